@@ -1,0 +1,68 @@
+/** `anneal doctor` and `anneal runtime install`. */
+import type { Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import type { Diagnosis, Finding } from '../../core/engine/doctor.ts';
+import type { InstallProgress } from '../../core/engine/install.ts';
+import { formatBytes, plural } from '../../core/system/units.ts';
+import { confirm, printResult, say, showStatus, subcommand, table, type JsonOption } from '../terminal.ts';
+
+export function installReporter(): (progress: InstallProgress) => void {
+  let announced = '';
+  return ({ step, steps, text, detail }) => {
+    if (text !== announced) say(`[${step}/${steps}] ${(announced = text)}`);
+    showStatus(detail);
+  };
+}
+
+/** Asks, on a terminal, if the runtime has to be installed and there is no tool to do it with. */
+export async function offerMicromamba(call: Call): Promise<boolean> {
+  if (!process.stdin.isTTY || !(await call('engines.forecast', {})).needsMicromamba) return false;
+  return confirm(
+    'The native runtime is installed with micromamba, which is not on the PATH. Download it from its GitHub release?',
+  );
+}
+
+function describe({ version, workspace, runtime_folder, engines, devices: { cpu, gpu } }: Diagnosis): string {
+  const rows = (name: string, { available, detail, remedy }: Finding) => [
+    [name, available ? 'yes' : 'no', detail],
+    ...(remedy ? [['', '', remedy]] : []),
+  ];
+  return table([
+    ['Anneal', '', version],
+    ...rows('Native engine', engines.native),
+    ...rows('Portable engine', engines.portable),
+    ['CPU', 'yes', `${cpu.model}, ${plural(cpu.cores, 'core')}, ${formatBytes(cpu.memory_bytes)} of memory`],
+    ...rows('GPU', gpu),
+    ['Workspace', '', workspace],
+    ['Runtimes', '', runtime_folder],
+  ]);
+}
+
+export function addEngineCommands(program: Command, call: Call): void {
+  subcommand(program, 'doctor', 'Check the engines and devices, and say what to do about each lack.').action(
+    async (options: JsonOption) => {
+      const diagnosis = await call('engines.doctor', {});
+      printResult(options, diagnosis, () => describe(diagnosis));
+    },
+  );
+
+  const runtime = program.command('runtime').description('Manage the native TensorFlow runtime.');
+  subcommand(runtime, 'install', 'Install the native runtime if it is missing. It needs no root.')
+    .option('--cuda', 'Add the CUDA variant. It needs no driver on this machine.')
+    .option(
+      '--download-micromamba',
+      'If there is no conda tool on the PATH, fetch micromamba from its GitHub release.',
+    )
+    .action(async (options: JsonOption & { cuda?: boolean; downloadMicromamba?: boolean }) => {
+      const downloadMicromamba = options.downloadMicromamba ?? (await offerMicromamba(call));
+      const runtimes: { runtime: string; folder: string }[] = [];
+      for (const variant of options.cuda ? (['cpu', 'cuda'] as const) : (['cpu'] as const)) {
+        runtimes.push(
+          await call('engines.install', { variant, downloadMicromamba }, { emit: installReporter() }),
+        );
+      }
+      printResult(options, { runtimes }, () =>
+        runtimes.map(({ folder }) => `Installed in ${folder}`).join('\n'),
+      );
+    });
+}

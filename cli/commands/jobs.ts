@@ -1,0 +1,63 @@
+/** `anneal jobs`, `anneal logs` and `anneal stop`. */
+import type { Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import type { JobStatus } from '../../core/jobs/state.ts';
+import { printable, printResult, sayProblem, subcommand, table, type JsonOption } from '../terminal.ts';
+
+function jobJson({
+  id,
+  name,
+  kind,
+  state,
+  exitCode,
+  attempt,
+  createdAt,
+  endedAt,
+  folder,
+  problem,
+}: JobStatus) {
+  const error = problem && { code: problem.code, message: problem.message, hint: problem.hint };
+  return {
+    id,
+    name,
+    kind,
+    state,
+    exit_code: exitCode,
+    attempts: attempt,
+    created_at: createdAt,
+    ended_at: endedAt,
+    folder,
+    error,
+  };
+}
+
+export function addJobCommands(program: Command, call: Call): void {
+  subcommand(program, 'jobs', 'List the jobs of the workspace.').action(async (options: JsonOption) => {
+    const jobs = await call('jobs.list', {});
+    const rows = jobs.map(({ id, name, state, folder }) => [id, name.replace(/\s+/g, ' '), state, folder]);
+    printResult(options, jobs.map(jobJson), () =>
+      jobs.length
+        ? table([['ID', 'NAME', 'STATE', 'FOLDER'], ...rows])
+        : 'No jobs yet. `anneal train --data FILE` starts one.',
+    );
+  });
+
+  subcommand(program, 'logs <id>', "Print a job's log.")
+    .option('-f, --follow', 'Go on until the job ends.')
+    .action(async (id: string, options: JsonOption & { follow?: boolean }) => {
+      let log = '';
+      const emit = (text: string) =>
+        void (options.json ? (log += text) : process.stdout.write(printable(text)));
+      const status = await call('jobs.log', { id, follow: options.follow ?? false }, { emit });
+      if (status.problem) sayProblem(status.problem);
+      printResult(options, { ...jobJson(status), log }, () => '');
+    });
+
+  subcommand(program, 'stop <id>', 'Stop a job, and wait until it has saved.')
+    .option('--force', 'Kill it at once. It loses the steps since its last checkpoint.')
+    .action(async (id: string, options: JsonOption & { force?: boolean }) => {
+      await call('jobs.stop', { id, force: options.force });
+      const status = await call('jobs.log', { id, follow: true, lastAttemptOnly: true });
+      printResult(options, jobJson(status), () => `${id} is ${status.state}.`);
+    });
+}

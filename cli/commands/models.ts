@@ -1,0 +1,91 @@
+/** `anneal sample` and `anneal eval`. */
+import { Option, type Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import { randomSeed, SAMPLING_DEFAULTS, type SamplingOptions } from '../../core/infer/sampling-options.ts';
+import { formatInteger } from '../../core/system/units.ts';
+import type { Settings } from '../../core/train/settings.ts';
+import {
+  parseNumber,
+  printable,
+  printResult,
+  progressBar,
+  say,
+  showStatus,
+  subcommand,
+  table,
+  type JsonOption,
+} from '../terminal.ts';
+
+export interface TextOptions {
+  data: string[];
+  field?: string;
+  encoding?: string;
+}
+
+type ModelOptions = JsonOption & Pick<Settings, 'engine'>;
+
+export function addTextOptions(command: Command, required: boolean): Command {
+  return command
+    .addOption(new Option('--data <paths...>', 'Files and folders of text.').makeOptionMandatory(required))
+    .option(
+      '--field <name>',
+      'The field that holds the text in .jsonl and .csv files. Default: "text", or the only one.',
+    )
+    .option('--encoding <name>', 'The encoding of files that are not Unicode. Default: Latin-1.');
+}
+
+function modelCommand(program: Command, name: string, description: string): Command {
+  const engine = new Option('--engine <choice>', 'With auto, the native engine if it is installed.');
+  return subcommand(program, name, description)
+    .argument('<checkpoint>', "A GPT-2 folder, or a run's folder for its latest checkpoint.")
+    .addOption(engine.choices(['auto', 'native', 'portable']).default('auto'));
+}
+
+export function addModelCommands(program: Command, call: Call): void {
+  modelCommand(program, 'sample', 'Generate text from a checkpoint.')
+    .option('--prompt <text>', 'The text to continue.', '')
+    .option('--max-tokens <n>', 'How many tokens to add.', parseNumber, SAMPLING_DEFAULTS.maxTokens)
+    .option(
+      '--temperature <x>',
+      'Higher is wilder; 0 always takes the likeliest token.',
+      parseNumber,
+      SAMPLING_DEFAULTS.temperature,
+    )
+    .option('--top-k <n>', 'Choose among this many tokens; 0 for all.', parseNumber, SAMPLING_DEFAULTS.topK)
+    .option('--seed <n>', 'The same seed gives the same text. Default: a random one.', parseNumber)
+    .action(
+      async (
+        checkpoint: string,
+        options: ModelOptions & Omit<SamplingOptions, 'seed'> & { prompt: string; seed?: number },
+      ) => {
+        // The prompt is shown with the first piece, so that a refused one prints nothing.
+        let unshown = options.prompt;
+        const show = (piece: string) => {
+          process.stdout.write(process.stdout.isTTY ? printable(unshown + piece) : unshown + piece);
+          unshown = '';
+        };
+        const input = { ...options, checkpoint, seed: options.seed ?? randomSeed() };
+        const result = await call('models.sample', input, { emit: options.json ? undefined : show });
+        if (!options.json) show('\n');
+        printResult(options, result, () => '');
+      },
+    );
+
+  addTextOptions(modelCommand(program, 'eval', "Measure a checkpoint's loss on text."), true).action(
+    async (checkpoint: string, options: ModelOptions & TextOptions) => {
+      const result = await call(
+        'models.evaluate',
+        { ...options, checkpoint },
+        { emit: (fraction) => showStatus(progressBar(fraction)) },
+      );
+      for (const note of result.notes) say(`note: ${note}`);
+      printResult(options, result, () =>
+        table([
+          ['Loss', `${result.loss.toFixed(5)} nats a token`],
+          ['Bits a byte', result.bits_per_byte.toFixed(5)],
+          ['Tokens', `${formatInteger(result.tokens)} in ${formatInteger(result.windows)} windows`],
+        ]),
+      );
+    },
+  );
+}

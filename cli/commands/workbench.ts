@@ -1,0 +1,35 @@
+/** `anneal` and `anneal serve`. */
+import type { Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import { hasDisplay, openInBrowser, runDesktop } from '../desktop.ts';
+import { parseNumber, printResult, say, subcommand, type JsonOption } from '../terminal.ts';
+
+async function serveForever(
+  call: Call,
+  options: JsonOption & { port: number },
+  onReady?: (url: string) => void,
+): Promise<never> {
+  const { startServer } = await import('../serve/server.ts');
+  const url = await startServer(call, options.port);
+  const { port } = new URL(url);
+  printResult(options, { url }, () => url);
+  say(
+    `Open that address in a browser. From another machine, first run: ssh -L ${port}:127.0.0.1:${port} THIS_MACHINE`,
+  );
+  say('Ctrl-C closes the workbench. Runs go on without it.');
+  onReady?.(url);
+  return new Promise(() => {});
+}
+
+export async function openWorkbench(call: Call): Promise<void> {
+  const obstacle = await runDesktop();
+  if (obstacle === null) return;
+  say(`The desktop window cannot open: ${obstacle}. Serving the same workbench to your browser instead.`);
+  await serveForever(call, { port: 0 }, hasDisplay() ? openInBrowser : undefined);
+}
+
+export function addServeCommand(program: Command, call: Call): void {
+  subcommand(program, 'serve', 'Serve the workbench to a browser, on this machine only.')
+    .option('--port <n>', 'The port; 0 takes any free one.', parseNumber, 0)
+    .action((options: JsonOption & { port: number }) => serveForever(call, options));
+}

@@ -1,0 +1,57 @@
+/** The terminal host. Exit status: 0 done, 1 failed while working, 2 refused the input. */
+import { Command, CommanderError } from 'commander';
+import { createApi, type Call } from '../core/api/api.ts';
+import { AnnealError, errorCode, toProblem } from '../core/system/errors.ts';
+import { appVersion } from '../core/system/paths.ts';
+import { addEngineCommands } from './commands/engines.ts';
+import { addJobCommands } from './commands/jobs.ts';
+import { addModelCommands } from './commands/models.ts';
+import { addTrainCommand } from './commands/train.ts';
+import { addServeCommand, openWorkbench } from './commands/workbench.ts';
+import { handleInterrupts } from './interrupt.ts';
+import { printFailure, sayProblem } from './terminal.ts';
+
+function buildProgram(call: Call): Command {
+  const program = new Command('anneal')
+    .description('A workbench for training small GPTs. With no command, it opens the window.')
+    .version(appVersion())
+    .showHelpAfterError('Add --help to see the commands and flags.')
+    .exitOverride();
+  for (const add of [addTrainCommand, addModelCommands, addJobCommands, addEngineCommands, addServeCommand])
+    add(program, call);
+  return program;
+}
+
+export async function main(args: string[]): Promise<number> {
+  const api = createApi();
+  process.on('exit', api.close);
+  // A reader such as `head` may go away. That ends the command, and no job.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error) => process.exit(errorCode(error) === 'EPIPE' ? 0 : 1));
+  }
+  handleInterrupts();
+  try {
+    await (args.length === 0
+      ? openWorkbench(api.call)
+      : buildProgram(api.call).parseAsync(args, { from: 'user' }));
+    return 0;
+  } catch (error) {
+    const json = args.includes('--json');
+    if (error instanceof CommanderError) {
+      if (error.exitCode === 0) return 0;
+      printFailure(json, {
+        code: 'usage',
+        message: error.message.replace(/^error: /, ''),
+        hint: 'Add --help to see the flags.',
+      });
+      return 2;
+    }
+    if (process.env.ANNEAL_DEBUG && !(error instanceof AnnealError)) console.error(error);
+    const problem = toProblem(error);
+    sayProblem(problem);
+    printFailure(json, problem);
+    return problem.refused ? 2 : 1;
+  } finally {
+    api.close();
+  }
+}

@@ -1,0 +1,86 @@
+/** Results go to standard output, and everything else to standard error. */
+import { createInterface } from 'node:readline/promises';
+import { Command, InvalidArgumentError } from 'commander';
+import type { Problem } from '../core/system/errors.ts';
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+/** Control characters in a file's or a run's name must not reach the terminal as commands. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '\ufffd');
+}
+
+let statusShown = false;
+
+/** A line that is rewritten in place. It is shown only on a terminal, so logs stay clean. */
+export function showStatus(text: string): void {
+  if (!process.stderr.isTTY || (!text && !statusShown)) return;
+  process.stderr.write(`\r\x1b[K${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);
+  statusShown = text !== '';
+}
+
+export function progressBar(fraction: number): string {
+  const filled = Math.round(20 * Math.min(1, fraction));
+  return `${'█'.repeat(filled)}${'░'.repeat(20 - filled)} ${Math.floor(100 * fraction)} %`;
+}
+
+export function say(text: string): void {
+  showStatus('');
+  process.stderr.write(printable(text).replace(/\n?$/, '\n'));
+}
+
+export function sayProblem({ message, hint }: Pick<Problem, 'message' | 'hint'>): void {
+  say(`error: ${message}${hint ? `\n${hint}` : ''}`);
+}
+
+let resultPrinted = false;
+
+export function printResult({ json }: JsonOption, value: unknown, text: () => string): void {
+  showStatus('');
+  resultPrinted = true;
+  const output = json ? JSON.stringify(value, null, 2) : printable(text());
+  if (output) process.stdout.write(output + '\n');
+}
+
+/** With --json, standard output is one JSON value even when the command fails. */
+export function printFailure(json: boolean, { code, message, hint }: Omit<Problem, 'refused'>): void {
+  if (json && !resultPrinted) printResult({ json }, { error: { code, message, hint } }, () => '');
+}
+
+export function table(rows: string[][]): string {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column]))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+/** False where there is nobody to ask. */
+export async function confirm(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  try {
+    return /^y/i.test(await prompt.question(`${question} [y/N] `));
+  } finally {
+    prompt.close();
+  }
+}
+
+export function parseNumber(text: string): number {
+  const value = Number(text.replace(/(?<=\d)_(?=\d)/g, ''));
+  if (text.trim() === '' || !Number.isFinite(value)) throw new InvalidArgumentError('It must be a number.');
+  return value;
+}
+
+export function subcommand(parent: Command, usage: string, description: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option('--json', 'Print the result as one JSON value.');
+}

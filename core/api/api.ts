@@ -1,0 +1,28 @@
+/** The product behind its contract. A host creates one, and only carries messages to it. */
+import type { Caller } from '../rpc/protocol.ts';
+import { dispatcher } from '../rpc/server.ts';
+import { contract, type Api } from './contract.ts';
+import { enginesHandlers } from './features/engines.ts';
+import { filesHandlers } from './features/files.ts';
+import { jobsHandlers } from './features/jobs.ts';
+import { modelsHandlers } from './features/models.ts';
+import { runsHandlers } from './features/runs.ts';
+import { textHandlers } from './features/text.ts';
+import type { Host } from './shared.ts';
+import { Sidecars } from './sidecars.ts';
+
+export type Call = Caller<Api>;
+
+/** Closing ends the host's sidecars. Jobs go on. */
+export function createApi(host: Host = {}): { call: Call; close: () => void } {
+  const services = { host, sidecars: new Sidecars() };
+  const call = dispatcher(contract, {
+    ...enginesHandlers(services),
+    ...filesHandlers(services),
+    ...jobsHandlers,
+    ...modelsHandlers(services),
+    ...runsHandlers(services),
+    ...textHandlers(services),
+  });
+  return { call, close: () => services.sidecars.close() };
+}

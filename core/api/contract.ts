@@ -1,0 +1,17 @@
+/** Every call that a host offers. The window, the terminal and both transports take their types from here. */
+import { enginesContract } from './features/engines.ts';
+import { filesContract } from './features/files.ts';
+import { jobsContract } from './features/jobs.ts';
+import { modelsContract } from './features/models.ts';
+import { runsContract } from './features/runs.ts';
+import { textContract } from './features/text.ts';
+
+export const contract = {
+  ...enginesContract,
+  ...filesContract,
+  ...jobsContract,
+  ...modelsContract,
+  ...runsContract,
+  ...textContract,
+};
+export type Api = typeof contract;

@@ -1,0 +1,64 @@
+/** Calls for choosing files on the host's disk, and for telling what a drop is. */
+import fs from 'node:fs/promises';
+import os from 'node:os';
+import path from 'node:path';
+import { z } from 'zod';
+import { hasJob } from '../../jobs/folder.ts';
+import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { refusal } from '../../system/errors.ts';
+import { listFolder, statIfPresent } from '../../system/files.ts';
+import { typed, type Services } from '../shared.ts';
+
+const MAX_ENTRIES = 2000;
+
+export interface Listing {
+  folder: string;
+  parent: string | null;
+  entries: { name: string; path: string; isFolder: boolean }[];
+  /** Entries beyond those listed. */
+  more: number;
+}
+
+export const filesContract = {
+  /** Opens the system's dialog. Null where the host has none, and the window offers its own browser. */
+  'files.pick': {
+    input: z.object({ kind: z.enum(['files', 'folder']) }),
+    output: z.array(z.string()).nullable(),
+  },
+  'files.list': { input: z.object({ folder: z.string().optional() }), output: typed<Listing>() },
+  /** The path of the model among these, if they are one and not text. */
+  'files.findModel': { input: z.object({ paths: z.array(z.string()) }), output: z.string().nullable() },
+} satisfies Contract;
+
+async function list(given: string): Promise<Listing> {
+  const folder = path.resolve(given.replace(/^~(?=$|[\\/])/, os.homedir()));
+  if (!statIfPresent(folder)?.isDirectory())
+    throw refusal('no-such-path', `${folder} is not a folder.`, 'Check the path.');
+  const found = (await fs.readdir(folder, { withFileTypes: true })).filter(
+    ({ name }) => !name.startsWith('.'),
+  );
+  const entries = await Promise.all(
+    found.map(async (entry) => {
+      const target = path.join(folder, entry.name);
+      const stats = entry.isSymbolicLink() ? await fs.stat(target).catch(() => entry) : entry;
+      return { name: entry.name, path: target, isFolder: stats.isDirectory() };
+    }),
+  );
+  const collator = new Intl.Collator('en', { numeric: true });
+  entries.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || collator.compare(a.name, b.name));
+  const more = entries.splice(MAX_ENTRIES).length;
+  return { folder, parent: folder === path.dirname(folder) ? null : path.dirname(folder), entries, more };
+}
+
+function isModel(target: string): boolean {
+  const isWeights = (name: string) => name.endsWith('.safetensors');
+  return isWeights(target) || hasJob(target) || listFolder(target).some(isWeights);
+}
+
+export function filesHandlers({ host }: Services): Handlers<typeof filesContract> {
+  return {
+    'files.pick': ({ kind }) => host.pick?.(kind) ?? null,
+    'files.list': ({ folder }) => list(folder ?? os.homedir()),
+    'files.findModel': ({ paths }) => paths.find(isModel) ?? null,
+  };
+}

@@ -1,0 +1,57 @@
+/** Calls on jobs of any kind. */
+import { z } from 'zod';
+import { stopJob } from '../../jobs/control.ts';
+import { writeName } from '../../jobs/folder.ts';
+import { isActive } from '../../jobs/job-state.ts';
+import { readLog, type LogCursor } from '../../jobs/log.ts';
+import { listJobs, requireJob } from '../../jobs/registry.ts';
+import { jobStatus, type JobStatus } from '../../jobs/state.ts';
+import { keepSupervisor } from '../../jobs/supervisor-client.ts';
+import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { refusal } from '../../system/errors.ts';
+import { byId, nothing, pause, typed } from '../shared.ts';
+
+const FOLLOW_MS = 100;
+
+export const jobsContract = {
+  /** Oldest first. */
+  'jobs.list': { input: nothing, output: typed<JobStatus[]>() },
+  /** Sends the log in pages. With `follow` it goes on until the job has ended. */
+  'jobs.log': {
+    input: byId.extend({ follow: z.boolean(), lastAttemptOnly: z.boolean().default(false) }),
+    output: typed<JobStatus>(),
+    event: z.string(),
+  },
+  'jobs.stop': { input: byId.extend({ force: z.boolean().default(false) }), output: z.void() },
+  'jobs.rename': { input: byId.extend({ name: z.string() }), output: z.void() },
+} satisfies Contract;
+
+export const jobsHandlers: Handlers<typeof jobsContract> = {
+  async 'jobs.list'() {
+    const jobs = listJobs().map(jobStatus);
+    if (jobs.some(({ state }) => isActive(state))) await keepSupervisor();
+    return jobs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+  },
+
+  async 'jobs.log'({ id, follow, lastAttemptOnly }, { signal, emit }) {
+    const entry = requireJob(id);
+    let cursor: LogCursor = { attempt: lastAttemptOnly ? jobStatus(entry).attempt : 0, offset: 0 };
+    for (;;) {
+      // The state first: once it says that the job has ended, the log that is read next is complete.
+      const status = jobStatus(entry);
+      for (let page; (page = readLog(entry.folder, cursor)).text; cursor = page.cursor) emit(page.text);
+      if (!follow || !isActive(status.state)) return status;
+      await keepSupervisor();
+      if (!(await pause(FOLLOW_MS, signal))) return status;
+    }
+  },
+
+  'jobs.stop': ({ id, force }) => stopJob(requireJob(id), force),
+
+  'jobs.rename'({ id, name }) {
+    const trimmed = name.trim();
+    if (!trimmed || trimmed.length > 200)
+      throw refusal('bad-name', 'A name has 1 to 200 characters.', 'Type another.');
+    writeName(requireJob(id).folder, trimmed);
+  },
+};

@@ -1,0 +1,24 @@
+/** Calls on text to train on. */
+import { z } from 'zod';
+import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { saveDataset, saveFables, tinyShakespeare } from '../../text/examples.ts';
+import type { Services } from '../shared.ts';
+import { sidecarContract } from '../sidecar-contract.ts';
+
+export const textContract = {
+  'text.overview': sidecarContract.overview,
+  /** Saves an example into the workspace and returns its path. A download reports how far it is. */
+  'text.example': {
+    input: z.object({ name: z.enum(['fables', 'shakespeare']) }),
+    output: z.string(),
+    event: z.number().nullable(),
+  },
+} satisfies Contract;
+
+export function textHandlers({ sidecars }: Services): Handlers<typeof textContract> {
+  return {
+    'text.overview': (input, { signal }) => sidecars.reader('text')('overview', input, { signal }),
+    'text.example': ({ name }, { signal, emit }) =>
+      name === 'fables' ? saveFables() : saveDataset(tinyShakespeare(), emit, signal),
+  };
+}

@@ -1,0 +1,32 @@
+/** What the features' parts of the contract have in common. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { jobIdSchema } from '../jobs/folder.ts';
+import type { Sidecars } from './sidecars.ts';
+
+/** For results and events. They come from our own code, so the compiler checks them, and nothing at run time. */
+export const typed = <T>() => z.custom<T>();
+
+export const nothing = z.object({});
+export const byId = z.object({ id: jobIdSchema });
+
+/** Whether the user has agreed to a download of micromamba, should the runtime need installing. */
+export const installConsent = { downloadMicromamba: z.boolean().default(false) };
+
+export type PickKind = 'files' | 'folder';
+
+/** The little in which the hosts differ. */
+export interface Host {
+  /** The system's file dialog, where the host has one. */
+  pick?: (kind: PickKind) => Promise<string[]>;
+}
+
+export interface Services {
+  host: Host;
+  sidecars: Sidecars;
+}
+
+/** Waits between two looks at the disk. False once the caller has gone. */
+export function pause(milliseconds: number, signal: AbortSignal): Promise<boolean> {
+  return sleep(milliseconds, true, { signal }).catch(() => false);
+}

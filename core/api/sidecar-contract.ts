@@ -1,0 +1,42 @@
+/** The work that hosts hand to sidecars, because it computes or reads a lot. */
+import { z } from 'zod';
+import { engineChoiceSchema } from '../engine/choice.ts';
+import type { Hardware } from '../engine/layout.ts';
+import type { ModelFacts } from '../infer/describe.ts';
+import type { Evaluation } from '../infer/evaluate.ts';
+import type { Sample } from '../infer/sample.ts';
+import type { Contract } from '../rpc/protocol.ts';
+import type { TextOverview } from '../text/overview.ts';
+import type { RunPlan } from '../train/plan.ts';
+import type { RunSources } from '../train/run-files.ts';
+import type { RunSeries } from '../train/series.ts';
+import { runRequestSchema, textSchema } from '../train/settings-schema.ts';
+import { byId, nothing, typed } from './shared.ts';
+
+export const samplingSchema = z.object({
+  checkpoint: z.string(),
+  prompt: z.string().max(1_000_000),
+  maxTokens: z.number(),
+  temperature: z.number(),
+  topK: z.number(),
+  seed: z.number(),
+});
+
+export const evaluationSchema = textSchema.extend({ checkpoint: z.string() });
+
+const onEngine = { choice: engineChoiceSchema };
+
+export const sidecarContract = {
+  overview: { input: textSchema, output: typed<TextOverview>() },
+  plan: {
+    input: z.object({ request: runRequestSchema, hardware: typed<Hardware>() }),
+    output: typed<{ plan: RunPlan; sources: RunSources }>(),
+  },
+  series: { input: byId.extend({ points: z.int().min(2).max(10_000) }), output: typed<RunSeries>() },
+  metricsCsv: { input: z.object({ ids: z.array(byId.shape.id) }), output: z.string() },
+  describe: { input: z.object({ checkpoint: z.string() }), output: typed<ModelFacts>() },
+  sample: { input: samplingSchema.extend(onEngine), output: typed<Sample>(), event: z.string() },
+  evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
+  /** Fails unless the portable engine starts and computes. */
+  tryPortable: { input: nothing, output: z.void() },
+} satisfies Contract;

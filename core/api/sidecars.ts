@@ -1,0 +1,81 @@
+/** Owns a host's sidecars: warm child processes that start on demand, and start again after a crash. */
+import { spawn, type ChildProcess } from 'node:child_process';
+import os from 'node:os';
+import { engineProcess, type EngineChoice } from '../engine/choice.ts';
+import { connect } from '../rpc/client.ts';
+import type { Caller } from '../rpc/protocol.ts';
+import { AnnealError, failure, toProblem } from '../system/errors.ts';
+import { appPath, childEnvironment, nodeExecutable } from '../system/paths.ts';
+import { lastWords } from '../system/processes.ts';
+import type { sidecarContract } from './sidecar-contract.ts';
+
+type Call = Caller<typeof sidecarContract>;
+
+/** A sidecar that has been silent for this long is ended, and its memory freed. */
+const IDLE_MS = 600_000;
+
+function crash(role: string, how: string, stderr: string): Error {
+  const words = lastWords(stderr);
+  const known = toProblem(new Error(words));
+  if (known.code !== 'unexpected') return new AnnealError(known);
+  const message = `The process for ${role} ended unexpectedly (${how})${words ? `: ${words}` : '.'}`;
+  return failure('crashed', message, 'Try again. If it happens again, run `anneal doctor`.');
+}
+
+export class Sidecars {
+  private readonly running = new Map<string, { child: ChildProcess; call: Call }>();
+
+  private start(role: string, node: string, environment: Record<string, string>): Call {
+    const known = this.running.get(role);
+    if (known) return known.call;
+    const child = spawn(node, [appPath('dist', 'node', 'sidecar.mjs')], {
+      env: childEnvironment(environment),
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+      windowsHide: true,
+    });
+    let stderr = '';
+    child.stderr?.on('data', (chunk: Buffer) => {
+      stderr = (stderr + chunk.toString()).slice(-4000);
+      if (process.env.ANNEAL_DEBUG) process.stderr.write(chunk);
+    });
+    const forget = () => void (this.running.get(role)?.child === child && this.running.delete(role));
+    const idle = setTimeout(() => {
+      forget();
+      child.kill();
+    }, IDLE_MS).unref();
+    const call = connect<typeof sidecarContract>({
+      send(message) {
+        idle.refresh();
+        // A failed send means that the process is gone, which 'close' reports.
+        child.send(message, () => {});
+      },
+      onMessage: (listener) => void child.on('message', listener).on('message', () => idle.refresh()),
+      onClose(listener) {
+        const end = (how: string) => {
+          forget();
+          clearTimeout(idle);
+          listener(crash(role, how, stderr));
+        };
+        child.once('error', (error) => end(error.message));
+        child.once('close', (code, signal) => end(signal ?? `exit status ${code}`));
+      },
+    });
+    this.running.set(role, { child, call });
+    return call;
+  }
+
+  /** A process per role, so that a chart never waits behind a corpus. */
+  reader(role: 'text' | 'metrics'): Call {
+    return this.start(role, nodeExecutable(), {});
+  }
+
+  inference(choice: EngineChoice): Call {
+    const { node, environment } = engineProcess(choice, { lanes: os.availableParallelism(), threads: 1 });
+    return this.start(`inference on ${choice.runtime ?? 'WASM'}`, node, environment);
+  }
+
+  close(): void {
+    for (const { child } of this.running.values()) child.kill();
+    this.running.clear();
+  }
+}

@@ -1,0 +1,31 @@
+/** Loads an engine into this process, which must have been started as `engineProcess` says. */
+import { failure } from '../system/errors.ts';
+import type { EngineChoice } from './choice.ts';
+import type { Engine } from './engine.ts';
+import { nativeEngine } from './native/native-engine.ts';
+import { loadBinding, type Binding } from './native/session.ts';
+import { runtimeFiles } from './runtime.ts';
+
+export async function loadEngine({ runtime, gpu }: EngineChoice): Promise<Engine> {
+  if (!runtime) return (await import('./portable/portable-engine.ts')).portableEngine();
+  const files = runtimeFiles(runtime);
+  let binding: Binding;
+  try {
+    binding = loadBinding(files.binding);
+  } catch (error) {
+    const reason = (error as Error).message.split('\n')[0];
+    throw failure(
+      'broken-runtime',
+      `TensorFlow does not load: ${reason}`,
+      `Delete ${files.root}, and run \`anneal runtime install\`.`,
+    );
+  }
+  if (gpu && !binding.isUsingGpuDevice()) {
+    throw failure(
+      'no-gpu',
+      `TensorFlow cannot use the ${gpu.name} that this run was started on.`,
+      '`anneal doctor` says why. To go on without it, start from its checkpoint with --init-from and --device cpu.',
+    );
+  }
+  return nativeEngine(binding);
+}

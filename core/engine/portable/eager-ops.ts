@@ -1,0 +1,79 @@
+/** The model's primitives on TensorFlow.js's WASM backend, computed at once. */
+import * as tf from '@tensorflow/tfjs-core';
+import type { Ops } from '../../model/ops.ts';
+import { dropoutLayout, philox, STREAM } from '../../model/random.ts';
+
+type Tensor = tf.Tensor;
+
+/** Only a plain product of two matrices takes the backend's fast path: no batch, and no transpose flag. */
+function matMul(a: Tensor, b: Tensor, transpose?: 'a' | 'b'): Tensor {
+  return tf.tidy(() =>
+    tf.matMul(transpose === 'a' ? tf.transpose(a) : a, transpose === 'b' ? tf.transpose(b) : b),
+  );
+}
+
+function batchMatMul(a: Tensor, b: Tensor, transpose?: 'a' | 'b'): Tensor {
+  return tf.tidy(() => {
+    const [sequences, heads] = a.shape;
+    const matrices = (x: Tensor) => tf.split(tf.reshape(x, [-1, x.shape[3] as number]), sequences * heads);
+    const right = matrices(b);
+    const products = matrices(a).map((left, i) => matMul(left, right[i], transpose));
+    return tf.reshape(tf.concat(products), [sequences, heads, ...products[0].shape]);
+  });
+}
+
+/** The backend has no kernel for this. */
+function scatterAdd(rows: Tensor, ids: Tensor, count: number): Tensor {
+  const width = rows.shape[1] as number;
+  const values = rows.dataSync();
+  const table = new Float32Array(count * width);
+  ids.dataSync().forEach((id, row) => {
+    for (let column = 0; column < width; column++) table[id * width + column] += values[row * width + column];
+  });
+  return tf.tensor(table, [count, width]);
+}
+
+function dropoutMask(noise: Tensor, site: number, shape: number[], sequences: number, rate: number): Tensor {
+  const [seed, step, first] = noise.dataSync();
+  const mask = new Float32Array(tf.util.sizeFromShape(shape));
+  const elements = mask.length / sequences;
+  const { blocksPerSequence, threshold, scale } = dropoutLayout(elements, rate);
+  const words = new Uint32Array(sequences * blocksPerSequence * 4);
+  philox([seed, STREAM.dropout], [first * blocksPerSequence, 0, site, step], words);
+  for (let sequence = 0; sequence < sequences; sequence++) {
+    const bits = new Int16Array(words.buffer, sequence * blocksPerSequence * 16, elements);
+    for (let i = 0; i < elements; i++) if (bits[i] >= threshold) mask[sequence * elements + i] = scale;
+  }
+  return tf.tensor(mask, shape);
+}
+
+export const eagerOps: Ops<Tensor> = {
+  scalar: (value) => tf.scalar(value),
+  add: tf.add,
+  sub: tf.sub,
+  mul: tf.mul,
+  square: tf.square,
+  rsqrt: tf.rsqrt,
+  exp: tf.exp,
+  erf: tf.erf,
+  sigmoid: tf.sigmoid,
+  matMul,
+  batchMatMul,
+  sumRows: (x) => tf.sum(x, 0),
+  sumLast: (x) => tf.sum(x, -1, true),
+  meanLast: (x) => tf.mean(x, -1, true),
+  softmax: (x) => tf.softmax(x),
+  logSoftmax: (x) => tf.logSoftmax(x),
+  reshape: tf.reshape,
+  transpose: (x, order) => tf.transpose(x, order),
+  split: tf.split,
+  concat: tf.concat,
+  gather: (table, ids) => tf.gather(table, ids),
+  scatterAdd,
+  oneHot(ids, depth) {
+    const rows = new Float32Array(ids.size * depth);
+    ids.dataSync().forEach((id, row) => (rows[row * depth + id] = 1));
+    return tf.tensor(rows, [ids.size, depth]);
+  },
+  dropoutMask,
+};

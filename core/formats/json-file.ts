@@ -1,0 +1,67 @@
+/** JSON files: Anneal's own, which carry a format version, and other programs'. */
+import type { z } from 'zod';
+import { refusal } from '../system/errors.ts';
+import { readTextIfPresent, replaceFile } from '../system/files.ts';
+
+/** A kind of file that Anneal writes. Raising `version` calls for a migration in `readRecord`. */
+export interface RecordFormat<T> {
+  version: number;
+  schema: z.ZodType<T>;
+}
+
+function damaged(file: string, reason: string): Error {
+  return refusal('damaged-file', `${file} is damaged: ${reason}.`, 'Restore it from a copy.');
+}
+
+function parseFile(file: string): unknown {
+  const text = readTextIfPresent(file);
+  if (text === null) return undefined;
+  try {
+    return JSON.parse(text.replace(/^\uFEFF/, ''));
+  } catch {
+    throw damaged(file, 'it is not valid JSON');
+  }
+}
+
+function validate<T>(file: string, value: unknown, schema: z.ZodType<T>): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw damaged(file, `${issue.path.join('.') || 'its content'} is not as expected (${issue.message})`);
+}
+
+/** Reads and validates a JSON file; null if it is absent. */
+export function readJson<T>(file: string, schema: z.ZodType<T>): T | null {
+  const value = parseFile(file);
+  return value === undefined ? null : validate(file, value, schema);
+}
+
+/** Reads one of Anneal's own files; null if it is absent. */
+export function readRecord<T>(file: string, format: RecordFormat<T>): T | null {
+  const value = parseFile(file);
+  if (value === undefined) return null;
+  const version = (value as { version?: unknown } | null)?.version;
+  if (typeof version !== 'number') throw damaged(file, 'it has no format version');
+  if (version > format.version) {
+    throw refusal(
+      'newer-format',
+      `${file} was written by a newer Anneal (format ${version}; this one reads up to ${format.version}).`,
+      'Update Anneal to open it.',
+    );
+  }
+  return validate(file, value, format.schema);
+}
+
+export function requireRecord<T>(file: string, format: RecordFormat<T>): T {
+  const record = readRecord(file, format);
+  if (record === null) throw damaged(file, 'it is missing');
+  return record;
+}
+
+export function jsonText(value: unknown): string {
+  return JSON.stringify(value, null, 2) + '\n';
+}
+
+export function writeRecord<T extends object>(file: string, format: RecordFormat<T>, record: T): void {
+  replaceFile(file, jsonText({ version: format.version, ...record }));
+}

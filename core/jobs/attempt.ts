@@ -1,0 +1,80 @@
+/** The worker's side of an attempt: it holds the job's lock, reports as it goes, and records how it ended. */
+import fs from 'node:fs';
+import { writeRecord } from '../formats/json-file.ts';
+import { failure, toProblem } from '../system/errors.ts';
+import { writeFlushed } from '../system/files.ts';
+import { acquireLock } from '../system/lock.ts';
+import { identify } from '../system/processes.ts';
+import {
+  attemptFiles,
+  jobFiles,
+  lastAttempt,
+  PROCESS_FORMAT,
+  readSpec,
+  writeExit,
+  type JobSpec,
+} from './folder.ts';
+
+const PROGRESS_INTERVAL_MS = 250;
+const RESERVE_BYTES = 32_768;
+
+export interface Attempt {
+  folder: string;
+  number: number;
+  spec: JobSpec;
+  log(line: string): void;
+  /** Publishes what the job is doing, a few times a second at most unless `now`. */
+  report(progress: object, now?: boolean): void;
+  stopRequested(): boolean;
+}
+
+export type Work = (attempt: Attempt) => Promise<'done' | 'stopped'>;
+
+/** Runs one attempt, and returns the exit status for the process. */
+export async function runAttempt(
+  folder: string,
+  number: number,
+  workByKind: Record<string, Work>,
+): Promise<number> {
+  const files = attemptFiles(folder, number);
+  let signalled = false;
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => (signalled = true));
+
+  let reportedAt = 0;
+  const tools = {
+    log: (line: string) => fs.appendFileSync(files.log, line + '\n'),
+    stopRequested: () => signalled || fs.existsSync(files.stop),
+    report(progress: object, now = false) {
+      if (!now && Date.now() - reportedAt < PROGRESS_INTERVAL_MS) return;
+      reportedAt = Date.now();
+      // Not flushed: losing it costs nothing.
+      fs.writeFileSync(`${files.progress}.new`, JSON.stringify({ version: 1, ...progress }));
+      fs.renameSync(`${files.progress}.new`, files.progress);
+    },
+  };
+
+  try {
+    if (!(await acquireLock(jobFiles(folder).workerLock, 10_000))) {
+      throw failure('job-active', 'Another worker is running this job.', 'Wait for it to end, or stop it.');
+    }
+    writeRecord(files.process, PROCESS_FORMAT, identify(process.pid));
+    writeFlushed(files.reserve, [Buffer.alloc(RESERVE_BYTES, 1)]);
+    const spec = readSpec(folder);
+    const overtaken = lastAttempt(folder) !== number || tools.stopRequested();
+    const state = overtaken ? 'stopped' : await workByKind[spec.kind]({ folder, number, spec, ...tools });
+    writeExit(folder, number, { state, exitCode: state === 'done' ? 0 : null, problem: null });
+    return 0;
+  } catch (error) {
+    const problem = toProblem(error);
+    if (problem.code === 'cancelled') {
+      writeExit(folder, number, { state: 'stopped', exitCode: null, problem: null });
+      return 0;
+    }
+    const exitCode = problem.refused ? 2 : 1;
+    if (problem.code === 'unexpected')
+      problem.hint = `This may be a fault in Anneal. ${files.stderr} has the details.`;
+    writeExit(folder, number, { state: 'failed', exitCode, problem });
+    if (problem.code === 'unexpected') console.error(error);
+    return exitCode;
+  }
+}

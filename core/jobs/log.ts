@@ -1,0 +1,44 @@
+/** Reads a job's log and progress while its worker writes them. */
+import type { z } from 'zod';
+import { readSlice, readTextIfPresent, statIfPresent } from '../system/files.ts';
+import { attemptFiles, attemptsOf } from './folder.ts';
+
+const PAGE_BYTES = 1 << 18;
+
+/** How far a reader has come. */
+export interface LogCursor {
+  attempt: number;
+  offset: number;
+}
+
+/** The whole lines of a growing file from `offset`, about `most` bytes of them. A torn last line is left. */
+export function readLines(file: string, offset: number, most: number): { text: string; offset: number } {
+  const available = (statIfPresent(file)?.size ?? 0) - offset;
+  if (available <= 0) return { text: '', offset };
+  const bytes = readSlice(file, offset, Math.min(available, most));
+  const end = bytes.lastIndexOf(10) + 1;
+  if (end === 0 && available > most) return readLines(file, offset, 2 * most);
+  return { text: bytes.toString('utf8', 0, end), offset: offset + end };
+}
+
+/** The next page of the log, through all attempts in turn; empty at its end. */
+export function readLog(folder: string, cursor: LogCursor): { text: string; cursor: LogCursor } {
+  for (const attempt of attemptsOf(folder).filter((each) => each >= cursor.attempt)) {
+    const from = attempt === cursor.attempt ? cursor.offset : 0;
+    const { text, offset } = readLines(attemptFiles(folder, attempt).log, from, PAGE_BYTES);
+    if (text) return { text, cursor: { attempt, offset } };
+  }
+  return { text: '', cursor };
+}
+
+/** The latest progress that any attempt reported; null if there is none that can be read. */
+export function readProgress<T>(folder: string, schema: z.ZodType<T>): T | null {
+  for (const attempt of attemptsOf(folder).reverse()) {
+    try {
+      return schema.parse(JSON.parse(readTextIfPresent(attemptFiles(folder, attempt).progress) ?? ''));
+    } catch {
+      // Absent, or emptied by a power cut: an earlier attempt's will do.
+    }
+  }
+  return null;
+}

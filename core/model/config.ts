@@ -1,0 +1,74 @@
+/** The shape of a GPT-2 model, and the parameters that follow from it. */
+
+export interface ModelConfig {
+  vocabSize: number;
+  /** The longest context: the number of learned positions. */
+  blockSize: number;
+  nLayer: number;
+  nHead: number;
+  nEmbd: number;
+  /** The width of the MLP's hidden layer. */
+  nInner: number;
+  bias: boolean;
+  /** `gelu` is the exact form and `gelu_new` the tanh form, as transformers names them. */
+  activation: 'gelu' | 'gelu_new';
+  layerNormEpsilon: number;
+}
+
+export interface Parameter {
+  /** GPT-2's name, without the `transformer.` prefix. */
+  name: string;
+  shape: number[];
+  size: number;
+}
+
+/** One array per parameter, by name: weights, gradients, or a moment of the optimizer. */
+export type Weights = Record<string, Float32Array>;
+
+/** The model that Anneal trains from scratch. */
+export function freshConfig(
+  size: Pick<ModelConfig, 'vocabSize' | 'blockSize' | 'nLayer' | 'nHead' | 'nEmbd'>,
+): ModelConfig {
+  const { vocabSize, blockSize, nLayer, nHead, nEmbd } = size;
+  const fixed = { bias: false, activation: 'gelu', layerNormEpsilon: 1e-5 } as const;
+  return { vocabSize, blockSize, nLayer, nHead, nEmbd, nInner: 4 * nEmbd, ...fixed };
+}
+
+/** Every parameter, in a fixed order. Matrices are [in, out]; the head is `wte.weight` again. */
+export function parametersOf(config: ModelConfig): Parameter[] {
+  const { vocabSize, blockSize, nEmbd, nInner } = config;
+  const parameters: Parameter[] = [];
+  const add = (name: string, shape: number[]) =>
+    parameters.push({ name, shape, size: shape[0] * (shape[1] ?? 1) });
+  const addLayer = (name: string, shape: number[]) => {
+    add(`${name}.weight`, shape);
+    if (config.bias) add(`${name}.bias`, shape.slice(-1));
+  };
+  add('wte.weight', [vocabSize, nEmbd]);
+  add('wpe.weight', [blockSize, nEmbd]);
+  for (let layer = 0; layer < config.nLayer; layer++) {
+    addLayer(`h.${layer}.ln_1`, [nEmbd]);
+    addLayer(`h.${layer}.attn.c_attn`, [nEmbd, 3 * nEmbd]);
+    addLayer(`h.${layer}.attn.c_proj`, [nEmbd, nEmbd]);
+    addLayer(`h.${layer}.ln_2`, [nEmbd]);
+    addLayer(`h.${layer}.mlp.c_fc`, [nEmbd, nInner]);
+    addLayer(`h.${layer}.mlp.c_proj`, [nInner, nEmbd]);
+  }
+  addLayer('ln_f', [nEmbd]);
+  return parameters;
+}
+
+export function parameterCount(config: ModelConfig): number {
+  return parametersOf(config).reduce((total, parameter) => total + parameter.size, 0);
+}
+
+export function mapParameters<T>(
+  config: ModelConfig,
+  make: (parameter: Parameter, index: number) => T,
+): Record<string, T> {
+  return Object.fromEntries(parametersOf(config).map((each, index) => [each.name, make(each, index)]));
+}
+
+export function zeroWeights(config: ModelConfig): Weights {
+  return mapParameters(config, ({ size }) => new Float32Array(size));
+}

@@ -1,0 +1,85 @@
+/** The entry point of a sidecar. It answers the host that started it, and ends with it. */
+import { setImmediate as breathe } from 'node:timers/promises';
+import { sidecarContract } from '../api/sidecar-contract.ts';
+import { cpuChoice, type EngineChoice } from '../engine/choice.ts';
+import type { Engine } from '../engine/engine.ts';
+import { loadEngine } from '../engine/load.ts';
+import { describeModel } from '../infer/describe.ts';
+import { evaluate } from '../infer/evaluate.ts';
+import { withModel } from '../infer/loaded-model.ts';
+import { sample } from '../infer/sample.ts';
+import { requireJob } from '../jobs/registry.ts';
+import { freshConfig } from '../model/config.ts';
+import { initialWeights } from '../model/initialize.ts';
+import { dispatcher, serve } from '../rpc/server.ts';
+import { cancellation } from '../system/errors.ts';
+import { overviewOf } from '../text/overview.ts';
+import { runRow } from '../train/catalog.ts';
+import { MetricsReader } from '../train/metrics.ts';
+import { planRun } from '../train/plan.ts';
+import { parseTask } from '../train/run-files.ts';
+import { metricsCsv, toSeries } from '../train/series.ts';
+
+const MAX_FOLLOWED_RUNS = 24;
+
+/** A host sends a sidecar one choice only: TensorFlow loads once per process. */
+let loading: Promise<Engine> | undefined;
+const engineFor = (choice: EngineChoice) => (loading ??= loadEngine(choice));
+
+/** By id, the most recently used last. */
+const readers = new Map<string, MetricsReader>();
+
+function metricsOf(id: string) {
+  const entry = requireJob(id);
+  const reader = readers.get(id) ?? new MetricsReader(entry.folder);
+  readers.delete(id);
+  readers.set(id, reader);
+  for (const stale of [...readers.keys()].slice(0, -MAX_FOLLOWED_RUNS)) readers.delete(stale);
+  const { batchSize, blockSize } = parseTask(entry.folder).settings;
+  return { id, name: runRow(entry).name, rows: reader.refresh(), tokensPerStep: batchSize * blockSize };
+}
+
+const call = dispatcher(sidecarContract, {
+  overview: (text) => overviewOf(text.data, text),
+
+  async plan({ request, hardware }, { signal }) {
+    // Requests pile up behind a slow one while the user types, and their cancellations are right behind them.
+    await breathe();
+    if (signal.aborted) throw cancellation();
+    return planRun(request, hardware);
+  },
+
+  series({ id, points }) {
+    const { rows, tokensPerStep } = metricsOf(id);
+    return toSeries(rows, tokensPerStep, points);
+  },
+
+  metricsCsv: ({ ids }) => metricsCsv(ids.map(metricsOf)),
+  describe: ({ checkpoint }) => describeModel(checkpoint),
+
+  sample: async (input, context) =>
+    withModel(await engineFor(input.choice), input.checkpoint, (model) =>
+      sample(model, input.prompt, input, context),
+    ),
+
+  evaluate: async (input, context) =>
+    withModel(await engineFor(input.choice), input.checkpoint, (model) => evaluate(model, input, context)),
+
+  async tryPortable() {
+    const config = freshConfig({ vocabSize: 4, blockSize: 2, nLayer: 1, nHead: 1, nEmbd: 4 });
+    const shape = { sequences: 1, length: 2, dropout: 0, layout: { microBatch: 1, lanes: 1, threads: 1 } };
+    const model = (await engineFor(cpuChoice(null))).open(config, initialWeights(config, 0), shape);
+    const losses = model.losses({ tokens: Int32Array.of(0, 1), targets: Int32Array.of(1, 2) });
+    model.dispose();
+    if (!losses.every(Number.isFinite)) throw new Error('The portable engine computes wrong results.');
+  },
+});
+
+serve(
+  {
+    send: (message) => void process.send?.(message, undefined, undefined, () => {}),
+    onMessage: (listener) => void process.on('message', listener),
+    onClose: () => void process.on('disconnect', () => process.exit()),
+  },
+  call,
+);

@@ -1,0 +1,5 @@
+/** The entry point of a workspace's supervisor. */
+import { localExecutor } from '../jobs/local-executor.ts';
+import { runSupervisor } from '../jobs/supervisor.ts';
+
+await runSupervisor(localExecutor);

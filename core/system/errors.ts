@@ -1,0 +1,91 @@
+/** The one error type that reaches users: what happened, and what to do about it. */
+
+/** An error as it is stored in an exit record or crosses a process boundary. */
+export interface Problem {
+  code: string;
+  message: string;
+  hint: string;
+  /** True when the input was at fault (exit status 2), false when the work itself failed (1). */
+  refused: boolean;
+}
+
+export class AnnealError extends Error implements Problem {
+  readonly code: string;
+  readonly hint: string;
+  readonly refused: boolean;
+
+  constructor(problem: Problem) {
+    super(problem.message);
+    this.code = problem.code;
+    this.hint = problem.hint;
+    this.refused = problem.refused;
+  }
+}
+
+export function refusal(code: string, message: string, hint: string): AnnealError {
+  return new AnnealError({ code, message, hint, refused: true });
+}
+
+export function failure(code: string, message: string, hint: string): AnnealError {
+  return new AnnealError({ code, message, hint, refused: false });
+}
+
+export function cancellation(): AnnealError {
+  return failure('cancelled', 'The request was cancelled.', '');
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function errorCode(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === 'string' ? code : undefined;
+}
+
+/** Turns anything that was thrown into words for the user. */
+export function toProblem(error: unknown): Problem {
+  if (error instanceof AnnealError) {
+    return { code: error.code, message: error.message, hint: error.hint, refused: error.refused };
+  }
+  const message = error instanceof Error ? error.message : String(error);
+  const path = (error as { path?: string } | null)?.path;
+  switch (errorCode(error)) {
+    case 'ENOSPC':
+    case 'EDQUOT':
+    case 'EFBIG':
+      return {
+        code: 'disk-full',
+        message: `The disk is full, or over its quota${path ? `, at ${path}` : ''}.`,
+        hint: 'Free some space and try again. A run resumes from its last checkpoint, which is intact.',
+        refused: false,
+      };
+    case 'EACCES':
+    case 'EPERM':
+    case 'EROFS':
+      return {
+        code: 'no-permission',
+        message: `Anneal is not allowed to use ${path ?? 'a file that it needs'}.`,
+        hint: 'Check its owner and permissions, or choose another place.',
+        refused: true,
+      };
+    case 'ENOTDIR':
+      return {
+        code: 'not-a-folder',
+        message: `Part of the path ${path ?? 'given'} is a file, not a folder.`,
+        hint: 'Check the path.',
+        refused: true,
+      };
+  }
+  if (/OOM when allocating|allocation failed|Cannot enlarge memory|out of memory|bad_alloc/i.test(message)) {
+    return {
+      code: 'out-of-memory',
+      message: 'The model ran out of memory.',
+      hint: 'Use a smaller batch size, context, width or depth, or close other programs.',
+      refused: false,
+    };
+  }
+  return {
+    code: 'unexpected',
+    message,
+    hint: 'This may be a fault in Anneal. Set ANNEAL_DEBUG=1 to see where it arose.',
+    refused: false,
+  };
+}

@@ -1,0 +1,159 @@
+/** Durable writes: a kill or a power cut at any moment leaves the old content or the new, never a mix. */
+import { createHash, randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { errorCode } from './errors.ts';
+
+const STAGING_PREFIX = '.staging-';
+
+/** A fresh name beside `target`, for content that will be renamed onto it. */
+export function stagingPath(target: string): string {
+  return path.join(path.dirname(target), STAGING_PREFIX + randomBytes(6).toString('hex'));
+}
+
+/** Removes what interrupted writers left in a folder. The caller must be its only writer. */
+export function removeStaging(folder: string): void {
+  for (const name of listFolder(folder)) {
+    if (name.startsWith(STAGING_PREFIX)) remove(path.join(folder, name));
+  }
+}
+
+export function remove(target: string): void {
+  fs.rmSync(target, { recursive: true, force: true, maxRetries: 3 });
+}
+
+export function bytesOf(view: ArrayBufferView): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}
+
+/** Writes a new file from parts and flushes it to the disk. */
+export function writeFlushed(file: string, parts: Iterable<Uint8Array | string>): void {
+  const descriptor = fs.openSync(file, 'w');
+  try {
+    for (const part of parts) fs.writeFileSync(descriptor, part);
+    fs.fsyncSync(descriptor);
+  } catch (error) {
+    // Errors from a descriptor name no path, and "the disk is full" must say which disk.
+    if (error instanceof Error && errorCode(error) && 'syscall' in error)
+      Object.assign(error, { path: file });
+    throw error;
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function flushFolder(folder: string): void {
+  if (process.platform === 'win32') return;
+  const descriptor = fs.openSync(folder, 'r');
+  try {
+    fs.fsyncSync(descriptor);
+  } catch (error) {
+    // Some network and FUSE file systems cannot flush a folder.
+    if (errorCode(error) !== 'EINVAL' && errorCode(error) !== 'ENOTSUP') throw error;
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function replaceFile(file: string, content: string): void {
+  const staged = stagingPath(file);
+  try {
+    writeFlushed(staged, [content]);
+    fs.renameSync(staged, file);
+    flushFolder(path.dirname(file));
+  } finally {
+    remove(staged);
+  }
+}
+
+/** Fills a hidden folder and renames it to `target`, so that `target` is whole or absent. */
+export async function publishFolder(
+  target: string,
+  fill: (staged: string) => void | Promise<void>,
+): Promise<void> {
+  const staged = stagingPath(target);
+  try {
+    fs.mkdirSync(staged, { recursive: true });
+    await fill(staged);
+    flushFolder(staged);
+    fs.renameSync(staged, target);
+    flushFolder(path.dirname(target));
+  } finally {
+    remove(staged);
+  }
+}
+
+/** Takes a folder away in one step, so that a kill never leaves half of it under its name. */
+export function withdrawFolder(folder: string): void {
+  const staged = stagingPath(folder);
+  fs.renameSync(folder, staged);
+  remove(staged);
+}
+
+function orWhenAbsent<T>(read: () => T, absent: T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return absent;
+    throw error;
+  }
+}
+
+export function readTextIfPresent(file: string): string | null {
+  return orWhenAbsent(() => fs.readFileSync(file, 'utf8'), null);
+}
+
+export function statIfPresent(file: string): fs.Stats | null {
+  return orWhenAbsent(() => fs.statSync(file, { throwIfNoEntry: false }) ?? null, null);
+}
+
+/** The names in a folder; none if it is absent. */
+export function listFolder(folder: string): string[] {
+  return orWhenAbsent(() => fs.readdirSync(folder), []);
+}
+
+/** Reads up to `length` bytes at `position`; fewer only at the end of the file. */
+export function readAt(descriptor: number, position: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafeSlow(length);
+  let filled = 0;
+  while (filled < length) {
+    const count = fs.readSync(
+      descriptor,
+      buffer,
+      filled,
+      Math.min(length - filled, 2 ** 30),
+      position + filled,
+    );
+    if (count === 0) break;
+    filled += count;
+  }
+  return buffer.subarray(0, filled);
+}
+
+export function readSlice(file: string, position: number, length: number): Buffer {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    return readAt(descriptor, position, length);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function* readChunks(file: string, chunkBytes = 1 << 18): Generator<Buffer> {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    for (let position = 0; ; position += chunkBytes) {
+      const chunk = readAt(descriptor, position, chunkBytes);
+      if (chunk.length > 0) yield chunk;
+      if (chunk.length < chunkBytes) return;
+    }
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function sha256(parts: Iterable<Uint8Array | string>): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(part);
+  return hash.digest('hex');
+}

@@ -1,0 +1,66 @@
+/** Kernel file locks. They end with their holder, so no crash can leave one stale. */
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errorCode } from './errors.ts';
+import { appPath } from './paths.ts';
+
+interface Locking {
+  tryLock(descriptor: number, options: { shared: boolean }): boolean;
+}
+
+let locking: Locking | undefined;
+
+function tryLock(descriptor: number, shared: boolean): boolean {
+  // A native addon, so it is loaded from the app's own packages and never bundled.
+  locking ??= createRequire(appPath('package.json'))('fs-native-extensions') as Locking;
+  try {
+    return locking.tryLock(descriptor, { shared });
+  } catch (error) {
+    if (errorCode(error) === 'EBUSY') return false;
+    throw error;
+  }
+}
+
+export type Release = () => void;
+
+/** Takes the lock, or returns null if someone else still has it after `patienceMs`. */
+export async function acquireLock(file: string, patienceMs: number): Promise<Release | null> {
+  const descriptor = fs.openSync(file, 'a+');
+  const deadline = Date.now() + patienceMs;
+  while (!tryLock(descriptor, false)) {
+    if (Date.now() >= deadline) {
+      fs.closeSync(descriptor);
+      return null;
+    }
+    await sleep(20);
+  }
+  return () => fs.closeSync(descriptor);
+}
+
+export async function withLock<T>(file: string, work: () => T | Promise<T>): Promise<T> {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  const release = (await acquireLock(file, Infinity)) as Release;
+  try {
+    return await work();
+  } finally {
+    release();
+  }
+}
+
+/** Looking takes a shared lock for an instant, which is why takers are patient. */
+export function isLocked(file: string): boolean {
+  let descriptor: number;
+  try {
+    descriptor = fs.openSync(file, 'r');
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return false;
+    throw error;
+  }
+  try {
+    return !tryLock(descriptor, true);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}

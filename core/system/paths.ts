@@ -1,0 +1,55 @@
+/** Where things live: the installed app, the user's workspace, and the native runtime. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import envPaths from 'env-paths';
+
+function findAppRoot(): string {
+  // A worker runs from a copy in the workspace, and is told where the app is.
+  if (process.env.ANNEAL_APP_ROOT) return process.env.ANNEAL_APP_ROOT;
+  let folder = path.dirname(fileURLToPath(import.meta.url));
+  while (!fs.existsSync(path.join(folder, 'bin', 'anneal.js'))) {
+    if (folder === path.dirname(folder)) throw new Error('Anneal cannot find its own files.');
+    folder = path.dirname(folder);
+  }
+  return folder;
+}
+
+export const appRoot = findAppRoot();
+
+export function appPath(...parts: string[]): string {
+  return path.join(appRoot, ...parts);
+}
+
+export function appVersion(): string {
+  return (JSON.parse(fs.readFileSync(appPath('package.json'), 'utf8')) as { version: string }).version;
+}
+
+function dataFolder(): string {
+  return envPaths('anneal', { suffix: '' }).data;
+}
+
+export function workspacePath(...parts: string[]): string {
+  return path.resolve(process.env.ANNEAL_HOME || path.join(dataFolder(), 'workspace'), ...parts);
+}
+
+export function runtimeRoot(): string {
+  return path.resolve(process.env.ANNEAL_RUNTIME || path.join(dataFolder(), 'runtime'));
+}
+
+/** Plain Node. Under Electron `process.execPath` is the app itself, so the launcher passes this on. */
+export function nodeExecutable(): string {
+  if (!process.versions.electron) return process.execPath;
+  return process.env.ANNEAL_NODE ?? 'node';
+}
+
+/** The environment for Anneal's own child processes, whatever folder they run in. */
+export function childEnvironment(extra: Record<string, string> = {}): NodeJS.ProcessEnv {
+  return {
+    ...process.env,
+    ANNEAL_APP_ROOT: appRoot,
+    ANNEAL_HOME: workspacePath(),
+    ANNEAL_RUNTIME: runtimeRoot(),
+    ...extra,
+  };
+}

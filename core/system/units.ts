@@ -1,0 +1,42 @@
+/** Numbers as people read them. Pure, so the window and the terminal word them alike. */
+
+export const MISSING = '–';
+
+export function formatInteger(value: number): string {
+  return Math.round(value).toLocaleString('en-US');
+}
+
+const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
+
+export function formatCompact(value: number | null | undefined): string {
+  return value == null ? MISSING : compact.format(value);
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
+  const power = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${units[power]}`;
+}
+
+export function formatDuration(seconds: number | null | undefined): string {
+  if (seconds == null) return MISSING;
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole} s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+export function formatLoss(loss: number | null | undefined): string {
+  return loss == null ? MISSING : loss.toFixed(4);
+}
+
+/** "1 file", "2 files". */
+export function plural(count: number, noun: string): string {
+  return `${formatInteger(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** The first few of a list, and how many more there are. */
+export function abridge(items: string[], most = 8): string {
+  const more = items.length - most;
+  return items.slice(0, most).join(', ') + (more > 0 ? ` and ${formatInteger(more)} more` : '');
+}

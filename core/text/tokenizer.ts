@@ -1,0 +1,49 @@
+/** What both tokenizers offer. */
+
+export interface Tokenizer {
+  readonly kind: 'char' | 'bpe';
+  readonly vocabSize: number;
+  /** Refuses text with characters that have no token, and names them. */
+  encode(text: string): Uint32Array;
+  /** The UTF-8 bytes that a token stands for. */
+  bytesOf(token: number): Uint8Array;
+  /** The distinct characters of `text` that have no token. */
+  unknownIn(text: string): string[];
+  /** The content of `tokenizer.json`, in Hugging Face's format. */
+  toJson(): object;
+}
+
+/** Turns tokens into text as they come, holding back a character whose bytes are still incomplete. */
+export function streamingDecoder(tokenizer: Tokenizer): { write(token: number): string; end(): string } {
+  const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+  return {
+    write: (token) => decoder.decode(tokenizer.bytesOf(token), { stream: true }),
+    end: () => decoder.decode(),
+  };
+}
+
+export function decode(tokenizer: Tokenizer, tokens: Iterable<number>): string {
+  const decoder = streamingDecoder(tokenizer);
+  return Array.from(tokens, (token) => decoder.write(token)).join('') + decoder.end();
+}
+
+/** The frame of a `tokenizer.json`. Hugging Face has no character model: BPE without merges is one. */
+export function tokenizerJson(parts: {
+  symbols: string[];
+  merges: [string, string][];
+  preTokenizer: object | null;
+  decoder: object;
+}): object {
+  const vocab = Object.fromEntries(parts.symbols.map((symbol, id) => [symbol, id]));
+  return {
+    version: '1.0',
+    truncation: null,
+    padding: null,
+    added_tokens: [],
+    normalizer: null,
+    pre_tokenizer: parts.preTokenizer,
+    post_processor: null,
+    decoder: parts.decoder,
+    model: { type: 'BPE', dropout: null, unk_token: null, vocab, merges: parts.merges },
+  };
+}

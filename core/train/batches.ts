@@ -1,0 +1,54 @@
+/** Which windows of the corpus a step trains on, and which an evaluation scores. */
+import type { Batch, BatchShape, Model } from '../engine/engine.ts';
+import { STREAM, uniformStream } from '../model/random.ts';
+import type { TokenFile } from '../text/corpus.ts';
+
+type Shape = Pick<BatchShape, 'sequences' | 'length'>;
+
+/** Lays windows of `length` + 1 tokens into a batch. Sequences that are left over stay zero. */
+export function packWindows(windows: (Uint16Array | Uint32Array)[], { sequences, length }: Shape): Batch {
+  const batch = { tokens: new Int32Array(sequences * length), targets: new Int32Array(sequences * length) };
+  windows.forEach((window, index) => {
+    batch.tokens.set(window.subarray(0, length), index * length);
+    batch.targets.set(window.subarray(1), index * length);
+  });
+  return batch;
+}
+
+/** It depends on the seed and the step alone, so a resumed run needs no memory of earlier batches. */
+export function trainingBatch(tokens: TokenFile, shape: Shape, seed: number, step: number): Batch {
+  const uniform = uniformStream([seed, STREAM.batches], step);
+  const window = () => tokens.read(Math.floor(uniform() * (tokens.length - shape.length)), shape.length + 1);
+  return packWindows(Array.from({ length: shape.sequences }, window), shape);
+}
+
+/** The starts of up to `most` non-overlapping windows, spread evenly. The same for every step and seed. */
+export function validationWindows(tokenCount: number, length: number, most: number): number[] {
+  const available = Math.floor(Math.max(0, tokenCount - 1) / length);
+  const count = Math.min(most, available);
+  return Array.from({ length: count }, (_, index) => Math.floor((index * available) / count) * length);
+}
+
+/** The summed loss of up to a batch of windows. */
+export function windowsLoss(model: Model, windows: (Uint16Array | Uint32Array)[], shape: Shape): number {
+  const losses = model.losses(packWindows(windows, shape)).subarray(0, windows.length * shape.length);
+  return losses.reduce((total, loss) => total + loss, 0);
+}
+
+/** The mean loss over fixed windows; null if the text is too short for one. */
+export function validationLoss(
+  model: Model,
+  tokens: TokenFile,
+  shape: Shape,
+  batches: number,
+): number | null {
+  const starts = validationWindows(tokens.length, shape.length, batches * shape.sequences);
+  let total = 0;
+  for (let first = 0; first < starts.length; first += shape.sequences) {
+    const windows = starts
+      .slice(first, first + shape.sequences)
+      .map((start) => tokens.read(start, shape.length + 1));
+    total += windowsLoss(model, windows, shape);
+  }
+  return starts.length > 0 ? total / (starts.length * shape.length) : null;
+}

@@ -1,0 +1,71 @@
+/** The rules that turn settings and a corpus into a model and a schedule. The planner and the worker share them. */
+import { estimateMemory, type Hardware, type Layout, type Workload } from '../engine/layout.ts';
+import type { Checkpoint } from '../model/checkpoint.ts';
+import { freshConfig, parameterCount, type ModelConfig } from '../model/config.ts';
+import { refusal } from '../system/errors.ts';
+import { formatBytes, formatCompact, plural } from '../system/units.ts';
+import type { TokenizerChoice } from '../text/tokenize.ts';
+import { makeSchedule, type Schedule } from './schedule.ts';
+import type { Settings } from './settings.ts';
+
+export interface Blueprint {
+  config: ModelConfig;
+  workload: Workload;
+  schedule: Schedule;
+  notes: string[];
+}
+
+export function tokenizerChoice(settings: Settings, init: Checkpoint | null): TokenizerChoice {
+  if (init) return { kind: 'given', tokenizer: init.tokenizer };
+  return settings.tokenizer === 'bpe' ? { kind: 'bpe', vocabSize: settings.vocabSize } : { kind: 'char' };
+}
+
+export function drawBlueprint(
+  settings: Settings,
+  init: Checkpoint | null,
+  startStep: number,
+  corpus: { vocabSize: number; tokensTrain: number; tokensVal: number },
+): Blueprint {
+  const { blockSize, batchSize } = settings;
+  const { vocabSize, tokensTrain, tokensVal } = corpus;
+  if (tokensTrain === 0)
+    throw refusal(
+      'empty-corpus',
+      'There is no text to train on: the files are empty, or nearly.',
+      'Choose files with more text.',
+    );
+  if (tokensTrain < 2 * blockSize) {
+    const shorter =
+      tokensTrain >= 2 ? `, or lower --block-size to ${Math.floor(tokensTrain / 2)} or less` : '';
+    throw refusal(
+      'corpus-too-short',
+      `The training text is too short: it has ${plural(tokensTrain, 'token')}, and a context of ${blockSize} needs at least ${2 * blockSize}.`,
+      `Add more text${shorter}.`,
+    );
+  }
+  const config = init
+    ? { ...init.config, vocabSize: Math.max(init.config.vocabSize, vocabSize) }
+    : freshConfig({ ...settings, vocabSize });
+  const unvalidated = `The validation text has ${plural(tokensVal, 'token')}, too few for one window of ${blockSize}. The run has no validation loss and no best checkpoint; add text or lower --block-size to get them.`;
+  return {
+    config,
+    workload: { config, sequences: batchSize, length: blockSize },
+    schedule: makeSchedule(settings, startStep, tokensTrain),
+    notes: tokensVal > blockSize ? [] : [unvalidated],
+  };
+}
+
+/** The estimated peak in bytes, or a refusal if the device has less. */
+export function checkMemory(workload: Workload, layout: Layout, hardware: Hardware): number {
+  const needed = estimateMemory(workload, layout, hardware);
+  if (needed <= hardware.memoryBytes) return needed;
+  const owner =
+    hardware.engine === 'portable'
+      ? 'the portable engine can use'
+      : `this ${hardware.device === 'gpu' ? 'GPU' : 'machine'} has`;
+  throw refusal(
+    'model-too-large',
+    `The model is too large for memory: training its ${formatCompact(parameterCount(workload.config))} parameters takes about ${formatBytes(needed)}, and ${owner} ${formatBytes(hardware.memoryBytes)}.`,
+    'Lower --n-embd, --n-layer or --block-size.',
+  );
+}

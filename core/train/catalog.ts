@@ -1,0 +1,105 @@
+/** Runs as the window and the terminal show them. */
+import fs from 'node:fs';
+import { engineName } from '../engine/choice.ts';
+import { readRecord } from '../formats/json-file.ts';
+import { jobFiles } from '../jobs/folder.ts';
+import { readProgress } from '../jobs/log.ts';
+import { listJobs, type JobEntry } from '../jobs/registry.ts';
+import { jobStatus, type JobStatus } from '../jobs/state.ts';
+import { AnnealError, toProblem } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
+import { checkpointFolder, pointedCheckpoint, readState, savedSteps } from './checkpoint-store.ts';
+import {
+  parseTask,
+  PINNED_CORPUS_FORMAT,
+  progressSchema,
+  runFiles,
+  type RunProgress,
+  type TrainTask,
+} from './run-files.ts';
+import { readSummary, type Summary } from './summary.ts';
+
+export interface RunRow extends JobStatus {
+  /** Null if the run's folder is damaged; `problem` then says how. */
+  task: TrainTask | null;
+  engine: 'native' | 'portable' | null;
+  progress: RunProgress | null;
+}
+
+export interface CheckpointRow {
+  step: number;
+  folder: string;
+  /** Null if it was saved between evaluations. */
+  valLoss: number | null;
+  best: boolean;
+}
+
+export interface RunDetail {
+  /** Newest first. */
+  checkpoints: CheckpointRow[];
+  notes: string[];
+  summary: Summary | null;
+}
+
+export function runRow(entry: JobEntry): RunRow {
+  const status = jobStatus(entry);
+  try {
+    const task = parseTask(entry.folder);
+    return {
+      ...status,
+      task,
+      engine: engineName(task.engine),
+      progress: readProgress(entry.folder, progressSchema),
+    };
+  } catch (error) {
+    return {
+      ...status,
+      task: null,
+      engine: null,
+      progress: null,
+      problem: status.problem ?? toProblem(error),
+    };
+  }
+}
+
+/** Lists runs again and again, reading an ended one anew only when it is renamed, resumed or moved. */
+export function runLister(): () => RunRow[] {
+  let known = new Map<string, { stamp: string; row: RunRow }>();
+  return () => {
+    const current = listJobs().map((entry) => {
+      const { label, attempts } = jobFiles(entry.folder);
+      const stamp = [entry.folder, statIfPresent(label)?.mtimeMs, statIfPresent(attempts)?.mtimeMs].join();
+      const earlier = known.get(entry.id);
+      return [
+        entry.id,
+        earlier?.row.endedAt && earlier.stamp === stamp ? earlier : { stamp, row: runRow(entry) },
+      ] as const;
+    });
+    known = new Map(current);
+    return current.map(([, { row }]) => row);
+  };
+}
+
+function checkpointRows(run: string): CheckpointRow[] {
+  const best = pointedCheckpoint(run, 'best');
+  return savedSteps(run).flatMap((step) => {
+    const folder = checkpointFolder(run, step);
+    try {
+      const last = readState(folder)?.last;
+      return { step, folder, valLoss: last?.step === step ? last.loss : null, best: folder === best };
+    } catch (error) {
+      if (error instanceof AnnealError) return [];
+      throw error;
+    }
+  });
+}
+
+export function runDetail({ folder }: JobEntry): RunDetail {
+  const files = runFiles(folder);
+  const summary = fs.existsSync(files.summary) ? readSummary(folder) : null;
+  const notes = summary?.notes ?? [
+    ...parseTask(folder).notes,
+    ...(readRecord(files.corpus, PINNED_CORPUS_FORMAT)?.notes ?? []),
+  ];
+  return { checkpoints: checkpointRows(folder), notes, summary };
+}

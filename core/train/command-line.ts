@@ -1,0 +1,22 @@
+/** The terminal command for a run, ready to paste into a POSIX shell. Pure. */
+import { flagOf, SETTING_NAMES, withDefaults } from './settings.ts';
+import type { RunRequest } from './settings-schema.ts';
+
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function trainCommand({ data, settings, field, encoding, initFrom, name, out }: RunRequest): string {
+  const words = ['anneal', 'train', '--data', ...data];
+  for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
+    if (value) words.push(flagOf(option), value);
+  }
+  for (const setting of SETTING_NAMES) {
+    const value = settings[setting];
+    // From a checkpoint, these two default to its own.
+    const inherited = initFrom && (setting === 'blockSize' || setting === 'dropout');
+    const isDefault = !inherited && value === withDefaults({ ...settings, [setting]: undefined })[setting];
+    if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
+  }
+  return words.map(shellQuote).join(' ');
+}

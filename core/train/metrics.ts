@@ -1,0 +1,113 @@
+/**
+ * A run's metrics, as JSON Lines. Each attempt appends to a file of its own, which opens with the step that it
+ * resumed from and supersedes whatever earlier attempts recorded past that step.
+ */
+import fs from 'node:fs';
+import { attemptFiles, attemptsOf } from '../jobs/folder.ts';
+import { readLines } from '../jobs/log.ts';
+import { refusal } from '../system/errors.ts';
+import { remove, stagingPath, writeFlushed } from '../system/files.ts';
+import { runFiles } from './run-files.ts';
+
+const VERSION = 1;
+const PAGE_BYTES = 1 << 22;
+
+export interface Header {
+  version: number;
+  from_step: number;
+}
+
+/** One completed step, counted from 1. */
+export interface MetricsRow {
+  step: number;
+  loss: number;
+  lr: number;
+  grad_norm: number;
+  step_ms: number;
+  /** Seconds of training up to here, over all attempts. */
+  elapsed: number;
+  val_loss?: number;
+  sample?: string;
+}
+
+export function openMetrics(folder: string, attempt: number, fromStep: number) {
+  const descriptor = fs.openSync(attemptFiles(folder, attempt).metrics, 'a');
+  const append = (row: MetricsRow | Header) => fs.appendFileSync(descriptor, JSON.stringify(row) + '\n');
+  append({ version: VERSION, from_step: fromStep });
+  return { append, flush: () => fs.fsyncSync(descriptor) };
+}
+
+function parseLine(line: string): MetricsRow | Header | null {
+  try {
+    const value = JSON.parse(line) as MetricsRow | Header;
+    return 'from_step' in value || typeof value.step === 'number' ? value : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Follows a run's metrics as they grow, reading each line once. */
+export class MetricsReader {
+  readonly rows: MetricsRow[] = [];
+  private readonly folder: string;
+  private attempt = 0;
+  private offset = 0;
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
+
+  private take(entry: MetricsRow | Header): void {
+    if (!('from_step' in entry)) return void this.rows.push(entry);
+    if (entry.version > VERSION) {
+      throw refusal(
+        'newer-format',
+        `The metrics in ${this.folder} were written by a newer Anneal.`,
+        'Update Anneal to open them.',
+      );
+    }
+    this.rows.length = this.rows.findLastIndex((row) => row.step <= entry.from_step) + 1;
+  }
+
+  refresh(): MetricsRow[] {
+    for (const attempt of attemptsOf(this.folder).filter((each) => each >= this.attempt)) {
+      if (attempt !== this.attempt) [this.attempt, this.offset] = [attempt, 0];
+      for (;;) {
+        const { text, offset } = readLines(
+          attemptFiles(this.folder, attempt).metrics,
+          this.offset,
+          PAGE_BYTES,
+        );
+        if (!text) break;
+        for (const line of text.slice(0, -1).split('\n')) {
+          const entry = parseLine(line);
+          if (entry) this.take(entry);
+        }
+        this.offset = offset;
+      }
+    }
+    return this.rows;
+  }
+}
+
+/** Writes the merged rows to the run's own `metrics.jsonl`, for people and their scripts. */
+export function publishMetrics(folder: string): MetricsRow[] {
+  const rows = new MetricsReader(folder).refresh();
+  function* pages() {
+    for (let first = 0; first < rows.length; first += 10_000) {
+      yield rows
+        .slice(first, first + 10_000)
+        .map((row) => JSON.stringify(row) + '\n')
+        .join('');
+    }
+  }
+  const target = runFiles(folder).metrics;
+  const staged = stagingPath(target);
+  try {
+    writeFlushed(staged, pages());
+    fs.renameSync(staged, target);
+  } finally {
+    remove(staged);
+  }
+  return rows;
+}

@@ -1,0 +1,103 @@
+/** Checks a request against its files and the machine, and works out what the run will be. It writes nothing. */
+import { chooseLayout, type Hardware, type Layout } from '../engine/layout.ts';
+import { checkFolderIsFree } from '../jobs/control.ts';
+import { openCheckpoint, type Checkpoint } from '../model/checkpoint.ts';
+import { parameterCount } from '../model/config.ts';
+import { refusal } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
+import { previewCorpus, type CorpusPreview } from '../text/preview.ts';
+import { collectSources } from '../text/sources.ts';
+import { splitFiles } from '../text/split.ts';
+import { checkMemory, drawBlueprint, tokenizerChoice } from './blueprint.ts';
+import { readState } from './checkpoint-store.ts';
+import { RUN_OUTPUTS, type RunSources } from './run-files.ts';
+import type { Schedule } from './schedule.ts';
+import type { RunRequest } from './settings-schema.ts';
+import { ARCHITECTURE, flagOf, settingProblems, withDefaults, type Settings } from './settings.ts';
+
+export interface RunPlan {
+  settings: Settings;
+  /** The folder that `initFrom` led to. */
+  initFolder: string | null;
+  corpus: CorpusPreview;
+  filesTrain: number;
+  filesVal: number;
+  parameters: number;
+  schedule: Schedule;
+  /** How many tokens the run will see, and how many times the training text that is. */
+  tokensSeen: number;
+  epochs: number;
+  layout: Layout;
+  memoryBytes: number;
+  notes: string[];
+}
+
+/** The architecture comes from the checkpoint. Flags that contradict it are refused, not ignored. */
+function inherit(
+  given: Partial<Settings>,
+  { config, tokenizer, dropout, folder }: Checkpoint,
+): Partial<Settings> {
+  const { nLayer, nHead, nEmbd, blockSize, vocabSize } = config;
+  const fixed = {
+    nLayer,
+    nHead,
+    nEmbd,
+    tokenizer: tokenizer.kind,
+    vocabSize: tokenizer.kind === 'bpe' ? vocabSize : given.vocabSize,
+  };
+  const contradicted = ARCHITECTURE.find((name) => given[name] !== undefined && given[name] !== fixed[name]);
+  const name = contradicted ?? ((given.blockSize ?? 0) > blockSize ? 'blockSize' : null);
+  if (name) {
+    throw refusal(
+      'checkpoint-mismatch',
+      `${flagOf(name)} ${given[name]} does not match the checkpoint in ${folder}, which has ${{ ...fixed, blockSize }[name]}.`,
+      `Leave ${flagOf(name)} out to use the checkpoint's, or leave --init-from out to train a new model.`,
+    );
+  }
+  return { ...given, ...fixed, blockSize: given.blockSize ?? blockSize, dropout: given.dropout ?? dropout };
+}
+
+/** The form plans again at every keystroke, and most keystrokes leave the corpus as it was. */
+let lastPreview: { key: string; corpus: CorpusPreview } | undefined;
+
+function preview(sources: RunSources, settings: Settings, init: Checkpoint | null): CorpusPreview {
+  const choice = tokenizerChoice(settings, init);
+  const times = [...sources.train, ...sources.val].map((source) => statIfPresent(source.path)?.ctimeMs);
+  const key = JSON.stringify([sources.train, sources.val, times, init ? init.tokenizer.toJson() : choice]);
+  if (lastPreview?.key !== key) lastPreview = { key, corpus: previewCorpus(sources, choice) };
+  return lastPreview.corpus;
+}
+
+export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPlan; sources: RunSources } {
+  const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
+  const given = init ? inherit(request.settings, init) : request.settings;
+  const problem = settingProblems(given).at(0);
+  if (problem) throw refusal('bad-setting', problem.message, problem.hint);
+  if (request.data.length === 0)
+    throw refusal('no-data', 'No text is given.', 'Name files or folders with --data.');
+  if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
+
+  const settings = withDefaults(given);
+  const found = collectSources(request.data, request);
+  const sources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
+  const corpus = preview(sources, settings, init);
+  const startStep = (init && readState(init.folder)?.step) ?? 0;
+  const { config, workload, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
+  const layout = chooseLayout(workload, hardware);
+  const tokensSeen = (schedule.totalSteps - startStep) * settings.batchSize * settings.blockSize;
+  const plan = {
+    settings,
+    initFolder: init?.folder ?? null,
+    corpus,
+    filesTrain: sources.train.length,
+    filesVal: sources.val.length,
+    parameters: parameterCount(config),
+    schedule,
+    tokensSeen,
+    epochs: tokensSeen / corpus.tokensTrain,
+    layout,
+    memoryBytes: checkMemory(workload, layout, hardware),
+    notes: [...corpus.notes, ...notes],
+  };
+  return { plan, sources };
+}

@@ -1,0 +1,48 @@
+/** Starting points for the run form. */
+import type { Settings } from './settings.ts';
+
+export interface Preset {
+  id: string;
+  name: string;
+  description: string;
+  settings: Partial<Settings>;
+}
+
+const NANOGPT = { lr: 1e-3, beta2: 0.99, evalInterval: 250 };
+
+export const PRESETS: Preset[] = [
+  {
+    id: 'quick',
+    name: 'Quick',
+    description: 'Readable text in about three minutes on two cores.',
+    settings: { steps: 3000, batchSize: 16, blockSize: 64, nLayer: 3, dropout: 0, lr: 3e-3, beta2: 0.99 },
+  },
+  {
+    id: 'defaults',
+    name: 'Defaults',
+    description: 'What anneal train does when given no flags.',
+    settings: {},
+  },
+  {
+    id: 'nanogpt-cpu',
+    name: 'nanoGPT, CPU',
+    description: 'Its small Shakespeare model, made for a laptop.',
+    settings: { ...NANOGPT, batchSize: 12, blockSize: 64, dropout: 0 },
+  },
+  {
+    id: 'nanogpt-gpu',
+    name: 'nanoGPT, GPU',
+    description: 'Its 10.7M Shakespeare model. Hours without a GPU.',
+    settings: {
+      ...NANOGPT,
+      steps: 5000,
+      batchSize: 64,
+      blockSize: 256,
+      nLayer: 6,
+      nHead: 6,
+      nEmbd: 384,
+      dropout: 0.2,
+      evalIters: 200,
+    },
+  },
+];

@@ -1,0 +1,83 @@
+/** The files that a training run keeps in its job's folder, and their formats. */
+import path from 'node:path';
+import { z } from 'zod';
+import { engineChoiceSchema } from '../engine/choice.ts';
+import { layoutSchema } from '../engine/layout.ts';
+import type { RecordFormat } from '../formats/json-file.ts';
+import { readSpec } from '../jobs/folder.ts';
+import { refusal } from '../system/errors.ts';
+import { corpusSchema } from '../text/corpus.ts';
+import { sourceSchema } from '../text/sources.ts';
+import { settingsSchema, textSchema } from './settings-schema.ts';
+
+export const TRAIN_KIND = 'train';
+
+const NAMES = {
+  sources: 'sources.json',
+  /** A copy of the checkpoint that the run started from, so that it never depends on another folder. */
+  init: 'init',
+  corpus: 'corpus.json',
+  checkpoints: 'checkpoints',
+  metrics: 'metrics.jsonl',
+  summary: 'summary.json',
+};
+export const RUN_OUTPUTS = Object.values(NAMES);
+
+export function runFiles(folder: string): typeof NAMES {
+  return Object.fromEntries(
+    Object.entries(NAMES).map(([key, name]) => [key, path.join(folder, name)]),
+  ) as typeof NAMES;
+}
+
+const taskSchema = textSchema.extend({
+  settings: settingsSchema,
+  initFrom: z.string().optional(),
+  startStep: z.int(),
+  engine: engineChoiceSchema,
+  layout: layoutSchema,
+  /** What the user should know about how the run was set up. */
+  notes: z.array(z.string()),
+});
+/** Everything that a run's numbers depend on, apart from its text. */
+export type TrainTask = z.infer<typeof taskSchema>;
+
+export function parseTask(folder: string, task: unknown = readSpec(folder).task): TrainTask {
+  const parsed = taskSchema.safeParse(task);
+  if (parsed.success) return parsed.data;
+  throw refusal(
+    'damaged-file',
+    `The job in ${folder} is not a training run, or its job.json is damaged.`,
+    'Restore it from a copy.',
+  );
+}
+
+const sourcesSchema = z.object({
+  train: z.array(sourceSchema),
+  val: z.array(sourceSchema),
+  skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
+});
+export type RunSources = z.infer<typeof sourcesSchema>;
+export const SOURCES_FORMAT: RecordFormat<RunSources> = { version: 1, schema: sourcesSchema };
+
+/** Written once, by the first attempt that has tokenized the text. */
+export const PINNED_CORPUS_FORMAT: RecordFormat<z.infer<typeof corpusSchema>> = {
+  version: 1,
+  schema: corpusSchema,
+};
+
+const measured = z.number().nullable();
+export const progressSchema = z.object({
+  phase: z.enum(['tokenizing', 'starting', 'training']),
+  /** Of the phase. */
+  fraction: z.number(),
+  step: z.number(),
+  totalSteps: measured,
+  parameters: measured,
+  loss: measured,
+  lastVal: measured,
+  bestVal: measured,
+  tokensPerSecond: measured,
+  secondsLeft: measured,
+  elapsedSeconds: z.number(),
+});
+export type RunProgress = z.infer<typeof progressSchema>;

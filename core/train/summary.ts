@@ -1,0 +1,94 @@
+/** What a finished run reports: `summary.json`, and the output of `anneal train --json`. */
+import { z } from 'zod';
+import { engineName } from '../engine/choice.ts';
+import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
+import { parameterCount } from '../model/config.ts';
+import { checkpointFolder, type TrainingState } from './checkpoint-store.ts';
+import type { MetricsRow } from './metrics.ts';
+import type { PreparedRun } from './prepare.ts';
+import { runFiles } from './run-files.ts';
+import { snakeCased } from './settings.ts';
+
+const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
+
+function summarize(
+  { task, sources, corpus, blueprint, notes }: PreparedRun,
+  state: TrainingState,
+  rows: MetricsRow[],
+) {
+  const { settings, engine } = task;
+  const { config, schedule } = blueprint;
+  const { train, val } = corpus.facts;
+  const { best, last } = state;
+  const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
+  const times = Float64Array.from(rows, (row) => row.step_ms).sort();
+  const { vocabSize, blockSize, nLayer, nHead, nEmbd, bias } = config;
+  return {
+    device: engine.gpu ? 'gpu(1)' : 'cpu',
+    gpu: engine.gpu?.name ?? null,
+    backend: 'tensorflow',
+    engine: engineName(engine),
+    tokenizer: corpus.tokenizer.kind,
+    vocab_size: vocabSize,
+    compression_ratio: rounded(ratio, 4),
+    tokens_train: train.tokens,
+    tokens_val: val.tokens,
+    files_train: sources.train.length,
+    files_val: sources.val.length,
+    files_skipped: sources.skipped,
+    steps_trained: schedule.totalSteps - schedule.startStep,
+    total_steps: schedule.totalSteps,
+    best_val: best?.loss ?? null,
+    best_step: best?.step ?? null,
+    last_val: last?.loss ?? null,
+    nats_per_char_best: best && rounded(best.loss / ratio, 4),
+    bits_per_byte: best && (best.loss * val.tokens) / val.bytes / Math.LN2,
+    params: parameterCount(config),
+    params_million: rounded(parameterCount(config) / 1e6, 4),
+    config: {
+      ...snakeCased({ vocabSize, blockSize, nLayer, nHead, nEmbd, dropout: settings.dropout }),
+      bias,
+    },
+    args: { ...snakeCased(settings), init_from: task.initFrom ?? null },
+    step_ms: times.length
+      ? rounded((times[(times.length - 1) >> 1] + times[times.length >> 1]) / 2, 2)
+      : null,
+    elapsed_sec: rounded(state.elapsedSeconds, 1),
+    notes,
+  };
+}
+
+type Figures = ReturnType<typeof summarize>;
+export type Summary = ReturnType<typeof withPaths>;
+
+const SUMMARY_FORMAT: RecordFormat<Figures> = {
+  version: 1,
+  schema: z.looseObject({
+    total_steps: z.int(),
+    best_step: z.int().nullable(),
+  }) as unknown as z.ZodType<Figures>,
+};
+
+/** Paths are set afresh on reading, so they are right for a run that was moved. */
+function withPaths(figures: Figures, folder: string) {
+  return {
+    ...figures,
+    out: folder,
+    checkpoint: checkpointFolder(folder, figures.total_steps),
+    best_checkpoint: figures.best_step === null ? null : checkpointFolder(folder, figures.best_step),
+    args: { ...figures.args, out: folder },
+  };
+}
+
+export function writeSummary(
+  folder: string,
+  run: PreparedRun,
+  state: TrainingState,
+  rows: MetricsRow[],
+): void {
+  writeRecord(runFiles(folder).summary, SUMMARY_FORMAT, withPaths(summarize(run, state, rows), folder));
+}
+
+export function readSummary(folder: string): Summary {
+  return withPaths(requireRecord(runFiles(folder).summary, SUMMARY_FORMAT), folder);
+}

@@ -1,0 +1,168 @@
+/**
+ * The training loop. A step is a function of the seed, its number and the state before it, and evaluating,
+ * sampling and saving touch none of those: a run that is killed and resumed ends as one that never stopped.
+ */
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Model } from '../engine/engine.ts';
+import { loadEngine } from '../engine/load.ts';
+import { generate } from '../infer/generate.ts';
+import type { Attempt } from '../jobs/attempt.ts';
+import { cancellation, failure } from '../system/errors.ts';
+import { removeStaging } from '../system/files.ts';
+import { decode } from '../text/tokenizer.ts';
+import { trainingBatch, validationLoss } from './batches.ts';
+import {
+  checkpointFolder,
+  pointedCheckpoint,
+  recoverCheckpoints,
+  saveCheckpoint,
+  type TrainingState,
+} from './checkpoint-store.ts';
+import { shellQuote } from './command-line.ts';
+import { openMetrics, publishMetrics, type MetricsRow } from './metrics.ts';
+import { openRunModel, prepareRun, type PreparedRun } from './prepare.ts';
+import { Reporter } from './reporter.ts';
+import { parseTask } from './run-files.ts';
+import { learningRateAt } from './schedule.ts';
+import { writeSummary } from './summary.ts';
+
+const SAMPLE_TOKENS = 200;
+/** Samples are skipped where they would take more than this share of the time. */
+const SAMPLING_SHARE = 0.05;
+
+function diverged(folder: string, step: number, lr: number): Error {
+  const good = pointedCheckpoint(folder, 'best') ?? pointedCheckpoint(folder, 'latest');
+  const salvage = good
+    ? ` The last good checkpoint is kept: go on from it with --init-from ${shellQuote(good)}.`
+    : '';
+  return failure(
+    'diverged',
+    `Training diverged at step ${step}: the loss or its gradient became NaN or infinite.`,
+    `Use a lower --lr than ${lr}, or a longer --warmup.${salvage}`,
+  );
+}
+
+/** Writes a little text with the model as it is, always from the same start and with the same dice. */
+function sampler(model: Model, { corpus, task }: PreparedRun): (force: boolean) => string | undefined {
+  const { tokenizer } = corpus;
+  const prompt = tokenizer.unknownIn('\n').length
+    ? [...corpus.train.read(0, 1)]
+    : [...tokenizer.encode('\n')];
+  const options = { maxTokens: SAMPLE_TOKENS, temperature: 0.8, topK: 40, seed: task.settings.seed };
+  const limits = { context: task.settings.blockSize, vocabSize: tokenizer.vocabSize };
+  let allowedAt = 0;
+  return (force) => {
+    const began = performance.now();
+    if (!force && began < allowedAt) return undefined;
+    const text = decode(tokenizer, generate(model, limits, prompt, options));
+    allowedAt = began + (performance.now() - began) / SAMPLING_SHARE;
+    return text;
+  };
+}
+
+async function runSteps(
+  attempt: Attempt,
+  run: PreparedRun,
+  model: Model,
+  state: TrainingState,
+  reporter: Reporter,
+): Promise<void> {
+  const { folder } = attempt;
+  const { task, corpus, blueprint } = run;
+  const { seed, beta2, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep, lr } =
+    task.settings;
+  const { config, schedule, workload } = blueprint;
+  const metrics = openMetrics(folder, attempt.number, state.step);
+  const sample = sampler(model, run);
+  const clockStart = performance.now() - 1000 * state.elapsedSeconds;
+  const figure = (value: number) => Number(value.toPrecision(7));
+
+  for (let stopping = false; state.step < schedule.totalSteps && !stopping;) {
+    const began = performance.now();
+    const learningRate = learningRateAt(schedule, state.step);
+    const batch = trainingBatch(corpus.train, workload, seed, state.step);
+    const { loss, gradientNorm } = model.step(
+      batch,
+      { seed, step: state.step },
+      { learningRate, beta2, weightDecay },
+    );
+    const stepMs = Number((performance.now() - began).toFixed(3));
+    const step = ++state.step;
+    if (!Number.isFinite(loss + gradientNorm)) throw diverged(folder, step, lr);
+
+    const row: MetricsRow = {
+      step,
+      loss: figure(loss),
+      lr: learningRate,
+      grad_norm: figure(gradientNorm),
+      step_ms: stepMs,
+      elapsed: 0,
+    };
+    const isLast = step === schedule.totalSteps;
+    const evaluating = isLast || step === schedule.startStep + 1 || step % evalInterval === 0;
+    if (evaluating) {
+      row.val_loss = validationLoss(model, corpus.val, workload, evalIters) ?? undefined;
+      if (row.val_loss !== undefined) {
+        if (!Number.isFinite(row.val_loss)) throw diverged(folder, step, lr);
+        state.last = { step, loss: row.val_loss };
+        if (row.val_loss < (state.best?.loss ?? Infinity)) state.best = state.last;
+      }
+      row.sample = sample(isLast);
+    }
+    row.elapsed = state.elapsedSeconds = Math.round(performance.now() - clockStart) / 1000;
+    metrics.append(row);
+
+    // Signals are delivered between turns of the event loop.
+    await breathe();
+    stopping = attempt.stopRequested();
+    if (stopping || isLast || state.best?.step === step || step % saveInterval === 0) {
+      const weights = model.readWeights();
+      if (!Object.values(weights).every((values) => values.every(Number.isFinite)))
+        throw diverged(folder, step, lr);
+      // A checkpoint vouches for the metrics up to its step.
+      metrics.flush();
+      await saveCheckpoint(
+        folder,
+        { config, dropout, tokenizer: corpus.tokenizer, weights, optimizer: model.readOptimizer(), state },
+        keep,
+      );
+    }
+    reporter.stepped(run, row, state, evaluating);
+  }
+}
+
+export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
+  const { folder } = attempt;
+  const task = parseTask(folder, attempt.spec.task);
+  const reporter = new Reporter(attempt, task.startStep);
+  removeStaging(folder);
+  const run = await prepareRun(folder, task, (fraction) => {
+    if (attempt.stopRequested()) throw cancellation();
+    reporter.tokenizing(fraction);
+  });
+
+  const saved = recoverCheckpoints(folder, task.settings.keep, (line) => attempt.log(line));
+  const { step, last, best, elapsedSeconds } = saved ?? {
+    step: task.startStep,
+    last: null,
+    best: null,
+    elapsedSeconds: 0,
+  };
+  const state = { step, last, best, elapsedSeconds };
+  reporter.starting(run, state);
+  const model = openRunModel(
+    await loadEngine(task.engine),
+    run,
+    saved && checkpointFolder(folder, saved.step),
+  );
+  await runSteps(attempt, run, model, state, reporter);
+  reporter.ended();
+
+  const rows = publishMetrics(folder);
+  const finished = state.step === run.blueprint.schedule.totalSteps;
+  if (finished) writeSummary(folder, run, state, rows);
+  attempt.log(
+    `${finished ? 'finished' : 'stopped'} at step ${state.step}, saved in ${checkpointFolder(folder, state.step)}`,
+  );
+  return finished ? 'done' : 'stopped';
+}

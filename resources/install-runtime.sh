@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Installs Anneal's native runtime: libtensorflow and Node from conda-forge, and the binding of
+# @tensorflow/tfjs-node-gpu compiled against them. It needs no root, Node or CUDA toolkit.
+#
+#   install-runtime.sh TARGET cpu|cuda BINDING_SOURCES [--download-micromamba]
+#
+# Lines that start with "::" are for the caller: "::step N TOTAL TEXT" and "::error CODE TEXT".
+# TARGET/ready is written last, so an interrupted install is finished by the next one.
+set -euo pipefail
+
+target=$1 variant=$2 sources=$3 may_download=${4:-}
+root=$(dirname "$target")
+prefix=$target/env
+releases=${ANNEAL_MICROMAMBA_URL:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
+
+step() { echo "::step $1 5 $2"; }
+fail() {
+  echo "::error $1 $2"
+  exit 1
+}
+has() { command -v "$1" >/dev/null 2>&1; }
+
+fetch() {
+  if has curl; then curl --fail --silent --show-error --location --output "$2" "$1"; else wget -q -O "$2" "$1"; fi
+}
+
+download_micromamba() {
+  local platform staged=$root/micromamba.part actual published
+  case "$(uname -s) $(uname -m)" in
+    'Linux x86_64') platform=linux-64 ;;
+    'Linux aarch64') platform=linux-aarch64 ;;
+    'Darwin x86_64') platform=osx-64 ;;
+    'Darwin arm64') platform=osx-arm64 ;;
+    *) fail no-conda "micromamba has no build for $(uname -sm)." ;;
+  esac
+  { fetch "$releases/micromamba-$platform" "$staged" && fetch "$releases/micromamba-$platform.sha256" "$staged.sha256"; } ||
+    fail download "micromamba could not be downloaded from $releases."
+  if has sha256sum; then actual=$(sha256sum <"$staged"); else actual=$(shasum -a 256 <"$staged"); fi
+  published=$(head -c 64 "$staged.sha256")
+  rm -f "$staged.sha256"
+  if [ "${actual:0:64}" != "$published" ]; then
+    rm -f "$staged"
+    fail checksum "The downloaded micromamba does not match its published checksum, and was discarded."
+  fi
+  chmod +x "$staged"
+  mv "$staged" "$root/micromamba"
+}
+
+find_conda() {
+  for conda in micromamba mamba conda "$root/micromamba"; do
+    if has "$conda"; then return; fi
+  done
+  [ "$may_download" = --download-micromamba ] || fail no-conda 'None of micromamba, mamba and conda is on the PATH.'
+  step 1 'Downloading micromamba'
+  download_micromamba
+}
+
+create_environment() {
+  local folder=$1
+  shift
+  rm -rf "$folder"
+  "$conda" create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" 9>&-
+}
+
+compile() {
+  local flags=(-ltensorflow -ltensorflow_framework)
+  # Node's own symbols are resolved when the addon is loaded.
+  [ "$(uname -s)" != Darwin ] || flags+=(-undefined dynamic_lookup)
+  "$@" -O2 -w -shared -fPIC -std=c++17 -DNAPI_VERSION=8 -DNODE_GYP_MODULE_NAME=tfjs_binding \
+    -I"$prefix/include/node" -I"$prefix/include" "$sources/tfjs_backend.cc" "$sources/tfjs_binding.cc" \
+    -L"$prefix/lib" -Xlinker -rpath -Xlinker "$prefix/lib" "${flags[@]}" -o "$target/tfjs_binding.node"
+}
+
+mkdir -p "$target"
+step 1 'Preparing, after any other install has ended'
+exec 9>"$root/install.lock"
+if has flock; then flock 9; else perl -e 'open(my $lock, ">&=", 9) or die; flock($lock, 2) or die'; fi
+[ ! -e "$target/ready" ] || exit 0
+
+find_conda
+if [ "$variant" = cuda ]; then
+  step 2 'Installing TensorFlow and CUDA from conda-forge (several GB)'
+  # Lets the CUDA build be installed where there is no driver, such as a login node.
+  export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9}
+else
+  step 2 'Installing TensorFlow from conda-forge (about 800 MB)'
+fi
+create_environment "$prefix" "libtensorflow=2.19.1=$variant*" nodejs=24 ||
+  fail packages "$(basename "$conda") could not install the $variant build of libtensorflow 2.19.1."
+
+step 3 'Compiling the TensorFlow.js binding'
+if ! { has "${CXX:-c++}" && compile "${CXX:-c++}"; }; then
+  step 4 'Installing a compiler from conda-forge, since this machine has none that will do'
+  create_environment "$target/compiler" cxx-compiler || fail packages 'No C++ compiler could be installed.'
+  PATH=$target/compiler/bin:$PATH compile "$target/compiler/bin/c++" || fail compile 'The binding did not compile.'
+  rm -rf "$target/compiler"
+fi
+
+step 5 'Checking that TensorFlow loads'
+CUDA_VISIBLE_DEVICES=-1 "$prefix/bin/node" -p 'require(process.argv[1]).TF_Version' "$target/tfjs_binding.node" \
+  >"$target/ready.part" || fail load 'TensorFlow was installed, but does not load on this machine.'
+sync
+mv "$target/ready.part" "$target/ready"

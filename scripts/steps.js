@@ -1,0 +1,113 @@
+/** What the set-up scripts share. It imports no package, because it is what installs them. */
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
+
+/**
+ * Runs a command in the project's folder, and ends this process if it fails.
+ * @param {string} command
+ * @param {string[]} args
+ * @param {import('node:child_process').SpawnSyncOptions} [options]
+ * @returns {string} its standard output, if `options` pipes that
+ */
+export function run(command, args, options = {}) {
+  const { status, error, stdout } = spawnSync(command, args, { cwd: root, stdio: 'inherit', ...options });
+  if (error) console.error(`${command} could not be run: ${error.message}`);
+  if (status !== 0) process.exit(status ?? 1);
+  return String(stdout ?? '');
+}
+
+/** Keeps standard output free for the result: the address from `npm start`, the file's name from `npm pack`. */
+export const TO_STDERR = /** @type {import('node:child_process').SpawnSyncOptions} */ ({
+  stdio: ['ignore', 2, 2],
+});
+export const CAPTURED = /** @type {import('node:child_process').SpawnSyncOptions} */ ({
+  stdio: ['ignore', 'pipe', 2],
+});
+
+/** @type {(args: string[], options?: import('node:child_process').SpawnSyncOptions) => string} */
+export function npm(args, options) {
+  // Through Node, since on Windows `npm` is a batch file that only a shell can start.
+  const cli = process.env.npm_execpath;
+  return cli?.endsWith('npm-cli.js')
+    ? run(process.execPath, [cli, ...args], options)
+    : run('npm', args, options);
+}
+
+/**
+ * The script behind a package's command.
+ * @param {string} name
+ * @param {string} [command]
+ */
+export function binOf(name, command = name) {
+  const folder = path.join(root, 'node_modules', name);
+  return path.join(
+    folder,
+    JSON.parse(fs.readFileSync(path.join(folder, 'package.json'), 'utf8')).bin[command],
+  );
+}
+
+/** @param {string[]} entries files and folders of the project */
+function fingerprint(entries) {
+  const hash = createHash('sha256');
+  /** @param {string} entry */
+  const add = (entry) => {
+    const target = path.join(root, entry);
+    if (fs.statSync(target).isFile()) hash.update(entry).update(fs.readFileSync(target));
+    else for (const name of fs.readdirSync(target).sort()) add(path.join(entry, name));
+  };
+  entries.forEach(add);
+  return hash.digest('hex');
+}
+
+/**
+ * Does `work` unless it was last done on the same inputs.
+ * @param {string} stamp
+ * @param {string[]} inputs
+ * @param {() => void} work
+ */
+function unlessFresh(stamp, inputs, work) {
+  const file = path.join(root, stamp);
+  const current = fingerprint(inputs);
+  if (fs.existsSync(file) && fs.readFileSync(file, 'utf8') === current) return;
+  work();
+  fs.writeFileSync(file, current);
+}
+
+export function ensurePackages() {
+  const [major, minor] = process.versions.node.split('.').map(Number);
+  if (major < 20 || (major === 20 && minor < 19)) {
+    console.error(
+      `Anneal needs Node 20.19 or later, and this is ${process.versions.node}. Install a newer one.`,
+    );
+    process.exit(1);
+  }
+  // No package needs its install script, and that of tfjs-node-gpu would download a TensorFlow from 2022.
+  const flags = [
+    '--ignore-scripts',
+    '--include=dev',
+    '--no-audit',
+    '--no-fund',
+    '--no-dry-run',
+    '--loglevel=error',
+  ];
+  unlessFresh('node_modules/.anneal-stamp', ['package-lock.json'], () => npm(['ci', ...flags], TO_STDERR));
+}
+
+export function ensureBuild() {
+  const sources = [
+    'cli',
+    'core',
+    'electron',
+    'renderer',
+    'resources',
+    'scripts',
+    'electron.vite.config.ts',
+    'package-lock.json',
+  ];
+  unlessFresh('dist/.stamp', sources, () => run(process.execPath, ['scripts/build.js'], TO_STDERR));
+}
