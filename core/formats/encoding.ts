@@ -129,7 +129,7 @@ export function* decodeFile(
   encoding: string,
   onBytes?: (count: number) => void,
 ): Generator<string> {
-  const decoder = iconv.getDecoder(encoding as iconv.Encoding);
+  const decoder = iconv.getDecoder(encoding);
   const clean = (text: string) => text.toWellFormed().replace(/\r\n?/g, '\n');
   let carried = '';
   for (const chunk of readChunks(file)) {

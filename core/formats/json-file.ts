@@ -40,7 +40,7 @@ export function readJson<T>(file: string, schema: z.ZodType<T>): T | null {
 export function readRecord<T>(file: string, format: RecordFormat<T>): T | null {
   const value = parseFile(file);
   if (value === undefined) return null;
-  const version = (value as { version?: unknown } | null)?.version;
+  const { version } = Object(value) as { version?: unknown };
   if (typeof version !== 'number') throw damaged(file, 'it has no format version');
   if (version > format.version) {
     throw refusal(

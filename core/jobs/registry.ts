@@ -1,7 +1,6 @@
 /** The workspace's list of jobs: a folder each under `jobs/`, or a link file for one that lives elsewhere. */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { refusal } from '../system/errors.ts';

@@ -14,6 +14,7 @@ let locking: Locking | undefined;
 
 function tryLock(descriptor: number, shared: boolean): boolean {
   // A native addon, so it is loaded from the app's own packages and never bundled.
+  // Its version is pinned, because 1.6.0 crashes Node 20 as it loads.
   locking ??= createRequire(appPath('package.json'))('fs-native-extensions') as Locking;
   try {
     return locking.tryLock(descriptor, { shared });

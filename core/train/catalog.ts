@@ -24,6 +24,7 @@ export interface RunRow extends JobStatus {
   task: TrainTask | null;
   engine: 'native' | 'portable' | null;
   progress: RunProgress | null;
+  latestCheckpoint: string | null;
 }
 
 export interface CheckpointRow {
@@ -50,6 +51,7 @@ export function runRow(entry: JobEntry): RunRow {
       task,
       engine: engineName(task.engine),
       progress: readProgress(entry.folder, progressSchema),
+      latestCheckpoint: pointedCheckpoint(entry.folder, 'latest'),
     };
   } catch (error) {
     return {
@@ -57,6 +59,7 @@ export function runRow(entry: JobEntry): RunRow {
       task: null,
       engine: null,
       progress: null,
+      latestCheckpoint: null,
       problem: status.problem ?? toProblem(error),
     };
   }

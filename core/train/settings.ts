@@ -62,7 +62,7 @@ const real = (min: number, max: number, open?: 'min' | 'max'): NumberRule => ({
 
 // prettier-ignore
 export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = {
-  steps: { label: 'Length', default: 2000, rule: whole(1, 1e15), help: 'How long to train, in the chosen unit. From a checkpoint, how much longer.' },
+  steps: { label: 'Length', default: 2000, rule: whole(1, 1e15), help: 'How long to train, or from a checkpoint, how much longer.' },
   unit: { label: 'Unit', default: 'steps', choices: ['steps', 'epochs', 'tokens'], help: 'What the length counts. An epoch is as many tokens as the training text has.' },
   batchSize: { label: 'Batch size', default: 32, rule: whole(1, 4096), help: 'Sequences in each step.' },
   blockSize: { label: 'Context', default: 128, rule: whole(1, 1e6), help: 'Tokens that the model sees at once.' },

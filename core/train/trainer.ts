@@ -26,7 +26,7 @@ import { parseTask } from './run-files.ts';
 import { learningRateAt } from './schedule.ts';
 import { writeSummary } from './summary.ts';
 
-const SAMPLE_TOKENS = 200;
+const SAMPLE_TOKENS = 300;
 /** Samples are skipped where they would take more than this share of the time. */
 const SAMPLING_SHARE = 0.05;
 

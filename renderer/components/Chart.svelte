@@ -1,0 +1,131 @@
+<!-- A line chart with hover values, zoom by dragging, log scales and export. -->
+<script lang="ts">
+  import { untrack } from 'svelte';
+  import { MediaQuery } from 'svelte/reactivity';
+  import uPlot from 'uplot';
+  import { saveCsv, saveFile } from '../lib/save-file.ts';
+  import { alignLines, chartOptions, linesCsv, plotImage, type ChartStyle, type Line } from './chart.ts';
+
+  interface Props {
+    title: string;
+    xLabel: string;
+    yLabel: string;
+    lines: Line[];
+    height: number;
+    /** Small charts offer fewer controls. */
+    compact?: boolean;
+  }
+  let { title, xLabel, yLabel, lines, height, compact = false }: Props = $props();
+
+  const dark = new MediaQuery('prefers-color-scheme: dark');
+  let logX = $state(false);
+  let logY = $state(false);
+  let width = $state(0);
+  let zoomed = $state(false);
+  let plot = $state.raw<uPlot>();
+
+  const data = $derived(alignLines(lines, logX, logY));
+  /** As a string, so that the plot is built anew only when its look really changes, and not with each new point. */
+  const style = $derived(
+    JSON.stringify({
+      xLabel,
+      yLabel,
+      logX,
+      logY,
+      dark: dark.current,
+      lines: lines.map(({ label, colour, sparse }) => ({ label, colour, sparse })),
+    }),
+  );
+
+  function draw(element: HTMLElement) {
+    const options = chartOptions(JSON.parse(style) as ChartStyle);
+    const hooks = { setSelect: [({ select }: uPlot) => void (zoomed ||= select.width > 0)] };
+    const made = untrack(() => new uPlot({ ...options, hooks, width, height }, data, element));
+    made.over.addEventListener('dblclick', () => (zoomed = false));
+    zoomed = false;
+    plot = made;
+    return () => made.destroy();
+  }
+
+  $effect(() => plot?.setSize({ width, height }));
+  $effect(() => {
+    plot?.setData(data, !zoomed);
+    if (zoomed) plot?.redraw();
+  });
+
+  async function savePicture() {
+    const image = plot && (await plotImage(plot, lines));
+    if (image) saveFile(`${title}.png`, image);
+  }
+</script>
+
+<figure aria-label={title} data-points={data[0].length}>
+  <figcaption class="row">
+    <h2 class="grow truncate">{title}</h2>
+    {#if zoomed}<button type="button" class="quiet" onclick={() => (zoomed = false)}>Reset zoom</button>{/if}
+    {#if !compact}<button type="button" class="quiet" aria-pressed={logX} onclick={() => (logX = !logX)}>
+        Log x
+      </button>{/if}
+    <button type="button" class="quiet" aria-pressed={logY} onclick={() => (logY = !logY)}>Log y</button>
+    <button type="button" class="quiet" title="Save as a picture" onclick={savePicture}>PNG</button>
+    {#if !compact}
+      <button
+        type="button"
+        class="quiet"
+        title="Save the points"
+        onclick={() => saveCsv(title, linesCsv(lines, xLabel, yLabel))}
+      >
+        CSV
+      </button>
+    {/if}
+  </figcaption>
+  <div class="plot" bind:clientWidth={width} {@attach draw}></div>
+</figure>
+
+<style>
+  figure {
+    min-width: 0;
+  }
+  figcaption {
+    gap: 0;
+  }
+  .plot {
+    overflow: hidden;
+  }
+  .plot :global(.uplot) {
+    font-family: inherit;
+  }
+  .plot :global(.u-legend) {
+    display: block;
+    font-size: var(--small);
+    text-align: center;
+  }
+  .plot :global(.u-legend tbody) {
+    display: block;
+  }
+  .plot :global(.u-legend tr) {
+    margin-right: var(--space-2);
+    border: 0;
+  }
+  .plot :global(.u-legend :is(th, td)) {
+    padding: 2px;
+    font-weight: 400;
+  }
+  .plot :global(.u-legend .u-label) {
+    max-width: 220px;
+    overflow: hidden;
+    text-overflow: ellipsis;
+    white-space: nowrap;
+  }
+  .plot :global(.u-legend .u-marker) {
+    width: 10px;
+    height: 3px;
+    border-radius: 2px;
+  }
+  .plot :global(.u-select) {
+    background: color-mix(in srgb, var(--accent) 15%, transparent);
+  }
+  .plot :global(.u-cursor-x) {
+    border-color: var(--line-strong);
+  }
+</style>

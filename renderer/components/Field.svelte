@@ -1,0 +1,53 @@
+<!-- A labelled input or choice, with a line of help that a problem replaces. -->
+<script lang="ts">
+  interface Props {
+    label: string;
+    value: string;
+    help?: string;
+    problem?: string;
+    /** Values, or [value, text] pairs. */
+    choices?: (string | [string, string])[];
+    placeholder?: string;
+    disabled?: boolean;
+  }
+  let { label, value = $bindable(), help, problem, choices, placeholder, disabled }: Props = $props();
+  const id = $props.id();
+  const shared = $derived({
+    id,
+    disabled,
+    'aria-describedby': `${id}-help`,
+    'aria-invalid': problem !== undefined,
+  });
+</script>
+
+<div class="field">
+  <label for={id}>{label}</label>
+  {#if choices}
+    <select {...shared} bind:value>
+      {#each choices.map( (choice) => (typeof choice === 'string' ? [choice, choice] : choice) ) as [option, text] (option)}
+        <option value={option}>{text}</option>
+      {/each}
+    </select>
+  {:else}
+    <input {...shared} class="figures" {placeholder} autocomplete="off" spellcheck="false" bind:value />
+  {/if}
+  <p id="{id}-help" class={['small', { muted: !problem, problem }]}>{problem ?? help}</p>
+</div>
+
+<style>
+  .field {
+    display: flex;
+    flex-direction: column;
+    gap: 3px;
+    min-width: 0;
+  }
+  label {
+    font-weight: 540;
+  }
+  p {
+    line-height: 1.35;
+  }
+  .problem {
+    color: var(--bad);
+  }
+</style>

@@ -1,0 +1,46 @@
+<!-- A problem with its remedy, or a plain note. -->
+<script lang="ts">
+  import CircleAlert from '@lucide/svelte/icons/circle-alert';
+  import Info from '@lucide/svelte/icons/info';
+  import type { Snippet } from 'svelte';
+  import type { Problem } from '../../core/system/errors.ts';
+
+  let { problem, children }: { problem?: Pick<Problem, 'message' | 'hint'>; children?: Snippet } = $props();
+</script>
+
+<div class={['notice', { problem }]} role={problem ? 'alert' : 'note'}>
+  <span class="icon">
+    {#if problem}<CircleAlert size={15} />{:else}<Info size={15} />{/if}
+  </span>
+  <div class="grow">
+    {#if problem}
+      <p><strong>{problem.message}</strong></p>
+      <p>{problem.hint}</p>
+    {/if}
+    {@render children?.()}
+  </div>
+</div>
+
+<style>
+  .notice {
+    display: flex;
+    gap: var(--space-2);
+    padding: var(--space-2) var(--space-3);
+    border-radius: var(--radius);
+    background: var(--note-wash);
+    overflow-wrap: anywhere;
+  }
+  .icon {
+    display: flex;
+    padding-top: 2px;
+  }
+  .problem {
+    background: var(--bad-wash);
+  }
+  .problem .icon {
+    color: var(--bad);
+  }
+  strong {
+    font-weight: 580;
+  }
+</style>

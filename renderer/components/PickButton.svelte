@@ -1,0 +1,22 @@
+<!-- Opens the system's file dialog, or the folder browser where the host has none. -->
+<script lang="ts">
+  import FileText from '@lucide/svelte/icons/file-text';
+  import FolderOpen from '@lucide/svelte/icons/folder-open';
+  import type { PickKind } from '../../core/api/shared.ts';
+  import { call } from '../lib/api.ts';
+  import FolderBrowser from './FolderBrowser.svelte';
+
+  let { kind, label, onpick }: { kind: PickKind; label: string; onpick: (paths: string[]) => void } =
+    $props();
+  let browsing = $state(false);
+
+  function finish(paths: string[] | null) {
+    browsing = paths === null;
+    if (paths?.length) onpick(paths);
+  }
+</script>
+
+<button type="button" onclick={async () => finish(await call('files.pick', { kind }))}>
+  {#if kind === 'files'}<FileText size={15} />{:else}<FolderOpen size={15} />{/if}{label}
+</button>
+{#if browsing}<FolderBrowser {kind} onpick={finish} onclose={() => finish([])} />{/if}

@@ -1,0 +1,53 @@
+<!-- The ways to get text besides a drop: files, a folder, or an example. -->
+<script lang="ts">
+  import Download from '@lucide/svelte/icons/download';
+  import Sparkles from '@lucide/svelte/icons/sparkles';
+  import { call } from '../lib/api.ts';
+  import { Task } from '../lib/task.svelte.ts';
+  import Notice from './Notice.svelte';
+  import PickButton from './PickButton.svelte';
+  import Working from './Working.svelte';
+
+  let { examples, onpick }: { examples: boolean; onpick: (paths: string[]) => void } = $props();
+  const saving = new Task<string, number | null>();
+  $effect(() => () => saving.cancel());
+
+  async function useExample(name: 'fables' | 'shakespeare') {
+    const path = await saving.run((context) => call('text.example', { name }, context));
+    if (path) onpick([path]);
+  }
+</script>
+
+<div class="stack">
+  <div class="row buttons">
+    <PickButton kind="files" label="Choose files" {onpick} />
+    <PickButton kind="folder" label="Choose a folder" {onpick} />
+    {#if examples}
+      <button
+        type="button"
+        title="Short fables that Anneal writes itself; no network needed"
+        onclick={() => useExample('fables')}
+      >
+        <Sparkles size={15} />Try the example
+      </button>
+      <button
+        type="button"
+        title="1.1 MB, from Andrej Karpathy's char-rnn"
+        onclick={() => useExample('shakespeare')}
+      >
+        <Download size={15} />Get tiny Shakespeare
+      </button>
+    {/if}
+  </div>
+  {#if saving.busy}
+    <Working text="Getting the text" fraction={saving.event} oncancel={() => saving.cancel()} />
+  {:else if saving.problem}
+    <Notice problem={saving.problem} />
+  {/if}
+</div>
+
+<style>
+  .buttons {
+    flex-wrap: wrap;
+  }
+</style>

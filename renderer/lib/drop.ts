@@ -1,0 +1,99 @@
+/** Turns what was dropped into paths on the host: its own paths in Electron, and an upload's in a browser. */
+import type { CallContext } from '../../core/rpc/protocol.ts';
+import { AnnealError, failure, type Problem } from '../../core/system/errors.ts';
+import { desktop, serverPath } from './api.ts';
+
+interface Upload {
+  file: File;
+  path: string;
+}
+
+/** A drop's content can be taken only while its event is being handled. */
+export function takeDrop(transfer: DataTransfer): { file: File; entry: FileSystemEntry | null }[] {
+  return [...transfer.items].flatMap((item) => {
+    const file = item.getAsFile();
+    return file ? { file, entry: item.webkitGetAsEntry() } : [];
+  });
+}
+
+async function filesUnder(entry: FileSystemEntry): Promise<Upload[]> {
+  if (entry.isFile) {
+    const file = await new Promise<File>((resolve, reject) =>
+      (entry as FileSystemFileEntry).file(resolve, reject),
+    );
+    return [{ file, path: entry.fullPath.slice(1) }];
+  }
+  const reader = (entry as FileSystemDirectoryEntry).createReader();
+  const found: Upload[][] = [];
+  // The reader gives a page at a time, and an empty one at the end. Hidden files would be skipped anyway.
+  for (
+    let page;
+    (page = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject)))
+      .length;
+  ) {
+    for (const child of page) if (!child.name.startsWith('.')) found.push(await filesUnder(child));
+  }
+  return found.flat();
+}
+
+/** Not `fetch`, which reports no progress of an upload. */
+function send(
+  drop: string,
+  { file, path }: Upload,
+  signal: AbortSignal,
+  onSent: (bytes: number) => void,
+): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    const abort = () => request.abort();
+    request.open('PUT', `${serverPath}/upload?${new URLSearchParams({ drop, path })}`);
+    request.responseType = 'json';
+    request.upload.onprogress = (event) => onSent(event.loaded);
+    request.onloadend = () => {
+      signal.removeEventListener('abort', abort);
+      const answer = request.response as { path?: string; problem?: Problem } | null;
+      if (answer?.path) resolve(answer.path);
+      else if (answer?.problem) reject(new AnnealError(answer.problem));
+      else
+        reject(
+          failure(
+            'upload-failed',
+            `${path} could not be copied to the workspace.`,
+            'Check that Anneal is running and its disk has room.',
+          ),
+        );
+    };
+    signal.addEventListener('abort', abort);
+    request.send(file);
+  });
+}
+
+/** Reports the share of the bytes that has been sent. */
+export async function pathsOf(
+  dropped: ReturnType<typeof takeDrop>,
+  { signal, emit }: CallContext<number>,
+): Promise<string[]> {
+  const bridge = desktop;
+  const paths = new Set(bridge ? dropped.map(({ file }) => bridge.pathOf(file)).filter(Boolean) : []);
+  if (!bridge) {
+    const lists = dropped.map(async ({ file, entry }) =>
+      entry?.isDirectory ? filesUnder(entry) : [{ file, path: file.name }],
+    );
+    const uploads = (await Promise.all(lists)).flat();
+    const total = uploads.reduce((sum, { file }) => sum + file.size, 1);
+    const drop = crypto.randomUUID().slice(0, 8);
+    let done = 0;
+    for (const upload of uploads) {
+      signal.throwIfAborted();
+      paths.add(await send(drop, upload, signal, (bytes) => emit((done + bytes) / total)));
+      done += upload.file.size;
+    }
+  }
+  if (paths.size === 0)
+    throw failure(
+      'empty-drop',
+      'There are no files in what was dropped.',
+      'Drop text files, a folder of them, or a checkpoint.',
+    );
+  return [...paths];
+}

@@ -1,0 +1,4 @@
+/** The last part of a path of the host's, whichever system that is. */
+export function baseName(path: string): string {
+  return path.split(/[\\/]/).findLast(Boolean) ?? path;
+}

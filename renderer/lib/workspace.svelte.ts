@@ -1,0 +1,40 @@
+/** What every screen shares: the live list of runs, and the engine that a run would get. */
+import { SvelteMap } from 'svelte/reactivity';
+import type { EngineForecast } from '../../core/engine/select.ts';
+import { toProblem, type Problem } from '../../core/system/errors.ts';
+import type { RunRow } from '../../core/train/catalog.ts';
+import { call } from './api.ts';
+
+class Workspace {
+  readonly runs = new SvelteMap<string, RunRow>();
+  loaded = $state(false);
+  forecast = $state.raw<EngineForecast>();
+  /** Set when the host can no longer be followed. */
+  problem = $state.raw<Problem>();
+
+  constructor() {
+    call(
+      'runs.watch',
+      {},
+      {
+        emit: ({ changed, removed }) => {
+          for (const row of changed) this.runs.set(row.id, row);
+          for (const id of removed) this.runs.delete(id);
+          this.loaded = true;
+        },
+      },
+    ).catch((error) => (this.problem = toProblem(error)));
+    void this.refreshForecast();
+  }
+
+  async refreshForecast(): Promise<void> {
+    this.forecast = await call('engines.forecast', {}).catch(() => undefined);
+  }
+
+  /** Shows the effect of an action at once, without waiting for the next change to arrive. */
+  async refreshRun(id: string): Promise<void> {
+    this.runs.set(id, await call('runs.get', { id }));
+  }
+}
+
+export const workspace = new Workspace();

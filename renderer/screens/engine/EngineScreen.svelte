@@ -1,0 +1,128 @@
+<!-- `anneal doctor` and `anneal runtime install`, in the window. -->
+<script lang="ts">
+  import CircleCheck from '@lucide/svelte/icons/circle-check';
+  import CircleMinus from '@lucide/svelte/icons/circle-minus';
+  import RefreshCw from '@lucide/svelte/icons/refresh-cw';
+  import type { Finding } from '../../../core/engine/doctor.ts';
+  import type { Variant } from '../../../core/engine/runtime.ts';
+  import { formatBytes, plural } from '../../../core/system/units.ts';
+  import Installing from '../../components/Installing.svelte';
+  import MicromambaConsent from '../../components/MicromambaConsent.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import ProgressBar from '../../components/ProgressBar.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { workspace } from '../../lib/workspace.svelte.ts';
+  import { installing } from './install.svelte.ts';
+
+  let checks = $state(0);
+  let agreed = $state(true);
+  const doctor = live(
+    () => [checks, installing.result],
+    (signal) => call('engines.doctor', {}, { signal }),
+    0,
+  );
+  const report = $derived(doctor.result);
+  const offersInstall = $derived(report?.engines.native.install ?? report?.devices.gpu.install);
+
+  async function install(variant: Variant) {
+    const downloadMicromamba = agreed && !report?.conda_found;
+    await installing.run((context) => call('engines.install', { variant, downloadMicromamba }, context));
+    await workspace.refreshForecast();
+  }
+</script>
+
+{#snippet finding(name: string, { available, detail, remedy, install: variant }: Finding)}
+  <li class="row" data-testid={name}>
+    <span class={['mark', { available }]}>
+      {#if available}<CircleCheck size={18} />{:else}<CircleMinus size={18} />{/if}
+    </span>
+    <div class="grow">
+      <h2>{name}<span class="unseen">: {available ? 'available' : 'not available'}</span></h2>
+      <p>{detail}</p>
+      {#if remedy && !variant}<p class="muted">{remedy}</p>{/if}
+    </div>
+    {#if variant}
+      <button class="primary" disabled={installing.busy} onclick={() => install(variant)}>
+        Install{variant === 'cuda' ? ' with CUDA' : ''}
+      </button>
+    {/if}
+  </li>
+{/snippet}
+
+<div class="screen narrow">
+  <header class="row">
+    <h1 class="grow">Engine</h1>
+    <button disabled={doctor.busy} onclick={() => checks++}><RefreshCw size={14} />Check again</button>
+  </header>
+  {#if installing.event}
+    <div class="panel"><Installing progress={installing.event} oncancel={() => installing.reset()} /></div>
+  {:else if installing.problem}
+    <Notice problem={installing.problem} />
+  {/if}
+  {#if report}
+    {const { model, cores, memory_bytes: memory } = $derived(report.devices.cpu)}
+    {#if offersInstall && !report.conda_found}<Notice><MicromambaConsent bind:agreed /></Notice>{/if}
+    <ul class="panel">
+      {@render finding('Native engine', report.engines.native)}
+      {@render finding('Portable engine', report.engines.portable)}
+      {@render finding('GPU', report.devices.gpu)}
+      {@render finding('CPU', {
+        available: true,
+        detail: `${model}, ${plural(cores, 'core')}, ${formatBytes(memory)} of memory`,
+        remedy: null,
+        install: null,
+      })}
+    </ul>
+    <dl class="panel">
+      <dt class="muted">Workspace</dt>
+      <dd>{report.workspace}</dd>
+      <dt class="muted">Runtimes</dt>
+      <dd>{report.runtime_folder}</dd>
+      <dt class="muted">Version</dt>
+      <dd>{report.version}</dd>
+      <dt class="muted">In a terminal</dt>
+      <dd><code>anneal doctor</code> and <code>anneal runtime install</code></dd>
+    </dl>
+  {:else if doctor.problem}
+    <Notice problem={doctor.problem} />
+  {:else}
+    <div class="panel stack">
+      <p class="muted">Trying each engine</p>
+      <ProgressBar label="Trying each engine" />
+    </div>
+  {/if}
+</div>
+
+<style>
+  .narrow {
+    max-width: 820px;
+  }
+  ul {
+    padding-block: 0;
+  }
+  li {
+    gap: var(--space-3);
+    padding: var(--space-4) 0;
+  }
+  li + li {
+    border-top: 1px solid var(--line);
+  }
+  .mark {
+    display: flex;
+    align-self: start;
+    color: var(--muted);
+  }
+  .available {
+    color: var(--good);
+  }
+  dl {
+    display: grid;
+    grid-template-columns: auto 1fr;
+    gap: var(--space-2) var(--space-5);
+    overflow-wrap: anywhere;
+  }
+  dt {
+    white-space: nowrap;
+  }
+</style>

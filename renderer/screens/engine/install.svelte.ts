@@ -1,0 +1,5 @@
+import type { InstallProgress } from '../../../core/engine/install.ts';
+import { Task } from '../../lib/task.svelte.ts';
+
+/** An install goes on while the user looks at other screens. */
+export const installing = new Task<unknown, InstallProgress>();

@@ -1,0 +1,65 @@
+<!-- What the run will be, before it starts. -->
+<script lang="ts">
+  import type { EngineForecast } from '../../../core/engine/select.ts';
+  import { formatBytes, formatCompact, formatInteger } from '../../../core/system/units.ts';
+  import type { RunPlan } from '../../../core/train/plan.ts';
+  import { learningRateAt } from '../../../core/train/schedule.ts';
+  import Chart from '../../components/Chart.svelte';
+  import Figures from '../../components/Figures.svelte';
+  import Notice from '../../components/Notice.svelte';
+
+  let { plan }: { plan: RunPlan & { forecast: EngineForecast } } = $props();
+
+  const CURVE_POINTS = 400;
+  const MANY_EPOCHS = 30;
+
+  const about = $derived(plan.corpus.exact ? '' : '≈ ');
+  const curve = $derived.by(() => {
+    const { startStep, totalSteps, warmup, decayStart } = plan.schedule;
+    const spread = Array.from({ length: CURVE_POINTS + 1 }, (_, i) =>
+      Math.round(startStep + ((totalSteps - 1 - startStep) * i) / CURVE_POINTS),
+    );
+    const corners = [warmup - 1, decayStart].filter((step) => step >= startStep && step < totalSteps);
+    const steps = [...spread, ...corners].sort((a, b) => a - b).filter((step, i, all) => step !== all[i - 1]);
+    return {
+      label: 'Rate',
+      colour: 0,
+      x: steps.map((step) => step + 1),
+      y: steps.map((step) => learningRateAt(plan.schedule, step)),
+    };
+  });
+</script>
+
+<Figures
+  columns={2}
+  items={[
+    {
+      label: 'Parameters',
+      value: formatCompact(plan.parameters),
+      detail: `vocabulary of ${formatInteger(plan.corpus.vocabSize)}`,
+    },
+    {
+      label: 'Memory',
+      value: `≈ ${formatBytes(plan.memoryBytes)}`,
+      detail: `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
+    },
+    {
+      label: 'Training tokens',
+      value: about + formatCompact(plan.corpus.tokensTrain),
+      detail: `${formatCompact(plan.corpus.tokensVal)} held out`,
+    },
+    {
+      label: 'Epochs',
+      value: about + formatCompact(plan.epochs),
+      detail: `${formatCompact(plan.tokensSeen)} tokens seen`,
+    },
+  ]}
+/>
+<Chart compact title="Learning rate" xLabel="Step" yLabel="Rate" height={130} lines={[curve]} />
+{#each plan.notes as note, index (index)}<Notice>{note}</Notice>{/each}
+{#if plan.epochs > MANY_EPOCHS}
+  <Notice>
+    The model will see this text {formatInteger(plan.epochs)} times, and may learn it by heart. More text, or fewer
+    steps, would help.
+  </Notice>
+{/if}

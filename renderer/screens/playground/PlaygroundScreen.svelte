@@ -1,0 +1,94 @@
+<script lang="ts">
+  import { formatCompact, formatInteger, formatLoss } from '../../../core/system/units.ts';
+  import EmptyState from '../../components/EmptyState.svelte';
+  import Field from '../../components/Field.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import PickButton from '../../components/PickButton.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { baseName } from '../../lib/paths.ts';
+  import { router, routes } from '../../lib/router.svelte.ts';
+  import { workspace } from '../../lib/workspace.svelte.ts';
+  import { draft } from '../new-run/draft.svelte.ts';
+  import Writer from './Writer.svelte';
+
+  /** A checkpoint's folder, or a run's for its latest. With none, the newest run's. */
+  let { checkpoint }: { checkpoint: string } = $props();
+
+  const runs = $derived(
+    [...workspace.runs.values()]
+      .filter((run) => run.latestCheckpoint)
+      .sort((a, b) => b.createdAt.localeCompare(a.createdAt)),
+  );
+  const chosen = $derived(checkpoint || runs.at(0)?.folder);
+  const run = $derived(
+    runs.find(
+      ({ folder }) =>
+        chosen?.startsWith(folder) && /^([\\/]checkpoints[\\/]|$)/.test(chosen.slice(folder.length)),
+    ),
+  );
+  const latest = $derived(run?.latestCheckpoint);
+  const open = (path: string) => router.go(routes.playgroundOn(path));
+
+  const model = live(
+    () => [chosen, latest],
+    async (signal) => (chosen ? call('models.describe', { checkpoint: chosen }, { signal }) : undefined),
+    100,
+  );
+  const saved = live(
+    () => latest,
+    async (signal) => (run ? (await call('runs.detail', { id: run.id }, { signal })).checkpoints : []),
+    100,
+  );
+  const steps = $derived(
+    (saved.result ?? []).map(({ step, folder, valLoss, best }): [string, string] => [
+      folder,
+      `Step ${formatInteger(step)}${valLoss === null ? '' : `, loss ${formatLoss(valLoss)}`}${best ? ' (best)' : ''}`,
+    ]),
+  );
+</script>
+
+<div class="screen">
+  <header class="row">
+    <h1 class="grow">Playground</h1>
+    {#if model.result}
+      {const { folder, config } = $derived(model.result)}
+      <button
+        title="Train this model further, on other text"
+        onclick={() => draft.openFineTune(folder, config.blockSize)}
+      >
+        Fine-tune
+      </button>
+    {/if}
+    <PickButton kind="folder" label="Open a checkpoint" onpick={([path]) => open(path)} />
+  </header>
+  {#if chosen}
+    {#if model.problem}<Notice problem={model.problem} />{/if}
+    <Writer checkpoint={chosen}>
+      <Field
+        label="Model"
+        help={model.result &&
+          `${formatCompact(model.result.parameters)} parameters, ${model.result.tokenizer} tokens, context ${model.result.config.blockSize}`}
+        choices={[
+          ...(run ? [] : [[chosen, baseName(chosen)] as [string, string]]),
+          ...runs.map(({ folder, name }): [string, string] => [folder, name]),
+        ]}
+        bind:value={() => run?.folder ?? chosen, open}
+      />
+      {#if run}<Field
+          label="Checkpoint"
+          choices={[[run.folder, 'The latest'], ...steps]}
+          bind:value={() => chosen, open}
+        />{/if}
+    </Writer>
+  {:else if workspace.loaded}
+    <EmptyState
+      title="Drop a checkpoint to sample from it"
+      text="The playground streams text from any of your runs, and from GPT-2 folders in Hugging Face's layout."
+    >
+      <button onclick={async () => draft.openOn([await call('text.example', { name: 'fables' })])}>
+        Train on the example first
+      </button>
+    </EmptyState>
+  {/if}
+</div>

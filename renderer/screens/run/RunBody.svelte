@@ -1,0 +1,110 @@
+<!-- A run's figures, curves, samples and files, kept up to date while it trains. -->
+<script lang="ts">
+  import type { RunRow } from '../../../core/train/catalog.ts';
+  import { trainCommand } from '../../../core/train/command-line.ts';
+  import type { TrainTask } from '../../../core/train/run-files.ts';
+  import type { Curve } from '../../../core/train/series.ts';
+  import Chart from '../../components/Chart.svelte';
+  import CommandLine from '../../components/CommandLine.svelte';
+  import CopyButton from '../../components/CopyButton.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import Checkpoints from './Checkpoints.svelte';
+  import RunFigures from './RunFigures.svelte';
+  import RunLog from './RunLog.svelte';
+  import Samples from './Samples.svelte';
+
+  let { run, task }: { run: RunRow; task: TrainTask } = $props();
+  const { id } = $derived(run);
+
+  const series = live(
+    () => run,
+    (signal) => call('runs.series', { id, points: 1000 }, { signal }),
+  );
+  const detail = live(
+    () => run,
+    (signal) => call('runs.detail', { id }, { signal }),
+  );
+  const curves = $derived(series.result);
+  const problem = $derived(series.problem ?? detail.problem);
+  const line = (label: string, colour: number, curve: Curve | undefined) => ({
+    label,
+    colour,
+    x: curve?.step ?? [],
+    y: curve?.value ?? [],
+  });
+</script>
+
+{#if problem}<Notice {problem} />{/if}
+{#each detail.result?.notes ?? [] as note, index (index)}<Notice>{note}</Notice>{/each}
+<RunFigures {run} {task} />
+<div class="grid">
+  <div class="panel wide">
+    <Chart
+      title="Loss"
+      xLabel="Step"
+      yLabel="Nats a token"
+      height={270}
+      lines={[line('Training', 0, curves?.loss), { ...line('Validation', 1, curves?.valLoss), sparse: true }]}
+    />
+  </div>
+  <Samples samples={curves?.samples ?? []} />
+  <div class="panel">
+    <Chart
+      compact
+      title="Learning rate"
+      xLabel="Step"
+      yLabel="Rate"
+      height={130}
+      lines={[line('Rate', 2, curves?.learningRate)]}
+    />
+  </div>
+  <div class="panel">
+    <Chart
+      compact
+      title="Gradient norm"
+      xLabel="Step"
+      yLabel="Before clipping"
+      height={130}
+      lines={[line('Norm', 3, curves?.gradientNorm)]}
+    />
+  </div>
+  <div class="panel">
+    <Chart
+      compact
+      title="Speed"
+      xLabel="Step"
+      yLabel="Tokens a second"
+      height={130}
+      lines={[line('Tokens/s', 5, curves?.tokensPerSecond)]}
+    />
+  </div>
+  <div class="wide"><RunLog {id} attempt={run.attempt} /></div>
+  <Checkpoints {run} {task} checkpoints={detail.result?.checkpoints ?? []} />
+</div>
+<section class="panel stack">
+  <div class="row">
+    <h2>Set-up</h2>
+    <span class="grow muted small truncate folder">{run.folder}</span>
+    <CopyButton text={run.folder} label="Copy the folder's path" />
+  </div>
+  <CommandLine command={trainCommand(task)} />
+</section>
+
+<style>
+  .grid {
+    display: grid;
+    grid-template-columns: repeat(3, minmax(0, 1fr));
+    gap: var(--space-4);
+  }
+  .wide {
+    grid-column: span 2;
+  }
+  .grid > .panel {
+    padding-block: var(--space-3) var(--space-2);
+  }
+  .folder {
+    text-align: right;
+  }
+</style>

@@ -1,0 +1,63 @@
+<script lang="ts">
+  import { isActive } from '../../../core/jobs/job-state.ts';
+  import {
+    formatCompact,
+    formatDuration,
+    formatInteger,
+    formatLoss,
+    MISSING,
+  } from '../../../core/system/units.ts';
+  import type { RunRow } from '../../../core/train/catalog.ts';
+  import type { TrainTask } from '../../../core/train/run-files.ts';
+  import Figures from '../../components/Figures.svelte';
+  import ProgressBar from '../../components/ProgressBar.svelte';
+
+  let { run, task }: { run: RunRow; task: TrainTask } = $props();
+  const { progress, state } = $derived(run);
+
+  const waitingFor = $derived.by(() => {
+    if (state === 'queued') return 'Queued. Runs on this machine go one at a time.';
+    if (state !== 'running' || progress?.phase === 'training') return null;
+    return progress?.phase === 'tokenizing' ? 'Tokenizing the text, once.' : 'Starting the engine.';
+  });
+  const elapsed = $derived(formatDuration(progress?.elapsedSeconds));
+</script>
+
+<section class="panel stack" aria-label="Progress">
+  <Figures
+    columns={6}
+    items={[
+      {
+        label: 'Step',
+        value: progress ? formatInteger(progress.step) : MISSING,
+        detail: `of ${progress?.totalSteps ? formatInteger(progress.totalSteps) : MISSING}`,
+      },
+      { label: 'Training loss', value: formatLoss(progress?.loss), detail: 'last 20 steps' },
+      {
+        label: 'Validation loss',
+        value: formatLoss(progress?.lastVal),
+        detail: `best ${formatLoss(progress?.bestVal)}`,
+      },
+      {
+        label: 'Tokens a second',
+        value: formatCompact(progress?.tokensPerSecond),
+        detail: `${run.engine}, ${task.engine.gpu?.name ?? 'CPU'}`,
+      },
+      state === 'running'
+        ? { label: 'Time left', value: formatDuration(progress?.secondsLeft), detail: `${elapsed} so far` }
+        : { label: 'Time', value: elapsed, detail: 'of training' },
+      {
+        label: 'Parameters',
+        value: formatCompact(progress?.parameters),
+        detail: `${task.settings.nLayer} layers, width ${task.settings.nEmbd}`,
+      },
+    ]}
+  />
+  {#if isActive(state)}
+    <ProgressBar
+      label="Progress"
+      fraction={state === 'queued' ? 0 : progress?.phase === 'starting' ? null : progress?.fraction}
+    />
+  {/if}
+  {#if waitingFor}<p class="muted small" role="status">{waitingFor}</p>{/if}
+</section>

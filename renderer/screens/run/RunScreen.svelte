@@ -1,0 +1,40 @@
+<script lang="ts">
+  import EmptyState from '../../components/EmptyState.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import StateBadge from '../../components/StateBadge.svelte';
+  import { routes } from '../../lib/router.svelte.ts';
+  import { workspace } from '../../lib/workspace.svelte.ts';
+  import RunActions from './RunActions.svelte';
+  import RunBody from './RunBody.svelte';
+
+  let { id }: { id: string } = $props();
+  const run = $derived(workspace.runs.get(id));
+</script>
+
+<div class="screen">
+  {#if run}
+    <RunActions {run}>
+      <h1 class="truncate" title={run.name}>{run.name}</h1>
+      <StateBadge state={run.state} stopping={run.stopping} />
+    </RunActions>
+    {#if run.problem}
+      <Notice problem={run.problem} />
+    {:else if run.state === 'interrupted'}
+      <Notice>
+        The run ended without a word, as it does when the machine restarts. Resume goes on from its last
+        checkpoint, exactly.
+      </Notice>
+    {:else if run.state === 'unreachable'}
+      <Notice>
+        The run was started on another machine, and cannot be seen from here. Resume it only if it no longer
+        runs there.
+      </Notice>
+    {/if}
+    {#if run.task}<RunBody {run} task={run.task} />{/if}
+  {:else if workspace.loaded}
+    <h1>Run</h1>
+    <EmptyState title="This run is not in the workspace" text="It was deleted, or its folder has moved.">
+      <a class="button" href={routes.runs}>See all runs</a>
+    </EmptyState>
+  {/if}
+</div>

@@ -1,0 +1,171 @@
+<!-- The runs. Only the rows in view are in the page. -->
+<script lang="ts">
+  import ArrowDown from '@lucide/svelte/icons/arrow-down';
+  import ArrowUp from '@lucide/svelte/icons/arrow-up';
+  import { formatCompact, formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
+  import type { RunRow } from '../../../core/train/catalog.ts';
+  import StateBadge from '../../components/StateBadge.svelte';
+  import { routes } from '../../lib/router.svelte.ts';
+  import { COLUMNS, runList, textOf, type Column } from './run-list.svelte.ts';
+
+  const ROW_HEIGHT = 37;
+  const SPARE_ROWS = 8;
+  const NUMERIC: Column[] = ['Step', 'Best loss', 'Parameters'];
+  const when = new Intl.DateTimeFormat(undefined, {
+    month: 'short',
+    day: 'numeric',
+    hour: '2-digit',
+    minute: '2-digit',
+    hourCycle: 'h23',
+  });
+
+  let scrollTop = $state(0);
+  let height = $state(0);
+  const { shown } = $derived(runList);
+  const count = $derived(Math.ceil(height / ROW_HEIGHT) + 2 * SPARE_ROWS);
+  const first = $derived(
+    Math.max(0, Math.min(shown.length - count, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS)),
+  );
+  const visible = $derived(shown.slice(first, first + count));
+
+  const steps = ({ progress }: RunRow) =>
+    progress?.totalSteps
+      ? `${formatInteger(progress.step)} / ${formatInteger(progress.totalSteps)}`
+      : MISSING;
+</script>
+
+<div
+  class={['panel scroller', { short: runList.compared.length > 0 }]}
+  bind:clientHeight={height}
+  onscroll={(event) => (scrollTop = event.currentTarget.scrollTop)}
+>
+  <table aria-label="Runs" aria-rowcount={shown.length + 1} style:--row-height="{ROW_HEIGHT}px">
+    <thead>
+      <tr>
+        <th class="tick"><span class="unseen">Compare</span></th>
+        {#each Object.keys(COLUMNS) as Column[] as column (column)}
+          {const sorted = $derived(column === runList.column)}
+          <th
+            data-column={column}
+            class={{ numeric: NUMERIC.includes(column) }}
+            aria-sort={sorted ? (runList.descending ? 'descending' : 'ascending') : undefined}
+          >
+            <button class="quiet" onclick={() => runList.sortBy(column)}>
+              {column}{#if sorted && runList.descending}<ArrowDown size={12} />{:else if sorted}<ArrowUp
+                  size={12}
+                />{/if}
+            </button>
+          </th>
+        {/each}
+      </tr>
+    </thead>
+    <tbody
+      style:--above="{first * ROW_HEIGHT}px"
+      style:--below="{(shown.length - first - visible.length) * ROW_HEIGHT}px"
+    >
+      {#each visible as run, index (run.id)}
+        {const ticked = $derived(runList.ticked.has(run.id))}
+        <tr aria-rowindex={first + index + 2} class={{ ticked }}>
+          <td class="tick">
+            <input
+              type="checkbox"
+              aria-label="Compare {run.name}"
+              checked={ticked}
+              disabled={!run.task}
+              onchange={() => runList.ticked[ticked ? 'delete' : 'add'](run.id)}
+            />
+          </td>
+          <td class="truncate"><a href={routes.run(run.id)} title={run.name}>{run.name}</a></td>
+          <td><div class="row"><StateBadge state={run.state} stopping={run.stopping} /></div></td>
+          <td class="truncate muted">{textOf(run)}</td>
+          <td class="numeric truncate">{steps(run)}</td>
+          <td class="numeric">{formatLoss(run.progress?.bestVal)}</td>
+          <td class="numeric">{formatCompact(run.progress?.parameters)}</td>
+          <td class="muted truncate">{when.format(Date.parse(run.createdAt) || 0)}</td>
+        </tr>
+      {/each}
+    </tbody>
+  </table>
+  {#if shown.length === 0}<p class="muted none">No run matches the filter.</p>{/if}
+</div>
+
+<style>
+  .scroller {
+    position: relative;
+    flex: 0 1 auto;
+    max-height: calc(100vh - 150px);
+    padding: 0;
+    overflow: auto;
+    overflow-anchor: none;
+  }
+  .short {
+    max-height: 32vh;
+  }
+  table {
+    table-layout: fixed;
+  }
+  tbody::before,
+  tbody::after {
+    display: block;
+    height: var(--above);
+    content: '';
+  }
+  tbody::after {
+    height: var(--below);
+  }
+  tr {
+    height: var(--row-height);
+  }
+  tbody tr:hover {
+    background: var(--page);
+  }
+  tbody tr.ticked {
+    background: var(--accent-wash);
+  }
+  th {
+    position: sticky;
+    top: 0;
+    padding: 0 2px;
+    background: var(--panel);
+  }
+  td {
+    padding: 0 9px;
+  }
+  .tick {
+    width: 38px;
+  }
+  .tick input {
+    display: block;
+    margin-left: 6px;
+  }
+  [data-column='State'] {
+    width: 122px;
+  }
+  [data-column='Text'] {
+    width: 17%;
+  }
+  [data-column='Step'],
+  [data-column='Created'] {
+    width: 130px;
+  }
+  [data-column='Best loss'],
+  [data-column='Parameters'] {
+    width: 100px;
+  }
+  .numeric {
+    text-align: right;
+  }
+  a {
+    color: inherit;
+    font-weight: 560;
+    text-decoration: none;
+  }
+  a:hover {
+    text-decoration: underline;
+  }
+  .none {
+    padding: var(--space-5);
+    border-top: 1px solid var(--line);
+    text-align: center;
+  }
+</style>

@@ -1,0 +1,71 @@
+<script lang="ts">
+  import Notice from '../components/Notice.svelte';
+  import { router } from '../lib/router.svelte.ts';
+  import { workspace } from '../lib/workspace.svelte.ts';
+  import EngineScreen from '../screens/engine/EngineScreen.svelte';
+  import NewRunScreen from '../screens/new-run/NewRunScreen.svelte';
+  import PlaygroundScreen from '../screens/playground/PlaygroundScreen.svelte';
+  import RunScreen from '../screens/run/RunScreen.svelte';
+  import RunsScreen from '../screens/runs/RunsScreen.svelte';
+  import DropTarget from './DropTarget.svelte';
+  import Sidebar from './Sidebar.svelte';
+  import StatusBar from './StatusBar.svelte';
+
+  const { section, argument } = $derived(router.current);
+  let main: HTMLElement;
+
+  // A new screen starts at its top, and the keyboard starts in it.
+  $effect(() => {
+    void [section, argument];
+    main.scrollTo(0, 0);
+    if (!main.contains(document.activeElement)) main.focus();
+  });
+</script>
+
+<div class="app">
+  <Sidebar />
+  <main bind:this={main} tabindex="-1">
+    {#if workspace.problem}
+      <div class="lost">
+        <Notice problem={workspace.problem}>
+          <button onclick={() => location.reload()}>Reconnect</button>
+        </Notice>
+      </div>
+    {/if}
+    {#if section === 'playground'}
+      <PlaygroundScreen checkpoint={argument} />
+    {:else if section === 'engine'}
+      <EngineScreen />
+    {:else if argument === 'new'}
+      <NewRunScreen />
+    {:else if argument}
+      {#key argument}<RunScreen id={argument} />{/key}
+    {:else}
+      <RunsScreen />
+    {/if}
+  </main>
+  <StatusBar />
+</div>
+<DropTarget />
+
+<style>
+  .app {
+    display: grid;
+    grid-template: minmax(0, 1fr) auto / 168px minmax(0, 1fr);
+    height: 100vh;
+  }
+  main {
+    position: relative;
+    overflow: auto;
+    outline: none;
+  }
+  .lost {
+    position: sticky;
+    top: 0;
+    z-index: 2;
+    padding: var(--space-3) var(--space-5) 0;
+  }
+  .lost button {
+    margin-top: var(--space-2);
+  }
+</style>

@@ -1,0 +1,52 @@
+<script lang="ts">
+  import ChartLine from '@lucide/svelte/icons/chart-spline';
+  import Cpu from '@lucide/svelte/icons/cpu';
+  import PenLine from '@lucide/svelte/icons/pen-line';
+  import icon from '../../resources/icon.svg';
+  import { router, routes } from '../lib/router.svelte.ts';
+
+  const SECTIONS = [
+    { label: 'Runs', href: routes.runs, Icon: ChartLine },
+    { label: 'Playground', href: routes.playground, Icon: PenLine },
+    { label: 'Engine', href: routes.engine, Icon: Cpu },
+  ];
+</script>
+
+<nav aria-label="Screens">
+  <p class="row brand"><img src={icon} alt="" width="22" height="22" />Anneal</p>
+  {#each SECTIONS as { label, href, Icon } (href)}
+    <a class="row" {href} aria-current={href === `#/${router.current.section}` ? 'page' : undefined}>
+      <Icon size={16} />{label}
+    </a>
+  {/each}
+</nav>
+
+<style>
+  nav {
+    display: flex;
+    flex-direction: column;
+    gap: 2px;
+    padding: var(--space-5) var(--space-3);
+    border-right: 1px solid var(--line);
+    background: var(--panel);
+  }
+  .brand {
+    padding: var(--space-1) var(--space-2) var(--space-4);
+    font-size: 15px;
+    font-weight: 640;
+  }
+  a {
+    padding: 6px 11px;
+    border-radius: var(--radius);
+    color: var(--muted);
+    font-weight: 540;
+    text-decoration: none;
+  }
+  a:hover {
+    background: var(--sunken);
+  }
+  a[aria-current] {
+    background: var(--accent-wash);
+    color: var(--accent);
+  }
+</style>

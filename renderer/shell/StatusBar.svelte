@@ -1,0 +1,48 @@
+<script lang="ts">
+  import { formatDuration } from '../../core/system/units.ts';
+  import { describeForecast } from '../lib/describe-engine.ts';
+  import { routes } from '../lib/router.svelte.ts';
+  import { workspace } from '../lib/workspace.svelte.ts';
+
+  const runs = $derived([...workspace.runs.values()]);
+  const running = $derived(runs.filter(({ state }) => state === 'running'));
+  const queued = $derived(runs.filter(({ state }) => state === 'queued').length);
+</script>
+
+<footer class="row small muted figures">
+  <span class="grow">
+    {#if workspace.forecast}<a href={routes.engine}>{describeForecast(workspace.forecast)}</a>{/if}
+  </span>
+  {#each running as { id, name, progress } (id)}
+    <a class="job truncate" href={routes.run(id)}>
+      {name}{#if progress?.secondsLeft != null}: {Math.floor(100 * progress.fraction)} %, {formatDuration(
+          progress.secondsLeft,
+        )} left{/if}
+    </a>
+  {:else}
+    <span>Nothing running</span>
+  {/each}
+  {#if queued > 0}<a href={routes.runs}>{queued} queued</a>{/if}
+</footer>
+
+<style>
+  footer {
+    grid-column: 1 / -1;
+    gap: var(--space-4);
+    height: 28px;
+    padding: 0 var(--space-4);
+    border-top: 1px solid var(--line);
+    background: var(--panel);
+  }
+  a {
+    color: inherit;
+    text-decoration: none;
+  }
+  a:hover {
+    text-decoration: underline;
+  }
+  .job {
+    max-width: 50%;
+    color: var(--accent);
+  }
+</style>

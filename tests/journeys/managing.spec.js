@@ -1,0 +1,151 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import Papa from 'papaparse';
+import { localServer, standIns } from '../support/anneal.js';
+import { fixture, scratch } from '../support/scratch.js';
+import { expect, test } from './workbench.js';
+
+const MARKUP = '=<img src=x onerror=alert(1)>';
+const parse = (csv) => Papa.parse(csv, { header: true, skipEmptyLines: true }).data;
+
+test('filter, sort, compare and export runs, beside a damaged one', async ({ anneal, open }) => {
+  await anneal.train('--steps', 40, '--name', 'long');
+  await anneal.train('--steps', 10, '--name', MARKUP, '--batch-size', 8);
+  const damaged = await anneal.train('--steps', 1);
+  fs.writeFileSync(path.join(damaged.out, 'job.json'), '{');
+
+  const app = await open();
+  const { page } = app;
+  const names = page.getByRole('table', { name: 'Runs' }).getByRole('link');
+  await expect(names).toHaveText([damaged.id, MARKUP, 'long']);
+  await app.button('Best loss').click();
+  await expect(names).toHaveText(['long', MARKUP, damaged.id]);
+  await app.fill({ 'Filter runs': 'LON' });
+  await expect(names).toHaveText(['long']);
+  await app.fill({ 'Filter runs': '' });
+  await page.getByLabel('Filter by state').selectOption('done');
+  const exported = parse(await app.saved(() => app.button('Export CSV').click()));
+  expect(exported.map(({ name, batch_size, step }) => [name, batch_size, step])).toEqual([
+    ['long', '4', '40'],
+    [`'${MARKUP}`, '8', '10'],
+  ]);
+
+  for (const name of ['long', MARKUP]) await page.getByLabel(`Compare ${name}`).check();
+  await expect(page.getByRole('table', { name: 'Settings that differ' }).getByRole('rowheader')).toHaveText([
+    'Length',
+    'Batch size',
+  ]);
+  await page.getByLabel('Metric').selectOption('Training loss');
+  await page.getByLabel('Against').selectOption('Tokens');
+  await expect(page.getByRole('figure')).toHaveAttribute('data-points', '40');
+  const points = parse(await app.saved(() => app.button('CSV').click()));
+  expect(points.filter(({ line }) => line === 'long').at(-1).Tokens).toBe(String(40 * 4 * 16));
+  expect(parse(await app.saved(() => app.button('Export metrics').click()))).toHaveLength(50);
+  await expect(page.locator('main img')).toHaveCount(0);
+  await app.expectSound();
+
+  const plot = await page.locator('.u-over').boundingBox();
+  await page.mouse.move(plot.x + 50, plot.y + 50);
+  await page.mouse.down();
+  await page.mouse.move(plot.x + 250, plot.y + 50, { steps: 4 });
+  await page.mouse.up();
+  await app.button('Reset zoom').click();
+  await app.button('Log y').click();
+  expect(await app.saved(() => app.button('PNG').click())).toContain('PNG');
+
+  await page.getByLabel('Filter by state').selectOption('failed');
+  await app.link(damaged.id).click();
+  await expect(page.getByRole('alert')).toContainText('job.json is damaged');
+});
+
+test('rename, clone, continue and delete a run', async ({ anneal, open }) => {
+  const out = scratch({ 'notes.txt': 'mine' });
+  await anneal.train('--steps', 10, '--name', 'first', '--out', out);
+  const app = await open();
+  const { page } = app;
+  await app.link('first').click();
+  await app.button('Rename').click();
+  await app.fill({ Name: 'base' });
+  await page.keyboard.press('Enter');
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('base');
+
+  await app.button('Clone').click();
+  await expect(page.getByLabel('Width')).toHaveValue('16');
+  await expect(page.getByLabel('Name')).toHaveValue('base copy');
+  await page.goBack();
+  await app.button('Continue').click();
+  await expect(page.getByLabel('Width')).toBeDisabled();
+  await app.button('Start').click();
+  await expect(page.getByTestId('state')).toHaveText('done');
+  await expect(page.getByTestId('Step')).toHaveText('20');
+
+  await app.link('Runs').click();
+  await app.link('base').click();
+  await app.button('Delete').click();
+  await app.expectSound();
+  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await expect(page.getByRole('table', { name: 'Runs' }).getByRole('link')).toHaveText(['base continued']);
+  expect(fs.readdirSync(out)).toEqual(['notes.txt']);
+
+  await app.link('Playground').click();
+  await app.fill({ Prompt: 'é' });
+  await app.button('Generate').click();
+  await expect(page.getByRole('alert')).toContainText('"é" (U+00E9)');
+});
+
+test('a dropped GPT-2 folder opens in the playground, where a long text can be stopped', async ({ open }) => {
+  const app = await open();
+  await app.link('Playground').click();
+  await expect(app.page.getByText('Drop a checkpoint to sample from it')).toBeVisible();
+  await app.expectSound();
+  await app.drop(fixture('gpt2'));
+  await expect(app.page.getByText('bpe tokens, context 16')).toBeVisible();
+  await app.fill({ Tokens: 1_000_000 });
+  await app.button('Generate').click();
+  await expect(app.page.getByTestId('output')).not.toBeEmpty();
+  await app.button('Stop').click();
+  await app.fill({ Tokens: 5 });
+  await app.button('Generate').click();
+  await expect(app.page.getByText(/^\s*5 tokens/)).toBeVisible();
+});
+
+test("a browser chooses files on the host's own disk", async ({ anneal, open }, { project }) => {
+  test.skip(project.name === 'electron', "Electron has the system's dialog.");
+  const app = await open();
+  await app.button('Choose files').click();
+  await expect(app.page.getByLabel('Folder', { exact: true })).not.toHaveValue('');
+  await app.fill({ Folder: anneal.cwd });
+  await app.page.keyboard.press('Enter');
+  await app.page.getByLabel('text.txt').check();
+  await app.expectSound();
+  await app.button('Use 1 file').click();
+  await expect(app.page.getByTestId('excerpt')).toContainText('Smith 0');
+});
+
+test('the Shakespeare button refuses a download with the wrong hash', async ({ anneal, open }) => {
+  const { url, requests } = await localServer({ '/input.txt': 'Not the plays.' });
+  anneal.env.ANNEAL_SHAKESPEARE_URL = `${url}/input.txt`;
+  const app = await open();
+  await app.button('Get tiny Shakespeare').click();
+  await expect(app.page.getByRole('alert')).toContainText('does not have the expected SHA-256');
+  expect(requests).toEqual(['/input.txt']);
+});
+
+test('the Engine screen says what is lacking, and installs it with progress', async ({ anneal, open }) => {
+  test.skip(process.platform === 'win32', 'Windows has no native runtime.');
+  // The real environment, linked and not downloaded again. The binding is compiled for real.
+  const [real] = (await anneal.json('runtime', 'install')).runtimes;
+  const tools = standIns({
+    micromamba: `sleep 1; ln -s '${real.folder}/env' "$4"`,
+    'nvidia-smi': 'echo "No devices were found"; exit 6',
+  });
+  Object.assign(anneal.env, { ANNEAL_RUNTIME: scratch(), PATH: tools + path.delimiter + process.env.PATH });
+  const app = await open();
+  await app.page.getByRole('link', { name: 'not installed yet' }).click();
+  await expect(app.page.getByTestId('GPU')).toContainText('No devices were found');
+  await app.expectSound();
+  await app.button('Install').click();
+  await expect(app.page.getByRole('progressbar', { name: 'Compiling' })).toBeVisible();
+  await expect(app.page.getByTestId('Native engine')).toContainText('TensorFlow 2.19.1');
+  await expect(app.page.getByRole('link', { name: 'not installed yet' })).toBeHidden();
+});

@@ -1,0 +1,140 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { stepReached, TEXT, until } from '../support/anneal.js';
+import { readJson, scratch } from '../support/scratch.js';
+import { expect, test } from './workbench.js';
+
+const SMALL = { Layers: 1, Width: 32, Context: 16, 'Batch size': 4 };
+const ENGINE = process.platform === 'win32' ? 'portable' : 'native';
+
+test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal, open }) => {
+  let app = await open();
+  await expect(app.page.getByText('Drop some text to train a GPT on it')).toBeVisible();
+  await app.expectSound();
+  await app.drop(anneal.at('text.txt'));
+  await expect(app.page.getByTestId('excerpt')).toContainText('Smith 0 lets the iron');
+
+  await app.fill({ Heads: 3 });
+  await expect(app.page.getByRole('alert')).toContainText('3 heads (--n-head) do not divide the width 128');
+  await expect(app.button('Start')).toBeDisabled();
+  await app.expectSound();
+  await app.fill({ ...SMALL, Heads: 2, Length: 10_000_000 });
+  await expect(app.page.getByText('640M tokens seen')).toBeVisible();
+  await app.expectSound();
+  await app.button('Start').click();
+
+  const state = () => app.page.getByTestId('state');
+  await expect(state()).toHaveText('running');
+  await expect(app.page.getByText(`${ENGINE}, CPU`)).toBeVisible();
+  await expect.poll(() => app.number('Validation loss')).toBeLessThan(0.8);
+  await expect(app.page.getByTestId('sample')).toContainText('lets the');
+  await expect(app.page.getByTestId('log')).toContainText('(best)');
+  expect(
+    Number(await app.page.getByRole('figure', { name: 'Loss' }).getAttribute('data-points')),
+  ).toBeGreaterThan(50);
+
+  await app.button('Stop').click();
+  await expect(state()).toHaveText('stopped');
+  const stoppedAt = await app.number('Step');
+  const [{ folder }] = await anneal.json('jobs');
+  expect(readJson(folder, 'checkpoints', `step-${stoppedAt}`, 'training.json').step).toBe(stoppedAt);
+  await app.expectSound();
+  await app.button('Resume').click();
+  await expect(app.page.getByTestId('log')).toContainText(`resuming from step ${stoppedAt}`);
+
+  await app.close();
+  const closedAt = stepReached(folder, 2);
+  await until(() => stepReached(folder, 2) > Math.max(closedAt, stoppedAt) + 200);
+  app = await open();
+  await app.link('text').click();
+  await expect(state()).toHaveText('running');
+  expect(await app.number('Step')).toBeGreaterThan(closedAt);
+  await app.button('Stop').click();
+  await expect(state()).toHaveText('stopped');
+
+  await app.link('Sample').click();
+  await app.fill({ Prompt: 'Smith 3 lets', Temperature: 0, Tokens: 30 });
+  await app.button('Generate').click();
+  await expect(app.page.getByText(/^\s*30 tokens/)).toBeVisible();
+  await expect(app.page.getByTestId('output')).toContainText(/^Smith 3 lets the \w+ cool slowly/);
+  await app.expectSound();
+});
+
+test('the window and the terminal share a workspace, and no job starts twice', async ({ anneal, open }) => {
+  const app = await open();
+  await app.button('Try the example').click();
+  await app.fill({ ...SMALL, Length: 30, Name: 'from the window' });
+  await expect(app.page.getByText('1.92K tokens seen')).toBeVisible();
+  const [endless] = await Promise.all([
+    anneal.train('--steps', 1e8, '--name', 'from the terminal', '--detach'),
+    app.button('Start').click(),
+  ]);
+  const behind = await anneal.train('--steps', 5, '--name', 'behind', '--detach');
+  await app.link('Runs').click();
+  await expect(app.page.getByRole('row', { name: 'behind' })).toContainText('queued');
+
+  await app.link('from the terminal').click();
+  await expect.poll(() => app.number('Step')).toBeGreaterThan(0);
+  await anneal.json('stop', endless.id);
+  await expect(app.page.getByTestId('state')).toHaveText('stopped');
+  await until(async () => (await anneal.json('jobs')).filter(({ state }) => state === 'done').length === 2);
+
+  // The click is timed to land while the terminal's request is on its way.
+  const resuming = anneal.json('train', '--resume', endless.out, '--detach');
+  await app.button('Resume').evaluate((button) => setTimeout(() => button.click(), 150));
+  await resuming;
+  await until(() => stepReached(endless.out, 2) > 0);
+  await app.button('Stop').click();
+  await expect(app.page.getByTestId('state')).toHaveText('stopped');
+
+  const jobs = await anneal.json('jobs');
+  expect(Object.fromEntries(jobs.map(({ name, attempts }) => [name, attempts]))).toEqual({
+    'from the window': 1,
+    'from the terminal': 2,
+    behind: 1,
+  });
+  for (const { id, attempts } of jobs)
+    expect((await anneal.run('logs', id)).stdout.match(/^model:/gm)).toHaveLength(attempts);
+  expect(await anneal.stateOf(behind.id)).toBe('done');
+});
+
+test('a dropped folder of records asks for its field, and the form shows a command that does the same', async ({
+  anneal,
+  open,
+}) => {
+  const records = (name) =>
+    TEXT.split('\n')
+      .map((body) => JSON.stringify({ title: name, body }))
+      .join('\n');
+  const corpus = path.join(
+    scratch({
+      'corpus/a.jsonl': records('a'),
+      'corpus/more/b.jsonl': records('b'),
+      'corpus/c.bin': Buffer.alloc(64),
+    }),
+    'corpus',
+  );
+  const app = await open();
+  await app.drop(corpus);
+  await expect(app.page.getByRole('alert')).toContainText('no field of them is chosen');
+  await app.page.getByLabel('Field', { exact: true }).selectOption('body');
+  await app.page.getByText('1 file skipped').click();
+  await expect(app.page.getByText('c.bin: binary')).toBeVisible();
+
+  await app.page.getByRole('button', { name: /^nanoGPT, CPU/ }).click();
+  await app.fill({ Length: 2 });
+  await app.page.getByText('Show the command').click();
+  await expect(app.page.getByTestId('command')).toContainText(
+    '--field body --steps 2 --batch-size 12 --block-size 64 --dropout 0 --lr 0.001 --beta2 0.99',
+  );
+  const words = (await app.page.getByTestId('command').textContent())
+    .match(/'[^']*'|\S+/g)
+    .map((word) => word.replaceAll("'", ''));
+  const fromTerminal = await anneal.json(words.slice(1));
+  await app.button('Start').click();
+  await expect(app.page.getByTestId('state')).toHaveText('done');
+  const weights = (await anneal.json('jobs')).map(({ folder }) =>
+    fs.readFileSync(path.join(folder, 'checkpoints/step-2/model.safetensors')),
+  );
+  expect([fromTerminal.files_val, weights.length, weights[0].equals(weights[1])]).toEqual([1, 2, true]);
+});

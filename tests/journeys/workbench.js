@@ -1,0 +1,127 @@
+/** Opens the workbench in whichever host the Playwright project names, so that each journey is written once. */
+import { createRequire } from 'node:module';
+import fs from 'node:fs';
+import { _electron, test as base, chromium, expect } from '@playwright/test';
+import { ROOT, workspace } from '../support/anneal.js';
+import { findChromium, findElectron } from '../support/programs.js';
+import { cleanUp, onCleanUp, scratchFile } from '../support/scratch.js';
+
+const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
+const SMALLEST = { width: 1100, height: 700 };
+
+async function inBrowser(anneal) {
+  const server = await anneal.serve();
+  const args = [
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-quic',
+    '--disable-sync',
+  ];
+  const browser = await chromium.launch({ executablePath: findChromium(), args });
+  const page = await (await browser.newContext({ viewport: SMALLEST })).newPage();
+  await page.goto(server.url);
+  return {
+    page,
+    async close() {
+      await browser.close();
+      server.child.kill();
+      await server.ended;
+    },
+    async saved(click) {
+      const [download] = await Promise.all([page.waitForEvent('download'), click()]);
+      return fs.readFileSync(await download.path(), 'utf8');
+    },
+  };
+}
+
+async function inElectron(anneal) {
+  const app = await _electron.launch({
+    executablePath: findElectron(),
+    args: [ROOT],
+    env: { ...anneal.env, ANNEAL_NODE: process.execPath },
+  });
+  return {
+    page: await app.firstWindow(),
+    close: () => app.close(),
+    async saved(click) {
+      const file = scratchFile('download', '');
+      await app.evaluate(
+        ({ session }, target) =>
+          void session.defaultSession.once('will-download', (_, item) => item.setSavePath(target)),
+        file,
+      );
+      await click();
+      await expect.poll(() => fs.existsSync(file) && fs.statSync(file).size).toBeGreaterThan(0);
+      return fs.readFileSync(file, 'utf8');
+    },
+  };
+}
+
+function withHelpers(host) {
+  const { page } = host;
+  return {
+    ...host,
+    button: (name) => page.getByRole('button', { name, exact: true }),
+    link: (name) => page.getByRole('link', { name, exact: true }),
+    number: async (label) => Number((await page.getByTestId(label).textContent()).replaceAll(',', '')),
+
+    async fill(values) {
+      for (const [label, value] of Object.entries(values))
+        await page.getByLabel(label, { exact: true }).fill(String(value));
+    },
+
+    /** A drop from the file manager, as the browser itself delivers one. */
+    async drop(...files) {
+      await page.getByRole('heading', { level: 1 }).waitFor();
+      const devtools = await page.context().newCDPSession(page);
+      for (const type of ['dragEnter', 'dragOver', 'drop']) {
+        await devtools.send('Input.dispatchDragEvent', {
+          type,
+          x: 500,
+          y: 300,
+          data: { items: [], files, dragOperationsMask: 1 },
+        });
+      }
+    },
+
+    /** In both themes: axe finds nothing, and nothing overflows sideways. */
+    async expectSound() {
+      await page.mouse.move(0, 0);
+      await page.evaluate(AXE);
+      for (const colorScheme of ['dark', 'light']) {
+        await page.emulateMedia({ colorScheme });
+        const { violations } = await page.evaluate(() => window.axe.run());
+        expect(
+          violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme}, ${id}: ${html}`)),
+        ).toEqual([]);
+      }
+      expect(await page.locator('main').evaluate((main) => main.scrollWidth - main.clientWidth)).toBe(0);
+    },
+  };
+}
+
+export const test = base.extend({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  anneal: async ({}, use, { project }) => {
+    base.skip(project.name === 'electron' && !findElectron(), "Electron's binary is not installed.");
+    await use(workspace());
+    await cleanUp();
+  },
+
+  open: async ({ anneal }, use, { project }) => {
+    const errors = [];
+    await use(async () => {
+      const host = await (project.name === 'electron' ? inElectron : inBrowser)(anneal);
+      let closed;
+      const close = () => (closed ??= host.close());
+      onCleanUp(close);
+      host.page.setDefaultTimeout(60_000);
+      host.page.on('pageerror', (error) => errors.push(error.message));
+      host.page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+      return withHelpers({ ...host, close });
+    });
+    expect(errors).toEqual([]);
+  },
+});
+
+export { expect };

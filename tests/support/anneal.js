@@ -1,0 +1,112 @@
+/** Runs the built command as a user would, in a workspace of its own. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onCleanUp, readJson, scratch } from './scratch.js';
+
+export const ROOT = path.resolve(import.meta.dirname, '../..');
+
+/** A model small enough that starting the process is most of the time. */
+export const TINY =
+  '--n-layer 1 --n-head 2 --n-embd 16 --block-size 16 --batch-size 4 --warmup 5 --lr 0.01 --eval-iters 2'.split(
+    ' ',
+  );
+
+export const TEXT = Array.from(
+  { length: 400 },
+  (_, i) => `Smith ${i % 7} lets the ${['iron', 'steel', 'glass'][i % 3]} cool slowly.\n`,
+).join('');
+
+export async function until(condition, what = String(condition)) {
+  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(10)) {
+    const value = await condition();
+    if (value) return value;
+  }
+  throw new Error(`Waited in vain for ${what}`);
+}
+
+export function workspace(environment = {}, command = [process.execPath, path.join(ROOT, 'bin/anneal.js')]) {
+  const cwd = scratch({ 'text.txt': TEXT });
+  const home = path.join(cwd, 'home');
+  const env = { ...process.env, ANNEAL_HOME: home, ...environment };
+  const children = [];
+
+  function start(...args) {
+    const child = spawn(command[0], [...command.slice(1), ...args.flat().map(String)], {
+      cwd,
+      env,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    const output = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr'])
+      child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
+    children.push(child);
+    return { child, output, ended: once(child, 'close').then(([status]) => ({ status, ...output })) };
+  }
+  const run = (...args) => start(...args).ended;
+  async function json(...args) {
+    const { status, stdout, stderr } = await run(...args, '--json');
+    if (status !== 0) throw new Error(`anneal ${args.flat().join(' ')} ended with ${status}:\n${stderr}`);
+    return JSON.parse(stdout);
+  }
+
+  onCleanUp(async () => {
+    for (const child of children) child.kill('SIGKILL');
+    if (!fs.existsSync(home)) return;
+    const active = (await json('jobs')).filter(({ state }) => ['queued', 'running'].includes(state));
+    for (const { id } of active.reverse()) await run('stop', id, '--force');
+  });
+
+  return {
+    cwd,
+    home,
+    env,
+    start,
+    run,
+    json,
+    at: (...parts) => path.join(cwd, ...parts),
+    train: (...args) => json('train', '--data', 'text.txt', TINY, ...args),
+    stateOf: async (id) => (await json('jobs')).find((job) => job.id === id).state,
+    async serve() {
+      const server = start('serve');
+      await until(() => server.output.stdout.includes('\n'));
+      return { ...server, url: server.output.stdout.split('\n')[0] };
+    },
+  };
+}
+
+export const attemptFile = (run, attempt, name) => path.join(run, 'attempts', String(attempt), name);
+export const workerPid = (run, attempt) => readJson(attemptFile(run, attempt, 'process.json')).pid;
+export const weightsOf = (checkpoint) => fs.readFileSync(path.join(checkpoint, 'model.safetensors'));
+
+export function readRows(file) {
+  const lines = fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n').slice(0, -1) : [];
+  return lines.map((line) => JSON.parse(line)).filter((row) => row.step);
+}
+
+export const stepReached = (run, attempt) =>
+  readRows(attemptFile(run, attempt, 'metrics.jsonl')).at(-1)?.step ?? 0;
+
+/** A web server on loopback with the given content by path. */
+export async function localServer(files) {
+  const requests = [];
+  const server = http.createServer(({ url }, response) => {
+    requests.push(url);
+    response.statusCode = url in files ? 200 : 404;
+    response.end(files[url]);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onCleanUp(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+/** A folder of executable scripts, to put on the PATH in place of programs that cannot be had. */
+export function standIns(scripts) {
+  const folder = scratch();
+  for (const [name, body] of Object.entries(scripts))
+    fs.writeFileSync(path.join(folder, name), `#!/bin/bash\n${body}\n`, { mode: 0o755 });
+  return folder;
+}

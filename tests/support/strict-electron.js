@@ -1,0 +1,142 @@
+/**
+ * A stand-in for `electron` that throws where the real one would, or would silently misbehave: calls in the
+ * wrong order, a preload that needs more than the sandbox gives, and messages that cannot be cloned.
+ */
+import assert from 'node:assert/strict';
+import { EventEmitter } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import vm from 'node:vm';
+
+export const seen = { windows: [], opened: [], schemes: {}, protocols: {}, dialogAnswer: [] };
+let ready = false;
+let locked = false;
+let userData;
+let announceReady;
+const whenReady = new Promise((resolve) => (announceReady = resolve));
+const needsReady = (what) => assert(ready, `${what} needs the app to be ready`);
+
+export async function becomeReady() {
+  ready = true;
+  announceReady();
+  await new Promise(setImmediate);
+}
+
+const ipcMain = new EventEmitter();
+
+class WebContents extends EventEmitter {
+  mainFrame = { url: 'about:blank' };
+  toPage = new EventEmitter();
+  destroyed = false;
+  isDestroyed = () => this.destroyed;
+  setWindowOpenHandler = (handler) => (this.openHandler = handler);
+
+  send(channel, ...args) {
+    assert(!this.destroyed, 'Object has been destroyed');
+    setImmediate(
+      (cloned) => this.toPage.emit(channel, { sender: 'ipcRenderer' }, ...cloned),
+      structuredClone(args),
+    );
+  }
+
+  sendFrom(senderFrame, channel, ...args) {
+    setImmediate(
+      (cloned) => ipcMain.emit(channel, { sender: this, senderFrame }, ...cloned),
+      structuredClone(args),
+    );
+  }
+}
+
+class BrowserWindow extends EventEmitter {
+  static getAllWindows = () => seen.windows;
+  webContents = new WebContents();
+  /** What the preload exposes to the page. */
+  page = {};
+  isMinimized = () => false;
+  focus = () => (this.focused = true);
+  show = () => (this.shown = true);
+
+  constructor(options) {
+    super();
+    needsReady('A window');
+    this.options = options;
+    seen.windows.push(this);
+  }
+
+  async loadURL(url) {
+    const contents = this.webContents;
+    assert(seen.protocols[new URL(url).protocol], `Nothing handles ${url}`);
+    contents.emit('did-start-navigation', { url, isMainFrame: true, isSameDocument: false });
+    contents.mainFrame.url = url;
+    contents.toPage.removeAllListeners();
+    const inSandbox = {
+      contextBridge: { exposeInMainWorld: (name, api) => (this.page[name] = api) },
+      ipcRenderer: {
+        send: (...args) => contents.sendFrom(contents.mainFrame, ...args),
+        on: (...args) => contents.toPage.on(...args),
+      },
+      webUtils: { getPathForFile: (file) => file.pathOnDisk },
+    };
+    const { preload } = this.options.webPreferences;
+    assert(path.isAbsolute(preload), "A preload's path must be absolute");
+    const require = (name) =>
+      name === 'electron' ? inSandbox : assert.fail(`A sandboxed preload cannot require ${name}`);
+    vm.runInNewContext(fs.readFileSync(preload, 'utf8'), { require, exports: {} });
+    setImmediate(() => this.emit('ready-to-show'));
+  }
+}
+
+const defaultSession = {
+  setPermissionRequestHandler: (handler) => (seen.requestPermission = handler),
+  setPermissionCheckHandler: (handler) => (seen.checkPermission = handler),
+};
+
+export const electron = {
+  BrowserWindow,
+  ipcMain,
+  app: Object.assign(new EventEmitter(), {
+    whenReady: () => whenReady,
+    setPath(name, folder) {
+      assert(!locked && !ready, 'userData must be set before the lock is taken');
+      assert(fs.existsSync(folder), 'setPath needs a folder that exists');
+      if (name === 'userData') userData = folder;
+    },
+    requestSingleInstanceLock() {
+      assert(userData, 'The lock belongs to userData, which is not set yet');
+      return (locked = true);
+    },
+    quit: () => electron.app.emit('will-quit'),
+  }),
+  protocol: {
+    registerSchemesAsPrivileged(schemes) {
+      assert(!ready, 'Schemes must be registered before ready');
+      for (const { scheme, privileges } of schemes) seen.schemes[scheme] = privileges;
+    },
+    handle(scheme, handler) {
+      needsReady('protocol.handle');
+      assert(
+        seen.schemes[scheme]?.standard && seen.schemes[scheme].secure,
+        `${scheme} is not standard and secure`,
+      );
+      assert(!seen.protocols[`${scheme}:`], `${scheme} is handled already`);
+      seen.protocols[`${scheme}:`] = handler;
+    },
+  },
+  session: {
+    get defaultSession() {
+      needsReady('The session');
+      return defaultSession;
+    },
+  },
+  dialog: {
+    async showOpenDialog(_window, { properties }) {
+      assert(
+        !(properties.includes('openFile') && properties.includes('openDirectory')),
+        'One dialog cannot offer both',
+      );
+      return { filePaths: seen.dialogAnswer };
+    },
+  },
+  shell: { openExternal: async (url) => void seen.opened.push(url) },
+  nativeTheme: { shouldUseDarkColors: false },
+};

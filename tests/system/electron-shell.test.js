@@ -1,0 +1,110 @@
+/** The built main process and preload, against a strict stand-in. It does not prove that the app launches. */
+import { stringify } from 'devalue';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { connect } from '../../core/rpc/client.ts';
+import { TEXT, until } from '../support/anneal.js';
+import { scratchFile } from '../support/scratch.js';
+import { becomeReady, electron, seen } from '../support/strict-electron.js';
+
+vi.mock('electron', async () => (await import('../support/strict-electron.js')).electron);
+
+let window, call;
+const pageClient = () => connect({ ...window.page.anneal, onClose() {} });
+
+beforeAll(async () => {
+  // As under Electron, the process's own executable is of no use for children.
+  process.env.ANNEAL_NODE = process.execPath;
+  process.versions.electron = 'stand-in';
+  process.execPath = '/not/node';
+  // This would never return if the module awaited `ready`.
+  await import('../../dist/main/index.js');
+  await becomeReady();
+  [window] = seen.windows;
+  call = pageClient();
+});
+afterAll(() => electron.app.emit('window-all-closed'));
+
+test('opens one sandboxed window', async () => {
+  expect(window.options.webPreferences).toMatchObject({
+    sandbox: true,
+    contextIsolation: true,
+    nodeIntegration: false,
+  });
+  await until(() => window.shown);
+  electron.app.emit('second-instance');
+  expect([seen.windows.length, window.focused]).toEqual([1, true]);
+});
+
+test('serves the renderer with its policy, and nothing else', async () => {
+  const get = (url) => seen.protocols['anneal:']({ url });
+  const page = await get('anneal://app/');
+  expect(page.headers.get('content-security-policy')).toContain("connect-src 'none'");
+  const script = await get(new URL(/src="([^"]+)"/.exec(await page.text())[1], 'anneal://app/').href);
+  expect(script.headers.get('content-type')).toContain('javascript');
+  for (const url of ['anneal://app/..%2fmain/index.js', 'anneal://other/'])
+    expect((await get(url)).status).toBe(404);
+});
+
+test('denies navigation, new windows and permissions', () => {
+  const [preventDefault, decide] = [vi.fn(), vi.fn()];
+  window.webContents.emit('will-navigate', { preventDefault });
+  expect(preventDefault).toHaveBeenCalled();
+  for (const url of ['https://example.org/', 'file:///tmp'])
+    expect(window.webContents.openHandler({ url })).toEqual({ action: 'deny' });
+  expect(seen.opened).toEqual(['https://example.org/']);
+  seen.requestPermission(window.webContents, 'media', decide);
+  expect([decide.mock.calls, seen.checkPermission(null, 'geolocation')]).toEqual([[[false]], false]);
+});
+
+test('answers no frame but its own', async () => {
+  const replies = [];
+  window.page.anneal.onMessage((message) => replies.push(message));
+  for (const frame of [null, { url: 'anneal://app/' }])
+    window.webContents.sendFrom(frame, 'anneal', stringify({ id: 999, name: 'jobs.list', input: {} }));
+  expect(await call('jobs.list', {})).toEqual([]);
+  expect(replies).toHaveLength(1);
+});
+
+test('carries a real run from a drop to a sample, and errors with their hints', async () => {
+  const data = [window.page.anneal.pathOf({ pathOnDisk: scratchFile('a.txt', TEXT) })];
+  seen.dialogAnswer = data;
+  expect(await call('files.pick', { kind: 'files' })).toEqual(data);
+  await expect(call('runs.start', { data, settings: { nHead: 3 } })).rejects.toMatchObject({
+    code: 'bad-setting',
+    hint: expect.stringContaining('126'),
+  });
+
+  const { id, folder } = await call('runs.start', {
+    data,
+    settings: { steps: 20, nEmbd: 16, blockSize: 16, warmup: 0, lr: 0.01 },
+  });
+  expect(await call('jobs.log', { id, follow: true })).toMatchObject({ state: 'done' });
+  const { loss } = await call('runs.series', { id, points: 100 });
+  expect(loss.value).toBeInstanceOf(Float64Array);
+  expect(loss.value.at(-1)).toBeLessThan(loss.value[0]);
+  const pieces = [];
+  const request = { checkpoint: folder, prompt: 'S', maxTokens: 9, temperature: 1, topK: 0, seed: 1 };
+  expect((await call('models.sample', request, { emit: (piece) => pieces.push(piece) })).text).toBe(
+    'S' + pieces.join(''),
+  );
+  expect(pieces).toHaveLength(9);
+});
+
+test("ends a page's subscriptions when it reloads, and serves the next page", async () => {
+  const [id] = (await call('jobs.list', {})).map((job) => job.id);
+  const watch = (client, events) => void client('runs.watch', {}, { emit: (event) => events.push(event) });
+  const [before, after, messages] = [[], [], []];
+  watch(call, before);
+  await until(() => before.length === 1);
+  await window.loadURL('anneal://app/');
+  window.page.anneal.onMessage((message) => messages.push(message));
+  call = pageClient();
+  watch(call, after);
+  await call('jobs.rename', { id, name: 'renamed' });
+  await until(() => after.some(({ changed }) => changed[0]?.name === 'renamed'));
+  // Long enough for a watch that had survived to report as well.
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  expect(messages.filter((message) => message.includes('renamed'))).toHaveLength(1);
+  window.webContents.destroyed = true;
+  window.webContents.emit('destroyed');
+});

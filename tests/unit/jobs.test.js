@@ -1,0 +1,103 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import { describe, expect, test } from 'vitest';
+import { writeRecord } from '../../core/formats/json-file.ts';
+import {
+  addAttempt,
+  attemptFiles,
+  jobFiles,
+  PROCESS_FORMAT,
+  writeExit,
+  writeSpec,
+} from '../../core/jobs/folder.ts';
+import { attemptState, jobStatus } from '../../core/jobs/state.ts';
+import { advanceQueue } from '../../core/jobs/supervisor.ts';
+import { acquireLock } from '../../core/system/lock.ts';
+import { identify, isSameProcess } from '../../core/system/processes.ts';
+import { scratch } from '../support/scratch.js';
+
+const secondsAgo = (file, seconds) =>
+  fs.utimesSync(file, Date.now() / 1000 - seconds, Date.now() / 1000 - seconds);
+
+async function queuedJob() {
+  const folder = scratch();
+  await addAttempt(folder, { node: 'node', script: 'worker.mjs', environment: {} });
+  writeSpec(folder, { id: 'a', kind: 'train', createdAt: '', bundle: '0', task: {} });
+  const files = attemptFiles(folder, 1);
+  return {
+    folder,
+    files,
+    state: () => attemptState(folder).state,
+    status: () => jobStatus({ id: 'a', folder }),
+    async run(host = os.hostname()) {
+      fs.writeFileSync(files.launched, '');
+      const release = await acquireLock(jobFiles(folder).workerLock, 0);
+      writeRecord(files.process, PROCESS_FORMAT, { ...identify(process.pid), host });
+      return release;
+    },
+  };
+}
+
+describe("a job's state", () => {
+  test('follows the lock, and then the exit record', async () => {
+    const job = await queuedJob();
+    expect(job.state()).toBe('queued');
+    const release = await job.run();
+    expect(job.state()).toBe('running');
+    release();
+    expect(job.state()).toBe('interrupted');
+    writeExit(job.folder, 1, { state: 'done', exitCode: 0, problem: null });
+    expect(job.state()).toBe('done');
+  });
+
+  test('is never judged dead from another machine', async () => {
+    const job = await queuedJob();
+    (await job.run('elsewhere'))();
+    expect(job.state()).toBe('unreachable');
+  });
+
+  test('gives a launch time to show itself, but not for ever', async () => {
+    const job = await queuedJob();
+    fs.writeFileSync(job.files.launched, '');
+    expect(job.state()).toBe('running');
+    secondsAgo(job.files.launched, 60);
+    expect(job.state()).toBe('interrupted');
+  });
+
+  test.each([
+    ['{"vers', 'damaged-file'],
+    ['{"version":2}', 'newer-format'],
+  ])('with %s for a spec is a failure that says why', async (content, code) => {
+    const job = await queuedJob();
+    fs.writeFileSync(jobFiles(job.folder).spec, content);
+    expect(job.status()).toMatchObject({ state: 'failed', problem: { code } });
+  });
+});
+
+test('the queue starts the oldest job when there is room, and kills one that ignores a stop', async () => {
+  const [newer, older] = [await queuedJob(), await queuedJob()];
+  secondsAgo(older.files.request, 10);
+  function tick() {
+    const done = [];
+    const executor = {
+      capacity: 1,
+      launch: (folder) => done.push(['launch', folder]),
+      kill: (folder) => done.push(['kill', folder]),
+    };
+    advanceQueue([newer.status(), older.status()], executor, () => {});
+    return done;
+  }
+  expect(tick()).toEqual([['launch', older.folder]]);
+  const release = await older.run();
+  fs.writeFileSync(older.files.stop, '');
+  expect(tick()).toEqual([]);
+  secondsAgo(older.files.stop, 600);
+  expect(tick()).toEqual([['kill', older.folder]]);
+  release();
+  expect(tick()).toEqual([['launch', newer.folder]]);
+});
+
+test('a process is not taken for a later one with its pid', () => {
+  expect(isSameProcess(identify(process.pid))).toBe(true);
+  expect(isSameProcess({ ...identify(process.pid), startTime: '1' })).toBe(false);
+});

@@ -1,0 +1,186 @@
+import fs from 'node:fs';
+import { Tokenizer as TheirTokenizer } from '@huggingface/tokenizers';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { trainBpe } from '../../core/text/bpe-training.ts';
+import { BYTE_SYMBOLS, words } from '../../core/text/byte-level.ts';
+import { CharTokenizer } from '../../core/text/char-tokenizer.ts';
+import { ensureCorpus } from '../../core/text/corpus.ts';
+import { exampleText } from '../../core/text/example-text.ts';
+import { previewCorpus } from '../../core/text/preview.ts';
+import { collectSources } from '../../core/text/sources.ts';
+import { encodeStream, fitTokenizer } from '../../core/text/tokenize.ts';
+import { readTokenizer } from '../../core/text/tokenizer-file.ts';
+import { decode } from '../../core/text/tokenizer.ts';
+import { fixture, readJson, scratchFile, thrownBy } from '../support/scratch.js';
+
+const FABLES = exampleText(20_000);
+const bpe = trainBpe([FABLES, '你好 🔥🔥 aaaaaaa    \n\n'.repeat(30)], 600);
+const reloaded = (tokenizer) =>
+  readTokenizer(scratchFile('tokenizer.json', JSON.stringify(tokenizer.toJson())));
+const prose = fc.string({
+  unit: fc.constantFrom('the', ' fox', 'a', ' ', '\n', '\t', "'s", "'", '12', '.', '你好', '🔥', '\u00a0'),
+  maxLength: 30,
+});
+
+describe('BPE', () => {
+  test('round-trips any text', () => {
+    fc.assert(
+      fc.property(
+        fc.oneof(fc.string({ unit: 'binary' }), prose),
+        (text) => decode(bpe, bpe.encode(`\ufeff${text}`)) === `\ufeff${text}`,
+      ),
+    );
+  });
+
+  test("gives the ids that Hugging Face's tokenizer gives with our file, and so does the file read back", () => {
+    const [theirs, ours] = [new TheirTokenizer(bpe.toJson(), {}), reloaded(bpe)];
+    fc.assert(
+      fc.property(prose, (text) => void expect([...ours.encode(text)]).toEqual(theirs.encode(text).ids)),
+    );
+  });
+
+  test('reads their file, special token included', () => {
+    const { text, tokens } = readJson(fixture('gpt2-recorded.json'));
+    const tokenizer = readTokenizer(fixture('gpt2/tokenizer.json'));
+    expect([...tokenizer.encode(text)]).toEqual(tokens);
+    expect(decode(tokenizer, tokens)).toBe(text);
+  });
+
+  test('encodes a stream as it does the whole', () => {
+    fc.assert(
+      fc.property(fc.array(prose), (pieces) => {
+        expect([...encodeStream(bpe, pieces)].flatMap(({ tokens }) => [...tokens])).toEqual([
+          ...bpe.encode(pieces.join('')),
+        ]);
+      }),
+    );
+  });
+
+  test('always merges a most frequent pair, as counting afresh shows', () => {
+    fc.assert(
+      fc.property(fc.string({ unit: fc.constantFrom(...'aab c'), minLength: 40, maxLength: 200 }), (text) => {
+        let spelled = words(text).map((word) => [...Buffer.from(word)].map((byte) => BYTE_SYMBOLS[byte]));
+        for (const [left, right] of trainBpe([text], 280).toJson().model.merges) {
+          const counts = {};
+          for (const word of spelled)
+            for (let i = 1; i < word.length; i++)
+              counts[[word[i - 1], word[i]]] = (counts[[word[i - 1], word[i]]] ?? 0) + 1;
+          expect(counts[[left, right]]).toBe(Math.max(...Object.values(counts)));
+          spelled = spelled.map((word) =>
+            word.reduce(
+              (out, symbol) =>
+                out.at(-1) === left && symbol === right
+                  ? [...out.slice(0, -1), left + right]
+                  : [...out, symbol],
+              [],
+            ),
+          );
+        }
+      }),
+    );
+  });
+
+  test('takes one endless word in its stride', () => {
+    const text = 'a'.repeat(300_000);
+    const tokenizer = trainBpe([text], 300);
+    expect(decode(tokenizer, tokenizer.encode(text))).toBe(text);
+  });
+
+  test('learns merges from the training text alone', () => {
+    const { tokenizer } = fitTokenizer(
+      () => [FABLES],
+      () => ['zzzz '.repeat(10_000)],
+      { kind: 'bpe', vocabSize: 300 },
+    );
+    expect(tokenizer.encode('zzzz')).toHaveLength(4);
+    expect(tokenizer.encode(' the')).toHaveLength(1);
+  });
+
+  test('of another kind is refused by name', () => {
+    const file = scratchFile(
+      'tokenizer.json',
+      JSON.stringify({ ...bpe.toJson(), normalizer: { type: 'NFKC' } }),
+    );
+    expect(thrownBy(() => readTokenizer(file))).toMatchObject({
+      code: 'unsupported-tokenizer',
+      message: expect.stringContaining('NFKC'),
+    });
+  });
+});
+
+describe('characters', () => {
+  test('round-trip through the file, a token each', () => {
+    fc.assert(
+      fc.property(fc.string({ unit: 'binary', minLength: 1 }), (text) => {
+        const tokenizer = reloaded(new CharTokenizer([...new Set(text + '10')]));
+        expect(tokenizer.encode(text)).toHaveLength([...text].length);
+        expect(decode(tokenizer, tokenizer.encode(text))).toBe(text);
+      }),
+      { numRuns: 40 },
+    );
+  });
+
+  test('cover both splits', () => {
+    expect(
+      fitTokenizer(
+        () => ['ba'],
+        () => ['🔥c'],
+        { kind: 'char' },
+      ).tokenizer.alphabet,
+    ).toEqual(['a', 'b', 'c', '🔥']);
+  });
+
+  test('that are unknown are named', () => {
+    expect(thrownBy(() => new CharTokenizer(['a']).encode('aé\t')).message).toContain(
+      '"é" (U+00E9), "\\t" (U+0009)',
+    );
+  });
+});
+
+describe('the corpus cache', () => {
+  const filesOf = (file) => ({ train: collectSources([file], {}).sources, val: [] });
+  const textOf = (corpus, part) => decode(corpus.tokenizer, corpus[part].read(0, corpus[part].length));
+
+  test.each([{ kind: 'char' }, { kind: 'bpe', vocabSize: 400 }])(
+    'holds out the last tenth of one file with %j, as the preview says',
+    async (choice) => {
+      const text = exampleText(700_000).slice(0, 700_000);
+      const files = filesOf(scratchFile('a.txt', text));
+      const corpus = await ensureCorpus(files, choice, () => {});
+      expect(textOf(corpus, 'train') === text.slice(0, 630_000)).toBe(true);
+      expect(textOf(corpus, 'val') === text.slice(630_000)).toBe(true);
+      expect(previewCorpus(files, choice)).toMatchObject({
+        exact: true,
+        tokensTrain: corpus.train.length,
+        tokensVal: corpus.val.length,
+      });
+    },
+  );
+
+  test('tokenizes once, and again when the file changes', async () => {
+    const file = scratchFile('a.txt', FABLES);
+    const tokenized = async () => {
+      let read = false;
+      await ensureCorpus(filesOf(file), { kind: 'char' }, () => (read = true));
+      return read;
+    };
+    expect([await tokenized(), await tokenized()]).toEqual([true, false]);
+    fs.appendFileSync(file, '!');
+    expect(await tokenized()).toBe(true);
+  });
+
+  test('keeps ids beyond 16 bits', async () => {
+    const text = Array.from({ length: 80_000 }, (_, i) => String.fromCodePoint(0x20000 + i)).join('');
+    const corpus = await ensureCorpus(filesOf(scratchFile('a.txt', text)), { kind: 'char' }, () => {});
+    expect(textOf(corpus, 'train') + textOf(corpus, 'val') === text).toBe(true);
+  });
+
+  test('estimates a large corpus from a sample', () => {
+    const preview = previewCorpus(filesOf(scratchFile('a.txt', 'abcdefghi\n'.repeat(1_000_000))), {
+      kind: 'char',
+    });
+    expect(preview.exact).toBe(false);
+    expect(preview.tokensTrain / 9e6).toBeCloseTo(1, 2);
+  });
+});

@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name: string, testTimeout: number) => ({
+  test: {
+    name,
+    include: [`tests/${name}/**/*.test.js`],
+    setupFiles: ['tests/support/setup.js'],
+    testTimeout,
+    hookTimeout: testTimeout,
+  },
+});
+
+// `engine` loads TensorFlow into the test's own process, so `npm test` runs it under the native runtime's Node.
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [project('unit', 30_000), project('engine', 120_000), project('system', 300_000)],
+  },
+});
