@@ -111,3 +111,10 @@ export function ensureBuild() {
   ];
   unlessFresh('dist/.stamp', sources, () => run(process.execPath, ['scripts/build.js'], TO_STDERR));
 }
+
+/** Installs the native runtime if it is missing, and returns the path of its Node. */
+export function ensureRuntime() {
+  const install = ['bin/anneal.js', 'runtime', 'install', '--download-micromamba', '--json'];
+  const [{ folder }] = JSON.parse(run(process.execPath, install, CAPTURED)).runtimes;
+  return path.join(folder, 'env', 'bin', 'node');
+}

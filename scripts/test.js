@@ -1,8 +1,7 @@
 /** `npm test`: installs what the tests need, then lints, type-checks and runs them all. */
 import fs from 'node:fs';
-import path from 'node:path';
 import { findChromium } from '../tests/support/programs.js';
-import { binOf, CAPTURED, ensureBuild, ensurePackages, npm, run } from './steps.js';
+import { binOf, ensureBuild, ensurePackages, ensureRuntime, npm, run } from './steps.js';
 
 /** @param {string} title */
 const announce = (title) => console.log(`\n== ${title}`);
@@ -27,15 +26,14 @@ announce('Set-up');
 ensurePackages();
 ensureBuild();
 const hasBrowser = ensureChromium();
-const install = ['bin/anneal.js', 'runtime', 'install', '--download-micromamba', '--json'];
-const [runtime] = JSON.parse(run(process.execPath, install, CAPTURED)).runtimes;
+const runtimeNode = ensureRuntime();
 
 announce('Lint and types');
 npm(['run', '--silent', 'lint']);
 npm(['run', '--silent', 'check']);
 
 announce('Engines');
-run(path.join(runtime.folder, 'env', 'bin', 'node'), [binOf('vitest'), 'run', '--project', 'engine']);
+run(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']);
 
 announce('Units, and the commands as a user runs them');
 run(process.execPath, [binOf('vitest'), 'run', '--project', 'unit', '--project', 'system']);

@@ -1,7 +1,7 @@
 /** What this machine can train on, and what to do about each lack. Every claim is tried, not assumed. */
 import os from 'node:os';
 import { appVersion, runtimeRoot, workspacePath } from '../system/paths.ts';
-import { usableMemory } from '../system/processes.ts';
+import { cpuModel, usableMemory } from '../system/processes.ts';
 import { findGpus, type Gpu } from './gpus.ts';
 import { hasCondaTool } from './install.ts';
 import {
@@ -94,7 +94,7 @@ async function checkGpu(): Promise<Diagnosis['devices']['gpu']> {
 export async function diagnose(checkPortable: Promise<Finding>): Promise<Diagnosis> {
   const [native, portable, gpu] = await Promise.all([checkNative(), checkPortable, checkGpu()]);
   const cpu = {
-    model: os.cpus().at(0)?.model.trim() ?? os.arch(),
+    model: cpuModel(),
     cores: os.availableParallelism(),
     memory_bytes: usableMemory(),
   };

@@ -70,5 +70,11 @@ export function probeRuntime(name: string, gpu: string | null): Promise<Probe> {
 /** The binding takes the last GPU that it sees, so it is shown one or none. */
 export function deviceEnvironment(gpu: string | null): Record<string, string> {
   if (gpu === null) return { CUDA_VISIBLE_DEVICES: '-1' };
-  return { CUDA_VISIBLE_DEVICES: gpu, TF_FORCE_GPU_ALLOW_GROWTH: 'true', TF_DETERMINISTIC_OPS: '1' };
+  return {
+    CUDA_VISIBLE_DEVICES: gpu,
+    TF_FORCE_GPU_ALLOW_GROWTH: 'true',
+    TF_DETERMINISTIC_OPS: '1',
+    // Should a build lack the deterministic kernel for the embedding's gradient, it trains all the same.
+    TF_DISABLE_SEGMENT_REDUCTION_OP_DETERMINISM_EXCEPTIONS: '1',
+  };
 }

@@ -1,8 +1,10 @@
 /** Where things live: the installed app, the user's workspace, and the native runtime. */
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import envPaths from 'env-paths';
+import { refusal } from './errors.ts';
 
 function findAppRoot(): string {
   // A worker runs from a copy in the workspace, and is told where the app is.
@@ -52,4 +54,11 @@ export function childEnvironment(extra: Record<string, string> = {}): NodeJS.Pro
     ANNEAL_RUNTIME: runtimeRoot(),
     ...extra,
   };
+}
+
+/** A path that a user typed, made absolute. No shell stands behind the window, so `~` is expanded here. */
+export function userPath(typed: string): string {
+  // An unset shell variable must not come to mean the current folder.
+  if (typed === '') throw refusal('no-such-path', 'A path is empty.', 'Name a file or a folder.');
+  return path.resolve(typed.replace(/^~(?=$|[\\/])/, () => os.homedir()));
 }

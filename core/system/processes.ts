@@ -45,6 +45,10 @@ export function killTree(pid: number): void {
   }
 }
 
+export function cpuModel(): string {
+  return os.cpus().at(0)?.model.trim() ?? os.arch();
+}
+
 /** The memory that a process here may use: the machine's, or less in a container or a Slurm job. */
 export function usableMemory(): number {
   return Math.min(os.totalmem(), process.constrainedMemory() || Infinity);

@@ -6,6 +6,7 @@ import { checkEncodingName, decodeFile, detectEncoding, isBinary } from '../form
 import { findHeader, jsonFields, sameField } from '../formats/records.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
+import { userPath, workspacePath } from '../system/paths.ts';
 import { abridge, formatInteger } from '../system/units.ts';
 
 const MAX_FILES = 200_000;
@@ -104,6 +105,7 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
     }
     if (stats.isFile()) return examine(target, stats.size, named, options, survey);
     if (!stats.isDirectory()) return skip('not a regular file');
+    if (!named && target === workspacePath()) return skip("Anneal's workspace");
     if (isAnnealOutput(target)) return skip("a run's folder");
     for (const name of fs.readdirSync(target).sort()) {
       const child = path.join(target, name);
@@ -118,7 +120,7 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
     }
   }
 
-  for (const target of paths) visit(path.resolve(target), true);
+  for (const target of paths) visit(userPath(target), true);
   survey.sources.sort((a, b) => (a.path < b.path ? -1 : 1));
   return survey;
 }

@@ -4,6 +4,7 @@ import { readRecord, requireRecord, writeRecord } from '../formats/json-file.ts'
 import { openCheckpoint, readWeights, type Checkpoint } from '../model/checkpoint.ts';
 import { grownEmbedding, initialWeights } from '../model/initialize.ts';
 import { refusal } from '../system/errors.ts';
+import { cpuModel } from '../system/processes.ts';
 import { abridge, plural } from '../system/units.ts';
 import { ensureCorpus, openCorpus, type Corpus } from '../text/corpus.ts';
 import { describeSkipped } from '../text/sources.ts';
@@ -52,6 +53,10 @@ export async function prepareRun(
   const blueprint = drawBlueprint(task.settings, init, task.startStep, counts);
   if (!pinned) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
+  const moved =
+    task.cpu === cpuModel()
+      ? []
+      : [`The run began on another CPU (${task.cpu}), so its last bits may differ from an unbroken run's.`];
   const { skipped } = sources;
   const left = skipped.length
     ? [`Skipped ${plural(skipped.length, 'file')}: ${describeSkipped(skipped, 20)}.`]
@@ -62,7 +67,7 @@ export async function prepareRun(
     init,
     corpus,
     blueprint,
-    notes: [...task.notes, ...left, ...facts.notes, ...blueprint.notes],
+    notes: [...task.notes, ...moved, ...left, ...facts.notes, ...blueprint.notes],
   };
 }
 

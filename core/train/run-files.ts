@@ -35,6 +35,8 @@ const taskSchema = textSchema.extend({
   startStep: z.int(),
   engine: engineChoiceSchema,
   layout: layoutSchema,
+  /** The processor's model. Another may have other vector instructions, and round differently. */
+  cpu: z.string(),
   /** What the user should know about how the run was set up. */
   notes: z.array(z.string()),
 });

@@ -11,6 +11,7 @@ import { hasJob } from '../jobs/folder.ts';
 import type { JobEntry } from '../jobs/registry.ts';
 import { attemptState } from '../jobs/state.ts';
 import { cancellation, refusal } from '../system/errors.ts';
+import { cpuModel } from '../system/processes.ts';
 import { copyCheckpoint } from './checkpoint-store.ts';
 import type { RunPlan } from './plan.ts';
 import {
@@ -50,7 +51,17 @@ export async function startRun(
   const { settings, layout, initFolder } = plan;
   const { data, field, encoding } = request;
   const start = { initFrom: initFolder ?? undefined, startStep: plan.schedule.startStep };
-  const task: TrainTask = { data, field, encoding, settings, ...start, engine: choice, layout, notes };
+  const task: TrainTask = {
+    data,
+    field,
+    encoding,
+    settings,
+    ...start,
+    engine: choice,
+    layout,
+    cpu: cpuModel(),
+    notes,
+  };
   return submitJob({
     kind: TRAIN_KIND,
     name: request.name?.trim() || defaultName(request),

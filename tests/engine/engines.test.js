@@ -2,7 +2,9 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { cpuChoice, engineProcess } from '../../core/engine/choice.ts';
 import { mean } from '../../core/engine/engine.ts';
 import { loadEngine } from '../../core/engine/load.ts';
-import { runtimeName } from '../../core/engine/runtime.ts';
+import { nativeEngine } from '../../core/engine/native/native-engine.ts';
+import { loadBinding } from '../../core/engine/native/session.ts';
+import { runtimeFiles, runtimeName } from '../../core/engine/runtime.ts';
 import { generate } from '../../core/infer/generate.ts';
 import { openCheckpoint, readWeights } from '../../core/model/checkpoint.ts';
 import { freshConfig, mapParameters, parametersOf } from '../../core/model/config.ts';
@@ -197,4 +199,20 @@ test("each engine goes on from the other's optimizer state", () => {
   expectClose(portable.weights, native.weights, 1e-5);
   expectClose(portable.optimizer.m, native.optimizer.m, 1e-6);
   expect(portable.optimizer.updates).toBe(2);
+});
+
+test('the graph that a GPU is given computes the same, when run on the CPU', () => {
+  const binding = Object.create(loadBinding(runtimeFiles(runtimeName('cpu')).binding), {
+    isUsingGpuDevice: { value: () => true },
+  });
+  engines.forGpu = nativeEngine(binding);
+  const weights = randomWeights(OURS);
+  const shape = { ...SHAPE, layout: { microBatch: 3, lanes: 1, threads: 1 } };
+  const [plain, tuned] = ['forGpu', 'native'].map((engine) =>
+    using(engine, OURS, weights, shape, (model) => {
+      model.step(BATCH, NOISE, UPDATE);
+      return { ...model.readOptimizer().m, losses: model.losses(BATCH) };
+    }),
+  );
+  expectClose(plain, tuned, 1e-4);
 });

@@ -46,7 +46,7 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
   const closedAt = stepReached(folder, 2);
   await until(() => stepReached(folder, 2) > Math.max(closedAt, stoppedAt) + 200);
   app = await open();
-  await app.link('text').click();
+  await app.page.getByRole('table').getByRole('link', { name: 'text' }).click();
   await expect(state()).toHaveText('running');
   expect(await app.number('Step')).toBeGreaterThan(closedAt);
   await app.button('Stop').click();
@@ -73,7 +73,7 @@ test('the window and the terminal share a workspace, and no job starts twice', a
   await app.link('Runs').click();
   await expect(app.page.getByRole('row', { name: 'behind' })).toContainText('queued');
 
-  await app.link('from the terminal').click();
+  await app.page.getByRole('table').getByRole('link', { name: 'from the terminal' }).click();
   await expect.poll(() => app.number('Step')).toBeGreaterThan(0);
   await anneal.json('stop', endless.id);
   await expect(app.page.getByTestId('state')).toHaveText('stopped');

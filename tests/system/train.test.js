@@ -216,6 +216,7 @@ describe('bad input', () => {
       /too short[^]*--block-size to 4/,
     ],
     ['no data', ['train'], /--data/],
+    ['an unset variable for a path', ['train', '--data', ''], /path is empty/],
     ['heads that do not divide the width', train('--n-head', 3), /3 heads.*128[^]*126 or 129/],
     ['a word for a number', train('--steps', 'many'), /--steps.*must be a number/],
     ['an unknown flag', train('--stpes', 1), /--steps/],

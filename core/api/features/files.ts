@@ -1,12 +1,12 @@
 /** Calls for choosing files on the host's disk, and for telling what a drop is. */
 import fs from 'node:fs/promises';
-import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { hasJob } from '../../jobs/folder.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { listFolder, statIfPresent } from '../../system/files.ts';
+import { userPath } from '../../system/paths.ts';
 import { typed, type Services } from '../shared.ts';
 
 const MAX_ENTRIES = 2000;
@@ -31,7 +31,7 @@ export const filesContract = {
 } satisfies Contract;
 
 async function list(given: string): Promise<Listing> {
-  const folder = path.resolve(given.replace(/^~(?=$|[\\/])/, os.homedir()));
+  const folder = userPath(given);
   if (!statIfPresent(folder)?.isDirectory())
     throw refusal('no-such-path', `${folder} is not a folder.`, 'Check the path.');
   const found = (await fs.readdir(folder, { withFileTypes: true })).filter(
@@ -58,7 +58,7 @@ function isModel(target: string): boolean {
 export function filesHandlers({ host }: Services): Handlers<typeof filesContract> {
   return {
     'files.pick': ({ kind }) => host.pick?.(kind) ?? null,
-    'files.list': ({ folder }) => list(folder ?? os.homedir()),
+    'files.list': ({ folder }) => list(folder || '~'),
     'files.findModel': ({ paths }) => paths.find(isModel) ?? null,
   };
 }

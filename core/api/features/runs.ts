@@ -1,5 +1,4 @@
 /** Calls on training runs. */
-import path from 'node:path';
 import { z } from 'zod';
 import type { InstallProgress } from '../../engine/install.ts';
 import { forecastEngine, type EngineForecast } from '../../engine/select.ts';
@@ -8,6 +7,7 @@ import { isActive } from '../../jobs/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/registry.ts';
 import { keepSupervisor } from '../../jobs/supervisor-client.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
 import { RUN_OUTPUTS } from '../../train/run-files.ts';
@@ -44,9 +44,9 @@ function absolute(request: RunRequest): RunRequest {
   const { data, out, initFrom } = request;
   return {
     ...request,
-    data: data.map((each) => path.resolve(each)),
-    out: out && path.resolve(out),
-    initFrom: initFrom && path.resolve(initFrom),
+    data: data.map(userPath),
+    out: out && userPath(out),
+    initFrom: initFrom === undefined ? undefined : userPath(initFrom),
   };
 }
 
@@ -69,7 +69,7 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
     },
 
     'runs.resume': ({ folder, downloadMicromamba }, context) =>
-      resumeRun(path.resolve(folder), { downloadMicromamba, ...context }),
+      resumeRun(userPath(folder), { downloadMicromamba, ...context }),
     'runs.delete': ({ id }) => deleteJob(requireJob(id), RUN_OUTPUTS),
 
     async 'runs.watch'(_, { signal, emit }) {

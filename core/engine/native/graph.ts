@@ -33,12 +33,10 @@ const OUTPUT_ARGUMENT: Record<string, string> = {
   MatMul: 'product', Softmax: 'softmax', LogSoftmax: 'logsoftmax',
 };
 
-// TensorFlow's graph optimizer makes our functions no faster, delays the first step, and may reorder sums.
+// TensorFlow's graph optimizer makes a step on the CPU no faster, delays the first step, and may reorder sums.
 // It visits a function twice: with the graph's library, where it skips those marked as tf.data's, and at the
 // first call, where it obeys a serialized ConfigProto { graph_options.rewrite_options.disable_meta_optimizer }.
-const LEAVE_FUNCTION_AS_WRITTEN = ['_noinline', '_tf_data_function'].map(
-  (key) => `attr{key:"${key}" value{b:true}}`,
-);
+const SKIP_IN_LIBRARY = '_tf_data_function';
 const NO_GRAPH_OPTIMIZER = String.raw`\122\005\122\003\230\001\001`;
 
 /** The nodes of a graph's top level, or of one function. */
@@ -111,8 +109,12 @@ export interface GraphFunction {
 export class Graph extends Scope {
   private readonly functions: string[] = [];
 
-  constructor() {
+  private readonly forCpu: boolean;
+
+  /** A GPU gets plain function calls, as `tf.function` makes them. The CPU's are tuned. */
+  constructor(forCpu: boolean) {
     super(false);
+    this.forCpu = forCpu;
   }
 
   /** An input to feed. A side of -1 may be any length. */
@@ -134,7 +136,9 @@ export class Graph extends Scope {
     this.functions.push(
       [
         `signature{${signature.join(' ')}}`,
-        ...LEAVE_FUNCTION_AS_WRITTEN,
+        ...['_noinline', ...(this.forCpu ? [SKIP_IN_LIBRARY] : [])].map(
+          (key) => `attr{key:"${key}" value{b:true}}`,
+        ),
         ...scope.nodes.map((node) => `node_def{${node}}`),
         ...results.map(({ ref }, index) => `ret{key:"out_${index}" value:"${ref}"}`),
       ].join('\n'),
@@ -142,14 +146,14 @@ export class Graph extends Scope {
     return { name, results };
   }
 
-  /** With `oneThread`, the call's ops run in order on one thread, which keeps their data in its cache. */
-  call(callee: GraphFunction, inputs: Wire[], oneThread: boolean, after: Wire[] = []): Wire[] {
+  /** On the CPU a call's ops run in order on one thread, which keeps their data in its cache. */
+  call(callee: GraphFunction, inputs: Wire[], after: Wire[] = []): Wire[] {
     const attributes = {
       f: attribute.func(callee.name),
-      config_proto: attribute.text(NO_GRAPH_OPTIMIZER),
+      config_proto: attribute.text(this.forCpu ? NO_GRAPH_OPTIMIZER : ''),
       Tin: attribute.types(inputs),
       Tout: attribute.types(callee.results),
-      executor_type: attribute.text(oneThread ? 'SINGLE_THREADED_EXECUTOR' : ''),
+      executor_type: attribute.text(this.forCpu ? 'SINGLE_THREADED_EXECUTOR' : ''),
     };
     const types = callee.results.map(({ type }) => type);
     return this.multiple('PartitionedCall', inputs, attributes, types, after);

@@ -54,13 +54,7 @@ function orderedSum(graph: Graph, terms: Wire[]): Wire {
   return graphOps(graph).sumRows(graph.typed('Pack', terms, { N: attribute.int(terms.length) }));
 }
 
-function buildBatchPasses(
-  graph: Graph,
-  config: ModelConfig,
-  shape: BatchShape,
-  weights: Wire[],
-  onCpu: boolean,
-) {
+function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, weights: Wire[]) {
   const { sequences, length } = shape;
   const ops = graphOps(graph);
   const lanes = divideBatch(sequences, shape.layout);
@@ -101,7 +95,7 @@ function buildBatchPasses(
         },
       );
     functions.set(key, callee);
-    return (after: Wire[]) => graph.call(callee, all, onCpu, after);
+    return (after: Wire[]) => graph.call(callee, all, after);
   };
 
   const trainingLosses: Wire[] = [];
@@ -186,7 +180,7 @@ function buildUpdate(graph: Graph, config: ModelConfig, gradients: Wire[], [weig
   return { inputs, gradientNormOnceUpdated: graph.typed('Identity', [norm], {}, updates) };
 }
 
-function buildSampler(graph: Graph, config: ModelConfig, weights: Wire[], onCpu: boolean) {
+function buildSampler(graph: Graph, config: ModelConfig, weights: Wire[]) {
   const cacheShape = [1, config.nHead, -1, config.nEmbd / config.nHead];
   const inputs = {
     tokens: graph.placeholder(INT32, [-1]),
@@ -215,15 +209,15 @@ function buildSampler(graph: Graph, config: ModelConfig, weights: Wire[], onCpu:
       return [logits, ...present.flatMap(({ keys, values }) => [keys, values])];
     },
   );
-  const [logits, ...present] = graph.call(callee, all, onCpu);
+  const [logits, ...present] = graph.call(callee, all);
   return { inputs, past, logits, present };
 }
 
 export function buildModelGraph(config: ModelConfig, shape: BatchShape, onCpu: boolean) {
-  const graph = new Graph();
+  const graph = new Graph(onCpu);
   const [weights, m, v] = ['weights', 'm', 'v'].map((group) => declareVariables(graph, config, group));
-  const batch = buildBatchPasses(graph, config, shape, weights.reads, onCpu);
+  const batch = buildBatchPasses(graph, config, shape, weights.reads);
   const update = buildUpdate(graph, config, batch.gradients, [weights, m, v]);
-  const sampler = buildSampler(graph, config, weights.reads, onCpu);
+  const sampler = buildSampler(graph, config, weights.reads);
   return { graph, weights, m, v, batch, update, sampler };
 }

@@ -60,7 +60,7 @@
     <button title="Save a checkpoint, then stop" onclick={() => act(() => call('jobs.stop', { id }))}>
       <Square size={14} />Stop
     </button>
-  {:else if isResumable(run.state) && task}
+  {:else if isResumable(run.state) && task && run.problem?.code !== 'diverged'}
     <button
       class="primary"
       title="Finish the run as it was set up"

@@ -1,0 +1,19 @@
+/** Runs benchmarks by name. Each compares side by side, since timings from different runs do not compare. */
+import os from 'node:os';
+import { benchCorpus } from './corpus.ts';
+import { benchStep } from './step.ts';
+
+const BENCHMARKS = new Map([
+  ['step', benchStep],
+  ['corpus', benchCorpus],
+]);
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];
+if (!names.every((name) => BENCHMARKS.has(name))) {
+  console.error(`The benchmarks are: ${[...BENCHMARKS.keys()].join(', ')}.`);
+  process.exit(2);
+}
+console.log(
+  `${os.cpus()[0].model}, ${os.availableParallelism()} cores, load ${os.loadavg()[0].toFixed(2)}\n`,
+);
+for (const name of names) await BENCHMARKS.get(name)?.();
