@@ -17,8 +17,6 @@ export interface RunSeries {
   gradientNorm: Curve;
   tokensPerSecond: Curve;
   tokensPerStep: number;
-  /** How many steps each point of the per-step curves covers. */
-  stride: number;
   /** Newest first. */
   samples: { step: number; text: string }[];
 }
@@ -64,7 +62,6 @@ export function toSeries(rows: MetricsRow[], tokensPerStep: number, most: number
     gradientNorm: thin(rows, stride, (group) => group.reduce((top, row) => Math.max(top, row.grad_norm), 0)),
     tokensPerSecond: thin(rows, stride, (group) => (1000 * tokensPerStep) / meanStepMs(group)),
     tokensPerStep,
-    stride,
     samples: rows
       .flatMap(({ step, sample }) => (sample === undefined ? [] : { step, text: sample }))
       .slice(-MAX_SAMPLES)

@@ -87,7 +87,7 @@
     min-width: 0;
   }
   figcaption {
-    gap: 0;
+    gap: 2px;
   }
   .plot {
     overflow: hidden;

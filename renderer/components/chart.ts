@@ -22,6 +22,7 @@ export interface ChartStyle {
 }
 
 export const PALETTE_SIZE = 8;
+const HOVER_REACH_PIXELS = 30;
 
 const token = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
@@ -48,14 +49,15 @@ export function alignLines(lines: Line[], logX: boolean, logY: boolean): uPlot.A
   return tables.length > 1 ? uPlot.join(tables) : (tables.at(0) ?? [[]]);
 }
 
-/** The hover shows each line's nearest point, wherever the line reaches. */
+/** The hover shows each line's nearest point, if it has one near. */
 function nearestPoint(plot: uPlot, series: number, hovered: number): number | null {
   const [x, y] = [plot.data[0], plot.data[series]];
+  const pixelsTo = (index: number) => Math.abs(plot.valToPos(x[index], 'x') - plot.valToPos(x[hovered], 'x'));
   let [left, right] = [hovered, hovered];
-  while (left >= 0 && y[left] == null) left--;
-  while (right < y.length && y[right] == null) right++;
-  if (left < 0 || right === y.length) return hovered;
-  return x[hovered] - x[left] <= x[right] - x[hovered] ? left : right;
+  while (left > 0 && y[left] == null) left--;
+  while (right < y.length - 1 && y[right] == null) right++;
+  const near = [left, right].filter((index) => y[index] != null && pixelsTo(index) < HOVER_REACH_PIXELS);
+  return near.sort((a, b) => pixelsTo(a) - pixelsTo(b)).at(0) ?? hovered;
 }
 
 export function chartOptions({
@@ -76,8 +78,8 @@ export function chartOptions({
     grid: { stroke: token('--line'), width: 1 },
     ticks: { show: false },
     values: (_, ticks) => ticks.map(formatTick),
-    // uPlot's own filter would label only the powers of ten, and a loss seldom spans one.
-    ...(log && { filter: thinLogTicks }),
+    // uPlot itself would label only the powers of ten, and a loss seldom spans one.
+    ...(log && { splits: logTicks, filter: (_, ticks) => ticks }),
   });
   const scale = (log: boolean): uPlot.Scale =>
     log ? { distr: 3, range: (_, min, max) => (min > 0 ? [min / 1.02, max * 1.02] : [1, 10]) } : {};
@@ -114,15 +116,26 @@ export function chartOptions({
   };
 }
 
-function thinLogTicks(plot: uPlot, ticks: number[], axis: number): (number | null)[] {
-  const [scale, room] = axis === 0 ? ['x', 44] : ['y', 16];
-  let last = Infinity;
-  return ticks.map((tick) => {
-    const position = plot.valToPos(tick, scale);
-    if (Math.abs(position - last) < room) return null;
-    last = position;
-    return tick;
-  });
+/** Round values for a log axis, as many as have room. */
+function logTicks(plot: uPlot, axis: number, min: number, max: number): number[] {
+  const room = (axis === 0 ? plot.bbox.width / 60 : plot.bbox.height / 20) / devicePixelRatio;
+  const [low, high] = [Math.floor(Math.log10(min)), Math.ceil(Math.log10(max))];
+  const ticksAt = (mantissas: number[]) =>
+    Array.from({ length: high - low + 1 }, (_, i) => mantissas.map((each) => Number(`${each}e${low + i}`)))
+      .flat()
+      .filter((tick) => tick >= min && tick <= max);
+  const fitting = [
+    [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8],
+    [1, 2, 5],
+    [1, 3],
+  ]
+    .map(ticksAt)
+    .find((ticks) => ticks.length <= room);
+  const ticks = fitting ?? ticksAt([1]).filter((_, i, all) => i % Math.ceil(all.length / room) === 0);
+  // A narrow range may hold no round value.
+  return ticks.length > 1
+    ? ticks
+    : [0.2, 0.8].map((share) => Number((min + share * (max - min)).toPrecision(3)));
 }
 
 export function linesCsv(lines: Line[], xLabel: string, yLabel: string): string {
