@@ -91,9 +91,12 @@ create_environment "$prefix" "libtensorflow=2.19.1=$variant*" nodejs=24 ||
 step 3 'Compiling the TensorFlow.js binding'
 if ! { has "${CXX:-c++}" && compile "${CXX:-c++}"; }; then
   step 4 'Installing a compiler from conda-forge, since this machine has none that will do'
-  create_environment "$target/compiler" cxx-compiler || fail packages 'No C++ compiler could be installed.'
-  PATH=$target/compiler/bin:$PATH compile "$target/compiler/bin/c++" || fail compile 'The binding did not compile.'
-  rm -rf "$target/compiler"
+  tools=$target/compiler
+  # conda's GCC does not work from a path with a space.
+  case $tools in *' '*) tools=$(mktemp -d /tmp/anneal-compiler.XXXXXX)/env ;; esac
+  create_environment "$tools" cxx-compiler || fail packages 'No C++ compiler could be installed.'
+  PATH=$tools/bin:$PATH compile "$tools/bin/c++" || fail compile 'The binding did not compile.'
+  rm -rf "${tools%/env}"
 fi
 
 step 5 'Checking that TensorFlow loads'

@@ -35,8 +35,8 @@ function formatTick(value: number | null): string {
     : String(Number(value.toPrecision(5)));
 }
 
-function formatValue(value: number | null): string {
-  if (value === null) return '–';
+function formatValue(value: number | null | undefined): string {
+  if (value == null) return '–';
   return Math.abs(value) >= 1000 ? Math.round(value).toLocaleString('en-US') : formatTick(value);
 }
 
