@@ -1,8 +1,18 @@
-/** `anneal jobs`, `anneal logs` and `anneal stop`. */
+/** `anneal jobs`, `logs`, `stop` and `delete`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { JobStatus } from '../../core/jobs/state.ts';
-import { printable, printResult, sayProblem, subcommand, table, type JsonOption } from '../terminal.ts';
+import { refusal } from '../../core/system/errors.ts';
+import { idOf } from '../job-names.ts';
+import {
+  confirm,
+  printable,
+  printResult,
+  sayProblem,
+  subcommand,
+  table,
+  type JsonOption,
+} from '../terminal.ts';
 
 function jobJson({
   id,
@@ -44,7 +54,8 @@ export function addJobCommands(program: Command, call: Call): void {
 
   subcommand(program, 'logs <id>', "Print a job's log.")
     .option('-f, --follow', 'Go on until the job ends.')
-    .action(async (id: string, options: JsonOption & { follow?: boolean }) => {
+    .action(async (job: string, options: JsonOption & { follow?: boolean }) => {
+      const id = await idOf(call, job);
       let log = '';
       const emit = (text: string) =>
         void (options.json ? (log += text) : process.stdout.write(printable(text)));
@@ -55,9 +66,25 @@ export function addJobCommands(program: Command, call: Call): void {
 
   subcommand(program, 'stop <id>', 'Stop a job, and wait until it has saved.')
     .option('--force', 'Kill it at once. It loses the steps since its last checkpoint.')
-    .action(async (id: string, options: JsonOption & { force?: boolean }) => {
+    .action(async (job: string, options: JsonOption & { force?: boolean }) => {
+      const id = await idOf(call, job);
       await call('jobs.stop', { id, force: options.force });
       const status = await call('jobs.log', { id, follow: true, lastAttemptOnly: true });
       printResult(options, jobJson(status), () => `${id} is ${status.state}.`);
+    });
+
+  subcommand(
+    program,
+    'delete <id>',
+    "Delete a run's checkpoints, metrics and log. Other files in its folder stay.",
+  )
+    .option('--yes', 'Do not ask.')
+    .action(async (job: string, options: JsonOption & { yes?: boolean }) => {
+      const { id, name, folder } = await call('runs.get', { id: await idOf(call, job) });
+      if (!options.yes && !(await confirm(printable(`Delete "${name}" in ${folder} for good?`)))) {
+        throw refusal('not-confirmed', 'Nothing was deleted.', 'Answer y, or add --yes.');
+      }
+      await call('runs.delete', { id });
+      printResult(options, { id }, () => `${id} is deleted.`);
     });
 }

@@ -4,6 +4,7 @@ import type { Call } from '../../core/api/api.ts';
 import { randomSeed, SAMPLING_DEFAULTS, type SamplingOptions } from '../../core/infer/sampling-options.ts';
 import { formatInteger } from '../../core/system/units.ts';
 import type { Settings } from '../../core/train/settings.ts';
+import { pathOrJobFolder } from '../job-names.ts';
 import {
   parseNumber,
   printable,
@@ -37,7 +38,7 @@ export function addTextOptions(command: Command, required: boolean): Command {
 function modelCommand(program: Command, name: string, description: string): Command {
   const engine = new Option('--engine <choice>', 'With auto, the native engine if it is installed.');
   return subcommand(program, name, description)
-    .argument('<checkpoint>', "A GPT-2 folder, or a run's folder for its latest checkpoint.")
+    .argument('<checkpoint>', 'A GPT-2 folder, or a run (its folder, id or name) for its latest checkpoint.')
     .addOption(engine.choices(['auto', 'native', 'portable']).default('auto'));
 }
 
@@ -64,7 +65,11 @@ export function addModelCommands(program: Command, call: Call): void {
           process.stdout.write(process.stdout.isTTY ? printable(unshown + piece) : unshown + piece);
           unshown = '';
         };
-        const input = { ...options, checkpoint, seed: options.seed ?? randomSeed() };
+        const input = {
+          ...options,
+          checkpoint: await pathOrJobFolder(call, checkpoint),
+          seed: options.seed ?? randomSeed(),
+        };
         const result = await call('models.sample', input, { emit: options.json ? undefined : show });
         if (!options.json) show('\n');
         printResult(options, result, () => '');
@@ -75,7 +80,7 @@ export function addModelCommands(program: Command, call: Call): void {
     async (checkpoint: string, options: ModelOptions & TextOptions) => {
       const result = await call(
         'models.evaluate',
-        { ...options, checkpoint },
+        { ...options, checkpoint: await pathOrJobFolder(call, checkpoint) },
         { emit: (fraction) => showStatus(progressBar(fraction)) },
       );
       for (const note of result.notes) say(`note: ${note}`);

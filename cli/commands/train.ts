@@ -9,6 +9,7 @@ import { shellQuote } from '../../core/train/command-line.ts';
 import { FIELDS, flagOf, SETTING_NAMES, type Field, type Settings } from '../../core/train/settings.ts';
 import type { Summary } from '../../core/train/summary.ts';
 import { onInterrupt } from '../interrupt.ts';
+import { pathOrJobFolder } from '../job-names.ts';
 import {
   parseNumber,
   printResult,
@@ -99,7 +100,8 @@ async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
 }
 
 async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
-  const { data = [], field, encoding, out, name, initFrom, resume } = options;
+  const { data = [], field, encoding, out, name, resume } = options;
+  const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
   const given = SETTING_NAMES.filter((setting) => options[setting] !== undefined);
   const emit = installReporter();
   if (resume === undefined) {
@@ -119,8 +121,7 @@ async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
       'Leave the other flags out, or use --init-from to train on with new settings.',
     );
   }
-  const job = (await call('jobs.list', {})).find(({ id }) => id === resume);
-  return call('runs.resume', { folder: job?.folder ?? resume }, { emit });
+  return call('runs.resume', { folder: await pathOrJobFolder(call, resume) }, { emit });
 }
 
 export function addTrainCommand(program: Command, call: Call): void {
@@ -130,7 +131,7 @@ export function addTrainCommand(program: Command, call: Call): void {
     .option('--init-from <checkpoint>', 'Start from a checkpoint. The schedule goes on from its step.')
     .option(
       '--resume <folder>',
-      'Finish an interrupted run, given by its folder or id. It needs no other flag.',
+      'Finish an interrupted run, given by its folder, id or name. It needs no other flag.',
     )
     .option('--detach', 'Queue the run and return at once.');
   for (const name of SETTING_NAMES) command.addOption(settingOption(name));

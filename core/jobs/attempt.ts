@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { writeRecord } from '../formats/json-file.ts';
 import { failure, toProblem } from '../system/errors.ts';
-import { writeFlushed } from '../system/files.ts';
+import { statIfPresent, writeFlushed } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
 import { identify } from '../system/processes.ts';
 import {
@@ -25,6 +25,7 @@ export interface Attempt {
   log(line: string): void;
   /** Publishes what the job is doing, a few times a second at most unless `now`. */
   report(progress: object, now?: boolean): void;
+  /** Ask before each save: it also ends a worker whose folder has been taken away. */
   stopRequested(): boolean;
 }
 
@@ -40,13 +41,30 @@ export async function runAttempt(
   let signalled = false;
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => (signalled = true));
 
+  // If the folder is deleted or moved, another job may take its path, and nothing may be written there. The
+  // lock file is held open, so no other file can get its inode.
+  const { workerLock } = jobFiles(folder);
+  const lockInode = fs.fstatSync(fs.openSync(workerLock, 'a')).ino;
+  const exitIfDisplaced = () => void (statIfPresent(workerLock)?.ino === lockInode || process.exit(1));
+  const end = (exit: Parameters<typeof writeExit>[2]) => {
+    exitIfDisplaced();
+    writeExit(folder, number, exit);
+  };
+
   let reportedAt = 0;
   const tools = {
-    log: (line: string) => fs.appendFileSync(files.log, line + '\n'),
-    stopRequested: () => signalled || fs.existsSync(files.stop),
+    log(line: string) {
+      exitIfDisplaced();
+      fs.appendFileSync(files.log, line + '\n');
+    },
+    stopRequested() {
+      exitIfDisplaced();
+      return signalled || fs.existsSync(files.stop);
+    },
     report(progress: object, now = false) {
       if (!now && Date.now() - reportedAt < PROGRESS_INTERVAL_MS) return;
       reportedAt = Date.now();
+      exitIfDisplaced();
       // Not flushed: losing it costs nothing.
       fs.writeFileSync(`${files.progress}.new`, JSON.stringify({ version: 1, ...progress }));
       fs.renameSync(`${files.progress}.new`, files.progress);
@@ -54,7 +72,7 @@ export async function runAttempt(
   };
 
   try {
-    if (!(await acquireLock(jobFiles(folder).workerLock, 10_000))) {
+    if (!(await acquireLock(workerLock, 10_000))) {
       throw failure('job-active', 'Another worker is running this job.', 'Wait for it to end, or stop it.');
     }
     writeRecord(files.process, PROCESS_FORMAT, identify(process.pid));
@@ -62,18 +80,18 @@ export async function runAttempt(
     const spec = readSpec(folder);
     const overtaken = lastAttempt(folder) !== number || tools.stopRequested();
     const state = overtaken ? 'stopped' : await workByKind[spec.kind]({ folder, number, spec, ...tools });
-    writeExit(folder, number, { state, exitCode: state === 'done' ? 0 : null, problem: null });
+    end({ state, exitCode: state === 'done' ? 0 : null, problem: null });
     return 0;
   } catch (error) {
     const problem = toProblem(error);
     if (problem.code === 'cancelled') {
-      writeExit(folder, number, { state: 'stopped', exitCode: null, problem: null });
+      end({ state: 'stopped', exitCode: null, problem: null });
       return 0;
     }
     const exitCode = problem.refused ? 2 : 1;
     if (problem.code === 'unexpected')
       problem.hint = `This may be a fault in Anneal. ${files.stderr} has the details.`;
-    writeExit(folder, number, { state: 'failed', exitCode, problem });
+    end({ state: 'failed', exitCode, problem });
     if (problem.code === 'unexpected') console.error(error);
     return exitCode;
   }

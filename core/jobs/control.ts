@@ -49,6 +49,12 @@ function ownedPaths(folder: string, outputs: string[]): string[] {
   return [spec, label, attempts, ...outputs.map((name) => path.join(folder, name))];
 }
 
+/** A job whose input was refused before it did any work holds nothing, and makes way for the corrected one. */
+function wasRefusedAtOnce(folder: string): boolean {
+  const { attempt, problem } = attemptState(folder);
+  return attempt === 1 && problem?.refused === true && !fs.existsSync(attemptFiles(folder, 1).metrics);
+}
+
 /** A job may share a folder with the user's files, as long as it would overwrite none. */
 export function checkFolderIsFree(folder: string, outputs: string[]): void {
   if (statIfPresent(folder)?.isDirectory() === false) {
@@ -59,10 +65,11 @@ export function checkFolderIsFree(folder: string, outputs: string[]): void {
     );
   }
   if (hasJob(folder)) {
+    if (wasRefusedAtOnce(folder)) return;
     throw refusal(
       'out-taken',
       `${folder} already holds another run.`,
-      'Choose another --out. To finish that run use --resume, and to train it further, --init-from.',
+      'Choose another --out. --resume finishes a run that was cut off, --init-from trains one further, and `anneal delete` removes it.',
     );
   }
   const taken = ownedPaths(folder, outputs).find((target) => fs.existsSync(target));
@@ -78,6 +85,7 @@ export async function submitJob(job: NewJob): Promise<JobEntry> {
   await withLock(jobFiles(folder).controlLock, async () => {
     checkFolderIsFree(folder, job.outputs);
     try {
+      ownedPaths(folder, job.outputs).forEach(remove);
       await job.furnish(folder);
       writeName(folder, job.name);
       await addAttempt(folder, { ...job.worker, script });

@@ -43,9 +43,12 @@ export const localExecutor: Executor = {
 
   launch(folder, attempt, onExit) {
     const files = attemptFiles(folder, attempt);
+    // By the time the worker ends, its folder may have been deleted and another job put in its place.
+    const request = readTextIfPresent(files.request);
     const recordEnd = (explain: () => Ending) => {
       try {
-        if (fs.existsSync(files.root) && !fs.existsSync(files.exit)) writeExit(folder, attempt, explain());
+        if (readTextIfPresent(files.request) === request && !fs.existsSync(files.exit))
+          writeExit(folder, attempt, explain());
       } catch (error) {
         // With no record, the attempt reads as interrupted.
         console.error(`No exit record could be written in ${files.root}: ${toProblem(error).message}`);

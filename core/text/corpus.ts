@@ -9,6 +9,8 @@ import {
   bytesOf,
   publishFolder,
   readAt,
+  readTextIfPresent,
+  replaceFile,
   remove,
   removeStaging,
   sha256,
@@ -65,6 +67,8 @@ export interface Corpus {
 }
 
 const corpusFolder = (key: string) => workspacePath('cache', 'corpora', key, 'tokens');
+
+const aliasFile = (key: string) => workspacePath('cache', 'corpora', `${key}.alias`);
 
 /** A corpus from the cache; null if it is absent or incomplete. Its files stay open for the life of the process. */
 export function openCorpus(key: string): Corpus | null {
@@ -158,11 +162,14 @@ export async function ensureCorpus(
   const key = corpusKey(files, choice);
   const folder = corpusFolder(key);
   return withLock(path.join(path.dirname(folder), 'lock'), async () => {
-    const cached = openCorpus(key);
+    const cached = openCorpus(key) ?? openCorpus(readTextIfPresent(aliasFile(key)) ?? key);
     if (cached) return cached;
     remove(folder);
     removeStaging(path.dirname(folder));
     await publishFolder(folder, (staged) => writeCorpus(staged, key, files, choice, onProgress));
-    return openCorpus(key) as Corpus;
+    const corpus = openCorpus(key) as Corpus;
+    // A run that continues this one will ask for the same tokens, by the tokenizer that was just fitted.
+    replaceFile(aliasFile(corpusKey(files, { kind: 'given', tokenizer: corpus.tokenizer })), key);
+    return corpus;
   });
 }

@@ -1,11 +1,11 @@
 /** Streams the text of source files, and notes whatever it had to assume about them. */
 import path from 'node:path';
 import { decodeFile, detectEncoding } from '../formats/encoding.ts';
-import { findHeader, jsonCells, tableCells, type Cell } from '../formats/records.ts';
+import { findHeader, jsonCells, sameField, tableCells, type Cell } from '../formats/records.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { plural } from '../system/units.ts';
-import { headOf, type Source } from './sources.ts';
+import { DEFAULT_FIELD, headOf, type Source } from './sources.ts';
 
 const PIECE_CHARACTERS = 1 << 18;
 const MAX_NOTES = 20;
@@ -44,6 +44,21 @@ export class TextReader {
     return encoding;
   }
 
+  private cellsOfTable(
+    file: string,
+    pieces: Iterable<string>,
+    encoding: string,
+    field: string,
+  ): Iterable<Cell> {
+    const header = findHeader(headOf(file, encoding), field);
+    if (header.fields.length === 1 && !sameField(field, DEFAULT_FIELD)) {
+      this.noted.add(
+        `The first row of ${path.basename(file)}, "${field.slice(0, 60)}", is taken as its header.`,
+      );
+    }
+    return tableCells(file, pieces, header, field);
+  }
+
   /** Each record's text on lines of its own. */
   private *joinCells(source: Source, cells: Iterable<Cell>): Generator<string> {
     let piece = '';
@@ -70,11 +85,7 @@ export class TextReader {
       const pieces = decodeFile(file, encoding, (count) => (this.bytesRead += count));
       if (source.format === 'text') yield* pieces;
       else if (source.format === 'json') yield* this.joinCells(source, jsonCells(file, pieces, field));
-      else
-        yield* this.joinCells(
-          source,
-          tableCells(file, pieces, findHeader(headOf(file, encoding), field), field),
-        );
+      else yield* this.joinCells(source, this.cellsOfTable(file, pieces, encoding, field));
     }
   }
 }

@@ -10,7 +10,7 @@ import { userPath, workspacePath } from '../system/paths.ts';
 import { abridge, formatInteger } from '../system/units.ts';
 
 const MAX_FILES = 200_000;
-const DEFAULT_FIELD = 'text';
+export const DEFAULT_FIELD = 'text';
 const HEAD_BYTES = 1 << 18;
 
 export const sourceSchema = z.object({
@@ -96,7 +96,7 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
     if (!named && path.basename(target).startsWith('.')) return skip('hidden');
     const stats = statIfPresent(target);
     if (!stats && named) throw refusal('no-such-path', `${target} does not exist.`, 'Check the path.');
-    if (!stats) return skip('a broken link');
+    if (!stats) return skip(target.includes('\ufffd') ? 'its name is not UTF-8' : 'a broken link');
     const real = fs.realpathSync(target);
     if (visited.has(real)) return named ? undefined : skip('already included');
     if (visited.add(real).size > MAX_FILES) {
@@ -121,7 +121,11 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
   }
 
   for (const target of paths) visit(userPath(target), true);
-  survey.sources.sort((a, b) => (a.path < b.path ? -1 : 1));
+  // The split follows this order, so it must not depend on the random folder that an upload went into.
+  const uploads = workspacePath('uploads') + path.sep;
+  const place = ({ path: file }: Source) =>
+    file.startsWith(uploads) ? file.slice(file.indexOf(path.sep, uploads.length)) : file;
+  survey.sources.sort((a, b) => (place(a) < place(b) ? -1 : 1));
   return survey;
 }
 

@@ -20,6 +20,15 @@ export function tokenizerChoice(settings: Settings, init: Checkpoint | null): To
   return settings.tokenizer === 'bpe' ? { kind: 'bpe', vocabSize: settings.vocabSize } : { kind: 'char' };
 }
 
+/** The split is by file, so files of very different sizes can leave either side with almost nothing. */
+function lopsidedSplit(tokensTrain: number, tokensVal: number): string[] {
+  const share = tokensVal / (tokensTrain + tokensVal);
+  if (share > 0.01 && share < 0.35) return [];
+  return [
+    `The files held out for validation are ${Number((100 * share).toPrecision(3))} % of the text, which leaves ${plural(tokensTrain, 'token')} to train on. For an even tenth, join the files into one; another --seed holds out other files.`,
+  ];
+}
+
 export function drawBlueprint(
   settings: Settings,
   init: Checkpoint | null,
@@ -51,7 +60,7 @@ export function drawBlueprint(
     config,
     workload: { config, sequences: batchSize, length: blockSize },
     schedule: makeSchedule(settings, startStep, tokensTrain),
-    notes: tokensVal > blockSize ? [] : [unvalidated],
+    notes: tokensVal > blockSize ? lopsidedSplit(tokensTrain, tokensVal) : [unvalidated],
   };
 }
 

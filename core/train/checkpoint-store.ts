@@ -34,6 +34,8 @@ const stateSchema = z.object({
   /** Steps completed by these weights. */
   step: z.int(),
   updates: z.int(),
+  /** It decided which files validated, so a run that goes on from here starts with the same one. */
+  seed: z.int(),
   /** The run's latest and lowest validation loss up to this step, each with the step that it was measured at. */
   last: evaluation,
   best: evaluation,

@@ -13,8 +13,8 @@ export function trainCommand({ data, settings, field, encoding, initFrom, name, 
   }
   for (const setting of SETTING_NAMES) {
     const value = settings[setting];
-    // From a checkpoint, these two default to its own.
-    const inherited = initFrom && (setting === 'blockSize' || setting === 'dropout');
+    // From a checkpoint, these default to its own.
+    const inherited = initFrom && ['blockSize', 'dropout', 'seed'].includes(setting);
     const isDefault = !inherited && value === withDefaults({ ...settings, [setting]: undefined })[setting];
     if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
   }

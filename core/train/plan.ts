@@ -13,7 +13,7 @@ import { readState } from './checkpoint-store.ts';
 import { RUN_OUTPUTS, type RunSources } from './run-files.ts';
 import type { Schedule } from './schedule.ts';
 import type { RunRequest } from './settings-schema.ts';
-import { ARCHITECTURE, flagOf, settingProblems, withDefaults, type Settings } from './settings.ts';
+import { ARCHITECTURE, FIELDS, flagOf, settingProblems, withDefaults, type Settings } from './settings.ts';
 
 export interface RunPlan {
   settings: Settings;
@@ -29,7 +29,10 @@ export interface RunPlan {
   epochs: number;
   layout: Layout;
   memoryBytes: number;
+  /** On the text. The worker finds these again, from all of it. */
   notes: string[];
+  /** On the request. */
+  advice: string[];
 }
 
 /** The architecture comes from the checkpoint. Flags that contradict it are refused, not ignored. */
@@ -54,7 +57,13 @@ function inherit(
       `Leave ${flagOf(name)} out to use the checkpoint's, or leave --init-from out to train a new model.`,
     );
   }
-  return { ...given, ...fixed, blockSize: given.blockSize ?? blockSize, dropout: given.dropout ?? dropout };
+  return {
+    ...given,
+    ...fixed,
+    blockSize: given.blockSize ?? blockSize,
+    dropout: given.dropout ?? dropout,
+    seed: given.seed ?? readState(folder)?.seed,
+  };
 }
 
 /** The form plans again at every keystroke, and most keystrokes leave the corpus as it was. */
@@ -75,16 +84,33 @@ export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPla
   if (problem) throw refusal('bad-setting', problem.message, problem.hint);
   if (request.data.length === 0)
     throw refusal('no-data', 'No text is given.', 'Name files or folders with --data.');
+  if (request.out && request.data.includes(request.out)) {
+    throw refusal(
+      'out-taken',
+      `${request.out} is the text itself.`,
+      'Choose another --out. A new folder inside it will do.',
+    );
+  }
   if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
 
   const settings = withDefaults(given);
   const found = collectSources(request.data, request);
   const sources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
   const corpus = preview(sources, settings, init);
-  const startStep = (init && readState(init.folder)?.step) ?? 0;
+  const saved = init && readState(init.folder);
+  const startStep = saved?.step ?? 0;
   const { config, workload, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
   const layout = chooseLayout(workload, hardware);
   const tokensSeen = (schedule.totalSteps - startStep) * settings.batchSize * settings.blockSize;
+  const advice: string[] = [];
+  if (saved && saved.seed !== settings.seed && sources.val.length > 0) {
+    advice.push(
+      `The checkpoint was trained with the seed ${saved.seed}. If this is the same text, the validation files of the seed ${settings.seed} may be ones that it has trained on.`,
+    );
+  }
+  if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default) {
+    advice.push('--vocab-size has no effect on characters. It applies with --tokenizer bpe.');
+  }
   const plan = {
     settings,
     initFolder: init?.folder ?? null,
@@ -98,6 +124,7 @@ export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPla
     layout,
     memoryBytes: checkMemory(workload, layout, hardware),
     notes: [...corpus.notes, ...notes],
+    advice,
   };
   return { plan, sources };
 }

@@ -60,7 +60,7 @@ export async function startRun(
     engine: choice,
     layout,
     cpu: cpuModel(),
-    notes,
+    notes: [...notes, ...plan.advice],
   };
   return submitJob({
     kind: TRAIN_KIND,
@@ -98,6 +98,10 @@ export async function resumeRun(folder: string, install: InstallOptions): Promis
     );
   }
   const { engine, layout } = parseTask(folder);
-  if (attemptState(folder).state !== 'done') await ensureRuntime(engine, install);
+  const { state, problem } = attemptState(folder);
+  if (problem?.code === 'diverged') {
+    throw refusal('diverged', `${problem.message} Resuming would repeat the same steps.`, problem.hint);
+  }
+  if (state !== 'done') await ensureRuntime(engine, install);
   return resumeJob(folder, engineProcess(engine, layout));
 }

@@ -21,6 +21,8 @@ function summarize(
   const { train, val } = corpus.facts;
   const { best, last } = state;
   const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
+  const worsened =
+    'The validation loss ended far above its best: the model overfit, or the rate was too high. Use the best checkpoint.';
   const times = Float64Array.from(rows, (row) => row.step_ms).sort();
   const { vocabSize, blockSize, nLayer, nHead, nEmbd, bias } = config;
   return {
@@ -54,7 +56,7 @@ function summarize(
       ? rounded((times[(times.length - 1) >> 1] + times[times.length >> 1]) / 2, 2)
       : null,
     elapsed_sec: rounded(state.elapsedSeconds, 1),
-    notes,
+    notes: best && last && last.loss > 1.25 * best.loss ? [...notes, worsened] : notes,
   };
 }
 

@@ -30,8 +30,10 @@ const SAMPLE_TOKENS = 300;
 /** Samples are skipped where they would take more than this share of the time. */
 const SAMPLING_SHARE = 0.05;
 
-function diverged(folder: string, step: number, lr: number): Error {
-  const good = pointedCheckpoint(folder, 'best') ?? pointedCheckpoint(folder, 'latest');
+function diverged(folder: string, { task, blueprint }: PreparedRun, { step, best }: TrainingState): Error {
+  const { lr } = task.settings;
+  // A checkpoint that does worse than guessing is no place to go on from.
+  const good = best && best.loss < Math.log(blueprint.config.vocabSize) && pointedCheckpoint(folder, 'best');
   const salvage = good
     ? ` The last good checkpoint is kept: go on from it with --init-from ${shellQuote(good)}.`
     : '';
@@ -69,8 +71,7 @@ async function runSteps(
 ): Promise<void> {
   const { folder } = attempt;
   const { task, corpus, blueprint } = run;
-  const { seed, beta2, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep, lr } =
-    task.settings;
+  const { seed, beta2, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep } = task.settings;
   const { config, schedule, workload } = blueprint;
   const metrics = openMetrics(folder, attempt.number, state.step);
   const sample = sampler(model, run);
@@ -88,7 +89,7 @@ async function runSteps(
     );
     const stepMs = Number((performance.now() - began).toFixed(3));
     const step = ++state.step;
-    if (!Number.isFinite(loss + gradientNorm)) throw diverged(folder, step, lr);
+    if (!Number.isFinite(loss + gradientNorm)) throw diverged(folder, run, state);
 
     const row: MetricsRow = {
       step,
@@ -103,7 +104,7 @@ async function runSteps(
     if (evaluating) {
       row.val_loss = validationLoss(model, corpus.val, workload, evalIters) ?? undefined;
       if (row.val_loss !== undefined) {
-        if (!Number.isFinite(row.val_loss)) throw diverged(folder, step, lr);
+        if (!Number.isFinite(row.val_loss)) throw diverged(folder, run, state);
         state.last = { step, loss: row.val_loss };
         if (row.val_loss < (state.best?.loss ?? Infinity)) state.best = state.last;
       }
@@ -118,7 +119,7 @@ async function runSteps(
     if (stopping || isLast || state.best?.step === step || step % saveInterval === 0) {
       const weights = model.readWeights();
       if (!Object.values(weights).every((values) => values.every(Number.isFinite)))
-        throw diverged(folder, step, lr);
+        throw diverged(folder, run, state);
       // A checkpoint vouches for the metrics up to its step.
       metrics.flush();
       await saveCheckpoint(
@@ -148,7 +149,7 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
     best: null,
     elapsedSeconds: 0,
   };
-  const state = { step, last, best, elapsedSeconds };
+  const state = { step, seed: task.settings.seed, last, best, elapsedSeconds };
   reporter.starting(run, state);
   const model = openRunModel(
     await loadEngine(task.engine),

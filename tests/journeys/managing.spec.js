@@ -81,6 +81,9 @@ test('rename, clone, continue and delete a run', async ({ anneal, open }) => {
   await app.button('Start').click();
   await expect(page.getByTestId('state')).toHaveText('done');
   await expect(page.getByTestId('Step')).toHaveText('20');
+  await app.link('Runs').click();
+  await app.link('New run').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('New run');
 
   await app.link('Runs').click();
   await app.link('base').click();

@@ -168,6 +168,22 @@ describe('the queue', () => {
     await until(() => !fs.existsSync(socketFolder));
   });
 
+  test('ends a worker whose folder is replaced, before it writes into the new run', async () => {
+    const place = workspace();
+    const { out } = await place.train('--steps', 1e8, '--save-interval', 1e8, '--out', 'reused', '--detach');
+    await until(() => stepReached(out, 1) > 5);
+    const pid = workerPid(out, 1);
+    // Frozen, as if in the middle of a long step.
+    process.kill(pid, 'SIGSTOP');
+    fs.rmSync(out, { recursive: true });
+    const next = await place
+      .train('--steps', 1e8, '--out', 'reused', '--detach')
+      .finally(() => process.kill(pid, 'SIGCONT'));
+    await until(() => spawnSync('ps', ['-p', String(pid)]).status !== 0);
+    await until(() => stepReached(out, 1) > 50);
+    expect(await place.stateOf(next.id)).toBe('running');
+  });
+
   test('gives one --out to one of two runs that want it', async () => {
     const results = await Promise.all(
       [1, 2].map((seed) =>

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { readRows, TEXT, weightsOf, workspace } from '../support/anneal.js';
+import { readRows, TEXT, TINY, weightsOf, workspace } from '../support/anneal.js';
 import { fixture, readJson, scratch, scratchFile } from '../support/scratch.js';
 
 const anneal = workspace();
@@ -144,6 +144,27 @@ describe('train', () => {
     expect((await anneal.json('eval', checkpoint, '--data', 'text.txt')).loss).toBeLessThan(before.loss / 2);
   });
 
+  test('keeps the seed of its checkpoint, warns of a lopsided split, and goes by its name', async () => {
+    const data = scratch({ 'a.txt': TEXT, 'b.txt': TEXT });
+    const first = await anneal.json(
+      'train',
+      '--data',
+      data,
+      TINY,
+      '--steps',
+      1,
+      '--seed',
+      5,
+      '--name',
+      'seeded',
+    );
+    expect(first.notes).toEqual([expect.stringContaining('50 % of the text')]);
+    const next = await anneal.json('train', '--data', data, '--init-from', 'seeded', '--steps', 1);
+    expect([next.args.seed, next.total_steps]).toEqual([5, 2]);
+    await anneal.json('delete', 'seeded', '--yes');
+    expect([fs.existsSync(first.out), fs.existsSync(next.checkpoint)]).toEqual([false, true]);
+  });
+
   test('without enough text to validate says so, and still trains', async () => {
     const summary = await anneal.json(
       'train',
@@ -216,6 +237,9 @@ describe('bad input', () => {
       /too short[^]*--block-size to 4/,
     ],
     ['no data', ['train'], /--data/],
+    ['an unset variable for --out', train('--out', ''), /path is empty/],
+    ['an --out that is the text', ['train', '--data', '.', '--out', '.'], /is the text itself/],
+    ['a delete that nobody confirmed', ['delete', 'base'], /--yes/],
     ['an unset variable for a path', ['train', '--data', ''], /path is empty/],
     ['heads that do not divide the width', train('--n-head', 3), /3 heads.*128[^]*126 or 129/],
     ['a word for a number', train('--steps', 'many'), /--steps.*must be a number/],
@@ -264,8 +288,9 @@ describe('bad input', () => {
 
   test('a record that is broken deep in a large file is refused by the worker', async () => {
     const data = scratchFile('a.jsonl', '{"text":"a line of text"}\n'.repeat(150_000) + '{"text":\n');
-    const { status, stderr } = await anneal.run('train', '--data', data);
+    const { status, stderr } = await anneal.run('train', '--data', data, '--out', 'retried');
     expect([status, stderr]).toEqual([2, expect.stringContaining('line 150001')]);
+    expect((await anneal.train('--steps', 1, '--out', 'retried')).total_steps).toBe(1);
   });
 
   test('a loss that becomes NaN fails the run, and its last good checkpoint still works', async () => {
@@ -275,9 +300,13 @@ describe('bad input', () => {
       '--block-size',
       16,
       '--lr',
-      1e4,
-      '--warmup',
       1000,
+      '--warmup',
+      100_000,
+      '--batch-size',
+      2,
+      '--n-layer',
+      1,
       '--weight-decay',
       1,
       '--save-interval',
@@ -290,6 +319,10 @@ describe('bad input', () => {
       1,
       expect.stringMatching(/diverged at step \d+.*NaN[^]*lower --lr.*--init-from/),
     ]);
+    expect(await anneal.run('train', '--resume', 'nan')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('would repeat'),
+    });
     expect((await anneal.json('jobs')).at(-1)).toMatchObject({ name: 'nan', state: 'failed', exit_code: 1 });
     expect((await anneal.json('eval', 'nan/checkpoints/best', '--data', 'text.txt')).loss).toBeGreaterThan(0);
   });

@@ -151,7 +151,7 @@ describe("a run's checkpoints", () => {
     const run = scratch();
     const optimizer = { updates: 1, m: zeroWeights(config), v: zeroWeights(config) };
     for (const step of steps) {
-      const state = { step, last: null, best: { step: steps[0], loss: 1 }, elapsedSeconds: 0 };
+      const state = { step, seed: 1, last: null, best: { step: steps[0], loss: 1 }, elapsedSeconds: 0 };
       await saveCheckpoint(run, { config, dropout: 0, tokenizer, weights, optimizer, state }, 2);
     }
     return { run, at: (...parts) => path.join(run, 'checkpoints', ...parts) };

@@ -107,6 +107,19 @@ describe('records', () => {
     });
   });
 
+  test('a cell of data that says "text" is not taken for the header', () => {
+    const chat = 'id,type,content\n1,text,Hello\n2,image,A cat\n';
+    expect(refusalOf('a.csv', chat).hint).toContain('id, type, content');
+    expect(read('a.csv', chat, { field: 'content' }).text).toBe('Hello\nA cat\n');
+  });
+
+  test('a single column with another name says what it took for the header', () => {
+    expect(read('a.csv', ',body\n0,one\n').text).toBe('one\n');
+    expect(read('a.csv', 'one\ntwo\n').notes).toEqual([
+      'The first row of a.csv, "one", is taken as its header.',
+    ]);
+  });
+
   test('an unquoted tab-separated cell may start with a quote', () => {
     expect(read('a.tsv', 'id\ttext\n1\t"Yes," she said\n2\tno\n').text).toBe('"Yes," she said\nno\n');
   });

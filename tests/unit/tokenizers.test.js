@@ -170,6 +170,20 @@ describe('the corpus cache', () => {
     expect(await tokenized()).toBe(true);
   });
 
+  test.each([{ kind: 'char' }, { kind: 'bpe', vocabSize: 300 }])(
+    'serves a continued run from the tokens of %j',
+    async (choice) => {
+      const files = filesOf(scratchFile('a.txt', FABLES));
+      const first = await ensureCorpus(files, choice, () => {});
+      const again = await ensureCorpus(
+        files,
+        { kind: 'given', tokenizer: reloaded(first.tokenizer) },
+        () => {},
+      );
+      expect(again.facts.key).toBe(first.facts.key);
+    },
+  );
+
   test('keeps ids beyond 16 bits', async () => {
     const text = Array.from({ length: 80_000 }, (_, i) => String.fromCodePoint(0x20000 + i)).join('');
     const corpus = await ensureCorpus(filesOf(scratchFile('a.txt', text)), { kind: 'char' }, () => {});

@@ -45,7 +45,7 @@ function absolute(request: RunRequest): RunRequest {
   return {
     ...request,
     data: data.map(userPath),
-    out: out && userPath(out),
+    out: out === undefined ? undefined : userPath(out),
     initFrom: initFrom === undefined ? undefined : userPath(initFrom),
   };
 }

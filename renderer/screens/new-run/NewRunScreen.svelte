@@ -39,6 +39,7 @@
       const { id } = await call('runs.start', request, context);
       await Promise.all([workspace.refreshRun(id), workspace.refreshForecast()]);
       if (location.hash === routes.newRun) router.go(routes.run(id));
+      draft.forgetRun();
     });
   }
 </script>

@@ -56,7 +56,7 @@
   ]}
 />
 <Chart compact title="Learning rate" xLabel="Step" yLabel="Rate" height={130} lines={[curve]} />
-{#each plan.notes as note, index (index)}<Notice>{note}</Notice>{/each}
+{#each [...plan.notes, ...plan.advice] as note, index (index)}<Notice>{note}</Notice>{/each}
 {#if plan.epochs > MANY_EPOCHS}
   <Notice>
     The model will see this text {formatInteger(plan.epochs)} times, and may learn it by heart. More text, or fewer

@@ -88,6 +88,12 @@ class Draft {
     this.texts = this.presetTexts(preset);
   }
 
+  /** After a start, the next form keeps the settings, and nothing that belonged to that one run. */
+  forgetRun(): void {
+    this.data = [];
+    this.field = this.encoding = this.name = this.out = this.initFrom = '';
+  }
+
   addText(paths: string[]): void {
     this.data = unique([...this.data, ...paths]);
   }
