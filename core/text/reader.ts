@@ -1,7 +1,9 @@
 /** Streams the text of source files, and notes whatever it had to assume about them. */
 import path from 'node:path';
 import { decodeFile, detectEncoding } from '../formats/encoding.ts';
-import { findHeader, jsonCells, sameField, tableCells, type Cell } from '../formats/records.ts';
+import { jsonCells } from '../formats/json-records.ts';
+import type { Cell } from '../formats/records.ts';
+import { findHeader, sameField, tableCells } from '../formats/table-records.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { plural } from '../system/units.ts';

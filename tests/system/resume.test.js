@@ -58,7 +58,7 @@ describe.each(['native', 'portable'])('on the %s engine', (engine) => {
 });
 
 describe('a longer run', () => {
-  const SETTINGS = ['--steps', 1500, '--eval-interval', 100];
+  const SETTINGS = ['--steps', 4000, '--eval-interval', 100];
   let straight;
   beforeAll(async () => {
     straight = await anneal.train(...SETTINGS);
