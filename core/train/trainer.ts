@@ -7,7 +7,7 @@ import type { Model } from '../engine/engine.ts';
 import { loadEngine } from '../engine/load.ts';
 import { generate } from '../infer/generate.ts';
 import type { Attempt } from '../jobs/attempt.ts';
-import { cancellation, failure } from '../system/errors.ts';
+import { cancellation, errorCode, failure } from '../system/errors.ts';
 import { removeStaging } from '../system/files.ts';
 import { decode } from '../text/tokenizer.ts';
 import { trainingBatch, validationLoss } from './batches.ts';
@@ -156,10 +156,17 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
     run,
     saved && checkpointFolder(folder, saved.step),
   );
-  await runSteps(attempt, run, model, state, reporter);
-  reporter.ended();
+  const wrapUp = () => {
+    reporter.ended();
+    return publishMetrics(folder);
+  };
+  await runSteps(attempt, run, model, state, reporter).catch((error) => {
+    // The steps before a divergence are what one wants to study. After other failures, writing may not work.
+    if (errorCode(error) === 'diverged') wrapUp();
+    throw error;
+  });
 
-  const rows = publishMetrics(folder);
+  const rows = wrapUp();
   const finished = state.step === run.blueprint.schedule.totalSteps;
   if (finished) writeSummary(folder, run, state, rows);
   attempt.log(

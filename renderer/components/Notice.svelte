@@ -4,6 +4,7 @@
   import Info from '@lucide/svelte/icons/info';
   import type { Snippet } from 'svelte';
   import type { Problem } from '../../core/system/errors.ts';
+  import { inWindowWords } from '../lib/in-window-words.ts';
 
   let { problem, children }: { problem?: Pick<Problem, 'message' | 'hint'>; children?: Snippet } = $props();
 </script>
@@ -14,8 +15,8 @@
   </span>
   <div class="grow">
     {#if problem}
-      <p><strong>{problem.message}</strong></p>
-      <p>{problem.hint}</p>
+      <p><strong>{inWindowWords(problem.message)}</strong></p>
+      <p>{inWindowWords(problem.hint)}</p>
     {/if}
     {@render children?.()}
   </div>

@@ -29,6 +29,7 @@ const token = (name: string) => getComputedStyle(document.documentElement).getPr
 function formatTick(value: number | null): string {
   if (value === null) return '';
   const size = Math.abs(value);
+  if (size >= 1e13) return value.toExponential(0);
   if (size >= 10_000) return formatCompact(value);
   return size > 0 && size < 0.01
     ? value.toExponential(2).replace(/\.?0+e/, 'e')
@@ -37,7 +38,9 @@ function formatTick(value: number | null): string {
 
 function formatValue(value: number | null | undefined): string {
   if (value == null) return '–';
-  return Math.abs(value) >= 1000 ? Math.round(value).toLocaleString('en-US') : formatTick(value);
+  return Math.abs(value) >= 1000 && Math.abs(value) < 1e13
+    ? Math.round(value).toLocaleString('en-US')
+    : formatTick(value);
 }
 
 /** Lines need not share their x values. What a log scale cannot show is left out. */

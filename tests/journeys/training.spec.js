@@ -15,7 +15,7 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
   await expect(app.page.getByTestId('excerpt')).toContainText('Smith 0 lets the iron');
 
   await app.fill({ Heads: 3 });
-  await expect(app.page.getByRole('alert')).toContainText('3 heads (--n-head) do not divide the width 128');
+  await expect(app.page.getByRole('alert')).toContainText('3 heads do not divide the width 128');
   await expect(app.button('Start')).toBeDisabled();
   await app.expectSound();
   await app.fill({ ...SMALL, Heads: 2, Length: 10_000_000 });
@@ -116,7 +116,7 @@ test('a dropped folder of records asks for its field, and the form shows a comma
   );
   const app = await open();
   await app.drop(corpus);
-  await expect(app.page.getByRole('alert')).toContainText('no field of them is chosen');
+  await expect(app.page.getByRole('alert')).toContainText('with “Field”: title, body');
   await app.page.getByLabel('Field', { exact: true }).selectOption('body');
   await app.page.getByText('1 file skipped').click();
   await expect(app.page.getByText('c.bin: binary')).toBeVisible();

@@ -323,6 +323,9 @@ describe('bad input', () => {
       status: 2,
       stderr: expect.stringContaining('would repeat'),
     });
+    expect(readRows(anneal.at('nan/metrics.jsonl')).at(-1).step).toBe(
+      Number(/at step (\d+):/.exec(stderr)[1]) - 1,
+    );
     expect((await anneal.json('jobs')).at(-1)).toMatchObject({ name: 'nan', state: 'failed', exit_code: 1 });
     expect((await anneal.json('eval', 'nan/checkpoints/best', '--data', 'text.txt')).loss).toBeGreaterThan(0);
   });

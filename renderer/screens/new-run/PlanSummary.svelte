@@ -7,6 +7,7 @@
   import Chart from '../../components/Chart.svelte';
   import Figures from '../../components/Figures.svelte';
   import Notice from '../../components/Notice.svelte';
+  import { inWindowWords } from '../../lib/in-window-words.ts';
 
   let { plan }: { plan: RunPlan & { forecast: EngineForecast } } = $props();
 
@@ -56,7 +57,7 @@
   ]}
 />
 <Chart compact title="Learning rate" xLabel="Step" yLabel="Rate" height={130} lines={[curve]} />
-{#each [...plan.notes, ...plan.advice] as note, index (index)}<Notice>{note}</Notice>{/each}
+{#each [...plan.notes, ...plan.advice] as note, index (index)}<Notice>{inWindowWords(note)}</Notice>{/each}
 {#if plan.epochs > MANY_EPOCHS}
   <Notice>
     The model will see this text {formatInteger(plan.epochs)} times, and may learn it by heart. More text, or fewer

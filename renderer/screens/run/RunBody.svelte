@@ -8,6 +8,7 @@
   import CommandLine from '../../components/CommandLine.svelte';
   import CopyButton from '../../components/CopyButton.svelte';
   import Notice from '../../components/Notice.svelte';
+  import { inWindowWords } from '../../lib/in-window-words.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import Checkpoints from './Checkpoints.svelte';
@@ -37,7 +38,7 @@
 </script>
 
 {#if problem}<Notice {problem} />{/if}
-{#each detail.result?.notes ?? [] as note, index (index)}<Notice>{note}</Notice>{/each}
+{#each detail.result?.notes ?? [] as note, index (index)}<Notice>{inWindowWords(note)}</Notice>{/each}
 <RunFigures {run} {task} />
 <div class="grid">
   <div class="panel wide">

@@ -6,6 +6,7 @@
     formatInteger,
     formatLoss,
     MISSING,
+    plural,
   } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
   import type { TrainTask } from '../../../core/train/run-files.ts';
@@ -49,7 +50,7 @@
       {
         label: 'Parameters',
         value: formatCompact(progress?.parameters),
-        detail: `${task.settings.nLayer} layers, width ${task.settings.nEmbd}`,
+        detail: `${plural(task.settings.nLayer, 'layer')}, width ${task.settings.nEmbd}`,
       },
     ]}
   />

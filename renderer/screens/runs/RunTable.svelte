@@ -126,6 +126,7 @@
     position: sticky;
     top: 0;
     padding: 0 2px;
+    box-shadow: 0 1px var(--line);
     background: var(--panel);
   }
   td {
