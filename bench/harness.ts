@@ -1,4 +1,4 @@
-/** What the benchmarks share: a scratch workspace, the built command, and medians. */
+/** What the benchmarks share: a scratch workspace and the built command. */
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -20,9 +20,4 @@ export async function anneal<Result>(...args: (string | number)[]): Promise<Resu
     { env },
   );
   return JSON.parse(stdout) as Result;
-}
-
-export function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }

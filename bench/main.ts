@@ -1,5 +1,6 @@
 /** Runs benchmarks by name. Each compares side by side, since timings from different runs do not compare. */
 import os from 'node:os';
+import { cpuModel } from '../core/system/processes.ts';
 import { benchCorpus } from './corpus.ts';
 import { benchStep } from './step.ts';
 
@@ -13,7 +14,5 @@ if (!names.every((name) => BENCHMARKS.has(name))) {
   console.error(`The benchmarks are: ${[...BENCHMARKS.keys()].join(', ')}.`);
   process.exit(2);
 }
-console.log(
-  `${os.cpus()[0].model}, ${os.availableParallelism()} cores, load ${os.loadavg()[0].toFixed(2)}\n`,
-);
+console.log(`${cpuModel()}, ${os.availableParallelism()} cores, load ${os.loadavg()[0].toFixed(2)}\n`);
 for (const name of names) await BENCHMARKS.get(name)?.();

@@ -2,10 +2,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { appPath, runtimeRoot } from '../core/system/paths.ts';
+import { median } from '../core/system/statistics.ts';
 import { exampleText } from '../core/text/example-text.ts';
 import type { Summary } from '../core/train/summary.ts';
 import { FIELDS } from '../core/train/settings.ts';
-import { anneal, median, run, scratch } from './harness.ts';
+import { anneal, run, scratch } from './harness.ts';
 
 const ROUNDS = 3;
 const STEPS = 25;

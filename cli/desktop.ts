@@ -36,7 +36,7 @@ function findBinary(): { binary: string } | { obstacle: string } {
   return { binary: path.join(folder, 'dist', fs.readFileSync(pointer, 'utf8').trim()) };
 }
 
-export function explainCrash(binary: string, stderr: string): string {
+function explainCrash(binary: string, stderr: string): string {
   if (!/sandbox/i.test(stderr))
     return `Electron ended at once (${lastWords(stderr, 2) || 'it said nothing'})`;
   if (process.getuid?.() === 0) return "Electron's sandbox does not run as root";

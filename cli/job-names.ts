@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Call } from '../core/api/api.ts';
+import { noSuchJob } from '../core/jobs/registry.ts';
 import type { JobStatus } from '../core/jobs/state.ts';
 import { refusal } from '../core/system/errors.ts';
 import { abridge } from '../core/system/units.ts';
@@ -20,7 +21,7 @@ async function findJob(call: Call, given: string): Promise<JobStatus | undefined
 export async function idOf(call: Call, given: string): Promise<string> {
   const job = await findJob(call, given);
   if (job) return job.id;
-  throw refusal('no-such-job', `There is no job "${given}" in this workspace.`, '`anneal jobs` lists them.');
+  throw noSuchJob(given);
 }
 
 /** A path that exists is meant as a path. */

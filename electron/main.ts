@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { app, BrowserWindow, dialog, protocol, session } from 'electron';
 import { createApi } from '../core/api/api.ts';
-import type { PickKind } from '../core/api/shared.ts';
+import type { PickKind } from '../core/api/common.ts';
 import { appPath, workspacePath } from '../core/system/paths.ts';
 import { readAsset } from '../core/system/web-assets.ts';
 import { isAppUrl, isPermitted, SCHEME } from './trust.ts';

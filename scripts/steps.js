@@ -22,7 +22,7 @@ export function run(command, args, options = {}) {
 }
 
 /** Keeps standard output free for the result: the address from `npm start`, the file's name from `npm pack`. */
-export const TO_STDERR = /** @type {import('node:child_process').SpawnSyncOptions} */ ({
+const TO_STDERR = /** @type {import('node:child_process').SpawnSyncOptions} */ ({
   stdio: ['ignore', 2, 2],
 });
 export const CAPTURED = /** @type {import('node:child_process').SpawnSyncOptions} */ ({

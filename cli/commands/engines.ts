@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { Diagnosis, Finding } from '../../core/engine/doctor.ts';
 import type { InstallProgress } from '../../core/engine/install.ts';
-import { formatBytes, plural } from '../../core/system/units.ts';
+import { formatCpu } from '../../core/system/units.ts';
 import { confirm, printResult, say, showStatus, subcommand, table, type JsonOption } from '../terminal.ts';
 
 export function installReporter(): (progress: InstallProgress) => void {
@@ -31,7 +31,7 @@ function describe({ version, workspace, runtime_folder, engines, devices: { cpu,
     ['Anneal', '', version],
     ...rows('Native engine', engines.native),
     ...rows('Portable engine', engines.portable),
-    ['CPU', 'yes', `${cpu.model}, ${plural(cpu.cores, 'core')}, ${formatBytes(cpu.memory_bytes)} of memory`],
+    ['CPU', 'yes', formatCpu(cpu)],
     ...rows('GPU', gpu),
     ['Workspace', '', workspace],
     ['Runtimes', '', runtime_folder],

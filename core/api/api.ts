@@ -8,7 +8,7 @@ import { jobsHandlers } from './features/jobs.ts';
 import { modelsHandlers } from './features/models.ts';
 import { runsHandlers } from './features/runs.ts';
 import { textHandlers } from './features/text.ts';
-import type { Host } from './shared.ts';
+import type { Host } from './common.ts';
 import { Sidecars } from './sidecars.ts';
 
 export type Call = Caller<Api>;

@@ -11,7 +11,7 @@ import type { RunPlan } from '../train/plan.ts';
 import type { RunSources } from '../train/run-files.ts';
 import type { RunSeries } from '../train/series.ts';
 import { runRequestSchema, textSchema } from '../train/settings-schema.ts';
-import { byId, nothing, typed } from './shared.ts';
+import { byId, nothing, typed } from './common.ts';
 
 export const samplingSchema = z.object({
   checkpoint: z.string(),

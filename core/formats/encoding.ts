@@ -123,6 +123,11 @@ export function detectEncoding(file: string, fallback: string | undefined, limit
   return { encoding: 'windows-1252', invalidBytes: 0 };
 }
 
+/** Every line end as LF, and no half of a surrogate pair. */
+export function normalizeText(text: string): string {
+  return text.toWellFormed().replace(/\r\n?/g, '\n');
+}
+
 /** The file's text in pieces that never split a character, without a byte-order mark, every line end as LF. */
 export function* decodeFile(
   file: string,
@@ -130,13 +135,12 @@ export function* decodeFile(
   onBytes?: (count: number) => void,
 ): Generator<string> {
   const decoder = iconv.getDecoder(encoding);
-  const clean = (text: string) => text.toWellFormed().replace(/\r\n?/g, '\n');
   let carried = '';
   for (const chunk of readChunks(file)) {
     onBytes?.(chunk.length);
     const text = carried + decoder.write(chunk);
     carried = /[\r\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
-    yield clean(text.slice(0, text.length - carried.length));
+    yield normalizeText(text.slice(0, text.length - carried.length));
   }
-  yield clean(carried + (decoder.end() ?? ''));
+  yield normalizeText(carried + (decoder.end() ?? ''));
 }

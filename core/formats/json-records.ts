@@ -1,5 +1,6 @@
 /** Streams one field out of JSON Lines or a JSON array. */
 import { abridge } from '../system/units.ts';
+import { normalizeText } from './encoding.ts';
 import { checkLength, malformed, type Cell } from './records.ts';
 
 /**
@@ -98,7 +99,7 @@ export function jsonFields(file: string, pieces: Iterable<string>): string[] {
 export function* jsonCells(file: string, pieces: Iterable<string>, field: string): Generator<Cell> {
   for (const [record, line] of jsonValues(file, pieces)) {
     const value = valueAt(record, field);
-    if (typeof value === 'string') yield value.toWellFormed().replace(/\r\n?/g, '\n') || null;
+    if (typeof value === 'string') yield normalizeText(value) || null;
     else if (typeof value === 'number' || typeof value === 'boolean') yield String(value);
     else if (value == null) yield null;
     else {

@@ -43,7 +43,7 @@ const entrySchema = z.object({
   data_offsets: z.tuple([size, size]),
 });
 
-export function elementCount(shape: number[]): number {
+function elementCount(shape: number[]): number {
   return shape.reduce((product, side) => product * side, 1);
 }
 

@@ -60,10 +60,13 @@ export function entryAt(folder: string): JobEntry | undefined {
   return listJobs().find((entry) => hasJob(entry.folder) && fs.realpathSync(entry.folder) === real);
 }
 
+export function noSuchJob(name: string): Error {
+  return refusal('no-such-job', `There is no job "${name}" in this workspace.`, '`anneal jobs` lists them.');
+}
+
 export function requireJob(id: string): JobEntry {
   const entry = entryById(id);
-  if (!entry)
-    throw refusal('no-such-job', `There is no job "${id}" in this workspace.`, '`anneal jobs` lists them.');
+  if (!entry) throw noSuchJob(id);
   return entry;
 }
 

@@ -2,7 +2,7 @@
 import type { Parameter, Weights } from './config.ts';
 
 export const BETA1 = 0.9;
-export const EPSILON = 1e-8;
+const EPSILON = 1e-8;
 export const MAX_GRADIENT_NORM = 1;
 /** Added to the norm before dividing by it. */
 export const NORM_GUARD = 1e-6;

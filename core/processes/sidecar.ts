@@ -9,12 +9,12 @@ import { evaluate } from '../infer/evaluate.ts';
 import { withModel } from '../infer/loaded-model.ts';
 import { sample } from '../infer/sample.ts';
 import { requireJob } from '../jobs/registry.ts';
+import { jobStatus } from '../jobs/state.ts';
 import { freshConfig } from '../model/config.ts';
 import { initialWeights } from '../model/initialize.ts';
 import { dispatcher, serve } from '../rpc/server.ts';
 import { cancellation } from '../system/errors.ts';
 import { overviewOf } from '../text/overview.ts';
-import { runRow } from '../train/catalog.ts';
 import { MetricsReader } from '../train/metrics.ts';
 import { planRun } from '../train/plan.ts';
 import { parseTask } from '../train/run-files.ts';
@@ -36,7 +36,7 @@ function metricsOf(id: string) {
   readers.set(id, reader);
   for (const stale of [...readers.keys()].slice(0, -MAX_FOLLOWED_RUNS)) readers.delete(stale);
   const { batchSize, blockSize } = parseTask(entry.folder).settings;
-  return { id, name: runRow(entry).name, rows: reader.refresh(), tokensPerStep: batchSize * blockSize };
+  return { id, rows: reader.refresh(), tokensPerStep: batchSize * blockSize };
 }
 
 const call = dispatcher(sidecarContract, {
@@ -54,7 +54,8 @@ const call = dispatcher(sidecarContract, {
     return toSeries(rows, tokensPerStep, points);
   },
 
-  metricsCsv: ({ ids }) => metricsCsv(ids.map(metricsOf)),
+  metricsCsv: ({ ids }) =>
+    metricsCsv(ids.map((id) => ({ ...metricsOf(id), name: jobStatus(requireJob(id)).name }))),
   describe: ({ checkpoint }) => describeModel(checkpoint),
 
   sample: async (input, context) =>

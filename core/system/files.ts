@@ -55,10 +55,10 @@ function flushFolder(folder: string): void {
   }
 }
 
-export function replaceFile(file: string, content: string): void {
+export function replaceFile(file: string, content: string | Iterable<string>): void {
   const staged = stagingPath(file);
   try {
-    writeFlushed(staged, [content]);
+    writeFlushed(staged, typeof content === 'string' ? [content] : content);
     fs.renameSync(staged, file);
     flushFolder(path.dirname(file));
   } finally {

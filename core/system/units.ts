@@ -40,3 +40,7 @@ export function abridge(items: string[], most = 8): string {
   const more = items.length - most;
   return items.slice(0, most).join(', ') + (more > 0 ? ` and ${formatInteger(more)} more` : '');
 }
+
+export function formatCpu(cpu: { model: string; cores: number; memory_bytes: number }): string {
+  return `${cpu.model}, ${plural(cpu.cores, 'core')}, ${formatBytes(cpu.memory_bytes)} of memory`;
+}

@@ -162,7 +162,8 @@ export async function ensureCorpus(
   const key = corpusKey(files, choice);
   const folder = corpusFolder(key);
   return withLock(path.join(path.dirname(folder), 'lock'), async () => {
-    const cached = openCorpus(key) ?? openCorpus(readTextIfPresent(aliasFile(key)) ?? key);
+    const alias = readTextIfPresent(aliasFile(key));
+    const cached = openCorpus(key) ?? (alias && openCorpus(alias));
     if (cached) return cached;
     remove(folder);
     removeStaging(path.dirname(folder));

@@ -138,10 +138,7 @@ export function describeSkipped(skipped: Skipped[], most?: number): string {
 }
 
 /** The files to read and those left out, or a refusal that says why there is no text. */
-export function settleSurvey(
-  survey: Survey,
-  options: TextOptions,
-): { sources: Source[]; skipped: Skipped[] } {
+function settleSurvey(survey: Survey, options: TextOptions): { sources: Source[]; skipped: Skipped[] } {
   const { sources, undecided } = survey;
   const blocking = undecided.find((each) => each.named || sources.length === 0);
   if (blocking) {

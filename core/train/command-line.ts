@@ -1,5 +1,5 @@
 /** The terminal command for a run, ready to paste into a POSIX shell. Pure. */
-import { flagOf, SETTING_NAMES, withDefaults } from './settings.ts';
+import { flagOf, hasDefault, SETTING_NAMES } from './settings.ts';
 import type { RunRequest } from './settings-schema.ts';
 
 export function shellQuote(word: string): string {
@@ -15,7 +15,7 @@ export function trainCommand({ data, settings, field, encoding, initFrom, name, 
     const value = settings[setting];
     // From a checkpoint, these default to its own.
     const inherited = initFrom && ['blockSize', 'dropout', 'seed'].includes(setting);
-    const isDefault = !inherited && value === withDefaults({ ...settings, [setting]: undefined })[setting];
+    const isDefault = !inherited && hasDefault(settings, setting);
     if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
   }
   return words.map(shellQuote).join(' ');

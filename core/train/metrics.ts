@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import { attemptFiles, attemptsOf } from '../jobs/folder.ts';
 import { readLines } from '../jobs/log.ts';
 import { refusal } from '../system/errors.ts';
-import { remove, stagingPath, writeFlushed } from '../system/files.ts';
+import { replaceFile } from '../system/files.ts';
 import { runFiles } from './run-files.ts';
 
 const VERSION = 1;
@@ -101,13 +101,6 @@ export function publishMetrics(folder: string): MetricsRow[] {
         .join('');
     }
   }
-  const target = runFiles(folder).metrics;
-  const staged = stagingPath(target);
-  try {
-    writeFlushed(staged, pages());
-    fs.renameSync(staged, target);
-  } finally {
-    remove(staged);
-  }
+  replaceFile(runFiles(folder).metrics, pages());
   return rows;
 }

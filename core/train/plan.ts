@@ -39,6 +39,7 @@ export interface RunPlan {
 function inherit(
   given: Partial<Settings>,
   { config, tokenizer, dropout, folder }: Checkpoint,
+  seed: number | undefined,
 ): Partial<Settings> {
   const { nLayer, nHead, nEmbd, blockSize, vocabSize } = config;
   const fixed = {
@@ -62,7 +63,7 @@ function inherit(
     ...fixed,
     blockSize: given.blockSize ?? blockSize,
     dropout: given.dropout ?? dropout,
-    seed: given.seed ?? readState(folder)?.seed,
+    seed: given.seed ?? seed,
   };
 }
 
@@ -79,7 +80,8 @@ function preview(sources: RunSources, settings: Settings, init: Checkpoint | nul
 
 export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPlan; sources: RunSources } {
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
-  const given = init ? inherit(request.settings, init) : request.settings;
+  const saved = init && readState(init.folder);
+  const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
   const problem = settingProblems(given).at(0);
   if (problem) throw refusal('bad-setting', problem.message, problem.hint);
   if (request.data.length === 0)
@@ -97,7 +99,6 @@ export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPla
   const found = collectSources(request.data, request);
   const sources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
   const corpus = preview(sources, settings, init);
-  const saved = init && readState(init.folder);
   const startStep = saved?.step ?? 0;
   const { config, workload, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
   const layout = chooseLayout(workload, hardware);

@@ -35,7 +35,7 @@ export function decayLength(budget: number, ratio: number, minimum: number): num
   return Math.max(0, Math.ceil(Math.max(ratio * budget, minimum) - 1e-9));
 }
 
-export function toSteps(amount: number, settings: Settings, trainingTokens: number): number {
+function toSteps(amount: number, settings: Settings, trainingTokens: number): number {
   const tokensPerStep = settings.batchSize * settings.blockSize;
   if (settings.unit === 'epochs') return amount * Math.ceil(trainingTokens / tokensPerStep);
   return settings.unit === 'tokens' ? Math.ceil(amount / tokensPerStep) : amount;

@@ -117,6 +117,11 @@ export function withDefaults(given: Partial<Settings>): Settings {
   return settings;
 }
 
+/** Whether leaving the setting out would change nothing. */
+export function hasDefault(given: Partial<Settings>, name: SettingName): boolean {
+  return given[name] === withDefaults({ ...given, [name]: undefined })[name];
+}
+
 function ruleText({ whole, min, max, open }: NumberRule): string {
   if (whole) return `a whole number from ${formatInteger(min)} to ${formatInteger(max)}`;
   const lower = open === 'min' ? `a number above ${min}` : `a number of at least ${min}`;

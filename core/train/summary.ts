@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { engineName } from '../engine/choice.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { parameterCount } from '../model/config.ts';
+import { median } from '../system/statistics.ts';
 import { checkpointFolder, type TrainingState } from './checkpoint-store.ts';
 import type { MetricsRow } from './metrics.ts';
 import type { PreparedRun } from './prepare.ts';
@@ -23,7 +24,6 @@ function summarize(
   const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
   const worsened =
     'The validation loss ended far above its best: the model overfit, or the rate was too high. Use the best checkpoint.';
-  const times = Float64Array.from(rows, (row) => row.step_ms).sort();
   const { vocabSize, blockSize, nLayer, nHead, nEmbd, bias } = config;
   return {
     device: engine.gpu ? 'gpu(1)' : 'cpu',
@@ -52,9 +52,7 @@ function summarize(
       bias,
     },
     args: { ...snakeCased(settings), init_from: task.initFrom ?? null },
-    step_ms: times.length
-      ? rounded((times[(times.length - 1) >> 1] + times[times.length >> 1]) / 2, 2)
-      : null,
+    step_ms: rows.length ? rounded(median(rows.map((row) => row.step_ms)), 2) : null,
     elapsed_sec: rounded(state.elapsedSeconds, 1),
     notes: best && last && last.loss > 1.25 * best.loss ? [...notes, worsened] : notes,
   };

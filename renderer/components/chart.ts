@@ -1,7 +1,7 @@
 /** How Anneal's line charts are drawn with uPlot, and exported. */
 import uPlot from 'uplot';
 import { toCsv } from '../../core/formats/csv-export.ts';
-import { formatCompact } from '../../core/system/units.ts';
+import { formatCompact, formatInteger, MISSING } from '../../core/system/units.ts';
 
 export interface Line {
   label: string;
@@ -25,6 +25,7 @@ export const PALETTE_SIZE = 8;
 const HOVER_REACH_PIXELS = 30;
 
 const token = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+const seriesColour = (place: number) => token(`--series-${place % PALETTE_SIZE}`);
 
 function formatTick(value: number | null): string {
   if (value === null) return '';
@@ -37,10 +38,8 @@ function formatTick(value: number | null): string {
 }
 
 function formatValue(value: number | null | undefined): string {
-  if (value == null) return '–';
-  return Math.abs(value) >= 1000 && Math.abs(value) < 1e13
-    ? Math.round(value).toLocaleString('en-US')
-    : formatTick(value);
+  if (value == null) return MISSING;
+  return Math.abs(value) >= 1000 && Math.abs(value) < 1e13 ? formatInteger(value) : formatTick(value);
 }
 
 /** Lines need not share their x values. What a log scale cannot show is left out. */
@@ -98,13 +97,13 @@ export function chartOptions({
     legend: {
       markers: {
         width: 0,
-        fill: (_, index) => (index ? token(`--series-${lines[index - 1].colour % PALETTE_SIZE}`) : 'none'),
+        fill: (_, index) => (index ? seriesColour(lines[index - 1].colour) : 'none'),
       },
     },
     series: [
       { label: xLabel, value: (_, value) => formatValue(value) },
       ...lines.map(({ label, colour, sparse }): uPlot.Series => {
-        const stroke = token(`--series-${colour % PALETTE_SIZE}`);
+        const stroke = seriesColour(colour);
         const points = { show: sparse ?? false, size: 5, fill: stroke };
         return {
           label,
@@ -162,7 +161,7 @@ export function plotImage(plot: uPlot, lines: Line[]): Promise<Blob | null> {
   context.drawImage(source, 0, 0);
   context.font = `${12 * devicePixelRatio}px ${token('--font')}`;
   lines.forEach(({ label, colour }, index) => {
-    context.fillStyle = token(`--series-${colour % PALETTE_SIZE}`);
+    context.fillStyle = seriesColour(colour);
     context.fillText(`— ${label}`, plot.bbox.left, source.height + lineHeight * (index + 0.8));
   });
   return new Promise((resolve) => canvas.toBlob(resolve));

@@ -3,13 +3,18 @@ import type { CallContext } from '../../core/rpc/protocol.ts';
 import { AnnealError, failure, type Problem } from '../../core/system/errors.ts';
 import { desktop, serverPath } from './api.ts';
 
+interface Dropped {
+  file: File;
+  entry: FileSystemEntry | null;
+}
+
 interface Upload {
   file: File;
   path: string;
 }
 
 /** A drop's content can be taken only while its event is being handled. */
-export function takeDrop(transfer: DataTransfer): { file: File; entry: FileSystemEntry | null }[] {
+export function takeDrop(transfer: DataTransfer): Dropped[] {
   return [...transfer.items].flatMap((item) => {
     const file = item.getAsFile();
     return file ? { file, entry: item.webkitGetAsEntry() } : [];
@@ -68,32 +73,33 @@ function send(
   });
 }
 
-/** Reports the share of the bytes that has been sent. */
-export async function pathsOf(
-  dropped: ReturnType<typeof takeDrop>,
-  { signal, emit }: CallContext<number>,
-): Promise<string[]> {
-  const bridge = desktop;
-  const paths = new Set(bridge ? dropped.map(({ file }) => bridge.pathOf(file)).filter(Boolean) : []);
-  if (!bridge) {
-    const lists = dropped.map(async ({ file, entry }) =>
-      entry?.isDirectory ? filesUnder(entry) : [{ file, path: file.name }],
-    );
-    const uploads = (await Promise.all(lists)).flat();
-    const total = uploads.reduce((sum, { file }) => sum + file.size, 1);
-    const drop = crypto.randomUUID().slice(0, 8);
-    let done = 0;
-    for (const upload of uploads) {
-      signal.throwIfAborted();
-      paths.add(await send(drop, upload, signal, (bytes) => emit((done + bytes) / total)));
-      done += upload.file.size;
-    }
+async function uploadAll(dropped: Dropped[], { signal, emit }: CallContext<number>): Promise<string[]> {
+  const lists = dropped.map(async ({ file, entry }) =>
+    entry?.isDirectory ? filesUnder(entry) : [{ file, path: file.name }],
+  );
+  const uploads = (await Promise.all(lists)).flat();
+  const total = uploads.reduce((sum, { file }) => sum + file.size, 1);
+  const drop = crypto.randomUUID().slice(0, 8);
+  const paths: string[] = [];
+  let done = 0;
+  for (const upload of uploads) {
+    signal.throwIfAborted();
+    paths.push(await send(drop, upload, signal, (bytes) => emit((done + bytes) / total)));
+    done += upload.file.size;
   }
-  if (paths.size === 0)
-    throw failure(
-      'empty-drop',
-      'There are no files in what was dropped.',
-      'Drop text files, a folder of them, or a checkpoint.',
-    );
-  return [...paths];
+  return paths;
+}
+
+/** Reports the share of the bytes that has been sent. */
+export async function pathsOf(dropped: Dropped[], context: CallContext<number>): Promise<string[]> {
+  const bridge = desktop;
+  const paths = bridge
+    ? dropped.map(({ file }) => bridge.pathOf(file)).filter(Boolean)
+    : await uploadAll(dropped, context);
+  if (paths.length > 0) return [...new Set(paths)];
+  throw failure(
+    'empty-drop',
+    'There are no files in what was dropped.',
+    'Drop text files, a folder of them, or a checkpoint.',
+  );
 }

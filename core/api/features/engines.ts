@@ -7,7 +7,7 @@ import { runtimeFiles } from '../../engine/runtime.ts';
 import { forecastEngine, type EngineForecast } from '../../engine/select.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { toProblem } from '../../system/errors.ts';
-import { installConsent, nothing, typed, type Services } from '../shared.ts';
+import { installConsent, nothing, typed, type Services } from '../common.ts';
 
 export const enginesContract = {
   'engines.doctor': { input: nothing, output: typed<Diagnosis>() },

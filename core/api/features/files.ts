@@ -7,7 +7,7 @@ import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { listFolder, statIfPresent } from '../../system/files.ts';
 import { userPath } from '../../system/paths.ts';
-import { typed, type Services } from '../shared.ts';
+import { typed, type Services } from '../common.ts';
 
 const MAX_ENTRIES = 2000;
 

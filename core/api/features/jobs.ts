@@ -9,7 +9,7 @@ import { jobStatus, type JobStatus } from '../../jobs/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor-client.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
-import { byId, nothing, pause, typed } from '../shared.ts';
+import { byId, nothing, pause, typed } from '../common.ts';
 
 const FOLLOW_MS = 100;
 

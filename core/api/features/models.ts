@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { inferenceChoice } from '../../engine/select.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
-import type { Services } from '../shared.ts';
+import type { Services } from '../common.ts';
 import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecar-contract.ts';
 
 const engineWanted = { engine: z.enum(['auto', 'native', 'portable']).default('auto') };

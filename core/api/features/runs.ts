@@ -14,7 +14,7 @@ import { RUN_OUTPUTS } from '../../train/run-files.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings-schema.ts';
 import { withDefaults } from '../../train/settings.ts';
 import { resumeRun, startRun, type Planner } from '../../train/submit.ts';
-import { byId, installConsent, nothing, pause, typed, type Services } from '../shared.ts';
+import { byId, installConsent, nothing, pause, typed, type Services } from '../common.ts';
 import { sidecarContract } from '../sidecar-contract.ts';
 
 const WATCH_MS = 400;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { saveDataset, saveFables, tinyShakespeare } from '../../text/examples.ts';
-import type { Services } from '../shared.ts';
+import type { Services } from '../common.ts';
 import { sidecarContract } from '../sidecar-contract.ts';
 
 export const textContract = {

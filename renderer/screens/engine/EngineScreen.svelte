@@ -5,7 +5,7 @@
   import RefreshCw from '@lucide/svelte/icons/refresh-cw';
   import type { Finding } from '../../../core/engine/doctor.ts';
   import type { Variant } from '../../../core/engine/runtime.ts';
-  import { formatBytes, plural } from '../../../core/system/units.ts';
+  import { formatCpu } from '../../../core/system/units.ts';
   import Installing from '../../components/Installing.svelte';
   import MicromambaConsent from '../../components/MicromambaConsent.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -61,7 +61,6 @@
     <Notice problem={installing.problem} />
   {/if}
   {#if report}
-    {const { model, cores, memory_bytes: memory } = $derived(report.devices.cpu)}
     {#if offersInstall && !report.conda_found}<Notice><MicromambaConsent bind:agreed /></Notice>{/if}
     <ul class="panel">
       {@render finding('Native engine', report.engines.native)}
@@ -69,7 +68,7 @@
       {@render finding('GPU', report.devices.gpu)}
       {@render finding('CPU', {
         available: true,
-        detail: `${model}, ${plural(cores, 'core')}, ${formatBytes(memory)} of memory`,
+        detail: formatCpu(report.devices.cpu),
         remedy: null,
         install: null,
       })}

@@ -6,8 +6,9 @@
   import { learningRateAt } from '../../../core/train/schedule.ts';
   import Chart from '../../components/Chart.svelte';
   import Figures from '../../components/Figures.svelte';
+  import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
-  import { inWindowWords } from '../../lib/in-window-words.ts';
+  import { METRICS } from '../../lib/metrics.ts';
 
   let { plan }: { plan: RunPlan & { forecast: EngineForecast } } = $props();
 
@@ -56,8 +57,8 @@
     },
   ]}
 />
-<Chart compact title="Learning rate" xLabel="Step" yLabel="Rate" height={130} lines={[curve]} />
-{#each [...plan.notes, ...plan.advice] as note, index (index)}<Notice>{inWindowWords(note)}</Notice>{/each}
+<Chart compact {...METRICS.learningRate} xLabel="Step" height={130} lines={[curve]} />
+<Notes notes={[...plan.notes, ...plan.advice]} />
 {#if plan.epochs > MANY_EPOCHS}
   <Notice>
     The model will see this text {formatInteger(plan.epochs)} times, and may learn it by heart. More text, or fewer

@@ -7,8 +7,8 @@ import type { RunRequest } from '../../../core/train/settings-schema.ts';
 import {
   ARCHITECTURE,
   FIELDS,
+  hasDefault,
   SETTING_NAMES,
-  withDefaults,
   type SettingName,
   type Settings,
 } from '../../../core/train/settings.ts';
@@ -20,9 +20,7 @@ type Texts = Record<SettingName, string>;
 /** A setting whose default follows from others is left blank while it has that value, so that it keeps following. */
 function textsOf(given: Partial<Settings>): Texts {
   const text = (name: SettingName) => {
-    const follows =
-      FIELDS[name].default === undefined &&
-      given[name] === withDefaults({ ...given, [name]: undefined })[name];
+    const follows = FIELDS[name].default === undefined && hasDefault(given, name);
     return follows ? '' : String(given[name] ?? FIELDS[name].default ?? '');
   };
   return Object.fromEntries(SETTING_NAMES.map((name) => [name, text(name)])) as Texts;

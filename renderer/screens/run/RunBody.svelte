@@ -7,8 +7,9 @@
   import Chart from '../../components/Chart.svelte';
   import CommandLine from '../../components/CommandLine.svelte';
   import CopyButton from '../../components/CopyButton.svelte';
+  import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
-  import { inWindowWords } from '../../lib/in-window-words.ts';
+  import { METRICS } from '../../lib/metrics.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import Checkpoints from './Checkpoints.svelte';
@@ -18,6 +19,12 @@
 
   let { run, task }: { run: RunRow; task: TrainTask } = $props();
   const { id } = $derived(run);
+
+  const SMALL_CHARTS = [
+    { metric: 'learningRate', label: 'Rate', colour: 2 },
+    { metric: 'gradientNorm', label: 'Norm', colour: 3 },
+    { metric: 'tokensPerSecond', label: 'Tokens/s', colour: 5 },
+  ] as const;
 
   const series = live(
     () => run,
@@ -38,49 +45,30 @@
 </script>
 
 {#if problem}<Notice {problem} />{/if}
-{#each detail.result?.notes ?? [] as note, index (index)}<Notice>{inWindowWords(note)}</Notice>{/each}
+<Notes notes={detail.result?.notes ?? []} />
 <RunFigures {run} {task} />
 <div class="grid">
   <div class="panel wide">
     <Chart
       title="Loss"
       xLabel="Step"
-      yLabel="Nats a token"
+      yLabel={METRICS.loss.yLabel}
       height={270}
       lines={[line('Training', 0, curves?.loss), { ...line('Validation', 1, curves?.valLoss), sparse: true }]}
     />
   </div>
   <Samples samples={curves?.samples ?? []} />
-  <div class="panel">
-    <Chart
-      compact
-      title="Learning rate"
-      xLabel="Step"
-      yLabel="Rate"
-      height={130}
-      lines={[line('Rate', 2, curves?.learningRate)]}
-    />
-  </div>
-  <div class="panel">
-    <Chart
-      compact
-      title="Gradient norm"
-      xLabel="Step"
-      yLabel="Before clipping"
-      height={130}
-      lines={[line('Norm', 3, curves?.gradientNorm)]}
-    />
-  </div>
-  <div class="panel">
-    <Chart
-      compact
-      title="Speed"
-      xLabel="Step"
-      yLabel="Tokens a second"
-      height={130}
-      lines={[line('Tokens/s', 5, curves?.tokensPerSecond)]}
-    />
-  </div>
+  {#each SMALL_CHARTS as { metric, label, colour } (metric)}
+    <div class="panel">
+      <Chart
+        compact
+        {...METRICS[metric]}
+        xLabel="Step"
+        height={130}
+        lines={[line(label, colour, curves?.[metric])]}
+      />
+    </div>
+  {/each}
   <div class="wide"><RunLog {id} attempt={run.attempt} /></div>
   <Checkpoints {run} {task} checkpoints={detail.result?.checkpoints ?? []} />
 </div>

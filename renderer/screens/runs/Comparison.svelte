@@ -9,18 +9,12 @@
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { METRICS } from '../../lib/metrics.ts';
   import { saveCsv } from '../../lib/save-file.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { runList } from './run-list.svelte.ts';
   import SettingsDiff from './SettingsDiff.svelte';
 
-  const METRICS = {
-    valLoss: ['Validation loss', 'Nats a token'],
-    loss: ['Training loss', 'Nats a token'],
-    learningRate: ['Learning rate', 'Rate'],
-    gradientNorm: ['Gradient norm', 'Before clipping'],
-    tokensPerSecond: ['Speed', 'Tokens a second'],
-  };
   const AXES = {
     Steps: (curve: Curve) => curve.step,
     Tokens: (curve: Curve, { tokensPerStep }: RunSeries) => curve.step.map((step) => step * tokensPerStep),
@@ -82,7 +76,7 @@
 <section class="panel stack" aria-label="Comparison">
   <div class="row">
     <select aria-label="Metric" bind:value={metric}>
-      {#each Object.entries(METRICS) as [key, [title]] (key)}<option value={key}>{title}</option>{/each}
+      {#each Object.entries(METRICS) as [key, { title }] (key)}<option value={key}>{title}</option>{/each}
     </select>
     <span class="muted">against</span>
     <select aria-label="Against" bind:value={axis}>
@@ -96,10 +90,10 @@
   {#if runList.compared.length > runs.length}<Notice>
       The chart shows the first {plural(runs.length, 'run')} that you ticked. The export has them all.
     </Notice>{/if}
-  {#if mixedTokens && METRICS[metric][1] === 'Nats a token'}<Notice>
+  {#if mixedTokens && (metric === 'loss' || metric === 'valLoss')}<Notice>
       These runs have different tokenizers, so their losses a token do not compare.
     </Notice>{/if}
-  <Chart title={METRICS[metric][0]} xLabel={axis} yLabel={METRICS[metric][1]} height={250} {lines} />
+  <Chart {...METRICS[metric]} xLabel={axis} height={250} {lines} />
   {#if runs.length > 1}<SettingsDiff {runs} {labelOf} />{/if}
 </section>
 
