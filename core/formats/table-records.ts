@@ -25,13 +25,15 @@ export function findHeader(head: string, wanted: string): TableHeader {
     for (const { length } of rows) tally.set(length, (tally.get(length) ?? 0) + 1);
     const [width, agreeing] = [...tally].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [1, 0];
     const top = parsed.slice(0, HEADER_SEARCH_ROWS);
-    // A title has fewer cells filled than the table is wide. pandas leaves the name of its index blank.
-    const wide = top.findIndex(
-      (row) => row.length >= width && filled(row.slice(1)) >= Math.min(1, width - 1),
-    );
-    // Below the first full row, a cell with the wanted word is data, unless a blank row sets it apart.
+    // The first cell does not count, because pandas leaves the name of its index blank.
+    const fullness = (row: string[]) => filled(row.slice(1));
+    const wide = top.findIndex((row) => row.length >= width && fullness(row) >= Math.min(1, width - 1));
+    // Titles and group labels are less full than a header. Below a row as full as its own, a cell with the
+    // wanted word is data, unless a blank row sets it apart.
     const mayBeHeader = (index: number) =>
-      width === 1 || index <= Math.max(0, wide) || !filled(top[index - 1]);
+      width === 1 ||
+      top.slice(0, index).every((above) => fullness(above) < fullness(top[index])) ||
+      !filled(top[index - 1]);
     const named = top.findIndex(
       (row, index) => mayBeHeader(index) && row.some((cell) => sameField(cell, wanted)),
     );

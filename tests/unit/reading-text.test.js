@@ -90,6 +90,7 @@ describe('records', () => {
     ['a.csv', 'id,text\n1,"One, ""two""\nthree"\n2,007\n'],
     ['a.csv', '\ufeffid;Text\r\n1;"One, ""two""\r\nthree"\r\n\r\n;\r\n2;007'],
     ['a.csv', 'Exported, today\n\nid,text,label\n1,"One, ""two""\nthree",x\n2,007,y\n'],
+    ['a.csv', 'Details,,Values\nid,text,label\n1,"One, ""two""\nthree",x\n2,007,y\n'],
     ['a.csv', 'sep=;\nid;text\n1;"One, ""two""\nthree"\n2;007\n'],
     ['a.csv', 'body\nOne, "two"\nthree\n007\n'],
     ['a.TSV', 'id\ttext\n1\tOne, "two"\n2\tthree\n3\t007\n'],
@@ -111,6 +112,7 @@ describe('records', () => {
   test('a cell of data that says "text" is not taken for the header', () => {
     const chat = 'id,type,content\n1,text,Hello\n2,image,A cat\n';
     expect(refusalOf('a.csv', chat).hint).toContain('id, type, content');
+    expect(refusalOf('a.csv', chat.replace('id', '')).hint).toContain('type, content');
     expect(read('a.csv', chat, { field: 'content' }).text).toBe('Hello\nA cat\n');
   });
 
