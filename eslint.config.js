@@ -7,21 +7,41 @@ import typescript from 'typescript-eslint';
 /** The folders of core/, from the bottom up. Each may import only from its own tier and those below. */
 const TIERS = [
   ['system'],
-  ['formats', 'rpc'],
+  ['formats', 'rpc', 'charts'],
   ['jobs'],
   ['text', 'model'],
   ['engine'],
-  ['infer', 'train'],
+  ['infer', 'train', 'scaling'],
+  ['sweep'],
   ['api'],
   ['processes'],
 ];
 
 /** The modules of core/ that use nothing of Node's. The window may run these, and take only types from the rest. */
 const PURE = [
+  'charts/figure',
+  'charts/svg',
+  'charts/ticks',
   'formats/csv-export',
+  'formats/numbers',
   'infer/sampling-options',
   'jobs/job-state',
   'rpc/client',
+  'scaling/figure',
+  'scaling/law',
+  'scaling/words',
+  'sweep/budgets',
+  'sweep/command-line',
+  'sweep/design',
+  'sweep/external/check',
+  'sweep/external/presets',
+  'sweep/external/template',
+  'sweep/external/values',
+  'sweep/external/words',
+  'sweep/figures',
+  'sweep/lists',
+  'sweep/names',
+  'sweep/results',
   'system/errors',
   'system/units',
   'train/command-line',
@@ -34,7 +54,7 @@ const HOSTS = { regex: '^(electron|svelte)($|/)|/(cli|electron|renderer)/', mess
 const NODE = { regex: '^node:', message: 'This code runs in the window.' };
 const COMPUTING = {
   regex:
-    '/core/(engine/(load|native|portable)|infer/(evaluate|sample|loaded-model)|train/(trainer|plan)|processes/)',
+    '/core/(engine/(load|native|portable)|infer/(evaluate|sample|loaded-model)|train/(trainer|plan)|scaling/(fit|huber)|sweep/plan|processes/)',
   message: 'A host never computes: go through core/api.',
   allowTypeImports: true,
 };

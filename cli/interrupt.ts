@@ -1,12 +1,25 @@
 /** What Ctrl-C and SIGTERM do. By default they end the command, through `exit`, so that its clean-up runs. */
 import os from 'node:os';
 import { toProblem } from '../core/system/errors.ts';
-import { sayProblem, showStatus } from './terminal.ts';
+import { say, sayProblem, showStatus } from './terminal.ts';
 
 let handler: (() => Promise<void>) | undefined;
 
 export function onInterrupt(replacement: () => Promise<void>): void {
   handler = replacement;
+}
+
+/** The first Ctrl-C asks for a stop, and a second one forces it. */
+export function stopOnInterrupt(stop: (force: boolean) => Promise<void>): void {
+  let interrupts = 0;
+  onInterrupt(() => {
+    say(
+      interrupts === 0
+        ? 'Stopping after this step, to save first. Press Ctrl-C again to stop at once.'
+        : 'Stopping at once.',
+    );
+    return stop(interrupts++ > 0);
+  });
 }
 
 export function handleInterrupts(): void {

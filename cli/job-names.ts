@@ -1,27 +1,48 @@
-/** On the command line, a job goes by its id, its folder, or a name that only it has. */
+/** On the command line, a job or a sweep goes by its id, its folder, or a name that only it has. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Call } from '../core/api/api.ts';
+import type { Entry } from '../core/jobs/folder-registry.ts';
 import { noSuchJob } from '../core/jobs/registry.ts';
-import type { JobStatus } from '../core/jobs/state.ts';
+import { hasSweep, noSuchSweep } from '../core/sweep/record.ts';
 import { refusal } from '../core/system/errors.ts';
 import { abridge } from '../core/system/units.ts';
 
-async function findJob(call: Call, given: string): Promise<JobStatus | undefined> {
-  const jobs = await call('jobs.list', {});
-  const exact = jobs.find(
+function pick(entries: (Entry & { name: string })[], given: string, kind: string): Entry | undefined {
+  const exact = entries.find(
     ({ id, folder }) => id === given || (given !== '' && folder === path.resolve(given)),
   );
-  const named = exact ? [exact] : jobs.filter(({ name }) => name === given);
+  const named = exact ? [exact] : entries.filter(({ name }) => name === given);
   if (named.length <= 1) return named.at(0);
   const ids = abridge(named.map(({ id }) => id));
-  throw refusal('ambiguous-name', `Several jobs are called "${given}".`, `Give an id: ${ids}.`);
+  throw refusal('ambiguous-name', `Several ${kind} are called "${given}".`, `Give an id: ${ids}.`);
+}
+
+const findJob = async (call: Call, given: string) => pick(await call('jobs.list', {}), given, 'jobs');
+
+async function lookForSweep(call: Call, given: string): Promise<Entry | undefined> {
+  if (given !== '' && hasSweep(given)) return call('sweeps.open', { folder: given });
+  return pick(await call('sweeps.list', {}), given, 'sweeps');
+}
+
+export async function findSweep(call: Call, given: string): Promise<Entry> {
+  const sweep = await lookForSweep(call, given);
+  if (sweep) return sweep;
+  throw noSuchSweep(given);
+}
+
+export async function jobOrSweep(call: Call, given: string): Promise<{ id: string; isSweep: boolean }> {
+  const job = await findJob(call, given);
+  const found = job ?? (await lookForSweep(call, given));
+  if (found) return { id: found.id, isSweep: !job };
+  throw noSuchJob(given);
 }
 
 export async function idOf(call: Call, given: string): Promise<string> {
-  const job = await findJob(call, given);
-  if (job) return job.id;
-  throw noSuchJob(given);
+  const { id, isSweep } = await jobOrSweep(call, given);
+  if (!isSweep) return id;
+  const hint = '`anneal jobs` lists its jobs, and `anneal sweep` has the commands for it as a whole.';
+  throw refusal('no-such-job', `"${given}" is a sweep, not a job.`, hint);
 }
 
 /** A path that exists is meant as a path. */

@@ -4,12 +4,24 @@ import { createApi, type Call } from '../core/api/api.ts';
 import { AnnealError, errorCode, toProblem } from '../core/system/errors.ts';
 import { appVersion } from '../core/system/paths.ts';
 import { addEngineCommands } from './commands/engines.ts';
+import { addFitCommand } from './commands/fit.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addModelCommands } from './commands/models.ts';
+import { addSweepCommands } from './commands/sweep/index.ts';
 import { addTrainCommand } from './commands/train.ts';
 import { addServeCommand, openWorkbench } from './commands/workbench.ts';
 import { handleInterrupts } from './interrupt.ts';
 import { printFailure, sayProblem } from './terminal.ts';
+
+const COMMANDS = [
+  addTrainCommand,
+  addModelCommands,
+  addSweepCommands,
+  addFitCommand,
+  addJobCommands,
+  addEngineCommands,
+  addServeCommand,
+];
 
 function buildProgram(call: Call): Command {
   const program = new Command('anneal')
@@ -17,8 +29,7 @@ function buildProgram(call: Call): Command {
     .version(appVersion())
     .showHelpAfterError('Add --help to see the commands and flags.')
     .exitOverride();
-  for (const add of [addTrainCommand, addModelCommands, addJobCommands, addEngineCommands, addServeCommand])
-    add(program, call);
+  for (const add of COMMANDS) add(program, call);
   return program;
 }
 

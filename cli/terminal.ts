@@ -1,7 +1,7 @@
 /** Results go to standard output, and everything else to standard error. */
 import { createInterface } from 'node:readline/promises';
 import { Command, InvalidArgumentError } from 'commander';
-import type { Problem } from '../core/system/errors.ts';
+import { refusal, type Problem } from '../core/system/errors.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -35,6 +35,14 @@ export function sayProblem({ message, hint }: Pick<Problem, 'message' | 'hint'>)
   say(`error: ${message}${hint ? `\n${hint}` : ''}`);
 }
 
+export function sayNotes(notes: string[]): void {
+  for (const note of notes) say(`note: ${note}`);
+}
+
+export function problemJson(problem: Omit<Problem, 'refused'> | null | undefined) {
+  return problem ? { code: problem.code, message: problem.message, hint: problem.hint } : null;
+}
+
 let resultPrinted = false;
 
 export function printResult({ json }: JsonOption, value: unknown, text: () => string): void {
@@ -45,8 +53,8 @@ export function printResult({ json }: JsonOption, value: unknown, text: () => st
 }
 
 /** With --json, standard output is one JSON value even when the command fails. */
-export function printFailure(json: boolean, { code, message, hint }: Omit<Problem, 'refused'>): void {
-  if (json && !resultPrinted) printResult({ json }, { error: { code, message, hint } }, () => '');
+export function printFailure(json: boolean, problem: Omit<Problem, 'refused'>): void {
+  if (json && !resultPrinted) printResult({ json }, { error: problemJson(problem) }, () => '');
 }
 
 export function table(rows: string[][]): string {
@@ -70,6 +78,11 @@ export async function confirm(question: string): Promise<boolean> {
   } finally {
     prompt.close();
   }
+}
+
+export async function confirmDeletion(what: string): Promise<void> {
+  if (await confirm(printable(`Delete ${what} for good?`))) return;
+  throw refusal('not-confirmed', 'Nothing was deleted.', 'Answer y, or add --yes.');
 }
 
 export function parseNumber(text: string): number {

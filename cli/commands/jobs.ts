@@ -2,10 +2,10 @@
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { JobStatus } from '../../core/jobs/state.ts';
-import { refusal } from '../../core/system/errors.ts';
-import { idOf } from '../job-names.ts';
+import { idOf, jobOrSweep } from '../job-names.ts';
 import {
-  confirm,
+  confirmDeletion,
+  problemJson,
   printable,
   printResult,
   sayProblem,
@@ -13,6 +13,7 @@ import {
   table,
   type JsonOption,
 } from '../terminal.ts';
+import { stopSweep } from './sweep/manage.ts';
 
 function jobJson({
   id,
@@ -24,9 +25,9 @@ function jobJson({
   createdAt,
   endedAt,
   folder,
+  sweep,
   problem,
 }: JobStatus) {
-  const error = problem && { code: problem.code, message: problem.message, hint: problem.hint };
   return {
     id,
     name,
@@ -37,7 +38,8 @@ function jobJson({
     created_at: createdAt,
     ended_at: endedAt,
     folder,
-    error,
+    sweep,
+    error: problemJson(problem),
   };
 }
 
@@ -64,10 +66,11 @@ export function addJobCommands(program: Command, call: Call): void {
       printResult(options, { ...jobJson(status), log }, () => '');
     });
 
-  subcommand(program, 'stop <id>', 'Stop a job, and wait until it has saved.')
+  subcommand(program, 'stop <id>', 'Stop a job or a sweep, and wait until it has saved.')
     .option('--force', 'Kill it at once. It loses the steps since its last checkpoint.')
     .action(async (job: string, options: JsonOption & { force?: boolean }) => {
-      const id = await idOf(call, job);
+      const { id, isSweep } = await jobOrSweep(call, job);
+      if (isSweep) return stopSweep(call, id, options);
       await call('jobs.stop', { id, force: options.force });
       const status = await call('jobs.log', { id, follow: true, lastAttemptOnly: true });
       printResult(options, jobJson(status), () => `${id} is ${status.state}.`);
@@ -81,9 +84,7 @@ export function addJobCommands(program: Command, call: Call): void {
     .option('--yes', 'Do not ask.')
     .action(async (job: string, options: JsonOption & { yes?: boolean }) => {
       const { id, name, folder } = await call('runs.get', { id: await idOf(call, job) });
-      if (!options.yes && !(await confirm(printable(`Delete "${name}" in ${folder} for good?`)))) {
-        throw refusal('not-confirmed', 'Nothing was deleted.', 'Answer y, or add --yes.');
-      }
+      if (!options.yes) await confirmDeletion(`"${name}" in ${folder}`);
       await call('runs.delete', { id });
       printResult(options, { id }, () => `${id} is deleted.`);
     });

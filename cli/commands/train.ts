@@ -1,17 +1,17 @@
 /** `anneal train`. */
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { JobEntry } from '../../core/jobs/registry.ts';
 import { AnnealError, failure, refusal } from '../../core/system/errors.ts';
 import { formatCompact, formatDuration, formatLoss } from '../../core/system/units.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
 import { shellQuote } from '../../core/train/command-line.ts';
-import { FIELDS, flagOf, SETTING_NAMES, type Field, type Settings } from '../../core/train/settings.ts';
+import { flagOf, SETTING_NAMES, type Settings } from '../../core/train/settings.ts';
 import type { Summary } from '../../core/train/summary.ts';
-import { onInterrupt } from '../interrupt.ts';
+import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
+import { givenSettings, settingOption } from '../setting-options.ts';
 import {
-  parseNumber,
   printResult,
   progressBar,
   say,
@@ -29,17 +29,6 @@ interface TrainOptions extends JsonOption, Partial<TextOptions>, Partial<Setting
   initFrom?: string;
   resume?: string;
   detach?: boolean;
-}
-
-/** Defaults are shown but not applied: with --init-from it matters which flags were really given. */
-function settingOption(name: keyof Settings): Option {
-  const { help, choices, rule, default: standard }: Field = FIELDS[name];
-  const placeholder = choices ? 'choice' : rule?.whole ? 'n' : 'x';
-  const option = new Option(
-    `${flagOf(name)} <${placeholder}>`,
-    standard === undefined ? help : `${help} Default: ${standard}.`,
-  );
-  return choices ? option.choices(choices as string[]) : option.argParser(parseNumber);
 }
 
 function statusLine({ state, stopping, progress }: RunRow): string {
@@ -71,15 +60,7 @@ function describe(summary: Summary): string {
 
 /** Shows the run until it ends. Ctrl-C stops it, saving first; a second one kills it. */
 async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
-  let interrupts = 0;
-  onInterrupt(() => {
-    say(
-      interrupts === 0
-        ? 'Stopping after this step, to save first. Press Ctrl-C again to stop at once.'
-        : 'Stopping at once.',
-    );
-    return call('jobs.stop', { id, force: interrupts++ > 0 });
-  });
+  stopOnInterrupt((force) => call('jobs.stop', { id, force }));
   const showProgress = () =>
     void call('runs.get', { id }).then(
       (row) => showStatus(statusLine(row)),
@@ -102,10 +83,9 @@ async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
 async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
   const { data = [], field, encoding, out, name, resume } = options;
   const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
-  const given = SETTING_NAMES.filter((setting) => options[setting] !== undefined);
   const emit = installReporter();
   if (resume === undefined) {
-    const settings = Object.fromEntries(given.map((setting) => [setting, options[setting]]));
+    const settings = givenSettings(options);
     const downloadMicromamba = options.engine !== 'portable' && (await offerMicromamba(call));
     return call(
       'runs.start',

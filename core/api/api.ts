@@ -7,6 +7,8 @@ import { filesHandlers } from './features/files.ts';
 import { jobsHandlers } from './features/jobs.ts';
 import { modelsHandlers } from './features/models.ts';
 import { runsHandlers } from './features/runs.ts';
+import { scalingHandlers } from './features/scaling.ts';
+import { sweepsHandlers } from './features/sweeps.ts';
 import { textHandlers } from './features/text.ts';
 import type { Host } from './common.ts';
 import { Sidecars } from './sidecars.ts';
@@ -22,6 +24,8 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...jobsHandlers,
     ...modelsHandlers(services),
     ...runsHandlers(services),
+    ...scalingHandlers(services),
+    ...sweepsHandlers(services),
     ...textHandlers(services),
   });
   return { call, close: () => services.sidecars.close() };

@@ -2,6 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { jobIdSchema } from '../jobs/folder.ts';
+import { refusal } from '../system/errors.ts';
+import { userPath } from '../system/paths.ts';
+import type { RunRequest } from '../train/settings-schema.ts';
 import type { Sidecars } from './sidecars.ts';
 
 /** For results and events. They come from our own code, so the compiler checks them, and nothing at run time. */
@@ -29,4 +32,21 @@ export interface Services {
 /** Waits between two looks at the disk. False once the caller has gone. */
 export function pause(milliseconds: number, signal: AbortSignal): Promise<boolean> {
   return sleep(milliseconds, true, { signal }).catch(() => false);
+}
+
+/** Workers run in another folder than the host, so a job stores no relative path. */
+export function absolute<Request extends RunRequest>(request: Request): Request {
+  const { data, out, initFrom } = request;
+  return {
+    ...request,
+    data: data.map(userPath),
+    out: out === undefined ? undefined : userPath(out),
+    initFrom: initFrom === undefined ? undefined : userPath(initFrom),
+  };
+}
+
+export function checkedName(name: string): string {
+  const trimmed = name.trim();
+  if (trimmed && trimmed.length <= 200) return trimmed;
+  throw refusal('bad-name', 'A name has 1 to 200 characters.', 'Type another.');
 }

@@ -4,6 +4,8 @@ import { filesContract } from './features/files.ts';
 import { jobsContract } from './features/jobs.ts';
 import { modelsContract } from './features/models.ts';
 import { runsContract } from './features/runs.ts';
+import { scalingContract } from './features/scaling.ts';
+import { sweepsContract } from './features/sweeps.ts';
 import { textContract } from './features/text.ts';
 
 export const contract = {
@@ -12,6 +14,8 @@ export const contract = {
   ...jobsContract,
   ...modelsContract,
   ...runsContract,
+  ...scalingContract,
+  ...sweepsContract,
   ...textContract,
 };
 export type Api = typeof contract;

@@ -6,6 +6,13 @@ import type { ModelFacts } from '../infer/describe.ts';
 import type { Evaluation } from '../infer/evaluate.ts';
 import type { Sample } from '../infer/sample.ts';
 import type { Contract } from '../rpc/protocol.ts';
+import type { Fit } from '../scaling/fit.ts';
+import type { Point } from '../scaling/law.ts';
+import type { TableSurvey } from '../scaling/points.ts';
+import type { TrunkCurves } from '../sweep/curves.ts';
+import type { SweepPlan } from '../sweep/plan.ts';
+import type { SweepReport, SweepRow } from '../sweep/report.ts';
+import { sweepRequestSchema } from '../sweep/request.ts';
 import type { TextOverview } from '../text/overview.ts';
 import type { RunPlan } from '../train/plan.ts';
 import type { RunSources } from '../train/run-files.ts';
@@ -26,7 +33,34 @@ export const evaluationSchema = textSchema.extend({ checkpoint: z.string() });
 
 const onEngine = { choice: engineChoiceSchema };
 
+const positive = z.number().positive();
+const byFile = z.object({ file: z.string() });
+
+export const sweepWork = {
+  planSweep: {
+    input: z.object({ request: sweepRequestSchema, hardware: typed<Hardware>() }),
+    output: typed<SweepPlan>(),
+  },
+  listSweeps: { input: nothing, output: typed<SweepRow[]>() },
+  sweepReport: { input: byId, output: typed<SweepReport>() },
+  sweepCurves: { input: byId, output: typed<TrunkCurves[]>() },
+  refreshResults: { input: byId, output: z.void() },
+  surveyTable: { input: byFile, output: typed<TableSurvey>() },
+  readPoints: {
+    input: byFile.extend({
+      columns: z.object({ params: z.string(), tokens: z.string(), loss: z.string() }).partial().optional(),
+      where: z.array(z.object({ column: z.string(), value: z.string() })).optional(),
+    }),
+    output: typed<{ points: Point[]; notes: string[] }>(),
+  },
+  fitLaw: {
+    input: z.object({ points: z.array(z.object({ params: positive, tokens: positive, loss: positive })) }),
+    output: typed<Fit>(),
+  },
+} satisfies Contract;
+
 export const sidecarContract = {
+  ...sweepWork,
   overview: { input: textSchema, output: typed<TextOverview>() },
   plan: {
     input: z.object({ request: runRequestSchema, hardware: typed<Hardware>() }),

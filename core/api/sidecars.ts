@@ -65,7 +65,7 @@ export class Sidecars {
   }
 
   /** A process per role, so that a chart never waits behind a corpus. */
-  reader(role: 'text' | 'metrics'): Call {
+  reader(role: 'text' | 'metrics' | 'fits'): Call {
     return this.start(role, nodeExecutable(), {});
   }
 

@@ -7,7 +7,7 @@ import { checkLength, malformed, type Cell } from './records.ts';
  * Splits text into top-level JSON objects, with the line of each. Going by braces rather than lines reads JSON
  * Lines, pretty-printed records and one large array alike.
  */
-function* jsonValues(file: string, pieces: Iterable<string>): Generator<[unknown, number]> {
+export function* jsonValues(file: string, pieces: Iterable<string>): Generator<[unknown, number]> {
   const structure = /["{}]|\\[^]?/g;
   const invalid = (line: number, reason: string) =>
     malformed(file, `line ${line}`, reason, 'Mend or remove that record. Each must be a JSON object.');

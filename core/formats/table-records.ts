@@ -1,4 +1,4 @@
-/** Streams one column out of delimited text. */
+/** Streams the rows of delimited text, or one column of them. */
 import Papa from 'papaparse';
 import { checkLength, malformed, type Cell } from './records.ts';
 
@@ -48,21 +48,19 @@ export function findHeader(head: string, wanted: string): TableHeader {
   return { delimiter, row, fields };
 }
 
-export function* tableCells(
+/** The rows below the header that are not blank, each with its number in the file. */
+export function* tableRows(
   file: string,
   pieces: Iterable<string>,
   header: TableHeader,
-  field: string,
-): Generator<Cell> {
+): Generator<[cells: string[], row: number]> {
   const { delimiter, fields } = header;
-  const exact = fields.indexOf(field);
-  const column = exact >= 0 ? exact : fields.findIndex((name) => sameField(name, field));
   // Tab-separated files seldom quote: there, a cell that merely starts with a quote is taken as it stands.
   let quoteChar = '"';
   let pending = '';
   let row = 0;
 
-  function* drain(last: boolean): Generator<Cell> {
+  function* drain(last: boolean): Generator<[string[], number]> {
     const parse = () => {
       const parser = new Papa.Parser({ delimiter, newline: '\n', quoteChar });
       const result = parser.parse(pending, 0, !last) as Papa.ParseResult<string[]>;
@@ -89,7 +87,7 @@ export function* tableCells(
         const reason = `it has ${cells.length} cells, and the header ${fields.length}`;
         throw malformed(file, `row ${row}`, reason, `Put quotes around text that holds "${delimiter}".`);
       }
-      yield (fields.length === 1 ? cells.join(delimiter) : cells[column]) || null;
+      yield [fields.length === 1 ? [cells.join(delimiter)] : cells, row];
     }
     pending = pending.slice(result.meta.cursor);
     checkLength(file, `row ${row + 1}`, pending);
@@ -104,4 +102,19 @@ export function* tableCells(
     threshold = 2 * pending.length;
   }
   yield* drain(true);
+}
+
+/** The place of a field, by its exact name or else by one that differs only in case and spaces; -1 if absent. */
+export function fieldIndex(fields: string[], field: string): number {
+  return fields.includes(field) ? fields.indexOf(field) : fields.findIndex((name) => sameField(name, field));
+}
+
+export function* tableCells(
+  file: string,
+  pieces: Iterable<string>,
+  header: TableHeader,
+  field: string,
+): Generator<Cell> {
+  const column = header.fields.length === 1 ? 0 : fieldIndex(header.fields, field);
+  for (const [cells] of tableRows(file, pieces, header)) yield cells[column] || null;
 }

@@ -91,7 +91,8 @@ export async function runAttempt(
     const exitCode = problem.refused ? 2 : 1;
     if (problem.code === 'unexpected')
       problem.hint = `This may be a fault in Anneal. ${files.stderr} has the details.`;
-    end({ state: 'failed', exitCode, problem });
+    // Where the work was another program's, the status on record is that program's.
+    end({ state: 'failed', exitCode: (error as { exitCode?: number | null }).exitCode ?? exitCode, problem });
     if (problem.code === 'unexpected') console.error(error);
     return exitCode;
   }

@@ -12,6 +12,7 @@ import {
 } from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
 import { storeBundle, workerScript } from './bundle.ts';
+import { newId } from './folder-registry.ts';
 import {
   addAttempt,
   attemptFiles,
@@ -21,10 +22,11 @@ import {
   writeName,
   writeSpec,
   type Launch,
+  type Need,
 } from './folder.ts';
 import { isActive } from './job-state.ts';
 import { localExecutor } from './local-executor.ts';
-import { entryAt, newJobId, register, unregister, workspaceJobFolder, type JobEntry } from './registry.ts';
+import { jobRegistry, type JobEntry } from './registry.ts';
 import { attemptState, jobStatus } from './state.ts';
 import { wakeSupervisor } from './supervisor-client.ts';
 
@@ -35,13 +37,15 @@ export interface NewJob {
   kind: string;
   name: string;
   task: unknown;
+  needs?: Need[];
+  sweep?: string;
   /** Where the job lives; in the workspace if absent. */
   folder?: string;
   /** The names that this kind of job writes into its folder. */
   outputs: string[];
   worker: WorkerSettings;
   /** Puts what the job needs into its folder, before the job exists. */
-  furnish(folder: string): Promise<void>;
+  furnish(folder: string): void | Promise<void>;
 }
 
 function ownedPaths(folder: string, outputs: string[]): string[] {
@@ -77,12 +81,8 @@ export function checkFolderIsFree(folder: string, outputs: string[]): void {
     throw refusal('out-taken', `${taken} exists, and the run would overwrite it.`, 'Choose another --out.');
 }
 
-export async function submitJob(job: NewJob): Promise<JobEntry> {
-  const id = newJobId();
-  const folder = job.folder ?? workspaceJobFolder(id);
-  const bundle = await storeBundle();
-  const script = await workerScript(bundle);
-  await withLock(jobFiles(folder).controlLock, async () => {
+function createJob(job: NewJob, id: string, folder: string, bundle: string, script: string): Promise<void> {
+  return withLock(jobFiles(folder).controlLock, async () => {
     checkFolderIsFree(folder, job.outputs);
     try {
       ownedPaths(folder, job.outputs).forEach(remove);
@@ -90,46 +90,85 @@ export async function submitJob(job: NewJob): Promise<JobEntry> {
       writeName(folder, job.name);
       await addAttempt(folder, { ...job.worker, script });
       // The spec comes last: it is what makes the folder a job.
-      writeSpec(folder, { id, kind: job.kind, createdAt: new Date().toISOString(), bundle, task: job.task });
+      const { kind, task, needs, sweep } = job;
+      writeSpec(folder, { id, kind, createdAt: new Date().toISOString(), bundle, task, needs, sweep });
     } catch (error) {
       ownedPaths(folder, job.outputs).forEach(remove);
       throw error;
     }
   });
-  const entry = job.folder ? await register(folder) : { id, folder };
+}
+
+/** Queues another attempt, unless the job is done or under way. The caller holds the control lock. */
+async function requeue(folder: string, worker: WorkerSettings, listed: boolean): Promise<void> {
+  const { state } = attemptState(folder);
+  // An attempt that was queued in another workspace names that one's programs, so it is never launched here.
+  if (state === 'done' || state === 'running' || (state === 'queued' && listed)) return;
+  await addAttempt(folder, { ...worker, script: await workerScript(readSpec(folder).bundle) });
+}
+
+export async function submitJob(job: NewJob): Promise<JobEntry> {
+  const id = newId();
+  const folder = job.folder ?? jobRegistry.home(id);
+  const bundle = await storeBundle();
+  await createJob(job, id, folder, bundle, await workerScript(bundle));
+  const [entry] = job.folder ? await jobRegistry.register([folder]) : [{ id, folder }];
   await wakeSupervisor();
   return entry;
 }
 
-/** Queues another attempt, unless the job is done or under way: two hosts that ask at once start it once. */
+/** Two hosts that ask at once start the job once. */
 export async function resumeJob(folder: string, worker: WorkerSettings): Promise<JobEntry> {
-  const script = await workerScript(readSpec(folder).bundle);
-  const entry = await withLock(jobFiles(folder).controlLock, async () => {
-    const { state } = attemptState(folder);
-    // An attempt that was queued in another workspace names that one's programs, so it is never launched here.
-    const underWay = state === 'running' || (state === 'queued' && entryAt(folder) !== undefined);
-    if (state !== 'done' && !underWay) await addAttempt(folder, { ...worker, script });
-    return register(folder);
+  const [entry] = await withLock(jobFiles(folder).controlLock, async () => {
+    await requeue(folder, worker, jobRegistry.locator()(folder) !== undefined);
+    return jobRegistry.register([folder]);
   });
   await wakeSupervisor();
   return entry;
 }
 
-/** Asks the worker to save and end. With `force` it is killed, and loses what it did since its last save. */
-export async function stopJob({ folder }: JobEntry, force: boolean): Promise<void> {
-  const { attempt, state, stopping } = attemptState(folder);
-  if (!isActive(state)) return;
-  // The request is an empty file, so it can be made even when the disk is full.
-  if (!stopping) replaceFile(attemptFiles(folder, attempt).stop, '');
-  if (force) localExecutor.kill(folder, attempt);
+/**
+ * Creates each job of a graph, or resumes it where it exists. A job comes after those that it needs. The folders
+ * are the caller's own, so what a killed call left half made in them is cleared.
+ */
+export async function queueGraph(jobs: (NewJob & { folder: string })[]): Promise<void> {
+  if (jobs.length === 0) return;
+  const bundle = await storeBundle();
+  const script = await workerScript(bundle);
+  const entryAt = jobRegistry.locator();
+  for (const job of jobs) {
+    const { folder } = job;
+    if (hasJob(folder)) {
+      await withLock(jobFiles(folder).controlLock, () => requeue(folder, job.worker, !!entryAt(folder)));
+    } else {
+      ownedPaths(folder, job.outputs).forEach(remove);
+      await createJob(job, newId(), folder, bundle, script);
+    }
+  }
+  await jobRegistry.register(jobs.map(({ folder }) => folder));
   await wakeSupervisor();
+}
+
+/** Asks the workers to save and end. With `force` they are killed, and lose what they did since their last save. */
+export async function stopJobs(folders: string[], force: boolean): Promise<void> {
+  const active = folders
+    .map((folder) => ({ folder, ...attemptState(folder) }))
+    .filter(({ state }) => isActive(state));
+  // Those that wait come first, or one of them would take the place of the job that was just stopped.
+  active.sort((a, b) => Number(a.state === 'running') - Number(b.state === 'running'));
+  for (const { folder, attempt, stopping } of active) {
+    // The request is an empty file, so it can be made even when the disk is full.
+    if (!stopping) replaceFile(attemptFiles(folder, attempt).stop, '');
+    if (force) localExecutor.kill(folder, attempt);
+  }
+  if (active.length > 0) await wakeSupervisor();
 }
 
 /** Removes the job's own files. Whatever else the user keeps in its folder stays. */
 export async function deleteJob(entry: JobEntry, outputs: string[]): Promise<void> {
   const { folder } = entry;
   const { controlLock, workerLock } = jobFiles(folder);
-  const inWorkspace = folder === workspaceJobFolder(entry.id);
+  const inWorkspace = folder === jobRegistry.home(entry.id);
   await withLock(controlLock, () => {
     const { state, name, endedAt } = jobStatus(entry);
     if (isActive(state) || (endedAt === null && isLocked(workerLock))) {
@@ -140,5 +179,5 @@ export async function deleteJob(entry: JobEntry, outputs: string[]): Promise<voi
   });
   [controlLock, workerLock].forEach(remove);
   if (inWorkspace || listFolder(folder).length === 0) withdrawFolder(folder);
-  unregister(entry.id);
+  jobRegistry.unregister(entry.id);
 }

@@ -11,6 +11,14 @@ import { identitySchema } from '../system/processes.ts';
 
 export const jobIdSchema = z.string().regex(/^\w[\w.-]{0,99}$/, 'is not the id of a job');
 
+const needSchema = z.object({
+  /** The other job's folder, relative to this one's, so that the two can move together. */
+  folder: z.string(),
+  /** With `ended`, this job starts even if the other did not succeed. */
+  until: z.enum(['done', 'ended']),
+});
+export type Need = z.infer<typeof needSchema>;
+
 const specSchema = z.object({
   id: jobIdSchema,
   kind: z.string(),
@@ -19,6 +27,10 @@ const specSchema = z.object({
   bundle: z.string().regex(/^[0-9a-f]+$/),
   /** What to do, in the terms of the job's kind. */
   task: z.unknown(),
+  /** The jobs that must come first. */
+  needs: z.array(needSchema).optional(),
+  /** The id of the sweep that it is part of. */
+  sweep: z.string().optional(),
 });
 export type JobSpec = z.infer<typeof specSchema>;
 
@@ -69,6 +81,8 @@ export function attemptFiles(folder: string, attempt: number) {
     /** Created, exclusively, before the worker is started: no attempt is launched twice. */
     launched: at('launched'),
     process: at('process.json'),
+    /** The identity of another program that the worker runs. */
+    program: at('program.json'),
     stop: at('stop'),
     progress: at('progress.json'),
     log: at('log.txt'),

@@ -59,7 +59,7 @@ export const localExecutor: Executor = {
       fs.closeSync(fs.openSync(files.launched, 'wx'));
       const { launch } = requireRecord(files.request, REQUEST_FORMAT);
       const output = fs.openSync(files.stderr, 'a');
-      spawn(launch.node, [launch.script, folder, String(attempt)], {
+      const worker = spawn(launch.node, [launch.script, folder, String(attempt)], {
         cwd: folder,
         env: childEnvironment(launch.environment),
         stdio: ['ignore', output, output],
@@ -74,8 +74,14 @@ export const localExecutor: Executor = {
           );
           recordEnd(() => failed(toProblem(problem)));
         })
-        .once('exit', (code, signal) => recordEnd(() => explainEnd(folder, attempt, code, signal)))
-        .unref();
+        .once('exit', (code, signal) => {
+          // A program that the worker ran must not outlive a crash or a stop.
+          const cutShort = code !== 0 || fs.existsSync(files.stop);
+          if (cutShort && fs.existsSync(files.program) && process.platform !== 'win32')
+            killTree(worker.pid as number);
+          recordEnd(() => explainEnd(folder, attempt, code, signal));
+        });
+      worker.unref();
       fs.closeSync(output);
     } catch (error) {
       if (errorCode(error) !== 'EEXIST') recordEnd(() => failed(toProblem(error)));

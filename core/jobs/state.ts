@@ -13,6 +13,7 @@ import {
   PROCESS_FORMAT,
   readName,
   readSpec,
+  type Need,
 } from './folder.ts';
 import { isActive, type JobState } from './job-state.ts';
 import type { JobEntry } from './registry.ts';
@@ -34,6 +35,8 @@ export interface JobStatus extends JobEntry, AttemptState {
   name: string;
   kind: string;
   createdAt: string;
+  needs: Need[];
+  sweep: string | null;
 }
 
 export function attemptState(folder: string): AttemptState {
@@ -69,12 +72,14 @@ export function attemptState(folder: string): AttemptState {
 /** Never throws: a damaged folder is one failed job, and the others still open. */
 export function jobStatus(entry: JobEntry): JobStatus {
   try {
-    const { kind, createdAt } = readSpec(entry.folder);
+    const { kind, createdAt, needs = [], sweep = null } = readSpec(entry.folder);
     return {
       ...entry,
       name: readName(entry.folder) ?? entry.id,
       kind,
       createdAt,
+      needs,
+      sweep,
       ...attemptState(entry.folder),
     };
   } catch (error) {
@@ -85,6 +90,8 @@ export function jobStatus(entry: JobEntry): JobStatus {
       name: entry.id,
       kind: 'unknown',
       createdAt,
+      needs: [],
+      sweep: null,
       state: 'failed',
       ...ended,
       problem: toProblem(error),

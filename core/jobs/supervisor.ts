@@ -10,37 +10,16 @@ import os from 'node:os';
 import path from 'node:path';
 import { dispatcher, serve } from '../rpc/server.ts';
 import { streamChannel } from '../rpc/stream-channel.ts';
-import { remove, replaceFile, statIfPresent } from '../system/files.ts';
+import { remove, replaceFile } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
 import type { Executor } from './executor.ts';
-import { attemptFiles } from './folder.ts';
-import { isActive } from './job-state.ts';
+import { advanceQueue } from './queue.ts';
 import { listJobs } from './registry.ts';
 import { jobStatus, type JobStatus } from './state.ts';
 import { PROTOCOL, supervisorContract, supervisorFiles } from './supervisor-contract.ts';
 
 const TICK_MS = 500;
 const IDLE_MS = 5000;
-/** Long enough for a large model to finish its step and save. */
-const STOP_GRACE_MS = 300_000;
-
-/** Does what is due among `jobs`, and returns those that are still active. */
-export function advanceQueue(jobs: JobStatus[], executor: Executor, onExit: () => void): JobStatus[] {
-  const active = jobs.filter(({ state }) => isActive(state));
-  const timeOf = (job: JobStatus, file: 'stop' | 'request') =>
-    statIfPresent(attemptFiles(job.folder, job.attempt)[file])?.mtimeMs ?? Date.now();
-  const running = active.filter(({ state }) => state === 'running');
-  for (const job of running) {
-    if (job.stopping && Date.now() - timeOf(job, 'stop') > STOP_GRACE_MS)
-      executor.kill(job.folder, job.attempt);
-  }
-  const queue = active.filter(({ state }) => state === 'queued');
-  queue.sort((a, b) => timeOf(a, 'request') - timeOf(b, 'request'));
-  for (const job of queue.slice(0, Math.max(0, executor.capacity - running.length))) {
-    executor.launch(job.folder, job.attempt, onExit);
-  }
-  return active;
-}
 
 /** A socket in a new folder that only this user can enter. A workspace's own path may be too long for one. */
 function privateAddress(): { address: string; cleanUp: () => void } {

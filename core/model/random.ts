@@ -5,7 +5,7 @@
  */
 
 /** The second word of the key, which keeps the uses of one seed apart. */
-export const STREAM = { weights: 1, batches: 2, dropout: 3, sampling: 4, example: 5 } as const;
+export const STREAM = { weights: 1, batches: 2, dropout: 3, sampling: 4, example: 5, bootstrap: 6 } as const;
 
 export type Key = [seed: number, stream: number];
 export type Counter = [number, number, number, number];

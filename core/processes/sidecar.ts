@@ -1,5 +1,4 @@
 /** The entry point of a sidecar. It answers the host that started it, and ends with it. */
-import { setImmediate as breathe } from 'node:timers/promises';
 import { sidecarContract } from '../api/sidecar-contract.ts';
 import { cpuChoice, type EngineChoice } from '../engine/choice.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -13,12 +12,12 @@ import { jobStatus } from '../jobs/state.ts';
 import { freshConfig } from '../model/config.ts';
 import { initialWeights } from '../model/initialize.ts';
 import { dispatcher, serve } from '../rpc/server.ts';
-import { cancellation } from '../system/errors.ts';
 import { overviewOf } from '../text/overview.ts';
 import { MetricsReader } from '../train/metrics.ts';
 import { planRun } from '../train/plan.ts';
 import { parseTask } from '../train/run-files.ts';
 import { metricsCsv, toSeries } from '../train/series.ts';
+import { sweepHandlers, unlessCancelled } from './sweep-handlers.ts';
 
 const MAX_FOLLOWED_RUNS = 24;
 
@@ -40,14 +39,10 @@ function metricsOf(id: string) {
 }
 
 const call = dispatcher(sidecarContract, {
+  ...sweepHandlers,
   overview: (text) => overviewOf(text.data, text),
 
-  async plan({ request, hardware }, { signal }) {
-    // Requests pile up behind a slow one while the user types, and their cancellations are right behind them.
-    await breathe();
-    if (signal.aborted) throw cancellation();
-    return planRun(request, hardware);
-  },
+  plan: ({ request, hardware }, { signal }) => unlessCancelled(signal, () => planRun(request, hardware)),
 
   series({ id, points }) {
     const { rows, tokensPerStep } = metricsOf(id);

@@ -90,6 +90,15 @@ export function withdrawFolder(folder: string): void {
   remove(staged);
 }
 
+/** Gives a file that never changes a second name, or copies it where the file system cannot. */
+export function linkOrCopy(source: string, target: string): void {
+  try {
+    fs.linkSync(source, target);
+  } catch {
+    fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
+  }
+}
+
 function orWhenAbsent<T>(read: () => T, absent: T): T {
   try {
     return read();

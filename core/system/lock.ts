@@ -50,6 +50,16 @@ export async function withLock<T>(file: string, work: () => T | Promise<T>): Pro
   }
 }
 
+/** Does the work only if the lock can be had at once. */
+export function ifUnlocked<T>(file: string, work: () => T): T | undefined {
+  const descriptor = fs.openSync(file, 'a+');
+  try {
+    return tryLock(descriptor, false) ? work() : undefined;
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
 /** Looking takes a shared lock for an instant, which is why takers are patient. */
 export function isLocked(file: string): boolean {
   let descriptor: number;

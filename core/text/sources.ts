@@ -108,6 +108,7 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
     if (!stats.isDirectory()) return skip('not a regular file');
     if (!named && target === workspacePath()) return skip("Anneal's workspace");
     if (isAnnealOutput(target)) return skip("a run's folder");
+    if (fs.existsSync(path.join(target, 'anneal-sweep.json'))) return skip("a sweep's folder");
     for (const name of fs.readdirSync(target).sort()) {
       const child = path.join(target, name);
       try {

@@ -14,13 +14,14 @@ import {
   PINNED_CORPUS_FORMAT,
   progressSchema,
   runFiles,
+  TRAIN_KIND,
   type RunProgress,
   type TrainTask,
 } from './run-files.ts';
 import { readSummary, type Summary } from './summary.ts';
 
 export interface RunRow extends JobStatus {
-  /** Null if the run's folder is damaged; `problem` then says how. */
+  /** Null if the job runs another trainer, or if its folder is damaged; `problem` then says how. */
   task: TrainTask | null;
   engine: 'native' | 'portable' | null;
   progress: RunProgress | null;
@@ -44,6 +45,8 @@ export interface RunDetail {
 
 export function runRow(entry: JobEntry): RunRow {
   const status = jobStatus(entry);
+  const bare = { ...status, task: null, engine: null, progress: null, latestCheckpoint: null };
+  if (status.kind !== TRAIN_KIND) return bare;
   try {
     const task = parseTask(entry.folder);
     return {
@@ -54,14 +57,7 @@ export function runRow(entry: JobEntry): RunRow {
       latestCheckpoint: pointedCheckpoint(entry.folder, 'latest'),
     };
   } catch (error) {
-    return {
-      ...status,
-      task: null,
-      engine: null,
-      progress: null,
-      latestCheckpoint: null,
-      problem: status.problem ?? toProblem(error),
-    };
+    return { ...bare, problem: status.problem ?? toProblem(error) };
   }
 }
 

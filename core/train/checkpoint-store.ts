@@ -132,7 +132,8 @@ export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: numb
   settle(run, state, keep);
 }
 
-function intactState(checkpoint: string): SavedState | null {
+/** Null if any of the checkpoint's files is missing or changed. */
+export function intactState(checkpoint: string): SavedState | null {
   try {
     const state = requireRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
     const matches = ([name, hash]: [string, string]) => {

@@ -6,8 +6,11 @@ export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-export function trainCommand({ data, settings, field, encoding, initFrom, name, out }: RunRequest): string {
-  const words = ['anneal', 'train', '--data', ...data];
+export const shellLine = (words: string[]): string => words.map(shellQuote).join(' ');
+
+/** Only the flags that differ from their defaults. */
+export function trainFlags({ data, settings, field, encoding, initFrom, name, out }: RunRequest): string[] {
+  const words = ['--data', ...data];
   for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
     if (value) words.push(flagOf(option), value);
   }
@@ -18,5 +21,8 @@ export function trainCommand({ data, settings, field, encoding, initFrom, name, 
     const isDefault = !inherited && hasDefault(settings, setting);
     if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
   }
-  return words.map(shellQuote).join(' ');
+  return words;
 }
+
+export const trainArguments = (request: RunRequest): string[] => ['anneal', 'train', ...trainFlags(request)];
+export const trainCommand = (request: RunRequest): string => shellLine(trainArguments(request));

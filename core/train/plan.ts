@@ -13,7 +13,7 @@ import { readState } from './checkpoint-store.ts';
 import { RUN_OUTPUTS, type RunSources } from './run-files.ts';
 import type { Schedule } from './schedule.ts';
 import type { RunRequest } from './settings-schema.ts';
-import { ARCHITECTURE, FIELDS, flagOf, settingProblems, withDefaults, type Settings } from './settings.ts';
+import { ARCHITECTURE, FIELDS, flagOf, requireSound, withDefaults, type Settings } from './settings.ts';
 
 export interface RunPlan {
   settings: Settings;
@@ -82,8 +82,7 @@ export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPla
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
-  const problem = settingProblems(given).at(0);
-  if (problem) throw refusal('bad-setting', problem.message, problem.hint);
+  requireSound(given);
   if (request.data.length === 0)
     throw refusal('no-data', 'No text is given.', 'Name files or folders with --data.');
   if (request.out && request.data.includes(request.out)) {

@@ -1,4 +1,5 @@
 /** What a worker does before its first step: it gets the corpus, and the weights to start or resume from. */
+import path from 'node:path';
 import type { Engine, Model } from '../engine/engine.ts';
 import { readRecord, requireRecord, writeRecord } from '../formats/json-file.ts';
 import { openCheckpoint, readWeights, type Checkpoint } from '../model/checkpoint.ts';
@@ -9,7 +10,8 @@ import { abridge, plural } from '../system/units.ts';
 import { ensureCorpus, openCorpus, type Corpus } from '../text/corpus.ts';
 import { describeSkipped } from '../text/sources.ts';
 import { drawBlueprint, tokenizerChoice, type Blueprint } from './blueprint.ts';
-import { readOptimizer } from './checkpoint-store.ts';
+import { checkpointFolder, intactState, readOptimizer } from './checkpoint-store.ts';
+import { shellQuote } from './command-line.ts';
 import {
   PINNED_CORPUS_FORMAT,
   runFiles,
@@ -17,6 +19,7 @@ import {
   type RunSources,
   type TrainTask,
 } from './run-files.ts';
+import { toSteps } from './schedule.ts';
 
 export interface PreparedRun {
   task: TrainTask;
@@ -24,7 +27,33 @@ export interface PreparedRun {
   init: Checkpoint | null;
   corpus: Corpus;
   blueprint: Blueprint;
+  /** The steps that this job trains: the whole schedule, unless the job is a part of a sweep. */
+  span: { first: number; last: number };
   notes: string[];
+}
+
+function spanOf(
+  { part, settings }: TrainTask,
+  { schedule }: Blueprint,
+  tokensTrain: number,
+): PreparedRun['span'] {
+  return {
+    first: schedule.startStep + toSteps(part?.after?.at ?? 0, settings, tokensTrain),
+    last: part?.phase === 'stable' ? schedule.decayStart : schedule.totalSteps,
+  };
+}
+
+/** The checkpoint at which a part takes over from the job before it. Null for a job that has none before it. */
+export function handedOver(folder: string, { task, span }: PreparedRun): string | null {
+  if (!task.part?.after) return null;
+  const earlier = path.resolve(folder, task.part.after.folder);
+  const checkpoint = checkpointFolder(earlier, span.first);
+  if (intactState(checkpoint)) return checkpoint;
+  throw refusal(
+    'no-branch-checkpoint',
+    `The trunk's checkpoint ${checkpoint} is missing, or does not match its checksums.`,
+    `Run \`anneal delete ${shellQuote(earlier)}\`, then the sweep again: it replays that stretch of the trunk.`,
+  );
 }
 
 export async function prepareRun(
@@ -37,7 +66,9 @@ export async function prepareRun(
   const init = task.initFrom ? openCheckpoint(files.init) : null;
 
   // While the cache has the tokens, the text itself may move or change.
-  const pinned = readRecord(files.corpus, PINNED_CORPUS_FORMAT);
+  const own = readRecord(files.corpus, PINNED_CORPUS_FORMAT);
+  const before = task.part?.after && runFiles(path.resolve(folder, task.part.after.folder)).corpus;
+  const pinned = own ?? (before ? readRecord(before, PINNED_CORPUS_FORMAT) : null);
   const corpus =
     (pinned && openCorpus(pinned.key)) ??
     (await ensureCorpus(sources, tokenizerChoice(task.settings, init), onTokenizing));
@@ -51,7 +82,7 @@ export async function prepareRun(
   }
   const counts = { vocabSize: facts.vocabSize, tokensTrain: facts.train.tokens, tokensVal: facts.val.tokens };
   const blueprint = drawBlueprint(task.settings, init, task.startStep, counts);
-  if (!pinned) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
+  if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
   const moved =
     task.cpu === cpuModel()
@@ -67,11 +98,12 @@ export async function prepareRun(
     init,
     corpus,
     blueprint,
+    span: spanOf(task, blueprint, counts.tokensTrain),
     notes: [...task.notes, ...moved, ...left, ...facts.notes, ...blueprint.notes],
   };
 }
 
-/** From the run's own checkpoint if there is one, else from the one it was given, else from its seed. */
+/** From `resumed` if there is one, else from the checkpoint that the run was given, else from its seed. */
 export function openRunModel(
   engine: Engine,
   { task, init, blueprint }: PreparedRun,

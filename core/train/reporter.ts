@@ -41,8 +41,8 @@ export class Reporter {
     this.update({ fraction }, false);
   }
 
-  starting({ task, sources, corpus, blueprint, notes }: PreparedRun, state: TrainingState): void {
-    const { config, schedule, workload } = blueprint;
+  starting({ task, sources, corpus, blueprint, span, notes }: PreparedRun, state: TrainingState): void {
+    const { config, workload } = blueprint;
     const { train, val } = corpus.facts;
     const parameters = parameterCount(config);
     const heldOut = sources.val.length > 0 ? plural(sources.val.length, 'file') : 'the last tenth';
@@ -52,23 +52,16 @@ export class Reporter {
       `text: ${formatInteger(train.tokens)} tokens to train on (${plural(sources.train.length, 'file')}), ${formatInteger(val.tokens)} to validate (${heldOut})`,
       `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${engineName(task.engine)} engine (${task.engine.gpu?.name ?? 'CPU'})`,
       ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}`] : []),
+      ...(task.part ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`] : []),
       ...(this.attempt.number > 1 ? [`resuming from step ${state.step}`] : []),
     ];
     this.attempt.log(lines.join('\n'));
-    const fraction = (state.step - schedule.startStep) / (schedule.totalSteps - schedule.startStep);
-    this.update(
-      { ...standing(state), phase: 'starting', fraction, totalSteps: schedule.totalSteps, parameters },
-      true,
-    );
+    const fraction = (state.step - span.first) / (span.last - span.first);
+    this.update({ ...standing(state), phase: 'starting', fraction, totalSteps: span.last, parameters }, true);
   }
 
-  stepped(
-    { blueprint: { schedule } }: PreparedRun,
-    row: MetricsRow,
-    state: TrainingState,
-    evaluated: boolean,
-  ): void {
-    const { startStep, totalSteps } = schedule;
+  stepped({ span }: PreparedRun, row: MetricsRow, state: TrainingState, evaluated: boolean): void {
+    const { first: startStep, last: totalSteps } = span;
     if (this.recent.push(row) > RECENT_STEPS) this.recent.shift();
     const loss = this.recent.reduce((total, each) => total + each.loss, 0) / this.recent.length;
     const stepMs = this.recent.map((each) => each.step_ms).sort((a, b) => a - b)[

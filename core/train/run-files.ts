@@ -29,6 +29,17 @@ export function runFiles(folder: string): typeof NAMES {
   ) as typeof NAMES;
 }
 
+/**
+ * A job that trains only a stretch of the wsd run that its settings describe: up to the run's branch point, or
+ * from there to its end.
+ */
+const partSchema = z.object({
+  phase: z.enum(['stable', 'decay']),
+  /** The job that trained up to here: its folder, relative to this one's, and its end in the run's unit. */
+  after: z.object({ folder: z.string(), at: z.number() }).nullable(),
+});
+export type Part = z.infer<typeof partSchema>;
+
 const taskSchema = textSchema.extend({
   settings: settingsSchema,
   initFrom: z.string().optional(),
@@ -39,6 +50,7 @@ const taskSchema = textSchema.extend({
   cpu: z.string(),
   /** What the user should know about how the run was set up. */
   notes: z.array(z.string()),
+  part: partSchema.optional(),
 });
 /** Everything that a run's numbers depend on, apart from its text. */
 export type TrainTask = z.infer<typeof taskSchema>;

@@ -35,7 +35,11 @@ export function decayLength(budget: number, ratio: number, minimum: number): num
   return Math.max(0, Math.ceil(Math.max(ratio * budget, minimum) - 1e-9));
 }
 
-function toSteps(amount: number, settings: Settings, trainingTokens: number): number {
+export function toSteps(
+  amount: number,
+  settings: Pick<Settings, 'unit' | 'batchSize' | 'blockSize'>,
+  trainingTokens: number,
+): number {
   const tokensPerStep = settings.batchSize * settings.blockSize;
   if (settings.unit === 'epochs') return amount * Math.ceil(trainingTokens / tokensPerStep);
   return settings.unit === 'tokens' ? Math.ceil(amount / tokensPerStep) : amount;

@@ -2,6 +2,7 @@
  * A run's settings, declared once: the terminal's flags, the window's fields and the stored spec all come from
  * this table. Pure, so the form validates as the user types.
  */
+import { refusal } from '../system/errors.ts';
 import { formatInteger } from '../system/units.ts';
 
 export interface Settings {
@@ -173,4 +174,9 @@ export function settingProblems(given: Partial<Settings>): SettingProblem[] {
     });
   }
   return problems;
+}
+
+export function requireSound(given: Partial<Settings>): void {
+  const problem = settingProblems(given).at(0);
+  if (problem) throw refusal('bad-setting', problem.message, problem.hint);
 }

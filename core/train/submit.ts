@@ -76,7 +76,7 @@ export async function startRun(
   });
 }
 
-async function ensureRuntime({ runtime }: EngineChoice, install: InstallOptions): Promise<void> {
+export async function ensureRuntime({ runtime }: EngineChoice, install: InstallOptions): Promise<void> {
   if (!runtime || isInstalled(runtime)) return;
   const variant = (['cpu', 'cuda'] as const).find((each) => runtimeName(each) === runtime);
   if (!variant) {

@@ -13,12 +13,12 @@ import { snakeCased } from './settings.ts';
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
 
 function summarize(
-  { task, sources, corpus, blueprint, notes }: PreparedRun,
+  { task, sources, corpus, blueprint, span, notes }: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
 ) {
   const { settings, engine } = task;
-  const { config, schedule } = blueprint;
+  const { config } = blueprint;
   const { train, val } = corpus.facts;
   const { best, last } = state;
   const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
@@ -38,8 +38,8 @@ function summarize(
     files_train: sources.train.length,
     files_val: sources.val.length,
     files_skipped: sources.skipped,
-    steps_trained: schedule.totalSteps - schedule.startStep,
-    total_steps: schedule.totalSteps,
+    steps_trained: span.last - span.first,
+    total_steps: span.last,
     best_val: best?.loss ?? null,
     best_step: best?.step ?? null,
     last_val: last?.loss ?? null,

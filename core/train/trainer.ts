@@ -20,7 +20,7 @@ import {
 } from './checkpoint-store.ts';
 import { shellQuote } from './command-line.ts';
 import { openMetrics, publishMetrics, type MetricsRow } from './metrics.ts';
-import { openRunModel, prepareRun, type PreparedRun } from './prepare.ts';
+import { handedOver, openRunModel, prepareRun, type PreparedRun } from './prepare.ts';
 import { Reporter } from './reporter.ts';
 import { parseTask } from './run-files.ts';
 import { learningRateAt } from './schedule.ts';
@@ -70,7 +70,7 @@ async function runSteps(
   reporter: Reporter,
 ): Promise<void> {
   const { folder } = attempt;
-  const { task, corpus, blueprint } = run;
+  const { task, corpus, blueprint, span } = run;
   const { seed, beta2, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep } = task.settings;
   const { config, schedule, workload } = blueprint;
   const metrics = openMetrics(folder, attempt.number, state.step);
@@ -78,7 +78,7 @@ async function runSteps(
   const clockStart = performance.now() - 1000 * state.elapsedSeconds;
   const figure = (value: number) => Number(value.toPrecision(7));
 
-  for (let stopping = false; state.step < schedule.totalSteps && !stopping;) {
+  for (let stopping = false; state.step < span.last && !stopping;) {
     const began = performance.now();
     const learningRate = learningRateAt(schedule, state.step);
     const batch = trainingBatch(corpus.train, workload, seed, state.step);
@@ -99,7 +99,7 @@ async function runSteps(
       step_ms: stepMs,
       elapsed: 0,
     };
-    const isLast = step === schedule.totalSteps;
+    const isLast = step === span.last;
     const evaluating = isLast || step === schedule.startStep + 1 || step % evalInterval === 0;
     if (evaluating) {
       row.val_loss = validationLoss(model, corpus.val, workload, evalIters) ?? undefined;
@@ -144,7 +144,7 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
 
   const saved = recoverCheckpoints(folder, task.settings.keep, (line) => attempt.log(line));
   const { step, last, best, elapsedSeconds } = saved ?? {
-    step: task.startStep,
+    step: run.span.first,
     last: null,
     best: null,
     elapsedSeconds: 0,
@@ -154,7 +154,7 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   const model = openRunModel(
     await loadEngine(task.engine),
     run,
-    saved && checkpointFolder(folder, saved.step),
+    saved ? checkpointFolder(folder, saved.step) : handedOver(folder, run),
   );
   const wrapUp = () => {
     reporter.ended();
@@ -167,7 +167,7 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   });
 
   const rows = wrapUp();
-  const finished = state.step === run.blueprint.schedule.totalSteps;
+  const finished = state.step === run.span.last;
   if (finished) writeSummary(folder, run, state, rows);
   attempt.log(
     `${finished ? 'finished' : 'stopped'} at step ${state.step}, saved in ${checkpointFolder(folder, state.step)}`,

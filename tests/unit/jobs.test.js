@@ -11,7 +11,7 @@ import {
   writeSpec,
 } from '../../core/jobs/folder.ts';
 import { attemptState, jobStatus } from '../../core/jobs/state.ts';
-import { advanceQueue } from '../../core/jobs/supervisor.ts';
+import { advanceQueue } from '../../core/jobs/queue.ts';
 import { acquireLock } from '../../core/system/lock.ts';
 import { identify, isSameProcess } from '../../core/system/processes.ts';
 import { scratch } from '../support/scratch.js';

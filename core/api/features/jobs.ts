@@ -1,6 +1,6 @@
 /** Calls on jobs of any kind. */
 import { z } from 'zod';
-import { stopJob } from '../../jobs/control.ts';
+import { stopJobs } from '../../jobs/control.ts';
 import { writeName } from '../../jobs/folder.ts';
 import { isActive } from '../../jobs/job-state.ts';
 import { readLog, type LogCursor } from '../../jobs/log.ts';
@@ -8,8 +8,7 @@ import { listJobs, requireJob } from '../../jobs/registry.ts';
 import { jobStatus, type JobStatus } from '../../jobs/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor-client.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
-import { refusal } from '../../system/errors.ts';
-import { byId, nothing, pause, typed } from '../common.ts';
+import { byId, checkedName, nothing, pause, typed } from '../common.ts';
 
 const FOLLOW_MS = 100;
 
@@ -46,12 +45,7 @@ export const jobsHandlers: Handlers<typeof jobsContract> = {
     }
   },
 
-  'jobs.stop': ({ id, force }) => stopJob(requireJob(id), force),
+  'jobs.stop': ({ id, force }) => stopJobs([requireJob(id).folder], force),
 
-  'jobs.rename'({ id, name }) {
-    const trimmed = name.trim();
-    if (!trimmed || trimmed.length > 200)
-      throw refusal('bad-name', 'A name has 1 to 200 characters.', 'Type another.');
-    writeName(requireJob(id).folder, trimmed);
-  },
+  'jobs.rename': ({ id, name }) => writeName(requireJob(id).folder, checkedName(name)),
 };

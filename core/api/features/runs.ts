@@ -5,8 +5,10 @@ import { forecastEngine, type EngineForecast } from '../../engine/select.ts';
 import { deleteJob } from '../../jobs/control.ts';
 import { isActive } from '../../jobs/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/registry.ts';
+import { jobStatus } from '../../jobs/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor-client.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
 import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
@@ -14,7 +16,7 @@ import { RUN_OUTPUTS } from '../../train/run-files.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings-schema.ts';
 import { withDefaults } from '../../train/settings.ts';
 import { resumeRun, startRun, type Planner } from '../../train/submit.ts';
-import { byId, installConsent, nothing, pause, typed, type Services } from '../common.ts';
+import { absolute, byId, installConsent, nothing, pause, typed, type Services } from '../common.ts';
 import { sidecarContract } from '../sidecar-contract.ts';
 
 const WATCH_MS = 400;
@@ -39,17 +41,6 @@ export const runsContract = {
   'runs.metricsCsv': sidecarContract.metricsCsv,
 } satisfies Contract;
 
-/** Workers run in another folder than the host, so a job stores no relative path. */
-function absolute(request: RunRequest): RunRequest {
-  const { data, out, initFrom } = request;
-  return {
-    ...request,
-    data: data.map(userPath),
-    out: out === undefined ? undefined : userPath(out),
-    initFrom: initFrom === undefined ? undefined : userPath(initFrom),
-  };
-}
-
 export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContract> {
   const planner =
     (request: RunRequest, signal: AbortSignal): Planner =>
@@ -70,7 +61,11 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
 
     'runs.resume': ({ folder, downloadMicromamba }, context) =>
       resumeRun(userPath(folder), { downloadMicromamba, ...context }),
-    'runs.delete': ({ id }) => deleteJob(requireJob(id), RUN_OUTPUTS),
+
+    'runs.delete'({ id }) {
+      const entry = requireJob(id);
+      return deleteJob(entry, jobStatus(entry).kind === COMMAND_KIND ? [RESULT_FILE] : RUN_OUTPUTS);
+    },
 
     async 'runs.watch'(_, { signal, emit }) {
       const list = runLister();

@@ -1,0 +1,82 @@
+/** Shows a sweep until its last job has ended. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Call } from '../../../core/api/api.ts';
+import { isActive } from '../../../core/jobs/job-state.ts';
+import type { JobView, SweepReport } from '../../../core/sweep/report.ts';
+import type { SweepRequest } from '../../../core/sweep/request.ts';
+import { failure, type AnnealError } from '../../../core/system/errors.ts';
+import { abridge, formatDuration, formatLoss } from '../../../core/system/units.ts';
+import { shellQuote } from '../../../core/train/command-line.ts';
+import { stopOnInterrupt } from '../../interrupt.ts';
+import { progressBar, say, showStatus } from '../../terminal.ts';
+
+const FOLLOW_MS = 300;
+
+const jobsOf = ({ trunks, branches }: SweepReport): JobView[] => [
+  ...trunks.flatMap(({ jobs }) => jobs),
+  ...branches.flatMap(({ job }) => job ?? []),
+];
+
+function statusLine(report: SweepReport): string {
+  const { branches, secondsLeft, stopping } = report;
+  const done = `${branches.filter(({ job }) => job?.state === 'done').length}/${branches.length} branches`;
+  const job = jobsOf(report).find(({ state }) => state === 'running');
+  if (stopping) return `${done} | stopping`;
+  if (!job) return `${done} | queued`;
+  const left = secondsLeft === null ? [] : `about ${formatDuration(secondsLeft)} left`;
+  return [done, left, job.name, job.fraction === null ? (job.line ?? 'starting') : progressBar(job.fraction)]
+    .flat()
+    .join(' | ');
+}
+
+/** Ctrl-C stops the sweep, saving first; a second one kills its job. */
+export async function followSweep(call: Call, id: string): Promise<SweepReport> {
+  stopOnInterrupt((force) => call('sweeps.stop', { id, force }));
+  let report = await call('sweeps.get', { id });
+  const told = new Set(
+    jobsOf(report)
+      .filter(({ state }) => state === 'done')
+      .map(({ name }) => name),
+  );
+  for (;;) {
+    for (const { name, state, problem } of jobsOf(report)) {
+      // Stopping a sweep ends dozens of jobs that never began.
+      if (isActive(state) || told.has(name) || (state === 'stopped' && !problem)) continue;
+      const loss = report.branches.find(({ tag }) => tag === name)?.valLoss;
+      say(
+        `${name}: ${state}${loss == null ? '' : `, loss ${formatLoss(loss)}`}${problem ? `. ${problem.message}` : ''}`,
+      );
+      told.add(name);
+    }
+    if (!isActive(report.state)) return report;
+    showStatus(statusLine(report));
+    await sleep(FOLLOW_MS);
+    report = await call('sweeps.get', { id });
+  }
+}
+
+/** Why the request has not been carried out in full; null if it has. */
+export function unfinished(
+  report: SweepReport,
+  tags: string[],
+  only: SweepRequest['only'],
+): AnnealError | null {
+  const wanted = report.branches.filter(({ tag }) => tags.includes(tag));
+  const trunkJobs = report.trunks
+    .filter(({ name }) => wanted.some(({ trunk }) => trunk === name))
+    .flatMap(({ jobs }) => jobs);
+  const open =
+    only === 'trunk'
+      ? trunkJobs.filter(({ state }) => state !== 'done').map(({ name }) => name)
+      : wanted.filter(({ job }) => job?.state !== 'done').map(({ tag }) => tag);
+  if (open.length === 0) return null;
+  const cause = [...trunkJobs, ...wanted.flatMap(({ job }) => job ?? [])].find(
+    ({ state }) => state === 'failed',
+  );
+  const message = `The sweep has not finished ${abridge(open, 5)}.${cause ? ` ${cause.name} failed: ${cause.problem?.message}` : ''}`;
+  return failure(
+    'unfinished',
+    message,
+    cause?.problem?.hint || `Finish it with: anneal sweep resume ${shellQuote(report.folder)}`,
+  );
+}

@@ -1,0 +1,72 @@
+/** `anneal sweep list`, `show`, `stop` and `delete`. */
+import type { Command } from 'commander';
+import type { Call } from '../../../core/api/api.ts';
+import { findSweep } from '../../job-names.ts';
+import {
+  confirmDeletion,
+  printResult,
+  problemJson,
+  subcommand,
+  table,
+  type JsonOption,
+} from '../../terminal.ts';
+import { addComputeOption } from '../fit.ts';
+import { followSweep } from './follow.ts';
+import { showSweep, type ShowOptions } from './show.ts';
+
+export async function stopSweep(
+  call: Call,
+  id: string,
+  options: JsonOption & { force?: boolean },
+): Promise<void> {
+  await call('sweeps.stop', { id, force: options.force });
+  const { record, state, folder } = await followSweep(call, id);
+  printResult(options, { id, name: record.name, state, out: folder }, () => `${id} is ${state}.`);
+}
+
+export function addManageCommands(sweep: Command, call: Call): void {
+  subcommand(sweep, 'list', 'List the sweeps of the workspace.').action(async (options: JsonOption) => {
+    const sweeps = (await call('sweeps.list', {})).reverse();
+    const json = sweeps.map(({ id, name, state, branches, done, bestLoss, createdAt, folder, problem }) => ({
+      ...{ id, name, state, branches, done },
+      ...{ best_val: bestLoss, created_at: createdAt, out: folder, error: problemJson(problem) },
+    }));
+    const rows = json.map(({ id, name, state, branches, done, out }) => [
+      id,
+      name.replace(/\s+/g, ' '),
+      state,
+      `${done}/${branches}`,
+      out,
+    ]);
+    printResult(options, json, () =>
+      rows.length > 0
+        ? table([['ID', 'NAME', 'STATE', 'BRANCHES', 'FOLDER'], ...rows])
+        : 'No sweeps yet. `anneal sweep run` starts one.',
+    );
+  });
+
+  addComputeOption(
+    subcommand(sweep, 'show <sweep>', "Show a sweep's branches and its law, by its folder, id or name."),
+  )
+    .option('--csv <file>', 'Write a row for each branch.')
+    .option('--svg <file>', 'Draw the loss curves, the final losses and the law.')
+    .action(async (given: string, options: ShowOptions) => {
+      const { id } = await findSweep(call, given);
+      await showSweep(call, await call('sweeps.get', { id }), options);
+    });
+
+  subcommand(sweep, 'stop <sweep>', "Stop all of a sweep's jobs, and wait until they have saved.")
+    .option('--force', 'Kill them at once.')
+    .action(async (given: string, options: JsonOption) =>
+      stopSweep(call, (await findSweep(call, given)).id, options),
+    );
+
+  subcommand(sweep, 'delete <sweep>', "Delete a sweep's trunks and branches. Other files in its folder stay.")
+    .option('--yes', 'Do not ask.')
+    .action(async (given: string, options: JsonOption & { yes?: boolean }) => {
+      const { id, folder } = await findSweep(call, given);
+      if (!options.yes) await confirmDeletion(`the sweep in ${folder}`);
+      await call('sweeps.delete', { id });
+      printResult(options, { id }, () => `${id} is deleted.`);
+    });
+}

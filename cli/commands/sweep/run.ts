@@ -1,0 +1,144 @@
+/** `anneal sweep run` and `resume`. */
+import { Option, type Command } from 'commander';
+import type { Call } from '../../../core/api/api.ts';
+import { parseNumbers, splitList } from '../../../core/sweep/lists.ts';
+import type { SweepRequest } from '../../../core/sweep/request.ts';
+import { refusal } from '../../../core/system/errors.ts';
+import { plural } from '../../../core/system/units.ts';
+import { shellLine } from '../../../core/train/command-line.ts';
+import { SETTING_NAMES, type Settings } from '../../../core/train/settings.ts';
+import { findSweep, pathOrJobFolder } from '../../job-names.ts';
+import { givenSettings, settingOption } from '../../setting-options.ts';
+import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
+import { installReporter, offerMicromamba } from '../engines.ts';
+import { addTextOptions, type TextOptions } from '../models.ts';
+import { followSweep, unfinished } from './follow.ts';
+import { BUDGETS_HELP, costText } from './plan.ts';
+import { showSweep } from './show.ts';
+
+interface RunOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
+  budgets?: string;
+  settings?: string;
+  lrs?: string;
+  seeds?: string;
+  file?: string;
+  out?: string;
+  name?: string;
+  initFrom?: string;
+  resume?: string;
+  decayOnly?: boolean;
+  trunkOnly?: boolean;
+  dryRun?: boolean;
+  detach?: boolean;
+}
+
+/** Flags take the place of the file's keys. */
+async function requestFrom(call: Call, options: RunOptions): Promise<SweepRequest> {
+  const { file, data, field, encoding, name, resume } = options;
+  const base = file === undefined ? { data: [], settings: {} } : await call('sweeps.readFile', { file });
+  const numbers = (flag: 'budgets' | 'lrs' | 'seeds') =>
+    options[flag] === undefined ? undefined : parseNumbers(options[flag], `--${flag}`);
+  if (options.settings?.trim() === '')
+    throw refusal('bad-list', '--settings is empty.', 'Give sizes such as 128-4-4.');
+  const flags = {
+    ...{ data, field, encoding, name },
+    out: resume === undefined ? options.out : (await findSweep(call, resume)).folder,
+    initFrom: options.initFrom && (await pathOrJobFolder(call, options.initFrom)),
+    budgets: numbers('budgets'),
+    sizes: options.settings && splitList(options.settings),
+    rates: numbers('lrs'),
+    seeds: numbers('seeds'),
+    only: options.decayOnly ? 'decay' : options.trunkOnly ? 'trunk' : undefined,
+  };
+  const request: SweepRequest = { ...base, settings: { ...base.settings, ...givenSettings(options) } };
+  if (options.lr !== undefined) delete request.rates;
+  if (options.seed !== undefined) delete request.seeds;
+  return {
+    ...request,
+    ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)),
+  };
+}
+
+async function printDryRun(call: Call, request: SweepRequest, options: JsonOption): Promise<void> {
+  const { plan, jobs, obstacle } = await call('sweeps.plan', request);
+  const notes = [...plan.notes, ...(obstacle ? [`It could not start now. ${obstacle.message}`] : [])];
+  sayNotes(notes);
+  if (plan.budgets) say(`Each trunk costs ${costText(plan.budgets, ` ${plan.settings.unit}`)}.`);
+  const own = 'own' in plan.trainer;
+  const lines = jobs.map(({ name, after, command }) => {
+    const part = own ? `: the ${name.includes('_to_') ? 'stable part' : 'decay'} of this run` : '';
+    return `# ${name}${after.length > 0 ? `, after ${after.join(', ')}` : ''}${part}\n${shellLine(command)}`;
+  });
+  const dir = 'command' in plan.trainer ? plan.trainer.command.dir : null;
+  const branches = plan.wanted.map(({ tag, trunk, budget, branch, decay }) => ({
+    tag,
+    trunk,
+    budget,
+    branch,
+    decay,
+  }));
+  printResult(options, { dry_run: true, dir, branches, jobs, notes }, () =>
+    jobs.length === 0
+      ? '# Nothing is left to do.'
+      : [...(dir ? [`# In ${JSON.stringify(dir)}`] : []), ...lines].join('\n'),
+  );
+}
+
+async function run(call: Call, options: RunOptions): Promise<void> {
+  const request = await requestFrom(call, options);
+  if (options.dryRun) return printDryRun(call, request, options);
+  const installs = request.data.length > 0 && request.settings.engine !== 'portable';
+  const downloadMicromamba = installs && (await offerMicromamba(call));
+  const { id, folder, tags, queued, notes } = await call(
+    'sweeps.start',
+    { ...request, downloadMicromamba, adoptEnvironment: true },
+    { emit: installReporter() },
+  );
+  sayNotes(notes);
+  say(
+    `sweep ${id} in ${folder}: ${queued > 0 ? `${plural(queued, 'job')} to run` : 'nothing is left to run'}`,
+  );
+  const report = options.detach ? await call('sweeps.get', { id }) : await followSweep(call, id);
+  const failure = options.detach ? null : unfinished(report, tags, request.only);
+  await showSweep(call, report, options, { tags, notes, brief: options.detach, failure });
+  if (failure) throw failure;
+}
+
+export function addRunCommands(sweep: Command, call: Call): void {
+  const command = subcommand(sweep, 'run', 'Run a sweep. Run it again to finish it, or to add to it.')
+    .option('--budgets <list>', BUDGETS_HELP)
+    .option('--settings <list>', 'Model sizes as hidden-depth-heads, such as 64-2-2,128-4-4.')
+    .option('--lrs <list>', 'Learning rates to cross them with.')
+    .option('--seeds <list>', 'Seeds to cross them with.')
+    .option(
+      '--file <sweep.json>',
+      'Take the sweep from a file, which may name another trainer. Flags override it.',
+    )
+    .option('--out <folder>', "The sweep's folder. Default: a new one in the workspace.")
+    .option('--name <text>', "The sweep's name in lists.")
+    .option('--init-from <checkpoint>', 'Start every trunk from a checkpoint.')
+    .addOption(
+      new Option('--resume <sweep>', 'As --out, for a sweep given by its folder, id or name.').conflicts(
+        'out',
+      ),
+    )
+    .addOption(
+      new Option('--decay-only', 'Branch from a trunk that exists, and train none of it.').conflicts(
+        'trunkOnly',
+      ),
+    )
+    .option('--trunk-only', 'Train the trunk to every branch point, and leave the decays for later.')
+    .option('--dry-run', 'Print every command, and run none.')
+    .option('--detach', 'Queue the jobs and return at once.');
+  addTextOptions(command, false);
+  for (const name of SETTING_NAMES) {
+    const option = settingOption(name, { keep: 1 }[name as string]);
+    if (name === 'unit') option.description = 'What the budgets count. Default: steps.';
+    command.addOption(option.hideHelp(name === 'steps' || name === 'schedule'));
+  }
+  command.action((options: RunOptions) => run(call, options));
+
+  subcommand(sweep, 'resume <sweep>', 'Finish a sweep, given by its folder, id or name.')
+    .option('--detach', 'Queue the jobs and return at once.')
+    .action((resume: string, options: RunOptions) => run(call, { ...options, resume }));
+}

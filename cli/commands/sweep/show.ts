@@ -1,0 +1,120 @@
+/** A sweep's results in the terminal, and in files. */
+import type { Call } from '../../../core/api/api.ts';
+import { figureSvg } from '../../../core/charts/svg.ts';
+import { formatCount, formatFigure } from '../../../core/scaling/words.ts';
+import { sweepFigures } from '../../../core/sweep/figures.ts';
+import { sweepFiles } from '../../../core/sweep/record.ts';
+import type { BranchRow, SweepReport } from '../../../core/sweep/report.ts';
+import {
+  branchFlops,
+  branchRecord,
+  branchState,
+  fitPoints,
+  NO_FIT,
+  resultsCsv,
+  seedGroups,
+} from '../../../core/sweep/results.ts';
+import { errorCode, refusal, toProblem, type Problem } from '../../../core/system/errors.ts';
+import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
+import { writeOutput } from '../../output-file.ts';
+import { printResult, problemJson, sayNotes, table, type JsonOption } from '../../terminal.ts';
+import { presentFit, type ComputeOption } from '../fit.ts';
+
+export interface ShowOptions extends JsonOption, ComputeOption {
+  csv?: string;
+  svg?: string;
+}
+
+interface Scope {
+  /** The branches to list; all if absent. The fit always takes all. */
+  tags?: string[];
+  /** Said already, and only repeated in the JSON. */
+  notes?: string[];
+  /** Only the id, as for a run that is detached. */
+  brief?: boolean;
+  failure?: Problem | null;
+}
+
+async function fitOf(call: Call, report: SweepReport, options: ComputeOption) {
+  const usable = fitPoints(report);
+  if (!usable) return { law: null, shown: null, notes: [NO_FIT] };
+  try {
+    const fit = await call('scaling.fit', { points: usable.points });
+    const shown = presentFit(fit, usable.points, usable.notes, options);
+    return { law: fit.law, shown, notes: shown.json.notes };
+  } catch (error) {
+    if (errorCode(error) !== 'too-few-points') throw error;
+    const { message, hint } = toProblem(error);
+    return { law: null, shown: null, notes: [`${message} ${hint}`] };
+  }
+}
+
+function branchTable(branches: BranchRow[]): string {
+  const optional = (value: number | null, format: (value: number) => string) =>
+    value === null ? MISSING : format(value);
+  return table([
+    ['BRANCH', 'BUDGET', 'STATE', 'PARAMS', 'TOKENS', 'FLOPS', 'BEFORE DECAY', 'LOSS'],
+    ...branches.map((branch) => [
+      branch.tag,
+      formatInteger(branch.budget),
+      branchState(branch),
+      optional(branch.params, formatCount),
+      optional(branch.tokens, formatCount),
+      optional(branchFlops(branch), formatFigure),
+      formatLoss(branch.stableLoss),
+      formatLoss(branch.valLoss),
+    ]),
+  ]);
+}
+
+export async function showSweep(
+  call: Call,
+  report: SweepReport,
+  options: ShowOptions,
+  scope: Scope = {},
+): Promise<void> {
+  const { id, folder, record, state } = report;
+  const branches = report.branches.filter(({ tag }) => scope.tags?.includes(tag) ?? true);
+  const fit = scope.brief ? { law: null, shown: null, notes: [] } : await fitOf(call, report, options);
+  const notes = [
+    ...branches.flatMap(({ tag, notes: own }) => own.map((note) => `${tag}: ${note}`)),
+    ...fit.notes,
+  ];
+  sayNotes(notes);
+
+  const inputs = [sweepFiles(folder).record];
+  if (options.csv !== undefined) writeOutput(options.csv, resultsCsv(report), inputs);
+  if (options.svg !== undefined) {
+    const figures = sweepFigures(report, fit.law, await call('sweeps.curves', { id }));
+    if (figures.length === 0)
+      throw refusal('no-results', 'The sweep has no loss to draw yet.', 'Wait for a branch to finish.');
+    writeOutput(options.svg, figureSvg(figures), inputs);
+  }
+
+  const groups = seedGroups(branches).filter(({ seeds }) => seeds > 1);
+  const json = {
+    ...{ id, name: record.name, state, out: folder, unit: record.settings.unit },
+    branches: branches.map((branch) => ({
+      ...branchRecord(branch),
+      id: branch.job?.id ?? null,
+      error: problemJson(branch.job?.problem),
+    })),
+    over_seeds: groups.map(({ first: { setting, lr, budget, decay, decayType }, seeds, mean, spread }) => ({
+      ...{ setting, lr, budget, decay, decay_type: decayType },
+      ...{ seeds, mean, std: spread },
+    })),
+    fit: fit.shown?.json ?? null,
+    notes: [...(scope.notes ?? []), ...notes],
+    error: problemJson(scope.failure) ?? undefined,
+  };
+  const seedRows = groups.map(({ label, first, seeds, mean, spread }) => [
+    label,
+    formatInteger(first.budget),
+    String(seeds),
+    `${formatLoss(mean)} ± ${formatLoss(spread)}`,
+  ]);
+  const seedTable = groups.length > 0 && table([['SETTING', 'BUDGET', 'SEEDS', 'MEAN ± SD'], ...seedRows]);
+  printResult(options, json, () =>
+    scope.brief ? id : [branchTable(branches), seedTable, fit.shown?.text].filter(Boolean).join('\n\n'),
+  );
+}

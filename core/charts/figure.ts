@@ -1,0 +1,35 @@
+/** What a chart shows. The window draws it live, and `figureSvg` for a file. Pure. */
+
+export const PALETTE_SIZE = 8;
+
+export interface Line {
+  label: string;
+  /** Ascending. */
+  x: ArrayLike<number>;
+  y: ArrayLike<number>;
+  /** Its place in the palette, or the colour of the text. */
+  colour: number | 'ink';
+  /** Measured now and then, so each point is marked. */
+  sparse?: boolean;
+  /** A solid line if absent. */
+  look?: 'points' | 'dashed';
+  /** Left out of the legend. */
+  unlisted?: boolean;
+  /** The ends of an error bar at each point. */
+  low?: ArrayLike<number>;
+  high?: ArrayLike<number>;
+}
+
+export interface Figure {
+  title: string;
+  xLabel: string;
+  yLabel: string;
+  lines: Line[];
+  logX?: boolean;
+  logY?: boolean;
+}
+
+/** The indices of the points that the scales can show. */
+export function drawable({ x, y }: Line, logX = false, logY = false): number[] {
+  return Array.from(x, (_, i) => i).filter((i) => (!logX || x[i] > 0) && (!logY || y[i] > 0));
+}

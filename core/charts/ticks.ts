@@ -1,0 +1,30 @@
+/** Where an axis has its ticks, and how they read. Pure. */
+import { formatCompact } from '../system/units.ts';
+
+export function formatTick(value: number | null): string {
+  if (value === null) return '';
+  const size = Math.abs(value);
+  if (size >= 1e13 || (size > 0 && size < 0.01)) return value.toExponential(2).replace(/\.?0*e\+?/, 'e');
+  return size >= 10_000 ? formatCompact(value) : String(Number(value.toPrecision(5)));
+}
+
+/** Round values for a log axis, at most `room` of them. */
+export function logTicks(min: number, max: number, room: number): number[] {
+  const [low, high] = [Math.floor(Math.log10(min)), Math.ceil(Math.log10(max))];
+  const ticksAt = (mantissas: number[]) =>
+    Array.from({ length: high - low + 1 }, (_, i) => mantissas.map((each) => Number(`${each}e${low + i}`)))
+      .flat()
+      .filter((tick) => tick >= min && tick <= max);
+  const fitting = [
+    [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8],
+    [1, 2, 5],
+    [1, 3],
+  ]
+    .map(ticksAt)
+    .find((ticks) => ticks.length <= room);
+  const ticks = fitting ?? ticksAt([1]).filter((_, i, all) => i % Math.ceil(all.length / room) === 0);
+  // A narrow range may hold no round value.
+  return ticks.length > 1
+    ? ticks
+    : [0.2, 0.8].map((share) => Number((min + share * (max - min)).toPrecision(3)));
+}

@@ -1,0 +1,116 @@
+/** Runs another program as a job's work: without a shell, with its output in the job's log. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { readRecord, writeRecord } from '../formats/json-file.ts';
+import { errorCode, failure } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
+import { identify, isSameProcess, killTree, lastWords } from '../system/processes.ts';
+import type { Attempt } from './attempt.ts';
+import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './folder.ts';
+
+const STOP_POLL_MS = 200;
+/** How long output may trail the program's end. A daemon that it started may hold the pipe open for ever. */
+const DRAIN_MS = 2000;
+const MAX_LINE = 1 << 20;
+
+export interface Program {
+  argv: string[];
+  cwd: string;
+  environment: NodeJS.ProcessEnv;
+}
+
+/** What a terminal would be left showing: no colours, and of a progress bar only its last state. */
+function settled(line: string): string {
+  const states = stripVTControlCharacters(line).replaceAll('\b', '').split('\r');
+  return states.findLast((state) => state.trim() !== '') ?? '';
+}
+
+/** Hands on whole lines, and returns the function that hands on the unfinished one. */
+function followLines(stream: Readable, onLines: (text: string) => void, onPartial: (line: string) => void) {
+  let pending = '';
+  const flush = () => {
+    if (settled(pending)) onLines(settled(pending));
+    pending = '';
+  };
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    const lines = (pending + chunk).split('\n');
+    pending = lines.pop() as string;
+    if (lines.length > 0) onLines(lines.map(settled).join('\n'));
+    // A bar may be redrawn for hours without a line end. Only its last two states can matter.
+    pending = pending.split('\r').slice(-2).join('\r');
+    if (pending.length > MAX_LINE) flush();
+    if (settled(pending)) onPartial(settled(pending));
+  });
+  return flush;
+}
+
+/** A worker that was killed alone leaves its program running, and two must never work on the same files. */
+function endLeftovers({ folder, number }: Attempt): void {
+  for (const earlier of attemptsOf(folder).filter((each) => each < number)) {
+    const files = attemptFiles(folder, earlier);
+    const [worker, program] = [files.process, files.program].map((file) => readRecord(file, PROCESS_FORMAT));
+    if (worker && program?.startTime && isSameProcess(program)) killTree(worker.pid);
+  }
+}
+
+function didNotStart(error: unknown, { argv, cwd }: Program): Error {
+  if (!statIfPresent(cwd)?.isDirectory())
+    return failure('no-such-path', `The command's folder, ${cwd}, is not there.`, 'Check "dir".');
+  if (errorCode(error) !== 'ENOENT') {
+    const message = `"${argv[0]}" could not be started: ${(error as Error).message}.`;
+    return failure('no-program', message, 'Check that it is executable, or put its interpreter before it.');
+  }
+  const hint = 'Give its full path, or start the sweep from a shell in which it is on the PATH.';
+  return failure('no-program', `The program "${argv[0]}" was not found.`, hint);
+}
+
+export async function runProgram(attempt: Attempt, program: Program): Promise<'done' | 'stopped'> {
+  endLeftovers(attempt);
+  const { argv, cwd, environment } = program;
+  // It stays in the worker's process group, so that killing the worker's tree ends it too.
+  const child = spawn(argv[0], argv.slice(1), {
+    cwd,
+    env: { PYTHONUNBUFFERED: '1', ...environment, PWD: cwd },
+    stdio: ['ignore', 'pipe', 'pipe'],
+    windowsHide: true,
+  });
+  await once(child, 'spawn').catch((error) => Promise.reject(didNotStart(error, program)));
+  const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
+  const files = attemptFiles(attempt.folder, attempt.number);
+  writeRecord(files.program, PROCESS_FORMAT, identify(child.pid as number));
+
+  let tail = '';
+  const show = (line: string) => attempt.report({ line: line.slice(0, 300) });
+  const record = (text: string) => {
+    attempt.log(text);
+    tail = `${tail}\n${text}`.slice(-4000);
+    show(text.slice(text.lastIndexOf('\n') + 1));
+  };
+  const flushes = [child.stdout, child.stderr].map((stream) => followLines(stream, record, show));
+  const watch = setInterval(() => {
+    if (!attempt.stopRequested()) return;
+    clearInterval(watch);
+    if (process.platform === 'win32') killTree(child.pid as number);
+    else process.kill(-process.pid, 'SIGTERM');
+  }, STOP_POLL_MS);
+
+  const [code, signal] = (await exited) as [number | null, string | null];
+  clearInterval(watch);
+  const stopped = attempt.stopRequested();
+  await Promise.race([closed, sleep(DRAIN_MS)]);
+  flushes.forEach((flush) => flush());
+  // Trainers that catch SIGTERM save and exit with 0, though they have not finished.
+  if (stopped) return 'stopped';
+  if (code === 0) return 'done';
+  const words = lastWords(tail, 2);
+  const how = signal ? `was killed (${signal})` : `ended with status ${code}`;
+  const error = failure(
+    'command-failed',
+    `The command ${how}${words ? `: ${words}` : '.'}`,
+    `Its output is in ${files.log}. Mend the cause, and run the sweep again.`,
+  );
+  throw Object.assign(error, { exitCode: code });
+}

@@ -1,0 +1,56 @@
+/** What a sidecar does for sweeps and scaling laws. */
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { sweepWork } from '../api/sidecar-contract.ts';
+import { hasJob, readSpec } from '../jobs/folder.ts';
+import type { Handlers } from '../rpc/protocol.ts';
+import { fitLaw } from '../scaling/fit.ts';
+import { readPoints, surveyTable } from '../scaling/points.ts';
+import { sweepCurves } from '../sweep/curves.ts';
+import { refreshResult } from '../sweep/external/result.ts';
+import { planSweep } from '../sweep/plan.ts';
+import { requireSweep } from '../sweep/record.ts';
+import { listSweeps, sweepReport } from '../sweep/report.ts';
+import { cancellation } from '../system/errors.ts';
+import { MetricsReader } from '../train/metrics.ts';
+
+/** Requests pile up behind a slow one while the user types, and their cancellations are right behind them. */
+export async function unlessCancelled<T>(signal: AbortSignal, work: () => T): Promise<T> {
+  await breathe();
+  if (signal.aborted) throw cancellation();
+  return work();
+}
+
+/** Of the sweep that was last asked for, by folder and job id, so that each line is read once. */
+let readers = new Map<string, MetricsReader>();
+
+export const sweepHandlers: Handlers<typeof sweepWork> = {
+  planSweep: ({ request, hardware }, { signal }) =>
+    unlessCancelled(signal, () => planSweep(request, hardware)),
+  listSweeps,
+  sweepReport: ({ id }) => sweepReport(requireSweep(id)),
+
+  sweepCurves({ id }) {
+    const report = sweepReport(requireSweep(id));
+    if (!('own' in report.record.trainer)) return [];
+    const known = readers;
+    readers = new Map();
+    return sweepCurves(report, (folder) => {
+      if (!hasJob(folder)) return [];
+      const key = `${folder} ${readSpec(folder).id}`;
+      const reader = known.get(key) ?? new MetricsReader(folder);
+      readers.set(key, reader);
+      return reader.refresh();
+    });
+  },
+
+  refreshResults({ id }) {
+    const { record, branches } = sweepReport(requireSweep(id));
+    if (!('command' in record.trainer)) return;
+    for (const { job } of branches)
+      if (job?.state === 'done') refreshResult(job.folder, record.trainer.command);
+  },
+
+  surveyTable: ({ file }) => surveyTable(file),
+  readPoints: ({ file, ...choice }) => readPoints(file, choice),
+  fitLaw: ({ points }, { signal }) => unlessCancelled(signal, () => fitLaw(points)),
+};

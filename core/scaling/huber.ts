@@ -1,0 +1,138 @@
+/**
+ * Minimises the summed Huber loss of log(E + A·e^(−αx) + B·e^(−βy)) − log L, within bounds.
+ *
+ * With so small a δ the loss is nearly an absolute value, and reweighted least squares crawls. So the curvature
+ * of the points beyond δ is scaled by a damping factor: at 1 a step is a reweighted one, which is safe, and near
+ * 0 it is Newton's, which ends in a few steps once the right points lie within δ.
+ */
+
+export const DELTA = 1e-3;
+
+/** The places of the unknowns. */
+export const [E, A, ALPHA, B, BETA] = [0, 1, 2, 3, 4];
+const UNKNOWNS = 5;
+const MAX_STEPS = 2000;
+
+export interface Problem {
+  x: Float64Array;
+  y: Float64Array;
+  logLoss: Float64Array;
+  /** How often each point counts. */
+  counts: Float64Array;
+  /** An unknown is fixed where its bounds are equal. */
+  lower: number[];
+  upper: number[];
+}
+
+export interface Solution {
+  unknowns: number[];
+  objective: number;
+}
+
+interface Local extends Solution {
+  gradient: Float64Array;
+  /** Gauss-Newton curvature of the points within δ, and reweighted curvature of those beyond. Lower triangles. */
+  near: Float64Array;
+  far: Float64Array;
+}
+
+function expand({ x, y, logLoss, counts }: Problem, unknowns: number[]): Local {
+  const [e, a, alpha, b, beta] = unknowns;
+  const gradient = new Float64Array(UNKNOWNS);
+  const near = new Float64Array(UNKNOWNS * UNKNOWNS);
+  const far = new Float64Array(UNKNOWNS * UNKNOWNS);
+  const slope = new Float64Array(UNKNOWNS);
+  let objective = 0;
+  for (let i = 0; i < x.length; i++) {
+    if (counts[i] === 0) continue;
+    const u = Math.exp(-alpha * x[i]);
+    const v = Math.exp(-beta * y[i]);
+    const predicted = e + a * u + b * v;
+    const residual = Math.log(predicted) - logLoss[i];
+    const size = Math.abs(residual);
+    objective += counts[i] * (size <= DELTA ? (size * size) / 2 : DELTA * (size - DELTA / 2));
+    slope[E] = 1 / predicted;
+    slope[A] = u / predicted;
+    slope[ALPHA] = -a * x[i] * slope[A];
+    slope[B] = v / predicted;
+    slope[BETA] = -b * y[i] * slope[B];
+    const weight = counts[i] * Math.min(1, DELTA / size);
+    const curvature = size <= DELTA ? near : far;
+    for (let row = 0; row < UNKNOWNS; row++) {
+      const weighted = weight * slope[row];
+      gradient[row] += weighted * residual;
+      for (let column = 0; column <= row; column++)
+        curvature[row * UNKNOWNS + column] += weighted * slope[column];
+    }
+  }
+  return { unknowns, objective, gradient, near, far };
+}
+
+/** Solves a symmetric, positive definite system by elimination, in place. */
+function solve(matrix: number[][], right: number[]): number[] {
+  for (let pivot = 0; pivot < right.length; pivot++) {
+    for (let row = 0; row < right.length; row++) {
+      if (row === pivot) continue;
+      const factor = matrix[row][pivot] / matrix[pivot][pivot];
+      for (let column = pivot; column < right.length; column++)
+        matrix[row][column] -= factor * matrix[pivot][column];
+      right[row] -= factor * right[pivot];
+    }
+  }
+  return right.map((value, row) => value / matrix[row][row]);
+}
+
+/** An unknown that the step would take past a bound is put on it, and the others are solved for again. */
+function stepFrom(
+  { lower, upper }: Problem,
+  { unknowns, gradient, near, far }: Local,
+  damping: number,
+): number[] {
+  const curvature = (i: number, j: number) => {
+    const at = Math.max(i, j) * UNKNOWNS + Math.min(i, j);
+    const ridge = i === j ? 1e-6 * damping * (near[at] + far[at]) + 1e-30 : 0;
+    return near[at] + Math.min(1, damping) * far[at] + ridge;
+  };
+  const pressed = (i: number) => unknowns[i] === (gradient[i] > 0 ? lower[i] : upper[i]);
+  const next = [...unknowns];
+  let free = [E, A, ALPHA, B, BETA].filter((i) => !pressed(i));
+  for (;;) {
+    const pull = (i: number) =>
+      next.reduce((sum, value, j) => sum - curvature(i, j) * (value - unknowns[j]), -gradient[i]);
+    const step = solve(
+      free.map((i) => free.map((j) => curvature(i, j))),
+      free.map(pull),
+    );
+    const out = free.findIndex(
+      (i, k) => unknowns[i] + step[k] < lower[i] || unknowns[i] + step[k] > upper[i],
+    );
+    if (out < 0) return next.map((value, i) => (free.includes(i) ? value + step[free.indexOf(i)] : value));
+    next[free[out]] = step[out] < 0 ? lower[free[out]] : upper[free[out]];
+    free = free.filter((_, k) => k !== out);
+  }
+}
+
+export function minimise(problem: Problem, start: number[]): Solution {
+  const within = (unknowns: number[]) =>
+    unknowns.map((value, i) => Math.min(problem.upper[i], Math.max(problem.lower[i], value)));
+  let here = expand(problem, within(start));
+  for (let [steps, damping, stalls] = [0, 1, 0]; steps < MAX_STEPS && stalls < 3 && damping < 1e12; steps++) {
+    let there = expand(problem, stepFrom(problem, here, damping));
+    // The valley along which E trades against a term is curved, so a long step lands on its wall. With the
+    // exponents held, the rest is nearly linear, and one more step comes back down.
+    if (there.objective >= here.objective)
+      there = expand(problem, stepFrom(holdExponents(problem, there.unknowns), there, 1));
+    if (there.objective < here.objective) {
+      stalls = here.objective - there.objective < 1e-10 * here.objective + 1e-24 ? stalls + 1 : 0;
+      here = there;
+      damping = Math.max(1e-9, damping / 4);
+    } else damping *= 8;
+  }
+  return { unknowns: here.unknowns, objective: here.objective };
+}
+
+function holdExponents(problem: Problem, unknowns: number[]): Problem {
+  const hold = (bounds: number[]) =>
+    bounds.map((bound, i) => (i === ALPHA || i === BETA ? unknowns[i] : bound));
+  return { ...problem, lower: hold(problem.lower), upper: hold(problem.upper) };
+}

@@ -1,0 +1,67 @@
+/** What can be done to a sweep as a whole, besides starting it. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { stopJobs } from '../jobs/control.ts';
+import type { Entry } from '../jobs/folder-registry.ts';
+import { isActive } from '../jobs/job-state.ts';
+import { jobRegistry } from '../jobs/registry.ts';
+import { jobStatus } from '../jobs/state.ts';
+import { refusal } from '../system/errors.ts';
+import { listFolder, remove, removeStaging } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import {
+  environmentFile,
+  hasSweep,
+  readSweep,
+  sweepFiles,
+  sweepJobFolders,
+  sweepOutputs,
+  sweepRegistry,
+  writeSweep,
+} from './record.ts';
+
+const stateOf = (folder: string) => jobStatus({ id: path.basename(folder), folder }).state;
+
+/** Lists a sweep that was moved, copied or made in another workspace. It starts nothing. */
+export async function openSweep(folder: string): Promise<Entry> {
+  if (!hasSweep(folder))
+    throw refusal(
+      'no-such-sweep',
+      `${folder} is not a sweep's folder.`,
+      'Give the folder that holds anneal-sweep.json.',
+    );
+  const [entry] = await sweepRegistry.register([folder]);
+  await jobRegistry.register(sweepJobFolders(folder).filter((job) => stateOf(job) !== 'queued'));
+  return entry;
+}
+
+export function stopSweep({ folder }: Entry, force: boolean): Promise<void> {
+  const stop = () =>
+    stopJobs(
+      sweepJobFolders(folder).filter((job) => isActive(stateOf(job))),
+      force,
+    );
+  return withLock(sweepFiles(folder).lock, stop);
+}
+
+export function renameSweep({ folder }: Entry, name: string): Promise<void> {
+  return withLock(sweepFiles(folder).lock, () => writeSweep(folder, { ...readSweep(folder), name }));
+}
+
+/** Removes the sweep's jobs and its record. Whatever else the user keeps in its folder stays. */
+export async function deleteSweep({ id, folder }: Entry): Promise<void> {
+  const { lock } = sweepFiles(folder);
+  await withLock(lock, () => {
+    const entryAt = jobRegistry.locator();
+    const jobs = sweepJobFolders(folder).map((job) => ({ entry: entryAt(job), state: stateOf(job) }));
+    if (jobs.some(({ entry, state }) => state === 'running' || (entry && state === 'queued')))
+      throw refusal('job-active', 'The sweep is still under way.', 'Stop it first.');
+    // The record goes last, so that a deletion that is cut short can be repeated.
+    sweepOutputs(folder).forEach(remove);
+    removeStaging(folder);
+    for (const { entry } of jobs) if (entry) jobRegistry.unregister(entry.id);
+  });
+  [lock, environmentFile(id)].forEach(remove);
+  if (listFolder(folder).length === 0) fs.rmdirSync(folder);
+  sweepRegistry.unregister(id);
+}

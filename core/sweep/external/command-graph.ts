@@ -1,0 +1,112 @@
+/**
+ * A sweep with someone else's trainer. One job trains a trunk to all its branch points, since a stranger's trainer
+ * may not stop and go on exactly. Its branches wait for its end, and then run if their checkpoint is there.
+ */
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { hasJob, readSpec, type Need } from '../../jobs/folder.ts';
+import { isActive } from '../../jobs/job-state.ts';
+import { listFolder } from '../../system/files.ts';
+import { nodeExecutable } from '../../system/paths.ts';
+import { byTrunk } from '../design.ts';
+import { relativeFolder, stateIn, type Graph, type Order, type SweepJob } from '../graph.ts';
+import { UNIT_MARKS } from '../names.ts';
+import { branchFolder, environmentFile, sweepFiles, type Branch, type Trunk } from '../record.ts';
+import { ENVIRONMENT_VARIABLE } from './environment.ts';
+import { COMMAND_KIND, parseCommandTask, resolveTask, RESULT_FILE, type CommandTask } from './task.ts';
+import type { CommandTrainer } from './trainer.ts';
+import { branchValues, runValues } from './values.ts';
+
+/** In the order of their last branch points. */
+export function trunkJobFolders(sweep: string, trunk: Trunk): string[] {
+  const { trunks } = sweepFiles(sweep);
+  return listFolder(trunks)
+    .filter((name) => name.startsWith(`${trunk.name}_to_`))
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    .map((name) => path.join(trunks, name))
+    .filter(hasJob);
+}
+
+const isUnderWay = (folder: string) => isActive(stateIn(folder)?.state ?? 'stopped');
+
+function commandJob({ record }: Order, folder: string, task: CommandTask, after: string[]): SweepJob {
+  const needs = after.map((other): Need => ({ folder: relativeFolder(folder, other), until: 'ended' }));
+  // A job's spec never changes, so a mended command takes a new job. What the old one wrote to {out} stays.
+  const spec = hasJob(folder) && !isUnderWay(folder) ? readSpec(folder) : null;
+  const same = isDeepStrictEqual([spec?.task, spec?.needs], JSON.parse(JSON.stringify([task, needs])));
+  return {
+    kind: COMMAND_KIND,
+    name: path.basename(folder),
+    folder,
+    task,
+    needs,
+    sweep: record.id,
+    outputs: [RESULT_FILE],
+    worker: { node: nodeExecutable(), environment: { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) } },
+    command: resolveTask(folder, task).argv,
+    replaces: spec !== null && !same,
+    furnish() {},
+  };
+}
+
+function trunkGraph(order: Order, trainer: CommandTrainer, trunk: Trunk, wanted: Branch[]): Graph {
+  const { folder: sweep, record, only } = order;
+  const { trunks } = sweepFiles(sweep);
+  const run = runValues(trainer, record.settings, trunk);
+  const trunkOut = `../../trunks/${trunk.name}`;
+  const open = wanted.filter(
+    (branch) => only === 'trunk' || stateIn(branchFolder(sweep, branch))?.state !== 'done',
+  );
+  if (open.length === 0) return { jobs: [], missing: [] };
+
+  const taskFor = (points: number[]): CommandTask => ({
+    phase: 'trunk',
+    trainer,
+    values: run,
+    points,
+    trunkOut,
+  });
+  const lookFor = (points: number[]) => resolveTask(path.join(trunks, trunk.name), taskFor(points));
+  const underWay = trunkJobFolders(sweep, trunk).filter(isUnderWay);
+  const promised = underWay.flatMap((job) => parseCommandTask(job).points);
+  const points = [...new Set(open.map(({ branch }) => branch))];
+  const absent = lookFor(points).absent.filter((point) => !promised.includes(point));
+  const canTrain = trainer.trunk && only !== 'decay';
+
+  // They are queued already, unless that was in another workspace.
+  const jobs = underWay.map((job) => commandJob(order, job, parseCommandTask(job), []));
+  if (absent.length > 0 && canTrain) {
+    const name = `${trunk.name}_to_${UNIT_MARKS[record.settings.unit]}${Math.max(...absent)}`;
+    // A job of that name that is done has lost its checkpoints since, and cannot be run again.
+    let folder = path.join(trunks, name);
+    for (let copy = 2; stateIn(folder)?.state === 'done'; copy++)
+      folder = path.join(trunks, `${name}_${copy}`);
+    const earlier = hasJob(folder) ? parseCommandTask(folder).points : [];
+    jobs.push(
+      commandJob(
+        order,
+        folder,
+        taskFor(absent.every((point) => earlier.includes(point)) ? earlier : absent),
+        underWay,
+      ),
+    );
+  }
+  const makers = jobs.map(({ folder, task }) => ({ folder, points: (task as CommandTask).points }));
+  for (const branch of only === 'trunk' ? [] : open) {
+    const task: CommandTask = {
+      ...taskFor([branch.branch]),
+      phase: 'decay',
+      values: branchValues(run, branch),
+    };
+    const after = makers.filter((maker) => maker.points.includes(branch.branch)).map((maker) => maker.folder);
+    jobs.push(commandJob(order, branchFolder(sweep, branch), task, after));
+  }
+  return { jobs, missing: absent.length > 0 && !canTrain ? [lookFor(absent).missing] : [] };
+}
+
+export function commandGraph(order: Order, trainer: CommandTrainer): Graph {
+  const graphs = byTrunk(order.record.trunks, order.wanted).map(([trunk, wanted]) =>
+    trunkGraph(order, trainer, trunk, wanted),
+  );
+  return { jobs: graphs.flatMap(({ jobs }) => jobs), missing: graphs.flatMap(({ missing }) => missing) };
+}

@@ -1,0 +1,29 @@
+/**
+ * Someone else's trainer needs the shell that started the sweep: its conda environment, its choice of GPU, its
+ * keys. The supervisor may have been started from another, so that environment is stored.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+
+/** Tells a worker where the stored environment is. */
+export const ENVIRONMENT_VARIABLE = 'ANNEAL_ENVIRONMENT_FILE';
+
+const FORMAT: RecordFormat<{ variables: Record<string, string | undefined> }> = {
+  version: 1,
+  schema: z.object({ variables: z.record(z.string(), z.string()) }),
+};
+
+export function saveEnvironment(file: string): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.chmodSync(path.dirname(file), 0o700);
+  writeRecord(file, FORMAT, { variables: { ...process.env } });
+  fs.chmodSync(file, 0o600);
+}
+
+/** The worker's own where none is stored. */
+export function storedEnvironment(): NodeJS.ProcessEnv {
+  const file = process.env[ENVIRONMENT_VARIABLE];
+  return (file ? readRecord(file, FORMAT)?.variables : undefined) ?? process.env;
+}

@@ -1,0 +1,86 @@
+/** Finds the files that a path template stands for, on the machine that runs this. */
+import os from 'node:os';
+import path from 'node:path';
+import { listFolder, statIfPresent } from '../../system/files.ts';
+import { formatPlaceholder, parseTemplate, type Placeholder, type Values } from './template.ts';
+
+/** Text; any text within a name; or a number that is to be found. */
+type Piece = string | { any: true } | Placeholder;
+
+export interface Found {
+  path: string;
+  /** The number in the place of the open placeholder. */
+  number?: number;
+}
+
+/** As a shell would, at the start of a word. */
+export const expandHome = (word: string): string => word.replace(/^~(?=$|[\\/])/, () => os.homedir());
+
+/** A `*` in the template is a wildcard, and one in a value is text. */
+function namesOf(
+  template: string,
+  values: Values,
+  dir: string,
+  open?: string,
+): { root: string; names: Piece[][] } {
+  const pieces = parseTemplate(template).flatMap((piece): Piece[] => {
+    if (typeof piece === 'string')
+      return piece.split(/(\*)/).map((part) => (part === '*' ? { any: true } : part));
+    return piece.name === open ? [piece] : [formatPlaceholder(piece, values).join(',')];
+  });
+  const fixed = pieces.findIndex((piece) => typeof piece !== 'string');
+  const start = expandHome((pieces.slice(0, fixed < 0 ? undefined : fixed) as string[]).join(''));
+  const { root } = path.parse(start);
+  const names: Piece[][] = [[]];
+  for (const piece of [start.slice(root.length), ...(fixed < 0 ? [] : pieces.slice(fixed))]) {
+    const [first, ...others] =
+      typeof piece === 'string' ? piece.split(path.sep === '/' ? '/' : /[\\/]/) : [piece];
+    names[names.length - 1].push(first);
+    names.push(...others.map((name) => [name]));
+  }
+  return { root: path.resolve(dir, root), names };
+}
+
+function matchName(pieces: Piece[], { path: folder, number }: Found): Found[] {
+  if (pieces.every((piece) => typeof piece === 'string'))
+    return [{ path: path.join(folder, pieces.join('')), number }];
+  const numbers = pieces.filter((piece) => typeof piece === 'object' && 'name' in piece);
+  const source = pieces.map((piece) =>
+    typeof piece === 'string'
+      ? piece.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+      : 'any' in piece
+        ? '.*?'
+        : '(?<!\\d)(\\d+)(?!\\d)',
+  );
+  const pattern = new RegExp(`^${source.join('')}$`, 's');
+  return listFolder(folder).flatMap((name) => {
+    const digits = pattern.exec(name)?.slice(1);
+    if (!digits) return [];
+    const found = number ?? (numbers.length > 0 ? Number(digits[0]) - numbers[0].offset : undefined);
+    const agrees = numbers.every(
+      (piece, i) => formatPlaceholder(piece, { [piece.name]: found as number })[0] === digits[i],
+    );
+    return agrees ? { path: path.join(folder, name), number: found } : [];
+  });
+}
+
+/** Oldest first. `open` names a placeholder that matches any number. */
+export function findFiles(template: string, values: Values, dir: string, open?: string): Found[] {
+  const { root, names } = namesOf(template, values, dir, open);
+  return names
+    .reduce<Found[]>((found, name) => found.flatMap((each) => matchName(name, each)), [{ path: root }])
+    .flatMap((found) => {
+      const stats = statIfPresent(found.path);
+      return stats ? { found, time: stats.mtimeMs } : [];
+    })
+    .sort((a, b) => a.time - b.time)
+    .map(({ found }) => found);
+}
+
+/** The trunk's checkpoints by branch point, ascending. Of several for one point, the newest counts. */
+export function findCheckpoints(pattern: string, values: Values, dir: string): Map<number, string> {
+  const found = findFiles(pattern, values, dir, 'branch').map(
+    (each) => [each.number as number, each.path] as const,
+  );
+  return new Map([...new Map(found)].sort(([a], [b]) => a - b));
+}

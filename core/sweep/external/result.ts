@@ -1,0 +1,122 @@
+/** Reads a finished decay's loss, parameters and tokens from its log or its CSV files, and keeps them. */
+import path from 'node:path';
+import { z } from 'zod';
+import { decodeFile } from '../../formats/encoding.ts';
+import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { decimalMarkOf, parseLocalAmount } from '../../formats/numbers.ts';
+import { fieldIndex } from '../../formats/table-records.ts';
+import { openTable } from '../../formats/table.ts';
+import { attemptFiles, attemptsOf } from '../../jobs/folder.ts';
+import { AnnealError, refusal, toProblem } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { abridge } from '../../system/units.ts';
+import { isReading } from './check.ts';
+import { findFiles } from './patterns.ts';
+import { parseCommandTask, resolveTask, RESULT_FILE, type Resolved } from './task.ts';
+import { fill } from './template.ts';
+import type { CommandTrainer, Reading } from './trainer.ts';
+
+/** The log opens with the command, in which a pattern such as `loss (\S+)` may well match. */
+export const COMMAND_PROMPT = '$ ';
+
+const measured = z.number().nullable();
+const resultSchema = z.object({
+  loss: measured,
+  params: measured,
+  tokens: measured,
+  checkpoint: z.string().nullable(),
+  /** Why a value is missing. */
+  notes: z.array(z.string()),
+  /** How the values were read, so that they are read again when that changes. */
+  method: z.string(),
+});
+export type CommandResult = z.infer<typeof resultSchema>;
+const RESULT_FORMAT: RecordFormat<CommandResult> = { version: 1, schema: resultSchema };
+
+const unreadable = (message: string) => refusal('no-result', message, '');
+
+function* logLines(folder: string): Generator<string> {
+  for (const attempt of attemptsOf(folder)) {
+    const { log } = attemptFiles(folder, attempt);
+    let pending = '';
+    for (const piece of statIfPresent(log) ? decodeFile(log, 'utf-8') : []) {
+      const lines = (pending + piece).split('\n');
+      pending = lines.pop() as string;
+      yield* lines.filter((line) => !line.startsWith(COMMAND_PROMPT));
+    }
+  }
+}
+
+function lastInLog(folder: string, pattern: string): number {
+  const expression = new RegExp(pattern, 'g');
+  let last: string | undefined;
+  for (const line of logLines(folder))
+    for (const match of line.matchAll(expression)) last = match.slice(1).find(Boolean) ?? last;
+  if (last === undefined) throw unreadable(`nothing in the log matches ${pattern}`);
+  // `\S+` also takes the comma or the bracket that follows a number in a progress bar.
+  const value = parseLocalAmount(last.replace(/[,.;)\]}]+$/, ''), '.');
+  if (value === null) throw unreadable(`the log's last match is "${last}", which is not a number`);
+  return value;
+}
+
+function lastInColumn({ csv, column }: { csv: string; column: string }, { values, cwd }: Resolved): number {
+  const file = findFiles(csv, values, cwd).at(-1)?.path;
+  if (!file) throw unreadable(`there is no file ${fill(csv, values)} in ${cwd}`);
+  const { fields, rows } = openTable(file, column);
+  const index = fieldIndex(fields, column);
+  if (index < 0) throw unreadable(`${file} has no column "${column}", only ${abridge(fields)}`);
+  // Loggers leave a column blank in the rows that are about other metrics.
+  const recent: string[] = [];
+  for (const [cells] of rows) if (cells[index]?.trim() && recent.push(cells[index]) > 100) recent.shift();
+  if (recent.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
+  const value = parseLocalAmount(recent[recent.length - 1], decimalMarkOf(recent) ?? '.');
+  if (value === null)
+    throw unreadable(`the last "${column}" in ${file} is "${recent.at(-1)}", which is not a number`);
+  return value;
+}
+
+const methodOf = ({ loss, params, tokens, finalCheckpoint }: CommandTrainer) =>
+  JSON.stringify({ loss, params, tokens, finalCheckpoint });
+
+export function readResult(folder: string): CommandResult | null {
+  return readRecord(path.join(folder, RESULT_FILE), RESULT_FORMAT);
+}
+
+/** A value that cannot be read fails no job: its way of reading can be mended, and nothing need be trained again. */
+export function collectResult(folder: string, trainer: CommandTrainer): CommandResult {
+  const task = parseCommandTask(folder);
+  const resolved = resolveTask(folder, { ...task, values: { ...trainer.variables, ...task.values } });
+  const { setting, budget, unit } = task.values as { setting: string; budget: number; unit: string };
+  const notes: string[] = [];
+  const read = (what: string, reading: Reading) => {
+    try {
+      return 'pattern' in reading ? lastInLog(folder, reading.pattern) : lastInColumn(reading, resolved);
+    } catch (error) {
+      const { message } = error instanceof AnnealError ? error : toProblem(error);
+      notes.push(`The ${what} could not be read: ${message.replace(/\.$/, '')}.`);
+      return null;
+    }
+  };
+  const { loss, params, tokens = unit === 'tokens' ? { perUnit: 1 } : undefined, finalCheckpoint } = trainer;
+  const stated = typeof params === 'object' && 'bySetting' in params ? params.bySetting[setting] : params;
+  const checkpoint =
+    finalCheckpoint && findFiles(finalCheckpoint, resolved.values, resolved.cwd).at(-1)?.path;
+  if (finalCheckpoint && !checkpoint)
+    notes.push(`The command left no ${fill(finalCheckpoint, resolved.values)}.`);
+  const result = {
+    loss: loss ? read('loss', loss) : null,
+    params: isReading(stated) ? read('parameters', stated) : ((stated as number | undefined) ?? null),
+    tokens: isReading(tokens) ? read('tokens', tokens) : tokens ? tokens.perUnit * budget : null,
+    checkpoint: checkpoint ?? null,
+    notes,
+    method: methodOf(trainer),
+  };
+  writeRecord(path.join(folder, RESULT_FILE), RESULT_FORMAT, result);
+  return result;
+}
+
+/** Reads a finished decay's values again if some were missing, or if the way to read them has changed. */
+export function refreshResult(folder: string, trainer: CommandTrainer): void {
+  const result = readResult(folder);
+  if (result?.method !== methodOf(trainer) || result.notes.length > 0) collectResult(folder, trainer);
+}

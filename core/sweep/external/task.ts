@@ -1,0 +1,81 @@
+/** A job that runs someone else's trainer, and how its templates become a command on the machine that runs it. */
+import path from 'node:path';
+import { z } from 'zod';
+import { readSpec } from '../../jobs/folder.ts';
+import { refusal } from '../../system/errors.ts';
+import type { MissingPoints } from '../graph.ts';
+import { expandHome, findCheckpoints } from './patterns.ts';
+import { fill, fillArguments, type Values } from './template.ts';
+import { commandTrainerSchema } from './trainer.ts';
+import { trunkValues } from './values.ts';
+
+export const COMMAND_KIND = 'sweep-command';
+export const RESULT_FILE = 'result.json';
+
+const taskSchema = z.object({
+  phase: z.enum(['trunk', 'decay']),
+  trainer: commandTrainerSchema,
+  values: z.record(z.string(), z.union([z.string(), z.number(), z.array(z.number())])),
+  /** The checkpoints that a trunk must save, or the one that a decay starts from. */
+  points: z.array(z.number()),
+  /** The trunk's `{out}`, relative to the job's folder. */
+  trunkOut: z.string(),
+});
+export type CommandTask = z.infer<typeof taskSchema>;
+
+export function parseCommandTask(folder: string): CommandTask {
+  const parsed = taskSchema.safeParse(readSpec(folder).task);
+  if (parsed.success) return parsed.data;
+  throw refusal(
+    'damaged-file',
+    `The job.json in ${folder} is damaged.`,
+    'Delete that job, and run the sweep again.',
+  );
+}
+
+export interface Resolved {
+  cwd: string;
+  out: string;
+  values: Values;
+  argv: string[];
+  /** The task's points that have no checkpoint. */
+  absent: number[];
+  /** Words for those. */
+  missing: MissingPoints;
+}
+
+export function resolveTask(
+  folder: string,
+  { phase, trainer, values: given, points, trunkOut }: CommandTask,
+): Resolved {
+  const cwd = path.resolve(expandHome(trainer.dir));
+  const ofTrunk = { ...given, out: path.resolve(folder, trunkOut) };
+  const saved = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
+  const pathOf = (branch: number) =>
+    saved.get(branch) ?? path.resolve(cwd, expandHome(fill(trainer.checkpoint, { ...ofTrunk, branch })));
+  const absent = points.filter((point) => !saved.has(point));
+
+  let values: Values = { ...given, out: path.join(folder, 'output'), checkpoint: pathOf(points[0]) };
+  let templates = trainer.decay;
+  if (phase === 'trunk') {
+    const from = [...saved.keys()].findLast((point) => point < absent[0]);
+    const resume = from !== undefined && trainer.trunkResume;
+    values = { ...trunkValues(ofTrunk, absent), ...(resume && { checkpoint: pathOf(from), branch: from }) };
+    templates = [...(trainer.trunk ?? []), ...(resume || [])];
+  }
+
+  // Paths are told from the deepest folder that they share.
+  const files = [...absent.map(pathOf), ...saved.values()];
+  let where = path.dirname(files[0]);
+  const holdsAll = () => files.every((file) => file.startsWith(path.join(where, path.sep)));
+  while (!holdsAll() && where !== path.dirname(where)) where = path.dirname(where);
+  const names = files.map((file) => path.relative(where, file));
+  return {
+    cwd,
+    out: values.out as string,
+    values,
+    argv: fillArguments(templates, values).map(expandHome),
+    absent,
+    missing: { where, wanted: names.slice(0, absent.length), present: names.slice(absent.length) },
+  };
+}

@@ -1,0 +1,69 @@
+/**
+ * Templates: `{name}` is a value, `{branch:03}` pads it with zeros, `{branch-1}` counts from 0, and `{{` and `}}`
+ * are braces. A value is never read again as a template or split into words, and no shell sees it. Pure.
+ */
+import { refusal } from '../../system/errors.ts';
+
+export type Value = string | number | number[];
+export type Values = Record<string, Value>;
+
+export interface Placeholder {
+  name: string;
+  offset: number;
+  width: number;
+  /** `{branches...}`, which becomes an argument for each value. */
+  spread: boolean;
+}
+
+const PIECE = /\{\{|\}\}|\{([A-Za-z_]\w*)(?:([+-]\d{1,9})?(?::0(\d{1,2})d?)?)(\.\.\.)?\}/g;
+
+/** Braces around anything but a name, as in JSON, stay text. */
+export function parseTemplate(template: string): (string | Placeholder)[] {
+  const pieces: (string | Placeholder)[] = [];
+  let end = 0;
+  for (const match of template.matchAll(PIECE)) {
+    const [whole, name, offset = 0, width = 0, spread] = match;
+    pieces.push(template.slice(end, match.index));
+    pieces.push(name ? { name, offset: Number(offset), width: Number(width), spread: !!spread } : whole[0]);
+    end = match.index + whole.length;
+  }
+  return [...pieces, template.slice(end)].filter((piece) => piece !== '');
+}
+
+export const usesName = (templates: string[], name: string): boolean =>
+  templates.flatMap(parseTemplate).some((piece) => typeof piece !== 'string' && piece.name === name);
+
+export function formatPlaceholder({ name, offset, width }: Placeholder, values: Values): string[] {
+  if (!Object.hasOwn(values, name)) {
+    const known = Object.keys(values).map((each) => `{${each}}`);
+    throw refusal(
+      'bad-template',
+      `{${name}} has no value here.`,
+      `Use one of ${known.join(', ')}; define it under "variables"; or write {{${name}}} for the text itself.`,
+    );
+  }
+  return [values[name]].flat().map((value) => {
+    if (typeof value === 'string' && offset !== 0)
+      throw refusal(
+        'bad-template',
+        `{${name}} is text, and nothing can be added to it.`,
+        'Leave the offset out.',
+      );
+    return (typeof value === 'number' ? String(value + offset) : value).padStart(width, '0');
+  });
+}
+
+export function fill(template: string, values: Values): string {
+  const text = (piece: string | Placeholder) =>
+    typeof piece === 'string' ? piece : formatPlaceholder(piece, values).join(',');
+  return parseTemplate(template).map(text).join('');
+}
+
+export function fillArguments(templates: string[], values: Values): string[] {
+  return templates.flatMap((template) => {
+    const [only, ...more] = parseTemplate(template);
+    return typeof only === 'object' && only.spread && more.length === 0
+      ? formatPlaceholder(only, values)
+      : fill(template, values);
+  });
+}

@@ -1,0 +1,36 @@
+/** A command written as one line: split into arguments by a POSIX shell's quoting, and nothing else of a shell. Pure. */
+import { refusal } from '../../system/errors.ts';
+import { shellQuote } from '../../train/command-line.ts';
+
+const WORD = /(?:[^\s'"\\]|\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*")+|(\S)/g;
+const QUOTED = /\\([^])|'([^']*)'|"((?:[^"\\]|\\[^])*)"/g;
+const OPERATOR = /^(\|\|?|&&?|;|[\d&]?[<>].*)$/;
+
+export function splitWords(line: string): string[] {
+  const words = [...line.matchAll(WORD)].flatMap(([word, stray]) => {
+    if (stray)
+      throw refusal(
+        'bad-command',
+        `The command has a ${stray} that is never closed.`,
+        'Close it, or put a backslash before it.',
+      );
+    if (OPERATOR.test(word)) {
+      throw refusal(
+        'bad-command',
+        `The command has "${word}", and no shell runs it.`,
+        'Put the pipeline into a script and call that, or quote it if it is an argument. The output is logged anyway.',
+      );
+    }
+    // A backslash at the end of a line joins it to the next.
+    if (/^(\\\n)+$/.test(word)) return [];
+    return word.replace(QUOTED, (_, escaped?: string, single?: string, double?: string) =>
+      escaped === '\n' ? '' : (escaped ?? single ?? (double as string).replace(/\\(["\\$`])/g, '$1')),
+    );
+  });
+  return words;
+}
+
+/** The inverse. Placeholders are left bare, to be easy to read. */
+export function joinWords(words: string[]): string {
+  return words.map((word) => (/^[\w@%+=:,./{}~*-]+$/.test(word) ? word : shellQuote(word))).join(' ');
+}

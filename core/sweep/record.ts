@@ -1,0 +1,124 @@
+/**
+ * A sweep's folder: one record of what the sweep is, and a job for every stretch of a trunk and every branch.
+ * The record only grows. The sweep's state is not in it, but follows from the jobs.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { engineChoiceSchema } from '../engine/choice.ts';
+import { layoutSchema } from '../engine/layout.ts';
+import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
+import { folderRegistry, type Entry } from '../jobs/folder-registry.ts';
+import { hasJob, jobIdSchema } from '../jobs/folder.ts';
+import { refusal } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
+import { workspacePath } from '../system/paths.ts';
+import { settingsSchema, textSchema } from '../train/settings-schema.ts';
+import { commandTrainerSchema } from './external/trainer.ts';
+
+/** These become the names of folders. */
+const nameSchema = z.string().regex(/^h[\w.+-]+$/);
+
+const trunkSchema = z.object({
+  name: nameSchema,
+  size: z.object({ hidden: z.int(), depth: z.int(), heads: z.int() }),
+  lr: z.number(),
+  seed: z.int(),
+  /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
+  model: z.object({ layout: layoutSchema, parameters: z.int(), tokensTrain: z.number() }).optional(),
+});
+export type Trunk = z.infer<typeof trunkSchema>;
+
+const branchSchema = z.object({
+  tag: nameSchema,
+  trunk: nameSchema,
+  budget: z.int(),
+  branch: z.int(),
+  decay: z.int(),
+  decayRatio: z.number(),
+  minDecay: z.number(),
+  decayType: z.enum(['cosine', 'linear', 'sqrt']),
+});
+export type Branch = z.infer<typeof branchSchema>;
+
+const ownTrainerSchema = textSchema.extend({
+  initFrom: z.string().optional(),
+  startStep: z.int(),
+  engine: engineChoiceSchema,
+  cpu: z.string(),
+  notes: z.array(z.string()),
+});
+export type OwnTrainer = z.infer<typeof ownTrainerSchema>;
+
+const recordSchema = z.object({
+  id: jobIdSchema,
+  name: z.string(),
+  createdAt: z.string(),
+  /** What the trunks share, and the decay rule that was last asked for. */
+  settings: settingsSchema,
+  trainer: z.union([z.object({ own: ownTrainerSchema }), z.object({ command: commandTrainerSchema })]),
+  trunks: z.array(trunkSchema),
+  branches: z.array(branchSchema),
+});
+export type SweepRecord = z.infer<typeof recordSchema>;
+const RECORD_FORMAT: RecordFormat<SweepRecord> = { version: 1, schema: recordSchema };
+
+export function sweepFiles(folder: string) {
+  const at = (name: string) => path.join(folder, name);
+  return {
+    // Not "sweep.json", which is what users call their sweep files.
+    record: at('anneal-sweep.json'),
+    /** The list of text files for each seed, and the checkpoint that the trunks start from. */
+    inputs: at('inputs'),
+    trunks: at('trunks'),
+    branches: at('branches'),
+    /** Held while the sweep is changed. */
+    lock: at('.sweep.lock'),
+  };
+}
+
+export function sweepOutputs(folder: string): string[] {
+  const { inputs, trunks, branches, record } = sweepFiles(folder);
+  return [inputs, trunks, branches, record];
+}
+
+export const sourcesFile = (folder: string, seed: number): string =>
+  path.join(sweepFiles(folder).inputs, `sources-${seed}.json`);
+export const initFolder = (folder: string): string => path.join(sweepFiles(folder).inputs, 'init');
+export const branchFolder = (folder: string, { tag }: Branch): string =>
+  path.join(sweepFiles(folder).branches, tag);
+
+/** The submitter's environment may hold keys, so it stays in the workspace, where only the user can read it. */
+export const environmentFile = (id: string): string => workspacePath('environments', `${id}.json`);
+
+export function sweepJobFolders(folder: string): string[] {
+  const { trunks, branches } = sweepFiles(folder);
+  return [trunks, branches]
+    .flatMap((parent) => listFolder(parent).map((name) => path.join(parent, name)))
+    .filter(hasJob);
+}
+
+export const hasSweep = (folder: string): boolean => fs.existsSync(sweepFiles(folder).record);
+export const readSweep = (folder: string): SweepRecord =>
+  requireRecord(sweepFiles(folder).record, RECORD_FORMAT);
+export const writeSweep = (folder: string, record: SweepRecord): void =>
+  writeRecord(sweepFiles(folder).record, RECORD_FORMAT, record);
+
+export const sweepRegistry = folderRegistry('sweeps', {
+  holds: hasSweep,
+  idIn: (folder) => readSweep(folder).id,
+});
+
+export function noSuchSweep(name: string): Error {
+  return refusal(
+    'no-such-sweep',
+    `There is no sweep "${name}" in this workspace.`,
+    '`anneal sweep list` lists them.',
+  );
+}
+
+export function requireSweep(id: string): Entry {
+  const entry = sweepRegistry.byId(id);
+  if (!entry) throw noSuchSweep(id);
+  return entry;
+}
