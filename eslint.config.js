@@ -41,6 +41,7 @@ const PURE = [
   'sweep/figures',
   'sweep/lists',
   'sweep/names',
+  'sweep/presets',
   'sweep/results',
   'system/errors',
   'system/units',

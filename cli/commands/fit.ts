@@ -5,7 +5,7 @@ import { figureSvg } from '../../core/charts/svg.ts';
 import { parseAmount } from '../../core/formats/numbers.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import type { Fit } from '../../core/scaling/fit.ts';
-import { allocate, CONFIDENCE, flopsOf, type Point } from '../../core/scaling/law.ts';
+import { allocate, CONFIDENCE, usualCompute, type Point } from '../../core/scaling/law.ts';
 import {
   coefficientRows,
   formatCount,
@@ -44,7 +44,7 @@ export function addComputeOption(command: Command): Command {
 /** The JSON and the text for a fit. */
 export function presentFit(fit: Fit, points: Point[], notes: string[], { compute }: ComputeOption) {
   const { law, intervals, objective, heldOut } = fit;
-  const best = allocate(fit, compute ?? 10 * Math.max(...points.map(flopsOf)));
+  const best = allocate(fit, compute ?? usualCompute(points));
   const json = {
     ...law,
     intervals,

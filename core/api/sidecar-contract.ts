@@ -19,6 +19,7 @@ import type { RunSources } from '../train/run-files.ts';
 import type { RunSeries } from '../train/series.ts';
 import { runRequestSchema, textSchema } from '../train/settings-schema.ts';
 import { byId, nothing, typed } from './common.ts';
+import type { Recognised } from './recognise.ts';
 
 export const samplingSchema = z.object({
   checkpoint: z.string(),
@@ -61,6 +62,7 @@ export const sweepWork = {
 
 export const sidecarContract = {
   ...sweepWork,
+  recognise: { input: z.object({ paths: z.array(z.string()).min(1) }), output: typed<Recognised>() },
   overview: { input: textSchema, output: typed<TextOverview>() },
   plan: {
     input: z.object({ request: runRequestSchema, hardware: typed<Hardware>() }),

@@ -1,4 +1,5 @@
 /** The entry point of a sidecar. It answers the host that started it, and ends with it. */
+import { recognise } from '../api/recognise.ts';
 import { sidecarContract } from '../api/sidecar-contract.ts';
 import { cpuChoice, type EngineChoice } from '../engine/choice.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -40,6 +41,7 @@ function metricsOf(id: string) {
 
 const call = dispatcher(sidecarContract, {
   ...sweepHandlers,
+  recognise: ({ paths }) => recognise(paths),
   overview: (text) => overviewOf(text.data, text),
 
   plan: ({ request, hardware }, { signal }) => unlessCancelled(signal, () => planRun(request, hardware)),

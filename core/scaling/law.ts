@@ -23,6 +23,9 @@ export const CONFIDENCE = 0.95;
 /** The usual count for a transformer: two operations a weight and token forward, and four back. */
 export const flopsOf = ({ params, tokens }: Omit<Point, 'loss'>): number => 6 * params * tokens;
 
+/** The compute budget to plan for when none is named: ten times that of the largest run. */
+export const usualCompute = (points: Point[]): number => 10 * Math.max(...points.map(flopsOf));
+
 /** Null at a size or a length that a law with one term was not fitted at. */
 export function predictLoss(
   { E, A, B, alpha, beta, floors }: Law,

@@ -41,3 +41,17 @@ export const sizeText = ({ hidden, depth, heads }: Size): string => `${hidden}-$
 /** Small rates as people write them: 5e-4, not 0.0005. */
 export const rateText = (rate: number): string =>
   rate > 0 && rate < 0.01 ? rate.toExponential() : String(rate);
+
+/** Round budgets the short way, as they can be typed. */
+export function budgetText(budget: number): string {
+  const [size, suffix] =
+    (
+      [
+        [1e12, 'T'],
+        [1e9, 'B'],
+        [1e6, 'M'],
+        [1e3, 'k'],
+      ] as const
+    ).find(([each]) => budget % each === 0) ?? [];
+  return size && budget >= 1e5 ? `${budget / size}${suffix}` : String(budget);
+}

@@ -101,11 +101,11 @@ function readValue(file: string): unknown {
 }
 
 export function isSweepFile(file: string): boolean {
-  try {
-    return path.extname(file).toLowerCase() === '.json' && 'budgets' in (readValue(file) as object);
-  } catch {
-    return false;
-  }
+  // Not parsed: one with a slip in it should be told so, and not be taken for text to train on.
+  const stats = /\.jsonc?$/i.test(file) ? statIfPresent(file) : null;
+  if (!stats?.isFile() || stats.size > MAX_BYTES || isBinary(file)) return false;
+  const [head] = decodeFile(file, detectEncoding(file, 'windows-1252').encoding);
+  return /"budgets"\s*:/.test(head);
 }
 
 function trainerOf(file: string, given: z.infer<typeof trainerSchema>): CommandTrainer {

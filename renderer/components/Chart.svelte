@@ -3,23 +3,20 @@
   import { untrack } from 'svelte';
   import { MediaQuery } from 'svelte/reactivity';
   import uPlot from 'uplot';
-  import { saveCsv, saveFile } from '../lib/save-file.ts';
-  import { alignLines, chartOptions, linesCsv, plotImage, type ChartStyle, type Line } from './chart.ts';
+  import type { Figure } from '../../core/charts/figure.ts';
+  import { saveCsv, saveFile, saveSvg } from '../lib/save-file.ts';
+  import { alignLines, chartOptions, drawErrorBars, linesCsv, plotImage, type ChartStyle } from './chart.ts';
 
-  interface Props {
-    title: string;
-    xLabel: string;
-    yLabel: string;
-    lines: Line[];
+  interface Props extends Figure {
     height: number;
     /** Small charts offer fewer controls. */
     compact?: boolean;
   }
-  let { title, xLabel, yLabel, lines, height, compact = false }: Props = $props();
+  let { title, xLabel, yLabel, lines, height, compact = false, ...scales }: Props = $props();
 
   const dark = new MediaQuery('prefers-color-scheme: dark');
-  let logX = $state(false);
-  let logY = $state(false);
+  let logX = $state(untrack(() => scales.logX ?? false));
+  let logY = $state(untrack(() => scales.logY ?? false));
   let width = $state(0);
   let zoomed = $state(false);
   let plot = $state.raw<uPlot>();
@@ -33,13 +30,28 @@
       logX,
       logY,
       dark: dark.current,
-      lines: lines.map(({ label, colour, sparse }) => ({ label, colour, sparse })),
+      lines: lines.map(({ label, colour, sparse, look, unlisted }) => ({
+        label,
+        colour,
+        sparse,
+        look,
+        unlisted,
+      })),
     }),
   );
 
   function draw(element: HTMLElement) {
     const options = chartOptions(JSON.parse(style) as ChartStyle);
-    const hooks = { setSelect: [({ select }: uPlot) => void (zoomed ||= select.width > 0)] };
+    const hooks = {
+      setSelect: [({ select }: uPlot) => void (zoomed ||= select.width > 0)],
+      draw: [
+        (drawn: uPlot) =>
+          drawErrorBars(
+            drawn,
+            untrack(() => lines),
+          ),
+      ],
+    };
     const made = untrack(() => new uPlot({ ...options, hooks, width, height }, data, element));
     made.over.addEventListener('dblclick', () => (zoomed = false));
     zoomed = false;
@@ -59,7 +71,7 @@
   }
 </script>
 
-<figure aria-label={title} data-points={data[0].length}>
+<figure aria-label={title} data-points={data[0].length} data-lines={lines.length}>
   <figcaption class="row">
     <h2 class="grow truncate">{title}</h2>
     {#if zoomed}<button type="button" class="quiet" onclick={() => (zoomed = false)}>Reset zoom</button>{/if}
@@ -69,6 +81,14 @@
     <button type="button" class="quiet" aria-pressed={logY} onclick={() => (logY = !logY)}>Log y</button>
     <button type="button" class="quiet" title="Save as a picture" onclick={savePicture}>PNG</button>
     {#if !compact}
+      <button
+        type="button"
+        class="quiet"
+        title="Save as a drawing, for a paper"
+        onclick={() => saveSvg(title, [{ title, xLabel, yLabel, lines, logX, logY }])}
+      >
+        SVG
+      </button>
       <button
         type="button"
         class="quiet"
@@ -106,6 +126,9 @@
   .plot :global(.u-legend tr) {
     margin-right: var(--space-2);
     border: 0;
+  }
+  .plot :global(.u-legend tr.unlisted) {
+    display: none;
   }
   .plot :global(.u-legend :is(th, td)) {
     padding: 2px;

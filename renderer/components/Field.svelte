@@ -9,8 +9,10 @@
     choices?: (string | [string, string])[];
     placeholder?: string;
     disabled?: boolean;
+    /** For code of several lines. */
+    rows?: number;
   }
-  let { label, value = $bindable(), help, problem, choices, placeholder, disabled }: Props = $props();
+  let { label, value = $bindable(), help, problem, choices, placeholder, disabled, rows }: Props = $props();
   const id = $props.id();
   const shared = $derived({
     id,
@@ -28,6 +30,8 @@
         <option value={option}>{text}</option>
       {/each}
     </select>
+  {:else if rows}
+    <textarea {...shared} {rows} {placeholder} spellcheck="false" bind:value></textarea>
   {:else}
     <input {...shared} class="figures" {placeholder} autocomplete="off" spellcheck="false" bind:value />
   {/if}
@@ -40,6 +44,10 @@
     flex-direction: column;
     gap: 3px;
     min-width: 0;
+  }
+  textarea {
+    font: var(--small) / 1.55 var(--mono);
+    resize: vertical;
   }
   label {
     font-weight: 540;

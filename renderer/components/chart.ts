@@ -1,41 +1,23 @@
 /** How Anneal's line charts are drawn with uPlot, and exported. */
 import uPlot from 'uplot';
+import { drawable, PALETTE_SIZE, type Line } from '../../core/charts/figure.ts';
+import { formatTick, logTicks } from '../../core/charts/ticks.ts';
 import { toCsv } from '../../core/formats/csv-export.ts';
-import { formatCompact, formatInteger, MISSING } from '../../core/system/units.ts';
-
-export interface Line {
-  label: string;
-  x: ArrayLike<number>;
-  y: ArrayLike<number>;
-  /** Its place in the palette. */
-  colour: number;
-  /** Measured now and then, so each point is marked. */
-  sparse?: boolean;
-}
+import { formatInteger, MISSING } from '../../core/system/units.ts';
 
 export interface ChartStyle {
   xLabel: string;
   yLabel: string;
   logX: boolean;
   logY: boolean;
-  lines: Omit<Line, 'x' | 'y'>[];
+  lines: Omit<Line, 'x' | 'y' | 'low' | 'high'>[];
 }
 
-export const PALETTE_SIZE = 8;
 const HOVER_REACH_PIXELS = 30;
 
 const token = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
-const seriesColour = (place: number) => token(`--series-${place % PALETTE_SIZE}`);
-
-function formatTick(value: number | null): string {
-  if (value === null) return '';
-  const size = Math.abs(value);
-  if (size >= 1e13) return value.toExponential(0);
-  if (size >= 10_000) return formatCompact(value);
-  return size > 0 && size < 0.01
-    ? value.toExponential(2).replace(/\.?0+e/, 'e')
-    : String(Number(value.toPrecision(5)));
-}
+const seriesColour = (place: Line['colour']) =>
+  token(place === 'ink' ? '--text' : `--series-${place % PALETTE_SIZE}`);
 
 function formatValue(value: number | null | undefined): string {
   if (value == null) return MISSING;
@@ -44,9 +26,12 @@ function formatValue(value: number | null | undefined): string {
 
 /** Lines need not share their x values. What a log scale cannot show is left out. */
 export function alignLines(lines: Line[], logX: boolean, logY: boolean): uPlot.AlignedData {
-  const tables = lines.map(({ x, y }): uPlot.AlignedData => {
-    const shown = Array.from(x, (_, i) => i).filter((i) => (!logX || x[i] > 0) && (!logY || y[i] > 0));
-    return [shown.map((i) => x[i]), shown.map((i) => y[i])];
+  const tables = lines.map((line): uPlot.AlignedData => {
+    const shown = drawable(line, logX, logY);
+    const x = shown.map((i) => line.x[i]);
+    // uPlot keeps one point for each x, so points that share one are moved apart, by far less than a pixel.
+    for (let i = 1; i < x.length; i++) if (x[i] <= x[i - 1]) x[i] = x[i - 1] * (1 + 1e-12);
+    return [x, shown.map((i) => line.y[i])];
   });
   return tables.length > 1 ? uPlot.join(tables) : (tables.at(0) ?? [[]]);
 }
@@ -81,7 +66,11 @@ export function chartOptions({
     ticks: { show: false },
     values: (_, ticks) => ticks.map(formatTick),
     // uPlot itself would label only the powers of ten, and a loss seldom spans one.
-    ...(log && { splits: logTicks, filter: (_, ticks) => ticks }),
+    ...(log && {
+      splits: ({ bbox }, index, min, max) =>
+        logTicks(min, max, (index === 0 ? bbox.width / 60 : bbox.height / 20) / devicePixelRatio),
+      filter: (_, ticks) => ticks,
+    }),
   });
   const scale = (log: boolean): uPlot.Scale =>
     log ? { distr: 3, range: (_, min, max) => (min > 0 ? [min / 1.02, max * 1.02] : [1, 10]) } : {};
@@ -102,15 +91,18 @@ export function chartOptions({
     },
     series: [
       { label: xLabel, value: (_, value) => formatValue(value) },
-      ...lines.map(({ label, colour, sparse }): uPlot.Series => {
+      ...lines.map(({ label, colour, sparse, look, unlisted }): uPlot.Series => {
         const stroke = seriesColour(colour);
-        const points = { show: sparse ?? false, size: 5, fill: stroke };
+        const points = { show: sparse || look === 'points', size: sparse ? 5 : 7, fill: stroke };
         return {
           label,
           stroke,
           points,
           width: sparse ? 1.75 : 1.25,
           spanGaps: true,
+          dash: look === 'dashed' ? [6, 5] : undefined,
+          class: unlisted ? 'unlisted' : undefined,
+          ...(look === 'points' && { paths: () => null }),
           value: (_, value) => formatValue(value),
         };
       }),
@@ -118,26 +110,26 @@ export function chartOptions({
   };
 }
 
-/** Round values for a log axis, as many as have room. */
-function logTicks(plot: uPlot, axis: number, min: number, max: number): number[] {
-  const room = (axis === 0 ? plot.bbox.width / 60 : plot.bbox.height / 20) / devicePixelRatio;
-  const [low, high] = [Math.floor(Math.log10(min)), Math.ceil(Math.log10(max))];
-  const ticksAt = (mantissas: number[]) =>
-    Array.from({ length: high - low + 1 }, (_, i) => mantissas.map((each) => Number(`${each}e${low + i}`)))
-      .flat()
-      .filter((tick) => tick >= min && tick <= max);
-  const fitting = [
-    [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8],
-    [1, 2, 5],
-    [1, 3],
-  ]
-    .map(ticksAt)
-    .find((ticks) => ticks.length <= room);
-  const ticks = fitting ?? ticksAt([1]).filter((_, i, all) => i % Math.ceil(all.length / room) === 0);
-  // A narrow range may hold no round value.
-  return ticks.length > 1
-    ? ticks
-    : [0.2, 0.8].map((share) => Number((min + share * (max - min)).toPrecision(3)));
+/** A hook that draws the lines' error bars. */
+export function drawErrorBars(plot: uPlot, lines: Line[]): void {
+  const { ctx: context, bbox } = plot;
+  context.save();
+  context.beginPath();
+  context.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+  context.clip();
+  context.lineWidth = devicePixelRatio;
+  context.setLineDash([]);
+  lines.forEach(({ x, low, high, colour }, index) => {
+    if (!low || !high || !plot.series[index + 1]?.show) return;
+    context.strokeStyle = seriesColour(colour);
+    context.beginPath();
+    for (let i = 0; i < x.length; i++) {
+      context.moveTo(plot.valToPos(x[i], 'x', true), plot.valToPos(low[i], 'y', true));
+      context.lineTo(plot.valToPos(x[i], 'x', true), plot.valToPos(high[i], 'y', true));
+    }
+    context.stroke();
+  });
+  context.restore();
 }
 
 export function linesCsv(lines: Line[], xLabel: string, yLabel: string): string {
@@ -148,7 +140,8 @@ export function linesCsv(lines: Line[], xLabel: string, yLabel: string): string 
 }
 
 /** The plot on its panel's colour, with the legend drawn below it. */
-export function plotImage(plot: uPlot, lines: Line[]): Promise<Blob | null> {
+export function plotImage(plot: uPlot, all: Line[]): Promise<Blob | null> {
+  const lines = all.filter(({ unlisted }) => !unlisted);
   const source = plot.ctx.canvas;
   const lineHeight = 18 * devicePixelRatio;
   const canvas = Object.assign(document.createElement('canvas'), {

@@ -2,7 +2,23 @@ import { FIELDS, flagOf, SETTING_NAMES } from '../../core/train/settings.ts';
 
 const LABELS = new Map([
   ...SETTING_NAMES.map((name) => [flagOf(name), FIELDS[name].label] as const),
-  ...Object.entries({ '--field': 'Field', '--encoding': 'Encoding', '--out': 'Run folder' }),
+  ...Object.entries({ '--field': 'Field', '--encoding': 'Encoding', '--out': 'Output folder' }),
+  ...Object.entries({
+    '--budgets': 'Budgets',
+    '--settings': 'Model sizes',
+    '--lrs': 'Learning rates',
+    '--seeds': 'Seeds',
+  }),
+  ...Object.entries({
+    '--decay-only': 'Decays only',
+    '--trunk-only': 'Trunk only',
+    '--where': 'Only rows where',
+  }),
+  ...Object.entries({
+    '--params-column': 'Parameters',
+    '--tokens-column': 'Tokens',
+    '--loss-column': 'Loss',
+  }),
 ]);
 
 /** Messages name settings by their flags. The window names them as its form does. */

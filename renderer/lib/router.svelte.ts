@@ -4,17 +4,22 @@ export const routes = {
   runs: '#/runs',
   newRun: '#/runs/new',
   run: (id: string) => `#/runs/${id}`,
+  sweeps: '#/sweeps',
+  newSweep: '#/sweeps/new',
+  sweep: (id: string) => `#/sweeps/${id}`,
+  fit: '#/sweeps/fit',
+  fitOn: (table: string) => `#/sweeps/fit/${encodeURIComponent(table)}`,
   playground: '#/playground',
   playgroundOn: (checkpoint: string) => `#/playground/${encodeURIComponent(checkpoint)}`,
   engine: '#/engine',
 };
 
-function parse(hash: string): { section: string; argument: string } {
-  const [, section = 'runs', argument = ''] = hash.split('/');
+function parse(hash: string): { section: string; argument: string; detail: string } {
+  const [, section = 'runs', argument = '', detail = ''] = hash.split('/');
   try {
-    return { section, argument: decodeURIComponent(argument) };
+    return { section, argument: decodeURIComponent(argument), detail: decodeURIComponent(detail) };
   } catch {
-    return { section, argument: '' };
+    return { section, argument: '', detail: '' };
   }
 }
 

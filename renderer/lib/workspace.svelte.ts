@@ -7,6 +7,7 @@ import { call } from './api.ts';
 
 class Workspace {
   readonly runs = new SvelteMap<string, RunRow>();
+  readonly sweepJobs = $derived([...this.runs.values()].filter(({ sweep }) => sweep));
   loaded = $state(false);
   forecast = $state.raw<EngineForecast>();
   /** Set when the host can no longer be followed. */

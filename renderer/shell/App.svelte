@@ -3,15 +3,19 @@
   import { router } from '../lib/router.svelte.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
   import EngineScreen from '../screens/engine/EngineScreen.svelte';
+  import FitScreen from '../screens/fit/FitScreen.svelte';
   import NewRunScreen from '../screens/new-run/NewRunScreen.svelte';
+  import NewSweepScreen from '../screens/new-sweep/NewSweepScreen.svelte';
   import PlaygroundScreen from '../screens/playground/PlaygroundScreen.svelte';
   import RunScreen from '../screens/run/RunScreen.svelte';
   import RunsScreen from '../screens/runs/RunsScreen.svelte';
+  import SweepScreen from '../screens/sweep/SweepScreen.svelte';
+  import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import DropTarget from './DropTarget.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
 
-  const { section, argument } = $derived(router.current);
+  const { section, argument, detail } = $derived(router.current);
   let main: HTMLElement;
 
   // A new screen starts at its top, and the keyboard starts in it.
@@ -34,6 +38,16 @@
     {/if}
     {#if section === 'playground'}
       <PlaygroundScreen checkpoint={argument} />
+    {:else if section === 'sweeps'}
+      {#if argument === 'new'}
+        <NewSweepScreen />
+      {:else if argument === 'fit'}
+        <FitScreen file={detail} />
+      {:else if argument}
+        {#key argument}<SweepScreen id={argument} />{/key}
+      {:else}
+        <SweepsScreen />
+      {/if}
     {:else if section === 'engine'}
       <EngineScreen />
     {:else if argument === 'new'}

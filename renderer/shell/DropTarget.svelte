@@ -1,14 +1,15 @@
-<!-- The whole window takes drops: text starts a run, and a checkpoint opens in the playground. -->
+<!-- The whole window takes drops. Where a file has several uses, it asks. -->
 <script lang="ts">
+  import Dialog from '../components/Dialog.svelte';
   import Notice from '../components/Notice.svelte';
   import Working from '../components/Working.svelte';
-  import { call } from '../lib/api.ts';
   import { pathsOf, takeDrop } from '../lib/drop.ts';
-  import { router, routes } from '../lib/router.svelte.ts';
+  import { baseName } from '../lib/paths.ts';
   import { Task } from '../lib/task.svelte.ts';
-  import { draft } from '../screens/new-run/draft.svelte.ts';
+  import { usesOf, type Use } from './drop-uses.ts';
 
   const receiving = new Task<void, number>();
+  let question = $state<{ name: string; uses: Use[]; chosen: number }>();
   /** Enter and leave fire for every element that is crossed, so they are counted. */
   let depth = $state(0);
   const hasFiles = (event: DragEvent) => event.dataTransfer?.types.includes('Files') ?? false;
@@ -20,11 +21,15 @@
     const dropped = takeDrop(event.dataTransfer);
     void receiving.run(async (context) => {
       const paths = await pathsOf(dropped, context);
-      const model = await call('files.findModel', { paths }, { signal: context.signal });
-      if (model) router.go(routes.playgroundOn(model));
-      else if (location.hash === routes.newRun) draft.addText(paths);
-      else draft.openOn(paths);
+      const uses = await usesOf(paths, context.signal);
+      if (uses.length === 1) uses[0].open();
+      else question = { name: baseName(paths[0]), uses, chosen: 0 };
     });
+  }
+
+  function answer() {
+    question?.uses[question.chosen].open();
+    question = undefined;
   }
 </script>
 
@@ -36,7 +41,21 @@
 />
 
 {#if depth > 0}
-  <div class="overlay"><p class="panel">Drop text to train on it, or a checkpoint to sample from it</p></div>
+  <div class="overlay"><p class="panel">Drop text, a checkpoint, a sweep file or a table of runs</p></div>
+{/if}
+{#if question}
+  <Dialog
+    title="What is “{question.name}” for?"
+    confirm="Open"
+    onconfirm={answer}
+    onclose={() => (question = undefined)}
+  >
+    {#each question.uses as { label }, index (label)}
+      <label class="row">
+        <input type="radio" name="use" value={index} bind:group={question.chosen} />{label}
+      </label>
+    {/each}
+  </Dialog>
 {/if}
 {#if receiving.busy || receiving.problem}
   <aside class="panel stack toast" aria-label="Drop">

@@ -1,12 +1,14 @@
 <script lang="ts">
   import ChartLine from '@lucide/svelte/icons/chart-spline';
   import Cpu from '@lucide/svelte/icons/cpu';
+  import GitBranch from '@lucide/svelte/icons/git-branch';
   import PenLine from '@lucide/svelte/icons/pen-line';
   import icon from '../../resources/icon.svg';
   import { router, routes } from '../lib/router.svelte.ts';
 
   const SECTIONS = [
     { label: 'Runs', href: routes.runs, Icon: ChartLine },
+    { label: 'Sweeps', href: routes.sweeps, Icon: GitBranch },
     { label: 'Playground', href: routes.playground, Icon: PenLine },
     { label: 'Engine', href: routes.engine, Icon: Cpu },
   ];

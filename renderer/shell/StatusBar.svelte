@@ -6,15 +6,15 @@
 
   const runs = $derived([...workspace.runs.values()]);
   const running = $derived(runs.filter(({ state }) => state === 'running'));
-  const queued = $derived(runs.filter(({ state }) => state === 'queued').length);
+  const queued = $derived(runs.filter(({ state }) => state === 'queued'));
 </script>
 
 <footer class="row small muted figures">
   <span class="grow">
     {#if workspace.forecast}<a href={routes.engine}>{describeForecast(workspace.forecast)}</a>{/if}
   </span>
-  {#each running as { id, name, progress } (id)}
-    <a class="job truncate" href={routes.run(id)}>
+  {#each running as { id, name, progress, sweep } (id)}
+    <a class="job truncate" href={sweep ? routes.sweep(sweep) : routes.run(id)}>
       {name}{#if progress?.secondsLeft != null}: {Math.floor(100 * progress.fraction)} %, {formatDuration(
           progress.secondsLeft,
         )} left{/if}
@@ -22,7 +22,9 @@
   {:else}
     <span>Nothing running</span>
   {/each}
-  {#if queued > 0}<a href={routes.runs}>{queued} queued</a>{/if}
+  {#if queued.length > 0}<a href={queued.every(({ sweep }) => sweep) ? routes.sweeps : routes.runs}>
+      {queued.length} queued
+    </a>{/if}
 </footer>
 
 <style>

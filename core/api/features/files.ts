@@ -2,12 +2,12 @@
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { hasJob } from '../../jobs/folder.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
-import { listFolder, statIfPresent } from '../../system/files.ts';
+import { statIfPresent } from '../../system/files.ts';
 import { userPath } from '../../system/paths.ts';
 import { typed, type Services } from '../common.ts';
+import { sidecarContract } from '../sidecar-contract.ts';
 
 const MAX_ENTRIES = 2000;
 
@@ -26,8 +26,7 @@ export const filesContract = {
     output: z.array(z.string()).nullable(),
   },
   'files.list': { input: z.object({ folder: z.string().optional() }), output: typed<Listing>() },
-  /** The path of the model among these, if they are one and not text. */
-  'files.findModel': { input: z.object({ paths: z.array(z.string()) }), output: z.string().nullable() },
+  'files.recognise': sidecarContract.recognise,
 } satisfies Contract;
 
 async function list(given: string): Promise<Listing> {
@@ -50,15 +49,10 @@ async function list(given: string): Promise<Listing> {
   return { folder, parent: folder === path.dirname(folder) ? null : path.dirname(folder), entries, more };
 }
 
-function isModel(target: string): boolean {
-  const isWeights = (name: string) => name.endsWith('.safetensors');
-  return isWeights(target) || hasJob(target) || listFolder(target).some(isWeights);
-}
-
-export function filesHandlers({ host }: Services): Handlers<typeof filesContract> {
+export function filesHandlers({ host, sidecars }: Services): Handlers<typeof filesContract> {
   return {
     'files.pick': ({ kind }) => host.pick?.(kind) ?? null,
     'files.list': ({ folder }) => list(folder || '~'),
-    'files.findModel': ({ paths }) => paths.find(isModel) ?? null,
+    'files.recognise': (input, { signal }) => sidecars.reader('text')('recognise', input, { signal }),
   };
 }

@@ -1,10 +1,13 @@
 /** Calls on scaling laws. */
+import { z } from 'zod';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
-import { userPath } from '../../system/paths.ts';
-import type { Services } from '../common.ts';
+import { appPath, userPath } from '../../system/paths.ts';
+import { nothing, type Services } from '../common.ts';
 import { sidecarContract } from '../sidecar-contract.ts';
 
 export const scalingContract = {
+  /** The path of a real table to try. */
+  'scaling.example': { input: nothing, output: z.string() },
   'scaling.survey': sidecarContract.surveyTable,
   'scaling.read': sidecarContract.readPoints,
   'scaling.fit': sidecarContract.fitLaw,
@@ -13,6 +16,7 @@ export const scalingContract = {
 export function scalingHandlers({ sidecars }: Services): Handlers<typeof scalingContract> {
   const fitter = () => sidecars.reader('fits');
   return {
+    'scaling.example': () => appPath('resources', 'shakespeare-sweep.csv'),
     'scaling.survey': ({ file }, { signal }) => fitter()('surveyTable', { file: userPath(file) }, { signal }),
     'scaling.read': (input, { signal }) =>
       fitter()('readPoints', { ...input, file: userPath(input.file) }, { signal }),

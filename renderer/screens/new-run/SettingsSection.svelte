@@ -2,7 +2,6 @@
 <script lang="ts">
   import { PRESETS } from '../../../core/train/presets.ts';
   import {
-    FIELDS,
     SETTING_NAMES,
     withDefaults,
     type SettingName,
@@ -10,6 +9,8 @@
     type Settings,
   } from '../../../core/train/settings.ts';
   import Field from '../../components/Field.svelte';
+  import PresetButtons from '../../components/training/PresetButtons.svelte';
+  import SettingField from '../../components/training/SettingField.svelte';
   import { draft } from './draft.svelte.ts';
 
   let { problems, planned }: { problems: SettingProblem[]; planned: Settings | undefined } = $props();
@@ -32,21 +33,7 @@
 </script>
 
 {#snippet setting(name: SettingName)}
-  {const { label, help, choices } = $derived(FIELDS[name])}
-  {#if !draft.applies(name)}
-    <!-- Left out until the choice that it belongs to is made. -->
-  {:else if draft.isInherited(name)}
-    <Field {label} help="Fixed by the checkpoint." value={String(planned?.[name] ?? '')} disabled />
-  {:else}
-    <Field
-      {label}
-      {help}
-      choices={choices?.map(String)}
-      placeholder={String(effective[name])}
-      problem={problems.find((problem) => problem.name === name)?.hint}
-      bind:value={draft.texts[name]}
-    />
-  {/if}
+  <SettingField form={draft} {name} {problems} {effective} />
 {/snippet}
 
 <section class="panel stack">
@@ -57,14 +44,7 @@
       <button type="button" class="quiet" onclick={() => (draft.initFrom = '')}>Start from scratch</button>
     </div>
   {:else}
-    <div class="presets" role="group" aria-label="Presets">
-      {#each PRESETS as preset (preset.id)}
-        <button type="button" aria-pressed={draft.matches(preset)} onclick={() => draft.usePreset(preset)}>
-          {preset.name}
-          <span class="muted small">{preset.description}</span>
-        </button>
-      {/each}
-    </div>
+    <PresetButtons presets={PRESETS} form={draft} />
   {/if}
   <div class="fields">
     {#each COMMON as name (name)}{@render setting(name)}{/each}
@@ -86,7 +66,7 @@
         bind:value={draft.encoding}
       />
       <Field
-        label="Run folder"
+        label="Output folder"
         help="The full path at which to keep the run."
         placeholder="In the workspace"
         bind:value={draft.out}
@@ -94,40 +74,3 @@
     </div>
   </details>
 </section>
-
-<style>
-  .presets {
-    display: grid;
-    grid-template-columns: repeat(4, minmax(0, 1fr));
-    gap: var(--space-2);
-  }
-  .presets button {
-    flex-direction: column;
-    align-items: start;
-    justify-content: start;
-    gap: 2px;
-    height: auto;
-    padding: var(--space-2) 10px;
-    font-weight: 580;
-    text-align: left;
-    white-space: normal;
-  }
-  .presets span {
-    font-weight: 400;
-    line-height: 1.35;
-  }
-  .presets button[aria-pressed='true'] {
-    border-color: var(--accent);
-    background: var(--accent-wash);
-    box-shadow: inset 0 0 0 1px var(--accent);
-  }
-  .fields {
-    display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(160px, 1fr));
-    gap: var(--space-3) var(--space-4);
-    margin-top: var(--space-1);
-  }
-  details .fields {
-    margin-top: var(--space-3);
-  }
-</style>

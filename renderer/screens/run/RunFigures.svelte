@@ -17,7 +17,8 @@
   const { progress, state } = $derived(run);
 
   const waitingFor = $derived.by(() => {
-    if (state === 'queued') return 'Queued. Runs on this machine go one at a time.';
+    if (state === 'queued')
+      return `Queued. ${run.needs.length > 0 ? 'It waits for its trunk.' : 'Runs on this machine go one at a time.'}`;
     if (state !== 'running' || progress?.phase === 'training') return null;
     return progress?.phase === 'tokenizing' ? 'Tokenizing the text, once.' : 'Starting the engine.';
   });

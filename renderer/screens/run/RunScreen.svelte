@@ -6,6 +6,7 @@
   import { workspace } from '../../lib/workspace.svelte.ts';
   import RunActions from './RunActions.svelte';
   import RunBody from './RunBody.svelte';
+  import RunLog from './RunLog.svelte';
 
   let { id }: { id: string } = $props();
   const run = $derived(workspace.runs.get(id));
@@ -17,6 +18,15 @@
       <h1 class="truncate" title={run.name}>{run.name}</h1>
       <StateBadge state={run.state} stopping={run.stopping} />
     </RunActions>
+    {#if run.sweep}
+      {const phase = $derived(run.task?.part?.phase)}
+      <p class="muted">
+        {phase === 'stable' ? 'A stretch of a trunk' : phase ? 'A branch' : 'A job'} of
+        <a href={routes.sweep(run.sweep)}>a sweep</a>.
+        {#if phase}It trains the {phase === 'stable' ? 'stable part' : 'decay'} of the run that the command below
+          describes.{/if}
+      </p>
+    {/if}
     {#if run.problem}
       <Notice problem={run.problem} />
     {:else if run.state === 'interrupted'}
@@ -30,7 +40,10 @@
         runs there.
       </Notice>
     {/if}
-    {#if run.task}<RunBody {run} task={run.task} />{/if}
+    {#if run.task}<RunBody {run} task={run.task} />{:else if run.sweep}<RunLog
+        {id}
+        attempt={run.attempt}
+      />{/if}
   {:else if workspace.loaded}
     <h1>Run</h1>
     <EmptyState title="This run is not in the workspace" text="It was deleted, or its folder has moved.">

@@ -1,11 +1,11 @@
 <!-- The ticked runs on one chart, and the settings in which they differ. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
+  import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
   import { plural } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
   import type { Curve, RunSeries } from '../../../core/train/series.ts';
   import Chart from '../../components/Chart.svelte';
-  import { PALETTE_SIZE } from '../../components/chart.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';

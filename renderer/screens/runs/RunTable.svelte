@@ -6,18 +6,12 @@
   import type { RunRow } from '../../../core/train/catalog.ts';
   import StateBadge from '../../components/StateBadge.svelte';
   import { routes } from '../../lib/router.svelte.ts';
+  import { formatWhen } from '../../lib/when.ts';
   import { COLUMNS, runList, textOf, type Column } from './run-list.svelte.ts';
 
   const ROW_HEIGHT = 37;
   const SPARE_ROWS = 8;
   const NUMERIC: Column[] = ['Step', 'Best loss', 'Parameters'];
-  const when = new Intl.DateTimeFormat(undefined, {
-    month: 'short',
-    day: 'numeric',
-    hour: '2-digit',
-    minute: '2-digit',
-    hourCycle: 'h23',
-  });
 
   let scrollTop = $state(0);
   let height = $state(0);
@@ -81,7 +75,7 @@
           <td class="numeric truncate">{steps(run)}</td>
           <td class="numeric">{formatLoss(run.progress?.bestVal)}</td>
           <td class="numeric">{formatCompact(run.progress?.parameters)}</td>
-          <td class="muted truncate">{when.format(Date.parse(run.createdAt) || 0)}</td>
+          <td class="muted truncate">{formatWhen(run.createdAt)}</td>
         </tr>
       {/each}
     </tbody>

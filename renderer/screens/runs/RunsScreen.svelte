@@ -12,12 +12,15 @@
   import { runList, runsCsv } from './run-list.svelte.ts';
   import RunTable from './RunTable.svelte';
 
-  const any = $derived(workspace.runs.size > 0);
+  const any = $derived(runList.listed.length > 0);
 </script>
 
 <div class="screen">
   <header class="row">
     <h1 class="grow">Runs</h1>
+    {#if workspace.sweepJobs.length > 0}
+      <label class="row muted"><input type="checkbox" bind:checked={runList.withSweeps} />Sweeps’ jobs</label>
+    {/if}
     {#if any}
       <input
         type="search"

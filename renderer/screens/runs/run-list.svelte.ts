@@ -24,9 +24,13 @@ const collator = new Intl.Collator('en', { numeric: true });
 class RunList {
   search = $state('');
   state = $state('');
+  /** A sweep has dozens of jobs, and a page of its own. */
+  withSweeps = $state(false);
   column = $state<Column>('Created');
   descending = $state(true);
   readonly ticked = new SvelteSet<string>();
+
+  readonly listed = $derived([...workspace.runs.values()].filter(({ sweep }) => this.withSweeps || !sweep));
 
   readonly shown = $derived.by(() => {
     const words = this.search.toLowerCase().split(/\s+/);
@@ -36,7 +40,7 @@ class RunList {
         .toLowerCase();
       return (!this.state || run.state === this.state) && words.every((word) => about.includes(word));
     };
-    return [...workspace.runs.values()].filter(matches).sort((a, b) => this.compare(a, b));
+    return this.listed.filter(matches).sort((a, b) => this.compare(a, b));
   });
 
   readonly compared = $derived([...this.ticked].flatMap((id) => workspace.runs.get(id) ?? []));

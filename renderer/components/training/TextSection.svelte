@@ -2,21 +2,21 @@
 <script lang="ts">
   import X from '@lucide/svelte/icons/x';
   import { formatBytes, plural } from '../../../core/system/units.ts';
-  import Field from '../../components/Field.svelte';
-  import TextChooser from '../../components/TextChooser.svelte';
+  import Field from '../Field.svelte';
+  import TextChooser from '../TextChooser.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
-  import { draft } from './draft.svelte.ts';
+  import type { TrainingForm } from './form.svelte.ts';
 
-  let { excerpt }: { excerpt: string | undefined } = $props();
+  let { form, excerpt }: { form: TrainingForm; excerpt: string | undefined } = $props();
   // Its problems are the plan's too, and are shown there.
   const survey = live(
-    () => draft.text,
-    (signal) => call('text.overview', draft.text, { signal }),
+    () => form.text,
+    (signal) => call('text.overview', form.text, { signal }),
     150,
   );
-  const overview = $derived(draft.data.length > 0 ? survey.result : undefined);
+  const overview = $derived(form.data.length > 0 ? survey.result : undefined);
   const fields = $derived(overview?.fields ?? []);
 </script>
 
@@ -27,13 +27,13 @@
         {plural(overview.files, 'file')}, {formatBytes(overview.bytes)}
       </span>{/if}
   </div>
-  {#if draft.data.length === 0}
+  {#if form.data.length === 0}
     <p class="muted">
       Drop files or folders anywhere: .txt, .md, or a field of .jsonl or .csv, in any script.
     </p>
   {:else}
     <ul>
-      {#each draft.data as path (path)}
+      {#each form.data as path (path)}
         <li class="row">
           <strong class="truncate">{baseName(path)}</strong>
           <span class="grow muted small truncate" title={path}>{path}</span>
@@ -41,7 +41,7 @@
             type="button"
             class="quiet"
             aria-label="Remove {baseName(path)}"
-            onclick={() => (draft.data = draft.data.filter((each) => each !== path))}
+            onclick={() => form.removeText(path)}
           >
             <X size={14} />
           </button>
@@ -49,15 +49,15 @@
       {/each}
     </ul>
   {/if}
-  {#if fields.length > 0 || draft.field}
+  {#if fields.length > 0 || form.field}
     <Field
       label="Field"
       help="The field of each record that holds the text."
       choices={[
-        ['', !draft.field && overview?.field ? `Automatic: ${overview.field}` : 'Choose a field'],
-        ...new Set([...fields, draft.field].filter(Boolean)),
+        ['', !form.field && overview?.field ? `Automatic: ${overview.field}` : 'Choose a field'],
+        ...new Set([...fields, form.field].filter(Boolean)),
       ]}
-      bind:value={draft.field}
+      bind:value={() => form.field, (field) => form.chooseField(field)}
     />
   {/if}
   {#if overview?.skippedCount}
@@ -71,7 +71,7 @@
     </details>
   {/if}
   {#if excerpt}<div class="sunken"><pre dir="auto" data-testid="excerpt">{excerpt}</pre></div>{/if}
-  <TextChooser examples={draft.data.length === 0} onpick={(paths) => draft.addText(paths)} />
+  <TextChooser examples={form.data.length === 0} onpick={(paths) => form.addText(paths)} />
 </section>
 
 <style>

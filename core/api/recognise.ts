@@ -1,0 +1,33 @@
+/** Tells what was dropped. It opens files, so it runs in a sidecar. */
+import path from 'node:path';
+import { hasJob } from '../jobs/folder.ts';
+import { isScalingTable } from '../scaling/points.ts';
+import { hasSweep } from '../sweep/record.ts';
+import { isSweepFile } from '../sweep/sweep-file.ts';
+import { listFolder } from '../system/files.ts';
+
+export interface Recognised {
+  kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'text';
+  /** The one of the paths that is of that kind. */
+  path: string;
+}
+
+function isModel(target: string): boolean {
+  const isWeights = (name: string) => name.endsWith('.safetensors');
+  return isWeights(target) || hasJob(target) || listFolder(target).some(isWeights);
+}
+
+export function recognise(paths: string[]): Recognised {
+  // A browser delivers a folder as the files in it, and a sweep's has models among them.
+  const sweep = [
+    ...paths,
+    ...paths.map((each) => (each.endsWith('anneal-sweep.json') ? path.dirname(each) : each)),
+  ].find(hasSweep);
+  if (sweep) return { kind: 'sweep', path: sweep };
+  const model = paths.find(isModel);
+  if (model) return { kind: 'model', path: model };
+  const [first] = paths;
+  if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };
+  const isTable = paths.length === 1 && /\.(csv|tsv|jsonl?|ndjson)$/i.test(first) && isScalingTable(first);
+  return { kind: isTable ? 'scaling-table' : 'text', path: first };
+}

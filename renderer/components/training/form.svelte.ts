@@ -1,0 +1,95 @@
+/** What the forms for a run and for a sweep share: the text, and the settings as typed. */
+import type { InstallProgress } from '../../../core/engine/install.ts';
+import type { RunRequest } from '../../../core/train/settings-schema.ts';
+import {
+  ARCHITECTURE,
+  FIELDS,
+  hasDefault,
+  SETTING_NAMES,
+  type SettingName,
+  type Settings,
+} from '../../../core/train/settings.ts';
+import { Task } from '../../lib/task.svelte.ts';
+
+export type Texts = Record<SettingName, string>;
+
+/** A setting whose default follows from others is left blank while it has that value, so that it keeps following. */
+export function textsOf(given: Partial<Settings>): Texts {
+  const text = (name: SettingName) => {
+    const follows = FIELDS[name].default === undefined && hasDefault(given, name);
+    return follows ? '' : String(given[name] ?? FIELDS[name].default ?? '');
+  };
+  return Object.fromEntries(SETTING_NAMES.map((name) => [name, text(name)])) as Texts;
+}
+
+export class TrainingForm {
+  /** Kept here, because a first start installs the runtime, and the user may look around meanwhile. */
+  readonly starting = new Task<void, InstallProgress>();
+  data = $state<string[]>([]);
+  field = $state('');
+  encoding = $state('');
+  name = $state('');
+  out = $state('');
+  initFrom = $state('');
+  /** As typed. A blank one takes its default. */
+  texts = $state(textsOf({}));
+
+  readonly settings: Partial<Settings> = $derived(
+    Object.fromEntries(
+      SETTING_NAMES.filter(
+        (name) => this.texts[name].trim() && this.applies(name) && !this.isInherited(name),
+      ).map((name) => [name, FIELDS[name].choices ? this.texts[name] : Number(this.texts[name])]),
+    ),
+  );
+
+  readonly text = $derived({
+    data: [...this.data],
+    field: this.field || undefined,
+    encoding: this.encoding.trim() || undefined,
+  });
+
+  readonly request: RunRequest = $derived({
+    ...this.text,
+    settings: this.settings,
+    name: this.name.trim() || undefined,
+    out: this.out.trim() || undefined,
+    initFrom: this.initFrom || undefined,
+  });
+
+  applies(name: SettingName): boolean {
+    if (name === 'vocabSize') return this.texts.tokenizer === 'bpe' && !this.initFrom;
+    return !['decayType', 'decayRatio', 'minDecay'].includes(name) || this.texts.schedule === 'wsd';
+  }
+
+  isInherited(name: SettingName): boolean {
+    return this.initFrom !== '' && (ARCHITECTURE as readonly string[]).includes(name);
+  }
+
+  type(name: SettingName, text: string): void {
+    this.texts[name] = text;
+  }
+
+  addText(paths: string[]): void {
+    this.data = [...this.data, ...paths].filter((path, index, all) => all.indexOf(path) === index);
+  }
+
+  removeText(path: string): void {
+    this.data = this.data.filter((each) => each !== path);
+  }
+
+  chooseField(field: string): void {
+    this.field = field;
+  }
+
+  fill({ data, field = '', encoding = '', name = '', out = '', initFrom = '', settings }: RunRequest): void {
+    Object.assign(this, { data: [...data], field, encoding, name: name.slice(0, 200), out, initFrom });
+    this.texts = textsOf(settings);
+    this.starting.problem = undefined;
+  }
+
+  /** After a start, the next form keeps the settings, and nothing that belonged to that one start. */
+  forgetInputs(): void {
+    this.data = [];
+    this.field = this.encoding = this.name = this.out = this.initFrom = '';
+  }
+}

@@ -1,0 +1,9 @@
+const format = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+});
+
+export const formatWhen = (time: string): string => format.format(Date.parse(time) || 0);

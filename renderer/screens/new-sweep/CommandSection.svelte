@@ -1,0 +1,126 @@
+<!-- Someone else's trainer: its commands, its checkpoints, and where to read its results. -->
+<script lang="ts">
+  import Field from '../../components/Field.svelte';
+  import PickButton from '../../components/PickButton.svelte';
+  import { sweepDraft as draft } from './sweep-draft.svelte.ts';
+
+  const SOURCES = [
+    { key: 'loss', label: 'Final loss', pattern: 'val_loss=(\\S+)', number: null },
+    {
+      key: 'params',
+      label: 'Parameters',
+      pattern: '([\\d.]+ [KMB]) +Trainable',
+      number: ['Stated', '128-4-4=812k, 256-4-4=3.2M'],
+    },
+    { key: 'tokens', label: 'Tokens', pattern: 'tokens=(\\d+)', number: ['So many for each unit', '1.2M'] },
+  ] as const;
+</script>
+
+<section class="panel stack">
+  <div class="row">
+    <h2 class="grow">Your trainer</h2>
+    <button
+      type="button"
+      title="A LightningCLI script that decays from interval_epoch_018.ckpt"
+      onclick={() => draft.useLightning()}
+    >
+      Use the Lightning preset
+    </button>
+  </div>
+  <div class="row folder">
+    <div class="grow">
+      <Field
+        label="Folder"
+        help="Where the commands run, and relative paths start."
+        placeholder="~/project"
+        bind:value={draft.command.dir}
+      />
+    </div>
+    <PickButton kind="folder" label="Choose" onpick={([folder]) => (draft.command.dir = folder)} />
+  </div>
+  <Field
+    label="Decay command"
+    rows={4}
+    placeholder={'python train.py --from {checkpoint} --epochs {decay} --lr {lr} --out {out}'}
+    help={'Run without a shell. It may use {checkpoint} {decay} {branch} {budget} {lr} {min_lr} {decay_type} {hidden} {depth} {heads} {seed} {run} {tag} {out}.'}
+    bind:value={draft.command.decay}
+  />
+  <Field
+    label="Branch checkpoints"
+    placeholder={'runs/{run}/epoch_{branch:03}.ckpt'}
+    help={'Where the trunk saves them. {branch:03} gives 018, {branch-1} counts from 0, and * is any text.'}
+    bind:value={draft.command.checkpoint}
+  />
+  <Field
+    label="Trunk command"
+    rows={2}
+    placeholder={'python train.py --epochs {last_branch} --save-at {branches} --name {run}'}
+    help="Leave it empty if the trunk is trained already."
+    bind:value={draft.command.trunk}
+  />
+  <Field
+    label="Variables"
+    rows={Math.max(2, draft.command.variables.split('\n').length)}
+    placeholder="data_root=/data/era5"
+    help="Placeholders of your own, a line each."
+    bind:value={draft.command.variables}
+  />
+  {#each SOURCES as { key, label, pattern, number } (key)}
+    {const source = $derived(draft.command[key])}
+    <div class="source">
+      <Field
+        {label}
+        choices={[
+          ['', 'Not read'],
+          ['pattern', 'A pattern in the log'],
+          ['csv', 'A column of a CSV'],
+          ...(number ? [['number', number[0]] as [string, string]] : []),
+        ]}
+        bind:value={source.how}
+      />
+      {#if source.how === 'pattern'}
+        <Field
+          label="{label}: pattern"
+          help="The last match counts."
+          placeholder={pattern}
+          bind:value={source.text}
+        />
+      {:else if source.how === 'csv'}
+        <Field label="{label}: file" placeholder={'{out}/metrics.csv'} bind:value={source.text} />
+        <Field label="{label}: column" help="Its last value counts." bind:value={source.column} />
+      {:else if source.how === 'number'}
+        <Field label="{label}: number" placeholder={number?.[1]} bind:value={source.text} />
+      {/if}
+    </div>
+  {/each}
+  <details>
+    <summary>More about the trainer</summary>
+    <div class="stack more">
+      <Field
+        label="Resuming the trunk"
+        placeholder={'--resume {checkpoint}'}
+        help="Added to the trunk command when it can go on from a checkpoint."
+        bind:value={draft.command.trunkResume}
+      />
+      <Field
+        label="Final checkpoint"
+        placeholder={'{out}/last.ckpt'}
+        help="Where a decay leaves its model, for the results to name."
+        bind:value={draft.command.finalCheckpoint}
+      />
+    </div>
+  </details>
+</section>
+
+<style>
+  .source {
+    display: grid;
+    grid-auto-columns: minmax(0, 1fr);
+    grid-auto-flow: column;
+    grid-template-columns: 180px;
+    gap: var(--space-4);
+  }
+  .more {
+    margin-top: var(--space-3);
+  }
+</style>

@@ -1,0 +1,129 @@
+<!-- The budgets, what they are crossed with, and the settings that all trunks share. -->
+<script lang="ts">
+  import { SWEEP_PRESETS } from '../../../core/sweep/presets.ts';
+  import {
+    SETTING_NAMES,
+    settingProblems,
+    withDefaults,
+    type SettingName,
+  } from '../../../core/train/settings.ts';
+  import Field from '../../components/Field.svelte';
+  import PresetButtons from '../../components/training/PresetButtons.svelte';
+  import SettingField from '../../components/training/SettingField.svelte';
+  import { inWindowWords } from '../../lib/in-window-words.ts';
+  import { sweepDraft as draft } from './sweep-draft.svelte.ts';
+
+  const COMMON: SettingName[] = ['decayRatio', 'minDecay', 'decayType', 'warmup', 'batchSize', 'blockSize'];
+  const RARE = SETTING_NAMES.filter((name) => !COMMON.includes(name) && name !== 'unit');
+  const help: Partial<Record<SettingName, string>> = $derived({
+    unit: 'What the budgets count.',
+    decayRatio: 'The share of each budget that decays.',
+    minDecay: 'The least that a branch decays over.',
+    decayType: 'How the rate falls in a branch.',
+    minLr: 'Where each decay ends.',
+    warmup: draft.own ? undefined : 'In the budgets’ unit. No branch may fall inside it.',
+  });
+  const lowest = $derived(Math.min(...(draft.parsed.rates.value ?? [withDefaults({}).lr])));
+  const problems = $derived(settingProblems({ ...draft.settings, lr: lowest > 0 ? lowest : undefined }));
+  const effective = $derived(
+    withDefaults({ keep: 1, ...(!draft.own && { warmup: 0 }), ...draft.settings, schedule: 'wsd' }),
+  );
+
+  function fault(list: keyof typeof draft.parsed) {
+    const { problem } = draft.parsed[list];
+    return problem && inWindowWords(problem.message);
+  }
+</script>
+
+{#snippet setting(name: SettingName)}
+  <SettingField form={draft} {name} {problems} {effective} help={help[name]} />
+{/snippet}
+
+<section class="panel stack">
+  <h2>Budgets and models</h2>
+  {#if !draft.own}
+    <!-- Its preset is with its command. -->
+  {:else if draft.initFrom}
+    <div class="row sunken">
+      <p class="grow truncate" title={draft.initFrom}>Starts from {draft.initFrom}</p>
+      <button type="button" class="quiet" onclick={() => (draft.initFrom = '')}>Start from scratch</button>
+    </div>
+  {:else}
+    <PresetButtons presets={SWEEP_PRESETS} form={draft} />
+  {/if}
+  <div class="fields lists">
+    <Field
+      label="Budgets"
+      help="Total lengths, decay included. 2k is 2000."
+      problem={fault('budgets')}
+      bind:value={draft.lists.budgets}
+    />
+    {@render setting('unit')}
+    <Field
+      label="Model sizes"
+      help="Each as hidden-depth-heads. A whole law takes three."
+      placeholder="128-4-4"
+      problem={fault('sizes')}
+      bind:value={draft.lists.sizes}
+    />
+    <Field
+      label="Learning rates"
+      help="A trunk for each."
+      placeholder="3e-4"
+      problem={fault('rates')}
+      bind:value={draft.lists.rates}
+    />
+  </div>
+  <div class="fields">
+    {#each COMMON as name (name)}{@render setting(name)}{/each}
+    <Field
+      label="Seeds"
+      help="Several give a mean and a spread."
+      placeholder="1337"
+      problem={fault('seeds')}
+      bind:value={draft.lists.seeds}
+    />
+    <Field
+      label="Name"
+      help="What lists call the sweep."
+      placeholder={draft.own ? 'That of the text' : 'sweep'}
+      bind:value={draft.name}
+    />
+  </div>
+  <details>
+    <summary>More settings</summary>
+    <div class="fields">
+      {#each RARE as name (name)}{@render setting(name)}{/each}
+      {#if draft.own}
+        <Field
+          label="Encoding"
+          help="For files that are not Unicode."
+          placeholder="Automatic"
+          bind:value={draft.encoding}
+        />
+      {/if}
+      <Field
+        label="Output folder"
+        help="A full path. A sweep that is there is added to."
+        placeholder="In the workspace"
+        bind:value={draft.out}
+      />
+      <Field
+        label="Stages"
+        help="The decays alone need a trunk that exists."
+        choices={[
+          ['', 'Trunk and decays'],
+          ['trunk', 'Trunk only'],
+          ['decay', 'Decays only'],
+        ]}
+        bind:value={draft.only}
+      />
+    </div>
+  </details>
+</section>
+
+<style>
+  .lists {
+    grid-template-columns: minmax(0, 3fr) minmax(0, 2fr);
+  }
+</style>

@@ -1,0 +1,125 @@
+/** Someone else's trainer as the form's fields hold it, and back. */
+import { parseAmount } from '../../../core/formats/numbers.ts';
+import type { CommandTrainer, Reading } from '../../../core/sweep/external/trainer.ts';
+import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
+import { parseSize, sizeText, splitList } from '../../../core/sweep/lists.ts';
+import { refusal } from '../../../core/system/errors.ts';
+
+export interface SourceTexts {
+  how: '' | 'pattern' | 'csv' | 'number';
+  text: string;
+  column: string;
+}
+
+export type CommandTexts = Record<'loss' | 'params' | 'tokens', SourceTexts> &
+  Record<'dir' | 'decay' | 'checkpoint' | 'trunk' | 'trunkResume' | 'finalCheckpoint' | 'variables', string>;
+
+function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['tokens']): SourceTexts {
+  const stated = (text: string): SourceTexts => ({ how: 'number', text, column: '' });
+  if (source === undefined) return { how: '', text: '', column: '' };
+  if (typeof source === 'number') return stated(String(source));
+  if ('perUnit' in source) return stated(String(source.perUnit));
+  if ('bySetting' in source)
+    return stated(
+      Object.entries(source.bySetting)
+        .map((pair) => pair.join('='))
+        .join(', '),
+    );
+  return 'csv' in source
+    ? { how: 'csv', text: source.csv, column: source.column }
+    : { how: 'pattern', text: source.pattern, column: '' };
+}
+
+export function commandTexts(trainer: Partial<CommandTrainer>): CommandTexts {
+  const {
+    dir = '',
+    decay = [],
+    trunk = [],
+    trunkResume = [],
+    checkpoint = '',
+    finalCheckpoint = '',
+    variables = {},
+  } = trainer;
+  return {
+    ...{ dir, checkpoint, finalCheckpoint },
+    ...{ decay: joinWords(decay), trunk: joinWords(trunk), trunkResume: joinWords(trunkResume) },
+    variables: Object.entries(variables)
+      .map((pair) => pair.join('='))
+      .join('\n'),
+    ...{
+      loss: sourceTexts(trainer.loss),
+      params: sourceTexts(trainer.params),
+      tokens: sourceTexts(trainer.tokens),
+    },
+  };
+}
+
+function required(text: string, label: string): string {
+  if (text.trim()) return text.trim();
+  throw refusal('incomplete', `“${label}” is empty.`, 'Fill it in.');
+}
+
+function count(text: string, label: string): number {
+  const value = parseAmount(text);
+  if (value !== null && value > 0) return value;
+  throw refusal(
+    'bad-setting',
+    `"${text}" in “${label}” is not a number above 0.`,
+    'Write it as 812000 or 812k.',
+  );
+}
+
+function reading({ how, text, column }: SourceTexts, label: string): Reading | undefined {
+  if (how === 'csv')
+    return { csv: required(text, `${label}: file`), column: required(column, `${label}: column`) };
+  return how === 'pattern' ? { pattern: required(text, `${label}: pattern`) } : undefined;
+}
+
+function statedParameters(text: string): CommandTrainer['params'] {
+  if (!text.includes('=')) return count(required(text, 'Parameters: number'), 'Parameters');
+  const pairs = splitList(text.replace(/\s*=\s*/g, '=')).map((pair) => pair.split('='));
+  return {
+    bySetting: Object.fromEntries(
+      pairs.map(([size, value = '']) => [sizeText(parseSize(size)), count(value, 'Parameters')]),
+    ),
+  };
+}
+
+function variablesOf(text: string): Record<string, string> {
+  const lines = text.split('\n').filter((line) => line.trim());
+  return Object.fromEntries(
+    lines.map((line) => {
+      const [, name, value] = /^\s*([A-Za-z_]\w*)\s*=(.*)$/.exec(line) ?? [];
+      if (!name)
+        throw refusal(
+          'bad-template',
+          `"${line}" is not a variable.`,
+          'Write each on a line of its own, as name=value.',
+        );
+      return [name, value.trim()];
+    }),
+  );
+}
+
+export function trainerFrom(texts: CommandTexts): CommandTrainer {
+  const optional = (line: string) => (line.trim() ? splitWords(line) : undefined);
+  const { params, tokens } = texts;
+  const dir = required(texts.dir, 'Folder');
+  if (!/^([/~\\]|[A-Za-z]:)/.test(dir))
+    throw refusal('bad-setting', '“Folder” is not a full path.', 'Start it with / or ~.');
+  return {
+    dir,
+    decay: splitWords(required(texts.decay, 'Decay command')),
+    checkpoint: required(texts.checkpoint, 'Branch checkpoints'),
+    variables: variablesOf(texts.variables),
+    trunk: optional(texts.trunk),
+    trunkResume: optional(texts.trunkResume),
+    finalCheckpoint: texts.finalCheckpoint.trim() || undefined,
+    loss: reading(texts.loss, 'Final loss'),
+    params: params.how === 'number' ? statedParameters(params.text) : reading(params, 'Parameters'),
+    tokens:
+      tokens.how === 'number'
+        ? { perUnit: count(required(tokens.text, 'Tokens: number'), 'Tokens') }
+        : reading(tokens, 'Tokens'),
+  };
+}

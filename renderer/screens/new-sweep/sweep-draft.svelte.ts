@@ -1,0 +1,138 @@
+/** The sweep form's content. It outlives the screen, so that looking elsewhere loses nothing. */
+import { designSweep } from '../../../core/sweep/design.ts';
+import { COMMAND_SETTINGS } from '../../../core/sweep/external/check.ts';
+import { TRAINER_PRESETS } from '../../../core/sweep/external/presets.ts';
+import { budgetText, parseNumbers, parseSize, rateText, splitList } from '../../../core/sweep/lists.ts';
+import { SWEEP_PRESETS, type SweepPreset } from '../../../core/sweep/presets.ts';
+import type { SweepRequest } from '../../../core/sweep/request.ts';
+import { withDefaults, type SettingName } from '../../../core/train/settings.ts';
+import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
+import { attempt } from '../../lib/attempt.ts';
+import { router, routes } from '../../lib/router.svelte.ts';
+import { commandTexts, trainerFrom } from './command-texts.ts';
+
+/** The lists stand for these. */
+const CROSSED: SettingName[] = ['steps', 'schedule', 'nEmbd', 'nLayer', 'nHead', 'lr', 'seed'];
+
+type Choices = Pick<SweepRequest, 'budgets' | 'sizes' | 'rates' | 'seeds' | 'settings' | 'trainer'>;
+
+function listsOf({ budgets = [], sizes, rates, seeds, settings }: Choices) {
+  const { nEmbd, nLayer, nHead, lr } = withDefaults(settings);
+  return {
+    budgets: budgets.map(budgetText).join(', '),
+    sizes: (sizes ?? [`${nEmbd}-${nLayer}-${nHead}`]).join(', '),
+    rates: (rates ?? [lr]).map(rateText).join(', '),
+    seeds: (seeds ?? [settings.seed]).join(', '),
+  };
+}
+
+const sweepTexts = ({ settings, trainer }: Choices) =>
+  textsOf({ keep: 1, ...(trainer && { warmup: 0 }), ...settings, schedule: 'wsd' });
+
+class SweepDraft extends TrainingForm {
+  own = $state(true);
+  only = $state<'' | 'trunk' | 'decay'>('');
+  lists = $state(listsOf(SWEEP_PRESETS[0]));
+  command = $state(commandTexts({}));
+
+  /** Each list by itself, so that a fault is shown at its field. */
+  readonly parsed = $derived.by(() => {
+    const { budgets, sizes, rates, seeds } = this.lists;
+    const optional = (text: string, flag: string) =>
+      attempt(() => (text.trim() ? parseNumbers(text, flag) : undefined));
+    return {
+      budgets: attempt(() => parseNumbers(budgets, '--budgets')),
+      sizes: attempt(() => splitList(sizes).filter(parseSize)),
+      rates: optional(rates, '--lrs'),
+      seeds: optional(seeds, '--seeds'),
+    };
+  });
+
+  /** All but the text and the trainer, so the plan can be drawn before those are chosen. */
+  readonly grid = $derived.by(() => {
+    const { budgets, sizes, rates, seeds } = this.parsed;
+    const problem = budgets.problem ?? sizes.problem ?? rates.problem ?? seeds.problem;
+    const lists = { budgets: budgets.value, sizes: sizes.value, rates: rates.value, seeds: seeds.value };
+    const request: SweepRequest = { ...this.request, ...lists, only: this.only || undefined };
+    const anyTrainer = { dir: '', variables: {}, decay: [], checkpoint: '' };
+    const design = problem
+      ? { problem }
+      : attempt(() => designSweep({ ...request, trainer: this.own ? undefined : anyTrainer }, null));
+    return { request, design };
+  });
+
+  readonly sweep = $derived(
+    attempt((): SweepRequest => {
+      const { request } = this.grid;
+      const noText = { data: [], field: undefined, encoding: undefined, initFrom: undefined };
+      return this.own ? request : { ...request, ...noText, trainer: trainerFrom(this.command) };
+    }),
+  );
+
+  constructor() {
+    super();
+    this.usePreset(SWEEP_PRESETS[0]);
+  }
+
+  override applies(name: SettingName): boolean {
+    return (
+      !CROSSED.includes(name) &&
+      (this.own ? super.applies(name) : (COMMAND_SETTINGS as string[]).includes(name))
+    );
+  }
+
+  /** The warmup of Anneal's trainer means nothing to another. */
+  chooseTrainer(own: boolean): void {
+    if (own !== this.own) this.texts.warmup = own ? '100' : '0';
+    this.own = own;
+  }
+
+  private presetTexts(preset: SweepPreset) {
+    const texts = { ...sweepTexts(preset), engine: this.texts.engine, device: this.texts.device };
+    return { texts, lists: listsOf(preset) };
+  }
+
+  matches(preset: SweepPreset): boolean {
+    return (
+      JSON.stringify(this.presetTexts(preset)) === JSON.stringify({ texts: this.texts, lists: this.lists })
+    );
+  }
+
+  usePreset(preset: SweepPreset): void {
+    Object.assign(this, this.presetTexts(preset));
+  }
+
+  useLightning(): void {
+    const { settings, trainer } = TRAINER_PRESETS.lightning;
+    const choices = {
+      budgets: [20, 40, 80, 100],
+      sizes: ['128-24-2'],
+      settings,
+      trainer: { ...trainer, dir: this.command.dir },
+    };
+    [this.texts, this.lists, this.command] = [
+      sweepTexts(choices),
+      listsOf(choices),
+      commandTexts(choices.trainer),
+    ];
+  }
+
+  open(request: SweepRequest): void {
+    this.fill(request);
+    [this.texts, this.lists, this.command] = [
+      sweepTexts(request),
+      listsOf(request),
+      commandTexts(request.trainer ?? {}),
+    ];
+    this.own = !request.trainer;
+    this.only = '';
+    router.go(routes.newSweep);
+  }
+
+  openOn(data: string[]): void {
+    const { budgets, sizes, rates, settings } = SWEEP_PRESETS[0];
+    this.open({ data, budgets, sizes, rates, settings });
+  }
+}
+
+export const sweepDraft = new SweepDraft();

@@ -1,0 +1,92 @@
+<!-- The header of a sweep's page, with all that can be done to the sweep. -->
+<script lang="ts">
+  import CopyPlus from '@lucide/svelte/icons/copy-plus';
+  import GitBranchPlus from '@lucide/svelte/icons/git-branch-plus';
+  import Play from '@lucide/svelte/icons/play';
+  import type { InstallProgress } from '../../../core/engine/install.ts';
+  import { isActive, isResumable } from '../../../core/jobs/job-state.ts';
+  import type { CallContext } from '../../../core/rpc/protocol.ts';
+  import { requestOf } from '../../../core/sweep/command-line.ts';
+  import type { SweepReport } from '../../../core/sweep/report.ts';
+  import type { SweepRequest } from '../../../core/sweep/request.ts';
+  import Installing from '../../components/Installing.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import RenameDelete from '../../components/RenameDelete.svelte';
+  import StateBadge from '../../components/StateBadge.svelte';
+  import StopButton from '../../components/StopButton.svelte';
+  import { call } from '../../lib/api.ts';
+  import { router, routes } from '../../lib/router.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
+  import AddBudgets from './AddBudgets.svelte';
+
+  let { report, onchange }: { report: SweepReport; onchange: () => void } = $props();
+  const { id, folder, record, stopping } = $derived(report);
+  const acting = new Task<unknown, InstallProgress>();
+  let adding = $state(false);
+
+  const act = (action: (context: CallContext<InstallProgress>) => Promise<unknown>) =>
+    void acting.run(action).then(onchange);
+  const start = (request: SweepRequest) => act((context) => call('sweeps.start', request, context));
+
+  function remove() {
+    void acting.run(async () => {
+      await call('sweeps.delete', { id });
+      router.go(routes.sweeps);
+    });
+  }
+</script>
+
+<header class="row">
+  <div class="row grow title">
+    <h1 class="truncate" title={record.name}>{record.name}</h1>
+    <StateBadge state={report.state} {stopping} />
+  </div>
+  {#if isResumable(report.state)}
+    <button
+      class="primary"
+      title="Run what is not done yet"
+      disabled={acting.busy}
+      onclick={() => start({ out: folder, data: [], settings: {} })}
+    >
+      <Play size={14} />Resume
+    </button>
+  {:else if isActive(report.state)}
+    <StopButton {stopping} onstop={(force) => act(() => call('sweeps.stop', { id, force }))} />
+  {/if}
+  <button disabled={acting.busy} onclick={() => (adding = true)}>
+    <GitBranchPlus size={14} />Add budgets
+  </button>
+  {#if 'command' in record.trainer}
+    <button
+      title="Mend the command, or how its results are read. What is done stays"
+      onclick={() => sweepDraft.open({ ...requestOf(record), out: folder })}
+    >
+      Edit
+    </button>
+  {/if}
+  <button
+    title="A new sweep with these settings"
+    onclick={() => sweepDraft.open({ ...requestOf(record), name: `${record.name} copy` })}
+  >
+    <CopyPlus size={14} />Clone
+  </button>
+  <RenameDelete
+    kind="sweep"
+    name={record.name}
+    active={isActive(report.state)}
+    onrename={(name) => act(() => call('sweeps.rename', { id, name }))}
+    ondelete={remove}
+  >
+    Its trunks and branches in {folder} are deleted for good, with their checkpoints. Files outside it stay.
+  </RenameDelete>
+</header>
+{#if acting.event}<Installing progress={acting.event} oncancel={() => acting.reset()} />{/if}
+{#if acting.problem}<Notice problem={acting.problem} />{/if}
+{#if adding}<AddBudgets {report} onstart={start} onclose={() => (adding = false)} />{/if}
+
+<style>
+  .title {
+    gap: var(--space-3);
+  }
+</style>

@@ -1,0 +1,38 @@
+/** What a drop can be used for. The screen that it lands on settles the question where it can. */
+import { call } from '../lib/api.ts';
+import { router, routes } from '../lib/router.svelte.ts';
+import { draft } from '../screens/new-run/draft.svelte.ts';
+import { sweepDraft } from '../screens/new-sweep/sweep-draft.svelte.ts';
+
+export interface Use {
+  label: string;
+  open: () => void;
+}
+
+function asText(paths: string[]): void {
+  if (location.hash === routes.newRun) draft.addText(paths);
+  else if (location.hash === routes.newSweep && sweepDraft.own) sweepDraft.addText(paths);
+  else if (router.current.section === 'sweeps') sweepDraft.openOn(paths);
+  else draft.openOn(paths);
+}
+
+/** With more than one, the user is asked. */
+export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
+  const { kind, path } = await call('files.recognise', { paths }, { signal });
+  const only = (open: () => void) => [{ label: '', open }];
+  if (kind === 'model') return only(() => router.go(routes.playgroundOn(path)));
+  if (kind === 'sweep') {
+    const { id } = await call('sweeps.open', { folder: path }, { signal });
+    return only(() => router.go(routes.sweep(id)));
+  }
+  if (kind === 'sweep-file') {
+    const request = await call('sweeps.readFile', { file: path }, { signal });
+    return only(() => sweepDraft.open(request));
+  }
+  const fit = { label: 'Fit a scaling law to it', open: () => router.go(routes.fitOn(path)) };
+  const train = { label: 'Train on its text', open: () => asText(paths) };
+  const { section, argument } = router.current;
+  if (location.hash.startsWith(routes.fit)) return [fit];
+  if (kind !== 'scaling-table') return [train];
+  return section === 'sweeps' && argument !== 'new' ? [fit] : [fit, train];
+}
