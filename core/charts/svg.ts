@@ -1,7 +1,7 @@
 /** Figures as a standalone SVG file for a paper: vectors, real text, and dark on white whatever the theme. Pure. */
 import { extent, ticks } from 'd3-array';
 import { drawable, PALETTE_SIZE, type Figure, type Line } from './figure.ts';
-import { formatTick, logTicks } from './ticks.ts';
+import { formatTicks, logTicks } from './ticks.ts';
 
 /** The window's light palette. */
 const PALETTE = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#55575c', '#a39a00'];
@@ -112,13 +112,14 @@ function panel({ title, xLabel, yLabel, lines, logX = false, logY = false }: Fig
   const content = [
     text(title, left, 22, { fill: INK, 'font-size': 14, 'font-weight': 600 }),
     ...x.ticks.map(
-      (tick) =>
-        rule(x.at(tick), top, x.at(tick), bottom) + text(formatTick(tick), x.at(tick), bottom + 16, centred),
+      (tick, i) =>
+        rule(x.at(tick), top, x.at(tick), bottom) +
+        text(formatTicks(x.ticks)[i], x.at(tick), bottom + 16, centred),
     ),
     ...y.ticks.map(
-      (tick) =>
+      (tick, i) =>
         rule(left, y.at(tick), right, y.at(tick)) +
-        text(formatTick(tick), left - 6, y.at(tick) + 4, { 'text-anchor': 'end' }),
+        text(formatTicks(y.ticks)[i], left - 6, y.at(tick) + 4, { 'text-anchor': 'end' }),
     ),
     element('path', { d: `M${left} ${top}V${bottom}H${right}`, fill: 'none', stroke: MUTED }),
     text(xLabel, (left + right) / 2, bottom + 35, centred),

@@ -1,11 +1,19 @@
 /** Where an axis has its ticks, and how they read. Pure. */
 import { formatCompact } from '../system/units.ts';
 
+const scientific = (value: number) => value.toExponential(2).replace(/\.?0*e\+?/, 'e');
+
 export function formatTick(value: number | null): string {
   if (value === null) return '';
   const size = Math.abs(value);
-  if (size >= 1e13 || (size > 0 && size < 0.01)) return value.toExponential(2).replace(/\.?0*e\+?/, 'e');
+  if (size >= 1e12 || (size > 0 && size < 0.01)) return scientific(value);
   return size >= 10_000 ? formatCompact(value) : String(Number(value.toPrecision(5)));
+}
+
+/** An axis that reaches the trillions has exponents all along. */
+export function formatTicks(ticks: (number | null)[]): string[] {
+  const huge = ticks.some((tick) => Math.abs(tick ?? 0) >= 1e12);
+  return ticks.map((tick) => (huge && tick ? scientific(tick) : formatTick(tick)));
 }
 
 /** Round values for a log axis, at most `room` of them. */

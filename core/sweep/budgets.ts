@@ -73,3 +73,22 @@ export function checkWarmup(
     `Leave that budget out, or lower --warmup to ${at} or less.`,
   );
 }
+
+/**
+ * Up to about four passes, repeated text is worth nearly as much as new text (Muennighoff et al., "Scaling
+ * Data-Constrained Language Models", 2023).
+ */
+const MANY_PASSES = 4;
+
+/** `passes` says how often each budget goes through the data. */
+export function repetitionNotes(passes: Map<number, number>): string[] {
+  const budgets = [...passes].filter(([, count]) => count > MANY_PASSES).map(([budget]) => budget);
+  if (budgets.length === 0) return [];
+  const [first, last] = [Math.min(...budgets), Math.max(...budgets)];
+  const times = Number((passes.get(last) as number).toPrecision(3));
+  const others =
+    first < last ? `, and every budget from ${formatInteger(first)} up more than ${MANY_PASSES} times` : '';
+  return [
+    `Budget ${formatInteger(last)} repeats the data ${times} times${others}. Past about ${MANY_PASSES} passes, repeats are worth less than new data, which bends a scaling law.`,
+  ];
+}

@@ -46,7 +46,7 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
   const firstBranch = min(
     shown.flatMap(({ branches }) => branches.flatMap(({ training }) => training.step.at(0) ?? [])),
   );
-  const from = fromStart ? 0 : 0.75 * (firstBranch ?? 0);
+  const from = fromStart ? 0 : 0.5 * (firstBranch ?? 0);
   const place = ({ step, loss: values }: LossCurve) => {
     const first = Math.max(
       0,

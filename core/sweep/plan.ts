@@ -11,7 +11,7 @@ import { planRun, type RunPlan } from '../train/plan.ts';
 import type { RunSources } from '../train/run-files.ts';
 import { makeSchedule, toSteps } from '../train/schedule.ts';
 import type { Settings } from '../train/settings.ts';
-import { checkWarmup } from './budgets.ts';
+import { checkWarmup, repetitionNotes } from './budgets.ts';
 import { byTrunk, designSweep, mismatch, runSettings, type Design } from './design.ts';
 import { checkTrainer } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';
@@ -27,12 +27,6 @@ import {
   type Trunk,
 } from './record.ts';
 import type { SweepRequest } from './request.ts';
-
-/**
- * Up to about four passes, repeated text is worth nearly as much as new text (Muennighoff et al., "Scaling
- * Data-Constrained Language Models", 2023).
- */
-const MANY_EPOCHS = 4;
 
 export interface SweepPlan extends Design {
   existing: SweepRecord | null;
@@ -81,7 +75,7 @@ const modelOnly = (settings: Partial<Settings>): Partial<Settings> => ({
 });
 
 function checkSchedules({ settings, trunks, wanted }: Design, startStep: number): string[] {
-  const repeats = new Map<number, number>();
+  const passes = new Map<number, number>();
   for (const [trunk, branches] of byTrunk(trunks, wanted)) {
     const { tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
     checkWarmup(branches, settings.warmup, (amount) => startStep + toSteps(amount, settings, tokensTrain));
@@ -101,17 +95,10 @@ function checkSchedules({ settings, trunks, wanted }: Design, startStep: number)
       }
       const epochs =
         settings.unit === 'epochs' ? branch.budget : ((totalSteps - startStep) * perStep) / tokensTrain;
-      if (epochs > MANY_EPOCHS) repeats.set(branch.budget, epochs);
+      passes.set(branch.budget, epochs);
     }
   }
-  if (repeats.size === 0) return [];
-  const [first, last] = [Math.min(...repeats.keys()), Math.max(...repeats.keys())];
-  const times = Number((repeats.get(last) as number).toPrecision(3));
-  const others =
-    first < last ? `, and every budget from ${formatInteger(first)} up more than ${MANY_EPOCHS} times` : '';
-  return [
-    `Budget ${formatInteger(last)} repeats the text ${times} times${others}. Past about ${MANY_EPOCHS} passes, repeats are worth less than new text, which bends a scaling law.`,
-  ];
+  return repetitionNotes(passes);
 }
 
 function planOwn(
@@ -199,7 +186,8 @@ function planCommand(
   const design = designSweep({ ...request, trainer: command }, existing);
   const { warmup, unit } = design.settings;
   checkWarmup(design.wanted, warmup, (amount) => amount, unit.slice(0, -1));
-  const notes = [...design.notes, ...checkTrainer(command, design, request)];
+  const passes = new Map(unit === 'epochs' ? design.wanted.map(({ budget }) => [budget, budget]) : []);
+  const notes = [...design.notes, ...repetitionNotes(passes), ...checkTrainer(command, design, request)];
   return { ...design, notes, existing, trainer: { command }, sources: new Map(), preview: null };
 }
 

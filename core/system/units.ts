@@ -26,6 +26,13 @@ export function formatDuration(seconds: number | null | undefined): string {
   return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
 }
 
+/** For an estimate, whose seconds would mean nothing. */
+export function formatRoughly(seconds: number): string {
+  return seconds < 90
+    ? formatDuration(seconds)
+    : formatDuration(60 * Math.round(seconds / 60)).replace(/ 0 s$/, '');
+}
+
 export function formatLoss(loss: number | null | undefined): string {
   return loss == null ? MISSING : loss.toFixed(4);
 }

@@ -1,7 +1,7 @@
 /** How Anneal's line charts are drawn with uPlot, and exported. */
 import uPlot from 'uplot';
 import { drawable, PALETTE_SIZE, type Line } from '../../core/charts/figure.ts';
-import { formatTick, logTicks } from '../../core/charts/ticks.ts';
+import { formatTick, formatTicks, logTicks } from '../../core/charts/ticks.ts';
 import { toCsv } from '../../core/formats/csv-export.ts';
 import { formatInteger, MISSING } from '../../core/system/units.ts';
 
@@ -21,7 +21,7 @@ const seriesColour = (place: Line['colour']) =>
 
 function formatValue(value: number | null | undefined): string {
   if (value == null) return MISSING;
-  return Math.abs(value) >= 1000 && Math.abs(value) < 1e13 ? formatInteger(value) : formatTick(value);
+  return Math.abs(value) >= 1000 && Math.abs(value) < 1e12 ? formatInteger(value) : formatTick(value);
 }
 
 /** Lines need not share their x values. What a log scale cannot show is left out. */
@@ -64,7 +64,7 @@ export function chartOptions({
     stroke: token('--muted'),
     grid: { stroke: token('--line'), width: 1 },
     ticks: { show: false },
-    values: (_, ticks) => ticks.map(formatTick),
+    values: (_, ticks) => formatTicks(ticks),
     // uPlot itself would label only the powers of ten, and a loss seldom spans one.
     ...(log && {
       splits: ({ bbox }, index, min, max) =>

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import os from 'node:os';
+import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { writeRecord } from '../../core/formats/json-file.ts';
 import {
@@ -19,10 +20,10 @@ import { scratch } from '../support/scratch.js';
 const secondsAgo = (file, seconds) =>
   fs.utimesSync(file, Date.now() / 1000 - seconds, Date.now() / 1000 - seconds);
 
-async function queuedJob() {
+async function queuedJob(needs) {
   const folder = scratch();
   await addAttempt(folder, { node: 'node', script: 'worker.mjs', environment: {} });
-  writeSpec(folder, { id: 'a', kind: 'train', createdAt: '', bundle: '0', task: {} });
+  writeSpec(folder, { id: 'a', kind: 'train', createdAt: '', bundle: '0', task: {}, needs });
   const files = attemptFiles(folder, 1);
   return {
     folder,
@@ -95,6 +96,39 @@ test('the queue starts the oldest job when there is room, and kills one that ign
   expect(tick()).toEqual([['kill', older.folder]]);
   release();
   expect(tick()).toEqual([['launch', newer.folder]]);
+});
+
+describe('a job that needs another', () => {
+  const after = ({ folder }, until = 'done') => queuedJob([{ folder, until }]);
+  function launched(...jobs) {
+    const folders = [];
+    advanceQueue(
+      jobs.map((job) => job.status()),
+      { capacity: 9, launch: (folder) => folders.push(folder) },
+      () => {},
+    );
+    return folders;
+  }
+
+  test('starts once that one is done', async () => {
+    const first = await queuedJob();
+    const second = await after(first);
+    expect(launched(second, first)).toEqual([first.folder]);
+    writeExit(first.folder, 1, { state: 'done', exitCode: 0, problem: null });
+    expect(launched(second, first)).toEqual([second.folder]);
+  });
+
+  test('is given up, with all that come after it, when that one fails', async () => {
+    const first = await queuedJob();
+    const second = await after(first);
+    const [third, hopeful] = [await after(second), await after(first, 'ended')];
+    secondsAgo(second.files.request, 10);
+    writeExit(first.folder, 1, { state: 'failed', exitCode: 1, problem: null });
+    expect(launched(first, second, third, hopeful)).toEqual([hopeful.folder]);
+    const message = expect.stringContaining(`${path.basename(first.folder)} failed`);
+    for (const job of [second, third])
+      expect(job.status()).toMatchObject({ state: 'stopped', problem: { code: 'blocked', message } });
+  });
 });
 
 test('a process is not taken for a later one with its pid', () => {

@@ -5,7 +5,7 @@ import { isActive } from '../../../core/jobs/job-state.ts';
 import type { JobView, SweepReport } from '../../../core/sweep/report.ts';
 import type { SweepRequest } from '../../../core/sweep/request.ts';
 import { failure, type AnnealError } from '../../../core/system/errors.ts';
-import { abridge, formatDuration, formatLoss } from '../../../core/system/units.ts';
+import { abridge, formatRoughly, formatLoss } from '../../../core/system/units.ts';
 import { shellQuote } from '../../../core/train/command-line.ts';
 import { stopOnInterrupt } from '../../interrupt.ts';
 import { progressBar, say, showStatus } from '../../terminal.ts';
@@ -23,7 +23,7 @@ function statusLine(report: SweepReport): string {
   const job = jobsOf(report).find(({ state }) => state === 'running');
   if (stopping) return `${done} | stopping`;
   if (!job) return `${done} | queued`;
-  const left = secondsLeft === null ? [] : `about ${formatDuration(secondsLeft)} left`;
+  const left = secondsLeft === null ? [] : `about ${formatRoughly(secondsLeft)} left`;
   return [done, left, job.name, job.fraction === null ? (job.line ?? 'starting') : progressBar(job.fraction)]
     .flat()
     .join(' | ');

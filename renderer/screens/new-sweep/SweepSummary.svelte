@@ -43,7 +43,7 @@
   height={150}
 />
 <p class="muted small figures" data-testid="branch points">
-  Branches at {budgets.branches.map(({ branch }) => formatInteger(branch)).join(', ')}.
+  Branches at {budgets.branches.map(({ branch }) => formatInteger(branch)).join(' · ')}
 </p>
 <div class="costs figures">
   {#each bars as { label, cost }, index (label)}

@@ -59,7 +59,7 @@
     <Notice {problem} />
   {:else if planned}
     <p class="figures">
-      Branches at {planned.plan.budgets?.branches.map(({ branch }) => formatInteger(branch)).join(', ')}:
+      Branches at {planned.plan.budgets?.branches.map(({ branch }) => formatInteger(branch)).join(' · ')}:
       {plural(planned.jobs.length, 'job')} to run.
     </p>
     <Notes notes={planned.plan.notes} />

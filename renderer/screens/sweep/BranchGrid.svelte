@@ -2,10 +2,10 @@
 <script lang="ts">
   import { groups } from 'd3-array';
   import { isActive } from '../../../core/jobs/job-state.ts';
-  import type { BranchRow, JobView, SweepReport } from '../../../core/sweep/report.ts';
+  import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/report.ts';
   import {
     formatCompact,
-    formatDuration,
+    formatRoughly,
     formatInteger,
     formatLoss,
     MISSING,
@@ -37,8 +37,17 @@
   ]);
 
   /** The job that says most about a trunk: the one that runs, else the first that is not done, else the last. */
-  const telling = (own: JobView[]) =>
-    own.find(({ state }) => state === 'running') ?? own.find(({ state }) => state !== 'done') ?? own.at(-1);
+  function telling(own: TrunkRow['jobs']): JobView | undefined {
+    const job =
+      own.find(({ state }) => state === 'running') ?? own.find(({ state }) => state !== 'done') ?? own.at(-1);
+    if (!job?.until) return job;
+    // Its progress is told along the whole trunk.
+    const from = own[own.indexOf(job) - 1]?.until ?? 0;
+    return {
+      ...job,
+      fraction: (from + (job.fraction ?? 0) * (job.until - from)) / (own[own.length - 1].until as number),
+    };
+  }
 </script>
 
 {#snippet cell(job: JobView, branch?: BranchRow)}
@@ -77,7 +86,7 @@
     <span class="muted" data-testid="progress">
       {done} of {branches.length} done{report.secondsLeft === null
         ? ''
-        : `, about ${formatDuration(report.secondsLeft)} left`}
+        : `, about ${formatRoughly(report.secondsLeft)} left`}
     </span>
   </div>
   {#if isActive(report.state)}<ProgressBar label="Branches done" fraction={done / branches.length} />{/if}

@@ -1,0 +1,134 @@
+import fs from 'node:fs';
+import { grid, LENGTHS, pointsCsv, SIZES } from '../support/scaling.js';
+import { OTHER_TRAINER } from '../support/sweeps.js';
+import { expect, test } from './workbench.js';
+
+const LONG = { timeout: 150_000 };
+
+test('from the form to the fitted curve', async ({ anneal, open }) => {
+  const { page, button, link, fill, drop, saved, expectSound } = await open();
+  await link('Sweeps').click();
+  await expect(page.getByText('A finished model for every budget')).toBeVisible();
+  await expectSound();
+
+  await drop(anneal.at('text.txt'));
+  await fill({ Budgets: '20, 40, 80, 100, 1', 'Decay share': 0.1 });
+  await expect(page.getByTestId('branch points')).toHaveText(/18 · 36 · 72 · 90/);
+  await expect(page.getByTestId('This sweep')).toHaveText('114');
+  await expect(page.getByTestId('Separate runs')).toHaveText('240');
+  await expect(page.getByRole('figure', { name: 'Trunk and branches' })).toHaveAttribute('data-lines', '5');
+  await expect(page.getByText('Budget 1 is skipped')).toBeVisible();
+  await expect(page.getByRole('alert')).toContainText('inside the warmup');
+  await expect(button('Start')).toBeDisabled();
+  await fill({ Warmup: 5 });
+  await expect(page.getByText(/Budget 100 repeats the data 7\.\d+ times/)).toBeVisible();
+  await expectSound();
+
+  await fill({
+    Budgets: '30, 60, 120',
+    'Model sizes': '4-1-1, 8-1-2, 16-1-2',
+    'Learning rates': 0.01,
+    'Batch size': 8,
+    Context: 16,
+    Name: '<b>mine</b>',
+  });
+  await expect(page.getByRole('note')).toHaveCount(0);
+  await button('Start').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('<b>mine</b>');
+  await expect(page.getByText('too few points')).toBeVisible();
+  await expect(page.getByTestId('loss').first()).toBeVisible(LONG);
+  await button('Stop').click();
+  await button('Resume').click();
+  await expect(page.getByTestId('progress')).toHaveText('9 of 9 done', LONG);
+
+  await button('Add budgets').click();
+  await fill({ Budgets: 90 });
+  await expect(page.getByText('6 jobs to run')).toBeVisible();
+  await button('Add').click();
+  await expect(page.getByText('From 12 points')).toBeVisible(LONG);
+
+  // The terminal sees the same sweep, and the same law.
+  const { branches, fit } = await anneal.json('sweep', 'show', '<b>mine</b>');
+  await expect(page.getByTestId('loss')).toHaveText(branches.map(({ val_loss: loss }) => loss.toFixed(4)));
+  await expect(page.getByTestId('law')).toContainText(`D${Number(fit.beta.toPrecision(3))}`);
+  const lines = (name) => page.getByRole('figure', { name });
+  await expect(lines(/loss of trunks and branches/)).toHaveAttribute('data-lines', '15');
+  await expect(lines('Final loss against tokens')).toHaveAttribute('data-lines', '6');
+  await expectSound();
+
+  expect((await saved(() => button('Export CSV').click())).trim().split('\r\n')).toHaveLength(13);
+  const svg = await saved(() => button('Export SVG').click());
+  const titles = await page.evaluate(
+    (text) =>
+      [
+        ...new DOMParser()
+          .parseFromString(text, 'image/svg+xml')
+          .querySelectorAll('svg > g > text:first-child'),
+      ].map((title) => title.textContent),
+    svg,
+  );
+  expect(titles).toEqual([
+    expect.stringMatching(/^Training/),
+    expect.stringMatching(/^Validation/),
+    'Final loss against tokens',
+    'Final loss against FLOPs',
+  ]);
+
+  await page.getByTestId('loss').first().click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText(branches[0].tag);
+  await link('a sweep').click();
+  await button('Delete').click();
+  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await expect(page.getByText('A finished model for every budget')).toBeVisible();
+  expect(await anneal.json('jobs')).toEqual([]);
+});
+
+test('a dropped table is fitted, once the user has said what it is for', async ({ anneal, open }) => {
+  fs.writeFileSync(anneal.at('runs.csv'), pointsCsv(grid(SIZES, LENGTHS)));
+  const { page, button, link, fill, drop, expectSound } = await open();
+  await drop(anneal.at('runs.csv'));
+  await expect(page.getByRole('radio', { name: 'Train on its text' })).toBeVisible();
+  await expectSound();
+  await button('Open').click();
+  await expect(page.getByTestId('law')).toHaveText('L = 1.69 + 406.4 / N0.34 + 410.7 / D0.28');
+  await fill({ 'Compute budget': '5.76e23' });
+  await expect(page.getByTestId('Best size')).toHaveText('32.2B');
+  await expectSound();
+
+  await page.getByLabel('Only rows where').selectOption('params');
+  await fill({ 'Has the value': '1e7' });
+  await expect(page.getByText('only the data term is fitted')).toBeVisible();
+  await expect(page.getByTestId('command')).toContainText('--where params=1e7');
+
+  await link('Sweeps').click();
+  await link('Fit a table').click();
+  await button('Try the example').click();
+  await expect(page.getByText('From 24 points')).toBeVisible();
+});
+
+test("a sweep file opens in the form, and drives someone else's trainer", async ({ anneal, open }) => {
+  const file = {
+    budgets: [20, 40],
+    unit: 'epochs',
+    settings: '8-1-1',
+    seeds: [1, 2],
+    trainer: { ...OTHER_TRAINER, dir: anneal.cwd },
+  };
+  fs.writeFileSync(anneal.at('sweep.json'), JSON.stringify(file));
+  fs.writeFileSync(anneal.at('fail-40'), '');
+  const { page, button, drop, expectSound } = await open();
+  await drop(anneal.at('sweep.json'));
+  await page.getByText('Dry run: 6 commands').click();
+  await expect(page.getByTestId('dry-run')).toContainText('trunk h8_d1_n1_s1 18 36');
+  await expectSound();
+
+  await button('Start').click();
+  await expect(page.getByRole('alert')).toHaveText(Array(2).fill(/CUDA out of memory/), LONG);
+  await expectSound();
+  fs.rmSync(anneal.at('fail-40'));
+  await button('Resume').click();
+  await expect(page.getByTestId('progress')).toHaveText('4 of 4 done', LONG);
+  await expect(page.getByRole('table', { name: 'Over seeds' })).toContainText('5.3697 ± 0.0000');
+  await page.getByTestId('loss').first().click();
+  await expect(page.getByTestId('log')).toContainText('Trainable params');
+});
