@@ -2,11 +2,13 @@
 import os from 'node:os';
 import { cpuModel } from '../core/system/processes.ts';
 import { benchCorpus } from './corpus.ts';
+import { benchFit } from './fit.ts';
 import { benchStep } from './step.ts';
 
 const BENCHMARKS = new Map([
   ['step', benchStep],
   ['corpus', benchCorpus],
+  ['fit', benchFit],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];

@@ -26,6 +26,7 @@ import {
 } from './folder.ts';
 import { isActive } from './job-state.ts';
 import { localExecutor } from './local-executor.ts';
+import { endLeftovers } from './program.ts';
 import { jobRegistry, type JobEntry } from './registry.ts';
 import { attemptState, jobStatus } from './state.ts';
 import { wakeSupervisor } from './supervisor-client.ts';
@@ -174,6 +175,7 @@ export async function deleteJob(entry: JobEntry, outputs: string[]): Promise<voi
     if (isActive(state) || (endedAt === null && isLocked(workerLock))) {
       throw refusal('job-active', `"${name}" is still under way.`, 'Stop it first.');
     }
+    endLeftovers(folder);
     ownedPaths(folder, outputs).forEach(remove);
     removeStaging(folder);
   });

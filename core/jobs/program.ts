@@ -48,11 +48,12 @@ function followLines(stream: Readable, onLines: (text: string) => void, onPartia
 }
 
 /** A worker that was killed alone leaves its program running, and two must never work on the same files. */
-function endLeftovers({ folder, number }: Attempt): void {
-  for (const earlier of attemptsOf(folder).filter((each) => each < number)) {
-    const files = attemptFiles(folder, earlier);
-    const [worker, program] = [files.process, files.program].map((file) => readRecord(file, PROCESS_FORMAT));
-    if (worker && program?.startTime && isSameProcess(program)) killTree(worker.pid);
+export function endLeftovers(folder: string): void {
+  for (const attempt of attemptsOf(folder)) {
+    const files = attemptFiles(folder, attempt);
+    const program = readRecord(files.program, PROCESS_FORMAT);
+    const worker = program?.startTime && isSameProcess(program) && readRecord(files.process, PROCESS_FORMAT);
+    if (worker) killTree(worker.pid);
   }
 }
 
@@ -68,7 +69,7 @@ function didNotStart(error: unknown, { argv, cwd }: Program): Error {
 }
 
 export async function runProgram(attempt: Attempt, program: Program): Promise<'done' | 'stopped'> {
-  endLeftovers(attempt);
+  endLeftovers(attempt.folder);
   const { argv, cwd, environment } = program;
   // It stays in the worker's process group, so that killing the worker's tree ends it too.
   const child = spawn(argv[0], argv.slice(1), {

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { stopJobs } from '../jobs/control.ts';
 import type { Entry } from '../jobs/folder-registry.ts';
 import { isActive } from '../jobs/job-state.ts';
+import { endLeftovers } from '../jobs/program.ts';
 import { jobRegistry } from '../jobs/registry.ts';
 import { jobStatus } from '../jobs/state.ts';
 import { refusal } from '../system/errors.ts';
@@ -56,6 +57,7 @@ export async function deleteSweep({ id, folder }: Entry): Promise<void> {
     const jobs = sweepJobFolders(folder).map((job) => ({ entry: entryAt(job), state: stateOf(job) }));
     if (jobs.some(({ entry, state }) => state === 'running' || (entry && state === 'queued')))
       throw refusal('job-active', 'The sweep is still under way.', 'Stop it first.');
+    sweepJobFolders(folder).forEach(endLeftovers);
     // The record goes last, so that a deletion that is cut short can be repeated.
     sweepOutputs(folder).forEach(remove);
     removeStaging(folder);

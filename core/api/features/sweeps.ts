@@ -58,7 +58,12 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
     },
 
     'sweeps.open': ({ folder }) => openSweep(userPath(folder)),
-    'sweeps.list': (input, { signal }) => metrics()('listSweeps', input, { signal }),
+
+    async 'sweeps.list'(input, { signal }) {
+      const sweeps = await metrics()('listSweeps', input, { signal });
+      if (sweeps.some(({ state }) => isActive(state))) await keepSupervisor();
+      return sweeps;
+    },
 
     async 'sweeps.get'(input, { signal }) {
       const report = await metrics()('sweepReport', input, { signal });

@@ -33,7 +33,9 @@ function commandJob({ record }: Order, folder: string, task: CommandTask, after:
   const needs = after.map((other): Need => ({ folder: relativeFolder(folder, other), until: 'ended' }));
   // A job's spec never changes, so a mended command takes a new job. What the old one wrote to {out} stays.
   const spec = hasJob(folder) && !isUnderWay(folder) ? readSpec(folder) : null;
-  const same = isDeepStrictEqual([spec?.task, spec?.needs], JSON.parse(JSON.stringify([task, needs])));
+  const serves =
+    isDeepStrictEqual(spec?.task, JSON.parse(JSON.stringify(task))) &&
+    needs.every((need) => spec?.needs?.some((earlier) => earlier.folder === need.folder));
   return {
     kind: COMMAND_KIND,
     name: path.basename(folder),
@@ -44,7 +46,7 @@ function commandJob({ record }: Order, folder: string, task: CommandTask, after:
     outputs: [RESULT_FILE],
     worker: { node: nodeExecutable(), environment: { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) } },
     command: resolveTask(folder, task).argv,
-    replaces: spec !== null && !same,
+    replaces: spec !== null && !serves,
     furnish() {},
   };
 }
