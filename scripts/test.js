@@ -1,23 +1,26 @@
 /** `npm test`: installs what the tests need, then lints, type-checks and runs them all. */
 import fs from 'node:fs';
-import { findChromium } from '../tests/support/programs.js';
+import { findChromium, missingServerPackages } from '../tests/support/programs.js';
 import { binOf, ensureBuild, ensurePackages, ensureRuntime, npm, run } from './steps.js';
 
 /** @param {string} title */
 const announce = (title) => console.log(`\n== ${title}`);
 
-/** @returns {boolean} whether there is a browser for the journeys */
-function ensureChromium() {
-  if (findChromium()) return true;
+/**
+ * Installs Debian's packages, as root only. Anyone else is told how.
+ * @param {string[]} packages
+ * @param {string} [otherwise] another way to provide them
+ * @returns {boolean} whether they are there now
+ */
+function ensureInstalled(packages, otherwise = '') {
+  if (packages.length === 0) return true;
   if (process.getuid?.() === 0 && fs.existsSync('/usr/bin/apt-get')) {
     const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
     run('apt-get', ['update', '-qq'], { env });
-    run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', 'chromium'], { env });
+    run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...packages], { env });
     return true;
   }
-  console.log(
-    'Chromium is missing. Install it with `sudo apt-get install chromium`, or set ANNEAL_CHROMIUM to its path.',
-  );
+  console.log(`Some tests need more. Run \`sudo apt-get install ${packages.join(' ')}\`${otherwise}.`);
   if (process.env.CI) process.exit(1);
   return false;
 }
@@ -25,7 +28,12 @@ function ensureChromium() {
 announce('Set-up');
 ensurePackages();
 ensureBuild();
-const hasBrowser = ensureChromium();
+const hasBrowser = ensureInstalled(
+  findChromium() ? [] : ['chromium'],
+  ', or set ANNEAL_CHROMIUM to its path',
+);
+if (!ensureInstalled(missingServerPackages()))
+  console.log('Skipped: the tests against OpenSSH, tmux and Slurm.');
 const runtimeNode = ensureRuntime();
 
 announce('Lint and types');

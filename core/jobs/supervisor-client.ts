@@ -5,8 +5,9 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../rpc/client.ts';
+import type { Caller, Contract } from '../rpc/protocol.ts';
 import { streamChannel } from '../rpc/stream-channel.ts';
-import { failure } from '../system/errors.ts';
+import { errorCode, failure } from '../system/errors.ts';
 import { readTextIfPresent } from '../system/files.ts';
 import { isLocked } from '../system/lock.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../system/paths.ts';
@@ -32,44 +33,78 @@ function startSupervisor(): void {
   fs.closeSync(log);
 }
 
-async function tryWaking(): Promise<'woken' | 'absent' | 'newer'> {
+interface Line {
+  call: Caller<Contract>;
+  hangUp: () => void;
+}
+
+async function tryCalling(): Promise<Line | 'absent' | 'newer'> {
   const address = readTextIfPresent(supervisorFiles().address);
   if (!address) return 'absent';
   const socket = net.connect(address).setTimeout(PATIENCE_MS, () => socket.destroy());
+  let protocol = 0;
   try {
     await once(socket, 'connect');
-    const call = connect<typeof supervisorContract>(streamChannel(socket));
-    const { protocol } = await call('hello', {});
-    if (protocol > PROTOCOL) return 'newer';
+    const call = connect<Contract & typeof supervisorContract>(streamChannel(socket));
+    ({ protocol } = await call('hello', {}));
+    if (protocol === PROTOCOL) {
+      socket.setTimeout(0);
+      return { call, hangUp: () => socket.destroy() };
+    }
     // Workers are detached, so an older supervisor can make way at any time.
-    await call(protocol === PROTOCOL ? 'wake' : 'retire', {});
-    return protocol === PROTOCOL ? 'woken' : 'absent';
+    if (protocol < PROTOCOL) await call('retire', {});
   } catch {
-    return 'absent';
-  } finally {
-    socket.destroy();
+    // It is still starting, or has just left.
   }
+  socket.destroy();
+  return protocol > PROTOCOL ? 'newer' : 'absent';
 }
 
-export async function wakeSupervisor(): Promise<void> {
+/** By workspace, so that calls which come together start one supervisor. */
+const startedAt = new Map<string, number>();
+
+async function reachSupervisor(): Promise<Line> {
   const files = supervisorFiles();
-  let startedAt = 0;
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(20)) {
     if (isLocked(files.lock)) {
-      const outcome = await tryWaking();
-      if (outcome === 'woken') return;
+      const outcome = await tryCalling();
       if (outcome === 'newer')
         throw failure('newer-supervisor', 'A newer Anneal is running this workspace.', 'Use that version.');
-    } else if (Date.now() - startedAt > RESTART_MS) {
-      startedAt = Date.now();
+      if (outcome === 'absent') continue;
+      startedAt.delete(files.root);
+      return outcome;
+    }
+    if (Date.now() - (startedAt.get(files.root) ?? 0) > RESTART_MS) {
+      startedAt.set(files.root, Date.now());
       startSupervisor();
     }
   }
   throw failure(
     'no-supervisor',
-    `The process that starts jobs does not answer. ${lastWords(readTextIfPresent(files.log) ?? '')}`.trim(),
-    `The job is saved, and starts once it does. See ${files.log}.`,
+    `The process that starts jobs and reaches servers does not answer. ${lastWords(readTextIfPresent(files.log) ?? '')}`.trim(),
+    `Jobs are saved, and start once it does. See ${files.log}.`,
   );
+}
+
+/** Makes calls that a feature has added to the supervisor, which stays until `work` is done. */
+export async function withSupervisor<Calls extends Contract, Result>(
+  work: (call: Caller<Calls>) => Promise<Result>,
+): Promise<Result> {
+  const { call, hangUp } = await reachSupervisor();
+  try {
+    return await work(call);
+  } finally {
+    hangUp();
+  }
+}
+
+export async function wakeSupervisor(): Promise<void> {
+  const wake = () => withSupervisor<typeof supervisorContract, void>((call) => call('wake', {}));
+  // One that is killed between the greeting and the call is replaced.
+  await wake().catch((error: unknown) => {
+    if (errorCode(error) !== 'disconnected') throw error;
+    return wake();
+  });
 }
 
 /** For hosts that watch active jobs: brings back a supervisor that was killed. */

@@ -2,22 +2,20 @@
  * The one process per workspace that owns what waits: it starts queued jobs in order and enforces stops. It
  * keeps no state of its own, so it can be killed at any moment, and it exits when there is nothing to wait for.
  */
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
-import os from 'node:os';
-import path from 'node:path';
+import type { Contract, Handlers } from '../rpc/protocol.ts';
 import { dispatcher, serve } from '../rpc/server.ts';
 import { streamChannel } from '../rpc/stream-channel.ts';
-import { remove, replaceFile, statIfPresent } from '../system/files.ts';
+import { replaceFile, statIfPresent } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
 import type { Executor } from './executor.ts';
 import { attemptFiles } from './folder.ts';
 import { isActive } from './job-state.ts';
 import { listJobs } from './registry.ts';
 import { jobStatus, type JobStatus } from './state.ts';
-import { PROTOCOL, supervisorContract, supervisorFiles } from './supervisor-contract.ts';
+import { privateAddress, PROTOCOL, supervisorContract, supervisorFiles } from './supervisor-contract.ts';
 
 const TICK_MS = 500;
 const IDLE_MS = 5000;
@@ -42,38 +40,56 @@ export function advanceQueue(jobs: JobStatus[], executor: Executor, onExit: () =
   return active;
 }
 
-/** A socket in a new folder that only this user can enter. A workspace's own path may be too long for one. */
-function privateAddress(): { address: string; cleanUp: () => void } {
-  if (process.platform === 'win32') {
-    return { address: `\\\\.\\pipe\\anneal-${randomBytes(16).toString('hex')}`, cleanUp: () => {} };
-  }
-  const folder = fs.mkdtempSync(path.join(os.tmpdir().length < 70 ? os.tmpdir() : '/tmp', 'anneal-'));
-  return { address: path.join(folder, 'socket'), cleanUp: () => remove(folder) };
+/** What a feature adds to the supervisor. */
+export interface SupervisorFeature {
+  /** Its calls, and a handler for each. A host reaches them through `withSupervisor`. */
+  contract: Contract;
+  handlers: object;
+  /** Asked on every tick. The supervisor also stays for as long as a host is connected. */
+  keepsAwake(): boolean;
+  /** Called as the process exits. */
+  close(): void;
 }
 
-export async function runSupervisor(executor: Executor): Promise<void> {
+export async function runSupervisor(executor: Executor, features: SupervisorFeature[] = []): Promise<void> {
   const files = supervisorFiles();
   if (!(await acquireLock(files.lock, 200))) return;
   const { address, cleanUp } = privateAddress();
-  process.on('exit', cleanUp);
+  process.on('exit', () => [cleanUp(), ...features.map((feature) => feature.close())]);
   process.on('SIGTERM', () => process.exit());
 
   let active: JobStatus[] = [];
+  let hosts = 0;
   let busyAt = Date.now();
   /** Only a wake can add to the active jobs, so between wakes the ended ones need no looking at. */
   function tick(everyJob: boolean): void {
     const jobs = (everyJob ? listJobs() : active).map(jobStatus);
     active = advanceQueue(jobs, executor, () => setImmediate(tick, false));
-    if (active.length > 0) busyAt = Date.now();
+    // Once the workspace is deleted, no host can find what a feature keeps.
+    const isKept = features.filter((feature) => feature.keepsAwake()).length > 0 && fs.existsSync(files.lock);
+    if (active.length > 0 || hosts > 0 || isKept) busyAt = Date.now();
     else if (!everyJob && Date.now() - busyAt > IDLE_MS) process.exit();
   }
 
-  const call = dispatcher(supervisorContract, {
+  const own: Handlers<typeof supervisorContract> = {
     hello: () => ({ protocol: PROTOCOL, pid: process.pid }),
     retire: () => void setImmediate(() => process.exit()),
     wake: () => tick(true),
+  };
+  const parts = [{ contract: supervisorContract, handlers: own }, ...features];
+  const call = dispatcher(
+    Object.assign({}, ...parts.map(({ contract }) => contract)) as Contract,
+    Object.assign({}, ...parts.map(({ handlers }) => handlers)) as Handlers<Contract>,
+  );
+  const server = net.createServer((socket) => {
+    hosts++;
+    socket.once('close', () => {
+      hosts--;
+      busyAt = Date.now();
+    });
+    serve(streamChannel(socket), call);
   });
-  await once(net.createServer((socket) => serve(streamChannel(socket), call)).listen(address), 'listening');
+  await once(server.listen(address), 'listening');
   replaceFile(files.address, address);
   tick(true);
   setInterval(tick, TICK_MS, false);

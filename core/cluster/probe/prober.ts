@@ -1,0 +1,65 @@
+/** Looks at servers: one round trip each, and never two at a time on the same one. */
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { failure, toProblem } from '../../system/errors.ts';
+import { appPath } from '../../system/paths.ts';
+import { connectionKey, type Access, type Connections } from '../connections.ts';
+import { RESERVATION_PREFIX } from '../conventions.ts';
+import type { Server, Threshold } from '../server.ts';
+import type { Shell } from '../transport/shell.ts';
+import type { ServerView } from '../view.ts';
+import { toView, unreachableView } from './report.ts';
+import { parseSections, type Sections } from './sections.ts';
+
+/** How long a tool may take. Without persistence mode, nvidia-smi needs seconds on a full server. */
+const PATIENCE_SEC = 8;
+
+export async function runProbe(shell: Shell, server: Server, windowSec: number): Promise<Sections> {
+  const mark = randomBytes(8).toString('hex');
+  const script = `reservations=${RESERVATION_PREFIX}\n${fs.readFileSync(appPath('resources', 'probe.sh'), 'utf8')}`;
+  const { stdout, status } = await shell.run(script, {
+    variables: {
+      mark,
+      window: String(Number(windowSec.toFixed(2))),
+      patience: String(PATIENCE_SEC),
+      slurm: server.slurm ? 'yes' : '',
+      setup: server.setup ?? '',
+    },
+    // The script gives up on its tools after twice its patience. This is for a server that stalls as a whole.
+    deadlineMs: 1000 * (windowSec + 3 * PATIENCE_SEC),
+  });
+  const sections = parseSections(stdout, mark);
+  if (status === 0 && sections.system) return sections;
+  const message = `The probe on ${server.name} was cut off before its answer was complete (status ${status}).`;
+  throw failure('probe-cut-off', message, 'Try again. If it has a set-up line, check that.');
+}
+
+export class Prober {
+  private readonly connections: Connections;
+  private readonly running = new Map<string, Promise<Sections>>();
+
+  constructor(connections: Connections) {
+    this.connections = connections;
+  }
+
+  /** It never rejects: what went wrong is in the view. A caller shares a probe that is already under way. */
+  async probe(server: Server, threshold: Threshold, access: Access): Promise<ServerView> {
+    const { slurm, setup } = server;
+    const key = JSON.stringify([
+      connectionKey(server, access.environment),
+      threshold.observe_sec,
+      slurm,
+      setup,
+    ]);
+    try {
+      const shell = await this.connections.shell(server, access);
+      const probing =
+        this.running.get(key) ??
+        runProbe(shell, server, threshold.observe_sec).finally(() => this.running.delete(key));
+      this.running.set(key, probing);
+      return toView(server, threshold, await probing);
+    } catch (error) {
+      return unreachableView(server, toProblem(error));
+    }
+  }
+}

@@ -1,0 +1,35 @@
+/** The supervisor's part in servers: it owns the connections, so that one login serves every host. */
+import type { SupervisorFeature } from '../jobs/supervisor.ts';
+import type { CallContext, Handlers } from '../rpc/protocol.ts';
+import { Connections, type Access } from './connections.ts';
+import { clusterContract, type CallerInfo } from './contract.ts';
+import { Prober } from './probe/prober.ts';
+import { QuestionRelay, type QuestionEvent } from './questions.ts';
+
+/** Other features of the supervisor reach servers through this. */
+export class Cluster implements SupervisorFeature {
+  readonly connections = new Connections();
+  readonly prober = new Prober(this.connections);
+  private readonly questions = new QuestionRelay();
+
+  readonly contract = clusterContract;
+  readonly handlers: Handlers<typeof clusterContract> = {
+    'servers.probe': ({ server, threshold, caller }, context) =>
+      this.prober.probe(server, threshold, this.accessFor(caller, context)),
+    'servers.answer': ({ id, answers }) => this.questions.answer(id, answers),
+  };
+
+  /** For the length of a host's call, whose events carry the login's questions. */
+  accessFor({ environment, attended, retry }: CallerInfo, context: CallContext<QuestionEvent>): Access {
+    const ask = attended ? this.questions.askerFor(context.emit) : undefined;
+    return { environment, retry, ask, signal: context.signal };
+  }
+
+  keepsAwake(): boolean {
+    return this.connections.tidy();
+  }
+
+  close(): void {
+    this.connections.close();
+  }
+}

@@ -1,0 +1,81 @@
+/** The user's ssh configuration as a file: the hosts that it names, and its settings where there is no ssh to ask. */
+import os from 'node:os';
+import path from 'node:path';
+import SSHConfig, { glob, LineType, type Directive } from 'ssh-config';
+import { refusal } from '../../system/errors.ts';
+import { listFolder, readTextIfPresent, statIfPresent } from '../../system/files.ts';
+import type { Environment } from '../transport/local.ts';
+
+const MAX_INCLUDE_DEPTH = 16;
+
+/** By lower-case keyword, as `ssh -G` prints them. */
+export type Settings = Record<string, string[] | undefined>;
+
+export const homeOf = (environment: Environment) =>
+  environment.HOME || environment.USERPROFILE || os.homedir();
+
+export const expandHome = (file: string, home: string) => file.replace(/^~(?=$|[\\/])/, () => home);
+
+const wordsOf = ({ value }: Directive) => (typeof value === 'string' ? [value] : value.map(({ val }) => val));
+
+function matchingFiles(pattern: string): string[] {
+  if (!/[*?]/.test(pattern)) return [pattern];
+  const name = path.basename(pattern);
+  return matchingFiles(path.dirname(pattern)).flatMap((folder) =>
+    listFolder(folder)
+      .filter((entry) => !entry.startsWith('.') && glob(name, entry))
+      .sort()
+      .map((entry) => path.join(folder, entry)),
+  );
+}
+
+/** The file's text with each Include replaced by what it names. */
+function expanded(file: string, home: string, within: string[]): string {
+  if (within.includes(file) || within.length > MAX_INCLUDE_DEPTH || !statIfPresent(file)?.isFile()) return '';
+  return (readTextIfPresent(file) ?? '')
+    .replace(/^\uFEFF/, '')
+    .replace(/^[ \t]*include[ \t=]+(.*)$/gim, (_, list: string) =>
+      [...list.replace(/\s#.*/, '').matchAll(/"([^"]*)"|(\S+)/g)]
+        .map(([, quoted, bare]) => path.resolve(home, '.ssh', expandHome(quoted ?? bare, home)))
+        .flatMap(matchingFiles)
+        .map((included) => expanded(included, home, [...within, file]))
+        .join('\n'),
+    );
+}
+
+function readConfig(home: string): SSHConfig {
+  const file = path.join(home, '.ssh', 'config');
+  const text = expanded(file, home, []);
+  try {
+    return SSHConfig.parse(text);
+  } catch (error) {
+    throw refusal('bad-ssh-config', `${file} cannot be read: ${(error as Error).message}.`, 'Correct it.');
+  }
+}
+
+export function settingsFromFile(alias: string, home: string): Settings {
+  const computed = readConfig(home).compute({ Host: alias }, { ignoreCase: true, matchExec: false });
+  const entries = Object.entries(computed).map(([key, value]) => [key.toLowerCase(), [value].flat()]);
+  return Object.fromEntries(entries) as Settings;
+}
+
+export interface ConfiguredHost {
+  alias: string;
+  /** Such as "me@gpu1.example.org", for a person to recognise it by. */
+  address: string;
+}
+
+/** The hosts that the configuration names without wildcards. Nothing in it is run. */
+export function configuredHosts(environment: Environment): ConfiguredHost[] {
+  const config = readConfig(homeOf(environment));
+  const aliases = config
+    .flatMap((line) => (line.type === LineType.DIRECTIVE && /^host$/i.test(line.param) ? wordsOf(line) : []))
+    .filter((alias) => !/[*?!]/.test(alias));
+  return [...new Set(aliases)].map((alias) => {
+    const { hostname = alias, user } = config.compute(
+      { Host: alias },
+      { ignoreCase: true, matchExec: false },
+    );
+    return { alias, address: `${user ? `${String(user)}@` : ''}${String(hostname).replaceAll('%h', alias)}` };
+  });
+}

@@ -1,0 +1,134 @@
+/**
+ * Runs a script over any pipe to bash. Its output comes between random markers, and its exit status behind the
+ * second: without that, the connection was lost, whatever ssh itself reports.
+ */
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { Readable, Writable } from 'node:stream';
+import { finished, pipeline } from 'node:stream/promises';
+import { cancellation, failure } from '../../system/errors.ts';
+import { lastWords } from '../../system/processes.ts';
+import { formatDuration } from '../../system/units.ts';
+import { frame } from './frame.ts';
+import { bashWord, type Pipe, type RunOptions, type RunResult } from './shell.ts';
+
+const MAX_STDOUT_BYTES = 64 << 20;
+const MAX_STDERR_BYTES = 1 << 16;
+
+/** One line that ends in `exit`, so that bash has read all of it, and none of the input, before it starts. */
+function commandLine(script: string, marker: string, { variables = {}, input }: RunOptions): string {
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${bashWord(value)}; `);
+  const body = `(${assignments.join('')}eval ${bashWord(script)})`;
+  // Without a terminal sshd signals nobody when a client goes, so the end of standard input stands in for that.
+  const watched = `{ read -r _; kill -TERM 0; } <&0 >/dev/null 2>&1 & ${body} </dev/null; set -- $?; kill $!`;
+  return [
+    `printf %s ${bashWord(marker)}`,
+    `printf %s ${bashWord(marker)} >&2`,
+    input === undefined ? watched : `${body}; set -- $?`,
+    `echo ${bashWord(marker)} >&2`,
+    `echo ${bashWord(marker)}$1`,
+    'exit\n',
+  ].join('; ');
+}
+
+async function exchange(name: string, pipe: Pipe, script: string, options: RunOptions, signal: AbortSignal) {
+  const { input, output } = options;
+  // The first byte is rare in text, so that the end of a log is not held back as the start of a marker.
+  const marker = `\x1e${randomBytes(16).toString('hex')}`;
+  const [out, err] = [frame(marker), frame(marker)];
+  const collected: Buffer[] = [];
+  let collectedBytes = 0;
+  let stderr = Buffer.alloc(0);
+  let fail: (error: unknown) => void;
+  const failed = new Promise<never>((_, reject) => (fail = reject));
+
+  async function* source(given: NonNullable<typeof input>) {
+    try {
+      yield* typeof given === 'string' || given instanceof Uint8Array ? [given] : given;
+    } catch (error) {
+      fail(error);
+      throw error;
+    }
+  }
+
+  async function readStdout(): Promise<void> {
+    for await (const chunk of pipe.stdout.iterator({ destroyOnReturn: false })) {
+      const wasOpen = out.opened;
+      const content = out.push(chunk as Buffer);
+      // Input waits for the marker, or a shell that missed the command line would run it. A script need not read it.
+      if (out.opened && !wasOpen && input !== undefined)
+        pipeline(Readable.from(source(input)), pipe.stdin, { signal }).catch(() => {});
+      if (!output) {
+        collected.push(content);
+        if ((collectedBytes += content.length) > MAX_STDOUT_BYTES)
+          throw failure('too-much-output', `A command on ${name} printed without end.`, 'Check it there.');
+      } else if (content.length > 0 && !output.write(content)) await once(output, 'drain', { signal });
+      if (out.trailer !== null) return;
+    }
+  }
+
+  async function readStderr(): Promise<void> {
+    for await (const chunk of pipe.stderr.iterator({ destroyOnReturn: false })) {
+      stderr = Buffer.concat([stderr, err.push(chunk as Buffer)]).subarray(-MAX_STDERR_BYTES);
+      if (err.trailer !== null) return;
+    }
+  }
+
+  pipe.stdin.on('error', () => {}).write(commandLine(script, marker, options));
+  await Promise.race([Promise.all([readStdout(), readStderr()]), failed]);
+  if (out.trailer === null) {
+    const words = lastWords(`${out.noise}\n${err.noise}`, 2);
+    if (!out.opened && words) {
+      const hint = 'Anneal needs bash there, and login files that neither exit nor read input.';
+      throw failure('no-shell', `${name} did not start bash: ${words}`, hint);
+    }
+    throw failure(
+      'connection-lost',
+      `The connection to ${name} was cut off before its answer was complete.`,
+      'Check the network and the server, and try again.',
+    );
+  }
+  if (output) await finished(output.end(), { readable: false });
+  const stdout = Buffer.concat(collected).toString();
+  return { status: Number(out.trailer), stdout, stderr: stderr.toString() };
+}
+
+/** `open` is given a signal that is aborted when the run is over, however it ends. */
+export async function runScript(
+  name: string,
+  open: (signal: AbortSignal) => Promise<Pipe>,
+  script: string,
+  options: RunOptions = {},
+): Promise<RunResult> {
+  const { signal, deadlineMs, input, output } = options;
+  const streams = [input, output].filter((each) => each instanceof Readable || each instanceof Writable);
+  const over = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const interrupted = new Promise<never>((_, reject) => {
+    for (const stream of streams) stream.on('error', reject);
+    signal?.addEventListener('abort', () => reject(cancellation()), { signal: over.signal });
+    if (deadlineMs === undefined) return;
+    const message = `${name} did not answer within ${formatDuration(deadlineMs / 1000)}.`;
+    const hint = 'It may be overloaded, or a login file may be waiting for a network disk.';
+    timer = setTimeout(() => reject(failure('timed-out', message, hint)), deadlineMs);
+  });
+
+  async function work(): Promise<RunResult> {
+    if (signal?.aborted) throw cancellation();
+    const pipe = await open(over.signal);
+    if (over.signal.aborted) pipe.close();
+    over.signal.throwIfAborted();
+    over.signal.addEventListener('abort', () => pipe.close());
+    return exchange(name, pipe, script, options, over.signal);
+  }
+
+  try {
+    return await Promise.race([work(), interrupted]);
+  } catch (error) {
+    for (const stream of streams) stream.destroy();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+  }
+}

@@ -1,0 +1,88 @@
+/** A real Slurm of one node on loopback, with a private munge. Two device files stand in for its GPUs. */
+import { spawn, spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import { until } from './anneal.js';
+import { findProgram } from './programs.js';
+import { onCleanUp } from './scratch.js';
+import { freePort, USER } from './sshd.js';
+
+/** Slurm listens either everywhere or at its host's name, so its daemons are given the name localhost. */
+const AS_LOCALHOST = [
+  'unshare',
+  ...(process.getuid() === 0 ? [] : ['--user', '--map-current-user', '--keep-caps']),
+  ...['--uts', 'sh', '-c', 'hostname localhost && exec "$@"', '-'],
+];
+
+/** Give its `environment` to `labServer`, which makes that a login node. `config` is more lines of slurm.conf. */
+export async function startSlurm(config = []) {
+  // Not a scratch folder: slurm.conf cannot take a path with a space.
+  const folder = fs.mkdtempSync('/tmp/anneal-slurm-');
+  onCleanUp(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  const at = (name) => path.join(folder, name);
+  const ports = [await freePort(), await freePort()];
+  const settings = {
+    ClusterName: 'test',
+    SlurmctldHost: 'localhost(127.0.0.1)',
+    SlurmctldPort: ports[0],
+    SlurmdPort: ports[1],
+    CommunicationParameters: 'NoCtldInAddrAny,NoInAddrAny',
+    SlurmUser: USER,
+    SlurmdUser: USER,
+    AuthInfo: `socket=${at('munge.socket')}`,
+    StateSaveLocation: at('state'),
+    SlurmdSpoolDir: at('spool'),
+    SlurmctldPidFile: at('slurmctld.pid'),
+    SlurmdPidFile: at('slurmd.pid'),
+    ProctrackType: 'proctrack/linuxproc',
+    TaskPlugin: 'task/none',
+    SelectType: 'select/cons_tres',
+    SelectTypeParameters: 'CR_CPU',
+    SchedulerParameters: 'sched_interval=1,batch_sched_delay=0',
+    SlurmdParameters: 'config_overrides',
+    GresTypes: 'gpu',
+    MailProg: '/bin/true',
+    KillWait: 2,
+    NodeName: 'node1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=8000 Gres=gpu:a100:2',
+  };
+  const partitions = ['PartitionName=gpu Nodes=node1 Default=YES', 'PartitionName=long Nodes=node1'];
+  const lines = [...Object.entries(settings).map((pair) => pair.join('=')), ...partitions, ...config];
+  fs.writeFileSync(at('slurm.conf'), `${lines.join('\n')}\n`);
+  fs.writeFileSync(at('gres.conf'), 'Name=gpu Type=a100 File=/dev/null\nName=gpu Type=a100 File=/dev/zero\n');
+  fs.writeFileSync(at('munge.key'), randomBytes(128), { mode: 0o600 });
+  for (const name of ['state', 'spool']) fs.mkdirSync(at(name));
+
+  const environment = { SLURM_CONF: at('slurm.conf') };
+  const env = { PATH: process.env.PATH, ...environment };
+  const run = (program, ...args) =>
+    spawnSync(program, args, { env, cwd: folder, encoding: 'utf8' }).stdout.trim();
+  const daemons = [];
+  function startDaemon(...command) {
+    const log = fs.openSync(at('log'), 'a');
+    const daemon = spawn(command[0], command.slice(1), { env, stdio: ['ignore', log, log] });
+    fs.closeSync(log);
+    const ended = once(daemon, 'exit');
+    daemons.push(daemon);
+    onCleanUp(() => (daemon.kill(), ended));
+  }
+  const reach = (condition) =>
+    until(() => {
+      if (daemons.every(({ exitCode }) => exitCode === null)) return condition();
+      throw new Error(`Slurm did not start:\n${fs.readFileSync(at('log'), 'utf8')}`);
+    });
+
+  const files = { socket: 'socket', 'key-file': 'key', 'pid-file': 'pid', 'seed-file': 'seed' };
+  const flags = Object.entries(files).map(([flag, name]) => `--${flag}=${at(`munge.${name}`)}`);
+  startDaemon(findProgram('munged'), '--foreground', '--force', '--origin=127.0.0.1', ...flags);
+  await reach(() => fs.existsSync(at('munge.socket')));
+  startDaemon(...AS_LOCALHOST, findProgram('slurmctld'), '-D');
+  startDaemon(...AS_LOCALHOST, findProgram('slurmd'), '-D', '-N', 'node1');
+  await reach(() => run('sinfo', '-h', '-p', 'gpu', '-o', '%T') === 'idle');
+  onCleanUp(async () => {
+    run('scancel', '--user', USER);
+    await until(() => run('squeue', '-h') === '');
+  });
+  return { environment, ports, run };
+}
