@@ -1,0 +1,111 @@
+/** `anneal gpus`, and the flags with which any command chooses a GPU. */
+import type { Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import type { GpuChoice } from '../../core/api/features/servers.ts';
+import type { Selection } from '../../core/cluster/selection.ts';
+import {
+  formatAge,
+  formatMib,
+  ownerOf,
+  PATTERN_WORDS,
+  type GpuView,
+  type ServerView,
+  type SlurmView,
+} from '../../core/cluster/view.ts';
+import { abridge, MISSING } from '../../core/system/units.ts';
+import { terminalLogin } from '../login.ts';
+import {
+  parseNumber,
+  printResult,
+  say,
+  showStatus,
+  subcommand,
+  table,
+  type JsonOption,
+} from '../terminal.ts';
+
+/** Returns a function that reads these flags, for the command's action. */
+export function addGpuFlags(command: Command): () => GpuChoice {
+  command
+    .option('--servers <file>', "A servers file, in place of the workspace's.")
+    .option('--server <name>', 'Only this server.')
+    .option('--gpu <n>', 'This GPU of that server.', parseNumber)
+    .option('--force', 'Take that GPU even if it is busy or unknown.');
+  // Commander would take the flag for the negation of a command's own --data.
+  const flag = command.createOption(
+    '--no-data',
+    "The job needs none of the lab's data, so any server may take it.",
+  );
+  Object.assign(flag, { negate: false, attributeName: () => 'noData' });
+  command.addOption(flag);
+  return () => {
+    const { servers, server, gpu, force, noData } = command.opts<GpuChoice>();
+    return { servers, server, gpu, force, noData };
+  };
+}
+
+function gpuRow(gpu: GpuView): string[] {
+  const { memory_used_mib: used, memory_total_mib: total, utilization_percent: utilization } = gpu;
+  const users = gpu.processes?.map(
+    (each) => `${ownerOf(each)}${each.age_sec === null ? '' : ` (${formatAge(each.age_sec)})`}`,
+  );
+  const slices = gpu.slices?.length ? ` Slices: ${gpu.slices.map(({ profile }) => profile).join(', ')}.` : '';
+  return [
+    String(gpu.index),
+    gpu.name ?? MISSING,
+    gpu.state,
+    `${formatMib(used)} / ${formatMib(total)}`,
+    `${utilization === null ? MISSING : `${utilization} %`} ${gpu.pattern ? PATTERN_WORDS[gpu.pattern] : ''}`,
+    abridge(users ?? [], 3) || MISSING,
+    gpu.reason + slices,
+  ];
+}
+
+function partitionTable({ partitions }: SlurmView): string {
+  const rows = partitions.map(({ name, gpus_free, gpus_total, gpu_types, free_on }) => [
+    name,
+    `${gpus_free} of ${gpus_total}`,
+    abridge(gpu_types, 3) || MISSING,
+    abridge(free_on, 4) || MISSING,
+  ]);
+  return table([['PARTITION', 'FREE GPUS', 'TYPES', 'FREE ON'], ...rows]);
+}
+
+function describeServer(server: ServerView): string {
+  const { name, reachable, priority, data_ready, gpus, slurm, sessions } = server;
+  const traits = [!reachable && 'unreachable', `priority ${priority}`, !data_ready && 'data not ready'];
+  const lines = [
+    server.error,
+    server.hint,
+    gpus.length > 0 && table([['GPU', 'NAME', 'STATE', 'MEMORY', 'USE', 'WHO', 'WHY'], ...gpus.map(gpuRow)]),
+    slurm?.partitions.length && partitionTable(slurm),
+    sessions.ours.length > 0 && `Anneal's tmux sessions: ${abridge(sessions.ours)}`,
+    sessions.others.length > 0 && `Other tmux sessions: ${abridge(sessions.others)}`,
+    ...server.notes,
+  ];
+  return `${name} (${traits.filter(Boolean).join(', ')})\n${lines.filter(Boolean).join('\n').replace(/^/gm, '  ')}`;
+}
+
+export function describePick({ pick, reason }: Selection): string {
+  if (!pick) return reason;
+  return `Pick: GPU ${pick.gpu} of ${pick.server}, ${pick.state}${pick.forced ? ' and forced' : ''}. ${reason}`;
+}
+
+export function addGpusCommand(program: Command, call: Call): void {
+  const command = subcommand(
+    program,
+    'gpus',
+    "Look at every server's GPUs, and say which one a job would get.",
+  );
+  const choice = addGpuFlags(command);
+  command.action(async (options: JsonOption) => {
+    const { attended, emit } = terminalLogin(call);
+    showStatus('Observing the GPUs');
+    const { notes, ...survey } = await call('servers.survey', { ...choice(), attended }, { emit });
+    for (const note of notes) say(`note: ${note}`);
+    if (survey.pick?.forced) say(`warning: this GPU is ${survey.pick.state}, and someone may be using it.`);
+    printResult(options, survey, () =>
+      [...survey.servers.map(describeServer), describePick(survey)].join('\n\n'),
+    );
+  });
+}

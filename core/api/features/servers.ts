@@ -1,0 +1,135 @@
+/** Calls on the lab's servers: their settings, and what their GPUs are doing. */
+import { z } from 'zod';
+import { answerQuestion, probeServers, survey, type Survey } from '../../cluster/client.ts';
+import { answerSchema } from '../../cluster/contract.ts';
+import { unreachableView } from '../../cluster/probe/report.ts';
+import type { QuestionEvent } from '../../cluster/questions.ts';
+import { findServer } from '../../cluster/selection.ts';
+import { THIS_MACHINE, type Server, type Threshold } from '../../cluster/server.ts';
+import {
+  readLab,
+  removeServer,
+  saveServer,
+  saveThreshold,
+  serverProblems,
+  thresholdProblems,
+  type Lab,
+} from '../../cluster/servers-file.ts';
+import { configuredHosts, type ConfiguredHost } from '../../cluster/ssh/config-file.ts';
+import type { ServerView } from '../../cluster/view.ts';
+import type { CallContext, Contract, Handlers } from '../../rpc/protocol.ts';
+import { toProblem, type Problem } from '../../system/errors.ts';
+import { nothing, pause, typed } from '../common.ts';
+
+const FILE_MS = 500;
+const REST_MS = 2000;
+const LONGEST_REST_MS = 30_000;
+
+/** The flags of `anneal gpus`. Without `servers`, the file is the workspace's. */
+export const gpuChoiceSchema = z.object({
+  servers: z.string().optional(),
+  server: z.string().optional(),
+  gpu: z.number().optional(),
+  force: z.boolean().optional(),
+  noData: z.boolean().optional(),
+});
+export type GpuChoice = z.infer<typeof gpuChoiceSchema>;
+
+/** `lab` and `problem` come whenever the servers file changes, and `view` after each probe of a server. */
+export type BoardEvent = { lab: Lab } | { problem: Problem } | { view: ServerView } | QuestionEvent;
+
+const written = z.record(z.string(), z.unknown());
+const edited = z.object({ server: written, replaces: z.string().optional() });
+const byName = z.object({ name: z.string() });
+const problemsByKey = z.record(z.string(), z.string());
+
+export const serversContract = {
+  /** Probes and picks. `attended` says that the caller will answer the questions among the events. */
+  'servers.survey': {
+    input: gpuChoiceSchema.extend({ attended: z.boolean() }),
+    output: typed<Survey & { notes: string[] }>(),
+    event: typed<QuestionEvent>(),
+  },
+  /** Probes each of the workspace's servers over and over, each at its own pace. */
+  'servers.watch': { input: nothing, output: z.void(), event: typed<BoardEvent>() },
+  /** Tries a server again now, even if its login has failed before. */
+  'servers.retry': { input: byName, output: typed<ServerView>(), event: typed<QuestionEvent>() },
+  'servers.answer': { input: answerSchema, output: z.void() },
+  'servers.sshHosts': { input: nothing, output: typed<ConfiguredHost[]>() },
+  'servers.check': { input: edited, output: problemsByKey },
+  'servers.save': { input: edited, output: z.void() },
+  'servers.remove': { input: byName, output: z.void() },
+  'servers.checkThreshold': { input: z.object({ threshold: written }), output: problemsByKey },
+  'servers.saveThreshold': { input: z.object({ threshold: written }), output: z.void() },
+} satisfies Contract;
+
+/** Only the first look may ask. Later, a login that needs the user waits for `servers.retry`. */
+async function follow(server: Server, threshold: Threshold, context: CallContext<BoardEvent>): Promise<void> {
+  for (let attended = true, restMs = REST_MS; ; attended = false) {
+    const [view] = await probeServers([server], threshold, { attended, retry: false }, context).catch(
+      (error) => [unreachableView(server, toProblem(error))],
+    );
+    if (context.signal.aborted) return;
+    context.emit({ view });
+    // A failed login is answered from memory, so looking again troubles no server. sinfo troubles a whole cluster.
+    const isTrouble = view.slurm || (view.error && !/^(login|host-key)-/.test(view.error_code ?? ''));
+    restMs = isTrouble ? Math.min(2 * restMs, LONGEST_REST_MS) : REST_MS;
+    if (!(await pause(restMs, context.signal))) return;
+  }
+}
+
+function readBoard(): { lab: Lab } | { problem: Problem } {
+  try {
+    return { lab: readLab() };
+  } catch (error) {
+    return { problem: toProblem(error) };
+  }
+}
+
+async function watch({ signal, emit }: CallContext<BoardEvent>): Promise<void> {
+  const followed = new Map<string, AbortController>();
+  let last = '';
+  do {
+    const board = readBoard();
+    if (JSON.stringify(board) === last) continue;
+    last = JSON.stringify(board);
+    emit(board);
+    const { servers = [], threshold } = 'lab' in board ? board.lab : {};
+    const wanted = new Map(servers.map((server) => [JSON.stringify([server, threshold]), server]));
+    for (const [key, following] of followed) if (!wanted.has(key) && followed.delete(key)) following.abort();
+    for (const [key, server] of wanted) {
+      if (!threshold || followed.has(key)) continue;
+      const following = new AbortController();
+      followed.set(key, following);
+      void follow(server, threshold, { signal: following.signal, emit });
+    }
+  } while (await pause(FILE_MS, signal));
+  followed.forEach((following) => following.abort());
+}
+
+export const serversHandlers: Handlers<typeof serversContract> = {
+  async 'servers.survey'({ servers: file, attended, ...wish }, context) {
+    const lab = readLab(file);
+    if (file === undefined && lab.servers.length === 0) {
+      lab.servers.push(THIS_MACHINE);
+      lab.notes.push(`Only this machine is shown. Add servers on the Servers screen, or in ${lab.file}.`);
+    }
+    return { ...(await survey(lab, { wish, attended }, context)), notes: lab.notes };
+  },
+
+  'servers.watch': (_, context) => watch(context),
+
+  async 'servers.retry'({ name }, context) {
+    const { servers, threshold } = readLab();
+    const manner = { attended: true, retry: true };
+    return (await probeServers([findServer(servers, name)], threshold, manner, context))[0];
+  },
+
+  'servers.answer': ({ id, answers }) => answerQuestion(id, answers),
+  'servers.sshHosts': () => configuredHosts(process.env),
+  'servers.check': ({ server, replaces }) => serverProblems(server, replaces),
+  'servers.save': ({ server, replaces }) => saveServer(server, replaces),
+  'servers.remove': ({ name }) => removeServer(name),
+  'servers.checkThreshold': ({ threshold }) => thresholdProblems(threshold),
+  'servers.saveThreshold': ({ threshold }) => saveThreshold(threshold),
+};

@@ -1,0 +1,141 @@
+<!-- `anneal gpus` as a live board, and the editor of the workspace's servers file. -->
+<script lang="ts">
+  import FileKey from '@lucide/svelte/icons/file-key';
+  import Monitor from '@lucide/svelte/icons/monitor';
+  import Plus from '@lucide/svelte/icons/plus';
+  import Sliders from '@lucide/svelte/icons/sliders-horizontal';
+  import { selectGpu } from '../../../core/cluster/selection.ts';
+  import type { Written } from '../../../core/cluster/servers-file.ts';
+  import { plural } from '../../../core/system/units.ts';
+  import Dialog from '../../components/Dialog.svelte';
+  import EmptyState from '../../components/EmptyState.svelte';
+  import Notes from '../../components/Notes.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import { call } from '../../lib/api.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import { Board } from './board.svelte.ts';
+  import ServerDialog from './ServerDialog.svelte';
+  import ServerSection from './ServerSection.svelte';
+  import SshHostsDialog from './SshHostsDialog.svelte';
+  import ThresholdDialog from './ThresholdDialog.svelte';
+
+  const board = new Board();
+  const acting = new Task<void>();
+  let visibility = $state(document.visibilityState);
+  let noData = $state(false);
+  let asking = $state<'hosts' | 'threshold'>();
+  let editing = $state.raw<{ written: Written; replaces?: string }>();
+  let removing = $state<string>();
+
+  const servers = $derived(board.lab?.servers ?? []);
+  const { pick, reason } = $derived(selectGpu(board.answered, { noData }));
+  const gpus = $derived(board.answered.flatMap((view) => view.gpus));
+  const awaited = $derived(servers.length - board.answered.length);
+  const problem = $derived(board.problem ?? acting.problem);
+  // A hidden window leaves the servers in peace, unless the user may have gone to fetch a code.
+  const isWatched = $derived(visibility !== 'hidden' || awaited > 0);
+
+  $effect(() => (isWatched ? board.watch() : undefined));
+
+  function remove(name: string) {
+    removing = undefined;
+    void acting.run(() => call('servers.remove', { name }));
+  }
+</script>
+
+<svelte:document bind:visibilityState={visibility} />
+
+{#snippet adders()}
+  <button onclick={() => (asking = 'hosts')}><FileKey size={14} />From ssh configuration</button>
+  <button class="primary" onclick={() => (editing = { written: {} })}><Plus size={15} />Add a server</button>
+{/snippet}
+
+<div class="screen">
+  <header class="row">
+    <h1 class="grow">Servers</h1>
+    {#if servers.length > 0}
+      <button onclick={() => (asking = 'threshold')}><Sliders size={14} />Thresholds</button>
+      {@render adders()}
+    {/if}
+  </header>
+  {#if problem}<Notice {problem} />{/if}
+  <Notes notes={board.lab?.notes ?? []} />
+  {#if servers.length > 0}
+    <div class="panel row summary">
+      <div class="grow">
+        <p data-testid="pick">
+          {#if pick}
+            Best pick: <strong>GPU {pick.gpu} of {pick.server}</strong>, which is {pick.state}.
+          {:else}
+            {board.answered.length > 0 ? reason : 'Looking for a free GPU.'}
+          {/if}
+        </p>
+        <p class="muted small figures">
+          {#if gpus.length > 0}
+            {gpus.filter(({ state }) => state === 'unused').length} unused and
+            {gpus.filter(({ state }) => state === 'shared').length} shared, of {plural(gpus.length, 'GPU')}.
+          {/if}
+          {#if awaited > 0}Waiting for {plural(awaited, 'server')}.{/if}
+          In a terminal: <code>anneal gpus{noData ? ' --no-data' : ''}</code>
+        </p>
+      </div>
+      {#if noData || servers.some(({ data_ready }) => !data_ready)}
+        <label class="row">
+          <input type="checkbox" bind:checked={noData} />For a job without the lab's data
+        </label>
+      {/if}
+    </div>
+    {#each servers as server, at (server.name)}
+      <ServerSection
+        {server}
+        {board}
+        {pick}
+        onedit={() => (editing = { written: board.lab?.written[at] ?? {}, replaces: server.name })}
+        onremove={() => (removing = server.name)}
+      />
+    {/each}
+  {:else if board.lab}
+    <EmptyState
+      title="See every GPU in your lab"
+      text="Add the servers that you reach with ssh. Anneal shows who is on each GPU and which one is free. It needs no root there, and installs nothing to look."
+    >
+      <div class="row">
+        <button
+          onclick={() => acting.run(() => call('servers.save', { server: { name: 'local', local: true } }))}
+        >
+          <Monitor size={14} />This machine
+        </button>
+        {@render adders()}
+      </div>
+    </EmptyState>
+  {/if}
+</div>
+
+{#if editing}
+  <ServerDialog {...editing} onclose={() => (editing = undefined)} />
+{:else if removing !== undefined}
+  {const name = $derived(removing)}
+  <Dialog
+    title="Remove “{name}”?"
+    confirm="Remove"
+    onconfirm={() => remove(name)}
+    onclose={() => (removing = undefined)}
+  >
+    <p>Its settings are removed from the servers file. Nothing on the server changes.</p>
+  </Dialog>
+{:else if asking === 'hosts'}
+  <SshHostsDialog {servers} onclose={() => (asking = undefined)} />
+{:else if asking === 'threshold' && board.lab}
+  <ThresholdDialog current={board.lab.threshold} onclose={() => (asking = undefined)} />
+{/if}
+
+<style>
+  .summary {
+    gap: var(--space-4);
+    padding-block: var(--space-3);
+    overflow-wrap: anywhere;
+  }
+  strong {
+    font-weight: 620;
+  }
+</style>

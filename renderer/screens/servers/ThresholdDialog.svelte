@@ -1,0 +1,52 @@
+<!-- When a GPU counts as busy. -->
+<script lang="ts">
+  import { untrack } from 'svelte';
+  import type { Threshold } from '../../../core/cluster/server.ts';
+  import Dialog from '../../components/Dialog.svelte';
+  import Field from '../../components/Field.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import { typedNumber } from './server-form.ts';
+
+  const FIELDS = [
+    ['max_memory_used_mib', 'Memory (MiB)', 'A GPU with this much in use is busy.'],
+    ['max_utilization_percent', 'Utilization (%)', 'So is one that reaches this, even once.'],
+    [
+      'observe_sec',
+      'Observation (s)',
+      'How long each look lasts. A longer one catches work that comes in bursts.',
+    ],
+  ] as const;
+
+  let { current, onclose }: { current: Threshold; onclose: () => void } = $props();
+  const texts = $state(untrack(() => FIELDS.map(([key]) => String(current[key]))));
+  const threshold = $derived(
+    Object.fromEntries(FIELDS.map(([key], at) => [key, typedNumber(texts[at]) ?? ''])),
+  );
+  const checking = live(
+    () => threshold,
+    (signal) => call('servers.checkThreshold', { threshold }, { signal }),
+    100,
+  );
+  const saving = new Task<void>();
+
+  async function save() {
+    await saving.run((context) => call('servers.saveThreshold', { threshold }, context));
+    if (!saving.problem) onclose();
+  }
+</script>
+
+<Dialog
+  title="Thresholds"
+  confirm="Save"
+  disabled={Object.keys(checking.result ?? {}).length > 0}
+  onconfirm={save}
+  {onclose}
+>
+  {#each FIELDS as [key, label, help], at (key)}
+    <Field {label} {help} problem={checking.result?.[key]} bind:value={texts[at]} />
+  {/each}
+  {#if saving.problem}<Notice problem={saving.problem} />{/if}
+</Dialog>

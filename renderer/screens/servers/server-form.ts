@@ -1,0 +1,49 @@
+/** Between a server as it is written in the servers file, and the texts and ticks of its form. */
+import type { Written } from '../../../core/cluster/servers-file.ts';
+
+const SSH_TEXTS = ['host', 'port', 'user', 'identity_file', 'known_hosts'] as const;
+const TEXTS = ['name', 'priority', 'work_dir', 'setup', ...SSH_TEXTS] as const;
+const SLURM_TEXTS = ['partition', 'account', 'time_limit'] as const;
+
+export type TextKey = (typeof TEXTS | typeof SLURM_TEXTS)[number];
+export type TickKey = 'local' | 'system_ssh' | 'data_ready' | 'slurm';
+type ServerForm = Record<TextKey, string> & Record<TickKey, boolean>;
+
+function textsOf<Key extends string>(keys: readonly Key[], written: unknown): Record<Key, string> {
+  const values = (written ?? {}) as Partial<Record<Key, string | number>>;
+  return Object.fromEntries(keys.map((key) => [key, String(values[key] ?? '')])) as Record<Key, string>;
+}
+
+/** What is no number stays text, for the check to name. */
+export function typedNumber(text: string): number | string | undefined {
+  if (!text.trim()) return undefined;
+  return Number.isFinite(Number(text)) ? Number(text) : text;
+}
+
+export function toForm(written: Written): ServerForm {
+  return {
+    ...textsOf(TEXTS, written),
+    ...textsOf(SLURM_TEXTS, written.slurm),
+    local: written.local === true,
+    system_ssh: written.system_ssh === true,
+    data_ready: written.data_ready !== false,
+    slurm: written.slurm !== undefined,
+  };
+}
+
+/** Keys that the form does not have are kept from `before`. An empty field leaves its key out. */
+export function toWritten(form: ServerForm, before: Written): Written {
+  const filled = (keys: readonly TextKey[]) =>
+    Object.fromEntries(keys.map((key) => [key, form[key].trim() || undefined]));
+  return {
+    ...before,
+    ...filled(TEXTS),
+    port: typedNumber(form.port),
+    priority: typedNumber(form.priority),
+    local: form.local || undefined,
+    system_ssh: form.system_ssh || undefined,
+    ...(form.local && Object.fromEntries([...SSH_TEXTS, 'system_ssh'].map((key) => [key, undefined]))),
+    data_ready: form.data_ready,
+    slurm: form.slurm ? { ...(before.slurm as Written), ...filled(SLURM_TEXTS) } : undefined,
+  };
+}
