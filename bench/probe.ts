@@ -2,12 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Survey } from '../core/cluster/client.ts';
+import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
 import { gpuTools } from '../tests/support/gpu-tools.js';
 import { findProgram } from '../tests/support/programs.js';
 import { startSshd } from '../tests/support/sshd.js';
 import { run, scratch } from './harness.ts';
-import { appPath } from '../core/system/paths.ts';
 
 const SERVERS = 32;
 const WINDOW_SEC = 3;
@@ -28,14 +28,17 @@ export async function benchProbe(): Promise<void> {
     const servers = daemons.map(({ address }, at) => ({ name: `gpu${at}`, ...address }));
     fs.writeFileSync(file, JSON.stringify({ threshold: { observe_sec: WINDOW_SEC }, servers }));
 
+    const samples: number[] = [];
     async function timed(workspace: string): Promise<number> {
       const env = { ...process.env, ANNEAL_HOME: workspace, HOME: scratch, SSH_AUTH_SOCK: '' };
       const args = [appPath('bin', 'anneal.js'), 'gpus', '--servers', file, '--json'];
       const began = performance.now();
       const { stdout } = await run(process.execPath, args, { env });
       const seconds = (performance.now() - began) / 1000;
-      const failed = (JSON.parse(stdout) as Survey).servers.find(({ gpus }) => gpus[7]?.state !== 'unused');
+      const views = (JSON.parse(stdout) as Survey).servers;
+      const failed = views.find(({ gpus }) => gpus[7]?.state !== 'unused');
       if (failed) throw new Error(`${failed.name} was not read: ${failed.error}`);
+      samples.push(...views.map(({ gpus }) => gpus[0].samples.length));
       return seconds;
     }
 
@@ -53,6 +56,7 @@ export async function benchProbe(): Promise<void> {
       const range = `${Math.min(...each).toFixed(2)} to ${Math.max(...each).toFixed(2)}`;
       console.log(`  ${label}: ${median(each).toFixed(2)} s (${range} in ${ROUNDS} rounds)`);
     }
+    console.log(`  Samples of a card: ${median(samples)} (${Math.min(...samples)} at the least)`);
   } finally {
     await Promise.all(daemons.map((sshd) => sshd.stop()));
   }

@@ -9,6 +9,7 @@ export LC_ALL=C
 PATH=$PATH:/usr/lib/wsl/lib:/opt/rocm/bin
 CSV=--format=csv,noheader,nounits
 pids=()
+surveyed=
 SECONDS=0
 
 has() { type -P "$1" >/dev/null; }
@@ -52,20 +53,29 @@ ask() {
   collect 5 "$1"
 }
 
-# ask_first NAME TOOL ARGUMENT… is `ask`, unless the same command still hangs from an earlier probe.
-ask_first() {
-  local command age rest
-  command="$(type -P "$2") ${*:3}"
-  start 5 ps -ww -u "$UID" -o etimes=,args=
+running() { ps -ww -u "$UID" -o etimes=,args= | grep -F -- "$1"; }
+
+# is_stuck NAME TOOL ARGUMENT… reports a command that still hangs from an earlier probe, so that none is added to it.
+is_stuck() {
+  local command="$2 ${*:3}" age rest
+  start 5 running "$command"
   collect 5 ps >/dev/null
-  [[ $said == *"$command"* ]] && while read -r age rest; do
-    if [[ $rest == *"$command" ]] && ((age >= patience)); then
-      said= status=hung
-      report "$1" '' hung
-      return
-    fi
+  while read -r age rest; do
+    [[ $rest == *"$command" ]] && ((age >= patience)) && report "$1" '' hung && return
   done <<<"$said"
-  ask "$1" "${command%" ${*:3}"}" "${@:3}"
+  return 1
+}
+
+# What does not concern the cards. It is asked once, while observing if there is time.
+surroundings() {
+  [[ $surveyed ]] && return
+  surveyed=1
+  has tmux && start 3 tmux -u list-sessions -F '#{session_name}' && collect 3 tmux 2
+  has busctl && start 3 busctl get-property org.freedesktop.login1 /org/freedesktop/login1 \
+    org.freedesktop.login1.Manager KillUserProcesses && collect 3 logind 1
+  report user "${USER:-$(id -un)}"
+  report system "$(uname -sm)"
+  if [[ -e /.dockerenv || -e /run/.containerenv ]]; then report container ''; fi
 }
 
 # owners PATTERN looks up the processes whose ids the pattern's group finds in $said.
@@ -79,16 +89,21 @@ owners() {
 }
 
 nvidia() {
-  local sample=(nvidia-smi --query-gpu=index,utilization.gpu,memory.used "$CSV") unbuffered=() sampled=
-  has nvidia-smi || return
-  ask_first nvidia.cards nvidia-smi --query-gpu=index,uuid,name,memory.used,memory.total,utilization.gpu "$CSV"
+  local tool unbuffered=() sampled=
+  tool=$(type -P nvidia-smi) || return
+  local cards=("$tool" --query-gpu=index,uuid,name,memory.used,memory.total,utilization.gpu "$CSV")
+  local sample=("$tool" --query-gpu=index,utilization.gpu,memory.used "$CSV")
+  [[ $window == 0 ]] || start 6 sleep "$window"
+  is_stuck nvidia.cards "${cards[@]}" && return 1
+  ask nvidia.cards "${cards[@]}"
   [[ $status != hung && $'\n'$said =~ $'\n'[0-9]+, ]] || return
   [[ $said == *'[N/A], [N/A],'* ]] && ask meminfo grep -E '^Mem(Total|Available)' /proc/meminfo
 
   if [[ $window != 0 ]]; then
+    # The first reading opens the window, unless a slow driver has used that up.
+    ((SECONDS > 1)) && start 6 sleep "$window"
     # One process that loops keeps the driver awake. A fresh one may read 100 % on an idle card.
     has stdbuf && unbuffered=(stdbuf -oL)
-    start 6 sleep "$window"
     start 7 "${unbuffered[@]}" "${sample[@]}" -l 1
     start 8 "${unbuffered[@]}" nvidia-smi pmon -c $((${window%.*} + 1)) -s u
   fi
@@ -96,6 +111,7 @@ nvidia() {
   ask nvidia.modes nvidia-smi --query-gpu=index,compute_mode,mig.mode.current "$CSV"
   [[ $said == *Enabled* ]] && ask nvidia.slices nvidia-smi -L
   ask nvidia.driver nvidia-smi --query-gpu=driver_version "$CSV"
+  surroundings
   if [[ $window != 0 ]]; then
     read -r -d '' -u 6 _
     kill "${pids[7]}" "${pids[8]}" 2>/dev/null
@@ -119,9 +135,10 @@ observe() {
 }
 
 amd_smi() {
-  local metric=(amd-smi metric --usage --mem-usage --json)
+  local metric=("$(type -P amd-smi)" metric --usage --mem-usage --json)
   has amd-smi || return
-  ask_first amd.metric "${metric[@]}"
+  is_stuck amd.metric "${metric[@]}" && return 0
+  ask amd.metric "${metric[@]}"
   [[ $status == hung ]] && return 0
   [[ $said == *'"gpu"'* ]] || return
   start 6 amd-smi list --json
@@ -135,9 +152,10 @@ amd_smi() {
 }
 
 rocm_smi() {
-  local show=(rocm-smi --showuniqueid --showuse --showbus --showmeminfo vram --showproductname --showpids --json)
+  local show=("$(type -P rocm-smi)" --showuniqueid --showuse --showbus --showmeminfo vram --showproductname --showpids --json)
   has rocm-smi || return
-  ask_first rocm "${show[@]}"
+  is_stuck rocm "${show[@]}" && return 0
+  ask rocm "${show[@]}"
   [[ $said == *'"card'* ]] || return
   observe rocm "${show[@]}"
   owners '"PID([0-9]+)"'
@@ -158,15 +176,11 @@ reserved() {
   local folder held=
   for folder in "$reservations"*; do
     [[ -r $folder ]] || continue
-    flock -n -s -E 75 "$folder" true 2>/dev/null
+    flock -n -s -E 75 9 2>/dev/null 9<"$folder"
     (($? == 75)) && held+=${folder#"$reservations"}$'\n'
   done
   report reserved "$held"
 }
-
-has tmux && start 3 tmux -u list-sessions -F '#{session_name}'
-has busctl &&
-  start 4 busctl get-property org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager KillUserProcesses
 
 if [[ $slurm ]]; then
   partitions
@@ -175,9 +189,5 @@ elif nvidia || amd_smi || rocm_smi; then
 elif is_slurm_client; then
   partitions
 fi
-
-has tmux && collect 3 tmux 2
-has busctl && collect 4 logind 1
-report user "${USER:-$(id -un)}"
-report system "$(uname -sm)"
-if [[ -e /.dockerenv || -e /run/.containerenv ]]; then report container ''; fi
+surroundings
+report end ''

@@ -81,6 +81,10 @@ export class Connections {
     };
   }
 
+  isOpen(server: Server, environment: Environment): boolean {
+    return this.open.has(connectionKey(server, environment));
+  }
+
   /** Closes what has long been idle, and says whether anything is left that the user would have to type for again. */
   tidy(): boolean {
     const connections = [...this.open.values()];

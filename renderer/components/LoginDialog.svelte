@@ -10,6 +10,7 @@
 {#each logins.questions.slice(0, 1) as { id, title, text, fields } (id)}
   <Dialog
     {title}
+    wide={fields.length === 0}
     confirm={fields.length ? 'Continue' : 'Trust'}
     onconfirm={() =>
       logins.answer(
@@ -18,7 +19,8 @@
       )}
     onclose={() => logins.answer(id, null)}
   >
-    {#if text}<p class="text">{text}</p>{/if}
+    <!-- A fingerprint needs a face in which I, l and 1 differ. -->
+    {#if text}<p class={['text', { fingerprint: fields.length === 0 }]}>{text}</p>{/if}
     {#each fields as { label, secret }, index (index)}
       <label class="text" for="{uid}-{index}">{label}</label>
       <input
@@ -40,6 +42,9 @@
 <style>
   .text {
     white-space: pre-wrap;
+  }
+  .fingerprint {
+    font: var(--small) / 1.55 var(--mono);
   }
   label {
     margin-bottom: calc(-1 * var(--space-2));

@@ -56,6 +56,17 @@ auth required pam_permit.so\naccount required pam_permit.so\nsession required pa
 }
 
 /**
+ * The PAM wrapper copies the rules to /tmp for each process, and one that is killed leaves its copy.
+ * @param {string} folder
+ */
+function removePamCopies(folder) {
+  for (const name of fs.readdirSync('/tmp').filter((each) => /^pam\..$/.test(each))) {
+    const isOurs = spawnSync('grep', ['-qF', folder, `/tmp/${name}/sshd`]).status === 0;
+    if (isOurs) fs.rmSync(`/tmp/${name}`, { recursive: true, force: true });
+  }
+}
+
+/**
  * @typedef {object} SshdOptions
  * @property {string[]} [config] lines of sshd_config, which win over the defaults
  * @property {Record<string, string>} [environment] for every command on the server
@@ -157,6 +168,7 @@ export async function startSshd(folder, options = {}) {
       disconnect();
       daemon.kill();
       await once(daemon, 'exit');
+      if (answers) removePamCopies(folder);
     },
     authorize: (/** @type {string} */ key) => fs.appendFileSync(at('authorized_keys'), `${key}\n`),
     /** The keys of a servers file that lead here. */

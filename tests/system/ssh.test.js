@@ -6,7 +6,9 @@ import path from 'node:path';
 import { PassThrough } from 'node:stream';
 import { afterEach, describe, expect, test } from 'vitest';
 import { Connections } from '../../core/cluster/connections.ts';
-import { serverSchema } from '../../core/cluster/server.ts';
+import { Prober } from '../../core/cluster/probe/prober.ts';
+import { QuestionRelay } from '../../core/cluster/questions.ts';
+import { serverSchema, thresholdSchema } from '../../core/cluster/server.ts';
 import { until } from '../support/anneal.js';
 import { labServer, lacksServers, silentPort, userEnvironment } from '../support/lab.js';
 import { cleanUp, onCleanUp, scratch } from '../support/scratch.js';
@@ -109,26 +111,25 @@ describe.skipIf(lacksServers).each(['ssh2', 'system', 'local'])('a shell over %s
     expect(await codeOf(shell.run('sleep 60', { deadlineMs: 200 }))).toBe('timed-out');
   });
 
-  test.skipIf(way === 'local')(
-    'one login carries many commands, and a lost one is no failed command',
-    async () => {
-      const { server, shell, again } = await open();
-      const results = await Promise.all(
-        Array.from({ length: 24 }, (_, i) => shell.run(`sleep 0.2; echo ${i}`)),
-      );
-      expect(results.map(({ stdout }) => Number(stdout))).toEqual([...results.keys()]);
-      expect(server.logins()).toBe(1);
+  if (way === 'local') return;
 
-      const output = new PassThrough();
-      const running = codeOf(shell.run('echo started; sleep 60', { output }));
-      await until(() => output.read());
-      server.disconnect();
-      expect(await running).toBe('connection-lost');
-      expect(await codeOf(shell.run('true'))).toBe('connection-lost');
-      expect((await (await again()).run('echo back')).stdout).toBe('back\n');
-      expect(server.logins()).toBe(2);
-    },
-  );
+  test('one login carries many commands, and a lost one is no failed command', async () => {
+    const { server, shell, again } = await open();
+    const results = await Promise.all(
+      Array.from({ length: 24 }, (_, i) => shell.run(`sleep 0.2; echo ${i}`)),
+    );
+    expect(results.map(({ stdout }) => Number(stdout))).toEqual([...results.keys()]);
+    expect(server.logins()).toBe(1);
+
+    const output = new PassThrough();
+    const running = codeOf(shell.run('echo started; sleep 60', { output }));
+    await until(() => output.read());
+    server.disconnect();
+    expect(await running).toBe('connection-lost');
+    expect(await codeOf(shell.run('true'))).toBe('connection-lost');
+    expect((await (await again()).run('echo back')).stdout).toBe('back\n');
+    expect(server.logins()).toBe(2);
+  });
 });
 
 describe.skipIf(lacksServers).each([false, true])('a login with system_ssh %s', (system_ssh) => {
@@ -311,6 +312,48 @@ describe.skipIf(lacksServers)('ssh2', () => {
       expect(me.asked.map(({ text }) => text)).toEqual(['', 'That passphrase was wrong.']);
     },
   );
+
+  test('one passphrase settles the questions of logins that ask at the same time', async () => {
+    const servers = [await labServer('a'), await labServer('b')];
+    const identity_file = `${scratch()}/key`;
+    const key = makeKey(identity_file, { passphrase: 'open sesame' });
+    const relay = new QuestionRelay();
+    const events = [];
+    const ask = relay.askerFor((event) => events.push(event));
+    const me = user();
+    const logins = servers.map((server) => {
+      server.authorize(key);
+      return me.greet({ ...server.entry, identity_file }, { ask });
+    });
+    await until(() => events.length === 2);
+    await relay.answer(events[0].question.id, ['open sesame']);
+    expect(events.slice(2)).toEqual(events.slice(0, 2).map(({ question }) => ({ withdrawn: question.id })));
+    expect(await Promise.all(logins)).toEqual(servers.map(({ home }) => home));
+  });
+
+  test('withdraws a question when the server hangs up meanwhile', async () => {
+    const server = await labServer('a', { config: ['PubkeyAuthentication no'], answers: ['secret'] });
+    const events = [];
+    const ask = new QuestionRelay().askerFor((event) => events.push(event));
+    const login = codeOf(user().shell(server.entry, { ask }));
+    await until(() => events.length === 1);
+    server.disconnect();
+    expect(await login).toBe('login-refused');
+    await until(() => events[1]?.withdrawn === events[0].question.id);
+  });
+
+  test('a probe that finds its old connection dead makes a new one', async () => {
+    const server = await labServer('a');
+    const connections = new Connections();
+    onCleanUp(() => connections.close());
+    const [prober, access] = [new Prober(connections), { environment: userEnvironment() }];
+    const probe = () =>
+      prober.probe(serverSchema.parse(server.entry), thresholdSchema.parse({ observe_sec: 0 }), access);
+    await probe();
+    server.disconnect();
+    expect(await probe()).toMatchObject({ reachable: true, gpus: [{ state: 'unused' }] });
+    expect(server.logins()).toBe(2);
+  });
 
   test('waits its turn on a server that allows two commands at a time', async () => {
     const shell = await user().shell((await labServer('a', { config: ['MaxSessions 2'] })).entry);

@@ -234,6 +234,17 @@ test('amd-smi is sampled over the window, and its warnings are passed over', asy
   expect(view.gpus[0].samples.length).toBeGreaterThan(1);
 });
 
+test('the set-up line may put Slurm on the PATH, and a probe that it cuts off says so', async () => {
+  const [bare, modules] = [scratch(), scratch()];
+  for (const program of ['bash', 'uname']) fs.symlinkSync(`/bin/${program}`, `${bare}/${program}`);
+  gpuTools(modules).replay(caseFile('21'));
+  const probe = (setup) =>
+    runProbe(localShell('a', { PATH: bare, USER: 'me' }), { ...SERVER, slurm: {}, setup }, 0);
+  expect(toView(SERVER, THRESHOLD, await probe(`PATH="$PATH:${modules}"`)).slurm.gpus_free).toBe(5);
+  expect(toView(SERVER, THRESHOLD, await probe('')).error).toMatch(/sinfo failed: .*command not found/);
+  await expect(probe('exit')).rejects.toMatchObject({ code: 'probe-cut-off' });
+});
+
 test('a server that ends processes at logout gets a warning', async () => {
   const sections = await sectionsOf((tools) => tools.show([{}]));
   const notes = (text) => toView(SERVER, THRESHOLD, { ...sections, logind: [{ text, status: 0 }] }).notes;

@@ -1,7 +1,7 @@
 /** Looks at servers: one round trip each, and never two at a time on the same one. */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { failure, toProblem } from '../../system/errors.ts';
+import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
 import { connectionKey, type Access, type Connections } from '../connections.ts';
 import { RESERVATION_PREFIX } from '../conventions.ts';
@@ -29,7 +29,7 @@ export async function runProbe(shell: Shell, server: Server, windowSec: number):
     deadlineMs: 1000 * (windowSec + 3 * PATIENCE_SEC),
   });
   const sections = parseSections(stdout, mark);
-  if (status === 0 && sections.system) return sections;
+  if (sections.end) return sections;
   const message = `The probe on ${server.name} was cut off before its answer was complete (status ${status}).`;
   throw failure('probe-cut-off', message, 'Try again. If it has a set-up line, check that.');
 }
@@ -42,24 +42,34 @@ export class Prober {
     this.connections = connections;
   }
 
-  /** It never rejects: what went wrong is in the view. A caller shares a probe that is already under way. */
+  /** It never rejects: what went wrong is in the view. */
   async probe(server: Server, threshold: Threshold, access: Access): Promise<ServerView> {
-    const { slurm, setup } = server;
-    const key = JSON.stringify([
-      connectionKey(server, access.environment),
-      threshold.observe_sec,
-      slurm,
-      setup,
-    ]);
+    const wasOpen = this.connections.isOpen(server, access.environment);
+    const look = () => this.look(server, threshold.observe_sec, access);
     try {
-      const shell = await this.connections.shell(server, access);
-      const probing =
-        this.running.get(key) ??
-        runProbe(shell, server, threshold.observe_sec).finally(() => this.running.delete(key));
-      this.running.set(key, probing);
-      return toView(server, threshold, await probing);
+      const sections = await look().catch((error: unknown) => {
+        // A connection that died while the laptop slept shows it only when it is used.
+        if (wasOpen && errorCode(error) === 'connection-lost') return look();
+        throw error;
+      });
+      return toView(server, threshold, sections);
     } catch (error) {
       return unreachableView(server, toProblem(error));
     }
+  }
+
+  /** A caller shares a probe that is already under way. */
+  private async look(server: Server, windowSec: number, access: Access): Promise<Sections> {
+    const shell = await this.connections.shell(server, access);
+    const key = JSON.stringify([
+      connectionKey(server, access.environment),
+      windowSec,
+      server.slurm,
+      server.setup,
+    ]);
+    const probing =
+      this.running.get(key) ?? runProbe(shell, server, windowSec).finally(() => this.running.delete(key));
+    this.running.set(key, probing);
+    return probing;
   }
 }

@@ -7,7 +7,8 @@ import ssh2, {
 } from 'ssh2';
 import { AnnealError, failure } from '../../system/errors.ts';
 import { newQuestion, type Question } from '../questions.ts';
-import { identitiesFor, type Identity, type Inquire } from './keys.ts';
+import type { Handshake } from './handshake.ts';
+import { identitiesFor, type Identity } from './keys.ts';
 import type { Target } from './target.ts';
 
 /** The server's answer to a step that did not end the login. */
@@ -42,21 +43,23 @@ class SingleKey extends ssh2.BaseAgent<ParsedKey> {
   }
 
   sign(_: ParsedKey, data: Buffer, options: SigningRequestOptions | SignCallback, done?: SignCallback): void {
-    this.identity.sign(data, options as SigningRequestOptions).then(
-      (signature) => {
-        this.signed = true;
-        done?.(null, signature);
-      },
-      (error: Error) => (error instanceof AnnealError ? this.fail(error) : done?.(error)),
-    );
+    this.identity
+      .sign(data, options as SigningRequestOptions)
+      .then(
+        (signature) => {
+          this.signed = true;
+          done?.(null, signature);
+        },
+        (error: Error) => (error instanceof AnnealError ? this.fail(error) : done?.(error)),
+      )
+      .catch(this.fail);
   }
 }
 
 /** Yields each step and is given the reply. It throws when none is left; after a success it is not resumed. */
 export async function* loginSteps(
   target: Target,
-  inquire: Inquire,
-  fail: (error: Error) => void,
+  { inquire, expectPerson, fail }: Handshake,
 ): AsyncGenerator<AnyAuthMethod, never, Reply> {
   const { user: username, alias } = target;
   const login = `${username}@${alias}`;
@@ -85,6 +88,7 @@ export async function* loginSteps(
       if (!reply.partial) throw loginRefused(login, ': it did not accept the password');
     } else {
       let asked = false;
+      expectPerson();
       reply = yield {
         type: 'keyboard-interactive',
         username,
@@ -94,7 +98,7 @@ export async function* loginSteps(
             label: prompt.replace(/:?\s*$/, ''),
             secret: !echo,
           }));
-          ask(`${name}\n${instructions}`.trim(), fields).then(finish, fail);
+          ask(`${name}\n${instructions}`.trim(), fields).then(finish).catch(fail);
         },
       };
       if (asked && !reply.partial) throw loginRefused(login, ': it did not accept the answers');

@@ -4,11 +4,13 @@ import type { Asker } from '../questions.ts';
 import type { Inquire } from './keys.ts';
 import type { Target } from './target.ts';
 
-/** A second factor may wait for a tap on a phone after the last question. */
-const AFTER_ANSWER_SEC = 90;
+/** For each step of a login in which a person takes part. */
+const PERSON_SEC = 90;
 
 export interface Handshake {
   inquire: Inquire;
+  /** Says that the server may now wait for a person without asking anything, as for a tap on a phone. */
+  expectPerson: () => void;
   succeed: () => void;
   fail: (error: unknown) => void;
 }
@@ -45,11 +47,12 @@ export async function handshake(
   signal.throwIfAborted();
   const over = new AbortController();
   let timer: NodeJS.Timeout | undefined;
-  let answered = false;
+  let troubledUser = false;
   try {
     await new Promise<void>((succeed, reject) => {
       const fail = (error: unknown) => reject(explain(target, error));
       const allow = (seconds: number) => {
+        clearTimeout(timer);
         if (over.signal.aborted) return;
         timer = setTimeout(fail, 1000 * seconds, unreachable(target, `no answer within ${seconds} s`));
       };
@@ -59,18 +62,22 @@ export async function handshake(
           question,
           AbortSignal.any([over.signal, ...(withdrawn ? [withdrawn] : [])]),
         );
-        answered ||= Boolean(answers?.length);
-        allow(AFTER_ANSWER_SEC);
+        troubledUser ||= Boolean(answers?.length);
+        allow(PERSON_SEC);
         if (answers || withdrawn?.aborted) return answers;
         throw failure('login-declined', `The login to ${target.alias} was cancelled.`, 'Log in again.');
       };
+      const expectPerson = () => {
+        troubledUser = true;
+        allow(PERSON_SEC);
+      };
       signal.addEventListener('abort', () => fail(signal.reason), { signal: over.signal });
       allow(target.connectTimeoutSec);
-      begin({ inquire, succeed, fail });
+      begin({ inquire, expectPerson, succeed, fail });
     });
   } catch (error) {
     // A server may hang up on a wrong answer, and that must not pass for a fault of the network, which is retried.
-    if (!answered || errorCode(error) !== 'unreachable') throw error;
+    if (!troubledUser || errorCode(error) !== 'unreachable') throw error;
     throw failure('login-refused', (error as Error).message, 'Log in again.');
   } finally {
     clearTimeout(timer);

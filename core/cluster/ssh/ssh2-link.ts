@@ -101,9 +101,12 @@ export async function connectSsh2(
     socket.on('error', fail);
     if (ended) return close();
 
-    const login = loginSteps(target, inquire, fail);
+    const login = loginSteps(target, steps);
     const authHandler: AuthHandlerMiddleware = (methods, partial, next) =>
-      void login.next({ methods, partial }).then(({ value }) => next(value), fail);
+      void login
+        .next({ methods, partial })
+        .then(({ value }) => next(value))
+        .catch(fail);
     const name = `${target.user}@${target.alias}`;
     client
       .on('ready', succeed)
@@ -129,7 +132,9 @@ export async function connectSsh2(
         hostVerifier(key: Buffer, done: (trusted: boolean) => void) {
           if (hostKey) return done(hostKey.equals(key));
           hostKey = key;
-          verifyHostKey(target, key, inquire).then(() => done(true), fail);
+          verifyHostKey(target, key, inquire)
+            .then(() => done(true))
+            .catch(fail);
         },
       });
   }

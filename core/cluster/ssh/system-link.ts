@@ -43,10 +43,17 @@ const options = (values: Record<string, string | number>) =>
 const quoted = (file: string) => `"${file.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
 
 /** `request` is the kind that ssh names, a colon, and its prompt. */
-async function answer(target: Target, request: string, { inquire }: Handshake): Promise<string> {
+async function answer(
+  target: Target,
+  request: string,
+  { inquire, expectPerson }: Handshake,
+): Promise<string> {
   const [, kind, prompt] = /^(\w*):(.*)$/s.exec(request) ?? [];
   // Such as "Confirm user presence": ssh waits for a touch, and for no answer.
-  if (kind === 'none') return '';
+  if (kind === 'none') {
+    expectPerson();
+    return '';
+  }
   if (kind === 'confirm' || prompt.includes('(yes/no')) {
     await inquire(newQuestion(`Trust ${target.alias}?`, prompt.replace(/\s*Are you sure.*/s, '')));
     return 'yes';

@@ -20,7 +20,7 @@ function commandLine(script: string, marker: string, { variables = {}, input }: 
   const assignments = Object.entries(variables).map(([name, value]) => `${name}=${bashWord(value)}; `);
   const body = `(${assignments.join('')}eval ${bashWord(script)})`;
   // Without a terminal sshd signals nobody when a client goes, so the end of standard input stands in for that.
-  const watched = `{ read -r _; kill -TERM 0; } <&0 >/dev/null 2>&1 & ${body} </dev/null; set -- $?; kill $!`;
+  const watched = `{ read -r _; kill -TERM 0; } <&0 >/dev/null 2>&1 & disown; ${body} </dev/null; set -- $?; kill $!`;
   return [
     `printf %s ${bashWord(marker)}`,
     `printf %s ${bashWord(marker)} >&2`,

@@ -67,7 +67,7 @@
           {#if pick}
             Best pick: <strong>GPU {pick.gpu} of {pick.server}</strong>, which is {pick.state}.
           {:else}
-            {board.answered.length > 0 ? reason : 'Looking for a free GPU.'}
+            {awaited > 0 ? 'Looking for a free GPU.' : reason}
           {/if}
         </p>
         <p class="muted small figures">
@@ -97,7 +97,7 @@
   {:else if board.lab}
     <EmptyState
       title="See every GPU in your lab"
-      text="Add the servers that you reach with ssh. Anneal shows who is on each GPU and which one is free. It needs no root there, and installs nothing to look."
+      text="Add the servers that you reach with ssh. Anneal shows who is on each GPU and which one is free. Looking installs nothing there."
     >
       <div class="row">
         <button

@@ -29,6 +29,7 @@
   svg {
     width: 100%;
     height: 24px;
+    margin-top: 3px;
     overflow: visible;
   }
   .axis,
