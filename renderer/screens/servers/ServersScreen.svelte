@@ -66,8 +66,10 @@
         <p data-testid="pick">
           {#if pick}
             Best pick: <strong>GPU {pick.gpu} of {pick.server}</strong>, which is {pick.state}.
+          {:else if awaited > 0 && gpus.length === 0}
+            Looking for a free GPU.
           {:else}
-            {awaited > 0 ? 'Looking for a free GPU.' : reason}
+            {reason}
           {/if}
         </p>
         <p class="muted small figures">
