@@ -3,12 +3,14 @@ import os from 'node:os';
 import { cpuModel } from '../core/system/processes.ts';
 import { benchCorpus } from './corpus.ts';
 import { benchFit } from './fit.ts';
+import { benchProbe } from './probe.ts';
 import { benchStep } from './step.ts';
 
 const BENCHMARKS = new Map([
   ['step', benchStep],
   ['corpus', benchCorpus],
   ['fit', benchFit],
+  ['probe', benchProbe],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];

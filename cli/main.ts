@@ -5,6 +5,7 @@ import { AnnealError, errorCode, toProblem } from '../core/system/errors.ts';
 import { appVersion } from '../core/system/paths.ts';
 import { addEngineCommands } from './commands/engines.ts';
 import { addFitCommand } from './commands/fit.ts';
+import { addGpusCommand } from './commands/gpus.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addModelCommands } from './commands/models.ts';
 import { addSweepCommands } from './commands/sweep/index.ts';
@@ -18,6 +19,7 @@ const COMMANDS = [
   addModelCommands,
   addSweepCommands,
   addFitCommand,
+  addGpusCommand,
   addJobCommands,
   addEngineCommands,
   addServeCommand,

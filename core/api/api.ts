@@ -8,6 +8,7 @@ import { jobsHandlers } from './features/jobs.ts';
 import { modelsHandlers } from './features/models.ts';
 import { runsHandlers } from './features/runs.ts';
 import { scalingHandlers } from './features/scaling.ts';
+import { serversHandlers } from './features/servers.ts';
 import { sweepsHandlers } from './features/sweeps.ts';
 import { textHandlers } from './features/text.ts';
 import type { Host } from './common.ts';
@@ -25,6 +26,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...modelsHandlers(services),
     ...runsHandlers(services),
     ...scalingHandlers(services),
+    ...serversHandlers,
     ...sweepsHandlers(services),
     ...textHandlers(services),
   });

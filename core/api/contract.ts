@@ -5,6 +5,7 @@ import { jobsContract } from './features/jobs.ts';
 import { modelsContract } from './features/models.ts';
 import { runsContract } from './features/runs.ts';
 import { scalingContract } from './features/scaling.ts';
+import { serversContract } from './features/servers.ts';
 import { sweepsContract } from './features/sweeps.ts';
 import { textContract } from './features/text.ts';
 
@@ -15,6 +16,7 @@ export const contract = {
   ...modelsContract,
   ...runsContract,
   ...scalingContract,
+  ...serversContract,
   ...sweepsContract,
   ...textContract,
 };

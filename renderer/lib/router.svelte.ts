@@ -11,6 +11,7 @@ export const routes = {
   fitOn: (table: string) => `#/sweeps/fit/${encodeURIComponent(table)}`,
   playground: '#/playground',
   playgroundOn: (checkpoint: string) => `#/playground/${encodeURIComponent(checkpoint)}`,
+  servers: '#/servers',
   engine: '#/engine',
 };
 

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import LoginDialog from '../components/LoginDialog.svelte';
   import Notice from '../components/Notice.svelte';
   import { router } from '../lib/router.svelte.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
@@ -9,6 +10,7 @@
   import PlaygroundScreen from '../screens/playground/PlaygroundScreen.svelte';
   import RunScreen from '../screens/run/RunScreen.svelte';
   import RunsScreen from '../screens/runs/RunsScreen.svelte';
+  import ServersScreen from '../screens/servers/ServersScreen.svelte';
   import SweepScreen from '../screens/sweep/SweepScreen.svelte';
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import DropTarget from './DropTarget.svelte';
@@ -48,6 +50,8 @@
       {:else}
         <SweepsScreen />
       {/if}
+    {:else if section === 'servers'}
+      <ServersScreen />
     {:else if section === 'engine'}
       <EngineScreen />
     {:else if argument === 'new'}
@@ -61,6 +65,7 @@
   <StatusBar />
 </div>
 <DropTarget />
+<LoginDialog />
 
 <style>
   .app {

@@ -3,12 +3,14 @@
   import Cpu from '@lucide/svelte/icons/cpu';
   import GitBranch from '@lucide/svelte/icons/git-branch';
   import PenLine from '@lucide/svelte/icons/pen-line';
+  import Server from '@lucide/svelte/icons/server';
   import icon from '../../resources/icon.svg';
   import { router, routes } from '../lib/router.svelte.ts';
 
   const SECTIONS = [
     { label: 'Runs', href: routes.runs, Icon: ChartLine },
     { label: 'Sweeps', href: routes.sweeps, Icon: GitBranch },
+    { label: 'Servers', href: routes.servers, Icon: Server },
     { label: 'Playground', href: routes.playground, Icon: PenLine },
     { label: 'Engine', href: routes.engine, Icon: Cpu },
   ];
