@@ -1,6 +1,6 @@
 /** A request written out again: as a terminal command, or as a sweep file. Pure. */
 import { shellLine, trainFlags } from '../train/command-line.ts';
-import { hasDefault, SETTING_NAMES, snakeCased, type Settings } from '../train/settings.ts';
+import { hasDefault, SETTING_NAMES, snakeCased } from '../train/settings.ts';
 import { COMMAND_SETTINGS } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import { rateText, sizeText } from './lists.ts';
@@ -58,7 +58,7 @@ export function requestOf({ settings, trainer, trunks, branches }: SweepRecord):
     sizes: distinct(trunks.map(({ size }) => sizeText(size))),
     rates: distinct(trunks.map(({ lr }) => lr)),
     seeds: distinct(trunks.map(({ seed }) => seed)),
-    settings: Object.fromEntries(given.map((name) => [name, settings[name]])) as Partial<Settings>,
+    settings: Object.fromEntries(given.map((name) => [name, settings[name]])),
     trainer: 'command' in trainer ? trainer.command : undefined,
   };
 }

@@ -105,7 +105,7 @@ export function collectResult(folder: string, trainer: CommandTrainer): CommandR
     notes.push(`The command left no ${fill(finalCheckpoint, resolved.values)}.`);
   const result = {
     loss: loss ? read('loss', loss) : null,
-    params: isReading(stated) ? read('parameters', stated) : ((stated as number | undefined) ?? null),
+    params: isReading(stated) ? read('parameters', stated) : (stated ?? null),
     tokens: isReading(tokens) ? read('tokens', tokens) : tokens ? tokens.perUnit * budget : null,
     checkpoint: checkpoint ?? null,
     notes,
