@@ -11,6 +11,7 @@ const TIERS = [
   ['jobs'],
   ['text', 'model', 'cluster'],
   ['engine'],
+  ['remote'],
   ['infer', 'train', 'scaling'],
   ['sweep'],
   ['api'],

@@ -2,7 +2,11 @@
 # Installs Anneal's native runtime: libtensorflow and Node from conda-forge, and the binding of
 # @tensorflow/tfjs-node-gpu compiled against them. It needs no root, Node or CUDA toolkit.
 #
-#   install-runtime.sh TARGET cpu|cuda BINDING_SOURCES [--download-micromamba]
+#   install-runtime.sh TARGET cpu|cuda|node BINDING_SOURCES [--download-micromamba]
+#
+# The variant "node" is Node alone. For a server without a way to conda-forge, the work is done in two halves: with
+# ANNEAL_PACK_FOR set to its conda platform, the packages are only gathered in TARGET; with ANNEAL_PACKED set to
+# a copy of that folder, they are installed from there.
 #
 # Lines that start with "::" are for the caller: "::step N TOTAL TEXT" and "::error CODE TEXT".
 # TARGET/ready is written last, so an interrupted install is finished by the next one.
@@ -47,6 +51,10 @@ download_micromamba() {
 }
 
 find_conda() {
+  if [ -n "${ANNEAL_PACKED:-}" ]; then
+    conda=$ANNEAL_PACKED/micromamba
+    return
+  fi
   for conda in micromamba mamba conda "$root/micromamba"; do
     if has "$conda"; then return; fi
   done
@@ -59,7 +67,28 @@ create_environment() {
   local folder=$1
   shift
   rm -rf "$folder"
+  if [ -n "${ANNEAL_PACKED:-}" ]; then
+    # The list is of URLs, which a path with odd characters is not, so they lead through a link.
+    local link status=0
+    link=$(mktemp -d /tmp/anneal-packed.XXXXXX)
+    ln -s "$ANNEAL_PACKED/$part" "$link/$part"
+    { echo @EXPLICIT && printf 'file://%s\n' "$link/$part"/*; } >"$link/list.txt"
+    MAMBA_ROOT_PREFIX=$ANNEAL_PACKED/root "$conda" create --no-rc --yes --offline --prefix "$folder" \
+      --file "$link/list.txt" 9>&- || status=$?
+    rm -rf "$link"
+    return $status
+  fi
   "$conda" create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" 9>&-
+}
+
+# pack PART PACKAGE… leaves their archives in TARGET/PART, and unpacked in TARGET/cache.
+pack() {
+  local cache=$target/cache
+  rm -rf "$cache" "${target:?}/$1"
+  mkdir -p "$target/$1"
+  CONDA_SUBDIR=$ANNEAL_PACK_FOR CONDA_PKGS_DIRS=$cache create_environment "$target/unused" --download-only "${@:2}" ||
+    fail packages "$(basename "$conda") could not download ${*:2} for $ANNEAL_PACK_FOR."
+  find "$cache" -type f \( -name '*.conda' -o -name '*.tar.bz2' \) ! -path '*/info/*' -exec mv {} "$target/$1/" \;
 }
 
 compile() {
@@ -78,20 +107,42 @@ if has flock; then flock 9; else perl -e 'open(my $lock, ">&=", 9) or die; flock
 [ ! -e "$target/ready" ] || exit 0
 
 find_conda
-if [ "$variant" = cuda ]; then
+packages=("libtensorflow=2.19.1=$variant*" nodejs=24)
+if [ "$variant" = node ]; then
+  step 2 'Installing Node from conda-forge'
+  packages=(nodejs=24)
+elif [ "$variant" = cuda ]; then
   step 2 'Installing TensorFlow and CUDA from conda-forge (several GB)'
   # Lets the CUDA build be installed where there is no driver, such as a login node.
   export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9}
 else
   step 2 'Installing TensorFlow from conda-forge (about 800 MB)'
 fi
-create_environment "$prefix" "libtensorflow=2.19.1=$variant*" nodejs=24 ||
-  fail packages "$(basename "$conda") could not install the $variant build of libtensorflow 2.19.1."
+
+if [ -n "${ANNEAL_PACK_FOR:-}" ]; then
+  step 2 'Downloading the packages from conda-forge'
+  pack env "${packages[@]}"
+  [ -z "${ANNEAL_PACK_COMPILER:-}" ] || pack compiler cxx-compiler
+  # Up to this version it is one file that needs no library.
+  pack tool 'micromamba=2.0.5'
+  cp "$(find "$target/cache" -type f -path '*/bin/micromamba')" "$target/micromamba"
+  rm -rf "$target/cache" "$target/tool" "$target/unused"
+  touch "$target/ready"
+  exit 0
+fi
+
+part=env
+create_environment "$prefix" "${packages[@]}" || fail packages "$(basename "$conda") could not install ${packages[*]}."
+if [ "$variant" = node ]; then
+  "$prefix/bin/node" --version >"$target/ready.part" || fail load 'Node was installed, but does not run on this machine.'
+  mv "$target/ready.part" "$target/ready"
+  exit 0
+fi
 
 step 3 'Compiling the TensorFlow.js binding'
 if ! { has "${CXX:-c++}" && compile "${CXX:-c++}"; }; then
   step 4 'Installing a compiler from conda-forge, since this machine has none that will do'
-  tools=$target/compiler
+  tools=$target/compiler part=compiler
   # conda's GCC does not work from a path with a space.
   case $tools in *' '*) tools=$(mktemp -d /tmp/anneal-compiler.XXXXXX)/env ;; esac
   create_environment "$tools" cxx-compiler || fail packages 'No C++ compiler could be installed.'

@@ -18,6 +18,16 @@ const slurmSchema = z.object(
       /^(\d+-)?\d+(:[0-5]?\d){0,2}$/,
       'must be a time as Slurm writes it, such as "4:00:00" or "2-00:00:00"',
     ).optional(),
+    /** For each job. */
+    cpus: z.int({ error: 'must be a whole number above 0' }).positive().optional(),
+    /** Slurm does not tell how large its cards are, and a run is planned for this. */
+    gpu_memory_gib: z.number({ error: 'must be a number above 0' }).positive().optional(),
+    /** More flags for sbatch, which win over Anneal's. */
+    options: z
+      .array(matching(/^-/, 'must hold flags of sbatch, such as "--mem=32G"'), {
+        error: 'must be a list, such as ["--mem=32G"]',
+      })
+      .optional(),
   },
   { error: 'must be an object, such as {"partition": "gpu"}' },
 );

@@ -5,12 +5,15 @@ import { Connections, type Access } from './connections.ts';
 import { clusterContract, type CallerInfo } from './contract.ts';
 import { Prober } from './probe/prober.ts';
 import { QuestionRelay, type QuestionEvent } from './questions.ts';
+import type { Environment } from './transport/local.ts';
 
 /** Other features of the supervisor reach servers through this. */
 export class Cluster implements SupervisorFeature {
   readonly connections = new Connections();
   readonly prober = new Prober(this.connections);
   private readonly questions = new QuestionRelay();
+  /** The latest caller's, for work that no host waits on: it has the ssh agent that is alive now. */
+  environment: Environment = process.env;
 
   readonly contract = clusterContract;
   readonly handlers: Handlers<typeof clusterContract> = {
@@ -21,6 +24,7 @@ export class Cluster implements SupervisorFeature {
 
   /** For the length of a host's call, whose events carry the login's questions. */
   accessFor({ environment, attended, retry }: CallerInfo, context: CallContext<QuestionEvent>): Access {
+    this.environment = environment;
     const ask = attended ? this.questions.askerFor(context.emit) : undefined;
     return { environment, retry, ask, signal: context.signal };
   }

@@ -23,6 +23,7 @@ import {
   writeSpec,
   type Launch,
   type Need,
+  type RemoteLaunch,
 } from './folder.ts';
 import { isActive } from './job-state.ts';
 import { localExecutor } from './local-executor.ts';
@@ -32,7 +33,10 @@ import { attemptState, jobStatus } from './state.ts';
 import { wakeSupervisor } from './supervisor-client.ts';
 
 /** How a kind of job wants its worker started. */
-export type WorkerSettings = Omit<Launch, 'script'>;
+export type WorkerSettings = Omit<Launch, 'script'> | RemoteLaunch;
+
+const launchOf = (worker: WorkerSettings, script: string) =>
+  'remote' in worker ? worker : { ...worker, script };
 
 export interface NewJob {
   kind: string;
@@ -89,7 +93,7 @@ function createJob(job: NewJob, id: string, folder: string, bundle: string, scri
       ownedPaths(folder, job.outputs).forEach(remove);
       await job.furnish(folder);
       writeName(folder, job.name);
-      await addAttempt(folder, { ...job.worker, script });
+      await addAttempt(folder, launchOf(job.worker, script));
       // The spec comes last: it is what makes the folder a job.
       const { kind, task, needs, sweep } = job;
       writeSpec(folder, { id, kind, createdAt: new Date().toISOString(), bundle, task, needs, sweep });
@@ -102,14 +106,14 @@ function createJob(job: NewJob, id: string, folder: string, bundle: string, scri
 
 /** Queues another attempt, unless the job is done or under way. The caller holds the control lock. */
 async function requeue(folder: string, worker: WorkerSettings, listed: boolean): Promise<void> {
-  const { state } = attemptState(folder);
+  const { state, remote } = attemptState(folder);
+  if (remote && isActive(state)) return;
   // An attempt that was queued in another workspace names that one's programs, so it is never launched here.
   if (state === 'done' || state === 'running' || (state === 'queued' && listed)) return;
-  await addAttempt(folder, { ...worker, script: await workerScript(readSpec(folder).bundle) });
+  await addAttempt(folder, launchOf(worker, await workerScript(readSpec(folder).bundle)));
 }
 
-export async function submitJob(job: NewJob): Promise<JobEntry> {
-  const id = newId();
+export async function submitJob(job: NewJob, id = newId()): Promise<JobEntry> {
   const folder = job.folder ?? jobRegistry.home(id);
   const bundle = await storeBundle();
   await createJob(job, id, folder, bundle, await workerScript(bundle));
@@ -157,10 +161,11 @@ export async function stopJobs(folders: string[], force: boolean): Promise<void>
     .filter(({ state }) => isActive(state));
   // Those that wait come first, or one of them would take the place of the job that was just stopped.
   active.sort((a, b) => Number(a.state === 'running') - Number(b.state === 'running'));
-  for (const { folder, attempt, stopping } of active) {
+  for (const { folder, attempt, stopping, remote } of active) {
     // The request is an empty file, so it can be made even when the disk is full.
     if (!stopping) replaceFile(attemptFiles(folder, attempt).stop, '');
-    if (force) localExecutor.kill(folder, attempt);
+    if (force && remote) replaceFile(attemptFiles(folder, attempt).kill, '');
+    else if (force) localExecutor.kill(folder, attempt);
   }
   if (active.length > 0) await wakeSupervisor();
 }

@@ -16,6 +16,11 @@ const needSchema = z.object({
   folder: z.string(),
   /** With `ended`, this job starts even if the other did not succeed. */
   until: z.enum(['done', 'ended']),
+  /** A file in the other job's attempt. Where jobs run side by side, this one may start as soon as it is there. */
+  marker: z
+    .string()
+    .regex(/^[\w-]+$/)
+    .optional(),
 });
 export type Need = z.infer<typeof needSchema>;
 
@@ -42,6 +47,37 @@ const launchSchema = z.object({
 /** How to start an attempt's worker on this machine. */
 export type Launch = z.infer<typeof launchSchema>;
 
+/** An attempt on a server carries a ticket in place of a launch. Only core/remote reads it. */
+const remoteSchema = z.object({ remote: z.unknown().refine((ticket) => ticket !== undefined) });
+export type RemoteLaunch = z.infer<typeof remoteSchema>;
+
+const seenSchema = z.object({
+  phase: z.enum(['sending', 'waiting', 'running']),
+  /** Null until one is picked. */
+  server: z.string().nullable(),
+  gpu: z.int().nullable(),
+  /** The GPU's name, or the node that Slurm gave. */
+  device: z.string().nullable(),
+  /** What it is doing or waiting for. */
+  note: z.string().nullable(),
+  /** Why the server cannot be reached, while it cannot. */
+  lost: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
+  session: z.string().nullable(),
+  slurmId: z.string().nullable(),
+});
+/** The last that was seen of an attempt on a server. */
+export type Seen = z.infer<typeof seenSchema>;
+export const UNSEEN: Seen = {
+  phase: 'sending',
+  server: null,
+  gpu: null,
+  device: null,
+  note: null,
+  lost: null,
+  session: null,
+  slurmId: null,
+};
+
 const exitSchema = z.object({
   state: z.enum(['done', 'failed', 'stopped', 'interrupted']),
   exitCode: z.number().nullable(),
@@ -55,7 +91,10 @@ export type ExitRecord = z.infer<typeof exitSchema>;
 const firstVersion = <T>(schema: z.ZodType<T>): RecordFormat<T> => ({ version: 1, schema });
 const SPEC_FORMAT = firstVersion(specSchema);
 const LABEL_FORMAT = firstVersion(z.object({ name: z.string() }));
-export const REQUEST_FORMAT = firstVersion(z.object({ queuedAt: z.string(), launch: launchSchema }));
+export const REQUEST_FORMAT = firstVersion(
+  z.object({ queuedAt: z.string(), launch: z.union([launchSchema, remoteSchema]) }),
+);
+export const SEEN_FORMAT = firstVersion(seenSchema);
 export const PROCESS_FORMAT = firstVersion(identitySchema);
 export const EXIT_FORMAT = firstVersion(exitSchema);
 
@@ -84,6 +123,11 @@ export function attemptFiles(folder: string, attempt: number) {
     /** The identity of another program that the worker runs. */
     program: at('program.json'),
     stop: at('stop'),
+    /** Beside `stop`, for an attempt on a server that is to end at once. */
+    kill: at('kill'),
+    seen: at('seen.json'),
+    /** The server that it was sent to. */
+    placement: at('server.json'),
     progress: at('progress.json'),
     log: at('log.txt'),
     /** What the worker's libraries print. */
@@ -127,11 +171,12 @@ export function writeName(folder: string, name: string): void {
 }
 
 /** Queues the next attempt. The caller holds the control lock. */
-export async function addAttempt(folder: string, launch: Launch): Promise<void> {
+export async function addAttempt(folder: string, launch: Launch | RemoteLaunch): Promise<void> {
   const files = attemptFiles(folder, lastAttempt(folder) + 1);
   await publishFolder(files.root, (staged) => {
     const request = { queuedAt: new Date().toISOString(), launch };
     writeRecord(path.join(staged, path.basename(files.request)), REQUEST_FORMAT, request);
+    if ('remote' in launch) writeRecord(path.join(staged, path.basename(files.seen)), SEEN_FORMAT, UNSEEN);
   });
 }
 

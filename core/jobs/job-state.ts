@@ -11,8 +11,9 @@ export const JOB_STATES = [
 ] as const;
 export type JobState = (typeof JOB_STATES)[number];
 
+/** A job that cannot be reached may well be running, so it counts. */
 export function isActive(state: JobState): boolean {
-  return state === 'queued' || state === 'running';
+  return state === 'queued' || state === 'running' || state === 'unreachable';
 }
 
 export function isResumable(state: JobState): boolean {

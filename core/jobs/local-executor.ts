@@ -15,13 +15,19 @@ import {
   REQUEST_FORMAT,
   writeExit,
   type ExitRecord,
+  type Launch,
 } from './folder.ts';
 
-type Ending = Omit<ExitRecord, 'endedAt'>;
+export type Ending = Omit<ExitRecord, 'endedAt'>;
 const failed = (problem: Problem, exitCode = 1): Ending => ({ state: 'failed', exitCode, problem });
 
 /** Why a worker ended without saying so itself. */
-function explainEnd(folder: string, attempt: number, code: number | null, signal: string | null): Ending {
+export function explainEnd(
+  folder: string,
+  attempt: number,
+  code: number | null,
+  signal: string | null,
+): Ending {
   const files = attemptFiles(folder, attempt);
   if (fs.existsSync(files.stop)) return { state: 'stopped', exitCode: null, problem: null };
   if (signal === 'SIGKILL' || signal === 'SIGTERM') {
@@ -57,7 +63,7 @@ export const localExecutor: Executor = {
     };
     try {
       fs.closeSync(fs.openSync(files.launched, 'wx'));
-      const { launch } = requireRecord(files.request, REQUEST_FORMAT);
+      const launch = requireRecord(files.request, REQUEST_FORMAT).launch as Launch;
       const output = fs.openSync(files.stderr, 'a');
       const worker = spawn(launch.node, [launch.script, folder, String(attempt)], {
         cwd: folder,

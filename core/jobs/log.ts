@@ -1,4 +1,5 @@
 /** Reads a job's log and progress while its worker writes them. */
+import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
 import { readSlice, readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { attemptFiles, attemptsOf } from './folder.ts';
@@ -21,12 +22,18 @@ export function readLines(file: string, offset: number, most: number): { text: s
   return { text: bytes.toString('utf8', 0, end), offset: offset + end };
 }
 
+/** What a terminal would be left showing: no colours, and of a progress bar only its last state. */
+export function settled(line: string): string {
+  const states = stripVTControlCharacters(line).replaceAll('\b', '').split('\r');
+  return states.findLast((state) => state.trim() !== '') ?? '';
+}
+
 /** The next page of the log, through all attempts in turn; empty at its end. */
 export function readLog(folder: string, cursor: LogCursor): { text: string; cursor: LogCursor } {
   for (const attempt of attemptsOf(folder).filter((each) => each >= cursor.attempt)) {
     const from = attempt === cursor.attempt ? cursor.offset : 0;
     const { text, offset } = readLines(attemptFiles(folder, attempt).log, from, PAGE_BYTES);
-    if (text) return { text, cursor: { attempt, offset } };
+    if (text) return { text: text.split('\n').map(settled).join('\n'), cursor: { attempt, offset } };
   }
   return { text: '', cursor };
 }

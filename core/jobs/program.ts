@@ -3,13 +3,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stripVTControlCharacters } from 'node:util';
 import { readRecord, writeRecord } from '../formats/json-file.ts';
 import { errorCode, failure } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { identify, isSameProcess, killTree, lastWords } from '../system/processes.ts';
 import type { Attempt } from './attempt.ts';
 import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './folder.ts';
+import { settled } from './log.ts';
 
 const STOP_POLL_MS = 200;
 /** How long output may trail the program's end. A daemon that it started may hold the pipe open for ever. */
@@ -20,12 +20,6 @@ export interface Program {
   argv: string[];
   cwd: string;
   environment: NodeJS.ProcessEnv;
-}
-
-/** What a terminal would be left showing: no colours, and of a progress bar only its last state. */
-function settled(line: string): string {
-  const states = stripVTControlCharacters(line).replaceAll('\b', '').split('\r');
-  return states.findLast((state) => state.trim() !== '') ?? '';
 }
 
 /** Hands on whole lines, and returns the function that hands on the unfinished one. */

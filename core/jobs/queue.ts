@@ -40,9 +40,9 @@ function giveUp(job: JobStatus): boolean {
   return ended ?? false;
 }
 
-/** Does what is due among `jobs`, and returns those that are still active. */
+/** Does what is due among the `jobs` of this machine, and returns those that are still active. */
 export function advanceQueue(jobs: JobStatus[], executor: Executor, onExit: () => void): JobStatus[] {
-  const active = jobs.filter(({ state }) => isActive(state));
+  const active = jobs.filter(({ state }) => state === 'queued' || state === 'running');
   const timeOf = (job: JobStatus, file: 'stop' | 'request') =>
     statIfPresent(attemptFiles(job.folder, job.attempt)[file])?.mtimeMs ?? Date.now();
   const running = active.filter(({ state }) => state === 'running');

@@ -13,7 +13,9 @@ import {
   PROCESS_FORMAT,
   readName,
   readSpec,
+  SEEN_FORMAT,
   type Need,
+  type Seen,
 } from './folder.ts';
 import { isActive, type JobState } from './job-state.ts';
 import type { JobEntry } from './registry.ts';
@@ -29,6 +31,8 @@ export interface AttemptState {
   exitCode: number | null;
   endedAt: string | null;
   problem: Problem | null;
+  /** Null for an attempt on this machine. */
+  remote: Seen | null;
 }
 
 export interface JobStatus extends JobEntry, AttemptState {
@@ -43,6 +47,7 @@ export function attemptState(folder: string): AttemptState {
   const attempt = lastAttempt(folder);
   const files = attemptFiles(folder, attempt);
   const stopAsked = fs.existsSync(files.stop);
+  const remote = readRecord(files.seen, SEEN_FORMAT);
   const open = (state: JobState): AttemptState => {
     return {
       attempt,
@@ -51,6 +56,7 @@ export function attemptState(folder: string): AttemptState {
       exitCode: null,
       endedAt: null,
       problem: null,
+      remote,
     };
   };
   if (attempt === 0) return open('interrupted');
@@ -60,10 +66,14 @@ export function attemptState(folder: string): AttemptState {
   const worker = readRecord(files.process, PROCESS_FORMAT);
   const locked = worker !== null && isLocked(jobFiles(folder).workerLock);
   const exit = readRecord(files.exit, EXIT_FORMAT);
-  if (exit) return { attempt, stopping: false, ...exit };
+  if (exit) return { attempt, stopping: false, remote, ...exit };
+  if (remote) {
+    if (stopAsked && !fs.existsSync(files.launched)) return open('stopped');
+    return open(remote.lost ? 'unreachable' : remote.phase === 'running' ? 'running' : 'queued');
+  }
   if (locked) return open('running');
   if (worker)
-    return open(worker.host !== os.hostname() ? 'unreachable' : stopAsked ? 'stopped' : 'interrupted');
+    return open(stopAsked ? 'stopped' : worker.host !== os.hostname() ? 'unreachable' : 'interrupted');
   const launched = statIfPresent(files.launched);
   if (!launched) return open(stopAsked ? 'stopped' : 'queued');
   return open(Date.now() - launched.mtimeMs < START_PATIENCE_MS ? 'running' : 'interrupted');
@@ -84,7 +94,7 @@ export function jobStatus(entry: JobEntry): JobStatus {
     };
   } catch (error) {
     const createdAt = (statIfPresent(entry.folder)?.mtime ?? new Date()).toISOString();
-    const ended = { attempt: 0, stopping: false, exitCode: null, endedAt: null };
+    const ended = { attempt: 0, stopping: false, exitCode: null, endedAt: null, remote: null };
     return {
       ...entry,
       name: entry.id,

@@ -8,7 +8,7 @@ import { connect } from '../rpc/client.ts';
 import type { Caller, Contract } from '../rpc/protocol.ts';
 import { streamChannel } from '../rpc/stream-channel.ts';
 import { errorCode, failure } from '../system/errors.ts';
-import { readTextIfPresent } from '../system/files.ts';
+import { readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { isLocked } from '../system/lock.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
@@ -109,5 +109,8 @@ export async function wakeSupervisor(): Promise<void> {
 
 /** For hosts that watch active jobs: brings back a supervisor that was killed. */
 export async function keepSupervisor(): Promise<void> {
-  if (!isLocked(supervisorFiles().lock)) await wakeSupervisor();
+  const { lock, watched } = supervisorFiles();
+  if (!isLocked(lock)) await wakeSupervisor();
+  if (Date.now() - (statIfPresent(watched)?.mtimeMs ?? 0) > 1000)
+    await fs.promises.writeFile(watched, '').catch(() => {});
 }

@@ -9,11 +9,18 @@ import { remove } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 
 /** Raise it whenever an older supervisor could not serve this version's jobs and calls. */
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
 
 export function supervisorFiles() {
   const at = (name: string) => workspacePath('supervisor', name);
-  return { root: at(''), lock: at('lock'), address: at('address'), log: at('log.txt') };
+  return {
+    root: at(''),
+    lock: at('lock'),
+    address: at('address'),
+    log: at('log.txt'),
+    /** Touched by hosts that show active jobs. Servers are asked less often while nobody looks. */
+    watched: at('watched'),
+  };
 }
 
 /** A socket in a new folder that only this user can enter. A workspace's own path may be too long for one. */

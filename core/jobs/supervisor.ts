@@ -11,6 +11,7 @@ import { streamChannel } from '../rpc/stream-channel.ts';
 import { replaceFile } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
 import type { Executor } from './executor.ts';
+import { isActive } from './job-state.ts';
 import { advanceQueue } from './queue.ts';
 import { listJobs } from './registry.ts';
 import { jobStatus, type JobStatus } from './state.ts';
@@ -24,6 +25,8 @@ export interface SupervisorFeature {
   /** Its calls, and a handler for each. A host reaches them through `withSupervisor`. */
   contract: Contract;
   handlers: object;
+  /** Told on every tick of the active jobs that are on servers. */
+  follow?(jobs: JobStatus[]): void;
   /** Asked on every tick. The supervisor also stays for as long as a host is connected. */
   keepsAwake(): boolean;
   /** Called as the process exits. */
@@ -43,7 +46,10 @@ export async function runSupervisor(executor: Executor, features: SupervisorFeat
   /** Only a wake can add to the active jobs, so between wakes the ended ones need no looking at. */
   function tick(everyJob: boolean): void {
     const jobs = (everyJob ? listJobs() : active).map(jobStatus);
-    active = advanceQueue(jobs, executor, () => setImmediate(tick, false));
+    const away = jobs.filter(({ remote, state }) => remote && isActive(state));
+    const here = jobs.filter(({ remote }) => !remote);
+    for (const feature of features) feature.follow?.(away);
+    active = [...advanceQueue(here, executor, () => setImmediate(tick, false)), ...away];
     // Once the workspace is deleted, no host can find what a feature keeps.
     const isKept = features.filter((feature) => feature.keepsAwake()).length > 0 && fs.existsSync(files.lock);
     if (active.length > 0 || hosts > 0 || isKept) busyAt = Date.now();

@@ -87,7 +87,11 @@ export async function publishFolder(
 export function withdrawFolder(folder: string): void {
   const staged = stagingPath(folder);
   fs.renameSync(folder, staged);
-  remove(staged);
+  try {
+    remove(staged);
+  } catch {
+    // On NFS a file that someone is reading cannot go. `removeStaging` takes it later.
+  }
 }
 
 /** Gives a file that never changes a second name, or copies it where the file system cannot. */

@@ -37,6 +37,7 @@ export async function runProbe(shell: Shell, server: Server, windowSec: number):
 export class Prober {
   private readonly connections: Connections;
   private readonly running = new Map<string, Promise<Sections>>();
+  private readonly seen = new Map<string, { view: ServerView; at: number }>();
 
   constructor(connections: Connections) {
     this.connections = connections;
@@ -52,10 +53,18 @@ export class Prober {
         if (wasOpen && errorCode(error) === 'connection-lost') return look();
         throw error;
       });
-      return toView(server, threshold, sections);
+      const view = toView(server, threshold, sections);
+      this.seen.set(JSON.stringify([server, threshold]), { view, at: Date.now() });
+      return view;
     } catch (error) {
       return unreachableView(server, toProblem(error));
     }
+  }
+
+  /** A view that is at most `ageMs` old, which spares a launch a second window of observing. */
+  async recent(server: Server, threshold: Threshold, access: Access, ageMs: number): Promise<ServerView> {
+    const seen = this.seen.get(JSON.stringify([server, threshold]));
+    return seen && Date.now() - seen.at <= ageMs ? seen.view : this.probe(server, threshold, access);
   }
 
   /** A caller shares a probe that is already under way. */

@@ -1,0 +1,127 @@
+# What every script on a server knows about an attempt's folder. Its state is in small files:
+#
+#   command.sh   what to run, and what it needs         stop, kill   the user's requests
+#   owner        the queue that holds it, or            note         why it waits
+#   slurm        its id in Slurm                        runner       the process that watches it run
+#   started      "INDEX<tab>NAME" of its GPU            ended        "STATE STATUS REASON", written last
+#
+# Whoever renames "unclaimed" may start the attempt or end it unstarted, so that only one of the two happens.
+
+has() { type -P "$1" >/dev/null; }
+
+# first_line FILE sets $line, without a fork.
+first_line() {
+  line=
+  [[ -s $1 ]] && IFS= read -r line <"$1"
+  [[ $line ]]
+}
+
+# read_process PID sets $process to the fields that follow the command's name, which may hold anything.
+read_process() {
+  local text
+  IFS= read -r -d '' text 2>/dev/null <"/proc/$1/stat"
+  [[ $text ]] || return
+  # shellcheck disable=SC2206
+  process=(${text##*) })
+  [[ ${process[0]} != Z ]]
+}
+
+read -r boot 2>/dev/null </proc/sys/kernel/random/boot_id
+
+# A pid alone would also name whichever process gets it next.
+identify() { read_process "$1" && echo "$HOSTNAME ${boot:--} $1 ${process[19]}"; }
+
+# is_alive FILE gives 2 for a process on another machine that shares this folder, and leaves its name in $host.
+is_alive() {
+  local booted pid since
+  read -r host booted pid since 2>/dev/null <"$1" || return 1
+  [[ $host == "$HOSTNAME" ]] || return 2
+  [[ $booted == "${boot:--}" ]] && read_process "$pid" && [[ ${process[19]} == "$since" ]]
+}
+
+claim() { mv "$1/unclaimed" "$1/claimed" 2>/dev/null; }
+
+# finish ATTEMPT STATE STATUS REASON. It writes into space that was set aside, in case the disk is full.
+finish() {
+  [[ ! -e $1/ended ]] || return 0
+  echo "$2 $3 $4" 1<>"$1/spare" && mv "$1/spare" "$1/ended"
+}
+
+# members ATTEMPT [SESSION] prints the attempt's processes: those that carry its mark or are in its session, and
+# all that descend from them.
+members() {
+  local file pid grew=1 ours=() parents=()
+  for file in $(grep -lszxF -- "ANNEAL_ATTEMPT=$(mark_of "$1")" /proc/[0-9]*/environ); do ours[${file//[!0-9]/}]=1; done
+  for file in /proc/[0-9]*; do
+    pid=${file#/proc/}
+    [[ -O $file ]] && read_process "$pid" || continue
+    parents[pid]=${process[1]}
+    [[ ${process[3]} != "${2:-}" ]] || ours[pid]=1
+  done
+  while [[ $grew ]]; do
+    grew=
+    for pid in "${!parents[@]}"; do
+      if [[ ! ${ours[pid]:-} && ${ours[parents[pid]]:-} ]]; then ours[pid]=1 grew=1; fi
+    done
+  done
+  echo "${!ours[@]}"
+}
+
+mark_of() { printf %s "$1" | cksum | tr ' ' -; }
+
+# signal_members SIGNAL ATTEMPT [SESSION] fails if there are none.
+signal_members() {
+  local pids
+  pids=$(members "$2" "${3:-}")
+  [[ $pids ]] || return
+  # shellcheck disable=SC2086
+  kill "-$1" $pids 2>/dev/null
+  return 0
+}
+
+kill_members() {
+  local round
+  for ((round = 0; round < 50; round++)); do signal_members KILL "$@" && sleep 0.1 || return 0; done
+}
+
+# settle ATTEMPT ends an attempt that nothing else would end: one that was stopped while it waited, or whose
+# watcher has died. It gives 2 if that watcher is on another machine.
+settle() {
+  local watcher=$1/owner
+  [[ ! -e $1/ended && ! -e $1/slurm ]] || return 0
+  if [[ -e $1/stop ]] && claim "$1"; then finish "$1" stopped - asked; fi
+  [[ ! -s $1/runner ]] || watcher=$1/runner
+  is_alive "$watcher"
+  case $? in
+    0) return 0 ;;
+    2) [[ -e $1/kill ]] || return 2 ;;
+  esac
+  if [[ -e $1/stop ]]; then
+    kill_members "$1"
+    finish "$1" stopped - asked
+  elif [[ $watcher == "$1/runner" || ! -s $1/runner ]] && [[ ! $(members "$1") ]]; then
+    finish "$1" interrupted - vanished
+  fi
+}
+
+# check_needs sets $verdict to ready, waiting or blocked, and $blocker to the job at fault. $needs has three words
+# for each: "done" or "ended", a file in the other attempt that is as good as its end, and that attempt.
+check_needs() {
+  local at other
+  verdict=ready
+  for ((at = 0; at < ${#needs[@]}; at += 3)); do
+    other=${needs[at + 2]}
+    [[ ${needs[at + 1]} && -e $other/${needs[at + 1]} ]] && continue
+    blocker=${other%/attempts/*}
+    blocker=${blocker##*/}
+    if [[ -d $other ]] && ! first_line "$other/ended"; then
+      verdict=waiting
+    elif [[ ${needs[at]} == done && (! -d $other || $line != done\ *) ]]; then
+      verdict=blocked
+      return
+    fi
+  done
+}
+
+# Some sites put Slurm on the PATH with a module.
+find_slurm() { has sbatch || eval "$setup" >/dev/null 2>&1 </dev/null; }

@@ -1,0 +1,27 @@
+# What a launch needs to know of a server, as "KEY VALUE" between NULs. It writes nothing.
+#
+# Given: work, as the servers file has it; setup.
+
+fact() { printf '%s %s\0' "$1" "$2"; }
+
+case $work in
+  '~' | '~/'*) work=$HOME${work#'~'} ;;
+  /*) ;;
+  *) work=$HOME/$work ;;
+esac
+fact work "$work"
+fact home "$HOME"
+fact system "$(uname -sm)"
+fact glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
+fact cores "$(nproc 2>/dev/null)"
+fact memory "$(grep MemTotal /proc/meminfo 2>/dev/null)"
+for program in tar sha256sum base64 flock setsid timeout find; do has "$program" || fact lacks "$program"; done
+has "${CXX:-c++}" && fact compiler yes
+
+# The server may be a workstation that has Anneal itself.
+for root in "${ANNEAL_RUNTIME:-}" "$work/runtime" "${XDG_DATA_HOME:-$HOME/.local/share}/anneal/runtime"; do
+  [[ $root ]] || continue
+  for ready in "$root"/*/ready; do [[ -x ${ready%/*}/env/bin/node ]] && fact runtime "${ready%/*}"; done
+done
+fact runtimeRoot "${ANNEAL_RUNTIME:-$work/runtime}"
+if has node; then fact node "$(node --version 2>/dev/null) $(type -P node)"; fi

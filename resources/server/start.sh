@@ -1,0 +1,87 @@
+# Hands uploaded attempts over to tmux or Slurm. It may be run again after a cut connection: what was handed over
+# stays as it is. A refusal is printed as "refused CODE TEXT".
+#
+# Given: work, here (the scripts), batch, session, setup, and the array attempts.
+
+refuse() {
+  echo "refused $*"
+  exit 0
+}
+
+prepare() {
+  [[ -e $1/claimed ]] || : >>"$1/unclaimed" || exit
+  [[ -e $1/ended || -s $1/spare ]] || printf '%512s' '' >"$1/spare" || exit
+}
+
+# copy_code TARGET
+copy_code() { mkdir -p -- "$1" && cp -Rf -- "$batch/code/." "$1/" || exit; }
+
+start_in_tmux() {
+  local attempt fresh=() queue=("$BASH" "$here/queue.sh" "$batch")
+  for attempt in "${attempts[@]}"; do [[ -s $attempt/owner ]] || fresh+=("$attempt"); done
+  ((${#fresh[@]} > 0)) || return 0
+  for attempt in "${fresh[@]}"; do prepare "$attempt"; done
+  printf '%s\0' "${fresh[@]}" >"$batch/attempts" || exit
+  (umask 077 && unset TMUX TMUX_PANE && export -p >"$batch/environment") || exit
+  # tmux gives a meaning to ";" and "#" in its arguments, so the paths reach it in a file.
+  printf 'exec env -i%s\n' "$(printf ' %q' "${queue[@]}")" >"$batch/start" || exit
+  if has tmux && tmux has-session -t "=$session" 2>/dev/null 8>&-; then
+    [[ ! $unique ]] || refuse duplicate-name
+    session+=-$RANDOM
+  fi
+  if has tmux && (cd "$batch" && tmux new-session -d -s "$session" 'exec sh ./start' \; \
+    set-option -t "=$session:" destroy-unattached off \; set-option -w -t "=$session:" remain-on-exit off) 8>&-; then
+    echo "session $session"
+  else
+    setsid nohup sh "$batch/start" >/dev/null 2>&1 </dev/null 8>&- &
+  fi
+  # The queue removes the batch's folder once it holds every attempt.
+  for ((round = 0; round < 600; round++)); do [[ -e $batch/attempts ]] && sleep 0.05 || return 0; done
+  rm -f "$batch/attempts"
+  refuse no-start
+}
+
+# submit ATTEMPT
+submit() {
+  local at other after= said name
+  [[ ! -s $1/slurm && ! -e $1/ended ]] || return 0
+  prepare "$1"
+  . "$1/command.sh"
+  check_needs
+  if [[ -e $1/stop ]]; then finish "$1" stopped - asked && return; fi
+  if [[ $verdict == blocked ]]; then finish "$1" stopped - "blocked $blocker" && return; fi
+  for ((at = 0; at < ${#needs[@]}; at += 3)); do
+    other=${needs[at + 2]}
+    [[ ! -e $other/ended ]] && first_line "$other/slurm" || continue
+    if [[ ${needs[at]} == done ]]; then after+=,afterok:$line; else after+=,afterany:$line; fi
+  done
+  # An sbatch that was cut off or timed out may have submitted, so the queue is searched before and after.
+  submitted() { squeue -h -u "$(id -un)" -n "$job_name" -o %i 2>/dev/null | grep -m 1 -x '[0-9]*'; }
+  if [[ ! -e $1/submitting ]] || ! name=$(submitted); then
+    : >"$1/submitting"
+    said=$(sbatch --parsable "--job-name=$job_name" "--chdir=$1" --output=slurm.txt --open-mode=append \
+      ${after:+"--dependency=${after#,}" --kill-on-invalid-dep=yes} "${slurm_options[@]}" \
+      "$here/slurm-job.sh" "$here" "$1" 2>&1 8>&-)
+    name=$(sed -n 's/^\([0-9]\+\)\(;.*\)\?$/\1/p' <<<"$said" | tail -n 1)
+    [[ $name ]] || name=$(submitted)
+  fi
+  if [[ $name ]]; then echo "$name" >"$1/slurm"; else
+    echo "$said" >"$1/slurm.txt"
+    finish "$1" failed - sbatch
+  fi
+}
+
+start_in_slurm() {
+  local attempt
+  find_slurm
+  has sbatch || refuse no-sbatch
+  if [[ $unique && ! -e ${attempts[0]}/submitting ]] && squeue -h -u "$(id -un)" -o %j | grep -qxF -- "$session"; then
+    refuse duplicate-name
+  fi
+  for attempt in "${attempts[@]}"; do submit "$attempt"; done
+  rm -rf "$batch"
+}
+
+mkdir -p "$batch" && exec 8>>"$work/.start.lock" || exit
+# Some network file systems have no locks. There, only a repeated start could meet another.
+flock -w 60 8 2>/dev/null
