@@ -17,6 +17,8 @@ export interface Wish {
 export interface Needs {
   vendor?: Vendor;
   freeMemoryMib?: number;
+  /** The oldest NVIDIA driver that will do. */
+  driver?: number;
   /** Cards that an automatic pick leaves out, such as one whose reservation was just lost. */
   passOver?: { server: string; gpu: number }[];
 }
@@ -73,10 +75,18 @@ export function serversFor<Each extends Listed>(servers: Each[], wish: Wish): Ea
 }
 
 /** What rules a card out even when it is forced. */
-function whyNever(gpu: GpuView, { vendor }: Needs): string | null {
+function whyNever(server: ServerView, gpu: GpuView, { vendor, driver = 0 }: Needs): string | null {
   if (gpu.slices) return 'is split into MIG slices, and cannot be taken whole';
   if (vendor && gpu.vendor !== vendor) return `is not the ${VENDOR_NAMES[vendor]} card that the job needs`;
+  if (parseInt(server.nvidia_driver ?? '') < driver)
+    return `has the driver ${server.nvidia_driver}, and the job needs ${driver} or newer`;
   return null;
+}
+
+/** The cards that could take the job once they are free. */
+export function fitCards(server: ServerView, needs: Needs): GpuView[] {
+  const isLargeEnough = (gpu: GpuView) => (gpu.memory_total_mib ?? Infinity) >= (needs.freeMemoryMib ?? 0);
+  return server.gpus.filter((gpu) => !gpu.lost && !whyNever(server, gpu, needs) && isLargeEnough(gpu));
 }
 
 function whyNotNow(gpu: GpuView, { freeMemoryMib = 0 }: Needs): string | null {
@@ -106,7 +116,7 @@ function selectNamed(server: ServerView, index: number, force: boolean, needs: N
     const indices = server.gpus.map((each) => each.index).join(', ');
     throw refusal('no-such-gpu', `${server.name} has no GPU ${index}.`, `Its GPUs are: ${indices}.`);
   }
-  const never = whyNever(gpu, needs);
+  const never = whyNever(server, gpu, needs);
   if (never) throw refusal('gpu-unfit', `${subject} ${never}.`, 'Choose another.');
   const notNow = whyNotNow(gpu, needs);
   if (notNow && !force) throw taken(notNow);
@@ -140,7 +150,7 @@ export function selectGpu(servers: ServerView[], wish: Wish = {}, needs: Needs =
     .filter((server) => !whyNotServer(server, wish))
     .sort((a, b) => a.priority - b.priority)
     .flatMap((server) => server.gpus.toSorted((a, b) => a.index - b.index).map((gpu) => ({ server, gpu })))
-    .filter(({ server, gpu }) => isFree(server, gpu) && !whyNever(gpu, needs) && !whyNotNow(gpu, needs))
+    .filter(({ server, gpu }) => isFree(server, gpu) && !whyNever(server, gpu, needs) && !whyNotNow(gpu, needs))
     .sort((a, b) => rank(a.gpu) - rank(b.gpu))
     .at(0);
   if (best) return take(best.server, best.gpu);
@@ -150,7 +160,7 @@ export function selectGpu(servers: ServerView[], wish: Wish = {}, needs: Needs =
     if (ruledOut) return `${server.name} ${ruledOut}`;
     const unfit = server.gpus.find((gpu) => isFree(server, gpu));
     if (!unfit) return `${server.name} has none free`;
-    const why = whyNever(unfit, needs) ?? whyNotNow(unfit, needs)?.replace(/\.$/, '');
+    const why = whyNever(server, unfit, needs) ?? whyNotNow(unfit, needs)?.replace(/\.$/, '');
     return `GPU ${unfit.index} of ${server.name} ${why}`;
   });
   return { pick: null, reason: `No GPU can be picked: ${abridge(causes) || 'there are no servers'}.` };

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import { cancellation, failure, refusal } from '../system/errors.ts';
+import { cancellation, failure, refusal, type AnnealError } from '../system/errors.ts';
 import { remove } from '../system/files.ts';
 import { appPath, runtimeRoot } from '../system/paths.ts';
 import { killTree, lastWords } from '../system/processes.ts';
@@ -40,28 +40,47 @@ export function hasCondaTool(): boolean {
   );
 }
 
-export async function installRuntime(
-  variant: Variant,
-  { downloadMicromamba, signal, emit }: InstallOptions,
-): Promise<string> {
-  const name = runtimeName(variant);
-  if (isInstalled(name)) return name;
-  const unsupported = unsupportedReason(variant);
-  if (unsupported)
-    throw refusal('unsupported-platform', `No native runtime: ${unsupported}.`, 'Use --engine portable.');
-  if (signal.aborted) throw cancellation();
+/** Reads the installer's output, wherever it runs. */
+export class InstallerReport {
+  output = '';
+  private progress: InstallProgress = { step: 1, steps: 1, text: 'Starting', detail: '' };
+  private reported = { code: 'failed', message: 'The installer failed.' };
+  private readonly emit: InstallOptions['emit'];
 
+  constructor(emit: InstallOptions['emit']) {
+    this.emit = emit;
+  }
+
+  take(line: string): void {
+    const step = /^::step (\d+) (\d+) (.*)/.exec(line);
+    const error = /^::error (\S+) (.*)/.exec(line);
+    if (error) return void (this.reported = { code: error[1], message: error[2] });
+    if (step) this.progress = { step: Number(step[1]), steps: Number(step[2]), text: step[3], detail: '' };
+    else this.output += line + '\n';
+    this.emit({ ...this.progress, detail: step ? '' : line.replace(/\s+/g, ' ').trim().slice(0, 120) });
+  }
+
+  /** `otherwise` is the hint for a failure that has none of its own. */
+  failure(prefix: string, otherwise: string, log?: string): AnnealError {
+    const { code, message } = this.reported;
+    const said = this.output ? ` It said: ${lastWords(this.output, 2)}` : '';
+    const hint = [HINTS[code] ?? otherwise, log && this.output && `Its output is in ${log}.`];
+    return failure(`install-${code}`, prefix + message + said, hint.join(' ').trim());
+  }
+}
+
+async function runInstaller(
+  name: string,
+  variant: Variant,
+  variables: Record<string, string>,
+  { downloadMicromamba, signal, emit }: InstallOptions,
+): Promise<InstallerReport> {
+  if (signal.aborted) throw cancellation();
   const files = runtimeFiles(name);
   fs.mkdirSync(runtimeRoot(), { recursive: true });
-  // Marked ready with files missing: someone has deleted them.
-  if (fs.existsSync(files.ready) && !isInstalled(name)) remove(files.ready);
-  const script = [
-    appPath('resources', 'install-runtime.sh'),
-    files.root,
-    variant,
-    appPath('dist', 'binding'),
-  ];
+  const script = [appPath('resources', 'install-runtime.sh'), files.root, variant, appPath('dist', 'binding')];
   const child = spawn('bash', [...script, ...(downloadMicromamba ? ['--download-micromamba'] : [])], {
+    env: { ...process.env, ...variables },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
   });
@@ -69,31 +88,46 @@ export async function installRuntime(
   signal.addEventListener('abort', cancel);
   process.on('exit', cancel);
 
-  let progress: InstallProgress = { step: 1, steps: 1, text: 'Starting', detail: '' };
-  let reported = { code: 'failed', message: 'The installer failed.' };
-  let output = '';
-  const onLine = (line: string) => {
-    const step = /^::step (\d+) (\d+) (.*)/.exec(line);
-    const error = /^::error (\S+) (.*)/.exec(line);
-    if (error) return void (reported = { code: error[1], message: error[2] });
-    if (step) progress = { step: Number(step[1]), steps: Number(step[2]), text: step[3], detail: '' };
-    else output += line + '\n';
-    emit({ ...progress, detail: step ? '' : line.replace(/\s+/g, ' ').trim().slice(0, 120) });
-  };
-  for (const input of [child.stdout, child.stderr]) createInterface({ input }).on('line', onLine);
+  const report = new InstallerReport(emit);
+  for (const input of [child.stdout, child.stderr]) createInterface({ input }).on('line', (line) => report.take(line));
   await new Promise((resolve) =>
-    child.once('close', resolve).once('error', (error) => resolve(onLine(error.message))),
+    child.once('close', resolve).once('error', (error) => resolve(report.take(error.message))),
   );
   signal.removeEventListener('abort', cancel);
   process.off('exit', cancel);
-
   if (signal.aborted) throw cancellation();
+  if (child.exitCode !== 0) fs.writeFileSync(files.log, report.output);
+  return report;
+}
+
+export async function installRuntime(variant: Variant, options: InstallOptions): Promise<string> {
+  const name = runtimeName(variant);
   if (isInstalled(name)) return name;
-  fs.writeFileSync(files.log, output);
-  const said = output ? ` It said: ${lastWords(output, 2)}` : '';
-  const hint = [
-    HINTS[reported.code] ?? 'Use --engine portable meanwhile.',
-    output && `Its output is in ${files.log}.`,
-  ];
-  throw failure(`install-${reported.code}`, reported.message + said, hint.join(' ').trim());
+  const unsupported = unsupportedReason(variant);
+  if (unsupported)
+    throw refusal('unsupported-platform', `No native runtime: ${unsupported}.`, 'Use --engine portable.');
+  const files = runtimeFiles(name);
+  // Marked ready with files missing: someone has deleted them.
+  if (fs.existsSync(files.ready) && !isInstalled(name)) remove(files.ready);
+  const report = await runInstaller(name, variant, {}, options);
+  if (isInstalled(name)) return name;
+  throw report.failure('', 'Use --engine portable meanwhile.', files.log);
+}
+
+/** Gathers a runtime's packages for a server that cannot download them, and returns their folder. */
+export async function packRuntime(
+  variant: Variant,
+  { platform, glibc, compiler }: { platform: string; glibc: string | null; compiler: boolean },
+  options: InstallOptions,
+): Promise<string> {
+  const name = `${runtimeName(variant)}-for-${platform}-${glibc}${compiler ? '-compiler' : ''}`;
+  const variables = {
+    ANNEAL_PACK_FOR: platform,
+    ANNEAL_PACK_COMPILER: compiler ? 'yes' : '',
+    CONDA_OVERRIDE_GLIBC: glibc ?? '2.17',
+  };
+  const report = await runInstaller(name, variant, variables, options);
+  const { root, ready, log } = runtimeFiles(name);
+  if (fs.existsSync(ready)) return root;
+  throw report.failure('The server cannot download its runtime, and nor can this machine. ', 'Try again.', log);
 }

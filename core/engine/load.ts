@@ -23,8 +23,8 @@ export async function loadEngine({ runtime, gpu }: EngineChoice): Promise<Engine
   if (gpu && !binding.isUsingGpuDevice()) {
     throw failure(
       'no-gpu',
-      `TensorFlow cannot use the ${gpu.name} that this run was started on.`,
-      '`anneal doctor` says why. To go on without it, start from its checkpoint with --init-from and --device cpu.',
+      `TensorFlow cannot use the ${gpu.name} that this run was given, so it has not trained.`,
+      'Check the NVIDIA driver there, as `anneal doctor` does. To train without a GPU, start anew with --device cpu, and --init-from if it has a checkpoint.',
     );
   }
   return nativeEngine(binding);

@@ -2,15 +2,30 @@
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { refusal } from '../system/errors.ts';
 import { runtimeRoot } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
 
 /** Names what `resources/install-runtime.sh` installs. Change the two together. */
 const RECIPE = 'tf2.19.1-node24-1';
 
-export type Variant = 'cpu' | 'cuda';
+/** `node` is Node alone, for a server that runs other people's trainers. */
+export type Variant = 'cpu' | 'cuda' | 'node';
+
+/** The oldest NVIDIA driver that runs the CUDA build. */
+export const OLDEST_DRIVER = 525;
 
 export const runtimeName = (variant: Variant): string => `${RECIPE}-${variant}`;
+
+export function variantOf(runtime: string): Variant {
+  const variant = (['cpu', 'cuda'] as const).find((each) => runtimeName(each) === runtime);
+  if (variant) return variant;
+  throw refusal(
+    'no-runtime',
+    `This run needs the runtime ${runtime}, which this version does not install.`,
+    'Go on from its checkpoint with --init-from.',
+  );
+}
 
 export function runtimeFiles(name: string) {
   const root = path.join(runtimeRoot(), name);

@@ -16,12 +16,16 @@ fact glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
 fact cores "$(nproc 2>/dev/null)"
 fact memory "$(grep MemTotal /proc/meminfo 2>/dev/null)"
 for program in tar sha256sum base64 flock setsid timeout find; do has "$program" || fact lacks "$program"; done
+
+# The set-up line may put a compiler or Node on the PATH, and may change any variable.
+readonly anneal_work=$work
+[[ ! $setup ]] || eval "$setup" >/dev/null 2>&1
 has "${CXX:-c++}" && fact compiler yes
 
 # The server may be a workstation that has Anneal itself.
-for root in "${ANNEAL_RUNTIME:-}" "$work/runtime" "${XDG_DATA_HOME:-$HOME/.local/share}/anneal/runtime"; do
+for root in "${ANNEAL_RUNTIME:-}" "$anneal_work/runtime" "${XDG_DATA_HOME:-$HOME/.local/share}/anneal/runtime"; do
   [[ $root ]] || continue
   for ready in "$root"/*/ready; do [[ -x ${ready%/*}/env/bin/node ]] && fact runtime "${ready%/*}"; done
 done
-fact runtimeRoot "${ANNEAL_RUNTIME:-$work/runtime}"
+fact runtimeRoot "${ANNEAL_RUNTIME:-$anneal_work/runtime}"
 if has node; then fact node "$(node --version 2>/dev/null) $(type -P node)"; fi

@@ -1,7 +1,7 @@
 # Hands uploaded attempts over to tmux or Slurm. It may be run again after a cut connection: what was handed over
 # stays as it is. A refusal is printed as "refused CODE TEXT".
 #
-# Given: work, here (the scripts), batch, session, setup, and the array attempts.
+# Given: work, here (the scripts), batch, session, unique, slurm, setup, and the array attempts.
 
 refuse() {
   echo "refused $*"
@@ -13,22 +13,30 @@ prepare() {
   [[ -e $1/ended || -s $1/spare ]] || printf '%512s' '' >"$1/spare" || exit
 }
 
+has_session() { has tmux && tmux has-session -t "=$session" 2>/dev/null 8>&-; }
+
+# It comes before the code is copied, which would change the files of the job that has the name.
+check_name() {
+  [[ ! $slurm ]] || { find_slurm; has sbatch; } || refuse no-sbatch
+  [[ $unique && ! -s ${attempts[0]}/owner && ! -e ${attempts[0]}/submitting ]] || return 0
+  if [[ $slurm ]]; then squeue -h -u "$(id -un)" -o %j | grep -qxF -- "$session"; else has_session; fi || return 0
+  rm -rf "$batch" "${attempts[0]%/attempts/*}"
+  refuse duplicate-name
+}
+
 # copy_code TARGET
-copy_code() { mkdir -p -- "$1" && cp -Rf -- "$batch/code/." "$1/" || exit; }
+copy_code() { mkdir -p -- "$1" && cp -RP --remove-destination -- "$batch/code/." "$1/" || exit; }
 
 start_in_tmux() {
   local attempt fresh=() queue=("$BASH" "$here/queue.sh" "$batch")
   for attempt in "${attempts[@]}"; do [[ -s $attempt/owner ]] || fresh+=("$attempt"); done
-  ((${#fresh[@]} > 0)) || return 0
+  ((${#fresh[@]} > 0)) || { rm -rf "$batch" && return; }
   for attempt in "${fresh[@]}"; do prepare "$attempt"; done
   printf '%s\0' "${fresh[@]}" >"$batch/attempts" || exit
   (umask 077 && unset TMUX TMUX_PANE && export -p >"$batch/environment") || exit
   # tmux gives a meaning to ";" and "#" in its arguments, so the paths reach it in a file.
   printf 'exec env -i%s\n' "$(printf ' %q' "${queue[@]}")" >"$batch/start" || exit
-  if has tmux && tmux has-session -t "=$session" 2>/dev/null 8>&-; then
-    [[ ! $unique ]] || refuse duplicate-name
-    session+=-$RANDOM
-  fi
+  if has_session; then session+=-$RANDOM; fi
   if has tmux && (cd "$batch" && tmux new-session -d -s "$session" 'exec sh ./start' \; \
     set-option -t "=$session:" destroy-unattached off \; set-option -w -t "=$session:" remain-on-exit off) 8>&-; then
     echo "session $session"
@@ -73,11 +81,6 @@ submit() {
 
 start_in_slurm() {
   local attempt
-  find_slurm
-  has sbatch || refuse no-sbatch
-  if [[ $unique && ! -e ${attempts[0]}/submitting ]] && squeue -h -u "$(id -un)" -o %j | grep -qxF -- "$session"; then
-    refuse duplicate-name
-  fi
   for attempt in "${attempts[@]}"; do submit "$attempt"; done
   rm -rf "$batch"
 }
