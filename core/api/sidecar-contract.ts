@@ -18,6 +18,7 @@ import type { RunPlan } from '../train/plan.ts';
 import type { RunSources } from '../train/run-files.ts';
 import type { RunSeries } from '../train/series.ts';
 import { runRequestSchema, textSchema } from '../train/settings-schema.ts';
+import type { TextFacts } from '../train/text-facts.ts';
 import { byId, nothing, typed } from './common.ts';
 import type { Recognised } from './recognise.ts';
 
@@ -32,6 +33,7 @@ export const samplingSchema = z.object({
 
 export const evaluationSchema = textSchema.extend({ checkpoint: z.string() });
 
+const planning = { hardware: typed<Hardware>(), text: typed<TextFacts>().optional() };
 const onEngine = { choice: engineChoiceSchema };
 
 const positive = z.number().positive();
@@ -39,7 +41,7 @@ const byFile = z.object({ file: z.string() });
 
 export const sweepWork = {
   planSweep: {
-    input: z.object({ request: sweepRequestSchema, hardware: typed<Hardware>() }),
+    input: z.object({ request: sweepRequestSchema, ...planning }),
     output: typed<SweepPlan>(),
   },
   listSweeps: { input: nothing, output: typed<SweepRow[]>() },
@@ -65,7 +67,7 @@ export const sidecarContract = {
   recognise: { input: z.object({ paths: z.array(z.string()).min(1) }), output: typed<Recognised>() },
   overview: { input: textSchema, output: typed<TextOverview>() },
   plan: {
-    input: z.object({ request: runRequestSchema, hardware: typed<Hardware>() }),
+    input: z.object({ request: runRequestSchema, ...planning }),
     output: typed<{ plan: RunPlan; sources: RunSources }>(),
   },
   series: { input: byId.extend({ points: z.int().min(2).max(10_000) }), output: typed<RunSeries>() },

@@ -24,7 +24,7 @@ export interface EngineForecast {
 }
 
 /** All that WebAssembly can address. */
-const PORTABLE_MEMORY_BYTES = 4e9;
+export const PORTABLE_MEMORY_BYTES = 4e9;
 
 function hardwareOf(engine: Hardware['engine'], gpu: Gpu | null): Hardware {
   const memoryBytes = Math.min(

@@ -2,5 +2,11 @@
 import { Cluster } from '../cluster/service.ts';
 import { localExecutor } from '../jobs/local-executor.ts';
 import { runSupervisor } from '../jobs/supervisor.ts';
+import { Remote } from '../remote/service.ts';
+import { COMMAND_KIND, RESULT_FILE } from '../sweep/external/task.ts';
+import { trainCargo } from '../train/cargo.ts';
+import { TRAIN_KIND } from '../train/run-files.ts';
 
-await runSupervisor(localExecutor, [new Cluster()]);
+const cluster = new Cluster();
+const remote = new Remote(cluster, { [TRAIN_KIND]: trainCargo, [COMMAND_KIND]: { results: [RESULT_FILE] } });
+await runSupervisor(localExecutor, [cluster, remote]);

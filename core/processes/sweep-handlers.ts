@@ -24,8 +24,8 @@ export async function unlessCancelled<T>(signal: AbortSignal, work: () => T): Pr
 let readers = new Map<string, MetricsReader>();
 
 export const sweepHandlers: Handlers<typeof sweepWork> = {
-  planSweep: ({ request, hardware }, { signal }) =>
-    unlessCancelled(signal, () => planSweep(request, hardware)),
+  planSweep: ({ request, hardware, text }, { signal }) =>
+    unlessCancelled(signal, () => planSweep(request, hardware, text)),
   listSweeps,
   sweepReport: ({ id }) => sweepReport(requireSweep(id)),
 
@@ -45,7 +45,8 @@ export const sweepHandlers: Handlers<typeof sweepWork> = {
 
   refreshResults({ id }) {
     const { record, branches } = sweepReport(requireSweep(id));
-    if (!('command' in record.trainer)) return;
+    // On a server, the files that a result is read from are not here.
+    if (!('command' in record.trainer) || record.remote) return;
     for (const { job } of branches)
       if (job?.state === 'done') refreshResult(job.folder, record.trainer.command);
   },

@@ -1,12 +1,29 @@
-/** The entry point of a worker: `worker.mjs JOB_FOLDER ATTEMPT`. */
+/** The entry point of a worker: `worker.mjs JOB_FOLDER ATTEMPT`, or on a server `worker.mjs --ask NAME <QUESTION`. */
+import { json } from 'node:stream/consumers';
 import { runAttempt } from '../jobs/attempt.ts';
+import type { Answer } from '../remote/ask.ts';
+import { findSaved } from '../sweep/external/saved.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
 import { runCommand } from '../sweep/external/work.ts';
+import { toProblem } from '../system/errors.ts';
 import { TRAIN_KIND } from '../train/run-files.ts';
+import { findTextFacts } from '../train/text-facts.ts';
 import { train } from '../train/trainer.ts';
 
-const [folder, attempt] = process.argv.slice(2);
+const ANSWERS: Record<string, (question: never) => unknown> = { text: findTextFacts, saved: findSaved };
+
+async function answer(name: string): Promise<Answer> {
+  try {
+    return { value: ANSWERS[name]((await json(process.stdin)) as never) };
+  } catch (error) {
+    return { problem: toProblem(error) };
+  }
+}
+
+const [first, second] = process.argv.slice(2);
 // Not a top-level await: the portable engine is loaded later, from a chunk that may import this one.
-void runAttempt(folder, Number(attempt), { [TRAIN_KIND]: train, [COMMAND_KIND]: runCommand }).then((status) =>
-  process.exit(status),
-);
+if (first === '--ask') void answer(second).then((said) => process.stdout.write(JSON.stringify(said)));
+else {
+  const work = { [TRAIN_KIND]: train, [COMMAND_KIND]: runCommand };
+  void runAttempt(first, Number(second), work).then((status) => process.exit(status));
+}

@@ -24,6 +24,19 @@ const FETCH_MS = 2000;
 
 const isWatched = () => Date.now() - (statIfPresent(supervisorFiles().watched)?.mtimeMs ?? 0) < 5000;
 
+const keyOf = ({ folder, attempt }: Placed) => `${attempt} ${folder}`;
+
+const MOST_PICKS = 5;
+const picks = new Map<string, number>();
+
+/** For a job that lost its GPU to another at the last moment. */
+function mayPickAgain(job: Placed): boolean {
+  const { servers, wait } = readTicket(job.folder, job.attempt);
+  const count = (picks.get(keyOf(job)) ?? 0) + 1;
+  picks.set(keyOf(job), count);
+  return servers.length > 1 && (wait || count < MOST_PICKS);
+}
+
 /** Runs its tasks one after another. */
 class Turns {
   private last: Promise<unknown> = Promise.resolve();
@@ -144,7 +157,7 @@ export class Lane {
   /** The end is recorded only once the results are here, so that whoever sees it finds them. */
   private async conclude(job: Placed, sighting: Sighting, access: Access): Promise<void> {
     const ending = endingOf(job, sighting);
-    if (ending.problem?.code === 'no-free-gpu' && readTicket(job.folder, job.attempt).servers.length > 1)
+    if (ending.problem?.code === 'no-free-gpu' && mayPickAgain(job))
       return recall(this.line(job.placement, access), job, job.placement.folder);
     if (sighting.started === undefined) return end(job, ending);
     see(job, { note: `Copying its results from ${job.placement.server.name}` });
@@ -155,5 +168,3 @@ export class Lane {
     end(job, { state: 'failed', exitCode: null, problem });
   }
 }
-
-const keyOf = ({ folder, attempt }: Placed) => `${attempt} ${folder}`;

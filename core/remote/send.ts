@@ -63,10 +63,10 @@ function inOrder(jobs: Consignment[]): Consignment[] {
   return [...ordered];
 }
 
-async function inputsOf(job: Consignment, { work }: Facts, cargoes: CargoByKind): Promise<Parcel[]> {
+async function inputsOf(job: Consignment, { work }: Facts, isHere: boolean, cargoes: CargoByKind): Promise<Parcel[]> {
   const { folder, ticket } = job;
   const cargo = cargoes[job.kind];
-  const inputs = await cargo?.inputs?.(folder, { work, path: ticket.path, upload: ticket.upload });
+  const inputs = await cargo?.inputs?.(folder, { work, path: ticket.path, upload: ticket.upload && !isHere });
   const handed = needsOf(job).flatMap((need) =>
     need.state === 'done' ? (cargo?.handOver?.(need.local, need.path) ?? []) : [],
   );
@@ -184,7 +184,7 @@ export async function send(line: Line, given: Consignment[], cargoes: CargoByKin
   const inputs = [...supportKit().parcels];
   for (const job of jobs.filter(isOpen)) {
     writePlacement(job.folder, job.attempt, { server, serversFile, work, folder: `${work}/${job.ticket.path}` });
-    for (const parcel of await inputsOf(job, facts, cargoes)) inputs.push(parcel);
+    for (const parcel of await inputsOf(job, facts, server.local, cargoes)) inputs.push(parcel);
   }
   const input = nulList(jobs.flatMap(({ id, ticket }) => [`${work}/${ticket.path}`, id]));
   await line.run('clear an earlier job', CLEAR_STALE, { input });

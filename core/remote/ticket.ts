@@ -26,7 +26,7 @@ export const termsSchema = z.object({
 });
 export type Terms = z.infer<typeof termsSchema>;
 
-const needsSchema = z.object({
+export const needsSchema = z.object({
   vendor: z.enum(['nvidia', 'amd']).optional(),
   freeMemoryMib: z.number().optional(),
   driver: z.number().optional(),

@@ -5,6 +5,7 @@ import { hasJob } from '../jobs/folder.ts';
 import { attemptState } from '../jobs/state.ts';
 import { refusal, type AnnealError } from '../system/errors.ts';
 import { abridge } from '../system/units.ts';
+import type { Saved } from './external/saved.ts';
 import type { Branch, SweepRecord } from './record.ts';
 import type { SweepRequest } from './request.ts';
 
@@ -13,6 +14,8 @@ export interface Order {
   record: SweepRecord;
   wanted: Branch[];
   only: SweepRequest['only'];
+  /** For another trainer on servers: what each has said of its trunks' checkpoints, by trunk. */
+  saved?: Map<string, Saved>;
 }
 
 export interface SweepJob extends NewJob {

@@ -11,6 +11,7 @@ import { isActive } from '../jobs/job-state.ts';
 import { linkOrCopy, listFolder } from '../system/files.ts';
 import { pointedCheckpoint } from '../train/checkpoint-store.ts';
 import { trainArguments } from '../train/command-line.ts';
+import { serverWorker } from '../train/on-server.ts';
 import {
   parseTask,
   RUN_OUTPUTS,
@@ -23,6 +24,7 @@ import { toSteps } from '../train/schedule.ts';
 import { byTrunk, runSettings } from './design.ts';
 import { relativeFolder, stateIn, type Graph, type Order, type SweepJob } from './graph.ts';
 import { UNIT_MARKS } from './names.ts';
+import { ticketFor } from './on-servers.ts';
 import {
   branchFolder,
   initFolder,
@@ -88,7 +90,7 @@ function partJob(
     needs: before ? [{ folder: before.folder, until: 'done' }] : [],
     sweep: record.id,
     outputs: RUN_OUTPUTS,
-    worker: engineProcess(own.engine, layout),
+    worker: ticketFor(order, trunk, folder, serverWorker(own.engine, layout)) ?? engineProcess(own.engine, layout),
     command: trainArguments(task),
     furnish() {
       const files = runFiles(folder);

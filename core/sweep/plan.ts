@@ -11,6 +11,7 @@ import { planRun, type RunPlan } from '../train/plan.ts';
 import type { RunSources } from '../train/run-files.ts';
 import { makeSchedule, toSteps } from '../train/schedule.ts';
 import type { Settings } from '../train/settings.ts';
+import type { TextFacts } from '../train/text-facts.ts';
 import { checkWarmup, repetitionNotes } from './budgets.ts';
 import { byTrunk, designSweep, mismatch, runSettings, type Design } from './design.ts';
 import { checkTrainer } from './external/check.ts';
@@ -106,6 +107,7 @@ function planOwn(
   existing: SweepRecord | null,
   stored: OwnTrainer | null,
   hardware: Hardware,
+  text: TextFacts | undefined,
 ): SweepPlan {
   if (stored) checkSameInputs(request, stored);
   const { data, field, encoding } = stored ?? request;
@@ -114,7 +116,7 @@ function planOwn(
     stored?.initFrom && fs.existsSync(initFolder(out)) ? initFolder(out) : (stored ?? request).initFrom;
   const hasSources = (seed: number) => stored !== null && fs.existsSync(sourcesFile(out, seed));
   const planModel = (settings: Partial<Settings>) =>
-    planRun({ data, field, encoding, initFrom, settings: modelOnly(settings) }, hardware);
+    planRun({ data, field, encoding, initFrom, settings: modelOnly(settings) }, hardware, text);
   if (request.out && data.includes(request.out))
     throw refusal(
       'out-taken',
@@ -149,8 +151,8 @@ function planOwn(
       plans.set(key, planned.plan);
       if (!hasSources(trunk.seed)) sources.set(trunk.seed, planned.sources);
     }
-    const { layout, parameters, corpus } = plans.get(key) as RunPlan;
-    return { model: { layout, parameters, tokensTrain: corpus.tokensTrain }, ...trunk };
+    const { layout, parameters, corpus, memoryBytes } = plans.get(key) as RunPlan;
+    return { model: { layout, parameters, tokensTrain: corpus.tokensTrain, memoryBytes }, ...trunk };
   });
 
   const fresh = [...plans.values()];
@@ -191,12 +193,12 @@ function planCommand(
   return { ...design, notes, existing, trainer: { command }, sources: new Map(), preview: null };
 }
 
-export function planSweep(request: SweepRequest, hardware: Hardware): SweepPlan {
+export function planSweep(request: SweepRequest, hardware: Hardware, text?: TextFacts): SweepPlan {
   const existing = existingSweep(request.out);
   const stored = existing?.trainer;
   if (stored && 'command' in stored) return planCommand(request, existing, request.trainer ?? stored.command);
   if (stored && request.trainer) throw mismatch('as its trainer', "Anneal's own", 'a command');
   return request.trainer
     ? planCommand(request, null, request.trainer)
-    : planOwn(request, existing, stored?.own ?? null, hardware);
+    : planOwn(request, existing, stored?.own ?? null, hardware, text);
 }

@@ -5,11 +5,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
+import { serverSchema } from '../cluster/server.ts';
 import { engineChoiceSchema } from '../engine/choice.ts';
 import { layoutSchema } from '../engine/layout.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { folderRegistry, type Entry } from '../jobs/folder-registry.ts';
 import { hasJob, jobIdSchema } from '../jobs/folder.ts';
+import { needsSchema, termsSchema } from '../remote/ticket.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
@@ -25,7 +27,9 @@ const trunkSchema = z.object({
   lr: z.number(),
   seed: z.int(),
   /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
-  model: z.object({ layout: layoutSchema, parameters: z.int(), tokensTrain: z.number() }).optional(),
+  model: z.object({ layout: layoutSchema, parameters: z.int(), tokensTrain: z.number(), memoryBytes: z.number().optional() }).optional(),
+  /** The name of the server that has it and its branches. */
+  server: z.string().optional(),
 });
 export type Trunk = z.infer<typeof trunkSchema>;
 
@@ -59,6 +63,8 @@ const recordSchema = z.object({
   trainer: z.union([z.object({ own: ownTrainerSchema }), z.object({ command: commandTrainerSchema })]),
   trunks: z.array(trunkSchema),
   branches: z.array(branchSchema),
+  /** For a sweep on servers. `needs` is null if its jobs take no GPU. */
+  remote: z.object({ servers: z.array(serverSchema), terms: termsSchema, needs: needsSchema.nullable() }).optional(),
 });
 export type SweepRecord = z.infer<typeof recordSchema>;
 const RECORD_FORMAT: RecordFormat<SweepRecord> = { version: 1, schema: recordSchema };

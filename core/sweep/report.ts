@@ -3,7 +3,7 @@ import { sum } from 'd3-array';
 import path from 'node:path';
 import { z } from 'zod';
 import type { Entry } from '../jobs/folder-registry.ts';
-import { hasJob } from '../jobs/folder.ts';
+import { hasJob, type Seen } from '../jobs/folder.ts';
 import { isActive, type JobState } from '../jobs/job-state.ts';
 import { readProgress } from '../jobs/log.ts';
 import { jobRegistry } from '../jobs/registry.ts';
@@ -42,6 +42,7 @@ export interface JobView {
   seconds: number | null;
   /** What another trainer printed last, while it runs. */
   line: string | null;
+  remote: Seen | null;
 }
 
 interface Outcome {
@@ -103,7 +104,7 @@ function jobView(folder: string, entryAt: Locator): JobView | null {
   if (!hasJob(folder)) return null;
   const name = path.basename(folder);
   const id = entryAt(folder)?.id ?? null;
-  const { state, stopping, problem } = jobStatus({ id: name, folder });
+  const { state, stopping, problem, remote } = jobStatus({ id: name, folder });
   const progress = readProgress(folder, progressSchema);
   const trained = progress?.phase === 'training' ? progress : null;
   return {
@@ -114,6 +115,7 @@ function jobView(folder: string, entryAt: Locator): JobView | null {
     state: state === 'queued' && id === null ? 'interrupted' : state,
     stopping,
     problem,
+ remote,
     fraction: trained?.fraction ?? null,
     seconds: trained?.elapsedSeconds ?? null,
     line: state === 'running' ? (readProgress(folder, z.object({ line: z.string() }))?.line ?? null) : null,
@@ -165,8 +167,8 @@ function sweepState(branches: BranchRow[], jobs: JobView[]): JobState {
   const some = (state: JobState) => jobs.some((job) => job.state === state);
   const finished = branches.every(({ job }) => job?.state === 'done');
   return (
-    (['running', 'queued'] as const).find(some) ??
-    (finished ? 'done' : ((['failed', 'interrupted', 'unreachable'] as const).find(some) ?? 'stopped'))
+    (['running', 'queued', 'unreachable'] as const).find(some) ??
+    (finished ? 'done' : ((['failed', 'interrupted'] as const).find(some) ?? 'stopped'))
   );
 }
 
@@ -195,7 +197,7 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
   const jobs = [...trunks.flatMap((trunk) => trunk.jobs), ...branches.flatMap(({ job }) => job ?? [])];
   const state = sweepState(branches, jobs);
   const stopping = isActive(state) && jobs.every((job) => job.stopping || !isActive(job.state));
-  const secondsLeft = isActive(state) && !stopping ? timeLeft(trunks, branches) : null;
+  const secondsLeft = isActive(state) && !stopping && !record.remote ? timeLeft(trunks, branches) : null;
   return { id, folder, record, state, stopping, trunks, branches, secondsLeft };
 }
 

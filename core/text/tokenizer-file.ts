@@ -27,7 +27,7 @@ const fileSchema = z.object({
   }),
 });
 
-function fromJson(json: unknown): Tokenizer {
+export function tokenizerFromJson(json: unknown): Tokenizer {
   const parsed = fileSchema.safeParse(json);
   if (!parsed.success) throw new RangeError('it is not a BPE tokenizer');
   const { added_tokens: added, normalizer, pre_tokenizer: cutter, model } = parsed.data;
@@ -61,7 +61,7 @@ export function readTokenizer(file: string): Tokenizer {
     );
   }
   try {
-    return fromJson(json);
+    return tokenizerFromJson(json);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     throw refusal(

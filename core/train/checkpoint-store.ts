@@ -101,10 +101,19 @@ function settle(run: string, state: TrainingState, keep: number): void {
   const point = (name: string, step: number) =>
     replaceFile(path.join(runFiles(run).checkpoints, name), `step-${step}\n`);
   point('latest', state.step);
-  if (state.best) point('best', state.best.step);
+  if (state.best && fs.existsSync(checkpointFolder(run, state.best.step))) point('best', state.best.step);
   for (const step of savedSteps(run).slice(keep)) {
     if (step !== state.best?.step) withdrawFolder(checkpointFolder(run, step));
   }
+}
+
+/** For checkpoints that have come from a server. */
+export function adoptCheckpoints(run: string, keep: number): void {
+  const state = savedSteps(run).length > 0 && readState(checkpointFolder(run, savedSteps(run)[0]));
+  if (!state) return;
+  // While the new best is still on its way, the old one must stay.
+  const hasBest = !state.best || fs.existsSync(checkpointFolder(run, state.best.step));
+  settle(run, state, hasBest ? keep : Infinity);
 }
 
 export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: number): Promise<void> {

@@ -1,4 +1,5 @@
 /** The terminal command for a run, ready to paste into a POSIX shell. Pure. */
+import { whereFlags } from '../remote/where-flags.ts';
 import { flagOf, hasDefault, SETTING_NAMES } from './settings.ts';
 import type { RunRequest } from './settings-schema.ts';
 
@@ -9,8 +10,8 @@ export function shellQuote(word: string): string {
 export const shellLine = (words: string[]): string => words.map(shellQuote).join(' ');
 
 /** Only the flags that differ from their defaults. */
-export function trainFlags({ data, settings, field, encoding, initFrom, name, out }: RunRequest): string[] {
-  const words = ['--data', ...data];
+export function trainFlags({ data, settings, field, encoding, initFrom, name, out, where }: RunRequest): string[] {
+  const words = where?.remoteData?.length ? [] : ['--data', ...data];
   for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
     if (value) words.push(flagOf(option), value);
   }
@@ -21,7 +22,7 @@ export function trainFlags({ data, settings, field, encoding, initFrom, name, ou
     const isDefault = !inherited && hasDefault(settings, setting);
     if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
   }
-  return words;
+  return [...words, ...whereFlags(where)];
 }
 
 export const trainArguments = (request: RunRequest): string[] => ['anneal', 'train', ...trainFlags(request)];

@@ -14,6 +14,7 @@ import { RUN_OUTPUTS, type RunSources } from './run-files.ts';
 import type { Schedule } from './schedule.ts';
 import type { RunRequest } from './settings-schema.ts';
 import { ARCHITECTURE, FIELDS, flagOf, requireSound, withDefaults, type Settings } from './settings.ts';
+import type { TextFacts } from './text-facts.ts';
 
 export interface RunPlan {
   settings: Settings;
@@ -78,7 +79,8 @@ function preview(sources: RunSources, settings: Settings, init: Checkpoint | nul
   return lastPreview.corpus;
 }
 
-export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPlan; sources: RunSources } {
+/** `text` is given for text that lies on a server. */
+export function planRun(request: RunRequest, hardware: Hardware, text?: TextFacts): { plan: RunPlan; sources: RunSources } {
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
@@ -95,9 +97,9 @@ export function planRun(request: RunRequest, hardware: Hardware): { plan: RunPla
   if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
 
   const settings = withDefaults(given);
-  const found = collectSources(request.data, request);
+  const found = text?.found ?? collectSources(request.data, request);
   const sources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
-  const corpus = preview(sources, settings, init);
+  const corpus = text?.corpus ?? preview(sources, settings, init);
   const startStep = saved?.step ?? 0;
   const { config, workload, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
   const layout = chooseLayout(workload, hardware);

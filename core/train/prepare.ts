@@ -85,7 +85,7 @@ export async function prepareRun(
   if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
   const moved =
-    task.cpu === cpuModel()
+    ['', cpuModel()].includes(task.cpu)
       ? []
       : [`The run began on another CPU (${task.cpu}), so its last bits may differ from an unbroken run's.`];
   const { skipped } = sources;

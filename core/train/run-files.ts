@@ -12,7 +12,7 @@ import { settingsSchema, textSchema } from './settings-schema.ts';
 
 export const TRAIN_KIND = 'train';
 
-const NAMES = {
+export const RUN_NAMES = {
   sources: 'sources.json',
   /** A copy of the checkpoint that the run started from, so that it never depends on another folder. */
   init: 'init',
@@ -21,12 +21,12 @@ const NAMES = {
   metrics: 'metrics.jsonl',
   summary: 'summary.json',
 };
-export const RUN_OUTPUTS = Object.values(NAMES);
+export const RUN_OUTPUTS = Object.values(RUN_NAMES);
 
-export function runFiles(folder: string): typeof NAMES {
+export function runFiles(folder: string): typeof RUN_NAMES {
   return Object.fromEntries(
-    Object.entries(NAMES).map(([key, name]) => [key, path.join(folder, name)]),
-  ) as typeof NAMES;
+    Object.entries(RUN_NAMES).map(([key, name]) => [key, path.join(folder, name)]),
+  ) as typeof RUN_NAMES;
 }
 
 /**
@@ -46,7 +46,7 @@ const taskSchema = textSchema.extend({
   startStep: z.int(),
   engine: engineChoiceSchema,
   layout: layoutSchema,
-  /** The processor's model. Another may have other vector instructions, and round differently. */
+  /** The processor's model; empty on a server. Another may have other vector instructions, and round differently. */
   cpu: z.string(),
   /** What the user should know about how the run was set up. */
   notes: z.array(z.string()),

@@ -1,5 +1,6 @@
 /** The settings' types as a schema. Their ranges are checked by `settingProblems`, which words them for users. */
 import { z } from 'zod';
+import { whereSchema } from '../remote/where.ts';
 import { FIELDS, SETTING_NAMES, type Field, type Settings } from './settings.ts';
 
 const typeOf = ({ choices }: Field) =>
@@ -25,5 +26,7 @@ export const runRequestSchema = textSchema.extend({
   name: z.string().max(200).optional(),
   out: z.string().optional(),
   initFrom: z.string().optional(),
+  /** This machine if absent. */
+  where: whereSchema.optional(),
 });
 export type RunRequest = z.infer<typeof runRequestSchema>;

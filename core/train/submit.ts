@@ -1,19 +1,29 @@
 /** Turns a checked request into a queued job, and queues a stopped run again. */
 import path from 'node:path';
 import { engineProcess, type EngineChoice } from '../engine/choice.ts';
-import { installRuntime, type InstallOptions } from '../engine/install.ts';
+import { installRuntime, type InstallOptions, type InstallProgress } from '../engine/install.ts';
 import type { Hardware } from '../engine/layout.ts';
-import { isInstalled, runtimeName } from '../engine/runtime.ts';
+import { isInstalled, variantOf } from '../engine/runtime.ts';
 import { forecastEngine, selectEngine } from '../engine/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
-import { resumeJob, submitJob } from '../jobs/control.ts';
-import { hasJob } from '../jobs/folder.ts';
+import { resumeJob, submitJob, type NewJob } from '../jobs/control.ts';
+import { newId } from '../jobs/folder-registry.ts';
+import { hasJob, readSpec } from '../jobs/folder.ts';
 import type { JobEntry } from '../jobs/registry.ts';
 import { attemptState } from '../jobs/state.ts';
+import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../remote/candidates.ts';
+import { choose, serversOf, type RemoteOptions, type Room } from '../remote/choose.ts';
+import { resumeOnServer } from '../remote/command-job.ts';
+import { requireConsent } from '../remote/consent.ts';
+import type { RemoteEvent } from '../remote/contract.ts';
+import { sessionName, type Ticket } from '../remote/ticket.ts';
+import { isRemote } from '../remote/where-flags.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
 import { copyCheckpoint } from './checkpoint-store.ts';
+import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast, serverWorker } from './on-server.ts';
 import type { RunPlan } from './plan.ts';
+import { remoteText } from './remote-text.ts';
 import {
   parseTask,
   RUN_OUTPUTS,
@@ -25,68 +35,101 @@ import {
 } from './run-files.ts';
 import type { RunRequest } from './settings-schema.ts';
 import { withDefaults } from './settings.ts';
+import type { TextFacts } from './text-facts.ts';
+
+type Planned = { plan: RunPlan; sources: RunSources };
 
 /** `planRun`, in a process that may compute. */
-export type Planner = (hardware: Hardware) => Promise<{ plan: RunPlan; sources: RunSources }>;
+export type Planner = (hardware: Hardware, text?: TextFacts) => Promise<Planned>;
 
-function defaultName({ out, data }: RunRequest): string {
-  return out ? path.basename(out) : path.parse(data[0]).name;
+/** What starting may do on the way: install a runtime, and log in to servers. */
+export type StartEvent = InstallProgress | RemoteEvent;
+export interface StartOptions extends RemoteOptions {
+  emit: (event: StartEvent) => void;
 }
 
-export async function startRun(
-  request: RunRequest,
-  planOn: Planner,
-  install: InstallOptions,
-): Promise<JobEntry> {
-  // Bad input is refused before anything is installed.
-  const wanted = withDefaults(request.settings);
-  const forecast = await forecastEngine(wanted);
-  let { plan, sources } = await planOn(forecast.hardware);
-  const { choice, hardware, notes } = await selectEngine(wanted, forecast, install);
-  if (hardware.engine !== forecast.hardware.engine || hardware.device !== forecast.hardware.device) {
-    ({ plan, sources } = await planOn(hardware));
-  }
-  if (install.signal.aborted) throw cancellation();
+type Machine = Pick<TrainTask, 'engine' | 'cpu' | 'notes'>;
 
+function nameOf({ name, out, data }: RunRequest): string {
+  return name?.trim() || (out ? path.basename(out) : path.parse(data[0]).name);
+}
+
+function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machine): Omit<NewJob, 'worker'> {
   const { settings, layout, initFolder } = plan;
   const { data, field, encoding } = request;
   const start = { initFrom: initFolder ?? undefined, startStep: plan.schedule.startStep };
-  const task: TrainTask = {
-    data,
-    field,
-    encoding,
-    settings,
-    ...start,
-    engine: choice,
-    layout,
-    cpu: cpuModel(),
-    notes: [...notes, ...plan.advice],
-  };
-  return submitJob({
+  const notes = [...machine.notes, ...plan.advice];
+  const task: TrainTask = { data, field, encoding, settings, ...start, ...machine, layout, notes };
+  return {
     kind: TRAIN_KIND,
-    name: request.name?.trim() || defaultName(request),
+    name: nameOf(request),
     task,
     folder: request.out,
     outputs: RUN_OUTPUTS,
-    worker: engineProcess(choice, layout),
     async furnish(folder) {
       writeRecord(runFiles(folder).sources, SOURCES_FORMAT, sources);
       if (initFolder) await copyCheckpoint(initFolder, runFiles(folder).init);
     },
-  });
+  };
+}
+
+/** What a run would be, found without installing a runtime or looking at a GPU on a server. */
+export async function forecastRun(request: RunRequest, planOn: Planner, options: RemoteOptions) {
+  const { where } = request;
+  const wanted = withDefaults(request.settings);
+  if (where?.dir !== undefined || where?.sync !== undefined)
+    throw refusal('bad-gpu-choice', '--dir and --sync are for commands of your own.', 'Leave them out.');
+  checkStaysHere(where);
+  const candidates = isRemote(where) ? candidatesFor(where) : null;
+  const forecast = candidates ? serverForecast(wanted) : await forecastEngine(wanted);
+  const isThere = candidates && !candidates.terms.upload;
+  const text = isThere ? await remoteText(request, eligible(candidates), options) : undefined;
+  return { ...(await planOn(forecast.hardware, text)), forecast, candidates };
+}
+
+async function startOnServer(request: RunRequest, planOn: Planner, candidates: Candidates, options: StartOptions) {
+  const wanted = withDefaults(request.settings);
+  const { upload } = candidates.terms;
+  if (upload) requireConsent(request.data, eligible(candidates), request.where?.upload);
+  let planned!: Planned;
+  async function fit(room: Room): Promise<number> {
+    const text = upload ? undefined : await remoteText(request, [room.server], options);
+    planned = await planOn(hardwareIn(room, wanted), text);
+    return planned.plan.memoryBytes;
+  }
+  const choice = await choose(candidates, { gpu: gpuNeedsOf(wanted), fit }, options);
+  if (options.signal.aborted) throw cancellation();
+
+  const id = newId();
+  const engine = serverEngine(choice, wanted);
+  const remote: Ticket = {
+    ...candidates.terms,
+    downloadMicromamba: options.downloadMicromamba,
+    // The list of its files is that one server's.
+    servers: upload ? serversOf(choice) : [choice.room.server],
+    needs: choice.needs,
+    path: `jobs/${id}`,
+    session: sessionName(`${nameOf(request).slice(0, 30)}-${id}`),
+    unique: false,
+    payload: serverWorker(engine, planned.plan.layout),
+  };
+  return submitJob({ ...runJob(request, planned, { engine, cpu: '', notes: [] }), worker: { remote } }, id);
+}
+
+export async function startRun(request: RunRequest, planOn: Planner, options: StartOptions): Promise<JobEntry> {
+  // Bad input is refused before anything is installed.
+  const { forecast, candidates, ...first } = await forecastRun(request, planOn, options);
+  if (candidates) return startOnServer(request, planOn, candidates, options);
+  const { choice, hardware, notes } = await selectEngine(withDefaults(request.settings), forecast, options);
+  const asForecast = hardware.engine === forecast.hardware.engine && hardware.device === forecast.hardware.device;
+  const planned = asForecast ? first : await planOn(hardware);
+  if (options.signal.aborted) throw cancellation();
+  const job = runJob(request, planned, { engine: choice, cpu: cpuModel(), notes });
+  return submitJob({ ...job, worker: engineProcess(choice, planned.plan.layout) });
 }
 
 export async function ensureRuntime({ runtime }: EngineChoice, install: InstallOptions): Promise<void> {
-  if (!runtime || isInstalled(runtime)) return;
-  const variant = (['cpu', 'cuda'] as const).find((each) => runtimeName(each) === runtime);
-  if (!variant) {
-    throw refusal(
-      'no-runtime',
-      `This run needs the runtime ${runtime}, which this version does not install.`,
-      'Go on from its checkpoint with --init-from.',
-    );
-  }
-  await installRuntime(variant, install);
+  if (runtime && !isInstalled(runtime)) await installRuntime(variantOf(runtime), install);
 }
 
 export async function resumeRun(folder: string, install: InstallOptions): Promise<JobEntry> {
@@ -97,11 +140,13 @@ export async function resumeRun(folder: string, install: InstallOptions): Promis
       'Give --resume the folder that holds job.json. `anneal jobs` lists runs.',
     );
   }
-  const { engine, layout } = parseTask(folder);
-  const { state, problem } = attemptState(folder);
+  const { state, problem, remote } = attemptState(folder);
   if (problem?.code === 'diverged') {
     throw refusal('diverged', `${problem.message} Resuming would repeat the same steps.`, problem.hint);
   }
+  if (remote && readSpec(folder).sweep === undefined) return resumeOnServer(folder);
+  if (remote) throw refusal('not-a-run', `${folder} is part of a sweep on a server.`, 'Resume the sweep.');
+  const { engine, layout } = parseTask(folder);
   if (state !== 'done') await ensureRuntime(engine, install);
   return resumeJob(folder, engineProcess(engine, layout));
 }

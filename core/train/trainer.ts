@@ -135,6 +135,8 @@ async function runSteps(
 export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   const { folder } = attempt;
   const task = parseTask(folder, attempt.spec.task);
+  // On a server, the card is not known until the attempt starts.
+  if (task.engine.gpu?.uuid === '') task.engine.gpu.name = process.env.ANNEAL_GPU_NAME || 'GPU';
   const reporter = new Reporter(attempt, task.startStep);
   removeStaging(folder);
   const run = await prepareRun(folder, task, (fraction) => {

@@ -38,6 +38,8 @@ export interface Resolved {
   out: string;
   values: Values;
   argv: string[];
+  /** The trunk's checkpoints, by point. */
+  saved: Map<number, string>;
   /** The task's points that have no checkpoint. */
   absent: number[];
   /** Words for those. */
@@ -47,8 +49,9 @@ export interface Resolved {
 export function resolveTask(
   folder: string,
   { phase, trainer, values: given, points, trunkOut }: CommandTask,
+  from = '.',
 ): Resolved {
-  const cwd = path.resolve(expandHome(trainer.dir));
+  const cwd = path.resolve(from, expandHome(trainer.dir));
   const ofTrunk = { ...given, out: path.resolve(folder, trunkOut) };
   const saved = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
   const pathOf = (branch: number) =>
@@ -58,9 +61,9 @@ export function resolveTask(
   let values: Values = { ...given, out: path.join(folder, 'output'), checkpoint: pathOf(points[0]) };
   let templates = trainer.decay;
   if (phase === 'trunk') {
-    const from = [...saved.keys()].findLast((point) => point < absent[0]);
-    const resume = from !== undefined && trainer.trunkResume;
-    values = { ...trunkValues(ofTrunk, absent), ...(resume && { checkpoint: pathOf(from), branch: from }) };
+    const branch = [...saved.keys()].findLast((point) => point < absent[0]);
+    const resume = branch !== undefined && trainer.trunkResume;
+    values = { ...trunkValues(ofTrunk, absent), ...(resume && { checkpoint: pathOf(branch), branch }) };
     templates = [...(trainer.trunk ?? []), ...(resume || [])];
   }
 
@@ -75,6 +78,7 @@ export function resolveTask(
     out: values.out as string,
     values,
     argv: fillArguments(templates, values).map(expandHome),
+    saved,
     absent,
     missing: { where, wanted: names.slice(0, absent.length), present: names.slice(absent.length) },
   };

@@ -7,6 +7,7 @@ import { shellLine } from '../../train/command-line.ts';
 import { missingCheckpoints } from '../graph.ts';
 import { storedEnvironment } from './environment.ts';
 import { collectResult, COMMAND_PROMPT } from './result.ts';
+import { markSavedPoints } from './saved.ts';
 import { parseCommandTask, resolveTask, type Resolved } from './task.ts';
 import { usesName } from './template.ts';
 
@@ -28,8 +29,9 @@ export async function runCommand(attempt: Attempt): Promise<'done' | 'stopped'> 
   if (usesName((phase === 'decay' ? trainer.decay : trainer.trunk) ?? [], 'out'))
     fs.mkdirSync(out, { recursive: true });
   attempt.log(COMMAND_PROMPT + shellLine(argv).replaceAll('\n', '\\n'));
-  if ((await runProgram(attempt, { argv, cwd, environment: storedEnvironment() })) === 'stopped')
-    return 'stopped';
+  const stopMarking = phase === 'trunk' ? markSavedPoints(attempt, task) : undefined;
+  const program = { argv, cwd, environment: storedEnvironment() };
+  if ((await runProgram(attempt, program).finally(stopMarking)) === 'stopped') return 'stopped';
 
   if (phase === 'decay') collectResult(folder, trainer);
   else

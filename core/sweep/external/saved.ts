@@ -1,0 +1,64 @@
+/** Which of a trunk's checkpoints exist, found on the machine that has them. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { attemptFiles } from '../../jobs/folder.ts';
+import type { Attempt } from '../../jobs/attempt.ts';
+import { refusal } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { resolveTask, type CommandTask, type Resolved } from './task.ts';
+
+const LOOK_MS = 1000;
+/** Few trainers write a checkpoint under another name first, so it counts once it has not changed for this long. */
+const QUIET_MS = 5000;
+
+export type Saved = Pick<Resolved, 'absent' | 'missing'>;
+
+export interface SavedQuestion {
+  /** Where relative paths start. The user's code is yet to be copied there if `synced`. */
+  cwd: string;
+  synced: boolean;
+  trunks: { folder: string; task: CommandTask }[];
+}
+
+export function findSaved({ cwd, synced, trunks }: SavedQuestion): Saved[] {
+  return trunks.map(({ folder, task }) => {
+    const { absent, missing, cwd: dir } = resolveTask(folder, task, cwd);
+    if (synced || statIfPresent(dir)?.isDirectory()) return { absent, missing };
+    const hint = "Name the command's folder on the server with --dir, or upload it with --sync.";
+    throw refusal('no-such-path', `The command's folder, ${dir}, is not there.`, hint);
+  });
+}
+
+/** In a trunk's attempt, it lets the branches from that point start while the trunk goes on. */
+export const savedMarker = (point: number): string => `saved-${point}`;
+
+/** A checkpoint may be a folder. */
+function stampOf(target: string): string {
+  const stats = statIfPresent(target);
+  if (!stats?.isDirectory()) return stats?.size ? `${stats.size} ${stats.mtimeMs}` : '';
+  return fs.readdirSync(target).map((name) => stampOf(path.join(target, name))).join('');
+}
+
+/** Marks the trunk's points as their checkpoints appear, until the function that it returns is called. */
+export function markSavedPoints({ folder, number }: Attempt, task: CommandTask): () => void {
+  const seen = new Map<number, { stamp: string; since: number }>();
+  const open = new Set(task.points);
+  function look(): void {
+    const { saved } = resolveTask(folder, task);
+    for (const point of open) {
+      const stamp = saved.has(point) ? stampOf(saved.get(point) as string) : '';
+      const last = seen.get(point);
+      if (last?.stamp !== stamp) seen.set(point, { stamp, since: Date.now() });
+      else if (stamp && Date.now() - last.since >= QUIET_MS && open.delete(point))
+        fs.writeFileSync(path.join(attemptFiles(folder, number).root, savedMarker(point)), '');
+    }
+  }
+  const timer = setInterval(() => {
+    try {
+      look();
+    } catch {
+      // The trainer moved a file just then. At worst, its branches wait for the trunk's end.
+    }
+  }, LOOK_MS);
+  return () => clearInterval(timer);
+}

@@ -1,0 +1,82 @@
+/** A sweep on servers: which trunk goes where, and the tickets of its jobs. */
+import path from 'node:path';
+import { findServer } from '../cluster/selection.ts';
+import type { Server } from '../cluster/server.ts';
+import { engineName } from '../engine/choice.ts';
+import type { EngineRequest } from '../engine/select.ts';
+import type { RemoteLaunch } from '../jobs/folder.ts';
+import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../remote/candidates.ts';
+import type { RemoteOptions } from '../remote/choose.ts';
+import { currentEntry, sessionName, type Ticket } from '../remote/ticket.ts';
+import { isRemote } from '../remote/where-flags.ts';
+import { refusal } from '../system/errors.ts';
+import { remoteText } from '../train/remote-text.ts';
+import { withDefaults } from '../train/settings.ts';
+import type { TextFacts } from '../train/text-facts.ts';
+import { mismatch } from './design.ts';
+import { relativeFolder, type Order } from './graph.ts';
+import { initFolder, type SweepRecord, type Trunk } from './record.ts';
+import type { SweepRequest } from './request.ts';
+
+/** Null for a sweep on this machine. One that exists stays where its checkpoints are, unless told of more servers. */
+export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord | null): Candidates | null {
+  const stored = existing?.remote;
+  if (existing && !stored && isRemote(where)) throw mismatch('--on', 'local', where.on ?? where.server);
+  if (stored && where?.on === 'local') throw mismatch('--on', stored.servers.map(({ name }) => name).join(','), 'local');
+  if (!stored) return isRemote(where) ? candidatesFor(where, true) : (checkStaysHere(where), null);
+
+  const { serversFile, threshold, gpu, force, upload, dir, sync } = stored.terms;
+  const servers = stored.servers.map((server) => currentEntry(server, serversFile));
+  const kept = { servers, threshold, wish: { noData: true }, listed: servers.length > 1, bySetting: new Map<string, Server>() };
+  if (!isRemote(where)) return { ...kept, terms: { ...stored.terms, gpu, force } };
+  const given = candidatesFor({ servers: serversFile ?? undefined, ...where }, true);
+  return { ...given, terms: { ...given.terms, upload, dir: given.terms.dir ?? dir, sync: given.terms.sync ?? sync } };
+}
+
+/** A sweep stays on the engine and the kind of device that it began on. */
+export function engineWanted(request: SweepRequest, existing: SweepRecord | null): EngineRequest {
+  if (request.trainer || (existing && 'command' in existing.trainer)) return { engine: 'portable', device: 'cpu' };
+  if (!existing || !('own' in existing.trainer)) return withDefaults(request.settings);
+  const { engine } = existing.trainer.own;
+  return { engine: engineName(engine), device: engine.gpu ? 'gpu' : 'cpu' };
+}
+
+/** Undefined unless the sweep's text lies on its servers. */
+export async function sweepText(
+  request: SweepRequest,
+  existing: SweepRecord | null,
+  candidates: Candidates | null,
+  how: RemoteOptions,
+): Promise<TextFacts | undefined> {
+  if (!candidates || candidates.terms.upload) return undefined;
+  if (request.trainer) throw refusal('bad-gpu-choice', "--remote-data is for Anneal's trainer.", 'Name the data in the command.');
+  if (!existing || !('own' in existing.trainer)) return remoteText(request, eligible(candidates), how);
+  const { own } = existing.trainer;
+  const initFrom = own.initFrom && initFolder(request.out as string);
+  return remoteText({ ...own, initFrom, settings: existing.settings }, eligible(candidates), how);
+}
+
+export const serverOf = ({ remote }: SweepRecord, trunk: Trunk): Server =>
+  findServer(remote?.servers ?? [], trunk.server ?? '');
+
+export const pathOnServer = ({ folder, record }: Pick<Order, 'folder' | 'record'>, job: string): string =>
+  path.posix.join('sweeps', record.id, relativeFolder(folder, job));
+
+/** Null for a sweep on this machine. */
+export function ticketFor(order: Order, trunk: Trunk, job: string, payload: Ticket['payload']): RemoteLaunch | null {
+  const { record } = order;
+  if (!record.remote) return null;
+  const { terms, needs } = record.remote;
+  const ticket: Ticket = {
+    ...terms,
+    // Branches outnumber GPUs, so they always wait their turn.
+    wait: true,
+    servers: [serverOf(record, trunk)],
+    needs: needs && { ...needs, freeMemoryMib: Math.ceil((trunk.model?.memoryBytes ?? 0) / 2 ** 20) },
+    path: pathOnServer(order, job),
+    session: sessionName(`${record.name.slice(0, 30)}-${record.id}`),
+    unique: false,
+    payload,
+  };
+  return { remote: ticket };
+}
