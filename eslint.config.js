@@ -30,6 +30,7 @@ const PURE = [
   'formats/numbers',
   'infer/sampling-options',
   'jobs/job-state',
+  'jobs/whereabouts',
   'remote/where-flags',
   'rpc/client',
   'scaling/figure',

@@ -9,10 +9,11 @@ export function onInterrupt(replacement: () => Promise<void>): void {
   handler = replacement;
 }
 
-/** The first Ctrl-C asks for a stop, and a second one forces it. */
+/** The first Ctrl-C asks for a stop, and a second one forces it. A third leaves, as a server may never answer. */
 export function stopOnInterrupt(stop: (force: boolean) => Promise<void>): void {
   let interrupts = 0;
   onInterrupt(() => {
+    if (interrupts === 2) process.exit(130);
     say(
       interrupts === 0
         ? 'Stopping after this step, to save first. Press Ctrl-C again to stop at once.'

@@ -7,6 +7,7 @@ import { addEngineCommands } from './commands/engines.ts';
 import { addFitCommand } from './commands/fit.ts';
 import { addGpusCommand } from './commands/gpus.ts';
 import { addJobCommands } from './commands/jobs.ts';
+import { addLaunchCommands } from './commands/launch.ts';
 import { addModelCommands } from './commands/models.ts';
 import { addSweepCommands } from './commands/sweep/index.ts';
 import { addTrainCommand } from './commands/train.ts';
@@ -20,6 +21,7 @@ const COMMANDS = [
   addSweepCommands,
   addFitCommand,
   addGpusCommand,
+  addLaunchCommands,
   addJobCommands,
   addEngineCommands,
   addServeCommand,
@@ -49,7 +51,8 @@ export async function main(args: string[]): Promise<number> {
       : buildProgram(api.call).parseAsync(args, { from: 'user' }));
     return 0;
   } catch (error) {
-    const json = args.includes('--json');
+    // What follows `--` is the user's own command.
+    const json = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json');
     if (error instanceof CommanderError) {
       if (error.exitCode === 0) return 0;
       printFailure(json, {

@@ -1,7 +1,6 @@
 /** `anneal gpus`, and the flags with which any command chooses a GPU. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import type { GpuChoice } from '../../core/api/features/servers.ts';
 import type { Selection } from '../../core/cluster/selection.ts';
 import {
   formatAge,
@@ -12,6 +11,7 @@ import {
   type ServerView,
   type SlurmView,
 } from '../../core/cluster/view.ts';
+import type { GpuChoice } from '../../core/remote/where.ts';
 import { abridge, MISSING } from '../../core/system/units.ts';
 import { terminalLogin } from '../login.ts';
 import {
@@ -24,7 +24,7 @@ import {
   type JsonOption,
 } from '../terminal.ts';
 
-/** Returns a function that reads these flags, for the command's action. */
+/** Returns a function that reads these flags. */
 export function addGpuFlags(command: Command): () => GpuChoice {
   command
     .option('--servers <file>', "A servers file, in place of the workspace's.")

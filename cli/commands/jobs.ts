@@ -2,12 +2,16 @@
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { JobStatus } from '../../core/jobs/state.ts';
+import { holdUp, whereabouts } from '../../core/jobs/whereabouts.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
+import { reconnect, stopPending, terminalVisit } from '../remote.ts';
 import {
   confirmDeletion,
   problemJson,
   printable,
   printResult,
+  say,
+  sayNotes,
   sayProblem,
   subcommand,
   table,
@@ -27,6 +31,7 @@ function jobJson({
   folder,
   sweep,
   problem,
+  remote,
 }: JobStatus) {
   return {
     id,
@@ -39,17 +44,28 @@ function jobJson({
     ended_at: endedAt,
     folder,
     sweep,
+    server: remote?.server ?? null,
+    gpu: remote?.gpu ?? null,
+    slurm_id: remote?.slurmId ?? null,
+    note: holdUp(remote),
     error: problemJson(problem),
   };
 }
 
 export function addJobCommands(program: Command, call: Call): void {
   subcommand(program, 'jobs', 'List the jobs of the workspace.').action(async (options: JsonOption) => {
+    await call('launches.catchUp', {});
     const jobs = await call('jobs.list', {});
-    const rows = jobs.map(({ id, name, state, folder }) => [id, name.replace(/\s+/g, ' '), state, folder]);
+    const rows = jobs.map(({ id, name, state, folder, remote }) => [
+      id,
+      name.replace(/\s+/g, ' '),
+      state,
+      remote ? whereabouts(remote) : 'here',
+      folder,
+    ]);
     printResult(options, jobs.map(jobJson), () =>
       jobs.length
-        ? table([['ID', 'NAME', 'STATE', 'FOLDER'], ...rows])
+        ? table([['ID', 'NAME', 'STATE', 'WHERE', 'FOLDER'], ...rows])
         : 'No jobs yet. `anneal train --data FILE` starts one.',
     );
   });
@@ -58,11 +74,13 @@ export function addJobCommands(program: Command, call: Call): void {
     .option('-f, --follow', 'Go on until the job ends.')
     .action(async (job: string, options: JsonOption & { follow?: boolean }) => {
       const id = await idOf(call, job);
+      await reconnect(call, id);
       let log = '';
       const emit = (text: string) =>
         void (options.json ? (log += text) : process.stdout.write(printable(text)));
       const status = await call('jobs.log', { id, follow: options.follow ?? false }, { emit });
       if (status.problem) sayProblem(status.problem);
+      if (status.remote?.lost) say(`warning: the log may be behind. ${status.remote.lost.message}`);
       printResult(options, { ...jobJson(status), log }, () => '');
     });
 
@@ -72,8 +90,10 @@ export function addJobCommands(program: Command, call: Call): void {
       const { id, isSweep } = await jobOrSweep(call, job);
       if (isSweep) return stopSweep(call, id, options);
       await call('jobs.stop', { id, force: options.force });
-      const status = await call('jobs.log', { id, follow: true, lastAttemptOnly: true });
+      await reconnect(call, id);
+      const status = await call('jobs.log', { id, follow: true, lastAttemptOnly: true, untilLost: true });
       printResult(options, jobJson(status), () => `${id} is ${status.state}.`);
+      if (status.remote?.lost) throw stopPending(status.remote.lost);
     });
 
   subcommand(
@@ -82,10 +102,13 @@ export function addJobCommands(program: Command, call: Call): void {
     "Delete a run's checkpoints, metrics and log. Other files in its folder stay.",
   )
     .option('--yes', 'Do not ask.')
-    .action(async (job: string, options: JsonOption & { yes?: boolean }) => {
-      const { id, name, folder } = await call('runs.get', { id: await idOf(call, job) });
-      if (!options.yes) await confirmDeletion(`"${name}" in ${folder}`);
-      await call('runs.delete', { id });
+    .option('--forget', 'Delete it although its server cannot be reached.')
+    .action(async (job: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
+      const { id, name, folder, remote } = await call('runs.get', { id: await idOf(call, job) });
+      if (!options.yes)
+        await confirmDeletion(`"${name}" in ${folder}${remote?.server ? ` and on ${remote.server}` : ''}`);
+      const { attended, emit } = terminalVisit(call);
+      sayNotes(await call('runs.delete', { id, forget: options.forget, attended }, { emit }));
       printResult(options, { id }, () => `${id} is deleted.`);
     });
 }

@@ -2,6 +2,8 @@
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { JobEntry } from '../../core/jobs/registry.ts';
+import { holdUp, whereabouts } from '../../core/jobs/whereabouts.ts';
+import { isRemote } from '../../core/remote/where-flags.ts';
 import { AnnealError, failure, refusal } from '../../core/system/errors.ts';
 import { formatCompact, formatDuration, formatLoss } from '../../core/system/units.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
@@ -10,6 +12,7 @@ import { flagOf, SETTING_NAMES, type Settings } from '../../core/train/settings.
 import type { Summary } from '../../core/train/summary.ts';
 import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
+import { addServerFlags, askingToUpload, handOver, terminalVisit, whereFrom } from '../remote.ts';
 import { givenSettings, settingOption } from '../setting-options.ts';
 import {
   printResult,
@@ -20,7 +23,7 @@ import {
   table,
   type JsonOption,
 } from '../terminal.ts';
-import { installReporter, offerMicromamba } from './engines.ts';
+import { offerMicromamba } from './engines.ts';
 import { addTextOptions, type TextOptions } from './models.ts';
 
 interface TrainOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
@@ -31,8 +34,10 @@ interface TrainOptions extends JsonOption, Partial<TextOptions>, Partial<Setting
   detach?: boolean;
 }
 
-function statusLine({ state, stopping, progress }: RunRow): string {
-  if (state === 'queued') return 'Queued: local runs go one at a time.';
+function statusLine({ state, stopping, progress, remote }: RunRow): string {
+  const delay = holdUp(remote);
+  if (delay) return delay;
+  if (state === 'queued') return remote ? 'Starting.' : 'Queued: local runs go one at a time.';
   if (stopping) return 'Saving, and then stopping.';
   if (!progress || progress.phase === 'starting') return 'Starting.';
   if (progress.phase === 'tokenizing') return `Tokenizing ${progressBar(progress.fraction)}`;
@@ -58,9 +63,8 @@ function describe(summary: Summary): string {
   ]);
 }
 
-/** Shows the run until it ends. Ctrl-C stops it, saving first; a second one kills it. */
+/** Shows the run until it ends. */
 async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
-  stopOnInterrupt((force) => call('jobs.stop', { id, force }));
   const showProgress = () =>
     void call('runs.get', { id }).then(
       (row) => showStatus(statusLine(row)),
@@ -83,15 +87,13 @@ async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
 async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
   const { data = [], field, encoding, out, name, resume } = options;
   const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
-  const emit = installReporter();
+  const { attended, emit } = terminalVisit(call);
   if (resume === undefined) {
     const settings = givenSettings(options);
-    const downloadMicromamba = options.engine !== 'portable' && (await offerMicromamba(call));
-    return call(
-      'runs.start',
-      { data, field, encoding, out, name, initFrom, settings, downloadMicromamba },
-      { emit },
-    );
+    const installs = options.engine !== 'portable' && !isRemote(whereFrom(options));
+    const downloadMicromamba = installs && (await offerMicromamba(call));
+    const request = { data, field, encoding, out, name, initFrom, settings, downloadMicromamba, attended };
+    return askingToUpload(whereFrom(options), (where) => call('runs.start', { ...request, where }, { emit }));
   }
   const extra = Object.keys(options).filter((option) => !['resume', 'json', 'detach'].includes(option));
   if (extra.length > 0) {
@@ -114,15 +116,29 @@ export function addTrainCommand(program: Command, call: Call): void {
       'Finish an interrupted run, given by its folder, id or name. It needs no other flag.',
     )
     .option('--detach', 'Queue the run and return at once.');
+  addServerFlags(command, 'local, auto for the best free GPU, or a server. Default: local.');
+  command.option('--wait', 'With no GPU free, wait for one.');
   for (const name of SETTING_NAMES) command.addOption(settingOption(name));
 
   command.action(async (options: TrainOptions) => {
     const job = await submit(call, options);
-    const { state, name } = await call('runs.get', { id: job.id });
+    const { id, folder } = job;
+    stopOnInterrupt((force) => call('jobs.stop', { id, force }));
+    const [{ state, name, remote, problem }] = await handOver(call, id);
+    if (problem && state === 'failed' && remote?.phase !== 'running' && remote)
+      throw new AnnealError(problem);
+    const place = ({ remote: seen }: Pick<RunRow, 'remote'>) => ({
+      server: seen?.server ?? null,
+      gpu_index: seen?.gpu ?? null,
+    });
     if (options.detach)
-      return printResult(options, { id: job.id, name, state, out: job.folder }, () => job.id);
-    say(`run ${job.id} in ${job.folder}${state === 'queued' ? ', queued behind another' : ''}`);
+      return printResult(options, { id, name, state, out: folder, ...place({ remote }) }, () => id);
+    const queued =
+      state === 'queued' ? `, ${holdUp(remote)?.replace(/^W/, 'w') ?? 'queued behind another'}` : '';
+    say(`run ${id} in ${folder}${remote ? `, on ${whereabouts(remote)}` : ''}${queued}`);
     const summary = await waitFor(call, job);
-    printResult(options, { id: job.id, ...summary }, () => describe(summary));
+    printResult(options, { id, ...summary, ...place(await call('runs.get', { id })) }, () =>
+      describe(summary),
+    );
   });
 }

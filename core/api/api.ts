@@ -5,6 +5,7 @@ import { contract, type Api } from './contract.ts';
 import { enginesHandlers } from './features/engines.ts';
 import { filesHandlers } from './features/files.ts';
 import { jobsHandlers } from './features/jobs.ts';
+import { launchesHandlers } from './features/launches.ts';
 import { modelsHandlers } from './features/models.ts';
 import { runsHandlers } from './features/runs.ts';
 import { scalingHandlers } from './features/scaling.ts';
@@ -23,6 +24,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...enginesHandlers(services),
     ...filesHandlers(services),
     ...jobsHandlers,
+    ...launchesHandlers,
     ...modelsHandlers(services),
     ...runsHandlers(services),
     ...scalingHandlers(services),

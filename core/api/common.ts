@@ -16,6 +16,17 @@ export const byId = z.object({ id: jobIdSchema });
 /** Whether the user has agreed to a download of micromamba, should the runtime need installing. */
 export const installConsent = { downloadMicromamba: z.boolean().default(false) };
 
+/** For a call that may log in: whether its caller will answer the questions among the events. */
+export const attendance = { attended: z.boolean().default(false) };
+
+/** For a call whose caller neither sees nor answers anything. */
+export const unattended = (signal: AbortSignal) => ({
+  attended: false,
+  downloadMicromamba: false,
+  signal,
+  emit() {},
+});
+
 export type PickKind = 'files' | 'folder';
 
 /** The little in which the hosts differ. */
@@ -36,10 +47,12 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<boolea
 
 /** Workers run in another folder than the host, so a job stores no relative path. */
 export function absolute<Request extends RunRequest>(request: Request): Request {
-  const { data, out, initFrom } = request;
+  const { data, out, initFrom, where } = request;
+  if (where?.remoteData?.length && data.length > 0)
+    throw refusal('no-data', 'Both --data and --remote-data are given.', 'A run reads one or the other.');
   return {
     ...request,
-    data: data.map(userPath),
+    data: where?.remoteData?.length ? where.remoteData : data.map(userPath),
     out: out === undefined ? undefined : userPath(out),
     initFrom: initFrom === undefined ? undefined : userPath(initFrom),
   };

@@ -2,6 +2,7 @@
 import { enginesContract } from './features/engines.ts';
 import { filesContract } from './features/files.ts';
 import { jobsContract } from './features/jobs.ts';
+import { launchesContract } from './features/launches.ts';
 import { modelsContract } from './features/models.ts';
 import { runsContract } from './features/runs.ts';
 import { scalingContract } from './features/scaling.ts';
@@ -13,6 +14,7 @@ export const contract = {
   ...enginesContract,
   ...filesContract,
   ...jobsContract,
+  ...launchesContract,
   ...modelsContract,
   ...runsContract,
   ...scalingContract,

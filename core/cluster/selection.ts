@@ -150,7 +150,9 @@ export function selectGpu(servers: ServerView[], wish: Wish = {}, needs: Needs =
     .filter((server) => !whyNotServer(server, wish))
     .sort((a, b) => a.priority - b.priority)
     .flatMap((server) => server.gpus.toSorted((a, b) => a.index - b.index).map((gpu) => ({ server, gpu })))
-    .filter(({ server, gpu }) => isFree(server, gpu) && !whyNever(server, gpu, needs) && !whyNotNow(gpu, needs))
+    .filter(
+      ({ server, gpu }) => isFree(server, gpu) && !whyNever(server, gpu, needs) && !whyNotNow(gpu, needs),
+    )
     .sort((a, b) => rank(a.gpu) - rank(b.gpu))
     .at(0);
   if (best) return take(best.server, best.gpu);

@@ -78,7 +78,12 @@ async function runInstaller(
   if (signal.aborted) throw cancellation();
   const files = runtimeFiles(name);
   fs.mkdirSync(runtimeRoot(), { recursive: true });
-  const script = [appPath('resources', 'install-runtime.sh'), files.root, variant, appPath('dist', 'binding')];
+  const script = [
+    appPath('resources', 'install-runtime.sh'),
+    files.root,
+    variant,
+    appPath('dist', 'binding'),
+  ];
   const child = spawn('bash', [...script, ...(downloadMicromamba ? ['--download-micromamba'] : [])], {
     env: { ...process.env, ...variables },
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -89,7 +94,8 @@ async function runInstaller(
   process.on('exit', cancel);
 
   const report = new InstallerReport(emit);
-  for (const input of [child.stdout, child.stderr]) createInterface({ input }).on('line', (line) => report.take(line));
+  for (const input of [child.stdout, child.stderr])
+    createInterface({ input }).on('line', (line) => report.take(line));
   await new Promise((resolve) =>
     child.once('close', resolve).once('error', (error) => resolve(report.take(error.message))),
   );
@@ -129,5 +135,9 @@ export async function packRuntime(
   const report = await runInstaller(name, variant, variables, options);
   const { root, ready, log } = runtimeFiles(name);
   if (fs.existsSync(ready)) return root;
-  throw report.failure('The server cannot download its runtime, and nor can this machine. ', 'Try again.', log);
+  throw report.failure(
+    'The server cannot download its runtime, and nor can this machine. ',
+    'Try again.',
+    log,
+  );
 }

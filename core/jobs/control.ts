@@ -25,7 +25,7 @@ import {
   type Need,
   type RemoteLaunch,
 } from './folder.ts';
-import { isActive } from './job-state.ts';
+import { isActive, type JobState } from './job-state.ts';
 import { localExecutor } from './local-executor.ts';
 import { endLeftovers } from './program.ts';
 import { jobRegistry, type JobEntry } from './registry.ts';
@@ -170,16 +170,27 @@ export async function stopJobs(folders: string[], force: boolean): Promise<void>
   if (active.length > 0) await wakeSupervisor();
 }
 
-/** Removes the job's own files. Whatever else the user keeps in its folder stays. */
-export async function deleteJob(entry: JobEntry, outputs: string[]): Promise<void> {
+export function stillActive(what: string, state: JobState): Error {
+  if (state !== 'unreachable') return refusal('job-active', `${what} is still under way.`, 'Stop it first.');
+  const hint = 'Stop it once its server answers. If that is gone for good, add --forget.';
+  return refusal('job-unreachable', `${what} cannot be reached, and may still be running.`, hint);
+}
+
+/**
+ * Removes the job's own files. Whatever else the user keeps in its folder stays. With `forget`, a job that cannot be
+ * reached goes too.
+ */
+export async function deleteJob(entry: JobEntry, outputs: string[], forget = false): Promise<void> {
   const { folder } = entry;
   const { controlLock, workerLock } = jobFiles(folder);
   const inWorkspace = folder === jobRegistry.home(entry.id);
   await withLock(controlLock, () => {
     const { state, name, endedAt } = jobStatus(entry);
-    if (isActive(state) || (endedAt === null && isLocked(workerLock))) {
-      throw refusal('job-active', `"${name}" is still under way.`, 'Stop it first.');
-    }
+    if (
+      (isActive(state) && !(forget && state === 'unreachable')) ||
+      (endedAt === null && isLocked(workerLock))
+    )
+      throw stillActive(`"${name}"`, state);
     endLeftovers(folder);
     ownedPaths(folder, outputs).forEach(remove);
     removeStaging(folder);

@@ -44,7 +44,8 @@ const call = dispatcher(sidecarContract, {
   recognise: ({ paths }) => recognise(paths),
   overview: (text) => overviewOf(text.data, text),
 
-  plan: ({ request, hardware, text }, { signal }) => unlessCancelled(signal, () => planRun(request, hardware, text)),
+  plan: ({ request, hardware, text }, { signal }) =>
+    unlessCancelled(signal, () => planRun(request, hardware, text)),
 
   series({ id, points }) {
     const { rows, tokensPerStep } = metricsOf(id);

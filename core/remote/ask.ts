@@ -11,13 +11,24 @@ export type Answer = { value: unknown } | { problem: Problem };
 
 const ASK = 'cd && ANNEAL_APP_ROOT=$kit ANNEAL_HOME=$work "$node" "$worker" --ask "$name"';
 
-export async function ask(line: Line, name: string, question: unknown, options: EquipOptions): Promise<unknown> {
+export async function ask(
+  line: Line,
+  name: string,
+  question: unknown,
+  options: EquipOptions,
+): Promise<unknown> {
   const facts = await readFacts(line);
   const { work } = facts;
   const [support, worker] = [supportKit(), await workerKit(await storeBundle())];
   await upload(line, work, await notThere(line, work, [...support.parcels, ...worker.parcels]));
   const { node } = await equip(line, facts, null, options);
-  const variables = { work, node, name, kit: `${work}/${support.folder}`, worker: `${work}/${worker.folder}/worker.mjs` };
+  const variables = {
+    work,
+    node,
+    name,
+    kit: `${work}/${support.folder}`,
+    worker: `${work}/${worker.folder}/worker.mjs`,
+  };
   const said = await line.run('read its files', ASK, { variables, input: JSON.stringify(question) });
   const answer = JSON.parse(said) as Answer;
   if ('value' in answer) return answer.value;

@@ -25,7 +25,8 @@ const badChoice = (message: string, hint: string) => refusal('bad-gpu-choice', m
 /** For a job that stays on this machine. */
 export function checkStaysHere(where: Where | undefined): void {
   const stray = isRemote(where) ? [] : whereFlags({ ...(where as Where | undefined), on: undefined });
-  if (stray.length > 0) throw badChoice(`${stray[0]} applies only on a server.`, 'Add --on auto, or --on SERVER.');
+  if (stray.length > 0)
+    throw badChoice(`${stray[0]} applies only on a server.`, 'Add --on auto, or --on SERVER.');
 }
 
 /** `many` allows the lists that a sweep takes. */

@@ -60,13 +60,20 @@ async function chooseCpu(sites: Site[], candidates: Candidates, demand: Demand, 
     .filter((each) => sites.some((site) => site.server === each))
     .sort((a, b) => Number(a.slurm !== undefined) - Number(b.slurm !== undefined));
   const { cores, memoryBytes } = await serverFacts(server, how);
-  const granted = server.slurm ? (server.slurm.cpus ?? Math.min(cores, SLURM_CPUS)) : Math.min(cores, MOST_CORES);
+  const granted = server.slurm
+    ? (server.slurm.cpus ?? Math.min(cores, SLURM_CPUS))
+    : Math.min(cores, MOST_CORES);
   const room = { server, cores: granted, memoryBytes };
   await demand.fit?.(room);
   return { room, needs: null, sites };
 }
 
-async function chooseGpu(sites: Site[], views: ServerView[], candidates: Candidates, demand: Demand): Promise<Choice> {
+async function chooseGpu(
+  sites: Site[],
+  views: ServerView[],
+  candidates: Candidates,
+  demand: Demand,
+): Promise<Choice> {
   const { wish, terms } = candidates;
   const base = demand.gpu ?? {};
   let tooLarge: unknown;
@@ -74,7 +81,8 @@ async function chooseGpu(sites: Site[], views: ServerView[], candidates: Candida
     const room = { server, cores: SLURM_CPUS, memoryBytes: (mib ?? ASSUMED_MIB) * MIB };
     try {
       const needs = { ...base, freeMemoryMib: Math.ceil(((await demand.fit?.(room)) ?? 0) / MIB) };
-      const canTake = (site: Site) => site.server === server || site.server.slurm || fitCards(site.view, needs).length > 0;
+      const canTake = (site: Site) =>
+        site.server === server || site.server.slurm || fitCards(site.view, needs).length > 0;
       return { room, needs, sites: sites.filter(canTake) };
     } catch (error) {
       if (errorCode(error) !== 'model-too-large' || wish.gpu !== undefined) throw error;
@@ -93,7 +101,9 @@ async function chooseGpu(sites: Site[], views: ServerView[], candidates: Candida
     passOver.push(pick);
   }
 
-  for (const server of eligible(candidates).filter((each) => each.slurm && sites.some((site) => site.server === each))) {
+  for (const server of eligible(candidates).filter(
+    (each) => each.slurm && sites.some((site) => site.server === each),
+  )) {
     const gib = server.slurm?.gpu_memory_gib;
     const choice = await tryRoom(server, gib && 1024 * gib);
     if (choice) return choice;

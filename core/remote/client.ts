@@ -12,7 +12,7 @@ import { cancellation, failure, toProblem } from '../system/errors.ts';
 import type { remoteContract, RemoteEvent } from './contract.ts';
 import type { Facts } from './facts.ts';
 import type { Fetched } from './fetch.ts';
-import { currentEntry, type Placement } from './ticket.ts';
+import { currentEntry, lastPlacement, type Placement } from './ticket.ts';
 
 type Calls = typeof remoteContract;
 
@@ -31,8 +31,13 @@ function visit<Result>(
   retry = true,
 ): Promise<Result> {
   const questions = questionsOfCall(emit);
-  const context = { signal, emit: (event: RemoteEvent) => ('status' in event ? emit(event) : questions.emit(event)) };
-  return withSupervisor<Calls, Result>((call) => work(call, callerInfo({ attended, retry }), context)).finally(questions.end);
+  const context = {
+    signal,
+    emit: (event: RemoteEvent) => ('status' in event ? emit(event) : questions.emit(event)),
+  };
+  return withSupervisor<Calls, Result>((call) =>
+    work(call, callerInfo({ attended, retry }), context),
+  ).finally(questions.end);
 }
 
 export const serverFacts = (server: Server, how: Visit): Promise<Facts> =>
@@ -45,7 +50,9 @@ export function askServer<Answer>(
   { downloadMicromamba, ...how }: Visit & { downloadMicromamba: boolean },
 ): Promise<Answer> {
   const input = { server, name, question, downloadMicromamba };
-  return visit(how, (call, caller, context) => call('remote.ask', { ...input, caller }, context)) as Promise<Answer>;
+  return visit(how, (call, caller, context) =>
+    call('remote.ask', { ...input, caller }, context),
+  ) as Promise<Answer>;
 }
 
 /** With `retry`, a login that has failed before is tried again: only at the user's word. */
@@ -57,8 +64,19 @@ export async function refreshJobs(folders: string[], how: Visit, retry = true): 
 export const pullJobs = (folders: string[], how: Visit): Promise<Fetched> =>
   visit(how, (call, caller, context) => call('remote.pull', { folders, caller }, context));
 
+/** Where these jobs have been sent. One whose record of that is damaged can still be deleted. */
+export function placesOf(folders: string[]): Placement[] {
+  return folders.flatMap((folder) => {
+    try {
+      return lastPlacement(folder) ?? [];
+    } catch {
+      return [];
+    }
+  });
+}
+
 /** Returns a note for each folder that had to stay. */
-export async function removeFromServers(places: Omit<Placement, 'work'>[], how: Visit): Promise<string[]> {
+export async function removeFromServers(places: Placement[], how: Visit): Promise<string[]> {
   const distinct = new Map(places.map((place) => [`${place.server.name} ${place.folder}`, place]));
   const removals = [...distinct.values()].map(({ server, serversFile, folder }) => {
     const input = { server: currentEntry(server, serversFile), folder };
@@ -88,7 +106,11 @@ export async function awaitHandover(folders: string[], how: Visit): Promise<void
       await refreshJobs(folders, how);
       loggedInAt = Date.now();
     } else if (lost && Date.now() - (loggedInAt as number) > RECOVERY_MS) {
-      throw failure(lost.code, lost.message, `${lost.hint} The job is saved, and goes on once the server answers.`.trim());
+      throw failure(
+        lost.code,
+        lost.message,
+        `${lost.hint} The job is saved, and goes on once the server answers.`.trim(),
+      );
     }
     const status = leaving[0].remote?.note;
     if (status && status !== told) how.emit({ status: (told = status) });

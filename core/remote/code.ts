@@ -41,7 +41,11 @@ function* plainly(folder: string, prefix = ''): Generator<string> {
 /** Links stay links, so that one to a dataset does not take the dataset along. */
 export function codeParcels(folder: string, to: string): Parcel[] {
   if (!statIfPresent(folder)?.isDirectory())
-    throw refusal('no-such-path', `${folder} is not a folder.`, 'Give --sync the folder that holds your code.');
+    throw refusal(
+      'no-such-path',
+      `${folder} is not a folder.`,
+      'Give --sync the folder that holds your code.',
+    );
   const parcels: Parcel[] = [];
   let bytes = 0;
   for (const { name, stats } of walk(folder, '')) {

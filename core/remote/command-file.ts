@@ -81,7 +81,11 @@ export function commandFile(command: Command): string {
     slurm_options: slurmOptions(ticket, server),
   };
   const written = (value: (typeof values)[string]) =>
-    typeof value === 'number' ? Math.ceil(value) : Array.isArray(value) ? `(${bashWords(value)})` : bashWord(value);
+    typeof value === 'number'
+      ? Math.ceil(value)
+      : Array.isArray(value)
+        ? `(${bashWords(value)})`
+        : bashWord(value);
   const lines = Object.entries(values).map(([name, value]) => `${name}=${written(value)}`);
   return [...lines, `reservations=${RESERVATION_PREFIX}`, ''].join('\n');
 }

@@ -27,16 +27,25 @@ export const launchRequestSchema = z.object({
 });
 export type LaunchRequest = z.infer<typeof launchRequestSchema>;
 
-export const launchTaskSchema = z.object({ argv: z.array(z.string()), dir: z.string().nullable(), sync: z.string().nullable() });
+export const launchTaskSchema = z.object({
+  argv: z.array(z.string()),
+  dir: z.string().nullable(),
+  sync: z.string().nullable(),
+});
 export type LaunchTask = z.infer<typeof launchTaskSchema>;
 
 /** Linux takes no longer argument. */
 const MAX_WORD_BYTES = 131_071;
 
 function checkCommand({ name, argv }: LaunchRequest): void {
-  if (!argv[0]) throw refusal('no-command', 'No command is given.', 'Put it after --, as in `-- python train.py`.');
+  if (!argv[0])
+    throw refusal('no-command', 'No command is given.', 'Put it after --, as in `-- python train.py`.');
   if (argv.some((word) => word.includes('\0') || Buffer.byteLength(word) > MAX_WORD_BYTES))
-    throw refusal('bad-text', 'An argument holds a NUL character, or is over 128 kB.', 'Put that text in a file.');
+    throw refusal(
+      'bad-text',
+      'An argument holds a NUL character, or is over 128 kB.',
+      'Put that text in a file.',
+    );
   const twin = listJobs()
     .map(jobStatus)
     .find((job) => job.kind === LAUNCH_KIND && job.name === name && isActive(job.state));
@@ -74,6 +83,12 @@ export async function launchCommand(request: LaunchRequest, how: Visit): Promise
 export function resumeOnServer(folder: string): Promise<JobEntry> {
   const ticket = readTicket(folder, lastAttempt(folder));
   const placed = lastPlacement(folder)?.server;
-  const remote: Ticket = { ...ticket, servers: placed ? [placed] : ticket.servers, wait: true, force: false, unique: false };
+  const remote: Ticket = {
+    ...ticket,
+    servers: placed ? [placed] : ticket.servers,
+    wait: true,
+    force: false,
+    unique: false,
+  };
   return resumeJob(folder, { remote });
 }

@@ -21,7 +21,9 @@ const keyOf = ({ name, host = name, port, user }: Server) => `${user ?? ''}@${ho
 /** Those of the servers that the user has yet to agree to. */
 export function unagreed(paths: string[], servers: Server[]): Server[] {
   const agreed = readAgreed();
-  return servers.filter((server) => !server.local && !paths.every((path) => agreed[keyOf(server)]?.includes(path)));
+  return servers.filter(
+    (server) => !server.local && !paths.every((path) => agreed[keyOf(server)]?.includes(path)),
+  );
 }
 
 export function requireConsent(paths: string[], servers: Server[], given: boolean | undefined): void {

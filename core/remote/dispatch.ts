@@ -17,7 +17,11 @@ const RECENT_MS = 30_000;
 function cardsFor({ gpu, needs, force }: Ticket, view: ServerView | null): Card[] {
   if (!needs || !view) return [];
   if (!view.reachable) {
-    const problem = { code: view.error_code ?? 'unreachable', message: view.error ?? '', hint: view.hint ?? '' };
+    const problem = {
+      code: view.error_code ?? 'unreachable',
+      message: view.error ?? '',
+      hint: view.hint ?? '',
+    };
     throw new Unreachable({ ...problem, refused: false });
   }
   if (force && gpu !== null) {
@@ -31,7 +35,11 @@ function cardsFor({ gpu, needs, force }: Ticket, view: ServerView | null): Card[
 }
 
 /** Null while a job that may go to any of several servers waits for a GPU. */
-async function chooseServer(job: Voyage, ticket: Ticket, view: (server: Server, ageMs: number) => Promise<ServerView>) {
+async function chooseServer(
+  job: Voyage,
+  ticket: Ticket,
+  view: (server: Server, ageMs: number) => Promise<ServerView>,
+) {
   const placed = readPlacement(job.folder, job.attempt)?.server;
   const servers = (placed ? [placed] : ticket.servers).map((each) => currentEntry(each, ticket.serversFile));
   if (servers.length === 1) return servers[0];
@@ -49,7 +57,8 @@ export async function dispatch(cluster: Cluster, jobs: Voyage[], cargoes: CargoB
   const access = { environment: cluster.environment, signal };
   try {
     const tickets = jobs.map(({ folder, attempt }) => readTicket(folder, attempt));
-    const view = (server: Server, ageMs: number) => cluster.prober.recent(server, tickets[0].threshold, access, ageMs);
+    const view = (server: Server, ageMs: number) =>
+      cluster.prober.recent(server, tickets[0].threshold, access, ageMs);
     const server = await chooseServer(jobs[0], tickets[0], view);
     if (!server) return;
     const seen = !server.slurm && tickets.some(({ needs }) => needs) ? await view(server, RECENT_MS) : null;

@@ -46,9 +46,17 @@ function workersEnding({ folder, placement }: Placed, record: string): Ending | 
     const { state, exitCode, problem } = EXIT_FORMAT.schema.parse(JSON.parse(record));
     if (!problem) return { state, exitCode, problem };
     if (['disk-full', 'no-permission', 'no-such-path', 'no-program', 'broken-runtime'].includes(problem.code))
-      return { state, exitCode, problem: { ...problem, message: `On ${placement.server.name}: ${problem.message}` } };
+      return {
+        state,
+        exitCode,
+        problem: { ...problem, message: `On ${placement.server.name}: ${problem.message}` },
+      };
     const here = (text: string) => text.replaceAll(placement.folder, () => folder);
-    return { state, exitCode, problem: { ...problem, message: here(problem.message), hint: here(problem.hint) } };
+    return {
+      state,
+      exitCode,
+      problem: { ...problem, message: here(problem.message), hint: here(problem.hint) },
+    };
   } catch {
     return null;
   }
@@ -69,16 +77,32 @@ function explain(job: Placed, [reason, detail]: string[], status: number, sighti
     signalled: ['killed', `Someone on ${name} ended the job, or closed its session.`, AGAIN],
     vanished: ['killed', `The job is gone from ${name}: it was killed, or the server restarted.`, AGAIN],
     'gpu-taken': ['no-free-gpu', `Someone else took the GPU on ${name} first.`, 'Try again, or add --wait.'],
-    setup: ['setup-failed', `The set-up line of ${name}, \`${setup}\`, failed. ${words}`, 'Mend it on the Servers screen.'],
-    'no-folder': ['no-such-path', `${name} has no folder ${dir}.`, 'Check --dir, or upload your code with --sync.'],
+    setup: [
+      'setup-failed',
+      `The set-up line of ${name}, \`${setup}\`, failed. ${words}`,
+      'Mend it on the Servers screen.',
+    ],
+    'no-folder': [
+      'no-such-path',
+      `${name} has no folder ${dir}.`,
+      'Check --dir, or upload your code with --sync.',
+    ],
     'no-program': [
       'no-program',
       `The program "${'argv' in payload ? payload.argv[0] : 'node'}" was not found on ${name}.`,
       "Give its full path, or put it on the PATH in the server's set-up line.",
     ],
     sbatch: ['sbatch-refused', `Slurm refused the job: ${slurmSaid}`, `Check the Slurm settings of ${name}.`],
-    'time-limit': ['time-limit', "Slurm's time limit came, and the job could not be queued again.", `Raise the limit if no step fitted into it. ${AGAIN}`],
-    blocked: ['blocked', `It did not start, because ${detail} did not finish.`, 'Resume the sweep, once the cause is mended.'],
+    'time-limit': [
+      'time-limit',
+      "Slurm's time limit came, and the job could not be queued again.",
+      `Raise the limit if no step fitted into it. ${AGAIN}`,
+    ],
+    blocked: [
+      'blocked',
+      `It did not start, because ${detail} did not finish.`,
+      'Resume the sweep, once the cause is mended.',
+    ],
     slurm: ['killed', `Slurm ended the job${detail === 'GONE' ? '' : ` (${detail})`}. ${slurmSaid}`, AGAIN],
   };
   const [code, message, hint] = explanations[reason] ?? exited(job, status);

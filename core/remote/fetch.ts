@@ -20,7 +20,8 @@ export interface Fetched {
 
 /** A name from a server may lead nowhere but into the folders that were asked for. */
 const isUnder = (name: string, roots: string[]) =>
-  roots.includes(name.split('/')[0]) && !name.split(process.platform === 'win32' ? /[\\/]/ : '/').includes('..');
+  roots.includes(name.split('/')[0]) &&
+  !name.split(process.platform === 'win32' ? /[\\/]/ : '/').includes('..');
 
 async function list(line: Line, folder: string, roots: string[]): Promise<string[]> {
   const script = `cd -- "$folder" && find ${bashWords(roots)} -type f -print0 2>/dev/null; true`;
@@ -96,11 +97,15 @@ export async function fetchFiles(line: Line, { local, remote, cargo, what }: Fet
   for (const name of await list(line, remote, roots)) {
     const [root, inner] = name.split('/');
     const unit = root === snapshots?.folder ? `${root}/${inner}` : name;
-    if (root === snapshots?.folder && (!snapshots.pattern.test(inner) || fs.existsSync(path.join(local, unit))))
+    if (
+      root === snapshots?.folder &&
+      (!snapshots.pattern.test(inner) || fs.existsSync(path.join(local, unit)))
+    )
       continue;
     units.set(unit, [...(units.get(unit) ?? []), name]);
   }
-  const wanted = units.size > 0 ? await hashesOf(line, remote, [...units.values()].flat()) : new Map<string, string>();
+  const wanted =
+    units.size > 0 ? await hashesOf(line, remote, [...units.values()].flat()) : new Map<string, string>();
   for (const [name, hash] of wanted) {
     const file = path.join(local, name);
     if (units.has(name) && fs.existsSync(file) && (await hashFile(file)) === hash) {
@@ -111,7 +116,8 @@ export async function fetchFiles(line: Line, { local, remote, cargo, what }: Fet
 
   const staging = stagingPath(path.join(local, 'fetched'));
   try {
-    const arrived = wanted.size > 0 ? await download(line, remote, wanted, staging) : new Map<string, number>();
+    const arrived =
+      wanted.size > 0 ? await download(line, remote, wanted, staging) : new Map<string, number>();
     for (const [unit, names] of hasJob(local) ? units : []) {
       const isWhole = names[0] === unit || snapshots?.isWhole(path.join(staging, unit));
       if (!isWhole || !names.every((name) => arrived.has(name))) {

@@ -80,7 +80,8 @@ export class Lane {
 
   /** Looks now. What goes wrong is recorded in the jobs. */
   refresh(access: Access): Promise<void> {
-    const report = (error: unknown) => console.error(`A look at a server failed: ${toProblem(error).message}`);
+    const report = (error: unknown) =>
+      console.error(`A look at a server failed: ${toProblem(error).message}`);
     return this.looks.take(() => this.lookAtAll(access)).catch(report);
   }
 
@@ -89,7 +90,11 @@ export class Lane {
     await Promise.all(this.endings.values());
   }
 
-  fetch(access: Access, job: Pick<Placed, 'folder' | 'kind' | 'placement'>, what: FetchOrder['what']): Promise<Fetched> {
+  fetch(
+    access: Access,
+    job: Pick<Placed, 'folder' | 'kind' | 'placement'>,
+    what: FetchOrder['what'],
+  ): Promise<Fetched> {
     const order = { local: job.folder, remote: job.placement.folder, cargo: this.cargoes[job.kind], what };
     return this.fetches.take(() => {
       removeStaging(job.folder);
@@ -104,9 +109,12 @@ export class Lane {
   private async lookAtAll(access: Access): Promise<void> {
     const began = Date.now();
     let restMs = 0;
-    const due = () => this.jobs.filter((job) => isOpen(job) && readSeen(job)?.phase !== 'sending' && !this.endings.has(keyOf(job)));
+    const due = () =>
+      this.jobs.filter(
+        (job) => isOpen(job) && readSeen(job)?.phase !== 'sending' && !this.endings.has(keyOf(job)),
+      );
     try {
-      for (let jobs = due(); jobs.length > 0; ) {
+      for (let jobs = due(); jobs.length > 0;) {
         const line = this.line(jobs[0].placement, access);
         const askSlurm = line.server.slurm !== undefined && Date.now() - this.slurmAskedAt >= SLURM_MS;
         if (askSlurm) this.slurmAskedAt = Date.now();
@@ -133,7 +141,8 @@ export class Lane {
     const hasEnded = sighting.ended !== undefined || sighting.absent !== undefined;
     const changes = standing(job, sighting);
     // Between two calls of squeue, the reason that it gave last still stands.
-    if (sighting.slurm && !askedSlurm && changes.phase === 'waiting' && readSeen(job)?.note) delete changes.note;
+    if (sighting.slurm && !askedSlurm && changes.phase === 'waiting' && readSeen(job)?.note)
+      delete changes.note;
     see(job, changes);
     if (hasEnded && sighting.more === undefined) {
       const ending = this.conclude(job, sighting, { environment })
@@ -142,7 +151,8 @@ export class Lane {
         .finally(() => [this.endings.delete(key), this.stamps.delete(key)]);
       this.endings.set(key, ending);
     } else if (sighting.results && sighting.results !== this.stamps.get(key)) {
-      if (this.fetches.waiting === 0 && Date.now() >= this.fetchAt) void this.catchUp(job, sighting.results, { environment });
+      if (this.fetches.waiting === 0 && Date.now() >= this.fetchAt)
+        void this.catchUp(job, sighting.results, { environment });
     }
   }
 

@@ -38,7 +38,12 @@ function mirror(job: Placed, { log, metrics, progress }: Sighting): void {
 }
 
 /** The jobs share a work folder. Only one look at them may be under way. */
-export async function look(line: Line, jobs: Placed[], cargoes: CargoByKind, askSlurm: boolean): Promise<Sighting[]> {
+export async function look(
+  line: Line,
+  jobs: Placed[],
+  cargoes: CargoByKind,
+  askSlurm: boolean,
+): Promise<Sighting[]> {
   const { name, setup = '' } = line.server;
   const { work } = jobs[0].placement;
   const script = [serverScript('common', 'look'), ...jobs.map((job) => question(job, cargoes)), 'true'];
@@ -46,7 +51,12 @@ export async function look(line: Line, jobs: Placed[], cargoes: CargoByKind, ask
   const said = await line.run('look at its jobs', script.join('\n'), { variables, deadlineMs: DEADLINE_MS });
   if (said.startsWith('unmounted')) {
     const hint = 'If its disk is not mounted, wait for that. If it was deleted, forget the job.';
-    throw new Unreachable({ code: 'no-work-folder', message: `${name} has no ${work}.`, hint, refused: false });
+    throw new Unreachable({
+      code: 'no-work-folder',
+      message: `${name} has no ${work}.`,
+      hint,
+      refused: false,
+    });
   }
   const sightings: Sighting[] = [];
   for (const text of said.split('\n')) {

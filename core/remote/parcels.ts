@@ -63,7 +63,11 @@ export async function notThere(line: Line, root: string, parcels: Parcel[]): Pro
   return distinct.filter((_, index) => marks[index] !== '1');
 }
 
-async function packFile(pack: tar.Pack, parcel: Extract<Parcel, { file: string }>, sent: (bytes: number) => void) {
+async function packFile(
+  pack: tar.Pack,
+  parcel: Extract<Parcel, { file: string }>,
+  sent: (bytes: number) => void,
+) {
   const { size, mode } = await fs.promises.stat(parcel.file);
   const changed = () =>
     failure('file-changed', `${parcel.file} changed while it was being copied.`, 'Launch the job again.');

@@ -56,14 +56,20 @@ function inOrder(jobs: Consignment[]): Consignment[] {
   const waiting = new Map(jobs.map((job) => [job.folder, job]));
   function add(job: Consignment | undefined): void {
     if (!job || !waiting.delete(job.folder)) return;
-    for (const need of readSpec(job.folder).needs ?? []) add(waiting.get(path.resolve(job.folder, need.folder)));
+    for (const need of readSpec(job.folder).needs ?? [])
+      add(waiting.get(path.resolve(job.folder, need.folder)));
     ordered.add(job);
   }
   jobs.forEach(add);
   return [...ordered];
 }
 
-async function inputsOf(job: Consignment, { work }: Facts, isHere: boolean, cargoes: CargoByKind): Promise<Parcel[]> {
+async function inputsOf(
+  job: Consignment,
+  { work }: Facts,
+  isHere: boolean,
+  cargoes: CargoByKind,
+): Promise<Parcel[]> {
   const { folder, ticket } = job;
   const cargo = cargoes[job.kind];
   const inputs = await cargo?.inputs?.(folder, { work, path: ticket.path, upload: ticket.upload && !isHere });
@@ -71,12 +77,21 @@ async function inputsOf(job: Consignment, { work }: Facts, isHere: boolean, carg
     need.state === 'done' ? (cargo?.handOver?.(need.local, need.path) ?? []) : [],
   );
   const worker = 'worker' in ticket.payload ? (await workerKit(readSpec(folder).bundle)).parcels : [];
-  return [{ to: `${ticket.path}/job.json`, file: jobFiles(folder).spec }, ...worker, ...(inputs ?? []), ...handed];
+  return [
+    { to: `${ticket.path}/job.json`, file: jobFiles(folder).spec },
+    ...worker,
+    ...(inputs ?? []),
+    ...handed,
+  ];
 }
 
 type Program = Pick<Command, 'argv' | 'variables'>;
 
-async function programOf(job: Consignment, facts: Facts, equipped: (runtime: string | null) => ReturnType<typeof equip>): Promise<Program> {
+async function programOf(
+  job: Consignment,
+  facts: Facts,
+  equipped: (runtime: string | null) => ReturnType<typeof equip>,
+): Promise<Program> {
   const { payload, path: place } = job.ticket;
   const { work } = facts;
   if ('argv' in payload) {
@@ -183,7 +198,12 @@ export async function send(line: Line, given: Consignment[], cargoes: CargoByKin
   tell(`Preparing ${server.name}`);
   const inputs = [...supportKit().parcels];
   for (const job of jobs.filter(isOpen)) {
-    writePlacement(job.folder, job.attempt, { server, serversFile, work, folder: `${work}/${job.ticket.path}` });
+    writePlacement(job.folder, job.attempt, {
+      server,
+      serversFile,
+      work,
+      folder: `${work}/${job.ticket.path}`,
+    });
     for (const parcel of await inputsOf(job, facts, server.local, cargoes)) inputs.push(parcel);
   }
   const input = nulList(jobs.flatMap(({ id, ticket }) => [`${work}/${ticket.path}`, id]));
@@ -193,7 +213,8 @@ export async function send(line: Line, given: Consignment[], cargoes: CargoByKin
 
   const equipment = new Map<string | null, ReturnType<typeof equip>>();
   const equipped = (runtime: string | null) => {
-    if (!equipment.has(runtime)) equipment.set(runtime, equip(line, facts, runtime, { downloadMicromamba, tell }));
+    if (!equipment.has(runtime))
+      equipment.set(runtime, equip(line, facts, runtime, { downloadMicromamba, tell }));
     return equipment.get(runtime) as ReturnType<typeof equip>;
   };
   const commands: Parcel[] = [];

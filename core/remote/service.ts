@@ -46,9 +46,11 @@ export class Remote implements SupervisorFeature {
         tell: (status) => context.emit({ status }),
       }),
 
-    'remote.refresh': ({ folders, caller }, context) => this.refresh(folders, this.cluster.accessFor(caller, context)),
+    'remote.refresh': ({ folders, caller }, context) =>
+      this.refresh(folders, this.cluster.accessFor(caller, context)),
 
-    'remote.pull': ({ folders, caller }, context) => this.pull(folders, this.cluster.accessFor(caller, context)),
+    'remote.pull': ({ folders, caller }, context) =>
+      this.pull(folders, this.cluster.accessFor(caller, context)),
 
     'remote.remove': async ({ server, caller, folder }, context) => {
       const line = this.line(server, caller, context);
@@ -102,7 +104,11 @@ export class Remote implements SupervisorFeature {
     }
     for (const [key, jobs] of due) {
       if (this.batches.has(key)) continue;
-      const batch: Batch = { folders: jobs.map(({ folder }) => folder), abandon: new AbortController(), triedAt: null };
+      const batch: Batch = {
+        folders: jobs.map(({ folder }) => folder),
+        abandon: new AbortController(),
+        triedAt: null,
+      };
       this.batches.set(key, batch);
       dispatch(this.cluster, jobs, this.cargoes, batch.abandon.signal)
         .catch((error: unknown) => console.error(toProblem(error).message))
@@ -119,7 +125,8 @@ export class Remote implements SupervisorFeature {
       .filter((job) => isMeant(job) && job.state === 'unreachable')
       .flatMap((job) => {
         const { servers, serversFile } = readTicket(job.folder, job.attempt);
-        const logIn = (server: Server) => this.cluster.connections.shell(currentEntry(server, serversFile), access);
+        const logIn = (server: Server) =>
+          this.cluster.connections.shell(currentEntry(server, serversFile), access);
         return servers.map((server) => logIn(server).catch((error: unknown) => lose(job, error)));
       });
     await Promise.all([...looks, ...logins]);

@@ -10,7 +10,8 @@ import type { Choice } from './choose.ts';
 function byFreeGpus({ sites, needs }: Choice): Server[] {
   const views = sites.map(({ view }) => view);
   const passOver: NonNullable<Needs['passOver']> = [];
-  for (let pick; needs && (pick = selectGpu(views, { noData: true }, { ...needs, passOver }).pick); ) passOver.push(pick);
+  for (let pick; needs && (pick = selectGpu(views, { noData: true }, { ...needs, passOver }).pick);)
+    passOver.push(pick);
   return passOver.flatMap((card) => sites.find(({ server }) => server.name === card.server)?.server ?? []);
 }
 
@@ -18,7 +19,8 @@ function byFreeGpus({ sites, needs }: Choice): Server[] {
 export function spread(settings: string[], candidates: Candidates, choice: Choice): Server[] {
   const { servers, listed, bySetting } = candidates;
   const unfit = listed && servers.find((server) => !choice.sites.some((site) => site.server === server));
-  if (unfit) throw refusal('gpu-unfit', `${unfit.name} has no GPU that the sweep can use.`, 'Leave it out of --on.');
+  if (unfit)
+    throw refusal('gpu-unfit', `${unfit.name} has no GPU that the sweep can use.`, 'Leave it out of --on.');
   const unknown = [...bySetting.keys()].filter((setting) => !settings.includes(setting));
   if (unknown.length > 0) {
     const hint = `Its new settings are ${abridge([...new Set(settings)])}.`;

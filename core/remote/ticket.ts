@@ -76,7 +76,7 @@ const placementSchema = z.object({
   serversFile: z.string().nullable(),
   /** The server's work folder, and the job's folder there. Both are absolute. */
   work: z.string(),
-  folder: z.string(),
+  folder: z.string().regex(/^\/.*(jobs|sweeps)(\/\w[\w.+-]*)+$/s),
 });
 export type Placement = z.infer<typeof placementSchema>;
 const PLACEMENT_FORMAT: RecordFormat<Placement> = { version: 1, schema: placementSchema };
@@ -99,7 +99,9 @@ export function lastPlacement(folder: string): Placement | null {
 /** The server as the user describes it now, so that a mended address or key reaches the jobs that are there. */
 export function currentEntry(stored: Server, serversFile: string | null): Server {
   try {
-    return readLab(serversFile ?? undefined).servers.find(({ name }) => sameName(name, stored.name)) ?? stored;
+    return (
+      readLab(serversFile ?? undefined).servers.find(({ name }) => sameName(name, stored.name)) ?? stored
+    );
   } catch (error) {
     if (error instanceof AnnealError) return stored;
     throw error;

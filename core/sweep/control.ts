@@ -1,7 +1,7 @@
 /** What can be done to a sweep as a whole, besides starting it. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { stopJobs } from '../jobs/control.ts';
+import { stillActive, stopJobs } from '../jobs/control.ts';
 import type { Entry } from '../jobs/folder-registry.ts';
 import { isActive } from '../jobs/job-state.ts';
 import { endLeftovers } from '../jobs/program.ts';
@@ -50,13 +50,16 @@ export function renameSweep({ folder }: Entry, name: string): Promise<void> {
 }
 
 /** Removes the sweep's jobs and its record. Whatever else the user keeps in its folder stays. */
-export async function deleteSweep({ id, folder }: Entry): Promise<void> {
+export async function deleteSweep({ id, folder }: Entry, forget = false): Promise<void> {
   const { lock } = sweepFiles(folder);
   await withLock(lock, () => {
     const entryAt = jobRegistry.locator();
     const jobs = sweepJobFolders(folder).map((job) => ({ entry: entryAt(job), state: stateOf(job) }));
-    if (jobs.some(({ entry, state }) => state === 'running' || (entry && state === 'queued')))
-      throw refusal('job-active', 'The sweep is still under way.', 'Stop it first.');
+    const active = jobs.find(
+      ({ entry, state }) =>
+        state === 'running' || (entry && state === 'queued') || (state === 'unreachable' && !forget),
+    );
+    if (active) throw stillActive('The sweep', active.state);
     sweepJobFolders(folder).forEach(endLeftovers);
     // The record goes last, so that a deletion that is cut short can be repeated.
     sweepOutputs(folder).forEach(remove);

@@ -1,24 +1,30 @@
 /** Turns a planned request into queued jobs. Asking again is always safe: it queues only what is still to do. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { cpuChoice, engineName } from '../engine/choice.ts';
-import type { InstallOptions } from '../engine/install.ts';
+import { cpuChoice } from '../engine/choice.ts';
 import type { Hardware } from '../engine/layout.ts';
 import { forecastEngine, selectEngine, type EngineForecast } from '../engine/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { deleteJob, queueGraph } from '../jobs/control.ts';
 import { newId, type Entry } from '../jobs/folder-registry.ts';
 import { jobRegistry } from '../jobs/registry.ts';
+import { eligible, type Candidates } from '../remote/candidates.ts';
+import { choose, type Choice, type RemoteOptions, type Room } from '../remote/choose.ts';
+import { requireConsent } from '../remote/consent.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { cpuModel } from '../system/processes.ts';
 import { copyCheckpoint } from '../train/checkpoint-store.ts';
+import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast } from '../train/on-server.ts';
 import { SOURCES_FORMAT } from '../train/run-files.ts';
-import { withDefaults } from '../train/settings.ts';
-import { ensureRuntime } from '../train/submit.ts';
+import { ensureRuntime, type StartOptions } from '../train/submit.ts';
+import type { TextFacts } from '../train/text-facts.ts';
 import { commandGraph } from './external/command-graph.ts';
 import { saveEnvironment } from './external/environment.ts';
-import { missingCheckpoints, type Graph } from './graph.ts';
+import { askSaved, assumeSaved } from './external/saved-there.ts';
+import type { CommandTrainer } from './external/trainer.ts';
+import { missingCheckpoints, type Graph, type Order } from './graph.ts';
+import { engineWanted, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
 import { ownGraph } from './own-graph.ts';
 import type { SweepPlan } from './plan.ts';
 import {
@@ -36,7 +42,11 @@ import {
 import type { SweepRequest } from './request.ts';
 
 /** `planSweep`, in a process that may compute. */
-export type SweepPlanner = (hardware: Hardware) => Promise<SweepPlan>;
+export type SweepPlanner = (
+  request: SweepRequest,
+  hardware: Hardware,
+  text?: TextFacts,
+) => Promise<SweepPlan>;
 
 type Machine = Pick<OwnTrainer, 'engine' | 'cpu' | 'notes'>;
 
@@ -56,15 +66,18 @@ export interface StartedSweep extends Entry {
   notes: string[];
 }
 
-/** A sweep stays on the engine and the kind of device that it began on. */
-function forecastFor(request: SweepRequest): Promise<EngineForecast> {
-  const trainer = request.out && hasSweep(request.out) ? readSweep(request.out).trainer : null;
-  if (request.trainer || (trainer && 'command' in trainer))
-    return forecastEngine({ engine: 'portable', device: 'cpu' });
-  if (!trainer) return forecastEngine(withDefaults(request.settings));
-  const { engine } = trainer.own;
-  return forecastEngine({ engine: engineName(engine), device: engine.gpu ? 'gpu' : 'cpu' });
+/** What planning takes, wherever the sweep runs. */
+async function prepare(given: SweepRequest, planner: SweepPlanner, options: RemoteOptions) {
+  const existing = given.out && hasSweep(given.out) ? readSweep(given.out) : null;
+  const candidates = sweepCandidates(given, existing);
+  const request = inServerFolder(given, candidates);
+  const wanted = engineWanted(request, existing);
+  const forecast = candidates ? serverForecast(wanted) : await forecastEngine(wanted);
+  const text = await sweepText(request, existing, candidates, options);
+  const planOn = (hardware: Hardware) => planner(request, hardware, text);
+  return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };
 }
+type Prepared = Awaited<ReturnType<typeof prepare>>;
 
 function recordOf(request: SweepRequest, plan: SweepPlan, id: string, machine: Machine): SweepRecord {
   const { existing, settings, trunks, branches, trainer } = plan;
@@ -77,14 +90,21 @@ function recordOf(request: SweepRequest, plan: SweepPlan, id: string, machine: M
     trainer: 'own' in trainer ? { own: { ...machine, ...trainer.own } } : trainer,
     trunks,
     branches,
+    remote: existing?.remote,
   };
 }
 
-function graphOf(folder: string, record: SweepRecord, { wanted }: SweepPlan, { only }: SweepRequest): Graph {
+async function graphOf(
+  folder: string,
+  record: SweepRecord,
+  { wanted }: SweepPlan,
+  { only }: SweepRequest,
+  findSaved: (order: Order, trainer: CommandTrainer) => Order['saved'] | Promise<Order['saved']>,
+): Promise<Graph> {
   const order = { folder, record, wanted, only };
-  return 'own' in record.trainer
-    ? ownGraph(order, record.trainer.own)
-    : commandGraph(order, record.trainer.command);
+  if ('own' in record.trainer) return ownGraph(order, record.trainer.own);
+  const { command } = record.trainer;
+  return commandGraph({ ...order, saved: record.remote && (await findSaved(order, command)) }, command);
 }
 
 function obstacleTo({ missing }: Graph, { trainer }: SweepRecord) {
@@ -99,11 +119,19 @@ function obstacleTo({ missing }: Graph, { trainer }: SweepRecord) {
   );
 }
 
-export async function dryRun(request: SweepRequest, planOn: SweepPlanner): Promise<DryRun> {
-  const forecast = await forecastFor(request);
-  const plan = await planOn(forecast.hardware);
-  const record = recordOf(request, plan, 'new', { engine: cpuChoice(null), cpu: '', notes: [] });
-  const graph = graphOf(request.out ?? sweepRegistry.home(record.id), record, plan, request);
+async function rehearse(
+  { request, candidates, forecast, plan }: Prepared,
+  options: RemoteOptions,
+): Promise<DryRun> {
+  const bare = recordOf(request, plan, 'new', { engine: cpuChoice(null), cpu: '', notes: [] });
+  const record = candidates ? withServers(bare, candidates, null, options) : bare;
+  const graph = await graphOf(
+    request.out ?? sweepRegistry.home(record.id),
+    record,
+    plan,
+    request,
+    assumeSaved,
+  );
   const obstacle = obstacleTo(graph, record);
   return {
     plan: { ...plan, sources: undefined } as DryRun['plan'],
@@ -115,6 +143,14 @@ export async function dryRun(request: SweepRequest, planOn: SweepPlanner): Promi
     })),
     obstacle: obstacle && { message: obstacle.message, hint: obstacle.hint },
   };
+}
+
+export async function dryRun(
+  request: SweepRequest,
+  planner: SweepPlanner,
+  options: RemoteOptions,
+): Promise<DryRun> {
+  return rehearse(await prepare(request, planner, options), options);
 }
 
 /**
@@ -130,24 +166,69 @@ async function store(folder: string, record: SweepRecord, { sources }: SweepPlan
   if (initFrom && !fs.existsSync(initFolder(folder))) await copyCheckpoint(initFrom, initFolder(folder));
 }
 
+interface Placing {
+  machine: Machine;
+  hardware: Hardware;
+  /** Null unless there are new trunks to give a server. */
+  choice: Choice | null;
+}
+
+async function placeHere({ plan, forecast }: Prepared, options: StartOptions): Promise<Placing> {
+  const { existing, trainer, settings } = plan;
+  const machine: Machine = { engine: cpuChoice(null), cpu: cpuModel(), notes: [] };
+  if (existing && 'own' in existing.trainer) await ensureRuntime(existing.trainer.own.engine, options);
+  if (existing || 'command' in trainer) return { machine, hardware: forecast.hardware, choice: null };
+  const { choice: engine, notes, hardware } = await selectEngine(settings, forecast, options);
+  return { machine: { ...machine, engine, notes }, hardware, choice: null };
+}
+
+async function placeOnServers(
+  prepared: Prepared,
+  candidates: Candidates,
+  options: StartOptions,
+): Promise<Placing> {
+  const { request, plan, wanted, forecast, planOn } = prepared;
+  const { trainer, existing } = plan;
+  const { terms } = candidates;
+  const machine: Machine = { engine: cpuChoice(null), cpu: '', notes: [] };
+  if ('own' in trainer && (terms.dir ?? terms.sync) !== null)
+    throw refusal('bad-gpu-choice', '--dir and --sync are for commands of your own.', 'Leave them out.');
+  if (plan.trunks.every(({ server }) => server !== undefined))
+    return { machine, hardware: forecast.hardware, choice: null };
+
+  const patient = { ...candidates, terms: { ...terms, wait: true } };
+  if ('command' in trainer) {
+    const onCpu = existing?.remote ? !existing.remote.needs : request.settings.device === 'cpu';
+    return {
+      machine,
+      hardware: forecast.hardware,
+      choice: await choose(patient, { gpu: onCpu ? null : {} }, options),
+    };
+  }
+  if (terms.upload) requireConsent(trainer.own.data, eligible(candidates), request.where?.upload);
+  const fit = async (room: Room) => (await planOn(hardwareIn(room, wanted))).preview?.memoryBytes ?? 0;
+  const choice = await choose(patient, { gpu: gpuNeedsOf(wanted), fit }, options);
+  return {
+    machine: { ...machine, engine: serverEngine(choice, wanted) },
+    hardware: hardwareIn(choice.room, wanted),
+    choice,
+  };
+}
+
 /** With `adoptEnvironment`, another trainer gets this process's environment, even if the sweep has one stored. */
 export async function startSweep(
-  request: SweepRequest,
-  planOn: SweepPlanner,
-  options: InstallOptions & { adoptEnvironment: boolean },
+  given: SweepRequest,
+  planner: SweepPlanner,
+  options: StartOptions & { adoptEnvironment: boolean },
 ): Promise<StartedSweep> {
   // Bad input is refused before anything is installed or written.
-  const { plan: first, forecast, obstacle } = await dryRun(request, planOn);
+  const prepared = await prepare(given, planner, options);
+  const { request, candidates, planOn } = prepared;
+  const { obstacle } = await rehearse(prepared, options);
   if (obstacle) throw refusal('no-branch-checkpoint', obstacle.message, obstacle.hint);
-  let { hardware } = forecast;
-  let machine: Machine = { engine: cpuChoice(null), cpu: cpuModel(), notes: [] };
-  if (first.existing && 'own' in first.existing.trainer) {
-    await ensureRuntime(first.existing.trainer.own.engine, options);
-  } else if ('own' in first.trainer) {
-    const selected = await selectEngine(first.settings, forecast, options);
-    machine = { ...machine, engine: selected.choice, notes: selected.notes };
-    hardware = selected.hardware;
-  }
+  const { machine, hardware, choice } = await (candidates
+    ? placeOnServers(prepared, candidates, options)
+    : placeHere(prepared, options));
   if (options.signal.aborted) throw cancellation();
 
   const id = newId();
@@ -155,14 +236,18 @@ export async function startSweep(
   return withLock(sweepFiles(folder).lock, async () => {
     // Again, since another host may have added to the sweep meanwhile.
     const plan = await planOn(hardware);
-    const record = recordOf(request, plan, id, machine);
-    const graph = graphOf(folder, record, plan, request);
+    const bare = recordOf(request, plan, id, machine);
+    const record = candidates ? withServers(bare, candidates, choice, options) : bare;
+    const graph = await graphOf(folder, record, plan, request, (order, trainer) =>
+      askSaved(order, trainer, options),
+    );
     const late = obstacleTo(graph, record);
     if (late) throw late;
     await store(folder, record, plan);
     const [entry] = await sweepRegistry.register([folder]);
     if (
       'command' in record.trainer &&
+      !record.remote &&
       (options.adoptEnvironment || !fs.existsSync(environmentFile(record.id)))
     )
       saveEnvironment(environmentFile(record.id));

@@ -6,7 +6,8 @@ import { engineName } from '../engine/choice.ts';
 import type { EngineRequest } from '../engine/select.ts';
 import type { RemoteLaunch } from '../jobs/folder.ts';
 import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../remote/candidates.ts';
-import type { RemoteOptions } from '../remote/choose.ts';
+import type { Choice, RemoteOptions } from '../remote/choose.ts';
+import { spread } from '../remote/spread.ts';
 import { currentEntry, sessionName, type Ticket } from '../remote/ticket.ts';
 import { isRemote } from '../remote/where-flags.ts';
 import { refusal } from '../system/errors.ts';
@@ -15,27 +16,39 @@ import { withDefaults } from '../train/settings.ts';
 import type { TextFacts } from '../train/text-facts.ts';
 import { mismatch } from './design.ts';
 import { relativeFolder, type Order } from './graph.ts';
+import { sizeText } from './lists.ts';
 import { initFolder, type SweepRecord, type Trunk } from './record.ts';
 import type { SweepRequest } from './request.ts';
 
 /** Null for a sweep on this machine. One that exists stays where its checkpoints are, unless told of more servers. */
 export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord | null): Candidates | null {
   const stored = existing?.remote;
-  if (existing && !stored && isRemote(where)) throw mismatch('--on', 'local', where.on ?? where.server);
-  if (stored && where?.on === 'local') throw mismatch('--on', stored.servers.map(({ name }) => name).join(','), 'local');
+  if (existing && !stored && isRemote(where)) throw mismatch('--on', 'local', where.on ?? where.server ?? '');
+  if (stored && where?.on === 'local')
+    throw mismatch('--on', stored.servers.map(({ name }) => name).join(','), 'local');
   if (!stored) return isRemote(where) ? candidatesFor(where, true) : (checkStaysHere(where), null);
 
-  const { serversFile, threshold, gpu, force, upload, dir, sync } = stored.terms;
+  const { serversFile, threshold, upload, dir, sync } = stored.terms;
   const servers = stored.servers.map((server) => currentEntry(server, serversFile));
-  const kept = { servers, threshold, wish: { noData: true }, listed: servers.length > 1, bySetting: new Map<string, Server>() };
-  if (!isRemote(where)) return { ...kept, terms: { ...stored.terms, gpu, force } };
+  const kept = {
+    servers,
+    threshold,
+    wish: { noData: true },
+    listed: servers.length > 1,
+    bySetting: new Map<string, Server>(),
+  };
+  if (!isRemote(where)) return { ...kept, terms: stored.terms };
   const given = candidatesFor({ servers: serversFile ?? undefined, ...where }, true);
-  return { ...given, terms: { ...given.terms, upload, dir: given.terms.dir ?? dir, sync: given.terms.sync ?? sync } };
+  return {
+    ...given,
+    terms: { ...given.terms, upload, dir: given.terms.dir ?? dir, sync: given.terms.sync ?? sync },
+  };
 }
 
 /** A sweep stays on the engine and the kind of device that it began on. */
 export function engineWanted(request: SweepRequest, existing: SweepRecord | null): EngineRequest {
-  if (request.trainer || (existing && 'command' in existing.trainer)) return { engine: 'portable', device: 'cpu' };
+  if (request.trainer || (existing && 'command' in existing.trainer))
+    return { engine: 'portable', device: 'cpu' };
   if (!existing || !('own' in existing.trainer)) return withDefaults(request.settings);
   const { engine } = existing.trainer.own;
   return { engine: engineName(engine), device: engine.gpu ? 'gpu' : 'cpu' };
@@ -49,11 +62,55 @@ export async function sweepText(
   how: RemoteOptions,
 ): Promise<TextFacts | undefined> {
   if (!candidates || candidates.terms.upload) return undefined;
-  if (request.trainer) throw refusal('bad-gpu-choice', "--remote-data is for Anneal's trainer.", 'Name the data in the command.');
+  if (request.trainer)
+    throw refusal(
+      'bad-gpu-choice',
+      "--remote-data is for Anneal's trainer.",
+      'Name the data in the command.',
+    );
   if (!existing || !('own' in existing.trainer)) return remoteText(request, eligible(candidates), how);
   const { own } = existing.trainer;
   const initFrom = own.initFrom && initFolder(request.out as string);
   return remoteText({ ...own, initFrom, settings: existing.settings }, eligible(candidates), how);
+}
+
+/** With --dir or --sync, another trainer's commands run in that folder, whatever its file says. */
+export function inServerFolder(request: SweepRequest, candidates: Candidates | null): SweepRequest {
+  const isNamed = candidates && (candidates.terms.dir ?? candidates.terms.sync) !== null;
+  return isNamed && request.trainer ? { ...request, trainer: { ...request.trainer, dir: '.' } } : request;
+}
+
+/** Gives a server to each trunk that has none, and records the terms on which jobs are queued from now on. */
+export function withServers(
+  record: SweepRecord,
+  candidates: Candidates,
+  choice: Choice | null,
+  how: RemoteOptions,
+): SweepRecord {
+  const fresh = record.trunks.filter(({ server }) => server === undefined);
+  const given = choice
+    ? spread(
+        fresh.map(({ size }) => sizeText(size)),
+        candidates,
+        choice,
+      )
+    : fresh.map(() => eligible(candidates)[0] ?? candidates.servers[0]);
+  const servers = new Map(
+    [...(record.remote?.servers ?? []), ...given].map((server) => [server.name, server]),
+  );
+  const needs = record.remote ? record.remote.needs : (choice?.needs ?? null);
+  return {
+    ...record,
+    trunks: record.trunks.map((trunk) => ({
+      ...trunk,
+      server: trunk.server ?? given[fresh.indexOf(trunk)].name,
+    })),
+    remote: {
+      servers: [...servers.values()],
+      terms: { ...candidates.terms, downloadMicromamba: how.downloadMicromamba },
+      needs,
+    },
+  };
 }
 
 export const serverOf = ({ remote }: SweepRecord, trunk: Trunk): Server =>
@@ -63,7 +120,12 @@ export const pathOnServer = ({ folder, record }: Pick<Order, 'folder' | 'record'
   path.posix.join('sweeps', record.id, relativeFolder(folder, job));
 
 /** Null for a sweep on this machine. */
-export function ticketFor(order: Order, trunk: Trunk, job: string, payload: Ticket['payload']): RemoteLaunch | null {
+export function ticketFor(
+  order: Order,
+  trunk: Trunk,
+  job: string,
+  payload: Ticket['payload'],
+): RemoteLaunch | null {
   const { record } = order;
   if (!record.remote) return null;
   const { terms, needs } = record.remote;

@@ -90,7 +90,8 @@ function partJob(
     needs: before ? [{ folder: before.folder, until: 'done' }] : [],
     sweep: record.id,
     outputs: RUN_OUTPUTS,
-    worker: ticketFor(order, trunk, folder, serverWorker(own.engine, layout)) ?? engineProcess(own.engine, layout),
+    worker:
+      ticketFor(order, trunk, folder, serverWorker(own.engine, layout)) ?? engineProcess(own.engine, layout),
     command: trainArguments(task),
     furnish() {
       const files = runFiles(folder);

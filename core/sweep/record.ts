@@ -27,7 +27,14 @@ const trunkSchema = z.object({
   lr: z.number(),
   seed: z.int(),
   /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
-  model: z.object({ layout: layoutSchema, parameters: z.int(), tokensTrain: z.number(), memoryBytes: z.number().optional() }).optional(),
+  model: z
+    .object({
+      layout: layoutSchema,
+      parameters: z.int(),
+      tokensTrain: z.number(),
+      memoryBytes: z.number().optional(),
+    })
+    .optional(),
   /** The name of the server that has it and its branches. */
   server: z.string().optional(),
 });
@@ -64,7 +71,9 @@ const recordSchema = z.object({
   trunks: z.array(trunkSchema),
   branches: z.array(branchSchema),
   /** For a sweep on servers. `needs` is null if its jobs take no GPU. */
-  remote: z.object({ servers: z.array(serverSchema), terms: termsSchema, needs: needsSchema.nullable() }).optional(),
+  remote: z
+    .object({ servers: z.array(serverSchema), terms: termsSchema, needs: needsSchema.nullable() })
+    .optional(),
 });
 export type SweepRecord = z.infer<typeof recordSchema>;
 const RECORD_FORMAT: RecordFormat<SweepRecord> = { version: 1, schema: recordSchema };

@@ -115,7 +115,7 @@ function jobView(folder: string, entryAt: Locator): JobView | null {
     state: state === 'queued' && id === null ? 'interrupted' : state,
     stopping,
     problem,
- remote,
+    remote,
     fraction: trained?.fraction ?? null,
     seconds: trained?.elapsedSeconds ?? null,
     line: state === 'running' ? (readProgress(folder, z.object({ line: z.string() }))?.line ?? null) : null,

@@ -15,7 +15,10 @@ export interface Blueprint {
   notes: string[];
 }
 
-export function tokenizerChoice(settings: Pick<Settings, 'tokenizer' | 'vocabSize'>, init: Checkpoint | null): TokenizerChoice {
+export function tokenizerChoice(
+  settings: Pick<Settings, 'tokenizer' | 'vocabSize'>,
+  init: Checkpoint | null,
+): TokenizerChoice {
   if (init) return { kind: 'given', tokenizer: init.tokenizer };
   return settings.tokenizer === 'bpe' ? { kind: 'bpe', vocabSize: settings.vocabSize } : { kind: 'char' };
 }

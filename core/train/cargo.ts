@@ -13,9 +13,13 @@ import { parseTask, RUN_NAMES, runFiles, SOURCES_FORMAT } from './run-files.ts';
 
 /** Named by content, so that a file which the server has is never sent again. */
 async function dataParcel({ path: file }: Source): Promise<Parcel> {
-  if (!fs.existsSync(file)) throw refusal('no-such-path', `${file} is gone.`, 'Put it back, and resume the run.');
+  if (!fs.existsSync(file))
+    throw refusal('no-such-path', `${file} is gone.`, 'Put it back, and resume the run.');
   const sha256 = await hashFile(file);
-  const name = path.basename(file).replace(/[^\w.-]+/g, '_').slice(-100);
+  const name = path
+    .basename(file)
+    .replace(/[^\w.-]+/g, '_')
+    .slice(-100);
   return { to: `data/${sha256.slice(0, 16)}-${name}`, file, sha256 };
 }
 
@@ -37,7 +41,9 @@ function progressParcels(folder: string, job: string): Parcel[] {
   const placeOf = (file: string) => `${job}/${path.relative(folder, file).split(path.sep).join('/')}`;
   const metrics = attemptsOf(folder).map((attempt) => attemptFiles(folder, attempt).metrics);
   return [
-    ...[runFiles(folder).corpus, ...metrics].flatMap((file) => (statIfPresent(file)?.size ? { to: placeOf(file), file } : [])),
+    ...[runFiles(folder).corpus, ...metrics].flatMap((file) =>
+      statIfPresent(file)?.size ? { to: placeOf(file), file } : [],
+    ),
     ...savedSteps(folder)
       .map((step) => checkpointFolder(folder, step))
       .flatMap((checkpoint) => folderParcels(checkpoint, placeOf(checkpoint))),

@@ -10,7 +10,16 @@ export function shellQuote(word: string): string {
 export const shellLine = (words: string[]): string => words.map(shellQuote).join(' ');
 
 /** Only the flags that differ from their defaults. */
-export function trainFlags({ data, settings, field, encoding, initFrom, name, out, where }: RunRequest): string[] {
+export function trainFlags({
+  data,
+  settings,
+  field,
+  encoding,
+  initFrom,
+  name,
+  out,
+  where,
+}: RunRequest): string[] {
   const words = where?.remoteData?.length ? [] : ['--data', ...data];
   for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
     if (value) words.push(flagOf(option), value);

@@ -10,13 +10,22 @@ import { refusal } from '../system/errors.ts';
 /** On a server, `auto` means the GPU: a job that finds none fails, and does not crawl on the CPU. */
 export function gpuNeedsOf({ engine, device }: EngineRequest): GpuNeeds | null {
   if (engine === 'portable' && device === 'gpu')
-    throw refusal('no-gpu', 'The portable engine runs only on the CPU.', 'Leave out --engine, or use --device cpu.');
+    throw refusal(
+      'no-gpu',
+      'The portable engine runs only on the CPU.',
+      'Leave out --engine, or use --device cpu.',
+    );
   return engine === 'portable' || device === 'cpu' ? null : { vendor: 'nvidia', driver: OLDEST_DRIVER };
 }
 
 export function hardwareIn({ cores, memoryBytes }: Omit<Room, 'server'>, wanted: EngineRequest): Hardware {
   if (wanted.engine === 'portable')
-    return { engine: 'portable', device: 'cpu', cores, memoryBytes: Math.min(memoryBytes, PORTABLE_MEMORY_BYTES) };
+    return {
+      engine: 'portable',
+      device: 'cpu',
+      cores,
+      memoryBytes: Math.min(memoryBytes, PORTABLE_MEMORY_BYTES),
+    };
   return { engine: 'native', device: gpuNeedsOf(wanted) ? 'gpu' : 'cpu', cores, memoryBytes };
 }
 
@@ -30,7 +39,11 @@ export function serverEngine({ needs, sites }: Choice, { engine }: EngineRequest
   if (engine === 'portable') return { runtime: null, gpu: null, oneDnn: false };
   // Which card it gets is settled on the server, as each attempt starts.
   if (needs) return { runtime: runtimeName('cuda'), gpu: { uuid: '', name: 'GPU' }, oneDnn: false };
-  return { runtime: runtimeName('cpu'), gpu: null, oneDnn: sites.every(({ view }) => view.system?.endsWith('x86_64')) };
+  return {
+    runtime: runtimeName('cpu'),
+    gpu: null,
+    oneDnn: sites.every(({ view }) => view.system?.endsWith('x86_64')),
+  };
 }
 
 export function serverWorker(engine: EngineChoice, layout: Layout): { worker: RemoteWorker } {

@@ -80,7 +80,11 @@ function preview(sources: RunSources, settings: Settings, init: Checkpoint | nul
 }
 
 /** `text` is given for text that lies on a server. */
-export function planRun(request: RunRequest, hardware: Hardware, text?: TextFacts): { plan: RunPlan; sources: RunSources } {
+export function planRun(
+  request: RunRequest,
+  hardware: Hardware,
+  text?: TextFacts,
+): { plan: RunPlan; sources: RunSources } {
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;

@@ -84,10 +84,9 @@ export async function prepareRun(
   const blueprint = drawBlueprint(task.settings, init, task.startStep, counts);
   if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
-  const moved =
-    ['', cpuModel()].includes(task.cpu)
-      ? []
-      : [`The run began on another CPU (${task.cpu}), so its last bits may differ from an unbroken run's.`];
+  const moved = ['', cpuModel()].includes(task.cpu)
+    ? []
+    : [`The run began on another CPU (${task.cpu}), so its last bits may differ from an unbroken run's.`];
   const { skipped } = sources;
   const left = skipped.length
     ? [`Skipped ${plural(skipped.length, 'file')}: ${describeSkipped(skipped, 20)}.`]

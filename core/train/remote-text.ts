@@ -13,7 +13,11 @@ const FRESH_MS = 60_000;
 let last: { key: string; at: number; facts: TextFacts } | undefined;
 
 /** As the first of the servers that answers has it. */
-export async function remoteText(request: RunRequest, servers: Server[], how: RemoteOptions): Promise<TextFacts> {
+export async function remoteText(
+  request: RunRequest,
+  servers: Server[],
+  how: RemoteOptions,
+): Promise<TextFacts> {
   const { data, field, encoding, initFrom } = request;
   const { seed, tokenizer, vocabSize } = withDefaults(request.settings);
   requireSound({ seed, tokenizer, vocabSize });

@@ -87,7 +87,12 @@ export async function forecastRun(request: RunRequest, planOn: Planner, options:
   return { ...(await planOn(forecast.hardware, text)), forecast, candidates };
 }
 
-async function startOnServer(request: RunRequest, planOn: Planner, candidates: Candidates, options: StartOptions) {
+async function startOnServer(
+  request: RunRequest,
+  planOn: Planner,
+  candidates: Candidates,
+  options: StartOptions,
+) {
   const wanted = withDefaults(request.settings);
   const { upload } = candidates.terms;
   if (upload) requireConsent(request.data, eligible(candidates), request.where?.upload);
@@ -116,12 +121,17 @@ async function startOnServer(request: RunRequest, planOn: Planner, candidates: C
   return submitJob({ ...runJob(request, planned, { engine, cpu: '', notes: [] }), worker: { remote } }, id);
 }
 
-export async function startRun(request: RunRequest, planOn: Planner, options: StartOptions): Promise<JobEntry> {
+export async function startRun(
+  request: RunRequest,
+  planOn: Planner,
+  options: StartOptions,
+): Promise<JobEntry> {
   // Bad input is refused before anything is installed.
   const { forecast, candidates, ...first } = await forecastRun(request, planOn, options);
   if (candidates) return startOnServer(request, planOn, candidates, options);
   const { choice, hardware, notes } = await selectEngine(withDefaults(request.settings), forecast, options);
-  const asForecast = hardware.engine === forecast.hardware.engine && hardware.device === forecast.hardware.device;
+  const asForecast =
+    hardware.engine === forecast.hardware.engine && hardware.device === forecast.hardware.device;
   const planned = asForecast ? first : await planOn(hardware);
   if (options.signal.aborted) throw cancellation();
   const job = runJob(request, planned, { engine: choice, cpu: cpuModel(), notes });

@@ -22,7 +22,12 @@ export interface TextFacts {
 export function findTextFacts(question: TextQuestion): TextFacts {
   const { data, settings, given } = question;
   const found = collectSources(data, question);
-  const choice: TokenizerChoice = given ? { kind: 'given', tokenizer: tokenizerFromJson(given) } : tokenizerChoice(settings, null);
+  const choice: TokenizerChoice = given
+    ? { kind: 'given', tokenizer: tokenizerFromJson(given) }
+    : tokenizerChoice(settings, null);
   // The text may not leave the server, so not even its start does.
-  return { found, corpus: { ...previewCorpus(splitFiles(found.sources, settings.seed), choice), excerpt: '' } };
+  return {
+    found,
+    corpus: { ...previewCorpus(splitFiles(found.sources, settings.seed), choice), excerpt: '' },
+  };
 }

@@ -95,8 +95,9 @@ take_card() {
     for ((at = 0; at < ${#cards[@]}; at += 3)); do
       card=("${cards[@]:at:3}")
       if [[ $force ]]; then
-        lock "$reservations${card[1]}"
-        return 0
+        # The jobs of a sweep still take turns.
+        lock "$reservations${card[1]}" || [[ ! $wait ]]
+        return
       fi
       judge "${card[0]}"
       [[ $standing == "$wanted" ]] && lock "$reservations${card[1]}" || continue

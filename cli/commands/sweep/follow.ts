@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../../core/api/api.ts';
 import { isActive } from '../../../core/jobs/job-state.ts';
+import { holdUp } from '../../../core/jobs/whereabouts.ts';
 import type { JobView, SweepReport } from '../../../core/sweep/report.ts';
 import type { SweepRequest } from '../../../core/sweep/request.ts';
 import { failure, type AnnealError } from '../../../core/system/errors.ts';
@@ -22,7 +23,7 @@ function statusLine(report: SweepReport): string {
   const done = `${branches.filter(({ job }) => job?.state === 'done').length}/${branches.length} branches`;
   const job = jobsOf(report).find(({ state }) => state === 'running');
   if (stopping) return `${done} | stopping`;
-  if (!job) return `${done} | queued`;
+  if (!job) return `${done} | ${jobsOf(report).flatMap(({ remote }) => holdUp(remote) ?? [])[0] ?? 'queued'}`;
   const left = secondsLeft === null ? [] : `about ${formatRoughly(secondsLeft)} left`;
   return [done, left, job.name, job.fraction === null ? (job.line ?? 'starting') : progressBar(job.fraction)]
     .flat()
@@ -30,7 +31,7 @@ function statusLine(report: SweepReport): string {
 }
 
 /** Ctrl-C stops the sweep, saving first; a second one kills its job. */
-export async function followSweep(call: Call, id: string): Promise<SweepReport> {
+export async function followSweep(call: Call, id: string, untilLost = false): Promise<SweepReport> {
   stopOnInterrupt((force) => call('sweeps.stop', { id, force }));
   let report = await call('sweeps.get', { id });
   const told = new Set(
@@ -48,7 +49,7 @@ export async function followSweep(call: Call, id: string): Promise<SweepReport> 
       );
       told.add(name);
     }
-    if (!isActive(report.state)) return report;
+    if (!isActive(report.state) || (untilLost && report.state === 'unreachable')) return report;
     showStatus(statusLine(report));
     await sleep(FOLLOW_MS);
     report = await call('sweeps.get', { id });

@@ -2,10 +2,12 @@
 import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { findSweep } from '../../job-names.ts';
+import { reconnect, stopPending, terminalVisit } from '../../remote.ts';
 import {
   confirmDeletion,
   printResult,
   problemJson,
+  sayNotes,
   subcommand,
   table,
   type JsonOption,
@@ -20,12 +22,15 @@ export async function stopSweep(
   options: JsonOption & { force?: boolean },
 ): Promise<void> {
   await call('sweeps.stop', { id, force: options.force });
-  const { record, state, folder } = await followSweep(call, id);
+  await reconnect(call, id);
+  const { record, state, folder } = await followSweep(call, id, true);
   printResult(options, { id, name: record.name, state, out: folder }, () => `${id} is ${state}.`);
+  if (state === 'unreachable') throw stopPending({ message: 'A server cannot be reached.' });
 }
 
 export function addManageCommands(sweep: Command, call: Call): void {
   subcommand(sweep, 'list', 'List the sweeps of the workspace.').action(async (options: JsonOption) => {
+    await call('launches.catchUp', {});
     const sweeps = (await call('sweeps.list', {})).reverse();
     const json = sweeps.map(({ id, name, state, branches, done, bestLoss, createdAt, folder, problem }) => ({
       ...{ id, name, state, branches, done },
@@ -52,6 +57,7 @@ export function addManageCommands(sweep: Command, call: Call): void {
     .option('--svg <file>', 'Draw the loss curves, the final losses and the law.')
     .action(async (given: string, options: ShowOptions) => {
       const { id } = await findSweep(call, given);
+      await reconnect(call, id);
       await showSweep(call, await call('sweeps.get', { id }), options);
     });
 
@@ -63,10 +69,12 @@ export function addManageCommands(sweep: Command, call: Call): void {
 
   subcommand(sweep, 'delete <sweep>', "Delete a sweep's trunks and branches. Other files in its folder stay.")
     .option('--yes', 'Do not ask.')
-    .action(async (given: string, options: JsonOption & { yes?: boolean }) => {
+    .option('--forget', 'Delete it although a server cannot be reached.')
+    .action(async (given: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
       const { id, folder } = await findSweep(call, given);
       if (!options.yes) await confirmDeletion(`the sweep in ${folder}`);
-      await call('sweeps.delete', { id });
+      const { attended, emit } = terminalVisit(call);
+      sayNotes(await call('sweeps.delete', { id, forget: options.forget, attended }, { emit }));
       printResult(options, { id }, () => `${id} is deleted.`);
     });
 }

@@ -1,6 +1,8 @@
 /** `anneal sweep run` and `resume`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
+import { isActive } from '../../../core/jobs/job-state.ts';
+import { isRemote } from '../../../core/remote/where-flags.ts';
 import { parseNumbers, splitList } from '../../../core/sweep/lists.ts';
 import type { SweepRequest } from '../../../core/sweep/request.ts';
 import { refusal } from '../../../core/system/errors.ts';
@@ -8,9 +10,17 @@ import { plural } from '../../../core/system/units.ts';
 import { shellLine } from '../../../core/train/command-line.ts';
 import { SETTING_NAMES, type Settings } from '../../../core/train/settings.ts';
 import { findSweep, pathOrJobFolder } from '../../job-names.ts';
+import {
+  addFolderFlags,
+  addServerFlags,
+  askingToUpload,
+  handOver,
+  terminalVisit,
+  whereFrom,
+} from '../../remote.ts';
 import { givenSettings, settingOption } from '../../setting-options.ts';
 import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
-import { installReporter, offerMicromamba } from '../engines.ts';
+import { offerMicromamba } from '../engines.ts';
 import { addTextOptions, type TextOptions } from '../models.ts';
 import { followSweep, unfinished } from './follow.ts';
 import { BUDGETS_HELP, costText } from './plan.ts';
@@ -48,8 +58,10 @@ async function requestFrom(call: Call, options: RunOptions): Promise<SweepReques
     sizes: options.settings && splitList(options.settings),
     rates: numbers('lrs'),
     seeds: numbers('seeds'),
+    where: whereFrom(options),
     only: options.decayOnly ? 'decay' : options.trunkOnly ? 'trunk' : undefined,
   };
+  if (flags.where?.remoteData) base.data = [];
   const request: SweepRequest = { ...base, settings: { ...base.settings, ...givenSettings(options) } };
   if (options.lr !== undefined) delete request.rates;
   if (options.seed !== undefined) delete request.seeds;
@@ -87,19 +99,27 @@ async function printDryRun(call: Call, request: SweepRequest, options: JsonOptio
 async function run(call: Call, options: RunOptions): Promise<void> {
   const request = await requestFrom(call, options);
   if (options.dryRun) return printDryRun(call, request, options);
-  const installs = request.data.length > 0 && request.settings.engine !== 'portable';
+  const installs =
+    request.data.length > 0 && request.settings.engine !== 'portable' && !isRemote(request.where);
   const downloadMicromamba = installs && (await offerMicromamba(call));
-  const { id, folder, tags, queued, notes } = await call(
-    'sweeps.start',
-    { ...request, downloadMicromamba, adoptEnvironment: true },
-    { emit: installReporter() },
+  const { attended, emit } = terminalVisit(call);
+  const { id, folder, tags, queued, notes } = await askingToUpload(request.where, (where) =>
+    call(
+      'sweeps.start',
+      { ...request, where, downloadMicromamba, attended, adoptEnvironment: true },
+      { emit },
+    ),
   );
   sayNotes(notes);
   say(
     `sweep ${id} in ${folder}: ${queued > 0 ? `${plural(queued, 'job')} to run` : 'nothing is left to run'}`,
   );
+  const jobs = await handOver(call, id);
+  const servers = new Set(jobs.flatMap(({ remote, state }) => (isActive(state) && remote?.server) || []));
+  if (servers.size > 0)
+    say(`It is on ${[...servers].join(' and ')}, and goes on there without this machine.`);
   const report = options.detach ? await call('sweeps.get', { id }) : await followSweep(call, id);
-  const failure = options.detach ? null : unfinished(report, tags, request.only);
+  const failure = options.detach && isActive(report.state) ? null : unfinished(report, tags, request.only);
   await showSweep(call, report, options, { tags, notes, brief: options.detach, failure });
   if (failure) throw failure;
 }
@@ -131,6 +151,11 @@ export function addRunCommands(sweep: Command, call: Call): void {
     .option('--dry-run', 'Print every command, and run none.')
     .option('--detach', 'Queue the jobs and return at once.');
   addTextOptions(command, false);
+  addServerFlags(
+    command,
+    'local, auto, a server, a list of servers, or a list such as 128-4-4=gpu1,256-4-4=gpu2.',
+  );
+  addFolderFlags(command).addOption(new Option('--wait', 'A sweep always waits for GPUs.').hideHelp());
   for (const name of SETTING_NAMES) {
     const option = settingOption(name, { keep: 1 }[name as string]);
     if (name === 'unit') option.description = 'What the budgets count. Default: steps.';

@@ -97,6 +97,7 @@ export async function showSweep(
     branches: branches.map((branch) => ({
       ...branchRecord(branch),
       id: branch.job?.id ?? null,
+      server: branch.job?.remote?.server ?? null,
       error: problemJson(branch.job?.problem),
     })),
     over_seeds: groups.map(({ first: { setting, lr, budget, decay, decayType }, seeds, mean, spread }) => ({

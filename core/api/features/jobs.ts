@@ -15,9 +15,13 @@ const FOLLOW_MS = 100;
 export const jobsContract = {
   /** Oldest first. */
   'jobs.list': { input: nothing, output: typed<JobStatus[]>() },
-  /** Sends the log in pages. With `follow` it goes on until the job has ended. */
+  /** Sends the log in pages. With `follow` it goes on until the job has ended, or `untilLost`. */
   'jobs.log': {
-    input: byId.extend({ follow: z.boolean(), lastAttemptOnly: z.boolean().default(false) }),
+    input: byId.extend({
+      follow: z.boolean(),
+      lastAttemptOnly: z.boolean().default(false),
+      untilLost: z.boolean().default(false),
+    }),
     output: typed<JobStatus>(),
     event: z.string(),
   },
@@ -32,14 +36,14 @@ export const jobsHandlers: Handlers<typeof jobsContract> = {
     return jobs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
   },
 
-  async 'jobs.log'({ id, follow, lastAttemptOnly }, { signal, emit }) {
+  async 'jobs.log'({ id, follow, lastAttemptOnly, untilLost }, { signal, emit }) {
     const entry = requireJob(id);
     let cursor: LogCursor = { attempt: lastAttemptOnly ? jobStatus(entry).attempt : 0, offset: 0 };
     for (;;) {
       // The state first: once it says that the job has ended, the log that is read next is complete.
       const status = jobStatus(entry);
       for (let page; (page = readLog(entry.folder, cursor)).text; cursor = page.cursor) emit(page.text);
-      if (!follow || !isActive(status.state)) return status;
+      if (!follow || !isActive(status.state) || (untilLost && status.state === 'unreachable')) return status;
       await keepSupervisor();
       if (!(await pause(FOLLOW_MS, signal))) return status;
     }

@@ -1,12 +1,15 @@
 /** Calls on training runs. */
 import { z } from 'zod';
-import type { InstallProgress } from '../../engine/install.ts';
-import { forecastEngine, type EngineForecast } from '../../engine/select.ts';
+import type { EngineForecast } from '../../engine/select.ts';
 import { deleteJob } from '../../jobs/control.ts';
 import { isActive } from '../../jobs/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/registry.ts';
 import { jobStatus } from '../../jobs/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor-client.ts';
+import { OUTPUT_FOLDER } from '../../remote/cargo.ts';
+import { placesOf, removeFromServers } from '../../remote/client.ts';
+import { LAUNCH_KIND } from '../../remote/command-job.ts';
+import type { RemoteEvent } from '../../remote/contract.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
 import { userPath } from '../../system/paths.ts';
@@ -14,9 +17,18 @@ import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../..
 import type { RunPlan } from '../../train/plan.ts';
 import { RUN_OUTPUTS } from '../../train/run-files.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings-schema.ts';
-import { withDefaults } from '../../train/settings.ts';
-import { resumeRun, startRun, type Planner } from '../../train/submit.ts';
-import { absolute, byId, installConsent, nothing, pause, typed, type Services } from '../common.ts';
+import { forecastRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
+import {
+  absolute,
+  attendance,
+  byId,
+  installConsent,
+  nothing,
+  pause,
+  typed,
+  unattended,
+  type Services,
+} from '../common.ts';
 import { sidecarContract } from '../sidecar-contract.ts';
 
 const WATCH_MS = 400;
@@ -26,13 +38,23 @@ export interface RunChanges {
   removed: string[];
 }
 
-const queued = { output: typed<JobEntry>(), event: typed<InstallProgress>() };
+const OUTPUTS: Partial<Record<string, string[]>> = {
+  [COMMAND_KIND]: [RESULT_FILE],
+  [LAUNCH_KIND]: [OUTPUT_FOLDER],
+};
+
+const queued = { output: typed<JobEntry>(), event: typed<StartEvent>() };
 
 export const runsContract = {
   'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EngineForecast }>() },
-  'runs.start': { input: runRequestSchema.extend(installConsent), ...queued },
+  'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...attendance }), ...queued },
   'runs.resume': { input: z.object({ folder: z.string(), ...installConsent }), ...queued },
-  'runs.delete': { input: byId, output: z.void() },
+  /** Deletes a job of any kind, and its copy on a server. It returns notes on what had to stay. */
+  'runs.delete': {
+    input: byId.extend({ forget: z.boolean().default(false), ...attendance }),
+    output: typed<string[]>(),
+    event: typed<RemoteEvent>(),
+  },
   /** Sends every run, and from then on what has changed. It never ends by itself. */
   'runs.watch': { input: nothing, output: z.void(), event: typed<RunChanges>() },
   'runs.get': { input: byId, output: typed<RunRow>() },
@@ -44,27 +66,33 @@ export const runsContract = {
 export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContract> {
   const planner =
     (request: RunRequest, signal: AbortSignal): Planner =>
-    (hardware) =>
-      sidecars.reader('text')('plan', { request, hardware }, { signal });
+    (hardware, text) =>
+      sidecars.reader('text')('plan', { request, hardware, text }, { signal });
 
   return {
-    async 'runs.plan'(request, { signal }) {
-      const forecast = await forecastEngine(withDefaults(request.settings));
-      const { plan } = await planner(absolute(request), signal)(forecast.hardware);
+    async 'runs.plan'(given, { signal }) {
+      const request = absolute(given);
+      const { plan, forecast } = await forecastRun(request, planner(request, signal), unattended(signal));
       return { ...plan, forecast };
     },
 
-    'runs.start'({ downloadMicromamba, ...given }, context) {
+    'runs.start'({ downloadMicromamba, attended, ...given }, context) {
       const request = absolute(given);
-      return startRun(request, planner(request, context.signal), { downloadMicromamba, ...context });
+      return startRun(request, planner(request, context.signal), {
+        downloadMicromamba,
+        attended,
+        ...context,
+      });
     },
 
     'runs.resume': ({ folder, downloadMicromamba }, context) =>
       resumeRun(userPath(folder), { downloadMicromamba, ...context }),
 
-    'runs.delete'({ id }) {
+    async 'runs.delete'({ id, forget, attended }, context) {
       const entry = requireJob(id);
-      return deleteJob(entry, jobStatus(entry).kind === COMMAND_KIND ? [RESULT_FILE] : RUN_OUTPUTS);
+      const places = placesOf([entry.folder]);
+      await deleteJob(entry, OUTPUTS[jobStatus(entry).kind] ?? RUN_OUTPUTS, forget);
+      return removeFromServers(places, { attended, ...context });
     },
 
     async 'runs.watch'(_, { signal, emit }) {

@@ -17,6 +17,7 @@ import {
 } from '../../cluster/servers-file.ts';
 import { configuredHosts, type ConfiguredHost } from '../../cluster/ssh/config-file.ts';
 import type { ServerView } from '../../cluster/view.ts';
+import { gpuChoiceSchema } from '../../remote/where.ts';
 import type { CallContext, Contract, Handlers } from '../../rpc/protocol.ts';
 import { toProblem, type Problem } from '../../system/errors.ts';
 import { nothing, pause, typed } from '../common.ts';
@@ -24,16 +25,6 @@ import { nothing, pause, typed } from '../common.ts';
 const FILE_MS = 500;
 const REST_MS = 2000;
 const LONGEST_REST_MS = 30_000;
-
-/** The flags of `anneal gpus`. Without `servers`, the file is the workspace's. */
-export const gpuChoiceSchema = z.object({
-  servers: z.string().optional(),
-  server: z.string().optional(),
-  gpu: z.number().optional(),
-  force: z.boolean().optional(),
-  noData: z.boolean().optional(),
-});
-export type GpuChoice = z.infer<typeof gpuChoiceSchema>;
 
 /** `lab` and `problem` come whenever the servers file changes, and `view` after each probe of a server. */
 export type BoardEvent = { lab: Lab } | { problem: Problem } | { view: ServerView } | QuestionEvent;

@@ -1,18 +1,30 @@
 /** Calls on sweeps. */
+import path from 'node:path';
 import { z } from 'zod';
-import type { InstallProgress } from '../../engine/install.ts';
 import type { Entry } from '../../jobs/folder-registry.ts';
 import { isActive } from '../../jobs/job-state.ts';
 import { keepSupervisor } from '../../jobs/supervisor-client.ts';
+import { placesOf, removeFromServers } from '../../remote/client.ts';
+import type { RemoteEvent } from '../../remote/contract.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { deleteSweep, openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
 import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/launch.ts';
-import { requireSweep } from '../../sweep/record.ts';
+import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
 import type { SweepReport } from '../../sweep/report.ts';
 import { sweepRequestSchema, type SweepRequest } from '../../sweep/request.ts';
 import { readSweepFile } from '../../sweep/sweep-file.ts';
 import { userPath } from '../../system/paths.ts';
-import { absolute, byId, checkedName, installConsent, typed, type Services } from '../common.ts';
+import type { StartEvent } from '../../train/submit.ts';
+import {
+  absolute,
+  attendance,
+  byId,
+  checkedName,
+  installConsent,
+  typed,
+  unattended,
+  type Services,
+} from '../common.ts';
 import { sidecarContract } from '../sidecar-contract.ts';
 
 export const sweepsContract = {
@@ -21,9 +33,13 @@ export const sweepsContract = {
   'sweeps.plan': { input: sweepRequestSchema, output: typed<DryRun>() },
   /** Starts a sweep, or adds to and resumes the one in `out`. */
   'sweeps.start': {
-    input: sweepRequestSchema.extend({ ...installConsent, adoptEnvironment: z.boolean().default(false) }),
+    input: sweepRequestSchema.extend({
+      ...installConsent,
+      ...attendance,
+      adoptEnvironment: z.boolean().default(false),
+    }),
     output: typed<StartedSweep>(),
-    event: typed<InstallProgress>(),
+    event: typed<StartEvent>(),
   },
   'sweeps.open': { input: z.object({ folder: z.string() }), output: typed<Entry>() },
   'sweeps.list': sidecarContract.listSweeps,
@@ -31,28 +47,29 @@ export const sweepsContract = {
   'sweeps.curves': sidecarContract.sweepCurves,
   'sweeps.stop': { input: byId.extend({ force: z.boolean().default(false) }), output: z.void() },
   'sweeps.rename': { input: byId.extend({ name: z.string() }), output: z.void() },
-  'sweeps.delete': { input: byId, output: z.void() },
+  /** It returns notes on what had to stay on servers. */
+  'sweeps.delete': {
+    input: byId.extend({ forget: z.boolean().default(false), ...attendance }),
+    output: typed<string[]>(),
+    event: typed<RemoteEvent>(),
+  },
 } satisfies Contract;
 
 export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsContract> {
   const planner =
-    (request: SweepRequest, signal: AbortSignal): SweepPlanner =>
-    (hardware) =>
-      sidecars.reader('text')('planSweep', { request, hardware }, { signal });
+    (signal: AbortSignal): SweepPlanner =>
+    (request, hardware, text) =>
+      sidecars.reader('text')('planSweep', { request, hardware, text }, { signal });
   const metrics = () => sidecars.reader('metrics');
 
   return {
     'sweeps.readFile': ({ file }) => readSweepFile(userPath(file)),
 
-    'sweeps.plan'(given, { signal }) {
-      const request = absolute(given);
-      return dryRun(request, planner(request, signal));
-    },
+    'sweeps.plan': (request, { signal }) => dryRun(absolute(request), planner(signal), unattended(signal)),
 
-    async 'sweeps.start'({ downloadMicromamba, adoptEnvironment, ...given }, context) {
-      const request = absolute(given);
-      const options = { downloadMicromamba, adoptEnvironment, ...context };
-      const started = await startSweep(request, planner(request, context.signal), options);
+    async 'sweeps.start'({ downloadMicromamba, adoptEnvironment, attended, ...request }, context) {
+      const options = { downloadMicromamba, adoptEnvironment, attended, ...context };
+      const started = await startSweep(absolute(request), planner(context.signal), options);
       await metrics()('refreshResults', { id: started.id });
       return started;
     },
@@ -74,6 +91,16 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
     'sweeps.curves': (input, { signal }) => metrics()('sweepCurves', input, { signal }),
     'sweeps.stop': ({ id, force }) => stopSweep(requireSweep(id), force),
     'sweeps.rename': ({ id, name }) => renameSweep(requireSweep(id), checkedName(name)),
-    'sweeps.delete': ({ id }) => deleteSweep(requireSweep(id)),
+
+    async 'sweeps.delete'({ id, forget, attended }, context) {
+      const entry = requireSweep(id);
+      // A job's folder lies two levels below its sweep's.
+      const places = placesOf(sweepJobFolders(entry.folder)).map((place) => ({
+        ...place,
+        folder: path.posix.resolve(place.folder, '../..'),
+      }));
+      await deleteSweep(entry, forget);
+      return removeFromServers(places, { attended, ...context });
+    },
   };
 }

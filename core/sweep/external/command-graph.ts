@@ -13,7 +13,14 @@ import { byTrunk } from '../design.ts';
 import { relativeFolder, stateIn, type Graph, type Order, type SweepJob } from '../graph.ts';
 import { UNIT_MARKS } from '../names.ts';
 import { ticketFor } from '../on-servers.ts';
-import { branchFolder, environmentFile, sweepFiles, type Branch, type SweepRecord, type Trunk } from '../record.ts';
+import {
+  branchFolder,
+  environmentFile,
+  sweepFiles,
+  type Branch,
+  type SweepRecord,
+  type Trunk,
+} from '../record.ts';
 import { ENVIRONMENT_VARIABLE } from './environment.ts';
 import { savedMarker, type Saved } from './saved.ts';
 import { COMMAND_KIND, parseCommandTask, resolveTask, RESULT_FILE, type CommandTask } from './task.ts';
@@ -35,16 +42,34 @@ const isUnderWay = (folder: string) => isActive(stateIn(folder)?.state ?? 'stopp
 const PLAIN_NODE = { worker: { runtime: null, environment: {}, cores: null, milestone: null } };
 
 /** A task that stands for the trunk as a whole. */
-export function trunkTask({ settings }: SweepRecord, trainer: CommandTrainer, trunk: Trunk, points: number[]): CommandTask {
+export function trunkTask(
+  { settings }: SweepRecord,
+  trainer: CommandTrainer,
+  trunk: Trunk,
+  points: number[],
+): CommandTask {
   const values = runValues(trainer, settings, trunk);
   return { phase: 'trunk', trainer, values, points, trunkOut: `../../trunks/${trunk.name}` };
 }
 
-function commandJob(order: Order, trunk: Trunk, folder: string, task: CommandTask, after: string[]): SweepJob {
+function commandJob(
+  order: Order,
+  trunk: Trunk,
+  folder: string,
+  task: CommandTask,
+  after: string[],
+): SweepJob {
   const { record } = order;
   const marker = task.phase === 'decay' ? savedMarker(task.points[0]) : undefined;
-  const needs = after.map((other): Need => ({ folder: relativeFolder(folder, other), until: 'ended', marker }));
-  const here = { node: nodeExecutable(), environment: { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) } };
+  const needs = after.map((other): Need => ({
+    folder: relativeFolder(folder, other),
+    until: 'ended',
+    marker,
+  }));
+  const here = {
+    node: nodeExecutable(),
+    environment: { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) },
+  };
   // A job's spec never changes, so a mended command takes a new job. What the old one wrote to {out} stays.
   const spec = hasJob(folder) && !isUnderWay(folder) ? readSpec(folder) : null;
   const serves =
@@ -69,7 +94,7 @@ function trunkGraph(order: Order, trainer: CommandTrainer, trunk: Trunk, wanted:
   const { folder: sweep, record, only } = order;
   const { trunks } = sweepFiles(sweep);
   const run = runValues(trainer, record.settings, trunk);
-  
+
   const open = wanted.filter(
     (branch) => only === 'trunk' || stateIn(branchFolder(sweep, branch))?.state !== 'done',
   );
@@ -99,7 +124,8 @@ function trunkGraph(order: Order, trainer: CommandTrainer, trunk: Trunk, wanted:
     jobs.push(
       commandJob(
         order,
- trunk,        folder,
+        trunk,
+        folder,
         taskFor(absent.every((point) => earlier.includes(point)) ? earlier : absent),
         underWay,
       ),

@@ -36,7 +36,10 @@ export const savedMarker = (point: number): string => `saved-${point}`;
 function stampOf(target: string): string {
   const stats = statIfPresent(target);
   if (!stats?.isDirectory()) return stats?.size ? `${stats.size} ${stats.mtimeMs}` : '';
-  return fs.readdirSync(target).map((name) => stampOf(path.join(target, name))).join('');
+  return fs
+    .readdirSync(target)
+    .map((name) => stampOf(path.join(target, name)))
+    .join('');
 }
 
 /** Marks the trunk's points as their checkpoints appear, until the function that it returns is called. */

@@ -1,0 +1,117 @@
+/** Calls on jobs that run on servers. */
+import { z } from 'zod';
+import { readLab } from '../../cluster/servers-file.ts';
+import { readSpec } from '../../jobs/folder.ts';
+import { isActive } from '../../jobs/job-state.ts';
+import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/registry.ts';
+import { attemptState, jobStatus, type JobStatus } from '../../jobs/state.ts';
+import { candidatesFor, eligible } from '../../remote/candidates.ts';
+import { awaitHandover, placesOf, pullJobs, refreshJobs } from '../../remote/client.ts';
+import {
+  launchCommand,
+  launchRequestSchema,
+  launchTaskSchema,
+  resumeOnServer,
+  type LaunchTask,
+} from '../../remote/command-job.ts';
+import { unagreed } from '../../remote/consent.ts';
+import type { RemoteEvent } from '../../remote/contract.ts';
+import type { Fetched } from '../../remote/fetch.ts';
+import { whereSchema } from '../../remote/where.ts';
+import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { sweepJobFolders, sweepRegistry } from '../../sweep/record.ts';
+import { refusal } from '../../system/errors.ts';
+import { userPath } from '../../system/paths.ts';
+import { attendance, byId, checkedName, nothing, pause, typed } from '../common.ts';
+
+/** How long a list of jobs waits for servers that are slow to answer. */
+const CATCH_UP_MS = 5000;
+
+const event = typed<RemoteEvent>();
+/** The id is a job's or a sweep's. */
+const visiting = byId.extend(attendance);
+
+export interface LaunchDetail {
+  task: LaunchTask | null;
+  /** The job's folder on its server. */
+  remoteFolder: string | null;
+}
+
+export const launchesContract = {
+  'launches.start': { input: launchRequestSchema.extend(attendance), output: typed<JobEntry>(), event },
+  'launches.again': { input: byId, output: typed<JobEntry>() },
+  'launches.detail': { input: byId, output: typed<LaunchDetail>() },
+  /** The names of the workspace's servers. */
+  'launches.servers': { input: nothing, output: typed<string[]>() },
+  /** The servers that this text would be copied to, and that the user has yet to agree to. */
+  'launches.unagreed': {
+    input: z.object({ data: z.array(z.string()), where: whereSchema }),
+    output: typed<string[]>(),
+  },
+  /** Returns once the jobs can do without this machine. */
+  'launches.handOver': { input: visiting, output: typed<JobStatus[]>(), event },
+  /** Logs in if need be, and looks at the jobs now. */
+  'launches.reconnect': { input: visiting, output: z.void(), event },
+  /** Gives every active job's server a moment to answer. It asks nothing. */
+  'launches.catchUp': { input: nothing, output: z.void() },
+  'launches.pull': { input: visiting, output: typed<Fetched & { folder: string }>(), event },
+} satisfies Contract;
+
+function jobsOf(id: string): { folder: string; jobs: string[] } {
+  const job = jobRegistry.byId(id);
+  if (job) return { folder: job.folder, jobs: [job.folder] };
+  const sweep = sweepRegistry.byId(id);
+  if (!sweep) throw noSuchJob(id);
+  return { folder: sweep.folder, jobs: sweepJobFolders(sweep.folder) };
+}
+
+const isAway = ({ remote, state }: Pick<JobStatus, 'remote' | 'state'>) => remote !== null && isActive(state);
+
+export const launchesHandlers: Handlers<typeof launchesContract> = {
+  'launches.start': ({ attended, ...request }, context) =>
+    launchCommand({ ...request, name: checkedName(request.name) }, { attended, ...context }),
+
+  'launches.again': ({ id }) => resumeOnServer(requireJob(id).folder),
+
+  'launches.detail'({ id }) {
+    const { folder } = requireJob(id);
+    const task = launchTaskSchema.safeParse(readSpec(folder).task).data ?? null;
+    return { task, remoteFolder: placesOf([folder]).at(0)?.folder ?? null };
+  },
+
+  'launches.servers': () => readLab().servers.map(({ name }) => name),
+
+  'launches.unagreed': ({ data, where }) =>
+    unagreed(data.map(userPath), eligible(candidatesFor(where, true))).map(({ name }) => name),
+
+  async 'launches.handOver'({ id, attended }, context) {
+    const { jobs } = jobsOf(id);
+    await awaitHandover(jobs, { attended, ...context });
+    const entryAt = jobRegistry.locator();
+    return jobs.map((folder) => jobStatus(entryAt(folder) ?? { id, folder }));
+  },
+
+  'launches.reconnect': ({ id, attended }, context) =>
+    refreshJobs(
+      jobsOf(id).jobs.filter((folder) => isAway(attemptState(folder))),
+      { attended, ...context },
+    ),
+
+  async 'launches.catchUp'(_, { signal }) {
+    const folders = listJobs()
+      .map(jobStatus)
+      .filter(isAway)
+      .map(({ folder }) => folder);
+    const over = new AbortController();
+    const how = { attended: false, signal: AbortSignal.any([signal, over.signal]), emit() {} };
+    await Promise.race([refreshJobs(folders, how, false).catch(() => {}), pause(CATCH_UP_MS, how.signal)]);
+    over.abort();
+  },
+
+  async 'launches.pull'({ id, attended }, context) {
+    const { folder, jobs } = jobsOf(id);
+    if (!jobs.some((job) => attemptState(job).remote))
+      throw refusal('not-remote', `${id} did not run on a server.`, `Its files are in ${folder}.`);
+    return { ...(await pullJobs(jobs, { attended, ...context })), folder };
+  },
+};
