@@ -53,6 +53,8 @@ export function workspace(environment = {}, command = [process.execPath, path.jo
     return JSON.parse(stdout);
   }
 
+  const job = async (id) => (await json('jobs')).find((each) => each.id === id);
+
   onCleanUp(async () => {
     for (const child of children) child.kill('SIGKILL');
     if (!fs.existsSync(home)) return;
@@ -69,13 +71,25 @@ export function workspace(environment = {}, command = [process.execPath, path.jo
     json,
     at: (...parts) => path.join(cwd, ...parts),
     train: (...args) => json('train', '--data', 'text.txt', TINY, ...args),
-    stateOf: async (id) => (await json('jobs')).find((job) => job.id === id).state,
+    job,
+    stateOf: async (id) => (await job(id)).state,
+    /** Waits until the job is in one of these states. */
+    reaches: (id, ...states) =>
+      until(() => job(id).then((now) => states.includes(now.state) && now), `${id} to be ${states}`),
     async serve() {
       const server = start('serve');
       await until(() => server.output.stdout.includes('\n'));
       return { ...server, url: server.output.stdout.split('\n')[0] };
     },
   };
+}
+
+export function isAlive(pid) {
+  try {
+    return !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
 }
 
 export const attemptFile = (run, attempt, name) => path.join(run, 'attempts', String(attempt), name);

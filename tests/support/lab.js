@@ -4,11 +4,13 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { ROOT, until, workspace } from './anneal.js';
+import { runtimeRoot } from '../../core/system/paths.ts';
+import { isAlive, ROOT, until, workspace } from './anneal.js';
 import { gpuTools } from './gpu-tools.js';
 import { missingServerPackages } from './programs.js';
 import { onCleanUp, scratch } from './scratch.js';
 import { startSshd } from './sshd.js';
+import { supervisorPid } from './sweeps.js';
 
 export const lacksServers = missingServerPackages().length > 0;
 
@@ -24,6 +26,26 @@ export async function labServer(name, { cards = [{}], ...options } = {}) {
     await sshd.stop();
   });
   return { ...sshd, name, gpus, run, entry: { name, ...sshd.address } };
+}
+
+/** A server that has the native runtime already. */
+export const preparedServer = (name, options = {}) =>
+  labServer(name, { ...options, environment: { ANNEAL_RUNTIME: runtimeRoot(), ...options.environment } });
+
+/** Whether a job holds the reservation of that card. */
+export function isReserved(server, index) {
+  const folder = path.join(server.locks, `anneal-gpu-${server.gpus.uuids[index]}`);
+  return fs.existsSync(folder) && spawnSync('flock', ['-n', '-s', folder, 'true']).status !== 0;
+}
+
+export const sessionsOf = (server) =>
+  server.run('tmux', 'list-sessions', '-F', '#S').stdout.split('\n').filter(Boolean);
+
+/** As when a laptop is switched off: the supervisor is the last of Anneal that runs on it. */
+export async function killSupervisor(anneal) {
+  const pid = await supervisorPid(anneal);
+  process.kill(pid, 'SIGKILL');
+  await until(() => !isAlive(pid));
 }
 
 /** Holds a card's reservation as a job would, until the function that it returns is called. */

@@ -68,7 +68,7 @@ describe('the installer', () => {
       fs.symlinkSync(REAL, path.join(anneal.runtimes, runtimeName('cpu')));
       expect(await anneal.run('runtime', 'install', '--cuda')).toMatchObject({
         status: 1,
-        stderr: expect.stringMatching(/cuda build.*nothing provides it/),
+        stderr: expect.stringMatching(/=cuda\*.*nothing provides it/),
       });
       expect(anneal.calls()).toEqual([
         expect.stringMatching(

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { standIns, until, workerPid, workspace } from '../support/anneal.js';
+import { isAlive, standIns, until, workerPid, workspace } from '../support/anneal.js';
 import { readJson } from '../support/scratch.js';
 import { OTHER_TRAINER, supervisorPid } from '../support/sweeps.js';
 
@@ -31,14 +31,6 @@ function project(keys = {}, trainer = {}, environment = {}) {
       : [];
   describe();
   return { anneal, at, touch, describe, calls };
-}
-
-function isAlive(pid) {
-  try {
-    return !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
 }
 
 test('the Lightning preset gives that trainer its arguments, and a dry run prints the same', async () => {

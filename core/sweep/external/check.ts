@@ -40,8 +40,13 @@ function checkReading(key: string, reading: Reading, values: Values): void {
     throw refusal('bad-pattern', `The pattern of "${key}" has no group for the number.`, hint);
 }
 
-function checkRequest({ data, initFrom, settings, only }: SweepRequest, trainer: CommandTrainer): void {
-  const unused = Object.keys(settings).filter((name) => !(COMMAND_SETTINGS as string[]).includes(name));
+function checkRequest(
+  { data, initFrom, settings, only, where }: SweepRequest,
+  trainer: CommandTrainer,
+): void {
+  // On a server, the device says whether its jobs take a GPU.
+  const used: string[] = [...COMMAND_SETTINGS, ...(where ? ['device'] : [])];
+  const unused = Object.keys(settings).filter((name) => !used.includes(name));
   const flags = [...(data.length > 0 ? ['data'] : []), ...(initFrom ? ['initFrom'] : []), ...unused].map(
     flagOf,
   );

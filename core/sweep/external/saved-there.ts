@@ -22,12 +22,12 @@ function wantedTrunks({ record, wanted }: Order) {
 
 /** For a dry run, which reaches no server: what a trunk has trained, or no command could train, is taken to be there. */
 export function assumeSaved(order: Order, trainer: CommandTrainer): Map<string, Saved> {
-  const entries = wantedTrunks(order).map(({ trunk, points }) => {
+  const entries = wantedTrunks(order).map(({ trunk, points }): [string, Saved] => {
     const done = trunkJobFolders(order.folder, trunk).filter((job) => stateIn(job)?.state === 'done');
     const made = done.flatMap((job) => parseCommandTask(job).points);
     const absent =
       trainer.trunk && order.only !== 'decay' ? points.filter((point) => !made.includes(point)) : [];
-    return [trunk.name, { absent, missing: { where: trunk.name, wanted: [], present: [] } }] as const;
+    return [trunk.name, { absent, missing: { where: trunk.name, wanted: [], present: [] } }];
   });
   return new Map(entries);
 }

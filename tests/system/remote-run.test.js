@@ -1,0 +1,174 @@
+/** Training on a server, over real OpenSSH, tmux and Slurm. It trains on the CPU: there is no GPU to be had here. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { afterEach, describe, expect, test } from 'vitest';
+import { runtimeFiles, runtimeName } from '../../core/engine/runtime.ts';
+import { attemptFile, readRows, stepReached, TEXT, TINY, until, weightsOf } from '../support/anneal.js';
+import {
+  isReserved,
+  killSupervisor,
+  labServer,
+  labWorkspace,
+  lacksServers,
+  preparedServer,
+  userEnvironment,
+} from '../support/lab.js';
+import { cleanUp, scratch } from '../support/scratch.js';
+import { startSlurm } from '../support/slurm.js';
+
+afterEach(cleanUp);
+
+const RUNTIME = runtimeFiles(runtimeName('cpu')).root;
+const ON_CPU = ['--on', 'a', '--device', 'cpu'];
+const LONG = ['--steps', 3000, '--eval-interval', 1000, '--save-interval', 100];
+
+const workspaceFor = (...entries) =>
+  labWorkspace(entries, { ...userEnvironment(), ANNEAL_RUNTIME: path.dirname(RUNTIME) });
+const jobOn = (server, id) => path.join(server.home, 'anneal', 'jobs', id);
+const stepsOf = (run) => readRows(path.join(run, 'metrics.jsonl')).map(({ step }) => step);
+const upTo = (last) => Array.from({ length: last }, (_, at) => at + 1);
+const refusal = async (anneal, ...flags) => {
+  const { status, stdout } = await anneal.run('train', '--json', TINY, ...flags);
+  return { status, ...JSON.parse(stdout).error };
+};
+
+describe.skipIf(lacksServers)('a run on a server', () => {
+  test('is launched, disconnected, reattached, stopped, resumed and pulled, and equals a local one', async () => {
+    const server = await preparedServer('a');
+    const anneal = workspaceFor(server.entry);
+    expect(await refusal(anneal, '--data', 'text.txt', ON_CPU)).toMatchObject({
+      status: 2,
+      code: 'upload-not-agreed',
+    });
+    expect(server.logins()).toBe(0);
+
+    const { id, out } = await anneal.train(ON_CPU, LONG, '--upload', '--detach', '--out', 'run');
+    const there = jobOn(server, id);
+    await until(async () => (await anneal.job(id)) && stepReached(out, 1) > 0);
+    // Frozen, it cannot finish before the test has had its turn.
+    const worker = JSON.parse(fs.readFileSync(attemptFile(there, 1, 'process.json'))).pid;
+    await server.stop();
+    const mirrored = stepReached(out, 1);
+    await until(() => stepReached(there, 1) > mirrored + 100);
+    process.kill(worker, 'SIGSTOP');
+    expect(await anneal.stateOf(id)).toBe('unreachable');
+    await killSupervisor(anneal);
+    await server.start();
+
+    expect(await anneal.stateOf(id)).toBe('running');
+    for (const name of ['log.txt', 'metrics.jsonl'])
+      expect(fs.readFileSync(attemptFile(out, 1, name), 'utf8')).toBe(
+        fs.readFileSync(attemptFile(there, 1, name), 'utf8'),
+      );
+    await anneal.json('pull', id);
+    expect((await anneal.json('sample', out, '--prompt', 'Smith', '--max-tokens', 5)).text).toContain(
+      'Smith',
+    );
+
+    const stopping = anneal.json('stop', id);
+    await until(() => fs.existsSync(attemptFile(there, 1, 'stop')));
+    process.kill(worker, 'SIGCONT');
+    expect((await stopping).state).toBe('stopped');
+    // It goes on from the checkpoints at home, although the server has lost its own.
+    fs.rmSync(there, { recursive: true });
+    const summary = await anneal.json('train', '--resume', 'run');
+    expect(summary).toMatchObject({ server: 'a', total_steps: 3000, out });
+    expect(readRows(attemptFile(out, 2, 'metrics.jsonl'))[0].step).toBeGreaterThan(100);
+    expect(stepsOf(out)).toEqual(upTo(3000));
+    expect(weightsOf(summary.checkpoint)).toEqual(weightsOf((await anneal.train(LONG)).checkpoint));
+
+    const [copy] = fs.readdirSync(path.join(server.home, 'anneal', 'data'));
+    const inode = () => fs.statSync(path.join(server.home, 'anneal', 'data', copy)).ino;
+    const before = inode();
+    expect((await anneal.train(ON_CPU, '--steps', 5, '--init-from', 'run')).total_steps).toBe(3005);
+    expect(inode()).toBe(before);
+  });
+
+  test('reads text that lies there, and a damaged checkpoint does not come home', async () => {
+    const server = await preparedServer('a');
+    const anneal = workspaceFor(server.entry);
+    fs.mkdirSync(path.join(server.home, 'lab data'));
+    fs.writeFileSync(path.join(server.home, 'lab data', 'notes.txt'), TEXT);
+    expect(await refusal(anneal, ON_CPU, '--remote-data', '~/absent')).toMatchObject({
+      status: 2,
+      message: `On a: ${server.home}/absent does not exist.`,
+    });
+    const { id, checkpoint, tokens_train } = await anneal.json(
+      'train',
+      TINY,
+      ON_CPU,
+      '--steps',
+      10,
+      '--remote-data',
+      'lab data',
+    );
+    expect(tokens_train).toBe(Math.floor(0.9 * TEXT.length));
+    expect(fs.existsSync(path.join(server.home, 'anneal', 'data'))).toBe(false);
+
+    fs.rmSync(checkpoint, { recursive: true });
+    fs.appendFileSync(path.join(jobOn(server, id), 'checkpoints/step-10/model.safetensors'), '!');
+    expect((await anneal.json('pull', id)).unverified).toEqual(['checkpoints/step-10']);
+    expect(fs.existsSync(checkpoint)).toBe(false);
+  });
+
+  test('takes a card that is large enough, and fails rather than train without it', async () => {
+    // In the CUDA build's place stands the CPU build, which finds no GPU, as with a broken driver.
+    const ANNEAL_RUNTIME = scratch();
+    fs.symlinkSync(RUNTIME, path.join(ANNEAL_RUNTIME, runtimeName('cuda')));
+    const server = await labServer('a', {
+      cards: [{ total: 300 }, { name: 'NVIDIA L4' }],
+      environment: { ANNEAL_RUNTIME },
+    });
+    const anneal = workspaceFor(server.entry);
+    const onGpu = ['--data', 'text.txt', '--on', 'auto', '--upload'];
+    expect(await refusal(anneal, onGpu)).toMatchObject({
+      status: 1,
+      code: 'no-gpu',
+      message: expect.stringContaining('NVIDIA L4'),
+    });
+    expect(await anneal.json('jobs')).toMatchObject([{ state: 'failed', gpu: 1 }]);
+    expect(isReserved(server, 1)).toBe(false);
+
+    server.gpus.answer('driver', '470.82\n470.82\n');
+    expect((await refusal(anneal, onGpu)).message).toMatch(/driver 470.82, and the job needs 525/);
+    server.gpus.show([{ total: 300 }]);
+    expect(await refusal(anneal, onGpu)).toMatchObject({ status: 2, code: 'model-too-large' });
+  });
+
+  test('gets what it runs on through this machine, where the server has no way to conda-forge', async () => {
+    const server = await labServer('a');
+    // Whatever Node the machine has is too old.
+    fs.writeFileSync(path.join(server.bin, 'node'), '#!/bin/sh\necho v12.22.9\n', { mode: 0o755 });
+    fs.writeFileSync(
+      path.join(server.bin, 'micromamba'),
+      '#!/bin/sh\necho "Could not resolve host"; exit 1\n',
+      { mode: 0o755 },
+    );
+    const anneal = labWorkspace([server.entry], { ANNEAL_RUNTIME: scratch(), SSH_AUTH_SOCK: '' });
+    const summary = await anneal.train('--on', 'a', '--upload', '--engine', 'portable', '--steps', 3);
+    expect(summary).toMatchObject({ engine: 'portable', total_steps: 3 });
+    const installed = fs.readdirSync(path.join(server.home, 'anneal', 'runtime'));
+    expect(installed.sort()).toEqual(['install.lock', runtimeName('node')]);
+  });
+
+  test("saves at Slurm's time limit, and is queued again", async () => {
+    const slurm = await startSlurm();
+    const server = await preparedServer('a', { cards: null, environment: slurm.environment });
+    const anneal = workspaceFor({ ...server.entry, slurm: { time_limit: '30', cpus: 2 } });
+    const { id, out } = await anneal.train(ON_CPU, LONG, '--upload', '--detach');
+    await until(() => stepReached(jobOn(server, id), 1) > 0);
+    const slurmId = slurm.run('squeue', '-h', '-o', '%i');
+    // The signal that Slurm sends before the limit, which cannot be set below a minute.
+    slurm.run('scancel', '--batch', '--signal=USR2', slurmId);
+    await until(() => slurm.run('squeue', '-h', '-o', '%T') === 'PENDING');
+    expect(await anneal.reaches(id, 'queued')).toMatchObject({ slurm_id: slurmId });
+    // Slurm would hold it for two minutes.
+    slurm.run('scontrol', 'update', `JobId=${slurmId}`, 'StartTime=now');
+    const { state, log } = await anneal.json('logs', id, '-f');
+    expect([state, log]).toEqual([
+      'done',
+      expect.stringMatching(/stopped at step[^]*queued again[^]*finished at step 3000/),
+    ]);
+    expect(stepsOf(out)).toEqual(upTo(3000));
+  });
+});
