@@ -6,6 +6,7 @@
 here=${0%/*} batch=$1
 # A tmux session would otherwise have the variables of whoever first started tmux.
 . "$batch/environment" 2>/dev/null
+cd / || exit
 . "$here/common.sh"
 . "$here/cards.sh"
 . "$here/runner.sh"

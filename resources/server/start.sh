@@ -35,13 +35,13 @@ start_in_tmux() {
   printf '%s\0' "${fresh[@]}" >"$batch/attempts" || exit
   (umask 077 && unset TMUX TMUX_PANE && export -p >"$batch/environment") || exit
   # tmux gives a meaning to ";" and "#" in its arguments, so the paths reach it in a file.
-  printf 'exec env -i%s\n' "$(printf ' %q' "${queue[@]}")" >"$batch/start" || exit
+  printf 'cd / && exec env -i%s\n' "$(printf ' %q' "${queue[@]}")" >"$batch/start" || exit
   if has_session; then session+=-$RANDOM; fi
-  if has tmux && (cd "$batch" && tmux new-session -d -s "$session" 'exec sh ./start' \; \
+  if has tmux && (cd "$batch" && tmux new-session -d -s "$session" 'exec bash ./start' \; \
     set-option -t "=$session:" destroy-unattached off \; set-option -w -t "=$session:" remain-on-exit off) 8>&-; then
     echo "session $session"
   else
-    setsid nohup sh "$batch/start" >/dev/null 2>&1 </dev/null 8>&- &
+    setsid nohup bash "$batch/start" >/dev/null 2>&1 </dev/null 8>&- &
   fi
   # The queue removes the batch's folder once it holds every attempt.
   for ((round = 0; round < 600; round++)); do [[ -e $batch/attempts ]] && sleep 0.05 || return 0; done

@@ -18,7 +18,7 @@ import { OTHER_TRAINER } from '../support/sweeps.js';
 afterEach(cleanUp);
 
 const MODEL = TINY.slice(TINY.indexOf('--block-size'));
-const OWN = ['sweep', 'run', '--data', 'text.txt', MODEL, '--device', 'cpu', '--upload', '--out', 'sweep'];
+const OWN = ['sweep', 'run', '--data', 'text.txt', ...MODEL, '--device', 'cpu', '--upload', '--out', 'sweep'];
 
 const workspaceFor = (...entries) =>
   labWorkspace(entries, { ...userEnvironment(), ANNEAL_RUNTIME: runtimeRoot() });
