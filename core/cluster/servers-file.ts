@@ -126,7 +126,12 @@ export function readLab(given?: string): Lab {
 /** What is wrong with each key, for a form. Keys under `slurm` go by their own names. */
 function problemsOf(schema: z.ZodType, written: Written): Record<string, string> {
   const issues = schema.safeParse(written).error?.issues ?? [];
-  return Object.fromEntries(issues.map(({ path: keys, message }) => [String(keys.at(-1)), `It ${message}.`]));
+  return Object.fromEntries(
+    issues.map(({ path: keys, message }) => [
+      String(keys.findLast((key) => typeof key === 'string')),
+      `It ${message}.`,
+    ]),
+  );
 }
 
 export const thresholdProblems = (written: Written) => problemsOf(thresholdSchema, written);

@@ -131,6 +131,8 @@ export async function choose(candidates: Candidates, demand: Demand, how: Visit)
   how.emit({ status: demand.gpu ? 'Observing the GPUs' : 'Reaching the server' });
   const window = demand.gpu ? threshold : { ...threshold, observe_sec: 0 };
   const views = await probeServers(servers, window, { attended: how.attended, retry: true }, how);
+  // A login node that the probe has recognised need not be marked as one.
+  for (const [index, { slurm }] of views.entries()) if (slurm) servers[index].slurm ??= {};
   const allowed = eligible(candidates);
   const sites = servers
     .map((server, index) => ({ server, view: views[index] }))

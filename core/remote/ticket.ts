@@ -99,9 +99,8 @@ export function lastPlacement(folder: string): Placement | null {
 /** The server as the user describes it now, so that a mended address or key reaches the jobs that are there. */
 export function currentEntry(stored: Server, serversFile: string | null): Server {
   try {
-    return (
-      readLab(serversFile ?? undefined).servers.find(({ name }) => sameName(name, stored.name)) ?? stored
-    );
+    const entry = readLab(serversFile ?? undefined).servers.find(({ name }) => sameName(name, stored.name));
+    return stored.slurm && entry ? { ...entry, slurm: entry.slurm ?? {} } : (entry ?? stored);
   } catch (error) {
     if (error instanceof AnnealError) return stored;
     throw error;

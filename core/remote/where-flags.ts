@@ -1,4 +1,5 @@
 /** A choice of server, written as flags. Pure. */
+import type { LaunchRequest } from './command-job.ts';
 import type { Where } from './where.ts';
 
 export const isRemote = (where: Where | undefined): where is Where =>
@@ -13,4 +14,9 @@ export function whereFlags(where: Where = {}): string[] {
     ...valued.flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}`, String(value)])),
     ...switches.flatMap(([flag, set]) => (set ? `--${flag}` : [])),
   ];
+}
+
+export function launchArguments({ name, argv, where }: LaunchRequest): string[] {
+  const flags = whereFlags({ ...where, on: where.on === 'auto' ? undefined : where.on });
+  return ['anneal', 'launch', '--name', name, ...flags, '--', ...argv];
 }

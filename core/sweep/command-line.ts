@@ -1,4 +1,5 @@
 /** A request written out again: as a terminal command, or as a sweep file. Pure. */
+import type { Where } from '../remote/where.ts';
 import { shellLine, trainFlags } from '../train/command-line.ts';
 import { hasDefault, SETTING_NAMES, snakeCased } from '../train/settings.ts';
 import { COMMAND_SETTINGS } from './external/check.ts';
@@ -43,8 +44,30 @@ export function sweepFileText(request: SweepRequest): string {
   return JSON.stringify(content, null, 2) + '\n';
 }
 
+function whereOf({ remote, trainer, trunks }: SweepRecord): Where | undefined {
+  if (!remote) return undefined;
+  const { servers, terms } = remote;
+  const pairs = new Set(trunks.map(({ size, server }) => `${sizeText(size)}=${server}`));
+  const oneEach = pairs.size === new Set(trunks.map(({ size }) => sizeText(size))).size;
+  const [only] = servers;
+  return {
+    ...(servers.length > 1
+      ? { on: oneEach ? [...pairs].join(',') : 'auto' }
+      : only.local
+        ? { server: only.name }
+        : { on: only.name }),
+    servers: terms.serversFile ?? undefined,
+    noData: servers.some(({ data_ready }) => !data_ready) || undefined,
+    ...('own' in trainer && (terms.upload ? { upload: true } : { remoteData: trainer.own.data })),
+    dir: terms.dir ?? undefined,
+    sync: terms.sync ?? undefined,
+  };
+}
+
 /** The request that would make this sweep anew, with the decay that was last asked for. */
-export function requestOf({ settings, trainer, trunks, branches }: SweepRecord): SweepRequest {
+export function requestOf(record: SweepRecord): SweepRequest {
+  const { settings, trainer, trunks, branches } = record;
+  const where = whereOf(record);
   const distinct = <T>(values: T[]) => [...new Set(values)];
   const crossed = ['steps', 'schedule', 'nEmbd', 'nLayer', 'nHead', 'lr', 'seed'];
   const applies = (name: string) => 'own' in trainer || (COMMAND_SETTINGS as string[]).includes(name);
@@ -59,6 +82,10 @@ export function requestOf({ settings, trainer, trunks, branches }: SweepRecord):
     rates: distinct(trunks.map(({ lr }) => lr)),
     seeds: distinct(trunks.map(({ seed }) => seed)),
     settings: Object.fromEntries(given.map((name) => [name, settings[name]])),
-    trainer: 'command' in trainer ? trainer.command : undefined,
+    trainer:
+      'command' in trainer
+        ? { ...trainer.command, dir: where?.sync ?? where?.dir ?? trainer.command.dir }
+        : undefined,
+    where,
   };
 }

@@ -5,6 +5,7 @@ import { engineChoiceSchema } from '../engine/choice.ts';
 import { layoutSchema } from '../engine/layout.ts';
 import type { RecordFormat } from '../formats/json-file.ts';
 import { readSpec } from '../jobs/folder.ts';
+import { whereSchema } from '../remote/where.ts';
 import { refusal } from '../system/errors.ts';
 import { corpusSchema } from '../text/corpus.ts';
 import { sourceSchema } from '../text/sources.ts';
@@ -51,6 +52,8 @@ const taskSchema = textSchema.extend({
   /** What the user should know about how the run was set up. */
   notes: z.array(z.string()),
   part: partSchema.optional(),
+  /** As the user asked, for a run on a server. */
+  where: whereSchema.optional(),
 });
 /** Everything that a run's numbers depend on, apart from its text. */
 export type TrainTask = z.infer<typeof taskSchema>;

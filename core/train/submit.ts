@@ -57,9 +57,10 @@ function nameOf({ name, out, data }: RunRequest): string {
 function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machine): Omit<NewJob, 'worker'> {
   const { settings, layout, initFolder } = plan;
   const { data, field, encoding } = request;
+  const where = isRemote(request.where) ? request.where : undefined;
   const start = { initFrom: initFolder ?? undefined, startStep: plan.schedule.startStep };
   const notes = [...machine.notes, ...plan.advice];
-  const task: TrainTask = { data, field, encoding, settings, ...start, ...machine, layout, notes };
+  const task: TrainTask = { data, field, encoding, settings, ...start, ...machine, layout, notes, where };
   return {
     kind: TRAIN_KIND,
     name: nameOf(request),

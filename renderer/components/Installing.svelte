@@ -1,14 +1,18 @@
-<!-- The runtime's install, wherever it was set off. -->
+<!-- What a start does first: it installs the runtime, or looks at servers. -->
 <script lang="ts">
-  import type { InstallProgress } from '../../core/engine/install.ts';
+  import type { StartProgress } from '../lib/logins.svelte.ts';
   import Working from './Working.svelte';
 
-  let { progress, oncancel }: { progress: InstallProgress; oncancel: () => void } = $props();
+  let { progress, oncancel }: { progress: StartProgress; oncancel: () => void } = $props();
 </script>
 
-<Working
-  text={progress.text}
-  detail={progress.detail}
-  fraction={(progress.step - 0.5) / progress.steps}
-  {oncancel}
-/>
+{#if 'status' in progress}
+  <Working text={progress.status} {oncancel} />
+{:else}
+  <Working
+    text={progress.text}
+    detail={progress.detail}
+    fraction={(progress.step - 0.5) / progress.steps}
+    {oncancel}
+  />
+{/if}

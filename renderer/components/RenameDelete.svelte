@@ -3,20 +3,23 @@
   import TextCursorInput from '@lucide/svelte/icons/text-cursor-input';
   import Trash from '@lucide/svelte/icons/trash-2';
   import type { Snippet } from 'svelte';
+  import { isActive, type JobState } from '../../core/jobs/job-state.ts';
   import Dialog from './Dialog.svelte';
   import Field from './Field.svelte';
+  import Notice from './Notice.svelte';
 
   interface Props {
     kind: string;
     name: string;
-    /** What is under way cannot be deleted. */
-    active: boolean;
+    /** What is under way cannot be deleted, but what cannot be reached can be forgotten. */
+    state: JobState;
     onrename: (name: string) => void;
     ondelete: () => void;
     /** What deleting takes away. */
     children: Snippet;
   }
-  let { kind, name, active, onrename, ondelete, children }: Props = $props();
+  let { kind, name, state: standing, onrename, ondelete, children }: Props = $props();
+  const active = $derived(isActive(standing) && standing !== 'unreachable');
   let asking = $state<'rename' | 'delete'>();
   let typed = $state('');
 
@@ -51,5 +54,8 @@
 {:else if asking === 'delete'}
   <Dialog title="Delete “{name}”?" confirm="Delete" onconfirm={() => close(ondelete)} onclose={() => close()}>
     <p>{@render children()}</p>
+    {#if standing === 'unreachable'}<Notice>
+        Its server cannot be reached, so it may go on running there, and Anneal forgets it.
+      </Notice>{/if}
   </Dialog>
 {/if}

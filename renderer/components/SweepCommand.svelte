@@ -1,14 +1,20 @@
 <!-- How to run a sweep from the terminal. Another trainer takes a file. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
+  import { whereFlags } from '../../core/remote/where-flags.ts';
   import { sweepCommand, sweepFileText } from '../../core/sweep/command-line.ts';
   import type { SweepRequest } from '../../core/sweep/request.ts';
+  import { shellLine } from '../../core/train/command-line.ts';
   import { saveFile } from '../lib/save-file.ts';
   import CommandLine from './CommandLine.svelte';
 
   let { request }: { request: SweepRequest } = $props();
   const fromFile = $derived(
-    `anneal sweep run --file sweep.json${request.only ? ` --${request.only}-only` : ''}`,
+    shellLine([
+      ...'anneal sweep run --file sweep.json'.split(' '),
+      ...whereFlags(request.where),
+      ...(request.only ? [`--${request.only}-only`] : []),
+    ]),
   );
   const save = () => saveFile('sweep.json', new Blob([sweepFileText(request)], { type: 'application/json' }));
 </script>

@@ -1,6 +1,9 @@
 /** The questions of logins that are under way. Any call that may log in passes its events to `logins.emit`. */
-import { trackQuestions } from '../../core/cluster/open-questions.ts';
+import { questionsOfCall, trackQuestions } from '../../core/cluster/open-questions.ts';
 import type { Answers, Question } from '../../core/cluster/questions.ts';
+import type { InstallProgress } from '../../core/engine/install.ts';
+import type { CallContext } from '../../core/rpc/protocol.ts';
+import type { StartEvent } from '../../core/train/submit.ts';
 import { call } from './api.ts';
 
 class Logins {
@@ -24,3 +27,16 @@ class Logins {
 }
 
 export const logins = new Logins();
+
+export type StartProgress = InstallProgress | { status: string };
+
+/** The context for a call that may log in: its questions go to the dialog, and its progress to `emit`. */
+export function attended({ signal, emit }: CallContext<StartProgress>): CallContext<StartEvent> {
+  const questions = questionsOfCall(logins.emit);
+  // A call that is cancelled can no longer withdraw its questions.
+  signal.addEventListener('abort', questions.end);
+  return {
+    signal,
+    emit: (event) => ('status' in event || 'step' in event ? emit(event) : questions.emit(event)),
+  };
+}

@@ -12,6 +12,7 @@ export const routes = {
   playground: '#/playground',
   playgroundOn: (checkpoint: string) => `#/playground/${encodeURIComponent(checkpoint)}`,
   servers: '#/servers',
+  launch: '#/servers/launch',
   engine: '#/engine',
 };
 

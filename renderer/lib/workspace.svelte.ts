@@ -9,6 +9,8 @@ class Workspace {
   readonly runs = new SvelteMap<string, RunRow>();
   readonly sweepJobs = $derived([...this.runs.values()].filter(({ sweep }) => sweep));
   loaded = $state(false);
+  /** What the last deletion had to leave on servers. */
+  leftBehind = $state.raw<string[]>([]);
   forecast = $state.raw<EngineForecast>();
   /** Set when the host can no longer be followed. */
   problem = $state.raw<Problem>();

@@ -5,6 +5,7 @@
   import { workspace } from '../lib/workspace.svelte.ts';
   import EngineScreen from '../screens/engine/EngineScreen.svelte';
   import FitScreen from '../screens/fit/FitScreen.svelte';
+  import LaunchScreen from '../screens/launch/LaunchScreen.svelte';
   import NewRunScreen from '../screens/new-run/NewRunScreen.svelte';
   import NewSweepScreen from '../screens/new-sweep/NewSweepScreen.svelte';
   import PlaygroundScreen from '../screens/playground/PlaygroundScreen.svelte';
@@ -38,6 +39,14 @@
         </Notice>
       </div>
     {/if}
+    {#if workspace.leftBehind.length > 0}
+      <div class="lost">
+        <Notice>
+          <p>{workspace.leftBehind.join(' ')}</p>
+          <button onclick={() => (workspace.leftBehind = [])}>Dismiss</button>
+        </Notice>
+      </div>
+    {/if}
     {#if section === 'playground'}
       <PlaygroundScreen checkpoint={argument} />
     {:else if section === 'sweeps'}
@@ -51,7 +60,7 @@
         <SweepsScreen />
       {/if}
     {:else if section === 'servers'}
-      <ServersScreen />
+      {#if argument === 'launch'}<LaunchScreen />{:else}<ServersScreen />{/if}
     {:else if section === 'engine'}
       <EngineScreen />
     {:else if argument === 'new'}

@@ -4,24 +4,28 @@
   import { routes } from '../lib/router.svelte.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
 
+  const MOST_SHOWN = 2;
   const runs = $derived([...workspace.runs.values()]);
   const running = $derived(runs.filter(({ state }) => state === 'running'));
   const queued = $derived(runs.filter(({ state }) => state === 'queued'));
+  const lost = $derived(runs.filter(({ state }) => state === 'unreachable'));
 </script>
 
 <footer class="row small muted figures">
   <span class="grow">
     {#if workspace.forecast}<a href={routes.engine}>{describeForecast(workspace.forecast)}</a>{/if}
   </span>
-  {#each running as { id, name, progress, sweep } (id)}
+  {#each running.slice(0, MOST_SHOWN) as { id, name, progress, sweep } (id)}
     <a class="job truncate" href={sweep ? routes.sweep(sweep) : routes.run(id)}>
       {name}{#if progress?.secondsLeft != null}: {Math.floor(100 * progress.fraction)} %, {formatDuration(
           progress.secondsLeft,
         )} left{/if}
     </a>
   {:else}
-    <span>Nothing running</span>
+    {#if lost.length === 0}<span>Nothing running</span>{/if}
   {/each}
+  {#if running.length > MOST_SHOWN}<a href={routes.runs}>{running.length - MOST_SHOWN} more</a>{/if}
+  {#if lost.length > 0}<a href={routes.run(lost[0].id)}>{lost.length} unreachable</a>{/if}
   {#if queued.length > 0}<a href={queued.every(({ sweep }) => sweep) ? routes.sweeps : routes.runs}>
       {queued.length} queued
     </a>{/if}

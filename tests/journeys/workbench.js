@@ -1,6 +1,7 @@
 /** Opens the workbench in whichever host the Playwright project names, so that each journey is written once. */
 import { createRequire } from 'node:module';
 import fs from 'node:fs';
+import path from 'node:path';
 import { _electron, test as base, chromium, expect } from '@playwright/test';
 import { ROOT, workspace } from '../support/anneal.js';
 import { findChromium, findElectron } from '../support/programs.js';
@@ -8,6 +9,10 @@ import { cleanUp, onCleanUp, scratchFile } from '../support/scratch.js';
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const SMALLEST = { width: 1100, height: 700 };
+
+/** A folder into which every screen that is checked is also drawn, for a person to look at. */
+const SCREENSHOTS = process.env.ANNEAL_SCREENSHOTS;
+let shots = 0;
 
 async function inBrowser(anneal) {
   const server = await anneal.serve();
@@ -90,6 +95,8 @@ function withHelpers(host) {
       await page.evaluate(AXE);
       for (const colorScheme of ['dark', 'light']) {
         await page.emulateMedia({ colorScheme });
+        if (SCREENSHOTS)
+          await page.screenshot({ path: path.join(SCREENSHOTS, `${++shots}-${colorScheme}.png`) });
         const { violations } = await page.evaluate(() => window.axe.run());
         expect(
           violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme}, ${id}: ${html}`)),

@@ -1,5 +1,6 @@
 /** Calls on jobs that run on servers. */
 import { z } from 'zod';
+import type { Server } from '../../cluster/server.ts';
 import { readLab } from '../../cluster/servers-file.ts';
 import { readSpec } from '../../jobs/folder.ts';
 import { isActive } from '../../jobs/job-state.ts';
@@ -41,8 +42,7 @@ export const launchesContract = {
   'launches.start': { input: launchRequestSchema.extend(attendance), output: typed<JobEntry>(), event },
   'launches.again': { input: byId, output: typed<JobEntry>() },
   'launches.detail': { input: byId, output: typed<LaunchDetail>() },
-  /** The names of the workspace's servers. */
-  'launches.servers': { input: nothing, output: typed<string[]>() },
+  'launches.servers': { input: nothing, output: typed<Server[]>() },
   /** The servers that this text would be copied to, and that the user has yet to agree to. */
   'launches.unagreed': {
     input: z.object({ data: z.array(z.string()), where: whereSchema }),
@@ -79,7 +79,7 @@ export const launchesHandlers: Handlers<typeof launchesContract> = {
     return { task, remoteFolder: placesOf([folder]).at(0)?.folder ?? null };
   },
 
-  'launches.servers': () => readLab().servers.map(({ name }) => name),
+  'launches.servers': () => readLab().servers,
 
   'launches.unagreed': ({ data, where }) =>
     unagreed(data.map(userPath), eligible(candidatesFor(where, true))).map(({ name }) => name),

@@ -1,5 +1,4 @@
 /** What the forms for a run and for a sweep share: the text, and the settings as typed. */
-import type { InstallProgress } from '../../../core/engine/install.ts';
 import type { RunRequest } from '../../../core/train/settings-schema.ts';
 import {
   ARCHITECTURE,
@@ -9,7 +8,9 @@ import {
   type SettingName,
   type Settings,
 } from '../../../core/train/settings.ts';
+import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
+import { WhereForm } from '../remote/where.svelte.ts';
 
 export type Texts = Record<SettingName, string>;
 
@@ -24,7 +25,8 @@ export function textsOf(given: Partial<Settings>): Texts {
 
 export class TrainingForm {
   /** Kept here, because a first start installs the runtime, and the user may look around meanwhile. */
-  readonly starting = new Task<void, InstallProgress>();
+  readonly starting = new Task<void, StartProgress>();
+  readonly where = new WhereForm();
   data = $state<string[]>([]);
   field = $state('');
   encoding = $state('');
@@ -43,7 +45,7 @@ export class TrainingForm {
   );
 
   readonly text = $derived({
-    data: [...this.data],
+    data: this.where.readsThere ? [] : [...this.data],
     field: this.field || undefined,
     encoding: this.encoding.trim() || undefined,
   });
@@ -54,7 +56,10 @@ export class TrainingForm {
     name: this.name.trim() || undefined,
     out: this.out.trim() || undefined,
     initFrom: this.initFrom || undefined,
+    where: this.where.where(),
   });
+
+  readonly hasText = $derived(this.text.data.length + this.where.remoteData.length > 0);
 
   applies(name: SettingName): boolean {
     if (name === 'vocabSize') return this.texts.tokenizer === 'bpe' && !this.initFrom;
@@ -81,8 +86,27 @@ export class TrainingForm {
     this.field = field;
   }
 
-  fill({ data, field = '', encoding = '', name = '', out = '', initFrom = '', settings }: RunRequest): void {
-    Object.assign(this, { data: [...data], field, encoding, name: name.slice(0, 200), out, initFrom });
+  fill({
+    data,
+    field = '',
+    encoding = '',
+    name = '',
+    out = '',
+    initFrom = '',
+    settings,
+    where,
+  }: RunRequest): void {
+    // Without a word on it, the place stays the one that the user last chose.
+    if (where) this.where.fill(where);
+    else this.where.textThere = false;
+    Object.assign(this, {
+      data: where?.remoteData?.length ? [] : [...data],
+      field,
+      encoding,
+      name: name.slice(0, 200),
+      out,
+      initFrom,
+    });
     this.texts = textsOf(settings);
     this.starting.problem = undefined;
   }

@@ -1,11 +1,11 @@
 <script lang="ts">
-  import type { InstallProgress } from '../../../core/engine/install.ts';
-  import type { CallContext } from '../../../core/rpc/protocol.ts';
+  import type { ComponentProps } from 'svelte';
   import { trainCommand } from '../../../core/train/command-line.ts';
   import { settingProblems } from '../../../core/train/settings.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
+  import WhereSection from '../../components/remote/WhereSection.svelte';
   import StartButton from '../../components/training/StartButton.svelte';
   import TextSection from '../../components/training/TextSection.svelte';
   import { call } from '../../lib/api.ts';
@@ -18,7 +18,7 @@
   import SettingsSection from './SettingsSection.svelte';
 
   const problems = $derived(settingProblems(draft.settings));
-  const complete = $derived(draft.data.length > 0 && problems.length === 0);
+  const complete = $derived(draft.hasText && problems.length === 0);
   const planning = live(
     () => draft.request,
     async (signal) => (complete ? call('runs.plan', draft.request, { signal }) : undefined),
@@ -26,26 +26,30 @@
   );
   const plan = $derived(complete ? planning.result : undefined);
   const problem = $derived(problems.at(0) ?? (complete ? planning.problem : undefined));
-  const waits = $derived([...workspace.runs.values()].some(({ state }) => state === 'running'));
+  const waits = $derived(
+    !draft.where.isRemote &&
+      [...workspace.runs.values()].some(({ state, remote }) => state === 'running' && !remote),
+  );
 
-  async function start(downloadMicromamba: boolean, context: CallContext<InstallProgress>) {
-    const { id } = await call('runs.start', { ...draft.request, downloadMicromamba }, context);
+  const start: ComponentProps<typeof StartButton>['start'] = async (consent, context) => {
+    const { id } = await call('runs.start', { ...draft.request, ...consent }, context);
     await Promise.all([workspace.refreshRun(id), workspace.refreshForecast()]);
     if (location.hash === routes.newRun) router.go(routes.run(id));
     draft.forgetInputs();
-  }
+  };
 </script>
 
 <div class="screen">
   <h1>{draft.initFrom ? 'Continue from a checkpoint' : 'New run'}</h1>
   <div class="columns">
     <div class="stack">
-      <TextSection form={draft} excerpt={plan?.corpus.excerpt} />
+      {#if !draft.where.readsThere}<TextSection form={draft} excerpt={plan?.corpus.excerpt} />{/if}
+      <WhereSection form={draft.where} kind="run" hasText />
       <SettingsSection {problems} planned={plan?.settings} />
     </div>
     <section class="panel stack plan" aria-label="Plan">
       {#if plan}
-        <PlanSummary {plan} />
+        <PlanSummary {plan} remote={draft.where.isRemote} />
       {:else if problem}
         <Notice {problem} />
       {:else if complete}
@@ -54,10 +58,12 @@
       {:else}
         <p class="muted">Choose some text to see the model's size, its memory and its learning-rate curve.</p>
       {/if}
-      <StartButton starting={draft.starting} forecast={plan?.forecast} {start} />
+      <StartButton starting={draft.starting} forecast={plan?.forecast} request={draft.request} {start} />
       {#if plan}
         <p class="muted small centred">
-          {describeForecast(plan.forecast)}{waits ? '. It waits for the run in progress.' : ''}
+          {describeForecast(plan.forecast, draft.request.where)}{waits
+            ? '. It waits for the run in progress.'
+            : ''}
         </p>
         <details>
           <summary>Show the command</summary><CommandLine command={trainCommand(draft.request)} />

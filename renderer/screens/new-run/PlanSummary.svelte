@@ -10,7 +10,7 @@
   import Notice from '../../components/Notice.svelte';
   import { METRICS } from '../../lib/metrics.ts';
 
-  let { plan }: { plan: RunPlan & { forecast: EngineForecast } } = $props();
+  let { plan, remote }: { plan: RunPlan & { forecast: EngineForecast }; remote: boolean } = $props();
 
   const CURVE_POINTS = 400;
   const MANY_EPOCHS = 30;
@@ -43,7 +43,7 @@
     {
       label: 'Memory',
       value: `≈ ${formatBytes(plan.memoryBytes)}`,
-      detail: `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
+      detail: remote ? 'less on a small card' : `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
     },
     {
       label: 'Training tokens',

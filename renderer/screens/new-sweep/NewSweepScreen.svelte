@@ -1,8 +1,8 @@
 <script lang="ts">
-  import type { InstallProgress } from '../../../core/engine/install.ts';
-  import type { CallContext } from '../../../core/rpc/protocol.ts';
+  import type { ComponentProps } from 'svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
+  import WhereSection from '../../components/remote/WhereSection.svelte';
   import StartButton from '../../components/training/StartButton.svelte';
   import TextSection from '../../components/training/TextSection.svelte';
   import { call } from '../../lib/api.ts';
@@ -17,9 +17,7 @@
   import SweepSummary from './SweepSummary.svelte';
 
   const { design } = $derived(draft.grid);
-  const request = $derived(
-    design.value && (!draft.own || draft.data.length > 0) ? draft.sweep.value : undefined,
-  );
+  const request = $derived(design.value && (!draft.own || draft.hasText) ? draft.sweep.value : undefined);
   const planning = live(
     () => request,
     async (signal) => request && call('sweeps.plan', request, { signal }),
@@ -30,13 +28,13 @@
     design.problem ?? draft.sweep.problem ?? (request && planning.problem) ?? dryRun?.obstacle,
   );
 
-  async function start(downloadMicromamba: boolean, context: CallContext<InstallProgress>) {
+  const start: ComponentProps<typeof StartButton>['start'] = async (consent, context) => {
     if (!request) return;
-    const { id } = await call('sweeps.start', { ...request, downloadMicromamba }, context);
+    const { id } = await call('sweeps.start', { ...request, ...consent }, context);
     void workspace.refreshForecast();
     if (location.hash === routes.newSweep) router.go(routes.sweep(id));
     draft.forgetInputs();
-  }
+  };
 </script>
 
 <div class="screen">
@@ -49,7 +47,16 @@
   </header>
   <div class="columns">
     <div class="stack">
-      {#if draft.own}<TextSection form={draft} excerpt={dryRun?.plan.preview?.excerpt} />{/if}
+      {#if draft.own && !draft.where.readsThere}<TextSection
+          form={draft}
+          excerpt={dryRun?.plan.preview?.excerpt}
+        />{/if}
+      <WhereSection form={draft.where} kind="sweep" hasText={draft.own} sizes={draft.parsed.sizes.value}>
+        {#if !draft.own}<label class="row">
+            <input type="checkbox" bind:checked={draft.uploadsCode} />The command’s folder is on this machine:
+            upload it
+          </label>{/if}
+      </WhereSection>
       <GridSection />
       {#if !draft.own}<CommandSection />{/if}
     </div>
@@ -64,9 +71,16 @@
       {:else if !dryRun}
         <ProgressBar label="Planning" />
       {/if}
-      <StartButton starting={draft.starting} forecast={problem ? undefined : dryRun?.forecast} {start} />
+      <StartButton
+        starting={draft.starting}
+        forecast={problem ? undefined : dryRun?.forecast}
+        {request}
+        {start}
+      />
       {#if request && dryRun}
-        {#if draft.own}<p class="muted small centred">{describeForecast(dryRun.forecast)}</p>{/if}
+        {#if draft.own}<p class="muted small centred">
+            {describeForecast(dryRun.forecast, request.where)}
+          </p>{/if}
         <Commands {request} jobs={dryRun.jobs} />
       {/if}
     </section>

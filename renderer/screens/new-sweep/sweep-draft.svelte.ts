@@ -34,6 +34,7 @@ class SweepDraft extends TrainingForm {
   only = $state<'' | 'trunk' | 'decay'>('');
   lists = $state(listsOf(SWEEP_PRESETS[0]));
   command = $state(commandTexts({}));
+  uploadsCode = $state(false);
 
   /** Each list by itself, so that a fault is shown at its field. */
   readonly parsed = $derived.by(() => {
@@ -53,7 +54,9 @@ class SweepDraft extends TrainingForm {
     const { budgets, sizes, rates, seeds } = this.parsed;
     const problem = budgets.problem ?? sizes.problem ?? rates.problem ?? seeds.problem;
     const lists = { budgets: budgets.value, sizes: sizes.value, rates: rates.value, seeds: seeds.value };
-    const request: SweepRequest = { ...this.request, ...lists, only: this.only || undefined };
+    const chosen = this.where.where(sizes.value);
+    const where = chosen && { ...chosen, wait: undefined };
+    const request: SweepRequest = { ...this.request, ...lists, where, only: this.only || undefined };
     const anyTrainer = { dir: '', variables: {}, decay: [], checkpoint: '' };
     const design = problem
       ? { problem }
@@ -65,7 +68,14 @@ class SweepDraft extends TrainingForm {
     attempt((): SweepRequest => {
       const { request } = this.grid;
       const noText = { data: [], field: undefined, encoding: undefined, initFrom: undefined };
-      return this.own ? request : { ...request, ...noText, trainer: trainerFrom(this.command) };
+      if (this.own) return request;
+      const trainer = trainerFrom(this.command);
+      const where = request.where && {
+        ...request.where,
+        remoteData: undefined,
+        [this.uploadsCode ? 'sync' : 'dir']: trainer.dir,
+      };
+      return { ...request, ...noText, trainer, where };
     }),
   );
 
@@ -126,6 +136,9 @@ class SweepDraft extends TrainingForm {
     ];
     this.own = !request.trainer;
     this.only = '';
+    this.uploadsCode = request.where?.sync !== undefined;
+    // A sweep that exists stays where it is.
+    if (request.out && !request.where) this.where.fill();
     router.go(routes.newSweep);
   }
 

@@ -5,7 +5,6 @@
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Play from '@lucide/svelte/icons/play';
   import type { Snippet } from 'svelte';
-  import type { InstallProgress } from '../../../core/engine/install.ts';
   import { isActive, isResumable } from '../../../core/jobs/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
@@ -14,6 +13,7 @@
   import RenameDelete from '../../components/RenameDelete.svelte';
   import StopButton from '../../components/StopButton.svelte';
   import { call } from '../../lib/api.ts';
+  import { attended, type StartProgress } from '../../lib/logins.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
@@ -21,9 +21,9 @@
 
   let { run, children }: { run: RunRow; children: Snippet } = $props();
   const { id, folder, task, latestCheckpoint } = $derived(run);
-  const acting = new Task<void, InstallProgress>();
+  const acting = new Task<void, StartProgress>();
 
-  function act(action: (context: CallContext<InstallProgress>) => Promise<unknown>) {
+  function act(action: (context: CallContext<StartProgress>) => Promise<unknown>) {
     void acting.run(async (context) => {
       await action(context);
       await workspace.refreshRun(id);
@@ -32,8 +32,9 @@
 
   function remove() {
     const gone = id;
-    void acting.run(async () => {
-      await call('runs.delete', { id: gone });
+    void acting.run(async (context) => {
+      const input = { id: gone, forget: run.state === 'unreachable', attended: true };
+      workspace.leftBehind = await call('runs.delete', input, attended(context));
       router.go(routes.runs);
       workspace.runs.delete(gone);
     });
@@ -49,9 +50,13 @@
       class="primary"
       title="Finish the run as it was set up"
       disabled={acting.busy}
-      onclick={() => act((context) => call('runs.resume', { folder }, context))}
+      onclick={() => act((context) => call('runs.resume', { folder }, attended(context)))}
     >
       <Play size={14} />Resume
+    </button>
+  {:else if isResumable(run.state) && run.kind === 'command'}
+    <button class="primary" disabled={acting.busy} onclick={() => act(() => call('launches.again', { id }))}>
+      <Play size={14} />Run again
     </button>
   {/if}
   {#if latestCheckpoint}
@@ -75,11 +80,13 @@
   <RenameDelete
     kind="run"
     name={run.name}
-    active={isActive(run.state)}
+    state={run.state}
     onrename={(name) => act(() => call('jobs.rename', { id, name }))}
     ondelete={remove}
   >
-    Its checkpoints, metrics and log in {folder} are deleted for good. The text that it trained on stays.
+    Its {task ? 'checkpoints, metrics' : 'output'} and log in {folder}{run.remote?.server
+      ? ` and on ${run.remote.server}`
+      : ''} are deleted for good. {task ? 'The text that it trained on stays.' : ''}
   </RenameDelete>
 </header>
 {#if acting.event}<Installing progress={acting.event} oncancel={() => acting.reset()} />{/if}

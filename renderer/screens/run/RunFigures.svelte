@@ -17,7 +17,7 @@
   const { progress, state } = $derived(run);
 
   const waitingFor = $derived.by(() => {
-    if (state === 'queued')
+    if (state === 'queued' && !run.remote)
       return `Queued. ${run.needs.length > 0 ? 'It waits for its trunk.' : 'Runs on this machine go one at a time.'}`;
     if (state !== 'running' || progress?.phase === 'training') return null;
     return progress?.phase === 'tokenizing' ? 'Tokenizing the text, once.' : 'Starting the engine.';
@@ -43,7 +43,7 @@
       {
         label: 'Tokens a second',
         value: formatCompact(progress?.tokensPerSecond),
-        detail: `${run.engine}, ${task.engine.gpu?.name ?? 'CPU'}`,
+        detail: `${run.engine}, ${task.engine.gpu ? (run.remote?.gpu != null && run.remote.device) || task.engine.gpu.name : 'CPU'}`,
       },
       state === 'running'
         ? { label: 'Time left', value: formatDuration(progress?.secondsLeft), detail: `${elapsed} so far` }

@@ -3,7 +3,7 @@
   import { tick } from 'svelte';
   import { call } from '../../lib/api.ts';
 
-  let { id, attempt }: { id: string; attempt: number } = $props();
+  let { id, attempt, tall = false }: { id: string; attempt: number; tall?: boolean } = $props();
 
   const MAX_CHARACTERS = 200_000;
   let text = $state('');
@@ -34,7 +34,7 @@
 <section class="panel stack">
   <h2>Log</h2>
   <!-- svelte-ignore a11y_no_noninteractive_tabindex (it scrolls, so the keyboard must reach it) -->
-  <pre bind:this={view} tabindex="0" data-testid="log">{text}</pre>
+  <pre class={{ tall }} bind:this={view} tabindex="0" data-testid="log">{text}</pre>
 </section>
 
 <style>
@@ -46,5 +46,10 @@
     min-height: 0;
     max-height: 300px;
     overflow: auto;
+  }
+  .tall {
+    flex: none;
+    height: 45vh;
+    max-height: none;
   }
 </style>

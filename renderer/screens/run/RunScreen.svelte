@@ -1,9 +1,11 @@
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Whereabouts from '../../components/remote/Whereabouts.svelte';
   import StateBadge from '../../components/StateBadge.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import CommandBody from './CommandBody.svelte';
   import RunActions from './RunActions.svelte';
   import RunBody from './RunBody.svelte';
   import RunLog from './RunLog.svelte';
@@ -27,6 +29,7 @@
           describes.{/if}
       </p>
     {/if}
+    <Whereabouts {id} jobs={[run]} />
     {#if run.problem}
       <Notice problem={run.problem} />
     {:else if run.state === 'interrupted'}
@@ -34,16 +37,12 @@
         The run ended without a word, as it does when the machine restarts. Resume goes on from its last
         checkpoint, exactly.
       </Notice>
-    {:else if run.state === 'unreachable'}
-      <Notice>
-        The run was started on another machine, and cannot be seen from here. Resume it only if it no longer
-        runs there.
-      </Notice>
+    {:else if run.state === 'unreachable' && !run.remote}
+      <Notice>The run was started on another machine, and cannot be seen from here.</Notice>
     {/if}
-    {#if run.task}<RunBody {run} task={run.task} />{:else if run.sweep}<RunLog
-        {id}
-        attempt={run.attempt}
-      />{/if}
+    {#if run.task}<RunBody {run} task={run.task} />{:else if run.kind === 'command'}<CommandBody
+        {run}
+      />{:else if run.sweep}<RunLog {id} attempt={run.attempt} />{/if}
   {:else if workspace.loaded}
     <h1>Run</h1>
     <EmptyState title="This run is not in the workspace" text="It was deleted, or its folder has moved.">

@@ -7,7 +7,7 @@
   import StateBadge from '../../components/StateBadge.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { formatWhen } from '../../lib/when.ts';
-  import { COLUMNS, runList, textOf, type Column } from './run-list.svelte.ts';
+  import { COLUMNS, runList, textOf, whereOf, type Column } from './run-list.svelte.ts';
 
   const ROW_HEIGHT = 37;
   const SPARE_ROWS = 8;
@@ -72,6 +72,7 @@
           <td class="truncate"><a href={routes.run(run.id)} title={run.name}>{run.name}</a></td>
           <td><div class="row"><StateBadge state={run.state} stopping={run.stopping} /></div></td>
           <td class="truncate muted">{textOf(run)}</td>
+          <td class="truncate muted">{whereOf(run)}</td>
           <td class="numeric truncate">{steps(run)}</td>
           <td class="numeric">{formatLoss(run.progress?.bestVal)}</td>
           <td class="numeric">{formatCompact(run.progress?.parameters)}</td>
@@ -137,7 +138,10 @@
     width: 122px;
   }
   [data-column='Text'] {
-    width: 17%;
+    width: 14%;
+  }
+  [data-column='Where'] {
+    width: 9%;
   }
   [data-column='Step'],
   [data-column='Created'] {

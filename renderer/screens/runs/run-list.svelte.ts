@@ -8,10 +8,13 @@ import { workspace } from '../../lib/workspace.svelte.ts';
 
 export const textOf = ({ task }: RunRow): string => task?.data.map(baseName).join(', ') ?? '';
 
+export const whereOf = ({ remote }: RunRow): string => (remote ? (remote.server ?? 'any server') : 'here');
+
 export const COLUMNS = {
   Name: (run: RunRow) => run.name,
   State: (run: RunRow) => run.state,
   Text: textOf,
+  Where: whereOf,
   Step: (run: RunRow) => run.progress?.step,
   'Best loss': (run: RunRow) => run.progress?.bestVal,
   Parameters: (run: RunRow) => run.progress?.parameters,
@@ -35,7 +38,7 @@ class RunList {
   readonly shown = $derived.by(() => {
     const words = this.search.toLowerCase().split(/\s+/);
     const matches = (run: RunRow) => {
-      const about = [run.name, run.id, textOf(run), run.task?.settings.tokenizer, run.engine]
+      const about = [run.name, run.id, textOf(run), whereOf(run), run.task?.settings.tokenizer, run.engine]
         .join(' ')
         .toLowerCase();
       return (!this.state || run.state === this.state) && words.every((word) => about.includes(word));

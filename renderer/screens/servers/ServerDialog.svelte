@@ -63,6 +63,9 @@
       {@render field('partition', 'Partition', "If not the cluster's default.")}
       {@render field('account', 'Account', 'If the cluster needs one.')}
       {@render field('time_limit', 'Time limit', 'Such as 4:00:00 or 2-00:00:00.')}
+      {@render field('cpus', 'CPUs', 'For each job.')}
+      {@render field('gpu_memory_gib', 'GPU memory (GiB)', 'Runs are planned for this.', '16')}
+      {@render field('options', 'More flags', 'For sbatch.', '--mem=32G')}
     </div>
   {/if}
   {#if !form.local}

@@ -2,6 +2,7 @@
 <script lang="ts">
   import FileKey from '@lucide/svelte/icons/file-key';
   import Monitor from '@lucide/svelte/icons/monitor';
+  import Play from '@lucide/svelte/icons/play';
   import Plus from '@lucide/svelte/icons/plus';
   import Sliders from '@lucide/svelte/icons/sliders-horizontal';
   import { selectGpu } from '../../../core/cluster/selection.ts';
@@ -11,8 +12,13 @@
   import EmptyState from '../../components/EmptyState.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
+  import { AUTO, type WhereForm } from '../../components/remote/where.svelte.ts';
   import { call } from '../../lib/api.ts';
+  import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
+  import { launchDraft } from '../launch/launch-draft.svelte.ts';
+  import { draft } from '../new-run/draft.svelte.ts';
+  import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
   import { Board } from './board.svelte.ts';
   import ServerDialog from './ServerDialog.svelte';
   import ServerSection from './ServerSection.svelte';
@@ -36,6 +42,11 @@
   const isWatched = $derived(visibility !== 'hidden' || awaited > 0);
 
   $effect(() => (isWatched ? board.watch() : undefined));
+
+  function open({ where }: { where: WhereForm }, route: string) {
+    Object.assign(where, { place: AUTO, noData });
+    router.go(route);
+  }
 
   function remove(name: string) {
     removing = undefined;
@@ -86,6 +97,11 @@
           <input type="checkbox" bind:checked={noData} />For a job without the lab's data
         </label>
       {/if}
+      <div class="row">
+        <button onclick={() => open(draft, routes.newRun)}>Train</button>
+        <button onclick={() => open(sweepDraft, routes.newSweep)}>Sweep</button>
+        <button onclick={() => open(launchDraft, routes.launch)}><Play size={14} />Launch a command</button>
+      </div>
     </div>
     {#each servers as server, at (server.name)}
       <ServerSection

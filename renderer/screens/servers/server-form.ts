@@ -3,7 +3,7 @@ import type { Written } from '../../../core/cluster/servers-file.ts';
 
 const SSH_TEXTS = ['host', 'port', 'user', 'identity_file', 'known_hosts'] as const;
 const TEXTS = ['name', 'priority', 'work_dir', 'setup', ...SSH_TEXTS] as const;
-const SLURM_TEXTS = ['partition', 'account', 'time_limit'] as const;
+const SLURM_TEXTS = ['partition', 'account', 'time_limit', 'cpus', 'gpu_memory_gib', 'options'] as const;
 
 export type TextKey = (typeof TEXTS | typeof SLURM_TEXTS)[number];
 export type TickKey = 'local' | 'system_ssh' | 'data_ready' | 'slurm';
@@ -11,7 +11,10 @@ type ServerForm = Record<TextKey, string> & Record<TickKey, boolean>;
 
 function textsOf<Key extends string>(keys: readonly Key[], written: unknown): Record<Key, string> {
   const values = (written ?? {}) as Partial<Record<Key, string | number>>;
-  return Object.fromEntries(keys.map((key) => [key, String(values[key] ?? '')])) as Record<Key, string>;
+  return Object.fromEntries(keys.map((key) => [key, [values[key] ?? ''].flat().join(' ')])) as Record<
+    Key,
+    string
+  >;
 }
 
 /** What is no number stays text, for the check to name. */
@@ -44,6 +47,14 @@ export function toWritten(form: ServerForm, before: Written): Written {
     system_ssh: form.system_ssh || undefined,
     ...(form.local && Object.fromEntries([...SSH_TEXTS, 'system_ssh'].map((key) => [key, undefined]))),
     data_ready: form.data_ready,
-    slurm: form.slurm ? { ...(before.slurm as Written), ...filled(SLURM_TEXTS) } : undefined,
+    slurm: form.slurm
+      ? {
+          ...(before.slurm as Written),
+          ...filled(SLURM_TEXTS),
+          cpus: typedNumber(form.cpus),
+          gpu_memory_gib: typedNumber(form.gpu_memory_gib),
+          options: form.options.trim() ? form.options.trim().split(/\s+(?=-)/) : undefined,
+        }
+      : undefined,
   };
 }

@@ -107,10 +107,15 @@
         </tr>
       </thead>
       <tbody>
-        {#each trunks as { name, model, jobs: own } (name)}
+        {#each trunks as { name, model, server, jobs: own } (name)}
           {const job = $derived(telling(own))}
           <tr>
-            <th scope="row"><strong>{name}</strong> {model ? formatCompact(model.parameters) : ''}</th>
+            <th scope="row">
+              <strong>{name}</strong>
+              {[model && formatCompact(model.parameters), server && `on ${server}`]
+                .filter(Boolean)
+                .join(', ')}
+            </th>
             <td>
               {#if job}{@render cell(job)}{:else}<span class="muted">Trained elsewhere</span>{/if}
             </td>

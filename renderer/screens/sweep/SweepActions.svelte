@@ -3,7 +3,6 @@
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import GitBranchPlus from '@lucide/svelte/icons/git-branch-plus';
   import Play from '@lucide/svelte/icons/play';
-  import type { InstallProgress } from '../../../core/engine/install.ts';
   import { isActive, isResumable } from '../../../core/jobs/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
   import { requestOf } from '../../../core/sweep/command-line.ts';
@@ -15,23 +14,30 @@
   import StateBadge from '../../components/StateBadge.svelte';
   import StopButton from '../../components/StopButton.svelte';
   import { call } from '../../lib/api.ts';
+  import { attended, type StartProgress } from '../../lib/logins.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
+  import { workspace } from '../../lib/workspace.svelte.ts';
   import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
   import AddBudgets from './AddBudgets.svelte';
 
   let { report, onchange }: { report: SweepReport; onchange: () => void } = $props();
   const { id, folder, record, stopping } = $derived(report);
-  const acting = new Task<unknown, InstallProgress>();
+  const acting = new Task<unknown, StartProgress>();
   let adding = $state(false);
 
-  const act = (action: (context: CallContext<InstallProgress>) => Promise<unknown>) =>
+  const act = (action: (context: CallContext<StartProgress>) => Promise<unknown>) =>
     void acting.run(action).then(onchange);
-  const start = (request: SweepRequest) => act((context) => call('sweeps.start', request, context));
+  const start = (request: SweepRequest) =>
+    act((context) => call('sweeps.start', { ...request, attended: true }, attended(context)));
 
   function remove() {
-    void acting.run(async () => {
-      await call('sweeps.delete', { id });
+    void acting.run(async (context) => {
+      workspace.leftBehind = await call(
+        'sweeps.delete',
+        { id, forget: report.state === 'unreachable', attended: true },
+        attended(context),
+      );
       router.go(routes.sweeps);
     });
   }
@@ -74,11 +80,12 @@
   <RenameDelete
     kind="sweep"
     name={record.name}
-    active={isActive(report.state)}
+    state={report.state}
     onrename={(name) => act(() => call('sweeps.rename', { id, name }))}
     ondelete={remove}
   >
-    Its trunks and branches in {folder} are deleted for good, with their checkpoints. Files outside it stay.
+    Its trunks and branches in {folder}{record.remote ? ' and on its servers' : ''} are deleted for good, with their
+    checkpoints. Files outside it stay.
   </RenameDelete>
 </header>
 {#if acting.event}<Installing progress={acting.event} oncancel={() => acting.reset()} />{/if}

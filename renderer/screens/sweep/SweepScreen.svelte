@@ -3,6 +3,7 @@
   import CopyButton from '../../components/CopyButton.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Whereabouts from '../../components/remote/Whereabouts.svelte';
   import SweepCommand from '../../components/SweepCommand.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
@@ -32,6 +33,13 @@
 <div class="screen">
   {#if report}
     <SweepActions {report} onchange={() => changes++} />
+    <Whereabouts
+      {id}
+      jobs={[
+        ...report.trunks.flatMap(({ jobs }) => jobs),
+        ...report.branches.flatMap(({ job }) => job ?? []),
+      ]}
+    />
     <BranchGrid {report} />
     <Results {report} />
     <section class="panel stack">

@@ -1,0 +1,95 @@
+<!-- Where a run's or a sweep's jobs are on their servers, and what holds them up. -->
+<script lang="ts">
+  import Download from '@lucide/svelte/icons/download';
+  import ServerIcon from '@lucide/svelte/icons/server';
+  import type { Seen } from '../../../core/jobs/folder.ts';
+  import { isActive, type JobState } from '../../../core/jobs/job-state.ts';
+  import { whereabouts } from '../../../core/jobs/whereabouts.ts';
+  import { abridge, formatBytes, plural } from '../../../core/system/units.ts';
+  import { call } from '../../lib/api.ts';
+  import { attended } from '../../lib/logins.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import Notice from '../Notice.svelte';
+
+  /** `id` is the run's or the sweep's. */
+  let { id, jobs }: { id: string; jobs: { state: JobState; remote: Seen | null }[] } = $props();
+  const acting = new Task<string, unknown>();
+
+  const all = $derived(jobs.flatMap(({ remote, state }) => (remote ? { ...remote, state } : [])));
+  const active = $derived(all.filter(({ state }) => isActive(state)));
+  const running = $derived(active.filter(({ phase }) => phase === 'running'));
+  const places = $derived.by(() => {
+    const shown = all.length === 1 ? all : running;
+    return [
+      ...new Set(shown.length > 0 ? shown.map(whereabouts) : all.map(({ server }) => server ?? 'a server')),
+    ];
+  });
+  const lost = $derived(active.find((seen) => seen.lost)?.lost);
+  const unsent = $derived(active.find(({ phase }) => phase === 'sending'));
+  const note = $derived(
+    (unsent ?? (all.length === 1 || running.length === 0 ? active.at(0) : undefined))?.note,
+  );
+  const session = $derived(all.length === 1 && running.at(0)?.session);
+
+  const pull = () =>
+    acting.run(async (context) => {
+      const { files, bytes, unverified } = await call(
+        'launches.pull',
+        { id, attended: true },
+        attended(context),
+      );
+      if (unverified.length > 0) return `${abridge(unverified, 2)} did not match its hash, and was left.`;
+      return files > 0
+        ? `${plural(files, 'file')} came home (${formatBytes(bytes)}).`
+        : 'Everything is here.';
+    });
+  const reconnect = () =>
+    acting.run((context) =>
+      call('launches.reconnect', { id, attended: true }, attended(context)).then(() => ''),
+    );
+</script>
+
+{#if all.length > 0}
+  <div class="row where">
+    <ServerIcon size={14} />
+    <p class="grow" data-testid="whereabouts">
+      {abridge(places, 4)}
+      <span class="muted">
+        {#if note}· {note}{/if}
+        {#if unsent}· Keep this machine on until it has left{:else if session}· tmux session <code>
+            {session}
+          </code>{/if}
+      </span>
+    </p>
+    <span class="muted small" role="status">{acting.result}</span>
+    {#if !unsent}
+      <button title="Fetch its files now, verified by hash" disabled={acting.busy} onclick={pull}>
+        <Download size={14} />Pull
+      </button>
+    {/if}
+  </div>
+  {#if lost}
+    <Notice
+      problem={{
+        message: lost.message,
+        hint: `${unsent ? 'It leaves' : 'The job goes on there. This page catches up'} once the server answers.`,
+      }}
+    >
+      <button class="again" disabled={acting.busy} onclick={reconnect}>
+        {lost.code.startsWith('login-') ? 'Log in' : 'Try now'}
+      </button>
+    </Notice>
+  {:else if acting.problem}
+    <Notice problem={acting.problem} />
+  {/if}
+{/if}
+
+<style>
+  .where {
+    min-height: 30px;
+    overflow-wrap: anywhere;
+  }
+  .again {
+    margin-top: var(--space-2);
+  }
+</style>

@@ -1,0 +1,59 @@
+<!-- A command that was launched on a server: its output, and where its files are. -->
+<script lang="ts">
+  import CopyPlus from '@lucide/svelte/icons/copy-plus';
+  import type { RunRow } from '../../../core/train/catalog.ts';
+  import { shellLine } from '../../../core/train/command-line.ts';
+  import CommandLine from '../../components/CommandLine.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { launchDraft } from '../launch/launch-draft.svelte.ts';
+  import RunLog from './RunLog.svelte';
+
+  let { run }: { run: RunRow } = $props();
+  const detail = live(
+    () => run.state,
+    (signal) => call('launches.detail', { id: run.id }, { signal }),
+  );
+  const { task, remoteFolder } = $derived(detail.result ?? { task: null, remoteFolder: null });
+  const folders = $derived(
+    Object.entries({
+      'Runs in': task?.dir,
+      'Code from': task?.sync,
+      'Output on the server': remoteFolder && `${remoteFolder}/output`,
+      'Pulled to': `${run.folder}/output`,
+    }).filter(([, folder]) => folder),
+  );
+</script>
+
+<RunLog id={run.id} attempt={run.attempt} tall />
+{#if task}
+  <section class="panel stack">
+    <div class="row">
+      <h2 class="grow">Set-up</h2>
+      <button
+        title="A new launch like this one"
+        onclick={() => launchDraft.openClone(run.name, run.remote?.server ?? null, task)}
+      >
+        <CopyPlus size={14} />Clone
+      </button>
+    </div>
+    <CommandLine command={shellLine(task.argv)} />
+    <dl class="small">
+      {#each folders as [label, folder] (label)}<dt class="muted">{label}</dt>
+        <dd>{folder}</dd>{/each}
+    </dl>
+  </section>
+{/if}
+
+<style>
+  dl {
+    display: grid;
+    grid-template-columns: auto 1fr;
+    gap: var(--space-1) var(--space-4);
+    margin: 0;
+    overflow-wrap: anywhere;
+  }
+  dd {
+    margin: 0;
+  }
+</style>

@@ -1,0 +1,82 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { runtimeRoot } from '../../core/system/paths.ts';
+import { lacksServers, preparedServer, userEnvironment, writeServers } from '../support/lab.js';
+import { scratch } from '../support/scratch.js';
+import { expect, test } from './workbench.js';
+
+test.skip(lacksServers, 'OpenSSH and the other servers are not installed.');
+
+test("from an empty Servers screen to a remote run's live loss", async ({ anneal, open }) => {
+  const atlas = await preparedServer('atlas');
+  const config = `Host atlas\n HostName 127.0.0.1\n Port ${atlas.port}\n IdentityFile "${atlas.address.identity_file}"\n`;
+  Object.assign(anneal.env, userEnvironment({ config }), { ANNEAL_RUNTIME: runtimeRoot() });
+  const app = await open();
+  const { page } = app;
+  const state = page.getByTestId('state');
+
+  await app.link('Servers').click();
+  await app.button('From ssh configuration').click();
+  await page.getByRole('dialog').getByLabel('atlas').check();
+  await app.button('Add 1 server').click();
+  await app.button('Trust').click();
+  await expect(page.getByTestId('pick')).toContainText('GPU 0 of atlas');
+  await app.expectSound();
+
+  await app.button('Train').click();
+  await app.drop(anneal.at('text.txt'));
+  await expect(page.getByLabel('Run on')).toHaveValue('auto');
+  await app.fill({ Steps: 100_000, Layers: 1, Width: 16, Context: 16 });
+  await page.getByText('More settings').click();
+  // The server's GPU is a stand-in, on which nothing can train.
+  await page.getByLabel('Device').selectOption('cpu');
+  await expect(page.getByText('Launching copies the text to atlas.')).toBeVisible();
+  await app.expectSound();
+  await app.button('Copy and launch').click();
+
+  await expect(page.getByTestId('whereabouts')).toContainText('tmux session anneal-text-');
+  await expect(page.getByTestId('Training loss')).toHaveText(/^\d\.\d+$/);
+  const first = await app.number('Step');
+  await expect.poll(() => app.number('Step')).toBeGreaterThan(first);
+  await app.expectSound();
+
+  await atlas.stop();
+  await expect(state).toHaveText('unreachable');
+  await app.expectSound();
+  const lost = await app.number('Step');
+  await atlas.start();
+  await expect(state).toHaveText('running');
+  await expect.poll(() => app.number('Step')).toBeGreaterThan(lost);
+  await app.button('Stop').click();
+  await expect(state).toHaveText('stopped');
+  await expect(app.link('Sample').first()).toBeVisible();
+});
+
+test('a command is launched with its code, and its output is pulled', async ({ anneal, open }) => {
+  const atlas = await preparedServer('atlas', { cards: [{ memory: 9000 }, {}] });
+  writeServers(path.join(anneal.home, 'servers.json'), [atlas.entry]);
+  Object.assign(anneal.env, userEnvironment());
+  const code = scratch({ 'fit.sh': 'echo "$1 on $CUDA_VISIBLE_DEVICES" | tee result.txt' });
+  const app = await open();
+  const { page } = app;
+
+  await app.link('Servers').click();
+  await app.button('Launch a command').click();
+  await app.fill({ Command: 'sh fit.sh > log' });
+  await expect(page.getByText('no shell runs it')).toBeVisible();
+  await app.fill({ Command: "sh fit.sh '<b>bold</b>'", 'Code to upload': code });
+  await page.getByText('Show the command').click();
+  await expect(page.getByTestId('command')).toHaveText(
+    `anneal launch --name fit --sync '${code}' --wait -- sh fit.sh '<b>bold</b>'`,
+  );
+  await app.expectSound();
+  await app.button('Launch').click();
+
+  await expect(page.getByTestId('state')).toHaveText('done');
+  await expect(page.getByTestId('log')).toHaveText('<b>bold</b> on 1');
+  await app.button('Pull').click();
+  await expect(page.getByText('2 files came home')).toBeVisible();
+  const [{ folder }] = await anneal.json('jobs');
+  expect(fs.readFileSync(path.join(folder, 'output/result.txt'), 'utf8')).toBe('<b>bold</b> on 1\n');
+  await app.expectSound();
+});
