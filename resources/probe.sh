@@ -61,7 +61,8 @@ is_stuck() {
   start 5 running "$command"
   collect 5 ps >/dev/null
   while read -r age rest; do
-    [[ $rest == *"$command" ]] && ((age >= patience)) && report "$1" '' hung && return
+    # For a process that is a few milliseconds old, ps may give an age of 130 years.
+    [[ $rest == *"$command" ]] && ((age >= patience && age < 10 ** 9)) && report "$1" '' hung && return
   done <<<"$said"
   return 1
 }

@@ -121,7 +121,11 @@ async function chooseGpu(
     if (choice) throw failure('no-free-gpu', reason + small, 'Add --wait to start once one is free.');
   }
   if (tooLarge instanceof Error) throw tooLarge;
-  throw failure('no-gpu', reason, '`anneal gpus` says more. With --device cpu, a job takes no GPU.');
+  throw failure(
+    'no-gpu',
+    [reason, ...sites.flatMap(({ view }) => view.error ?? []).slice(0, 1)].join(' '),
+    '`anneal gpus` says more. With --device cpu, a job takes no GPU.',
+  );
 }
 
 export async function choose(candidates: Candidates, demand: Demand, how: Visit): Promise<Choice> {

@@ -67,7 +67,8 @@ export class Remote implements SupervisorFeature {
     const batches = new Map<string, JobStatus[]>();
     this.unsent = jobs.filter(({ remote }) => remote?.phase === 'sending');
     for (const lane of this.lanes.values()) lane.jobs = [];
-    for (const job of jobs) {
+    // A server starts its jobs in the order in which they come.
+    for (const job of jobs.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))) {
       try {
         const placement = job.remote?.phase !== 'sending' && readPlacement(job.folder, job.attempt);
         if (placement) {

@@ -39,7 +39,9 @@ export function unreachableView({ name, priority, data_ready }: Server, fault: F
 
 function parseOwners(text: string): Surroundings['owners'] {
   const rows = text.matchAll(/^ *(\d+) +(\S+)(?: +(\d+))?/gm);
-  return new Map([...rows].map(([, pid, user, age]) => [Number(pid), { user, ageSec: numberIn(age) }]));
+  // For a process that is a few milliseconds old, ps may give an age of 130 years.
+  const ageOf = (age: string) => (Number(age) > 1e9 ? 0 : numberIn(age));
+  return new Map([...rows].map(([, pid, user, age]) => [Number(pid), { user, ageSec: ageOf(age) }]));
 }
 
 function readSlurm(
