@@ -26,7 +26,7 @@ test("from an empty Servers screen to a remote run's live loss", async ({ anneal
   await app.button('Train').click();
   await app.drop(anneal.at('text.txt'));
   await expect(page.getByLabel('Run on')).toHaveValue('auto');
-  await app.fill({ 'Length': 100_000, Layers: 1, Width: 16, Context: 16 });
+  await app.fill({ Length: 100_000, Layers: 1, Width: 16, Context: 16 });
   await page.getByText('More settings').click();
   // The server's GPU is a stand-in, on which nothing can train.
   await page.getByLabel('Device').selectOption('cpu');

@@ -1,0 +1,126 @@
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { Connections } from '../../core/cluster/connections.ts';
+import { THIS_MACHINE } from '../../core/cluster/server.ts';
+import { candidatesFor, checkStaysHere } from '../../core/remote/candidates.ts';
+import { codeParcels } from '../../core/remote/code.ts';
+import { slurmSeconds } from '../../core/remote/command-file.ts';
+import { requireConsent, unagreed } from '../../core/remote/consent.ts';
+import { fetchFiles } from '../../core/remote/fetch.ts';
+import { Line } from '../../core/remote/line.ts';
+import { notThere, upload } from '../../core/remote/parcels.ts';
+import { writeServers } from '../support/lab.js';
+import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
+
+const line = new Line(new Connections(), THIS_MACHINE, { environment: process.env });
+
+describe.runIf(process.platform === 'linux')('copying', () => {
+  const name = fc
+    .string({ unit: fc.constantFrom(...'ab -*\\\n\r\t\'"$é語'), minLength: 1, maxLength: 60 })
+    .map((text) => `output/${text}`);
+
+  test('files of any name go to a server and come back the same', async () => {
+    const files = fc.dictionary(name, fc.uint8Array({ maxLength: 2000 }), { minKeys: 1, maxKeys: 6 });
+    const property = fc.asyncProperty(files, async (contents) => {
+      const [source, remote, local] = [scratch(contents), scratch(), scratch({ 'job.json': '' })];
+      const names = Object.keys(contents);
+      await upload(
+        line,
+        remote,
+        names.map((to) => ({ to, file: path.join(source, to) })),
+      );
+      expect(await fetchFiles(line, { local, remote, what: 'all' })).toMatchObject({
+        files: names.length,
+        unverified: [],
+      });
+      for (const each of names)
+        expect([...fs.readFileSync(path.join(local, each))]).toEqual([...contents[each]]);
+    });
+    await fc.assert(property, { numRuns: 15 });
+  });
+
+  test('a file that no longer has its hash is not sent, nor any beside it', async () => {
+    const remote = scratch();
+    const parcels = [
+      { to: 'first', text: 'whole' },
+      { to: 'data', file: scratchFile('a', 'changed'), sha256: '0' },
+    ];
+    await expect(upload(line, remote, parcels)).rejects.toMatchObject({ code: 'file-changed' });
+    expect(await notThere(line, remote, parcels)).toEqual(parcels);
+  });
+});
+
+test('code is what git would track, or else all but its caches, and a link stays a link', () => {
+  const folder = scratch({
+    'a.py': '',
+    '.env': '',
+    '.gitignore': '.env\n',
+    '__pycache__/a.pyc': '',
+    'lib/b.py': '',
+  });
+  fs.symlinkSync('/data', path.join(folder, 'data'));
+  const names = () =>
+    codeParcels(folder, '.')
+      .map(({ to, link }) => to.slice(2) + (link ? ` -> ${link}` : ''))
+      .sort();
+  expect(names()).toEqual(['.env', '.gitignore', 'a.py', 'data -> /data', 'lib/b.py']);
+  spawnSync('git', ['init', '-q', folder]);
+  expect(names()).not.toContain('.env');
+  fs.truncateSync(path.join(folder, 'a.py'), 2e9);
+  expect(thrownBy(names).code).toBe('code-too-large');
+});
+
+test.each([
+  ['30', 1800],
+  ['1:30', 90],
+  ['4:00:00', 14_400],
+  ['2-12', 216_000],
+  ['1-0:30', 88_200],
+  ['0-1:00:05', 3605],
+])("Slurm's time limit %s is %i s", (limit, seconds) => expect(slurmSeconds(limit)).toBe(seconds));
+
+describe('the choice of servers', () => {
+  const entries = [
+    { name: 'a' },
+    { name: 'b' },
+    { name: 'a,b', host: 'c' },
+    { name: 'bare', data_ready: false },
+  ];
+  const servers = writeServers(path.join(scratch(), 'servers.json'), entries);
+  const named = (where, many) => candidatesFor({ servers, ...where }, many).servers.map(({ name }) => name);
+
+  test('takes a name before a list', () => {
+    expect([named({ on: 'A' }), named({ on: 'a,b' }, true), named({ on: 'b, 8-1-1=a' }, true)]).toEqual([
+      ['a'],
+      ['a,b'],
+      ['b', 'a'],
+    ]);
+  });
+
+  test.each([
+    [{ on: 'b,a' }, 'no-such-server'],
+    [{ on: 'a', server: 'b' }, 'bad-gpu-choice'],
+    [{ on: 'auto', gpu: 1 }, 'bad-gpu-choice'],
+    [{ on: 'bare' }, 'data-not-ready'],
+    [{ on: 'a', sync: '/no/such/folder' }, 'no-such-path'],
+  ])('refuses %j', (where, code) => expect(thrownBy(() => named(where)).code).toBe(code));
+
+  test("refuses a server's flags for this machine", () => {
+    expect(thrownBy(() => checkStaysHere({ on: 'local', wait: true })).message).toBe(
+      '--wait applies only on a server.',
+    );
+  });
+
+  test('consent holds for one text and one address', () => {
+    const [a, b] = candidatesFor({ servers }).servers;
+    requireConsent(['/text'], [a], true);
+    expect(unagreed(['/text'], [a, b, { ...a, host: 'other' }, THIS_MACHINE])).toEqual([
+      b,
+      { ...a, host: 'other' },
+    ]);
+    expect(thrownBy(() => requireConsent(['/text', '/more'], [a], false)).code).toBe('upload-not-agreed');
+  });
+});
