@@ -48,9 +48,9 @@ export async function benchLaunch(): Promise<void> {
     const train = ['train', '--data', text, '--device', 'cpu', '--detach'];
     const there = ['--servers', servers, '--server', 'gpu'];
     const cases = {
-      'A run on this machine, to its first step': () => timed(train, 'metrics.jsonl', '"step"'),
+      'A run on this machine, to its first step': () => timed(train, 'progress.json', '"training"'),
       "A run on the server's CPU, to its first step": () =>
-        timed([...train, ...there, '--upload'], 'metrics.jsonl', '"step"'),
+        timed([...train, ...there, '--upload'], 'progress.json', '"training"'),
       'A command on a GPU that is observed for 3 s, to its first line': () =>
         timed(['launch', '--name', 'bench', ...there, '--', 'echo', 'begun'], 'log.txt', 'begun'),
     };

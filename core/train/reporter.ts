@@ -60,6 +60,11 @@ export class Reporter {
     this.update({ ...standing(state), phase: 'starting', fraction, totalSteps: span.last, parameters }, true);
   }
 
+  /** The first step is shown at once, although its evaluation may take as long as ten more. */
+  begun({ step, loss }: MetricsRow): void {
+    this.update({ phase: 'training', step, loss }, true);
+  }
+
   stepped({ span }: PreparedRun, row: MetricsRow, state: TrainingState, evaluated: boolean): void {
     const { first: startStep, last: totalSteps } = span;
     if (this.recent.push(row) > RECENT_STEPS) this.recent.shift();

@@ -100,15 +100,18 @@ async function runSteps(
       elapsed: 0,
     };
     const isLast = step === span.last;
-    const evaluating = isLast || step === schedule.startStep + 1 || step % evalInterval === 0;
+    const isFirst = step === schedule.startStep + 1;
+    const evaluating = isLast || isFirst || step % evalInterval === 0;
     if (evaluating) {
+      if (isFirst) reporter.begun(row);
       row.val_loss = validationLoss(model, corpus.val, workload, evalIters) ?? undefined;
       if (row.val_loss !== undefined) {
         if (!Number.isFinite(row.val_loss)) throw diverged(folder, run, state);
         state.last = { step, loss: row.val_loss };
         if (row.val_loss < (state.best?.loss ?? Infinity)) state.best = state.last;
       }
-      row.sample = sample(isLast);
+      // What a model writes after one step is noise, and would use up the time for the next samples.
+      if (isLast || step > 1) row.sample = sample(isLast);
     }
     row.elapsed = state.elapsedSeconds = Math.round(performance.now() - clockStart) / 1000;
     metrics.append(row);
