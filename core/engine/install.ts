@@ -7,7 +7,14 @@ import { cancellation, failure, refusal, type AnnealError } from '../system/erro
 import { remove } from '../system/files.ts';
 import { appPath, runtimeRoot } from '../system/paths.ts';
 import { killTree, lastWords } from '../system/processes.ts';
-import { isInstalled, runtimeFiles, runtimeName, unsupportedReason, type Variant } from './runtime.ts';
+import {
+  isInstalled,
+  runtimeFiles,
+  runtimeName,
+  unsupportedReason,
+  type ServerVariant,
+  type Variant,
+} from './runtime.ts';
 
 export interface InstallProgress {
   step: number;
@@ -71,7 +78,7 @@ export class InstallerReport {
 
 async function runInstaller(
   name: string,
-  variant: Variant,
+  variant: ServerVariant,
   variables: Record<string, string>,
   { downloadMicromamba, signal, emit }: InstallOptions,
 ): Promise<InstallerReport> {
@@ -122,7 +129,7 @@ export async function installRuntime(variant: Variant, options: InstallOptions):
 
 /** Gathers a runtime's packages for a server that cannot download them, and returns their folder. */
 export async function packRuntime(
-  variant: Variant,
+  variant: ServerVariant,
   { platform, glibc, compiler }: { platform: string; glibc: string | null; compiler: boolean },
   options: InstallOptions,
 ): Promise<string> {

@@ -9,13 +9,14 @@ import { lastWords } from '../system/processes.ts';
 /** Names what `resources/install-runtime.sh` installs. Change the two together. */
 const RECIPE = 'tf2.19.1-node24-1';
 
+export type Variant = 'cpu' | 'cuda';
 /** `node` is Node alone, for a server that runs other people's trainers. */
-export type Variant = 'cpu' | 'cuda' | 'node';
+export type ServerVariant = Variant | 'node';
 
 /** The oldest NVIDIA driver that runs the CUDA build. */
 export const OLDEST_DRIVER = 525;
 
-export const runtimeName = (variant: Variant): string => `${RECIPE}-${variant}`;
+export const runtimeName = (variant: ServerVariant): string => `${RECIPE}-${variant}`;
 
 export function variantOf(runtime: string): Variant {
   const variant = (['cpu', 'cuda'] as const).find((each) => runtimeName(each) === runtime);

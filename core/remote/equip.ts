@@ -3,7 +3,7 @@ import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { InstallerReport, packRuntime, type InstallProgress } from '../engine/install.ts';
-import { runtimeName, variantOf, type Variant } from '../engine/runtime.ts';
+import { runtimeName, variantOf, type ServerVariant } from '../engine/runtime.ts';
 import { errorCode } from '../system/errors.ts';
 import { remove } from '../system/files.ts';
 import { formatBytes } from '../system/units.ts';
@@ -37,7 +37,13 @@ const equipmentIn = (runtime: string): Equipment => ({
   runtimeRoot: path.posix.dirname(runtime),
 });
 
-async function install(line: Line, facts: Facts, variant: Variant, packed: string, options: EquipOptions) {
+async function install(
+  line: Line,
+  facts: Facts,
+  variant: ServerVariant,
+  packed: string,
+  options: EquipOptions,
+) {
   const { name, setup = '' } = line.server;
   const target = `${facts.runtimeRoot}/${runtimeName(variant)}`;
   const report = new InstallerReport(({ text }) => options.tell(`${text}, on ${name}`));
@@ -53,7 +59,12 @@ async function install(line: Line, facts: Facts, variant: Variant, packed: strin
   throw line.diskFull(report.output) ?? report.failure(`On ${name}: `, 'Try again once that is mended.');
 }
 
-async function relay(line: Line, facts: Facts, variant: Variant, options: EquipOptions): Promise<Equipment> {
+async function relay(
+  line: Line,
+  facts: Facts,
+  variant: ServerVariant,
+  options: EquipOptions,
+): Promise<Equipment> {
   const { name } = line.server;
   const emit = ({ text }: InstallProgress) => options.tell(`${text}, for ${name}, which cannot itself`);
   const signal = line.signal ?? new AbortController().signal;

@@ -25,7 +25,7 @@
   const report = $derived(doctor.result);
   const offersInstall = $derived(report?.engines.native.install ?? report?.devices.gpu.install);
 
-  async function install(variant: Exclude<Variant, 'node'>) {
+  async function install(variant: Variant) {
     const downloadMicromamba = agreed && !report?.conda_found;
     await installing.run((context) => call('engines.install', { variant, downloadMicromamba }, context));
     await workspace.refreshForecast();
