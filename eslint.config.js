@@ -13,7 +13,7 @@ const TIERS = [
   ['engine'],
   ['remote'],
   ['infer', 'train', 'scaling'],
-  ['sweep'],
+  ['sweep', 'weights'],
   ['api'],
   ['processes'],
 ];
@@ -55,6 +55,8 @@ const PURE = [
   'train/presets',
   'train/schedule',
   'train/settings',
+  'weights/grid',
+  'weights/study/table',
 ];
 
 const HOSTS = { regex: '^(electron|svelte)($|/)|/(cli|electron|renderer)/', message: 'core/ knows no host.' };

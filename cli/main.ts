@@ -11,6 +11,7 @@ import { addLaunchCommands } from './commands/launch.ts';
 import { addModelCommands } from './commands/models.ts';
 import { addSweepCommands } from './commands/sweep/index.ts';
 import { addTrainCommand } from './commands/train.ts';
+import { addWeightsCommands } from './commands/weights.ts';
 import { addServeCommand, openWorkbench } from './commands/workbench.ts';
 import { handleInterrupts } from './interrupt.ts';
 import { printFailure, sayProblem } from './terminal.ts';
@@ -23,6 +24,7 @@ const COMMANDS = [
   addGpusCommand,
   addLaunchCommands,
   addJobCommands,
+  addWeightsCommands,
   addEngineCommands,
   addServeCommand,
 ];

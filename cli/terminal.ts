@@ -58,7 +58,9 @@ export function printFailure(json: boolean, problem: Omit<Problem, 'refused'>): 
 }
 
 export function table(rows: string[][]): string {
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  const widths = rows[0].map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column].length), 0),
+  );
   return rows
     .map((row) =>
       row

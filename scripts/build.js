@@ -19,8 +19,8 @@ async function bundle(name, input) {
     cwd: root,
     input,
     platform: 'node',
-    // Optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
-    external: ['bufferutil', 'utf-8-validate', 'cpu-features', /sshcrypto\.node$/, 'node-fetch'],
+    // A native package, optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
+    external: ['sharp', 'bufferutil', 'utf-8-validate', 'cpu-features', /sshcrypto\.node$/, 'node-fetch'],
     // The WASM backend looks for its binary beside its own file.
     transform: { define: { __dirname: 'import.meta.dirname' } },
     output: { dir, format: 'esm', entryFileNames: '[name].mjs', chunkFileNames: '[name]-[hash].mjs' },
@@ -54,6 +54,7 @@ await bundle('node', {
   cli: 'cli/main.ts',
   sidecar: 'core/processes/sidecar.ts',
   supervisor: 'core/processes/supervisor.ts',
+  weights: 'core/processes/weights.ts',
 });
 await bundle('worker', { worker: 'core/processes/worker.ts' });
 copyBindingSources();

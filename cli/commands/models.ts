@@ -35,11 +35,18 @@ export function addTextOptions(command: Command, required: boolean): Command {
     .option('--encoding <name>', 'The encoding of files that are not Unicode. Default: Latin-1.');
 }
 
+export const engineOption = (): Option =>
+  new Option('--engine <choice>', 'With auto, the native engine if it is installed.')
+    .choices(['auto', 'native', 'portable'])
+    .default('auto');
+
 function modelCommand(program: Command, name: string, description: string): Command {
-  const engine = new Option('--engine <choice>', 'With auto, the native engine if it is installed.');
   return subcommand(program, name, description)
-    .argument('<checkpoint>', 'A GPT-2 folder, or a run (its folder, id or name) for its latest checkpoint.')
-    .addOption(engine.choices(['auto', 'native', 'portable']).default('auto'));
+    .argument(
+      '<checkpoint>',
+      'A GPT-2 folder, a pack of one, or a run (its folder, id or name) for its latest checkpoint.',
+    )
+    .addOption(engineOption());
 }
 
 export function addModelCommands(program: Command, call: Call): void {

@@ -13,6 +13,7 @@ import { serversHandlers } from './features/servers.ts';
 import { sweepsHandlers } from './features/sweeps.ts';
 import { textHandlers } from './features/text.ts';
 import type { Host } from './common.ts';
+import { weightsHandlers } from './features/weights.ts';
 import { Sidecars } from './sidecars.ts';
 
 export type Call = Caller<Api>;
@@ -31,6 +32,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...serversHandlers,
     ...sweepsHandlers(services),
     ...textHandlers(services),
+    ...weightsHandlers(services),
   });
   return { call, close: () => services.sidecars.close() };
 }

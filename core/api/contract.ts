@@ -9,6 +9,7 @@ import { scalingContract } from './features/scaling.ts';
 import { serversContract } from './features/servers.ts';
 import { sweepsContract } from './features/sweeps.ts';
 import { textContract } from './features/text.ts';
+import { weightsContract } from './features/weights.ts';
 
 export const contract = {
   ...enginesContract,
@@ -21,5 +22,6 @@ export const contract = {
   ...serversContract,
   ...sweepsContract,
   ...textContract,
+  ...weightsContract,
 };
 export type Api = typeof contract;

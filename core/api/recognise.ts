@@ -5,6 +5,7 @@ import { isScalingTable } from '../scaling/points.ts';
 import { hasSweep } from '../sweep/record.ts';
 import { isSweepFile } from '../sweep/sweep-file.ts';
 import { listFolder } from '../system/files.ts';
+import { isPack } from '../weights/pack/read.ts';
 
 export interface Recognised {
   kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'text';
@@ -13,8 +14,13 @@ export interface Recognised {
 }
 
 function isModel(target: string): boolean {
-  const isWeights = (name: string) => name.endsWith('.safetensors');
-  return isWeights(target) || hasJob(target) || listFolder(target).some(isWeights);
+  const isWeights = (name: string) =>
+    /\.safetensors(\.index\.json)?$|^pytorch_model.*\.bin$/i.test(path.basename(name));
+  // Pickles and the like are opened too, to be named for what they are.
+  const isLookalike = /\.(pt|pth|ckpt|gguf)$/i.test(target);
+  return (
+    isWeights(target) || isLookalike || isPack(target) || hasJob(target) || listFolder(target).some(isWeights)
+  );
 }
 
 export function recognise(paths: string[]): Recognised {

@@ -3,15 +3,17 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import os from 'node:os';
 import { engineProcess, type EngineChoice } from '../engine/choice.ts';
 import { connect } from '../rpc/client.ts';
-import type { Caller } from '../rpc/protocol.ts';
-import { AnnealError, failure, toProblem } from '../system/errors.ts';
+import type { Caller, Contract } from '../rpc/protocol.ts';
+import { AnnealError, cancellation, failure, toProblem } from '../system/errors.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
 import type { sidecarContract } from './sidecar-contract.ts';
+import type { weightsWork } from './weights-work.ts';
 
 type Call = Caller<typeof sidecarContract>;
+type WeightsCall = Caller<typeof weightsWork>;
 
-/** A sidecar that has been silent for this long is ended, and its memory freed. */
+/** A sidecar that has had nothing to do for this long is ended, and its memory freed. */
 const IDLE_MS = 600_000;
 
 function crash(role: string, how: string, stderr: string): Error {
@@ -23,27 +25,36 @@ function crash(role: string, how: string, stderr: string): Error {
 }
 
 export class Sidecars {
-  private readonly running = new Map<string, { child: ChildProcess; call: Call }>();
+  private readonly running = new Map<string, { child: ChildProcess; call: Caller<Contract> }>();
 
-  private start(role: string, node: string, environment: Record<string, string>): Call {
+  private started = 0;
+
+  private start(
+    role: string,
+    node: string,
+    environment: Record<string, string>,
+    script = 'sidecar',
+  ): Caller<Contract> {
     const known = this.running.get(role);
     if (known) return known.call;
-    const child = spawn(node, [appPath('dist', 'node', 'sidecar.mjs')], {
+    const child = spawn(node, [appPath('dist', 'node', `${script}.mjs`)], {
       env: childEnvironment(environment),
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       windowsHide: true,
     });
     let stderr = '';
+    let pending = 0;
     child.stderr?.on('data', (chunk: Buffer) => {
       stderr = (stderr + chunk.toString()).slice(-4000);
       if (process.env.ANNEAL_DEBUG) process.stderr.write(chunk);
     });
     const forget = () => void (this.running.get(role)?.child === child && this.running.delete(role));
     const idle = setTimeout(() => {
+      if (pending > 0) return void idle.refresh();
       forget();
       child.kill();
     }, IDLE_MS).unref();
-    const call = connect<typeof sidecarContract>({
+    const send = connect<Contract>({
       send(message) {
         idle.refresh();
         // A failed send means that the process is gone, which 'close' reports.
@@ -60,18 +71,46 @@ export class Sidecars {
         child.once('close', (code, signal) => end(signal ?? `exit status ${code}`));
       },
     });
+    const call: Caller<Contract> = (...request) => (pending++, send(...request).finally(() => pending--));
     this.running.set(role, { child, call });
     return call;
   }
 
   /** A process per role, so that a chart never waits behind a corpus. */
   reader(role: 'text' | 'metrics' | 'fits'): Call {
-    return this.start(role, nodeExecutable(), {});
+    return this.start(role, nodeExecutable(), {}) as Call;
   }
 
   inference(choice: EngineChoice): Call {
     const { node, environment } = engineProcess(choice, { lanes: os.availableParallelism(), threads: 1 });
-    return this.start(`inference on ${choice.runtime ?? 'WASM'}`, node, environment);
+    return this.start(`inference on ${choice.runtime ?? 'WASM'}`, node, environment) as Call;
+  }
+
+  weights(role: 'pictures' | 'statistics'): WeightsCall {
+    return this.start(role, nodeExecutable(), {}, 'weights') as WeightsCall;
+  }
+
+  /** Long work on weights gets a process of its own, which has ended when this returns, however the work did. */
+  async once<Result>(
+    choice: EngineChoice,
+    signal: AbortSignal,
+    work: (call: WeightsCall) => Promise<Result>,
+  ): Promise<Result> {
+    const cores = os.availableParallelism();
+    const { node, environment } = engineProcess(choice, { lanes: cores, threads: cores });
+    // What suits a training step's allocations slows the codecs, and keeps memory that they have freed.
+    const variables = Object.entries(environment).filter(([name]) => !name.startsWith('MALLOC_'));
+    const role = `weights (${++this.started})`;
+    const call = this.start(role, node, Object.fromEntries(variables), 'weights') as WeightsCall;
+    const { child } = this.running.get(role) as { child: ChildProcess };
+    const closed = new Promise((resolve) => child.once('close', resolve).once('error', resolve));
+    try {
+      if (signal.aborted) throw cancellation();
+      return await work(call);
+    } finally {
+      child.kill('SIGKILL');
+      await closed;
+    }
   }
 
   close(): void {

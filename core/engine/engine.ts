@@ -26,6 +26,8 @@ export interface Noise {
 export interface Model {
   /** The loss of every token of a full batch, without dropout. */
   losses(batch: Batch): Float32Array;
+  /** The logits of every token of a full batch, [tokens, vocabulary]. */
+  logits(batch: Batch): Float32Array;
   /** The mean loss and its gradients. Changes nothing. */
   gradients(batch: Batch, noise: Noise): { loss: number; gradients: Weights };
   /** One optimizer step. The gradient norm is the one before clipping. */
@@ -33,6 +35,7 @@ export interface Model {
   /** Starts an empty sequence to sample from. */
   startSequence(): Sequence;
   readWeights(): Weights;
+  setWeight(name: string, values: Float32Array): void;
   readOptimizer(): OptimizerState;
   dispose(): void;
 }
@@ -47,8 +50,11 @@ export interface Sequence {
 export interface Engine {
   readonly name: 'native' | 'portable';
   readonly device: 'cpu' | 'gpu';
-  /** Copies the weights, and the optimizer's state if there is any yet, into the engine. */
-  open(config: ModelConfig, weights: Weights, shape: BatchShape, optimizer?: OptimizerState): Model;
+  /**
+   * Copies the weights, and the optimizer's state if there is any yet, into the engine. Without weights, each
+   * must be set before the model is used, which spares a large model a second copy of them all.
+   */
+  open(config: ModelConfig, weights: Weights | null, shape: BatchShape, optimizer?: OptimizerState): Model;
   /** How many tensors are alive; for finding leaks. */
   liveTensors(): number;
 }

@@ -7,18 +7,10 @@ import { z } from 'zod';
 import { refusal } from '../system/errors.ts';
 import { bytesOf, readSlice } from '../system/files.ts';
 import { formatBytes } from '../system/units.ts';
-import { widenBfloat16, widenFloat16 } from './floats.ts';
+import { decodeBytes, dtypeOf, DTYPES } from './dtypes.ts';
+import { narrowFloat16, type Floats } from './floats.ts';
 
 const MAX_HEADER_BYTES = 100_000_000;
-
-// prettier-ignore
-const BITS_PER_VALUE = new Map(Object.entries({
-  F4: 4, F6_E2M3: 6, F6_E3M2: 6,
-  BOOL: 8, U8: 8, I8: 8, F8_E4M3: 8, F8_E5M2: 8, F8_E8M0: 8,
-  U16: 16, I16: 16, F16: 16, BF16: 16,
-  U32: 32, I32: 32, F32: 32,
-  U64: 64, I64: 64, F64: 64, C64: 64,
-}));
 
 export interface StoredTensor {
   file: string;
@@ -43,7 +35,7 @@ const entrySchema = z.object({
   data_offsets: z.tuple([size, size]),
 });
 
-function elementCount(shape: number[]): number {
+export function countOf({ shape }: { shape: number[] }): number {
   return shape.reduce((product, side) => product * side, 1);
 }
 
@@ -57,6 +49,18 @@ function damaged(file: string, reason: string): Error {
 
 function refuseLookalikes(file: string, start: Buffer): void {
   if (start[8] === 0x7b) return;
+  if (start.toString('latin1').startsWith('GGUF'))
+    throw refusal(
+      'gguf',
+      `${file} is a GGUF file, which Anneal does not read.`,
+      'Use the model as safetensors.',
+    );
+  if (/^\s*<(!doctype|html)/i.test(start.toString('latin1')))
+    throw refusal(
+      'bad-safetensors',
+      `${file} is a web page, not the weights.`,
+      "Download it from the file's raw link.",
+    );
   if (start.toString('latin1').startsWith('version https://git-lfs')) {
     throw refusal('lfs-pointer', `${file} is a Git LFS pointer, not the weights.`, 'Run `git lfs pull`.');
   }
@@ -74,17 +78,16 @@ function readHeader(file: string, fileBytes: number): { header: object; dataStar
   refuseLookalikes(file, start);
   if (start.length < 10) throw damaged(file, `it has only ${start.length} bytes`);
   const headerBytes = Number(start.readBigUInt64LE(0));
-  if (headerBytes > Math.min(MAX_HEADER_BYTES, fileBytes - 8)) {
+  if (headerBytes > fileBytes - 8)
     throw damaged(file, `its header claims ${formatBytes(headerBytes)} of a ${formatBytes(fileBytes)} file`);
-  }
-  let header: unknown;
+  if (headerBytes > MAX_HEADER_BYTES)
+    throw damaged(file, `its header claims ${formatBytes(headerBytes)}, and the format allows 100 MB`);
+  if (!/^\s*\{/.test(start.toString('latin1', 8))) throw damaged(file, 'its header is not a JSON object');
+  let header: object;
   try {
-    header = JSON.parse(readSlice(file, 8, headerBytes).toString('utf8'));
+    header = JSON.parse(readSlice(file, 8, headerBytes).toString('utf8')) as object;
   } catch {
     throw damaged(file, 'its header is not JSON');
-  }
-  if (typeof header !== 'object' || !header || Array.isArray(header)) {
-    throw damaged(file, 'its header is not a JSON object');
   }
   return { header, dataStart: 8 + headerBytes };
 }
@@ -99,10 +102,10 @@ export function listTensors(file: string): StoredTensor[] {
     const entry = entrySchema.safeParse(value);
     if (!entry.success) throw damaged(file, `the entry for ${name} is malformed`);
     const { dtype, shape, data_offsets: offsets } = entry.data;
-    const bits = BITS_PER_VALUE.get(dtype);
+    const bits = DTYPES.get(dtype)?.bits;
     if (!bits) throw damaged(file, `${name} has the unknown type ${dtype}`);
     const bytes = offsets[1] - offsets[0];
-    if (bytes * 8 !== elementCount(shape) * bits)
+    if (bytes * 8 !== countOf({ shape }) * bits)
       throw damaged(file, `the size of ${name} is not its shape's`);
     tensors.push({ file, name, dtype, shape, position: dataStart + offsets[0], bytes });
   }
@@ -118,38 +121,70 @@ export function listTensors(file: string): StoredTensor[] {
   return tensors;
 }
 
-export function readFloats(tensor: StoredTensor): Float32Array {
-  const { buffer } = readSlice(tensor.file, tensor.position, tensor.bytes);
-  switch (tensor.dtype) {
-    case 'F32':
-      return new Float32Array(buffer);
-    case 'F16':
-      return widenFloat16(new Uint16Array(buffer));
-    case 'BF16':
-      return widenBfloat16(new Uint16Array(buffer));
-    case 'F64':
-      return Float32Array.from(new Float64Array(buffer));
-    default:
-      throw refusal(
-        'unsupported-dtype',
-        `${tensor.name} in ${tensor.file} is stored as ${tensor.dtype}.`,
-        'Save the model as F32, F16 or BF16.',
-      );
-  }
+/** Some of a tensor's values, of any type. */
+export function readValues(tensor: StoredTensor, first: number, count: number): Floats {
+  const type = dtypeOf(tensor);
+  // Values of under a byte come in fours that fill whole bytes.
+  const skipped = type.bits < 8 ? first % 4 : 0;
+  const length = Math.ceil(((skipped + count) * type.bits) / 8);
+  return decodeBytes(type, readBytes(tensor, ((first - skipped) * type.bits) / 8, length)).subarray(
+    skipped,
+    skipped + count,
+  );
 }
 
-/** The bytes of a file of fp32 tensors, in parts that share the tensors' memory. */
-export function encodeSafetensors(tensors: NamedValues[], metadata: Record<string, string>): Uint8Array[] {
+/** A stretch of a tensor's data. */
+export function readBytes(
+  { file, position }: Pick<StoredTensor, 'file' | 'position'>,
+  offset: number,
+  length: number,
+): Buffer {
+  const bytes = readSlice(file, position + offset, length);
+  if (bytes.length === length) return bytes;
+  throw refusal('file-changed', `${file} changed while it was being read.`, 'Try again once it is written.');
+}
+
+/** As the bit patterns of fp16. */
+export function readHalves(tensor: StoredTensor, first: number, count: number): Uint16Array {
+  if (tensor.dtype === 'F16') return new Uint16Array(readBytes(tensor, 2 * first, 2 * count).buffer);
+  return narrowFloat16(readValues(tensor, first, count));
+}
+
+export function readFloats(tensor: StoredTensor): Float32Array {
+  if (!dtypeOf(tensor).isFloat) {
+    throw refusal(
+      'unsupported-dtype',
+      `${tensor.name} in ${tensor.file} is stored as ${tensor.dtype}.`,
+      'Save the model as F32, F16 or BF16.',
+    );
+  }
+  const values = readValues(tensor, 0, countOf(tensor));
+  return values instanceof Float32Array ? values : new Float32Array(values);
+}
+
+/** The start of a file whose tensors follow in this order. */
+export function encodeHeader(
+  tensors: Pick<StoredTensor, 'name' | 'dtype' | 'shape'>[],
+  metadata: Record<string, string>,
+): Buffer {
   const entries = [`"__metadata__":${JSON.stringify(metadata)}`];
   let offset = 0;
-  for (const { name, shape, values } of tensors) {
-    const entry = { dtype: 'F32', shape, data_offsets: [offset, offset + values.byteLength] };
-    entries.push(`${JSON.stringify(name)}:${JSON.stringify(entry)}`);
-    offset += values.byteLength;
+  for (const { name, dtype, shape } of tensors) {
+    const offsets = [offset, (offset += (countOf({ shape }) * dtypeOf({ dtype }).bits) / 8)];
+    entries.push(`${JSON.stringify(name)}:${JSON.stringify({ dtype, shape, data_offsets: offsets })}`);
   }
   const json = Buffer.from(`{${entries.join(',')}}`);
   const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, ' ');
   header.writeBigUInt64LE(BigInt(header.length - 8));
   json.copy(header, 8);
+  return header;
+}
+
+/** The bytes of a file of fp32 tensors, in parts that share the tensors' memory. */
+export function encodeSafetensors(tensors: NamedValues[], metadata: Record<string, string>): Uint8Array[] {
+  const header = encodeHeader(
+    tensors.map((tensor) => ({ ...tensor, dtype: 'F32' })),
+    metadata,
+  );
   return [header, ...tensors.map((tensor) => bytesOf(tensor.values))];
 }

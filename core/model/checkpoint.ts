@@ -4,6 +4,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { jsonText, readJson } from '../formats/json-file.ts';
 import { encodeSafetensors, listTensors, readFloats, type StoredTensor } from '../formats/safetensors.ts';
+import { INDEX_SUFFIX, listShards } from '../formats/shards.ts';
 import { refusal } from '../system/errors.ts';
 import { readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { abridge } from '../system/units.ts';
@@ -14,7 +15,11 @@ import { mapParameters, parametersOf, type ModelConfig, type Weights } from './c
 export const WEIGHTS_FILE = 'model.safetensors';
 const CONFIG_FILE = 'config.json';
 export const MODEL_FILES = [WEIGHTS_FILE, CONFIG_FILE, TOKENIZER_FILE, 'tokenizer_config.json'];
+const INDEX_FILE = `model${INDEX_SUFFIX}`;
 const PREFIX = 'transformer.';
+
+export const bareName = (name: string): string =>
+  name.startsWith(PREFIX) ? name.slice(PREFIX.length) : name;
 
 export interface Checkpoint {
   folder: string;
@@ -87,7 +92,7 @@ export function locateCheckpoint(given: string): string {
     const pointed = ['best', 'latest'].includes(path.basename(target)) && followPointer(target);
     if (pointed) return pointed;
     refuseKerasCheckpoint(target);
-    if (MODEL_FILES.includes(path.basename(target)) && isModel(path.dirname(target)))
+    if ([...MODEL_FILES, INDEX_FILE].includes(path.basename(target)) && isModel(path.dirname(target)))
       return path.dirname(target);
     if (/\.(safetensors|pt|pth|bin|ckpt)$/.test(target)) listTensors(target);
     throw refusal('not-a-checkpoint', `${target} is not a checkpoint.`, hint);
@@ -132,20 +137,18 @@ function readConfig(folder: string): { config: ModelConfig; dropout: number } {
   return { config, dropout: json.resid_pdrop };
 }
 
+function storedTensors(folder: string): StoredTensor[] {
+  const [file, index] = [WEIGHTS_FILE, INDEX_FILE].map((name) => path.join(folder, name));
+  if (fs.existsSync(file)) return listTensors(file);
+  if (fs.existsSync(index)) return listShards(index).tensors;
+  throw refusal('no-weights', `${file} is missing.`, 'Save the model as safetensors, not as a pickle.');
+}
+
 /** Checks a checkpoint from its headers, without reading its matrices. */
 export function openCheckpoint(given: string): Checkpoint {
   const folder = locateCheckpoint(given);
   const { config, dropout } = readConfig(folder);
-  const file = path.join(folder, WEIGHTS_FILE);
-  if (!fs.existsSync(file)) {
-    throw refusal(
-      'no-weights',
-      `${file} is missing.`,
-      'Save the model as one safetensors file, not as shards or a pickle.',
-    );
-  }
-  const bare = (name: string) => (name.startsWith(PREFIX) ? name.slice(PREFIX.length) : name);
-  const tensors = new Map(listTensors(file).map((tensor) => [bare(tensor.name), tensor]));
+  const tensors = new Map(storedTensors(folder).map((tensor) => [bareName(tensor.name), tensor]));
 
   // Another trainer may have trained our zero biases, and copied the flag along with the rest of the config.
   const biases = parametersOf({ ...config, bias: true }).filter(({ name }) => name.endsWith('.bias'));

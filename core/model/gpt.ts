@@ -74,6 +74,22 @@ export function tokenLosses<T>(
   return lossLayer(new Layers(ops, config, inputs.sequences), config, traced(config, weights), inputs).value;
 }
 
+/** The logits of every token, [rows, vocabulary]. */
+export function tokenLogits<T>(
+  ops: Ops<T>,
+  config: ModelConfig,
+  weights: Record<string, T>,
+  inputs: LabelledInputs<T>,
+): T {
+  const { hidden } = transformer(
+    new Layers(ops, config, inputs.sequences),
+    config,
+    traced(config, weights),
+    inputs,
+  );
+  return ops.matMul(hidden.value, weights['wte.weight'], 'b');
+}
+
 /** The loss of every token, and the gradients of `share` times their sum. */
 export function lossesAndGradients<T>(
   ops: Ops<T>,

@@ -1,4 +1,4 @@
-/** The entry point of a sidecar. It answers the host that started it, and ends with it. */
+/** The entry point of a sidecar. */
 import { recognise } from '../api/recognise.ts';
 import { sidecarContract } from '../api/sidecar-contract.ts';
 import { cpuChoice, type EngineChoice } from '../engine/choice.ts';
@@ -12,13 +12,15 @@ import { requireJob } from '../jobs/registry.ts';
 import { jobStatus } from '../jobs/state.ts';
 import { freshConfig } from '../model/config.ts';
 import { initialWeights } from '../model/initialize.ts';
-import { dispatcher, serve } from '../rpc/server.ts';
+import { dispatcher } from '../rpc/server.ts';
 import { overviewOf } from '../text/overview.ts';
 import { MetricsReader } from '../train/metrics.ts';
 import { planRun } from '../train/plan.ts';
 import { parseTask } from '../train/run-files.ts';
 import { metricsCsv, toSeries } from '../train/series.ts';
-import { sweepHandlers, unlessCancelled } from './sweep-handlers.ts';
+import { unpacked } from '../weights/pack/unpacked.ts';
+import { serveHost, unlessCancelled } from './serve-host.ts';
+import { sweepHandlers } from './sweep-handlers.ts';
 
 const MAX_FOLLOWED_RUNS = 24;
 
@@ -54,15 +56,17 @@ const call = dispatcher(sidecarContract, {
 
   metricsCsv: ({ ids }) =>
     metricsCsv(ids.map((id) => ({ ...metricsOf(id), name: jobStatus(requireJob(id)).name }))),
-  describe: ({ checkpoint }) => describeModel(checkpoint),
+  describe: async ({ checkpoint }) => describeModel(await unpacked(checkpoint)),
 
   sample: async (input, context) =>
-    withModel(await engineFor(input.choice), input.checkpoint, (model) =>
+    withModel(await engineFor(input.choice), await unpacked(input.checkpoint), (model) =>
       sample(model, input.prompt, input, context),
     ),
 
   evaluate: async (input, context) =>
-    withModel(await engineFor(input.choice), input.checkpoint, (model) => evaluate(model, input, context)),
+    withModel(await engineFor(input.choice), await unpacked(input.checkpoint), (model) =>
+      evaluate(model, input, context),
+    ),
 
   async tryPortable() {
     const config = freshConfig({ vocabSize: 4, blockSize: 2, nLayer: 1, nHead: 1, nEmbd: 4 });
@@ -74,11 +78,4 @@ const call = dispatcher(sidecarContract, {
   },
 });
 
-serve(
-  {
-    send: (message) => void process.send?.(message, undefined, undefined, () => {}),
-    onMessage: (listener) => void process.on('message', listener),
-    onClose: () => void process.on('disconnect', () => process.exit()),
-  },
-  call,
-);
+serveHost(call);

@@ -1,5 +1,4 @@
 /** What a sidecar does for sweeps and scaling laws. */
-import { setImmediate as breathe } from 'node:timers/promises';
 import type { sweepWork } from '../api/sidecar-contract.ts';
 import { hasJob, readSpec } from '../jobs/folder.ts';
 import type { Handlers } from '../rpc/protocol.ts';
@@ -10,15 +9,8 @@ import { refreshResult } from '../sweep/external/result.ts';
 import { planSweep } from '../sweep/plan.ts';
 import { requireSweep } from '../sweep/record.ts';
 import { listSweeps, sweepReport } from '../sweep/report.ts';
-import { cancellation } from '../system/errors.ts';
 import { MetricsReader } from '../train/metrics.ts';
-
-/** Requests pile up behind a slow one while the user types, and their cancellations are right behind them. */
-export async function unlessCancelled<T>(signal: AbortSignal, work: () => T): Promise<T> {
-  await breathe();
-  if (signal.aborted) throw cancellation();
-  return work();
-}
+import { unlessCancelled } from './serve-host.ts';
 
 /** Of the sweep that was last asked for, by folder and job id, so that each line is read once. */
 let readers = new Map<string, MetricsReader>();

@@ -38,6 +38,18 @@ export function formatLoss(loss: number | null | undefined): string {
 }
 
 /** "1 file", "2 files". */
+/** Four significant digits, for a number of any size. */
+export function formatValue(value: number | null | undefined): string {
+  if (value == null) return MISSING;
+  const isPlain =
+    value === 0 || !Number.isFinite(value) || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e6);
+  return isPlain ? String(Number(value.toPrecision(4))) : value.toExponential(2);
+}
+
+export function formatShare(share: number | null | undefined): string {
+  return share == null ? MISSING : `${formatCompact(Number((100 * share).toPrecision(3)))} %`;
+}
+
 export function plural(count: number, noun: string): string {
   return `${formatInteger(count)} ${noun}${count === 1 ? '' : 's'}`;
 }

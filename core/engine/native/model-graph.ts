@@ -5,7 +5,7 @@
  */
 import { BETA1, decays, MAX_GRADIENT_NORM, NORM_GUARD } from '../../model/adamw.ts';
 import { mapParameters, parametersOf, type ModelConfig } from '../../model/config.ts';
-import { lossesAndGradients, nextLogits, tokenLosses } from '../../model/gpt.ts';
+import { lossesAndGradients, nextLogits, tokenLogits, tokenLosses } from '../../model/gpt.ts';
 import type { BatchShape } from '../engine.ts';
 import { divideBatch, type MicroBatch } from '../layout.ts';
 import { graphOps } from './graph-ops.ts';
@@ -15,9 +15,9 @@ import { attribute, FLOAT, Graph, INT32, type GraphFunction, type Scope, type Wi
 export interface Variables {
   handles: Wire[];
   reads: Wire[];
-  /** Feed these and fetch `assigned` to set the variables. */
+  /** Feed one of these and fetch its `assigned` to set that variable. */
   inputs: Wire[];
-  assigned: Wire;
+  assigned: Wire[];
 }
 
 const floatType = { dtype: attribute.type(FLOAT) };
@@ -36,7 +36,7 @@ function declareVariables(graph: Graph, config: ModelConfig, group: string): Var
     handles,
     inputs,
     reads: handles.map((handle) => graph.node('ReadVariableOp', [handle], floatType, FLOAT)),
-    assigned: graph.typed('Identity', [graph.constant(FLOAT, 0)], {}, writes),
+    assigned: writes.map((write) => graph.typed('Identity', [graph.constant(FLOAT, 0)], {}, [write])),
   };
 }
 
@@ -128,20 +128,22 @@ function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, 
     return sums;
   });
 
-  const evaluationLosses = lanes.flatMap((lane) => {
-    // Nothing flows from one call to the next here, so each is told to wait: otherwise all would run at once.
-    let previous: Wire[] = [];
-    return lane.flatMap((part) => {
-      const call = callOn(part, 'evaluate', [], (scope, batch, own) => [
-        tokenLosses(graphOps(scope), config, byName(config, own), batch),
-      ]);
-      return (previous = call(previous));
+  const evaluate = (kind: string, pass: typeof tokenLosses) =>
+    lanes.flatMap((lane) => {
+      // Nothing flows from one call to the next here, so each is told to wait: otherwise all would run at once.
+      let previous: Wire[] = [];
+      return lane.flatMap((part) => {
+        const call = callOn(part, kind, [], (scope, batch, own) => [
+          pass(graphOps(scope), config, byName(config, own), batch),
+        ]);
+        return (previous = call(previous));
+      });
     });
-  });
 
   return {
     inputs,
-    evaluationLosses: ops.concat(evaluationLosses, 0),
+    evaluationLosses: ops.concat(evaluate('losses', tokenLosses), 0),
+    logits: ops.concat(evaluate('logits', tokenLogits), 0),
     trainingLosses: ops.concat(trainingLosses, 0),
     gradients: weights.map((_, i) =>
       orderedSum(

@@ -27,12 +27,13 @@ function openModel(binding: Binding, config: ModelConfig, shape: BatchShape) {
   /** Null until the moments are needed, so that a model that only samples never allocates them. */
   let updates: number | null = null;
 
+  const parameters = parametersOf(config);
   const named = (arrays: Float32Array[]): Weights => mapParameters(config, (_, index) => arrays[index]);
   const read = (group: Variables) => named(session.run([], group.reads));
   const assign = (group: Variables, arrays: Weights) =>
     void session.run(
-      parametersOf(config).map(({ name, shape }, i) => [group.inputs[i], { shape, values: arrays[name] }]),
-      [group.assigned],
+      parameters.map(({ name, shape }, i) => [group.inputs[i], { shape, values: arrays[name] }]),
+      group.assigned,
     );
   const loadOptimizer = (state: OptimizerState) => {
     assign(variables.m, state.m);
@@ -54,6 +55,8 @@ function openModel(binding: Binding, config: ModelConfig, shape: BatchShape) {
 
   const model: Model = {
     losses: (data) => session.run(batchFeeds(data), [batch.evaluationLosses])[0],
+
+    logits: (data) => session.run(batchFeeds(data), [batch.logits])[0],
 
     gradients(data, noise) {
       const [losses, ...gradients] = session.run(batchFeeds(data, noise), [
@@ -106,6 +109,11 @@ function openModel(binding: Binding, config: ModelConfig, shape: BatchShape) {
     },
 
     readWeights: () => read(variables.weights),
+    setWeight(name, values) {
+      const index = parameters.findIndex((parameter) => parameter.name === name);
+      const { inputs, assigned } = variables.weights;
+      session.run([[inputs[index], { shape: parameters[index].shape, values }]], [assigned[index]]);
+    },
     readOptimizer: () => ({ updates: updatesSoFar(), m: read(variables.m), v: read(variables.v) }),
 
     dispose() {
@@ -124,7 +132,7 @@ export function nativeEngine(binding: Binding): Engine {
     open(config, weights, shape, optimizer) {
       // The model's closures never see the arrays, so the caller's copy can be collected.
       const { model, loadWeights, loadOptimizer } = openModel(binding, config, shape);
-      loadWeights(weights);
+      if (weights) loadWeights(weights);
       if (optimizer) loadOptimizer(optimizer);
       return model;
     },

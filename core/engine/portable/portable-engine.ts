@@ -17,7 +17,14 @@ import {
   type ModelConfig,
   type Weights,
 } from '../../model/config.ts';
-import { causalMask, lossesAndGradients, nextLogits, positionIds, tokenLosses } from '../../model/gpt.ts';
+import {
+  causalMask,
+  lossesAndGradients,
+  nextLogits,
+  positionIds,
+  tokenLogits,
+  tokenLosses,
+} from '../../model/gpt.ts';
 import type { KeysAndValues } from '../../model/layers.ts';
 import { mean, type Batch, type BatchShape, type Engine, type Model, type Noise } from '../engine.ts';
 import { divideBatch, type MicroBatch } from '../layout.ts';
@@ -54,26 +61,32 @@ function applyAdamW(
   return norm;
 }
 
-function openModel(config: ModelConfig, initial: Weights, shape: BatchShape, saved?: OptimizerState): Model {
+function openModel(
+  config: ModelConfig,
+  initial: Weights | null,
+  shape: BatchShape,
+  saved?: OptimizerState,
+): Model {
   const { length } = shape;
   const parts = divideBatch(shape.sequences, shape.layout).flat();
   const upload = (arrays: Weights) =>
     mapParameters(config, ({ name, shape }) => tf.tensor(arrays[name], shape));
-  let weights = upload(initial);
+  let weights = initial ? upload(initial) : {};
   let optimizer = structuredClone(saved);
   const optimizerState = () => (optimizer ??= { updates: 0, m: zeroWeights(config), v: zeroWeights(config) });
   const readWeights = () => mapParameters(config, ({ name }) => floatsOf(weights[name]).slice());
 
-  /** Runs `pass` on each micro-batch, frees what it allocated, and collects the losses that it returns. */
+  /** Runs `pass` on each micro-batch, frees what it allocated, and collects what it returns for each token. */
   function overParts(
     batch: Batch,
     pass: (inputs: ReturnType<typeof inputsOf>, part: MicroBatch) => tf.Tensor,
+    perToken = 1,
   ) {
-    const losses = new Float32Array(shape.sequences * length);
+    const results = new Float32Array(shape.sequences * length * perToken);
     for (const part of parts) {
-      tf.tidy(() => losses.set(floatsOf(pass(inputsOf(batch, part), part)), part.first * length));
+      tf.tidy(() => results.set(floatsOf(pass(inputsOf(batch, part), part)), part.first * length * perToken));
     }
-    return losses;
+    return results;
   }
 
   function inputsOf({ tokens, targets }: Batch, { first, sequences }: MicroBatch) {
@@ -112,6 +125,12 @@ function openModel(config: ModelConfig, initial: Weights, shape: BatchShape, sav
   return {
     losses: (batch) =>
       overParts(batch, (inputs) => tokenLosses<tf.Tensor>(eagerOps, config, weights, inputs)),
+    logits: (batch) =>
+      overParts(
+        batch,
+        (inputs) => tokenLogits<tf.Tensor>(eagerOps, config, weights, inputs),
+        config.vocabSize,
+      ),
     gradients,
 
     step(batch, noise, update) {
@@ -148,6 +167,10 @@ function openModel(config: ModelConfig, initial: Weights, shape: BatchShape, sav
     },
 
     readWeights,
+    setWeight(name, values) {
+      weights[name]?.dispose();
+      weights[name] = tf.tensor(values, parametersOf(config).find((each) => each.name === name)?.shape);
+    },
     readOptimizer: () => structuredClone(optimizerState()),
     dispose: () => tf.dispose(weights),
   };

@@ -1,0 +1,155 @@
+/** Calls on weights: looking at them, the study, and packs. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { cpuChoice } from '../../engine/choice.ts';
+import { inferenceChoice } from '../../engine/select.ts';
+import type { CallContext, Contract, Handlers, InputOf, OutputOf } from '../../rpc/protocol.ts';
+import { refusal } from '../../system/errors.ts';
+import { remove, sha256 } from '../../system/files.ts';
+import { userPath, workspacePath } from '../../system/paths.ts';
+import { formatBytes } from '../../system/units.ts';
+import { stagingFor } from '../../weights/outputs.ts';
+import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
+import type { Progress } from '../../weights/progress.ts';
+import { typed, type Services } from '../common.ts';
+import { longWork, lookWork } from '../weights-work.ts';
+
+/** What a window can be handed as a download. */
+const MOST_DOWNLOAD_BYTES = 200e6;
+
+const internal = { staging: true, choice: true } as const;
+const engine = { engine: z.enum(['auto', 'native', 'portable']).default('auto') };
+
+export interface Places {
+  /** The workspace's folder for this model's study. */
+  study: string;
+  /** A free path for what is made of it, but for its ending. */
+  stem: string;
+}
+
+export const weightsContract = {
+  'weights.inventory': lookWork.inventory,
+  'weights.statistics': lookWork.statistics,
+  'weights.histogram': lookWork.histogram,
+  'weights.picture': lookWork.picture,
+  'weights.valueAt': lookWork.valueAt,
+  'weights.openStudy': lookWork.openStudy,
+  'weights.places': { input: z.object({ path: z.string() }), output: typed<Places>() },
+  'weights.study': { ...longWork.study, input: longWork.study.input.omit(internal).extend(engine) },
+  'weights.pack': { ...longWork.pack, input: longWork.pack.input.omit(internal).extend(engine) },
+  'weights.unpack': { ...longWork.unpack, input: longWork.unpack.input.omit(internal) },
+  'weights.save': { ...longWork.save, input: longWork.save.input.omit(internal) },
+  'weights.export': { ...longWork.export, input: longWork.export.input.omit(internal) },
+  /** An export's content, for a window to save. */
+  'weights.download': {
+    ...longWork.export,
+    input: longWork.export.input.omit({ ...internal, out: true }),
+    output: typed<Uint8Array>(),
+  },
+  'weights.diff': longWork.diff,
+} satisfies Contract;
+
+function checkNumbers({ bits, maxTokens }: { bits?: number; maxTokens?: number }): void {
+  if (bits !== undefined && !(bits > 0))
+    throw refusal('bad-setting', `--bits is ${bits}, and must be above 0.`, 'Try 4.');
+  if (maxTokens !== undefined && !(maxTokens >= 1))
+    throw refusal('bad-setting', '--max-tokens must be at least 1.', 'Try 100000.');
+}
+
+function placesFor(model: string): Places {
+  const key = sha256([model]).slice(0, 16);
+  const run = /([^\\/]+)[\\/]checkpoints[\\/](step-\d+)$/.exec(model);
+  const name = run
+    ? `${run[1]}-${run[2]}`
+    : path.basename(model, PACK_SUFFIX).replace(/\.safetensors(\.index\.json)?$/, '');
+  // A run's checkpoints and the workspace's copies come and go, so nothing is put beside those.
+  const parent =
+    run || model.startsWith(workspacePath() + path.sep) ? workspacePath('weights') : path.dirname(model);
+  return { study: workspacePath('studies', key), stem: path.join(parent, name) };
+}
+
+export function weightsHandlers({ sidecars }: Services): Handlers<typeof weightsContract> {
+  type Writing = Exclude<keyof typeof longWork, 'diff'>;
+  type Given<Name extends Writing> = Omit<InputOf<(typeof longWork)[Name]>, keyof typeof internal>;
+
+  async function write<Name extends Writing>(
+    name: Name,
+    input: Given<Name>,
+    context: CallContext<Progress>,
+    choice = cpuChoice(null),
+  ) {
+    const [source, out] = [input.path, input.out].map(userPath);
+    const staging = stagingFor(out);
+    const tidy = () => remove(staging);
+    process.on('exit', tidy);
+    try {
+      const whole = { ...input, path: source, out, staging, choice } as never;
+      return (await sidecars.once(choice, context.signal, (call) =>
+        call(name, whole, context as never),
+      )) as OutputOf<(typeof longWork)[Name]>;
+    } finally {
+      process.off('exit', tidy);
+      tidy();
+    }
+  }
+
+  const located = <Input extends { path: string; against?: string }>(input: Input): Input => ({
+    ...input,
+    path: userPath(input.path),
+    against: input.against && userPath(input.against),
+  });
+
+  return {
+    'weights.inventory': (input, { signal }) =>
+      sidecars.weights('pictures')('inventory', located(input), { signal }),
+    'weights.picture': (input, { signal }) =>
+      sidecars.weights('pictures')('picture', located(input), { signal }),
+    'weights.valueAt': (input, { signal }) =>
+      sidecars.weights('pictures')('valueAt', located(input), { signal }),
+    'weights.openStudy': ({ folder }, { signal }) =>
+      sidecars.weights('pictures')('openStudy', { folder: userPath(folder) }, { signal }),
+    'weights.statistics': (input, context) =>
+      sidecars.weights('statistics')('statistics', located(input), context),
+    'weights.histogram': (input, { signal }) =>
+      sidecars.weights('statistics')('histogram', located(input), { signal }),
+    'weights.places': (input) => placesFor(userPath(input.path)),
+
+    'weights.study'({ engine: wanted, ...input }, context) {
+      checkNumbers(input);
+      return write('study', input, context, input.data.length > 0 ? inferenceChoice(wanted) : undefined);
+    },
+
+    'weights.pack'({ engine: wanted, ...input }, context) {
+      checkNumbers(input);
+      return write(
+        'pack',
+        input,
+        context,
+        input.data.length + input.evalData.length > 0 ? inferenceChoice(wanted) : undefined,
+      );
+    },
+
+    'weights.unpack': (input, context) => write('unpack', input, context),
+    'weights.save': (input, context) => write('save', input, context),
+    'weights.export': (input, context) => write('export', located(input), context),
+
+    async 'weights.download'(input, context) {
+      const out = workspacePath('cache', `export-${crypto.randomUUID()}`);
+      try {
+        await write('export', { ...located(input), out }, context);
+        if (fs.statSync(out).size <= MOST_DOWNLOAD_BYTES)
+          return new Uint8Array(await fs.promises.readFile(out));
+        const message = `The export is over the ${formatBytes(MOST_DOWNLOAD_BYTES)} that the window can save.`;
+        throw refusal('bad-export', message, 'Use `anneal weights export` in a terminal.');
+      } finally {
+        remove(out);
+      }
+    },
+
+    'weights.diff': ({ a, b }, context) =>
+      sidecars.once(cpuChoice(null), context.signal, (call) =>
+        call('diff', { a: userPath(a), b: userPath(b) }, context),
+      ),
+  };
+}

@@ -1,0 +1,125 @@
+/**
+ * Shares a budget of bits among tensors. Rounding a weight raises the loss by about its squared gradient times the
+ * squared step, so the best steps are in proportion to 1/√(the tensor's mean squared gradient). One factor,
+ * the coarseness, then scales them all.
+ */
+import { dtypeOf } from '../../formats/dtypes.ts';
+import type { Floats } from '../../formats/floats.ts';
+import { countOf, readValues, type StoredTensor } from '../../formats/safetensors.ts';
+import { stretches, totalCount } from '../source.ts';
+import { tensorStatistics } from '../statistics.ts';
+import type { Treat, Treatment } from './contents.ts';
+import type { Grid } from './manifest.ts';
+import { estimateBits } from './steps.ts';
+
+/** The values that are sampled from one tensor, and from all. */
+const SAMPLE = 4096;
+const ALL_SAMPLES = 1 << 21;
+/** Without gradients, vectors keep the precision of fp16 as long as that takes no more of the budget than this. */
+const VECTOR_SHARE = 0.1;
+const ROUNDED_BITS = 14.5;
+/** The finest and the coarsest step, in standard deviations. */
+const [FINEST, COARSEST] = [1 / 5000, 64];
+/** The pixels cover 127 / this many standard deviations on each side. */
+const PIXELS_PER_DEVIATION = 20;
+
+interface Profile {
+  tensor: StoredTensor;
+  sample: Floats;
+  centre: number;
+  deviation: number;
+  /** Its step at a coarseness of 1. */
+  unit: number;
+}
+
+function sampleOf(tensor: StoredTensor, size: number): Floats {
+  const count = countOf(tensor);
+  if (count <= size) return readValues(tensor, 0, count);
+  const pieces = [...stretches(count, Math.ceil(count / 64))];
+  return Float64Array.from(
+    pieces.flatMap(([first, most]) => [...readValues(tensor, first, Math.min(most, Math.ceil(size / 64)))]),
+  );
+}
+
+const isVector = ({ shape }: StoredTensor) => shape.filter((side) => side > 1).length < 2;
+
+export class Allocation {
+  private readonly profiles = new Map<StoredTensor, Profile>();
+  private readonly rounded = new Set<StoredTensor>();
+
+  /** `sensitivityOf` gives a tensor's mean squared gradient, where that is known. */
+  constructor(
+    tensors: StoredTensor[],
+    budgetBits: number,
+    sensitivityOf?: (tensor: StoredTensor) => number | undefined,
+  ) {
+    const candidates = tensors.filter((tensor) => dtypeOf(tensor).encode && tensor.bytes > 0);
+    const sparesVectors =
+      !sensitivityOf && 16 * totalCount(candidates.filter(isVector)) <= VECTOR_SHARE * budgetBits;
+    const sampleSize = Math.max(256, Math.min(SAMPLE, ALL_SAMPLES / candidates.length));
+    for (const tensor of candidates) {
+      if (sparesVectors && isVector(tensor)) {
+        if (tensor.dtype === 'F32') this.rounded.add(tensor);
+        continue;
+      }
+      const { mean, std: deviation, min, max } = tensorStatistics(tensor);
+      const sample = sampleOf(tensor, sampleSize);
+      const isMask =
+        min !== max && sample.every((value) => value === min || value === max) && (min === 0 || max === 0);
+      if (mean === null || !deviation || !(deviation > 1e-30 && deviation < 1e30) || isMask) continue;
+      // Around zero where it can be, so that zeros stay zeros.
+      const centre = Math.abs(mean) < deviation ? 0 : mean;
+      // The rule without gradients: a tensor's relative error matters less, the more weights it has to average over.
+      const unit = deviation * countOf(tensor) ** 0.25 * (isVector(tensor) ? 0.25 : 1);
+      this.profiles.set(tensor, { tensor, sample, centre, deviation, unit });
+    }
+    if (sensitivityOf) this.calibrate(sensitivityOf);
+  }
+
+  treatAt(coarseness: number): Treat {
+    return (tensor): Treatment => {
+      const profile = this.profiles.get(tensor);
+      return profile ? gridOf(profile, coarseness) : this.rounded.has(tensor) ? 'rounded' : 'exact';
+    };
+  }
+
+  /** Of the tensors that are not kept exactly. */
+  estimateBytes(coarseness: number): number {
+    let bits = ROUNDED_BITS * totalCount([...this.rounded]);
+    for (const each of this.profiles.values())
+      bits += countOf(each.tensor) * estimateBits(each.sample, each.tensor.dtype, gridOf(each, coarseness));
+    return bits / 8;
+  }
+
+  /** The finest whose estimate is within `bytes`, or the coarsest there is. */
+  coarsenessFor(bytes: number): number {
+    let [fine, coarse] = [-40, 20];
+    for (let round = 0; round < 16; round++) {
+      const middle = (fine + coarse) / 2;
+      if (this.estimateBytes(2 ** middle) > bytes) fine = middle;
+      else coarse = middle;
+    }
+    return 2 ** coarse;
+  }
+
+  /** The calibrated steps are scaled to match the rule's on the whole, which a tensor without a gradient keeps. */
+  private calibrate(sensitivityOf: (tensor: StoredTensor) => number | undefined): void {
+    const known = [...this.profiles.values()].flatMap((profile) => {
+      const unit = 1 / Math.sqrt(sensitivityOf(profile.tensor) ?? 0);
+      return Number.isFinite(unit) && unit > 0 ? { profile, unit } : [];
+    });
+    const logRatio = known.reduce(
+      (sum, { profile, unit }) => sum + countOf(profile.tensor) * Math.log(profile.unit / unit),
+      0,
+    );
+    const scale = Math.exp(logRatio / totalCount(known.map(({ profile }) => profile.tensor)));
+    for (const { profile, unit } of known) profile.unit = scale * unit;
+  }
+}
+
+function gridOf({ centre, deviation, unit }: Profile, coarseness: number): Grid {
+  const exact = Math.min(Math.max(coarseness * unit, FINEST * deviation), COARSEST * deviation);
+  const step = Number(exact.toPrecision(3));
+  const shift = Math.min(8, Math.max(0, Math.ceil(Math.log2(deviation / step / PIXELS_PER_DEVIATION))));
+  return { centre, step, shift };
+}

@@ -1,0 +1,21 @@
+/** How long work on weights says what it is doing. */
+
+export interface Progress {
+  text: string;
+  /** Of that step; null where it cannot be told. */
+  fraction: number | null;
+}
+
+export type Tell = (text: string, fraction: number | null) => void;
+
+const INTERVAL_MS = 100;
+
+/** A new step is told at once, and its progress a few times a second. */
+export function teller(emit: (progress: Progress) => void): Tell {
+  let last = { text: '', at: 0 };
+  return (text, fraction) => {
+    if (text === last.text && performance.now() - last.at < INTERVAL_MS) return;
+    last = { text, at: performance.now() };
+    emit({ text, fraction });
+  };
+}

@@ -1,0 +1,61 @@
+/** Saves a model as one condition leaves it. It is made again from the source, so it needs no study. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { countOf, encodeHeader, readBytes, type StoredTensor } from '../../formats/safetensors.ts';
+import { WEIGHTS_FILE } from '../../model/checkpoint.ts';
+import { refusal } from '../../system/errors.ts';
+import { bytesOf, listFolder, writeFlushed } from '../../system/files.ts';
+import { stretches, type WeightSource } from '../source.ts';
+import { BLOCK_FORMATS, blockValues } from './block-formats.ts';
+import { Conditions } from './conditions.ts';
+import { buildRegistry } from './registry.ts';
+import { studiedTensors } from './study.ts';
+
+const COMPANIONS =
+  /^((generation_)?config|tokenizer(_config)?|special_tokens_map|added_tokens|vocab)\.json$|^merges\.txt$/;
+
+interface Stored {
+  dtype: 'F16' | 'F32';
+  read(tensor: StoredTensor, first: number, count: number): ArrayBufferView;
+}
+
+async function storedAs(id: string, tensors: StoredTensor[], scratch: string): Promise<Stored> {
+  const format = BLOCK_FORMATS.find((each) => each === id);
+  if (format)
+    return { dtype: 'F32', read: (...stretch) => new Float32Array(blockValues(format)(...stretch)) };
+  const registry = buildRegistry();
+  const condition = id === 'fp16' ? registry[0] : registry.find(({ condition_id }) => condition_id === id);
+  if (!condition) {
+    const ids = [...registry.map(({ condition_id }) => condition_id), 'fp16', ...BLOCK_FORMATS];
+    throw refusal(
+      'no-such-condition',
+      `There is no condition "${id}".`,
+      `The conditions are: ${ids.join(', ')}.`,
+    );
+  }
+  const conditions = new Conditions(tensors, scratch);
+  return { dtype: 'F16', read: conditions.halvesOf(await conditions.realise(condition)) };
+}
+
+/** Into `folder`, as model.safetensors with the configuration and the tokenizer. Tensors that are not floats stay as they are. */
+export async function saveCondition(
+  source: WeightSource,
+  id: string,
+  folder: string,
+  scratch: string,
+): Promise<void> {
+  const changed = new Set(studiedTensors(source));
+  const { dtype, read } = await storedAs(id, [...changed], scratch);
+  function* parts() {
+    const tensors = source.tensors.map((tensor) => (changed.has(tensor) ? { ...tensor, dtype } : tensor));
+    yield encodeHeader(tensors, { format: 'pt', anneal_condition: id });
+    for (const tensor of source.tensors) {
+      if (changed.has(tensor))
+        for (const stretch of stretches(countOf(tensor))) yield bytesOf(read(tensor, ...stretch));
+      else for (const stretch of stretches(tensor.bytes)) yield readBytes(tensor, ...stretch);
+    }
+  }
+  writeFlushed(path.join(folder, WEIGHTS_FILE), parts());
+  for (const name of listFolder(source.folder).filter((each) => COMPANIONS.test(each)))
+    writeFlushed(path.join(folder, name), [fs.readFileSync(path.join(source.folder, name))]);
+}

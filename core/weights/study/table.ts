@@ -1,0 +1,68 @@
+/** A study as rows, for tables and spreadsheets. Pure. */
+import { toCsv } from '../../formats/csv-export.ts';
+import type { ConditionRow, Row, StudyReport } from './report.ts';
+
+export type AnyRow = Row & Partial<ConditionRow>;
+
+export const rowsOf = ({ conditions, comparisons }: StudyReport): AnyRow[] => [...conditions, ...comparisons];
+
+const WORDS: [RegExp, string][] = [
+  [/^png_baseline$/, 'PNG'],
+  [/^protected.*/, 'High bytes as PNG, low as JPEG'],
+  [/^jpeg_q100_raw$/, 'JPEG, raw'],
+  [/^jpeg_q100_repair_(?:layer_)?(zero|median|mean)/, 'JPEG, $1'],
+  [/_clip_layer_mean_std_(\d)/, ', clipped at $1 σ'],
+  [/_clip_layer_pct_([\d.]+)_[\d.]+/, ', clipped at $1 %'],
+  [/^q(\d_0)$/, 'GGUF Q$1'],
+  [/^pack_([\d.]+)_bits$/, 'Pack, $1 bits'],
+  [/^pack_lossless$/, 'Pack, lossless'],
+  [/^fp16$/, 'Raw fp16'],
+];
+
+export const labelOf = (id: string): string =>
+  WORDS.reduce((text, [pattern, words]) => text.replace(pattern, words), id);
+
+const csvOf = (rows: Record<string, string | number | boolean | null | undefined>[]) =>
+  toCsv(Object.keys(rows[0]), rows.map(Object.values));
+
+export function conditionsCsv(report: StudyReport): string {
+  return csvOf(
+    rowsOf(report).map(({ diagnostics: found, ...row }) => ({
+      condition_id: row.condition_id,
+      payload_bytes: row.payload_bytes,
+      bits_per_weight: row.bits_per_weight,
+      loss: row.loss,
+      kl_divergence: row.kl_divergence,
+      yields_nan: row.yields_nan,
+      relative_error: row.relative_error,
+      nan_count: found?.nan_count,
+      posinf_count: found?.posinf_count,
+      neginf_count: found?.neginf_count,
+      sign_mismatch_count: found?.sign_mismatch_count,
+      exponent_mismatch_count: found?.exponent_mismatch_count,
+      mantissa_mismatch_count: found?.mantissa_mismatch_count,
+      finite_extreme_outlier_count: found?.finite_extreme_outlier_count,
+      repaired_count: row.repair?.repaired_value_count,
+      clipped_count: row.clip?.total_clipped_count,
+      values_sha256: row.values_sha256,
+      payload_sha256: row.payload_sha256,
+      sample: row.sample,
+    })),
+  );
+}
+
+export function layersCsv({ conditions }: StudyReport): string {
+  return csvOf(
+    conditions.flatMap(({ condition_id, diagnostics, repair, clip }) =>
+      diagnostics.layers.map((layer, index) => ({
+        condition_id,
+        ...layer,
+        replacement: repair?.layer_records[index].replacement,
+        repaired_count: repair?.layer_records[index].repaired_count,
+        clip_lower: clip?.layers[index].lower,
+        clip_upper: clip?.layers[index].upper,
+        clipped_count: clip?.layers[index].changed_count,
+      })),
+    ),
+  );
+}
