@@ -4,7 +4,7 @@ import { decodeGrey, encodeGrey } from '../../formats/png.ts';
 import type { ZipEntry } from '../../formats/zip.ts';
 import { bytesIn, type Tile } from './manifest.ts';
 import { joinPlanes, splitPlanes } from './planes.ts';
-import { escapeCount, fineBytes, quantise, restore } from './steps.ts';
+import { escapeCount, fineBytes, quantise, restore, type Quantised } from './steps.ts';
 
 /** A tile before it is written. */
 export type Layout = Tile extends infer Each ? (Each extends Tile ? Omit<Each, 'sha256'> : never) : never;
@@ -66,7 +66,7 @@ export async function decodeTile(tile: Tile, read: (name: string) => Promise<Buf
   const fineTotal = fineSizes.reduce((sum, bytes) => sum + bytes, 0);
   const pixels = await pixelsOf(PIXELS, count);
   const none = new Uint8Array(0);
-  const whole = {
+  const whole: Quantised = {
     pixels,
     fine: fineTotal ? await pixelsOf(FINE, fineTotal) : none,
     escapes: pixels.includes(0) ? await read(ESCAPES) : none,
