@@ -78,16 +78,16 @@ export class Sidecars {
 
   /** A process per role, so that a chart never waits behind a corpus. */
   reader(role: 'text' | 'metrics' | 'fits'): Call {
-    return this.start(role, nodeExecutable(), {}) as Call;
+    return this.start(role, nodeExecutable(), {});
   }
 
   inference(choice: EngineChoice): Call {
     const { node, environment } = engineProcess(choice, { lanes: os.availableParallelism(), threads: 1 });
-    return this.start(`inference on ${choice.runtime ?? 'WASM'}`, node, environment) as Call;
+    return this.start(`inference on ${choice.runtime ?? 'WASM'}`, node, environment);
   }
 
   weights(role: 'pictures' | 'statistics'): WeightsCall {
-    return this.start(role, nodeExecutable(), {}, 'weights') as WeightsCall;
+    return this.start(role, nodeExecutable(), {}, 'weights');
   }
 
   /** Long work on weights gets a process of its own, which has ended when this returns, however the work did. */

@@ -14,7 +14,7 @@ const planeName = (place: number) => `byte${place}.png`;
 const [PIXELS, FINE, ESCAPES] = ['steps.png', 'fine.png', 'escapes.bin'];
 
 export const digest = async (bytes: Uint8Array): Promise<string> =>
-  Buffer.from(await crypto.subtle.digest('SHA-256', bytes as Uint8Array<ArrayBuffer>)).toString('hex');
+  Buffer.from(await crypto.subtle.digest('SHA-256', bytes)).toString('hex');
 
 const image = async (name: string, pixels: Uint8Array): Promise<ZipEntry> => ({
   name,

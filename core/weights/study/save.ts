@@ -16,7 +16,7 @@ const COMPANIONS =
 
 interface Stored {
   dtype: 'F16' | 'F32';
-  read(tensor: StoredTensor, first: number, count: number): ArrayBufferView;
+  read: (tensor: StoredTensor, first: number, count: number) => ArrayBufferView;
 }
 
 async function storedAs(id: string, tensors: StoredTensor[], scratch: string): Promise<Stored> {

@@ -23,7 +23,10 @@ export const labelOf = (id: string): string =>
   WORDS.reduce((text, [pattern, words]) => text.replace(pattern, words), id);
 
 const csvOf = (rows: Record<string, string | number | boolean | null | undefined>[]) =>
-  toCsv(Object.keys(rows[0]), rows.map(Object.values));
+  toCsv(
+    Object.keys(rows[0]),
+    rows.map((row) => Object.values(row)),
+  );
 
 export function conditionsCsv(report: StudyReport): string {
   return csvOf(
