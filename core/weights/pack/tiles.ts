@@ -1,4 +1,5 @@
 /** Between a tile's bytes and its entries in the zip. */
+import { webcrypto } from 'node:crypto';
 import { dtypeOf } from '../../formats/dtypes.ts';
 import { decodeGrey, encodeGrey } from '../../formats/png.ts';
 import type { ZipEntry } from '../../formats/zip.ts';
@@ -14,7 +15,7 @@ const planeName = (place: number) => `byte${place}.png`;
 const [PIXELS, FINE, ESCAPES] = ['steps.png', 'fine.png', 'escapes.bin'];
 
 export const digest = async (bytes: Uint8Array): Promise<string> =>
-  Buffer.from(await crypto.subtle.digest('SHA-256', bytes)).toString('hex');
+  Buffer.from(await webcrypto.subtle.digest('SHA-256', bytes)).toString('hex');
 
 const image = async (name: string, pixels: Uint8Array): Promise<ZipEntry> => ({
   name,
