@@ -15,7 +15,7 @@ import type { Inventory } from '../../core/weights/inspect.ts';
 import type { PackReport } from '../../core/weights/pack/pack.ts';
 import type { TensorStatistics } from '../../core/weights/statistics.ts';
 import type { StudyReport } from '../../core/weights/study/report.ts';
-import { rowsOf } from '../../core/weights/study/table.ts';
+import { largerThanFp16, rowsOf } from '../../core/weights/study/table.ts';
 import { table } from '../terminal.ts';
 
 const oneLine = (name: string) => name.replace(/\s+/g, ' ');
@@ -54,11 +54,10 @@ export function describeStudy(report: StudyReport, out: string): string {
       : []),
   ]);
   const head = ['CONDITION', 'BITS A WEIGHT', 'ERROR', 'NAN', ...(original ? ['LOSS', 'KL'] : [])];
-  const larger = report.conditions.filter(({ bits_per_weight }) => bits_per_weight > 16).length;
   return [
     table([head, ...rows]),
     '',
-    `${larger} of the 18 encodings are larger than the 16 bits of the fp16 that they hold.`,
+    largerThanFp16(report),
     ...(original
       ? [`The original's loss is ${formatLoss(original.loss)}, on ${plural(original.tokens, 'token')}.`]
       : []),

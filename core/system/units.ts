@@ -37,7 +37,6 @@ export function formatLoss(loss: number | null | undefined): string {
   return loss == null ? MISSING : loss.toFixed(4);
 }
 
-/** "1 file", "2 files". */
 /** Four significant digits, for a number of any size. */
 export function formatValue(value: number | null | undefined): string {
   if (value == null) return MISSING;
@@ -50,6 +49,7 @@ export function formatShare(share: number | null | undefined): string {
   return share == null ? MISSING : `${formatCompact(Number((100 * share).toPrecision(3)))} %`;
 }
 
+/** "1 file", "2 files". */
 export function plural(count: number, noun: string): string {
   return `${formatInteger(count)} ${noun}${count === 1 ? '' : 's'}`;
 }

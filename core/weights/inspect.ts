@@ -1,11 +1,11 @@
 /** What a model's files hold. */
 import { setImmediate as breathe } from 'node:timers/promises';
 import { countOf } from '../formats/safetensors.ts';
-import { openCheckpoint } from '../model/checkpoint.ts';
 import type { CallContext } from '../rpc/protocol.ts';
 import { AnnealError, cancellation } from '../system/errors.ts';
 import { floatTensors, totalCount, type WeightSource } from './source.ts';
 import { tensorStatistics, type TensorStatistics } from './statistics.ts';
+import { checkpointOf } from './text-windows.ts';
 
 export interface TensorRow {
   name: string;
@@ -31,7 +31,7 @@ export interface Inventory {
 
 function isGpt(source: WeightSource): boolean {
   try {
-    return [...openCheckpoint(source.path).tensors.values()][0].file === source.tensors[0].file;
+    return Boolean(checkpointOf(source));
   } catch (error) {
     if (error instanceof AnnealError) return false;
     throw error;

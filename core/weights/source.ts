@@ -5,7 +5,7 @@ import { dtypeOf } from '../formats/dtypes.ts';
 import type { Floats } from '../formats/floats.ts';
 import { countOf, listTensors, readValues, type StoredTensor } from '../formats/safetensors.ts';
 import { INDEX_SUFFIX, listShards } from '../formats/shards.ts';
-import { followPointer, WEIGHTS_FILE } from '../model/checkpoint.ts';
+import { bareName, followPointer, WEIGHTS_FILE } from '../model/checkpoint.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { abridge } from '../system/units.ts';
@@ -96,7 +96,9 @@ export const totalCount = (tensors: StoredTensor[]): number =>
   tensors.reduce((sum, tensor) => sum + countOf(tensor), 0);
 
 export function findTensor({ tensors, path: where }: WeightSource, name: string): StoredTensor {
-  const tensor = tensors.find((each) => each.name === name);
+  const tensor =
+    tensors.find((each) => each.name === name) ??
+    tensors.find((each) => bareName(each.name) === bareName(name));
   if (tensor) return tensor;
   throw refusal(
     'no-such-tensor',

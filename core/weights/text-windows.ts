@@ -1,5 +1,5 @@
 /** The text on which a model is calibrated or scored, cut as `anneal eval` cuts it. */
-import { openCheckpoint, type Checkpoint } from '../model/checkpoint.ts';
+import { bareName, openCheckpoint, type Checkpoint } from '../model/checkpoint.ts';
 import { parameterCount } from '../model/config.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { formatCompact, plural } from '../system/units.ts';
@@ -13,9 +13,14 @@ const MOST_TOKENS = 4e6;
 /** A context's worth of tokens, and the one that follows. */
 export type Window = Uint32Array;
 
+/** Its tensors are the source's own, which is how the changes to a tensor are looked up. */
 export function checkpointOf(source: WeightSource): Checkpoint {
   try {
-    return openCheckpoint(source.path);
+    const checkpoint = openCheckpoint(source.path);
+    const [{ file }] = checkpoint.tensors.values();
+    if (!source.files.includes(file))
+      throw refusal('not-a-checkpoint', `The model in ${source.folder} is ${file}, not ${source.path}.`, '');
+    return { ...checkpoint, tensors: new Map(source.tensors.map((each) => [bareName(each.name), each])) };
   } catch (error) {
     if (!(error instanceof AnnealError)) throw error;
     const hint = 'Give a GPT-2 folder with its configuration and tokenizer, or leave --data out.';

@@ -17,6 +17,7 @@ const LABELS = new Map([
     '--wait': 'Wait for a GPU',
     '--gpu': 'GPU',
     '--name': 'Name',
+    '--bits': 'Bits a weight',
     '--dir': 'Folder',
     '--sync': 'Code to upload',
     '--no-data': "Also servers without the lab's data",

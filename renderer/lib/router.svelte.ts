@@ -11,6 +11,8 @@ export const routes = {
   fitOn: (table: string) => `#/sweeps/fit/${encodeURIComponent(table)}`,
   playground: '#/playground',
   playgroundOn: (checkpoint: string) => `#/playground/${encodeURIComponent(checkpoint)}`,
+  weights: '#/weights',
+  weightsOn: (model: string, tab = 'look') => `#/weights/${encodeURIComponent(model)}/${tab}`,
   servers: '#/servers',
   launch: '#/servers/launch',
   engine: '#/engine',

@@ -8,6 +8,12 @@ import { call } from './api.ts';
 class Workspace {
   readonly runs = new SvelteMap<string, RunRow>();
   readonly sweepJobs = $derived([...this.runs.values()].filter(({ sweep }) => sweep));
+  /** The runs that have a checkpoint, the newest first. */
+  readonly trained = $derived(
+    [...this.runs.values()]
+      .filter((run) => run.latestCheckpoint)
+      .sort((a, b) => b.createdAt.localeCompare(a.createdAt)),
+  );
   loaded = $state(false);
   /** What the last deletion had to leave on servers. */
   leftBehind = $state.raw<string[]>([]);
@@ -28,6 +34,13 @@ class Workspace {
       },
     ).catch((error) => (this.problem = toProblem(error)));
     void this.refreshForecast();
+  }
+
+  /** For a run's folder, or one of its checkpoints. */
+  runHolding(path: string): RunRow | undefined {
+    return this.trained.find(
+      ({ folder }) => path.startsWith(folder) && /^([\\/]checkpoints[\\/]|$)/.test(path.slice(folder.length)),
+    );
   }
 
   async refreshForecast(): Promise<void> {

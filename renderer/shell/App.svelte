@@ -14,6 +14,7 @@
   import ServersScreen from '../screens/servers/ServersScreen.svelte';
   import SweepScreen from '../screens/sweep/SweepScreen.svelte';
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
+  import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
   import DropTarget from './DropTarget.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
@@ -61,6 +62,8 @@
       {/if}
     {:else if section === 'servers'}
       {#if argument === 'launch'}<LaunchScreen />{:else}<ServersScreen />{/if}
+    {:else if section === 'weights'}
+      <WeightsScreen path={argument} tab={detail} />
     {:else if section === 'engine'}
       <EngineScreen />
     {:else if argument === 'new'}

@@ -2,6 +2,7 @@
   import ChartLine from '@lucide/svelte/icons/chart-spline';
   import Cpu from '@lucide/svelte/icons/cpu';
   import GitBranch from '@lucide/svelte/icons/git-branch';
+  import Grid from '@lucide/svelte/icons/grid-3x3';
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Server from '@lucide/svelte/icons/server';
   import icon from '../../resources/icon.svg';
@@ -11,6 +12,7 @@
     { label: 'Runs', href: routes.runs, Icon: ChartLine },
     { label: 'Sweeps', href: routes.sweeps, Icon: GitBranch },
     { label: 'Servers', href: routes.servers, Icon: Server },
+    { label: 'Weights', href: routes.weights, Icon: Grid },
     { label: 'Playground', href: routes.playground, Icon: PenLine },
     { label: 'Engine', href: routes.engine, Icon: Cpu },
   ];

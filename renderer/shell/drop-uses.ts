@@ -3,14 +3,30 @@ import { call } from '../lib/api.ts';
 import { router, routes } from '../lib/router.svelte.ts';
 import { draft } from '../screens/new-run/draft.svelte.ts';
 import { sweepDraft } from '../screens/new-sweep/sweep-draft.svelte.ts';
+import { labOf } from '../screens/weights/lab.svelte.ts';
 
 export interface Use {
   label: string;
   open: () => void;
 }
 
+/** The lab's model, if one of these tabs is showing. */
+function labShowing(...tabs: string[]) {
+  const { section, argument, detail } = router.current;
+  return section === 'weights' && argument && tabs.includes(detail) ? labOf(argument) : undefined;
+}
+
+function asModel(path: string): void {
+  const lab = labShowing('compare');
+  if (lab) lab.compareWith(path);
+  else
+    router.go(router.current.section === 'playground' ? routes.playgroundOn(path) : routes.weightsOn(path));
+}
+
 function asText(paths: string[]): void {
-  if (location.hash === routes.newRun) draft.addText(paths);
+  const lab = labShowing('study', 'pack');
+  if (lab) lab.useText(paths);
+  else if (location.hash === routes.newRun) draft.addText(paths);
   else if (location.hash === routes.newSweep && sweepDraft.own) sweepDraft.addText(paths);
   else if (router.current.section === 'sweeps') sweepDraft.openOn(paths);
   else draft.openOn(paths);
@@ -20,7 +36,7 @@ function asText(paths: string[]): void {
 export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
   const { kind, path } = await call('files.recognise', { paths }, { signal });
   const only = (open: () => void) => [{ label: '', open }];
-  if (kind === 'model') return only(() => router.go(routes.playgroundOn(path)));
+  if (kind === 'model') return only(() => asModel(path));
   if (kind === 'sweep') {
     const { id } = await call('sweeps.open', { folder: path }, { signal });
     return only(() => router.go(routes.sweep(id)));

@@ -4,9 +4,10 @@ import path from 'node:path';
 import { z } from 'zod';
 import { cpuChoice } from '../../engine/choice.ts';
 import { inferenceChoice } from '../../engine/select.ts';
+import { WEIGHTS_FILE } from '../../model/checkpoint.ts';
 import type { CallContext, Contract, Handlers, InputOf, OutputOf } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
-import { remove, sha256 } from '../../system/files.ts';
+import { remove, sha256, statIfPresent } from '../../system/files.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
 import { formatBytes } from '../../system/units.ts';
 import { stagingFor } from '../../weights/outputs.ts';
@@ -58,7 +59,11 @@ function checkNumbers({ bits, maxTokens }: { bits?: number; maxTokens?: number }
 }
 
 function placesFor(model: string): Places {
-  const key = sha256([model]).slice(0, 16);
+  // A study stands for as long as the weights are not written again.
+  const isFolder = statIfPresent(model)?.isDirectory();
+  const { mtimeMs } =
+    (isFolder && statIfPresent(path.join(model, WEIGHTS_FILE))) || (statIfPresent(model) ?? {});
+  const key = sha256([model, String(mtimeMs)]).slice(0, 16);
   const run = /([^\\/]+)[\\/]checkpoints[\\/](step-\d+)$/.exec(model);
   const name = run
     ? `${run[1]}-${run[2]}`

@@ -22,6 +22,12 @@ const WORDS: [RegExp, string][] = [
 export const labelOf = (id: string): string =>
   WORDS.reduce((text, [pattern, words]) => text.replace(pattern, words), id);
 
+export function largerThanFp16({ conditions }: StudyReport): string {
+  const larger = conditions.filter(({ bits_per_weight }) => bits_per_weight > 16).length;
+  const count = larger === conditions.length ? 'All' : `${larger} of the`;
+  return `${count} ${conditions.length} encodings are larger than the 16 bits of the fp16 that they hold.`;
+}
+
 const csvOf = (rows: Record<string, string | number | boolean | null | undefined>[]) =>
   toCsv(
     Object.keys(rows[0]),

@@ -15,18 +15,9 @@
   /** A checkpoint's folder, or a run's for its latest. With none, the newest run's. */
   let { checkpoint }: { checkpoint: string } = $props();
 
-  const runs = $derived(
-    [...workspace.runs.values()]
-      .filter((run) => run.latestCheckpoint)
-      .sort((a, b) => b.createdAt.localeCompare(a.createdAt)),
-  );
+  const runs = $derived(workspace.trained);
   const chosen = $derived(checkpoint || runs.at(0)?.folder);
-  const run = $derived(
-    runs.find(
-      ({ folder }) =>
-        chosen?.startsWith(folder) && /^([\\/]checkpoints[\\/]|$)/.test(chosen.slice(folder.length)),
-    ),
-  );
+  const run = $derived(chosen ? workspace.runHolding(chosen) : undefined);
   const latest = $derived(run?.latestCheckpoint);
   const open = (path: string) => router.go(routes.playgroundOn(path));
 
@@ -59,6 +50,7 @@
       >
         Fine-tune
       </button>
+      <a class="button" href={routes.weightsOn(chosen ?? folder)}>Its weights</a>
     {/if}
     <PickButton kind="folder" label="Open a checkpoint" onpick={([path]) => open(path)} />
   </header>

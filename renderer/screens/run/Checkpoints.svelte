@@ -1,5 +1,6 @@
 <script lang="ts">
   import FastForward from '@lucide/svelte/icons/fast-forward';
+  import Grid from '@lucide/svelte/icons/grid-3x3';
   import PenLine from '@lucide/svelte/icons/pen-line';
   import { formatInteger, formatLoss } from '../../../core/system/units.ts';
   import type { CheckpointRow, RunRow } from '../../../core/train/catalog.ts';
@@ -40,6 +41,14 @@
                   onclick={() => draft.openContinuation(run, task, folder)}
                 >
                   <FastForward size={14} />
+                </button>
+                <button
+                  class="quiet"
+                  aria-label="Weights of step {step}"
+                  title="Open in the weight lab"
+                  onclick={() => router.go(routes.weightsOn(folder))}
+                >
+                  <Grid size={14} />
                 </button>
                 <CopyButton text={folder} label="Copy the path of step {step}" />
               </td>

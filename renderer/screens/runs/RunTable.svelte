@@ -6,21 +6,16 @@
   import type { RunRow } from '../../../core/train/catalog.ts';
   import StateBadge from '../../components/StateBadge.svelte';
   import { routes } from '../../lib/router.svelte.ts';
+  import { VirtualRows } from '../../lib/virtual-rows.svelte.ts';
   import { formatWhen } from '../../lib/when.ts';
   import { COLUMNS, runList, textOf, whereOf, type Column } from './run-list.svelte.ts';
 
-  const ROW_HEIGHT = 37;
-  const SPARE_ROWS = 8;
   const NUMERIC: Column[] = ['Step', 'Best loss', 'Parameters'];
 
-  let scrollTop = $state(0);
-  let height = $state(0);
+  const view = new VirtualRows(37);
   const { shown } = $derived(runList);
-  const count = $derived(Math.ceil(height / ROW_HEIGHT) + 2 * SPARE_ROWS);
-  const first = $derived(
-    Math.max(0, Math.min(shown.length - count, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS)),
-  );
-  const visible = $derived(shown.slice(first, first + count));
+  const { first, end, above, below } = $derived(view.of(shown.length));
+  const visible = $derived(shown.slice(first, end));
 
   const steps = ({ progress }: RunRow) =>
     progress?.totalSteps
@@ -30,10 +25,10 @@
 
 <div
   class={['panel scroller', { short: runList.compared.length > 0 }]}
-  bind:clientHeight={height}
-  onscroll={(event) => (scrollTop = event.currentTarget.scrollTop)}
+  bind:clientHeight={view.height}
+  onscroll={(event) => (view.scrollTop = event.currentTarget.scrollTop)}
 >
-  <table aria-label="Runs" aria-rowcount={shown.length + 1} style:--row-height="{ROW_HEIGHT}px">
+  <table aria-label="Runs" aria-rowcount={shown.length + 1} style:--row-height="{view.rowHeight}px">
     <thead>
       <tr>
         <th class="tick"><span class="unseen">Compare</span></th>
@@ -53,10 +48,7 @@
         {/each}
       </tr>
     </thead>
-    <tbody
-      style:--above="{first * ROW_HEIGHT}px"
-      style:--below="{(shown.length - first - visible.length) * ROW_HEIGHT}px"
-    >
+    <tbody style:--above="{above}px" style:--below="{below}px">
       {#each visible as run, index (run.id)}
         {const ticked = $derived(runList.ticked.has(run.id))}
         <tr aria-rowindex={first + index + 2} class={{ ticked }}>

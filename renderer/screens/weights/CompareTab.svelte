@@ -1,0 +1,90 @@
+<script lang="ts">
+  import { abridge, formatInteger, formatShare, formatValue } from '../../../core/system/units.ts';
+  import type { CheckpointRow } from '../../../core/train/catalog.ts';
+  import type { Inventory } from '../../../core/weights/inspect.ts';
+  import Notes from '../../components/Notes.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import PickButton from '../../components/PickButton.svelte';
+  import Working from '../../components/Working.svelte';
+  import ComparePanel from './ComparePanel.svelte';
+  import { notFinite } from './damage.ts';
+  import type { Lab } from './lab.svelte.ts';
+  import { firstMatrix } from './tensor-tree.ts';
+  import TensorTree from './TensorTree.svelte';
+
+  /** `siblings` are the other checkpoints of its run. */
+  let { lab, model, siblings }: { lab: Lab; model: Inventory; siblings: CheckpointRow[] } = $props();
+
+  const { comparing } = $derived(lab);
+  const difference = $derived(comparing.result);
+  const layers = $derived(new Map(difference?.layers.map((layer) => [layer.layer, layer])));
+  const tensors = $derived(model.tensors.filter(({ name, count }) => count > 0 && layers.has(name)));
+  const tensor = $derived(tensors.find(({ name }) => name === lab.tensor) ?? firstMatrix(tensors));
+  const layer = $derived(tensor && layers.get(tensor.name));
+  const apart = $derived(
+    Object.entries({
+      'Only in A': difference?.only_in_a,
+      'Only in B': difference?.only_in_b,
+      'Of another shape': difference?.other_shape,
+    }).flatMap(([label, names]) => (names?.length ? `${label}: ${abridge(names, 4)}.` : [])),
+  );
+  const onpick = ([other]: string[]) => lab.compareWith(other);
+
+  function remark(index: number) {
+    const found = layers.get(tensors[index].name);
+    const lost = found ? notFinite(found) : 0;
+    return {
+      text: lost > 0 ? `${formatInteger(lost)} NaN or Inf` : formatShare(found?.relative_error),
+      bad: lost > 0,
+    };
+  }
+</script>
+
+<div class="row">
+  <p class="grow truncate" title={lab.other}>
+    {#if difference}
+      <strong data-testid="Difference">{formatShare(difference.relative_error)} apart</strong>, by at most {formatValue(
+        difference.max_abs_error,
+      )}.
+      <span class="muted">B is {lab.other}</span>
+    {:else}
+      <span class="muted">
+        Drop another checkpoint, or choose one, to see where it differs from this one.
+      </span>
+    {/if}
+  </p>
+  {#if siblings.length > 0}
+    <select
+      aria-label="A checkpoint of this run"
+      bind:value={
+        () => siblings.find(({ folder }) => folder === lab.other)?.folder ?? '', (other) => onpick([other])
+      }
+    >
+      <option value="" disabled>From this run</option>
+      {#each siblings as { step, folder } (folder)}<option value={folder}>
+          Step {formatInteger(step)}
+        </option>{/each}
+    </select>
+  {/if}
+  <PickButton kind="files" label="With a file" {onpick} />
+  <PickButton kind="folder" label="With a folder" {onpick} />
+</div>
+{#if comparing.busy}
+  <div class="panel">
+    <Working text="Comparing" fraction={comparing.event?.fraction} oncancel={() => comparing.reset()} />
+  </div>
+{:else if comparing.problem}
+  <Notice problem={comparing.problem} />
+{:else if tensor && layer && lab.other}
+  <Notes notes={apart} />
+  <div class="beside-tree">
+    <TensorTree {tensors} {remark} bind:chosen={() => tensor.name, (name) => (lab.tensor = name)} />
+    {#key tensor}<ComparePanel a={lab.path} b={lab.other} {tensor} {layer} />{/key}
+  </div>
+{/if}
+
+<style>
+  select {
+    width: auto;
+  }
+</style>

@@ -1,0 +1,100 @@
+<!-- One model in the lab. -->
+<script lang="ts">
+  import PenLine from '@lucide/svelte/icons/pen-line';
+  import { formatBytes, formatCompact, plural } from '../../../core/system/units.ts';
+  import Notes from '../../components/Notes.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import ProgressBar from '../../components/ProgressBar.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { baseName } from '../../lib/paths.ts';
+  import { routes } from '../../lib/router.svelte.ts';
+  import { workspace } from '../../lib/workspace.svelte.ts';
+  import CompareTab from './CompareTab.svelte';
+  import { labOf } from './lab.svelte.ts';
+  import LookTab from './LookTab.svelte';
+  import PackTab from './PackTab.svelte';
+  import StudyTab from './StudyTab.svelte';
+  import UnpackButton from './UnpackButton.svelte';
+
+  let { path, tab }: { path: string; tab: string } = $props();
+
+  const TABS = { look: 'Look', compare: 'Compare', study: 'Study', pack: 'Pack' };
+  const lab = $derived(labOf(path));
+  const run = $derived(workspace.runHolding(path));
+  const opening = live(
+    () => path,
+    async (signal) => {
+      const model = await call('weights.inventory', { path }, { signal });
+      return { model, places: await call('weights.places', { path: model.path }, { signal }) };
+    },
+  );
+  const saved = live(
+    () => run?.latestCheckpoint,
+    async (signal) => (run ? (await call('runs.detail', { id: run.id }, { signal })).checkpoints : []),
+  );
+  const model = $derived(opening.result?.model);
+  const siblings = $derived(saved.result?.filter(({ folder }) => folder !== model?.path) ?? []);
+  const text = $derived(model?.gpt ? lab.textOr(run?.task) : null);
+</script>
+
+<header class="row">
+  <div class="grow">
+    <h1 class="truncate" title={path}>
+      {#if run}<a href={routes.run(run.id)}>{run.name}</a> /{/if}
+      {baseName(model?.path ?? path)}
+    </h1>
+    <p class="muted small figures" data-testid="summary">
+      {#if model}
+        {plural(model.tensors.length, 'tensor')}, {formatCompact(model.weights)} weights, {formatBytes(
+          model.bytes,
+        )}{#if model.pack}, in a {model.pack.lossless ? 'lossless' : 'lossy'} pack of {formatBytes(
+            model.pack.bytes,
+          )}{/if}
+      {/if}&nbsp;
+    </p>
+  </div>
+  {#if opening.result && model?.pack}
+    <UnpackButton
+      {path}
+      suggested={opening.result.places.stem + (model.kind === 'file' ? '-unpacked.safetensors' : '-unpacked')}
+    />
+  {/if}
+  {#if model?.gpt}<a class="button" href={routes.playgroundOn(path)}><PenLine size={15} />Sample</a>{/if}
+  <a class="button" href={routes.weights}>Open another</a>
+</header>
+{#if opening.result}
+  {const { model, places } = $derived(opening.result)}
+  <nav class="tabs" aria-label="Tools">
+    {#each Object.entries(TABS) as [name, label] (name)}
+      <a
+        href={routes.weightsOn(path, name)}
+        aria-current={name === (tab in TABS ? tab : 'look') ? 'page' : undefined}
+      >
+        {label}
+      </a>
+    {/each}
+  </nav>
+  <Notes notes={model.notes} />
+  {#if tab === 'compare'}
+    <CompareTab {lab} {model} {siblings} />
+  {:else if tab === 'study'}
+    <StudyTab {lab} {places} {text} />
+  {:else if tab === 'pack'}
+    <PackTab {lab} {model} {places} {text} />
+  {:else}
+    <LookTab {lab} {model} />
+  {/if}
+{:else if opening.problem}
+  <Notice problem={opening.problem} />
+{:else}
+  <ProgressBar label="Opening" />
+{/if}
+
+<style>
+  h1 a {
+    color: inherit;
+    text-decoration-color: var(--line-strong);
+    text-underline-offset: 3px;
+  }
+</style>

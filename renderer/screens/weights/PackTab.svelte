@@ -1,0 +1,140 @@
+<script lang="ts">
+  import type { Places } from '../../../core/api/features/weights.ts';
+  import {
+    formatBytes,
+    formatLoss,
+    formatShare,
+    formatValue,
+    MISSING,
+    plural,
+  } from '../../../core/system/units.ts';
+  import { shellLine } from '../../../core/train/command-line.ts';
+  import type { Inventory } from '../../../core/weights/inspect.ts';
+  import CommandLine from '../../components/CommandLine.svelte';
+  import Field from '../../components/Field.svelte';
+  import Figures from '../../components/Figures.svelte';
+  import Notes from '../../components/Notes.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import Working from '../../components/Working.svelte';
+  import { call } from '../../lib/api.ts';
+  import { baseName } from '../../lib/paths.ts';
+  import { textFlags, type Lab, type Text } from './lab.svelte.ts';
+  import MadeLinks from './MadeLinks.svelte';
+  import TextRow from './TextRow.svelte';
+
+  let { lab, model, places, text }: { lab: Lab; model: Inventory; places: Places; text: Text | null } =
+    $props();
+
+  const { packing, path, lossy } = $derived(lab);
+  const bits = $derived(lossy ? Number(lab.bits.replace(',', '.')) : undefined);
+  const isValid = $derived(bits === undefined || (bits > 0 && Number.isFinite(bits)));
+  const suggested = $derived(`${places.stem}${lossy && isValid ? `-${bits}bit` : ''}.anneal.zip`);
+  const out = $derived(lab.packOut.trim() || suggested);
+  const used = $derived(lossy ? text : null);
+  const words = $derived([
+    path,
+    ...(lossy ? ['--bits', String(bits)] : []),
+    ...textFlags(used),
+    '--out',
+    out,
+  ]);
+
+  function start(event: SubmitEvent) {
+    event.preventDefault();
+    const input = { path, out, bits, ...used };
+    packing.reset();
+    void packing.run(async (context) => ({
+      ...(await call('weights.pack', input, context)),
+      out: input.out,
+    }));
+  }
+</script>
+
+<form class="panel stack" onsubmit={start}>
+  <label class="row">
+    <input type="radio" name="kind" value={false} bind:group={lab.lossy} />
+    <strong>Lossless</strong><span class="muted">Unpacking returns the original, byte for byte.</span>
+  </label>
+  <label class="row">
+    <input type="radio" name="kind" value={true} bind:group={lab.lossy} />
+    <strong>Within a budget</strong><span class="muted">
+      It saves storage, not memory while the model runs.
+    </span>
+  </label>
+  {#if lossy}
+    <div class="fields">
+      <Field
+        label="Bits a weight"
+        help="At most {formatBytes(((bits ?? 0) * model.weights) / 8)} in all."
+        problem={isValid ? undefined : 'Give a number above 0.'}
+        bind:value={lab.bits}
+      />
+    </div>
+    {#if text}<TextRow
+        {lab}
+        data={text.data}
+        purpose="to spend the bits where the loss needs them. Its last tenth measures the loss"
+      />{/if}
+  {/if}
+  <Field
+    label="Save as"
+    placeholder={suggested}
+    help="A zip of ordinary images. It replaces an earlier pack, and nothing else."
+    bind:value={lab.packOut}
+  />
+  {#if packing.busy}
+    <Working
+      text={packing.event?.text ?? 'Starting'}
+      fraction={packing.event?.fraction}
+      oncancel={() => packing.cancel()}
+    />
+  {:else}
+    <div class="row">
+      <div class="grow">
+        {#if isValid}<CommandLine command={shellLine(['anneal', 'weights', 'pack', ...words])} />{/if}
+      </div>
+      <button class="primary" disabled={!isValid}>Write the pack</button>
+    </div>
+  {/if}
+</form>
+{#if packing.problem}
+  <Notice problem={packing.problem} />
+{:else if packing.result}
+  {const report = $derived(packing.result)}
+  <section class="panel stack" aria-label="The pack">
+    <h2 class="truncate" title={report.out}>{baseName(report.out)}</h2>
+    <Figures
+      columns={4}
+      items={[
+        {
+          label: 'Size',
+          value: formatBytes(report.bytes),
+          detail: `${formatShare(report.ratio)} of ${formatBytes(report.original_bytes)}`,
+        },
+        {
+          label: 'Bits',
+          value: report.bits_per_weight?.toFixed(2) ?? MISSING,
+          detail: 'a weight, every byte counted',
+        },
+        report.lossless
+          ? { label: 'Error', value: 'None' }
+          : {
+              label: 'Error',
+              value: formatShare(report.relative_error),
+              detail: `at most ${formatValue(report.max_abs_error)}`,
+            },
+        ...(report.evaluation_tokens
+          ? [
+              {
+                label: 'Loss',
+                value: report.yields_nan ? 'NaN' : formatLoss(report.loss),
+                detail: `${formatLoss(report.original_loss)} before, on ${plural(report.evaluation_tokens, 'token')}`,
+              },
+            ]
+          : []),
+      ]}
+    />
+    <Notes notes={report.notes} />
+    <MadeLinks {lab} made={report.out} runs={model.gpt && model.kind === 'folder'} />
+  </section>
+{/if}

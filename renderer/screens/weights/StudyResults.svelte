@@ -1,0 +1,149 @@
+<script lang="ts">
+  import Download from '@lucide/svelte/icons/download';
+  import type { Places } from '../../../core/api/features/weights.ts';
+  import {
+    formatInteger,
+    formatLoss,
+    formatShare,
+    formatValue,
+    MISSING,
+    plural,
+  } from '../../../core/system/units.ts';
+  import type { StudyReport } from '../../../core/weights/study/report.ts';
+  import {
+    conditionsCsv,
+    labelOf,
+    largerThanFp16,
+    layersCsv,
+    rowsOf,
+  } from '../../../core/weights/study/table.ts';
+  import Chart from '../../components/Chart.svelte';
+  import Notes from '../../components/Notes.svelte';
+  import { saveCsv, saveFile } from '../../lib/save-file.ts';
+  import ConditionPanel from './ConditionPanel.svelte';
+  import { notFinite } from './damage.ts';
+  import type { Lab } from './lab.svelte.ts';
+  import { studyFigures } from './study-figures.ts';
+
+  interface Props {
+    lab: Lab;
+    places: Places;
+    /** Whether Anneal can run the model. */
+    runs: boolean;
+    report: StudyReport;
+    previews: Record<string, Uint8Array[]>;
+  }
+  let { lab, places, runs, report, previews }: Props = $props();
+
+  const rows = $derived(rowsOf(report));
+  const { original } = $derived(report);
+  let chosenId = $state('jpeg_q100_raw');
+  const chosen = $derived(rows.find(({ condition_id }) => condition_id === chosenId) ?? rows[0]);
+  const saveJson = () =>
+    saveFile('study.json', new Blob([JSON.stringify(report, null, 2)], { type: 'application/json' }));
+</script>
+
+<Notes notes={report.notes} />
+<div class="row">
+  <p class="grow">
+    <strong>{largerThanFp16(report)}</strong>
+    {#if original}The original's loss is {formatLoss(original.loss)}, on {plural(
+        original.tokens,
+        'token',
+      )}.{/if}
+  </p>
+  <button onclick={saveJson}><Download size={15} />JSON</button>
+  <button onclick={() => saveCsv('conditions', conditionsCsv(report))}>Table as CSV</button>
+  <button onclick={() => saveCsv('layers', layersCsv(report))}>Layers as CSV</button>
+</div>
+<div class="pair">
+  {#each studyFigures(report) as figure (figure.title)}<div class="panel">
+      <Chart {...figure} height={200} />
+    </div>{/each}
+</div>
+<div class="beside">
+  <div class="panel">
+    <table aria-label="Conditions">
+      <thead>
+        <tr>
+          <th>Stored as</th><th>Bits</th><th>Error</th><th>NaN, Inf</th>
+          {#if original}<th>Loss</th><th>KL</th>{/if}
+        </tr>
+      </thead>
+      <tbody>
+        {#each rows as row (row.condition_id)}
+          <tr class={{ chosen: row === chosen }}>
+            <td>
+              <button
+                aria-pressed={row === chosen}
+                title={row.condition_id}
+                onclick={() => (chosenId = row.condition_id)}
+              >
+                {labelOf(row.condition_id)}
+              </button>
+            </td>
+            <td>{row.bits_per_weight.toFixed(2)}</td>
+            <td>{formatShare(row.relative_error)}</td>
+            <td>{row.diagnostics ? formatInteger(notFinite(row.diagnostics)) : MISSING}</td>
+            {#if row.yields_nan}
+              <td colspan="2" class="bad">yields NaN</td>
+            {:else if original}
+              <td>{formatLoss(row.loss)}</td><td>{formatValue(row.kl_divergence)}</td>
+            {/if}
+          </tr>
+        {/each}
+      </tbody>
+    </table>
+  </div>
+  {#key chosen}<ConditionPanel
+      {lab}
+      {places}
+      {runs}
+      row={chosen}
+      tensor={report.preview_tensor}
+      images={previews[chosen.condition_id]}
+    />{/key}
+</div>
+
+<style>
+  .beside {
+    display: grid;
+    grid-template-columns: minmax(0, 1fr) clamp(310px, 30%, 460px);
+    align-items: start;
+    gap: var(--space-4);
+  }
+  th,
+  td {
+    padding: 2px 6px;
+    white-space: nowrap;
+  }
+  :is(th, td):not(:first-child) {
+    text-align: right;
+  }
+  tbody tr {
+    position: relative;
+  }
+  tbody tr:hover {
+    background: var(--page);
+  }
+  tbody tr.chosen {
+    background: var(--accent-wash);
+  }
+  td button,
+  td button:hover:enabled {
+    height: 24px;
+    padding: 0;
+    border: 0;
+    background: none;
+    font-weight: 450;
+  }
+  /* The whole row takes the click. */
+  td button::after {
+    position: absolute;
+    inset: 0;
+    content: '';
+  }
+  .bad {
+    color: var(--bad);
+  }
+</style>

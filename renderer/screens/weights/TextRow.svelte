@@ -1,0 +1,42 @@
+<!-- The text on which a model is run. -->
+<script lang="ts">
+  import X from '@lucide/svelte/icons/x';
+  import Field from '../../components/Field.svelte';
+  import PickButton from '../../components/PickButton.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { baseName } from '../../lib/paths.ts';
+  import type { Lab } from './lab.svelte.ts';
+
+  let { lab, data, purpose }: { lab: Lab; data: string[]; purpose: string } = $props();
+
+  const survey = live(
+    () => data,
+    async (signal) => (data.length > 0 ? (await call('text.overview', { data }, { signal })).fields : []),
+    150,
+  );
+</script>
+
+<div class="row">
+  {#if data.length > 0}
+    <span class="muted">Text</span>
+    <strong class="truncate" title={data.join('\n')}>{data.map(baseName).join(', ')}</strong>
+    <button type="button" class="quiet" aria-label="Use no text" onclick={() => lab.useText([])}>
+      <X size={14} />
+    </button>
+    <span class="grow"></span>
+  {:else}
+    <span class="grow muted">Drop or choose text, {purpose}.</span>
+  {/if}
+  <PickButton kind="files" label="Choose text" onpick={(paths) => lab.useText(paths)} />
+</div>
+{#if survey.result?.length}
+  <div class="fields">
+    <Field
+      label="Field"
+      help="The one that holds the text."
+      choices={[['', 'Automatic'], ...survey.result]}
+      bind:value={lab.field}
+    />
+  </div>
+{/if}

@@ -1,0 +1,41 @@
+<script lang="ts">
+  import type { Progress } from '../../../core/weights/progress.ts';
+  import Dialog from '../../components/Dialog.svelte';
+  import Field from '../../components/Field.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import Working from '../../components/Working.svelte';
+  import { call } from '../../lib/api.ts';
+  import { router, routes } from '../../lib/router.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+
+  let { path, suggested }: { path: string; suggested: string } = $props();
+
+  let asking = $state(false);
+  let out = $derived(suggested);
+  const unpacking = new Task<{ out: string }, Progress>();
+
+  async function unpack() {
+    const result = await unpacking.run((context) => call('weights.unpack', { path, out }, context));
+    if (result) router.go(routes.weightsOn(result.out));
+  }
+</script>
+
+<button onclick={() => (asking = true)}>Unpack</button>
+{#if asking}
+  <Dialog
+    title="Restore what the pack holds"
+    confirm="Restore"
+    wide
+    disabled={unpacking.busy || !out.trim()}
+    onconfirm={unpack}
+    onclose={() => {
+      unpacking.reset();
+      asking = false;
+    }}
+  >
+    <Field label="Save as" help="It must not exist yet." bind:value={out} />
+    {#if unpacking.busy}
+      <Working text="Unpacking" fraction={unpacking.event?.fraction} oncancel={() => unpacking.cancel()} />
+    {:else if unpacking.problem}<Notice problem={unpacking.problem} />{/if}
+  </Dialog>
+{/if}

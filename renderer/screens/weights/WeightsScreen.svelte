@@ -1,0 +1,41 @@
+<script lang="ts">
+  import EmptyState from '../../components/EmptyState.svelte';
+  import PickButton from '../../components/PickButton.svelte';
+  import { baseName } from '../../lib/paths.ts';
+  import { router, routes } from '../../lib/router.svelte.ts';
+  import { workspace } from '../../lib/workspace.svelte.ts';
+  import { openedPaths } from './lab.svelte.ts';
+  import ModelPage from './ModelPage.svelte';
+
+  let { path, tab }: { path: string; tab: string } = $props();
+
+  const MOST_OFFERED = 6;
+  const onpick = ([picked]: string[]) => router.go(routes.weightsOn(picked));
+  const nameOf = (model: string) =>
+    [workspace.runHolding(model)?.name, baseName(model)].filter(Boolean).join(' / ');
+  const offered = () =>
+    [...new Set([...openedPaths(), ...workspace.trained.flatMap((run) => run.latestCheckpoint ?? [])])].slice(
+      0,
+      MOST_OFFERED,
+    );
+</script>
+
+<div class="screen">
+  {#if path}
+    {#key path}<ModelPage {path} {tab} />{/key}
+  {:else}
+    <header><h1>Weights</h1></header>
+    <EmptyState
+      title="Drop a model to see its weights"
+      text="A safetensors file, a sharded model, a GPT-2 folder or a pack. Look at any tensor, compare two checkpoints, study what image codecs do, and write a smaller file."
+    >
+      <div class="row">
+        <PickButton kind="files" label="Choose a file" {onpick} />
+        <PickButton kind="folder" label="Choose a folder" {onpick} />
+      </div>
+      {#each offered() as model (model)}<a href={routes.weightsOn(model)} title={model}>
+          {nameOf(model)}
+        </a>{/each}
+    </EmptyState>
+  {/if}
+</div>

@@ -1,0 +1,73 @@
+/** What the user has chosen and started for each model. It outlasts the screen, so a study goes on while they look elsewhere. */
+import type { Difference } from '../../../core/weights/diff.ts';
+import type { View } from '../../../core/weights/grid.ts';
+import type { PackReport } from '../../../core/weights/pack/pack.ts';
+import type { Progress } from '../../../core/weights/progress.ts';
+import type { StudyReport } from '../../../core/weights/study/report.ts';
+import { call } from '../../lib/api.ts';
+import { Task } from '../../lib/task.svelte.ts';
+
+export interface Text {
+  data: string[];
+  field?: string;
+  encoding?: string;
+}
+
+export function textFlags(text: Text | null): string[] {
+  if (!text?.data.length) return [];
+  const { data, field, encoding } = text;
+  return [
+    '--data',
+    ...data,
+    ...(field ? ['--field', field] : []),
+    ...(encoding ? ['--encoding', encoding] : []),
+  ];
+}
+
+export class Lab {
+  readonly path: string;
+  tensor = $state<string>();
+  view = $state<Exclude<View, 'difference'>>('values');
+  /** The text for losses and calibration. Undefined until the user chooses, when a run's own text stands in. */
+  text = $state.raw<string[]>();
+  field = $state('');
+  /** The model that it is compared with. */
+  other = $state<string>();
+  lossy = $state(false);
+  bits = $state('4');
+  packOut = $state('');
+  readonly comparing = new Task<Difference, Progress>();
+  readonly studying = new Task<StudyReport, Progress>();
+  readonly packing = new Task<PackReport & { out: string }, Progress>();
+
+  constructor(path: string) {
+    this.path = path;
+  }
+
+  useText(paths: string[]): void {
+    this.text = paths;
+    this.field = '';
+  }
+
+  textOr(run: Text | null | undefined): Text {
+    const { data, field, encoding } = (!this.text && run) || { data: this.text ?? [] };
+    return { data, field: this.field || field, encoding };
+  }
+
+  compareWith(other: string): void {
+    this.other = other;
+    this.comparing.reset();
+    void this.comparing.run((context) => call('weights.diff', { a: this.path, b: other }, context));
+  }
+}
+
+// eslint-disable-next-line svelte/prefer-svelte-reactivity -- A lab is made while a screen derives it.
+const labs = new Map<string, Lab>();
+
+export function labOf(path: string): Lab {
+  if (!labs.has(path)) labs.set(path, new Lab(path));
+  return labs.get(path) as Lab;
+}
+
+/** The latest first. */
+export const openedPaths = (): string[] => [...labs.keys()].reverse();

@@ -1,0 +1,193 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { DTYPES } from '../../core/formats/dtypes.ts';
+import { narrowBfloat16, narrowFloat16 } from '../../core/formats/floats.ts';
+import { listTensors, readFloats } from '../../core/formats/safetensors.ts';
+import { writeZip, ZipReader } from '../../core/formats/zip.ts';
+import { pack } from '../../core/weights/pack/pack.ts';
+import { manifestOf, unpackInto } from '../../core/weights/pack/read.ts';
+import { quantise, restore } from '../../core/weights/pack/steps.ts';
+import { openWeights } from '../../core/weights/source.ts';
+import { fixture, scratch, scratchFile } from '../support/scratch.js';
+import { matrix, noise, safetensors, safetensorsBytes } from '../support/weights.js';
+
+const packOf = (model, bits) =>
+  pack(openWeights(model), { bits, data: [], evalData: [] }, { scratch: scratch(), out: '', tell() {} });
+
+async function unpack(file) {
+  const folder = scratch();
+  await unpackInto(file, folder);
+  return folder;
+}
+
+const restoredFile = async (file) => path.join(await unpack(file), 'model.safetensors');
+
+describe('lossless', () => {
+  const anyTensor = fc.tuple(fc.constantFrom(...DTYPES.keys()), fc.nat(40)).chain(([dtype, rows]) => {
+    const length = (rows * 4 * DTYPES.get(dtype).bits) / 8;
+    return fc
+      .uint8Array({ minLength: length, maxLength: length })
+      .map((bytes) => ({ dtype, shape: [rows, 4], bytes }));
+  });
+
+  test('any file comes back byte for byte', async () => {
+    await fc.assert(
+      fc.asyncProperty(fc.array(anyTensor, { maxLength: 6 }), fc.nat(7), async (tensors, pad) => {
+        const model = safetensors(
+          tensors.map((tensor, i) => [`${9 - i}`, tensor]),
+          { pad },
+        );
+        return fs.readFileSync(await restoredFile((await packOf(model)).file)).equals(fs.readFileSync(model));
+      }),
+      { numRuns: 60 },
+    );
+  });
+
+  test.each([
+    ['F32', (values) => values, 0.85],
+    ['F16', narrowFloat16, 0.87],
+    ['BF16', narrowBfloat16, 0.69],
+  ])('%s weights of several tiles shrink, and come back', async (dtype, narrow, most) => {
+    const model = safetensors([['w', { dtype, shape: [2200, 1000], bytes: narrow(noise(2.2e6)).buffer }]]);
+    const { file, report } = await packOf(model);
+    expect(report.ratio).toBeLessThan(most);
+    expect(report.bytes).toBe(fs.statSync(file).size);
+    expect(fs.readFileSync(await restoredFile(file)).equals(fs.readFileSync(model))).toBe(true);
+  });
+
+  test('a folder comes back with all its files', async () => {
+    const files = {
+      'model.safetensors': safetensorsBytes([['w', matrix(8, 8)]]),
+      'notes/é.md': 'Notes',
+      empty: '',
+    };
+    const folder = await unpack((await packOf(scratch(files))).file);
+    for (const [name, content] of Object.entries(files))
+      expect(fs.readFileSync(path.join(folder, name))).toEqual(Buffer.from(content));
+  });
+});
+
+describe('within a budget', () => {
+  test('a value moves by half a step at most, and one beyond the grid not at all', () => {
+    const grid = fc.record({
+      centre: fc.constantFrom(0, 1),
+      step: fc.double({ min: 1e-4, max: 1, noNaN: true }),
+      shift: fc.nat(8),
+    });
+    fc.assert(
+      fc.property(
+        fc.array(fc.oneof(fc.double(), fc.double({ min: -2, max: 2 })), { minLength: 1 }),
+        grid,
+        (values, used) => {
+          const bytes = new Uint8Array(Float64Array.from(values).buffer);
+          const back = new Float64Array(restore(quantise(bytes, 'F64', used), 'F64', used).slice().buffer);
+          return values.every(
+            (value, i) => Object.is(back[i], value) || Math.abs(back[i] - value) <= 0.500001 * used.step,
+          );
+        },
+      ),
+    );
+  });
+
+  test('the file is within it, nearly fills it, and has the error that is reported', async () => {
+    const outliers = matrix(100, 300, 2);
+    outliers.values.set([NaN, Infinity, 0]);
+    const model = safetensors([
+      ['a', matrix(300, 300, 1)],
+      ['b', outliers],
+      ['ids', { dtype: 'I32', values: [1, 2, 3] }],
+    ]);
+    const errors = [];
+    for (const bits of [2, 3.2, 6, 12]) {
+      const { file, report } = await packOf(model, bits);
+      const used = (8 * fs.statSync(file).size) / 120_000;
+      expect(used).toBeLessThanOrEqual(bits);
+      expect(used).toBeGreaterThan(0.97 * bits);
+      const [before, after] = [model, await restoredFile(file)].map((each) =>
+        listTensors(each)
+          .slice(0, 2)
+          .flatMap((tensor) => [...readFloats(tensor)]),
+      );
+      expect(after.slice(90_000, 90_003)).toEqual([NaN, Infinity, 0]);
+      expect(report.max_abs_error).toBe(
+        before.reduce((most, value, i) => Math.max(most, Math.abs(after[i] - value) || 0), 0),
+      );
+      errors.push(report.rms_error);
+    }
+    expect(errors).toEqual(errors.toSorted((a, b) => b - a));
+  });
+
+  test('one that cannot be met is refused, and one that lossless meets is lossless', async () => {
+    const model = safetensors([['w', matrix(40, 40)]]);
+    await expect(packOf(model, 0.5)).rejects.toMatchObject({ code: 'too-few-bits' });
+    expect((await packOf(model, 40)).report.lossless).toBe(true);
+  });
+});
+
+describe('a pack that cannot be trusted', () => {
+  const model = () => safetensors([['w', matrix(30, 30)]]);
+
+  async function withManifest(change) {
+    const { file } = await packOf(model());
+    const [manifest, zip] = [await manifestOf(file), await ZipReader.open(file, 100)];
+    change(manifest);
+    const names = [...zip.entries.keys()].filter((name) => name !== 'manifest.json');
+    const entries = await Promise.all(
+      names.map(async (name) => ({ name, content: await zip.read(name, 1e6) })),
+    );
+    zip.close();
+    const changed = path.join(scratch(), 'changed.zip');
+    await writeZip(changed, [
+      ...entries,
+      { name: 'manifest.json', content: Buffer.from(JSON.stringify(manifest)) },
+    ]);
+    return changed;
+  }
+
+  test('cut or changed anywhere, it is refused or restores the original', async () => {
+    const original = model();
+    const whole = fs.readFileSync((await packOf(original)).file);
+    await fc.assert(
+      fc.asyncProperty(fc.nat(whole.length - 1), fc.nat(7), fc.boolean(), async (at, bit, cut) => {
+        const damaged = cut
+          ? whole.subarray(0, at)
+          : Buffer.from(whole).fill(whole[at] ^ (1 << bit), at, at + 1);
+        await restoredFile(scratchFile('pack.zip', damaged)).then(
+          (file) => expect(fs.readFileSync(file).equals(fs.readFileSync(original))).toBe(true),
+          (error) => expect(error.code).toBe('bad-pack'),
+        );
+      }),
+      { numRuns: 300 },
+    );
+  });
+
+  test.each(['../out', 'a/../../out', '/out', '..\\out', 'C:out', ''])(
+    'the name %j writes nothing',
+    async (name) => {
+      const file = await withManifest(({ files }) => (files[0].name = name));
+      const parent = scratch();
+      await expect(unpackInto(file, path.join(parent, 'inner'))).rejects.toThrow('not inside its folder');
+      expect(fs.readdirSync(parent)).toEqual([]);
+    },
+  );
+
+  test.each([
+    [(manifest) => (manifest.version = 2), 'newer Anneal'],
+    [({ files }) => (files[0].tiles[1].sha256 = '0'), 'does not match its checksum'],
+    [({ files }) => (files[0].tiles[1].spans[0][1] = 2 ** 40), 'too large'],
+    [({ files }) => (files[0].bytes += 1), 'do not cover'],
+  ])('a false manifest is named (%#)', async (change, words) => {
+    await expect(unpack(await withManifest(change))).rejects.toThrow(words);
+  });
+});
+
+test.each(['lossless', 'lossy'])('a %s pack of format 1 still opens', async (kind) => {
+  const folder = await unpack(fixture(`packs/format-1-${kind}.anneal.zip`));
+  const [theirs, ours] = [fixture('gpt2'), folder].map((each) =>
+    openWeights(each).tensors.flatMap((tensor) => [...readFloats(tensor)]),
+  );
+  const largest = Math.max(...theirs.map((value, i) => Math.abs(value - ours[i])));
+  expect(largest).toBeLessThanOrEqual(kind === 'lossy' ? 0.05 : 0);
+});
