@@ -5,7 +5,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
-import { finished, pipeline } from 'node:stream/promises';
+import { finished } from 'node:stream/promises';
 import { cancellation, failure } from '../../system/errors.ts';
 import { lastWords } from '../../system/processes.ts';
 import { formatDuration } from '../../system/units.ts';
@@ -42,22 +42,23 @@ async function exchange(name: string, pipe: Pipe, script: string, options: RunOp
   let fail: (error: unknown) => void;
   const failed = new Promise<never>((_, reject) => (fail = reject));
 
-  async function* source(given: NonNullable<typeof input>) {
-    try {
-      yield* typeof given === 'string' || given instanceof Uint8Array ? [given] : given;
-    } catch (error) {
-      fail(error);
-      throw error;
+  /** A script need not read its input: the writing then stalls until the run is over. Only the source can fail it. */
+  async function feed(given: NonNullable<typeof input>): Promise<void> {
+    const over = once(signal, 'abort');
+    for await (const chunk of typeof given === 'string' || given instanceof Uint8Array ? [given] : given) {
+      if (!pipe.stdin.write(chunk))
+        await Promise.race([new Promise((drained) => pipe.stdin.once('drain', drained)), over]);
+      if (signal.aborted) return;
     }
+    pipe.stdin.end();
   }
 
   async function readStdout(): Promise<void> {
     for await (const chunk of pipe.stdout.iterator({ destroyOnReturn: false })) {
       const wasOpen = out.opened;
       const content = out.push(chunk as Buffer);
-      // Input waits for the marker, or a shell that missed the command line would run it. A script need not read it.
-      if (out.opened && !wasOpen && input !== undefined)
-        pipeline(Readable.from(source(input)), pipe.stdin, { signal }).catch(() => {});
+      // Input waits for the marker, or a shell that missed the command line would run it.
+      if (out.opened && !wasOpen && input !== undefined) feed(input).catch(fail);
       if (!output) {
         collected.push(content);
         if ((collectedBytes += content.length) > MAX_STDOUT_BYTES)
