@@ -52,7 +52,7 @@ test('from a dropped model through the study to a pack that writes text', async 
   await app.button('Write the pack').click();
   expect(await app.number('Bits')).toBeLessThanOrEqual(8);
   await app.expectSound();
-  const pack = `${model}-8bit.anneal.zip`;
+  const pack = await page.getByRole('heading', { name: 'small gpt-8bit.anneal.zip' }).getAttribute('title');
   const { weights } = await anneal.json('weights', 'inspect', pack);
   expect(fs.statSync(pack).size).toBeLessThanOrEqual(weights);
 
