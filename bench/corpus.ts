@@ -8,17 +8,13 @@ import { remove, writeFlushed } from '../core/system/files.ts';
 import { formatBytes } from '../core/system/units.ts';
 import { exampleText } from '../core/text/example-text.ts';
 import { anneal, scratch } from './harness.ts';
+import { peakBytesOf } from './memory.ts';
 
 const BLOCK_BYTES = 10_000_000;
 
 function peakBytes(folder: string): number {
-  try {
-    const pid = readRecord(attemptFiles(folder, 1).process, PROCESS_FORMAT)?.pid;
-    return 1024 * Number(/VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0);
-  } catch {
-    // The worker has not started yet, or has ended.
-    return 0;
-  }
+  const pid = readRecord(attemptFiles(folder, 1).process, PROCESS_FORMAT)?.pid;
+  return pid ? peakBytesOf(pid) : 0;
 }
 
 async function measure(data: string, tokenizer: string): Promise<{ seconds: number; peak: number }> {

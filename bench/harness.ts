@@ -12,12 +12,15 @@ export const run = promisify(execFile);
 export const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'anneal-bench-'));
 process.on('exit', () => remove(scratch));
 
-export async function anneal<Result>(...args: (string | number)[]): Promise<Result> {
+export function startAnneal(...args: (string | number)[]) {
   const env = { ...process.env, ANNEAL_HOME: path.join(scratch, 'workspace') };
-  const { stdout } = await run(
-    process.execPath,
-    [appPath('bin', 'anneal.js'), ...args.map(String), '--json'],
-    { env },
-  );
-  return JSON.parse(stdout) as Result;
+  const words = [appPath('bin', 'anneal.js'), ...args.map(String), '--json'];
+  return run(process.execPath, words, { env, maxBuffer: 1 << 28 });
 }
+
+export async function anneal<Result>(...args: (string | number)[]): Promise<Result> {
+  return JSON.parse((await startAnneal(...args)).stdout) as Result;
+}
+
+/** To three digits, for a table. */
+export const rounded = (value: number): number => Number(value.toPrecision(3));

@@ -6,6 +6,7 @@ import { benchFit } from './fit.ts';
 import { benchLaunch } from './launch.ts';
 import { benchProbe } from './probe.ts';
 import { benchStep } from './step.ts';
+import { benchPack, benchStudy } from './weights.ts';
 
 const BENCHMARKS = new Map([
   ['step', benchStep],
@@ -13,6 +14,8 @@ const BENCHMARKS = new Map([
   ['fit', benchFit],
   ['probe', benchProbe],
   ['launch', benchLaunch],
+  ['study', benchStudy],
+  ['pack', benchPack],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];

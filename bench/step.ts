@@ -1,39 +1,19 @@
 /** A training step at the default settings: Anneal against the same model in Keras, in alternating rounds. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { appPath, runtimeRoot } from '../core/system/paths.ts';
+import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
 import { exampleText } from '../core/text/example-text.ts';
 import type { Summary } from '../core/train/summary.ts';
 import { FIELDS } from '../core/train/settings.ts';
 import { anneal, run, scratch } from './harness.ts';
+import { pythonWith } from './peers.ts';
 
 const ROUNDS = 3;
 const STEPS = 25;
 
-async function kerasPython(): Promise<string> {
-  const prefix = path.join(runtimeRoot(), 'bench-keras');
-  const ready = path.join(prefix, 'ready');
-  if (!fs.existsSync(ready)) {
-    console.log('Installing Keras from conda-forge, once.');
-    const install = 'rm -rf "$1"; "$(command -v micromamba mamba conda | head -1)" create -q -y -p "$@"';
-    const packages = [
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      'python=3.12',
-      'tensorflow=2.19=cpu*',
-      'keras',
-    ];
-    const env = { ...process.env, PATH: process.env.PATH + path.delimiter + runtimeRoot() };
-    await run('bash', ['-c', install, 'bash', prefix, ...packages], { env });
-    fs.writeFileSync(ready, '');
-  }
-  return path.join(prefix, 'bin', 'python');
-}
-
 export async function benchStep(): Promise<void> {
-  const python = await kerasPython();
+  const python = await pythonWith('keras', 'tensorflow=2.19=cpu*', 'keras');
   const data = path.join(scratch, 'fables.txt');
   fs.writeFileSync(data, exampleText());
   const times: Record<string, number[]> = { Anneal: [], 'Keras, oneDNN on': [], 'Keras, oneDNN off': [] };

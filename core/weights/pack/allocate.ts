@@ -43,6 +43,16 @@ function sampleOf(tensor: StoredTensor, size: number): Floats {
 
 const isVector = ({ shape }: StoredTensor) => shape.filter((side) => side > 1).length < 2;
 
+/**
+ * The rule without gradients: how coarse a tensor may be, in its own deviations. An error matters less, the more
+ * weights it averages over, and more where everything passes through: vectors, embeddings, the head, the first block.
+ */
+function tolerance(tensor: StoredTensor): number {
+  const isAtAnEnd = /embed|(^|\.)(wte|wpe|tok_emb|pos_emb|(lm_)?head)\.weight$|^output\./i.test(tensor.name);
+  const isInFirstBlock = /^\D*\.0\./.test(tensor.name);
+  return countOf(tensor) ** 0.25 / (isAtAnEnd ? 8 : isVector(tensor) ? 4 : isInFirstBlock ? 3 : 1);
+}
+
 export class Allocation {
   private readonly profiles = new Map<StoredTensor, Profile>();
   private readonly rounded = new Set<StoredTensor>();
@@ -69,9 +79,7 @@ export class Allocation {
       if (mean === null || !deviation || !(deviation > 1e-30 && deviation < 1e30) || isMask) continue;
       // Around zero where it can be, so that zeros stay zeros.
       const centre = Math.abs(mean) < deviation ? 0 : mean;
-      // The rule without gradients: a tensor's relative error matters less, the more weights it has to average over.
-      const unit = deviation * countOf(tensor) ** 0.25 * (isVector(tensor) ? 0.25 : 1);
-      this.profiles.set(tensor, { tensor, sample, centre, deviation, unit });
+      this.profiles.set(tensor, { tensor, sample, centre, deviation, unit: deviation * tolerance(tensor) });
     }
     if (sensitivityOf) this.calibrate(sensitivityOf);
   }

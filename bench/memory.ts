@@ -1,0 +1,32 @@
+/** The time and the peak memory of a command, with the processes that it starts. It reads /proc, so it needs Linux. */
+import type { PromiseWithChild } from 'node:child_process';
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Empty for a process that has ended. */
+function procFile(pid: number, name: string): string {
+  try {
+    return fs.readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+export const peakBytesOf = (pid: number): number =>
+  1024 * Number(/VmHWM:\s*(\d+)/.exec(procFile(pid, 'status'))?.[1] ?? 0);
+
+const withDescendants = (pid: number): number[] => [
+  pid,
+  ...(procFile(pid, `task/${pid}/children`).match(/\d+/g) ?? []).map(Number).flatMap(withDescendants),
+];
+
+/** `peak` adds up the peak of each process, so it errs on the high side. */
+export async function measured(running: PromiseWithChild<{ stdout: string }>) {
+  const began = performance.now();
+  const peaks = new Map<number, number>();
+  const ended = running.then(({ stdout }) => ({ stdout, seconds: (performance.now() - began) / 1000 }));
+  while (!(await Promise.race([ended, sleep(50)])))
+    for (const pid of withDescendants(running.child.pid as number))
+      peaks.set(pid, Math.max(peaks.get(pid) ?? 0, peakBytesOf(pid)));
+  return { ...(await ended), peak: [...peaks.values()].reduce((sum, bytes) => sum + bytes, 0) };
+}
