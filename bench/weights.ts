@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { countOf, encodeHeader } from '../core/formats/safetensors.ts';
-import { parametersOf } from '../core/model/config.ts';
+import { parametersOf, type ModelConfig } from '../core/model/config.ts';
 import { bytesOf, readChunks, remove, sha256, writeFlushed } from '../core/system/files.ts';
 import { appPath } from '../core/system/paths.ts';
 import { formatBytes, formatCompact, formatShare } from '../core/system/units.ts';
@@ -16,8 +16,11 @@ import { pythonWith } from './peers.ts';
 /** A GPT-2 folder whose weights are bell-shaped noise. */
 function noisyModel(nLayer: number, nEmbd: number, vocabSize: number) {
   const folder = fs.mkdtempSync(path.join(scratch, 'model-'));
-  const config = { nLayer, nEmbd, vocabSize, nHead: nEmbd / 64, blockSize: 1024, bias: true };
-  const tensors = parametersOf(config as Parameters<typeof parametersOf>[0]).map((each) => ({
+  const config: ModelConfig = {
+    ...{ nLayer, nEmbd, vocabSize, nHead: nEmbd / 64, nInner: 4 * nEmbd, blockSize: 1024 },
+    ...{ bias: true, activation: 'gelu_new', layerNormEpsilon: 1e-5 },
+  };
+  const tensors = parametersOf(config).map((each) => ({
     ...each,
     dtype: 'F32',
   }));

@@ -21,6 +21,7 @@ async function bundle(name, input) {
     platform: 'node',
     // A native package, optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
     external: ['sharp', 'bufferutil', 'utf-8-validate', 'cpu-features', /sshcrypto\.node$/, 'node-fetch'],
+    resolve: { alias: { 'buffer-crc32': path.join(root, 'scripts', 'native-crc32.cjs') } },
     // The WASM backend looks for its binary beside its own file.
     transform: { define: { __dirname: 'import.meta.dirname' } },
     output: { dir, format: 'esm', entryFileNames: '[name].mjs', chunkFileNames: '[name]-[hash].mjs' },

@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import yauzl from 'yauzl';
@@ -75,7 +74,7 @@ export class ZipReader {
     if (entry.uncompressedSize > mostBytes) throw new RangeError(`${name} is larger than it should be`);
     const content = await this.zip
       .openReadStreamPromise(entry)
-      .then(buffer)
+      .then(async (stream) => Buffer.concat((await stream.toArray()) as Buffer[]))
       .catch(asFault(`${name} cannot be read`));
     if (zlib.crc32(content) !== entry.crc32) throw new RangeError(`${name} does not match its checksum`);
     return content;

@@ -3,8 +3,10 @@ import { countOf, readHalves, readValues, type StoredTensor } from '../formats/s
 import { bareName } from '../model/checkpoint.ts';
 import { refusal } from '../system/errors.ts';
 import { abridge } from '../system/units.ts';
+import { Counter } from './census.ts';
 import { diagnose, type Diagnostics, type LayerDamage } from './diagnostics.ts';
-import { stretches, type WeightSource } from './source.ts';
+import { Pairs, type Pair } from './pairs.ts';
+import { stretches, totalCount, type WeightSource } from './source.ts';
 import { Distance, type Errors } from './statistics.ts';
 
 export interface Difference extends Omit<Diagnostics, 'layers'>, Errors {
@@ -47,13 +49,26 @@ export async function difference(
     throw refusal('nothing-in-common', message, 'Compare two checkpoints of one model.');
   }
 
+  // The halves are read three times: for the bit fields, the censuses and the histogram.
+  const total = 3 * totalCount(pairs.map(({ left }) => left));
+  let done = 0;
+  function* halvesOf({ left, right }: (typeof pairs)[number]): Generator<Pair> {
+    for (const [first, count] of stretches(countOf(left))) {
+      yield [readHalves(left, first, count), readHalves(right, first, count)];
+      onProgress((0.8 * (done += count)) / total);
+    }
+  }
+  const counters = [new Counter(), new Counter()];
   const { diagnostics } = await diagnose(
-    pairs.map(({ left, right }) => ({
-      name: left.name,
-      count: countOf(left),
-      read: (first, count) => [readHalves(left, first, count), readHalves(right, first, count)],
+    pairs.map((pair) => ({
+      name: pair.left.name,
+      count: countOf(pair.left),
+      censuses() {
+        for (const sides of halvesOf(pair)) sides.forEach((halves, side) => counters[side].addAll(halves));
+        return counters.map((counter) => counter.take());
+      },
     })),
-    (fraction) => onProgress(0.7 * fraction),
+    [new Pairs(pairs.map((pair) => () => halvesOf(pair)))],
   );
   const overall = new Distance();
   const layers = pairs.map(({ left, right }, index) => {
@@ -62,7 +77,7 @@ export async function difference(
       const [before, after] = [left, right].map((tensor) => readValues(tensor, ...stretch));
       for (const distance of [own, overall]) distance.add(before, after);
     }
-    onProgress(0.7 + (0.3 * index) / pairs.length);
+    onProgress(0.8 + (0.2 * index) / pairs.length);
     return { ...diagnostics.layers[index], ...own.result() };
   });
   return {

@@ -7,13 +7,14 @@ const AHEAD = Math.min(4, os.availableParallelism()) + 1;
 export async function* inOrder<Item, Result>(
   items: Iterable<Item>,
   work: (item: Item) => Promise<Result>,
+  ahead = AHEAD,
 ): AsyncGenerator<Result> {
   const pending: Promise<Result>[] = [];
   for (const item of items) {
     const result = work(item);
     // It is awaited in its turn, unless an earlier one has failed.
     result.catch(() => {});
-    if (pending.push(result) >= AHEAD) yield await (pending.shift() as Promise<Result>);
+    if (pending.push(result) >= ahead) yield await (pending.shift() as Promise<Result>);
   }
   for (const result of pending) yield await result;
 }

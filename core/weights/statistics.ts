@@ -20,7 +20,10 @@ export interface TensorStatistics {
 }
 
 function summarize(values: Floats) {
-  let [min, max, sum, zeros, nans, infinities, beyond] = [Infinity, -Infinity, 0, 0, 0, 0, 0];
+  let min = Infinity;
+  let max = -Infinity;
+  let sum = 0;
+  let [zeros, nans, infinities, beyond] = [0, 0, 0, 0];
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
     if (!(Math.abs(value) < HALF_OVERFLOW)) {

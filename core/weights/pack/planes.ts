@@ -3,8 +3,33 @@
  * goes to the noise at the bottom, and an fp32 or bf16 exponent fills the top byte alone. Only that compresses.
  */
 
+/** fp32 is most of what is packed, and a word at a time it is faster. */
+function splitWords(words: Int32Array): Uint8Array[] {
+  const first = Buffer.allocUnsafeSlow(words.length);
+  const second = Buffer.allocUnsafeSlow(words.length);
+  const third = Buffer.allocUnsafeSlow(words.length);
+  const top = Buffer.allocUnsafeSlow(words.length);
+  for (let i = 0; i < words.length; i++) {
+    const rotated = (words[i] << 1) | (words[i] >>> 31);
+    first[i] = rotated;
+    second[i] = rotated >> 8;
+    third[i] = rotated >> 16;
+    top[i] = rotated >> 24;
+  }
+  return [first, second, third, top];
+}
+
+function joinWords([first, second, third, top]: Uint8Array[]): Uint8Array {
+  const words = new Int32Array(top.length);
+  for (let i = 0; i < words.length; i++)
+    words[i] = (first[i] << 31) | (first[i] >> 1) | (second[i] << 7) | (third[i] << 15) | (top[i] << 23);
+  return new Uint8Array(words.buffer);
+}
+
 export function splitPlanes(bytes: Uint8Array, width: number): Uint8Array[] {
   const count = bytes.length / width;
+  if (width === 4 && bytes.byteOffset % 4 === 0)
+    return splitWords(new Int32Array(bytes.buffer, bytes.byteOffset, count));
   return Array.from({ length: width }, (_, place) => {
     const plane = new Uint8Array(count);
     const below = (place + width - 1) % width;
@@ -16,6 +41,7 @@ export function splitPlanes(bytes: Uint8Array, width: number): Uint8Array[] {
 
 export function joinPlanes(planes: Uint8Array[]): Uint8Array {
   const width = planes.length;
+  if (width === 4) return joinWords(planes);
   const bytes = new Uint8Array(width * planes[0].length);
   planes.forEach((plane, place) => {
     const above = planes[(place + 1) % width];

@@ -7,7 +7,15 @@ import { inOrder } from '../in-order.ts';
 import type { Altered } from '../source.ts';
 import { Distance, type Errors } from '../statistics.ts';
 import { planTiles, type Member, type Treat } from './contents.ts';
-import { bytesIn, entryName, MANIFEST, PACK_FORMAT, PACK_VERSION, type Manifest } from './manifest.ts';
+import {
+  bytesIn,
+  entryName,
+  MANIFEST,
+  PACK_FORMAT,
+  PACK_VERSION,
+  type Manifest,
+  type Tile,
+} from './manifest.ts';
 import { roundMantissas } from './planes.ts';
 import { quantise, restore } from './steps.ts';
 import { digest, encodeTile, joined } from './tiles.ts';
@@ -17,6 +25,21 @@ export interface Written {
   bytes: number;
   /** Over the tensors that are not kept exactly. */
   errors: Errors;
+}
+
+/** On another thread, since this one is what limits the speed. */
+async function readSpans(file: string, spans: Tile['spans']): Promise<Buffer[]> {
+  const input = await fs.promises.open(file);
+  try {
+    const parts: Buffer[] = [];
+    for (const [position, length] of spans) {
+      const { buffer, bytesRead } = await input.read(Buffer.allocUnsafeSlow(length), 0, length, position);
+      parts.push(bytesRead === length ? buffer : readBytes({ file, position }, 0, length));
+    }
+    return parts;
+  } finally {
+    await input.close();
+  }
 }
 
 /** Without `treat`, the pack is lossless. */
@@ -35,7 +58,7 @@ export async function writePack(
   const distance = new Distance();
 
   async function encode({ tile: { rounded, ...tile }, member, listed }: (typeof planned)[number]) {
-    const spans = tile.spans.map(([position, bytes]) => readBytes({ file: member.file, position }, 0, bytes));
+    const spans = await readSpans(member.file, tile.spans);
     const { entries, restored } = await encodeTile(
       tile,
       rounded ? spans.map((span) => roundMantissas(new Uint8Array(span))) : spans,

@@ -8,6 +8,8 @@ sharp.cache(false);
 
 /** These decode to exactly the pixels of Pillow's quality 100 without subsampling. */
 const JPEG = { quality: 100, chromaSubsampling: '4:4:4', optimiseCoding: false };
+/** Weights have no repeats to search for: higher levels only take longer. */
+const PNG = { compressionLevel: 2 };
 export const JPEG_OPTIONS = { quality: 100, subsampling: 0, optimize: false };
 export const CODEC_VERSIONS = {
   sharp_version: sharp.versions.sharp,
@@ -31,7 +33,7 @@ function rgbImage(halves: Uint16Array, width: number): Sharp {
 }
 
 export const encodePng = (halves: Uint16Array, width: number): Promise<Buffer> =>
-  rgbImage(halves, width).png().toBuffer();
+  rgbImage(halves, width).png(PNG).toBuffer();
 export const encodeJpeg = (halves: Uint16Array, width: number): Promise<Buffer> =>
   rgbImage(halves, width).jpeg(JPEG).toBuffer();
 

@@ -4,9 +4,19 @@ import { widenFloat16 } from '../../formats/floats.ts';
 import { readHalves, type StoredTensor } from '../../formats/safetensors.ts';
 import type { Census } from '../census.ts';
 import { inOrder } from '../in-order.ts';
+import { Pairs } from '../pairs.ts';
 import type { Altered } from '../source.ts';
 import { decodeRgb, encodeJpeg } from './codecs.ts';
-import { applyRemedy, clipLayers, repairLayers, type ClipRecord, type RepairRecord } from './mend.ts';
+import { splitFringe } from './fringe.ts';
+import {
+  applyRemedy,
+  clipLayers,
+  repairLayers,
+  safeBounds,
+  type ClipRecord,
+  type Remedy,
+  type RepairRecord,
+} from './mend.ts';
 import { combine, digestOf, type Digest, type Keeper } from './payload.ts';
 import { protectPlanes, type ProtectedRecord } from './protected-planes.ts';
 import type { Condition } from './registry.ts';
@@ -16,6 +26,8 @@ export interface Realised {
   read: LayerReader;
   censuses: Census[];
   records: { repair?: RepairRecord; clip?: ClipRecord; protected?: ProtectedRecord };
+  /** For a JPEG that was repaired. */
+  remedies?: Remedy[];
   /** Absent where the payload is a PNG of these values. */
   payload?: Digest;
 }
@@ -26,6 +38,7 @@ export class Conditions {
   private readonly keep: Keeper | undefined;
   private baselineOnce?: Promise<Realised>;
   private jpegOnce?: Promise<Realised>;
+  private jpegPairs?: ReturnType<typeof splitFringe>;
   private lastRepair?: ReturnType<typeof repairLayers>;
 
   constructor(tensors: StoredTensor[], scratch: string, keep?: Keeper) {
@@ -69,8 +82,25 @@ export class Conditions {
     return {
       read: (layer, first, count) => applyRemedy(raw.read(layer, first, count), remedies[layer]),
       censuses,
+      remedies,
       records: { repair: this.lastRepair.record, ...(clipped && { clip: clipped.record }) },
     };
+  }
+
+  /** Its values, beside those of the baseline. */
+  async pairsOf({ source }: Condition, { read, remedies }: Realised): Promise<Pairs[]> {
+    const { sheet } = this;
+    const baseline = await this.baseline();
+    if (source !== 'jpeg_q100') return [new Pairs(sheet.paired(baseline.read, read))];
+    const raw = await this.jpeg();
+    this.jpegPairs ??= splitFringe(
+      sheet.paired(baseline.read, raw.read),
+      safeBounds(
+        sheet.layers.map(({ name }) => name),
+        raw.censuses,
+      ),
+    );
+    return this.jpegPairs(remedies);
   }
 
   /** The same values, by tensor. */

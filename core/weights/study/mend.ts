@@ -2,7 +2,7 @@
 import { halfTable, isFiniteHalf, toHalf } from '../../formats/floats.ts';
 import { Counter, Distribution, nonFinite, recount, type Census } from '../census.ts';
 import { tally, weightedHistogram } from '../histogram.ts';
-import type { Clip, Repair } from './registry.ts';
+import { CLIPS, REPAIRS, type Clip, type Repair } from './registry.ts';
 
 /** What happens to one layer: what takes the place of NaN and infinity, and then the bounds. */
 export interface Remedy {
@@ -15,7 +15,10 @@ export interface Remedy {
 export function applyRemedy(halves: Uint16Array, { replacement, lower, upper }: Remedy): Uint16Array {
   const values = halfTable();
   const [standIn, lowest, highest] = [replacement, lower, upper].map(toHalf);
+  // Magnitudes rise with their patterns, so one comparison passes nearly every value.
+  const untouched = toHalf(Math.max(0, Math.min(-lower, upper))) & 0x7fff;
   for (let i = 0; i < halves.length; i++) {
+    if ((halves[i] & 0x7fff) < untouched) continue;
     const pattern = isFiniteHalf(halves[i]) ? halves[i] : standIn;
     halves[i] = values[pattern] < lower ? lowest : values[pattern] > upper ? highest : pattern;
   }
@@ -119,3 +122,17 @@ export function clipLayers(names: string[], repaired: Mended, strategy: Clip) {
   };
 }
 export type ClipRecord = ReturnType<typeof clipLayers>['record'];
+
+/** For each layer, the bounds within which no repair and no clip changes a value. */
+export function safeBounds(names: string[], decoded: Census[]): [lower: number, upper: number][] {
+  const all = REPAIRS.map((method) =>
+    repairLayers(names, decoded, method).censuses.map((census) => {
+      const layer = new Distribution(census);
+      return CLIPS.map((strategy) => boundsOf(layer, strategy));
+    }),
+  );
+  return names.map((_, layer) => {
+    const bounds = all.flatMap((each) => each[layer]);
+    return [Math.max(...bounds.map(([lower]) => lower)), Math.min(...bounds.map(([, upper]) => upper))];
+  });
+}

@@ -5,6 +5,7 @@ import { bytesOf, readAt } from '../../system/files.ts';
 import { Counter, type Census } from '../census.ts';
 import { CODEC_WIDTH } from '../grid.ts';
 import { stretches } from '../source.ts';
+import type { Pair } from '../pairs.ts';
 
 /** JPEG codes blocks of eight rows each by itself, so tiles decode to the very pixels that one image would. */
 const TILE_ROWS = 1024;
@@ -43,6 +44,17 @@ export class Sheet {
       }
       yield tile;
     }
+  }
+
+  /** For each layer, a way to go through it in both. */
+  paired(baseline: LayerReader, candidate: LayerReader): (() => Iterable<Pair>)[] {
+    return this.layers.map(
+      ({ count }, layer) =>
+        function* () {
+          for (const stretch of stretches(count))
+            yield [baseline(layer, ...stretch), candidate(layer, ...stretch)];
+        },
+    );
   }
 
   censuses(read: LayerReader): Census[] {

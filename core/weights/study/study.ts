@@ -7,6 +7,7 @@ import { refusal } from '../../system/errors.ts';
 import { readChunks, replaceFile, sha256 } from '../../system/files.ts';
 import { abridge, plural } from '../../system/units.ts';
 import type { TextOptions } from '../../text/sources.ts';
+import { inOrder } from '../in-order.ts';
 import { Judge, type Verdict } from '../judge.ts';
 import { sensitivityIn } from '../pack/pack.ts';
 import type { Tell } from '../progress.ts';
@@ -18,7 +19,7 @@ import { Conditions } from './conditions.ts';
 import { Measurer } from './measure.ts';
 import { keepIn, type Digest } from './payload.ts';
 import { previewer } from './previews.ts';
-import { buildRegistry, registryHash } from './registry.ts';
+import { buildRegistry, registryHash, type Condition } from './registry.ts';
 import { REPORT_FILE, REPORT_FORMAT, type ConditionRow, type Row, type StudyReport } from './report.ts';
 import { conditionsCsv, labelOf, layersCsv } from './table.ts';
 
@@ -141,10 +142,20 @@ export async function study(
   }
 
   const rows: ConditionRow[] = [];
-  for (const condition of registry) {
-    const { condition_id: id } = condition;
-    const realised = await conditions.realise(condition);
-    const { values_sha256, payload, diagnostics, relativeError } = await measurer.measure(id, realised);
+  async function measure(condition: Condition) {
+    const [id, realised] = [condition.condition_id, await conditions.realise(condition)];
+    return {
+      id,
+      realised,
+      ...(await measurer.measure(id, realised, await conditions.pairsOf(condition, realised))),
+    };
+  }
+  // Two at a time keep the codecs' threads busy.
+  for await (const { id, realised, values_sha256, payload, diagnostics, relativeError } of inOrder(
+    registry,
+    measure,
+    2,
+  )) {
     const row = await rowOf(id, payload.bytes, conditions.valuesOf(realised), values_sha256, relativeError);
     rows.push({ ...row, payload_sha256: payload.sha256, values_sha256, ...realised.records, diagnostics });
   }
