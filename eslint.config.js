@@ -14,12 +14,15 @@ const TIERS = [
   ['remote'],
   ['infer', 'train', 'scaling'],
   ['sweep', 'weights'],
+  ['benchmarks'],
   ['api'],
   ['processes'],
 ];
 
 /** The modules of core/ that use nothing of Node's. The window may run these, and take only types from the rest. */
 const PURE = [
+  'benchmarks/query/view',
+  'charts/bars',
   'charts/figure',
   'charts/svg',
   'charts/ticks',

@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { createApi, type Call } from '../core/api/api.ts';
 import { AnnealError, errorCode, toProblem } from '../core/system/errors.ts';
 import { appVersion } from '../core/system/paths.ts';
+import { addBenchmarkCommands } from './commands/benchmarks.ts';
 import { addEngineCommands } from './commands/engines.ts';
 import { addFitCommand } from './commands/fit.ts';
 import { addGpusCommand } from './commands/gpus.ts';
@@ -25,6 +26,7 @@ const COMMANDS = [
   addLaunchCommands,
   addJobCommands,
   addWeightsCommands,
+  addBenchmarkCommands,
   addEngineCommands,
   addServeCommand,
 ];

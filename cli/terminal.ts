@@ -2,6 +2,7 @@
 import { createInterface } from 'node:readline/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { refusal, type Problem } from '../core/system/errors.ts';
+import type { Progress } from '../core/system/progress.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -24,6 +25,10 @@ export function showStatus(text: string): void {
 export function progressBar(fraction: number): string {
   const filled = Math.round(20 * Math.min(1, fraction));
   return `${'█'.repeat(filled)}${'░'.repeat(20 - filled)} ${Math.floor(100 * fraction)} %`;
+}
+
+export function showProgress({ text, fraction }: Progress): void {
+  showStatus(fraction === null ? text : `${progressBar(fraction)} | ${text}`);
 }
 
 export function say(text: string): void {

@@ -19,8 +19,16 @@ async function bundle(name, input) {
     cwd: root,
     input,
     platform: 'node',
-    // A native package, optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
-    external: ['sharp', 'bufferutil', 'utf-8-validate', 'cpu-features', /sshcrypto\.node$/, 'node-fetch'],
+    // Native packages, optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
+    external: [
+      'sharp',
+      '@duckdb/node-api',
+      'bufferutil',
+      'utf-8-validate',
+      'cpu-features',
+      /sshcrypto\.node$/,
+      'node-fetch',
+    ],
     resolve: { alias: { 'buffer-crc32': path.join(root, 'scripts', 'native-crc32.cjs') } },
     // The WASM backend looks for its binary beside its own file.
     transform: { define: { __dirname: 'import.meta.dirname' } },
@@ -53,6 +61,8 @@ function copyBindingSources() {
 fs.rmSync(dist, { recursive: true, force: true });
 await bundle('node', {
   cli: 'cli/main.ts',
+  ingest: 'core/processes/ingest.ts',
+  queries: 'core/processes/queries.ts',
   sidecar: 'core/processes/sidecar.ts',
   supervisor: 'core/processes/supervisor.ts',
   weights: 'core/processes/weights.ts',

@@ -5,7 +5,6 @@ import type { Call } from '../../core/api/api.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { formatBytes, plural } from '../../core/system/units.ts';
 import { VIEWS } from '../../core/weights/grid.ts';
-import type { Progress } from '../../core/weights/progress.ts';
 import type { TensorStatistics } from '../../core/weights/statistics.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import {
@@ -13,6 +12,7 @@ import {
   printResult,
   progressBar,
   sayNotes,
+  showProgress,
   showStatus,
   subcommand,
   type JsonOption,
@@ -24,9 +24,6 @@ const PATH = 'A safetensors file, a sharded index, a checkpoint folder, a run or
 const MAX_TOKENS = 'The most tokens to score. Default: what takes a few seconds.';
 
 type Writing = JsonOption & { out: string };
-
-const emit = ({ text, fraction }: Progress) =>
-  showStatus(fraction === null ? text : `${progressBar(fraction)} | ${text}`);
 
 export function addWeightsCommands(program: Command, call: Call): void {
   const weights = program
@@ -68,7 +65,11 @@ export function addWeightsCommands(program: Command, call: Call): void {
     .option('--no-comparisons', 'Only the 18 conditions.')
     .option('--keep-payloads', 'Also write every encoded image.')
     .action(async (given: string, options: Writing) => {
-      const report = await call('weights.study', { ...options, path: await locate(given) }, { emit });
+      const report = await call(
+        'weights.study',
+        { ...options, path: await locate(given) },
+        { emit: showProgress },
+      );
       sayNotes(report.notes);
       printResult(options, { ...report, out: path.resolve(options.out) }, () =>
         describeStudy(report, options.out),
@@ -84,7 +85,11 @@ export function addWeightsCommands(program: Command, call: Call): void {
     )
     .option('--eval-data <paths...>', 'The text to measure the loss on. Default: the last tenth of --data.')
     .action(async (given: string, options: Writing) => {
-      const report = await call('weights.pack', { ...options, path: await locate(given) }, { emit });
+      const report = await call(
+        'weights.pack',
+        { ...options, path: await locate(given) },
+        { emit: showProgress },
+      );
       sayNotes(report.notes);
       printResult(options, { ...report, out: path.resolve(options.out) }, () =>
         describePack(report, options.out),
@@ -94,7 +99,7 @@ export function addWeightsCommands(program: Command, call: Call): void {
   subcommand(weights, 'unpack <pack>', 'Restore the file or the folder that a pack holds.')
     .requiredOption('--out <path>', 'It must not exist, unless it is an empty folder.')
     .action(async (given: string, options: Writing) => {
-      const result = await call('weights.unpack', { path: given, out: options.out }, { emit });
+      const result = await call('weights.unpack', { path: given, out: options.out }, { emit: showProgress });
       const how = result.lossless ? 'byte for byte' : 'as it was quantised';
       printResult(
         options,
@@ -105,7 +110,11 @@ export function addWeightsCommands(program: Command, call: Call): void {
 
   subcommand(weights, 'diff <a> <b>', "The study's diagnostics for any two checkpoints.").action(
     async (a: string, b: string, options: JsonOption) => {
-      const result = await call('weights.diff', { a: await locate(a), b: await locate(b) }, { emit });
+      const result = await call(
+        'weights.diff',
+        { a: await locate(a), b: await locate(b) },
+        { emit: showProgress },
+      );
       printResult(options, result, () => describeDifference(result));
     },
   );
@@ -114,7 +123,7 @@ export function addWeightsCommands(program: Command, call: Call): void {
     .requiredOption('--condition <id>', 'As the study names it, such as jpeg_q100_repair_zero or q4_0.')
     .requiredOption('--out <path>', 'A new folder, or a .safetensors file.')
     .action(async (given: string, options: Writing & { condition: string }) => {
-      await call('weights.save', { ...options, path: await locate(given) }, { emit });
+      await call('weights.save', { ...options, path: await locate(given) }, { emit: showProgress });
       printResult(
         options,
         { out: path.resolve(options.out), condition: options.condition },

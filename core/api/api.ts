@@ -2,6 +2,7 @@
 import type { Caller } from '../rpc/protocol.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { contract, type Api } from './contract.ts';
+import { benchmarksHandlers } from './features/benchmarks.ts';
 import { enginesHandlers } from './features/engines.ts';
 import { filesHandlers } from './features/files.ts';
 import { jobsHandlers } from './features/jobs.ts';
@@ -22,6 +23,7 @@ export type Call = Caller<Api>;
 export function createApi(host: Host = {}): { call: Call; close: () => void } {
   const services = { host, sidecars: new Sidecars() };
   const call = dispatcher(contract, {
+    ...benchmarksHandlers(services),
     ...enginesHandlers(services),
     ...filesHandlers(services),
     ...jobsHandlers,

@@ -1,4 +1,5 @@
 /** Every call that a host offers. The window, the terminal and both transports take their types from here. */
+import { benchmarksContract } from './features/benchmarks.ts';
 import { enginesContract } from './features/engines.ts';
 import { filesContract } from './features/files.ts';
 import { jobsContract } from './features/jobs.ts';
@@ -12,6 +13,7 @@ import { textContract } from './features/text.ts';
 import { weightsContract } from './features/weights.ts';
 
 export const contract = {
+  ...benchmarksContract,
   ...enginesContract,
   ...filesContract,
   ...jobsContract,

@@ -7,6 +7,7 @@ import type { Caller, Contract } from '../rpc/protocol.ts';
 import { AnnealError, cancellation, failure, toProblem } from '../system/errors.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
+import type { ingestWork, queryWork } from './benchmarks-work.ts';
 import type { sidecarContract } from './sidecar-contract.ts';
 import type { weightsWork } from './weights-work.ts';
 
@@ -90,8 +91,11 @@ export class Sidecars {
     return this.start(role, nodeExecutable(), {}, 'weights');
   }
 
-  /** Long work on weights gets a process of its own, which has ended when this returns, however the work did. */
-  async once<Result>(
+  queries(): Caller<typeof queryWork> {
+    return this.start('queries', nodeExecutable(), {}, 'queries');
+  }
+
+  once<Result>(
     choice: EngineChoice,
     signal: AbortSignal,
     work: (call: WeightsCall) => Promise<Result>,
@@ -100,8 +104,26 @@ export class Sidecars {
     const { node, environment } = engineProcess(choice, { lanes: cores, threads: cores });
     // What suits a training step's allocations slows the codecs, and keeps memory that they have freed.
     const variables = Object.entries(environment).filter(([name]) => !name.startsWith('MALLOC_'));
-    const role = `weights (${++this.started})`;
-    const call = this.start(role, node, Object.fromEntries(variables), 'weights') as WeightsCall;
+    return this.alone('weights', node, Object.fromEntries(variables), signal, work);
+  }
+
+  ingest<Result>(
+    signal: AbortSignal,
+    work: (call: Caller<typeof ingestWork>) => Promise<Result>,
+  ): Promise<Result> {
+    return this.alone('ingest', nodeExecutable(), {}, signal, work);
+  }
+
+  /** Long work gets a process of its own, which has ended when this returns, however the work did. */
+  private async alone<Calls extends Contract, Result>(
+    script: string,
+    node: string,
+    environment: Record<string, string>,
+    signal: AbortSignal,
+    work: (call: Caller<Calls>) => Promise<Result>,
+  ): Promise<Result> {
+    const role = `${script} (${++this.started})`;
+    const call = this.start(role, node, environment, script) as Caller<Calls>;
     const { child } = this.running.get(role) as { child: ChildProcess };
     const closed = new Promise((resolve) => child.once('close', resolve).once('error', resolve));
     try {

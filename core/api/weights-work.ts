@@ -8,7 +8,7 @@ import type { Histogram } from '../weights/histogram.ts';
 import type { Inventory } from '../weights/inspect.ts';
 import type { PackReport } from '../weights/pack/pack.ts';
 import type { Picture } from '../weights/picture.ts';
-import type { Progress } from '../weights/progress.ts';
+import type { Progress } from '../system/progress.ts';
 import type { TensorStatistics } from '../weights/statistics.ts';
 import type { StudyReport } from '../weights/study/report.ts';
 import { typed } from './common.ts';

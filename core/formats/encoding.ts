@@ -1,5 +1,6 @@
 /** Tells text from binary, finds a text file's encoding, and streams it as text with LF line ends. */
 import { isUtf8 } from 'node:buffer';
+import fs from 'node:fs';
 import iconv from 'iconv-lite';
 import { refusal } from '../system/errors.ts';
 import { readChunks, readSlice } from '../system/files.ts';
@@ -143,4 +144,18 @@ export function* decodeFile(
     yield normalizeText(text.slice(0, text.length - carried.length));
   }
   yield normalizeText(carried + (decoder.end() ?? ''));
+}
+
+/** A whole file as `decodeFile` gives it, and its encoding; null if it is not text. */
+export function readText(file: string, fallback?: string): (Detected & { text: string }) | null {
+  const bytes = fs.readFileSync(file);
+  if (isUtf8(bytes) && !bytes.includes(0))
+    return {
+      text: normalizeText(bytes.toString().replace(/^\ufeff/, '')),
+      encoding: 'utf-8',
+      invalidBytes: 0,
+    };
+  if (isBinary(file)) return null;
+  const detected = detectEncoding(file, fallback);
+  return { text: normalizeText(iconv.decode(bytes, detected.encoding)), ...detected };
 }

@@ -8,17 +8,16 @@ import { WEIGHTS_FILE } from '../model/checkpoint.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder, remove, statIfPresent, writeFlushed } from '../system/files.ts';
-import { acquireLock } from '../system/lock.ts';
 import { counterparts, difference } from '../weights/diff.ts';
 import { npyParts, tensorPng } from '../weights/export.ts';
 import { gridOf, type View } from '../weights/grid.ts';
 import { inventory, streamStatistics } from '../weights/inspect.ts';
-import { moveFolder, requireFree, stagingLock, taken } from '../weights/outputs.ts';
+import { moveFolder, moveIn, requireFree, taken } from '../system/outputs.ts';
 import { pack } from '../weights/pack/pack.ts';
 import { isPack, manifestOf, unpackInto } from '../weights/pack/read.ts';
 import { unpacked } from '../weights/pack/unpacked.ts';
 import { drawPicture, type Subject } from '../weights/picture.ts';
-import { teller } from '../weights/progress.ts';
+import { teller } from '../system/progress.ts';
 import { findTensor, openWeights, type WeightSource } from '../weights/source.ts';
 import { tensorHistogram, tensorStatistics } from '../weights/statistics.ts';
 import { PREVIEW_VIEWS, previewFile } from '../weights/study/previews.ts';
@@ -58,15 +57,6 @@ async function subjectOf(input: {
     read: readValues,
     original: (_, ...stretch) => readValues(other, ...stretch),
   };
-}
-
-/** Makes two folders in the staging folder, which goes when this process does, should the host be gone by then. */
-async function moveIn(staging: string): Promise<{ folder: string; scratch: string }> {
-  process.on('exit', () => remove(staging));
-  await acquireLock(stagingLock(staging), 1000);
-  const [folder, scratch] = ['made', 'scratch'].map((name) => path.join(staging, name));
-  for (const each of [folder, scratch]) fs.mkdirSync(each);
-  return { folder, scratch };
 }
 
 const call = dispatcher(weightsWork, {

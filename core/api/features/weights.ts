@@ -1,5 +1,4 @@
 /** Calls on weights: looking at them, the study, and packs. */
-import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { cpuChoice } from '../../engine/choice.ts';
@@ -7,17 +6,14 @@ import { inferenceChoice } from '../../engine/select.ts';
 import { WEIGHTS_FILE } from '../../model/checkpoint.ts';
 import type { CallContext, Contract, Handlers, InputOf, OutputOf } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
-import { remove, sha256, statIfPresent } from '../../system/files.ts';
+import { sha256, statIfPresent } from '../../system/files.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
-import { formatBytes } from '../../system/units.ts';
-import { stagingFor } from '../../weights/outputs.ts';
+import { withStaging } from '../../system/outputs.ts';
 import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
-import type { Progress } from '../../weights/progress.ts';
+import type { Progress } from '../../system/progress.ts';
 import { typed, type Services } from '../common.ts';
+import { download } from '../downloads.ts';
 import { longWork, lookWork } from '../weights-work.ts';
-
-/** What a window can be handed as a download. */
-const MOST_DOWNLOAD_BYTES = 200e6;
 
 const internal = { staging: true, choice: true } as const;
 const engine = { engine: z.enum(['auto', 'native', 'portable']).default('auto') };
@@ -78,25 +74,20 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
   type Writing = Exclude<keyof typeof longWork, 'diff'>;
   type Given<Name extends Writing> = Omit<InputOf<(typeof longWork)[Name]>, keyof typeof internal>;
 
-  async function write<Name extends Writing>(
+  function write<Name extends Writing>(
     name: Name,
     input: Given<Name>,
     context: CallContext<Progress>,
     choice = cpuChoice(null),
   ) {
     const [source, out] = [input.path, input.out].map(userPath);
-    const staging = stagingFor(out);
-    const tidy = () => remove(staging);
-    process.on('exit', tidy);
-    try {
+    return withStaging(out, async (staging) => {
       const whole = { ...input, path: source, out, staging, choice } as never;
-      return (await sidecars.once(choice, context.signal, (call) =>
+      const result = await sidecars.once(choice, context.signal, (call) =>
         call(name, whole, context as never),
-      )) as OutputOf<(typeof longWork)[Name]>;
-    } finally {
-      process.off('exit', tidy);
-      tidy();
-    }
+      );
+      return result as OutputOf<(typeof longWork)[Name]>;
+    });
   }
 
   const located = <Input extends { path: string; against?: string }>(input: Input): Input => ({
@@ -139,18 +130,8 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
     'weights.save': (input, context) => write('save', input, context),
     'weights.export': (input, context) => write('export', located(input), context),
 
-    async 'weights.download'(input, context) {
-      const out = workspacePath('cache', `export-${crypto.randomUUID()}`);
-      try {
-        await write('export', { ...located(input), out }, context);
-        if (fs.statSync(out).size <= MOST_DOWNLOAD_BYTES)
-          return new Uint8Array(await fs.promises.readFile(out));
-        const message = `The export is over the ${formatBytes(MOST_DOWNLOAD_BYTES)} that the window can save.`;
-        throw refusal('bad-export', message, 'Use `anneal weights export` in a terminal.');
-      } finally {
-        remove(out);
-      }
-    },
+    'weights.download': (input, context) =>
+      download('anneal weights export', (out) => write('export', { ...located(input), out }, context)),
 
     'weights.diff': ({ a, b }, context) =>
       sidecars.once(cpuChoice(null), context.signal, (call) =>

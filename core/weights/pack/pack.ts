@@ -5,7 +5,7 @@ import { bareName } from '../../model/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
 import type { TextOptions } from '../../text/sources.ts';
 import { Judge } from '../judge.ts';
-import type { Tell } from '../progress.ts';
+import type { Tell } from '../../system/progress.ts';
 import type { WeightSource } from '../source.ts';
 import type { Errors } from '../statistics.ts';
 import { affordable, checkpointOf, readWindows } from '../text-windows.ts';

@@ -10,7 +10,7 @@ import type { TextOptions } from '../../text/sources.ts';
 import { inOrder } from '../in-order.ts';
 import { Judge, type Verdict } from '../judge.ts';
 import { sensitivityIn } from '../pack/pack.ts';
-import type { Tell } from '../progress.ts';
+import type { Tell } from '../../system/progress.ts';
 import { floatTensors, stretches, type Altered, type WeightSource } from '../source.ts';
 import { Distance, tensorStatistics } from '../statistics.ts';
 import { affordable, checkpointOf, readWindows } from '../text-windows.ts';

@@ -2,7 +2,7 @@
 <script lang="ts">
   import type { Places } from '../../../core/api/features/weights.ts';
   import { formatBytes, formatInteger } from '../../../core/system/units.ts';
-  import type { Progress } from '../../../core/weights/progress.ts';
+  import type { Progress } from '../../../core/system/progress.ts';
   import { labelOf, type AnyRow } from '../../../core/weights/study/table.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import type { Progress } from '../../../core/weights/progress.ts';
+  import type { Progress } from '../../../core/system/progress.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';

@@ -2,7 +2,7 @@
 import type { Difference } from '../../../core/weights/diff.ts';
 import type { View } from '../../../core/weights/grid.ts';
 import type { PackReport } from '../../../core/weights/pack/pack.ts';
-import type { Progress } from '../../../core/weights/progress.ts';
+import type { Progress } from '../../../core/system/progress.ts';
 import type { StudyReport } from '../../../core/weights/study/report.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';

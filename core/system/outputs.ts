@@ -1,17 +1,17 @@
 /** Where results go. Each is made in a hidden folder beside its place, and moved there when it is whole. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { refusal } from '../system/errors.ts';
-import { listFolder, remove, statIfPresent, withdrawFolder } from '../system/files.ts';
-import { isLocked } from '../system/lock.ts';
+import { refusal } from './errors.ts';
+import { listFolder, remove, statIfPresent, withdrawFolder } from './files.ts';
+import { acquireLock, isLocked } from './lock.ts';
 
-export const STAGING = /^\.staging-weights-/;
+const STAGING = /^\.staging-work-/;
 
 /** The process that works in it holds this lock. */
-export const stagingLock = (staging: string): string => path.join(staging, '.lock');
+const stagingLock = (staging: string): string => path.join(staging, '.lock');
 
 /** A new hidden folder on the same disk as `out`. It also clears those that killed processes have left there. */
-export function stagingFor(out: string): string {
+function stagingFor(out: string): string {
   const parent = path.dirname(out);
   fs.mkdirSync(parent, { recursive: true });
   for (const name of listFolder(parent).filter((each) => STAGING.test(each))) {
@@ -23,7 +23,32 @@ export function stagingFor(out: string): string {
       // It is someone else's.
     }
   }
-  return fs.mkdtempSync(path.join(parent, '.staging-weights-'));
+  return fs.mkdtempSync(path.join(parent, '.staging-work-'));
+}
+
+/** For a host. The folder goes when the work ends, or the process. */
+export async function withStaging<Result>(
+  out: string,
+  work: (staging: string) => Promise<Result>,
+): Promise<Result> {
+  const staging = stagingFor(out);
+  const tidy = () => remove(staging);
+  process.on('exit', tidy);
+  try {
+    return await work(staging);
+  } finally {
+    process.off('exit', tidy);
+    tidy();
+  }
+}
+
+/** For the process that does the work. It makes two folders in the staging folder, which goes when this process does, should the host be gone by then. */
+export async function moveIn(staging: string): Promise<{ folder: string; scratch: string }> {
+  process.on('exit', () => remove(staging));
+  await acquireLock(stagingLock(staging), 1000);
+  const [folder, scratch] = ['made', 'scratch'].map((name) => path.join(staging, name));
+  for (const each of [folder, scratch]) fs.mkdirSync(each);
+  return { folder, scratch };
 }
 
 export const taken = (out: string, what = 'exists already'): Error =>

@@ -1,4 +1,4 @@
-/** How long work on weights says what it is doing. */
+/** How long work says what it is doing. */
 
 export interface Progress {
   text: string;

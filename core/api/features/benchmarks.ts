@@ -1,0 +1,84 @@
+/** Calls on benchmark tables: ingesting, asking and exporting. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { profileText, saveProfile } from '../../benchmarks/store/profile-file.ts';
+import { deleteTable, listTables } from '../../benchmarks/store/record.ts';
+import type { Contract, Handlers, InputOf } from '../../rpc/protocol.ts';
+import { refusal } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { taken, withStaging } from '../../system/outputs.ts';
+import { userPath } from '../../system/paths.ts';
+import { exported, ingestWork, queryWork } from '../benchmarks-work.ts';
+import { typed, type Services } from '../common.ts';
+import { download } from '../downloads.ts';
+
+export const benchmarksContract = {
+  'benchmarks.list': { input: z.object({}), output: typed<ReturnType<typeof listTables>>() },
+  'benchmarks.preview': ingestWork.preview,
+  'benchmarks.ingest': { ...ingestWork.ingest, input: ingestWork.ingest.input.omit({ staging: true }) },
+  'benchmarks.delete': { input: z.object({ table: z.string() }), output: z.void() },
+  'benchmarks.profile': { input: z.object({}), output: z.string() },
+  'benchmarks.saveProfile': { input: z.object({ text: z.string() }), output: z.void() },
+  'benchmarks.page': queryWork.page,
+  'benchmarks.filled': queryWork.filled,
+  'benchmarks.choices': queryWork.choices,
+  'benchmarks.summary': queryWork.summary,
+  'benchmarks.comparison': queryWork.comparison,
+  'benchmarks.sql': queryWork.sql,
+  'benchmarks.source': queryWork.source,
+  'benchmarks.export': { ...queryWork.export, input: exported.extend({ out: z.string() }) },
+  /** An export's content, for a window to save. */
+  'benchmarks.download': { input: exported, output: typed<Uint8Array>() },
+} satisfies Contract;
+
+const located = <Request extends { paths: string[]; profile?: string }>(request: Request): Request => ({
+  ...request,
+  paths: request.paths.map(userPath),
+  profile: request.profile && userPath(request.profile),
+});
+
+export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benchmarksContract> {
+  function exportTo(
+    out: string,
+    input: InputOf<{ input: typeof exported; output: z.ZodVoid }>,
+    signal: AbortSignal,
+  ) {
+    if (statIfPresent(out)?.isDirectory()) throw taken(out, 'is a folder');
+    return withStaging(out, async (staging) => {
+      const file = path.join(staging, 'export');
+      const result = await sidecars.queries()('export', { ...input, file }, { signal });
+      fs.renameSync(file, out);
+      return result;
+    });
+  }
+
+  return {
+    'benchmarks.list': listTables,
+    'benchmarks.preview': (input, { signal }) =>
+      sidecars.ingest(signal, (call) => call('preview', located(input), { signal })),
+    'benchmarks.ingest'(input, context) {
+      if (input.out === undefined && input.table === undefined)
+        throw refusal('no-output', 'The rows have nowhere to go.', 'Give --out, --table, or both.');
+      const out = input.out && userPath(input.out);
+      const run = (staging?: string) =>
+        sidecars.ingest(context.signal, (call) =>
+          call('ingest', { ...located(input), out, staging }, context),
+        );
+      return out ? withStaging(out, run) : run();
+    },
+    'benchmarks.delete': ({ table }) => deleteTable(table),
+    'benchmarks.profile': profileText,
+    'benchmarks.saveProfile': ({ text }) => saveProfile(text),
+    'benchmarks.page': (input, { signal }) => sidecars.queries()('page', input, { signal }),
+    'benchmarks.filled': (input, { signal }) => sidecars.queries()('filled', input, { signal }),
+    'benchmarks.choices': (input, { signal }) => sidecars.queries()('choices', input, { signal }),
+    'benchmarks.summary': (input, { signal }) => sidecars.queries()('summary', input, { signal }),
+    'benchmarks.comparison': (input, { signal }) => sidecars.queries()('comparison', input, { signal }),
+    'benchmarks.sql': (input, { signal }) => sidecars.queries()('sql', input, { signal }),
+    'benchmarks.source': (input, { signal }) => sidecars.queries()('source', input, { signal }),
+    'benchmarks.export': ({ out, ...input }, { signal }) => exportTo(userPath(out), input, signal),
+    'benchmarks.download': (input, { signal }) =>
+      download('anneal tables query', (out) => exportTo(out, input, signal)),
+  };
+}

@@ -1,0 +1,176 @@
+/** The figures behind the charts. Rows are pooled only if they are of one experiment, and differ in nothing that is known to matter. */
+import { LEADING } from '../layout.ts';
+import { sqlName, sqlText } from '../sql.ts';
+import { filledColumns } from './answers.ts';
+import type { Session } from './session.ts';
+import { KIND, numeric, selected } from './statements.ts';
+import type { Cell, Filter, Kind, Selection } from './view.ts';
+
+/** What makes an experiment, besides its kind of rows. */
+const EXPERIMENT = ['workload', 'metric_family', 'model'];
+/** What a series is of. Those that vary within the experiment appear in its label. */
+const CONDITIONS = [
+  'gpu_name',
+  'gpu_count',
+  'tensor_parallel',
+  'engine',
+  'test_case',
+  'input_len',
+  'output_len',
+];
+const AXES = ['common_concurrency', 'batch_size', 'request_rate', 'audio_seconds', 'doc_pages'];
+const THROUGHPUTS = ['common_tokens_per_s', 'common_items_per_s'];
+const LATENCIES = ['common_latency_ms', 'common_ttft_ms'];
+const MOST_EXPERIMENTS = 200;
+const MOST_POINTS = 5000;
+
+export interface Experiment {
+  /** Its workload, family and model, where it has them. */
+  key: (string | null)[];
+  kind: Kind;
+  gpus: number;
+  rows: number;
+}
+
+export interface Point {
+  series: string;
+  /** Null where the rows have none. */
+  x: number | null;
+  count: number;
+  median: number;
+  /** The quartiles. */
+  low: number;
+  high: number;
+  /** The medians of these. */
+  throughput: number | null;
+  latency: number | null;
+}
+
+export interface Comparison {
+  /** Those with the most GPUs first. */
+  experiments: Experiment[];
+  experiment: Experiment;
+  metrics: string[];
+  metric: string;
+  axes: string[];
+  axis: string | null;
+  throughput: string | null;
+  latency: string | null;
+  points: Point[];
+  isCut: boolean;
+}
+
+export interface Wanted {
+  experiment?: Pick<Experiment, 'key' | 'kind'>;
+  metric?: string;
+  axis?: string;
+}
+
+const WORDS: Record<string, (value: Cell) => string> = {
+  gpu_count: (count) => `× ${count}`,
+  tensor_parallel: (ways) => `TP ${ways}`,
+  input_len: (tokens) => `in ${tokens}`,
+  output_len: (tokens) => `out ${tokens}`,
+};
+
+/** From the values of each point's conditions. */
+function seriesLabels(conditions: string[], values: Cell[][]): string[] {
+  const varies = conditions.map((_, at) => new Set(values.map((row) => row[at])).size > 1);
+  return values.map((row) => {
+    const words = conditions.flatMap((name, at) => {
+      const isPlain = /^(gpu_count|tensor_parallel)$/.test(name) && row[at] === 1;
+      if (row[at] === null || isPlain || !(varies[at] || name === 'gpu_name' || name === 'gpu_count'))
+        return [];
+      return WORDS[name]?.(row[at]) ?? String(row[at]);
+    });
+    return words.join(', ').replace(', ×', ' ×') || 'All rows';
+  });
+}
+
+/** Null if no row is left, but for failed ones. */
+export async function comparison(
+  session: Session,
+  selection: Selection,
+  wanted: Wanted,
+): Promise<Comparison | null> {
+  const { record, query } = session;
+  if (record.rows === 0) return null;
+  const has = (name: string) => record.columns.some((column) => column.name === name);
+  const orNull = (name: string) => (has(name) ? sqlName(name) : 'NULL');
+  const listed = await query(`
+    SELECT ${EXPERIMENT.map(orNull).join()}, ${KIND}, count(DISTINCT ${orNull('gpu_name')}), count(*)
+    ${selected(selection, record)} AND (is_failed = 0 OR ${sqlText(selection.kind ?? '')} = 'failed')
+    GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 6 DESC, 1, 2, 3, 4 LIMIT ${MOST_EXPERIMENTS}`);
+  const experiments = listed.rows.map(
+    (row) => ({ key: row.slice(0, 3), kind: row[3], gpus: row[4], rows: row[5] }) as Experiment,
+  );
+  const idOf = (each: Wanted['experiment']) => JSON.stringify([each?.key, each?.kind]);
+  const experiment = experiments.find((each) => idOf(each) === idOf(wanted.experiment)) ?? experiments.at(0);
+  if (!experiment) return null;
+
+  const within = EXPERIMENT.flatMap((column, at): Filter[] => {
+    const value = experiment.key[at];
+    return has(column) ? [{ column, operator: value === null ? 'is empty' : 'is', value: value ?? '' }] : [];
+  });
+  const slice = { ...selection, kind: experiment.kind, filters: [...selection.filters, ...within] };
+  const filled = new Set(await filledColumns(session, slice));
+  const numbers = record.columns
+    .filter(({ name, type }) => type !== 'VARCHAR' && filled.has(name))
+    .map(({ name }) => name);
+  const common = [...THROUGHPUTS, ...LATENCIES].filter((name) => filled.has(name));
+  const isSetting = (name: string) => [...LEADING, ...AXES, ...CONDITIONS, 'is_failed'].includes(name);
+  const metrics = [...new Set([...common, ...numbers.filter((name) => !isSetting(name)), ...numbers])];
+  const axes = [...new Set([...AXES.filter((name) => numbers.includes(name)), ...numbers])];
+  const [distinct] = (
+    await query(
+      `SELECT ${AXES.map((name) => `count(DISTINCT ${orNull(name)})`).join()} ${selected(slice, record)}`,
+    )
+  ).rows;
+  const varying = AXES.filter((name, at) => Number(distinct[at]) > 1 && axes.includes(name));
+  const metric = metrics.find((name) => name === wanted.metric) ?? metrics[0];
+  const axis = axes.find((name) => name === wanted.axis) ?? varying.at(0) ?? null;
+  const [throughput, latency] = [THROUGHPUTS, LATENCIES].map(
+    (names) => names.find((name) => filled.has(name)) ?? null,
+  );
+
+  // Without a GPU to name, the machine stands for it. A setting that is not on the axis sets series apart.
+  const others = varying.filter(
+    (name) => name !== axis && !(name === 'common_concurrency' && /concurrency$/.test(axis ?? '')),
+  );
+  const conditions = [...CONDITIONS.filter((name) => filled.has(name) && name !== axis), ...others];
+  const card = `coalesce(${orNull('gpu_name')}, ${orNull('machine')})`;
+  const keys = [
+    card,
+    ...conditions
+      .filter((name) => name !== 'gpu_name')
+      .map((name) =>
+        others.includes(name)
+          ? `${sqlText(`${name.replace('common_', '')} `)} || ${sqlName(name)}`
+          : sqlName(name),
+      ),
+  ];
+  const quantile = (column: string | null, share = 0.5) =>
+    column ? `quantile_cont(${numeric(column)}, ${share})` : 'NULL';
+  const places = [0, ...keys].map((_, at) => at + 1).join();
+  const { rows } = await query(`
+    SELECT ${keys.join()}, ${axis ? numeric(axis) : 'NULL'}, count(${numeric(metric)}),
+      ${[0.5, 0.25, 0.75].map((share) => quantile(metric, share)).join()}, ${quantile(throughput)}, ${quantile(latency)}
+    ${selected(slice, record)} GROUP BY ${places} HAVING count(${numeric(metric)}) > 0 ORDER BY ${places} LIMIT ${MOST_POINTS + 1}`);
+  const labels = seriesLabels(['gpu_name', ...conditions.filter((name) => name !== 'gpu_name')], rows);
+  const points = rows.slice(0, MOST_POINTS).map((row, at): Point => {
+    const [x, count, median, low, high, rate, delay] = row.slice(keys.length) as number[];
+    return { series: labels[at], x, count, median, low, high, throughput: rate, latency: delay };
+  });
+  return {
+    experiments,
+    experiment,
+    metrics,
+    metric,
+    axes,
+    axis,
+    throughput,
+    latency,
+    points,
+    isCut: rows.length > MOST_POINTS,
+  };
+}

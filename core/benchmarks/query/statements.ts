@@ -1,0 +1,77 @@
+/** The SQL for what the window asks. */
+import { parseAmount } from '../../formats/numbers.ts';
+import { refusal } from '../../system/errors.ts';
+import { sqlName, sqlText } from '../sql.ts';
+import type { TableRecord } from '../store/record.ts';
+import type { Filter, RowsQuery, Selection, SummaryQuery } from './view.ts';
+
+export const KIND = `CASE WHEN is_failed = 1 THEN 'failed' WHEN is_aggregate = 1 THEN 'aggregates' ELSE 'repetitions' END`;
+
+/** Null where the cell is no finite number. */
+export const numeric = (column: string): string =>
+  `CASE WHEN isfinite(TRY_CAST(${sqlName(column)} AS DOUBLE)) THEN TRY_CAST(${sqlName(column)} AS DOUBLE) END`;
+
+const COMPARISONS = { is: '=', 'is not': 'IS DISTINCT FROM', '<': '<', '≤': '<=', '>': '>', '≥': '>=' };
+
+function condition({ column, operator, value }: Filter, isNumeric: boolean): string {
+  const name = sqlName(column);
+  if (operator === 'is empty' || operator === 'is not empty')
+    return `${name} IS ${operator === 'is empty' ? '' : 'NOT '}NULL`;
+  if (operator === 'contains') return `contains(lower(${name}::VARCHAR), lower(${sqlText(value)}))`;
+  const amount = /^[+-]?(\d{1,19}|inf)$/.test(value.trim()) ? value.trim() : parseAmount(value);
+  const compared = COMPARISONS[operator];
+  if (amount === null && isNumeric)
+    throw refusal(
+      'bad-filter',
+      `${column} holds numbers, and "${value}" is not one.`,
+      'Write it as 1500, 1.5e3 or 1.5k.',
+    );
+  if (amount === null || (!isNumeric && operator.startsWith('is')))
+    return `${name} ${compared} ${sqlText(value)}`;
+  const literal = /^[+-]?\d+$/.test(String(amount)) ? amount : `${sqlText(String(amount))}::DOUBLE`;
+  return `${isNumeric ? name : numeric(column)} ${compared} ${literal}`;
+}
+
+/** The FROM and the WHERE. */
+export function selected({ from, filters, kind }: Selection, { columns, rows }: TableRecord): string {
+  const isNumeric = (column: string) =>
+    from === 'files'
+      ? /^(rows|line)$/.test(column)
+      : columns.some(({ name, type }) => name === column && type !== 'VARCHAR');
+  const conditions = filters.map((filter) => condition(filter, isNumeric(filter.column)));
+  if (kind && from === 'results' && rows > 0) conditions.push(`${KIND} = ${sqlText(kind)}`);
+  return `FROM ${from} WHERE ${['true', ...conditions].join(' AND ')}`;
+}
+
+export const chosen = ({ columns }: RowsQuery): string => columns?.map(sqlName).join() || '*';
+
+/** Empty cells come last either way, and equal ones stay in the table's order. */
+export const ordered = ({ sort }: RowsQuery): string =>
+  `ORDER BY ${sort ? `${sqlName(sort.column)} ${sort.descending ? 'DESC' : 'ASC'} NULLS LAST, ` : ''}rowid`;
+
+export const rowsStatement = (query: RowsQuery, record: TableRecord): string =>
+  `SELECT ${chosen(query)} ${selected(query, record)} ${ordered(query)}`;
+
+export function summaryStatement(query: SummaryQuery, record: TableRecord): string {
+  const { groups, metric, mix } = query;
+  const value = numeric(metric);
+  const apart = mix
+    ? []
+    : [...(groups.includes('metric_family') ? [] : ['metric_family']), `${KIND} AS kind`];
+  const keys = [...groups.map(sqlName), ...apart];
+  const statistics = {
+    count: `count(${value})`,
+    median: `quantile_cont(${value}, 0.5)`,
+    p95: `quantile_cont(${value}, 0.95)`,
+    std: `stddev_samp(${value})`,
+    iqr: `quantile_cont(${value}, 0.75) - quantile_cont(${value}, 0.25)`,
+    min: `min(${value})`,
+    max: `max(${value})`,
+  };
+  const listed = Object.entries(statistics).map(
+    ([name, sql]) => `${sql} AS ${sqlName(groups.includes(name) ? `${name}_of_metric` : name)}`,
+  );
+  const places = keys.map((_, at) => at + 1).join();
+  const grouping = places && `GROUP BY ${places} HAVING count(${value}) > 0 ORDER BY ${places}`;
+  return `SELECT ${[...keys, ...listed].join()} ${selected(query, record)} ${grouping}`;
+}

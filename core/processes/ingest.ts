@@ -1,0 +1,15 @@
+/** The entry point of a process that reads benchmark files. It loads DuckDB only to store a table. */
+import { ingestWork } from '../api/benchmarks-work.ts';
+import { ingest, preview } from '../benchmarks/ingest.ts';
+import { dispatcher } from '../rpc/server.ts';
+import { moveIn } from '../system/outputs.ts';
+import { teller } from '../system/progress.ts';
+import { serveHost } from './serve-host.ts';
+
+serveHost(
+  dispatcher(ingestWork, {
+    preview,
+    ingest: async ({ out, staging, ...request }, { emit }) =>
+      ingest(request, out && staging ? { out, ...(await moveIn(staging)) } : null, teller(emit)),
+  }),
+);
