@@ -1,5 +1,6 @@
 /** Tells what was dropped. It opens files, so it runs in a sidecar. */
 import path from 'node:path';
+import { holdsResults } from '../benchmarks/sniff.ts';
 import { hasJob } from '../jobs/folder.ts';
 import { isScalingTable } from '../scaling/points.ts';
 import { hasSweep } from '../sweep/record.ts';
@@ -8,7 +9,7 @@ import { listFolder } from '../system/files.ts';
 import { isPack } from '../weights/pack/read.ts';
 
 export interface Recognised {
-  kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'text';
+  kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'benchmarks' | 'text';
   /** The one of the paths that is of that kind. */
   path: string;
 }
@@ -35,5 +36,5 @@ export function recognise(paths: string[]): Recognised {
   const [first] = paths;
   if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };
   const isTable = paths.length === 1 && /\.(csv|tsv|jsonl?|ndjson)$/i.test(first) && isScalingTable(first);
-  return { kind: isTable ? 'scaling-table' : 'text', path: first };
+  return { kind: isTable ? 'scaling-table' : holdsResults(paths) ? 'benchmarks' : 'text', path: first };
 }

@@ -104,14 +104,20 @@ export class Sidecars {
     const { node, environment } = engineProcess(choice, { lanes: cores, threads: cores });
     // What suits a training step's allocations slows the codecs, and keeps memory that they have freed.
     const variables = Object.entries(environment).filter(([name]) => !name.startsWith('MALLOC_'));
-    return this.alone('weights', node, Object.fromEntries(variables), signal, work);
+    return this.alone<typeof weightsWork, Result>(
+      'weights',
+      node,
+      Object.fromEntries(variables),
+      signal,
+      work,
+    );
   }
 
   ingest<Result>(
     signal: AbortSignal,
     work: (call: Caller<typeof ingestWork>) => Promise<Result>,
   ): Promise<Result> {
-    return this.alone('ingest', nodeExecutable(), {}, signal, work);
+    return this.alone<typeof ingestWork, Result>('ingest', nodeExecutable(), {}, signal, work);
   }
 
   /** Long work gets a process of its own, which has ended when this returns, however the work did. */

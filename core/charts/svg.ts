@@ -5,7 +5,7 @@ import { formatTicks, logTicks } from './ticks.ts';
 
 /** The window's light palette. */
 const PALETTE = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#55575c', '#a39a00'];
-const [INK, MUTED, GRID] = ['#1c1d20', '#5d6066', '#e2e2de'];
+export const [INK, MUTED, GRID] = ['#1c1d20', '#5d6066', '#e2e2de'];
 const WIDTH = 520;
 const PLOT = { left: 62, right: WIDTH - 20, top: 38, bottom: 308 };
 const LEGEND = { top: PLOT.bottom + 60, row: 18, character: 6.4, mark: 26 };
@@ -18,7 +18,7 @@ const escaped = (text: string) =>
     .replace(/\p{Cc}|\p{Cs}|[\ufffe\uffff]/gu, ' ')
     .replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-function element(name: string, attributes: Attributes, content = ''): string {
+export function element(name: string, attributes: Attributes, content = ''): string {
   const listed = Object.entries(attributes).flatMap(([key, value]) =>
     value === undefined
       ? []
@@ -27,8 +27,11 @@ function element(name: string, attributes: Attributes, content = ''): string {
   return `<${name}${listed.join('')}${content ? `>${content}</${name}>` : '/>'}`;
 }
 
-const text = (content: string, x: number, y: number, more: Attributes = {}) =>
+export const text = (content: string, x: number, y: number, more: Attributes = {}) =>
   element('text', { x, y, fill: MUTED, ...more }, escaped(content));
+
+export const colourOf = (colour: Line['colour']): string =>
+  colour === 'ink' ? INK : PALETTE[colour % PALETTE_SIZE];
 
 function scaleOf(values: number[], log: boolean, from: number, to: number, room: number) {
   const [forth, back] = log ? [Math.log, Math.exp] : [Number, Number];
@@ -44,7 +47,7 @@ function scaleOf(values: number[], log: boolean, from: number, to: number, room:
 type Place = [x: number, y: number];
 
 function marks({ colour, look, sparse }: Line, places: Place[], bars: [Place, Place][] = []): string {
-  const stroke = colour === 'ink' ? INK : PALETTE[colour % PALETTE_SIZE];
+  const stroke = colourOf(colour);
   const trace = (points: Place[]) =>
     `M${points.map((point) => point.map((value) => value.toFixed(1)).join(' ')).join('L')}`;
   const dashes = look === 'dashed' ? '5 4' : undefined;
@@ -159,6 +162,10 @@ export function figureSvg(figures: Figure[]): string {
       `\n${content.join('\n')}\n`,
     ),
   );
+  return svgDocument(width, height, placed);
+}
+
+export function svgDocument(width: number, height: number, content: string[]): string {
   const font = { 'font-family': 'Inter, Helvetica, Arial, sans-serif', 'font-size': 12 };
   const root = {
     xmlns: 'http://www.w3.org/2000/svg',
@@ -168,7 +175,7 @@ export function figureSvg(figures: Figure[]): string {
     ...font,
   };
   return (
-    element('svg', root, `\n${[element('rect', { width, height, fill: '#fff' }), ...placed].join('\n')}\n`) +
+    element('svg', root, `\n${[element('rect', { width, height, fill: '#fff' }), ...content].join('\n')}\n`) +
     '\n'
   );
 }

@@ -4,10 +4,11 @@
 
   interface Props {
     title: string;
-    confirm: string;
+    /** Without it, the dialog only shows something. */
+    confirm?: string;
     disabled?: boolean;
     wide?: boolean;
-    onconfirm: () => void;
+    onconfirm?: () => void;
     onclose: () => void;
     children: Snippet;
   }
@@ -26,14 +27,14 @@
     class="stack"
     onsubmit={(event) => {
       event.preventDefault();
-      onconfirm();
+      onconfirm?.();
     }}
   >
     <h2 {id}>{title}</h2>
     {@render children()}
     <div class="row actions">
-      <button type="button" onclick={onclose}>Cancel</button>
-      <button class="primary" {disabled}>{confirm}</button>
+      <button type="button" onclick={onclose}>{confirm ? 'Cancel' : 'Close'}</button>
+      {#if confirm}<button class="primary" {disabled}>{confirm}</button>{/if}
     </div>
   </form>
 </dialog>

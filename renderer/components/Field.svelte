@@ -7,12 +7,24 @@
     problem?: string;
     /** Values, or [value, text] pairs. */
     choices?: (string | [string, string])[];
+    /** Offered while the user types. */
+    suggestions?: string[];
     placeholder?: string;
     disabled?: boolean;
     /** For code of several lines. */
     rows?: number;
   }
-  let { label, value = $bindable(), help, problem, choices, placeholder, disabled, rows }: Props = $props();
+  let {
+    label,
+    value = $bindable(),
+    help,
+    problem,
+    choices,
+    suggestions,
+    placeholder,
+    disabled,
+    rows,
+  }: Props = $props();
   const id = $props.id();
   const shared = $derived({
     id,
@@ -33,7 +45,18 @@
   {:else if rows}
     <textarea {...shared} {rows} {placeholder} spellcheck="false" bind:value></textarea>
   {:else}
-    <input {...shared} class="figures" {placeholder} autocomplete="off" spellcheck="false" bind:value />
+    <input
+      {...shared}
+      class="figures"
+      {placeholder}
+      list={suggestions && `${id}-list`}
+      autocomplete="off"
+      spellcheck="false"
+      bind:value
+    />
+    {#if suggestions}<datalist id="{id}-list">
+        {#each suggestions as suggestion (suggestion)}<option value={suggestion}></option>{/each}
+      </datalist>{/if}
   {/if}
   <p id="{id}-help" class={['small', { muted: !problem, problem }]}>{problem ?? help}</p>
 </div>

@@ -17,6 +17,7 @@ const LABELS = new Map([
     '--wait': 'Wait for a GPU',
     '--gpu': 'GPU',
     '--name': 'Name',
+    '--decimal': 'Decimal mark',
     '--bits': 'Bits a weight',
     '--dir': 'Folder',
     '--sync': 'Code to upload',

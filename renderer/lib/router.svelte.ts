@@ -13,6 +13,8 @@ export const routes = {
   playgroundOn: (checkpoint: string) => `#/playground/${encodeURIComponent(checkpoint)}`,
   weights: '#/weights',
   weightsOn: (model: string, tab = 'look') => `#/weights/${encodeURIComponent(model)}/${tab}`,
+  benchmarks: '#/benchmarks',
+  table: (name: string, tab = 'charts') => `#/benchmarks/${encodeURIComponent(name)}/${tab}`,
   servers: '#/servers',
   launch: '#/servers/launch',
   engine: '#/engine',

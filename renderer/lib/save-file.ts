@@ -15,6 +15,18 @@ export function saveCsv(name: string, csv: string): void {
   saveFile(`${name}.csv`, new Blob(['\ufeff', csv], { type: 'text/csv' }));
 }
 
+export const svgBlob = (svg: string): Blob => new Blob([svg], { type: 'image/svg+xml' });
+
+/** At twice its size. */
+export async function savePng(name: string, svg: string): Promise<void> {
+  const image = Object.assign(new Image(), { src: URL.createObjectURL(svgBlob(svg)) });
+  await image.decode();
+  const canvas = new OffscreenCanvas(2 * image.width, 2 * image.height);
+  canvas.getContext('2d')?.drawImage(image, 0, 0, canvas.width, canvas.height);
+  URL.revokeObjectURL(image.src);
+  saveFile(`${name}.png`, await canvas.convertToBlob());
+}
+
 export function saveSvg(name: string, figures: Figure[]): void {
-  saveFile(`${name}.svg`, new Blob([figureSvg(figures)], { type: 'image/svg+xml' }));
+  saveFile(`${name}.svg`, svgBlob(figureSvg(figures)));
 }

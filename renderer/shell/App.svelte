@@ -3,6 +3,7 @@
   import Notice from '../components/Notice.svelte';
   import { router } from '../lib/router.svelte.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
+  import BenchmarksScreen from '../screens/benchmarks/BenchmarksScreen.svelte';
   import EngineScreen from '../screens/engine/EngineScreen.svelte';
   import FitScreen from '../screens/fit/FitScreen.svelte';
   import LaunchScreen from '../screens/launch/LaunchScreen.svelte';
@@ -64,6 +65,8 @@
       {#if argument === 'launch'}<LaunchScreen />{:else}<ServersScreen />{/if}
     {:else if section === 'weights'}
       <WeightsScreen path={argument} tab={detail} />
+    {:else if section === 'benchmarks'}
+      <BenchmarksScreen name={argument} tab={detail} />
     {:else if section === 'engine'}
       <EngineScreen />
     {:else if argument === 'new'}

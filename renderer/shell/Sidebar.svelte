@@ -5,6 +5,7 @@
   import Grid from '@lucide/svelte/icons/grid-3x3';
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Server from '@lucide/svelte/icons/server';
+  import Table from '@lucide/svelte/icons/table-2';
   import icon from '../../resources/icon.svg';
   import { router, routes } from '../lib/router.svelte.ts';
 
@@ -13,6 +14,7 @@
     { label: 'Sweeps', href: routes.sweeps, Icon: GitBranch },
     { label: 'Servers', href: routes.servers, Icon: Server },
     { label: 'Weights', href: routes.weights, Icon: Grid },
+    { label: 'Benchmarks', href: routes.benchmarks, Icon: Table },
     { label: 'Playground', href: routes.playground, Icon: PenLine },
     { label: 'Engine', href: routes.engine, Icon: Cpu },
   ];

@@ -1,6 +1,7 @@
 /** What a drop can be used for. The screen that it lands on settles the question where it can. */
 import { call } from '../lib/api.ts';
 import { router, routes } from '../lib/router.svelte.ts';
+import { tables } from '../screens/benchmarks/tables.svelte.ts';
 import { draft } from '../screens/new-run/draft.svelte.ts';
 import { sweepDraft } from '../screens/new-sweep/sweep-draft.svelte.ts';
 import { labOf } from '../screens/weights/lab.svelte.ts';
@@ -34,6 +35,8 @@ function asText(paths: string[]): void {
 
 /** With more than one, the user is asked. */
 export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
+  const ingest = { label: 'Merge it into a benchmark table', open: () => tables.offer(paths) };
+  if (router.current.section === 'benchmarks') return [ingest];
   const { kind, path } = await call('files.recognise', { paths }, { signal });
   const only = (open: () => void) => [{ label: '', open }];
   if (kind === 'model') return only(() => asModel(path));
@@ -49,6 +52,7 @@ export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[
   const train = { label: 'Train on its text', open: () => asText(paths) };
   const { section, argument } = router.current;
   if (location.hash.startsWith(routes.fit)) return [fit];
+  if (kind === 'benchmarks') return [ingest, train];
   if (kind !== 'scaling-table') return [train];
   return section === 'sweeps' && argument !== 'new' ? [fit] : [fit, train];
 }

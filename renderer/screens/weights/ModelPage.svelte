@@ -5,6 +5,7 @@
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
+  import Tabs from '../../components/Tabs.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
@@ -65,16 +66,7 @@
 </header>
 {#if opening.result}
   {const { model, places } = $derived(opening.result)}
-  <nav class="tabs" aria-label="Tools">
-    {#each Object.entries(TABS) as [name, label] (name)}
-      <a
-        href={routes.weightsOn(path, name)}
-        aria-current={name === (tab in TABS ? tab : 'look') ? 'page' : undefined}
-      >
-        {label}
-      </a>
-    {/each}
-  </nav>
+  <Tabs label="Tools" tabs={TABS} current={tab} routeOf={(name) => routes.weightsOn(path, name)} />
   <Notes notes={model.notes} />
   {#if tab === 'compare'}
     <CompareTab {lab} {model} {siblings} />

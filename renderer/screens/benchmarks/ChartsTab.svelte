@@ -1,0 +1,100 @@
+<script lang="ts">
+  import {
+    columnLabel,
+    MOST_SERIES,
+    rankedSeries,
+    ranking,
+    tradeFigure,
+    trendFigure,
+  } from '../../../core/benchmarks/figures.ts';
+  import type { Experiment } from '../../../core/benchmarks/query/comparison.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import { formatInteger, plural } from '../../../core/system/units.ts';
+  import Chart from '../../components/Chart.svelte';
+  import Field from '../../components/Field.svelte';
+  import Notes from '../../components/Notes.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import type { Exploring } from './exploring.svelte.ts';
+  import FilterBar from './FilterBar.svelte';
+  import RankingChart from './RankingChart.svelte';
+
+  let { view, record }: { view: Exploring; record: TableRecord } = $props();
+
+  const comparing = live(
+    () => [view.selection, view.wanted],
+    (signal) => call('benchmarks.comparison', { ...view.selection, ...view.wanted }, { signal }),
+    0,
+  );
+  const idOf = ({ key, kind }: Experiment) => JSON.stringify({ key, kind });
+  const labelled = (names: string[]) => names.map((name): [string, string] => [name, columnLabel(name)]);
+
+  function describe({ key: [workload, family, model], kind, gpus, rows }: Experiment): string {
+    // The lab's serving families only repeat the kind of rows.
+    const parts = [
+      workload === 'unknown' ? null : workload,
+      family?.startsWith('serving_') ? null : family,
+      model,
+    ];
+    return `${[...new Set(parts)].filter(Boolean).join(', ') || family}: ${formatInteger(rows)} ${kind}${gpus ? ` on ${plural(gpus, 'GPU')}` : ''}`;
+  }
+</script>
+
+<FilterBar {view} {record} />
+{#if comparing.problem}
+  <Notice problem={comparing.problem} />
+{:else if comparing.result}
+  {const found = $derived(comparing.result)}
+  {const series = $derived(rankedSeries(found).length)}
+  <div class="choices">
+    <Field
+      label="Experiment"
+      choices={found.experiments.map((each) => [idOf(each), describe(each)])}
+      bind:value={
+        () => idOf(found.experiment), (id) => (view.wanted = { experiment: JSON.parse(id) as Experiment })
+      }
+    />
+    <Field
+      label="Metric"
+      choices={labelled(found.metrics)}
+      bind:value={() => found.metric, (metric) => (view.wanted = { ...view.wanted, metric })}
+    />
+    <Field
+      label="Against"
+      choices={[
+        ...(found.axis === null ? [['', 'Nothing'] as [string, string]] : []),
+        ...labelled(found.axes),
+      ]}
+      bind:value={() => found.axis ?? '', (axis) => (view.wanted = { ...view.wanted, axis })}
+    />
+  </div>
+  <Notes
+    notes={[
+      ...(series > MOST_SERIES
+        ? [`These are the best ${MOST_SERIES} of ${formatInteger(series)} series. A filter shows others.`]
+        : []),
+      ...(found.isCut
+        ? ['There are too many points to chart them all. Add a filter, or chart against a setting.']
+        : []),
+    ]}
+  />
+  <div class="panel"><RankingChart ranking={ranking(found)} /></div>
+  <div class="pair">
+    {#each [trendFigure(found), tradeFigure(found)].filter((figure) => figure !== null) as figure (figure.title + figure.yLabel + figure.logX)}
+      <div class="panel"><Chart {...figure} height={240} /></div>
+    {/each}
+  </div>
+{:else if comparing.result === null}
+  <p class="muted">
+    No rows are left to chart. Failed runs are charted only when you choose them as the kind of rows.
+  </p>
+{/if}
+
+<style>
+  .choices {
+    display: grid;
+    grid-template-columns: minmax(0, 2.4fr) minmax(0, 1fr) minmax(0, 1fr);
+    gap: var(--space-4);
+  }
+</style>

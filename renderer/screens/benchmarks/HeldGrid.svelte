@@ -1,0 +1,26 @@
+<!-- A result that is all in the window, so it is sorted here. -->
+<script lang="ts">
+  import type { Cell, Rows, RowsQuery } from '../../../core/benchmarks/query/view.ts';
+  import { plural } from '../../../core/system/units.ts';
+  import Grid from './Grid.svelte';
+
+  let { label, columns, rows, isCut }: Rows & { label: string; isCut: boolean } = $props();
+
+  let sort = $state.raw<RowsQuery['sort']>();
+  const collator = new Intl.Collator('en', { numeric: true });
+  const compare = (a: Cell, b: Cell) =>
+    typeof a === 'number' && typeof b === 'number' ? a - b : collator.compare(String(a), String(b));
+  const sorted = $derived.by(() => {
+    const [at, sign] = [columns.findIndex(({ name }) => name === sort?.column), sort?.descending ? -1 : 1];
+    return at < 0
+      ? rows
+      : rows.toSorted(
+          (a, b) => Number(a[at] === null) - Number(b[at] === null) || sign * compare(a[at], b[at]),
+        );
+  });
+</script>
+
+<Grid {label} {columns} rows={sorted} {sort} onsort={(next) => (sort = next)} />
+<p class="muted small figures">
+  {isCut ? `The first ${plural(rows.length, 'row')}. An export has them all.` : plural(rows.length, 'row')}
+</p>

@@ -1,0 +1,50 @@
+<!-- One version of one table. -->
+<script lang="ts">
+  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import { plural } from '../../../core/system/units.ts';
+  import Tabs from '../../components/Tabs.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { routes } from '../../lib/router.svelte.ts';
+  import ChartsTab from './ChartsTab.svelte';
+  import { exploring } from './exploring.svelte.ts';
+  import FilesTab from './FilesTab.svelte';
+  import RowsTab from './RowsTab.svelte';
+  import SqlTab from './SqlTab.svelte';
+  import SummaryTab from './SummaryTab.svelte';
+
+  let { record, tab }: { record: TableRecord; tab: string } = $props();
+
+  const view = $derived(exploring(record.name));
+  const problems = $derived(record.sources.reduce((sum, source) => sum + source.problems, 0));
+  const tabs = $derived({
+    charts: 'Charts',
+    rows: 'Rows',
+    summary: 'Summary',
+    sql: 'SQL',
+    files: problems > 0 ? `Files: ${plural(problems, 'problem')}` : 'Files',
+  });
+  // It waits for the rows' own query, which the user is waiting for. A bad filter is reported there.
+  const filling = live(
+    () => view.selection,
+    async (signal) => {
+      if (view.filters.length > 0) await new Promise((resolve) => setTimeout(resolve, 250));
+      return call('benchmarks.filled', view.selection, { signal });
+    },
+    0,
+  );
+  const filled = $derived(filling.result?.length ? filling.result : record.columns.map(({ name }) => name));
+</script>
+
+<Tabs label="Views" {tabs} current={tab} routeOf={(name) => routes.table(record.name, name)} />
+{#if tab === 'rows'}
+  <RowsTab {view} {record} {filled} />
+{:else if tab === 'summary'}
+  <SummaryTab {view} {record} {filled} />
+{:else if tab === 'sql'}
+  <SqlTab {view} />
+{:else if tab === 'files'}
+  <FilesTab {record} />
+{:else}
+  <ChartsTab {view} {record} />
+{/if}

@@ -1,0 +1,49 @@
+/** The workspace's benchmark tables, and the ingest that is under way. It goes on while the user looks elsewhere. */
+import type { IngestReport, IngestRequest } from '../../../core/benchmarks/ingest.ts';
+import type { listTables } from '../../../core/benchmarks/store/record.ts';
+import type { Progress } from '../../../core/system/progress.ts';
+import { call } from '../../lib/api.ts';
+import { router, routes } from '../../lib/router.svelte.ts';
+import { Task } from '../../lib/task.svelte.ts';
+
+class Tables {
+  readonly listing = new Task<ReturnType<typeof listTables>>();
+  readonly ingesting = new Task<IngestReport, Progress>();
+  /** Paths that wait for the user to confirm their preview. */
+  offered = $state.raw<string[]>();
+
+  async refresh(): Promise<void> {
+    await this.listing.run((context) => call('benchmarks.list', {}, context));
+  }
+
+  offer(paths: string[]): void {
+    this.offered = paths;
+    if (router.current.section !== 'benchmarks') router.go(routes.benchmarks);
+  }
+
+  async ingest(request: Partial<IngestRequest> & { table: string }): Promise<void> {
+    this.offered = undefined;
+    this.ingesting.reset();
+    const report = await this.ingesting.run(async (context) => {
+      const done = await call('benchmarks.ingest', request, context);
+      await this.refresh();
+      return done;
+    });
+    const { section, argument } = router.current;
+    if (report && section === 'benchmarks' && argument !== request.table)
+      router.go(routes.table(request.table));
+  }
+
+  /** The table of the workspace's own runs, brought up to date. */
+  async openRuns(): Promise<void> {
+    router.go(routes.benchmarks);
+    await this.refresh();
+    const holder = this.listing.result?.tables.find(({ sources }) =>
+      sources.some(({ path }) => path === null),
+    );
+    await this.ingest({ table: holder?.name ?? 'Runs', runs: true });
+    router.go(routes.table(holder?.name ?? 'Runs', 'rows'));
+  }
+}
+
+export const tables = new Tables();
