@@ -3,6 +3,7 @@ import os from 'node:os';
 import { cpuModel } from '../core/system/processes.ts';
 import { benchCorpus } from './corpus.ts';
 import { benchFit } from './fit.ts';
+import { benchIngest } from './ingest.ts';
 import { benchLaunch } from './launch.ts';
 import { benchProbe } from './probe.ts';
 import { benchStep } from './step.ts';
@@ -16,6 +17,7 @@ const BENCHMARKS = new Map([
   ['launch', benchLaunch],
   ['study', benchStudy],
   ['pack', benchPack],
+  ['ingest', benchIngest],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];

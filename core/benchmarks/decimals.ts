@@ -61,8 +61,12 @@ export function plainNumbers(
         ? 'Its numbers were read with a decimal comma.'
         : 'Its numbers have separators of thousands.',
     );
-    for (const row of rows)
-      if (FORMS[mark ?? '.'].test(row[at] ?? ''))
-        row[at] = row[at].replace(mark === ',' ? /[.\s'’]/g : /[,\s'’]/g, '').replace(',', '.');
+    for (const row of rows) {
+      const cell = row[at] ?? '';
+      // A cell with both marks needs no help.
+      const own = /\..*,/.test(cell) ? ',' : /,.*\./.test(cell) ? '.' : (mark ?? '.');
+      if (FORMS[own].test(cell))
+        row[at] = cell.replace(own === ',' ? /[.\s'’]/g : /[,\s'’]/g, '').replace(',', '.');
+    }
   }
 }

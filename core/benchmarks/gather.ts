@@ -141,7 +141,8 @@ export function gather(
       (reading &&
         orProblem(item, remarks, () => writer.write(item, sweepRuns.without(reading, item.stem, remarks)))) ??
       0;
-    if (rows === 0 && !isTwin && remarks.problems.length + remarks.notes.size === 0)
+    const mayRepeat = isTwin || item.sameAs || /^(export|vllm-serve)$/.test(reading?.reader.format ?? '');
+    if (rows === 0 && remarks.problems.length === 0 && !(mayRepeat && remarks.notes.size > 0))
       remarks.problem('It has no rows.');
     return fileReport(item, item.file, reading?.reader.format ?? null, rows, remarks);
   });

@@ -149,7 +149,8 @@ export function* decodeFile(
 /** A whole file as `decodeFile` gives it, and its encoding; null if it is not text. */
 export function readText(file: string, fallback?: string): (Detected & { text: string }) | null {
   const bytes = fs.readFileSync(file);
-  if (isUtf8(bytes) && !bytes.includes(0))
+  // Nearly every file is plain UTF-8, and needs no second look.
+  if (isUtf8(bytes) && !bytes.includes(0) && !bytes.includes(1))
     return {
       text: normalizeText(bytes.toString().replace(/^\ufeff/, '')),
       encoding: 'utf-8',

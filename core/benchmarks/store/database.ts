@@ -3,7 +3,7 @@ import { remove } from '../../system/files.ts';
 import { csvSink } from '../csv-files.ts';
 import type { FileReport } from '../gather.ts';
 import type { Harvest } from '../harvest.ts';
-import { columnsOf, layOut, quoted } from '../layout.ts';
+import { columnsOf, layOut, LEADING, quoted } from '../layout.ts';
 import { OFFLINE, sqlName, sqlText } from '../sql.ts';
 import { isAbsent, isNumber, namesText } from '../values.ts';
 import type { Column } from './record.ts';
@@ -55,7 +55,11 @@ function distinctNames(names: string[]): string[] {
 }
 
 function loading(table: string, csv: string, columns: Column[]): string {
-  const cells = columns.map(({ name, type }, at) => `TRY_CAST(c${at} AS ${type}) AS ${sqlName(name)}`);
+  // DuckDB hands the cast of a bare column to its CSV reader, which then fails on "N/A". The trim prevents that.
+  const cells = columns.map(
+    ({ name, type }, at) =>
+      `${type === 'VARCHAR' ? `c${at}` : `TRY_CAST(trim(c${at}) AS ${type})`} AS ${sqlName(name)}`,
+  );
   const declared = columns.map((_, at) => `c${at}: 'VARCHAR'`);
   const layout = `auto_detect = false, header = false, quote = '"', escape = '"', max_line_size = 16000000, buffer_size = 32000000`;
   // Its argument is a pattern, in which brackets take these characters as they are.
@@ -76,7 +80,7 @@ export async function buildDatabase(
   files: FileReport[],
 ): Promise<Column[]> {
   const used = columnsOf(harvests);
-  const names = used.length > 0 ? used : ['source_file'];
+  const names = used.length > 0 ? used : LEADING;
   const evidence = new Map(names.map((name) => [name, new TypeEvidence(name)]));
   const [rowsCsv, filesCsv] = [`${file}-rows.csv`, `${file}-files.csv`];
   const [rows, report] = [csvSink(rowsCsv, names, []), csvSink(filesCsv, [], [])];

@@ -1,0 +1,94 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { fixture, scratch } from '../support/scratch.js';
+import { expect, test } from './workbench.js';
+
+test('a nested folder is dropped, charted, explored and exported', async ({ open }) => {
+  const parent = path.join(
+    scratch({
+      'lab/notes/broken.json': '{\n"a": }',
+      'lab/notes/odd.csv': 'note\n<img src=x onerror=alert(1)>\n',
+    }),
+    'lab',
+  );
+  fs.cpSync(fixture('ingest/raw'), path.join(parent, 'raw'), { recursive: true });
+  const app = await open();
+  const { page } = app;
+  await app.link('Benchmarks').click();
+  await expect(page.getByText('Drop a folder of benchmark results')).toBeVisible();
+  await app.expectSound();
+  await app.link('Runs').click();
+  await app.drop(path.join(parent, 'raw'));
+  await app.button('Open').click();
+  await expect(page.getByLabel('estação-1, node-b, radeon-box, spark')).toBeChecked();
+  await app.expectSound();
+  await app.button('Add').click();
+
+  const bars = page.getByRole('figure', { name: 'Ranking' }).getByRole('listitem');
+  await expect(bars).toHaveCount(4);
+  await expect(page.getByRole('figure', { name: 'By concurrency' })).toHaveAttribute('data-lines', '4');
+  await expect(page.getByRole('figure', { name: 'Throughput and latency' })).toHaveAttribute(
+    'data-lines',
+    '5',
+  );
+  await app.expectSound();
+  const save = (format) =>
+    app.saved(() =>
+      page.getByRole('figure', { name: 'Ranking' }).getByRole('button', { name: format }).click(),
+    );
+  expect(await save('SVG')).toContain('NVIDIA L40S × 4');
+  expect(await save('PNG')).toContain('IHDR');
+
+  await app.drop(parent);
+  await expect(page.getByText('nothing is doubled')).toBeVisible();
+  await app.button('Add').click();
+  await expect(page.getByTestId('summary')).toContainText('111 rows from 1 source');
+  await app.link('Files: 1 problem').click();
+  await expect(page.getByRole('table', { name: 'Files' })).toContainText('Line 2: This is not valid JSON');
+  await app.expectSound();
+
+  await app.link('Rows').click();
+  const rows = page.getByRole('table', { name: 'Rows' }).locator('tbody tr');
+  await expect(page.getByTestId('rows')).toHaveText('111 rows');
+  expect(await rows.count()).toBeLessThan(30);
+  await page.getByRole('region', { name: 'Rows, to scroll' }).evaluate((grid) => grid.scrollTo(0, 1e6));
+  await expect(rows.last()).toContainText('spark/vision_GB10');
+  await app.button('Filter').click();
+  await app.fill({ Value: 'NVIDIA GB10' });
+  await app.button('Apply').click();
+  await page.getByLabel('Kind of rows').selectOption('Repetitions');
+  await expect(page.getByTestId('rows')).toHaveText('18 rows');
+  for (const order of ['ascending', 'descending']) {
+    await app.button('common_tokens_per_s').click();
+    await expect(
+      page.getByRole('columnheader', { name: 'common_tokens_per_s', exact: true }),
+    ).toHaveAttribute('aria-sort', order);
+  }
+  await app.expectSound();
+  await app.button('Export').click();
+  const [header, ...lines] = (await app.saved(() => app.button('Save').click()))
+    .trim()
+    .split('\n')
+    .map((line) => line.split(','));
+  const rates = lines.map((line) => Number(line[header.indexOf('common_tokens_per_s')]));
+  expect([rates.length, rates]).toEqual([18, rates.toSorted((a, b) => b - a)]);
+  expect(header).not.toContain('doc_pages');
+  await app.button('The file of row 1').click();
+  await expect(page.getByLabel('The start of the file')).toHaveValue(new RegExp(String(rates[0])));
+  await app.expectSound();
+  await app.button('Close').click();
+
+  await app.link('Summary').click();
+  await expect(page.getByRole('table', { name: 'Summary' }).locator('tbody tr')).toHaveCount(3);
+  await app.expectSound();
+  await app.link('SQL').click();
+  await app.fill({ SQL: 'SELECT note FROM results WHERE note IS NOT NULL' });
+  await app.button('Run').click();
+  await expect(page.getByRole('table', { name: 'Result' })).toContainText('<img src=x onerror=alert(1)>');
+  await app.expectSound();
+  await app.close();
+
+  const again = await open();
+  await again.link('Benchmarks').click();
+  await expect(again.page.getByTestId('summary')).toContainText('111 rows');
+});

@@ -1,0 +1,109 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { expect, test } from 'vitest';
+import { localServer, TINY, until, workspace } from '../support/anneal.js';
+import { readCsv } from '../support/ingest.js';
+import { toolFiles } from '../support/results.js';
+import { fixture, readJson, scratch } from '../support/scratch.js';
+
+test('ingest writes the CSV files and reports on every file, and overwrites only its own', async () => {
+  const anneal = workspace();
+  const folder = scratch({ ...toolFiles(), 'broken.json': '{' });
+  const report = await anneal.json('ingest', folder, '--out', 'out');
+  expect(report.files.filter(({ problem }) => problem)).toMatchObject([
+    { path: `${path.basename(folder)}/broken.json`, format: null, rows: 0 },
+  ]);
+  expect(readCsv(anneal.at('out/full_raw.csv')).data.length).toBe(report.rows);
+  expect((await anneal.run('ingest', folder, '--out', 'out')).stderr).toContain('broken.json: Line 1');
+
+  fs.writeFileSync(anneal.at('out/full_raw.csv'), 'mine');
+  expect((await anneal.run('ingest', folder, '--out', 'out')).status).toBe(2);
+  expect(fs.readFileSync(anneal.at('out/full_raw.csv'), 'utf8')).toBe('mine');
+});
+
+test('a query can only read the table, and its exports are exact', async () => {
+  const anneal = workspace();
+  const { url, requests } = await localServer({ '/a.csv': 'x\n1\n' });
+  await anneal.json(
+    'ingest',
+    scratch({ 'a.csv': 'note,delta,ns\n=1+1,-5,1764189075123456789\n' }),
+    '--table',
+    't',
+  );
+  const forbidden = [
+    ...[`FROM read_text('${anneal.at('text.txt')}')`, `FROM '${url}/a.csv'`, `FROM glob('${anneal.cwd}/*')`],
+    ...[
+      `COPY results TO '${anneal.at('leak.csv')}'`,
+      'DROP TABLE results',
+      'SELECT 1; SET enable_external_access = true',
+    ],
+  ];
+  for (const sql of forbidden) expect((await anneal.run('tables', 'query', 't', sql)).status, sql).toBe(2);
+  expect((await anneal.run('tables', 'query', 't', forbidden[0], '--out', 'leak.csv')).status).toBe(2);
+  expect([requests, fs.existsSync(anneal.at('leak.csv'))]).toEqual([[], false]);
+
+  for (const format of ['csv', 'json', 'parquet'])
+    await anneal.json('tables', 'query', 't', 'SELECT note, delta, ns FROM results;', '--out', `t.${format}`);
+  expect(readCsv(anneal.at('t.csv')).data).toEqual([
+    { note: "'=1+1", delta: '-5', ns: '1764189075123456789' },
+  ]);
+  expect(readJson(anneal.at('t.json'))).toMatchObject([{ note: '=1+1', delta: -5 }]);
+  const parquet = await (
+    await (await DuckDBInstance.create()).connect()
+  ).runAndReadAll(`FROM '${anneal.at('t.parquet')}'`);
+  expect(parquet.getRows()).toEqual([['=1+1', -5n, 1764189075123456789n]]);
+});
+
+test.each([
+  ['SIGINT', '.rows'],
+  ['SIGKILL', '.duckdb-rows.csv'],
+])('an ingest that %s ends leaves the earlier table whole', async (signal, stage) => {
+  const anneal = workspace();
+  const { rows } = await anneal.json('ingest', fixture('ingest/raw'));
+  const listing = () => fs.readdirSync(path.join(anneal.home, 'benchmarks/tables'), { recursive: true });
+  const before = listing();
+  const { child, ended } = anneal.start(
+    'ingest',
+    scratch({ 'big.csv': 'a,b\n' + '1,2\n'.repeat(300_000) }),
+    '--table',
+    'raw',
+  );
+  await until(() => listing().some((name) => name.endsWith(stage) && !before.includes(name)));
+  child.kill(signal);
+  await ended;
+  expect((await anneal.json('tables', 'query', 'raw', 'SELECT count(*) FROM results')).rows).toEqual([
+    [rows],
+  ]);
+  expect((await anneal.json('ingest', '--table', 'raw')).rows).toBe(rows);
+  expect(listing().length).toBe(before.length);
+});
+
+test("the workspace's own runs and sweeps are a source", async () => {
+  const anneal = workspace();
+  const { step_ms } = await anneal.train('--steps', 8, '--name', 'mine');
+  await anneal.json(
+    'sweep',
+    'run',
+    '--data',
+    'text.txt',
+    '--settings',
+    '16-1-2',
+    '--budgets',
+    20,
+    TINY.slice(6),
+  );
+  await anneal.json('ingest', '--runs');
+  const { rows } = await anneal.json(
+    'tables',
+    'query',
+    'runs',
+    "SELECT common_latency_ms, budget, workload FROM results WHERE run_name = 'mine' OR budget > 0 ORDER BY 2 NULLS FIRST",
+  );
+  expect(rows).toEqual([
+    [step_ms, null, 'training'],
+    [expect.any(Number), 20, 'training'],
+  ]);
+  await anneal.json('tables', 'delete', 'Runs', '--yes');
+  expect(await anneal.json('tables', 'list')).toEqual([]);
+});

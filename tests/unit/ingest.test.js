@@ -1,0 +1,374 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { gpuOf } from '../../core/benchmarks/gpu-names.ts';
+import { parseProfile } from '../../core/benchmarks/profile.ts';
+import { looseCsv } from '../../core/formats/loose-csv.ts';
+import { looseJson } from '../../core/formats/loose-json.ts';
+import { Remarks } from '../../core/formats/remarks.ts';
+import { ingested, readCsv } from '../support/ingest.js';
+import { csvOf, jsonOf, RESULTS, toolFiles } from '../support/results.js';
+import { fixture, scratch, scratchFile } from '../support/scratch.js';
+
+const json = JSON.stringify;
+const labFile = (env, ...points) =>
+  json({ env, points: points.length > 0 ? points : [{ agg: { tok_s: 1 } }] });
+
+test("the lab's folder gives the tables that its own script did", async () => {
+  const { out, files } = await ingested(fixture('ingest/raw'));
+  const names = fs.readdirSync(fixture('ingest/expected'));
+  expect(fs.readdirSync(out)).toEqual(names);
+  for (const name of names) {
+    const [wanted, found] = [fixture('ingest/expected'), out].map((folder) =>
+      readCsv(path.join(folder, name)),
+    );
+    expect(found.meta.fields.filter((field) => wanted.meta.fields.includes(field))).toEqual(
+      wanted.meta.fields,
+    );
+    expect(found.data).toMatchObject(wanted.data);
+  }
+  expect(files.filter(({ problem }) => problem)).toEqual([]);
+});
+
+describe.each(Object.entries(RESULTS))('%s', (format, { records, rows, expected }) => {
+  const [name, text] = rows ? ['a/x.csv', csvOf(rows)] : ['a/x.json', jsonOf(records)];
+  const lines = (records ?? []).map((record) => json(record)).join('\n');
+  const savings = {
+    'a byte-order mark and CRLF': `\ufeff${text.replaceAll('\n', '\r\n')}`,
+    'mixed line ends': text.replace(/\n/g, (_, at) => ['\n', '\r', '\r\n'][at % 3]),
+    'UTF-16': Buffer.from(`\ufeff${text}`, 'utf16le'),
+    'Latin-1': Buffer.from(text.replace('…', '...'), 'latin1'),
+    'blank rows': `\n${text.replaceAll('\n', '\n\n')}`,
+    ...(rows && {
+      tabs: csvOf(rows, '\t'),
+      'semicolons and decimal commas': csvOf(rows, ';', ','),
+      'quoted decimal commas': format === 'genai-perf' ? text : csvOf(rows, ',', ','),
+      'title rows': `Results of March\nExported by,the lab\n\n${text}`.replace(
+        /Exported.*\n/,
+        rows[0].length > 2 ? '$&' : '',
+      ),
+      'a line that names the separator': `sep=;\n${csvOf(rows, ';')}`,
+    }),
+    ...(records && {
+      'JSON Lines': lines,
+      'log lines first': `[INFO] loading {3 of 4}\n${lines}\n`,
+      'one after another': records.map((each) => json(each, null, 1)).join('\n'),
+    }),
+  };
+
+  test('is recognised by its content, and gives its rows', async () => {
+    const { files, column } = await ingested({ [name]: text });
+    expect(files).toMatchObject([{ format, problem: null }]);
+    expect(Object.fromEntries(Object.keys(expected).map((key) => [key, column(key)]))).toEqual(expected);
+  });
+
+  test.each(Object.keys(savings))('with %s gives the same table', async (saving) => {
+    const [plain, saved] = [await ingested({ [name]: text }), await ingested({ [name]: savings[saving] })];
+    expect(saved.table).toEqual(plain.table);
+    expect(saved.files[0].problem).toBeNull();
+  });
+});
+
+describe('nothing is dropped or overwritten', () => {
+  test('in JSON', async () => {
+    const file = {
+      env: {
+        batch_size: 4,
+        engine: 'mine',
+        backend: 'torch',
+        vllm_version: null,
+        seed: 1,
+        cards: [{ id: 7 }],
+      },
+      meta: { seed: 2, note: 'm' },
+      setup: { cuda: 'x' },
+      points: [
+        {
+          batch_size: '',
+          limits: { max: 9 },
+          agg: { tok_s: 3 },
+          vram: { used_mib: 0, median: 5 },
+          reps: [{ source_file: 'other', ttft_p50: 1, ttft: { p50: 2 }, seed: 3 }],
+        },
+        { vram: 77, agg: { tok_s: 4 } },
+        { reps: [1.2] },
+      ],
+    };
+    const { table } = await ingested({ 'box/serving_x.JSON': json(file) });
+    expect(table[0]).toMatchObject({
+      ...{
+        source_file: 'raw/box/serving_x.JSON',
+        row_source_file: 'other',
+        batch_size: '4',
+        engine: 'mine',
+        backend: 'torch',
+      },
+      ...{
+        seed: '3',
+        env_seed: '1',
+        meta_seed: '2',
+        note: 'm',
+        setup_cuda: 'x',
+        cards_0_id: '7',
+        limits_max: '9',
+      },
+      ...{ agg_tok_s: '3', vram_used_mib: '0', point_vram_median: '5', ttft_p50: '1', nested_ttft_p50: '2' },
+    });
+    expect([table[0].engine_version, table[1].vram_used_mib, table[2].value]).toEqual([
+      undefined,
+      '77',
+      '1.2',
+    ]);
+  });
+
+  test('in CSV', async () => {
+    const { table, file } = await ingested({
+      'box/serving_tp2.csv': 'n_ok,n_reps,engine,backend,tensor_parallel,x,x,machine\n3,5,a,b,,1,2,rig,9\n',
+    });
+    expect(table).toMatchObject([
+      {
+        n_reps: '5',
+        engine: 'a',
+        backend: 'b',
+        tensor_parallel: '2',
+        x: '1',
+        x_2: '2',
+        extra_1: '9',
+        machine: 'rig',
+        path_machine: 'box',
+      },
+    ]);
+    expect(file('box/serving_tp2.csv').line).toBe(2);
+  });
+
+  test('a twin adds its columns and its other points, and stands in for a broken JSON', async () => {
+    const twin = 'concurrency,power_w,tok_s\n1,300,7\n64,450,9\n';
+    const { table, file } = await ingested({
+      'm/a.json': labFile({}, { concurrency: 1, reps: [{ tok_s: 6 }, { tok_s: 8 }] }),
+      'm/a.csv': twin,
+      'm/b.json': '{\n "env": {},\n "points": [,]\n}',
+      'm/b.csv': twin,
+    });
+    expect(
+      table.map((row) => [row.source_file.slice(6), row.power_w, row.tok_s, row.csv_tok_s].join()),
+    ).toEqual([...['a.json,300,6,7', 'a.json,300,8,7', 'a.csv,450,9,', 'b.csv,300,7,', 'b.csv,450,9,']]);
+    expect(file('m/b.json')).toMatchObject({ rows: 0, line: 3, format: null });
+  });
+
+  test("a sweep's summary and an earlier export double nothing", async () => {
+    const runs = [0, 1].map((run_number) => ({
+      ...RESULTS['vllm-serve'].records[0],
+      run_number,
+      duration: 10 + run_number,
+    }));
+    const files = {
+      's/run=0.json': json(runs[0]),
+      's/run=1.json': json(runs[1]),
+      's/summary.json': json(runs),
+    };
+    const first = await ingested(files);
+    const again = await ingested({
+      ...files,
+      'out/full_raw.csv': fs.readFileSync(path.join(first.out, 'full_raw.csv')),
+    });
+    expect([first.column('rep_index'), again.rows, again.file('out/full_raw.csv').format]).toEqual([
+      ['1', '2'],
+      2,
+      'export',
+    ]);
+  });
+
+  test('long integers, versions and bare NaN stay as they are, in any layout of a table', async () => {
+    const { column } = await ingested({
+      'a.json':
+        '{"0": {"t": 1764189075123456789, "v": 12.10, "x": NaN}, "1": {"t": 1, "v": 1.0, "x": -Infinity}}',
+      'b.json': '{"t": {"0": 5}, "v": {"0": "NaN 1.0"}}',
+    });
+    expect(['t', 'v', 'x'].map(column)).toEqual([
+      ['1764189075123456789', '1', '5'],
+      ['12.10', '1.0', 'NaN 1.0'],
+      ['nan', '-inf', ''],
+    ]);
+  });
+});
+
+describe('labels', () => {
+  test.each([
+    ['NVIDIA_GeForce_RTX_4070', 'NVIDIA GeForce RTX 4070', 'NVIDIA'],
+    ['rtx 4070 ti super', 'NVIDIA GeForce RTX 4070 Ti SUPER', 'NVIDIA'],
+    ['RTX4090D', 'NVIDIA GeForce RTX 4090 D', 'NVIDIA'],
+    ['NVIDIA GeForce RTX 4090 Laptop GPU', 'NVIDIA GeForce RTX 4090 Laptop GPU', 'NVIDIA'],
+    ['AMD Radeon RX 7900 XTX', 'Radeon RX 7900 XTX', 'AMD'],
+    ['Quadro P1000', 'Quadro P1000', 'NVIDIA'],
+    ['Tesla P100-PCIE-12GB', 'Tesla P100-PCIE-12GB', 'NVIDIA'],
+    ['NVIDIA A100-SXM4-80GB', 'NVIDIA A100-SXM4-80GB', 'NVIDIA'],
+    ['MI300X', 'AMD Instinct MI300X', 'AMD'],
+    ['Apple M3 Max', 'Apple M3 Max', 'Apple'],
+    ['RTX 3090, RTX 3090', 'NVIDIA GeForce RTX 3090', 'NVIDIA'],
+    ['TPU v5', 'TPU v5', ''],
+  ])('%s is %s', (spelling, name, vendor) => {
+    expect(gpuOf(parseProfile('', null), spelling)).toMatchObject({ name, vendor });
+  });
+
+  test("a card's number is no job, and a file is no machine", async () => {
+    const names = [
+      'serving_RTX_4090_20260101-120000',
+      'serving_4090_20260101-120001',
+      'serving_RTX_4090_7311_20260101-120002',
+    ];
+    const { column } = await ingested(
+      Object.fromEntries(names.map((name, at) => [`${at}/${name}.json`.replace('0/', ''), labFile({})])),
+    );
+    expect([column('slurm_job_id'), column('machine')]).toEqual([
+      ['', '7311', ''],
+      ['1', '2', ''],
+    ]);
+  });
+
+  test('a workload cannot name a path, and a formula stays text', async () => {
+    const { out, column } = await ingested({
+      'a.csv': 'workload,note,delta\n../x,"=1+\n2",-5\nX/..,@a,-1e3\n',
+    });
+    expect(fs.readdirSync(out)).toEqual(['full_raw.csv', 'raw_..-x.csv', 'raw_X-...csv']);
+    expect([column('note'), column('delta')]).toEqual([
+      ["'=1+ 2", "'@a"],
+      ['-5', '-1e3'],
+    ]);
+  });
+
+  test('the profile can be changed, and a bad one is named', async () => {
+    const profile = scratchFile(
+      'profile.json',
+      '{"workloads": ["tts"], "gpus": [["big one", "NVIDIA H200"]]} // ours',
+    );
+    const { table } = await ingested({ 'tts_a.json': labFile({ gpu: 'Big One' }) }, { profile });
+    expect(table).toMatchObject([{ workload: 'tts', gpu_name: 'NVIDIA H200', gpu_name_raw: 'Big One' }]);
+    expect(() => parseProfile('p', '{"gpus": [["(", "x"]]}')).toThrow('gpus.0.0');
+  });
+
+  test('secrets reach no table and no report', async () => {
+    const env = {
+      HF_TOKEN: 'hunter2',
+      command: 'run --api-key hunter2 -v',
+      url: 'http://me:hunter2@host/v1',
+      max_tokens: 5,
+    };
+    const result = await ingested({
+      'a.json': labFile(env),
+      'b.json': '{"api_key": "hunter2", oops}',
+      'c.csv': 'password,x\nhunter2,1\n',
+    });
+    expect(json([result.table, result.files])).not.toContain('hunter2');
+    expect(result.table[0]).toMatchObject({ command: 'run --api-key [secret] -v', max_tokens: '5' });
+  });
+});
+
+describe('bad files', () => {
+  test('each is named with its cause and its line, and stops no other', async () => {
+    const { file, column } = await ingested({
+      'cut.json': '{\n"points": [\n{"agg": {"x": 0}},\n',
+      'lines.jsonl': '{"x": 1}\n{"x": \n{"x": 2}\nKilled\n',
+      'null.json': '{"points": null}',
+      'deep.json': '{"a":'.repeat(50) + '1' + '}'.repeat(50),
+      'abyss.json': '['.repeat(1e5) + ']'.repeat(1e5),
+      'wide.json': json(Array.from({ length: 2100 }, (_, i) => ({ [`c${i}`]: 1 }))),
+      'binary.csv': Buffer.alloc(100, 1),
+      'quote.csv': 'x,y\n3,a\n4,"b\n5,c\n',
+      'vague.csv': 'x\tz\n6\t1,234\n',
+      'plot.png': '',
+    });
+    expect(column('x')).toEqual(['1', '2', '3', '4', '5', '6']);
+    const causes = {
+      ...{
+        'cut.json': 'cut off',
+        'lines.jsonl': /Line 2: .*Line 4: /,
+        'null.json': 'no points',
+        'deep.json': 'nested',
+        'abyss.json': 'nested',
+      },
+      ...{
+        'wide.json': '2,000 columns',
+        'binary.csv': 'not text',
+        'quote.csv': 'Line 3: A quote',
+        'vague.csv': '"1,234" in z is ambiguous',
+        'plot.png': 'not read',
+      },
+    };
+    for (const [name, cause] of Object.entries(causes)) expect(file(name).problem).toMatch(cause);
+    expect((await ingested({ 'a.csv': 'x\tz\n6\t1,234\n' }, { decimal: '.' })).column('z')).toEqual(['1234']);
+  });
+
+  test('loops, dead links and a file over the limit are survived', async () => {
+    const root = path.join(scratch({ 'raw/a/x.csv': 'x\n1\n', 'raw/huge.json': '' }), 'raw');
+    fs.truncateSync(path.join(root, 'huge.json'), 3e9);
+    for (const [name, target] of Object.entries({
+      'a/up': '..',
+      'again.csv': 'a/x.csv',
+      'dead.csv': 'none',
+      'self.csv': 'self.csv',
+    }))
+      fs.symlinkSync(target, path.join(root, name));
+    const { rows, file } = await ingested(root);
+    expect(rows).toBe(1);
+    expect(['huge.json', 'dead.csv', 'self.csv'].map((name) => file(name).problem)).toEqual(
+      ['the limit is 200 MB', 'leads nowhere', 'leads nowhere'].map((words) =>
+        expect.stringContaining(words),
+      ),
+    );
+  });
+
+  test('whatever is done to a file, it gives rows or a reason', async () => {
+    const originals = Object.entries(toolFiles());
+    const damage = fc.tuple(
+      fc.nat(originals.length - 1),
+      fc.nat(999),
+      fc.nat(40),
+      fc.constantFrom('', '"', ',', '{', ']', '\n', 'null', '-', '\\', ';', '[]'),
+    );
+    const files = fc.sample(damage, 1500).map(([which, at, length, inserted], index) => {
+      const [name, text] = originals[which];
+      return [
+        `${index}-${name}`,
+        text.slice(0, at % text.length) + inserted + text.slice((at % text.length) + length),
+      ];
+    });
+    const report = await ingested(Object.fromEntries(files));
+    expect(
+      report.files.filter(({ rows, problem }) => (rows === 0 && !problem) || /cannot be read/.test(problem)),
+    ).toEqual([]);
+    expect(report.table.length).toBe(report.rows);
+  });
+});
+
+describe('round trips', () => {
+  test('any cells come back from CSV, with any delimiter', () => {
+    const cell = fc
+      .string({ unit: fc.constantFrom(...'a1 ,;\t|"\né'), minLength: 1 })
+      .map((text) => `x${text}x`);
+    fc.assert(
+      fc.property(
+        fc.array(fc.tuple(cell, cell, cell), { maxLength: 6 }),
+        fc.constantFrom(',', ';', '\t', '|'),
+        (rows, delimiter) => {
+          const all = [['a', 'b', 'c'], ...rows];
+          const text = all
+            .map((row) => row.map((each) => `"${each.replaceAll('"', '""')}"`).join(delimiter))
+            .join('\n');
+          expect(looseCsv(text, new Remarks()).rows).toEqual(all);
+        },
+      ),
+    );
+  });
+
+  test('any records come back from JSON Lines, with their numbers or the text of them', () => {
+    const asText = (value) => json(value, (_, inner) => (typeof inner === 'number' ? String(inner) : inner));
+    fc.assert(
+      fc.property(fc.array(fc.dictionary(fc.string(), fc.jsonValue()), { minLength: 1 }), (records) => {
+        expect(asText(looseJson(records.map((record) => json(record)).join('\n'), new Remarks()))).toBe(
+          asText(records),
+        );
+      }),
+    );
+  });
+});
