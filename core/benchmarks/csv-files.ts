@@ -11,8 +11,8 @@ const BUFFERED_CHARACTERS = 1 << 18;
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 function forSpreadsheets(text: string): string {
-  if (!/^[=+\-@\t]|[",]/.test(text)) return text;
-  return quoted(/^[=+\-@\t]/.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
+  if (!/^[=+\-@\t]|[",\n\r]/.test(text)) return text;
+  return quoted(/^[=+\-@\t\r]/.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
 }
 
 export function csvSink(file: string, columns: string[], header: string[]): Sink & { close: () => void } {
