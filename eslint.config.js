@@ -22,7 +22,7 @@ const TIERS = [
 /** The modules of core/ that use nothing of Node's. The window may run these, and take only types from the rest. */
 const PURE = [
   'benchmarks/figures',
-  'benchmarks/query/view',
+  'benchmarks/query/operators',
   'charts/bars',
   'charts/figure',
   'charts/svg',

@@ -41,7 +41,9 @@
   );
 
   function draw(element: HTMLElement) {
-    const options = chartOptions(JSON.parse(style) as ChartStyle);
+    const options = chartOptions(JSON.parse(style) as ChartStyle, () =>
+      untrack(() => lines).flatMap(({ low = [], high = [] }) => [...Array.from(low), ...Array.from(high)]),
+    );
     const hooks = {
       setSelect: [({ select }: uPlot) => void (zoomed ||= select.width > 0)],
       draw: [

@@ -47,13 +47,11 @@ function nearestPoint(plot: uPlot, series: number, hovered: number): number | nu
   return near.sort((a, b) => pixelsTo(a) - pixelsTo(b)).at(0) ?? hovered;
 }
 
-export function chartOptions({
-  xLabel,
-  yLabel,
-  logX,
-  logY,
-  lines,
-}: ChartStyle): Omit<uPlot.Options, 'width' | 'height'> {
+/** `barEnds` gives those of the error bars, for which the y axis leaves room. */
+export function chartOptions(
+  { xLabel, yLabel, logX, logY, lines }: ChartStyle,
+  barEnds: () => number[],
+): Omit<uPlot.Options, 'width' | 'height'> {
   const font = `11px ${token('--font')}`;
   const axis = (label: string, log: boolean): uPlot.Axis => ({
     label,
@@ -72,12 +70,22 @@ export function chartOptions({
       filter: (_, ticks) => ticks,
     }),
   });
-  const scale = (log: boolean): uPlot.Scale =>
-    log ? { distr: 3, range: (_, min, max) => (min > 0 ? [min / 1.02, max * 1.02] : [1, 10]) } : {};
+  const logRange = (min: number, max: number): uPlot.Range.MinMax =>
+    min > 0 ? [min / 1.02, max * 1.02] : [1, 10];
+  const x: uPlot.Scale = logX ? { distr: 3, range: (_, min, max) => logRange(min, max) } : {};
+  const y: uPlot.Scale = {
+    distr: logY ? 3 : 1,
+    range(_, min: number | null, max: number | null) {
+      if (min === null || max === null) return logY ? [1, 10] : [null, null];
+      const ends = barEnds().filter((end) => Number.isFinite(end) && (end > 0 || !logY));
+      const [low, high] = [Math.min(min, ...ends), Math.max(max, ...ends)];
+      return logY ? logRange(low, high) : uPlot.rangeNum(low, high, 0.1, true);
+    },
+  };
   return {
     padding: [8, 20, 0, 0],
     pxAlign: false,
-    scales: { x: { time: false, ...scale(logX) }, y: scale(logY) },
+    scales: { x: { time: false, ...x }, y },
     axes: [
       { ...axis(xLabel, logX), size: 22, space: 60 },
       { ...axis(yLabel, logY), size: 46, space: 20 },

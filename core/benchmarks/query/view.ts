@@ -1,17 +1,6 @@
-/** What can be asked of a table. Pure. */
+/** What can be asked of a table. */
 import { z } from 'zod';
-
-export const OPERATORS = [
-  'is',
-  'is not',
-  '<',
-  '≤',
-  '>',
-  '≥',
-  'contains',
-  'is empty',
-  'is not empty',
-] as const;
+import { OPERATORS } from './operators.ts';
 
 const filterSchema = z.object({
   column: z.string(),

@@ -3,7 +3,8 @@
   import ListFilter from '@lucide/svelte/icons/list-filter';
   import X from '@lucide/svelte/icons/x';
   import type { Snippet } from 'svelte';
-  import { OPERATORS, type Filter } from '../../../core/benchmarks/query/view.ts';
+  import { OPERATORS } from '../../../core/benchmarks/query/operators.ts';
+  import type { Filter } from '../../../core/benchmarks/query/view.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';

@@ -81,7 +81,7 @@
         <thead>
           <tr>
             {#if onopen}<th class="open"><span class="unseen">File</span></th>{/if}
-            {#each columns as { name, isNumeric }, at (at)}
+            {#each columns as { name, isNumeric }, at (`${at} ${name}`)}
               {const order = $derived(
                 sort?.column === name ? (sort.descending ? 'descending' : 'ascending') : undefined,
               )}

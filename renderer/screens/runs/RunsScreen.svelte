@@ -1,12 +1,14 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import Plus from '@lucide/svelte/icons/plus';
+  import Table from '@lucide/svelte/icons/table';
   import { JOB_STATES } from '../../../core/jobs/job-state.ts';
   import EmptyState from '../../components/EmptyState.svelte';
   import TextChooser from '../../components/TextChooser.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { saveCsv } from '../../lib/save-file.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import { tables } from '../benchmarks/tables.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import Comparison from './Comparison.svelte';
   import { runList, runsCsv } from './run-list.svelte.ts';
@@ -35,6 +37,7 @@
       <button disabled={runList.shown.length === 0} onclick={() => saveCsv('runs', runsCsv(runList.shown))}>
         <Download size={14} />Export CSV
       </button>
+      <button onclick={() => tables.openRuns()}><Table size={14} />Open in Benchmarks</button>
     {/if}
     <a class={['button', { primary: any }]} href={routes.newRun}><Plus size={15} />New run</a>
   </header>
