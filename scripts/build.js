@@ -62,6 +62,7 @@ fs.rmSync(dist, { recursive: true, force: true });
 await bundle('node', {
   cli: 'cli/main.ts',
   ingest: 'core/processes/ingest.ts',
+  'ingest-thread': 'core/processes/ingest-thread.ts',
   queries: 'core/processes/queries.ts',
   sidecar: 'core/processes/sidecar.ts',
   supervisor: 'core/processes/supervisor.ts',

@@ -1,6 +1,5 @@
 /** The work on benchmark tables that hosts hand to sidecars. */
 import { z } from 'zod';
-import type { IngestReport } from '../benchmarks/ingest.ts';
 import type { Page } from '../benchmarks/query/answers.ts';
 import type { Comparison } from '../benchmarks/query/comparison.ts';
 import {
@@ -33,7 +32,8 @@ export const ingestWork = {
   preview: { input: request, output: typed<{ sources: SourcePreview[]; replaces: string[] }>() },
   ingest: {
     input: request.extend({ out: z.string().optional(), staging: z.string().optional() }),
-    output: typed<IngestReport>(),
+    /** The report as JSON, which for many files crosses several times faster than it would as objects. */
+    output: z.string(),
     event: typed<Progress>(),
   },
 } satisfies Contract;

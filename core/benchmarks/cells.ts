@@ -30,7 +30,7 @@ export class Cells extends Map<string, string> {
   }
 
   putAll(others: Cells, origin: string): this {
-    for (const [name, value] of others) this.put(name, value, origin);
+    others.forEach((value, name) => this.put(name, value, origin));
     return this;
   }
 
@@ -48,6 +48,19 @@ function textOf(value: unknown): string {
     return /[\n\r\0]/.test(value) ? value.replace(/[\s\0]+/g, ' ').trim() : value;
   if (typeof value === 'boolean') return value ? 'True' : 'False';
   return typeof value === 'number' ? String(value) : '';
+}
+
+const joinedNames = new Map<string, Map<string, string>>();
+let joinedCount = 0;
+
+/** The same string each time, since a new one would be hashed again by every map that it enters. */
+function joined(outer: string, key: string): string {
+  const known = joinedNames.get(outer)?.get(key);
+  if (known !== undefined) return known;
+  if (++joinedCount % 50_000 === 0) joinedNames.clear();
+  const name = `${outer}_${key}`;
+  joinedNames.set(outer, (joinedNames.get(outer) ?? new Map<string, string>()).set(key, name));
+  return name;
 }
 
 /** Turns the data of one file into cells. */
@@ -75,21 +88,18 @@ export class Flattener {
         return this.addText(into, name, value.map(textOf).join('|'), origin);
       if (value.length > MOST_SPREAD) return this.addText(into, name, this.json(value), origin);
     }
-    const keys = Object.keys(value);
-    if (keys.length > LIMITS.fileColumns || into.size > LIMITS.fileColumns) throw tooManyColumns();
     // A key such as ttft_p50 keeps its name, and one that is made from ttft: {p50} gives way.
-    for (const nested of [false, true])
-      for (const key of keys) {
-        const inner = (value as Fields)[key];
-        if ((typeof inner === 'object') === nested)
-          this.add(
-            into,
-            name ? `${name}_${key}` : key || 'unnamed',
-            inner,
-            nested ? 'nested' : origin,
-            depth + 1,
-          );
-      }
+    let nested: [string, unknown][] | undefined;
+    let count = 0;
+    for (const key in value) {
+      if (++count > LIMITS.fileColumns || into.size > LIMITS.fileColumns) throw tooManyColumns();
+      const inner = (value as Fields)[key];
+      const full = name ? joined(name, key) : key || 'unnamed';
+      if (typeof inner === 'number') into.put(full, `${inner}`, origin);
+      else if (typeof inner === 'object') (nested ??= []).push([full, inner]);
+      else this.add(into, full, inner, origin, depth + 1);
+    }
+    if (nested) for (const each of nested) this.add(into, each[0], each[1], 'nested', depth + 1);
   }
 
   private addText(into: Cells, name: string, text: string, origin: string): void {

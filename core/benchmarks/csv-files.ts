@@ -2,34 +2,17 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Harvest } from './harvest.ts';
-import { columnsOf, layOut, quoted, type Sink } from './layout.ts';
+import { columnsOf, layOut, quoted } from './layout.ts';
 import { LIMITS } from './limits.ts';
+import { Sink } from './sink.ts';
 import { isNumber } from './values.ts';
 
 export const FULL_TABLE = 'full_raw.csv';
-const BUFFERED_CHARACTERS = 1 << 18;
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 function forSpreadsheets(text: string): string {
   if (!/^[=+\-@\t]|[",\n\r]/.test(text)) return text;
   return quoted(/^[=+\-@\t\r]/.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
-}
-
-export function csvSink(file: string, columns: string[], header: string[]): Sink & { close: () => void } {
-  const descriptor = fs.openSync(file, 'wx');
-  let buffered = header.length > 0 ? header.join(',') + '\r\n' : '';
-  function flush() {
-    fs.writeFileSync(descriptor, buffered);
-    buffered = '';
-  }
-  return {
-    columns,
-    write: (lines) => void ((buffered += lines).length > BUFFERED_CHARACTERS && flush()),
-    close() {
-      flush();
-      fs.closeSync(descriptor);
-    },
-  };
 }
 
 /** A workload is a user's text, so it is made safe for a file's name, and distinct on disks that ignore case. */
@@ -65,18 +48,27 @@ export function writeCsvFiles(harvests: Harvest[], folder: string, notes: string
     [null, FULL_TABLE] as const,
     ...fileNames(counts.size > LIMITS.workloads ? [] : [...counts.keys()].sort()),
   ];
-  const sinks = new Map(
-    files.map(([workload, name]) => {
-      const columns = columnsOf(harvests, (each) => workload === null || each === workload);
-      return [workload, csvSink(path.join(folder, name), columns, columns.map(forSpreadsheets))];
-    }),
+  // The table of a lone workload is the full one again.
+  const isCopy = (workload: string | null) => workload !== null && counts.size === 1;
+  const columnsFor = (workload: string | null) =>
+    columnsOf(harvests, (each) => workload === null || each === workload);
+  const targets = new Map(
+    files
+      .filter(([workload]) => !isCopy(workload))
+      .map(([workload, name]) => [
+        workload,
+        { columns: columnsFor(workload), sink: new Sink(path.join(folder, name)) },
+      ]),
   );
-  layOut(harvests, (workload) => [null, workload].flatMap((each) => sinks.get(each) ?? []), forSpreadsheets);
-  for (const sink of sinks.values()) sink.close();
-  return files.map(([workload, name]) => ({
-    name,
-    workload,
-    rows: workload === null ? total : (counts.get(workload) as number),
-    columns: sinks.get(workload)?.columns.length ?? 0,
-  }));
+  for (const { columns, sink } of targets.values()) sink.writeLine(columns.map(forSpreadsheets));
+  layOut(harvests, (workload) => [null, workload].flatMap((each) => targets.get(each) ?? []), {
+    of: forSpreadsheets,
+  });
+  for (const { sink } of targets.values()) sink.close();
+  return files.map(([workload, name]) => {
+    if (isCopy(workload))
+      fs.copyFileSync(path.join(folder, FULL_TABLE), path.join(folder, name), fs.constants.COPYFILE_FICLONE);
+    const rows = workload === null ? total : (counts.get(workload) as number);
+    return { name, workload, rows, columns: columnsFor(workload).length };
+  });
 }

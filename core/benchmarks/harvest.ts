@@ -1,18 +1,23 @@
 /**
- * The rows that one source gave, on disk. A table's columns are known only when every file has been read, so rows wait
- * here: a line of JSON for each block of rows that share their labels, with columns by number.
+ * Rows on disk. A table's columns are known only when every file has been read, so rows wait here, in a form that can
+ * be laid out without decoding it:
+ *
+ *   file    frames, each its length in four bytes and then whole blocks
+ *   block   its workload's number in digits, a record of what its rows share, a record for each row, and a line feed
+ *   record  cells, and two NULs
+ *   cell    NUL, its column's number in two bytes of 1 to 127, and its text in UTF-8
  */
 import fs from 'node:fs';
-import { decodeFile } from '../formats/encoding.ts';
+import { refusal } from '../system/errors.ts';
+import { readAt } from '../system/files.ts';
 import { formatInteger } from '../system/units.ts';
 import type { Cells } from './cells.ts';
 import { LIMITS, pastLimit } from './limits.ts';
 
-const BUFFERED_CHARACTERS = 1 << 20;
+const FRAME_CHARACTERS = 1 << 16;
+const BASE = 127;
 
-/** A column's number, and then its text, for each cell. */
-export type Packed = (number | string)[];
-export type Block = [workload: number, shared: Packed, ...rows: Packed[]];
+export const columnAt = (frame: Buffer, at: number): number => (frame[at] - 1) * BASE + frame[at + 1] - 1;
 
 export interface Contents {
   columns: string[];
@@ -22,11 +27,24 @@ export interface Contents {
 
 export type Harvest = Contents & { file: string };
 
+interface Workload {
+  number: number;
+  rows: number;
+  /** How the cells of each column that it uses begin. */
+  leads: Map<string, string>;
+}
+
+const tooWide = () =>
+  pastLimit(
+    `With it, the table would have more than ${formatInteger(LIMITS.tableColumns)} columns.`,
+    'Put it into a table of its own.',
+  );
+
 export class HarvestWriter {
   private readonly file: string;
   private readonly descriptor: number;
   private readonly columns = new Map<string, number>();
-  private readonly workloads = new Map<string, { number: number; rows: number; uses: boolean[] }>();
+  private readonly workloads = new Map<string, Workload>();
   private buffered = '';
 
   constructor(file: string) {
@@ -37,58 +55,73 @@ export class HarvestWriter {
   checkRoom(names: Set<string>): void {
     let count = this.columns.size;
     for (const name of names) if (!this.columns.has(name)) count++;
-    if (count > LIMITS.tableColumns)
-      throw pastLimit(
-        `With it, the table would have more than ${formatInteger(LIMITS.tableColumns)} columns.`,
-        'Put it into a table of its own.',
-      );
+    if (count > LIMITS.tableColumns) throw tooWide();
   }
 
   add(shared: Cells, rows: Cells[]): void {
     const name = shared.get('workload') as string;
-    const workload = this.workloads.get(name) ?? { number: this.workloads.size, rows: 0, uses: [] };
-    this.workloads.set(name, workload);
+    let workload = this.workloads.get(name);
+    if (!workload)
+      this.workloads.set(name, (workload = { number: this.workloads.size, rows: 0, leads: new Map() }));
+    let block = `${workload.number}${this.record(shared, workload)}`;
+    for (const row of rows) block += this.record(row, workload);
     workload.rows += rows.length;
-    const block: Block = [workload.number, this.pack(shared, workload.uses)];
-    for (const row of rows) block.push(this.pack(row, workload.uses));
-    if ((this.buffered += JSON.stringify(block) + '\n').length > BUFFERED_CHARACTERS) this.flush();
+    if ((this.buffered += block + '\n').length > FRAME_CHARACTERS) this.flush();
   }
 
   finish(durably: boolean): Harvest {
     this.flush();
     if (durably) fs.fsyncSync(this.descriptor);
     fs.closeSync(this.descriptor);
-    const workloads = [...this.workloads].map(([name, { rows, uses }]) => ({
+    const workloads = [...this.workloads].map(([name, { rows, leads }]) => ({
       name,
       rows,
-      columns: Object.keys(uses).map(Number),
+      columns: [...leads.keys()].map((column) => this.columns.get(column) as number),
     }));
     return { file: this.file, columns: [...this.columns.keys()], workloads };
   }
 
-  private pack(cells: Cells, uses: boolean[]): Packed {
-    const packed: Packed = [];
+  private record(cells: Cells, workload: Workload): string {
+    let text = '';
     cells.forEach((value, name) => {
-      let number = this.columns.get(name);
-      if (number === undefined) this.columns.set(name, (number = this.columns.size));
-      uses[number] = true;
-      packed.push(number, value);
+      const lead = workload.leads.get(name) ?? this.newLead(name, workload);
+      text += lead + (value.includes('\0') ? value.replaceAll('\0', ' ') : value);
     });
-    return packed;
+    return text + '\0\0';
+  }
+
+  private newLead(name: string, { leads }: Workload): string {
+    const number = this.columns.get(name) ?? this.columns.size;
+    if (number >= BASE * BASE) throw tooWide();
+    const lead = String.fromCharCode(0, 1 + Math.floor(number / BASE), 1 + (number % BASE));
+    this.columns.set(name, number);
+    leads.set(name, lead);
+    return lead;
   }
 
   private flush(): void {
-    fs.writeFileSync(this.descriptor, this.buffered);
+    const frame = Buffer.from(`....${this.buffered}`);
+    frame.writeUInt32LE(frame.length - 4);
+    fs.writeFileSync(this.descriptor, frame);
     this.buffered = '';
   }
 }
 
-export function* blocksOf({ file }: Harvest): Generator<Block> {
-  let rest = '';
-  for (const piece of decodeFile(file, 'utf-8')) {
-    const lines = piece.split('\n');
-    lines[0] = rest + lines[0];
-    rest = lines.pop() as string;
-    for (const line of lines) yield JSON.parse(line) as Block;
+export function* framesOf({ file }: Harvest): Generator<Buffer> {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    const { size } = fs.fstatSync(descriptor);
+    for (let position = 0; position < size;) {
+      const length = position + 4 > size ? Infinity : readAt(descriptor, position, 4).readUInt32LE();
+      if ((position += 4 + length) > size)
+        throw refusal(
+          'damaged-file',
+          `${file} is cut off.`,
+          'Update the table, which reads its sources again.',
+        );
+      yield readAt(descriptor, position - length, length);
+    }
+  } finally {
+    fs.closeSync(descriptor);
   }
 }

@@ -9,9 +9,9 @@ import { moveFolder, taken } from '../system/outputs.ts';
 import type { Tell } from '../system/progress.ts';
 import { abridge } from '../system/units.ts';
 import { FULL_TABLE, writeCsvFiles, type CsvFile } from './csv-files.ts';
-import { gather, type FileReport } from './gather.ts';
+import type { FileReport } from './gather.ts';
 import { HarvestWriter } from './harvest.ts';
-import { gatherRuns } from './own-runs.ts';
+import { itemsOf, sharesOf } from './items.ts';
 import type { ReadOptions } from './read-file.ts';
 import { buildDatabase } from './store/database.ts';
 import { loadProfile } from './store/profile-file.ts';
@@ -19,14 +19,16 @@ import {
   changeTable,
   databaseFile,
   harvestFile,
-  loadHarvest,
+  loadHarvests,
   readTable,
   requireTable,
-  saveHarvest,
+  saveHarvests,
   writeTable,
+  type Harvested,
   type StoredSource,
 } from './store/record.ts';
 import { previewOf, RUNS_LABEL, withPaths, type PlannedSource, type SourcePreview } from './store/sources.ts';
+import { gatherAll } from './threads.ts';
 
 export interface IngestRequest extends ReadOptions {
   /** With none, and nothing else to add or remove, the table's sources are all read again. */
@@ -105,6 +107,7 @@ export async function ingest(
   request: IngestRequest,
   csv: { out: string; folder: string; scratch: string } | null,
   tell: Tell,
+  threads = 1,
 ): Promise<IngestReport> {
   const { table, encoding } = request;
   if (encoding) checkEncodingName(encoding);
@@ -113,27 +116,40 @@ export async function ingest(
   const profile = loadProfile(request.profile);
   const notes: string[] = [];
 
-  function read(folder: string, { harvest: known, updates = [], ...source }: PlannedSource) {
-    if (known) return { id: known, ...loadHarvest(folder, known) };
-    for (const [from, to] of updates) fs.cpSync(from, to, { recursive: true });
+  async function readSource(folder: string, id: string, { path: target, ...source }: PlannedSource) {
+    const durably = table !== undefined;
+    if (target === null) {
+      const { gatherRuns } = await import('./own-runs.ts');
+      const writer = new HarvestWriter(harvestFile(folder, id, 0));
+      return [{ files: gatherRuns(source.label, profile, writer), harvest: writer.finish(durably) }];
+    }
+    for (const [from, to] of source.updates ?? []) fs.cpSync(from, to, { recursive: true });
+    const options = { encoding: source.encoding, decimal: source.decimal };
+    const shares = sharesOf(itemsOf({ ...source, path: target }), threads).map((items, share) => ({
+      ...{ items, options, profile, durably },
+      file: harvestFile(folder, id, share),
+    }));
+    return gatherAll(shares, (fraction) => tell(`Reading ${source.label}`, fraction));
+  }
+
+  async function read(folder: string, source: PlannedSource): Promise<Harvested & { id: string }> {
+    if (source.harvest) return { id: source.harvest, ...loadHarvests(folder, source.harvest) };
     const id = randomUUID();
-    const writer = new HarvestWriter(harvestFile(folder, id));
-    const files =
-      source.path === null
-        ? gatherRuns(source.label, profile, writer)
-        : gather({ ...source, path: source.path }, profile, writer, (fraction) =>
-            tell(`Reading ${source.label}`, fraction),
-          );
-    const harvest = writer.finish(table !== undefined);
-    if (table !== undefined) saveHarvest(folder, id, harvest, files);
-    return { id, harvest, files };
+    const shares = await readSource(folder, id, source);
+    const harvested = {
+      harvests: shares.map(({ harvest }) => harvest),
+      files: shares.flatMap(({ files }) => files),
+    };
+    if (table !== undefined) saveHarvests(folder, id, harvested);
+    return { id, ...harvested };
   }
 
   async function work(folder: string): Promise<IngestReport> {
     const planned = plan(request, notes);
-    const results = planned.map((source) => read(folder, source));
+    const results: Awaited<ReturnType<typeof read>>[] = [];
+    for (const source of planned) results.push(await read(folder, source));
     const [harvests, files] = [
-      results.map(({ harvest }) => harvest),
+      results.flatMap((result) => result.harvests),
       results.flatMap((result) => result.files),
     ];
     const rowsIn = (reports: FileReport[]) => reports.reduce((sum, report) => sum + report.rows, 0);

@@ -23,8 +23,15 @@ export const LABEL_CELLS = [
 ];
 
 /** Anneal sets these. A file's own values for them are kept under a qualified name. */
-export const isReserved = (name: string): boolean =>
-  /^(?:source_file|source_format|source_tool|metric_family|rep_index|is_aggregate|is_failed)$/.test(name);
+export const RESERVED = [
+  'source_file',
+  'source_format',
+  'source_tool',
+  'metric_family',
+  'rep_index',
+  'is_aggregate',
+  'is_failed',
+];
 
 const ENGINE_SIGNS = { vllm_version: 'vllm', ollama_num_parallel: 'ollama', compute_type: 'faster-whisper' };
 
@@ -50,7 +57,7 @@ export class Labeller {
     const rowGpu = own.has('gpu_name') ? own.take('gpu_name') : (use('gpu') ?? own.get('gpu_info'));
     if (!own.has('engine') && !reader.engine) cells.put('engine', use('backend'), 'row');
     cells.put('gpu_mem_total_mib', use('vram_total_mib'), 'row').putAll(own, 'row');
-    for (const [name, value] of meta ?? []) cells.put(isReserved(name) ? `env_${name}` : name, value, 'env');
+    meta?.forEach((value, name) => cells.put(RESERVED.includes(name) ? `env_${name}` : name, value, 'env'));
 
     const fill = (name: string, value: string | undefined) =>
       value && !cells.has(name) && cells.set(name, value);

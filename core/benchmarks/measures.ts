@@ -17,9 +17,9 @@ const FAILURES: [string, (value: string) => boolean][] = [
 
 export function hasFailed({ cells, failed }: Entry): boolean {
   if (failed) return true;
-  for (const [name, means] of FAILURES) {
-    const value = cells.get(name);
-    if (value !== undefined && means(value)) return true;
+  for (const failure of FAILURES) {
+    const value = cells.get(failure[0]);
+    if (value !== undefined && failure[1](value)) return true;
   }
   return false;
 }
@@ -49,8 +49,9 @@ export function commonMetrics({ metrics }: Profile): (entry: Entry, failed: bool
     for (const { common, from, sources, isSetting } of rules) {
       if (failed && !isSetting) continue;
       const given = own?.[common];
-      for (const [name, factor] of given === undefined ? sources : given ? [given] : []) {
-        const value = scaled(cells.get(name), factor);
+      for (const source of given === undefined ? sources : given ? [given] : []) {
+        const name = source[0];
+        const value = cells.has(name) ? scaled(cells.get(name), source[1]) : undefined;
         if (value === undefined) continue;
         cells.put(common, value, 'found');
         if (!isSetting) cells.put(from, name, 'found');

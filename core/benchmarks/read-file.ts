@@ -1,4 +1,5 @@
 /** From a file to its rows. Its content, and not its name, says what it is. */
+import fs from 'node:fs';
 import { readText } from '../formats/encoding.ts';
 import { looseCsv } from '../formats/loose-csv.ts';
 import { holdsJson, looseJson } from '../formats/loose-json.ts';
@@ -33,6 +34,25 @@ export interface Reading {
   parts: Iterable<Part & { reader: Reader }>;
 }
 
+const small = Buffer.allocUnsafe(1 << 16);
+
+/** They last until the next call. Most files are small, and then their size need not be asked for. */
+function bytesOf(file: string): Buffer {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    let filled = 0;
+    for (let more = 1; more > 0 && filled < small.length; filled += more)
+      more = fs.readSync(descriptor, small, filled, small.length - filled, filled);
+    if (filled < small.length) return small.subarray(0, filled);
+    const { size } = fs.fstatSync(descriptor);
+    if (size > LIMITS.fileBytes)
+      throw pastLimit(`It has ${formatBytes(size)}, and the limit is ${formatBytes(LIMITS.fileBytes)}.`);
+    return fs.readFileSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
 export class FileReader {
   private readonly profile: Profile;
   private readonly options: ReadOptions;
@@ -46,10 +66,8 @@ export class FileReader {
   }
 
   /** Null if nothing in it could be read, which the remarks then explain. */
-  read(file: string, bytes: number, remarks: Remarks): Reading | null {
-    if (bytes > LIMITS.fileBytes)
-      throw pastLimit(`It has ${formatBytes(bytes)}, and the limit is ${formatBytes(LIMITS.fileBytes)}.`);
-    const content = readText(file, this.options.encoding);
+  read(file: string, remarks: Remarks): Reading | null {
+    const content = readText(file, this.options.encoding, bytesOf(file));
     if (!content) throw refusal('not-text', 'It is not text.', 'Save it as CSV or JSON.');
     const { text, encoding, invalidBytes } = content;
     if (!/\S/.test(text)) throw refusal('empty', 'It is empty.', 'Copy it again, or remove it.');
@@ -79,14 +97,15 @@ export class FileReader {
     const [flat, tools] = [new Flattener(remarks), toolReaders()];
     let fallback: Reader | undefined;
     const names = new Set<string>();
+    const addName = (_: string, name: string) => names.add(name);
     const parts = records.map((record) => {
       const reader =
         only ??
         tools.find((tool) => tool.recognises(record)) ??
         (fallback ??= this.plainReader('json', record));
       const part = reader.read(record, flat);
-      for (const name of part.meta?.keys() ?? []) names.add(name);
-      for (const { cells } of part.entries) for (const name of cells.keys()) names.add(name);
+      part.meta?.forEach(addName);
+      for (const { cells } of part.entries) cells.forEach(addName);
       if (names.size > LIMITS.fileColumns) throw tooManyColumns();
       return { ...part, reader };
     });

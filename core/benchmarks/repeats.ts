@@ -1,6 +1,7 @@
 /** Files that say again what others say. Their rows are not doubled, and what only they have is kept. */
 import type { Remarks } from '../formats/remarks.ts';
 import type { Cells } from './cells.ts';
+import { isSweepRun } from './items.ts';
 import type { Reading } from './read-file.ts';
 import type { Entry } from './readers/reader.ts';
 
@@ -49,7 +50,7 @@ export class SweepRuns {
   private readonly seen = new Set<string>();
 
   without(reading: Reading, stem: string, remarks: Remarks): Reading {
-    const isRun = /^run=\d+$/.test(stem);
+    const isRun = isSweepRun(stem);
     if (reading.reader.format !== 'vllm-serve' || !(isRun || stem === 'summary')) return reading;
     const parts = [...reading.parts].filter(({ entries: [{ cells }] }) => {
       const key = ['date', 'duration', 'output_throughput']

@@ -1,14 +1,13 @@
 /** Finishes the rows of a reading, and writes them in blocks that share their labels. */
 import { Cells } from './cells.ts';
 import type { HarvestWriter } from './harvest.ts';
-import { isReserved, LABEL_CELLS, Labeller } from './labels.ts';
+import { LABEL_CELLS, Labeller, RESERVED } from './labels.ts';
 import { commonMetrics, familyOf, hasFailed } from './measures.ts';
 import type { Place } from './path-facts.ts';
 import type { Profile } from './profile.ts';
 import type { Reading } from './read-file.ts';
 
-const BLOCK_ROWS = 1000;
-const IS_LABEL = new Set(LABEL_CELLS);
+const BLOCK_CELLS = 20_000;
 
 export class RowWriter {
   private readonly harvest: HarvestWriter;
@@ -24,8 +23,8 @@ export class RowWriter {
   /** Returns how many. */
   write(place: Place, { sourceFormat, names, parts }: Reading): number {
     this.harvest.checkRoom(names);
-    const reserved = [...names].filter(isReserved);
-    const labels = [...new Set([...names, 'gpu_name'])].filter((name) => IS_LABEL.has(name));
+    const reserved = RESERVED.filter((name) => names.has(name));
+    const labels = LABEL_CELLS.filter((name) => names.has(name) || name === 'gpu_name');
     if (sourceFormat === 'csv')
       labels.push(...['model', 'engine_version'].filter((name) => !names.has(name)));
     let block: { key: string; meta?: Cells; shared: Cells; rows: Cells[] } | undefined;
@@ -36,7 +35,8 @@ export class RowWriter {
       for (const entry of entries) {
         const { cells, repetition } = entry;
         let key = reader.format;
-        for (const name of labels) key += `\n${cells.get(name) ?? ''}`;
+        for (const name of labels) if (cells.has(name)) key += `\n${name}\n${cells.get(name)}`;
+        const isLabelled = key !== reader.format;
         if (block?.key !== key || block.meta !== meta) {
           flush();
           const own = new Cells();
@@ -49,7 +49,7 @@ export class RowWriter {
           };
         }
         const { shared } = block;
-        for (const name of labels) cells.delete(name);
+        if (isLabelled) for (const name of labels) cells.delete(name);
 
         const failed = hasFailed(entry);
         const theirs = reserved.map((name) => [name, cells.take(name)] as const);
@@ -71,7 +71,7 @@ export class RowWriter {
             cells.put(`${meta?.has(name) ? 'env' : 'path'}_${name}`, other, 'file');
         });
         count++;
-        if (block.rows.push(cells) === BLOCK_ROWS) flush();
+        if (block.rows.push(cells) * cells.size >= BLOCK_CELLS) flush();
       }
     flush();
     return count;

@@ -1,7 +1,7 @@
 /** Tells whether a drop holds benchmark results, from a few of its files. */
 import fs from 'node:fs';
 import { Remarks } from '../formats/remarks.ts';
-import { mayHoldResults } from './gather.ts';
+import { mayHoldResults } from './items.ts';
 import { parseProfile } from './profile.ts';
 import { FileReader } from './read-file.ts';
 import { walk } from './walk.ts';
@@ -18,8 +18,7 @@ export function holdsResults(paths: string[]): boolean {
       try {
         const { size } = fs.statSync(file);
         return (
-          size <= LARGEST &&
-          !/^(csv|json)$/.test(reader.read(file, size, new Remarks())?.reader.format ?? 'csv')
+          size <= LARGEST && !/^(csv|json)$/.test(reader.read(file, new Remarks())?.reader.format ?? 'csv')
         );
       } catch {
         // Whatever it is, it says nothing here.

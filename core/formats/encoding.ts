@@ -126,7 +126,7 @@ export function detectEncoding(file: string, fallback: string | undefined, limit
 
 /** Every line end as LF, and no half of a surrogate pair. */
 export function normalizeText(text: string): string {
-  return text.toWellFormed().replace(/\r\n?/g, '\n');
+  return (text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text).toWellFormed();
 }
 
 /** The file's text in pieces that never split a character, without a byte-order mark, every line end as LF. */
@@ -147,8 +147,11 @@ export function* decodeFile(
 }
 
 /** A whole file as `decodeFile` gives it, and its encoding; null if it is not text. */
-export function readText(file: string, fallback?: string): (Detected & { text: string }) | null {
-  const bytes = fs.readFileSync(file);
+export function readText(
+  file: string,
+  fallback?: string,
+  bytes: Buffer = fs.readFileSync(file),
+): (Detected & { text: string }) | null {
   // Nearly every file is plain UTF-8, and needs no second look.
   if (isUtf8(bytes) && !bytes.includes(0) && !bytes.includes(1))
     return {

@@ -7,7 +7,8 @@ import { lineFinder, type Remarks } from './remarks.ts';
 
 const STRING = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
 const FRAGILE_NUMBER = String.raw`-?(?:\d{16,}|\d+\.\d*0|Infinity|inf)|NaN|-?nan`;
-const HAS_FRAGILE = new RegExp(String.raw`[:,[]\s*(?:${FRAGILE_NUMBER})\s*[,\]}]`);
+/** How those end, which is far quicker to look for. */
+const HAS_FRAGILE = /(?:\.\d*0|\d{16}|Infinity|inf|NaN|nan)\s*[,\]}]/;
 const FRAGILE = new RegExp(String.raw`${STRING}|(?<![\w.+-])(?:${FRAGILE_NUMBER})(?![\w.])`, 'g');
 const SPELLINGS: Partial<Record<string, string>> = {
   NaN: 'nan',

@@ -1,4 +1,5 @@
 /** The entry point of a process that reads benchmark files. It loads DuckDB only to store a table. */
+import os from 'node:os';
 import { ingestWork } from '../api/benchmarks-work.ts';
 import { ingest, preview } from '../benchmarks/ingest.ts';
 import { dispatcher } from '../rpc/server.ts';
@@ -6,10 +7,20 @@ import { moveIn } from '../system/outputs.ts';
 import { teller } from '../system/progress.ts';
 import { serveHost } from './serve-host.ts';
 
+/** Each has a heap of its own, and beyond this many the disk sets the pace. */
+const THREADS = Math.min(6, os.availableParallelism());
+
 serveHost(
   dispatcher(ingestWork, {
     preview,
     ingest: async ({ out, staging, ...request }, { emit }) =>
-      ingest(request, out && staging ? { out, ...(await moveIn(staging)) } : null, teller(emit)),
+      JSON.stringify(
+        await ingest(
+          request,
+          out && staging ? { out, ...(await moveIn(staging)) } : null,
+          teller(emit),
+          THREADS,
+        ),
+      ),
   }),
 );

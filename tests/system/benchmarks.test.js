@@ -3,7 +3,7 @@ import path from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
 import { localServer, TINY, until, workspace } from '../support/anneal.js';
-import { readCsv } from '../support/ingest.js';
+import { ingested, readCsv } from '../support/ingest.js';
 import { toolFiles } from '../support/results.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
 
@@ -106,4 +106,26 @@ test("the workspace's own runs and sweeps are a source", async () => {
   ]);
   await anneal.json('tables', 'delete', 'Runs', '--yes');
   expect(await anneal.json('tables', 'list')).toEqual([]);
+});
+
+test('threads give the tables and the report that one alone does', async () => {
+  const files = Array.from({ length: 2500 }, (_, number) => [
+    `raw/m${number % 3}/embed_${number}.json`,
+    JSON.stringify({
+      env: { [`key${number % 200}`]: `-a, ${number}` },
+      points: [{ reps: [{ items_s: number }] }],
+    }),
+  ]);
+  const root = path.join(scratch({ ...Object.fromEntries(files), 'raw/z/last.csv': 'x\n1\n' }), 'raw');
+  const [anneal, alone] = [workspace(), await ingested(root)];
+  const report = await anneal.json('ingest', root, '--out', 'out', '--table', 't');
+  expect([report.rows, report.files]).toEqual([2501, alone.files]);
+  for (const { name } of alone.written)
+    expect(
+      fs.readFileSync(anneal.at(`out/${name}`)).equals(fs.readFileSync(path.join(alone.out, name))),
+    ).toBe(true);
+  // The rows that were stored are used again when another source is added.
+  await anneal.json('ingest', scratch({ 'more.csv': 'items_s\n1\n' }), '--table', 't');
+  const { rows } = await anneal.json('tables', 'query', 't', 'SELECT count(*), sum(items_s) FROM results');
+  expect(rows).toEqual([[2502, (2499 * 2500) / 2 + 1]]);
 });

@@ -3,6 +3,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { gpuOf } from '../../core/benchmarks/gpu-names.ts';
+import { sharesOf } from '../../core/benchmarks/items.ts';
 import { parseProfile } from '../../core/benchmarks/profile.ts';
 import { looseCsv } from '../../core/formats/loose-csv.ts';
 import { looseJson } from '../../core/formats/loose-json.ts';
@@ -371,4 +372,25 @@ describe('round trips', () => {
       }),
     );
   });
+});
+
+test("threads share all files in their order, and one of them gets a sweep's runs with its summary", () => {
+  const place = fc.nat(6999);
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 8 }), place, place, (threads, run, summary) => {
+      const items = Array.from({ length: 7000 }, (_, at) => ({ stem: String(at) }));
+      expect(sharesOf(items, threads).length).toBe(Math.min(threads, 7));
+      items[Math.max(run, summary)].stem = 'summary';
+      items[Math.min(run, summary)].stem = 'run=0';
+      const shares = sharesOf(items, threads);
+      expect(
+        shares
+          .flat()
+          .map(({ stem }) => stem)
+          .join(),
+      ).toBe(items.map(({ stem }) => stem).join());
+      expect(shares.find((share) => share.includes(items[run])).includes(items[summary])).toBe(true);
+    }),
+    { numRuns: 40 },
+  );
 });

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
+import type { IngestReport } from '../../benchmarks/ingest.ts';
 import { profileText, saveProfile } from '../../benchmarks/store/profile-file.ts';
 import { deleteTable, listTables } from '../../benchmarks/store/record.ts';
 import type { Contract, Handlers, InputOf } from '../../rpc/protocol.ts';
@@ -16,7 +17,11 @@ import { download } from '../downloads.ts';
 export const benchmarksContract = {
   'benchmarks.list': { input: z.object({}), output: typed<ReturnType<typeof listTables>>() },
   'benchmarks.preview': ingestWork.preview,
-  'benchmarks.ingest': { ...ingestWork.ingest, input: ingestWork.ingest.input.omit({ staging: true }) },
+  'benchmarks.ingest': {
+    ...ingestWork.ingest,
+    input: ingestWork.ingest.input.omit({ staging: true }),
+    output: typed<IngestReport>(),
+  },
   'benchmarks.delete': { input: z.object({ table: z.string() }), output: z.void() },
   'benchmarks.profile': { input: z.object({}), output: z.string() },
   'benchmarks.saveProfile': { input: z.object({ text: z.string() }), output: z.void() },
@@ -57,7 +62,7 @@ export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benc
     'benchmarks.list': listTables,
     'benchmarks.preview': (input, { signal }) =>
       sidecars.ingest(signal, (call) => call('preview', located(input), { signal })),
-    'benchmarks.ingest'(input, context) {
+    async 'benchmarks.ingest'(input, context) {
       if (input.out === undefined && input.table === undefined)
         throw refusal('no-output', 'The rows have nowhere to go.', 'Give --out, --table, or both.');
       const out = input.out && userPath(input.out);
@@ -65,7 +70,7 @@ export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benc
         sidecars.ingest(context.signal, (call) =>
           call('ingest', { ...located(input), out, staging }, context),
         );
-      return out ? withStaging(out, run) : run();
+      return JSON.parse(await (out ? withStaging(out, run) : run())) as IngestReport;
     },
     'benchmarks.delete': ({ table }) => deleteTable(table),
     'benchmarks.profile': profileText,

@@ -1,9 +1,9 @@
 /** Builds a table's database: `results` has the rows, and `files` the report. A column's type follows from all of its cells. */
 import { remove } from '../../system/files.ts';
-import { csvSink } from '../csv-files.ts';
 import type { FileReport } from '../gather.ts';
 import type { Harvest } from '../harvest.ts';
 import { columnsOf, layOut, LEADING, quoted } from '../layout.ts';
+import { Sink } from '../sink.ts';
 import { OFFLINE, sqlName, sqlText } from '../sql.ts';
 import { isAbsent, isNumber, namesText } from '../values.ts';
 import type { Column } from './record.ts';
@@ -83,12 +83,11 @@ export async function buildDatabase(
   const names = used.length > 0 ? used : LEADING;
   const evidence = new Map(names.map((name) => [name, new TypeEvidence(name)]));
   const [rowsCsv, filesCsv] = [`${file}-rows.csv`, `${file}-files.csv`];
-  const [rows, report] = [csvSink(rowsCsv, names, []), csvSink(filesCsv, [], [])];
-  layOut(
-    harvests,
-    () => [rows],
-    (text, column) => (evidence.get(column)?.add(text), quoted(text)),
-  );
+  const [rows, report] = [new Sink(rowsCsv), new Sink(filesCsv)];
+  layOut(harvests, () => [{ columns: names, sink: rows }], {
+    seesAll: true,
+    of: (text, column) => (evidence.get(column)?.add(text), quoted(text)),
+  });
   for (const each of files) {
     const cells = [
       each.path,
@@ -99,7 +98,7 @@ export async function buildDatabase(
       each.line,
       each.notes.join(' '),
     ];
-    report.write(cells.map((cell) => quoted(String(cell ?? ''))).join() + '\r\n');
+    report.writeLine(cells.map((cell) => quoted(String(cell ?? ''))));
   }
   for (const sink of [rows, report]) sink.close();
 
@@ -110,7 +109,9 @@ export async function buildDatabase(
   const { DuckDBInstance } = await import('@duckdb/node-api');
   const instance = await DuckDBInstance.create(file, {
     ...OFFLINE,
-    memory_limit: `${400 + 2 * columns.length}MB`,
+    // Each thread holds rows of its own, so more of them would need more memory.
+    threads: '2',
+    memory_limit: `${300 + 2 * columns.length}MB`,
   });
   const connection = await instance.connect();
   try {

@@ -46,10 +46,13 @@ export type TableRecord = z.infer<typeof recordSchema>;
 
 const TABLE_FORMAT: RecordFormat<TableRecord> = { version: 1, schema: recordSchema };
 
-type HarvestRecord = Contents & { files: FileReport[] };
+/** A source's harvests, one from each thread that read it. */
+type HarvestRecord = { harvests: Contents[]; files: FileReport[] };
 const HARVEST_FORMAT: RecordFormat<HarvestRecord> = {
   version: 1,
-  schema: z.looseObject({ columns: z.array(z.string()) }) as unknown as z.ZodType<HarvestRecord>,
+  schema: z.looseObject({
+    harvests: z.array(z.looseObject({ columns: z.array(z.string()) })),
+  }) as unknown as z.ZodType<HarvestRecord>,
 };
 
 const tablesFolder = () => workspacePath('benchmarks', 'tables');
@@ -60,7 +63,8 @@ export const tableFolder = (name: string): string =>
 
 export const databaseFile = (name: string, id: string): string =>
   path.join(tableFolder(name), `${id}.duckdb`);
-export const harvestFile = (folder: string, id: string): string => path.join(folder, `${id}.rows`);
+export const harvestFile = (folder: string, id: string, share: number): string =>
+  path.join(folder, `${id}.${share}.rows`);
 
 export const readTable = (name: string): TableRecord | null =>
   readRecord(path.join(tableFolder(name), RECORD), TABLE_FORMAT);
@@ -92,18 +96,22 @@ export function listTables(): { tables: TableRecord[]; problems: Problem[] } {
   return { tables: tables.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt)), problems };
 }
 
-export function saveHarvest(
-  folder: string,
-  id: string,
-  { columns, workloads }: Harvest,
-  files: FileReport[],
-): void {
-  writeRecord(path.join(folder, `${id}.json`), HARVEST_FORMAT, { columns, workloads, files });
+export interface Harvested {
+  harvests: Harvest[];
+  files: FileReport[];
 }
 
-export function loadHarvest(folder: string, id: string): { harvest: Harvest; files: FileReport[] } {
-  const { files, ...contents } = requireRecord(path.join(folder, `${id}.json`), HARVEST_FORMAT);
-  return { harvest: { ...contents, file: harvestFile(folder, id) }, files };
+export function saveHarvests(folder: string, id: string, { harvests, files }: Harvested): void {
+  const contents = harvests.map(({ columns, workloads }) => ({ columns, workloads }));
+  writeRecord(path.join(folder, `${id}.json`), HARVEST_FORMAT, { harvests: contents, files });
+}
+
+export function loadHarvests(folder: string, id: string): Harvested {
+  const { harvests, files } = requireRecord(path.join(folder, `${id}.json`), HARVEST_FORMAT);
+  return {
+    harvests: harvests.map((each, share) => ({ ...each, file: harvestFile(folder, id, share) })),
+    files,
+  };
 }
 
 /** One change at a time. What the record does not point at afterwards is removed. */
@@ -117,7 +125,7 @@ export function changeTable<Result>(
     const used = [RECORD, record?.database, ...(record?.sources ?? []).map(({ harvest }) => harvest)];
     for (const file of listFolder(folder)) {
       try {
-        if (!used.includes(file) && !used.includes(file.replace(/\.\w+$/, '')))
+        if (!used.includes(file) && !used.includes(file.replace(/(\.\d+)?\.\w+$/, '')))
           remove(path.join(folder, file));
       } catch {
         // On Windows a database that is open stays, until the next change.

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { mayHoldResults } from '../gather.ts';
+import { mayHoldResults } from '../items.ts';
 import { walk } from '../walk.ts';
 import type { StoredSource } from './record.ts';
 
