@@ -5,6 +5,7 @@ import type { Remarks } from '../formats/remarks.ts';
 import { tooManyColumns, type Fields } from './cells.ts';
 import { plainNumbers } from './decimals.ts';
 import { LIMITS } from './limits.ts';
+import { hasTotals, hasUnits } from './margins.ts';
 
 const HEADER_SEARCH_ROWS = 30;
 
@@ -38,7 +39,13 @@ function namesOf(header: string[], width: number, known: Set<string>, remarks: R
   return Array.from({ length: width }, (_, at) => {
     const written =
       (header[at] ?? `extra_${at + 1 - header.length}`).replace(/\s+/g, ' ') || `column_${at + 1}`;
-    const wanted = known.has(written.toLowerCase()) ? written.toLowerCase() : written;
+    const plain = written
+      .toLowerCase()
+      .replace(/[ ()[\]/]+/g, '_')
+      .replace(/_$/, '');
+    const wanted = known.has(plain) ? plain : written;
+    if (wanted !== written && wanted !== written.toLowerCase())
+      remarks.note(`The column "${written}" was taken as ${wanted}.`);
     let name = wanted;
     for (let count = 2; taken.has(name); count++) name = `${wanted}_${count}`;
     if (name !== wanted)
@@ -48,7 +55,7 @@ function namesOf(header: string[], width: number, known: Set<string>, remarks: R
   });
 }
 
-/** `known` are the names that are recognised in any case of letters. */
+/** `known` are the names that are recognised in any case of letters, and as words: "Latency (ms)". */
 export function csvRecords(
   sheet: Sheet,
   known: Set<string>,
@@ -102,10 +109,24 @@ export function csvRecords(
     remarks,
   );
 
+  if (hasTotals(rows)) {
+    rows.pop();
+    remarks.note(`Line ${sheet.lineOf(kept[rows.length])} sums up the rows above it, and was passed over.`);
+  }
+  const units = new Map<string, string>();
+  if (hasUnits(rows)) {
+    rows.shift()?.forEach((unit, at) => {
+      const name = `${fields[at]}_unit`;
+      if (/[^-–]/.test(unit) && !fields.includes(name)) units.set(name, unit);
+    });
+    remarks.note(`Line ${sheet.lineOf(kept[0])} has units, which are kept as columns.`);
+  }
+
   function* records(): Generator<Fields> {
     for (const row of rows) {
       const record = Object.create(null) as Fields;
       for (let at = 0; at < fields.length; at++) record[fields[at]] = row[at];
+      for (const [name, unit] of units) record[name] = unit;
       yield record;
     }
   }

@@ -11,6 +11,13 @@ const form = (mark: string, groups: string) =>
 const FORMS = { '.': form('.', ','), ',': form(',', '.') };
 const MARKED = /^[+-]?\d+(?:[.,\s'’]\d+)+(?:e[+-]?\d+)?$/i;
 
+/** A typeset minus, or full-width digits. */
+function inAscii(cell: string): string {
+  if (!/^[+-]?[−－０-９]/.test(cell)) return cell;
+  const plain = cell.normalize('NFKC').replace('−', '-');
+  return /^[+-]?\d[\d.,\s]*$/.test(plain) ? plain : cell;
+}
+
 interface Numbers {
   /** The names of the columns, where they have any. */
   fields: string[];
@@ -28,7 +35,8 @@ export function plainNumbers(
   // For each column: how many more cells read only with a point than only with a comma, and the first that a comma would change.
   const columns = new Map<number, { lead: number; changed: number }>();
   rows.forEach((row, index) =>
-    row.forEach((cell, at) => {
+    row.forEach((written, at) => {
+      const cell = (row[at] = inAscii(written));
       if (!MARKED.test(cell) || namesText(fields[at] ?? '')) return;
       const column = columns.get(at) ?? { lead: 0, changed: -1 };
       const [point, comma] = [FORMS['.'].test(cell), FORMS[','].test(cell)];

@@ -143,6 +143,17 @@ describe('nothing is dropped or overwritten', () => {
     expect(file('box/serving_tp2.csv').line).toBe(2);
   });
 
+  test("a spreadsheet's units and totals are no measurements, but rows that only look like them are", async () => {
+    const { table, file } = await ingested({
+      'a.csv': 'name,Latency (ms),tok/s\n,ms,tok/s\na,−1.5,１２\nb,4,8\nTotal,2.5,20\n',
+      'b.csv': 'name,latency_ms\n,OOM\nload,1\nrun,2\ntotal,3.75\n',
+    });
+    expect(
+      table.map((row) => [row.name, row.common_latency_ms, row.tok_s, row.latency_ms_unit].join()),
+    ).toEqual([...['a,-1.5,12,ms', 'b,4,8,ms'], ...[',,,', 'load,1,,', 'run,2,,', 'total,3.75,,']]);
+    expect(file('a.csv').notes.join()).toMatch(/taken as latency_ms.*Line 5 sums.*Line 2 has units/);
+  });
+
   test('a twin adds its columns and its other points, and stands in for a broken JSON', async () => {
     const twin = 'concurrency,power_w,tok_s\n1,300,7\n64,450,9\n';
     const { table, file } = await ingested({
