@@ -117,7 +117,9 @@ export class Sidecars {
     signal: AbortSignal,
     work: (call: Caller<typeof ingestWork>) => Promise<Result>,
   ): Promise<Result> {
-    return this.alone<typeof ingestWork, Result>('ingest', nodeExecutable(), {}, signal, work);
+    // A newer Node lets each thread's short-lived objects take hundreds of megabytes, and is no faster for it.
+    const NODE_OPTIONS = `--max-semi-space-size=8 ${process.env.NODE_OPTIONS ?? ''}`;
+    return this.alone<typeof ingestWork, Result>('ingest', nodeExecutable(), { NODE_OPTIONS }, signal, work);
   }
 
   /** Long work gets a process of its own, which has ended when this returns, however the work did. */

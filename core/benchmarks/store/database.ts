@@ -111,7 +111,7 @@ export async function buildDatabase(
     ...OFFLINE,
     // Each thread holds rows of its own, so more of them would need more memory.
     threads: '2',
-    memory_limit: `${300 + 2 * columns.length}MB`,
+    memory_limit: `${250 + 2 * columns.length}MB`,
   });
   const connection = await instance.connect();
   try {
