@@ -22,22 +22,21 @@ function labFolder(files: number): string {
   for (let number = 0; number < files; number++) {
     const gpu = GPUS[number % GPUS.length];
     const env = {
-      ...{
-        gpu,
-        gpu_count: 1,
-        nvidia_driver: '580.10',
-        vllm_version: 'INFO loading\n0.10.1',
-        platform: 'Linux-6.8\nx86_64',
-      },
-      ...{ seed: number, warmups: 2, dtypes: ['bf16', 'fp8'], cpu: { cores: 32, vendor: 'AMD' } },
+      gpu,
+      gpu_count: 1,
+      nvidia_driver: '580.10',
+      vllm_version: 'INFO loading\n0.10.1',
+      platform: 'Linux-6.8\nx86_64',
+      seed: number,
+      warmups: 2,
+      dtypes: ['bf16', 'fp8'],
+      cpu: { cores: 32, vendor: 'AMD' },
     };
     const points = [1, 8, 32].map((concurrency) => ({
-      ...{
-        concurrency,
-        n_ok: 8 * concurrency,
-        phase: 'steady',
-        vram: { used_mib: Math.round(upTo(24_000)) },
-      },
+      concurrency,
+      n_ok: 8 * concurrency,
+      phase: 'steady',
+      vram: { used_mib: Math.round(upTo(24_000)) },
       reps: [1, 2, 3].map(() => ({ tok_s: upTo(4000), ttft_ms: { p50: upTo(90), p95: upTo(200) } })),
     }));
     const folder = path.join(root, `machine-${number % 20}`);

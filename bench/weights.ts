@@ -17,8 +17,15 @@ import { pythonWith } from './peers.ts';
 function noisyModel(nLayer: number, nEmbd: number, vocabSize: number) {
   const folder = fs.mkdtempSync(path.join(scratch, 'model-'));
   const config: ModelConfig = {
-    ...{ nLayer, nEmbd, vocabSize, nHead: nEmbd / 64, nInner: 4 * nEmbd, blockSize: 1024 },
-    ...{ bias: true, activation: 'gelu_new', layerNormEpsilon: 1e-5 },
+    nLayer,
+    nEmbd,
+    vocabSize,
+    nHead: nEmbd / 64,
+    nInner: 4 * nEmbd,
+    blockSize: 1024,
+    bias: true,
+    activation: 'gelu_new',
+    layerNormEpsilon: 1e-5,
   };
   const tensors = parametersOf(config).map((each) => ({
     ...each,

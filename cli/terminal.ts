@@ -62,6 +62,15 @@ export function printFailure(json: boolean, problem: Omit<Problem, 'refused'>): 
   if (json && !resultPrinted) printResult({ json }, { error: problemJson(problem) }, () => '');
 }
 
+/** The format that the ending of an `--out` names. */
+export function formatOf<Format extends string>(out: string, formats: readonly Format[]): Format {
+  const format = formats.find((each) => out.toLowerCase().endsWith(`.${each}`));
+  if (format) return format;
+  const endings = formats.map((each) => `.${each}`);
+  const hint = `End it in ${endings.slice(0, -1).join(', ')} or ${endings.at(-1)}.`;
+  throw refusal('bad-export', `${out} does not say what to write.`, hint);
+}
+
 export function table(rows: string[][]): string {
   const widths = rows[0].map((_, column) =>
     rows.reduce((most, row) => Math.max(most, row[column].length), 0),

@@ -8,6 +8,7 @@ import { refusal } from '../../core/system/errors.ts';
 import { formatInteger, plural } from '../../core/system/units.ts';
 import {
   confirmDeletion,
+  formatOf,
   printResult,
   say,
   sayNotes,
@@ -116,7 +117,10 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
     const found = await call('benchmarks.list', {});
     sayNotes(found.problems.map(({ message }) => message));
     const listed = found.tables.map(({ name, rows, updatedAt, columns, sources }) => ({
-      ...{ name, rows, updated_at: updatedAt, columns },
+      name,
+      rows,
+      updated_at: updatedAt,
+      columns,
       sources: sources.map((source) => ({
         label: source.label,
         path: source.path,
@@ -149,13 +153,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
           table([names, ...rows.map((row) => row.map((cell) => String(cell ?? '')))]),
         );
       }
-      const format = EXPORT_FORMATS.find((each) => out.toLowerCase().endsWith(`.${each}`));
-      if (!format)
-        throw refusal(
-          'bad-export',
-          `${out} does not say what to write.`,
-          'End it in .csv, .parquet or .json.',
-        );
+      const format = formatOf(out, EXPORT_FORMATS);
       const { rows } = await call('benchmarks.export', { what, format, out });
       printResult(options, { out: path.resolve(out), rows }, () => `${out}: ${plural(rows, 'row')}`);
     });

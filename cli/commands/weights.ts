@@ -2,12 +2,12 @@
 import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { refusal } from '../../core/system/errors.ts';
 import { formatBytes, plural } from '../../core/system/units.ts';
 import { VIEWS } from '../../core/weights/grid.ts';
 import type { TensorStatistics } from '../../core/weights/statistics.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import {
+  formatOf,
   parseNumber,
   printResult,
   progressBar,
@@ -136,9 +136,7 @@ export function addWeightsCommands(program: Command, call: Call): void {
     .requiredOption('--out <file>', 'A .png or a .npy file.')
     .addOption(new Option('--view <view>', 'What a picture shows.').choices(VIEWS).default('values'))
     .action(async (given: string, options: Writing & { tensor: string }) => {
-      const format = (['png', 'npy'] as const).find((each) => options.out.toLowerCase().endsWith(`.${each}`));
-      if (!format)
-        throw refusal('bad-export', `${options.out} does not say what to write.`, 'End it in .png or .npy.');
+      const format = formatOf(options.out, ['png', 'npy']);
       await call('weights.export', { ...options, format, path: await locate(given) });
       printResult(options, { out: path.resolve(options.out) }, () => options.out);
     });

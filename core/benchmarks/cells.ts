@@ -17,16 +17,13 @@ export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? val
 export class Cells extends Map<string, string> {
   /** If the name has another value already, this one is kept as `origin_name`. */
   put(name: string, value: string | undefined, origin: string): this {
-    for (
-      let taken = name, tries = 1;
-      value;
-      taken = `${origin}_${name}${tries++ > 1 ? `_${tries - 1}` : ''}`
-    ) {
+    if (!value) return this;
+    for (let taken = name, tries = 1; ; tries++) {
       const held = this.get(taken);
       if (held === undefined) return this.set(taken, value);
-      if (held === value) break;
+      if (held === value) return this;
+      taken = `${origin}_${name}${tries > 1 ? `_${tries}` : ''}`;
     }
-    return this;
   }
 
   putAll(others: Cells, origin: string): this {

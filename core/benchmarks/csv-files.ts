@@ -1,6 +1,7 @@
 /** Writes the full table as CSV, and one for each workload with only the columns that it uses. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { FORMULA } from '../formats/csv-export.ts';
 import type { Harvest } from './harvest.ts';
 import { columnsOf, layOut, quoted } from './layout.ts';
 import { LIMITS } from './limits.ts';
@@ -11,8 +12,7 @@ export const FULL_TABLE = 'full_raw.csv';
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 function forSpreadsheets(text: string): string {
-  if (!/^[=+\-@\t]|[",\n\r]/.test(text)) return text;
-  return quoted(/^[=+\-@\t\r]/.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
+  return quoted(FORMULA.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
 }
 
 /** A workload is a user's text, so it is made safe for a file's name, and distinct on disks that ignore case. */
@@ -44,31 +44,29 @@ export function writeCsvFiles(harvests: Harvest[], folder: string, notes: string
   const total = [...counts.values()].reduce((sum, rows) => sum + rows, 0);
   if (counts.size > LIMITS.workloads)
     notes.push(`There are more than ${LIMITS.workloads} workloads, so only the full table was written.`);
+  const names = fileNames(counts.size > LIMITS.workloads ? [] : [...counts.keys()].sort());
   const files = [
-    [null, FULL_TABLE] as const,
-    ...fileNames(counts.size > LIMITS.workloads ? [] : [...counts.keys()].sort()),
+    { name: FULL_TABLE, workload: null, rows: total, columns: columnsOf(harvests) },
+    ...[...names].map(([workload, name]) => ({
+      name,
+      workload,
+      rows: counts.get(workload) as number,
+      columns: columnsOf(harvests, (each) => each === workload),
+    })),
   ];
   // The table of a lone workload is the full one again.
-  const isCopy = (workload: string | null) => workload !== null && counts.size === 1;
-  const columnsFor = (workload: string | null) =>
-    columnsOf(harvests, (each) => workload === null || each === workload);
+  const copies = files.length === 2 ? files.slice(1) : [];
   const targets = new Map(
     files
-      .filter(([workload]) => !isCopy(workload))
-      .map(([workload, name]) => [
-        workload,
-        { columns: columnsFor(workload), sink: new Sink(path.join(folder, name)) },
-      ]),
+      .filter((file) => !copies.includes(file))
+      .map(({ workload, name, columns }) => [workload, { columns, sink: new Sink(path.join(folder, name)) }]),
   );
   for (const { columns, sink } of targets.values()) sink.writeLine(columns.map(forSpreadsheets));
   layOut(harvests, (workload) => [null, workload].flatMap((each) => targets.get(each) ?? []), {
     of: forSpreadsheets,
   });
   for (const { sink } of targets.values()) sink.close();
-  return files.map(([workload, name]) => {
-    if (isCopy(workload))
-      fs.copyFileSync(path.join(folder, FULL_TABLE), path.join(folder, name), fs.constants.COPYFILE_FICLONE);
-    const rows = workload === null ? total : (counts.get(workload) as number);
-    return { name, workload, rows, columns: columnsFor(workload).length };
-  });
+  for (const { name } of copies)
+    fs.copyFileSync(path.join(folder, FULL_TABLE), path.join(folder, name), fs.constants.COPYFILE_FICLONE);
+  return files.map((file) => ({ ...file, columns: file.columns.length }));
 }

@@ -69,7 +69,11 @@ export function ranking(comparison: Comparison): Ranking {
     title: 'Ranking',
     subtitle: `${columnLabel(metric)}: the ${isBetterLow(metric) ? 'lowest' : 'highest'} median${setting ? ` at any ${setting}` : ''}, with its quartiles`,
     bars: shown(comparison).map(({ label, best: { median, low, high, x, count } }, colour) => ({
-      ...{ label, colour, value: median, low, high },
+      label,
+      colour,
+      value: median,
+      low,
+      high,
       remark: `${x === null ? '' : `at ${formatValue(x)}, `}n = ${count}`,
     })),
   };
@@ -79,10 +83,10 @@ type Trade = [latency: number, throughput: number];
 
 /** The points that no other beats in both, by rising latency. */
 export function paretoFront(trades: Trade[]): Trade[] {
-  let most = -Infinity;
-  return trades
-    .toSorted((a, b) => a[0] - b[0] || b[1] - a[1])
-    .filter(([, throughput]) => throughput > most && (most = throughput) === throughput);
+  const front: Trade[] = [];
+  for (const trade of trades.toSorted((a, b) => a[0] - b[0] || b[1] - a[1]))
+    if (trade[1] > (front.at(-1)?.[1] ?? -Infinity)) front.push(trade);
+  return front;
 }
 
 export function tradeFigure(comparison: Comparison): Figure | null {
@@ -98,12 +102,10 @@ export function tradeFigure(comparison: Comparison): Figure | null {
   const series = shown(comparison);
   const all = tradesOf(series.flatMap(({ points }) => points));
   return {
-    ...{
-      title: 'Throughput and latency',
-      xLabel: columnLabel(latency),
-      yLabel: columnLabel(throughput),
-      logX: spansDecades(all.map(([x]) => x)),
-    },
+    title: 'Throughput and latency',
+    xLabel: columnLabel(latency),
+    yLabel: columnLabel(throughput),
+    logX: spansDecades(all.map(([x]) => x)),
     lines: [
       { label: 'Pareto front', colour: 'ink', look: 'dashed', ...line(paretoFront(all)) },
       ...series.map(({ label, points }, colour) => ({

@@ -88,8 +88,10 @@ export function gather(
       own.problem(reason);
       return { reading: null, remarks: own };
     };
-    if (item.sameAs) remarks.note(`It is another way to ${item.sameAs}, which is read once.`);
-    if (item.sameAs) return { reading: null, remarks };
+    if (item.sameAs) {
+      remarks.note(`It is another way to ${item.sameAs}, which is read once.`);
+      return { reading: null, remarks };
+    }
     if (item.problem) return unread(item.problem);
     if (item.kind === OTHER)
       return unread(

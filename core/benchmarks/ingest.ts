@@ -126,7 +126,10 @@ export async function ingest(
     for (const [from, to] of source.updates ?? []) fs.cpSync(from, to, { recursive: true });
     const options = { encoding: source.encoding, decimal: source.decimal };
     const shares = sharesOf(itemsOf({ ...source, path: target }), threads).map((items, share) => ({
-      ...{ items, options, profile, durably },
+      items,
+      options,
+      profile,
+      durably,
       file: harvestFile(folder, id, share),
     }));
     return gatherAll(shares, (fraction) => tell(`Reading ${source.label}`, fraction));

@@ -26,7 +26,12 @@ export function itemsOf({ path: root, label, machineLevel }: Source): Item[] {
     const isAlone = folders.length === 0;
     const kind = kindOf(name);
     return {
-      ...{ file, folders, name, problem, sameAs, machineLevel },
+      file,
+      folders,
+      name,
+      problem,
+      sameAs,
+      machineLevel,
       label: isAlone ? label : [label, ...folders.slice(1), name].join('/'),
       stem: name.slice(0, name.length - path.extname(name).length),
       kind: isAlone ? Math.min(kind, TABLE) : kind,

@@ -7,19 +7,21 @@ import type { Reader } from './readers/reader.ts';
 
 /** The cells of a row that its labels depend on. */
 export const LABEL_CELLS = [
-  ...[
-    'gpu',
-    'gpu_name',
-    'gpu_info',
-    'model',
-    'model_id',
-    'model_name',
-    'served_model',
-    'engine',
-    'backend',
-    'engine_version',
-  ],
-  ...['machine', 'workload', 'gpu_count', 'vram_total_mib', 'tensor_parallel'],
+  'gpu',
+  'gpu_name',
+  'gpu_info',
+  'model',
+  'model_id',
+  'model_name',
+  'served_model',
+  'engine',
+  'backend',
+  'engine_version',
+  'machine',
+  'workload',
+  'gpu_count',
+  'vram_total_mib',
+  'tensor_parallel',
 ];
 
 /** Anneal sets these. A file's own values for them are kept under a qualified name. */

@@ -1,40 +1,36 @@
 /** Lays the rows of harvests out in columns, as lines of CSV. */
+import { FORMULA } from '../formats/csv-export.ts';
 import { columnAt, framesOf, type Harvest } from './harvest.ts';
 import type { Sink } from './sink.ts';
 
 /** What was measured and where, its settings, and which repetition. The rest follow in the order of their names. */
 export const LEADING = [
-  ...[
-    'source_file',
-    'source_format',
-    'machine',
-    'workload',
-    'model',
-    'gpu_name',
-    'gpu_count',
-    'gpu_mem_total_mib',
-  ],
-  ...[
-    'nvidia_driver',
-    'engine_version',
-    'engine',
-    'timestamp_utc',
-    'tensor_parallel',
-    'output_len',
-    'slurm_job_id',
-  ],
-  ...[
-    'image_tag',
-    'metric_family',
-    'concurrency',
-    'batch_size',
-    'dim',
-    'audio_seconds',
-    'doc_pages',
-    'n_ok',
-    'n_reps',
-  ],
-  ...['rep_index', 'is_aggregate'],
+  'source_file',
+  'source_format',
+  'machine',
+  'workload',
+  'model',
+  'gpu_name',
+  'gpu_count',
+  'gpu_mem_total_mib',
+  'nvidia_driver',
+  'engine_version',
+  'engine',
+  'timestamp_utc',
+  'tensor_parallel',
+  'output_len',
+  'slurm_job_id',
+  'image_tag',
+  'metric_family',
+  'concurrency',
+  'batch_size',
+  'dim',
+  'audio_seconds',
+  'doc_pages',
+  'n_ok',
+  'n_reps',
+  'rep_index',
+  'is_aggregate',
 ];
 
 /** Those that the rows of these workloads use, or of all. */
@@ -49,14 +45,16 @@ export function columnsOf(
   return [...LEADING.filter((name) => used.delete(name)), ...[...used].sort()];
 }
 
+const NEEDS_QUOTES = /[",\n\r]/;
+
 export const quoted = (text: string): string =>
-  /[",\n\r]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  NEEDS_QUOTES.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 
 const [LINE_FEED, RETURN, COMMA] = Buffer.from('\n\r,');
 
 /** By byte: whether a cell that holds it may have to be quoted, and whether one that starts with it may be a formula. */
-const [QUOTES, FORMULAS] = ['",\n\r', '=+-@\t'].map((marks) =>
-  Uint8Array.from({ length: 256 }, (_, byte) => Number(marks.includes(String.fromCharCode(byte)))),
+const [QUOTES, FORMULAS] = [NEEDS_QUOTES, FORMULA].map((pattern) =>
+  Uint8Array.from({ length: 256 }, (_, byte) => Number(pattern.test(String.fromCharCode(byte)))),
 );
 
 /** How the text of a cell appears in a line. */

@@ -15,19 +15,13 @@ export interface Place {
   machineLevel: number | null;
 }
 
-export const machineOf = ({
-  folders,
-  machineLevel,
-}: Pick<Place, 'folders' | 'machineLevel'>): string | undefined =>
-  machineLevel === null ? undefined : folders[machineLevel];
-
 /** `isLab` says that the file has the lab's layout or columns, so that its workload may be guessed. */
 export function pathFacts(profile: Profile, place: Place, isLab: boolean): Cells {
   const { folders, stem, machineLevel } = place;
   const facts = new Cells();
   const add = (name: string, value: string | undefined) =>
     value && !facts.has(name) && facts.set(name, value);
-  add('machine', machineOf(place));
+  if (machineLevel !== null) add('machine', folders[machineLevel]);
   add('subdir', folders.slice((machineLevel ?? 0) + 1).join('/'));
 
   const [first] = stem.split('_');

@@ -48,7 +48,9 @@ export function looseCsv(text: string, remarks: Remarks): Sheet {
   for (let restarts = 0; offset < text.length; restarts++) {
     const start = offset;
     const parser = new Papa.Parser({
-      ...{ delimiter, newline: '\n', quoteChar: restarts < MOST_RESTARTS ? '"' : NO_QUOTE },
+      delimiter,
+      newline: '\n',
+      quoteChar: restarts < MOST_RESTARTS ? '"' : NO_QUOTE,
       step({ data, errors, meta }) {
         if (errors.length > 0) parser.abort();
         else take((data as string[][])[0], start + meta.cursor);

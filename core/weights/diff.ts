@@ -81,7 +81,11 @@ export async function difference(
     return { ...diagnostics.layers[index], ...own.result() };
   });
   return {
-    ...{ a: a.path, b: b.path, ...diagnostics, ...overall.result(), layers },
+    a: a.path,
+    b: b.path,
+    ...diagnostics,
+    ...overall.result(),
+    layers,
     only_in_a: a.tensors.flatMap(({ name }) => (inB(name) ? [] : name)),
     only_in_b: b.tensors.flatMap(({ name }) => (inA(name) ? [] : name)),
     other_shape: matched.flatMap((pair) => (isAlike(pair) ? [] : pair.left.name)),

@@ -2,9 +2,9 @@
 import sharp from 'sharp';
 import { dtypeOf } from '../formats/dtypes.ts';
 import { npyHeader } from '../formats/npy.ts';
-import { countOf, type StoredTensor } from '../formats/safetensors.ts';
+import { countOf, readBytes, type StoredTensor } from '../formats/safetensors.ts';
 import { refusal } from '../system/errors.ts';
-import { bytesOf, readSlice } from '../system/files.ts';
+import { bytesOf } from '../system/files.ts';
 import { formatCompact } from '../system/units.ts';
 import { gridOf } from './grid.ts';
 import { drawPicture, scaleOf, type Picture, type Subject } from './picture.ts';
@@ -17,9 +17,7 @@ export function* npyParts(tensor: StoredTensor): Generator<Uint8Array> {
   const { npy } = dtypeOf(tensor);
   yield npyHeader(npy ?? '<f4', tensor.shape);
   if (!npy) for (const chunk of chunksOf(tensor)) yield bytesOf(chunk);
-  else
-    for (const [first, bytes] of stretches(tensor.bytes))
-      yield readSlice(tensor.file, tensor.position + first, bytes);
+  else for (const stretch of stretches(tensor.bytes)) yield readBytes(tensor, ...stretch);
 }
 
 export const pngOf = ({ width, height, pixels }: Omit<Picture, 'scale'>): Promise<Buffer> =>

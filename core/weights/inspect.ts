@@ -41,7 +41,9 @@ function isGpt(source: WeightSource): boolean {
 export function inventory(source: WeightSource): Inventory {
   const { path, kind, files, tensors, notes } = source;
   return {
-    ...{ path, kind, files },
+    path,
+    kind,
+    files,
     weights: totalCount(floatTensors(source)),
     bytes: tensors.reduce((sum, { bytes }) => sum + bytes, 0),
     gpt: isGpt(source),

@@ -6,7 +6,7 @@ import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import type { Services } from '../common.ts';
 import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecar-contract.ts';
 
-const engineWanted = { engine: z.enum(['auto', 'native', 'portable']).default('auto') };
+export const engineWanted = { engine: z.enum(['auto', 'native', 'portable']).default('auto') };
 
 export const modelsContract = {
   'models.describe': sidecarContract.describe,

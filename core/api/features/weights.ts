@@ -14,9 +14,9 @@ import type { Progress } from '../../system/progress.ts';
 import { typed, type Services } from '../common.ts';
 import { download } from '../downloads.ts';
 import { longWork, lookWork } from '../weights-work.ts';
+import { engineWanted } from './models.ts';
 
 const internal = { staging: true, choice: true } as const;
-const engine = { engine: z.enum(['auto', 'native', 'portable']).default('auto') };
 
 export interface Places {
   /** The workspace's folder for this model's study. */
@@ -33,8 +33,8 @@ export const weightsContract = {
   'weights.valueAt': lookWork.valueAt,
   'weights.openStudy': lookWork.openStudy,
   'weights.places': { input: z.object({ path: z.string() }), output: typed<Places>() },
-  'weights.study': { ...longWork.study, input: longWork.study.input.omit(internal).extend(engine) },
-  'weights.pack': { ...longWork.pack, input: longWork.pack.input.omit(internal).extend(engine) },
+  'weights.study': { ...longWork.study, input: longWork.study.input.omit(internal).extend(engineWanted) },
+  'weights.pack': { ...longWork.pack, input: longWork.pack.input.omit(internal).extend(engineWanted) },
   'weights.unpack': { ...longWork.unpack, input: longWork.unpack.input.omit(internal) },
   'weights.save': { ...longWork.save, input: longWork.save.input.omit(internal) },
   'weights.export': { ...longWork.export, input: longWork.export.input.omit(internal) },

@@ -1,5 +1,6 @@
 /** Answers for the grid, the summaries and the SQL box, and their exports. */
 import { StatementType } from '@duckdb/node-api';
+import { FORMULA } from '../../formats/csv-export.ts';
 import { decodeFile, detectEncoding, isBinary } from '../../formats/encoding.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
@@ -83,8 +84,6 @@ export async function checked({ connection }: Session, sql: string): Promise<str
   return sql;
 }
 
-const isFormula = /^[=+\-@\t\r]/;
-
 export async function exportTo(
   { connection }: Session,
   sql: string,
@@ -99,9 +98,9 @@ export async function exportTo(
     if (format === 'json' && /DOUBLE|FLOAT/.test(type))
       return `CASE WHEN isfinite(${name}) THEN ${name} END AS ${name}`;
     if (format !== 'csv') return name;
-    const runs = `regexp_matches(${name}, ${sqlText(isFormula.source)}) AND TRY_CAST(${name} AS DOUBLE) IS NULL`;
+    const runs = `regexp_matches(${name}, ${sqlText(FORMULA.source)}) AND TRY_CAST(${name} AS DOUBLE) IS NULL`;
     const cell = type === 'VARCHAR' ? `CASE WHEN ${runs} THEN '''' || ${name} ELSE ${name} END` : name;
-    return `${cell} AS ${sqlName(isFormula.test(column) ? `'${column}` : column)}`;
+    return `${cell} AS ${sqlName(FORMULA.test(column) ? `'${column}` : column)}`;
   });
   const options = `FORMAT ${format}, USE_TMP_FILE false${format === 'json' ? ', ARRAY true' : ''}`;
   const done = await connection.runAndReadAll(

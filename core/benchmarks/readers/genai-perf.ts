@@ -1,8 +1,6 @@
 /** genai-perf and aiperf: one run in a transposed table, in sections that each start with "Metric". */
 import type { Fields } from '../cells.ts';
-import { hasAll, type Entry, type Reader } from './reader.ts';
-
-const IN_MS: Partial<Record<string, number>> = { ns: 1e-6, us: 1e-3, ms: 1, s: 1000, sec: 1000 };
+import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
 
 const isHeading = ([first, second]: string[]) => /^metric$/i.test(first) && /^(avg|value)$/i.test(second);
 const slug = (text: string) =>
@@ -40,7 +38,7 @@ function read(record: Fields, flat: Parameters<Reader['read']>[1]): { entries: E
     const found = [...cells.keys()].map((name) => pattern.exec(name)).find(Boolean);
     if (!found) return null;
     const unit = found[1] ?? cells.get(found[0].replace(/avg$/, 'unit'));
-    return [found[0], IN_MS[unit] ?? 1];
+    return [found[0], IN_MS[unit === 'sec' ? 's' : unit] ?? 1];
   };
   const metrics = {
     common_ttft_ms: find(/^time_to_first_token(?:_(\w?s|sec))?_avg$/),

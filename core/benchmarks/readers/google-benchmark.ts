@@ -1,8 +1,7 @@
 /** Google Benchmark. Repetitions and aggregates share one list, told apart by `run_type` or by the end of a name. */
 import { listOf, type Cells } from '../cells.ts';
-import { hasAll, type Entry, type Reader } from './reader.ts';
+import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
 
-const IN_MS: Partial<Record<string, number>> = { ns: 1e-6, us: 1e-3, ms: 1, s: 1000 };
 const STATISTIC = /_(mean|median|stddev|cv|BigO|RMS)$/;
 
 function entryOf(cells: Cells, counts: Map<string, number>): Entry {

@@ -1,11 +1,8 @@
 /** hyperfine: `times` in seconds beside lists such as `exit_codes`, or in its second schema `measurements`. */
 import { fieldsOf, listOf, type Fields, type Flattener } from '../cells.ts';
-import { alias, hasAll, repetitions, type Entry, type Reader } from './reader.ts';
+import { alias, hasAll, latencyInSeconds, repetitions, type Entry, type Reader } from './reader.ts';
 
-const from = (column: string): Partial<Entry> => ({
-  family: 'hyperfine',
-  metrics: { common_latency_ms: [column, 1000] },
-});
+const from = latencyInSeconds('hyperfine');
 
 function readResult(
   { times, exit_codes, memory_usage_byte, measurements, ...rest }: Fields,

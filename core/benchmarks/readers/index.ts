@@ -13,6 +13,19 @@ import { sglang, vllmLatency, vllmServe, vllmThroughput } from './vllm.ts';
 
 /** For one file. */
 export const toolReaders = (): Reader[] => [
-  ...[lab, sglang, vllmServe, vllmLatency, vllmThroughput, llamaBench, hyperfine, hyperfineRow],
-  ...[googleBenchmark, pytestBenchmark, guidellm, aiperf, genaiPerf, annealRun, nvidiaSmi()],
+  lab,
+  sglang,
+  vllmServe,
+  vllmLatency,
+  vllmThroughput,
+  llamaBench,
+  hyperfine,
+  hyperfineRow,
+  googleBenchmark,
+  pytestBenchmark,
+  guidellm,
+  aiperf,
+  genaiPerf,
+  annealRun,
+  nvidiaSmi(),
 ];

@@ -2,12 +2,11 @@
 import { Cells, fieldsOf, isFields, listOf, type Flattener } from '../cells.ts';
 import { repetitions, type Entry, type Reader } from './reader.ts';
 
+const membersOf = (value: unknown) => (isFields(value) ? Object.values(value) : listOf(value));
+
 function readPoint(point: unknown, flat: Flattener): Entry[] {
   const { reps, agg, vram, ...settings } = isFields(point) ? point : { agg: point };
-  const list =
-    Array.isArray(reps) || reps == null || isFields(reps)
-      ? listOf(isFields(reps) ? Object.values(reps) : reps)
-      : [];
+  const list = membersOf(reps);
   const common = flat.cells(settings, '', new Cells().set('n_reps', String(list.length)), 'point');
   if (list.length === 0) {
     const cells = flat.cells(vram, isFields(vram) ? 'vram' : 'vram_used_mib', flat.cells(agg));
@@ -41,7 +40,7 @@ export const lab: Reader = {
       if (!cells.has('engine_version') && (typeof version === 'string' || typeof version === 'number'))
         flat.cells(String(version).trim().split('\n').at(-1), 'engine_version', cells);
     }
-    const list = isFields(points) ? Object.values(points) : listOf(points);
+    const list = membersOf(points);
     if (list.length === 0) flat.remarks.problem('It has no points, so it gives no rows.');
     return { meta: cells, entries: list.flatMap((point) => readPoint(point, flat)) };
   },

@@ -1,11 +1,8 @@
 /** pytest-benchmark. The rounds are in `stats.data`, in seconds, if they were saved. */
 import { fieldsOf, listOf } from '../cells.ts';
-import { alias, hasAll, repetitions, samples, type Entry, type Reader } from './reader.ts';
+import { alias, hasAll, latencyInSeconds, repetitions, samples, type Reader } from './reader.ts';
 
-const from = (column: string): Partial<Entry> => ({
-  family: 'pytest_benchmark',
-  metrics: { common_latency_ms: [column, 1000] },
-});
+const from = latencyInSeconds('pytest_benchmark');
 
 export const pytestBenchmark: Reader = {
   format: 'pytest-benchmark',

@@ -49,6 +49,13 @@ export function repetitions(
   }));
 }
 
+export const IN_MS: Partial<Record<string, number>> = { ns: 1e-6, us: 1e-3, ms: 1, s: 1000 };
+
+/** For rows of this family whose latency is a column of seconds. */
+export const latencyInSeconds =
+  (family: string) =>
+  (column: string): Partial<Entry> => ({ family, metrics: { common_latency_ms: [column, 1000] } });
+
 /** The numbers of a list, each as the one cell of a row. */
 export function samples(name: string, list: unknown[], flat: Flattener): Cells[] {
   const numbers = list.map(String).filter(isNumber);

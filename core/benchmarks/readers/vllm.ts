@@ -1,6 +1,6 @@
 /** vLLM's benchmarks, and SGLang's, which grew out of them. A served run is one flat object. */
 import { listOf } from '../cells.ts';
-import { alias, hasAll, repetitions, samples, type Reader } from './reader.ts';
+import { alias, hasAll, latencyInSeconds, repetitions, samples, type Reader } from './reader.ts';
 
 /** The lists of `--save-detailed` are of requests, not of repetitions, and each stays one cell. */
 const served = (format: string, engine: string, isOwn: Reader['recognises']): Reader => ({
@@ -25,10 +25,7 @@ export const vllmLatency: Reader = {
   engine: 'vllm',
   recognises: (record) => hasAll(record, 'avg_latency', 'latencies'),
   read({ latencies, ...rest }, flat) {
-    const from = (column: string) => ({
-      family: 'llm_offline_latency',
-      metrics: { common_latency_ms: [column, 1000] as [string, number] },
-    });
+    const from = latencyInSeconds('llm_offline_latency');
     return {
       entries: repetitions(
         flat.cells(rest),

@@ -130,7 +130,10 @@ export function previewOf({ path: target, label, machineLevel }: PlannedSource):
   const levels: Set<string>[] = [];
   for (const { folders } of files) folders.forEach((name, level) => (levels[level] ??= new Set()).add(name));
   return {
-    ...{ path: target as string, label, machineLevel, files: files.length },
+    path: target as string,
+    label,
+    machineLevel,
+    files: files.length,
     levels: levels.map((names) => ({ names: [...names].sort().slice(0, EXAMPLES), count: names.size })),
   };
 }

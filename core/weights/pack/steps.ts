@@ -17,7 +17,8 @@ export interface Quantised {
   escapes: Uint8Array;
 }
 
-export const fineBytes = (count: number, { shift }: Grid): number => Math.ceil((count * shift) / 8);
+export const fineBytes = (count: number, { shift }: Pick<Grid, 'shift'>): number =>
+  Math.ceil((count * shift) / 8);
 export const escapeCount = (pixels: Uint8Array): number =>
   pixels.reduce((count, pixel) => count + Number(pixel === ESCAPE), 0);
 
@@ -26,7 +27,7 @@ const originOf = (shift: number) => (MIDDLE << shift) + ((1 << shift) >> 1);
 
 function place(values: Floats, { centre, step, shift }: Grid, largest: number) {
   const pixels = new Uint8Array(values.length);
-  const fine = new Uint8Array(Math.ceil((values.length * shift) / 8) + 1);
+  const fine = new Uint8Array(fineBytes(values.length, { shift }) + 1);
   const escaped: number[] = [];
   const [origin, mask, scale] = [originOf(shift), (1 << shift) - 1, 1 / step];
   for (let i = 0; i < values.length; i++) {

@@ -52,14 +52,20 @@ export async function protectPlanes(
   const [high, low, payload] = [digests.high, digests.low, digests.payload].map(combine);
   const dimensions = [sheet.height, sheet.width];
   const record = {
-    ...{ dimensions, high_dimensions: dimensions, low_dimensions: dimensions, high_mode: 'L', low_mode: 'L' },
-    ...{ high_bytes: high.bytes, high_sha256: high.sha256, low_bytes: low.bytes, low_sha256: low.sha256 },
-    ...{ payload_size_bytes: payload.bytes, payload_sha256: payload.sha256 },
-    ...{
-      combined_payload_bytes: high.bytes + low.bytes,
-      combined_payload_sha256: payload.sha256,
-      combined_payload_exact: splitExact,
-    },
+    dimensions,
+    high_dimensions: dimensions,
+    low_dimensions: dimensions,
+    high_mode: 'L',
+    low_mode: 'L',
+    high_bytes: high.bytes,
+    high_sha256: high.sha256,
+    low_bytes: low.bytes,
+    low_sha256: low.sha256,
+    payload_size_bytes: payload.bytes,
+    payload_sha256: payload.sha256,
+    combined_payload_bytes: high.bytes + low.bytes,
+    combined_payload_sha256: payload.sha256,
+    combined_payload_exact: splitExact,
     jpeg_options: JPEG_OPTIONS,
     decoded_high_sha256: hashes.high.digest('hex'),
     decoded_low_sha256: hashes.low.digest('hex'),

@@ -7,18 +7,15 @@
   import PagedGrid from './PagedGrid.svelte';
   import { tables } from './tables.svelte.ts';
 
-  let { record }: { record: TableRecord } = $props();
+  let { record, problems }: { record: TableRecord; problems: number } = $props();
 
-  const problems = $derived(record.sources.reduce((sum, source) => sum + source.problems, 0));
   let onlyProblems = $derived(problems > 0);
   let sort = $state.raw<RowsQuery['sort']>();
   const query = $derived<RowsQuery>({
-    ...{
-      table: record.name,
-      from: 'files',
-      sort,
-      columns: ['source_file', 'format', 'rows', 'problem', 'notes'],
-    },
+    table: record.name,
+    from: 'files',
+    sort,
+    columns: ['source_file', 'format', 'rows', 'problem', 'notes'],
     filters: onlyProblems ? [{ column: 'problem', operator: 'is not empty', value: '' }] : [],
   });
   const { busy } = $derived(tables.ingesting);

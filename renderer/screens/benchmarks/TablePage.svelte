@@ -44,7 +44,7 @@
 {:else if tab === 'sql'}
   <SqlTab {view} />
 {:else if tab === 'files'}
-  <FilesTab {record} />
+  <FilesTab {record} {problems} />
 {:else}
   <ChartsTab {view} {record} />
 {/if}

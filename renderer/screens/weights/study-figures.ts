@@ -19,7 +19,11 @@ export function studyFigures(report: StudyReport): Figure[] {
     yLabel: string,
     key: 'loss' | 'kl_divergence' | 'relative_error',
   ): Figure => ({
-    ...{ title, xLabel: 'Bits a weight', yLabel, logX: true, logY: key === 'kl_divergence' },
+    title,
+    xLabel: 'Bits a weight',
+    yLabel,
+    logX: true,
+    logY: key === 'kl_divergence',
     lines: Object.entries(FAMILIES).flatMap(([label, pattern], colour) => {
       const own = rows.filter((row) => pattern.test(row.condition_id) && row[key] !== null);
       const [x, y] = [own.map((row) => row.bits_per_weight), own.map((row) => row[key] as number)];
