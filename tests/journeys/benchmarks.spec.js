@@ -92,3 +92,16 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   await again.link('Benchmarks').click();
   await expect(again.page.getByTestId('summary')).toContainText('111 rows');
 });
+
+test('the runs lead to their table, and each of its rows back to its run', async ({ anneal, open }) => {
+  await anneal.train('--steps', 3, '--name', 'brief');
+  const app = await open();
+  await expect(app.button('Open in Benchmarks')).toBeVisible();
+  await app.expectSound();
+  await app.button('Open in Benchmarks').click();
+  await expect(app.page.getByRole('table', { name: 'Rows' })).toContainText('brief');
+  await app.expectSound();
+  await app.button('The file of row 1').click();
+  await app.link('Open the run').click();
+  await expect(app.page.getByRole('heading', { level: 1 })).toContainText('brief');
+});
