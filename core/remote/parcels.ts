@@ -112,9 +112,12 @@ export async function upload(
     pack.finalize();
   }
   pack.on('error', () => {});
-  fill().catch((error: Error) => pack.destroy(error));
+  // A pack that fails before it is read tells its reader only that it was destroyed.
+  let cause: Error | undefined;
+  fill().catch((error: Error) => pack.destroy((cause = error)));
   const variables = { root, staging: `.arriving-${randomBytes(6).toString('hex')}` };
   await line
     .run('copy its files', UNPACK, { variables, input: pack as AsyncIterable<Uint8Array> })
+    .catch((error: Error) => Promise.reject(cause ?? error))
     .finally(() => pack.destroy());
 }

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Connections } from '../../core/cluster/connections.ts';
@@ -50,6 +51,12 @@ describe.runIf(process.platform === 'linux')('copying', () => {
     ];
     await expect(upload(line, remote, parcels)).rejects.toMatchObject({ code: 'file-changed' });
     expect(await notThere(line, remote, parcels)).toEqual(parcels);
+  });
+
+  test('that is said also if the server is slow to start reading', async () => {
+    const slow = { run: (...request) => sleep(100).then(() => line.run(...request)) };
+    const parcels = [{ to: 'data', file: scratchFile('a', 'changed'), sha256: '0' }];
+    await expect(upload(slow, scratch(), parcels)).rejects.toMatchObject({ code: 'file-changed' });
   });
 });
 
