@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs Anneal's native runtime: libtensorflow and Node from conda-forge, and the binding of
-# @tensorflow/tfjs-node-gpu compiled against them. It needs no root, Node or CUDA toolkit.
+# Installs Anneal's native runtime: libtensorflow and Node from conda-forge, and, compiled against them, the binding
+# of @tensorflow/tfjs-node-gpu and the kernels beside this file. It needs no root, Node or CUDA toolkit.
 #
 #   install-runtime.sh TARGET cpu|cuda|node BINDING_SOURCES [--download-micromamba]
 #
@@ -91,13 +91,31 @@ pack() {
   find "$cache" -type f \( -name '*.conda' -o -name '*.tar.bz2' \) ! -path '*/info/*' -exec mv {} "$target/$1/" \;
 }
 
-compile() {
+# addon NAME FLAG_OR_SOURCE…
+addon() {
   local flags=(-ltensorflow -ltensorflow_framework)
   # Node's own symbols are resolved when the addon is loaded.
   [ "$(uname -s)" != Darwin ] || flags+=(-undefined dynamic_lookup)
-  "$@" -O2 -w -shared -fPIC -std=c++17 -DNAPI_VERSION=8 -DNODE_GYP_MODULE_NAME=tfjs_binding \
-    -I"$prefix/include/node" -I"$prefix/include" "$sources/tfjs_backend.cc" "$sources/tfjs_binding.cc" \
-    -L"$prefix/lib" -Xlinker -rpath -Xlinker "$prefix/lib" "${flags[@]}" -o "$target/tfjs_binding.node"
+  "$compiler" -w -shared -fPIC -std=c++17 -DNAPI_VERSION=8 -I"$prefix/include/node" -I"$prefix/include" "${@:2}" \
+    -L"$prefix/lib" -Xlinker -rpath -Xlinker "$prefix/lib" "${flags[@]}" -o "$target/$1.node"
+}
+
+# The kernels are built for every instruction set, since machines of several kinds may share one home folder.
+compile() {
+  local compiler=$1 status=0 builds=() build
+  local kernels=(-O3 -fno-math-errno -ffp-contract=fast -fvisibility=hidden -pthread "$(dirname "$0")/kernels/addon.cc")
+  addon tfjs_binding -O2 -DNODE_GYP_MODULE_NAME=tfjs_binding "$sources/tfjs_backend.cc" "$sources/tfjs_binding.cc" &
+  builds+=($!)
+  addon kernels-base "${kernels[@]}" &
+  builds+=($!)
+  if [ "$(uname -m)" = x86_64 ]; then
+    addon kernels-avx2 "${kernels[@]}" -mavx2 -mfma &
+    builds+=($!)
+    addon kernels-avx512 "${kernels[@]}" -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512 &
+    builds+=($!)
+  fi
+  for build in "${builds[@]}"; do wait "$build" || status=1; done
+  return $status
 }
 
 mkdir -p "$target"
@@ -139,14 +157,14 @@ if [ "$variant" = node ]; then
   exit 0
 fi
 
-step 3 'Compiling the TensorFlow.js binding'
+step 3 'Compiling the TensorFlow.js binding and the kernels'
 if ! { has "${CXX:-c++}" && compile "${CXX:-c++}"; }; then
   step 4 'Installing a compiler from conda-forge, since this machine has none that will do'
   tools=$target/compiler part=compiler
   # conda's GCC does not work from a path with a space.
   case $tools in *' '*) tools=$(mktemp -d /tmp/anneal-compiler.XXXXXX)/env ;; esac
   create_environment "$tools" cxx-compiler || fail packages 'No C++ compiler could be installed.'
-  PATH=$tools/bin:$PATH compile "$tools/bin/c++" || fail compile 'The binding did not compile.'
+  PATH=$tools/bin:$PATH compile "$tools/bin/c++" || fail compile 'The binding or the kernels did not compile.'
   rm -rf "${tools%/env}"
 fi
 

@@ -1,25 +1,43 @@
 /** Loads an engine into this process, which must have been started as `engineProcess` says. */
+import { createRequire } from 'node:module';
 import { failure } from '../system/errors.ts';
 import type { EngineChoice } from './choice.ts';
 import type { Engine } from './engine.ts';
+import { FUSED, type Method } from './method.ts';
 import { nativeEngine } from './native/native-engine.ts';
-import { loadBinding, type Binding } from './native/session.ts';
-import { runtimeFiles } from './runtime.ts';
+import type { Binding } from './native/session.ts';
+import { runtimeFiles, type InstructionSet } from './runtime.ts';
 
-export async function loadEngine({ runtime, gpu }: EngineChoice): Promise<Engine> {
-  if (!runtime) return (await import('./portable/portable-engine.ts')).portableEngine();
-  const files = runtimeFiles(runtime);
-  let binding: Binding;
+interface KernelsAddon {
+  widest: InstructionSet;
+  /** Only one build's may be called in a process. */
+  defineOps(): void;
+}
+
+const loadAddon = createRequire(import.meta.url);
+
+/** TensorFlow, with the fused kernels for this CPU, or those that `ANNEAL_KERNELS` names. */
+export function loadTensorFlow(runtime: string): Binding {
+  const { root, binding, kernels } = runtimeFiles(runtime);
   try {
-    binding = loadBinding(files.binding);
+    const loaded = loadAddon(binding) as Binding;
+    const { widest } = loadAddon(kernels('base')) as KernelsAddon;
+    const narrower = (['base', 'avx2'] as const).find((set) => set === process.env.ANNEAL_KERNELS);
+    (loadAddon(kernels(widest === 'base' ? widest : (narrower ?? widest))) as KernelsAddon).defineOps();
+    return loaded;
   } catch (error) {
-    const reason = (error as Error).message.split('\n')[0];
     throw failure(
       'broken-runtime',
-      `TensorFlow does not load: ${reason}`,
-      `Delete ${files.root}, and run \`anneal runtime install\`.`,
+      `TensorFlow does not load: ${(error as Error).message.split('\n')[0]}`,
+      `Delete ${root}, and run \`anneal runtime install\`.`,
     );
   }
+}
+
+/** The portable engine has no `method`. */
+export async function loadEngine({ runtime, gpu }: EngineChoice, method: Method = FUSED): Promise<Engine> {
+  if (!runtime) return (await import('./portable/portable-engine.ts')).portableEngine();
+  const binding = loadTensorFlow(runtime);
   if (gpu && !binding.isUsingGpuDevice()) {
     throw failure(
       'no-gpu',
@@ -27,5 +45,5 @@ export async function loadEngine({ runtime, gpu }: EngineChoice): Promise<Engine
       'Check the NVIDIA driver there, as `anneal doctor` does. To train without a GPU, start anew with --device cpu, and --init-from if it has a checkpoint.',
     );
   }
-  return nativeEngine(binding);
+  return nativeEngine(binding, method);
 }

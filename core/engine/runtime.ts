@@ -6,8 +6,8 @@ import { refusal } from '../system/errors.ts';
 import { runtimeRoot } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
 
-/** Names what `resources/install-runtime.sh` installs. Change the two together. */
-const RECIPE = 'tf2.19.1-node24-1';
+/** Names what `resources/install-runtime.sh` installs, the kernels included. Change it when they change. */
+const RECIPE = 'tf2.19.1-node24-2';
 
 export type Variant = 'cpu' | 'cuda';
 /** `node` is Node alone, for a server that runs other people's trainers. */
@@ -28,6 +28,9 @@ export function variantOf(runtime: string): Variant {
   );
 }
 
+/** The kernels are built for each. `base` runs on any CPU of its architecture. */
+export type InstructionSet = 'base' | 'avx2' | 'avx512';
+
 export function runtimeFiles(name: string) {
   const root = path.join(runtimeRoot(), name);
   return {
@@ -36,13 +39,14 @@ export function runtimeFiles(name: string) {
     // The system's Node would load an older C++ library than TensorFlow needs.
     node: path.join(root, 'env', 'bin', 'node'),
     binding: path.join(root, 'tfjs_binding.node'),
+    kernels: (set: InstructionSet) => path.join(root, `kernels-${set}.node`),
     log: path.join(runtimeRoot(), `${name}.log`),
   };
 }
 
 export function isInstalled(name: string): boolean {
-  const { ready, node, binding } = runtimeFiles(name);
-  return [ready, node, binding].every((file) => fs.existsSync(file));
+  const { ready, node, binding, kernels } = runtimeFiles(name);
+  return [ready, node, binding, kernels('base')].every((file) => fs.existsSync(file));
 }
 
 /** An installed runtime that computes on the CPU, as the CUDA one can too. */

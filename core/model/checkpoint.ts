@@ -10,7 +10,7 @@ import { readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { abridge } from '../system/units.ts';
 import { readTokenizer, TOKENIZER_FILE } from '../text/tokenizer-file.ts';
 import type { Tokenizer } from '../text/tokenizer.ts';
-import { mapParameters, parametersOf, type ModelConfig, type Weights } from './config.ts';
+import { mapParameters, OWN_HEAD, parametersOf, type ModelConfig, type Weights } from './config.ts';
 
 export const WEIGHTS_FILE = 'model.safetensors';
 const CONFIG_FILE = 'config.json';
@@ -118,9 +118,6 @@ function readConfig(folder: string): { config: ModelConfig; dropout: number } {
     );
   if (json.model_type !== 'gpt2') throw unsupported(`is of the type "${json.model_type}"`);
   if (!activation) throw unsupported(`uses the activation ${json.activation_function}`);
-  if (!json.tie_word_embeddings) throw unsupported('has a head that is not tied to its embedding');
-  if (!json.scale_attn_weights || json.scale_attn_by_inverse_layer_idx)
-    throw unsupported('scales attention otherwise');
   if (json.n_embd % json.n_head !== 0)
     throw mismatch(folder, `${json.n_head} heads do not divide the width ${json.n_embd}`);
   const config = {
@@ -133,6 +130,9 @@ function readConfig(folder: string): { config: ModelConfig; dropout: number } {
     bias: json.bias,
     activation,
     layerNormEpsilon: json.layer_norm_epsilon,
+    scaleByWidth: json.scale_attn_weights,
+    scaleByDepth: json.scale_attn_by_inverse_layer_idx,
+    tiedHead: json.tie_word_embeddings,
   };
   return { config, dropout: json.resid_pdrop };
 }
@@ -195,7 +195,7 @@ export function checkpointFiles(
   weights: Weights,
 ): Record<string, (Uint8Array | string)[]> {
   const tensors = parametersOf({ ...config, bias: true }).map(({ name, shape, size }) => ({
-    name: PREFIX + name,
+    name: name === OWN_HEAD ? name : PREFIX + name,
     shape,
     values: Object.hasOwn(weights, name) ? weights[name] : new Float32Array(size),
   }));
@@ -214,7 +214,9 @@ export function checkpointFiles(
     embd_pdrop: dropout,
     attn_pdrop: dropout,
     resid_pdrop: dropout,
-    tie_word_embeddings: true,
+    scale_attn_weights: config.scaleByWidth,
+    scale_attn_by_inverse_layer_idx: config.scaleByDepth,
+    tie_word_embeddings: config.tiedHead,
     bos_token_id: null,
     eos_token_id: null,
     bias: config.bias,

@@ -13,6 +13,11 @@ export interface ModelConfig {
   /** `gelu` is the exact form and `gelu_new` the tanh form, as transformers names them. */
   activation: 'gelu' | 'gelu_new';
   layerNormEpsilon: number;
+  /** Whether attention's scores are divided by the root of the head's width, and by the layer's number. */
+  scaleByWidth: boolean;
+  scaleByDepth: boolean;
+  /** Whether the token embedding also scores the next token. */
+  tiedHead: boolean;
 }
 
 export interface Parameter {
@@ -31,10 +36,21 @@ export function freshConfig(
 ): ModelConfig {
   const { vocabSize, blockSize, nLayer, nHead, nEmbd } = size;
   const fixed = { bias: false, activation: 'gelu', layerNormEpsilon: 1e-5 } as const;
-  return { vocabSize, blockSize, nLayer, nHead, nEmbd, nInner: 4 * nEmbd, ...fixed };
+  const plain = { scaleByWidth: true, scaleByDepth: false, tiedHead: true };
+  return { vocabSize, blockSize, nLayer, nHead, nEmbd, nInner: 4 * nEmbd, ...fixed, ...plain };
 }
 
-/** Every parameter, in a fixed order. Matrices are [in, out]; the head is `wte.weight` again. */
+export const OWN_HEAD = 'lm_head.weight';
+export const headName = ({ tiedHead }: ModelConfig): string => (tiedHead ? 'wte.weight' : OWN_HEAD);
+
+export function attentionScale(
+  { nEmbd, nHead, scaleByWidth, scaleByDepth }: ModelConfig,
+  layer: number,
+): number {
+  return 1 / ((scaleByWidth ? Math.sqrt(nEmbd / nHead) : 1) * (scaleByDepth ? layer + 1 : 1));
+}
+
+/** Every parameter, in a fixed order. Matrices are [in, out], but for the head, which is shaped like `wte.weight`. */
 export function parametersOf(config: ModelConfig): Parameter[] {
   const { vocabSize, blockSize, nEmbd, nInner } = config;
   const parameters: Parameter[] = [];
@@ -55,6 +71,7 @@ export function parametersOf(config: ModelConfig): Parameter[] {
     addLayer(`h.${layer}.mlp.c_proj`, [nInner, nEmbd]);
   }
   addLayer('ln_f', [nEmbd]);
+  if (!config.tiedHead) add(OWN_HEAD, [vocabSize, nEmbd]);
   return parameters;
 }
 

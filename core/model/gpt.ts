@@ -1,9 +1,10 @@
 /**
  * GPT-2 (Radford et al., 2019), defined once for every engine: pre-norm blocks, learned positions, and a head
- * tied to the token embedding. Training, evaluation and cached sampling all go through `transformer`.
+ * that is normally the token embedding. Training, evaluation and cached sampling all go through `transformer`.
  */
-import { mapParameters, type ModelConfig } from './config.ts';
-import { Layers, type Dropout, type KeysAndValues, type Traced } from './layers.ts';
+import { attentionScale, headName, mapParameters, type ModelConfig } from './config.ts';
+import { layersOn } from './fused-layers.ts';
+import type { KeysAndValues, Layers, Traced, Training } from './layers.ts';
 import type { Ops } from './ops.ts';
 
 export interface Inputs<T> {
@@ -30,7 +31,6 @@ function transformer<T>(
     layers.addBias(layers.linear(x, weights[`${name}.weight`]), weights[`${name}.bias`]);
   const norm = (x: Traced<T>, name: string) =>
     layers.addBias(layers.layerNorm(x, weights[`${name}.weight`]), weights[`${name}.bias`]);
-  const gelu = (x: Traced<T>) => (config.activation === 'gelu' ? layers.gelu(x) : layers.geluTanh(x));
 
   const tokens = layers.embed(weights['wte.weight'], inputs.tokens, config.vocabSize);
   const positions = layers.embed(weights['wpe.weight'], inputs.positions, config.blockSize);
@@ -40,18 +40,22 @@ function transformer<T>(
   for (let layer = 0; layer < config.nLayer; layer++) {
     const block = `h.${layer}`;
     const qkv = linear(norm(x, `${block}.ln_1`), `${block}.attn.c_attn`); // [rows, 3 × width]
-    const attended = layers.attention(qkv, inputs.mask, past?.[layer]);
-    present.push(attended.present);
-    x = layers.add(x, layers.dropout(linear(attended.output, `${block}.attn.c_proj`)));
+    const attended = layers.attention(qkv, attentionScale(config, layer), inputs.mask, past?.[layer]);
+    if (attended.present) present.push(attended.present);
+    x = layers.dropout(linear(attended.output, `${block}.attn.c_proj`), x);
 
-    const inner = gelu(linear(norm(x, `${block}.ln_2`), `${block}.mlp.c_fc`)); // [rows, inner]
-    x = layers.add(x, layers.dropout(linear(inner, `${block}.mlp.c_proj`)));
+    const inner = layers.activate(linear(norm(x, `${block}.ln_2`), `${block}.mlp.c_fc`)); // [rows, inner]
+    x = layers.dropout(linear(inner, `${block}.mlp.c_proj`), x);
   }
   return { hidden: norm(x, 'ln_f'), present };
 }
 
-function traced<T>(config: ModelConfig, weights: Record<string, T>): Record<string, Traced<T>> {
-  return mapParameters(config, ({ name }) => ({ value: weights[name] }));
+function traced<T>(
+  config: ModelConfig,
+  weights: Record<string, T>,
+  gradients?: Record<string, T>,
+): Record<string, Traced<T>> {
+  return mapParameters(config, ({ name }) => ({ value: weights[name], grad: gradients?.[name] }));
 }
 
 function lossLayer<T>(
@@ -61,7 +65,7 @@ function lossLayer<T>(
   inputs: LabelledInputs<T>,
 ): Traced<T> {
   const { hidden } = transformer(layers, config, weights, inputs);
-  return layers.crossEntropy(layers.unembed(hidden, weights['wte.weight']), inputs.targets);
+  return layers.crossEntropy(layers.unembed(hidden, weights[headName(config)]), inputs.targets);
 }
 
 /** The loss of every token, [rows, 1], without dropout. */
@@ -71,7 +75,8 @@ export function tokenLosses<T>(
   weights: Record<string, T>,
   inputs: LabelledInputs<T>,
 ): T {
-  return lossLayer(new Layers(ops, config, inputs.sequences), config, traced(config, weights), inputs).value;
+  const layers = layersOn(ops, config, { sequences: inputs.sequences });
+  return lossLayer(layers, config, traced(config, weights), inputs).value;
 }
 
 /** The logits of every token, [rows, vocabulary]. */
@@ -81,28 +86,24 @@ export function tokenLogits<T>(
   weights: Record<string, T>,
   inputs: LabelledInputs<T>,
 ): T {
-  const { hidden } = transformer(
-    new Layers(ops, config, inputs.sequences),
-    config,
-    traced(config, weights),
-    inputs,
-  );
-  return ops.matMul(hidden.value, weights['wte.weight'], 'b');
+  const layers = layersOn(ops, config, { sequences: inputs.sequences });
+  const { hidden } = transformer(layers, config, traced(config, weights), inputs);
+  return ops.matMul(hidden.value, weights[headName(config)], 'b');
 }
 
-/** The loss of every token, and the gradients of `share` times their sum. */
+/** The loss of every token, and the gradients of their weighted sum, added to `sums`, which are used up. */
 export function lossesAndGradients<T>(
   ops: Ops<T>,
   config: ModelConfig,
   weights: Record<string, T>,
   inputs: LabelledInputs<T>,
-  dropout: Dropout<T>,
-  share: number,
+  training: Training<T>,
+  sums?: Record<string, T>,
 ): { losses: T; gradients: Record<string, T> } {
-  const layers = new Layers(ops, config, inputs.sequences, dropout);
-  const parameters = traced(config, weights);
+  const layers = layersOn(ops, config, { sequences: inputs.sequences, training });
+  const parameters = traced(config, weights, sums);
   const losses = lossLayer(layers, config, parameters, inputs);
-  layers.backward(losses, ops.scalar(share));
+  layers.backward();
   return { losses: losses.value, gradients: mapParameters(config, ({ name }) => parameters[name].grad as T) };
 }
 
@@ -114,9 +115,12 @@ export function nextLogits<T>(
   inputs: Inputs<T> & { last: T },
   past: KeysAndValues<T>[] | undefined,
 ): { logits: T; present: KeysAndValues<T>[] } {
-  const layers = new Layers(ops, config, 1);
+  const layers = layersOn(ops, config, { sequences: 1, caching: true });
   const { hidden, present } = transformer(layers, config, traced(config, weights), inputs, past);
-  return { logits: ops.matMul(ops.gather(hidden.value, inputs.last), weights['wte.weight'], 'b'), present };
+  return {
+    logits: ops.matMul(ops.gather(hidden.value, inputs.last), weights[headName(config)], 'b'),
+    present,
+  };
 }
 
 /** Zero where a token may look (at itself and before), and a score that softmax turns to 0 elsewhere. */

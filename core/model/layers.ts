@@ -3,6 +3,7 @@
  * [rows, width], with a row per token. Each layer records its rule on a tape, which `backward` unwinds.
  */
 import type { ModelConfig } from './config.ts';
+import type { Mask } from './kernels.ts';
 import type { Ops } from './ops.ts';
 
 /** A tensor, and after `backward` the gradient of the loss with respect to it. */
@@ -17,42 +18,61 @@ export interface KeysAndValues<T> {
   values: T;
 }
 
-export interface Dropout<T> {
-  rate: number;
+export interface Attended<T> {
+  output: Traced<T>;
+  /** It may be absent unless the pass is `caching`. */
+  present?: KeysAndValues<T>;
+}
+
+export interface Training<T> {
+  dropout: number;
+  /** The integers [seed, step, the first sequence's place in the batch]. */
   noise: T;
   /** Tokens per sequence. Only a mask needs a fixed length; the rest of the model takes any. */
   length: number;
+  /** The weight of each token's loss in the sum whose gradient is taken. */
+  share: number;
+}
+
+/** What one trip through the model is for. */
+export interface Pass<T> {
+  sequences: number;
+  training?: Training<T>;
+  /** Whether attention hands back its keys and values. */
+  caching?: boolean;
 }
 
 export class Layers<T> {
-  private readonly ops: Ops<T>;
-  private readonly config: ModelConfig;
-  private readonly sequences: number;
-  private readonly dropping: Dropout<T> | undefined;
+  protected readonly ops: Ops<T>;
+  protected readonly config: ModelConfig;
+  protected readonly pass: Pass<T>;
   private readonly tape: (() => void)[] = [];
   private masksDrawn = 0;
 
-  constructor(ops: Ops<T>, config: ModelConfig, sequences: number, dropout?: Dropout<T>) {
+  constructor(ops: Ops<T>, config: ModelConfig, pass: Pass<T>) {
     this.ops = ops;
     this.config = config;
-    this.sequences = sequences;
-    this.dropping = dropout?.rate ? dropout : undefined;
+    this.pass = pass;
   }
 
-  /** Given the gradient of `output`, fills in that of everything it was computed from. */
-  backward(output: Traced<T>, grad: T): void {
-    output.grad = grad;
+  /** Adds to the gradient of everything that `crossEntropy`, the last layer, was computed from. */
+  backward(): void {
     for (const rule of this.tape.toReversed()) rule();
   }
 
-  private record(value: T, rule: (grad: T) => void): Traced<T> {
+  protected record(value: T, rule: (grad: T) => void): Traced<T> {
     const result: Traced<T> = { value };
     this.tape.push(() => rule(result.grad as T));
     return result;
   }
 
-  private accumulate(target: Traced<T>, grad: T): void {
+  protected accumulate(target: Traced<T>, grad: T): void {
     target.grad = target.grad === undefined ? grad : this.ops.add(target.grad, grad);
+  }
+
+  /** Adds aᵀ b to a weight's gradient. */
+  protected accumulateProduct(weight: Traced<T>, a: T, b: T): void {
+    this.accumulate(weight, this.ops.matMul(a, b, 'a'));
   }
 
   private scaled(x: T, factor: number): T {
@@ -63,10 +83,19 @@ export class Layers<T> {
     return this.ops.add(x, this.ops.scalar(offset));
   }
 
+  /** The next of the pass's dropout masks, if it has any. */
+  protected nextMask(elementsFor: (length: number) => number): Mask<T> | undefined {
+    const { sequences, training } = this.pass;
+    if (!training?.dropout) return undefined;
+    const { noise, dropout: rate, length } = training;
+    return { noise, site: this.masksDrawn++, rate, sequences, elementsPerSequence: elementsFor(length) };
+  }
+
+  /** The next mask as a tensor, in the shape that it has for a sequence's length. */
   private drawMask(shapeFor: (length: number) => number[]): T | undefined {
-    if (!this.dropping) return undefined;
-    const { noise, rate, length } = this.dropping;
-    return this.ops.dropoutMask(noise, this.masksDrawn++, shapeFor(length), this.sequences, rate);
+    const shape = shapeFor(this.pass.training?.length ?? 0);
+    const mask = this.nextMask(() => shape.reduce((product, side) => product * side) / this.pass.sequences);
+    return mask && this.ops.dropoutMask(mask, shape);
   }
 
   add(a: Traced<T>, b: Traced<T>): Traced<T> {
@@ -94,7 +123,7 @@ export class Layers<T> {
   unembed(x: Traced<T>, table: Traced<T>): Traced<T> {
     const { ops } = this;
     return this.record(ops.matMul(x.value, table.value, 'b'), (grad) => {
-      this.accumulate(table, ops.matMul(grad, x.value, 'a'));
+      this.accumulateProduct(table, grad, x.value);
       this.accumulate(x, ops.matMul(grad, table.value));
     });
   }
@@ -102,7 +131,7 @@ export class Layers<T> {
   linear(x: Traced<T>, weight: Traced<T>): Traced<T> {
     const { ops } = this;
     return this.record(ops.matMul(x.value, weight.value), (grad) => {
-      this.accumulate(weight, ops.matMul(x.value, grad, 'a'));
+      this.accumulateProduct(weight, x.value, grad);
       this.accumulate(x, ops.matMul(grad, weight.value, 'b'));
     });
   }
@@ -123,8 +152,12 @@ export class Layers<T> {
     });
   }
 
+  activate(x: Traced<T>): Traced<T> {
+    return this.config.activation === 'gelu' ? this.gelu(x) : this.geluTanh(x);
+  }
+
   /** x Φ(x), with Φ the normal distribution function. */
-  gelu(x: Traced<T>): Traced<T> {
+  private gelu(x: Traced<T>): Traced<T> {
     const { ops } = this;
     const cdf = this.shifted(this.scaled(ops.erf(this.scaled(x.value, Math.SQRT1_2)), 0.5), 0.5);
     return this.record(ops.mul(x.value, cdf), (grad) => {
@@ -135,7 +168,7 @@ export class Layers<T> {
   }
 
   /** GPT-2's approximation, written as x σ(ax + bx³) since (1 + tanh u) / 2 = σ(2u). */
-  geluTanh(x: Traced<T>): Traced<T> {
+  private geluTanh(x: Traced<T>): Traced<T> {
     const { ops } = this;
     const a = 2 * Math.sqrt(2 / Math.PI);
     const b = 0.044715 * a;
@@ -148,25 +181,26 @@ export class Layers<T> {
     });
   }
 
-  dropout(x: Traced<T>): Traced<T> {
-    const mask = this.drawMask((length) => [this.sequences * length, this.config.nEmbd]);
-    if (mask === undefined) return x;
-    return this.record(this.ops.mul(x.value, mask), (grad) => this.accumulate(x, this.ops.mul(grad, mask)));
+  /** With a `residual`, the result is added to that. */
+  dropout(x: Traced<T>, residual?: Traced<T>): Traced<T> {
+    const { ops } = this;
+    const mask = this.drawMask((length) => [this.pass.sequences * length, this.config.nEmbd]);
+    const kept =
+      mask === undefined
+        ? x
+        : this.record(ops.mul(x.value, mask), (grad) => this.accumulate(x, ops.mul(grad, mask)));
+    return residual ? this.add(residual, kept) : kept;
   }
 
   /**
    * Multi-head attention over `qkv` [rows, 3 × width]. `causalMask` [tokens, past + tokens] is added to the
    * scores. A `past` is for sampling: no gradient can be taken through it.
    */
-  attention(
-    qkv: Traced<T>,
-    causalMask: T,
-    past?: KeysAndValues<T>,
-  ): { output: Traced<T>; present: KeysAndValues<T> } {
-    const { ops, sequences } = this;
+  attention(qkv: Traced<T>, scale: number, causalMask: T, past?: KeysAndValues<T>): Attended<T> {
+    const { ops } = this;
+    const { sequences } = this.pass;
     const { nHead, nEmbd } = this.config;
     const headWidth = nEmbd / nHead;
-    const scale = 1 / Math.sqrt(headWidth);
     // [rows, heads × head width] ↔ [sequences, heads, tokens, head width]
     const toHeads = (x: T, heads: number) =>
       ops.transpose(ops.reshape(x, [sequences, -1, heads, headWidth]), [0, 2, 1, 3]);
@@ -202,8 +236,9 @@ export class Layers<T> {
     const { ops } = this;
     const logProbabilities = ops.logSoftmax(logits.value);
     const wanted = ops.oneHot(targets, this.config.vocabSize);
-    return this.record(this.scaled(ops.sumLast(ops.mul(logProbabilities, wanted)), -1), (grad) => {
-      this.accumulate(logits, ops.mul(ops.sub(ops.exp(logProbabilities), wanted), grad));
+    return this.record(this.scaled(ops.sumLast(ops.mul(logProbabilities, wanted)), -1), () => {
+      const slopes = ops.sub(ops.exp(logProbabilities), wanted);
+      this.accumulate(logits, this.scaled(slopes, this.pass.training?.share ?? 0));
     });
   }
 }

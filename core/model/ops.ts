@@ -1,8 +1,13 @@
+import type { Kernels, Mask } from './kernels.ts';
+
 /**
  * The primitive operations that the model is written in. The native engine implements them by adding nodes
  * to a graph, and the portable one by computing at once. `T` is the engine's tensor.
  */
 export interface Ops<T> {
+  /** Where the engine has them, layers use these in place of many primitives. */
+  readonly kernels?: Kernels<T>;
+
   scalar(value: number): T;
 
   // Elementwise, with broadcasting.
@@ -40,9 +45,6 @@ export interface Ops<T> {
   scatterAdd(rows: T, ids: T, count: number): T;
   oneHot(ids: T, depth: number): T;
 
-  /**
-   * Zeros and 1 / (1 − rate), of `shape`, drawn as `dropoutLayout` describes. `shape` holds `sequences`
-   * sequences; `noise` is the integers [seed, step, the first sequence's place in the batch].
-   */
-  dropoutMask(noise: T, site: number, shape: number[], sequences: number, rate: number): T;
+  /** Zeros and 1 / (1 − rate), in `shape`. */
+  dropoutMask(mask: Mask<T>, shape: number[]): T;
 }

@@ -39,7 +39,9 @@ export function supportKit(): Kit {
   if (support) return support;
   const parcels = [
     ...['package.json', 'resources/install-runtime.sh'].map((to) => ({ to, file: appPath(to) })),
-    ...['resources/server', 'dist/binding'].flatMap((to) => folderParcels(appPath(to), to)),
+    ...['resources/server', 'resources/kernels', 'dist/binding'].flatMap((to) =>
+      folderParcels(appPath(to), to),
+    ),
     ...packageParcels('fs-native-extensions', appPath('package.json')),
   ];
   const content = parcels.flatMap((each) => [each.to, 'file' in each ? fs.readFileSync(each.file) : '']);

@@ -1,18 +1,27 @@
 /** The model's primitives as nodes of a TensorFlow graph. */
 import type { Ops } from '../../model/ops.ts';
 import { dropoutLayout, STREAM } from '../../model/random.ts';
+import type { Precision } from '../method.ts';
 import { attribute, FLOAT, INT32, type DataType, type Scope, type Wire } from './graph.ts';
 
 const { bool, int, type } = attribute;
 const PHILOX = 1;
 
-export function graphOps(scope: Scope): Ops<Wire> {
+/** With `bf16`, the operands of matrix products are rounded to bfloat16. All else stays in fp32. */
+export function graphOps(scope: Scope, precision: Precision = 'fp32'): Ops<Wire> {
   const unary = (op: string) => (x: Wire) => scope.typed(op, [x]);
   const binary = (op: string) => (a: Wire, b: Wire) => scope.typed(op, [a, b]);
   const reduce = (op: string, axis: number, keep: boolean) => (x: Wire) =>
     scope.typed(op, [x, scope.ints(axis)], { keep_dims: bool(keep) });
   const bitcast = (x: Wire, to: DataType) =>
     scope.node('Bitcast', [x], { T: type(x.type), type: type(to) }, to);
+  const cast = (x: Wire, to: DataType) =>
+    x.type === to ? x : scope.node('Cast', [x], { SrcT: type(x.type), DstT: type(to) }, to);
+  const product = (op: string, flipA: string, flipB: string) => (a: Wire, b: Wire, transpose?: 'a' | 'b') => {
+    const operands = [a, b].map((x) => cast(x, precision === 'bf16' ? 'DT_BFLOAT16' : FLOAT));
+    const flags = { [flipA]: bool(transpose === 'a'), [flipB]: bool(transpose === 'b') };
+    return cast(scope.typed(op, operands, flags), FLOAT);
+  };
 
   const ops: Ops<Wire> = {
     scalar: (value) => scope.constant(FLOAT, value),
@@ -25,16 +34,8 @@ export function graphOps(scope: Scope): Ops<Wire> {
     erf: unary('Erf'),
     sigmoid: unary('Sigmoid'),
 
-    matMul: (a, b, transpose) =>
-      scope.typed('MatMul', [a, b], {
-        transpose_a: bool(transpose === 'a'),
-        transpose_b: bool(transpose === 'b'),
-      }),
-    batchMatMul: (a, b, transpose) =>
-      scope.typed('BatchMatMulV2', [a, b], {
-        adj_x: bool(transpose === 'a'),
-        adj_y: bool(transpose === 'b'),
-      }),
+    matMul: product('MatMul', 'transpose_a', 'transpose_b'),
+    batchMatMul: product('BatchMatMulV2', 'adj_x', 'adj_y'),
 
     sumRows: reduce('Sum', 0, false),
     sumLast: reduce('Sum', -1, true),
@@ -73,8 +74,7 @@ export function graphOps(scope: Scope): Ops<Wire> {
         FLOAT,
       ),
 
-    dropoutMask(noise, site, shape, sequences, rate) {
-      const elements = shape.reduce((product, side) => product * side) / sequences;
+    dropoutMask({ noise, site, rate, sequences, elementsPerSequence: elements }, shape) {
       const { blocksPerSequence, threshold, scale } = dropoutLayout(elements, rate);
       // Rearranges [seed, step, first] into 32-bit words, which the op takes in pairs.
       const words = (picks: number[], factors: number[], offsets: number[]) => {
@@ -94,8 +94,7 @@ export function graphOps(scope: Scope): Ops<Wire> {
       const bits = elements % 8 === 0 ? padded : scope.slice(padded, [0, 0], [sequences, elements]);
       const limit = scope.constant('DT_INT16', threshold);
       const kept = scope.node('GreaterEqual', [bits, limit], { T: type('DT_INT16') }, 'DT_BOOL');
-      const ones = scope.node('Cast', [kept], { SrcT: type('DT_BOOL'), DstT: type(FLOAT) }, FLOAT);
-      return ops.mul(ops.reshape(ones, shape), ops.scalar(scale));
+      return ops.mul(ops.reshape(cast(kept, FLOAT), shape), ops.scalar(scale));
     },
   };
   return ops;

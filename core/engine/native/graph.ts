@@ -2,7 +2,7 @@
 
 export const FLOAT = 'DT_FLOAT';
 export const INT32 = 'DT_INT32';
-export type DataType = typeof FLOAT | typeof INT32 | 'DT_INT16' | 'DT_UINT64' | 'DT_BOOL';
+export type DataType = typeof FLOAT | typeof INT32 | 'DT_BFLOAT16' | 'DT_INT16' | 'DT_UINT64' | 'DT_BOOL';
 
 /** A reference to one output of a node. */
 export interface Wire {
@@ -19,6 +19,8 @@ export const attribute = {
   type: (type: DataType) => `type:${type}`,
   types: (wires: { type: DataType }[]) => `list{${wires.map(({ type }) => `type:${type}`).join(' ')}}`,
   int: (value: number) => `i:${value}`,
+  ints: (values: number[]) => `list{${values.map((value) => `i:${value}`).join(' ')}}`,
+  floats: (values: number[]) => `list{${values.map((value) => `f:${value}`).join(' ')}}`,
   bool: (value: boolean) => `b:${value}`,
   text: (value: string) => `s:"${value}"`,
   shape: (shape: number[]) => `shape{${shapeText(shape)}}`,
@@ -28,8 +30,8 @@ export const attribute = {
 /** Inside a function an output is named by its op's argument. It is `output` for ops not listed here. */
 // prettier-ignore
 const OUTPUT_ARGUMENT: Record<string, string> = {
-  AddV2: 'z', Sub: 'z', Mul: 'z', GreaterEqual: 'z',
-  Square: 'y', Rsqrt: 'y', Exp: 'y', Erf: 'y', Sigmoid: 'y', Transpose: 'y', Cast: 'y',
+  AddV2: 'z', Sub: 'z', Mul: 'z', GreaterEqual: 'z', RealDiv: 'z', Minimum: 'z',
+  Square: 'y', Sqrt: 'y', Rsqrt: 'y', Exp: 'y', Erf: 'y', Sigmoid: 'y', Transpose: 'y', Cast: 'y',
   MatMul: 'product', Softmax: 'softmax', LogSoftmax: 'logsoftmax',
 };
 
@@ -38,6 +40,8 @@ const OUTPUT_ARGUMENT: Record<string, string> = {
 // first call, where it obeys a serialized ConfigProto { graph_options.rewrite_options.disable_meta_optimizer }.
 const SKIP_IN_LIBRARY = '_tf_data_function';
 const NO_GRAPH_OPTIMIZER = String.raw`\122\005\122\003\230\001\001`;
+/** As `jit_compile=True` sets it: a function that XLA cannot compile fails, and never runs uncompiled. */
+const MUST_COMPILE = '_XlaMustCompile';
 
 /** The nodes of a graph's top level, or of one function. */
 export class Scope {
@@ -104,6 +108,8 @@ export class Scope {
 export interface GraphFunction {
   name: string;
   results: Wire[];
+  /** Whether XLA compiles it. */
+  compiled: boolean;
 }
 
 export class Graph extends Scope {
@@ -123,7 +129,11 @@ export class Graph extends Scope {
   }
 
   /** Defines a function, which stays one small graph however often it is called. */
-  define(types: DataType[], body: (scope: Scope, parameters: Wire[]) => Wire[]): GraphFunction {
+  define(
+    types: DataType[],
+    body: (scope: Scope, parameters: Wire[]) => Wire[],
+    compiled = false,
+  ): GraphFunction {
     const name = `function_${this.functions.length}`;
     const scope = new Scope(true);
     const parameters = types.map((type, index) => ({ ref: `in_${index}`, type }));
@@ -136,24 +146,26 @@ export class Graph extends Scope {
     this.functions.push(
       [
         `signature{${signature.join(' ')}}`,
-        ...['_noinline', ...(this.forCpu ? [SKIP_IN_LIBRARY] : [])].map(
+        ...['_noinline', ...(compiled ? [MUST_COMPILE] : this.forCpu ? [SKIP_IN_LIBRARY] : [])].map(
           (key) => `attr{key:"${key}" value{b:true}}`,
         ),
         ...scope.nodes.map((node) => `node_def{${node}}`),
         ...results.map(({ ref }, index) => `ret{key:"out_${index}" value:"${ref}"}`),
       ].join('\n'),
     );
-    return { name, results };
+    return { name, results, compiled };
   }
 
   /** On the CPU a call's ops run in order on one thread, which keeps their data in its cache. */
   call(callee: GraphFunction, inputs: Wire[], after: Wire[] = []): Wire[] {
+    const tuned = this.forCpu && !callee.compiled;
     const attributes = {
       f: attribute.func(callee.name),
-      config_proto: attribute.text(this.forCpu ? NO_GRAPH_OPTIMIZER : ''),
+      config_proto: attribute.text(tuned ? NO_GRAPH_OPTIMIZER : ''),
       Tin: attribute.types(inputs),
       Tout: attribute.types(callee.results),
-      executor_type: attribute.text(this.forCpu ? 'SINGLE_THREADED_EXECUTOR' : ''),
+      executor_type: attribute.text(tuned ? 'SINGLE_THREADED_EXECUTOR' : ''),
+      ...(callee.compiled && { [MUST_COMPILE]: attribute.bool(true) }),
     };
     const types = callee.results.map(({ type }) => type);
     return this.multiple('PartitionedCall', inputs, attributes, types, after);

@@ -3,13 +3,17 @@
  * micro-batch function in a chain, the lanes' gradients are summed and clipped, and AdamW updates the
  * variables in place. Weights and moments never leave the session except to be saved.
  */
-import { BETA1, decays, MAX_GRADIENT_NORM, NORM_GUARD } from '../../model/adamw.ts';
+import { decays } from '../../model/adamw.ts';
 import { mapParameters, parametersOf, type ModelConfig } from '../../model/config.ts';
 import { lossesAndGradients, nextLogits, tokenLogits, tokenLosses } from '../../model/gpt.ts';
+import type { Ops } from '../../model/ops.ts';
 import type { BatchShape } from '../engine.ts';
 import { divideBatch, type MicroBatch } from '../layout.ts';
+import type { Method } from '../method.ts';
+import { fusedOps } from './fused-ops.ts';
 import { graphOps } from './graph-ops.ts';
 import { attribute, FLOAT, Graph, INT32, type GraphFunction, type Scope, type Wire } from './graph.ts';
+import { buildUpdate, orderedSum } from './update-graph.ts';
 
 /** A variable per parameter, in the order of `parametersOf`. */
 export interface Variables {
@@ -44,17 +48,17 @@ function byName(config: ModelConfig, wires: Wire[]): Record<string, Wire> {
   return mapParameters(config, (_, index) => wires[index]);
 }
 
-/**
- * Adds in a fixed order. A chain of AddV2 would not: the graph optimizer merges it into AddN, which starts
- * from whichever input's memory happens to be free.
- */
-function orderedSum(graph: Graph, terms: Wire[]): Wire {
-  if (terms.length === 1) return terms[0];
-  if (terms.length === 2) return graph.typed('AddV2', terms);
-  return graphOps(graph).sumRows(graph.typed('Pack', terms, { N: attribute.int(terms.length) }));
+function opsFor(scope: Scope, { compiler, precision }: Method, threads: number): Ops<Wire> {
+  return compiler === 'kernels' ? fusedOps(scope, threads) : graphOps(scope, precision);
 }
 
-function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, weights: Wire[]) {
+function buildBatchPasses(
+  graph: Graph,
+  config: ModelConfig,
+  shape: BatchShape,
+  method: Method,
+  weights: Wire[],
+) {
   const { sequences, length } = shape;
   const ops = graphOps(graph);
   const lanes = divideBatch(sequences, shape.layout);
@@ -74,7 +78,7 @@ function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, 
     kind: string,
     extra: Wire[],
     body: (
-      scope: Scope,
+      inner: Ops<Wire>,
       batch: typeof inputs & { sequences: number },
       weights: Wire[],
       extra: Wire[],
@@ -91,8 +95,9 @@ function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, 
         (scope, [tokens, targets, positions, mask, ...rest]) => {
           const own = rest.splice(0, weights.length);
           const batch = { tokens, targets, positions, mask, noise: rest[0], sequences: part.sequences };
-          return body(scope, batch, own, rest);
+          return body(opsFor(scope, method, shape.layout.threads), batch, own, rest);
         },
+        method.compiler === 'xla',
       );
     functions.set(key, callee);
     return (after: Wire[]) => graph.call(callee, all, after);
@@ -104,22 +109,16 @@ function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, 
     for (const part of lane) {
       const noise = ops.add(inputs.noise, graph.ints([0, 0, part.first]));
       const kind = sums.length > 0 ? 'accumulate' : 'start';
-      const call = callOn(part, kind, [noise, ...sums], (scope, batch, own, [, ...earlier]) => {
-        const inner = graphOps(scope);
-        const dropout = { rate: shape.dropout, noise: batch.noise, length };
-        const result = lossesAndGradients(
-          inner,
-          config,
-          byName(config, own),
-          batch,
-          dropout,
-          1 / (sequences * length),
-        );
-        const gradients = Object.values(result.gradients);
-        return [
-          result.losses,
-          ...gradients.map((grad, i) => (earlier[i] ? inner.add(grad, earlier[i]) : grad)),
-        ];
+      const call = callOn(part, kind, [noise, ...sums], (inner, batch, own, [, ...earlier]) => {
+        const training = {
+          dropout: shape.dropout,
+          noise: batch.noise,
+          length,
+          share: 1 / (sequences * length),
+        };
+        const named = byName(config, own);
+        const result = lossesAndGradients(inner, config, named, batch, training, byName(config, earlier));
+        return [result.losses, ...Object.values(result.gradients)];
       });
       const [losses, ...gradients] = call([]);
       trainingLosses.push(losses);
@@ -133,8 +132,8 @@ function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, 
       // Nothing flows from one call to the next here, so each is told to wait: otherwise all would run at once.
       let previous: Wire[] = [];
       return lane.flatMap((part) => {
-        const call = callOn(part, kind, [], (scope, batch, own) => [
-          pass(graphOps(scope), config, byName(config, own), batch),
+        const call = callOn(part, kind, [], (inner, batch, own) => [
+          pass(inner, config, byName(config, own), batch),
         ]);
         return (previous = call(previous));
       });
@@ -145,44 +144,13 @@ function buildBatchPasses(graph: Graph, config: ModelConfig, shape: BatchShape, 
     evaluationLosses: ops.concat(evaluate('losses', tokenLosses), 0),
     logits: ops.concat(evaluate('logits', tokenLogits), 0),
     trainingLosses: ops.concat(trainingLosses, 0),
-    gradients: weights.map((_, i) =>
-      orderedSum(
-        graph,
-        laneGradients.map((lane) => lane[i]),
-      ),
-    ),
+    /** By parameter, each lane's. */
+    gradients: weights.map((_, i) => laneGradients.map((lane) => lane[i])),
   };
 }
 
-function buildUpdate(graph: Graph, config: ModelConfig, gradients: Wire[], [weights, m, v]: Variables[]) {
-  const ops = graphOps(graph);
-  const scalar = () => graph.placeholder(FLOAT, []);
-  const inputs = { keep: scalar(), stepSize: scalar(), epsilon: scalar(), beta2: scalar() };
-
-  const halfSquares = gradients.map((gradient) => graph.typed('L2Loss', [gradient]));
-  const norm = graph.typed('Sqrt', [ops.mul(orderedSum(graph, halfSquares), ops.scalar(2))]);
-  const allowed = graph.typed('RealDiv', [
-    ops.scalar(MAX_GRADIENT_NORM),
-    ops.add(norm, ops.scalar(NORM_GUARD)),
-  ]);
-  const clip = graph.typed('Minimum', [allowed, ops.scalar(1)]);
-
-  const updates = parametersOf(config).map((parameter, i) => {
-    const handle = weights.handles[i];
-    const decay = () =>
-      graph.node('AssignVariableOp', [handle, ops.mul(weights.reads[i], inputs.keep)], floatType, FLOAT, [
-        norm,
-      ]);
-    // With both β powers at 0 the op applies no bias correction; `updateScalars` has done that.
-    const [noPower, beta1] = [ops.scalar(0), ops.scalar(BETA1)];
-    const scalars = [noPower, noPower, inputs.stepSize, beta1, inputs.beta2, inputs.epsilon];
-    const operands = [handle, m.handles[i], v.handles[i], ...scalars, ops.mul(gradients[i], clip)];
-    return graph.typed('ResourceApplyAdam', operands, {}, decays(parameter) ? [decay()] : []);
-  });
-  return { inputs, gradientNormOnceUpdated: graph.typed('Identity', [norm], {}, updates) };
-}
-
-function buildSampler(graph: Graph, config: ModelConfig, weights: Wire[]) {
+/** Its shapes change with every token, so XLA, which would compile it each time, is not used. */
+function buildSampler(graph: Graph, config: ModelConfig, shape: BatchShape, method: Method, weights: Wire[]) {
   const cacheShape = [1, config.nHead, -1, config.nEmbd / config.nHead];
   const inputs = {
     tokens: graph.placeholder(INT32, [-1]),
@@ -202,7 +170,7 @@ function buildSampler(graph: Graph, config: ModelConfig, weights: Wire[]) {
       }));
       const own = byName(config, rest.slice(past.length));
       const { logits, present } = nextLogits(
-        graphOps(scope),
+        opsFor(scope, { ...method, precision: 'fp32' }, shape.layout.lanes * shape.layout.threads),
         config,
         own,
         { tokens, positions, mask, last },
@@ -215,11 +183,22 @@ function buildSampler(graph: Graph, config: ModelConfig, weights: Wire[]) {
   return { inputs, past, logits, present };
 }
 
-export function buildModelGraph(config: ModelConfig, shape: BatchShape, onCpu: boolean) {
+export function buildModelGraph(config: ModelConfig, shape: BatchShape, method: Method, onCpu: boolean) {
   const graph = new Graph(onCpu);
   const [weights, m, v] = ['weights', 'm', 'v'].map((group) => declareVariables(graph, config, group));
-  const batch = buildBatchPasses(graph, config, shape, weights.reads);
-  const update = buildUpdate(graph, config, batch.gradients, [weights, m, v]);
-  const sampler = buildSampler(graph, config, weights.reads);
-  return { graph, weights, m, v, batch, update, sampler };
+  const batch = buildBatchPasses(graph, config, shape, method, weights.reads);
+  const threads = shape.layout.lanes * shape.layout.threads;
+  const update = buildUpdate(
+    graph,
+    method,
+    threads,
+    parametersOf(config).map((parameter, i) => {
+      const variable = ({ handles, reads }: Variables) => ({ handle: handles[i], read: reads[i] });
+      const state = { weight: variable(weights), m: variable(m), v: variable(v) };
+      return { ...state, decays: decays(parameter), gradients: batch.gradients[i] };
+    }),
+  );
+  const gradients = batch.gradients.map((lanes) => orderedSum(graph, lanes));
+  const sampler = buildSampler(graph, config, shape, method, weights.reads);
+  return { graph, weights, m, v, batch: { ...batch, gradients }, update, sampler };
 }

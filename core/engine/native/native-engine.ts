@@ -9,16 +9,18 @@ import {
 } from '../../model/config.ts';
 import { causalMask, positionIds } from '../../model/gpt.ts';
 import { mean, type Batch, type BatchShape, type Engine, type Model, type Noise } from '../engine.ts';
+import type { Method } from '../method.ts';
 import { buildModelGraph, type Variables } from './model-graph.ts';
 import { Session, type Binding, type Feed, type Values } from './session.ts';
 
 const vector = (values: Int32Array): Values => ({ shape: [values.length], values });
 const scalar = (value: number): Values => ({ shape: [], values: Float32Array.of(value) });
 
-function openModel(binding: Binding, config: ModelConfig, shape: BatchShape) {
+function openModel(binding: Binding, method: Method, config: ModelConfig, shape: BatchShape) {
   const { graph, batch, update, sampler, ...variables } = buildModelGraph(
     config,
     shape,
+    method,
     !binding.isUsingGpuDevice(),
   );
   const session = new Session(binding, graph);
@@ -124,14 +126,14 @@ function openModel(binding: Binding, config: ModelConfig, shape: BatchShape) {
   return { model, loadOptimizer, loadWeights: (weights: Weights) => assign(variables.weights, weights) };
 }
 
-export function nativeEngine(binding: Binding): Engine {
+export function nativeEngine(binding: Binding, method: Method): Engine {
   return {
     name: 'native',
     device: binding.isUsingGpuDevice() ? 'gpu' : 'cpu',
     liveTensors: () => binding.getNumOfTensors(),
     open(config, weights, shape, optimizer) {
       // The model's closures never see the arrays, so the caller's copy can be collected.
-      const { model, loadWeights, loadOptimizer } = openModel(binding, config, shape);
+      const { model, loadWeights, loadOptimizer } = openModel(binding, method, config, shape);
       if (weights) loadWeights(weights);
       if (optimizer) loadOptimizer(optimizer);
       return model;

@@ -3,7 +3,6 @@
  * is one call, so the package's JavaScript layer of eager kernels is not loaded.
  */
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
 import os from 'node:os';
 import path from 'node:path';
 import { remove, writeFlushed } from '../../system/files.ts';
@@ -21,10 +20,6 @@ export interface Binding {
   runSavedModel(id: number, tensors: number[], inputs: string, outputs: string): { id: number }[];
   isUsingGpuDevice(): boolean;
   getNumOfTensors(): number;
-}
-
-export function loadBinding(file: string): Binding {
-  return createRequire(import.meta.url)(file) as Binding;
 }
 
 /** A tensor that TensorFlow holds, by id. Its owner must free it. */

@@ -1,5 +1,6 @@
 /** The model's primitives on TensorFlow.js's WASM backend, computed at once. */
 import * as tf from '@tensorflow/tfjs-core';
+import type { Mask } from '../../model/kernels.ts';
 import type { Ops } from '../../model/ops.ts';
 import { dropoutLayout, philox, STREAM } from '../../model/random.ts';
 
@@ -33,7 +34,7 @@ function scatterAdd(rows: Tensor, ids: Tensor, count: number): Tensor {
   return tf.tensor(table, [count, width]);
 }
 
-function dropoutMask(noise: Tensor, site: number, shape: number[], sequences: number, rate: number): Tensor {
+function dropoutMask({ noise, site, sequences, rate }: Mask<Tensor>, shape: number[]): Tensor {
   const [seed, step, first] = noise.dataSync();
   const mask = new Float32Array(tf.util.sizeFromShape(shape));
   const elements = mask.length / sequences;

@@ -104,15 +104,9 @@ function openModel(
   function gradients(batch: Batch, { seed, step }: Noise) {
     const sums = zeroWeights(config);
     const losses = overParts(batch, (inputs, part) => {
-      const dropout = { rate: shape.dropout, noise: ints([seed, step, part.first]), length };
-      const result = lossesAndGradients<tf.Tensor>(
-        eagerOps,
-        config,
-        weights,
-        inputs,
-        dropout,
-        1 / (shape.sequences * length),
-      );
+      const noise = ints([seed, step, part.first]);
+      const training = { dropout: shape.dropout, noise, length, share: 1 / (shape.sequences * length) };
+      const result = lossesAndGradients<tf.Tensor>(eagerOps, config, weights, inputs, training);
       for (const [name, sum] of Object.entries(sums)) {
         const values = floatsOf(result.gradients[name]);
         for (let i = 0; i < sum.length; i++) sum[i] += values[i];

@@ -1,0 +1,76 @@
+"""Times a training step of Anneal's model, written in PyTorch with fused attention and fused AdamW.
+
+Usage: torch_step.py CONFIG_JSON BATCH_SIZE STEPS eager|compiled. Prints one JSON value.
+"""
+
+import json
+import os
+import statistics
+import sys
+import time
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+config, batch_size, steps, mode = json.loads(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
+width, heads, context, rate = config["n_embd"], config["n_head"], config["block_size"], config["dropout"]
+torch.set_num_threads(int(os.environ["BENCH_CORES"]))
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.LayerNorm(width, bias=False)
+        self.qkv = nn.Linear(width, 3 * width, bias=False)
+        self.mix = nn.Sequential(nn.Linear(width, width, bias=False), nn.Dropout(rate))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width, bias=False),
+            nn.Linear(width, 4 * width, bias=False),
+            nn.GELU(),
+            nn.Linear(4 * width, width, bias=False),
+            nn.Dropout(rate),
+        )
+
+    def forward(self, x):
+        qkv = self.qkv(self.norm(x)).unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(*qkv.unbind(), dropout_p=rate, is_causal=True)
+        x = x + self.mix(attended.transpose(1, 2).flatten(2))
+        return x + self.mlp(x)
+
+
+class Gpt(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.tokens = nn.Parameter(0.02 * torch.randn(config["vocab_size"], width))
+        self.positions = nn.Parameter(0.02 * torch.randn(context, width))
+        blocks = [Block() for _ in range(config["n_layer"])]
+        self.body = nn.Sequential(nn.Dropout(rate), *blocks, nn.LayerNorm(width, bias=False))
+
+    def forward(self, ids, targets):
+        hidden = self.body(functional.embedding(ids, self.tokens) + self.positions)
+        return functional.cross_entropy(functional.linear(hidden, self.tokens).flatten(0, 1), targets.flatten())
+
+
+model = Gpt()
+parameters = list(model.parameters())
+groups = [
+    {"params": [each for each in parameters if each.ndim == 2], "weight_decay": 0.1},
+    {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0},
+]
+optimizer = torch.optim.AdamW(groups, 3e-4, betas=(0.9, 0.95), fused=True)
+forward = torch.compile(model) if mode == "compiled" else model
+
+times = []
+for _ in range(steps):
+    began = time.perf_counter()
+    windows = torch.randint(config["vocab_size"], (batch_size, context + 1))
+    loss = forward(windows[:, :-1].contiguous(), windows[:, 1:].contiguous())
+    loss.backward()
+    nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+    optimizer.step()
+    optimizer.zero_grad()
+    loss.item()
+    times.append(1000 * (time.perf_counter() - began))
+
+print(json.dumps({"step_ms": statistics.median(times), "params": sum(each.numel() for each in parameters)}))
