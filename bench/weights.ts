@@ -26,6 +26,9 @@ function noisyModel(nLayer: number, nEmbd: number, vocabSize: number) {
     bias: true,
     activation: 'gelu_new',
     layerNormEpsilon: 1e-5,
+    scaleByWidth: true,
+    scaleByDepth: false,
+    tiedHead: true,
   };
   const tensors = parametersOf(config).map((each) => ({
     ...each,

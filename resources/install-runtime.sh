@@ -131,6 +131,7 @@ if [ "$variant" = node ]; then
   packages=(nodejs=24)
 elif [ "$variant" = cuda ]; then
   step 2 'Installing TensorFlow and CUDA from conda-forge (several GB)'
+  packages+=(cuda-nvcc-tools) # XLA compiles with these.
   # Lets the CUDA build be installed where there is no driver, such as a login node.
   export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9}
 else

@@ -63,11 +63,15 @@ await bundle('node', {
   cli: 'cli/main.ts',
   ingest: 'core/processes/ingest.ts',
   'ingest-thread': 'core/processes/ingest-thread.ts',
+  'portable-lane': 'core/processes/portable-lane.ts',
   queries: 'core/processes/queries.ts',
   sidecar: 'core/processes/sidecar.ts',
   supervisor: 'core/processes/supervisor.ts',
   weights: 'core/processes/weights.ts',
 });
-await bundle('worker', { worker: 'core/processes/worker.ts' });
+await bundle('worker', {
+  worker: 'core/processes/worker.ts',
+  'portable-lane': 'core/processes/portable-lane.ts',
+});
 copyBindingSources();
 run(process.execPath, [binOf('electron-vite'), 'build', '--logLevel', 'warn']);

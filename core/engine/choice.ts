@@ -1,5 +1,4 @@
 /** An engine and device once chosen, and how to start a process on them. */
-import os from 'node:os';
 import { z } from 'zod';
 import { nodeExecutable, runtimeRoot } from '../system/paths.ts';
 import type { Layout } from './layout.ts';
@@ -13,8 +12,6 @@ export const engineChoiceSchema = z.object({
     .nullable(),
   /** The GPU's UUID and name; null for the CPU. */
   gpu: z.object({ uuid: z.string(), name: z.string() }).nullable(),
-  /** oneDNN's kernels round differently from TensorFlow's own. */
-  oneDnn: z.boolean(),
 });
 export type EngineChoice = z.infer<typeof engineChoiceSchema>;
 
@@ -22,7 +19,7 @@ export const engineName = ({ runtime }: EngineChoice): 'native' | 'portable' =>
   runtime ? 'native' : 'portable';
 
 export function cpuChoice(runtime: string | null): EngineChoice {
-  return { runtime, gpu: null, oneDnn: runtime !== null && os.arch() === 'x64' };
+  return { runtime, gpu: null };
 }
 
 /** The program and the environment for a process that computes with `layout`. */
@@ -32,7 +29,8 @@ export function engineProcess(choice: EngineChoice, { lanes, threads }: Pick<Lay
     ...deviceEnvironment(choice.gpu?.uuid ?? null),
     ANNEAL_RUNTIME: runtimeRoot(),
     TF_CPP_MIN_LOG_LEVEL: '2',
-    TF_ENABLE_ONEDNN_OPTS: choice.oneDnn ? '1' : '0',
+    // oneDNN would only replace the few small ops that are not fused, and TensorFlow turns it on by the CPU's make.
+    TF_ENABLE_ONEDNN_OPTS: '0',
     TF_NUM_INTRAOP_THREADS: String(threads),
     TF_NUM_INTEROP_THREADS: String(Math.max(2, lanes)),
     // A step frees what the next one allocates. glibc should keep it, not hand it back to the kernel each time.

@@ -30,21 +30,29 @@ export interface Hardware {
 /** Few enough rows that a layer's activations stay in a core's cache, and enough to keep SGEMM efficient. */
 const ROWS_PER_MICRO_BATCH = 512;
 
-/** What one sequence keeps for the backward pass, counted from the layers. */
-function activationBytes({ config, length }: Workload): number {
-  const perLayer = 14 * config.nEmbd + 4 * config.nInner + 3 * config.nHead * length;
-  return 4 * length * (config.nLayer * perLayer + 4 * config.vocabSize);
+/** What one sequence keeps for the backward pass, counted from the layers. The CPU's fused kernels keep less. */
+function activationBytes({ config, length }: Workload, { engine, device }: Hardware): number {
+  const { nEmbd, nInner, nHead, nLayer, vocabSize } = config;
+  const perToken =
+    engine === 'native' && device === 'cpu'
+      ? nLayer * (9 * nEmbd + 2 * nInner + (nHead * length) / 2) + vocabSize
+      : nLayer * (14 * nEmbd + 4 * nInner + 3 * nHead * length) + 4 * vocabSize;
+  return 4 * length * perToken;
 }
 
 /** A rough peak for training, in bytes. */
-export function estimateMemory(workload: Workload, layout: Layout, hardware: Hardware): number {
+export function estimateMemory(
+  workload: Workload,
+  { lanes, microBatch }: Layout,
+  hardware: Hardware,
+): number {
   const weightBytes = 4 * parameterCount(workload.config);
-  const inFlight = layout.lanes * layout.microBatch * activationBytes(workload);
+  const inFlight = lanes * microBatch * activationBytes(workload, hardware);
   // The portable engine frees nothing until a micro-batch ends.
-  if (hardware.engine === 'portable') return 200e6 + 9 * weightBytes + 5 * inFlight;
-  // Weights and two moments; a running and a fresh gradient per lane; and on the CPU a copy of the first three
-  // while they are loaded or saved.
-  const copies = 3 + 2 * layout.lanes + (hardware.device === 'cpu' ? 5 : 0);
+  if (hardware.engine === 'portable') return lanes * 200e6 + (4 + 5 * lanes) * weightBytes + 5 * inFlight;
+  // Weights and two moments. On a GPU, a running and a fresh gradient, and the update's results. On the CPU, a
+  // gradient for each lane, and copies of the first three while they are loaded or saved.
+  const copies = 3 + (hardware.device === 'gpu' ? 5 : lanes + 4);
   return 450e6 + copies * weightBytes + inFlight;
 }
 
@@ -53,23 +61,27 @@ function evenSize(sequences: number, most: number): number {
   return Math.ceil(sequences / Math.ceil(sequences / Math.max(1, Math.floor(most))));
 }
 
-export function chooseLayout(workload: Workload, hardware: Hardware): Layout {
+/** With `largest`, no micro-batch has more sequences than that. */
+export function chooseLayout(workload: Workload, hardware: Hardware, largest = Infinity): Layout {
   const { sequences, length } = workload;
-  if (hardware.engine === 'portable') {
-    return { microBatch: evenSize(sequences, ROWS_PER_MICRO_BATCH / length), lanes: 1, threads: 1 };
-  }
   if (hardware.device === 'gpu') {
     const fixed = estimateMemory(workload, { microBatch: 0, lanes: 1, threads: 1 }, hardware);
-    const fitting = (0.7 * hardware.memoryBytes - fixed) / activationBytes(workload);
-    return { microBatch: evenSize(sequences, fitting), lanes: 1, threads: 1 };
+    const fitting = (0.7 * hardware.memoryBytes - fixed) / activationBytes(workload, hardware);
+    return { microBatch: evenSize(sequences, Math.min(largest, fitting)), lanes: 1, threads: 1 };
   }
+  const isNative = hardware.engine === 'native';
   // A core per lane beats sharing each small operation among cores, for as long as memory allows.
   for (let most = Math.min(hardware.cores, sequences); ; most = Math.ceil(most / 2)) {
     const perLane = Math.ceil(sequences / most);
     const lanes = Math.ceil(sequences / perLane);
-    const microBatch = evenSize(perLane, ROWS_PER_MICRO_BATCH / length);
-    const layout = { microBatch, lanes, threads: Math.max(1, Math.floor(hardware.cores / lanes)) };
-    if (most === 1 || estimateMemory(workload, layout, hardware) < hardware.memoryBytes / 2) return layout;
+    const microBatch = evenSize(perLane, Math.min(largest, ROWS_PER_MICRO_BATCH / length));
+    const layout = {
+      microBatch,
+      lanes,
+      threads: isNative ? Math.max(1, Math.floor(hardware.cores / lanes)) : 1,
+    };
+    const allowed = isNative ? hardware.memoryBytes / 2 : hardware.memoryBytes;
+    if (most === 1 || estimateMemory(workload, layout, hardware) < allowed) return layout;
   }
 }
 

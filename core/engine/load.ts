@@ -14,6 +14,7 @@ interface KernelsAddon {
   defineOps(): void;
 }
 
+const CUDA_FOLDER_FLAG = '--xla_gpu_cuda_data_dir';
 const loadAddon = createRequire(import.meta.url);
 
 /** TensorFlow, with the fused kernels for this CPU, or those that `ANNEAL_KERNELS` names. */
@@ -37,6 +38,9 @@ export function loadTensorFlow(runtime: string): Binding {
 /** The portable engine has no `method`. */
 export async function loadEngine({ runtime, gpu }: EngineChoice, method: Method = FUSED): Promise<Engine> {
   if (!runtime) return (await import('./portable/portable-engine.ts')).portableEngine();
+  // XLA looks for NVIDIA's assembler and its maths library in the system's CUDA toolkit, which may not exist.
+  if (gpu && !process.env.XLA_FLAGS?.includes(CUDA_FOLDER_FLAG))
+    process.env.XLA_FLAGS = `${CUDA_FOLDER_FLAG}="${runtimeFiles(runtime).root}/env" ${process.env.XLA_FLAGS ?? ''}`;
   const binding = loadTensorFlow(runtime);
   if (gpu && !binding.isUsingGpuDevice()) {
     throw failure(

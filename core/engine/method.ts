@@ -10,7 +10,6 @@ export const methodSchema = z.object({
 export type Method = z.infer<typeof methodSchema>;
 export type Precision = Method['precision'];
 
-export const PLAIN: Method = { compiler: 'none', precision: 'fp32' };
 export const FUSED: Method = { compiler: 'kernels', precision: 'fp32' };
 
 export function describeMethod({ compiler, precision }: Method): string {

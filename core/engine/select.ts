@@ -58,7 +58,7 @@ export async function forecastEngine(request: EngineRequest): Promise<EngineFore
 async function gpuChoice({ uuid, name }: Gpu, install: InstallOptions): Promise<EngineChoice> {
   const runtime = await installRuntime('cuda', install);
   const { usesGpu, complaint } = await probeRuntime(runtime, uuid);
-  if (usesGpu) return { runtime, gpu: { uuid, name }, oneDnn: false };
+  if (usesGpu) return { runtime, gpu: { uuid, name } };
   throw noGpu(
     `TensorFlow does not take the ${name} (${complaint || 'it gives no reason'})`,
     'Update the NVIDIA driver, or use --device cpu.',

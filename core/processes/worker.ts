@@ -1,5 +1,6 @@
-/** The entry point of a worker: `worker.mjs JOB_FOLDER ATTEMPT`, or on a server `worker.mjs --ask NAME <QUESTION`. */
+/** The entry point of a worker: `worker.mjs JOB_FOLDER ATTEMPT`, or for one question `worker.mjs --ask NAME <QUESTION`. */
 import { json } from 'node:stream/consumers';
+import { compareWithCpu } from '../engine/self-check.ts';
 import { runAttempt } from '../jobs/attempt.ts';
 import type { Answer } from '../remote/ask.ts';
 import { findSaved } from '../sweep/external/saved.ts';
@@ -10,11 +11,15 @@ import { TRAIN_KIND } from '../train/run-files.ts';
 import { findTextFacts } from '../train/text-facts.ts';
 import { train } from '../train/trainer.ts';
 
-const ANSWERS: Record<string, (question: never) => unknown> = { text: findTextFacts, saved: findSaved };
+const ANSWERS: Record<string, (question: never) => unknown> = {
+  text: findTextFacts,
+  saved: findSaved,
+  check: compareWithCpu,
+};
 
 async function answer(name: string): Promise<Answer> {
   try {
-    return { value: ANSWERS[name]((await json(process.stdin)) as never) };
+    return { value: await ANSWERS[name]((await json(process.stdin)) as never) };
   } catch (error) {
     return { problem: toProblem(error) };
   }

@@ -41,7 +41,7 @@ function progressParcels(folder: string, job: string): Parcel[] {
   const placeOf = (file: string) => `${job}/${path.relative(folder, file).split(path.sep).join('/')}`;
   const metrics = attemptsOf(folder).map((attempt) => attemptFiles(folder, attempt).metrics);
   return [
-    ...[runFiles(folder).corpus, ...metrics].flatMap((file) =>
+    ...[runFiles(folder).corpus, runFiles(folder).method, ...metrics].flatMap((file) =>
       statIfPresent(file)?.size ? { to: placeOf(file), file } : [],
     ),
     ...savedSteps(folder)
@@ -57,7 +57,7 @@ export const trainCargo: Cargo = {
     ...progressParcels(folder, destination.path),
   ],
   handOver: progressParcels,
-  results: [RUN_NAMES.corpus, RUN_NAMES.metrics, RUN_NAMES.summary],
+  results: [RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary],
   snapshots: {
     folder: RUN_NAMES.checkpoints,
     pattern: /^step-\d+$/,

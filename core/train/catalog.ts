@@ -10,6 +10,7 @@ import { AnnealError, toProblem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { checkpointFolder, pointedCheckpoint, readState, savedSteps } from './checkpoint-store.ts';
 import {
+  METHOD_FORMAT,
   parseTask,
   PINNED_CORPUS_FORMAT,
   progressSchema,
@@ -99,6 +100,7 @@ export function runDetail({ folder }: JobEntry): RunDetail {
   const notes = summary?.notes ?? [
     ...parseTask(folder).notes,
     ...(readRecord(files.corpus, PINNED_CORPUS_FORMAT)?.notes ?? []),
+    ...(readRecord(files.method, METHOD_FORMAT)?.notes ?? []),
   ];
   return { checkpoints: checkpointRows(folder), notes, summary };
 }

@@ -1,5 +1,5 @@
 /** Anneal's trainer on a server: the engine that it gets there, and how its worker is started. */
-import { engineProcess, type EngineChoice } from '../engine/choice.ts';
+import { cpuChoice, engineProcess, type EngineChoice } from '../engine/choice.ts';
 import type { Hardware, Layout } from '../engine/layout.ts';
 import { OLDEST_DRIVER, runtimeName } from '../engine/runtime.ts';
 import { PORTABLE_MEMORY_BYTES, type EngineForecast, type EngineRequest } from '../engine/select.ts';
@@ -35,15 +35,12 @@ export function serverForecast(wanted: EngineRequest): EngineForecast {
   return { hardware, gpu: null, needsInstall: false, needsMicromamba: false };
 }
 
-export function serverEngine({ needs, sites }: Choice, { engine }: EngineRequest): EngineChoice {
-  if (engine === 'portable') return { runtime: null, gpu: null, oneDnn: false };
+export function serverEngine({ needs }: Choice, { engine }: EngineRequest): EngineChoice {
+  if (engine === 'portable') return cpuChoice(null);
   // Which card it gets is settled on the server, as each attempt starts.
-  if (needs) return { runtime: runtimeName('cuda'), gpu: { uuid: '', name: 'GPU' }, oneDnn: false };
-  return {
-    runtime: runtimeName('cpu'),
-    gpu: null,
-    oneDnn: sites.every(({ view }) => view.system?.endsWith('x86_64')),
-  };
+  return needs
+    ? { runtime: runtimeName('cuda'), gpu: { uuid: '', name: 'GPU' } }
+    : cpuChoice(runtimeName('cpu'));
 }
 
 export function serverWorker(engine: EngineChoice, layout: Layout): { worker: RemoteWorker } {

@@ -10,6 +10,7 @@ import { collectSources } from '../text/sources.ts';
 import { splitFiles } from '../text/split.ts';
 import { checkMemory, drawBlueprint, tokenizerChoice } from './blueprint.ts';
 import { readState } from './checkpoint-store.ts';
+import { idleSettings } from './methods.ts';
 import { RUN_OUTPUTS, type RunSources } from './run-files.ts';
 import type { Schedule } from './schedule.ts';
 import type { RunRequest } from './settings-schema.ts';
@@ -106,7 +107,7 @@ export function planRun(
   const corpus = text?.corpus ?? preview(sources, settings, init);
   const startStep = saved?.step ?? 0;
   const { config, workload, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
-  const layout = chooseLayout(workload, hardware);
+  const layout = chooseLayout(workload, hardware, settings.microBatch || Infinity);
   const tokensSeen = (schedule.totalSteps - startStep) * settings.batchSize * settings.blockSize;
   const advice: string[] = [];
   if (saved && saved.seed !== settings.seed && sources.val.length > 0) {
@@ -117,6 +118,7 @@ export function planRun(
   if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default) {
     advice.push('--vocab-size has no effect on characters. It applies with --tokenizer bpe.');
   }
+  advice.push(...idleSettings(settings, hardware));
   const plan = {
     settings,
     initFolder: init?.folder ?? null,

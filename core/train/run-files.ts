@@ -3,6 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { engineChoiceSchema } from '../engine/choice.ts';
 import { layoutSchema } from '../engine/layout.ts';
+import { methodSchema } from '../engine/method.ts';
 import type { RecordFormat } from '../formats/json-file.ts';
 import { readSpec } from '../jobs/folder.ts';
 import { whereSchema } from '../remote/where.ts';
@@ -18,6 +19,7 @@ export const RUN_NAMES = {
   /** A copy of the checkpoint that the run started from, so that it never depends on another folder. */
   init: 'init',
   corpus: 'corpus.json',
+  method: 'method.json',
   checkpoints: 'checkpoints',
   metrics: 'metrics.jsonl',
   summary: 'summary.json',
@@ -81,6 +83,11 @@ export const PINNED_CORPUS_FORMAT: RecordFormat<z.infer<typeof corpusSchema>> = 
   version: 1,
   schema: corpusSchema,
 };
+
+/** How the native engine computes the run, and why it does so otherwise than was asked. */
+const settledSchema = z.object({ method: methodSchema, notes: z.array(z.string()) });
+export type Settled = z.infer<typeof settledSchema>;
+export const METHOD_FORMAT: RecordFormat<Settled> = { version: 1, schema: settledSchema };
 
 const measured = z.number().nullable();
 export const progressSchema = z.object({

@@ -32,6 +32,9 @@ export interface Settings {
   seed: number;
   engine: 'auto' | 'native' | 'portable';
   device: 'auto' | 'cpu' | 'gpu';
+  xla: 'auto' | 'on' | 'off';
+  precision: 'fp32' | 'bf16';
+  microBatch: number;
 }
 export type SettingName = keyof Settings;
 
@@ -89,6 +92,9 @@ export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = {
   seed: { label: 'Seed', default: 1337, rule: whole(0, 2 ** 32 - 1), help: 'Decides the split, the weights, the batches and dropout.' },
   engine: { label: 'Engine', default: 'auto', choices: ['auto', 'native', 'portable'], help: 'Native TensorFlow, or the portable WASM engine.' },
   device: { label: 'Device', default: 'auto', choices: ['auto', 'cpu', 'gpu'], help: 'With auto, a GPU where there is one.' },
+  xla: { label: 'XLA', default: 'auto', choices: ['auto', 'on', 'off'], help: 'With auto, XLA compiles the step on a GPU. On a CPU it is slower.' },
+  precision: { label: 'Precision', default: 'fp32', choices: ['fp32', 'bf16'], help: 'With bf16, a GPU multiplies in bfloat16. The weights stay in fp32.' },
+  microBatch: { label: 'Micro-batch', default: 0, rule: whole(0, 4096), help: 'The most sequences computed together; their gradients add up. With 0, as many as suit the device.' },
 };
 
 export const SETTING_NAMES = Object.keys(FIELDS) as SettingName[];

@@ -7,16 +7,18 @@ import { median } from '../system/statistics.ts';
 import { checkpointFolder, type TrainingState } from './checkpoint-store.ts';
 import type { MetricsRow } from './metrics.ts';
 import type { PreparedRun } from './prepare.ts';
-import { runFiles } from './run-files.ts';
+import { runFiles, type Settled } from './run-files.ts';
 import { snakeCased } from './settings.ts';
 
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
 
 function summarize(
-  { task, sources, corpus, blueprint, span, notes }: PreparedRun,
+  { task, sources, corpus, blueprint, span, notes: prepared }: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
+  settled: Settled | null,
 ) {
+  const notes = [...prepared, ...(settled?.notes ?? [])];
   const { settings, engine } = task;
   const { config } = blueprint;
   const { train, val } = corpus.facts;
@@ -30,6 +32,8 @@ function summarize(
     gpu: engine.gpu?.name ?? null,
     backend: 'tensorflow',
     engine: engineName(engine),
+    compiler: settled?.method.compiler ?? 'none',
+    precision: settled?.method.precision ?? 'fp32',
     tokenizer: corpus.tokenizer.kind,
     vocab_size: vocabSize,
     compression_ratio: rounded(ratio, 4),
@@ -85,8 +89,13 @@ export function writeSummary(
   run: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
+  settled: Settled | null,
 ): void {
-  writeRecord(runFiles(folder).summary, SUMMARY_FORMAT, withPaths(summarize(run, state, rows), folder));
+  writeRecord(
+    runFiles(folder).summary,
+    SUMMARY_FORMAT,
+    withPaths(summarize(run, state, rows, settled), folder),
+  );
 }
 
 export function readSummary(folder: string): Summary {

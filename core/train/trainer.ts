@@ -4,7 +4,6 @@
  */
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Model } from '../engine/engine.ts';
-import { loadEngine } from '../engine/load.ts';
 import { generate } from '../infer/generate.ts';
 import type { Attempt } from '../jobs/attempt.ts';
 import { cancellation, errorCode, failure } from '../system/errors.ts';
@@ -20,6 +19,7 @@ import {
 } from './checkpoint-store.ts';
 import { shellQuote } from './command-line.ts';
 import { openMetrics, publishMetrics, type MetricsRow } from './metrics.ts';
+import { openChecked } from './open-checked.ts';
 import { handedOver, openRunModel, prepareRun, type PreparedRun } from './prepare.ts';
 import { Reporter } from './reporter.ts';
 import { parseTask } from './run-files.ts';
@@ -156,11 +156,8 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   };
   const state = { step, seed: task.settings.seed, last, best, elapsedSeconds };
   reporter.starting(run, state);
-  const model = openRunModel(
-    await loadEngine(task.engine),
-    run,
-    saved ? checkpointFolder(folder, saved.step) : handedOver(folder, run),
-  );
+  const resumed = saved ? checkpointFolder(folder, saved.step) : handedOver(folder, run);
+  const { model, settled } = await openChecked(attempt, run, (engine) => openRunModel(engine, run, resumed));
   const wrapUp = () => {
     reporter.ended();
     return publishMetrics(folder);
@@ -173,7 +170,7 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
 
   const rows = wrapUp();
   const finished = state.step === run.span.last;
-  if (finished) writeSummary(folder, run, state, rows);
+  if (finished) writeSummary(folder, run, state, rows, settled);
   attempt.log(
     `${finished ? 'finished' : 'stopped'} at step ${state.step}, saved in ${checkpointFolder(folder, state.step)}`,
   );

@@ -72,7 +72,7 @@ describe('the installer', () => {
       });
       expect(anneal.calls()).toEqual([
         expect.stringMatching(
-          /^12\.9 create .*--channel conda-forge libtensorflow=2\.19\.1=cuda\* nodejs=24$/,
+          /^12\.9 create .*--channel conda-forge libtensorflow=2\.19\.1=cuda\* nodejs=24 cuda-nvcc-tools$/,
         ),
       ]);
     },

@@ -27,7 +27,7 @@ export function enginesHandlers({ sidecars }: Services): Handlers<typeof engines
         sidecars
           .inference(cpuChoice(null))('tryPortable', {})
           .then(
-            () => present('TensorFlow.js on WebAssembly, on one core'),
+            () => present('TensorFlow.js on WebAssembly'),
             (error) => lacking(toProblem(error).message, 'Install Anneal again, with Node 20.19 or later.'),
           ),
       ),

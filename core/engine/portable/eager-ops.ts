@@ -1,10 +1,29 @@
 /** The model's primitives on TensorFlow.js's WASM backend, computed at once. */
+import type { BackendWasm } from '@tensorflow/tfjs-backend-wasm';
 import * as tf from '@tensorflow/tfjs-core';
 import type { Mask } from '../../model/kernels.ts';
 import type { Ops } from '../../model/ops.ts';
 import { dropoutLayout, philox, STREAM } from '../../model/random.ts';
 
 type Tensor = tf.Tensor;
+
+export const ints = (values: ArrayLike<number>): Tensor => tf.tensor1d(Int32Array.from(values), 'int32');
+/** A copy, outside the backend's memory. */
+export const floatsOf = (tensor: Tensor): Float32Array => tensor.dataSync<'float32'>();
+
+/** The backend's own copies the whole tensor for each part. */
+function split(x: Tensor, parts: number, axis: number): Tensor[] {
+  const backend = tf.backend() as BackendWasm;
+  const shape = x.shape.with(axis, x.shape[axis] / parts);
+  const stretch = tf.util.sizeFromShape(shape.slice(axis));
+  return Array.from({ length: parts }, (_, part) => {
+    const output = backend.makeOutput(shape, 'float32');
+    const [from, to] = [x, output].map((each) => backend.typedArrayFromHeap(each));
+    for (let at = 0, start = part * stretch; at < to.length; at += stretch, start += parts * stretch)
+      to.set(from.subarray(start, start + stretch), at);
+    return tf.engine().makeTensorFromTensorInfo(output);
+  });
+}
 
 /** Only a plain product of two matrices takes the backend's fast path: no batch, and no transpose flag. */
 function matMul(a: Tensor, b: Tensor, transpose?: 'a' | 'b'): Tensor {
@@ -16,7 +35,7 @@ function matMul(a: Tensor, b: Tensor, transpose?: 'a' | 'b'): Tensor {
 function batchMatMul(a: Tensor, b: Tensor, transpose?: 'a' | 'b'): Tensor {
   return tf.tidy(() => {
     const [sequences, heads] = a.shape;
-    const matrices = (x: Tensor) => tf.split(tf.reshape(x, [-1, x.shape[3] as number]), sequences * heads);
+    const matrices = (x: Tensor) => split(tf.reshape(x, [-1, x.shape[3] as number]), sequences * heads, 0);
     const right = matrices(b);
     const products = matrices(a).map((left, i) => matMul(left, right[i], transpose));
     return tf.reshape(tf.concat(products), [sequences, heads, ...products[0].shape]);
@@ -67,7 +86,7 @@ export const eagerOps: Ops<Tensor> = {
   logSoftmax: (x) => tf.logSoftmax(x),
   reshape: tf.reshape,
   transpose: (x, order) => tf.transpose(x, order),
-  split: tf.split,
+  split,
   concat: tf.concat,
   gather: (table, ids) => tf.gather(table, ids),
   scatterAdd,

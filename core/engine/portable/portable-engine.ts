@@ -1,5 +1,4 @@
 /** The portable engine: the model on TensorFlow.js's WASM backend, with the optimizer in plain JavaScript. */
-import '@tensorflow/tfjs-backend-wasm';
 import * as tf from '@tensorflow/tfjs-core';
 import {
   BETA1,
@@ -17,21 +16,13 @@ import {
   type ModelConfig,
   type Weights,
 } from '../../model/config.ts';
-import {
-  causalMask,
-  lossesAndGradients,
-  nextLogits,
-  positionIds,
-  tokenLogits,
-  tokenLosses,
-} from '../../model/gpt.ts';
+import { causalMask, nextLogits, positionIds } from '../../model/gpt.ts';
 import type { KeysAndValues } from '../../model/layers.ts';
 import { mean, type Batch, type BatchShape, type Engine, type Model, type Noise } from '../engine.ts';
-import { divideBatch, type MicroBatch } from '../layout.ts';
-import { eagerOps } from './eager-ops.ts';
-
-const ints = (values: ArrayLike<number>) => tf.tensor1d(Int32Array.from(values), 'int32');
-const floatsOf = (tensor: tf.Tensor) => tensor.dataSync<'float32'>();
+import { divideBatch } from '../layout.ts';
+import { eagerOps, floatsOf, ints } from './eager-ops.ts';
+import { LaneThread } from './lane-threads.ts';
+import { addInto, Lane, startBackend, type Pass } from './lane.ts';
 
 /** Updates `weights` and `state` in place, and returns the gradient norm. */
 function applyAdamW(
@@ -61,78 +52,73 @@ function applyAdamW(
   return norm;
 }
 
+function joined(parts: Float32Array[]): Float32Array {
+  const whole = new Float32Array(parts.reduce((total, { length }) => total + length, 0));
+  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
+  return whole;
+}
+
 function openModel(
   config: ModelConfig,
   initial: Weights | null,
   shape: BatchShape,
   saved?: OptimizerState,
 ): Model {
-  const { length } = shape;
-  const parts = divideBatch(shape.sequences, shape.layout).flat();
-  const upload = (arrays: Weights) =>
-    mapParameters(config, ({ name, shape }) => tf.tensor(arrays[name], shape));
-  let weights = initial ? upload(initial) : {};
+  const [first, ...others] = divideBatch(shape.sequences, shape.layout).map((parts) => ({
+    config,
+    shape,
+    parts,
+  }));
+  const own = new Lane(first);
+  /** Started by the first batch, so that a model that only samples has none. */
+  let threads: LaneThread[] | undefined;
+  /** The weights that the threads have yet to be sent. */
+  const changed = new Set<string>();
   let optimizer = structuredClone(saved);
+
   const optimizerState = () => (optimizer ??= { updates: 0, m: zeroWeights(config), v: zeroWeights(config) });
-  const readWeights = () => mapParameters(config, ({ name }) => floatsOf(weights[name]).slice());
+  const readWeights = () => mapParameters(config, ({ name }) => floatsOf(own.weights[name]));
+  function setWeights(arrays: Weights): void {
+    own.setWeights(arrays);
+    if (others.length > 0) for (const name of Object.keys(arrays)) changed.add(name);
+  }
 
-  /** Runs `pass` on each micro-batch, frees what it allocated, and collects what it returns for each token. */
-  function overParts(
-    batch: Batch,
-    pass: (inputs: ReturnType<typeof inputsOf>, part: MicroBatch) => tf.Tensor,
-    perToken = 1,
-  ) {
-    const results = new Float32Array(shape.sequences * length * perToken);
-    for (const part of parts) {
-      tf.tidy(() => results.set(floatsOf(pass(inputsOf(batch, part), part)), part.first * length * perToken));
+  function inEveryLane(pass: Pass): { values: Float32Array; gradients: Weights } {
+    threads ??= others.map((setup) => new LaneThread(setup));
+    const weights = Object.fromEntries([...changed].map((name) => [name, floatsOf(own.weights[name])]));
+    changed.clear();
+    for (const thread of threads) thread.start({ weights, pass });
+    let result, replies;
+    try {
+      result = own.run(pass);
+    } finally {
+      replies = threads.map((thread) => thread.finish());
     }
-    return results;
+    for (const reply of replies) {
+      if ('error' in reply) throw reply.error;
+      result.values.push(...reply.passed.values);
+      for (const [name, values] of Object.entries(reply.passed.gradients))
+        addInto(result.gradients, name, values);
+    }
+    return { values: joined(result.values), gradients: result.gradients };
   }
 
-  function inputsOf({ tokens, targets }: Batch, { first, sequences }: MicroBatch) {
-    const rows = (values: Int32Array) => ints(values.subarray(first * length, (first + sequences) * length));
-    const mask = tf.tensor(causalMask(length), [length, length]);
-    return {
-      sequences,
-      tokens: rows(tokens),
-      targets: rows(targets),
-      positions: ints(positionIds(sequences, length)),
-      mask,
-    };
+  function gradients(batch: Batch, noise: Noise) {
+    const passed = inEveryLane({ kind: 'gradients', batch, noise });
+    return { loss: mean(passed.values), gradients: passed.gradients };
   }
 
-  function gradients(batch: Batch, { seed, step }: Noise) {
-    const sums = zeroWeights(config);
-    const losses = overParts(batch, (inputs, part) => {
-      const noise = ints([seed, step, part.first]);
-      const training = { dropout: shape.dropout, noise, length, share: 1 / (shape.sequences * length) };
-      const result = lossesAndGradients<tf.Tensor>(eagerOps, config, weights, inputs, training);
-      for (const [name, sum] of Object.entries(sums)) {
-        const values = floatsOf(result.gradients[name]);
-        for (let i = 0; i < sum.length; i++) sum[i] += values[i];
-      }
-      return result.losses;
-    });
-    return { loss: mean(losses), gradients: sums };
-  }
-
+  if (initial) setWeights(initial);
   return {
-    losses: (batch) =>
-      overParts(batch, (inputs) => tokenLosses<tf.Tensor>(eagerOps, config, weights, inputs)),
-    logits: (batch) =>
-      overParts(
-        batch,
-        (inputs) => tokenLogits<tf.Tensor>(eagerOps, config, weights, inputs),
-        config.vocabSize,
-      ),
+    losses: (batch) => inEveryLane({ kind: 'losses', batch }).values,
+    logits: (batch) => inEveryLane({ kind: 'logits', batch }).values,
     gradients,
 
     step(batch, noise, update) {
       const result = gradients(batch, noise);
       const arrays = readWeights();
       const gradientNorm = applyAdamW(config, arrays, result.gradients, optimizerState(), update);
-      tf.dispose(weights);
-      weights = upload(arrays);
+      setWeights(arrays);
       return { loss: result.loss, gradientNorm };
     },
 
@@ -151,28 +137,26 @@ function openModel(
               mask: tf.tensor(causalMask(count, seen), [count, seen + count]),
               last: ints([count - 1]),
             };
-            const { logits, present } = nextLogits<tf.Tensor>(eagerOps, config, weights, inputs, cache);
+            const { logits, present } = nextLogits<tf.Tensor>(eagerOps, config, own.weights, inputs, cache);
             dispose();
             cache = present.map(({ keys, values }) => ({ keys: tf.keep(keys), values: tf.keep(values) }));
             seen += count;
-            return floatsOf(logits).slice();
+            return floatsOf(logits);
           }),
       };
     },
 
     readWeights,
-    setWeight(name, values) {
-      weights[name]?.dispose();
-      weights[name] = tf.tensor(values, parametersOf(config).find((each) => each.name === name)?.shape);
-    },
+    setWeight: (name, values) => setWeights({ [name]: values }),
     readOptimizer: () => structuredClone(optimizerState()),
-    dispose: () => tf.dispose(weights),
+    dispose() {
+      tf.dispose(own.weights);
+      for (const thread of threads ?? []) thread.end();
+    },
   };
 }
 
 export async function portableEngine(): Promise<Engine> {
-  // Production mode also keeps TensorFlow.js from printing advice about its Node package.
-  tf.enableProdMode();
-  if (!(await tf.setBackend('wasm'))) throw new Error('The WASM backend of TensorFlow.js did not start.');
+  await startBackend();
   return { name: 'portable', device: 'cpu', open: openModel, liveTensors: () => tf.memory().numTensors };
 }

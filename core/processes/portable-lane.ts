@@ -1,0 +1,28 @@
+/** The entry point of a thread that computes one lane of the portable engine. */
+import { workerData } from 'node:worker_threads';
+import type { LaneThreadData, Order, Reply } from '../engine/portable/lane-threads.ts';
+import { Lane, startBackend } from '../engine/portable/lane.ts';
+
+const { setup, port, answered } = workerData as LaneThreadData;
+const lane = new Lane(setup);
+const started = startBackend();
+
+function wake(): void {
+  Atomics.store(answered, 0, 1);
+  Atomics.notify(answered, 0);
+}
+
+async function work({ weights, pass }: Order): Promise<Reply> {
+  await started;
+  lane.setWeights(weights);
+  return { passed: lane.run(pass) };
+}
+
+// The engine's thread is blocked while it waits, and would not hear of this one's end.
+process.on('exit', wake);
+port.on('message', (order: Order) => {
+  void work(order)
+    .catch((error: unknown) => ({ error }))
+    .then((reply) => port.postMessage(reply))
+    .finally(wake);
+});
