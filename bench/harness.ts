@@ -12,11 +12,14 @@ export const run = promisify(execFile);
 export const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'anneal-bench-'));
 process.on('exit', () => remove(scratch));
 
-export function startAnneal(...args: (string | number)[]) {
-  const env = { ...process.env, ANNEAL_HOME: path.join(scratch, 'workspace') };
+export function startAnnealIn(workspace: string, ...args: (string | number)[]) {
+  const env = { ...process.env, ANNEAL_HOME: workspace };
   const words = [appPath('bin', 'anneal.js'), ...args.map(String), '--json'];
   return run(process.execPath, words, { env, maxBuffer: 1 << 28 });
 }
+
+export const startAnneal = (...args: (string | number)[]) =>
+  startAnnealIn(path.join(scratch, 'workspace'), ...args);
 
 export async function anneal<Result>(...args: (string | number)[]): Promise<Result> {
   return JSON.parse((await startAnneal(...args)).stdout) as Result;

@@ -1,16 +1,21 @@
 /** Runs benchmarks by name. Each compares side by side, since timings from different runs do not compare. */
 import os from 'node:os';
 import { cpuModel } from '../core/system/processes.ts';
+import { benchBpe } from './bpe.ts';
 import { benchCorpus } from './corpus.ts';
 import { benchFit } from './fit.ts';
 import { benchIngest } from './ingest.ts';
 import { benchLaunch } from './launch.ts';
 import { benchProbe } from './probe.ts';
+import { benchMemory, benchStart } from './run.ts';
 import { benchStep } from './step.ts';
 import { benchPack, benchStudy } from './weights.ts';
 
 const BENCHMARKS = new Map([
   ['step', benchStep],
+  ['start', benchStart],
+  ['memory', benchMemory],
+  ['bpe', benchBpe],
   ['corpus', benchCorpus],
   ['fit', benchFit],
   ['probe', benchProbe],

@@ -12,8 +12,12 @@ function procFile(pid: number, name: string): string {
   }
 }
 
-export const peakBytesOf = (pid: number): number =>
-  1024 * Number(/VmHWM:\s*(\d+)/.exec(procFile(pid, 'status'))?.[1] ?? 0);
+const statusBytes =
+  (key: string) =>
+  (pid: number): number =>
+    1024 * Number(new RegExp(`${key}:\\s*(\\d+)`).exec(procFile(pid, 'status'))?.[1] ?? 0);
+export const peakBytesOf = statusBytes('VmHWM');
+export const residentBytesOf = statusBytes('VmRSS');
 
 const withDescendants = (pid: number): number[] => [
   pid,

@@ -17,3 +17,9 @@ export async function pythonWith(name: string, ...packages: string[]): Promise<s
   }
   return path.join(prefix, 'bin', 'python');
 }
+
+export const kerasPython = (): Promise<string> => pythonWith('keras', 'tensorflow=2.19=cpu*', 'keras');
+
+/** `torch.compile` also needs the machine's C++ compiler. */
+export const torchPython = (): Promise<string> =>
+  pythonWith('torch', 'pytorch=*=cpu*', 'transformers', 'tokenizers');

@@ -1,6 +1,6 @@
 """Times a training step of Anneal's model, written in PyTorch with fused attention and fused AdamW.
 
-Usage: torch_step.py CONFIG_JSON BATCH_SIZE STEPS eager|compiled. Prints one JSON value.
+Usage: BENCH_CORES=N BENCH_MODE=eager|compiled torch_step.py CONFIG_JSON BATCH_SIZE STEPS. Prints one JSON value.
 """
 
 import json
@@ -13,7 +13,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-config, batch_size, steps, mode = json.loads(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
+config, batch_size, steps = json.loads(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 width, heads, context, rate = config["n_embd"], config["n_head"], config["block_size"], config["dropout"]
 torch.set_num_threads(int(os.environ["BENCH_CORES"]))
 
@@ -59,7 +59,7 @@ groups = [
     {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0},
 ]
 optimizer = torch.optim.AdamW(groups, 3e-4, betas=(0.9, 0.95), fused=True)
-forward = torch.compile(model) if mode == "compiled" else model
+forward = torch.compile(model) if os.environ["BENCH_MODE"] == "compiled" else model
 
 times = []
 for _ in range(steps):

@@ -2,11 +2,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Call } from '../core/api/api.ts';
+import { HUB_PREFIX } from '../core/hub/names.ts';
 import type { Entry } from '../core/jobs/folder-registry.ts';
 import { noSuchJob } from '../core/jobs/registry.ts';
 import { hasSweep, noSuchSweep } from '../core/sweep/record.ts';
 import { refusal } from '../core/system/errors.ts';
 import { abridge } from '../core/system/units.ts';
+import { stepReporter } from './terminal.ts';
 
 function pick(entries: (Entry & { name: string })[], given: string, kind: string): Entry | undefined {
   const exact = entries.find(
@@ -45,7 +47,12 @@ export async function idOf(call: Call, given: string): Promise<string> {
   throw refusal('no-such-job', `"${given}" is a sweep, not a job.`, hint);
 }
 
-/** A path that exists is meant as a path. */
+/** A path that exists is meant as a path. `hf:NAME` is fetched, and from then on also goes by its name alone. */
 export async function pathOrJobFolder(call: Call, given: string): Promise<string> {
-  return fs.existsSync(given) ? given : ((await findJob(call, given))?.folder ?? given);
+  if (fs.existsSync(given)) return given;
+  if (given.startsWith(HUB_PREFIX))
+    return (await call('models.fetch', { name: given }, { emit: stepReporter() })).folder;
+  const found =
+    (await findJob(call, given)) ?? (await call('models.fetched', {})).find(({ name }) => name === given);
+  return found?.folder ?? given;
 }

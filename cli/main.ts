@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { createApi, type Call } from '../core/api/api.ts';
 import { AnnealError, errorCode, toProblem } from '../core/system/errors.ts';
 import { appVersion } from '../core/system/paths.ts';
+import { addBenchCommand } from './commands/bench.ts';
 import { addBenchmarkCommands } from './commands/benchmarks.ts';
 import { addEngineCommands } from './commands/engines.ts';
 import { addFitCommand } from './commands/fit.ts';
@@ -27,6 +28,7 @@ const COMMANDS = [
   addJobCommands,
   addWeightsCommands,
   addBenchmarkCommands,
+  addBenchCommand,
   addEngineCommands,
   addServeCommand,
 ];

@@ -31,6 +31,15 @@ export function showProgress({ text, fraction }: Progress): void {
   showStatus(fraction === null ? text : `${progressBar(fraction)} | ${text}`);
 }
 
+/** As `showProgress`, but where a line cannot be rewritten in place, each step gets one. */
+export function stepReporter(): (progress: Progress) => void {
+  let told = '';
+  return (progress) => {
+    if (process.stderr.isTTY) showProgress(progress);
+    else if (progress.text !== told) say((told = progress.text));
+  };
+}
+
 export function say(text: string): void {
   showStatus('');
   process.stderr.write(printable(text).replace(/\n?$/, '\n'));

@@ -1,8 +1,9 @@
-/** `npm run bench [-- NAME…]`: installs what the benchmarks need, and runs those named, or all. */
+/** `npm run bench` and `npm run verify`: installs what they need, and runs that program of `bench/`. */
 import path from 'node:path';
 import { ensureBuild, ensurePackages, ensureRuntime, run } from './steps.js';
 
+const [program, ...args] = process.argv.slice(2);
 ensurePackages();
 ensureBuild();
 // The runtime's Node runs TypeScript as it is.
-run(ensureRuntime(), [path.join('bench', 'main.ts'), ...process.argv.slice(2)]);
+run(ensureRuntime(), [path.join('bench', `${program}.ts`), ...args]);

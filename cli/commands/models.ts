@@ -1,4 +1,4 @@
-/** `anneal sample` and `anneal eval`. */
+/** `anneal sample`, `anneal eval` and `anneal fetch`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { randomSeed, SAMPLING_DEFAULTS, type SamplingOptions } from '../../core/infer/sampling-options.ts';
@@ -12,6 +12,7 @@ import {
   progressBar,
   say,
   showStatus,
+  stepReporter,
   subcommand,
   table,
   type JsonOption,
@@ -44,7 +45,7 @@ function modelCommand(program: Command, name: string, description: string): Comm
   return subcommand(program, name, description)
     .argument(
       '<checkpoint>',
-      'A GPT-2 folder, a pack of one, or a run (its folder, id or name) for its latest checkpoint.',
+      'A GPT-2 folder, a pack of one, a run (its folder, id or name) for its latest checkpoint, or hf:NAME.',
     )
     .addOption(engineOption());
 }
@@ -100,4 +101,15 @@ export function addModelCommands(program: Command, call: Call): void {
       );
     },
   );
+
+  subcommand(
+    program,
+    'fetch',
+    'Fetch a GPT-2 model from Hugging Face into the workspace, or finish fetching it.',
+  )
+    .argument('<name>', 'Such as openai-community/gpt2, with @REVISION or without.')
+    .action(async (name: string, options: JsonOption) => {
+      const model = await call('models.fetch', { name }, { emit: stepReporter() });
+      printResult(options, model, () => model.folder);
+    });
 }

@@ -1,6 +1,7 @@
 /** The product behind its contract. A host creates one, and only carries messages to it. */
 import type { Caller } from '../rpc/protocol.ts';
 import { dispatcher } from '../rpc/server.ts';
+import type { Host } from './common.ts';
 import { contract, type Api } from './contract.ts';
 import { benchmarksHandlers } from './features/benchmarks.ts';
 import { enginesHandlers } from './features/engines.ts';
@@ -13,7 +14,7 @@ import { scalingHandlers } from './features/scaling.ts';
 import { serversHandlers } from './features/servers.ts';
 import { sweepsHandlers } from './features/sweeps.ts';
 import { textHandlers } from './features/text.ts';
-import type { Host } from './common.ts';
+import { timingsHandlers } from './features/timings.ts';
 import { weightsHandlers } from './features/weights.ts';
 import { Sidecars } from './sidecars.ts';
 
@@ -22,7 +23,7 @@ export type Call = Caller<Api>;
 /** Closing ends the host's sidecars. Jobs go on. */
 export function createApi(host: Host = {}): { call: Call; close: () => void } {
   const services = { host, sidecars: new Sidecars() };
-  const call = dispatcher(contract, {
+  const call: Call = dispatcher(contract, {
     ...benchmarksHandlers(services),
     ...enginesHandlers(services),
     ...filesHandlers(services),
@@ -34,6 +35,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...serversHandlers,
     ...sweepsHandlers(services),
     ...textHandlers(services),
+    ...timingsHandlers(() => call),
     ...weightsHandlers(services),
   });
   return { call, close: () => services.sidecars.close() };

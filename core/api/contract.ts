@@ -10,6 +10,7 @@ import { scalingContract } from './features/scaling.ts';
 import { serversContract } from './features/servers.ts';
 import { sweepsContract } from './features/sweeps.ts';
 import { textContract } from './features/text.ts';
+import { timingsContract } from './features/timings.ts';
 import { weightsContract } from './features/weights.ts';
 
 export const contract = {
@@ -24,6 +25,7 @@ export const contract = {
   ...serversContract,
   ...sweepsContract,
   ...textContract,
+  ...timingsContract,
   ...weightsContract,
 };
 export type Api = typeof contract;

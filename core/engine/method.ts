@@ -1,13 +1,11 @@
-/** How the native engine computes. Each way rounds differently, so a run keeps the one that it began with. */
-import { z } from 'zod';
+/** How the native engine computes. Each way rounds differently, so a run keeps the one that it began with. Pure. */
 
-export const methodSchema = z.object({
+export interface Method {
   /** Anneal's fused kernels for the CPU, XLA, or the plain graph. */
-  compiler: z.enum(['kernels', 'xla', 'none']),
+  compiler: 'kernels' | 'xla' | 'none';
   /** Of the operands of matrix products. Weights, moments and the loss are always fp32. */
-  precision: z.enum(['fp32', 'bf16']),
-});
-export type Method = z.infer<typeof methodSchema>;
+  precision: 'fp32' | 'bf16';
+}
 export type Precision = Method['precision'];
 
 export const FUSED: Method = { compiler: 'kernels', precision: 'fp32' };

@@ -69,7 +69,9 @@ function askWorker(trial: Trial): Promise<string | null> {
     const options = { timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 1 << 26 } as const;
     execFile(process.execPath, [process.argv[1], '--ask', 'check'], options, (error, stdout, stderr) => {
       if (error)
-        return resolve(`it ended with ${error.signal ?? `status ${error.code}`} (${lastWords(stderr)})`);
+        return resolve(
+          `it ended with ${error.signal ?? `status ${error.code}`} (${lastWords(stderr, 1).replace(/^.*?:\d+\] /, '')})`,
+        );
       const { value, problem } = JSON.parse(stdout) as { value: string | null; problem?: Problem };
       // No other method would fare better.
       if (problem && ['no-gpu', 'broken-runtime'].includes(problem.code)) reject(new AnnealError(problem));

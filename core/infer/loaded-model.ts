@@ -5,9 +5,9 @@ import type { BatchShape, Engine, Model } from '../engine/engine.ts';
 import { chooseLayout } from '../engine/layout.ts';
 import {
   locateCheckpoint,
+  modelFiles,
   openCheckpoint,
   readWeights,
-  WEIGHTS_FILE,
   type Checkpoint,
 } from '../model/checkpoint.ts';
 import { refusal } from '../system/errors.ts';
@@ -27,7 +27,10 @@ let turn: Promise<unknown> = Promise.resolve();
 
 function load(engine: Engine, given: string): LoadedModel {
   const folder = locateCheckpoint(given);
-  const key = `${folder} ${statIfPresent(path.join(folder, WEIGHTS_FILE))?.ctimeMs}`;
+  const key = [
+    folder,
+    ...modelFiles(folder).map((name) => statIfPresent(path.join(folder, name))?.ctimeMs),
+  ].join();
   if (loaded?.key === key) return loaded;
   loaded?.model.dispose();
   loaded = undefined;

@@ -1,21 +1,26 @@
 /** Checkpoints are folders in Hugging Face's GPT-2 layout. This reads ours and other people's, and writes ours. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { z } from 'zod';
-import { jsonText, readJson } from '../formats/json-file.ts';
+import { jsonText } from '../formats/json-file.ts';
 import { encodeSafetensors, listTensors, readFloats, type StoredTensor } from '../formats/safetensors.ts';
-import { INDEX_SUFFIX, listShards } from '../formats/shards.ts';
+import { INDEX_SUFFIX, listShards, shardNames } from '../formats/shards.ts';
 import { refusal } from '../system/errors.ts';
 import { readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { abridge } from '../system/units.ts';
-import { readTokenizer, TOKENIZER_FILE } from '../text/tokenizer-file.ts';
+import {
+  END_OF_TEXT,
+  readTokenizer,
+  TOKENIZER_CONFIG,
+  TOKENIZER_FILE,
+  TOKENIZER_FILES,
+} from '../text/tokenizer-file.ts';
 import type { Tokenizer } from '../text/tokenizer.ts';
+import { CONFIG_FILE, configJson, mismatch, readConfig } from './config-file.ts';
 import { mapParameters, OWN_HEAD, parametersOf, type ModelConfig, type Weights } from './config.ts';
 
 export const WEIGHTS_FILE = 'model.safetensors';
-const CONFIG_FILE = 'config.json';
-export const MODEL_FILES = [WEIGHTS_FILE, CONFIG_FILE, TOKENIZER_FILE, 'tokenizer_config.json'];
-const INDEX_FILE = `model${INDEX_SUFFIX}`;
+export const INDEX_FILE = `model${INDEX_SUFFIX}`;
+const MODEL_FILES = [WEIGHTS_FILE, INDEX_FILE, CONFIG_FILE, ...TOKENIZER_FILES];
 const PREFIX = 'transformer.';
 
 export const bareName = (name: string): string =>
@@ -28,41 +33,6 @@ export interface Checkpoint {
   tokenizer: Tokenizer;
   /** By parameter name. Every parameter of `config` is here, with its shape checked. */
   tensors: Map<string, StoredTensor>;
-}
-
-const count = z.int().positive();
-// The defaults are transformers' own, which leaves a key out when it has its default value.
-const configSchema = z.object({
-  model_type: z.string().default('unknown'),
-  vocab_size: count.default(50257),
-  n_positions: count.default(1024),
-  n_layer: count.max(1000).default(12),
-  n_head: count.default(12),
-  n_embd: count.default(768),
-  n_inner: count.nullish(),
-  activation_function: z.string().default('gelu_new'),
-  layer_norm_epsilon: z.number().positive().default(1e-5),
-  resid_pdrop: z.number().min(0).lt(1).default(0.1),
-  scale_attn_weights: z.boolean().default(true),
-  scale_attn_by_inverse_layer_idx: z.boolean().default(false),
-  tie_word_embeddings: z.boolean().default(true),
-  /** Ours: false means that the biases in the file are zeros, there only so that no weight is missing. */
-  bias: z.boolean().default(true),
-});
-
-const ACTIVATIONS = new Map<string, ModelConfig['activation']>([
-  ['gelu', 'gelu'],
-  ['gelu_new', 'gelu_new'],
-  ['gelu_pytorch_tanh', 'gelu_new'],
-  ['gelu_fast', 'gelu_new'],
-]);
-
-function mismatch(folder: string, reason: string): Error {
-  return refusal(
-    'checkpoint-mismatch',
-    `The files in ${folder} do not match: ${reason}.`,
-    'Use a folder whose weights, configuration and tokenizer were saved together.',
-  );
 }
 
 function refuseKerasCheckpoint(file: string): void {
@@ -92,7 +62,7 @@ export function locateCheckpoint(given: string): string {
     const pointed = ['best', 'latest'].includes(path.basename(target)) && followPointer(target);
     if (pointed) return pointed;
     refuseKerasCheckpoint(target);
-    if ([...MODEL_FILES, INDEX_FILE].includes(path.basename(target)) && isModel(path.dirname(target)))
+    if (MODEL_FILES.includes(path.basename(target)) && isModel(path.dirname(target)))
       return path.dirname(target);
     if (/\.(safetensors|pt|pth|bin|ckpt)$/.test(target)) listTensors(target);
     throw refusal('not-a-checkpoint', `${target} is not a checkpoint.`, hint);
@@ -106,37 +76,6 @@ export function locateCheckpoint(given: string): string {
   throw refusal('not-a-checkpoint', `${target} holds no checkpoint.`, hint);
 }
 
-function readConfig(folder: string): { config: ModelConfig; dropout: number } {
-  const json = readJson(path.join(folder, CONFIG_FILE), configSchema);
-  if (!json) throw mismatch(folder, `${CONFIG_FILE} is missing`);
-  const activation = ACTIVATIONS.get(json.activation_function);
-  const unsupported = (what: string) =>
-    refusal(
-      'unsupported-model',
-      `The model in ${folder} ${what}.`,
-      'Anneal runs models of the plain GPT-2 architecture.',
-    );
-  if (json.model_type !== 'gpt2') throw unsupported(`is of the type "${json.model_type}"`);
-  if (!activation) throw unsupported(`uses the activation ${json.activation_function}`);
-  if (json.n_embd % json.n_head !== 0)
-    throw mismatch(folder, `${json.n_head} heads do not divide the width ${json.n_embd}`);
-  const config = {
-    vocabSize: json.vocab_size,
-    blockSize: json.n_positions,
-    nLayer: json.n_layer,
-    nHead: json.n_head,
-    nEmbd: json.n_embd,
-    nInner: json.n_inner ?? 4 * json.n_embd,
-    bias: json.bias,
-    activation,
-    layerNormEpsilon: json.layer_norm_epsilon,
-    scaleByWidth: json.scale_attn_weights,
-    scaleByDepth: json.scale_attn_by_inverse_layer_idx,
-    tiedHead: json.tie_word_embeddings,
-  };
-  return { config, dropout: json.resid_pdrop };
-}
-
 function storedTensors(folder: string): StoredTensor[] {
   const [file, index] = [WEIGHTS_FILE, INDEX_FILE].map((name) => path.join(folder, name));
   if (fs.existsSync(file)) return listTensors(file);
@@ -144,11 +83,22 @@ function storedTensors(folder: string): StoredTensor[] {
   throw refusal('no-weights', `${file} is missing.`, 'Save the model as safetensors, not as a pickle.');
 }
 
+/** The names of the files that make up the model in `folder`. */
+export function modelFiles(folder: string): string[] {
+  const present = MODEL_FILES.filter((name) => fs.existsSync(path.join(folder, name)));
+  return present.includes(WEIGHTS_FILE)
+    ? present
+    : [...present, ...shardNames(path.join(folder, INDEX_FILE))];
+}
+
 /** Checks a checkpoint from its headers, without reading its matrices. */
 export function openCheckpoint(given: string): Checkpoint {
   const folder = locateCheckpoint(given);
   const { config, dropout } = readConfig(folder);
   const tensors = new Map(storedTensors(folder).map((tensor) => [bareName(tensor.name), tensor]));
+  // Of two tensors that share their memory, safetensors may have kept either.
+  const head = tensors.get(OWN_HEAD);
+  if (config.tiedHead && head && !tensors.has('wte.weight')) tensors.set('wte.weight', head);
 
   // Another trainer may have trained our zero biases, and copied the flag along with the rest of the config.
   const biases = parametersOf({ ...config, bias: true }).filter(({ name }) => name.endsWith('.bias'));
@@ -173,7 +123,7 @@ export function openCheckpoint(given: string): Checkpoint {
     if (stored !== shape.join(' × '))
       throw mismatch(folder, `${name} is ${stored}, and ${CONFIG_FILE} asks for ${shape.join(' × ')}`);
   }
-  const tokenizer = readTokenizer(path.join(folder, TOKENIZER_FILE));
+  const tokenizer = readTokenizer(folder);
   if (tokenizer.vocabSize > config.vocabSize) {
     throw mismatch(
       folder,
@@ -199,37 +149,18 @@ export function checkpointFiles(
     shape,
     values: Object.hasOwn(weights, name) ? weights[name] : new Float32Array(size),
   }));
-  const json = {
-    model_type: 'gpt2',
-    architectures: ['GPT2LMHeadModel'],
-    dtype: 'float32',
-    vocab_size: config.vocabSize,
-    n_positions: config.blockSize,
-    n_layer: config.nLayer,
-    n_head: config.nHead,
-    n_embd: config.nEmbd,
-    n_inner: config.nInner,
-    activation_function: config.activation,
-    layer_norm_epsilon: config.layerNormEpsilon,
-    embd_pdrop: dropout,
-    attn_pdrop: dropout,
-    resid_pdrop: dropout,
-    scale_attn_weights: config.scaleByWidth,
-    scale_attn_by_inverse_layer_idx: config.scaleByDepth,
-    tie_word_embeddings: config.tiedHead,
-    bos_token_id: null,
-    eos_token_id: null,
-    bias: config.bias,
-  };
+  const ending = tokenizer.kind === 'bpe' ? tokenizer.encode(END_OF_TEXT) : [];
+  const endToken = ending.length === 1 ? ending[0] : null;
   const tokenizerConfig = {
     tokenizer_class: 'PreTrainedTokenizerFast',
     model_max_length: config.blockSize,
     clean_up_tokenization_spaces: false,
+    ...(endToken !== null && { bos_token: END_OF_TEXT, eos_token: END_OF_TEXT }),
   };
   return {
     [WEIGHTS_FILE]: encodeSafetensors(tensors, { format: 'pt' }),
-    [CONFIG_FILE]: [jsonText(json)],
+    [CONFIG_FILE]: [jsonText(configJson(config, dropout, endToken))],
     [TOKENIZER_FILE]: [jsonText(tokenizer.toJson())],
-    'tokenizer_config.json': [jsonText(tokenizerConfig)],
+    [TOKENIZER_CONFIG]: [jsonText(tokenizerConfig)],
   };
 }

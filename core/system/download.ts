@@ -1,72 +1,134 @@
-/** Downloads a file whose hash is known. It appears under its name only once the hash matches. */
+/** Downloads a file. It appears under its name only when whole, and a later call goes on where an earlier one was cut. */
 import { createHash } from 'node:crypto';
-import fs from 'node:fs/promises';
-import { cancellation, failure } from './errors.ts';
-import { remove, stagingPath } from './files.ts';
+import fs from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cancellation, errorCode, failure } from './errors.ts';
+import { listFolder, remove, sha256, statIfPresent } from './files.ts';
+import { withLock } from './lock.ts';
 
-const MAX_BYTES = 100_000_000;
-const TIMEOUT_MS = 300_000;
+/** For a file whose size is not known in advance. */
+const MAX_UNKNOWN_BYTES = 100_000_000;
+const SILENCE_MS = 30_000;
+/** In a row, each without a byte gained. */
+const MAX_TRIES = 3;
+const RETRY_MS = 500;
 
-/** `fraction` is null where the server does not say how large the file is. */
-export type DownloadProgress = (fraction: number | null) => void;
+export interface Download {
+  url: string;
+  headers?: Record<string, string>;
+  bytes?: number;
+  sha256?: string;
+  /** Tells this content from other content at the same address, where no hash does. */
+  version?: string;
+}
 
-async function* receive(
-  url: string,
+/** `total` is null where the server does not say how large the file is. */
+type DownloadProgress = (received: number, total: number | null) => void;
+
+export function downloadFailed(url: string, reason: string): Error {
+  return failure(
+    'download-failed',
+    `${url} could not be downloaded: ${reason}.`,
+    'Check the network and try again: what has arrived is kept.',
+  );
+}
+
+/** `fetch` hides what happened in its error's cause. */
+export const networkReason = (error: unknown): string => (((error as Error).cause ?? error) as Error).message;
+
+const sizeOf = (file: string) => statIfPresent(file)?.size ?? 0;
+
+/** Adds the rest to `partial`. It throws what another try would not mend, and returns what it might. */
+async function receive(
+  source: Download,
+  partial: string,
   onProgress: DownloadProgress,
   signal?: AbortSignal,
-): AsyncGenerator<Uint8Array> {
+) {
+  const hangUp = new AbortController();
+  const silence = setTimeout(() => hangUp.abort(new Error('the server fell silent')), SILENCE_MS);
+  const had = sizeOf(partial);
+  const headers = {
+    ...source.headers,
+    'accept-encoding': 'identity',
+    ...(had > 0 && { range: `bytes=${had}-` }),
+  };
+  let file: fs.promises.FileHandle | undefined;
   try {
-    const deadline = AbortSignal.timeout(TIMEOUT_MS);
-    const response = await fetch(url, { signal: signal ? AbortSignal.any([signal, deadline]) : deadline });
-    if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
-    const total = response.headers.has('content-encoding')
-      ? 0
-      : Number(response.headers.get('content-length'));
-    let received = 0;
-    for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
-      if ((received += chunk.length) > MAX_BYTES) throw new Error('it is far larger than expected');
-      onProgress(total ? received / total : null);
-      yield chunk;
+    const response = await fetch(source.url, {
+      headers,
+      signal: AbortSignal.any([hangUp.signal, signal ?? hangUp.signal]),
+    });
+    const { status, body } = response;
+    const resumes = response.headers.get('content-range')?.startsWith(`bytes ${had}-`) === true;
+    if (status === 416 || (status === 206 && !resumes)) remove(partial);
+    if (status >= 400 && status < 500 && status !== 416 && status !== 429)
+      throw downloadFailed(source.url, `the server answered ${status}`);
+    if (!body || (status !== 200 && !resumes)) return `the server answered ${status}`;
+
+    // A server that knows no ranges sends the whole.
+    let received = resumes ? had : 0;
+    const rest = Number(response.headers.get('content-length'));
+    const total = source.bytes ?? (rest > 0 ? received + rest : null);
+    file = await fs.promises.open(partial, resumes ? 'a' : 'w');
+    for await (const chunk of body as AsyncIterable<Uint8Array>) {
+      silence.refresh();
+      if ((received += chunk.length) > (source.bytes ?? MAX_UNKNOWN_BYTES))
+        throw downloadFailed(source.url, 'it is larger than expected');
+      await file.appendFile(chunk);
+      onProgress(received, total);
     }
+    await file.sync();
+    return received < (source.bytes ?? 0) ? 'it ended early' : null;
   } catch (error) {
     if (signal?.aborted) throw cancellation();
-    const { message } = ((error as Error).cause ?? error) as Error;
-    throw failure(
-      'download-failed',
-      `${url} could not be downloaded: ${message}.`,
-      'Check the network, or fetch the file yourself and open it.',
-    );
+    // Errors of the disk have a code, as ours do. Those of `fetch` have none.
+    if (errorCode(error)) throw error;
+    return networkReason(error);
+  } finally {
+    clearTimeout(silence);
+    hangUp.abort();
+    await file?.close();
   }
 }
 
-export async function download(
-  source: { url: string; sha256: string },
+async function hashOf(file: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of fs.createReadStream(file)) hash.update(chunk as Buffer);
+  return hash.digest('hex');
+}
+
+export function download(
+  source: Download,
   target: string,
   onProgress: DownloadProgress,
   signal?: AbortSignal,
 ): Promise<void> {
-  const staged = stagingPath(target);
-  try {
-    const hash = createHash('sha256');
-    const file = await fs.open(staged, 'w');
-    try {
-      for await (const chunk of receive(source.url, onProgress, signal)) {
-        hash.update(chunk);
-        await file.appendFile(chunk);
-      }
-      await file.sync();
-    } finally {
-      await file.close();
+  const [folder, prefix] = [path.dirname(target), `.${path.basename(target)}.`];
+  const identity = source.sha256 ?? source.version;
+  const partial = path.join(folder, `${prefix}${sha256([identity ?? '']).slice(0, 16)}.part`);
+  return withLock(`${folder}.lock`, async () => {
+    // Parts of other content are of no use, and nor is one that may be.
+    for (const name of listFolder(folder).filter((each) => each.startsWith(prefix)))
+      if (identity === undefined || name !== path.basename(partial)) remove(path.join(folder, name));
+
+    for (let tries = 0, most = sizeOf(partial); statIfPresent(partial)?.size !== (source.bytes ?? -1);) {
+      const fault = await receive(source, partial, onProgress, signal);
+      if (!fault) break;
+      tries = sizeOf(partial) > most ? 0 : tries + 1;
+      most = Math.max(most, sizeOf(partial));
+      if (tries === MAX_TRIES) throw downloadFailed(source.url, fault);
+      await sleep(tries * RETRY_MS);
     }
-    if (hash.digest('hex') !== source.sha256) {
+    if (source.sha256 && (await hashOf(partial)) !== source.sha256) {
+      remove(partial);
       throw failure(
         'hash-mismatch',
         `The file from ${source.url} does not have the expected SHA-256, and was discarded.`,
         'A proxy or a login page may have answered in its place. Try again on another network.',
       );
     }
-    await fs.rename(staged, target);
-  } finally {
-    remove(staged);
-  }
+    fs.renameSync(partial, target);
+  });
 }

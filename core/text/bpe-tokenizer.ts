@@ -1,7 +1,7 @@
 /** Byte-level BPE, as GPT-2 has it. Every byte has a token, so any text can be encoded and decoded again. */
 import TinyQueue from 'tinyqueue';
 import { BYTE_SYMBOLS, symbolBytes, words } from './byte-level.ts';
-import { tokenizerJson, type Tokenizer } from './tokenizer.ts';
+import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
 
 export interface BpeDefinition {
   /** The vocabulary in the order of its ids, spelled in `BYTE_SYMBOLS`. */
@@ -16,7 +16,7 @@ export interface BpeDefinition {
 
 const MAX_CACHED_WORDS = 500_000;
 const MAX_CACHED_WORD_LENGTH = 64;
-const BYTE_LEVEL = { type: 'ByteLevel', add_prefix_space: false, trim_offsets: true, use_regex: true };
+export const BYTE_LEVEL = { type: 'ByteLevel', add_prefix_space: false, trim_offsets: true, use_regex: true };
 
 export class BpeTokenizer implements Tokenizer {
   readonly kind = 'bpe';
@@ -112,7 +112,10 @@ export class BpeTokenizer implements Tokenizer {
 
   toJson(): object {
     const { symbols, merges, original } = this.definition;
-    return original ?? tokenizerJson({ symbols, merges, preTokenizer: BYTE_LEVEL, decoder: BYTE_LEVEL });
+    return (
+      original ??
+      tokenizerJson({ vocab: vocabOf(symbols), merges, preTokenizer: BYTE_LEVEL, decoder: BYTE_LEVEL })
+    );
   }
 }
 

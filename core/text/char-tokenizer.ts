@@ -1,7 +1,7 @@
 /** A token per character. */
 import { refusal } from '../system/errors.ts';
 import { nameCharacters } from './characters.ts';
-import { tokenizerJson, type Tokenizer } from './tokenizer.ts';
+import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
 
 export class CharTokenizer implements Tokenizer {
   readonly kind = 'char';
@@ -47,7 +47,7 @@ export class CharTokenizer implements Tokenizer {
 
   toJson(): object {
     return tokenizerJson({
-      symbols: this.alphabet,
+      vocab: vocabOf(this.alphabet),
       merges: [],
       preTokenizer: null,
       decoder: { type: 'Fuse' },

@@ -87,7 +87,7 @@ export function openCorpus(key: string): Corpus | null {
     const open = (part: 'train' | 'val') => new TokenFile(file(part), facts[part].tokens, facts.vocabSize);
     return {
       facts,
-      tokenizer: readTokenizer(path.join(folder, TOKENIZER_FILE)),
+      tokenizer: readTokenizer(folder),
       train: open('train'),
       val: open('val'),
     };

@@ -1,7 +1,7 @@
 /** Texts to try Anneal on, saved into the workspace. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { download, type DownloadProgress } from '../system/download.ts';
+import { download } from '../system/download.ts';
 import { readChunks, replaceFile, sha256 } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { exampleText } from './example-text.ts';
@@ -37,12 +37,12 @@ export function saveFables(): string {
 
 export async function saveDataset(
   dataset: Dataset,
-  onProgress: DownloadProgress,
+  onProgress: (fraction: number | null) => void,
   signal?: AbortSignal,
 ): Promise<string> {
   const file = examplePath(dataset.name);
   if (!fs.existsSync(file) || sha256(readChunks(file)) !== dataset.sha256) {
-    await download(dataset, file, onProgress, signal);
+    await download(dataset, file, (received, total) => onProgress(total && received / total), signal);
   }
   return file;
 }

@@ -27,23 +27,26 @@ export function decode(tokenizer: Tokenizer, tokens: Iterable<number>): string {
   return Array.from(tokens, (token) => decoder.write(token)).join('') + decoder.end();
 }
 
+export const vocabOf = (symbols: string[]): object =>
+  Object.fromEntries(symbols.map((symbol, id) => [symbol, id]));
+
 /** The frame of a `tokenizer.json`. Hugging Face has no character model: BPE without merges is one. */
 export function tokenizerJson(parts: {
-  symbols: string[];
+  vocab: object;
   merges: [string, string][];
+  added?: object[];
   preTokenizer: object | null;
   decoder: object;
 }): object {
-  const vocab = Object.fromEntries(parts.symbols.map((symbol, id) => [symbol, id]));
   return {
     version: '1.0',
     truncation: null,
     padding: null,
-    added_tokens: [],
+    added_tokens: parts.added ?? [],
     normalizer: null,
     pre_tokenizer: parts.preTokenizer,
     post_processor: null,
     decoder: parts.decoder,
-    model: { type: 'BPE', dropout: null, unk_token: null, vocab, merges: parts.merges },
+    model: { type: 'BPE', dropout: null, unk_token: null, vocab: parts.vocab, merges: parts.merges },
   };
 }

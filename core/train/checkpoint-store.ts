@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { encodeSafetensors, listTensors, readFloats } from '../formats/safetensors.ts';
 import type { OptimizerState } from '../model/adamw.ts';
-import { checkpointFiles, followPointer, MODEL_FILES } from '../model/checkpoint.ts';
+import { checkpointFiles, followPointer, modelFiles } from '../model/checkpoint.ts';
 import { mapParameters, parametersOf, type ModelConfig, type Weights } from '../model/config.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import {
@@ -27,7 +27,6 @@ import { runFiles } from './run-files.ts';
 
 const STATE_FILE = 'training.json';
 const OPTIMIZER_FILE = 'optimizer.safetensors';
-const ALL_FILES = [...MODEL_FILES, OPTIMIZER_FILE, STATE_FILE];
 
 const evaluation = z.object({ step: z.int(), loss: z.number() }).nullable();
 const stateSchema = z.object({
@@ -184,7 +183,8 @@ export function recoverCheckpoints(
 
 export async function copyCheckpoint(source: string, target: string): Promise<void> {
   await publishFolder(target, async (staged) => {
-    for (const name of ALL_FILES.filter((each) => fs.existsSync(path.join(source, each)))) {
+    const ours = [OPTIMIZER_FILE, STATE_FILE].filter((name) => fs.existsSync(path.join(source, name)));
+    for (const name of [...modelFiles(source), ...ours]) {
       await fs.promises.copyFile(
         path.join(source, name),
         path.join(staged, name),

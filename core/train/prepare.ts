@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Engine, Model } from '../engine/engine.ts';
 import { readRecord, requireRecord, writeRecord } from '../formats/json-file.ts';
 import { openCheckpoint, readWeights, type Checkpoint } from '../model/checkpoint.ts';
+import { headName } from '../model/config.ts';
 import { grownEmbedding, initialWeights } from '../model/initialize.ts';
 import { refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
@@ -115,6 +116,7 @@ export function openRunModel(
   if (!checkpoint) return engine.open(config, initialWeights(config, seed), shape);
   const weights = readWeights(checkpoint);
   if (checkpoint.config.vocabSize < config.vocabSize)
-    weights['wte.weight'] = grownEmbedding(weights['wte.weight'], config, seed);
+    for (const name of new Set(['wte.weight', headName(config)]))
+      weights[name] = grownEmbedding(weights[name], config, seed);
   return engine.open(config, weights, shape, readOptimizer(checkpoint.folder, config) ?? undefined);
 }

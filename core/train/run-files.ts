@@ -3,7 +3,6 @@ import path from 'node:path';
 import { z } from 'zod';
 import { engineChoiceSchema } from '../engine/choice.ts';
 import { layoutSchema } from '../engine/layout.ts';
-import { methodSchema } from '../engine/method.ts';
 import type { RecordFormat } from '../formats/json-file.ts';
 import { readSpec } from '../jobs/folder.ts';
 import { whereSchema } from '../remote/where.ts';
@@ -85,7 +84,10 @@ export const PINNED_CORPUS_FORMAT: RecordFormat<z.infer<typeof corpusSchema>> = 
 };
 
 /** How the native engine computes the run, and why it does so otherwise than was asked. */
-const settledSchema = z.object({ method: methodSchema, notes: z.array(z.string()) });
+const settledSchema = z.object({
+  method: z.object({ compiler: z.enum(['kernels', 'xla', 'none']), precision: z.enum(['fp32', 'bf16']) }),
+  notes: z.array(z.string()),
+});
 export type Settled = z.infer<typeof settledSchema>;
 export const METHOD_FORMAT: RecordFormat<Settled> = { version: 1, schema: settledSchema };
 

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { engineName } from '../engine/choice.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { parameterCount } from '../model/config.ts';
+import { cpuModel } from '../system/processes.ts';
 import { median } from '../system/statistics.ts';
 import { checkpointFolder, type TrainingState } from './checkpoint-store.ts';
 import type { MetricsRow } from './metrics.ts';
@@ -30,6 +31,8 @@ function summarize(
   return {
     device: engine.gpu ? 'gpu(1)' : 'cpu',
     gpu: engine.gpu?.name ?? null,
+    cpu: cpuModel(),
+    cores: task.layout.lanes * task.layout.threads,
     backend: 'tensorflow',
     engine: engineName(engine),
     compiler: settled?.method.compiler ?? 'none',

@@ -7,13 +7,13 @@
     detail,
     fraction,
     oncancel,
-  }: { text: string; detail?: string; fraction?: number | null; oncancel: () => void } = $props();
+  }: { text: string; detail?: string; fraction?: number | null; oncancel?: () => void } = $props();
 </script>
 
 <div class="stack working">
   <div class="row">
     <span class="grow" role="status">{text}</span>
-    <button type="button" class="quiet" onclick={oncancel}>Cancel</button>
+    {#if oncancel}<button type="button" class="quiet" onclick={oncancel}>Cancel</button>{/if}
   </div>
   <ProgressBar label={text} {fraction} />
   {#if detail !== undefined}<p class="muted small truncate">{detail}&nbsp;</p>{/if}

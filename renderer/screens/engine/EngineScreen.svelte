@@ -14,6 +14,7 @@
   import { live } from '../../lib/live.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import { installing } from './install.svelte.ts';
+  import TimingPanel from './TimingPanel.svelte';
 
   let checks = $state(0);
   let agreed = $state(true);
@@ -73,6 +74,7 @@
         install: null,
       })}
     </ul>
+    <TimingPanel />
     <dl class="panel">
       <dt class="muted">Workspace</dt>
       <dd>{report.workspace}</dd>

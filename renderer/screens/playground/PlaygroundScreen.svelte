@@ -10,13 +10,20 @@
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
+  import FetchDialog from './FetchDialog.svelte';
   import Writer from './Writer.svelte';
 
   /** A checkpoint's folder, or a run's for its latest. With none, the newest run's. */
   let { checkpoint }: { checkpoint: string } = $props();
 
-  const runs = $derived(workspace.trained);
-  const chosen = $derived(checkpoint || runs.at(0)?.folder);
+  let fetching = $state(false);
+  const fetched = live(
+    () => checkpoint,
+    (signal) => call('models.fetched', {}, { signal }),
+    0,
+  );
+  const models = $derived([...workspace.trained, ...(fetched.result ?? [])]);
+  const chosen = $derived(checkpoint || models.at(0)?.folder);
   const run = $derived(chosen ? workspace.runHolding(chosen) : undefined);
   const latest = $derived(run?.latestCheckpoint);
   const open = (path: string) => router.go(routes.playgroundOn(path));
@@ -52,6 +59,7 @@
       </button>
       <a class="button" href={routes.weightsOn(chosen ?? folder)}>Its weights</a>
     {/if}
+    <button onclick={() => (fetching = true)}>From Hugging Face</button>
     <PickButton kind="folder" label="Open a checkpoint" onpick={([path]) => open(path)} />
   </header>
   {#if chosen}
@@ -62,8 +70,10 @@
         help={model.result &&
           `${formatCompact(model.result.parameters)} parameters, ${model.result.tokenizer} tokens, context ${model.result.config.blockSize}`}
         choices={[
-          ...(run ? [] : [[chosen, baseName(chosen)] as [string, string]]),
-          ...runs.map(({ folder, name }): [string, string] => [folder, name]),
+          ...(run || models.some(({ folder }) => folder === chosen)
+            ? []
+            : [[chosen, baseName(chosen)] as [string, string]]),
+          ...models.map(({ folder, name }): [string, string] => [folder, name]),
         ]}
         bind:value={() => run?.folder ?? chosen, open}
       />
@@ -84,3 +94,4 @@
     </EmptyState>
   {/if}
 </div>
+{#if fetching}<FetchDialog onfetched={open} onclose={() => (fetching = false)} />{/if}

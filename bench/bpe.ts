@@ -1,0 +1,72 @@
+/** Learning a 4,096-token BPE on 10 MB and encoding that text, against Hugging Face's `tokenizers` on all cores. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { uniformStream } from '../core/model/random.ts';
+import { appPath } from '../core/system/paths.ts';
+import { median } from '../core/system/statistics.ts';
+import { trainBpe } from '../core/text/bpe-training.ts';
+import { TextReader } from '../core/text/reader.ts';
+import { collectSources } from '../core/text/sources.ts';
+import { encodeStream } from '../core/text/tokenize.ts';
+import { rounded, run, scratch } from './harness.ts';
+import { torchPython } from './peers.ts';
+
+const BYTES = 10_000_000;
+const VOCABULARY = 4096;
+const ROUNDS = 3;
+
+interface Tokenized {
+  learning: number;
+  encoding: number;
+  tokens: number;
+}
+
+/** Made-up words that are as unevenly used as a language's (Zipf's law), since BPE's work grows with their number. */
+function proseLike(): string {
+  const uniform = uniformStream([1, 0]);
+  const skewed = (count: number) => Math.floor((count + 1) ** uniform()) - 1;
+  const letter = (letters: string) => letters[skewed(letters.length)];
+  const syllable = () =>
+    letter('tnsrhldcmfpgwybvkxjqz') + letter('eaoiué') + (uniform() < 0.4 ? letter('nrstld') : '');
+  const lexicon = Array.from({ length: 150_000 }, (_, rank) =>
+    Array.from({ length: 1 + Math.floor(uniform() * Math.log10(rank + 1)) }, syllable).join(''),
+  );
+  const words: string[] = [];
+  for (let bytes = 0; bytes < BYTES; bytes += Buffer.byteLength(words[words.length - 1]))
+    words.push(lexicon[skewed(lexicon.length)] + (uniform() < 0.85 ? ' ' : uniform() < 0.6 ? ', ' : '.\n'));
+  return words.join('');
+}
+
+function tokenize(file: string): Tokenized {
+  const { sources } = collectSources([file], {});
+  const began = performance.now();
+  const tokenizer = trainBpe(new TextReader().read(sources), VOCABULARY);
+  const learned = performance.now();
+  let tokens = 0;
+  for (const part of encodeStream(tokenizer, new TextReader().read(sources))) tokens += part.tokens.length;
+  return { learning: (learned - began) / 1000, encoding: (performance.now() - learned) / 1000, tokens };
+}
+
+export async function benchBpe(): Promise<void> {
+  const python = await torchPython();
+  const file = process.env.ANNEAL_BPE_TEXT ?? path.join(scratch, 'prose.txt');
+  if (!process.env.ANNEAL_BPE_TEXT) fs.writeFileSync(file, proseLike());
+  const [ours, theirs]: Tokenized[][] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    ours.push(tokenize(file));
+    const { stdout } = await run(python, [appPath('bench', 'tokenizers_bpe.py'), file, String(VOCABULARY)]);
+    theirs.push(JSON.parse(stdout) as Tokenized);
+  }
+  console.log(`A BPE of ${VOCABULARY} tokens, in seconds: the median of ${ROUNDS} rounds`);
+  console.table(
+    (['learning', 'encoding', 'tokens'] as const).map((figure) => {
+      const [anneal, tokenizers] = [ours, theirs].map((rounds) => median(rounds.map((each) => each[figure])));
+      return {
+        figure,
+        Anneal: rounded(anneal),
+        tokenizers: rounded(tokenizers),
+        ratio: rounded(anneal / tokenizers),
+      };
+    }),
+  );
+}

@@ -1,0 +1,60 @@
+/** `anneal bench`. */
+import { Option, type Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import type { Timing } from '../../core/api/features/timings.ts';
+import { describeMethod } from '../../core/engine/method.ts';
+import { isRemote } from '../../core/remote/where-flags.ts';
+import { formatInteger } from '../../core/system/units.ts';
+import type { Settings } from '../../core/train/settings.ts';
+import { TIMINGS_TABLE, YARDSTICK_NAMES, type YardstickName } from '../../core/train/yardsticks.ts';
+import { onInterrupt } from '../interrupt.ts';
+import { terminalVisit, whereFrom } from '../remote.ts';
+import { settingOption } from '../setting-options.ts';
+import { printResult, say, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
+import { offerMicromamba } from './engines.ts';
+import { addGpuFlags } from './gpus.ts';
+
+interface BenchOptions extends JsonOption, Partial<Pick<Settings, 'engine' | 'device'>> {
+  sizes?: YardstickName[];
+  table: string;
+}
+
+const describe = (results: Timing[]): string =>
+  table([
+    ['Model', 'Device', 'Computed with', 'ms a step', 'Tokens a second', 'GFLOP/s'],
+    ...results.map((each) => [
+      each.test_case,
+      each.gpu ?? each.cpu,
+      each.engine === 'portable' ? 'the portable engine' : describeMethod(each),
+      String(each.step_ms),
+      formatInteger(each.tokens_per_second),
+      String(each.gflops),
+    ]),
+  ]);
+
+export function addBenchCommand(program: Command, call: Call): void {
+  const command = subcommand(
+    program,
+    'bench',
+    'Time training on this machine or a server, and add the result to a table.',
+  )
+    .addOption(new Option('--sizes <names...>', 'The models to time. Default: all.').choices(YARDSTICK_NAMES))
+    .option('--table <name>', 'The benchmark table to add to.', TIMINGS_TABLE)
+    .addOption(settingOption('engine'))
+    .addOption(settingOption('device'))
+    .option('--on <where>', 'local, auto for the best free GPU, or a server. Default: local.');
+  addGpuFlags(command);
+  command.action(async (options: BenchOptions) => {
+    const { sizes, engine, device } = options;
+    const where = whereFrom(options);
+    const downloadMicromamba = engine !== 'portable' && !isRemote(where) && (await offerMicromamba(call));
+    const { attended, emit } = terminalVisit(call);
+    const cancel = new AbortController();
+    onInterrupt(() => Promise.resolve(cancel.abort()));
+    const input = { sizes, engine, device, where, table: options.table, attended, downloadMicromamba };
+    const result = await call('timings.measure', input, { emit, signal: cancel.signal });
+    sayNotes([...new Set(result.results.flatMap(({ notes }) => notes))]);
+    say(`Added to the table "${result.table}".`);
+    printResult(options, result, () => describe(result.results));
+  });
+}

@@ -1,0 +1,153 @@
+/** `anneal bench`: times a machine by short runs, which take the way of any other, and adds the result to a table. */
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { z } from 'zod';
+import { jsonText } from '../../formats/json-file.ts';
+import { isActive } from '../../jobs/job-state.ts';
+import { isRemote } from '../../remote/where-flags.ts';
+import { whereSchema, type Where } from '../../remote/where.ts';
+import type { CallContext, Caller, Contract, Handlers } from '../../rpc/protocol.ts';
+import { AnnealError, cancellation, failure } from '../../system/errors.ts';
+import { replaceFile } from '../../system/files.ts';
+import { workspacePath } from '../../system/paths.ts';
+import { saveFables } from '../../text/examples.ts';
+import type { Settings } from '../../train/settings.ts';
+import type { StartEvent } from '../../train/submit.ts';
+import type { Summary } from '../../train/summary.ts';
+import {
+  stepFlops,
+  TIMINGS_TABLE,
+  YARDSTICK_NAMES,
+  YARDSTICKS,
+  type YardstickName,
+} from '../../train/yardsticks.ts';
+import { attendance, checkedName, installConsent, typed } from '../common.ts';
+import type { benchmarksContract } from './benchmarks.ts';
+import type { enginesContract } from './engines.ts';
+import type { jobsContract } from './jobs.ts';
+import type { launchesContract } from './launches.ts';
+import { engineWanted } from './models.ts';
+import type { runsContract } from './runs.ts';
+
+type Call = Caller<
+  typeof benchmarksContract &
+    typeof enginesContract &
+    typeof jobsContract &
+    typeof launchesContract &
+    typeof runsContract
+>;
+
+// prettier-ignore
+const KEPT = ['device', 'gpu', 'cpu', 'cores', 'engine', 'compiler', 'precision', 'params', 'config', 'step_ms', 'notes'] as const;
+const GPU_STEPS = 200;
+/** What is timed on a GPU besides the default, XLA in fp32. */
+const GPU_VARIANTS: Partial<Settings>[] = [{ precision: 'bf16' }, { xla: 'off' }];
+
+const requestSchema = z.object({
+  sizes: z
+    .array(z.enum(YARDSTICK_NAMES))
+    .min(1)
+    .default([...YARDSTICK_NAMES]),
+  device: z.enum(['auto', 'cpu', 'gpu']).default('auto'),
+  where: whereSchema.optional(),
+  table: z.string().default(TIMINGS_TABLE),
+  ...engineWanted,
+  ...installConsent,
+  ...attendance,
+});
+type Request = z.infer<typeof requestSchema>;
+
+function timingOf(size: YardstickName, summary: Summary, server: string | null) {
+  const { batchSize, blockSize } = YARDSTICKS[size];
+  const seconds = (summary.step_ms as number) / 1000;
+  return {
+    machine: server ?? os.hostname(),
+    test_case: size,
+    ...(Object.fromEntries(KEPT.map((key) => [key, summary[key]])) as Pick<Summary, (typeof KEPT)[number]>),
+    args: { batch_size: batchSize, block_size: blockSize },
+    tokens_per_second: Math.round((batchSize * blockSize) / seconds),
+    gflops: Number((stepFlops(YARDSTICKS[size], summary.vocab_size) / seconds / 1e9).toPrecision(4)),
+    timestamp_utc: new Date().toISOString(),
+  };
+}
+export type Timing = ReturnType<typeof timingOf>;
+
+export const timingsContract = {
+  'timings.measure': {
+    input: requestSchema,
+    output: typed<{ table: string; file: string; results: Timing[] }>(),
+    event: typed<StartEvent>(),
+  },
+} satisfies Contract;
+
+/** A run that fails stays, for its log. Any other is deleted. */
+async function timeRun(
+  call: Call,
+  { engine, device, where, attended, downloadMicromamba }: Request,
+  size: YardstickName,
+  variant: Partial<Settings>,
+  context: CallContext<StartEvent>,
+) {
+  const settings = { ...YARDSTICKS[size], evalIters: 1, evalInterval: GPU_STEPS, engine, device, ...variant };
+  const run = { name: `Timing the ${size} model`, data: [saveFables()], settings, where };
+  const { id } = await call('runs.start', { ...run, attended, downloadMicromamba }, context);
+  const ended = (signal?: AbortSignal) => call('jobs.log', { id, follow: true, untilLost: true }, { signal });
+  try {
+    await call('launches.handOver', { id, attended }, context);
+    context.emit({ status: run.name });
+    const { state, problem, remote } = await ended(context.signal);
+    if (context.signal.aborted) throw cancellation();
+    const { summary } = await call('runs.detail', { id });
+    if (problem && state === 'failed') throw new AnnealError(problem);
+    if (isActive(state) || !summary)
+      throw failure(state, `"${run.name}" is ${state}.`, 'Time the machine again.');
+    await call('runs.delete', { id, attended }, context);
+    return { summary, server: remote?.server ?? null };
+  } catch (error) {
+    if (!context.signal.aborted) throw error;
+    await call('jobs.stop', { id, force: true });
+    await ended();
+    await call('runs.delete', { id });
+    throw cancellation();
+  }
+}
+
+/** These are made of other calls, which `api` gives. */
+export function timingsHandlers(api: () => Call): Handlers<typeof timingsContract> {
+  return {
+    async 'timings.measure'(request, context) {
+      const call = api();
+      const table = checkedName(request.table);
+      const stamp = new Date().toISOString().replace(/\D/g, '');
+      const file = workspacePath('benchmarks', 'timings', `${stamp}.json`);
+      const results: Timing[] = [];
+      // The text is Anneal's own example, so nobody need agree to its upload.
+      let where: Where | undefined = isRemote(request.where)
+        ? { ...request.where, upload: true }
+        : request.where;
+
+      async function measure(size: YardstickName, variant: Partial<Settings>): Promise<Timing> {
+        const { summary, server } = await timeRun(call, { ...request, where }, size, variant, context);
+        // The first run has picked the server for all.
+        if (server) where = { ...where, on: undefined, server };
+        const timing = timingOf(size, summary, server);
+        results.push(timing);
+        fs.mkdirSync(path.dirname(file), { recursive: true });
+        replaceFile(file, jsonText(results));
+        return timing;
+      }
+
+      const { hardware } = await call('engines.forecast', {});
+      const mayHaveGpu = request.device !== 'cpu' && request.engine !== 'portable';
+      const length = mayHaveGpu && (isRemote(where) || hardware.device === 'gpu') ? { steps: GPU_STEPS } : {};
+      for (const size of new Set(request.sizes)) {
+        const { gpu } = await measure(size, length);
+        for (const variant of gpu ? GPU_VARIANTS : []) await measure(size, { ...length, ...variant });
+      }
+      context.emit({ status: `Adding the results to ${table}` });
+      await call('benchmarks.ingest', { paths: [path.dirname(file)], table, machineLevel: null });
+      return { table, file, results };
+    },
+  };
+}

@@ -1,0 +1,104 @@
+/** Fetches a GPT-2 model into the workspace by its name. Its folder appears only once it is whole and opens. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { shardNames } from '../formats/shards.ts';
+import { INDEX_FILE, openCheckpoint, WEIGHTS_FILE } from '../model/checkpoint.ts';
+import { CONFIG_FILE, readConfig } from '../model/config-file.ts';
+import { download, type Download } from '../system/download.ts';
+import { AnnealError, refusal } from '../system/errors.ts';
+import { listFolder, readTextIfPresent, remove, replaceFile, statIfPresent } from '../system/files.ts';
+import { acquireLock } from '../system/lock.ts';
+import { workspacePath } from '../system/paths.ts';
+import type { Tell } from '../system/progress.ts';
+import { formatBytes } from '../system/units.ts';
+import { TOKENIZER_FILES } from '../text/tokenizer-file.ts';
+import { hubNameText, parseHubName } from './names.ts';
+import { Repository } from './repository.ts';
+
+export interface FetchedModel {
+  name: string;
+  folder: string;
+}
+
+const modelsFolder = () => workspacePath('models');
+
+export function fetchedModels(): FetchedModel[] {
+  return listFolder(modelsFolder())
+    .filter((entry) => !entry.startsWith('.'))
+    .sort()
+    .map((entry) => ({ name: entry.replaceAll('--', '/'), folder: path.join(modelsFolder(), entry) }));
+}
+
+async function fetchFiles(name: string, hub: Repository, folder: string, tell: Tell, signal: AbortSignal) {
+  async function save(file: string, source: Download, label = file): Promise<void> {
+    const target = path.join(folder, file);
+    // Says which content an earlier try has left here.
+    const receipt = path.join(folder, `.got-${file}`);
+    if (fs.existsSync(target) && readTextIfPresent(receipt) === source.version) return;
+    const text = `Fetching ${label}${source.bytes ? ` (${formatBytes(source.bytes)})` : ''}`;
+    await download(source, target, (received, total) => tell(text, total && received / total), signal);
+    replaceFile(receipt, source.version ?? '');
+  }
+  async function saveIfThere(file: string): Promise<boolean> {
+    const source = await hub.find(file);
+    if (source) await save(file, source);
+    else remove(path.join(folder, file));
+    return source !== null;
+  }
+  const lacking = (what: string, hint: string) =>
+    refusal('not-a-checkpoint', `${name} has no ${what}.`, hint);
+
+  tell(`Looking for ${name}`, null);
+  if (!(await saveIfThere(CONFIG_FILE))) throw lacking(CONFIG_FILE, 'Give the name of a transformers model.');
+  // Another architecture is refused before its weights are fetched.
+  readConfig(folder);
+  for (const file of TOKENIZER_FILES) await saveIfThere(file);
+
+  const isSharded = !(await hub.find(WEIGHTS_FILE)) && (await saveIfThere(INDEX_FILE));
+  const files = isSharded ? shardNames(path.join(folder, INDEX_FILE)) : [WEIGHTS_FILE];
+  const sources: Download[] = [];
+  for (const file of files) {
+    const source = await hub.find(file);
+    const hint = 'Anneal reads no pickles. Load the model in transformers, and save it with save_pretrained.';
+    if (!source) throw lacking(file, hint);
+    sources.push(source);
+  }
+  const here = listFolder(folder).reduce(
+    (sum, file) => sum + (statIfPresent(path.join(folder, file))?.size ?? 0),
+    0,
+  );
+  const needed = sources.reduce((sum, { bytes = 0 }) => sum + bytes, -here);
+  const { bavail, bsize } = fs.statfsSync(folder);
+  if (needed > bavail * bsize) {
+    const message = `${name} needs ${formatBytes(needed)} more, and the workspace's disk has ${formatBytes(bavail * bsize)} free.`;
+    throw refusal('disk-full', message, 'Free some space, and fetch it again.');
+  }
+  for (const [index, file] of files.entries())
+    await save(file, sources[index], isSharded ? `shard ${index + 1} of ${files.length}` : file);
+  openCheckpoint(folder);
+}
+
+/** A model that is here already is not asked after again. */
+export async function fetchModel(given: string, tell: Tell, signal: AbortSignal): Promise<FetchedModel> {
+  const parsed = parseHubName(given);
+  const name = hubNameText(parsed);
+  const entry = name.replaceAll('/', '--');
+  const [folder, partial] = [path.join(modelsFolder(), entry), path.join(modelsFolder(), '.partial', entry)];
+  if (fs.existsSync(folder)) return { name, folder };
+  const release = await acquireLock(`${partial}.fetching`, 2000);
+  if (!release) throw refusal('fetch-active', `${name} is being fetched already.`, 'Wait for that to end.');
+  try {
+    if (fs.existsSync(folder)) return { name, folder };
+    fs.mkdirSync(partial, { recursive: true });
+    await fetchFiles(name, new Repository(parsed, signal), partial, tell, signal);
+    for (const file of listFolder(partial)) if (file.startsWith('.')) remove(path.join(partial, file));
+    fs.renameSync(partial, folder);
+    return { name, folder };
+  } catch (error) {
+    if (!(error instanceof AnnealError)) throw error;
+    if (error.refused && error.code !== 'disk-full') remove(partial);
+    throw new AnnealError({ ...error, message: error.message.replaceAll(partial, name) });
+  } finally {
+    release();
+  }
+}

@@ -1,0 +1,25 @@
+/** The models that machines are timed on. Pure. */
+import type { Settings } from './settings.ts';
+
+export const YARDSTICK_NAMES = ['default', 'nano', 'large'] as const;
+export type YardstickName = (typeof YARDSTICK_NAMES)[number];
+
+/** The table that timings are added to, unless another is named. */
+export const TIMINGS_TABLE = 'Machines';
+
+type Size = Pick<Settings, 'nLayer' | 'nHead' | 'nEmbd' | 'blockSize' | 'batchSize' | 'dropout'>;
+
+/** `steps` take a few seconds on two cores. */
+// prettier-ignore
+export const YARDSTICKS: Record<YardstickName, Size & Pick<Settings, 'steps'>> = {
+  default: { nLayer: 4, nHead: 4, nEmbd: 128, blockSize: 128, batchSize: 32, dropout: 0.1, steps: 25 },
+  // nanoGPT's configuration for a CPU.
+  nano: { nLayer: 4, nHead: 4, nEmbd: 128, blockSize: 64, batchSize: 12, dropout: 0, steps: 100 },
+  large: { nLayer: 6, nHead: 6, nEmbd: 384, blockSize: 256, batchSize: 8, dropout: 0.1, steps: 9 },
+};
+
+/** Of the matrix products of a step, forward and back. Attention counts for the half that the causal mask leaves. */
+export function stepFlops({ nLayer, nEmbd, blockSize, batchSize }: Size, vocabSize: number): number {
+  const perToken = nLayer * (12 * nEmbd + blockSize) * nEmbd + vocabSize * nEmbd;
+  return 6 * perToken * batchSize * blockSize;
+}
