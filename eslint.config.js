@@ -30,7 +30,6 @@ const PURE = [
   'cluster/open-questions',
   'cluster/selection',
   'cluster/view',
-  'engine/method',
   'formats/csv-export',
   'formats/numbers',
   'infer/sampling-options',

@@ -1,8 +1,8 @@
 /** The Python environments that Anneal is compared with. Each is installed from conda-forge, once. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { runtimeRoot } from '../core/system/paths.ts';
-import { run } from './harness.ts';
+import { appPath, runtimeRoot } from '../core/system/paths.ts';
+import { run, scratch } from './harness.ts';
 
 export async function pythonWith(name: string, ...packages: string[]): Promise<string> {
   const prefix = path.join(runtimeRoot(), `bench-${name}`);
@@ -23,3 +23,16 @@ export const kerasPython = (): Promise<string> => pythonWith('keras', 'tensorflo
 /** `torch.compile` also needs the machine's C++ compiler. */
 export const torchPython = (): Promise<string> =>
   pythonWith('torch', 'pytorch=*=cpu*', 'transformers', 'tokenizers');
+
+/** `transformers_peer.py` says what a request is. */
+export async function askTransformers<Result>(request: object): Promise<Result> {
+  const file = path.join(scratch, 'request.json');
+  fs.writeFileSync(file, JSON.stringify(request));
+  const options = { env: { ...process.env, HF_HUB_OFFLINE: '1' }, maxBuffer: 1 << 29 };
+  const { stdout } = await run(
+    await torchPython(),
+    [appPath('bench', 'transformers_peer.py'), file],
+    options,
+  );
+  return JSON.parse(stdout) as Result;
+}

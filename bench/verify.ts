@@ -8,12 +8,11 @@ import { cpuChoice, engineProcess } from '../core/engine/choice.ts';
 import { loadEngine } from '../core/engine/load.ts';
 import { runtimeName } from '../core/engine/runtime.ts';
 import { openCheckpoint, readWeights } from '../core/model/checkpoint.ts';
-import { appPath } from '../core/system/paths.ts';
 import { exampleText } from '../core/text/example-text.ts';
 import { packWindows } from '../core/train/batches.ts';
 import type { Summary } from '../core/train/summary.ts';
-import { anneal, run, scratch } from './harness.ts';
-import { torchPython } from './peers.ts';
+import { anneal, scratch } from './harness.ts';
+import { askTransformers } from './peers.ts';
 
 const TOLERANCE = 1e-4;
 const STEPS = 20;
@@ -31,19 +30,9 @@ const FORMS = {
   },
 };
 
-const python = await torchPython();
 const choice = cpuChoice(runtimeName('cpu'));
 Object.assign(process.env, engineProcess(choice, LAYOUT).environment);
 const engine = await loadEngine(choice);
-
-async function peer<Result>(request: object): Promise<Result> {
-  const file = path.join(scratch, 'request.json');
-  fs.writeFileSync(file, JSON.stringify(request));
-  const options = { env: { ...process.env, HF_HUB_OFFLINE: '1' }, maxBuffer: 1 << 29 };
-  return JSON.parse(
-    (await run(python, [appPath('bench', 'transformers_peer.py'), file], options)).stdout,
-  ) as Result;
-}
 
 const largestDifference = (ours: ArrayLike<number>, theirs: number[]) =>
   theirs.reduce(
@@ -67,7 +56,7 @@ async function compare(model: string, folder: string) {
     steps: STEPS,
     update: UPDATE,
   };
-  const theirs = await peer<Record<'astray' | 'ids' | 'logits' | 'losses', number[]>>({
+  const theirs = await askTransformers<Record<'astray' | 'ids' | 'logits' | 'losses', number[]>>({
     ...request,
     bias: config.bias,
   });
@@ -109,7 +98,7 @@ for (const tokenizer of ['char', 'bpe'])
   rows.push(await compare(`ours, ${tokenizer}`, await trained('--tokenizer', tokenizer)));
 for (const [form, options] of Object.entries(FORMS)) {
   const folder = fs.mkdtempSync(path.join(scratch, 'model-'));
-  await peer({ work: 'make', folder, text: TEXT, ...options });
+  await askTransformers({ work: 'make', folder, text: TEXT, ...options });
   rows.push(await compare(`theirs: ${form}`, folder));
   rows.push(await compare('  fine-tuned by us', await trained('--init-from', folder)));
 }

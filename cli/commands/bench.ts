@@ -2,7 +2,6 @@
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { Timing } from '../../core/api/features/timings.ts';
-import { describeMethod } from '../../core/engine/method.ts';
 import { isRemote } from '../../core/remote/where-flags.ts';
 import { formatInteger } from '../../core/system/units.ts';
 import type { Settings } from '../../core/train/settings.ts';
@@ -23,9 +22,9 @@ const describe = (results: Timing[]): string =>
   table([
     ['Model', 'Device', 'Computed with', 'ms a step', 'Tokens a second', 'GFLOP/s'],
     ...results.map((each) => [
-      each.test_case,
+      each.size,
       each.gpu ?? each.cpu,
-      each.engine === 'portable' ? 'the portable engine' : describeMethod(each),
+      each.method,
       String(each.step_ms),
       formatInteger(each.tokens_per_second),
       String(each.gflops),

@@ -1,4 +1,4 @@
-/** How the native engine computes. Each way rounds differently, so a run keeps the one that it began with. Pure. */
+/** How the native engine computes. Each way rounds differently, so a run keeps the one that it began with. */
 
 export interface Method {
   /** Anneal's fused kernels for the CPU, XLA, or the plain graph. */

@@ -85,11 +85,11 @@ export async function fetchModel(given: string, tell: Tell, signal: AbortSignal)
   const entry = name.replaceAll('/', '--');
   const [folder, partial] = [path.join(modelsFolder(), entry), path.join(modelsFolder(), '.partial', entry)];
   if (fs.existsSync(folder)) return { name, folder };
+  fs.mkdirSync(partial, { recursive: true });
   const release = await acquireLock(`${partial}.fetching`, 2000);
   if (!release) throw refusal('fetch-active', `${name} is being fetched already.`, 'Wait for that to end.');
   try {
     if (fs.existsSync(folder)) return { name, folder };
-    fs.mkdirSync(partial, { recursive: true });
     await fetchFiles(name, new Repository(parsed, signal), partial, tell, signal);
     for (const file of listFolder(partial)) if (file.startsWith('.')) remove(path.join(partial, file));
     fs.renameSync(partial, folder);

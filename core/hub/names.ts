@@ -12,7 +12,7 @@ export interface HubName {
 }
 
 const PART = String.raw`\w(?:[\w.-]{0,94}\w)?`;
-const NAME = new RegExp(String.raw`^(${PART}(?:/${PART})?)(?:@(\w[\w./-]{0,79}))?$`);
+const NAME = new RegExp(String.raw`^(${PART}(?:/${PART})?)(?:@(${PART}(?:/${PART}){0,3}))?$`);
 
 /** Takes `owner/model`, with `@revision` or without, or the address of the model's page. */
 export function parseHubName(given: string): HubName {
@@ -22,7 +22,8 @@ export function parseHubName(given: string): HubName {
     .replace(/\/+$/, '')
     .replace(/(?<=^[^@]+)\/tree\//, '@');
   const match = NAME.exec(text);
-  if (match && !/--|\.\./.test(text)) return { repository: match[1], revision: match.at(2) ?? 'main' };
+  if (match && text.length <= 200 && !/--|\.\./.test(text))
+    return { repository: match[1], revision: match.at(2) ?? 'main' };
   throw refusal(
     'bad-model-name',
     `"${given}" is not the name of a model on Hugging Face.`,

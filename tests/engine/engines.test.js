@@ -1,22 +1,24 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { cpuChoice, engineProcess } from '../../core/engine/choice.ts';
 import { mean } from '../../core/engine/engine.ts';
-import { loadEngine } from '../../core/engine/load.ts';
+import { loadEngine, loadTensorFlow } from '../../core/engine/load.ts';
 import { nativeEngine } from '../../core/engine/native/native-engine.ts';
-import { loadBinding } from '../../core/engine/native/session.ts';
-import { runtimeFiles, runtimeName } from '../../core/engine/runtime.ts';
+import { runtimeName } from '../../core/engine/runtime.ts';
+import { disagreement, trialFigures } from '../../core/engine/self-check.ts';
 import { generate } from '../../core/infer/generate.ts';
 import { openCheckpoint, readWeights } from '../../core/model/checkpoint.ts';
 import { freshConfig, mapParameters, parametersOf } from '../../core/model/config.ts';
 import { uniformStream } from '../../core/model/random.ts';
 import { packWindows } from '../../core/train/batches.ts';
-import { fixture, readJson } from '../support/scratch.js';
+import { ownCheckpoint } from '../support/own-checkpoint.js';
+import { fixture, readJson, scratch } from '../support/scratch.js';
 
 const engines = {};
 beforeAll(async () => {
   const native = cpuChoice(runtimeName('cpu'));
   Object.assign(process.env, engineProcess(native, { lanes: 3, threads: 1 }).environment);
   engines.native = await loadEngine(native);
+  engines.plain = await loadEngine(native, { compiler: 'none', precision: 'fp32' });
   engines.portable = await loadEngine(cpuChoice(null));
 });
 
@@ -25,6 +27,7 @@ const OURS = freshConfig({ vocabSize: 11, blockSize: 7, nLayer: 2, nHead: 3, nEm
 const CONFIGS = [
   ['our model', OURS],
   ['GPT-2, with biases and tanh', { ...OURS, bias: true, activation: 'gelu_new' }],
+  ['a head of its own, and scores scaled by layer', { ...OURS, tiedHead: false, scaleByDepth: true }],
 ];
 const SHAPE = { sequences: 5, length: 7, dropout: 0.2, layout: { microBatch: 2, lanes: 2, threads: 1 } };
 const NOISE = { seed: 4_000_000_000, step: 3 };
@@ -68,29 +71,33 @@ describe.each(CONFIGS)('%s', (_, config) => {
   });
 
   test.each(['native', 'portable'])('gradients match finite differences on the %s engine', (engine) => {
-    const measure = (at) => using(engine, config, at, SHAPE, (model) => model.gradients(BATCH, NOISE));
-    const { gradients } = measure(weights);
-    // The portable engine opens at once, so it checks every tensor. The native one checks each kind.
-    const checked = parametersOf(config).filter(
-      ({ name }) => engine === 'portable' || !name.startsWith('h.1'),
-    );
-    for (const { name } of checked) {
+    const model = engines[engine].open(config, weights, SHAPE);
+    const { gradients } = model.gradients(BATCH, NOISE);
+    for (const { name } of parametersOf(config)) {
       // Mostly along the gradient, for a slope well above rounding, and partly at random, to catch a missing part.
       const gradient = gradients[name];
       const size = Math.hypot(...gradient);
       const direction = gradient.map(
         (value) => value / size + (uniform() - 0.5) / Math.sqrt(gradient.length),
       );
-      const lossAt = (distance) =>
-        measure({ ...weights, [name]: weights[name].map((value, i) => value + distance * direction[i]) })
-          .loss;
+      const lossAt = (distance) => {
+        model.setWeight(
+          name,
+          weights[name].map((value, i) => value + distance * direction[i]),
+        );
+        return model.gradients(BATCH, NOISE).loss;
+      };
       const predicted = gradient.reduce((sum, value, i) => sum + value * direction[i], 0);
-      expect(Math.abs((lossAt(0.004) - lossAt(-0.004)) / 0.008 / predicted - 1), name).toBeLessThan(0.005);
+      // Two step lengths cancel the error that comes from curvature.
+      const slope = (distance) => (lossAt(distance) - lossAt(-distance)) / (2 * distance);
+      expect(Math.abs((4 * slope(0.001) - slope(0.002)) / 3 / predicted - 1), name).toBeLessThan(0.005);
+      model.setWeight(name, weights[name]);
     }
+    model.dispose();
   });
 });
 
-describe.each(['native', 'portable'])('the %s engine', (engine) => {
+describe.each(['native', 'plain', 'portable'])('the %s engine', (engine) => {
   const weights = randomWeights(OURS);
   const recorded = readJson(fixture('gpt2-recorded.json'));
   const gpt2 = openCheckpoint(fixture('gpt2'));
@@ -201,18 +208,80 @@ test("each engine goes on from the other's optimizer state", () => {
   expect(portable.optimizer.updates).toBe(2);
 });
 
-test('the graph that a GPU is given computes the same, when run on the CPU', () => {
-  const binding = Object.create(loadBinding(runtimeFiles(runtimeName('cpu')).binding), {
-    isUsingGpuDevice: { value: () => true },
-  });
-  engines.forGpu = nativeEngine(binding);
-  const weights = randomWeights(OURS);
-  const shape = { ...SHAPE, layout: { microBatch: 3, lanes: 1, threads: 1 } };
-  const [plain, tuned] = ['forGpu', 'native'].map((engine) =>
-    using(engine, OURS, weights, shape, (model) => {
-      model.step(BATCH, NOISE, UPDATE);
-      return { ...model.readOptimizer().m, losses: model.losses(BATCH) };
-    }),
+describe('the graph that a GPU is given, run on the CPU', () => {
+  function forGpu(method) {
+    const binding = Object.create(loadTensorFlow(runtimeName('cpu')), {
+      isUsingGpuDevice: { value: () => true },
+    });
+    return nativeEngine(binding, method);
+  }
+
+  test.each(['none', 'xla'])(
+    'with the compiler %s, accumulates, steps and samples as the kernels do',
+    (compiler) => {
+      engines.forGpu = forGpu({ compiler, precision: 'fp32' });
+      const [, config] = CONFIGS[1];
+      const weights = randomWeights(config);
+      const shape = { ...SHAPE, layout: { microBatch: 3, lanes: 1, threads: 1 } };
+      const [theirs, ours] = ['forGpu', 'native'].map((engine) =>
+        using(engine, config, weights, shape, (model) => {
+          for (const step of [0, 1]) model.step(BATCH, { seed: 1, step }, UPDATE);
+          const sequence = model.startSequence();
+          const logits = sequence.extend([1, 2]);
+          sequence.dispose();
+          return { ...model.readOptimizer().m, losses: model.losses(BATCH), logits };
+        }),
+      );
+      expectClose(theirs, ours, 1e-4);
+    },
   );
-  expectClose(plain, tuned, 1e-4);
+
+  test('passes the self-check in mixed precision, which really rounds', () => {
+    const method = { compiler: 'xla', precision: 'bf16' };
+    const [found, expected] = [forGpu(method), engines.portable].map(trialFigures);
+    expect(disagreement(found, expected, method)).toBeNull();
+    expect(largestDifference(found, expected)).toBeGreaterThan(1e-4);
+  });
 });
+
+test.each([
+  ['no dropout', (open) => (config, weights, shape) => open(config, weights, { ...shape, dropout: 0 })],
+  [
+    'attention scaled wrongly',
+    (open) =>
+      (config, ...rest) =>
+        open({ ...config, scaleByWidth: false }, ...rest),
+  ],
+  [
+    'NaN',
+    (open) =>
+      (config, ...rest) =>
+        open({ ...config, layerNormEpsilon: -1 }, ...rest),
+  ],
+])('the self-check fails an engine that computes with %s', (_, spoil) => {
+  const expected = trialFigures(engines.portable);
+  expect(disagreement(trialFigures(engines.native), expected, { precision: 'fp32' })).toBeNull();
+  const found = trialFigures({ open: spoil(engines.native.open) });
+  expect(disagreement(found, expected, { precision: 'fp32' })).toMatch(/differ from the CPU's|not numbers/);
+});
+
+test.each(['char', 'bpe'])(
+  'a %s checkpoint is written as transformers was seen to load it, and computes alike',
+  (kind) => {
+    const recorded = readJson(fixture('ours-recorded.json'))[kind];
+    const { folder, digest, text, shape, update } = ownCheckpoint(kind, scratch());
+    expect(digest, 'The files have changed. Run tests/fixtures/record-ours.js.').toBe(recorded.digest);
+    expect(recorded.astray).toEqual([]);
+    const checkpoint = openCheckpoint(folder);
+    const ids = checkpoint.tokenizer.encode(text);
+    expect([...ids]).toEqual(recorded.ids);
+    const window = (index) => ids.subarray(index * shape.length, (index + 1) * shape.length + 1);
+    const batch = (step) => packWindows([window(step)], shape);
+    using('native', checkpoint.config, readWeights(checkpoint), shape, (model) => {
+      expect(largestDifference(model.logits(batch(0)), recorded.logits)).toBeLessThan(1e-5);
+      const losses = recorded.losses.map((_, step) => model.step(batch(step), NOISE, update).loss);
+      expect(losses).toHaveLength(20);
+      expect(largestDifference(losses, recorded.losses)).toBeLessThan(1e-4);
+    });
+  },
+);

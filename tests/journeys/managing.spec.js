@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import Papa from 'papaparse';
 import { localServer, standIns } from '../support/anneal.js';
+import { filesOf, localHub } from '../support/hub.js';
 import { fixture, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
@@ -154,4 +155,35 @@ test('the Engine screen says what is lacking, and installs it with progress', as
   await expect(app.page.getByRole('progressbar', { name: 'Compiling' })).toBeVisible();
   await expect(app.page.getByTestId('Native engine')).toContainText('TensorFlow 2.19.1');
   await expect(app.page.getByRole('link', { name: 'not installed yet' })).toBeHidden();
+});
+
+test('a model is fetched by its name, and writes', async ({ anneal, open }) => {
+  const hub = await localHub({ 'lab/smith': filesOf(fixture('gpt2')) });
+  Object.assign(anneal.env, hub.environment);
+  const app = await open();
+  await app.link('Playground').click();
+  await app.button('From Hugging Face').click();
+  await app.fill({ Name: 'lab/smyth' });
+  await app.button('Fetch').click();
+  await expect(app.page.getByRole('alert')).toContainText('has no model lab/smyth');
+  await app.expectSound();
+  await app.fill({ Name: 'lab/smith' });
+  await expect(app.page.getByRole('dialog').getByTestId('command')).toHaveText('anneal fetch lab/smith');
+  await app.button('Fetch').click();
+  await expect(app.page.getByRole('dialog')).toBeHidden();
+  await expect(app.page.getByLabel('Model', { exact: true }).locator(':checked')).toHaveText('lab/smith');
+  await expect(app.button('Fine-tune')).toBeVisible();
+});
+
+test('this machine is timed, and the result leads to its table', async ({ open }) => {
+  const app = await open();
+  await app.link('Engine').click();
+  await app.button('Time this machine').click();
+  await app.link('Compare machines').waitFor({ timeout: 200_000 });
+  await expect(app.page.getByRole('region', { name: 'Speed' }).getByRole('row')).toHaveCount(4);
+  await app.expectSound();
+  await app.link('Compare machines').click();
+  await expect(app.page.getByRole('heading', { level: 1 })).toContainText('Machines');
+  await expect(app.page.getByText('GPT, ').first()).toBeAttached();
+  await app.expectSound();
 });

@@ -33,6 +33,15 @@ const refusal = async (anneal, ...flags) => {
 };
 
 describe.skipIf(lacksServers)('a run on a server', () => {
+  test('times that server for `anneal bench`, and leaves no job behind', async () => {
+    const server = await preparedServer('a');
+    const anneal = workspaceFor(server.entry);
+    const { results } = await anneal.json('bench', ON_CPU, '--sizes', 'nano');
+    expect(results).toMatchObject([{ machine: 'a', size: 'nano', compiler: 'kernels' }]);
+    expect(await anneal.json('jobs')).toEqual([]);
+    expect(fs.readdirSync(jobOn(server, ''))).toEqual([]);
+  });
+
   test('is launched, disconnected, reattached, stopped, resumed and pulled, and equals a local one', async () => {
     const server = await preparedServer('a');
     const anneal = workspaceFor(server.entry);

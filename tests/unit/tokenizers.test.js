@@ -12,12 +12,12 @@ import { collectSources } from '../../core/text/sources.ts';
 import { encodeStream, fitTokenizer } from '../../core/text/tokenize.ts';
 import { readTokenizer } from '../../core/text/tokenizer-file.ts';
 import { decode } from '../../core/text/tokenizer.ts';
-import { fixture, readJson, scratchFile, thrownBy } from '../support/scratch.js';
+import { fixture, readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 const FABLES = exampleText(20_000);
 const bpe = trainBpe([FABLES, '你好 🔥🔥 aaaaaaa    \n\n'.repeat(30)], 600);
 const reloaded = (tokenizer) =>
-  readTokenizer(scratchFile('tokenizer.json', JSON.stringify(tokenizer.toJson())));
+  readTokenizer(scratch({ 'tokenizer.json': JSON.stringify(tokenizer.toJson()) }));
 const prose = fc.string({
   unit: fc.constantFrom('the', ' fox', 'a', ' ', '\n', '\t', "'s", "'", '12', '.', '你好', '🔥', '\u00a0'),
   maxLength: 30,
@@ -42,9 +42,46 @@ describe('BPE', () => {
 
   test('reads their file, special token included', () => {
     const { text, tokens } = readJson(fixture('gpt2-recorded.json'));
-    const tokenizer = readTokenizer(fixture('gpt2/tokenizer.json'));
+    const tokenizer = readTokenizer(fixture('gpt2'));
     expect([...tokenizer.encode(text)]).toEqual(tokens);
     expect(decode(tokenizer, tokens)).toBe(text);
+  });
+
+  describe('as vocab.json and merges.txt', () => {
+    const { vocab, merges } = readJson(fixture('gpt2/tokenizer.json')).model;
+    const lines = merges.map((pair) => pair.join(' '));
+    const folderWith = (text, more) =>
+      scratch({ 'vocab.json': JSON.stringify(vocab), 'merges.txt': text, ...more });
+
+    test.each([
+      ['with its header', `#version: 0.2\n${lines.join('\n')}\n`],
+      ['as Windows saves it', `\uFEFF#version: 0.2\r\n${lines.join('\r\n')}\r\n\r\n`],
+      ['without a header or a last line end', lines.join('\n')],
+    ])('is read %s, and written as a tokenizer.json that their library reads alike', (_, content) => {
+      const { text, tokens } = readJson(fixture('gpt2-recorded.json'));
+      const tokenizer = readTokenizer(folderWith(content));
+      expect([...tokenizer.encode(text)]).toEqual(tokens);
+      expect(new TheirTokenizer(tokenizer.toJson(), {}).encode(text).ids).toEqual(tokens);
+    });
+
+    test('takes the tokens that were added beside them', () => {
+      const size = Object.keys(vocab).length;
+      const tokenizer = readTokenizer(
+        folderWith(lines.join('\n'), {
+          'added_tokens.json': JSON.stringify({ '[PAD]': size }),
+          'tokenizer_config.json': JSON.stringify({
+            added_tokens_decoder: { [size + 1]: { content: '<sep>' } },
+          }),
+        }),
+      );
+      expect([...tokenizer.encode('<sep>[PAD]')]).toEqual([size + 1, size]);
+    });
+
+    test('names a line that is no merge', () => {
+      expect(thrownBy(() => readTokenizer(folderWith('#version: 0.2\na b c'))).message).toContain(
+        'line 2 of merges.txt',
+      );
+    });
   });
 
   test('encodes a stream as it does the whole', () => {
@@ -98,11 +135,10 @@ describe('BPE', () => {
   });
 
   test('of another kind is refused by name', () => {
-    const file = scratchFile(
-      'tokenizer.json',
-      JSON.stringify({ ...bpe.toJson(), normalizer: { type: 'NFKC' } }),
-    );
-    expect(thrownBy(() => readTokenizer(file))).toMatchObject({
+    const folder = scratch({
+      'tokenizer.json': JSON.stringify({ ...bpe.toJson(), normalizer: { type: 'NFKC' } }),
+    });
+    expect(thrownBy(() => readTokenizer(folder))).toMatchObject({
       code: 'unsupported-tokenizer',
       message: expect.stringContaining('NFKC'),
     });

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
+import { describeMethod } from '../../engine/method.ts';
 import { jsonText } from '../../formats/json-file.ts';
 import { isActive } from '../../jobs/job-state.ts';
 import { isRemote } from '../../remote/where-flags.ts';
@@ -11,6 +12,7 @@ import type { CallContext, Caller, Contract, Handlers } from '../../rpc/protocol
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
 import { replaceFile } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
+import { plural } from '../../system/units.ts';
 import { saveFables } from '../../text/examples.ts';
 import type { Settings } from '../../train/settings.ts';
 import type { StartEvent } from '../../train/submit.ts';
@@ -60,10 +62,14 @@ type Request = z.infer<typeof requestSchema>;
 
 function timingOf(size: YardstickName, summary: Summary, server: string | null) {
   const { batchSize, blockSize } = YARDSTICKS[size];
+  const method = summary.engine === 'portable' ? 'the portable engine' : describeMethod(summary);
   const seconds = (summary.step_ms as number) / 1000;
   return {
     machine: server ?? os.hostname(),
-    test_case: size,
+    size,
+    // Charts keep rows apart by this and by their GPU.
+    test_case: summary.gpu ? method : `${summary.cpu}, ${plural(summary.cores, 'core')}, ${method}`,
+    method,
     ...(Object.fromEntries(KEPT.map((key) => [key, summary[key]])) as Pick<Summary, (typeof KEPT)[number]>),
     args: { batch_size: batchSize, block_size: blockSize },
     tokens_per_second: Math.round((batchSize * blockSize) / seconds),

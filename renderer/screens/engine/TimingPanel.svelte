@@ -9,7 +9,6 @@
 </script>
 
 <script lang="ts">
-  import { describeMethod } from '../../../core/engine/method.ts';
   import { formatInteger, formatValue } from '../../../core/system/units.ts';
   import { shellLine } from '../../../core/train/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
@@ -65,10 +64,9 @@
         <tbody>
           {#each results as each (each)}
             <tr>
-              <td>{each.test_case}</td>
+              <td>{each.size}</td>
               <td>
-                {each.engine === 'portable' ? 'the portable engine' : describeMethod(each)}, on {each.gpu ??
-                  'the CPU'}
+                {each.method}, on {each.gpu ?? 'the CPU'}
               </td>
               <td class="number">{formatValue(each.step_ms)}</td>
               <td class="number">{formatInteger(each.tokens_per_second)}</td>
@@ -86,3 +84,9 @@
   {/if}
   <CommandLine command={shellLine(['anneal', 'bench', ...(server ? ['--server', server] : [])])} />
 </section>
+
+<style>
+  .number {
+    text-align: right;
+  }
+</style>

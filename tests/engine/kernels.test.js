@@ -1,0 +1,75 @@
+/** The fused kernels against TensorFlow's own ops, at sizes that end inside a vector, a tile, a band and a block. */
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { beforeAll, expect, test } from 'vitest';
+import { cpuChoice, engineProcess } from '../../core/engine/choice.ts';
+import { loadEngine } from '../../core/engine/load.ts';
+import { runtimeName } from '../../core/engine/runtime.ts';
+import { sha256 } from '../../core/system/files.ts';
+import { ROOT } from '../support/anneal.js';
+import { computeCase, LARGE_CASE, worstError } from '../support/kernel-case.js';
+
+const choice = cpuChoice(runtimeName('cpu'));
+let fused, plain;
+beforeAll(async () => {
+  Object.assign(process.env, engineProcess(choice, { lanes: 2, threads: 1 }).environment);
+  [fused, plain] = [
+    await loadEngine(choice),
+    await loadEngine(choice, { compiler: 'none', precision: 'fp32' }),
+  ];
+});
+
+test('they agree at any size', () => {
+  const upTo = (max) => fc.integer({ min: 1, max });
+  const anyCase = fc.record({
+    vocabSize: fc.integer({ min: 2, max: 150 }),
+    blockSize: upTo(150),
+    nHead: upTo(3),
+    headWidth: fc.integer({ min: 3, max: 70 }),
+    sequences: upTo(3),
+    dropout: fc.constantFrom(0, 0.3),
+    bias: fc.boolean(),
+    activation: fc.constantFrom('gelu', 'gelu_new'),
+  });
+  fc.assert(
+    fc.property(anyCase, (each) => {
+      expect(worstError(computeCase(fused, each), computeCase(plain, each))).toBeLessThan(1e-4);
+    }),
+    { numRuns: 20 },
+  );
+});
+
+test('they give the same bits on any number of threads', () => {
+  const [one, many] = [1, 5].map((threads) => computeCase(fused, { ...LARGE_CASE, threads }));
+  expect(worstError(many, one)).toBe(0);
+  expect(worstError(one, computeCase(plain, LARGE_CASE))).toBeLessThan(1e-4);
+});
+
+test.runIf(process.arch === 'x64').each(['base', 'avx2'])(
+  'their build for %s agrees too',
+  (ANNEAL_KERNELS) => {
+    const script = path.join(ROOT, 'tests/support/kernel-case.js');
+    const env = { ...process.env, ANNEAL_KERNELS };
+    const error = Number(execFileSync(process.execPath, [script], { env, stdio: 'pipe' }));
+    expect(error).toBeGreaterThan(0);
+    expect(error).toBeLessThan(1e-4);
+  },
+);
+
+test('a token outside the vocabulary is an error, not a stray write', () => {
+  expect(() => computeCase(fused, { ...LARGE_CASE, stray: true })).toThrow(/outside the vocabulary/);
+});
+
+test("the runtime's name changes with them, or installed runtimes would keep the old ones", () => {
+  const folder = path.join(ROOT, 'resources/kernels');
+  const sources = fs
+    .readdirSync(folder)
+    .sort()
+    .map((name) => fs.readFileSync(path.join(folder, name)));
+  expect([runtimeName('cpu'), sha256(sources).slice(0, 12)]).toEqual([
+    'tf2.19.1-node24-2-cpu',
+    '0145044477ea',
+  ]);
+});

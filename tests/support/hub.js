@@ -1,0 +1,69 @@
+/** Stands in for Hugging Face on loopback: its `resolve` routes, with large files redirected to a second server. */
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import path from 'node:path';
+import { sha256 } from '../../core/system/files.ts';
+import { onCleanUp, scratch } from './scratch.js';
+
+const COMMIT = 'c0ffee'.padEnd(40, '0');
+
+export const filesOf = (folder) =>
+  Object.fromEntries(fs.readdirSync(folder).map((name) => [name, fs.readFileSync(path.join(folder, name))]));
+
+async function listen(handle) {
+  const server = http.createServer(handle);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onCleanUp(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/**
+ * `models` has each one's files by name; one whose name starts with "gated/" needs the token "secret". The store sends
+ * no byte past `upTo`: it hangs up there, or with `stalls` falls silent. `spoil` changes what it sends.
+ */
+export async function localHub(models) {
+  const hub = { asked: [], served: [], upTo: Infinity, stalls: false, ranges: true, spoil: (bytes) => bytes };
+  const blobs = new Map();
+
+  const store = await listen(({ url, headers }, response) => {
+    const bytes = hub.spoil(blobs.get(url));
+    const from = Number((hub.ranges && /^bytes=(\d+)-$/.exec(headers.range)?.[1]) || 0);
+    hub.served.push({ from, authorization: headers.authorization });
+    response.writeHead(from ? 206 : 200, {
+      'content-length': bytes.length - from,
+      ...(from && { 'content-range': `bytes ${from}-${bytes.length - 1}/${bytes.length}` }),
+    });
+    if (hub.upTo >= bytes.length) return response.end(bytes.subarray(from));
+    response.flushHeaders();
+    response.write(bytes.subarray(from, hub.upTo));
+    if (!hub.stalls) setTimeout(() => response.destroy(), 100);
+  });
+
+  const endpoint = await listen(({ url, method, headers }, response) => {
+    hub.asked.push(`${method} ${url}`);
+    const [, name, revision, file] = /^\/(.+)\/resolve\/([^/]+)\/(.+)$/.exec(url);
+    const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
+    if (typeof models[name] === 'string')
+      return response.writeHead(307, { location: url.replace(name, models[name]) }).end();
+    if (!models[name]) return refuse(401, 'RepoNotFound');
+    if (name.startsWith('gated/') && headers.authorization !== 'Bearer secret')
+      return refuse(401, 'GatedRepo');
+    if (!['main', 'v1', COMMIT].includes(revision)) return refuse(404, 'RevisionNotFound');
+    if (!models[name][file]) return refuse(404, 'EntryNotFound');
+    const bytes = Buffer.from(models[name][file]);
+    const hash = sha256([bytes]);
+    response.setHeader('x-repo-commit', COMMIT);
+    if (!file.endsWith('.safetensors'))
+      return response
+        .writeHead(200, { etag: `"${hash.slice(0, 40)}"`, 'content-length': bytes.length })
+        .end(bytes);
+    blobs.set(`/${hash}`, bytes);
+    const linked = { 'x-linked-etag': `"${hash}"`, 'x-linked-size': bytes.length };
+    response.writeHead(302, { location: `${store}/${hash}`, ...linked }).end();
+  });
+  return Object.assign(hub, {
+    commit: COMMIT,
+    environment: { HF_ENDPOINT: endpoint, HF_HOME: scratch(), HF_TOKEN: '' },
+  });
+}

@@ -1,0 +1,65 @@
+/** One model's results on an engine. Run as a script, it prints how far the kernels are from the plain graph. */
+import { cpuChoice } from '../../core/engine/choice.ts';
+import { loadEngine } from '../../core/engine/load.ts';
+import { runtimeName } from '../../core/engine/runtime.ts';
+import { freshConfig, mapParameters } from '../../core/model/config.ts';
+import { uniformStream } from '../../core/model/random.ts';
+
+export const LARGE_CASE = {
+  vocabSize: 333,
+  blockSize: 281,
+  nHead: 2,
+  headWidth: 67,
+  sequences: 2,
+  dropout: 0.1,
+};
+
+export function computeCase(engine, { headWidth, sequences, dropout, threads = 1, stray = false, ...size }) {
+  const config = { ...freshConfig({ ...size, nLayer: 1, nEmbd: size.nHead * headWidth }), ...size };
+  const uniform = uniformStream([3, 0]);
+  const weights = mapParameters(config, ({ size, shape }) =>
+    Float32Array.from({ length: size }, () =>
+      shape[1] ? (uniform() - 0.5) * (3 / Math.sqrt(config.nEmbd)) : 0.5 + uniform(),
+    ),
+  );
+  const length = config.blockSize;
+  const tokens = () => Int32Array.from({ length: sequences * length }, () => uniform() * config.vocabSize);
+  const batch = { tokens: tokens(), targets: stray ? tokens().fill(config.vocabSize) : tokens() };
+  const model = engine.open(config, weights, {
+    sequences,
+    length,
+    dropout,
+    layout: { microBatch: 2, lanes: 1, threads },
+  });
+  try {
+    const sequence = model.startSequence();
+    const sampled = [[0, 1].slice(0, length - 1), [1]].flatMap((more) =>
+      more.length ? [...sequence.extend(more)] : [],
+    );
+    sequence.dispose();
+    const results = { sampled, losses: model.losses(batch), logits: model.logits(batch) };
+    model.step(batch, { seed: 1, step: 0 }, { learningRate: 0.01, beta2: 0.95, weightDecay: 0.1 });
+    // After one step, the first moment is a tenth of the clipped gradient.
+    return { ...results, ...model.readOptimizer().m };
+  } finally {
+    model.dispose();
+  }
+}
+
+/** The largest difference in any array, as a share of that array's largest value. */
+export function worstError(found, expected) {
+  const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const errors = Object.entries(expected).map(
+    ([name, values]) => largest(values.map((value, i) => value - found[name][i])) / (largest(values) + 1e-4),
+  );
+  return Math.max(...errors);
+}
+
+if (process.argv[1] === import.meta.filename) {
+  const choice = cpuChoice(runtimeName('cpu'));
+  const engines = [
+    await loadEngine(choice),
+    await loadEngine(choice, { compiler: 'none', precision: 'fp32' }),
+  ];
+  console.log(worstError(...engines.map((engine) => computeCase(engine, LARGE_CASE))));
+}
