@@ -10,6 +10,7 @@ import {
   readWeights,
   type Checkpoint,
 } from '../model/checkpoint.ts';
+import { firstBroken } from '../model/config.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { usableMemory } from '../system/processes.ts';
@@ -38,7 +39,7 @@ function load(engine: Engine, given: string): LoadedModel {
   const checkpoint = openCheckpoint(folder);
   const { config } = checkpoint;
   const weights = readWeights(checkpoint);
-  const broken = Object.keys(weights).find((name) => !weights[name].every(Number.isFinite));
+  const broken = firstBroken(weights);
   if (broken)
     throw refusal(
       'nan-weights',

@@ -89,3 +89,12 @@ export function mapParameters<T>(
 export function zeroWeights(config: ModelConfig): Weights {
   return mapParameters(config, ({ size }) => new Float32Array(size));
 }
+
+/** The name of the first tensor that holds a NaN or an infinity, if any does. */
+export function firstBroken(weights: Weights): string | undefined {
+  return Object.keys(weights).find((name) => {
+    const values = weights[name];
+    for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return true;
+    return false;
+  });
+}

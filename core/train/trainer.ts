@@ -6,6 +6,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { Model } from '../engine/engine.ts';
 import { generate } from '../infer/generate.ts';
 import type { Attempt } from '../jobs/attempt.ts';
+import { firstBroken } from '../model/config.ts';
 import { cancellation, errorCode, failure } from '../system/errors.ts';
 import { removeStaging } from '../system/files.ts';
 import { decode } from '../text/tokenizer.ts';
@@ -121,8 +122,7 @@ async function runSteps(
     stopping = attempt.stopRequested();
     if (stopping || isLast || state.best?.step === step || step % saveInterval === 0) {
       const weights = model.readWeights();
-      if (!Object.values(weights).every((values) => values.every(Number.isFinite)))
-        throw diverged(folder, run, state);
+      if (firstBroken(weights)) throw diverged(folder, run, state);
       // A checkpoint vouches for the metrics up to its step.
       metrics.flush();
       await saveCheckpoint(
