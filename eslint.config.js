@@ -8,6 +8,7 @@ import typescript from 'typescript-eslint';
 const TIERS = [
   ['system'],
   ['formats', 'rpc', 'charts'],
+  ['preferences'],
   ['jobs'],
   ['text', 'model', 'cluster'],
   ['engine', 'hub'],
@@ -15,6 +16,7 @@ const TIERS = [
   ['infer', 'train', 'scaling'],
   ['sweep', 'weights'],
   ['benchmarks'],
+  ['disk'],
   ['api'],
   ['processes'],
 ];
@@ -30,6 +32,7 @@ const PURE = [
   'cluster/open-questions',
   'cluster/selection',
   'cluster/view',
+  'disk/kinds',
   'formats/csv-export',
   'formats/numbers',
   'infer/sampling-options',
@@ -53,12 +56,14 @@ const PURE = [
   'sweep/names',
   'sweep/presets',
   'sweep/results',
+  'system/destinations',
   'system/errors',
   'system/units',
   'train/command-line',
   'train/presets',
   'train/schedule',
   'train/settings',
+  'weights/counts',
   'weights/grid',
   'weights/study/table',
 ];

@@ -8,6 +8,7 @@ import { benchIngest } from './ingest.ts';
 import { benchLaunch } from './launch.ts';
 import { benchProbe } from './probe.ts';
 import { benchMemory, benchStart } from './run.ts';
+import { benchScale } from './scale.ts';
 import { benchStep } from './step.ts';
 import { benchPack, benchStudy } from './weights.ts';
 
@@ -23,6 +24,7 @@ const BENCHMARKS = new Map([
   ['study', benchStudy],
   ['pack', benchPack],
   ['ingest', benchIngest],
+  ['scale', benchScale],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];

@@ -51,6 +51,8 @@ export function runDesktop(): Promise<string | null> {
   const env = childEnvironment({ ANNEAL_NODE: process.execPath });
   // Editors' terminals set this, and it would turn the app into plain Node.
   delete env.ELECTRON_RUN_AS_NODE;
+  // The app lets the user choose a workspace, unless they have named one here.
+  if (!process.env.ANNEAL_HOME) delete env.ANNEAL_HOME;
   const began = Date.now();
   const child = spawn(found.binary, [appRoot], { env, stdio: ['ignore', 'inherit', 'pipe'] });
   let stderr = '';

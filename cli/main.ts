@@ -15,6 +15,7 @@ import { addSweepCommands } from './commands/sweep/index.ts';
 import { addTrainCommand } from './commands/train.ts';
 import { addWeightsCommands } from './commands/weights.ts';
 import { addServeCommand, openWorkbench } from './commands/workbench.ts';
+import { addWorkspaceCommands } from './commands/workspace.ts';
 import { handleInterrupts } from './interrupt.ts';
 import { printFailure, sayProblem } from './terminal.ts';
 
@@ -30,6 +31,7 @@ const COMMANDS = [
   addBenchmarkCommands,
   addBenchCommand,
   addEngineCommands,
+  addWorkspaceCommands,
   addServeCommand,
 ];
 

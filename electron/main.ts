@@ -3,10 +3,12 @@ import fs from 'node:fs';
 import { app, BrowserWindow, dialog, protocol, session } from 'electron';
 import { createApi } from '../core/api/api.ts';
 import type { PickKind } from '../core/api/common.ts';
-import { appPath, workspacePath } from '../core/system/paths.ts';
+import { appPath, appVersion, workspacePath } from '../core/system/paths.ts';
 import { readAsset } from '../core/system/web-assets.ts';
+import { MENU_CHANNEL } from './channel.ts';
+import { installMenu } from './menu.ts';
 import { isAppUrl, isPermitted, SCHEME } from './trust.ts';
-import { openWindow } from './window.ts';
+import { ICON, openWindow } from './window.ts';
 
 async function pick(kind: PickKind): Promise<string[]> {
   // On Windows and Linux one dialog cannot offer both files and folders.
@@ -14,6 +16,13 @@ async function pick(kind: PickKind): Promise<string[]> {
     properties: kind === 'files' ? ['openFile', 'multiSelections'] : ['openDirectory'],
   });
   return filePaths;
+}
+
+function showProgress(fraction: number | null): void {
+  // A negative value removes the bar.
+  BrowserWindow.getAllWindows()
+    .at(0)
+    ?.setProgressBar(fraction ?? -1);
 }
 
 async function serveRenderer({ url }: Request): Promise<Response> {
@@ -25,21 +34,30 @@ async function serveRenderer({ url }: Request): Promise<Response> {
 }
 
 function start(): void {
-  const api = createApi({ pick });
+  const api = createApi({ pick, showProgress, raise: () => bringForward() });
+  // On macOS the app and its menu stay when the window is closed.
+  function bringForward(route?: string): void {
+    const window = BrowserWindow.getAllWindows().at(0);
+    if (!window) return void openWindow(api.call, route?.startsWith('#') ? route : '');
+    if (route) window.webContents.send(MENU_CHANNEL, route);
+    if (window.isMinimized()) window.restore();
+    window.focus();
+  }
+
   protocol.handle(SCHEME, serveRenderer);
   session.defaultSession.setPermissionRequestHandler((_contents, permission, decide) =>
     decide(isPermitted(permission)),
   );
   session.defaultSession.setPermissionCheckHandler((_contents, permission) => isPermitted(permission));
 
-  const bringForward = () => {
-    const window = BrowserWindow.getAllWindows().at(0) ?? openWindow(api.call);
-    if (window.isMinimized()) window.restore();
-    window.focus();
-  };
+  app.dock?.setIcon(ICON);
+  app.setAboutPanelOptions({ applicationName: 'Anneal', applicationVersion: appVersion(), iconPath: ICON });
+  // Without an id, Windows shows no notification.
+  if (process.platform === 'win32') app.setAppUserModelId(process.execPath);
+  installMenu(bringForward);
   openWindow(api.call);
-  app.on('second-instance', bringForward);
-  app.on('activate', bringForward);
+  app.on('second-instance', () => bringForward());
+  app.on('activate', () => bringForward());
   app.on('window-all-closed', () => void (process.platform === 'darwin' || app.quit()));
   app.on('will-quit', api.close);
 }

@@ -22,7 +22,7 @@ export function mayOpenExternally(url: string): boolean {
   return URL.parse(url)?.protocol === 'https:';
 }
 
-/** The page copies commands and samples to the clipboard, and needs nothing else. */
+/** The page copies commands and samples to the clipboard, says when a job ends, and needs nothing else. */
 export function isPermitted(permission: string): boolean {
-  return permission === 'clipboard-sanitized-write';
+  return ['clipboard-sanitized-write', 'notifications'].includes(permission);
 }

@@ -32,7 +32,9 @@ function pageChannel(contents: WebContents): Channel {
   };
 }
 
-export function openWindow(call: Call): BrowserWindow {
+export const ICON = appPath('dist', 'icon.png');
+
+export function openWindow(call: Call, route = ''): BrowserWindow {
   const window = new BrowserWindow({
     width: 1360,
     height: 880,
@@ -40,7 +42,7 @@ export function openWindow(call: Call): BrowserWindow {
     minHeight: 700,
     title: 'Anneal',
     show: false,
-    autoHideMenuBar: true,
+    icon: ICON,
     backgroundColor: nativeTheme.shouldUseDarkColors ? '#141518' : '#f7f7f5',
     webPreferences: {
       preload: appPath('dist', 'preload', 'index.cjs'),
@@ -58,6 +60,6 @@ export function openWindow(call: Call): BrowserWindow {
   });
   serve<Api>(pageChannel(contents), call);
   window.once('ready-to-show', () => window.show());
-  void window.loadURL(APP_URL);
+  void window.loadURL(APP_URL + route);
   return window;
 }

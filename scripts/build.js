@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { build } from 'rolldown';
+import sharp from 'sharp';
 import { binOf, CAPTURED, npm, root, run } from './steps.js';
 
 const BINDING_PACKAGE = '@tensorflow/tfjs-node-gpu';
@@ -74,4 +75,8 @@ await bundle('worker', {
   'portable-lane': 'core/processes/portable-lane.ts',
 });
 copyBindingSources();
+// The systems take no SVG for a window's icon.
+await sharp(path.join(root, 'resources', 'icon.svg'), { density: 1200 })
+  .resize(512)
+  .toFile(path.join(dist, 'icon.png'));
 run(process.execPath, [binOf('electron-vite'), 'build', '--logLevel', 'warn']);

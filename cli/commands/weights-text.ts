@@ -10,6 +10,7 @@ import {
   MISSING,
   plural,
 } from '../../core/system/units.ts';
+import { notFinite } from '../../core/weights/counts.ts';
 import type { Difference } from '../../core/weights/diff.ts';
 import type { Inventory } from '../../core/weights/inspect.ts';
 import type { PackReport } from '../../core/weights/pack/pack.ts';
@@ -90,7 +91,7 @@ export function describeDifference(difference: Difference): string {
     ...[each.sign_mismatch_count, each.exponent_mismatch_count, each.mantissa_mismatch_count].map(
       formatInteger,
     ),
-    formatInteger(each.nan_count + each.posinf_count + each.neginf_count),
+    formatInteger(notFinite(each)),
   ];
   const apart = {
     'Only in A': difference.only_in_a,

@@ -16,6 +16,7 @@ import { sweepsHandlers } from './features/sweeps.ts';
 import { textHandlers } from './features/text.ts';
 import { timingsHandlers } from './features/timings.ts';
 import { weightsHandlers } from './features/weights.ts';
+import { workspaceHandlers } from './features/workspace.ts';
 import { Sidecars } from './sidecars.ts';
 
 export type Call = Caller<Api>;
@@ -37,6 +38,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...textHandlers(services),
     ...timingsHandlers(() => call),
     ...weightsHandlers(services),
+    ...workspaceHandlers(services),
   });
   return { call, close: () => services.sidecars.close() };
 }

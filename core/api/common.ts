@@ -33,6 +33,10 @@ export type PickKind = 'files' | 'folder';
 export interface Host {
   /** The system's file dialog, where the host has one. */
   pick?: (kind: PickKind) => Promise<string[]>;
+  /** On the taskbar. Null removes it. */
+  showProgress?: (fraction: number | null) => void;
+  /** Brings the window to the front. */
+  raise?: () => void;
 }
 
 export interface Services {

@@ -12,6 +12,7 @@ import { sweepsContract } from './features/sweeps.ts';
 import { textContract } from './features/text.ts';
 import { timingsContract } from './features/timings.ts';
 import { weightsContract } from './features/weights.ts';
+import { workspaceContract } from './features/workspace.ts';
 
 export const contract = {
   ...benchmarksContract,
@@ -27,5 +28,6 @@ export const contract = {
   ...textContract,
   ...timingsContract,
   ...weightsContract,
+  ...workspaceContract,
 };
 export type Api = typeof contract;

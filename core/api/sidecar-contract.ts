@@ -1,5 +1,7 @@
 /** The work that hosts hand to sidecars, because it computes or reads a lot. */
 import { z } from 'zod';
+import { SPARE_KIND_NAMES } from '../disk/kinds.ts';
+import type { DiskUsage } from '../disk/usage.ts';
 import { engineChoiceSchema } from '../engine/choice.ts';
 import type { Hardware } from '../engine/layout.ts';
 import type { ModelFacts } from '../infer/describe.ts';
@@ -76,5 +78,8 @@ export const sidecarContract = {
   sample: { input: samplingSchema.extend(onEngine), output: typed<Sample>(), event: z.string() },
   evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
   /** Fails unless the portable engine starts and computes. */
+  disk: { input: z.object({}), output: typed<DiskUsage>() },
+  /** Returns the bytes that it has freed. */
+  clean: { input: z.object({ kinds: z.array(z.enum(SPARE_KIND_NAMES)) }), output: z.number() },
   tryPortable: { input: nothing, output: z.void() },
 } satisfies Contract;

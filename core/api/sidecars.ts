@@ -78,7 +78,7 @@ export class Sidecars {
   }
 
   /** A process per role, so that a chart never waits behind a corpus. */
-  reader(role: 'text' | 'metrics' | 'fits'): Call {
+  reader(role: 'text' | 'metrics' | 'fits' | 'disk'): Call {
     return this.start(role, nodeExecutable(), {});
   }
 

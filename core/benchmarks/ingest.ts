@@ -7,11 +7,13 @@ import { refusal } from '../system/errors.ts';
 import { listFolder, readSlice, statIfPresent } from '../system/files.ts';
 import { moveFolder, taken } from '../system/outputs.ts';
 import type { Tell } from '../system/progress.ts';
-import { abridge } from '../system/units.ts';
+import { abridge, formatInteger } from '../system/units.ts';
 import { FULL_TABLE, writeCsvFiles, type CsvFile } from './csv-files.ts';
 import type { FileReport } from './gather.ts';
 import { HarvestWriter } from './harvest.ts';
 import { itemsOf, sharesOf } from './items.ts';
+import { columnsOf } from './layout.ts';
+import { LIMITS, pastLimit } from './limits.ts';
 import type { ReadOptions } from './read-file.ts';
 import { buildDatabase } from './store/database.ts';
 import { loadProfile } from './store/profile-file.ts';
@@ -161,6 +163,12 @@ export async function ingest(
         'no-files',
         `There is no file in ${abridge(request.paths, 3)}.`,
         'Give a folder of CSV or JSON files.',
+      );
+    // Each thread has refused the files that made its own share too wide.
+    if (columnsOf(harvests).length > LIMITS.tableColumns)
+      throw pastLimit(
+        `Together these files have more than ${formatInteger(LIMITS.tableColumns)} columns.`,
+        'Put the sources into tables of their own.',
       );
     tell('Writing the table', null);
     const written = csv ? writeCsvFiles(harvests, csv.folder, notes) : [];

@@ -1,5 +1,6 @@
 /** From what the user asked for to an engine and a device, saying why whenever they get less. */
 import os from 'node:os';
+import { readPreferences } from '../preferences/store.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { usableMemory } from '../system/processes.ts';
 import { cpuChoice, engineName, type EngineChoice } from './choice.ts';
@@ -47,7 +48,15 @@ async function bestGpu({ engine, device }: EngineRequest): Promise<Gpu | null> {
   return gpus.at(0) ?? null;
 }
 
-export async function forecastEngine(request: EngineRequest): Promise<EngineForecast> {
+/** The workspace's setting decides what `auto` means, unless the request itself says otherwise. */
+function preferred({ engine, device }: EngineRequest): EngineRequest {
+  const { compute } = readPreferences();
+  if (compute === 'portable' && engine === 'auto' && device !== 'gpu') return { engine: compute, device };
+  return { engine, device: compute === 'cpu' && device === 'auto' ? compute : device };
+}
+
+export async function forecastEngine(wanted: EngineRequest): Promise<EngineForecast> {
+  const request = preferred(wanted);
   const gpu = await bestGpu(request);
   const native = request.engine === 'native' || (request.engine === 'auto' && !unsupportedReason('cpu'));
   const needsInstall = native && (gpu ? !isInstalled(runtimeName('cuda')) : !installedCpuRuntime());
@@ -67,10 +76,11 @@ async function gpuChoice({ uuid, name }: Gpu, install: InstallOptions): Promise<
 
 /** Installs what is needed. `auto` falls back from the GPU to the CPU to the portable engine, with a note each. */
 export async function selectEngine(
-  request: EngineRequest,
+  wanted: EngineRequest,
   { gpu }: EngineForecast,
   install: InstallOptions,
 ): Promise<{ choice: EngineChoice; hardware: Hardware; notes: string[] }> {
+  const request = preferred(wanted);
   const notes: string[] = [];
   const orFallBack = async (allowed: boolean, note: string, attempt: () => Promise<EngineChoice>) => {
     try {
@@ -98,7 +108,8 @@ export async function selectEngine(
 }
 
 /** For sampling and evaluation, which run on the CPU and install nothing. */
-export function inferenceChoice(engine: EngineRequest['engine']): EngineChoice {
+export function inferenceChoice(wanted: EngineRequest['engine']): EngineChoice {
+  const { engine } = preferred({ engine: wanted, device: 'cpu' });
   const runtime = engine === 'portable' ? undefined : installedCpuRuntime();
   if (engine === 'native' && !runtime) {
     throw refusal(

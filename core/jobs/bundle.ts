@@ -7,14 +7,21 @@ import { appPath, workspacePath } from '../system/paths.ts';
 
 const scriptOf = (bundle: string) => workspacePath('bundles', bundle, 'worker.mjs');
 
-/** Stores this version's worker if it is not there yet, and returns its hash. */
-export function storeBundle(): Promise<string> {
+function workerFiles() {
   const source = appPath('dist', 'worker');
-  const files = fs
+  return fs
     .readdirSync(source)
     .sort()
     .map((name) => [name, fs.readFileSync(path.join(source, name))] as const);
-  const bundle = sha256(files.flat()).slice(0, 16);
+}
+
+/** This version's. */
+export const bundleHash = (files = workerFiles()): string => sha256(files.flat()).slice(0, 16);
+
+/** Stores this version's worker if it is not there yet, and returns its hash. */
+export function storeBundle(): Promise<string> {
+  const files = workerFiles();
+  const bundle = bundleHash(files);
   return withLock(workspacePath('bundles', '.lock'), async () => {
     if (fs.existsSync(scriptOf(bundle))) return bundle;
     await publishFolder(path.dirname(scriptOf(bundle)), (staged) => {

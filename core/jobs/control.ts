@@ -81,6 +81,8 @@ export function checkFolderIsFree(folder: string, outputs: string[]): void {
       'Choose another --out. --resume finishes a run that was cut off, --init-from trains one further, and `anneal delete` removes it.',
     );
   }
+  // A host was killed while it made a job here, so what has those names is that job's.
+  if (fs.existsSync(jobFiles(folder).making)) return;
   const taken = ownedPaths(folder, outputs).find((target) => fs.existsSync(target));
   if (taken)
     throw refusal('out-taken', `${taken} exists, and the run would overwrite it.`, 'Choose another --out.');
@@ -90,6 +92,7 @@ function createJob(job: NewJob, id: string, folder: string, bundle: string, scri
   return withLock(jobFiles(folder).controlLock, async () => {
     checkFolderIsFree(folder, job.outputs);
     try {
+      fs.writeFileSync(jobFiles(folder).making, '');
       ownedPaths(folder, job.outputs).forEach(remove);
       await job.furnish(folder);
       writeName(folder, job.name);
@@ -100,6 +103,8 @@ function createJob(job: NewJob, id: string, folder: string, bundle: string, scri
     } catch (error) {
       ownedPaths(folder, job.outputs).forEach(remove);
       throw error;
+    } finally {
+      remove(jobFiles(folder).making);
     }
   });
 }

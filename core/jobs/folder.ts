@@ -108,6 +108,8 @@ export function jobFiles(folder: string) {
     workerLock: at('.worker.lock'),
     /** Held while the job is created, queued again or deleted. */
     controlLock: at('.control.lock'),
+    /** There from the job's first file until its spec. */
+    making: at('.making'),
   };
 }
 

@@ -13,13 +13,17 @@ export interface LogCursor {
 }
 
 /** The whole lines of a growing file from `offset`, about `most` bytes of them. A torn last line is left. */
-export function readLines(file: string, offset: number, most: number): { text: string; offset: number } {
+export function readLineBytes(file: string, offset: number, most: number): Buffer {
   const available = (statIfPresent(file)?.size ?? 0) - offset;
-  if (available <= 0) return { text: '', offset };
+  if (available <= 0) return Buffer.alloc(0);
   const bytes = readSlice(file, offset, Math.min(available, most));
   const end = bytes.lastIndexOf(10) + 1;
-  if (end === 0 && available > most) return readLines(file, offset, 2 * most);
-  return { text: bytes.toString('utf8', 0, end), offset: offset + end };
+  return end === 0 && available > most ? readLineBytes(file, offset, 2 * most) : bytes.subarray(0, end);
+}
+
+export function readLines(file: string, offset: number, most: number): { text: string; offset: number } {
+  const bytes = readLineBytes(file, offset, most);
+  return { text: bytes.toString(), offset: offset + bytes.length };
 }
 
 /** What a terminal would be left showing: no colours, and of a progress bar only its last state. */

@@ -5,6 +5,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import { keepAwake } from '../preferences/keep-awake.ts';
 import type { Contract, Handlers } from '../rpc/protocol.ts';
 import { dispatcher, serve } from '../rpc/server.ts';
 import { streamChannel } from '../rpc/stream-channel.ts';
@@ -50,6 +51,7 @@ export async function runSupervisor(executor: Executor, features: SupervisorFeat
     const here = jobs.filter(({ remote }) => !remote);
     for (const feature of features) feature.follow?.(away);
     active = [...advanceQueue(here, executor, () => setImmediate(tick, false)), ...away];
+    keepAwake(active.some(({ remote }) => !remote));
     // Once the workspace is deleted, no host can find what a feature keeps.
     const isKept = features.filter((feature) => feature.keepsAwake()).length > 0 && fs.existsSync(files.lock);
     if (active.length > 0 || hosts > 0 || isKept) busyAt = Date.now();

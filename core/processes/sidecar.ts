@@ -1,6 +1,7 @@
 /** The entry point of a sidecar. */
 import { recognise } from '../api/recognise.ts';
 import { sidecarContract } from '../api/sidecar-contract.ts';
+import { cleanUp, diskUsage } from '../disk/usage.ts';
 import { cpuChoice, type EngineChoice } from '../engine/choice.ts';
 import type { Engine } from '../engine/engine.ts';
 import { loadEngine } from '../engine/load.ts';
@@ -8,12 +9,13 @@ import { describeModel } from '../infer/describe.ts';
 import { evaluate } from '../infer/evaluate.ts';
 import { withModel } from '../infer/loaded-model.ts';
 import { sample } from '../infer/sample.ts';
-import { requireJob } from '../jobs/registry.ts';
+import { requireJob, type JobEntry } from '../jobs/registry.ts';
 import { jobStatus } from '../jobs/state.ts';
 import { freshConfig } from '../model/config.ts';
 import { initialWeights } from '../model/initialize.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { overviewOf } from '../text/overview.ts';
+import { MetricColumns } from '../train/metric-columns.ts';
 import { MetricsReader } from '../train/metrics.ts';
 import { planRun } from '../train/plan.ts';
 import { parseTask } from '../train/run-files.ts';
@@ -29,16 +31,19 @@ let loading: Promise<Engine> | undefined;
 const engineFor = (choice: EngineChoice) => (loading ??= loadEngine(choice));
 
 /** By id, the most recently used last. */
-const readers = new Map<string, MetricsReader>();
+const followed = new Map<string, MetricColumns>();
 
-function metricsOf(id: string) {
-  const entry = requireJob(id);
-  const reader = readers.get(id) ?? new MetricsReader(entry.folder);
-  readers.delete(id);
-  readers.set(id, reader);
-  for (const stale of [...readers.keys()].slice(0, -MAX_FOLLOWED_RUNS)) readers.delete(stale);
-  const { batchSize, blockSize } = parseTask(entry.folder).settings;
-  return { id, rows: reader.refresh(), tokensPerStep: batchSize * blockSize };
+function columnsOf({ id, folder }: JobEntry): MetricColumns {
+  const columns = followed.get(id) ?? new MetricColumns(folder);
+  followed.delete(id);
+  followed.set(id, columns);
+  for (const stale of [...followed.keys()].slice(0, -MAX_FOLLOWED_RUNS)) followed.delete(stale);
+  return columns.catchUp();
+}
+
+function tokensPerStep({ folder }: JobEntry): number {
+  const { batchSize, blockSize } = parseTask(folder).settings;
+  return batchSize * blockSize;
 }
 
 const call = dispatcher(sidecarContract, {
@@ -50,12 +55,20 @@ const call = dispatcher(sidecarContract, {
     unlessCancelled(signal, () => planRun(request, hardware, text)),
 
   series({ id, points }) {
-    const { rows, tokensPerStep } = metricsOf(id);
-    return toSeries(rows, tokensPerStep, points);
+    const job = requireJob(id);
+    return toSeries(columnsOf(job), tokensPerStep(job), points);
   },
 
   metricsCsv: ({ ids }) =>
-    metricsCsv(ids.map((id) => ({ ...metricsOf(id), name: jobStatus(requireJob(id)).name }))),
+    metricsCsv(
+      ids.map(requireJob).map((job) => {
+        const { rows } = new MetricsReader(job.folder).catchUp();
+        return { id: job.id, name: jobStatus(job).name, tokensPerStep: tokensPerStep(job), rows };
+      }),
+    ),
+
+  disk: diskUsage,
+  clean: ({ kinds }) => cleanUp(kinds),
   describe: async ({ checkpoint }) => describeModel(await unpacked(checkpoint)),
 
   sample: async (input, context) =>

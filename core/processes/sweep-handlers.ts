@@ -31,7 +31,7 @@ export const sweepHandlers: Handlers<typeof sweepWork> = {
       const key = `${folder} ${readSpec(folder).id}`;
       const reader = known.get(key) ?? new MetricsReader(folder);
       readers.set(key, reader);
-      return reader.refresh();
+      return reader.catchUp().rows;
     });
   },
 

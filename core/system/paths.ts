@@ -31,8 +31,20 @@ function dataFolder(): string {
   return envPaths('anneal', { suffix: '' }).data;
 }
 
+/** It holds the path of the workspace that the user has chosen, if they have. */
+export const workspaceChoiceFile = (): string => path.join(dataFolder(), 'chosen-workspace.txt');
+
+export function chosenWorkspace(): string {
+  const file = workspaceChoiceFile();
+  const chosen = fs.existsSync(file) && fs.readFileSync(file, 'utf8').replace(/\r?\n$/, '');
+  return chosen || path.join(dataFolder(), 'workspace');
+}
+
+/** A process stays with the workspace that it began with. */
+let opened: string | undefined;
+
 export function workspacePath(...parts: string[]): string {
-  return path.resolve(process.env.ANNEAL_HOME || path.join(dataFolder(), 'workspace'), ...parts);
+  return path.resolve(process.env.ANNEAL_HOME || (opened ??= chosenWorkspace()), ...parts);
 }
 
 export function runtimeRoot(): string {

@@ -4,7 +4,7 @@
  */
 import fs from 'node:fs';
 import { attemptFiles, attemptsOf } from '../jobs/folder.ts';
-import { readLines } from '../jobs/log.ts';
+import { readLineBytes } from '../jobs/log.ts';
 import { refusal } from '../system/errors.ts';
 import { replaceFile } from '../system/files.ts';
 import { runFiles } from './run-files.ts';
@@ -37,7 +37,7 @@ export function openMetrics(folder: string, attempt: number, fromStep: number) {
   return { append, flush: () => fs.fsyncSync(descriptor) };
 }
 
-function parseLine(line: string): MetricsRow | Header | null {
+export function parseMetricsLine(line: string): MetricsRow | Header | null {
   try {
     const value = JSON.parse(line) as MetricsRow | Header;
     return 'from_step' in value || typeof value.step === 'number' ? value : null;
@@ -47,8 +47,7 @@ function parseLine(line: string): MetricsRow | Header | null {
 }
 
 /** Follows a run's metrics as they grow, reading each line once. */
-export class MetricsReader {
-  readonly rows: MetricsRow[] = [];
+export abstract class MetricsFollower {
   private readonly folder: string;
   private attempt = 0;
   private offset = 0;
@@ -57,8 +56,12 @@ export class MetricsReader {
     this.folder = folder;
   }
 
-  private take(entry: MetricsRow | Header): void {
-    if (!('from_step' in entry)) return void this.rows.push(entry);
+  protected abstract add(row: MetricsRow): void;
+  protected abstract dropAfter(step: number): void;
+
+  protected take(entry: MetricsRow | Header | null): void {
+    if (!entry) return;
+    if (!('from_step' in entry)) return this.add(entry);
     if (entry.version > VERSION) {
       throw refusal(
         'newer-format',
@@ -66,33 +69,44 @@ export class MetricsReader {
         'Update Anneal to open them.',
       );
     }
-    this.rows.length = this.rows.findLastIndex((row) => row.step <= entry.from_step) + 1;
+    this.dropAfter(entry.from_step);
   }
 
-  refresh(): MetricsRow[] {
+  protected takeLines(bytes: Buffer): void {
+    for (const line of bytes.toString('utf8', 0, bytes.length - 1).split('\n'))
+      this.take(parseMetricsLine(line));
+  }
+
+  catchUp(): this {
     for (const attempt of attemptsOf(this.folder).filter((each) => each >= this.attempt)) {
       if (attempt !== this.attempt) [this.attempt, this.offset] = [attempt, 0];
-      for (;;) {
-        const { text, offset } = readLines(
-          attemptFiles(this.folder, attempt).metrics,
-          this.offset,
-          PAGE_BYTES,
-        );
-        if (!text) break;
-        for (const line of text.slice(0, -1).split('\n')) {
-          const entry = parseLine(line);
-          if (entry) this.take(entry);
-        }
-        this.offset = offset;
-      }
+      const file = attemptFiles(this.folder, attempt).metrics;
+      for (
+        let bytes;
+        (bytes = readLineBytes(file, this.offset, PAGE_BYTES)).length > 0;
+        this.offset += bytes.length
+      )
+        this.takeLines(bytes);
     }
-    return this.rows;
+    return this;
+  }
+}
+
+export class MetricsReader extends MetricsFollower {
+  readonly rows: MetricsRow[] = [];
+
+  protected override add(row: MetricsRow): void {
+    this.rows.push(row);
+  }
+
+  protected override dropAfter(step: number): void {
+    this.rows.length = this.rows.findLastIndex((row) => row.step <= step) + 1;
   }
 }
 
 /** Writes the merged rows to the run's own `metrics.jsonl`, for people and their scripts. */
 export function publishMetrics(folder: string): MetricsRow[] {
-  const rows = new MetricsReader(folder).refresh();
+  const { rows } = new MetricsReader(folder).catchUp();
   function* pages() {
     for (let first = 0; first < rows.length; first += 10_000) {
       yield rows

@@ -1,5 +1,6 @@
 /** Metrics cut down to what a chart can show, and laid out for export. */
 import { toCsv } from '../formats/csv-export.ts';
+import type { MetricColumns } from './metric-columns.ts';
 import type { MetricsRow } from './metrics.ts';
 
 const MAX_SAMPLES = 100;
@@ -21,48 +22,64 @@ export interface RunSeries {
   samples: { step: number; text: string }[];
 }
 
-/** A point per `stride` rows, at the last of them. */
-function thin(rows: MetricsRow[], stride: number, summarize: (group: MetricsRow[]) => number): Curve {
-  const points = Math.ceil(rows.length / stride);
-  const curve = {
-    step: new Float64Array(points),
-    seconds: new Float64Array(points),
-    value: new Float64Array(points),
-  };
-  for (let point = 0; point < points; point++) {
-    const group = rows.slice(point * stride, (point + 1) * stride);
-    curve.step[point] = group[group.length - 1].step;
-    curve.seconds[point] = group[group.length - 1].elapsed;
-    curve.value[point] = summarize(group);
-  }
-  return curve;
+type Column = (row: number) => number;
+/** Of the rows from `first` to before `end`. */
+type Summarize = (first: number, end: number) => number;
+
+/** At most `most` points, each at the last of its rows. */
+function thin(rows: number, most: number, step: Column, seconds: Column, summarize: Summarize): Curve {
+  // A power of two keeps a live chart's points where they are as it grows.
+  const stride = 2 ** Math.ceil(Math.log2(Math.max(1, rows / most)));
+  const curve = (valueOf: Summarize) =>
+    Float64Array.from({ length: Math.ceil(rows / stride) }, (_, point) =>
+      valueOf(point * stride, Math.min(rows, (point + 1) * stride)),
+    );
+  return { step: curve(lastOf(step)), seconds: curve(lastOf(seconds)), value: curve(summarize) };
 }
 
-export function toSeries(rows: MetricsRow[], tokensPerStep: number, most: number): RunSeries {
-  // A power of two keeps a live chart's points where they are as it grows.
-  const strideFor = (count: number) => 2 ** Math.ceil(Math.log2(Math.max(1, count / most)));
-  const stride = strideFor(rows.length);
-  const meanOf = (pick: (row: MetricsRow) => number) => (group: MetricsRow[]) =>
-    group.reduce((total, row) => total + pick(row), 0) / group.length;
-  const evaluated = rows.filter((row) => row.val_loss !== undefined);
-  const meanStepMs = meanOf((row) => row.step_ms);
+const lastOf =
+  (column: Column): Summarize =>
+  (_, end) =>
+    column(end - 1);
+
+const meanOf =
+  (column: Column): Summarize =>
+  (first, end) => {
+    let total = 0;
+    for (let row = first; row < end; row++) total += column(row);
+    return total / (end - first);
+  };
+
+const largestOf =
+  (column: Column): Summarize =>
+  (first, end) => {
+    let top = 0;
+    for (let row = first; row < end; row++) top = Math.max(top, column(row));
+    return top;
+  };
+
+export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunSeries {
+  const ofSteps = (summarize: Summarize) =>
+    thin(metrics.length, most, metrics.column('step'), metrics.column('elapsed'), summarize);
+  const evaluated = metrics.evaluations.filter((row) => row.val_loss !== undefined);
+  const ofEvaluated = (name: 'step' | 'elapsed' | 'val_loss') => (row: number) =>
+    evaluated[row][name] as number;
+  const meanStepMs = meanOf(metrics.column('step_ms'));
   return {
-    loss: thin(
-      rows,
-      stride,
-      meanOf((row) => row.loss),
-    ),
+    loss: ofSteps(meanOf(metrics.column('loss'))),
     valLoss: thin(
-      evaluated,
-      strideFor(evaluated.length),
-      meanOf((row) => row.val_loss as number),
+      evaluated.length,
+      most,
+      ofEvaluated('step'),
+      ofEvaluated('elapsed'),
+      meanOf(ofEvaluated('val_loss')),
     ),
-    learningRate: thin(rows, stride, (group) => group[group.length - 1].lr),
+    learningRate: ofSteps(lastOf(metrics.column('lr'))),
     // The largest, because a spike is what one looks for here.
-    gradientNorm: thin(rows, stride, (group) => group.reduce((top, row) => Math.max(top, row.grad_norm), 0)),
-    tokensPerSecond: thin(rows, stride, (group) => (1000 * tokensPerStep) / meanStepMs(group)),
+    gradientNorm: ofSteps(largestOf(metrics.column('grad_norm'))),
+    tokensPerSecond: ofSteps((first, end) => (1000 * tokensPerStep) / meanStepMs(first, end)),
     tokensPerStep,
-    samples: rows
+    samples: metrics.evaluations
       .flatMap(({ step, sample }) => (sample === undefined ? [] : { step, text: sample }))
       .slice(-MAX_SAMPLES)
       .reverse(),

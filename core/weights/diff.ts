@@ -1,12 +1,11 @@
 /** The study's diagnostics, for any two models. */
-import { countOf, readHalves, readValues, type StoredTensor } from '../formats/safetensors.ts';
-import { bareName } from '../model/checkpoint.ts';
+import { countOf, readHalves, readValues } from '../formats/safetensors.ts';
 import { refusal } from '../system/errors.ts';
 import { abridge } from '../system/units.ts';
 import { Counter } from './census.ts';
 import { diagnose, type Diagnostics, type LayerDamage } from './diagnostics.ts';
 import { Pairs, type Pair } from './pairs.ts';
-import { stretches, totalCount, type WeightSource } from './source.ts';
+import { counterparts, stretches, totalCount, type WeightSource } from './source.ts';
 import { Distance, type Errors } from './statistics.ts';
 
 export interface Difference extends Omit<Diagnostics, 'layers'>, Errors {
@@ -17,14 +16,6 @@ export interface Difference extends Omit<Diagnostics, 'layers'>, Errors {
   only_in_a: string[];
   only_in_b: string[];
   other_shape: string[];
-}
-
-/** GPT-2's names come with and without a prefix. */
-export function counterparts({ tensors }: WeightSource): (name: string) => StoredTensor | undefined {
-  const [exact, bare] = [(name: string) => name, bareName].map(
-    (key) => new Map(tensors.map((each) => [key(each.name), each])),
-  );
-  return (name) => exact.get(name) ?? bare.get(bareName(name));
 }
 
 export async function difference(

@@ -95,14 +95,20 @@ export const floatTensors = ({ tensors }: Pick<WeightSource, 'tensors'>): Stored
 export const totalCount = (tensors: StoredTensor[]): number =>
   tensors.reduce((sum, tensor) => sum + countOf(tensor), 0);
 
-export function findTensor({ tensors, path: where }: WeightSource, name: string): StoredTensor {
-  const tensor =
-    tensors.find((each) => each.name === name) ??
-    tensors.find((each) => bareName(each.name) === bareName(name));
+/** GPT-2's names come with and without a prefix. */
+export function counterparts({ tensors }: WeightSource): (name: string) => StoredTensor | undefined {
+  const [exact, bare] = [(name: string) => name, bareName].map(
+    (key) => new Map(tensors.map((each) => [key(each.name), each])),
+  );
+  return (name) => exact.get(name) ?? bare.get(bareName(name));
+}
+
+export function findTensor(source: WeightSource, name: string): StoredTensor {
+  const tensor = counterparts(source)(name);
   if (tensor) return tensor;
   throw refusal(
     'no-such-tensor',
-    `${where} has no tensor "${name}".`,
+    `${source.path} has no tensor "${name}".`,
     '`anneal weights inspect` lists its tensors.',
   );
 }

@@ -1,12 +1,12 @@
 /** The text on which a model is calibrated or scored, cut as `anneal eval` cuts it. */
-import { bareName, openCheckpoint, type Checkpoint } from '../model/checkpoint.ts';
+import { openCheckpoint, type Checkpoint } from '../model/checkpoint.ts';
 import { parameterCount } from '../model/config.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { formatCompact, plural } from '../system/units.ts';
 import { TextReader } from '../text/reader.ts';
 import { collectSources, describeSkipped, type TextOptions } from '../text/sources.ts';
 import { encodeStream } from '../text/tokenize.ts';
-import type { WeightSource } from './source.ts';
+import { counterparts, type WeightSource } from './source.ts';
 
 const MOST_TOKENS = 4e6;
 
@@ -20,7 +20,11 @@ export function checkpointOf(source: WeightSource): Checkpoint {
     const [{ file }] = checkpoint.tensors.values();
     if (!source.files.includes(file))
       throw refusal('not-a-checkpoint', `The model in ${source.folder} is ${file}, not ${source.path}.`, '');
-    return { ...checkpoint, tensors: new Map(source.tensors.map((each) => [bareName(each.name), each])) };
+    const own = counterparts(source);
+    const tensors = [...checkpoint.tensors].map(
+      ([name, stored]) => [name, own(stored.name) ?? stored] as const,
+    );
+    return { ...checkpoint, tensors: new Map(tensors) };
   } catch (error) {
     if (!(error instanceof AnnealError)) throw error;
     const hint = 'Give a GPT-2 folder with its configuration and tokenizer, or leave --data out.';

@@ -13,15 +13,19 @@
   import RunScreen from '../screens/run/RunScreen.svelte';
   import RunsScreen from '../screens/runs/RunsScreen.svelte';
   import ServersScreen from '../screens/servers/ServersScreen.svelte';
+  import SettingsScreen from '../screens/settings/SettingsScreen.svelte';
   import SweepScreen from '../screens/sweep/SweepScreen.svelte';
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
+  import { activity } from './activity.svelte.ts';
   import DropTarget from './DropTarget.svelte';
+  import Shortcuts from './Shortcuts.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
 
   const { section, argument, detail } = $derived(router.current);
   let main: HTMLElement;
+  activity.follow();
 
   // A new screen starts at its top, and the keyboard starts in it.
   $effect(() => {
@@ -67,6 +71,8 @@
       <WeightsScreen path={argument} tab={detail} />
     {:else if section === 'benchmarks'}
       <BenchmarksScreen name={argument} tab={detail} />
+    {:else if section === 'settings'}
+      <SettingsScreen />
     {:else if section === 'engine'}
       <EngineScreen />
     {:else if argument === 'new'}
@@ -81,6 +87,7 @@
 </div>
 <DropTarget />
 <LoginDialog />
+<Shortcuts />
 
 <style>
   .app {

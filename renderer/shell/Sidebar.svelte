@@ -5,24 +5,28 @@
   import Grid from '@lucide/svelte/icons/grid-3x3';
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Server from '@lucide/svelte/icons/server';
+  import Settings from '@lucide/svelte/icons/settings';
   import Table from '@lucide/svelte/icons/table-2';
+  import { SCREENS } from '../../core/system/destinations.ts';
   import icon from '../../resources/icon.svg';
-  import { router, routes } from '../lib/router.svelte.ts';
+  import { router } from '../lib/router.svelte.ts';
 
-  const SECTIONS = [
-    { label: 'Runs', href: routes.runs, Icon: ChartLine },
-    { label: 'Sweeps', href: routes.sweeps, Icon: GitBranch },
-    { label: 'Servers', href: routes.servers, Icon: Server },
-    { label: 'Weights', href: routes.weights, Icon: Grid },
-    { label: 'Benchmarks', href: routes.benchmarks, Icon: Table },
-    { label: 'Playground', href: routes.playground, Icon: PenLine },
-    { label: 'Engine', href: routes.engine, Icon: Cpu },
-  ];
+  const ICONS = {
+    Runs: ChartLine,
+    Sweeps: GitBranch,
+    Servers: Server,
+    Weights: Grid,
+    Benchmarks: Table,
+    Playground: PenLine,
+    Engine: Cpu,
+    Settings,
+  };
 </script>
 
 <nav aria-label="Screens">
   <p class="row brand"><img src={icon} alt="" width="22" height="22" />Anneal</p>
-  {#each SECTIONS as { label, href, Icon } (href)}
+  {#each SCREENS as { label, route: href } (href)}
+    {const Icon = ICONS[label]}
     <a class="row" {href} aria-current={href === `#/${router.current.section}` ? 'page' : undefined}>
       <Icon size={16} />{label}
     </a>
@@ -49,6 +53,9 @@
     color: var(--muted);
     font-weight: 540;
     text-decoration: none;
+  }
+  a:last-child {
+    margin-top: auto;
   }
   a:hover {
     background: var(--sunken);

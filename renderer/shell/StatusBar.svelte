@@ -3,6 +3,7 @@
   import { describeForecast } from '../lib/describe-engine.ts';
   import { routes } from '../lib/router.svelte.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
+  import { activity } from './activity.svelte.ts';
 
   const MOST_SHOWN = 2;
   const runs = $derived([...workspace.runs.values()]);
@@ -22,7 +23,9 @@
         )} left{/if}
     </a>
   {:else}
-    {#if lost.length === 0}<span>Nothing running</span>{/if}
+    {#if activity.ending && workspace.runs.has(activity.ending.id)}
+      <a class="job truncate" href={activity.ending.route}>{activity.ending.title}</a>
+    {:else if lost.length === 0}<span>Nothing running</span>{/if}
   {/each}
   {#if running.length > MOST_SHOWN}<a href={routes.runs}>{running.length - MOST_SHOWN} more</a>{/if}
   {#if lost.length > 0}<a href={routes.run(lost[0].id)}>{lost.length} unreachable</a>{/if}

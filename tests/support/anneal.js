@@ -5,6 +5,8 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import WebSocket from 'ws';
+import { connect } from '../../core/rpc/client.ts';
 import { onCleanUp, readJson, scratch } from './scratch.js';
 
 export const ROOT = path.resolve(import.meta.dirname, '../..');
@@ -30,7 +32,7 @@ export async function until(condition, what = String(condition)) {
 
 export function workspace(environment = {}, command = [process.execPath, path.join(ROOT, 'bin/anneal.js')]) {
   const cwd = scratch({ 'text.txt': TEXT });
-  const home = path.join(cwd, 'home');
+  const home = environment.ANNEAL_HOME || path.join(cwd, 'home');
   const env = { ...process.env, ANNEAL_HOME: home, ...environment };
   const children = [];
 
@@ -123,4 +125,17 @@ export function standIns(scripts) {
   for (const [name, body] of Object.entries(scripts))
     fs.writeFileSync(path.join(folder, name), `#!/bin/bash\n${body}\n`, { mode: 0o755 });
   return folder;
+}
+
+/** Calls a served host as its page does. */
+export async function hostAt(address) {
+  const { host, searchParams } = new URL(address);
+  const socket = new WebSocket(`ws://${host}/${searchParams.get('token')}/socket`);
+  await once(socket, 'open');
+  onCleanUp(() => socket.terminate());
+  return connect({
+    send: (message) => socket.send(message),
+    onMessage: (listener) => socket.on('message', (data) => listener(String(data))),
+    onClose: (listener) => socket.on('close', () => listener()),
+  });
 }

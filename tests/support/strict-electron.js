@@ -54,11 +54,13 @@ class BrowserWindow extends EventEmitter {
   page = {};
   isMinimized = () => false;
   focus = () => (this.focused = true);
+  setProgressBar = (fraction) => (this.progress = fraction);
   show = () => (this.shown = true);
 
   constructor(options) {
     super();
     needsReady('A window');
+    assert.equal(fs.readFileSync(options.icon).toString('latin1', 1, 4), 'PNG', 'An icon must be a PNG');
     this.options = options;
     seen.windows.push(this);
   }
@@ -105,8 +107,22 @@ export const electron = {
       assert(userData, 'The lock belongs to userData, which is not set yet');
       return (locked = true);
     },
+    setAboutPanelOptions: ({ iconPath }) => assert(fs.existsSync(iconPath)),
     quit: () => electron.app.emit('will-quit'),
   }),
+  Menu: {
+    buildFromTemplate(template) {
+      needsReady('A menu');
+      const items = template.flatMap((menu) => [menu, ...(menu.submenu ?? [])]);
+      for (const item of items)
+        assert(item.label ?? item.role ?? item.type, 'An item needs a label, a role or a type');
+      const chords = items.flatMap(({ accelerator }) => accelerator ?? []);
+      for (const chord of chords) assert.match(chord, /^CmdOrCtrl\+(Shift\+)?[A-Z0-9,/]$/);
+      assert.equal(new Set(chords).size, chords.length, 'Two items have one accelerator');
+      return { items };
+    },
+    setApplicationMenu: (menu) => (seen.menu = menu),
+  },
   protocol: {
     registerSchemesAsPrivileged(schemes) {
       assert(!ready, 'Schemes must be registered before ready');
@@ -137,6 +153,9 @@ export const electron = {
       return { filePaths: seen.dialogAnswer };
     },
   },
-  shell: { openExternal: async (url) => void seen.opened.push(url) },
+  shell: {
+    openExternal: async (url) => void seen.opened.push(url),
+    openPath: async (folder) => (fs.existsSync(folder) ? (seen.opened.push(folder), '') : 'No such folder'),
+  },
   nativeTheme: { shouldUseDarkColors: false },
 };

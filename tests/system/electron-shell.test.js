@@ -56,6 +56,26 @@ test('denies navigation, new windows and permissions', () => {
   expect([decide.mock.calls, seen.checkPermission(null, 'geolocation')]).toEqual([[[false]], false]);
 });
 
+test('has a menu that leads the page, and shows on the taskbar what the page says', async () => {
+  const choose = (label) => seen.menu.items.find((item) => item.label === label).click();
+  const routes = [];
+  window.page.anneal.onMenu((route) => routes.push(route));
+  ['New sweep', 'Settings', 'Show the manual'].forEach(choose);
+  await until(() => routes.length === 2);
+  expect([routes, seen.opened.at(-1)]).toEqual([
+    ['#/sweeps/new', '#/settings'],
+    expect.stringMatching(/docs$/),
+  ]);
+  for (const [fraction, shown] of [
+    [0.25, 0.25],
+    [null, -1],
+  ]) {
+    await call('desktop.progress', { fraction });
+    expect(window.progress).toBe(shown);
+  }
+  expect(seen.checkPermission(null, 'notifications')).toBe(true);
+});
+
 test('answers no frame but its own', async () => {
   const replies = [];
   window.page.anneal.onMessage((message) => replies.push(message));

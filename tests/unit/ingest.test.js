@@ -405,3 +405,11 @@ test("threads share all files in their order, and one of them gets a sweep's run
     { numRuns: 40 },
   );
 });
+
+test('sources that are too wide only together are refused', async () => {
+  const wide = (prefix) =>
+    JSON.stringify(Object.fromEntries(Array.from({ length: 1900 }, (_, i) => [prefix + i, i])));
+  const paths = ['a', 'b', 'c'].map((prefix) => scratch({ 'wide.json': wide(prefix) }));
+  expect((await ingested({ 'unused.json': '' }, { paths: paths.slice(1) })).rows).toBe(2);
+  await expect(ingested({ 'unused.json': '' }, { paths })).rejects.toMatchObject({ code: 'past-limit' });
+});

@@ -11,6 +11,7 @@ import { initialWeights } from '../../core/model/initialize.ts';
 import { philox } from '../../core/model/random.ts';
 import { trainingBatch, validationWindows } from '../../core/train/batches.ts';
 import { shellQuote, trainCommand } from '../../core/train/command-line.ts';
+import { MetricColumns } from '../../core/train/metric-columns.ts';
 import { MetricsReader } from '../../core/train/metrics.ts';
 import { PRESETS } from '../../core/train/presets.ts';
 import { decayLength, learningRateAt, makeSchedule } from '../../core/train/schedule.ts';
@@ -175,6 +176,43 @@ test('any layout covers its batch once, on no more cores than there are', () => 
 describe('metrics', () => {
   const lines = (...rows) => rows.map((row) => JSON.stringify(row) + '\n').join('');
 
+  const runWith = (text) => scratch({ 'attempts/1/metrics.jsonl': text });
+  const columnsOf = (text) => new MetricColumns(runWith(text)).catchUp();
+
+  test('are the same as columns as they are as rows, whatever their numbers and whatever lies between', () => {
+    const number = fc.oneof(
+      fc.double({ noNaN: true, noDefaultInfinity: true }),
+      fc.nat(),
+      fc.float({ min: 0, max: 9, noNaN: true }),
+    );
+    const plain = {
+      step: fc.nat(50),
+      loss: number,
+      lr: number,
+      grad_norm: number,
+      step_ms: number,
+      elapsed: number,
+    };
+    const line = fc.oneof(
+      { weight: 6, arbitrary: fc.record(plain).map(lines) },
+      fc.record({ ...plain, val_loss: number, sample: fc.string() }).map(lines),
+      fc.record({ version: fc.constant(1), from_step: fc.nat(50) }).map(lines),
+      fc.tuple(fc.record(plain), fc.nat(60)).map(([row, cut]) => lines(row).slice(0, cut) + '\n'),
+    );
+    const compare = (written) => {
+      const run = runWith(written.join(''));
+      const [{ rows }, columns] = [new MetricsReader(run).catchUp(), new MetricColumns(run).catchUp()];
+      expect(columns.length).toBe(rows.length);
+      for (const name of Object.keys(plain))
+        rows.forEach((row, at) =>
+          expect(Math.abs(columns.column(name)(at) - row[name])).toBeLessThanOrEqual(
+            1e-15 * Math.abs(row[name]),
+          ),
+        );
+    };
+    fc.assert(fc.property(fc.array(line), compare));
+  });
+
   test('of a later attempt supersede those past its first step, and a torn line waits', () => {
     const run = scratch({
       'attempts/1/metrics.jsonl':
@@ -183,9 +221,9 @@ describe('metrics', () => {
       'attempts/2/metrics.jsonl': lines({ version: 1, from_step: 2 }) + '{"step":3,',
     });
     const reader = new MetricsReader(run);
-    expect(reader.refresh().map(({ step }) => step)).toEqual([1, 2]);
+    expect(reader.catchUp().rows.map(({ step }) => step)).toEqual([1, 2]);
     fs.appendFileSync(path.join(run, 'attempts/2/metrics.jsonl'), '"loss":2}\n');
-    expect(reader.refresh().map(({ loss }) => loss)).toEqual([1, 1, 2]);
+    expect(reader.catchUp().rows.map(({ loss }) => loss)).toEqual([1, 1, 2]);
   });
 
   test('are thinned to means, but keep a spike of the gradient norm', () => {
@@ -197,7 +235,7 @@ describe('metrics', () => {
       step_ms: 10,
       elapsed: i,
     }));
-    const { loss, gradientNorm, tokensPerSecond } = toSeries(rows, 64, 100);
+    const { loss, gradientNorm, tokensPerSecond } = toSeries(columnsOf(lines(...rows)), 64, 100);
     expect(loss.step.length).toBeLessThanOrEqual(100);
     expect([
       loss.step.at(-1),

@@ -45,7 +45,7 @@ export interface PackReport extends Errors {
 
 /** A file may hold the tied head as a second copy of the embedding, which must stay a copy. */
 export const sensitivityIn = (byName: Map<string, number>) => (tensor: StoredTensor) =>
-  byName.get(bareName(tensor.name).replace(/^lm_head\./, 'wte.'));
+  byName.get(bareName(tensor.name)) ?? byName.get(tensor.name.replace(/^lm_head\./, 'wte.'));
 
 export function packingOf(
   source: WeightSource,

@@ -1,6 +1,7 @@
 /** Repairs and clips what JPEG has decoded, layer by layer. Statistics are in fp64, and each result is rounded to fp16 once. */
 import { halfTable, isFiniteHalf, toHalf } from '../../formats/floats.ts';
 import { Counter, Distribution, nonFinite, recount, type Census } from '../census.ts';
+import { notFinite } from '../counts.ts';
 import { tally, weightedHistogram } from '../histogram.ts';
 import { CLIPS, REPAIRS, type Clip, type Repair } from './registry.ts';
 
@@ -48,7 +49,7 @@ export function repairLayers(names: string[], decoded: Census[], method: Repair)
     const replacement =
       method === 'zero' || finite.total === 0 ? 0 : method === 'layer_median' ? finite.median : finite.mean;
     const found = nonFinite(census);
-    const repaired_count = found.nan_count + found.posinf_count + found.neginf_count;
+    const repaired_count = notFinite(found);
     if (repaired_count > 0) tally(replacements, halfTable()[toHalf(replacement)], repaired_count);
     return { layer: names[index], replacement, ...found, repaired_count };
   });

@@ -37,7 +37,7 @@
       family?.startsWith('serving_') ? null : family,
       model,
     ];
-    return `${[...new Set(parts)].filter(Boolean).join(', ') || family}: ${formatInteger(rows)} ${kind}${gpus ? ` on ${plural(gpus, 'GPU')}` : ''}`;
+    return `${[...new Set(parts)].filter(Boolean).join(', ') || family}: ${formatInteger(rows)} ${rows === 1 ? kind.replace(/s$/, '') : kind}${gpus ? ` on ${plural(gpus, 'GPU')}` : ''}`;
   }
 </script>
 

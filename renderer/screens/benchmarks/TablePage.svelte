@@ -24,10 +24,12 @@
     sql: 'SQL',
     files: problems > 0 ? `Files: ${plural(problems, 'problem')}` : 'Files',
   });
+  const needsFilled = $derived(tab === 'rows' || tab === 'summary');
   // It waits for the rows' own query, which the user is waiting for. A bad filter is reported there.
   const filling = live(
-    () => view.selection,
+    () => [view.selection, needsFilled],
     async (signal) => {
+      if (!needsFilled) return [];
       if (view.filters.length > 0) await new Promise((resolve) => setTimeout(resolve, 250));
       return call('benchmarks.filled', view.selection, { signal });
     },

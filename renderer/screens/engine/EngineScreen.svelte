@@ -96,9 +96,6 @@
 </div>
 
 <style>
-  .narrow {
-    max-width: 820px;
-  }
   ul {
     padding-block: 0;
   }

@@ -56,7 +56,7 @@
         <thead>
           <tr>
             <th>Model</th><th>Computed with</th>
-            <th class="number">ms a step</th><th class="number">Tokens a second</th><th class="number">
+            <th class="numeric">ms a step</th><th class="numeric">Tokens a second</th><th class="numeric">
               GFLOP/s
             </th>
           </tr>
@@ -68,9 +68,9 @@
               <td>
                 {each.method}, on {each.gpu ?? 'the CPU'}
               </td>
-              <td class="number">{formatValue(each.step_ms)}</td>
-              <td class="number">{formatInteger(each.tokens_per_second)}</td>
-              <td class="number">{formatValue(each.gflops)}</td>
+              <td class="numeric">{formatValue(each.step_ms)}</td>
+              <td class="numeric">{formatInteger(each.tokens_per_second)}</td>
+              <td class="numeric">{formatValue(each.gflops)}</td>
             </tr>
           {/each}
         </tbody>
@@ -84,9 +84,3 @@
   {/if}
   <CommandLine command={shellLine(['anneal', 'bench', ...(server ? ['--server', server] : [])])} />
 </section>
-
-<style>
-  .number {
-    text-align: right;
-  }
-</style>

@@ -13,6 +13,7 @@
   import { live } from '../../lib/live.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
   import { draft } from './draft.svelte.ts';
   import PlanSummary from './PlanSummary.svelte';
   import SettingsSection from './SettingsSection.svelte';
@@ -40,7 +41,17 @@
 </script>
 
 <div class="screen">
-  <h1>{draft.initFrom ? 'Continue from a checkpoint' : 'New run'}</h1>
+  <header class="row">
+    <h1 class="grow">{draft.initFrom ? 'Continue from a checkpoint' : 'New run'}</h1>
+    {#if draft.request.data.length > 0 && !draft.initFrom}
+      <button
+        title="Train on this text for several budgets, and fit their law"
+        onclick={() => sweepDraft.openOn(draft.request.data)}
+      >
+        Sweep budgets instead
+      </button>
+    {/if}
+  </header>
   <div class="columns">
     <div class="stack">
       {#if !draft.where.readsThere}<TextSection form={draft} excerpt={plan?.corpus.excerpt} />{/if}

@@ -9,6 +9,7 @@
   import { baseName } from '../../lib/paths.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import { tables } from '../benchmarks/tables.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import FetchDialog from './FetchDialog.svelte';
   import Writer from './Writer.svelte';
@@ -58,6 +59,11 @@
         Fine-tune
       </button>
       <a class="button" href={routes.weightsOn(chosen ?? folder)}>Its weights</a>
+      {#if workspace.trained.length > 0}
+        <button title="The workspace's runs, as a benchmark table" onclick={() => tables.openRuns()}>
+          Compare runs
+        </button>
+      {/if}
     {/if}
     <button onclick={() => (fetching = true)}>From Hugging Face</button>
     <PickButton kind="folder" label="Open a checkpoint" onpick={([path]) => open(path)} />

@@ -143,9 +143,6 @@
   [data-column='Parameters'] {
     width: 100px;
   }
-  .numeric {
-    text-align: right;
-  }
   a {
     color: inherit;
     font-weight: 560;

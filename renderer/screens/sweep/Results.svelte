@@ -11,6 +11,7 @@
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { saveCsv, saveSvg } from '../../lib/save-file.ts';
+  import BestBranch from './BestBranch.svelte';
   import Curves from './Curves.svelte';
   import SeedTable from './SeedTable.svelte';
 
@@ -39,6 +40,7 @@
   </div>
 {/if}
 <SeedTable {report} />
+<BestBranch {report} />
 {#if usable}<LawPanel {fit} points={usable.points} notes={usable.notes} />{:else}<Notice>
     {NO_FIT}
   </Notice>{/if}

@@ -1,5 +1,6 @@
 <script lang="ts">
   import { abridge, formatInteger, formatShare, formatValue } from '../../../core/system/units.ts';
+  import { notFinite } from '../../../core/weights/counts.ts';
   import type { CheckpointRow } from '../../../core/train/catalog.ts';
   import type { Inventory } from '../../../core/weights/inspect.ts';
   import Notes from '../../components/Notes.svelte';
@@ -7,7 +8,6 @@
   import PickButton from '../../components/PickButton.svelte';
   import Working from '../../components/Working.svelte';
   import ComparePanel from './ComparePanel.svelte';
-  import { notFinite } from './damage.ts';
   import type { Lab } from './lab.svelte.ts';
   import { firstMatrix } from './tensor-tree.ts';
   import TensorTree from './TensorTree.svelte';

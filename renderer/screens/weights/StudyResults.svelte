@@ -9,6 +9,7 @@
     MISSING,
     plural,
   } from '../../../core/system/units.ts';
+  import { notFinite } from '../../../core/weights/counts.ts';
   import type { StudyReport } from '../../../core/weights/study/report.ts';
   import {
     conditionsCsv,
@@ -21,7 +22,6 @@
   import Notes from '../../components/Notes.svelte';
   import { saveCsv, saveFile } from '../../lib/save-file.ts';
   import ConditionPanel from './ConditionPanel.svelte';
-  import { notFinite } from './damage.ts';
   import type { Lab } from './lab.svelte.ts';
   import { studyFigures } from './study-figures.ts';
 

@@ -3,9 +3,6 @@ import type { LayerDamage } from '../../../core/weights/diagnostics.ts';
 
 export type Damage = Omit<LayerDamage, 'layer'>;
 
-export const notFinite = (damage: Damage): number =>
-  damage.nan_count + damage.posinf_count + damage.neginf_count;
-
 /** The study's counts of changed values, as the window names them. */
 export const damageFacts = (damage: Damage): Record<string, string> => ({
   Signs: formatInteger(damage.sign_mismatch_count),

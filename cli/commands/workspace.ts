@@ -1,0 +1,68 @@
+/** `anneal settings` and `anneal disk`. */
+import { Option, type Command } from 'commander';
+import type { Call } from '../../core/api/api.ts';
+import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../core/disk/kinds.ts';
+import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
+import { formatBytes } from '../../core/system/units.ts';
+import { printResult, say, subcommand, table, type JsonOption } from '../terminal.ts';
+
+interface SettingsOptions extends JsonOption {
+  workspace?: string;
+  compute?: Preferences['compute'];
+  notify?: string;
+  keepAwake?: string;
+}
+
+const switchOption = (flag: string, help: string) =>
+  new Option(`${flag} <choice>`, help).choices(['on', 'off']);
+const isOn = (choice: string | undefined) => (choice === undefined ? undefined : choice === 'on');
+
+export function addWorkspaceCommands(program: Command, call: Call): void {
+  subcommand(program, 'settings', 'Show the settings, or change them.')
+    .option('--workspace <folder>', 'The workspace to open from now on. Nothing is moved.')
+    .addOption(
+      new Option(
+        '--compute <choice>',
+        'What "auto" gives a job here: the best there is, never the GPU, or WASM.',
+      ).choices(COMPUTE),
+    )
+    .addOption(switchOption('--notify', 'Whether the window says when a job ends.'))
+    .addOption(switchOption('--keep-awake', 'Whether this machine stays awake while a job runs on it.'))
+    .action(async (options: SettingsOptions) => {
+      const changes = { ...options, notify: isOn(options.notify), keepAwake: isOn(options.keepAwake) };
+      const { keepAwake, ...settings } = await call('workspace.settings', changes);
+      printResult(options, { ...settings, keep_awake: keepAwake }, () =>
+        table([
+          ['--workspace', settings.next_workspace ?? settings.workspace],
+          ['--compute', settings.compute],
+          ['--notify', settings.notify ? 'on' : 'off'],
+          ['--keep-awake', keepAwake ? 'on' : 'off'],
+        ]),
+      );
+    });
+
+  subcommand(program, 'disk', "Show what the workspace's disk is used for, or free some of it.")
+    .addOption(new Option('--clean <kinds...>', 'Delete these first.').choices(SPARE_KIND_NAMES))
+    .action(async (options: JsonOption & { clean?: SpareKind[] }) => {
+      const freed = options.clean ? await call('workspace.clean', { kinds: options.clean }) : 0;
+      if (options.clean) say(`Freed ${formatBytes(freed)}.`);
+      const usage = await call('workspace.disk', {});
+      printResult(options, { ...usage, freed }, () =>
+        [
+          table(
+            Object.entries({ ...usage.used, Free: usage.free }).map(([what, bytes]) => [
+              what,
+              formatBytes(bytes),
+            ]),
+          ),
+          table(
+            SPARE_KIND_NAMES.map((kind) => [
+              `--clean ${kind}`,
+              formatBytes(usage.spare[kind]),
+              SPARE_KINDS[kind].help,
+            ]),
+          ),
+        ].join('\n\n'),
+      );
+    });
+}

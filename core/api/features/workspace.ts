@@ -1,0 +1,49 @@
+/** Calls on the workspace as a whole: its settings, its disk, and the desktop around its window. */
+import { z } from 'zod';
+import {
+  changePreferences,
+  preferencesSchema,
+  readPreferences,
+  type Preferences,
+} from '../../preferences/store.ts';
+import {
+  chooseWorkspace,
+  workspaceChoice,
+  type WorkspaceChoice,
+} from '../../preferences/workspace-choice.ts';
+import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { userPath } from '../../system/paths.ts';
+import { nothing, typed, type Services } from '../common.ts';
+import { sidecarContract } from '../sidecar-contract.ts';
+
+export type WorkspaceSettings = Preferences & WorkspaceChoice;
+
+export const workspaceContract = {
+  /** Changes what is given, and returns all. */
+  'workspace.settings': {
+    input: preferencesSchema.extend({ workspace: z.string() }).partial(),
+    output: typed<WorkspaceSettings>(),
+  },
+  'workspace.disk': sidecarContract.disk,
+  'workspace.clean': sidecarContract.clean,
+  /** Shows how far the running jobs are on the taskbar, where the host has one. Null for none running. */
+  'desktop.progress': {
+    input: z.object({ fraction: z.number().min(0).max(1).nullable() }),
+    output: z.void(),
+  },
+  'desktop.raise': { input: nothing, output: z.void() },
+} satisfies Contract;
+
+export function workspaceHandlers({ host, sidecars }: Services): Handlers<typeof workspaceContract> {
+  return {
+    'workspace.settings'({ workspace, ...changes }) {
+      if (workspace !== undefined) chooseWorkspace(userPath(workspace));
+      changePreferences(changes);
+      return { ...readPreferences(), ...workspaceChoice() };
+    },
+    'workspace.disk': (input, { signal }) => sidecars.reader('disk')('disk', input, { signal }),
+    'workspace.clean': (input) => sidecars.reader('disk')('clean', input),
+    'desktop.progress': ({ fraction }) => host.showProgress?.(fraction),
+    'desktop.raise': () => host.raise?.(),
+  };
+}

@@ -1,0 +1,23 @@
+/** What a clean-up can remove. Pure. */
+
+export const SPARE_KINDS = {
+  caches: {
+    label: 'Caches',
+    help: 'Tokenized text and old code that no sweep or unfinished run needs, and opened packs. They are made again when needed.',
+  },
+  checkpoints: {
+    label: 'Older checkpoints',
+    help: 'Of finished runs, which keep their last and their best. Sweeps keep all of theirs.',
+  },
+  uploads: {
+    label: 'Unused uploads',
+    help: 'Copies of what was dropped in a browser over a day ago, which no run, sweep or table uses.',
+  },
+  models: {
+    label: 'Fetched models',
+    help: 'From Hugging Face. A run keeps its own copy of the one that it began with.',
+  },
+};
+
+export type SpareKind = keyof typeof SPARE_KINDS;
+export const SPARE_KIND_NAMES = Object.keys(SPARE_KINDS) as SpareKind[];

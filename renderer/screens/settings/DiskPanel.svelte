@@ -1,0 +1,96 @@
+<!-- What the disk is used for, and what can go. -->
+<script lang="ts">
+  import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../../core/disk/kinds.ts';
+  import { formatBytes } from '../../../core/system/units.ts';
+  import Dialog from '../../components/Dialog.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import ProgressBar from '../../components/ProgressBar.svelte';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+
+  const cleaning = new Task<number>();
+  const measuring = live(
+    () => cleaning.busy,
+    (signal) => call('workspace.disk', {}, { signal }),
+    0,
+  );
+  const usage = $derived(measuring.result);
+  const problem = $derived(cleaning.problem ?? measuring.problem);
+  let asked = $state<SpareKind>();
+
+  function clean(kind: SpareKind) {
+    asked = undefined;
+    void cleaning.run(() => call('workspace.clean', { kinds: [kind] }));
+  }
+</script>
+
+<section class="panel stack">
+  <div class="row">
+    <h2 class="grow">Disk</h2>
+    <span class="muted" role="status">
+      {cleaning.result ? `Freed ${formatBytes(cleaning.result)}. ` : ''}{usage
+        ? `${formatBytes(usage.free)} free`
+        : ''}
+    </span>
+  </div>
+  {#if problem}<Notice {problem} />{/if}
+  {#if usage}
+    {const most = $derived(Math.max(1, ...Object.values(usage.used)))}
+    <table aria-label="Disk use">
+      <tbody>
+        {#each Object.entries(usage.used) as [what, bytes] (what)}
+          <tr>
+            <td class="what">{what}</td>
+            <td><div class="bar" style:width="{(100 * bytes) / most}%"></div></td>
+            <td class="numeric size">{formatBytes(bytes)}</td>
+          </tr>
+        {/each}
+      </tbody>
+    </table>
+    <h2>Clean-up</h2>
+    {#each SPARE_KIND_NAMES as kind (kind)}
+      {const { label, help } = SPARE_KINDS[kind]}
+      <div class="row">
+        <p class="grow">{label}<br /><span class="muted small">{help}</span></p>
+        <span class="numeric size figures">{formatBytes(usage.spare[kind])}</span>
+        <button
+          aria-label="Delete: {label}"
+          disabled={!usage.spare[kind] || cleaning.busy}
+          onclick={() => (asked = kind)}
+        >
+          Delete
+        </button>
+      </div>
+    {/each}
+  {:else if !problem}
+    <ProgressBar label="Measuring" />
+  {/if}
+</section>
+{#if asked && usage}
+  {const kind = $derived(asked)}
+  <Dialog
+    title="{SPARE_KINDS[kind].label}: delete {formatBytes(usage.spare[kind])}?"
+    confirm="Delete"
+    onconfirm={() => clean(kind)}
+    onclose={() => (asked = undefined)}
+  >
+    <p>{SPARE_KINDS[kind].help}</p>
+  </Dialog>
+{/if}
+
+<style>
+  .what {
+    width: 200px;
+  }
+  .size {
+    flex: none;
+    width: 80px;
+    padding-right: 0;
+  }
+  .bar {
+    height: 8px;
+    border-radius: 2px;
+    background: var(--series-0);
+  }
+</style>

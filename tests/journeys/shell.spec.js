@@ -1,0 +1,69 @@
+import { expect, test } from './workbench.js';
+
+test('the keyboard reaches every screen, and keeps out of what is typed', async ({ open }) => {
+  const app = await open();
+  const { keyboard } = app.page;
+  const heading = app.page.getByRole('heading', { level: 1 });
+  await heading.waitFor();
+  await keyboard.press('?');
+  await app.expectSound();
+  await keyboard.press('Escape');
+  for (const [key, title] of Object.entries({
+    s: 'Sweeps',
+    v: 'Servers',
+    l: 'Launch',
+    b: 'Benchmarks',
+    d: 'New sweep',
+    n: 'New run',
+  })) {
+    await keyboard.type(`g${key}`);
+    await expect(heading).toContainText(title);
+  }
+  await app.page.getByLabel('Name', { exact: true }).pressSequentially('gr?');
+  await expect(app.page.getByLabel('Name', { exact: true })).toHaveValue('gr?');
+});
+
+test('the settings choose the engine, and free the disk', async ({ anneal, open }) => {
+  await anneal.train('--steps', 30, '--save-interval', 10);
+  const app = await open();
+  await app.link('Settings').click();
+  await app.page.getByLabel('Engine', { exact: true }).selectOption('portable');
+  await expect(app.page.getByRole('contentinfo')).toContainText('Portable engine');
+  await app.page.getByLabel('Keep this machine awake').uncheck();
+  await expect.poll(() => anneal.json('settings')).toMatchObject({ compute: 'portable', keep_awake: false });
+  await expect(app.button('Delete: Older checkpoints')).toBeEnabled();
+  await app.expectSound();
+  await app.button('Delete: Older checkpoints').click();
+  await app.button('Delete').click();
+  await expect(app.page.getByRole('status')).toContainText(/Freed \d/);
+  await expect(app.button('Delete: Older checkpoints')).toBeDisabled();
+});
+
+test('a user who looks elsewhere is told how far a job is, and when it ends', async ({ anneal, open }) => {
+  const app = await open();
+  const { page } = app;
+  await page.getByText('Drop some text').waitFor();
+  // A browser without a desktop shows no notification, and never loses the focus.
+  await page.evaluate(() => {
+    window.shown = [];
+    document.hasFocus = () => false;
+    window.Notification = class {
+      static permission = 'granted';
+      constructor(title, { body }) {
+        window.shown.push(Object.assign(this, { title, body }));
+      }
+    };
+  });
+  const stopped = await anneal.train('--steps', 1e7, '--detach');
+  await expect(page).toHaveTitle('0 % · Anneal');
+  await anneal.json('stop', stopped.id);
+  await expect(page).toHaveTitle('Anneal');
+
+  const { best_val } = await anneal.train('--steps', 500, '--name', '<i>mine</i>');
+  await expect(app.link('<i>mine</i> is done')).toBeVisible();
+  await expect
+    .poll(() => page.evaluate(() => window.shown.map(({ title, body }) => [title, body])))
+    .toEqual([['<i>mine</i> is done', `Its best validation loss is ${best_val.toFixed(4)}.`]]);
+  await page.evaluate(() => window.shown[0].onclick());
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('<i>mine</i>');
+});
