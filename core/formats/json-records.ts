@@ -58,7 +58,7 @@ function parseLeniently(source: string): unknown {
   } catch {
     try {
       return JSON.parse(
-        source.replace(/("(?:[^"\\]+|\\.)*")|-?Infinity|NaN/g, (_, text?: string) => text ?? 'null'),
+        source.replace(/("[^"\\]*(?:\\[^][^"\\]*)*")|-?Infinity|NaN/g, (_, text?: string) => text ?? 'null'),
       );
     } catch {
       return undefined;

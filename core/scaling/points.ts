@@ -22,7 +22,7 @@ const NAMES: Record<Key, string[]> = {
 };
 const ABSENT = /^(|nan|n\/a|na|null|none|-|–|—|[+-]?inf(inity)?|#n\/a)$/i;
 /** A header such as "params (M)" gives the unit of its column. */
-const UNIT = /\s*[([]\s*(?:in )?(k|m|b|g|t|thousands?|millions?|billions?|trillions?)\s*[)\]]$/i;
+const UNIT = /[([]\s*(?:in )?(k|m|b|g|t|thousands?|millions?|billions?|trillions?)\s*[)\]]$/i;
 
 export interface TableChoice {
   /** By name, where the table's own are unusual. */

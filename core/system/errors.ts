@@ -66,6 +66,13 @@ export function toProblem(error: unknown): Problem {
         hint: 'Check its owner and permissions, or choose another place.',
         refused: true,
       };
+    case 'ENAMETOOLONG':
+      return {
+        code: 'name-too-long',
+        message: 'A path is too long for its disk.',
+        hint: 'Use a shorter name.',
+        refused: true,
+      };
     case 'ENOTDIR':
       return {
         code: 'not-a-folder',

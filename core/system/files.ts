@@ -107,7 +107,7 @@ function orWhenAbsent<T>(read: () => T, absent: T): T {
   try {
     return read();
   } catch (error) {
-    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return absent;
+    if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(errorCode(error) ?? '')) return absent;
     throw error;
   }
 }

@@ -68,9 +68,12 @@ export function childEnvironment(extra: Record<string, string> = {}): NodeJS.Pro
   };
 }
 
+export const expandHome = (file: string, home = os.homedir()): string =>
+  file.replace(/^~(?=$|[\\/])/, () => home);
+
 /** A path that a user typed, made absolute. No shell stands behind the window, so `~` is expanded here. */
 export function userPath(typed: string): string {
   // An unset shell variable must not come to mean the current folder.
   if (typed === '') throw refusal('no-such-path', 'A path is empty.', 'Name a file or a folder.');
-  return path.resolve(typed.replace(/^~(?=$|[\\/])/, () => os.homedir()));
+  return path.resolve(expandHome(typed));
 }

@@ -1,9 +1,7 @@
 /** A run's metrics as columns, for charts. A million steps would take seconds to become objects. */
-import { MetricsFollower, parseMetricsLine, type MetricsRow } from './metrics.ts';
+import { METRIC_NAMES as NAMES, MetricsFollower, parseMetricsLine, type MetricsRow } from './metrics.ts';
 
-/** In the order in which a line has them. */
-const NAMES = ['step', 'loss', 'lr', 'grad_norm', 'step_ms', 'elapsed'] as const;
-export type ColumnName = (typeof NAMES)[number];
+type ColumnName = (typeof NAMES)[number];
 
 /** Such as that of `{"step":` or `,"loss":`. */
 const KEY_LENGTHS = NAMES.map((name) => name.length + 4);

@@ -30,6 +30,9 @@ export interface MetricsRow {
   sample?: string;
 }
 
+/** What every row has, in the order in which it is written. */
+export const METRIC_NAMES = ['step', 'loss', 'lr', 'grad_norm', 'step_ms', 'elapsed'] as const;
+
 export function openMetrics(folder: string, attempt: number, fromStep: number) {
   const descriptor = fs.openSync(attemptFiles(folder, attempt).metrics, 'a');
   const append = (row: MetricsRow | Header) => fs.appendFileSync(descriptor, JSON.stringify(row) + '\n');
@@ -40,7 +43,12 @@ export function openMetrics(folder: string, attempt: number, fromStep: number) {
 export function parseMetricsLine(line: string): MetricsRow | Header | null {
   try {
     const value = JSON.parse(line) as MetricsRow | Header;
-    return 'from_step' in value || typeof value.step === 'number' ? value : null;
+    if ('from_step' in value)
+      return typeof value.from_step === 'number' && typeof value.version === 'number' ? value : null;
+    const isSound =
+      METRIC_NAMES.every((name) => typeof (value[name] ?? 0) === 'number') &&
+      typeof (value.val_loss ?? 0) === 'number';
+    return isSound && typeof value.step === 'number' ? value : null;
   } catch {
     return null;
   }

@@ -26,7 +26,7 @@
 <nav aria-label="Screens">
   <p class="row brand"><img src={icon} alt="" width="22" height="22" />Anneal</p>
   {#each SCREENS as { label, route: href } (href)}
-    {const Icon = ICONS[label]}
+    {const Icon = $derived(ICONS[label])}
     <a class="row" {href} aria-current={href === `#/${router.current.section}` ? 'page' : undefined}>
       <Icon size={16} />{label}
     </a>

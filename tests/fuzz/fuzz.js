@@ -13,7 +13,7 @@ import { cleanUp, scratch } from '../support/scratch.js';
 import { mutate } from './mutate.js';
 import { TARGETS } from './targets.js';
 
-/** For one input, of a megabyte at most. The time leaves room for a busy machine: what it is for takes minutes. */
+/** For one input, of a megabyte at most. A parser that is linear needs a hundredth of the time. */
 const CAPS = { ms: 10_000, heapMb: 256, buffersMb: 256 };
 const foundIn = (target) => path.join(import.meta.dirname, 'found', target);
 

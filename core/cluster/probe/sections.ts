@@ -10,7 +10,7 @@ export interface Section {
 export type Sections = Partial<Record<string, Section[]>>;
 
 export function parseSections(output: string, mark: string): Sections {
-  const sections: Sections = {};
+  const sections = Object.create(null) as Sections;
   const pattern = new RegExp(`^${mark} begin (\\S+)\\n(.*?)\\n${mark} exit (\\d+|hung)$`, 'gms');
   for (const [, name, text, status] of output.matchAll(pattern))
     (sections[name] ??= []).push({ text, status: status === 'hung' ? status : Number(status) });

@@ -4,6 +4,7 @@ import path from 'node:path';
 import SSHConfig, { glob, LineType, type Directive } from 'ssh-config';
 import { refusal } from '../../system/errors.ts';
 import { listFolder, readTextIfPresent, statIfPresent } from '../../system/files.ts';
+import { expandHome } from '../../system/paths.ts';
 import type { Environment } from '../transport/local.ts';
 
 const MAX_INCLUDE_DEPTH = 16;
@@ -13,8 +14,6 @@ export type Settings = Record<string, string[] | undefined>;
 
 export const homeOf = (environment: Environment) =>
   environment.HOME || environment.USERPROFILE || os.homedir();
-
-export const expandHome = (file: string, home: string) => file.replace(/^~(?=$|[\\/])/, () => home);
 
 const wordsOf = ({ value }: Directive) => (typeof value === 'string' ? [value] : value.map(({ val }) => val));
 

@@ -5,10 +5,11 @@ import os from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { errorCode, refusal } from '../../system/errors.ts';
+import { expandHome } from '../../system/paths.ts';
 import { lastWords } from '../../system/processes.ts';
 import type { Server } from '../server.ts';
 import type { Environment } from '../transport/local.ts';
-import { expandHome, homeOf, settingsFromFile, type Settings } from './config-file.ts';
+import { homeOf, settingsFromFile, type Settings } from './config-file.ts';
 
 export interface Target {
   alias: string;

@@ -1,7 +1,7 @@
 /** Finds the files that a path template stands for, on the machine that runs this. */
-import os from 'node:os';
 import path from 'node:path';
 import { listFolder, statIfPresent } from '../../system/files.ts';
+import { expandHome } from '../../system/paths.ts';
 import { formatPlaceholder, parseTemplate, type Placeholder, type Values } from './template.ts';
 
 /** Text; any text within a name; or a number that is to be found. */
@@ -12,9 +12,6 @@ export interface Found {
   /** The number in the place of the open placeholder. */
   number?: number;
 }
-
-/** As a shell would, at the start of a word. */
-export const expandHome = (word: string): string => word.replace(/^~(?=$|[\\/])/, () => os.homedir());
 
 /** A `*` in the template is a wildcard, and one in a value is text. */
 function namesOf(

@@ -3,8 +3,9 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readSpec } from '../../jobs/folder.ts';
 import { refusal } from '../../system/errors.ts';
+import { expandHome } from '../../system/paths.ts';
 import type { MissingPoints } from '../graph.ts';
-import { expandHome, findCheckpoints } from './patterns.ts';
+import { findCheckpoints } from './patterns.ts';
 import { fill, fillArguments, type Values } from './template.ts';
 import { commandTrainerSchema } from './trainer.ts';
 import { trunkValues } from './values.ts';
@@ -77,7 +78,7 @@ export function resolveTask(
     cwd,
     out: values.out as string,
     values,
-    argv: fillArguments(templates, values).map(expandHome),
+    argv: fillArguments(templates, values).map((word) => expandHome(word)),
     saved,
     absent,
     missing: { where, wanted: names.slice(0, absent.length), present: names.slice(absent.length) },

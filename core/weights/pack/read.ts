@@ -32,6 +32,8 @@ function checkFile({ name, bytes, tiles }: Manifest['files'][number]): void {
   const parts = name.split(process.platform === 'win32' ? /[\\/:]/ : '/');
   if (parts.some((part) => /^\.{0,2}$|\0/.test(part)) || /^[A-Za-z]:|(^|\\)\.\.\\|^\\/.test(name))
     throw new RangeError(`it names the file ${JSON.stringify(name)}, which is not inside its folder`);
+  if (name.length > 1024 || parts.some((part) => Buffer.byteLength(part) > 255))
+    throw new RangeError('it names a file that no disk could hold');
   if (tiles.some((tile) => bytesIn(tile) > TILE_BYTES))
     throw new RangeError(`a tile of ${name} is too large`);
   let end = 0;
