@@ -50,10 +50,9 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
       printResult(options, { ...usage, freed }, () =>
         [
           table(
-            Object.entries({ ...usage.used, Free: usage.free }).map(([what, bytes]) => [
-              what,
-              formatBytes(bytes),
-            ]),
+            Object.entries({ ...usage.used, 'Native runtimes': usage.runtimes, Free: usage.free }).map(
+              ([what, bytes]) => [what, formatBytes(bytes)],
+            ),
           ),
           table(
             SPARE_KIND_NAMES.map((kind) => [

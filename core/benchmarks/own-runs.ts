@@ -33,10 +33,11 @@ export function gatherRuns(label: string, profile: Profile, harvest: HarvestWrit
     new RowWriter(profile, harvest),
     branches(),
   ];
-  return runLister()().flatMap(({ id, name, folder, state, endedAt, remote }) => {
+  return runLister()().flatMap(({ id, name, folder, state, endedAt, remote, sweep }) => {
     const { summary } = runFiles(folder);
     const hasSummary = fs.existsSync(summary);
-    if (state !== 'done' || !(hasSummary || inSweeps.has(folder))) return [];
+    // A stretch of a trunk is no finished model.
+    if (state !== 'done' || !(sweep ? inSweeps.has(folder) : hasSummary)) return [];
     const place = { label: `${label}/${id}`, folders: [], stem: '', machineLevel: null };
     const remarks = new Remarks();
     const run = {

@@ -12,7 +12,9 @@ import { spareFolders } from './spare.ts';
 export interface DiskUsage {
   /** Bytes, by what they are for. */
   used: Record<string, number>;
-  /** Of those, what a clean-up would remove. */
+  /** They serve every workspace. */
+  runtimes: number;
+  /** Of `used`, what a clean-up would remove. */
   spare: Record<SpareKind, number>;
   /** On the workspace's disk. */
   free: number;
@@ -57,8 +59,8 @@ export function diskUsage(): DiskUsage {
       'Benchmark tables': count(within('benchmarks')),
       'Uploads and examples': count(within('uploads', 'examples')),
       'Caches and the rest': count([workspacePath()]),
-      'Native runtimes': count([runtimeRoot()]),
     },
+    runtimes: count([runtimeRoot()]),
     spare: Object.fromEntries(
       SPARE_KIND_NAMES.map((kind) => [kind, byteCounter()(spare[kind])]),
     ) as DiskUsage['spare'],

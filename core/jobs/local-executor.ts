@@ -1,12 +1,12 @@
 /** Runs attempts as detached processes on this machine. */
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
-import { readRecord, requireRecord } from '../formats/json-file.ts';
+import { readRecord, requireRecord, writeRecord } from '../formats/json-file.ts';
 import { errorCode, failure, toProblem, type Problem } from '../system/errors.ts';
 import { readTextIfPresent } from '../system/files.ts';
 import { isLocked } from '../system/lock.ts';
 import { childEnvironment } from '../system/paths.ts';
-import { isSameProcess, killTree, lastWords } from '../system/processes.ts';
+import { identify, isSameProcess, killTree, lastWords } from '../system/processes.ts';
 import type { Executor } from './executor.ts';
 import {
   attemptFiles,
@@ -42,6 +42,15 @@ export function explainEnd(
   return failed(
     toProblem(failure('crashed', message, `Run \`anneal doctor\`, then resume. See also ${files.stderr}.`)),
   );
+}
+
+/** Should this process and the worker both be killed before that has shown itself, the attempt is known to be over. */
+function noteStarter(launched: string, pid: number): void {
+  try {
+    writeRecord(launched, PROCESS_FORMAT, identify(pid));
+  } catch {
+    // On a full disk the mark stays empty, and such an attempt is given up a little later.
+  }
 }
 
 export const localExecutor: Executor = {
@@ -89,6 +98,7 @@ export const localExecutor: Executor = {
         });
       worker.unref();
       fs.closeSync(output);
+      if (worker.pid) noteStarter(files.launched, worker.pid);
     } catch (error) {
       if (errorCode(error) !== 'EEXIST') recordEnd(() => failed(toProblem(error)));
     }

@@ -5,6 +5,7 @@ import { readRecord } from '../formats/json-file.ts';
 import { toProblem, type Problem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { isLocked } from '../system/lock.ts';
+import { isSameProcess } from '../system/processes.ts';
 import {
   attemptFiles,
   EXIT_FORMAT,
@@ -76,6 +77,13 @@ export function attemptState(folder: string): AttemptState {
     return open(stopAsked ? 'stopped' : worker.host !== os.hostname() ? 'unreachable' : 'interrupted');
   const launched = statIfPresent(files.launched);
   if (!launched) return open(stopAsked ? 'stopped' : 'queued');
+  const starter = launched.size > 0 ? readRecord(files.launched, PROCESS_FORMAT) : null;
+  if (starter?.host === os.hostname() && !isSameProcess(starter)) {
+    // It may have shown itself and ended since the records above were read.
+    return fs.existsSync(files.process) || fs.existsSync(files.exit)
+      ? attemptState(folder)
+      : open('interrupted');
+  }
   return open(Date.now() - launched.mtimeMs < START_PATIENCE_MS ? 'running' : 'interrupted');
 }
 

@@ -1,6 +1,6 @@
 /** What the two kinds of trainer have in common: a request becomes the jobs that are still to do. */
 import path from 'node:path';
-import type { NewJob } from '../jobs/control.ts';
+import type { NewJob } from '../jobs/create.ts';
 import { hasJob } from '../jobs/folder.ts';
 import { attemptState } from '../jobs/state.ts';
 import { refusal, type AnnealError } from '../system/errors.ts';

@@ -1,6 +1,6 @@
 /** Checks a request against its files and the machine, and works out what the run will be. It writes nothing. */
 import { chooseLayout, type Hardware, type Layout } from '../engine/layout.ts';
-import { checkFolderIsFree } from '../jobs/control.ts';
+import { checkFolderIsFree } from '../jobs/create.ts';
 import { openCheckpoint, type Checkpoint } from '../model/checkpoint.ts';
 import { parameterCount } from '../model/config.ts';
 import { refusal } from '../system/errors.ts';

@@ -132,6 +132,11 @@
   .plot :global(.u-legend tr.unlisted) {
     display: none;
   }
+  /* Until the pointer gives them values, there are only names to show. */
+  .plot:not(:hover) :global(.u-legend :is(.u-value, tr:first-child)),
+  .plot:not(:hover) :global(.u-legend th::after) {
+    visibility: hidden;
+  }
   .plot :global(.u-legend :is(th, td)) {
     padding: 2px;
     font-weight: 400;

@@ -5,11 +5,19 @@
   import type { Snippet } from 'svelte';
   import type { Problem } from '../../core/system/errors.ts';
   import { inWindowWords } from '../lib/in-window-words.ts';
+  import { workspace } from '../lib/workspace.svelte.ts';
 
-  let { problem, children }: { problem?: Pick<Problem, 'message' | 'hint'>; children?: Snippet } = $props();
+  let {
+    problem,
+    children,
+  }: { problem?: Pick<Problem, 'message' | 'hint'> & { code?: string }; children?: Snippet } = $props();
+  // The shell says so once, with the way to reconnect.
+  const isToldAbove = $derived(
+    problem?.code === 'disconnected' && workspace.problem !== undefined && !children,
+  );
 </script>
 
-<div class={['notice', { problem }]} role={problem ? 'alert' : 'note'}>
+<div hidden={isToldAbove} class={['notice', { problem }]} role={problem ? 'alert' : 'note'}>
   <span class="icon">
     {#if problem}<CircleAlert size={15} />{:else}<Info size={15} />{/if}
   </span>
@@ -23,8 +31,10 @@
 </div>
 
 <style>
-  .notice {
+  .notice:not([hidden]) {
     display: flex;
+  }
+  .notice {
     gap: var(--space-2);
     padding: var(--space-2) var(--space-3);
     border-radius: var(--radius);

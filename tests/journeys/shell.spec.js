@@ -67,3 +67,42 @@ test('a user who looks elsewhere is told how far a job is, and when it ends', as
   await page.evaluate(() => window.shown[0].onclick());
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('<i>mine</i>');
 });
+
+test('every screen is sound when it is empty, and says so when its host is gone', async ({ open }, {
+  project,
+}) => {
+  test.skip(project.name === 'electron', 'There the page does not outlive its host.');
+  const app = await open();
+  for (const route of [
+    'engine',
+    'servers/launch',
+    'sweeps/fit',
+    'sweeps/new',
+    'runs/new',
+    'runs/gone',
+    'sweeps/gone',
+    'playground',
+  ]) {
+    await app.page.evaluate((hash) => (location.hash = `#/${hash}`), route);
+    await expect(app.page.getByRole('heading', { level: 1 })).toBeVisible();
+    await expect(app.page.getByRole('progressbar')).toHaveCount(0);
+    await app.expectSound();
+  }
+  await app.endHost();
+  await expect(app.button('Reconnect')).toBeVisible();
+  for (const screen of [
+    'Runs',
+    'Sweeps',
+    'Servers',
+    'Weights',
+    'Benchmarks',
+    'Playground',
+    'Engine',
+    'Settings',
+  ]) {
+    await app.link(screen).click();
+    await expect(app.page.getByRole('heading', { level: 1 })).toHaveText(screen);
+    await expect(app.page.getByRole('alert')).toHaveCount(1);
+  }
+  await app.expectSound();
+});

@@ -9,10 +9,21 @@ import { cleanUp, onCleanUp, scratchFile } from '../support/scratch.js';
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const SMALLEST = { width: 1100, height: 700 };
+const LARGE = { width: 2200, height: 1300 };
 
 /** A folder into which every screen that is checked is also drawn, for a person to look at. */
 const SCREENSHOTS = process.env.ANNEAL_SCREENSHOTS;
 let shots = 0;
+
+async function drawScreen(page, colorScheme) {
+  const name = `${path.basename(test.info().file, '.spec.js')}-${String(++shots).padStart(3, '0')}-${colorScheme}`;
+  for (const size of [LARGE, SMALLEST]) {
+    await page.setViewportSize(size);
+    // Charts follow a new size a moment later.
+    await page.waitForTimeout(250);
+    await page.screenshot({ path: path.join(SCREENSHOTS, `${name}-${size.width}.png`) });
+  }
+}
 
 async function inBrowser(anneal) {
   const server = await anneal.serve();
@@ -27,6 +38,7 @@ async function inBrowser(anneal) {
   await page.goto(server.url);
   return {
     page,
+    endHost: () => (server.child.kill('SIGKILL'), server.ended),
     async close() {
       await browser.close();
       server.child.kill();
@@ -95,8 +107,7 @@ function withHelpers(host) {
       await page.evaluate(AXE);
       for (const colorScheme of ['dark', 'light']) {
         await page.emulateMedia({ colorScheme });
-        if (SCREENSHOTS)
-          await page.screenshot({ path: path.join(SCREENSHOTS, `${++shots}-${colorScheme}.png`) });
+        if (SCREENSHOTS) await drawScreen(page, colorScheme);
         const { violations } = await page.evaluate(() => window.axe.run());
         expect(
           violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme}, ${id}: ${html}`)),
@@ -124,7 +135,9 @@ export const test = base.extend({
       onCleanUp(close);
       host.page.setDefaultTimeout(60_000);
       host.page.on('pageerror', (error) => errors.push(error.message));
-      host.page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+      // The browser asks for the icon again at each new route, and complains once the host is gone.
+      const isFault = (message) => message.type() === 'error' && !/icon.*\.svg$/.test(message.location().url);
+      host.page.on('console', (message) => isFault(message) && errors.push(message.text()));
       return withHelpers({ ...host, close });
     });
     expect(errors).toEqual([]);

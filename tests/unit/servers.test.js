@@ -10,6 +10,7 @@ import { selectGpu } from '../../core/cluster/selection.ts';
 import { readLab, removeServer, saveServer, saveThreshold } from '../../core/cluster/servers-file.ts';
 import { configuredHosts } from '../../core/cluster/ssh/config-file.ts';
 import { judgeHostKey, parseKnownHosts } from '../../core/cluster/ssh/known-hosts.ts';
+import { matchesWildcard } from '../../core/cluster/ssh/wildcards.ts';
 import { frame } from '../../core/cluster/transport/frame.ts';
 import { bashWord } from '../../core/cluster/transport/shell.ts';
 import { readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
@@ -293,4 +294,15 @@ describe('ssh', () => {
       }),
     );
   });
+});
+
+test("ssh's wildcards match as the same regular expression does", () => {
+  const word = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
+  fc.assert(
+    fc.property(word('a', 'b', '*', '?'), word('a', 'b'), (pattern, text) => {
+      const expression = new RegExp(`^${pattern.replaceAll('?', '.').replaceAll('*', '.*')}$`);
+      expect(matchesWildcard(pattern, text)).toBe(expression.test(text));
+    }),
+    { numRuns: 2000 },
+  );
 });

@@ -102,7 +102,7 @@ function readRocmSmi(sections: Sections): Card[] {
   // It tells on how many cards a process is, but not on which. That is clear only when just so many could hold it.
   const placed = Object.entries(Object(last.system) as Json).flatMap(([key, value]) => {
     const [, pid] = /^PID(\d+)$/.exec(key) ?? [];
-    const [command, count, bytes] = String(value).split(/, */);
+    const [command, count, bytes] = (textIn(value) ?? '').split(/, */);
     const memoryMib = count === '1' ? bytesToMib(numberIn(bytes)) : null;
     const cards = names.filter((card) => (usedMib(last, card) ?? 0) >= (memoryMib ?? IDLE_MEMORY_MIB.amd));
     if (!pid || count === '0' || memoryMib === 0) return [];

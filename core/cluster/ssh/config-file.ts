@@ -1,10 +1,11 @@
 /** The user's ssh configuration as a file: the hosts that it names, and its settings where there is no ssh to ask. */
 import os from 'node:os';
 import path from 'node:path';
-import SSHConfig, { glob, LineType, type Directive } from 'ssh-config';
+import SSHConfig, { LineType, type Directive } from 'ssh-config';
 import { refusal } from '../../system/errors.ts';
 import { listFolder, readTextIfPresent, statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
+import { matchesWildcard } from './wildcards.ts';
 import type { Environment } from '../transport/local.ts';
 
 const MAX_INCLUDE_DEPTH = 16;
@@ -22,7 +23,7 @@ function matchingFiles(pattern: string): string[] {
   const name = path.basename(pattern);
   return matchingFiles(path.dirname(pattern)).flatMap((folder) =>
     listFolder(folder)
-      .filter((entry) => !entry.startsWith('.') && glob(name, entry))
+      .filter((entry) => !entry.startsWith('.') && matchesWildcard(name, entry))
       .sort()
       .map((entry) => path.join(folder, entry)),
   );
@@ -42,18 +43,26 @@ function expanded(file: string, home: string, within: string[]): string {
     );
 }
 
-function readConfig(home: string): SSHConfig {
+/** Whatever the package throws, in parsing or in `use`, is the file's fault. */
+function withConfig<Result>(home: string, use: (config: SSHConfig) => Result): Result {
   const file = path.join(home, '.ssh', 'config');
   const text = expanded(file, home, []);
   try {
-    return SSHConfig.parse(text);
+    return use(SSHConfig.parse(text));
   } catch (error) {
-    throw refusal('bad-ssh-config', `${file} cannot be read: ${(error as Error).message}.`, 'Correct it.');
+    throw refusal(
+      'bad-ssh-config',
+      `${file} cannot be read: ${(error as Error).message.slice(0, 200)}.`,
+      'Correct it.',
+    );
   }
 }
 
+const computeFor = (config: SSHConfig, alias: string) =>
+  config.compute({ Host: alias }, { ignoreCase: true, matchExec: false });
+
 export function settingsFromFile(alias: string, home: string): Settings {
-  const computed = readConfig(home).compute({ Host: alias }, { ignoreCase: true, matchExec: false });
+  const computed = withConfig(home, (config) => computeFor(config, alias));
   const entries = Object.entries(computed).map(([key, value]) => [key.toLowerCase(), [value].flat()]);
   return Object.fromEntries(entries) as Settings;
 }
@@ -64,17 +73,16 @@ export interface ConfiguredHost {
   address: string;
 }
 
-/** The hosts that the configuration names without wildcards. Nothing in it is run. */
-export function configuredHosts(environment: Environment): ConfiguredHost[] {
-  const config = readConfig(homeOf(environment));
+function hostsIn(config: SSHConfig): ConfiguredHost[] {
   const aliases = config
     .flatMap((line) => (line.type === LineType.DIRECTIVE && /^host$/i.test(line.param) ? wordsOf(line) : []))
     .filter((alias) => !/[*?!]/.test(alias));
   return [...new Set(aliases)].map((alias) => {
-    const { hostname = alias, user } = config.compute(
-      { Host: alias },
-      { ignoreCase: true, matchExec: false },
-    );
+    const { hostname = alias, user } = computeFor(config, alias);
     return { alias, address: `${user ? `${String(user)}@` : ''}${String(hostname).replaceAll('%h', alias)}` };
   });
 }
+
+/** The hosts that the configuration names without wildcards. Nothing in it is run. */
+export const configuredHosts = (environment: Environment): ConfiguredHost[] =>
+  withConfig(homeOf(environment), hostsIn);

@@ -2,13 +2,11 @@
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { glob } from 'ssh-config';
 import { failure } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
 import { newQuestion, type Question } from '../questions.ts';
 import type { Target } from './target.ts';
-
-const MAX_PATTERN = 1023;
+import { matchesList } from './wildcards.ts';
 
 export interface KnownKey {
   marker: '@revoked' | '@cert-authority' | undefined;
@@ -35,9 +33,7 @@ const hashOf = (name: string, salt: Buffer) =>
   `|1|${salt.toString('base64')}|${createHmac('sha1', salt).update(name).digest('base64')}`;
 
 function names({ hosts }: KnownKey, name: string): boolean {
-  // As in OpenSSH, a list with a pattern that long matches nothing.
-  if (hosts.split(',').some((pattern) => pattern.length >= MAX_PATTERN)) return false;
-  if (!hosts.startsWith('|1|')) return glob(hosts.toLowerCase(), name);
+  if (!hosts.startsWith('|1|')) return matchesList(hosts.toLowerCase(), name);
   return hashOf(name, Buffer.from(hosts.split('|')[2], 'base64')) === hosts;
 }
 

@@ -27,9 +27,9 @@
     });
 </script>
 
-<div class="screen">
+<div class="screen narrow">
   <h1>Launch a command</h1>
-  <div class="stack form">
+  <div class="stack">
     <section class="panel stack">
       <Field
         label="Command"
@@ -85,9 +85,6 @@
 </div>
 
 <style>
-  .form {
-    max-width: 860px;
-  }
   .code {
     align-items: center;
   }

@@ -40,7 +40,7 @@
   };
 </script>
 
-<div class="screen">
+<div class="screen planning">
   <header class="row">
     <h1 class="grow">{draft.initFrom ? 'Continue from a checkpoint' : 'New run'}</h1>
     {#if draft.request.data.length > 0 && !draft.initFrom}
@@ -83,19 +83,3 @@
     </section>
   </div>
 </div>
-
-<style>
-  .columns {
-    display: grid;
-    grid-template-columns: minmax(0, 860px) 320px;
-    align-items: start;
-    gap: var(--space-3);
-  }
-  .plan {
-    position: sticky;
-    top: var(--space-3);
-  }
-  .centred {
-    text-align: center;
-  }
-</style>

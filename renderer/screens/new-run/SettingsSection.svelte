@@ -11,6 +11,7 @@
   import Field from '../../components/Field.svelte';
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';
+  import StartsFrom from '../../components/training/StartsFrom.svelte';
   import { draft } from './draft.svelte.ts';
 
   let { problems, planned }: { problems: SettingProblem[]; planned: Settings | undefined } = $props();
@@ -39,10 +40,7 @@
 <section class="panel stack">
   <h2>Model and training</h2>
   {#if draft.initFrom}
-    <div class="row sunken">
-      <p class="grow truncate" title={draft.initFrom}>Starts from {draft.initFrom}</p>
-      <button type="button" class="quiet" onclick={() => (draft.initFrom = '')}>Start from scratch</button>
-    </div>
+    <StartsFrom bind:checkpoint={draft.initFrom} />
   {:else}
     <PresetButtons presets={PRESETS} form={draft} />
   {/if}

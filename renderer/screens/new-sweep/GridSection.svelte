@@ -10,6 +10,7 @@
   import Field from '../../components/Field.svelte';
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';
+  import StartsFrom from '../../components/training/StartsFrom.svelte';
   import { inWindowWords } from '../../lib/in-window-words.ts';
   import { sweepDraft as draft } from './sweep-draft.svelte.ts';
 
@@ -44,10 +45,7 @@
   {#if !draft.own}
     <!-- Its preset is with its command. -->
   {:else if draft.initFrom}
-    <div class="row sunken">
-      <p class="grow truncate" title={draft.initFrom}>Starts from {draft.initFrom}</p>
-      <button type="button" class="quiet" onclick={() => (draft.initFrom = '')}>Start from scratch</button>
-    </div>
+    <StartsFrom bind:checkpoint={draft.initFrom} />
   {:else}
     <PresetButtons presets={SWEEP_PRESETS} form={draft} />
   {/if}

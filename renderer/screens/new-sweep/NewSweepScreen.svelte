@@ -37,7 +37,7 @@
   };
 </script>
 
-<div class="screen">
+<div class="screen planning">
   <header class="row">
     <h1 class="grow">New sweep</h1>
     <div class="row choice" role="group" aria-label="Trainer">
@@ -88,18 +88,8 @@
 </div>
 
 <style>
-  .columns {
-    display: grid;
-    grid-template-columns: minmax(0, 860px) minmax(360px, 36%);
-    align-items: start;
-    gap: var(--space-3);
-  }
-  .plan {
-    position: sticky;
-    top: var(--space-3);
-  }
-  .centred {
-    text-align: center;
+  .planning {
+    --plan-width: minmax(360px, 36%);
   }
   .choice button[aria-pressed='true'] {
     border-color: var(--accent);

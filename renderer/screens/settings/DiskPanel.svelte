@@ -48,6 +48,9 @@
         {/each}
       </tbody>
     </table>
+    <p class="muted small">
+      The native runtimes, which serve every workspace, take {formatBytes(usage.runtimes)} more.
+    </p>
     <h2>Clean-up</h2>
     {#each SPARE_KIND_NAMES as kind (kind)}
       {const { label, help } = SPARE_KINDS[kind]}
