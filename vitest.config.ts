@@ -13,7 +13,8 @@ const project = (name: string, testTimeout: number) => ({
 // `engine` loads TensorFlow into the test's own process, so `npm test` runs it under the native runtime's Node.
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // More than there are cores on a small machine, since most tests spend part of their time waiting.
+    maxWorkers: 3,
     projects: [project('unit', 30_000), project('engine', 120_000), project('system', 300_000)],
   },
 });

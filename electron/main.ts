@@ -56,6 +56,7 @@ function start(): void {
   if (process.platform === 'win32') app.setAppUserModelId(process.execPath);
   installMenu(bringForward);
   openWindow(api.call);
+  api.call('runs.prepare', {}).catch(() => {});
   app.on('second-instance', () => bringForward());
   app.on('activate', () => bringForward());
   app.on('window-all-closed', () => void (process.platform === 'darwin' || app.quit()));

@@ -1,6 +1,7 @@
 /** What the set-up scripts share. It imports no package, because it is what installs them. */
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -29,13 +30,26 @@ export const CAPTURED = /** @type {import('node:child_process').SpawnSyncOptions
   stdio: ['ignore', 'pipe', 2],
 });
 
-/** @type {(args: string[], options?: import('node:child_process').SpawnSyncOptions) => string} */
-export function npm(args, options) {
-  // Through Node, since on Windows `npm` is a batch file that only a shell can start.
+/**
+ * Through Node, since on Windows `npm` is a batch file that only a shell can start.
+ * @type {(args: string[]) => [string, string[]]}
+ */
+function npmCommand(args) {
   const cli = process.env.npm_execpath;
-  return cli?.endsWith('npm-cli.js')
-    ? run(process.execPath, [cli, ...args], options)
-    : run('npm', args, options);
+  return cli?.endsWith('npm-cli.js') ? [process.execPath, [cli, ...args]] : ['npm', args];
+}
+
+/** @type {(args: string[], options?: import('node:child_process').SpawnSyncOptions) => string} */
+export const npm = (args, options) => run(...npmCommand(args), options);
+
+/**
+ * As `npm run NAME`, beside other work. It ends this process if it fails.
+ * @param {string} name
+ */
+export async function npmScript(name) {
+  const child = spawn(...npmCommand(['run', '--silent', name]), { cwd: root, stdio: 'inherit' });
+  const [status] = await once(child, 'close');
+  if (status !== 0) process.exit(status ?? 1);
 }
 
 /**

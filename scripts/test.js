@@ -1,7 +1,7 @@
 /** `npm test`: installs what the tests need, then lints, type-checks and runs them all. */
 import fs from 'node:fs';
 import { findChromium, missingServerPackages } from '../tests/support/programs.js';
-import { binOf, ensureBuild, ensurePackages, ensureRuntime, npm, run } from './steps.js';
+import { binOf, ensureBuild, ensurePackages, ensureRuntime, npmScript, run } from './steps.js';
 
 /** @param {string} title */
 const announce = (title) => console.log(`\n== ${title}`);
@@ -37,8 +37,7 @@ if (!ensureInstalled(missingServerPackages()))
 const runtimeNode = ensureRuntime();
 
 announce('Lint and types');
-npm(['run', '--silent', 'lint']);
-npm(['run', '--silent', 'check']);
+await Promise.all(['lint', 'check'].map(npmScript));
 
 announce('Engines');
 run(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']);

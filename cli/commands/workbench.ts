@@ -18,6 +18,7 @@ async function serveForever(
   );
   say('Ctrl-C closes the workbench. Runs go on without it.');
   onReady?.(url);
+  call('runs.prepare', {}).catch(() => {});
   return new Promise(() => {});
 }
 

@@ -98,8 +98,14 @@ export const SEEN_FORMAT = firstVersion(seenSchema);
 export const PROCESS_FORMAT = firstVersion(identitySchema);
 export const EXIT_FORMAT = firstVersion(exitSchema);
 
+/** As `path.join`, which for a thousand jobs takes nearly as long as reading them. */
+function namesIn(folder: string): (name: string) => string {
+  const prefix = path.join(folder, path.sep);
+  return (name) => prefix + name;
+}
+
 export function jobFiles(folder: string) {
-  const at = (name: string) => path.join(folder, name);
+  const at = namesIn(folder);
   return {
     spec: at('job.json'),
     label: at('name.json'),
@@ -115,7 +121,7 @@ export function jobFiles(folder: string) {
 
 export function attemptFiles(folder: string, attempt: number) {
   const root = path.join(jobFiles(folder).attempts, String(attempt));
-  const at = (name: string) => path.join(root, name);
+  const at = namesIn(root);
   return {
     root,
     request: at('request.json'),

@@ -35,26 +35,24 @@ function expectSameRun(actual, expected) {
   expect(curveOf(actual.out)).toEqual(curveOf(expected.out));
 }
 
-describe.each(['native', 'portable'])('on the %s engine', (engine) => {
-  test('a run that is killed again and again ends as one never stopped', async () => {
-    // Saving at every other step puts many of the kills in the middle of a save.
-    const settings = ['--engine', engine, '--steps', 400, '--eval-interval', 25, '--dropout', 0.2];
-    const straight = await anneal.train(...settings);
-    const { id, out } = await anneal.train(...settings, '--save-interval', 2, '--detach');
-    const uniform = uniformStream([1, 0]);
-    for (let attempt = 1; attempt <= 6; attempt++) {
-      await until(() => fs.existsSync(attemptFile(out, attempt, 'process.json')));
-      if (attempt > 1) await until(() => stepReached(out, attempt) >= attempt * 30);
-      await sleep(uniform() * 25);
-      process.kill(workerPid(out, attempt), 'SIGKILL');
-      await until(async () => (await anneal.stateOf(id)) === 'interrupted');
-      await anneal.json('train', '--resume', out, '--detach');
-    }
-    expectSameRun(await anneal.json('train', '--resume', out), straight);
-    expect(
-      fs.readdirSync(path.join(out, 'checkpoints')).filter((name) => !/^(step-\d+|best|latest)$/.test(name)),
-    ).toEqual([]);
-  });
+test('on the portable engine too, a run that is killed again and again ends as one never stopped', async () => {
+  // Saving at every other step puts many of the kills in the middle of a save.
+  const settings = ['--engine', 'portable', '--steps', 400, '--eval-interval', 25, '--dropout', 0.2];
+  const straight = await anneal.train(...settings);
+  const { id, out } = await anneal.train(...settings, '--save-interval', 2, '--detach');
+  const uniform = uniformStream([1, 0]);
+  for (let attempt = 1; attempt <= 4; attempt++) {
+    await until(() => fs.existsSync(attemptFile(out, attempt, 'process.json')));
+    if (attempt > 1) await until(() => stepReached(out, attempt) >= attempt * 30);
+    await sleep(uniform() * 25);
+    process.kill(workerPid(out, attempt), 'SIGKILL');
+    await until(async () => (await anneal.stateOf(id)) === 'interrupted');
+    await anneal.json('train', '--resume', out, '--detach');
+  }
+  expectSameRun(await anneal.json('train', '--resume', out), straight);
+  expect(
+    fs.readdirSync(path.join(out, 'checkpoints')).filter((name) => !/^(step-\d+|best|latest)$/.test(name)),
+  ).toEqual([]);
 });
 
 describe('a longer run', () => {

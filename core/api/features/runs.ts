@@ -57,6 +57,8 @@ export const runsContract = {
   },
   /** Sends every run, and from then on what has changed. It never ends by itself. */
   'runs.watch': { input: nothing, output: z.void(), event: typed<RunChanges>() },
+  /** For a host whose window is about to open: it reads the runs, and readies their charts, while that loads. */
+  'runs.prepare': { input: nothing, output: z.void() },
   'runs.get': { input: byId, output: typed<RunRow>() },
   'runs.detail': { input: byId, output: typed<RunDetail>() },
   'runs.series': sidecarContract.series,
@@ -64,6 +66,7 @@ export const runsContract = {
 } satisfies Contract;
 
 export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContract> {
+  const list = runLister();
   const planner =
     (request: RunRequest, signal: AbortSignal): Planner =>
     (hardware, text) =>
@@ -96,12 +99,11 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
     },
 
     async 'runs.watch'(_, { signal, emit }) {
-      const list = runLister();
       let sent: Map<string, RunRow> | undefined;
       do {
         const rows = new Map(list().map((row) => [row.id, row]));
         const differs = (row: RunRow, earlier = sent?.get(row.id)) =>
-          row !== earlier && JSON.stringify(row) !== JSON.stringify(earlier);
+          !earlier || (row !== earlier && JSON.stringify(row) !== JSON.stringify(earlier));
         const changed = [...rows.values()].filter((row) => differs(row));
         const removed = [...(sent?.keys() ?? [])].filter((id) => !rows.has(id));
         if (!sent || changed.length + removed.length > 0) emit({ changed, removed });
@@ -111,6 +113,7 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
       } while (await pause(WATCH_MS, signal));
     },
 
+    'runs.prepare': () => void (list().length > 0 && sidecars.reader('metrics')),
     'runs.get': ({ id }) => runRow(requireJob(id)),
     'runs.detail': ({ id }) => runDetail(requireJob(id)),
     'runs.series': (input, { signal }) => sidecars.reader('metrics')('series', input, { signal }),
