@@ -43,12 +43,11 @@ function expanded(file: string, home: string, within: string[]): string {
     );
 }
 
-/** Whatever the package throws, in parsing or in `use`, is the file's fault. */
+/** Whatever is thrown, in reading or in `use`, is the file's fault. */
 function withConfig<Result>(home: string, use: (config: SSHConfig) => Result): Result {
   const file = path.join(home, '.ssh', 'config');
-  const text = expanded(file, home, []);
   try {
-    return use(SSHConfig.parse(text));
+    return use(SSHConfig.parse(expanded(file, home, [])));
   } catch (error) {
     throw refusal(
       'bad-ssh-config',
