@@ -14,7 +14,7 @@ export const PRESETS: Preset[] = [
   {
     id: 'quick',
     name: 'Quick',
-    description: 'Readable text in about three minutes on two cores.',
+    description: 'Readable text in about two minutes on two cores.',
     settings: {
       steps: 2500,
       tokenizer: 'bpe',

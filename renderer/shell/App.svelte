@@ -95,6 +95,11 @@
     grid-template: minmax(0, 1fr) auto / 168px minmax(0, 1fr);
     height: 100vh;
   }
+  @media (width < 1000px) {
+    .app {
+      grid-template-columns: auto minmax(0, 1fr);
+    }
+  }
   main {
     position: relative;
     overflow: auto;

@@ -24,11 +24,16 @@
 </script>
 
 <nav aria-label="Screens">
-  <p class="row brand"><img src={icon} alt="" width="22" height="22" />Anneal</p>
+  <p class="row brand"><img src={icon} alt="" width="22" height="22" /><span>Anneal</span></p>
   {#each SCREENS as { label, route: href } (href)}
     {const Icon = $derived(ICONS[label])}
-    <a class="row" {href} aria-current={href === `#/${router.current.section}` ? 'page' : undefined}>
-      <Icon size={16} />{label}
+    <a
+      class="row"
+      {href}
+      title={label}
+      aria-current={href === `#/${router.current.section}` ? 'page' : undefined}
+    >
+      <Icon size={16} /><span>{label}</span>
     </a>
   {/each}
 </nav>
@@ -63,5 +68,12 @@
   a[aria-current] {
     background: var(--accent-wash);
     color: var(--accent);
+  }
+  /* In half a laptop's screen, the icons alone. The names stay for screen readers. */
+  @media (width < 1000px) {
+    span {
+      position: absolute;
+      clip-path: inset(50%);
+    }
   }
 </style>
