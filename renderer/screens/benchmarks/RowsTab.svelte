@@ -14,7 +14,7 @@
   const MOST_COLUMNS = 80;
   /** What one reads first, ahead of the table's own order. */
   const FRONT =
-    /^(machine|gpu_name|workload|model|run_name|test_case|concurrency|batch_size|common_(?!concurrency)\w+(?<!_from))$/;
+    /^(machine|gpu_name|workload|model|run_name|params|budget|val_loss|best_val|test_case|concurrency|batch_size|common_(?!concurrency)\w+(?<!_from))$/;
   const names = $derived(
     record.columns.map(({ name }) => name).sort((a, b) => Number(FRONT.test(b)) - Number(FRONT.test(a))),
   );
