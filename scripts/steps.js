@@ -104,6 +104,8 @@ export function ensurePackages() {
   const flags = [
     '--ignore-scripts',
     '--include=dev',
+    // `npm install -g` from git passes its own setting on.
+    '--global=false',
     '--no-audit',
     '--no-fund',
     '--no-dry-run',

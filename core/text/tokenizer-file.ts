@@ -5,6 +5,7 @@ import { readJson } from '../formats/json-file.ts';
 import { refusal } from '../system/errors.ts';
 import { readTextIfPresent } from '../system/files.ts';
 import { BpeTokenizer, BYTE_LEVEL } from './bpe-tokenizer.ts';
+import { BYTE_SYMBOLS } from './byte-level.ts';
 import { CharTokenizer } from './char-tokenizer.ts';
 import { countCharacters } from './characters.ts';
 import { tokenizerJson, type Tokenizer } from './tokenizer.ts';
@@ -15,6 +16,8 @@ export const TOKENIZER_CONFIG = 'tokenizer_config.json';
 const [VOCABULARY, MERGES, ADDED] = ['vocab.json', 'merges.txt', 'added_tokens.json'];
 export const TOKENIZER_FILES = [TOKENIZER_FILE, TOKENIZER_CONFIG, VOCABULARY, MERGES, ADDED];
 export const END_OF_TEXT = '<|endoftext|>';
+
+const MOST_SPECIAL_TOKENS = 16;
 
 const tokenId = z.int().nonnegative().max(10_000_000);
 const stage = z
@@ -88,6 +91,11 @@ function fromOlderFiles(folder: string): object | null {
     if (pair.length !== 2) throw new RangeError(`line ${index + 1} of ${MERGES} is not a pair of tokens`);
     return [pair as [string, string]];
   });
+
+  // All tokens but the bytes and a few special ones come from a merge each.
+  const merged = Object.keys(vocab).length - BYTE_SYMBOLS.length;
+  if (2 * merges.length + MOST_SPECIAL_TOKENS < merged)
+    throw new RangeError(`${MERGES} is cut off: it has ${merges.length} merges for ${merged} tokens`);
 
   const config = readJson(path.join(folder, TOKENIZER_CONFIG), configSchema) ?? {};
   const specials = [END_OF_TEXT, config.bos_token, config.eos_token, config.unk_token, config.pad_token];

@@ -77,7 +77,8 @@ describe('BPE', () => {
       expect([...tokenizer.encode('<sep>[PAD]')]).toEqual([size + 1, size]);
     });
 
-    test('names a line that is no merge', () => {
+    test('refuses a file that is cut off, and names a line that is no merge', () => {
+      expect(thrownBy(() => readTokenizer(folderWith(''))).message).toContain('merges.txt is cut off');
       expect(thrownBy(() => readTokenizer(folderWith('#version: 0.2\na b c'))).message).toContain(
         'line 2 of merges.txt',
       );
