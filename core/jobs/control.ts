@@ -1,6 +1,13 @@
 /** What a host does to jobs. Each action is written to the job's folder first, and then the supervisor is woken. */
 import { refusal } from '../system/errors.ts';
-import { listFolder, remove, removeStaging, replaceFile, withdrawFolder } from '../system/files.ts';
+import {
+  listFolder,
+  remove,
+  removeStaging,
+  replaceFile,
+  statIfPresent,
+  withdrawFolder,
+} from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
 import { storeBundle, workerScript } from './bundle.ts';
 import { createJob, launchOf, ownedPaths, type NewJob, type WorkerSettings } from './create.ts';
@@ -91,7 +98,7 @@ export function stillActive(what: string, state: JobState): Error {
  */
 export async function deleteJob(entry: JobEntry, outputs: string[], forget = false): Promise<void> {
   const { folder } = entry;
-  const { controlLock, workerLock } = jobFiles(folder);
+  const { spec, attempts, controlLock, workerLock } = jobFiles(folder);
   const inWorkspace = folder === jobRegistry.home(entry.id);
   await withLock(controlLock, () => {
     const { state, name, endedAt } = jobStatus(entry);
@@ -101,6 +108,9 @@ export async function deleteJob(entry: JobEntry, outputs: string[], forget = fal
     )
       throw stillActive(`"${name}"`, state);
     endLeftovers(folder);
+    remove(spec);
+    // In one step: a supervisor that finds the exit record gone, as the worker's process ends, would write another.
+    if (statIfPresent(attempts)) withdrawFolder(attempts);
     ownedPaths(folder, outputs).forEach(remove);
     removeStaging(folder);
   });
