@@ -3,6 +3,7 @@ import svelte from 'eslint-plugin-svelte';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import importRules from './scripts/import-rules.js';
 
 /** The folders of core/, from the bottom up. Each may import only from its own tier and those below. */
 const TIERS = [
@@ -10,74 +11,23 @@ const TIERS = [
   ['formats', 'rpc', 'charts'],
   ['preferences'],
   ['jobs'],
-  ['nn'],
-  ['text', 'optim', 'cluster'],
+  ['nn', 'metrics'],
+  ['data', 'optim', 'servers'],
   ['engines'],
   ['models'],
-  ['hub'],
-  ['remote'],
-  ['infer', 'train', 'scaling'],
+  ['hub', 'launch', 'infer'],
+  ['train', 'scaling'],
   ['sweep', 'weights'],
   ['benchmarks'],
-  ['disk'],
+  ['workspace'],
   ['api'],
   ['processes'],
 ];
 
-/** The modules of core/ that use nothing of Node's. The window may run these, and take only types from the rest. */
-const PURE = [
-  'benchmarks/figures',
-  'benchmarks/query/operators',
-  'charts/bars',
-  'charts/figure',
-  'charts/svg',
-  'charts/ticks',
-  'cluster/open-questions',
-  'cluster/selection',
-  'cluster/view',
-  'disk/kinds',
-  'engines/names',
-  'formats/csv-export',
-  'formats/numbers',
-  'infer/sampling-options',
-  'jobs/job-state',
-  'jobs/whereabouts',
-  'remote/where-flags',
-  'rpc/client',
-  'scaling/figure',
-  'scaling/law',
-  'scaling/words',
-  'sweep/budgets',
-  'sweep/command-line',
-  'sweep/design',
-  'sweep/external/check',
-  'sweep/external/presets',
-  'sweep/external/template',
-  'sweep/external/values',
-  'sweep/external/words',
-  'sweep/figures',
-  'sweep/lists',
-  'sweep/names',
-  'sweep/presets',
-  'sweep/results',
-  'system/destinations',
-  'system/errors',
-  'system/units',
-  'train/command-line',
-  'train/presets',
-  'train/schedule',
-  'train/settings',
-  'train/waiting',
-  'weights/counts',
-  'weights/grid',
-  'weights/study/table',
-];
-
 const HOSTS = { regex: '^(electron|svelte)($|/)|/(cli|electron|renderer)/', message: 'core/ knows no host.' };
-const NODE = { regex: '^node:', message: 'This code runs in the window.' };
 const COMPUTING = {
   regex:
-    '/core/(nn/|models/|optim/|engines/(?!names\\.ts$|runtime/)|infer/(evaluate|sample|loaded-model|open)|train/(trainer|plan)|scaling/(fit|huber)|sweep/plan|processes/)',
+    '/core/(nn/|models/|optim/|engines/(?!interface/names\\.ts$|runtime/)|infer/(evaluate|sample|loaded-model|open)|train/(worker/|plan)|scaling/(fit|huber)|sweep/plan|processes/)',
   message: 'A host never computes: go through core/api.',
   allowTypeImports: true,
 };
@@ -122,11 +72,13 @@ export default defineConfig(
 
   ...TIERS.flat().map((folder) => restrict([`core/${folder}/**`], HOSTS, tierRule(folder))),
   ...APART.map(([folder, pattern]) => restrict([`core/${folder}/**`], HOSTS, tierRule(folder), pattern)),
-  ...PURE.map((module) => restrict([`core/${module}.ts`], HOSTS, NODE, tierRule(module.split('/')[0]))),
   restrict(['cli/**', 'electron/**'], COMPUTING),
-  restrict(['renderer/**'], NODE, {
-    regex: `/electron/|/core/(?!(${PURE.join('|')})\\.ts$)`,
-    message: 'The window takes only types and pure functions from core/.',
+  restrict(['renderer/**'], COMPUTING, {
+    regex: '^node:|/electron/',
+    message: 'This code runs in the window.',
     allowTypeImports: true,
   }),
+  { plugins: { anneal: importRules } },
+  { files: ['core/**'], rules: { 'anneal/no-folder-cycle': 'error' } },
+  { files: ['renderer/**'], rules: { 'anneal/no-node-in-window': 'error' } },
 );

@@ -1,13 +1,13 @@
 /** Learning a 4,096-token BPE on 10 MB and encoding that text, against Hugging Face's `tokenizers` on all cores. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { TextReader } from '../core/data/reader.ts';
+import { collectSources } from '../core/data/sources.ts';
+import { encodeStream } from '../core/data/tokenize.ts';
+import { trainBpe } from '../core/data/tokenizers/bpe-training.ts';
 import { uniformStream } from '../core/nn/random.ts';
 import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
-import { trainBpe } from '../core/text/bpe-training.ts';
-import { TextReader } from '../core/text/reader.ts';
-import { collectSources } from '../core/text/sources.ts';
-import { encodeStream } from '../core/text/tokenize.ts';
 import { rounded, run, scratch } from './harness.ts';
 import { torchPython } from './peers.ts';
 

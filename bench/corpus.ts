@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { exampleText } from '../core/data/example-text.ts';
 import { readRecord } from '../core/formats/json-file.ts';
-import { attemptFiles, PROCESS_FORMAT } from '../core/jobs/folder.ts';
+import { attemptFiles, PROCESS_FORMAT } from '../core/jobs/store/folder.ts';
 import { remove, writeFlushed } from '../core/system/files.ts';
 import { formatBytes } from '../core/system/units.ts';
-import { exampleText } from '../core/text/example-text.ts';
 import { anneal, scratch } from './harness.ts';
 import { peakBytesOf } from './memory.ts';
 

@@ -5,10 +5,10 @@ import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { attemptFiles } from '../core/jobs/folder.ts';
+import { attemptFiles } from '../core/jobs/store/folder.ts';
 import { readTextIfPresent, remove } from '../core/system/files.ts';
 import { appPath } from '../core/system/paths.ts';
-import type { RunProgress } from '../core/train/run-files.ts';
+import type { RunProgress } from '../core/train/run/files.ts';
 
 export const run = promisify(execFile);
 

@@ -1,7 +1,7 @@
 /** `anneal gpus` on 32 servers, against its observation window. They are real sshds here, with stand-in GPUs. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Survey } from '../core/cluster/client.ts';
+import type { Survey } from '../core/servers/client.ts';
 import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
 import { gpuTools } from '../tests/support/gpu-tools.js';

@@ -2,12 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { exampleText } from '../core/data/example-text.ts';
 import { readRecord } from '../core/formats/json-file.ts';
 import type { Sample } from '../core/infer/sample.ts';
-import { attemptFiles, PROCESS_FORMAT } from '../core/jobs/folder.ts';
+import { attemptFiles, PROCESS_FORMAT } from '../core/jobs/store/folder.ts';
 import { median } from '../core/system/statistics.ts';
 import { formatBytes } from '../core/system/units.ts';
-import { exampleText } from '../core/text/example-text.ts';
 import { anneal, rounded, scratch, secondsToFirstStep, stepOf } from './harness.ts';
 import { residentBytesOf } from './memory.ts';
 

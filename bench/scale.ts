@@ -1,13 +1,13 @@
 /** The window with 1,000 runs, and with a run of a million steps. Each round has a new host, with nothing in memory. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { attemptFiles, readSpec, writeName, writeSpec } from '../core/jobs/folder.ts';
+import { exampleText } from '../core/data/example-text.ts';
+import { attemptFiles, readSpec, writeName, writeSpec } from '../core/jobs/store/folder.ts';
+import type { MetricsRow } from '../core/metrics/log.ts';
 import { uniformStream } from '../core/nn/random.ts';
 import { writeFlushed } from '../core/system/files.ts';
 import { median } from '../core/system/statistics.ts';
-import { exampleText } from '../core/text/example-text.ts';
-import type { MetricsRow } from '../core/train/metrics.ts';
-import type { Summary } from '../core/train/summary.ts';
+import type { Summary } from '../core/train/worker/summary.ts';
 import { anneal, rounded, scratch } from './harness.ts';
 import { timed, withWindow } from './window.ts';
 

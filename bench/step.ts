@@ -3,7 +3,7 @@ import os from 'node:os';
 import type { Timing } from '../core/api/features/timings.ts';
 import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
-import { YARDSTICK_NAMES, YARDSTICKS, type YardstickName } from '../core/train/yardsticks.ts';
+import { YARDSTICK_NAMES, YARDSTICKS, type YardstickName } from '../core/train/settings/timing-models.ts';
 import { anneal, rounded, run } from './harness.ts';
 import { kerasPython, torchPython } from './peers.ts';
 

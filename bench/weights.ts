@@ -1,13 +1,13 @@
 /** The study against NumPy and Pillow, packing against gzip, and the memory that each takes on a large model. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { countOf, encodeHeader } from '../core/formats/safetensors.ts';
+import { exampleText } from '../core/data/example-text.ts';
+import { countOf, encodeHeader } from '../core/formats/tensors/safetensors.ts';
 import { networkOf, type ModelConfig } from '../core/models/registry.ts';
 import { bytesOf, readChunks, remove, sha256, writeFlushed } from '../core/system/files.ts';
 import { appPath } from '../core/system/paths.ts';
 import { formatBytes, formatCompact, formatShare } from '../core/system/units.ts';
-import { exampleText } from '../core/text/example-text.ts';
-import { stretches } from '../core/weights/source.ts';
+import { stretches } from '../core/weights/model/source.ts';
 import type { StudyReport } from '../core/weights/study/report.ts';
 import { rounded, run, scratch, startAnneal } from './harness.ts';
 import { measured } from './memory.ts';

@@ -2,8 +2,8 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import type { Call } from '../core/api/api.ts';
-import { trackQuestions } from '../core/cluster/open-questions.ts';
-import type { Answers, Question, QuestionEvent } from '../core/cluster/questions.ts';
+import { trackQuestions } from '../core/servers/open-questions.ts';
+import type { Answers, Question, QuestionEvent } from '../core/servers/ssh/questions.ts';
 import { printable, say } from './terminal.ts';
 
 /** Null at the end of input, or once the question is withdrawn. */

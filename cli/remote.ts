@@ -1,8 +1,8 @@
 /** What the commands that reach servers share: their flags, their questions, and the wait until a job has left. */
 import type { Command } from 'commander';
 import type { Call } from '../core/api/api.ts';
-import type { JobStatus } from '../core/jobs/state.ts';
-import type { Where } from '../core/remote/where.ts';
+import type { JobStatus } from '../core/jobs/store/state.ts';
+import type { Where } from '../core/launch/spec/where.ts';
 import { errorCode, failure, toProblem } from '../core/system/errors.ts';
 import type { StartEvent } from '../core/train/submit.ts';
 import { installReporter } from './commands/engines.ts';

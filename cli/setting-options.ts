@@ -1,6 +1,7 @@
 /** The flags for a run's settings. */
 import { Option } from 'commander';
-import { FIELDS, flagOf, SETTING_NAMES, type Field, type Settings } from '../core/train/settings.ts';
+import { flagOf } from '../core/system/wording.ts';
+import { FIELDS, SETTING_NAMES, type Field, type Settings } from '../core/train/settings/settings.ts';
 import { parseNumber } from './terminal.ts';
 
 /** Defaults are shown but not applied: a checkpoint or a sweep that exists supplies what was not really given. */

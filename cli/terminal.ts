@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { refusal, type Problem } from '../core/system/errors.ts';
 import type { Progress } from '../core/system/progress.ts';
+import { inTerminalWords } from '../core/system/wording.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -42,7 +43,7 @@ export function stepReporter(): (progress: Progress) => void {
 
 export function say(text: string): void {
   showStatus('');
-  process.stderr.write(printable(text).replace(/\n?$/, '\n'));
+  process.stderr.write(printable(inTerminalWords(text)).replace(/\n?$/, '\n'));
 }
 
 export function sayProblem({ message, hint }: Pick<Problem, 'message' | 'hint'>): void {
@@ -54,7 +55,9 @@ export function sayNotes(notes: string[]): void {
 }
 
 export function problemJson(problem: Omit<Problem, 'refused'> | null | undefined) {
-  return problem ? { code: problem.code, message: problem.message, hint: problem.hint } : null;
+  if (!problem) return null;
+  const { code, message, hint, setting } = problem;
+  return { code, message, hint, setting };
 }
 
 let resultPrinted = false;
@@ -62,7 +65,7 @@ let resultPrinted = false;
 export function printResult({ json }: JsonOption, value: unknown, text: () => string): void {
   showStatus('');
   resultPrinted = true;
-  const output = json ? JSON.stringify(value, null, 2) : printable(text());
+  const output = inTerminalWords(json ? JSON.stringify(value, null, 2) : printable(text()));
   if (output) process.stdout.write(output + '\n');
 }
 

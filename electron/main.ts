@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { app, BrowserWindow, dialog, protocol, session } from 'electron';
 import { createApi } from '../core/api/api.ts';
-import type { PickKind } from '../core/api/common.ts';
+import type { PickKind } from '../core/api/features/common.ts';
 import { appPath, appVersion, workspacePath } from '../core/system/paths.ts';
 import { readAsset } from '../core/system/web-assets.ts';
 import { MENU_CHANNEL } from './channel.ts';

@@ -1,9 +1,9 @@
 /** What the GPU's benchmarks train: a preset, on made-up text with a vocabulary of a given size. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { trainFlags } from '../../core/train/command-line.ts';
-import { PRESETS, type Preset } from '../../core/train/presets.ts';
-import type { Settings } from '../../core/train/settings.ts';
+import { trainFlags } from '../../core/train/settings/command-line.ts';
+import { PRESETS, type Preset } from '../../core/train/settings/presets.ts';
+import type { Settings } from '../../core/train/settings/settings.ts';
 import { scratch } from '../harness.ts';
 
 const TEXT_LENGTH = 1_000_000;

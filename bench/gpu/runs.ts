@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { median } from '../../core/system/statistics.ts';
 import { formatLoss } from '../../core/system/units.ts';
-import type { Summary } from '../../core/train/summary.ts';
+import type { Summary } from '../../core/train/worker/summary.ts';
 import { rounded, scratch, secondsToFirstStep, startAnnealIn } from '../harness.ts';
 import { flagsOnGpu, textWith, presetSettings } from './inputs.ts';
 

@@ -1,13 +1,13 @@
 /** A training step on a GPU: Anneal's, with and without a fixed order of sums, against PyTorch's. */
 import os from 'node:os';
-import { describeMethod } from '../../core/engines/method.ts';
+import { describeMethod } from '../../core/engines/interface/method.ts';
+import { MetricsReader } from '../../core/metrics/log.ts';
 import { remove } from '../../core/system/files.ts';
 import { appPath } from '../../core/system/paths.ts';
 import { median } from '../../core/system/statistics.ts';
 import { formatBytes, formatShare } from '../../core/system/units.ts';
-import { MetricsReader } from '../../core/train/metrics.ts';
-import { withDefaults, type Settings } from '../../core/train/settings.ts';
-import type { Summary } from '../../core/train/summary.ts';
+import { withDefaults, type Settings } from '../../core/train/settings/settings.ts';
+import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, rounded, run } from '../harness.ts';
 import { flagsOnGpu, presetSettings, textWith } from './inputs.ts';
 

@@ -2,8 +2,8 @@
  * Compiles each preset's training, evaluation and sampling for cards that need not be here, as a run would, and sets the
  * planner's estimate of its memory beside the compiler's figure. It ends with status 1 if something is amiss.
  */
-import { chooseLayout, estimateMemory, hardwareFor } from '../../core/engines/layout.ts';
-import { describeMethod } from '../../core/engines/method.ts';
+import { chooseLayout, estimateMemory, hardwareFor } from '../../core/engines/choose-layout.ts';
+import { describeMethod } from '../../core/engines/interface/method.ts';
 import { ENGINES } from '../../core/engines/registry.ts';
 import { runtimeFiles, runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { measureAhead } from '../../core/engines/xla/pjrt/client.ts';
@@ -12,10 +12,10 @@ import { OUTSIDE_BYTES, planMemory } from '../../core/engines/xla/pjrt/memory.ts
 import { openPlugin } from '../../core/engines/xla/pjrt/plugin.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { adamW } from '../../core/optim/adamw.ts';
-import { parseSize } from '../../core/sweep/lists.ts';
-import { SWEEP_PRESETS } from '../../core/sweep/presets.ts';
-import { PRESETS } from '../../core/train/presets.ts';
-import { withDefaults, type Settings } from '../../core/train/settings.ts';
+import { parseSize } from '../../core/sweep/design/lists.ts';
+import { SWEEP_PRESETS } from '../../core/sweep/design/presets.ts';
+import { PRESETS } from '../../core/train/settings/presets.ts';
+import { withDefaults, type Settings } from '../../core/train/settings/settings.ts';
 import { rounded } from '../harness.ts';
 import { CARDS, topologyOf, type Card } from './cards.ts';
 

@@ -1,17 +1,16 @@
 /** Anneal against transformers and PyTorch, on models that each has saved, and on any that are named. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { EngineChoice } from '../../core/engines/choice.ts';
-import type { Engine } from '../../core/engines/engine.ts';
-import { openTrainable } from '../../core/engines/model.ts';
+import { exampleText } from '../../core/data/example-text.ts';
+import type { EngineChoice } from '../../core/engines/interface/choice.ts';
+import type { Engine } from '../../core/engines/interface/engine.ts';
+import { openTrainable, packWindows } from '../../core/engines/interface/model.ts';
 import { engineProcess, loadEngine } from '../../core/engines/registry.ts';
 import { runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
 import { networkOf } from '../../core/models/registry.ts';
 import { adamW } from '../../core/optim/adamw.ts';
-import { exampleText } from '../../core/text/example-text.ts';
-import { packWindows } from '../../core/train/batches.ts';
-import type { Summary } from '../../core/train/summary.ts';
+import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, scratch } from '../harness.ts';
 import { askTransformers } from '../peers.ts';
 

@@ -2,10 +2,14 @@
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { Timing } from '../../core/api/features/timings.ts';
-import { isRemote } from '../../core/remote/where-flags.ts';
+import { isRemote } from '../../core/launch/spec/where-flags.ts';
 import { formatInteger } from '../../core/system/units.ts';
-import type { Settings } from '../../core/train/settings.ts';
-import { TIMINGS_TABLE, YARDSTICK_NAMES, type YardstickName } from '../../core/train/yardsticks.ts';
+import type { Settings } from '../../core/train/settings/settings.ts';
+import {
+  TIMINGS_TABLE,
+  YARDSTICK_NAMES,
+  type YardstickName,
+} from '../../core/train/settings/timing-models.ts';
 import { onInterrupt } from '../interrupt.ts';
 import { terminalVisit, whereFrom } from '../remote.ts';
 import { settingOption } from '../setting-options.ts';

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { Diagnosis, Finding } from '../../core/engines/doctor.ts';
-import { ENGINE_LABELS, ENGINE_NAMES } from '../../core/engines/names.ts';
+import { ENGINE_LABELS, ENGINE_NAMES } from '../../core/engines/interface/names.ts';
 import type { InstallProgress } from '../../core/engines/runtime/install.ts';
 import { describeSize, type Variant } from '../../core/engines/runtime/runtime.ts';
 import { formatCpu } from '../../core/system/units.ts';

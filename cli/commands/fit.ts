@@ -2,7 +2,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { figureSvg } from '../../core/charts/svg.ts';
-import { parseAmount } from '../../core/formats/numbers.ts';
+import { parseAmount } from '../../core/formats/tables/numbers.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import type { Fit } from '../../core/scaling/fit.ts';
 import { allocate, CONFIDENCE, usualCompute, type Point } from '../../core/scaling/law.ts';

@@ -1,7 +1,8 @@
 /** `anneal gpus`, and the flags with which any command chooses a GPU. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import type { Selection } from '../../core/cluster/selection.ts';
+import type { GpuChoice } from '../../core/launch/spec/where.ts';
+import type { Selection } from '../../core/servers/pick.ts';
 import {
   formatAge,
   formatMib,
@@ -10,8 +11,7 @@ import {
   type GpuView,
   type ServerView,
   type SlurmView,
-} from '../../core/cluster/view.ts';
-import type { GpuChoice } from '../../core/remote/where.ts';
+} from '../../core/servers/probe/status.ts';
 import { abridge, MISSING } from '../../core/system/units.ts';
 import { terminalLogin } from '../login.ts';
 import {

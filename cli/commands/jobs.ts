@@ -1,8 +1,8 @@
 /** `anneal jobs`, `logs`, `stop` and `delete`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import type { JobStatus } from '../../core/jobs/state.ts';
-import { holdUp, whereabouts } from '../../core/jobs/whereabouts.ts';
+import type { JobStatus } from '../../core/jobs/store/state.ts';
+import { holdUp, whereabouts } from '../../core/jobs/store/whereabouts.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
 import { reconnect, stopPending, terminalVisit } from '../remote.ts';
 import {

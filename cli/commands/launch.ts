@@ -1,7 +1,7 @@
 /** `anneal launch` and `anneal pull`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { holdUp, whereabouts } from '../../core/jobs/whereabouts.ts';
+import { holdUp, whereabouts } from '../../core/jobs/store/whereabouts.ts';
 import { AnnealError } from '../../core/system/errors.ts';
 import { abridge, formatBytes, plural } from '../../core/system/units.ts';
 import { jobOrSweep } from '../job-names.ts';

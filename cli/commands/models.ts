@@ -1,10 +1,10 @@
 /** `anneal sample`, `anneal eval` and `anneal fetch`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../core/engines/names.ts';
+import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../core/engines/interface/names.ts';
 import { randomSeed, SAMPLING_DEFAULTS, type SamplingOptions } from '../../core/infer/sampling-options.ts';
 import { formatInteger } from '../../core/system/units.ts';
-import type { Settings } from '../../core/train/settings.ts';
+import type { Settings } from '../../core/train/settings/settings.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import {
   parseNumber,

@@ -1,9 +1,9 @@
 /** `anneal train`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import type { JobEntry } from '../../core/jobs/registry.ts';
-import { holdUp, whereabouts } from '../../core/jobs/whereabouts.ts';
-import { isRemote } from '../../core/remote/where-flags.ts';
+import type { JobEntry } from '../../core/jobs/store/registry.ts';
+import { holdUp, whereabouts } from '../../core/jobs/store/whereabouts.ts';
+import { isRemote } from '../../core/launch/spec/where-flags.ts';
 import { AnnealError, failure, refusal } from '../../core/system/errors.ts';
 import {
   formatBytes,
@@ -12,11 +12,12 @@ import {
   formatLoss,
   formatShare,
 } from '../../core/system/units.ts';
+import { flagOf } from '../../core/system/wording.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
-import { shellQuote } from '../../core/train/command-line.ts';
-import { flagOf, SETTING_NAMES, type Settings } from '../../core/train/settings.ts';
-import type { Summary } from '../../core/train/summary.ts';
+import { shellQuote } from '../../core/train/settings/command-line.ts';
+import { SETTING_NAMES, type Settings } from '../../core/train/settings/settings.ts';
 import { WAITING_TEXTS } from '../../core/train/waiting.ts';
+import type { Summary } from '../../core/train/worker/summary.ts';
 import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import { addServerFlags, askingToUpload, handOver, terminalVisit, whereFrom } from '../remote.ts';

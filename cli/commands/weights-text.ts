@@ -10,11 +10,11 @@ import {
   MISSING,
   plural,
 } from '../../core/system/units.ts';
-import { notFinite } from '../../core/weights/counts.ts';
-import type { Difference } from '../../core/weights/diff.ts';
-import type { Inventory } from '../../core/weights/inspect.ts';
+import { notFinite } from '../../core/weights/analysis/counts.ts';
+import type { Difference } from '../../core/weights/analysis/diff.ts';
+import type { Inventory } from '../../core/weights/analysis/inspect.ts';
+import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
 import type { PackReport } from '../../core/weights/pack/pack.ts';
-import type { TensorStatistics } from '../../core/weights/statistics.ts';
 import type { StudyReport } from '../../core/weights/study/report.ts';
 import { largerThanFp16, rowsOf } from '../../core/weights/study/table.ts';
 import { table } from '../terminal.ts';

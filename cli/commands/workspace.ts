@@ -1,9 +1,9 @@
 /** `anneal settings` and `anneal disk`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../core/disk/kinds.ts';
 import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
 import { formatBytes } from '../../core/system/units.ts';
+import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../core/workspace/cleanup-kinds.ts';
 import { printResult, say, subcommand, table, type JsonOption } from '../terminal.ts';
 
 interface SettingsOptions extends JsonOption {

@@ -1,9 +1,9 @@
 /** The product behind its contract. A host creates one, and only carries messages to it. */
 import type { Caller } from '../rpc/protocol.ts';
 import { dispatcher } from '../rpc/server.ts';
-import type { Host } from './common.ts';
 import { contract, type Api } from './contract.ts';
 import { benchmarksHandlers } from './features/benchmarks.ts';
+import type { Host } from './features/common.ts';
 import { enginesHandlers } from './features/engines.ts';
 import { filesHandlers } from './features/files.ts';
 import { jobsHandlers } from './features/jobs.ts';
@@ -17,7 +17,7 @@ import { textHandlers } from './features/text.ts';
 import { timingsHandlers } from './features/timings.ts';
 import { weightsHandlers } from './features/weights.ts';
 import { workspaceHandlers } from './features/workspace.ts';
-import { Sidecars } from './sidecars.ts';
+import { Sidecars } from './sidecars/pool.ts';
 
 export type Call = Caller<Api>;
 

@@ -8,14 +8,15 @@ import { listFolder, readSlice, statIfPresent } from '../system/files.ts';
 import { moveFolder, taken } from '../system/outputs.ts';
 import type { Tell } from '../system/progress.ts';
 import { abridge, formatInteger } from '../system/units.ts';
-import { FULL_TABLE, writeCsvFiles, type CsvFile } from './csv-files.ts';
-import type { FileReport } from './gather.ts';
-import { HarvestWriter } from './harvest.ts';
-import { itemsOf, sharesOf } from './items.ts';
-import { columnsOf } from './layout.ts';
-import { LIMITS, pastLimit } from './limits.ts';
-import type { ReadOptions } from './read-file.ts';
+import type { FileReport } from './collect/gather.ts';
+import { itemsOf, sharesOf } from './collect/items.ts';
+import type { ReadOptions } from './collect/read-file.ts';
+import { HarvestWriter } from './collect/spool.ts';
+import { gatherAll } from './collect/threads.ts';
+import { LIMITS, pastLimit } from './reading/limits.ts';
+import { FULL_TABLE, writeCsvFiles, type CsvFile } from './store/csv-files.ts';
 import { buildDatabase } from './store/database.ts';
+import { columnsOf } from './store/layout.ts';
 import { loadProfile } from './store/profile-file.ts';
 import {
   changeTable,
@@ -30,7 +31,6 @@ import {
   type StoredSource,
 } from './store/record.ts';
 import { previewOf, RUNS_LABEL, withPaths, type PlannedSource, type SourcePreview } from './store/sources.ts';
-import { gatherAll } from './threads.ts';
 
 export interface IngestRequest extends ReadOptions {
   /** With none, and nothing else to add or remove, the table's sources are all read again. */
@@ -121,7 +121,7 @@ export async function ingest(
   async function readSource(folder: string, id: string, { path: target, ...source }: PlannedSource) {
     const durably = table !== undefined;
     if (target === null) {
-      const { gatherRuns } = await import('./own-runs.ts');
+      const { gatherRuns } = await import('./collect/own-runs.ts');
       const writer = new HarvestWriter(harvestFile(folder, id, 0));
       return [{ files: gatherRuns(source.label, profile, writer), harvest: writer.finish(durably) }];
     }

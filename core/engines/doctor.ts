@@ -4,7 +4,7 @@ import { toProblem } from '../system/errors.ts';
 import { appVersion, runtimeRoot, workspacePath } from '../system/paths.ts';
 import { cpuModel, usableMemory } from '../system/processes.ts';
 import { driverObstacle, findGpus, type Gpu, type GpuSearch } from './gpus.ts';
-import { ENGINE_NAMES, type EngineName } from './names.ts';
+import { ENGINE_NAMES, type EngineName } from './interface/names.ts';
 import { ENGINES, enginesFor } from './registry.ts';
 import { hasCondaTool } from './runtime/install.ts';
 import { describeSize, RUNTIMES, type Variant } from './runtime/runtime.ts';

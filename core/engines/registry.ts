@@ -1,14 +1,14 @@
 /** The engines. Another is a name in `names.ts` and an entry here, with a place in `enginesFor` if `auto` may take it. */
 import { nodeExecutable, runtimeRoot, workspacePath } from '../system/paths.ts';
-import type { EngineChoice } from './choice.ts';
-import type { Engine } from './engine.ts';
-import type { EngineEntry, LoadOptions } from './entries/entry.ts';
 import { native } from './entries/native.ts';
 import { portable } from './entries/portable.ts';
 import { xla } from './entries/xla.ts';
-import type { Layout } from './layout.ts';
-import type { Method } from './method.ts';
-import type { Device, EngineName, EngineRequest } from './names.ts';
+import type { EngineChoice } from './interface/choice.ts';
+import type { Engine } from './interface/engine.ts';
+import type { EngineEntry, LoadOptions } from './interface/entry.ts';
+import type { Layout } from './interface/layout.ts';
+import type { Method } from './interface/method.ts';
+import type { Device, EngineName, EngineRequest } from './interface/names.ts';
 import { runtimeFiles } from './runtime/runtime.ts';
 
 export const ENGINES: Record<EngineName, EngineEntry> = { native, xla, portable };

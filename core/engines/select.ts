@@ -3,10 +3,10 @@ import os from 'node:os';
 import { readPreferences } from '../preferences/store.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { usableMemory } from '../system/processes.ts';
-import { deviceOf, type EngineChoice } from './choice.ts';
+import { hardwareFor, type Hardware } from './choose-layout.ts';
 import { driverObstacle, findGpus, type Gpu } from './gpus.ts';
-import { hardwareFor, type Hardware } from './layout.ts';
-import type { Device, EngineName, EngineRequest } from './names.ts';
+import { deviceOf, type EngineChoice } from './interface/choice.ts';
+import type { Device, EngineName, EngineRequest } from './interface/names.ts';
 import { ENGINES, enginesFor } from './registry.ts';
 import { hasCondaTool, installRuntime, type InstallOptions } from './runtime/install.ts';
 import {
@@ -50,7 +50,10 @@ const hardwareOf = (candidate: Candidate): Hardware =>
     candidate.gpu?.totalBytes ?? usableMemory(),
   );
 
-function noGpu(reason: string, hint = 'Use --device cpu, or a machine with an NVIDIA GPU.'): AnnealError {
+function noGpu(
+  reason: string,
+  hint = 'Use {setting:device=cpu}, or a machine with an NVIDIA GPU.',
+): AnnealError {
   return refusal('no-gpu', `You asked for a GPU, and none can be used: ${reason}.`, hint);
 }
 
@@ -71,7 +74,8 @@ async function bestGpu(request: EngineRequest): Promise<{ gpu: Gpu | null; notes
   const gpu = gpus.at(0) ?? null;
   const outdated = gpu && driverObstacle(gpu);
   if (!outdated) return { gpu, notes: [] };
-  if (request.device === 'gpu') throw noGpu(outdated, 'Have the driver updated, or use --device cpu.');
+  if (request.device === 'gpu')
+    throw noGpu(outdated, 'Have the driver updated, or use {setting:device=cpu}.');
   return { gpu: null, notes: [`The GPU is not used: ${outdated}.`] };
 }
 
@@ -173,7 +177,7 @@ export async function inferenceChoice(wanted: EngineRequest): Promise<EngineChoi
   throw refusal(
     'no-runtime',
     `The runtime with ${RUNTIMES[variant].label} is not installed.`,
-    `Run \`${installCommand(variant)}\`, or use ${variant === 'cpu' ? '--engine portable' : '--device cpu'}.`,
+    `Run \`${installCommand(variant)}\`, or use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'}.`,
   );
 }
 

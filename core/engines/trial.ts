@@ -10,8 +10,8 @@ import { AnnealError, errorCode, failure, type Problem } from '../system/errors.
 import { readTextIfPresent, replaceFile, sha256, statIfPresent } from '../system/files.ts';
 import { appPath, childEnvironment, workspacePath } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
-import type { EngineChoice } from './choice.ts';
-import type { DeviceFacts } from './entries/entry.ts';
+import type { EngineChoice } from './interface/choice.ts';
+import type { DeviceFacts } from './interface/entry.ts';
 import { engineProcess } from './registry.ts';
 
 const TIMEOUT_MS = 600_000;

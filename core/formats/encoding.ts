@@ -118,7 +118,7 @@ export function detectEncoding(file: string, fallback: string | undefined, limit
     throw refusal(
       'ambiguous-encoding',
       `${file} is not UTF-8, UTF-16 or Latin-1, and its encoding cannot be told from its bytes.`,
-      'Name it with --encoding (for example windows-1251, shift_jis or gbk), or save the file as UTF-8.',
+      'Name it with {setting:encoding} (for example windows-1251, shift_jis or gbk), or save the file as UTF-8.',
     );
   }
   return { encoding: 'windows-1252', invalidBytes: 0 };

@@ -1,7 +1,8 @@
 /** Fetches a GPT-2 model into the workspace by its name. Its folder appears only once it is whole and opens. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { shardNames } from '../formats/shards.ts';
+import { TOKENIZER_FILES } from '../data/tokenizers/tokenizer-file.ts';
+import { shardNames } from '../formats/tensors/shards.ts';
 import { INDEX_FILE, openCheckpoint, WEIGHTS_FILE } from '../models/checkpoint.ts';
 import { CONFIG_FILE, readConfig } from '../models/config-file.ts';
 import { download, type Download } from '../system/download.ts';
@@ -11,7 +12,6 @@ import { acquireLock } from '../system/lock.ts';
 import { workspacePath } from '../system/paths.ts';
 import type { Tell } from '../system/progress.ts';
 import { formatBytes } from '../system/units.ts';
-import { TOKENIZER_FILES } from '../text/tokenizer-file.ts';
 import { hubNameText, parseHubName } from './names.ts';
 import { Repository } from './repository.ts';
 

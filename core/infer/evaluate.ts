@@ -1,14 +1,14 @@
 /** A model's loss on any text, over consecutive windows of its context. The text is streamed. */
 import { setImmediate as breathe } from 'node:timers/promises';
+import { TextReader } from '../data/reader.ts';
+import { collectSources, describeSkipped, type TextOptions } from '../data/sources.ts';
+import { encodeStream } from '../data/tokenize.ts';
+import { unknownCharacters } from '../data/tokenizers/char.ts';
+import { Alphabet } from '../data/tokenizers/characters.ts';
+import { windowsLoss } from '../engines/interface/model.ts';
 import type { CallContext } from '../rpc/protocol.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { plural } from '../system/units.ts';
-import { unknownCharacters } from '../text/char-tokenizer.ts';
-import { Alphabet } from '../text/characters.ts';
-import { TextReader } from '../text/reader.ts';
-import { collectSources, describeSkipped, type TextOptions } from '../text/sources.ts';
-import { encodeStream } from '../text/tokenize.ts';
-import { windowsLoss } from '../train/batches.ts';
 import type { LoadedModel } from './loaded-model.ts';
 
 export interface Evaluation {

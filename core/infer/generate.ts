@@ -1,5 +1,5 @@
 /** Draws tokens from a model, one at a time, over its key-value cache. */
-import type { Model } from '../engines/model.ts';
+import type { Model } from '../engines/interface/model.ts';
 import { STREAM, uniformStream } from '../nn/random.ts';
 import type { SamplingOptions } from './sampling-options.ts';
 

@@ -1,7 +1,7 @@
 /** Keeps the last checkpoint that was used loaded, so that the playground answers at once. */
 import path from 'node:path';
-import type { BatchShape } from '../engines/engine.ts';
-import type { Model } from '../engines/model.ts';
+import type { BatchShape } from '../engines/interface/engine.ts';
+import type { Model } from '../engines/interface/model.ts';
 import {
   locateCheckpoint,
   modelFiles,

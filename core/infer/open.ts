@@ -1,9 +1,9 @@
 /** Opens a model that takes no steps, for whole windows of its context. */
 import os from 'node:os';
-import { deviceOf, type EngineChoice } from '../engines/choice.ts';
-import type { BatchShape, Engine } from '../engines/engine.ts';
-import { chooseLayout, hardwareFor } from '../engines/layout.ts';
-import type { Model } from '../engines/model.ts';
+import { chooseLayout, hardwareFor } from '../engines/choose-layout.ts';
+import { deviceOf, type EngineChoice } from '../engines/interface/choice.ts';
+import type { BatchShape, Engine } from '../engines/interface/engine.ts';
+import type { Model } from '../engines/interface/model.ts';
 import { loadEngine, programCache } from '../engines/registry.ts';
 import { networkOf, type ModelConfig } from '../models/registry.ts';
 import { usableMemory } from '../system/processes.ts';

@@ -1,8 +1,8 @@
 /** Continues a prompt, streaming the text as it comes. */
 import { setImmediate as breathe } from 'node:timers/promises';
+import { streamingDecoder } from '../data/tokenizers/tokenizer.ts';
 import type { CallContext } from '../rpc/protocol.ts';
 import { cancellation } from '../system/errors.ts';
-import { streamingDecoder } from '../text/tokenizer.ts';
 import { generate } from './generate.ts';
 import type { LoadedModel } from './loaded-model.ts';
 import type { SamplingOptions } from './sampling-options.ts';

@@ -21,9 +21,10 @@ export function checkSampling({ maxTokens, temperature, topK, seed }: SamplingOp
     refusal('bad-setting', `${what} is out of range.`, `It must be ${range}.`);
   const within = (value: number, most: number) => Number.isInteger(value) && value >= 0 && value <= most;
   if (!within(maxTokens, 1e6))
-    throw refuse('The length (--max-tokens)', 'a whole number from 0 to 1,000,000');
+    throw refuse('The length ({setting:maxTokens})', 'a whole number from 0 to 1,000,000');
   if (!(temperature >= 0 && temperature < Infinity))
-    throw refuse('The temperature (--temperature)', '0 or more');
-  if (!within(topK, Infinity)) throw refuse('Top-k (--top-k)', 'a whole number, or 0 for no limit');
-  if (!within(seed, 2 ** 32 - 1)) throw refuse('The seed (--seed)', 'a whole number from 0 to 4,294,967,295');
+    throw refuse('The temperature ({setting:temperature})', '0 or more');
+  if (!within(topK, Infinity)) throw refuse('Top-k ({setting:topK})', 'a whole number, or 0 for no limit');
+  if (!within(seed, 2 ** 32 - 1))
+    throw refuse('The seed ({setting:seed})', 'a whole number from 0 to 4,294,967,295');
 }

@@ -5,6 +5,7 @@ import { failure, toProblem } from '../system/errors.ts';
 import { statIfPresent, writeFlushed } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
 import { identify } from '../system/processes.ts';
+import { inTerminalWords } from '../system/wording.ts';
 import {
   attemptFiles,
   jobFiles,
@@ -13,7 +14,7 @@ import {
   readSpec,
   writeExit,
   type JobSpec,
-} from './folder.ts';
+} from './store/folder.ts';
 
 const PROGRESS_INTERVAL_MS = 250;
 const RESERVE_BYTES = 32_768;
@@ -55,7 +56,7 @@ export async function runAttempt(
   const tools = {
     log(line: string) {
       exitIfDisplaced();
-      fs.appendFileSync(files.log, line + '\n');
+      fs.appendFileSync(files.log, inTerminalWords(line) + '\n');
     },
     stopRequested() {
       exitIfDisplaced();

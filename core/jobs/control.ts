@@ -9,16 +9,16 @@ import {
   withdrawFolder,
 } from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
-import { storeBundle, workerScript } from './bundle.ts';
-import { createJob, launchOf, ownedPaths, type NewJob, type WorkerSettings } from './create.ts';
-import { newId } from './folder-registry.ts';
-import { addAttempt, attemptFiles, hasJob, jobFiles, readSpec } from './folder.ts';
-import { isActive, type JobState } from './job-state.ts';
-import { localExecutor } from './local-executor.ts';
 import { endLeftovers } from './program.ts';
-import { jobRegistry, type JobEntry } from './registry.ts';
-import { attemptState, jobStatus } from './state.ts';
-import { wakeSupervisor } from './supervisor-client.ts';
+import { storeBundle, workerScript } from './store/bundle.ts';
+import { createJob, launchOf, ownedPaths, type NewJob, type WorkerSettings } from './store/create.ts';
+import { addAttempt, attemptFiles, hasJob, jobFiles, readSpec } from './store/folder.ts';
+import { newId } from './store/folder-registry.ts';
+import { isActive, type JobState } from './store/job-state.ts';
+import { jobRegistry, type JobEntry } from './store/registry.ts';
+import { attemptState, jobStatus } from './store/state.ts';
+import { wakeSupervisor } from './supervisor/client.ts';
+import { localExecutor } from './supervisor/local-executor.ts';
 
 /** Queues another attempt, unless the job is done or under way. The caller holds the control lock. */
 async function requeue(folder: string, worker: WorkerSettings, listed: boolean): Promise<void> {
@@ -88,7 +88,7 @@ export async function stopJobs(folders: string[], force: boolean): Promise<void>
 
 export function stillActive(what: string, state: JobState): Error {
   if (state !== 'unreachable') return refusal('job-active', `${what} is still under way.`, 'Stop it first.');
-  const hint = 'Stop it once its server answers. If that is gone for good, add --forget.';
+  const hint = 'Stop it once its server answers. If that is gone for good, add {setting:forget}.';
   return refusal('job-unreachable', `${what} cannot be reached, and may still be running.`, hint);
 }
 

@@ -8,8 +8,8 @@ import { errorCode, failure } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { identify, isSameProcess, killTree, lastWords } from '../system/processes.ts';
 import type { Attempt } from './attempt.ts';
-import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './folder.ts';
-import { settled } from './log.ts';
+import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './store/folder.ts';
+import { settled } from './store/log.ts';
 
 const STOP_POLL_MS = 200;
 /** How long output may trail the program's end. A daemon that it started may hold the pipe open for ever. */

@@ -1,21 +1,26 @@
 /** Checkpoints are folders in Hugging Face's layout. This reads ours and other people's, and writes ours. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { jsonText } from '../formats/json-file.ts';
-import { encodeSafetensors, listTensors, readFloats, type StoredTensor } from '../formats/safetensors.ts';
-import { INDEX_SUFFIX, listShards, shardNames } from '../formats/shards.ts';
-import { byName, type Weights } from '../nn/network.ts';
-import { refusal } from '../system/errors.ts';
-import { readTextIfPresent, statIfPresent } from '../system/files.ts';
-import { abridge } from '../system/units.ts';
+import type { Tokenizer } from '../data/tokenizers/tokenizer.ts';
 import {
   END_OF_TEXT,
   readTokenizer,
   TOKENIZER_CONFIG,
   TOKENIZER_FILE,
   TOKENIZER_FILES,
-} from '../text/tokenizer-file.ts';
-import type { Tokenizer } from '../text/tokenizer.ts';
+} from '../data/tokenizers/tokenizer-file.ts';
+import { jsonText } from '../formats/json-file.ts';
+import {
+  encodeSafetensors,
+  listTensors,
+  readFloats,
+  type StoredTensor,
+} from '../formats/tensors/safetensors.ts';
+import { INDEX_SUFFIX, listShards, shardNames } from '../formats/tensors/shards.ts';
+import { byName, type Weights } from '../nn/network.ts';
+import { refusal } from '../system/errors.ts';
+import { readTextIfPresent, statIfPresent } from '../system/files.ts';
+import { abridge } from '../system/units.ts';
 import { accepted, CONFIG_FILE, mismatch, readConfig } from './config-file.ts';
 import { architectureOf, ARCHITECTURES, networkOf, type ModelConfig } from './registry.ts';
 

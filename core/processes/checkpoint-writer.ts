@@ -1,7 +1,7 @@
 /** The entry point of a thread that saves one checkpoint. */
 import { parentPort, workerData } from 'node:worker_threads';
 import { toProblem } from '../system/errors.ts';
-import { saveHere, type Saved, type Saving } from '../train/saver.ts';
+import { saveHere, type Saved, type Saving } from '../train/worker/saver.ts';
 
 void saveHere(workerData as Saving)
   .then(

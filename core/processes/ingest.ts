@@ -1,6 +1,6 @@
 /** The entry point of a process that reads benchmark files. It loads DuckDB only to store a table. */
 import os from 'node:os';
-import { ingestWork } from '../api/benchmarks-work.ts';
+import { ingestWork } from '../api/sidecars/benchmarks.ts';
 import { ingest, preview } from '../benchmarks/ingest.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { moveIn } from '../system/outputs.ts';

@@ -1,7 +1,7 @@
 /** The entry point of a thread that computes one lane of the portable engine. */
 import { workerData } from 'node:worker_threads';
-import type { LaneThreadData, Order, Reply } from '../engines/wasm/lane-threads.ts';
 import { Lane, startBackend } from '../engines/wasm/lane.ts';
+import type { LaneThreadData, Order, Reply } from '../engines/wasm/lane-threads.ts';
 import { networkOf, type ModelConfig } from '../models/registry.ts';
 
 const { setup, port, answered } = workerData as LaneThreadData;

@@ -1,5 +1,5 @@
 /** The entry point of the sidecar that answers questions about benchmark tables. */
-import { queryWork } from '../api/benchmarks-work.ts';
+import { queryWork } from '../api/sidecars/benchmarks.ts';
 import {
   checked,
   choices,

@@ -1,23 +1,23 @@
 /** The entry point of a sidecar. */
-import { recognise } from '../api/recognise.ts';
-import { sidecarContract } from '../api/sidecar-contract.ts';
-import { cleanUp, diskUsage } from '../disk/usage.ts';
-import type { EngineChoice } from '../engines/choice.ts';
-import { describeModel } from '../infer/describe.ts';
+import { sidecarContract } from '../api/sidecars/contract.ts';
+import { recognise } from '../api/sidecars/recognise.ts';
+import { overviewOf } from '../data/overview.ts';
+import type { EngineChoice } from '../engines/interface/choice.ts';
 import { evaluate } from '../infer/evaluate.ts';
 import { withModel } from '../infer/loaded-model.ts';
 import { loadForInference, type LoadedEngine } from '../infer/open.ts';
 import { sample } from '../infer/sample.ts';
-import { requireJob, type JobEntry } from '../jobs/registry.ts';
-import { jobStatus } from '../jobs/state.ts';
+import { requireJob, type JobEntry } from '../jobs/store/registry.ts';
+import { jobStatus } from '../jobs/store/state.ts';
+import { MetricColumns } from '../metrics/columns.ts';
+import { MetricsReader } from '../metrics/log.ts';
+import { metricsCsv, toSeries } from '../metrics/series.ts';
 import { dispatcher } from '../rpc/server.ts';
-import { overviewOf } from '../text/overview.ts';
-import { MetricColumns } from '../train/metric-columns.ts';
-import { MetricsReader } from '../train/metrics.ts';
+import { describeModel } from '../train/describe-model.ts';
 import { planRun } from '../train/plan.ts';
-import { parseTask } from '../train/run-files.ts';
-import { metricsCsv, toSeries } from '../train/series.ts';
+import { parseTask } from '../train/run/files.ts';
 import { unpacked } from '../weights/pack/unpacked.ts';
+import { cleanUp, diskUsage } from '../workspace/disk-usage.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 import { sweepHandlers } from './sweep-handlers.ts';
 

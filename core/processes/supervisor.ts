@@ -1,11 +1,11 @@
 /** The entry point of a workspace's supervisor. */
-import { Cluster } from '../cluster/service.ts';
-import { localExecutor } from '../jobs/local-executor.ts';
-import { runSupervisor } from '../jobs/supervisor.ts';
-import { Remote } from '../remote/service.ts';
+import { localExecutor } from '../jobs/supervisor/local-executor.ts';
+import { runSupervisor } from '../jobs/supervisor/supervisor.ts';
+import { Remote } from '../launch/service.ts';
+import { Cluster } from '../servers/service.ts';
 import { COMMAND_KIND, RESULT_FILE } from '../sweep/external/task.ts';
-import { trainCargo } from '../train/cargo.ts';
-import { TRAIN_KIND } from '../train/run-files.ts';
+import { trainCargo } from '../train/artifacts.ts';
+import { TRAIN_KIND } from '../train/run/files.ts';
 
 const cluster = new Cluster();
 const remote = new Remote(cluster, { [TRAIN_KIND]: trainCargo, [COMMAND_KIND]: { results: [RESULT_FILE] } });

@@ -1,15 +1,15 @@
 /** What a sidecar does for sweeps and scaling laws. */
-import type { sweepWork } from '../api/sidecar-contract.ts';
-import { hasJob, readSpec } from '../jobs/folder.ts';
+import type { sweepWork } from '../api/sidecars/contract.ts';
+import { hasJob, readSpec } from '../jobs/store/folder.ts';
+import { MetricsReader } from '../metrics/log.ts';
 import type { Handlers } from '../rpc/protocol.ts';
 import { fitLaw } from '../scaling/fit.ts';
 import { readPoints, surveyTable } from '../scaling/points.ts';
-import { sweepCurves } from '../sweep/curves.ts';
 import { refreshResult } from '../sweep/external/result.ts';
 import { planSweep } from '../sweep/plan.ts';
 import { requireSweep } from '../sweep/record.ts';
-import { listSweeps, sweepReport } from '../sweep/report.ts';
-import { MetricsReader } from '../train/metrics.ts';
+import { sweepCurves } from '../sweep/results/curves.ts';
+import { listSweeps, sweepReport } from '../sweep/results/report.ts';
 import { unlessCancelled } from './serve-host.ts';
 
 /** Of the sweep that was last asked for, by folder and job id, so that each line is read once. */

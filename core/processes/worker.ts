@@ -1,17 +1,17 @@
 /** The entry point of a worker: `worker.mjs JOB_FOLDER ATTEMPT`, or for one question `worker.mjs --ask NAME <QUESTION`. */
 import { json } from 'node:stream/consumers';
-import type { EngineChoice } from '../engines/choice.ts';
+import type { EngineChoice } from '../engines/interface/choice.ts';
 import { ENGINES } from '../engines/registry.ts';
 import { runAttempt } from '../jobs/attempt.ts';
-import type { Answer } from '../remote/ask.ts';
+import type { Answer } from '../launch/transfer/query.ts';
 import { findSaved } from '../sweep/external/saved.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
 import { runCommand } from '../sweep/external/work.ts';
 import { toProblem } from '../system/errors.ts';
-import { TRAIN_KIND } from '../train/run-files.ts';
-import { compareWithCpu } from '../train/self-check.ts';
+import { TRAIN_KIND } from '../train/run/files.ts';
 import { findTextFacts } from '../train/text-facts.ts';
-import { train } from '../train/trainer.ts';
+import { compareWithCpu } from '../train/worker/self-check.ts';
+import { train } from '../train/worker/trainer.ts';
 
 const ANSWERS: Record<string, (question: never) => unknown> = {
   text: findTextFacts,

@@ -2,7 +2,7 @@
  * Calls between processes, the same over every transport: Electron's IPC, a WebSocket, the supervisor's socket
  * and a sidecar's pipe. Messages are strings, in which NaN, infinities and typed arrays survive.
  */
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Problem } from '../system/errors.ts';
 
 export interface CallDefinition {
@@ -12,6 +12,11 @@ export interface CallDefinition {
   event?: z.ZodType;
 }
 export type Contract = Record<string, CallDefinition>;
+
+/** For results and events. They come from our own code, so the compiler checks them, and nothing at run time. */
+export const typed = <T>() => z.custom<T>();
+
+export const nothing = z.object({});
 
 export type InputOf<Call extends CallDefinition> = z.input<Call['input']>;
 export type OutputOf<Call extends CallDefinition> = z.output<Call['output']>;

@@ -1,7 +1,6 @@
 /** Final losses against tokens or FLOPs, with the law drawn through them. Pure. */
 import { extent, groups, range } from 'd3-array';
-import type { Figure, Line } from '../charts/figure.ts';
-import { PALETTE_SIZE } from '../charts/figure.ts';
+import { PALETTE_SIZE, type Figure, type Line } from '../charts/figure.ts';
 import { bestFor, flopsOf, predictLoss, type Law, type Point } from './law.ts';
 import { formatCount } from './words.ts';
 

@@ -1,7 +1,7 @@
 /** Reads the points of a scaling law from a user's table. */
-import { decimalMarkOf, parseLocalAmount } from '../formats/numbers.ts';
-import { fieldIndex, sameField } from '../formats/table-records.ts';
-import { openTable, type Table } from '../formats/table.ts';
+import { decimalMarkOf, parseLocalAmount } from '../formats/tables/numbers.ts';
+import { openTable, type Table } from '../formats/tables/table.ts';
+import { fieldIndex, sameField } from '../formats/tables/table-records.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { abridge, formatInteger, plural } from '../system/units.ts';
 import { MAX_POINTS } from './fit.ts';
@@ -79,7 +79,7 @@ function selectRows(
   where: NonNullable<TableChoice['where']>,
 ): [string[], number][] {
   const tests = where.map(({ column, value }) => ({
-    index: requireColumn(file, table, column, column, 'Check --where.'),
+    index: requireColumn(file, table, column, column, 'Check {setting:where}.'),
     value,
   }));
   const matches = (cell = '', value: string) =>
@@ -102,7 +102,7 @@ function selectRows(
   }
   if (rows.length > 0 || where.length === 0) return rows;
   const wanted = where.map(({ column, value }) => `${column} "${value}"`).join(' and ');
-  throw refusal('no-such-rows', `No row of ${file} has ${wanted}.`, 'Check --where.');
+  throw refusal('no-such-rows', `No row of ${file} has ${wanted}.`, 'Check {setting:where}.');
 }
 
 export function readPoints(

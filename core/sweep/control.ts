@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { stillActive, stopJobs } from '../jobs/control.ts';
-import type { Entry } from '../jobs/folder-registry.ts';
-import { isActive } from '../jobs/job-state.ts';
 import { endLeftovers } from '../jobs/program.ts';
-import { jobRegistry } from '../jobs/registry.ts';
-import { jobStatus } from '../jobs/state.ts';
+import type { Entry } from '../jobs/store/folder-registry.ts';
+import { isActive } from '../jobs/store/job-state.ts';
+import { jobRegistry } from '../jobs/store/registry.ts';
+import { jobStatus } from '../jobs/store/state.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder, remove, removeStaging } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';

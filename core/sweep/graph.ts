@@ -1,13 +1,13 @@
 /** What the two kinds of trainer have in common: a request becomes the jobs that are still to do. */
 import path from 'node:path';
-import type { NewJob } from '../jobs/create.ts';
-import { hasJob } from '../jobs/folder.ts';
-import { attemptState } from '../jobs/state.ts';
+import type { NewJob } from '../jobs/store/create.ts';
+import { hasJob } from '../jobs/store/folder.ts';
+import { attemptState } from '../jobs/store/state.ts';
 import { refusal, type AnnealError } from '../system/errors.ts';
 import { abridge } from '../system/units.ts';
+import type { SweepRequest } from './design/request.ts';
 import type { Saved } from './external/saved.ts';
 import type { Branch, SweepRecord } from './record.ts';
-import type { SweepRequest } from './request.ts';
 
 export interface Order {
   folder: string;

@@ -1,24 +1,25 @@
 /** Turns a planned request into queued jobs. Asking again is always safe: it queues only what is still to do. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { PORTABLE } from '../engines/choice.ts';
-import type { Hardware } from '../engines/layout.ts';
+import type { Hardware } from '../engines/choose-layout.ts';
+import { PORTABLE } from '../engines/interface/choice.ts';
 import { ensureRuntime, forecastEngine, selectEngine, type EngineForecast } from '../engines/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { deleteJob, queueGraph } from '../jobs/control.ts';
-import { newId, type Entry } from '../jobs/folder-registry.ts';
-import { jobRegistry } from '../jobs/registry.ts';
-import { eligible, type Candidates } from '../remote/candidates.ts';
-import { choose, type Choice, type RemoteOptions, type Room } from '../remote/choose.ts';
-import { requireConsent } from '../remote/consent.ts';
+import { newId, type Entry } from '../jobs/store/folder-registry.ts';
+import { jobRegistry } from '../jobs/store/registry.ts';
+import { eligible, type Candidates } from '../launch/placement/candidates.ts';
+import { choose, type Choice, type RemoteOptions, type Room } from '../launch/placement/choose.ts';
+import { requireConsent } from '../launch/placement/consent.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { cpuModel } from '../system/processes.ts';
-import { copyCheckpoint } from '../train/checkpoint-store.ts';
 import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast } from '../train/on-server.ts';
-import { SOURCES_FORMAT } from '../train/run-files.ts';
+import { copyCheckpoint } from '../train/run/checkpoints.ts';
+import { SOURCES_FORMAT } from '../train/run/files.ts';
 import type { StartOptions } from '../train/submit.ts';
 import type { TextFacts } from '../train/text-facts.ts';
+import type { SweepRequest } from './design/request.ts';
 import { commandGraph } from './external/command-graph.ts';
 import { saveEnvironment } from './external/environment.ts';
 import { askSaved, assumeSaved } from './external/saved-there.ts';
@@ -39,7 +40,6 @@ import {
   type OwnTrainer,
   type SweepRecord,
 } from './record.ts';
-import type { SweepRequest } from './request.ts';
 
 /** `planSweep`, in a process that may compute. */
 export type SweepPlanner = (
@@ -111,11 +111,11 @@ function obstacleTo({ missing }: Graph, { trainer }: SweepRecord) {
   if (missing.length === 0) return null;
   const remedy =
     'own' in trainer || trainer.command.trunk
-      ? 'Leave --decay-only out to train up to them'
+      ? 'Leave {setting:decayOnly} out to train up to them'
       : 'Train the trunk so that it saves them';
   return missingCheckpoints(
     missing,
-    `${remedy}, or choose --budgets, --decay-ratio and --min-decay that branch where it has saved.`,
+    `${remedy}, or choose {setting:budgets}, {setting:decayRatio} and {setting:minDecay} that branch where it has saved.`,
   );
 }
 
@@ -192,7 +192,11 @@ async function placeOnServers(
   const { terms } = candidates;
   const machine: Machine = { engine: PORTABLE, cpu: '', notes: [] };
   if ('own' in trainer && (terms.dir ?? terms.sync) !== null)
-    throw refusal('bad-gpu-choice', '--dir and --sync are for commands of your own.', 'Leave them out.');
+    throw refusal(
+      'bad-gpu-choice',
+      '{setting:dir} and {setting:sync} are for commands of your own.',
+      'Leave them out.',
+    );
   if (plan.trunks.every(({ server }) => server !== undefined))
     return { machine, hardware: forecast.hardware, choice: null };
 

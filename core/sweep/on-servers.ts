@@ -1,31 +1,32 @@
 /** A sweep on servers: which trunk goes where, and the tickets of its jobs. */
 import path from 'node:path';
-import { findServer } from '../cluster/selection.ts';
-import type { Server } from '../cluster/server.ts';
-import { deviceOf } from '../engines/choice.ts';
-import type { EngineRequest } from '../engines/names.ts';
-import type { RemoteLaunch } from '../jobs/folder.ts';
-import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../remote/candidates.ts';
-import type { Choice, RemoteOptions } from '../remote/choose.ts';
-import { spread } from '../remote/spread.ts';
-import { currentEntry, sessionName, type Ticket } from '../remote/ticket.ts';
-import { isRemote } from '../remote/where-flags.ts';
+import { deviceOf } from '../engines/interface/choice.ts';
+import type { EngineRequest } from '../engines/interface/names.ts';
+import type { RemoteLaunch } from '../jobs/store/folder.ts';
+import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../launch/placement/candidates.ts';
+import type { Choice, RemoteOptions } from '../launch/placement/choose.ts';
+import { spread } from '../launch/placement/spread.ts';
+import { currentEntry, sessionName, type Ticket } from '../launch/spec/launch-spec.ts';
+import { isRemote } from '../launch/spec/where-flags.ts';
+import type { Server } from '../servers/config/server.ts';
+import { findServer } from '../servers/pick.ts';
 import { refusal } from '../system/errors.ts';
 import { remoteText } from '../train/remote-text.ts';
-import { withDefaults } from '../train/settings.ts';
+import { withDefaults } from '../train/settings/settings.ts';
 import type { TextFacts } from '../train/text-facts.ts';
-import { mismatch } from './design.ts';
+import { mismatch } from './design/design.ts';
+import { sizeText } from './design/lists.ts';
+import type { SweepRequest } from './design/request.ts';
 import { relativeFolder, type Order } from './graph.ts';
-import { sizeText } from './lists.ts';
 import { initFolder, type SweepRecord, type Trunk } from './record.ts';
-import type { SweepRequest } from './request.ts';
 
 /** Null for a sweep on this machine. One that exists stays where its checkpoints are, unless told of more servers. */
 export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord | null): Candidates | null {
   const stored = existing?.remote;
-  if (existing && !stored && isRemote(where)) throw mismatch('--on', 'local', where.on ?? where.server ?? '');
+  if (existing && !stored && isRemote(where))
+    throw mismatch('{setting:on}', 'local', where.on ?? where.server ?? '');
   if (stored && where?.on === 'local')
-    throw mismatch('--on', stored.servers.map(({ name }) => name).join(','), 'local');
+    throw mismatch('{setting:on}', stored.servers.map(({ name }) => name).join(','), 'local');
   if (!stored) return isRemote(where) ? candidatesFor(where, true) : (checkStaysHere(where), null);
 
   const { serversFile, threshold, upload, dir, sync } = stored.terms;
@@ -65,7 +66,7 @@ export async function sweepText(
   if (request.trainer)
     throw refusal(
       'bad-gpu-choice',
-      "--remote-data is for Anneal's trainer.",
+      "{setting:remoteData} is for Anneal's trainer.",
       'Name the data in the command.',
     );
   if (!existing || !('own' in existing.trainer)) return remoteText(request, eligible(candidates), how);

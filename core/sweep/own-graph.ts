@@ -6,12 +6,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { engineProcess } from '../engines/registry.ts';
-import { hasJob } from '../jobs/folder.ts';
-import { isActive } from '../jobs/job-state.ts';
+import { hasJob } from '../jobs/store/folder.ts';
+import { isActive } from '../jobs/store/job-state.ts';
 import { linkOrCopy, listFolder } from '../system/files.ts';
-import { pointedCheckpoint } from '../train/checkpoint-store.ts';
-import { trainArguments } from '../train/command-line.ts';
 import { serverWorker } from '../train/on-server.ts';
+import { pointedCheckpoint } from '../train/run/checkpoints.ts';
 import {
   parseTask,
   RUN_OUTPUTS,
@@ -19,11 +18,12 @@ import {
   TRAIN_KIND,
   type Part,
   type TrainTask,
-} from '../train/run-files.ts';
-import { toSteps } from '../train/schedule.ts';
-import { byTrunk, runSettings } from './design.ts';
+} from '../train/run/files.ts';
+import { trainArguments } from '../train/settings/command-line.ts';
+import { toSteps } from '../train/settings/schedule.ts';
+import { byTrunk, runSettings } from './design/design.ts';
+import { UNIT_MARKS } from './design/names.ts';
 import { relativeFolder, stateIn, type Graph, type Order, type SweepJob } from './graph.ts';
-import { UNIT_MARKS } from './names.ts';
 import { ticketFor } from './on-servers.ts';
 import {
   branchFolder,

@@ -1,22 +1,23 @@
 /** Checks a request against its files, the machine and the sweep that exists. It writes nothing. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { deviceOf } from '../engines/choice.ts';
-import type { Hardware } from '../engines/layout.ts';
-import { hasJob } from '../jobs/folder.ts';
+import type { Hardware } from '../engines/choose-layout.ts';
+import { deviceOf } from '../engines/interface/choice.ts';
+import { hasJob } from '../jobs/store/folder.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { abridge, formatInteger } from '../system/units.ts';
 import { planRun, type RunPlan } from '../train/plan.ts';
-import type { RunSources } from '../train/run-files.ts';
-import { makeSchedule, toSteps } from '../train/schedule.ts';
-import type { Settings } from '../train/settings.ts';
+import type { RunSources } from '../train/run/files.ts';
+import { makeSchedule, toSteps } from '../train/settings/schedule.ts';
+import type { Settings } from '../train/settings/settings.ts';
 import type { TextFacts } from '../train/text-facts.ts';
-import { checkWarmup, repetitionNotes } from './budgets.ts';
-import { byTrunk, designSweep, mismatch, runSettings, type Design } from './design.ts';
+import { checkWarmup, repetitionNotes } from './design/budgets.ts';
+import { byTrunk, designSweep, mismatch, runSettings, type Design } from './design/design.ts';
+import { sizeText } from './design/lists.ts';
+import type { SweepRequest } from './design/request.ts';
 import { checkTrainer } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';
-import { sizeText } from './lists.ts';
 import {
   hasSweep,
   initFolder,
@@ -27,7 +28,6 @@ import {
   type SweepRecord,
   type Trunk,
 } from './record.ts';
-import type { SweepRequest } from './request.ts';
 
 export interface SweepPlan extends Design {
   existing: SweepRecord | null;
@@ -41,7 +41,7 @@ export interface SweepPlan extends Design {
 function existingSweep(out: string | undefined): SweepRecord | null {
   if (!out) return null;
   if (hasSweep(out)) return readSweep(out);
-  const taken = (message: string) => refusal('out-taken', message, 'Choose another --out.');
+  const taken = (message: string) => refusal('out-taken', message, 'Choose another {setting:out}.');
   if (statIfPresent(out)?.isDirectory() === false) throw taken(`${out} is a file.`);
   if (hasJob(out)) throw taken(`${out} holds a run, not a sweep.`);
   const used = sweepOutputs(out).find((target) => fs.existsSync(target));
@@ -53,15 +53,15 @@ function checkSameInputs(request: SweepRequest, own: OwnTrainer): void {
   const { data, field, encoding, initFrom, settings } = request;
   const listed = (paths: string[]) => [...paths].sort().join('\n');
   if (data.length > 0 && listed(data) !== listed(own.data))
-    throw mismatch('--data', abridge(own.data, 3), abridge(data, 3));
+    throw mismatch('{setting:data}', abridge(own.data, 3), abridge(data, 3));
   // A run's folder leads to the checkpoint inside it.
   const sameStart = initFrom && (own.initFrom + path.sep).startsWith(initFrom + path.sep);
   const pairs = [
-    ['--field', own.field, field],
-    ['--encoding', own.encoding, encoding],
-    ['--init-from', own.initFrom, sameStart ? undefined : initFrom],
-    ['--engine', own.engine.name, settings.engine === 'auto' ? undefined : settings.engine],
-    ['--device', deviceOf(own.engine), settings.device === 'auto' ? undefined : settings.device],
+    ['{setting:field}', own.field, field],
+    ['{setting:encoding}', own.encoding, encoding],
+    ['{setting:initFrom}', own.initFrom, sameStart ? undefined : initFrom],
+    ['{setting:engine}', own.engine.name, settings.engine === 'auto' ? undefined : settings.engine],
+    ['{setting:device}', deviceOf(own.engine), settings.device === 'auto' ? undefined : settings.device],
   ] as const;
   for (const [flag, stored, given] of pairs)
     if (given !== undefined && given !== stored) throw mismatch(flag, stored ?? 'unset', given);
@@ -91,7 +91,7 @@ function checkSchedules({ settings, trunks, wanted }: Design, startStep: number)
         throw refusal(
           'no-decay',
           `The decay of budget ${formatInteger(branch.budget)} falls within one step of ${formatInteger(perStep)} tokens.`,
-          `Give larger --budgets, or raise --min-decay to ${perStep}.`,
+          `Give larger {setting:budgets}, or raise {setting:minDecay} to ${perStep}.`,
         );
       }
       const epochs =
@@ -121,7 +121,7 @@ function planOwn(
     throw refusal(
       'out-taken',
       `${request.out} is the text itself.`,
-      'Choose another --out. A new folder inside it will do.',
+      'Choose another {setting:out}. A new folder inside it will do.',
     );
 
   let settings = request.settings;

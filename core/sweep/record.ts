@@ -5,17 +5,17 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { serverSchema } from '../cluster/server.ts';
-import { engineChoiceSchema } from '../engines/choice.ts';
-import { layoutSchema } from '../engines/layout.ts';
+import { engineChoiceSchema } from '../engines/interface/choice.ts';
+import { layoutSchema } from '../engines/interface/layout.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
-import { folderRegistry, type Entry } from '../jobs/folder-registry.ts';
-import { hasJob, jobIdSchema } from '../jobs/folder.ts';
-import { needsSchema, termsSchema } from '../remote/ticket.ts';
+import { hasJob, jobIdSchema } from '../jobs/store/folder.ts';
+import { folderRegistry, type Entry } from '../jobs/store/folder-registry.ts';
+import { needsSchema, termsSchema } from '../launch/spec/launch-spec.ts';
+import { serverSchema } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
-import { settingsSchema, textSchema } from '../train/settings-schema.ts';
+import { settingsSchema, textSchema } from '../train/settings/schema.ts';
 import { commandTrainerSchema } from './external/trainer.ts';
 
 /** These become the names of folders. */

@@ -1,10 +1,13 @@
 /** The one error type that reaches users: what happened, and what to do about it. */
+import { firstSetting } from './wording.ts';
 
 /** An error as it is stored in an exit record or crosses a process boundary. */
 export interface Problem {
   code: string;
   message: string;
   hint: string;
+  /** The key of the setting at fault, or of the one that the remedy changes. `wording.ts` says how texts name it. */
+  setting?: string;
   /** True when the input was at fault (exit status 2), false when the work itself failed (1). */
   refused: boolean;
 }
@@ -12,12 +15,14 @@ export interface Problem {
 export class AnnealError extends Error implements Problem {
   readonly code: string;
   readonly hint: string;
+  readonly setting?: string;
   readonly refused: boolean;
 
   constructor(problem: Problem) {
     super(problem.message);
     this.code = problem.code;
     this.hint = problem.hint;
+    this.setting = problem.setting ?? firstSetting(problem.message + problem.hint);
     this.refused = problem.refused;
   }
 }
@@ -43,7 +48,8 @@ export function errorCode(error: unknown): string | undefined {
 /** Turns anything that was thrown into words for the user. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof AnnealError) {
-    return { code: error.code, message: error.message, hint: error.hint, refused: error.refused };
+    const { code, message, hint, setting, refused } = error;
+    return { code, message, hint, setting, refused };
   }
   const message = error instanceof Error ? error.message : String(error);
   const path = (error as { path?: string } | null)?.path;

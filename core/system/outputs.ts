@@ -52,7 +52,7 @@ export async function moveIn(staging: string): Promise<{ folder: string; scratch
 }
 
 export const taken = (out: string, what = 'exists already'): Error =>
-  refusal('out-taken', `${out} ${what}.`, 'Choose another --out.');
+  refusal('out-taken', `${out} ${what}.`, 'Choose another {setting:out}.');
 
 /** An empty folder will do for a folder. */
 export function requireFree(out: string, kind: 'file' | 'folder'): void {

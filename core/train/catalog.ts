@@ -1,14 +1,14 @@
 /** Runs as the window and the terminal show them. */
 import fs from 'node:fs';
-import type { EngineName } from '../engines/names.ts';
+import type { EngineName } from '../engines/interface/names.ts';
 import { readRecord } from '../formats/json-file.ts';
-import { jobFiles } from '../jobs/folder.ts';
-import { readProgress } from '../jobs/log.ts';
-import { listJobs, type JobEntry } from '../jobs/registry.ts';
-import { jobStatus, type JobStatus } from '../jobs/state.ts';
+import { jobFiles } from '../jobs/store/folder.ts';
+import { readProgress } from '../jobs/store/log.ts';
+import { listJobs, type JobEntry } from '../jobs/store/registry.ts';
+import { jobStatus, type JobStatus } from '../jobs/store/state.ts';
 import { AnnealError, toProblem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { checkpointFolder, pointedCheckpoint, readState, savedSteps } from './checkpoint-store.ts';
+import { checkpointFolder, pointedCheckpoint, readState, savedSteps } from './run/checkpoints.ts';
 import {
   METHOD_FORMAT,
   parseTask,
@@ -18,8 +18,8 @@ import {
   TRAIN_KIND,
   type RunProgress,
   type TrainTask,
-} from './run-files.ts';
-import { readSummary, type Summary } from './summary.ts';
+} from './run/files.ts';
+import { readSummary, type Summary } from './worker/summary.ts';
 
 export interface RunRow extends JobStatus {
   /** Null if the job runs another trainer, or if its folder is damaged; `problem` then says how. */

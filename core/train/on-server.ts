@@ -1,20 +1,25 @@
 /** Anneal's trainer on a server: the engine that it gets there, and how its worker is started. */
-import type { EngineChoice } from '../engines/choice.ts';
+import { hardwareFor, type Hardware } from '../engines/choose-layout.ts';
 import { OLDEST_DRIVER } from '../engines/gpus.ts';
-import { hardwareFor, type Hardware, type Layout } from '../engines/layout.ts';
-import type { Device, EngineRequest } from '../engines/names.ts';
+import type { EngineChoice } from '../engines/interface/choice.ts';
+import type { Layout } from '../engines/interface/layout.ts';
+import type { Device, EngineRequest } from '../engines/interface/names.ts';
 import { ENGINES, enginesFor } from '../engines/registry.ts';
 import { runtimeName } from '../engines/runtime/runtime.ts';
 import type { EngineForecast } from '../engines/select.ts';
-import type { Room } from '../remote/choose.ts';
-import type { GpuNeeds, RemoteWorker } from '../remote/ticket.ts';
+import type { Room } from '../launch/placement/choose.ts';
+import type { GpuNeeds, RemoteWorker } from '../launch/spec/launch-spec.ts';
 import { refusal } from '../system/errors.ts';
 
 /** On a server, `auto` means the GPU: a job that finds none fails, and does not crawl on the CPU. */
 function deviceOnServer(wanted: EngineRequest): Device {
   const obstacle = ENGINES[enginesFor(wanted, 'gpu')[0]].obstacle('gpu', 'linux');
   if (obstacle && wanted.device === 'gpu')
-    throw refusal('no-gpu', `No GPU can be used: ${obstacle}.`, 'Leave out --engine, or use --device cpu.');
+    throw refusal(
+      'no-gpu',
+      `No GPU can be used: ${obstacle}.`,
+      'Leave out {setting:engine}, or use {setting:device=cpu}.',
+    );
   return obstacle || wanted.device === 'cpu' ? 'cpu' : 'gpu';
 }
 

@@ -1,20 +1,21 @@
 /** Checks a request against its files and the machine, and works out what the run will be. It writes nothing. */
-import { chooseLayout, type Hardware, type Layout } from '../engines/layout.ts';
+import { previewCorpus, type CorpusPreview } from '../data/preview.ts';
+import { collectSources } from '../data/sources.ts';
+import { splitFiles } from '../data/split.ts';
+import { chooseLayout, type Hardware } from '../engines/choose-layout.ts';
+import type { Layout } from '../engines/interface/layout.ts';
 import { ENGINES } from '../engines/registry.ts';
-import { checkFolderIsFree } from '../jobs/create.ts';
+import { checkFolderIsFree } from '../jobs/store/create.ts';
 import { openCheckpoint, type Checkpoint } from '../models/checkpoint.ts';
 import { parameterCount } from '../models/registry.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { previewCorpus, type CorpusPreview } from '../text/preview.ts';
-import { collectSources } from '../text/sources.ts';
-import { splitFiles } from '../text/split.ts';
-import { checkMemory, drawBlueprint, tokenizerChoice } from './blueprint.ts';
-import { readState } from './checkpoint-store.ts';
-import { RUN_OUTPUTS, type RunSources } from './run-files.ts';
-import type { Schedule } from './schedule.ts';
-import type { RunRequest } from './settings-schema.ts';
-import { ARCHITECTURE, FIELDS, flagOf, requireSound, withDefaults, type Settings } from './settings.ts';
+import { readState } from './run/checkpoints.ts';
+import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
+import { checkMemory, drawBlueprint, tokenizerChoice } from './run/setup.ts';
+import type { Schedule } from './settings/schedule.ts';
+import type { RunRequest } from './settings/schema.ts';
+import { ARCHITECTURE, FIELDS, requireSound, withDefaults, type Settings } from './settings/settings.ts';
 import type { TextFacts } from './text-facts.ts';
 
 export interface RunPlan {
@@ -59,8 +60,8 @@ function inherit(
   if (name) {
     throw refusal(
       'checkpoint-mismatch',
-      `${flagOf(name)} ${given[name]} does not match the checkpoint in ${folder}, which has ${{ ...fixed, blockSize }[name]}.`,
-      `Leave ${flagOf(name)} out to use the checkpoint's, or leave --init-from out to train a new model.`,
+      `{setting:${name}} ${given[name]} does not match the checkpoint in ${folder}, which has ${{ ...fixed, blockSize }[name]}.`,
+      `Leave {setting:${name}} out to use the checkpoint's, or leave {setting:initFrom} out to train a new model.`,
     );
   }
   return {
@@ -94,12 +95,12 @@ export function planRun(
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
   requireSound(given);
   if (request.data.length === 0)
-    throw refusal('no-data', 'No text is given.', 'Name files or folders with --data.');
+    throw refusal('no-data', 'No text is given.', 'Name files or folders with {setting:data}.');
   if (request.out && request.data.includes(request.out)) {
     throw refusal(
       'out-taken',
       `${request.out} is the text itself.`,
-      'Choose another --out. A new folder inside it will do.',
+      'Choose another {setting:out}. A new folder inside it will do.',
     );
   }
   if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
@@ -125,7 +126,7 @@ export function planRun(
     );
   }
   if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default) {
-    advice.push('--vocab-size has no effect on characters. It applies with --tokenizer bpe.');
+    advice.push('{setting:vocabSize} has no effect on characters. It applies with {setting:tokenizer=bpe}.');
   }
   advice.push(...engine.idleSettings(settings, hardware.device));
   const plan = {

@@ -1,11 +1,11 @@
 /** Text that lies on a server. The server reads it, and only a list of its files and a preview come back. */
-import type { Server } from '../cluster/server.ts';
+import { askServer } from '../launch/client.ts';
+import type { RemoteOptions } from '../launch/placement/choose.ts';
 import { openCheckpoint } from '../models/checkpoint.ts';
-import { askServer } from '../remote/client.ts';
-import type { RemoteOptions } from '../remote/choose.ts';
+import type { Server } from '../servers/config/server.ts';
 import { AnnealError } from '../system/errors.ts';
-import type { RunRequest } from './settings-schema.ts';
-import { requireSound, withDefaults } from './settings.ts';
+import type { RunRequest } from './settings/schema.ts';
+import { requireSound, withDefaults } from './settings/settings.ts';
 import type { TextFacts, TextQuestion } from './text-facts.ts';
 
 /** A form plans again at every keystroke. */

@@ -1,29 +1,29 @@
 /** Turns a checked request into a queued job, and queues a stopped run again. */
 import path from 'node:path';
+import type { Hardware } from '../engines/choose-layout.ts';
 import { engineProcess } from '../engines/registry.ts';
 import type { InstallOptions, InstallProgress } from '../engines/runtime/install.ts';
-import type { Hardware } from '../engines/layout.ts';
 import { ensureRuntime, forecastEngine, selectEngine } from '../engines/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { resumeJob, submitJob } from '../jobs/control.ts';
-import type { NewJob } from '../jobs/create.ts';
-import { newId } from '../jobs/folder-registry.ts';
-import { hasJob, readSpec } from '../jobs/folder.ts';
-import type { JobEntry } from '../jobs/registry.ts';
-import { attemptState } from '../jobs/state.ts';
-import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../remote/candidates.ts';
-import { choose, serversOf, type RemoteOptions, type Room } from '../remote/choose.ts';
-import { resumeOnServer } from '../remote/command-job.ts';
-import { requireConsent } from '../remote/consent.ts';
-import type { RemoteEvent } from '../remote/contract.ts';
-import { sessionName, type Ticket } from '../remote/ticket.ts';
-import { isRemote } from '../remote/where-flags.ts';
+import type { NewJob } from '../jobs/store/create.ts';
+import { hasJob, readSpec } from '../jobs/store/folder.ts';
+import { newId } from '../jobs/store/folder-registry.ts';
+import type { JobEntry } from '../jobs/store/registry.ts';
+import { attemptState } from '../jobs/store/state.ts';
+import { resumeOnServer } from '../launch/command-job.ts';
+import type { RemoteEvent } from '../launch/contract.ts';
+import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../launch/placement/candidates.ts';
+import { choose, serversOf, type RemoteOptions, type Room } from '../launch/placement/choose.ts';
+import { requireConsent } from '../launch/placement/consent.ts';
+import { sessionName, type Ticket } from '../launch/spec/launch-spec.ts';
+import { isRemote } from '../launch/spec/where-flags.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
-import { copyCheckpoint } from './checkpoint-store.ts';
 import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast, serverWorker } from './on-server.ts';
 import type { RunPlan } from './plan.ts';
 import { remoteText } from './remote-text.ts';
+import { copyCheckpoint } from './run/checkpoints.ts';
 import {
   parseTask,
   RUN_OUTPUTS,
@@ -32,9 +32,9 @@ import {
   TRAIN_KIND,
   type RunSources,
   type TrainTask,
-} from './run-files.ts';
-import type { RunRequest } from './settings-schema.ts';
-import { withDefaults } from './settings.ts';
+} from './run/files.ts';
+import type { RunRequest } from './settings/schema.ts';
+import { withDefaults } from './settings/settings.ts';
 import type { TextFacts } from './text-facts.ts';
 
 type Planned = { plan: RunPlan; sources: RunSources };
@@ -79,7 +79,11 @@ export async function forecastRun(request: RunRequest, planOn: Planner, options:
   const { where } = request;
   const wanted = withDefaults(request.settings);
   if (where?.dir !== undefined || where?.sync !== undefined)
-    throw refusal('bad-gpu-choice', '--dir and --sync are for commands of your own.', 'Leave them out.');
+    throw refusal(
+      'bad-gpu-choice',
+      '{setting:dir} and {setting:sync} are for commands of your own.',
+      'Leave them out.',
+    );
   checkStaysHere(where);
   const candidates = isRemote(where) ? candidatesFor(where) : null;
   const forecast = candidates ? serverForecast(wanted) : await forecastEngine(wanted);
@@ -144,7 +148,7 @@ export async function resumeRun(folder: string, install: InstallOptions): Promis
     throw refusal(
       'not-a-run',
       `${folder} is not a run's folder.`,
-      'Give --resume the folder that holds job.json. `anneal jobs` lists runs.',
+      'Give {setting:resume} the folder that holds job.json. `anneal jobs` lists runs.',
     );
   }
   const { state, problem, remote } = attemptState(folder);

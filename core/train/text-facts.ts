@@ -1,11 +1,11 @@
 /** What a plan needs to know of a text, found where the text lies. */
-import { previewCorpus, type CorpusPreview } from '../text/preview.ts';
-import { collectSources, type TextOptions } from '../text/sources.ts';
-import { splitFiles } from '../text/split.ts';
-import type { TokenizerChoice } from '../text/tokenize.ts';
-import { tokenizerFromJson } from '../text/tokenizer-file.ts';
-import { tokenizerChoice } from './blueprint.ts';
-import type { Settings } from './settings.ts';
+import { previewCorpus, type CorpusPreview } from '../data/preview.ts';
+import { collectSources, type TextOptions } from '../data/sources.ts';
+import { splitFiles } from '../data/split.ts';
+import type { TokenizerChoice } from '../data/tokenize.ts';
+import { tokenizerFromJson } from '../data/tokenizers/tokenizer-file.ts';
+import { tokenizerChoice } from './run/setup.ts';
+import type { Settings } from './settings/settings.ts';
 
 export interface TextQuestion extends TextOptions {
   data: string[];

@@ -2,8 +2,8 @@
 <script lang="ts">
   import ArrowUp from '@lucide/svelte/icons/arrow-up';
   import Folder from '@lucide/svelte/icons/folder';
+  import type { PickKind } from '../../core/api/features/common.ts';
   import type { Listing } from '../../core/api/features/files.ts';
-  import type { PickKind } from '../../core/api/common.ts';
   import { plural } from '../../core/system/units.ts';
   import { call } from '../lib/api.ts';
   import { Task } from '../lib/task.svelte.ts';

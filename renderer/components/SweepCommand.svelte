@@ -1,10 +1,10 @@
 <!-- How to run a sweep from the terminal. Another trainer takes a file. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import { whereFlags } from '../../core/remote/where-flags.ts';
-  import { sweepCommand, sweepFileText } from '../../core/sweep/command-line.ts';
-  import type { SweepRequest } from '../../core/sweep/request.ts';
-  import { shellLine } from '../../core/train/command-line.ts';
+  import { whereFlags } from '../../core/launch/spec/where-flags.ts';
+  import { sweepCommand, sweepFileText } from '../../core/sweep/design/command-line.ts';
+  import type { SweepRequest } from '../../core/sweep/design/request.ts';
+  import { shellLine } from '../../core/train/settings/command-line.ts';
   import { saveFile } from '../lib/save-file.ts';
   import CommandLine from './CommandLine.svelte';
 

@@ -1,6 +1,6 @@
-import { ENGINE_LABELS } from '../../core/engines/names.ts';
+import { ENGINE_LABELS } from '../../core/engines/interface/names.ts';
 import type { EngineForecast } from '../../core/engines/select.ts';
-import type { Where } from '../../core/remote/where.ts';
+import type { Where } from '../../core/launch/spec/where.ts';
 import { plural } from '../../core/system/units.ts';
 
 export function describeForecast({ hardware, gpu, needsInstall }: EngineForecast, where?: Where): string {

@@ -1,8 +1,8 @@
 /** The questions of logins that are under way. Any call that may log in passes its events to `logins.emit`. */
-import { questionsOfCall, trackQuestions } from '../../core/cluster/open-questions.ts';
-import type { Answers, Question } from '../../core/cluster/questions.ts';
 import type { InstallProgress } from '../../core/engines/runtime/install.ts';
 import type { CallContext } from '../../core/rpc/protocol.ts';
+import { questionsOfCall, trackQuestions } from '../../core/servers/open-questions.ts';
+import type { Answers, Question } from '../../core/servers/ssh/questions.ts';
 import type { StartEvent } from '../../core/train/submit.ts';
 import { call } from './api.ts';
 

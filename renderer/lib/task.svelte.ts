@@ -1,5 +1,5 @@
-import { toProblem, type Problem } from '../../core/system/errors.ts';
 import type { CallContext } from '../../core/rpc/protocol.ts';
+import { toProblem, type Problem } from '../../core/system/errors.ts';
 
 /** One piece of asynchronous work as a component shows it. Running it again cancels the run before. */
 export class Task<Result, Event = never> {

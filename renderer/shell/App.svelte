@@ -17,11 +17,11 @@
   import SweepScreen from '../screens/sweep/SweepScreen.svelte';
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
-  import { activity } from './activity.svelte.ts';
   import DropTarget from './DropTarget.svelte';
   import Shortcuts from './Shortcuts.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
+  import { activity } from './activity.svelte.ts';
 
   const { section, argument, detail } = $derived(router.current);
   let main: HTMLElement;

@@ -1,5 +1,5 @@
 /** Tells a user who is looking elsewhere how the jobs are doing: in the title, on the taskbar, and when one ends. */
-import { isActive } from '../../core/jobs/job-state.ts';
+import { isActive } from '../../core/jobs/store/job-state.ts';
 import { formatLoss } from '../../core/system/units.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
 import { call } from '../lib/api.ts';

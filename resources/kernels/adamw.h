@@ -11,7 +11,7 @@ struct Parameter {
   std::vector<float*> gradients;  // One for each lane. The first becomes their sum.
 };
 
-// As core/optim/adamw.ts and core/engines/step.ts define them.
+// As core/optim/adamw.ts and core/engines/interface/step.ts define them.
 struct Update {
   float keep, stepSize, epsilon, beta2, beta1, maxNorm, normGuard;
 };

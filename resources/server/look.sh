@@ -1,4 +1,4 @@
-# Reports on attempts, a line for each fact, with the content of files in base64. core/remote/look.ts reads it.
+# Reports on attempts, a line for each fact, with the content of files in base64. core/launch/monitor/poll.ts reads it.
 #
 # Given: work, setup, and ask_slurm, which is not empty when squeue is due.
 

@@ -1,7 +1,8 @@
 /** The same numeric cases on every engine. */
 import { describe, expect, test } from 'vitest';
-import { mean } from '../../core/engines/engine.ts';
-import { COMPILED, FUSED, PLAIN } from '../../core/engines/method.ts';
+import { mean } from '../../core/engines/interface/engine.ts';
+import { COMPILED, FUSED, PLAIN } from '../../core/engines/interface/method.ts';
+import { packWindows } from '../../core/engines/interface/model.ts';
 import { loadBinding } from '../../core/engines/tensorflow/binding.ts';
 import { tensorFlowEngine } from '../../core/engines/tensorflow/engine.ts';
 import { xlaOnTensorFlow } from '../../core/engines/tensorflow/xla-runner.ts';
@@ -9,8 +10,7 @@ import { generateAll } from '../../core/infer/generate.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
 import { networkOf } from '../../core/models/registry.ts';
 import { sizeOf } from '../../core/nn/network.ts';
-import { packWindows } from '../../core/train/batches.ts';
-import { disagreement, trialFigures } from '../../core/train/self-check.ts';
+import { disagreement, trialFigures } from '../../core/train/worker/self-check.ts';
 import {
   BATCH,
   ENGINE_LABELS,

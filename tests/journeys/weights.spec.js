@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { scratch, scratchFile } from '../support/scratch.js';
-import { expect, test } from './workbench.js';
 import { gpt2Folder, PROSE, safetensors } from '../support/weights.js';
+import { expect, test } from './workbench.js';
 
 test('from a dropped model through the study to a pack that writes text', async ({ open, anneal }) => {
   const model = gpt2Folder();

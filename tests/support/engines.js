@@ -1,8 +1,8 @@
 /** Every engine, in the test's own process, and the small cases that they are all given. */
 import { expect } from 'vitest';
-import { PORTABLE } from '../../core/engines/choice.ts';
-import { COMPILED, PLAIN } from '../../core/engines/method.ts';
-import { openTrainable } from '../../core/engines/model.ts';
+import { PORTABLE } from '../../core/engines/interface/choice.ts';
+import { COMPILED, PLAIN } from '../../core/engines/interface/method.ts';
+import { openTrainable } from '../../core/engines/interface/model.ts';
 import { engineProcess, loadEngine } from '../../core/engines/registry.ts';
 import { runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';

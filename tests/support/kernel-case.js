@@ -1,6 +1,6 @@
 /** One model's results on an engine. Run as a script, it prints how far the kernels are from the plain graph. */
-import { PLAIN } from '../../core/engines/method.ts';
-import { openTrainable } from '../../core/engines/model.ts';
+import { PLAIN } from '../../core/engines/interface/method.ts';
+import { openTrainable } from '../../core/engines/interface/model.ts';
 import { loadEngine } from '../../core/engines/registry.ts';
 import { runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';

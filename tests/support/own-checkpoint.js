@@ -1,12 +1,12 @@
 /** A small checkpoint of Anneal's own, the same every time, which transformers has been recorded on. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { fitTokenizer } from '../../core/data/tokenize.ts';
 import { checkpointFiles, descriptionFiles } from '../../core/models/checkpoint.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { byName } from '../../core/nn/network.ts';
 import { uniformStream } from '../../core/nn/random.ts';
 import { sha256, writeFlushed } from '../../core/system/files.ts';
-import { fitTokenizer } from '../../core/text/tokenize.ts';
 
 const TEXT = "  The smith doesn't hurry: 42 × 2.\n鋼は冷える 🔥\tslowly .\n".repeat(2);
 

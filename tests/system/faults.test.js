@@ -9,7 +9,7 @@ import {
   intactState,
   pointedCheckpoint,
   savedSteps,
-} from '../../core/train/checkpoint-store.ts';
+} from '../../core/train/run/checkpoints.ts';
 import { readRows, TINY, weightsOf, workspace } from '../support/anneal.js';
 import { underFire } from '../support/fire.js';
 import { cleanUp, fixture, onCleanUp, scratch } from '../support/scratch.js';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
-import { encodeSafetensors, listTensors, readFloats } from '../../core/formats/safetensors.ts';
+import { encodeSafetensors, listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
 import { until, workspace } from '../support/anneal.js';
 import { filesOf, localHub } from '../support/hub.js';
 import { cleanUp, fixture, readJson, scratch } from '../support/scratch.js';

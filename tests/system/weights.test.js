@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
-import { listTensors, readBytes } from '../../core/formats/safetensors.ts';
+import { listTensors, readBytes } from '../../core/formats/tensors/safetensors.ts';
 import { sha256 } from '../../core/system/files.ts';
 import { until, workspace } from '../support/anneal.js';
 import { fixture, readJson, scratchFile } from '../support/scratch.js';

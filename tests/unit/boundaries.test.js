@@ -6,13 +6,13 @@ import fc from 'fast-check';
 import typescript from 'typescript-eslint';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { saveDataset } from '../../core/data/examples.ts';
 import { connect } from '../../core/rpc/client.ts';
 import { dispatcher, serve } from '../../core/rpc/server.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { sha256 } from '../../core/system/files.ts';
 import { workspacePath } from '../../core/system/paths.ts';
 import { assetPath } from '../../core/system/web-assets.ts';
-import { saveDataset } from '../../core/text/examples.ts';
 import { isAppUrl, isTrustedSender, mayOpenExternally } from '../../electron/trust.ts';
 import { localServer, ROOT, until } from '../support/anneal.js';
 
@@ -120,16 +120,19 @@ test('a dataset is kept only if its hash matches, and is fetched once', async ()
   expect(requests).toEqual(['/bad', '/absent', '/good']);
 });
 
+const RESTRICTED = '@typescript-eslint/no-restricted-imports';
+
 test.each([
-  ['core/jobs/state.ts', '../train/plan.ts'],
-  ['core/train/plan.ts', 'electron'],
-  ['core/train/schedule.ts', 'node:fs'],
-  ['renderer/lib/api.ts', '../../core/train/plan.ts'],
-  ['electron/main.ts', '../core/engines/registry.ts'],
-  ['core/models/gpt2.ts', '../engines/xla/ops.ts'],
-  ['core/engines/step.ts', '../optim/adamw.ts'],
-])('the linter keeps %s from importing %s', async (filePath, source) => {
+  ['core/jobs/control.ts', '../train/plan.ts', RESTRICTED],
+  ['core/train/plan.ts', 'electron', RESTRICTED],
+  ['electron/main.ts', '../core/engines/registry.ts', RESTRICTED],
+  ['core/models/gpt2.ts', '../engines/xla/ops.ts', RESTRICTED],
+  ['core/engines/registry.ts', '../optim/adamw.ts', RESTRICTED],
+  ['renderer/lib/api.ts', '../../core/train/catalog.ts', 'anneal/no-node-in-window'],
+  ['core/jobs/store/folder.ts', '../control.ts', 'anneal/no-folder-cycle'],
+  ['core/engines/xla/ops.ts', '../entries/xla.ts', 'anneal/no-folder-cycle'],
+])('the linter keeps %s from importing %s', async (filePath, source, rule) => {
   const eslint = new ESLint({ cwd: ROOT, overrideConfig: typescript.configs.disableTypeChecked });
   const [{ messages }] = await eslint.lintText(`export { a } from '${source}';\n`, { filePath });
-  expect(messages.map(({ ruleId }) => ruleId)).toEqual(['@typescript-eslint/no-restricted-imports']);
+  expect(messages.map(({ ruleId }) => ruleId)).toContain(rule);
 });

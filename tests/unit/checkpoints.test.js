@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { widenBfloat16, widenFloat16 } from '../../core/formats/floats.ts';
-import { encodeSafetensors, listTensors, readFloats } from '../../core/formats/safetensors.ts';
+import { CharTokenizer } from '../../core/data/tokenizers/char.ts';
+import { widenBfloat16, widenFloat16 } from '../../core/formats/tensors/floats.ts';
+import { encodeSafetensors, listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
 import {
   checkpointFiles,
   descriptionFiles,
@@ -12,14 +13,13 @@ import {
 } from '../../core/models/checkpoint.ts';
 import { freshConfig, initialWeights } from '../../core/models/registry.ts';
 import { AnnealError } from '../../core/system/errors.ts';
-import { CharTokenizer } from '../../core/text/char-tokenizer.ts';
 import {
   pointedCheckpoint,
   readState,
   recoverCheckpoints,
   saveCheckpoint,
   savedSteps,
-} from '../../core/train/checkpoint-store.ts';
+} from '../../core/train/run/checkpoints.ts';
 import { fixture, readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 const THEIRS = fs.readFileSync(fixture('gpt2/model.safetensors'));

@@ -1,14 +1,14 @@
 /** What a GPU is given: its method, its micro-batch, and the rate that it is measured against. */
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { engineChoiceSchema } from '../../core/engines/choice.ts';
-import { describeMethod } from '../../core/engines/method.ts';
+import { engineChoiceSchema } from '../../core/engines/interface/choice.ts';
+import { describeMethod } from '../../core/engines/interface/method.ts';
 import { peakRate } from '../../core/engines/peak-rates.ts';
 import { ENGINES, enginesFor } from '../../core/engines/registry.ts';
 import { fitMicroBatch, roomIn } from '../../core/engines/xla/pjrt/memory.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { tokenFlops } from '../../core/nn/network.ts';
-import { settingProblems, withDefaults } from '../../core/train/settings.ts';
+import { settingProblems, withDefaults } from '../../core/train/settings/settings.ts';
 
 function methods(engine, given, capability) {
   const settings = withDefaults(given);

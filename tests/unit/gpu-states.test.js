@@ -2,14 +2,14 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parsePmon } from '../../core/cluster/probe/nvidia.ts';
-import { runProbe } from '../../core/cluster/probe/prober.ts';
-import { toView } from '../../core/cluster/probe/report.ts';
-import { parseSections } from '../../core/cluster/probe/sections.ts';
-import { parseGres, parseSinfo } from '../../core/cluster/probe/slurm.ts';
-import { selectGpu } from '../../core/cluster/selection.ts';
-import { serverSchema, thresholdSchema } from '../../core/cluster/server.ts';
-import { localShell } from '../../core/cluster/transport/local.ts';
+import { serverSchema, thresholdSchema } from '../../core/servers/config/server.ts';
+import { selectGpu } from '../../core/servers/pick.ts';
+import { parsePmon } from '../../core/servers/probe/nvidia.ts';
+import { runProbe } from '../../core/servers/probe/prober.ts';
+import { toView } from '../../core/servers/probe/report.ts';
+import { parseSections } from '../../core/servers/probe/sections.ts';
+import { parseGres, parseSinfo } from '../../core/servers/probe/slurm.ts';
+import { localShell } from '../../core/servers/transport/local.ts';
 import { gpuTools } from '../support/gpu-tools.js';
 import { fixture, scratch } from '../support/scratch.js';
 

@@ -10,9 +10,9 @@ import {
   PROCESS_FORMAT,
   writeExit,
   writeSpec,
-} from '../../core/jobs/folder.ts';
-import { attemptState, jobStatus } from '../../core/jobs/state.ts';
-import { advanceQueue } from '../../core/jobs/queue.ts';
+} from '../../core/jobs/store/folder.ts';
+import { attemptState, jobStatus } from '../../core/jobs/store/state.ts';
+import { advanceQueue } from '../../core/jobs/supervisor/queue.ts';
 import { acquireLock } from '../../core/system/lock.ts';
 import { identify, isSameProcess } from '../../core/system/processes.ts';
 import { scratch } from '../support/scratch.js';

@@ -2,14 +2,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { DTYPES } from '../../core/formats/dtypes.ts';
-import { narrowBfloat16, narrowFloat16 } from '../../core/formats/floats.ts';
-import { listTensors, readFloats } from '../../core/formats/safetensors.ts';
+import { DTYPES } from '../../core/formats/tensors/dtypes.ts';
+import { narrowBfloat16, narrowFloat16 } from '../../core/formats/tensors/floats.ts';
+import { listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
 import { writeZip, ZipReader } from '../../core/formats/zip.ts';
+import { openWeights } from '../../core/weights/model/source.ts';
 import { pack } from '../../core/weights/pack/pack.ts';
 import { manifestOf, unpackInto } from '../../core/weights/pack/read.ts';
 import { quantise, restore } from '../../core/weights/pack/steps.ts';
-import { openWeights } from '../../core/weights/source.ts';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 import { matrix, noise, safetensors, safetensorsBytes } from '../support/weights.js';
 

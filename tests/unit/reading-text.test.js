@@ -4,11 +4,11 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import Papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
-import { jsonCells } from '../../core/formats/json-records.ts';
-import { tableCells } from '../../core/formats/table-records.ts';
-import { TextReader } from '../../core/text/reader.ts';
-import { collectSources } from '../../core/text/sources.ts';
-import { sliceText, splitFiles } from '../../core/text/split.ts';
+import { TextReader } from '../../core/data/reader.ts';
+import { collectSources } from '../../core/data/sources.ts';
+import { sliceText, splitFiles } from '../../core/data/split.ts';
+import { jsonCells } from '../../core/formats/tables/json-records.ts';
+import { tableCells } from '../../core/formats/tables/table-records.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 function readPaths(paths, options = {}) {
@@ -77,7 +77,7 @@ describe('plain text', () => {
   ])('%s is not taken for Latin-1, and is read once it is named', (encoding, text) => {
     expect(refusalOf('a.txt', iconv.encode(text, encoding))).toMatchObject({
       code: 'ambiguous-encoding',
-      hint: expect.stringContaining('--encoding'),
+      hint: expect.stringContaining('{setting:encoding}'),
     });
     expect(read('a.txt', iconv.encode(text, encoding), { encoding }).text).toBe(text);
   });

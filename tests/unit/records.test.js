@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { readRecord } from '../../core/formats/json-file.ts';
-import { settingsSchema } from '../../core/train/settings-schema.ts';
-import { SETTING_NAMES, withDefaults } from '../../core/train/settings.ts';
+import { settingsSchema } from '../../core/train/settings/schema.ts';
+import { SETTING_NAMES, withDefaults } from '../../core/train/settings/settings.ts';
 import { scratch } from '../support/scratch.js';
 
 const FORMAT = {

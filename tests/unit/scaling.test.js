@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { figureSvg } from '../../core/charts/svg.ts';
-import { parseAmount, parseLocalAmount } from '../../core/formats/numbers.ts';
+import { parseAmount, parseLocalAmount } from '../../core/formats/tables/numbers.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import { fitLaw } from '../../core/scaling/fit.ts';
 import { allocate, bestFor, COEFFICIENTS, predictLoss } from '../../core/scaling/law.ts';

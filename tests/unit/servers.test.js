@@ -6,13 +6,13 @@ import { Command } from 'commander';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { addGpuFlags } from '../../cli/commands/gpus.ts';
-import { selectGpu } from '../../core/cluster/selection.ts';
-import { readLab, removeServer, saveServer, saveThreshold } from '../../core/cluster/servers-file.ts';
-import { configuredHosts } from '../../core/cluster/ssh/config-file.ts';
-import { judgeHostKey, parseKnownHosts } from '../../core/cluster/ssh/known-hosts.ts';
-import { matchesWildcard } from '../../core/cluster/ssh/wildcards.ts';
-import { frame } from '../../core/cluster/transport/frame.ts';
-import { bashWord } from '../../core/cluster/transport/shell.ts';
+import { readLab, removeServer, saveServer, saveThreshold } from '../../core/servers/config/servers-file.ts';
+import { selectGpu } from '../../core/servers/pick.ts';
+import { configuredHosts } from '../../core/servers/ssh/config-file.ts';
+import { judgeHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
+import { matchesWildcard } from '../../core/servers/ssh/wildcards.ts';
+import { frame } from '../../core/servers/transport/frame.ts';
+import { bashWord } from '../../core/servers/transport/shell.ts';
 import { readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 describe('the servers file', () => {

@@ -4,12 +4,12 @@ import path from 'node:path';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import { sweepFileText } from '../../core/sweep/command-line.ts';
+import { sweepFileText } from '../../core/sweep/design/command-line.ts';
+import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { findCheckpoints } from '../../core/sweep/external/patterns.ts';
 import { fill, fillArguments } from '../../core/sweep/external/template.ts';
 import { joinWords, splitWords } from '../../core/sweep/external/words.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
-import { readSweepFile } from '../../core/sweep/sweep-file.ts';
 import { commandTexts, trainerFrom } from '../../renderer/screens/new-sweep/command-texts.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -188,7 +188,7 @@ describe('a sweep file', () => {
     [{ loss: { pattern: 'loss=(' } }, {}, /not valid/],
     [{ loss: { pattern: 'loss=\\S+' } }, {}, /no group/],
     [{ params: 100 }, { settings: ['8-1-1', '9-1-1'] }, /no count of its own for 9-1-1/],
-    [{}, { batch_size: 4 }, /--batch-size cannot apply/],
+    [{}, { batch_size: 4 }, /{setting:batchSize} cannot apply/],
     [{}, { warmup: 19, unit: 'epochs' }, /epoch 18, inside the warmup of 19 epochs/],
   ])('with the trainer %j and %j is refused before anything runs', (trainer, keys, message) => {
     const request = read({ budgets: [20], ...keys, trainer: { ...TRAINER, ...trainer } });

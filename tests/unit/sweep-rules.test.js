@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { checkWarmup, planBudgets, repetitionNotes } from '../../core/sweep/budgets.ts';
-import { sweepCommand } from '../../core/sweep/command-line.ts';
-import { sweepCurves } from '../../core/sweep/curves.ts';
-import { designSweep, runSettings } from '../../core/sweep/design.ts';
-import { planFigure } from '../../core/sweep/figures.ts';
-import { budgetText, parseNumbers, parseSize } from '../../core/sweep/lists.ts';
-import { timeLeft } from '../../core/sweep/pace.ts';
-import { fitPoints, seedGroups } from '../../core/sweep/results.ts';
-import { learningRateAt, makeSchedule } from '../../core/train/schedule.ts';
+import { checkWarmup, planBudgets, repetitionNotes } from '../../core/sweep/design/budgets.ts';
+import { sweepCommand } from '../../core/sweep/design/command-line.ts';
+import { designSweep, runSettings } from '../../core/sweep/design/design.ts';
+import { budgetText, parseNumbers, parseSize } from '../../core/sweep/design/lists.ts';
+import { sweepCurves } from '../../core/sweep/results/curves.ts';
+import { planFigure } from '../../core/sweep/results/figures.ts';
+import { timeLeft } from '../../core/sweep/results/pace.ts';
+import { fitPoints, seedGroups } from '../../core/sweep/results/results.ts';
+import { learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
 import { thrownBy } from '../support/scratch.js';
 
 const RULE = { decayRatio: 0.1, minDecay: 1 };
@@ -177,7 +177,7 @@ describe('a design', () => {
   test('refuses to change what the trunks share', () => {
     const first = design({ budgets: [20] });
     expect(thrownBy(() => design({ settings: { batchSize: 8 } }, first)).message).toMatch(
-      /--batch-size 32, not 8/,
+      /{setting:batchSize} 32, not 8/,
     );
   });
 });

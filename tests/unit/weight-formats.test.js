@@ -3,13 +3,18 @@ import path from 'node:path';
 import fc from 'fast-check';
 import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
-import { DTYPES } from '../../core/formats/dtypes.ts';
-import { halfTable, narrowBfloat16, narrowFloat16, widenBfloat16 } from '../../core/formats/floats.ts';
 import { decodeGrey, encodeGrey } from '../../core/formats/png.ts';
-import { countOf, listTensors, readValues } from '../../core/formats/safetensors.ts';
+import { DTYPES } from '../../core/formats/tensors/dtypes.ts';
+import {
+  halfTable,
+  narrowBfloat16,
+  narrowFloat16,
+  widenBfloat16,
+} from '../../core/formats/tensors/floats.ts';
+import { countOf, listTensors, readValues } from '../../core/formats/tensors/safetensors.ts';
 import { AnnealError } from '../../core/system/errors.ts';
-import { npyParts } from '../../core/weights/export.ts';
-import { openWeights } from '../../core/weights/source.ts';
+import { npyParts } from '../../core/weights/analysis/export.ts';
+import { openWeights } from '../../core/weights/model/source.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 import { matrix, safetensors, safetensorsBytes } from '../support/weights.js';
 

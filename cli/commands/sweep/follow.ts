@@ -1,13 +1,13 @@
 /** Shows a sweep until its last job has ended. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../../core/api/api.ts';
-import { isActive } from '../../../core/jobs/job-state.ts';
-import { holdUp } from '../../../core/jobs/whereabouts.ts';
-import type { JobView, SweepReport } from '../../../core/sweep/report.ts';
-import type { SweepRequest } from '../../../core/sweep/request.ts';
+import { isActive } from '../../../core/jobs/store/job-state.ts';
+import { holdUp } from '../../../core/jobs/store/whereabouts.ts';
+import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+import type { JobView, SweepReport } from '../../../core/sweep/results/report.ts';
 import { failure, type AnnealError } from '../../../core/system/errors.ts';
 import { abridge, formatRoughly, formatLoss } from '../../../core/system/units.ts';
-import { shellQuote } from '../../../core/train/command-line.ts';
+import { shellQuote } from '../../../core/train/settings/command-line.ts';
 import { stopOnInterrupt } from '../../interrupt.ts';
 import { progressBar, say, showStatus } from '../../terminal.ts';
 

@@ -1,11 +1,11 @@
 /** `anneal sweep plan`. */
 import type { Command } from 'commander';
-import { checkWarmup, planBudgets, type BudgetPlan } from '../../../core/sweep/budgets.ts';
-import { parseNumbers } from '../../../core/sweep/lists.ts';
+import { checkWarmup, planBudgets, type BudgetPlan } from '../../../core/sweep/design/budgets.ts';
+import { parseNumbers } from '../../../core/sweep/design/lists.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { formatInteger } from '../../../core/system/units.ts';
-import { toSteps } from '../../../core/train/schedule.ts';
-import { requireSound, withDefaults, type Settings } from '../../../core/train/settings.ts';
+import { toSteps } from '../../../core/train/settings/schedule.ts';
+import { requireSound, withDefaults, type Settings } from '../../../core/train/settings/settings.ts';
 import { givenSettings, settingOption } from '../../setting-options.ts';
 import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../../terminal.ts';
 

@@ -1,14 +1,14 @@
 /** `anneal sweep run` and `resume`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
-import { isActive } from '../../../core/jobs/job-state.ts';
-import { isRemote } from '../../../core/remote/where-flags.ts';
-import { parseNumbers, splitList } from '../../../core/sweep/lists.ts';
-import type { SweepRequest } from '../../../core/sweep/request.ts';
+import { isActive } from '../../../core/jobs/store/job-state.ts';
+import { isRemote } from '../../../core/launch/spec/where-flags.ts';
+import { parseNumbers, splitList } from '../../../core/sweep/design/lists.ts';
+import type { SweepRequest } from '../../../core/sweep/design/request.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { plural } from '../../../core/system/units.ts';
-import { shellLine } from '../../../core/train/command-line.ts';
-import { SETTING_NAMES, type Settings } from '../../../core/train/settings.ts';
+import { shellLine } from '../../../core/train/settings/command-line.ts';
+import { SETTING_NAMES, type Settings } from '../../../core/train/settings/settings.ts';
 import { findSweep, pathOrJobFolder } from '../../job-names.ts';
 import {
   addFolderFlags,

@@ -2,9 +2,9 @@
 import type { Call } from '../../../core/api/api.ts';
 import { figureSvg } from '../../../core/charts/svg.ts';
 import { formatCount, formatFigure } from '../../../core/scaling/words.ts';
-import { sweepFigures } from '../../../core/sweep/figures.ts';
 import { sweepFiles } from '../../../core/sweep/record.ts';
-import type { BranchRow, SweepReport } from '../../../core/sweep/report.ts';
+import { sweepFigures } from '../../../core/sweep/results/figures.ts';
+import type { BranchRow, SweepReport } from '../../../core/sweep/results/report.ts';
 import {
   branchFlops,
   branchRecord,
@@ -13,7 +13,7 @@ import {
   NO_FIT,
   resultsCsv,
   seedGroups,
-} from '../../../core/sweep/results.ts';
+} from '../../../core/sweep/results/results.ts';
 import { errorCode, refusal, toProblem, type Problem } from '../../../core/system/errors.ts';
 import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
 import { writeOutput } from '../../output-file.ts';

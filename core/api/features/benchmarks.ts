@@ -5,14 +5,14 @@ import { z } from 'zod';
 import type { IngestReport } from '../../benchmarks/ingest.ts';
 import { profileText, saveProfile } from '../../benchmarks/store/profile-file.ts';
 import { deleteTable, listTables } from '../../benchmarks/store/record.ts';
-import type { Contract, Handlers, InputOf } from '../../rpc/protocol.ts';
+import { typed, type Contract, type Handlers, type InputOf } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { taken, withStaging } from '../../system/outputs.ts';
 import { userPath } from '../../system/paths.ts';
-import { exported, ingestWork, queryWork } from '../benchmarks-work.ts';
-import { typed, type Services } from '../common.ts';
-import { download } from '../downloads.ts';
+import { exported, ingestWork, queryWork } from '../sidecars/benchmarks.ts';
+import type { Services } from './common.ts';
+import { download } from './downloads.ts';
 
 export const benchmarksContract = {
   'benchmarks.list': { input: z.object({}), output: typed<ReturnType<typeof listTables>>() },
@@ -64,7 +64,11 @@ export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benc
       sidecars.ingest(signal, (call) => call('preview', located(input), { signal })),
     async 'benchmarks.ingest'(input, context) {
       if (input.out === undefined && input.table === undefined)
-        throw refusal('no-output', 'The rows have nowhere to go.', 'Give --out, --table, or both.');
+        throw refusal(
+          'no-output',
+          'The rows have nowhere to go.',
+          'Give {setting:out}, {setting:table}, or both.',
+        );
       const out = input.out && userPath(input.out);
       const run = (staging?: string) =>
         sidecars.ingest(context.signal, (call) =>

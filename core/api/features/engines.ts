@@ -4,8 +4,8 @@ import { diagnose, type Diagnosis } from '../../engines/doctor.ts';
 import { installRuntime, type InstallProgress } from '../../engines/runtime/install.ts';
 import { runtimeFiles, VARIANTS } from '../../engines/runtime/runtime.ts';
 import { forecastEngine, type EngineForecast } from '../../engines/select.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
-import { installConsent, nothing, typed } from '../common.ts';
+import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { installConsent } from './common.ts';
 
 export const enginesContract = {
   'engines.doctor': { input: nothing, output: typed<Diagnosis>() },

@@ -2,12 +2,12 @@
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { userPath } from '../../system/paths.ts';
-import { typed, type Services } from '../common.ts';
-import { sidecarContract } from '../sidecar-contract.ts';
+import { sidecarContract } from '../sidecars/contract.ts';
+import type { Services } from './common.ts';
 
 const MAX_ENTRIES = 2000;
 

@@ -1,14 +1,14 @@
 /** Calls on jobs of any kind. */
 import { z } from 'zod';
 import { stopJobs } from '../../jobs/control.ts';
-import { writeName } from '../../jobs/folder.ts';
-import { isActive } from '../../jobs/job-state.ts';
-import { readLog, type LogCursor } from '../../jobs/log.ts';
-import { listJobs, requireJob } from '../../jobs/registry.ts';
-import { jobStatus, type JobStatus } from '../../jobs/state.ts';
-import { keepSupervisor } from '../../jobs/supervisor-client.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
-import { byId, checkedName, nothing, pause, typed } from '../common.ts';
+import { writeName, byId } from '../../jobs/store/folder.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
+import { readLog, type LogCursor } from '../../jobs/store/log.ts';
+import { listJobs, requireJob } from '../../jobs/store/registry.ts';
+import { jobStatus, type JobStatus } from '../../jobs/store/state.ts';
+import { keepSupervisor } from '../../jobs/supervisor/client.ts';
+import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { checkedName, pause } from './common.ts';
 
 const FOLLOW_MS = 100;
 

@@ -1,29 +1,29 @@
 /** Calls on jobs that run on servers. */
 import { z } from 'zod';
-import type { Server } from '../../cluster/server.ts';
-import { readLab } from '../../cluster/servers-file.ts';
-import { readSpec } from '../../jobs/folder.ts';
-import { isActive } from '../../jobs/job-state.ts';
-import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/registry.ts';
-import { attemptState, jobStatus, type JobStatus } from '../../jobs/state.ts';
-import { candidatesFor, eligible } from '../../remote/candidates.ts';
-import { awaitHandover, placesOf, pullJobs, refreshJobs } from '../../remote/client.ts';
+import { readSpec, byId } from '../../jobs/store/folder.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
+import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/store/registry.ts';
+import { attemptState, jobStatus, type JobStatus } from '../../jobs/store/state.ts';
+import { awaitHandover, placesOf, pullJobs, refreshJobs } from '../../launch/client.ts';
 import {
   launchCommand,
   launchRequestSchema,
   launchTaskSchema,
   resumeOnServer,
   type LaunchTask,
-} from '../../remote/command-job.ts';
-import { unagreed } from '../../remote/consent.ts';
-import type { RemoteEvent } from '../../remote/contract.ts';
-import type { Fetched } from '../../remote/fetch.ts';
-import { whereSchema } from '../../remote/where.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+} from '../../launch/command-job.ts';
+import type { RemoteEvent } from '../../launch/contract.ts';
+import { candidatesFor, eligible } from '../../launch/placement/candidates.ts';
+import { unagreed } from '../../launch/placement/consent.ts';
+import { whereSchema } from '../../launch/spec/where.ts';
+import type { Fetched } from '../../launch/transfer/download.ts';
+import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import type { Server } from '../../servers/config/server.ts';
+import { readLab } from '../../servers/config/servers-file.ts';
 import { sweepJobFolders, sweepRegistry } from '../../sweep/record.ts';
 import { refusal } from '../../system/errors.ts';
 import { userPath } from '../../system/paths.ts';
-import { attendance, byId, checkedName, nothing, pause, typed } from '../common.ts';
+import { attendance, checkedName, pause } from './common.ts';
 
 /** How long a list of jobs waits for servers that are slow to answer. */
 const CATCH_UP_MS = 5000;

@@ -1,13 +1,13 @@
 /** Calls on checkpoints, ours and other people's. */
 import { z } from 'zod';
-import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/names.ts';
+import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { inferenceChoice } from '../../engines/select.ts';
 import { fetchedModels, fetchModel, type FetchedModel } from '../../hub/fetch.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { teller, type Progress } from '../../system/progress.ts';
-import { nothing, typed, type Services } from '../common.ts';
-import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecar-contract.ts';
+import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecars/contract.ts';
+import type { Services } from './common.ts';
 
 export const engineWanted = { engine: z.literal(ENGINE_OPTIONS).default('auto') };
 export const computeWanted = { ...engineWanted, device: z.literal(DEVICE_OPTIONS).default('auto') };

@@ -2,34 +2,25 @@
 import { z } from 'zod';
 import type { EngineForecast } from '../../engines/select.ts';
 import { deleteJob } from '../../jobs/control.ts';
-import { isActive } from '../../jobs/job-state.ts';
-import { requireJob, type JobEntry } from '../../jobs/registry.ts';
-import { jobStatus } from '../../jobs/state.ts';
-import { keepSupervisor } from '../../jobs/supervisor-client.ts';
-import { OUTPUT_FOLDER } from '../../remote/cargo.ts';
-import { placesOf, removeFromServers } from '../../remote/client.ts';
-import { LAUNCH_KIND } from '../../remote/command-job.ts';
-import type { RemoteEvent } from '../../remote/contract.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { byId } from '../../jobs/store/folder.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
+import { requireJob, type JobEntry } from '../../jobs/store/registry.ts';
+import { jobStatus } from '../../jobs/store/state.ts';
+import { keepSupervisor } from '../../jobs/supervisor/client.ts';
+import { placesOf, removeFromServers } from '../../launch/client.ts';
+import { LAUNCH_KIND } from '../../launch/command-job.ts';
+import type { RemoteEvent } from '../../launch/contract.ts';
+import { OUTPUT_FOLDER } from '../../launch/spec/artifacts.ts';
+import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
 import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
-import { RUN_OUTPUTS } from '../../train/run-files.ts';
-import { runRequestSchema, type RunRequest } from '../../train/settings-schema.ts';
+import { RUN_OUTPUTS } from '../../train/run/files.ts';
+import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
 import { forecastRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
-import {
-  absolute,
-  attendance,
-  byId,
-  installConsent,
-  nothing,
-  pause,
-  typed,
-  unattended,
-  type Services,
-} from '../common.ts';
-import { sidecarContract } from '../sidecar-contract.ts';
+import { sidecarContract } from '../sidecars/contract.ts';
+import { absolute, attendance, installConsent, pause, unattended, type Services } from './common.ts';
 
 const WATCH_MS = 400;
 

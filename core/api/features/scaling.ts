@@ -1,9 +1,9 @@
 /** Calls on scaling laws. */
 import { z } from 'zod';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { nothing, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { appPath, userPath } from '../../system/paths.ts';
-import { nothing, type Services } from '../common.ts';
-import { sidecarContract } from '../sidecar-contract.ts';
+import { sidecarContract } from '../sidecars/contract.ts';
+import type { Services } from './common.ts';
 
 export const scalingContract = {
   /** The path of a real table to try. */

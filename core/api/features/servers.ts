@@ -1,11 +1,9 @@
 /** Calls on the lab's servers: their settings, and what their GPUs are doing. */
 import { z } from 'zod';
-import { answerQuestion, probeServers, survey, type Survey } from '../../cluster/client.ts';
-import { answerSchema } from '../../cluster/contract.ts';
-import { unreachableView } from '../../cluster/probe/report.ts';
-import type { QuestionEvent } from '../../cluster/questions.ts';
-import { findServer } from '../../cluster/selection.ts';
-import { THIS_MACHINE, type Server, type Threshold } from '../../cluster/server.ts';
+import { gpuChoiceSchema } from '../../launch/spec/where.ts';
+import { nothing, typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { answerQuestion, probeServers, survey, type Survey } from '../../servers/client.ts';
+import { THIS_MACHINE, type Server, type Threshold } from '../../servers/config/server.ts';
 import {
   readLab,
   removeServer,
@@ -14,13 +12,15 @@ import {
   serverProblems,
   thresholdProblems,
   type Lab,
-} from '../../cluster/servers-file.ts';
-import { configuredHosts, type ConfiguredHost } from '../../cluster/ssh/config-file.ts';
-import type { ServerView } from '../../cluster/view.ts';
-import { gpuChoiceSchema } from '../../remote/where.ts';
-import type { CallContext, Contract, Handlers } from '../../rpc/protocol.ts';
+} from '../../servers/config/servers-file.ts';
+import { answerSchema } from '../../servers/contract.ts';
+import { findServer } from '../../servers/pick.ts';
+import { unreachableView } from '../../servers/probe/report.ts';
+import type { ServerView } from '../../servers/probe/status.ts';
+import { configuredHosts, type ConfiguredHost } from '../../servers/ssh/config-file.ts';
+import type { QuestionEvent } from '../../servers/ssh/questions.ts';
 import { toProblem, type Problem } from '../../system/errors.ts';
-import { nothing, pause, typed } from '../common.ts';
+import { pause } from './common.ts';
 
 const FILE_MS = 500;
 const REST_MS = 2000;

@@ -1,31 +1,23 @@
 /** Calls on sweeps. */
 import path from 'node:path';
 import { z } from 'zod';
-import type { Entry } from '../../jobs/folder-registry.ts';
-import { isActive } from '../../jobs/job-state.ts';
-import { keepSupervisor } from '../../jobs/supervisor-client.ts';
-import { placesOf, removeFromServers } from '../../remote/client.ts';
-import type { RemoteEvent } from '../../remote/contract.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { byId } from '../../jobs/store/folder.ts';
+import type { Entry } from '../../jobs/store/folder-registry.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
+import { keepSupervisor } from '../../jobs/supervisor/client.ts';
+import { placesOf, removeFromServers } from '../../launch/client.ts';
+import type { RemoteEvent } from '../../launch/contract.ts';
+import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { deleteSweep, openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
+import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/request.ts';
+import { readSweepFile } from '../../sweep/design/sweep-file.ts';
 import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/launch.ts';
 import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
-import type { SweepReport } from '../../sweep/report.ts';
-import { sweepRequestSchema, type SweepRequest } from '../../sweep/request.ts';
-import { readSweepFile } from '../../sweep/sweep-file.ts';
+import type { SweepReport } from '../../sweep/results/report.ts';
 import { userPath } from '../../system/paths.ts';
 import type { StartEvent } from '../../train/submit.ts';
-import {
-  absolute,
-  attendance,
-  byId,
-  checkedName,
-  installConsent,
-  typed,
-  unattended,
-  type Services,
-} from '../common.ts';
-import { sidecarContract } from '../sidecar-contract.ts';
+import { sidecarContract } from '../sidecars/contract.ts';
+import { absolute, attendance, checkedName, installConsent, unattended, type Services } from './common.ts';
 
 export const sweepsContract = {
   'sweeps.readFile': { input: z.object({ file: z.string() }), output: typed<SweepRequest>() },

@@ -1,9 +1,9 @@
 /** Calls on text to train on. */
 import { z } from 'zod';
+import { saveDataset, saveFables, tinyShakespeare } from '../../data/examples.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
-import { saveDataset, saveFables, tinyShakespeare } from '../../text/examples.ts';
-import type { Services } from '../common.ts';
-import { sidecarContract } from '../sidecar-contract.ts';
+import { sidecarContract } from '../sidecars/contract.ts';
+import type { Services } from './common.ts';
 
 export const textContract = {
   'text.overview': sidecarContract.overview,

@@ -3,25 +3,30 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { describeMethod } from '../../engines/method.ts';
+import { saveFables } from '../../data/examples.ts';
+import { describeMethod } from '../../engines/interface/method.ts';
 import { jsonText } from '../../formats/json-file.ts';
-import { isActive } from '../../jobs/job-state.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
+import { whereSchema, type Where } from '../../launch/spec/where.ts';
+import { isRemote } from '../../launch/spec/where-flags.ts';
 import { freshConfig, networkOf } from '../../models/registry.ts';
-import { isRemote } from '../../remote/where-flags.ts';
-import { whereSchema, type Where } from '../../remote/where.ts';
-import type { CallContext, Caller, Contract, Handlers } from '../../rpc/protocol.ts';
+import { typed, type CallContext, type Caller, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
 import { replaceFile } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { plural } from '../../system/units.ts';
-import { saveFables } from '../../text/examples.ts';
-import type { Settings } from '../../train/settings.ts';
-import { stepFlops } from '../../train/speed.ts';
+import type { Settings } from '../../train/settings/settings.ts';
+import {
+  TIMINGS_TABLE,
+  YARDSTICK_NAMES,
+  YARDSTICKS,
+  type YardstickName,
+} from '../../train/settings/timing-models.ts';
 import type { StartEvent } from '../../train/submit.ts';
-import type { Summary } from '../../train/summary.ts';
-import { TIMINGS_TABLE, YARDSTICK_NAMES, YARDSTICKS, type YardstickName } from '../../train/yardsticks.ts';
-import { attendance, checkedName, installConsent, typed } from '../common.ts';
+import { stepFlops } from '../../train/worker/speed.ts';
+import type { Summary } from '../../train/worker/summary.ts';
 import type { benchmarksContract } from './benchmarks.ts';
+import { attendance, checkedName, installConsent } from './common.ts';
 import type { enginesContract } from './engines.ts';
 import type { jobsContract } from './jobs.ts';
 import type { launchesContract } from './launches.ts';

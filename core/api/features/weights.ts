@@ -1,19 +1,26 @@
 /** Calls on weights: looking at them, the study, and packs. */
 import path from 'node:path';
 import { z } from 'zod';
-import { PORTABLE } from '../../engines/choice.ts';
+import { PORTABLE } from '../../engines/interface/choice.ts';
 import { inferenceChoice } from '../../engines/select.ts';
 import { WEIGHTS_FILE } from '../../models/checkpoint.ts';
-import type { CallContext, Contract, Handlers, InputOf, OutputOf } from '../../rpc/protocol.ts';
+import {
+  typed,
+  type CallContext,
+  type Contract,
+  type Handlers,
+  type InputOf,
+  type OutputOf,
+} from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { sha256, statIfPresent } from '../../system/files.ts';
-import { userPath, workspacePath } from '../../system/paths.ts';
 import { withStaging } from '../../system/outputs.ts';
-import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
+import { userPath, workspacePath } from '../../system/paths.ts';
 import type { Progress } from '../../system/progress.ts';
-import { typed, type Services } from '../common.ts';
-import { download } from '../downloads.ts';
-import { longWork, lookWork } from '../weights-work.ts';
+import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
+import { longWork, lookWork } from '../sidecars/weights.ts';
+import type { Services } from './common.ts';
+import { download } from './downloads.ts';
 import { engineWanted } from './models.ts';
 
 const internal = { staging: true, choice: true } as const;
@@ -49,9 +56,9 @@ export const weightsContract = {
 
 function checkNumbers({ bits, maxTokens }: { bits?: number; maxTokens?: number }): void {
   if (bits !== undefined && !(bits > 0))
-    throw refusal('bad-setting', `--bits is ${bits}, and must be above 0.`, 'Try 4.');
+    throw refusal('bad-setting', `{setting:bits} is ${bits}, and must be above 0.`, 'Try 4.');
   if (maxTokens !== undefined && !(maxTokens >= 1))
-    throw refusal('bad-setting', '--max-tokens must be at least 1.', 'Try 100000.');
+    throw refusal('bad-setting', '{setting:maxTokens} must be at least 1.', 'Try 100000.');
 }
 
 function placesFor(model: string): Places {

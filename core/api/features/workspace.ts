@@ -6,15 +6,11 @@ import {
   readPreferences,
   type Preferences,
 } from '../../preferences/store.ts';
-import {
-  chooseWorkspace,
-  workspaceChoice,
-  type WorkspaceChoice,
-} from '../../preferences/workspace-choice.ts';
-import type { Contract, Handlers } from '../../rpc/protocol.ts';
+import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { userPath } from '../../system/paths.ts';
-import { nothing, typed, type Services } from '../common.ts';
-import { sidecarContract } from '../sidecar-contract.ts';
+import { chooseWorkspace, workspaceChoice, type WorkspaceChoice } from '../../workspace/choice.ts';
+import { sidecarContract } from '../sidecars/contract.ts';
+import type { Services } from './common.ts';
 
 export type WorkspaceSettings = Preferences & WorkspaceChoice;
 

@@ -1,11 +1,11 @@
 /** Answers for the grid, the summaries and the SQL box, and their exports. */
 import { StatementType } from '@duckdb/node-api';
-import { FORMULA } from '../../formats/csv-export.ts';
 import { decodeFile, detectEncoding, isBinary } from '../../formats/encoding.ts';
+import { FORMULA } from '../../formats/tables/csv-export.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { withoutSecrets } from '../secrets.ts';
-import { sqlName, sqlText } from '../sql.ts';
+import { withoutSecrets } from '../reading/secrets.ts';
+import { sqlName, sqlText } from '../store/sql.ts';
 import { rowsOf, type Session } from './session.ts';
 import { chosen, ordered, selected } from './statements.ts';
 import type { ExportFormat, Rows, RowsQuery, Selection } from './view.ts';

@@ -1,6 +1,6 @@
 /** The figures behind the charts. Rows are pooled only if they are of one experiment, and differ in nothing that is known to matter. */
-import { LEADING } from '../layout.ts';
-import { sqlName, sqlText } from '../sql.ts';
+import { LEADING } from '../store/layout.ts';
+import { sqlName, sqlText } from '../store/sql.ts';
 import { filledColumns } from './answers.ts';
 import type { Session } from './session.ts';
 import { KIND, numeric, selected } from './statements.ts';

@@ -7,8 +7,8 @@ import {
 } from '@duckdb/node-api';
 import { AnnealError, cancellation, refusal } from '../../system/errors.ts';
 import { usableMemory } from '../../system/processes.ts';
-import { OFFLINE, sqlText } from '../sql.ts';
 import { databaseFile, requireTable, type TableRecord } from '../store/record.ts';
+import { OFFLINE, sqlText } from '../store/sql.ts';
 import type { Cell, Rows } from './view.ts';
 
 const PATIENCE_MS = 60_000;

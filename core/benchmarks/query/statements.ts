@@ -1,8 +1,8 @@
 /** The SQL for what the window asks. */
-import { parseAmount } from '../../formats/numbers.ts';
+import { parseAmount } from '../../formats/tables/numbers.ts';
 import { refusal } from '../../system/errors.ts';
-import { sqlName, sqlText } from '../sql.ts';
 import type { TableRecord } from '../store/record.ts';
+import { sqlName, sqlText } from '../store/sql.ts';
 import type { Filter, RowsQuery, Selection, SummaryQuery } from './view.ts';
 
 export const KIND = `CASE WHEN is_failed = 1 THEN 'failed' WHEN is_aggregate = 1 THEN 'aggregates' ELSE 'repetitions' END`;

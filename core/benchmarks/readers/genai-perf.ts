@@ -1,5 +1,5 @@
 /** genai-perf and aiperf: one run in a transposed table, in sections that each start with "Metric". */
-import type { Fields } from '../cells.ts';
+import type { Fields } from '../reading/cells.ts';
 import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
 
 const isHeading = ([first, second]: string[]) => /^metric$/i.test(first) && /^(avg|value)$/i.test(second);

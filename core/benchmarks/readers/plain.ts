@@ -1,6 +1,6 @@
 /** Records that no tool's reader knows: each is a row. */
-import { Cells, fieldsOf, isFields, listOf, type Fields, type Flattener } from '../cells.ts';
-import { isFalse } from '../values.ts';
+import { Cells, fieldsOf, isFields, listOf, type Fields, type Flattener } from '../reading/cells.ts';
+import { isFalse } from '../reading/values.ts';
 import type { Entry, Reader } from './reader.ts';
 
 const REPETITION_COLUMNS = [

@@ -1,6 +1,6 @@
 /** What a reader of one tool's results is. To add one, write it beside these and list it in `index.ts`. */
-import { Cells, type Fields, type Flattener } from '../cells.ts';
-import { isNumber } from '../values.ts';
+import { Cells, type Fields, type Flattener } from '../reading/cells.ts';
+import { isNumber } from '../reading/values.ts';
 
 /** One row. */
 export interface Entry {

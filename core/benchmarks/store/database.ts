@@ -1,12 +1,12 @@
 /** Builds a table's database: `results` has the rows, and `files` the report. A column's type follows from all of its cells. */
 import { remove } from '../../system/files.ts';
-import type { FileReport } from '../gather.ts';
-import type { Harvest } from '../harvest.ts';
-import { columnsOf, layOut, LEADING, quoted } from '../layout.ts';
-import { Sink } from '../sink.ts';
-import { OFFLINE, sqlName, sqlText } from '../sql.ts';
-import { isAbsent, isNumber, namesText } from '../values.ts';
+import type { FileReport } from '../collect/gather.ts';
+import type { Harvest } from '../collect/spool.ts';
+import { isAbsent, isNumber, namesText } from '../reading/values.ts';
+import { columnsOf, layOut, LEADING, quoted } from './layout.ts';
 import type { Column } from './record.ts';
+import { Sink } from './sink.ts';
+import { OFFLINE, sqlName, sqlText } from './sql.ts';
 
 /** Labels that may look like numbers, as a machine "01" or a model "7" do. */
 const LABELS =

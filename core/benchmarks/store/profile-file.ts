@@ -5,7 +5,7 @@ import { readText } from '../../formats/encoding.ts';
 import { refusal } from '../../system/errors.ts';
 import { remove, replaceFile, statIfPresent } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { DEFAULT_PROFILE, parseProfile, type Profile } from '../profile.ts';
+import { DEFAULT_PROFILE, parseProfile, type Profile } from '../labels/profile.ts';
 
 const profileFile = () => workspacePath('benchmarks', 'profile.json');
 const textOf = (file: string) => (statIfPresent(file)?.isFile() ? (readText(file)?.text ?? '') : null);

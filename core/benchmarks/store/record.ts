@@ -11,8 +11,8 @@ import { listFolder, remove, sha256, withdrawFolder } from '../../system/files.t
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { abridge } from '../../system/units.ts';
-import type { FileReport } from '../gather.ts';
-import type { Contents, Harvest } from '../harvest.ts';
+import type { FileReport } from '../collect/gather.ts';
+import type { Contents, Harvest } from '../collect/spool.ts';
 
 const RECORD = 'table.json';
 const fileId = z.string().regex(/^[\w-]+$/);

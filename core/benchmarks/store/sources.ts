@@ -4,8 +4,8 @@ import path from 'node:path';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { mayHoldResults } from '../items.ts';
-import { walk } from '../walk.ts';
+import { mayHoldResults } from '../collect/items.ts';
+import { walk } from '../collect/walk.ts';
 import type { StoredSource } from './record.ts';
 
 export const RUNS_LABEL = 'anneal-runs';

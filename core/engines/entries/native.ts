@@ -1,9 +1,9 @@
 /** TensorFlow's own library, through the binding of `tfjs-node-gpu`: fused kernels on a CPU, or its CUDA build. */
-import type { EngineChoice } from '../choice.ts';
-import { COMPILED, FUSED, PLAIN, type Method } from '../method.ts';
-import type { Device } from '../names.ts';
+import type { EngineChoice } from '../interface/choice.ts';
+import { plainTokenFloats, type EngineEntry } from '../interface/entry.ts';
+import { COMPILED, FUSED, PLAIN, type Method } from '../interface/method.ts';
+import type { Device } from '../interface/names.ts';
 import { unsupportedReason } from '../runtime/runtime.ts';
-import { plainTokenFloats, type EngineEntry } from './entry.ts';
 
 const loadBinding = async (choice: EngineChoice) =>
   (await import('../tensorflow/binding.ts')).loadBinding(choice);
@@ -60,9 +60,9 @@ export const native: EngineEntry = {
 
   idleSettings: ({ xla, precision, deterministic }, device) => [
     ...(device === 'cpu' && xla !== 'on' && precision === 'bf16'
-      ? ['--precision has no effect on a CPU, where the run computes in fp32.']
+      ? ['{setting:precision} has no effect on a CPU, where the run computes in fp32.']
       : []),
-    ...(deterministic === 'off' ? ['--deterministic off has no effect on the native engine.'] : []),
+    ...(deterministic === 'off' ? ['{setting:deterministic=off} has no effect on the native engine.'] : []),
   ],
 
   probe: async (choice) => ({

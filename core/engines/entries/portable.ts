@@ -1,6 +1,6 @@
 /** TensorFlow.js's WASM backend, which needs nothing installed. */
-import { PLAIN } from '../method.ts';
-import { plainTokenFloats, type EngineEntry } from './entry.ts';
+import { plainTokenFloats, type EngineEntry } from '../interface/entry.ts';
+import { PLAIN } from '../interface/method.ts';
 
 const load = async () => (await import('../wasm/engine.ts')).wasmEngine();
 
@@ -22,7 +22,7 @@ export const portable: EngineEntry = {
   methods: () => [PLAIN],
   idleSettings: ({ xla, precision }) =>
     xla === 'on' || precision === 'bf16'
-      ? ['--xla and --precision have no effect on the portable engine.']
+      ? ['{setting:xla} and {setting:precision} have no effect on the portable engine.']
       : [],
 
   async probe() {

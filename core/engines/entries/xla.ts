@@ -1,10 +1,10 @@
 /** The step as one StableHLO program: through a PJRT plugin, or on a CPU without one, through TensorFlow. */
 import { userPath } from '../../system/paths.ts';
-import type { EngineChoice } from '../choice.ts';
-import { COMPILED, type Method } from '../method.ts';
-import type { Device } from '../names.ts';
+import type { EngineChoice } from '../interface/choice.ts';
+import type { EngineEntry } from '../interface/entry.ts';
+import { COMPILED, type Method } from '../interface/method.ts';
+import type { Device } from '../interface/names.ts';
 import { runtimeFiles, unsupportedReason } from '../runtime/runtime.ts';
-import type { EngineEntry } from './entry.ts';
 import { native } from './native.ts';
 
 /** Compute capabilities. */
@@ -71,7 +71,9 @@ export const xla: EngineEntry = {
   },
 
   idleSettings: ({ deterministic }, device) =>
-    device === 'cpu' && deterministic === 'off' ? ['--deterministic off has no effect on a CPU.'] : [],
+    device === 'cpu' && deterministic === 'off'
+      ? ['{setting:deterministic=off} has no effect on a CPU.']
+      : [],
 
   async probe(choice) {
     const plugin = pluginOf(choice);

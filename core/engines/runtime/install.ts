@@ -137,7 +137,11 @@ export async function installRuntime(variant: Variant, options: InstallOptions):
   if (isInstalled(name)) return name;
   const unsupported = unsupportedReason(variant, process.platform);
   if (unsupported)
-    throw refusal('unsupported-platform', `No native runtime: ${unsupported}.`, 'Use --engine portable.');
+    throw refusal(
+      'unsupported-platform',
+      `No native runtime: ${unsupported}.`,
+      'Use {setting:engine=portable}.',
+    );
   const files = runtimeFiles(name);
   // Marked ready with files missing: someone has deleted them.
   if (fs.existsSync(files.ready) && !isInstalled(name)) remove(files.ready);
@@ -145,7 +149,7 @@ export async function installRuntime(variant: Variant, options: InstallOptions):
   if (isInstalled(name)) return name;
   throw report.failure(
     '',
-    `Use ${variant === 'cpu' ? '--engine portable' : '--device cpu'} meanwhile.`,
+    `Use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'} meanwhile.`,
     files.log,
   );
 }

@@ -43,7 +43,7 @@ export function variantOf(runtime: string): Variant {
   throw refusal(
     'no-runtime',
     `This run needs the runtime ${runtime}, which this version does not install.`,
-    'Go on from its checkpoint with --init-from.',
+    'Go on from its checkpoint with {setting:initFrom}.',
   );
 }
 

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { failure } from '../../system/errors.ts';
-import type { EngineChoice } from '../choice.ts';
+import type { EngineChoice } from '../interface/choice.ts';
 import { runtimeFiles, type InstructionSet } from '../runtime/runtime.ts';
 import { showCudaFolder } from '../xla/cuda-folder.ts';
 import type { Binding } from './session.ts';
@@ -39,6 +39,6 @@ export function loadBinding({ runtime, gpu }: EngineChoice): Binding {
   throw failure(
     'no-gpu',
     `TensorFlow does not take the ${gpu.name}.`,
-    'Check the NVIDIA driver with `nvidia-smi`. To train without a GPU, start anew with --device cpu, and --init-from if the run has a checkpoint.',
+    'Check the NVIDIA driver with `nvidia-smi`. To train without a GPU, start anew with {setting:device=cpu}, and {setting:initFrom} if the run has a checkpoint.',
   );
 }

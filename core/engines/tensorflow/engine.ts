@@ -9,8 +9,8 @@ import {
   type EngineModel,
   type ModelSpec,
   type Noise,
-} from '../engine.ts';
-import type { Method } from '../method.ts';
+} from '../interface/engine.ts';
+import type { Method } from '../interface/method.ts';
 import { buildModelGraph } from './model-graph.ts';
 import { Session, type Binding, type Feed, type Values } from './session.ts';
 

@@ -2,8 +2,8 @@
 import type { AttentionShape, Kernels, Mask } from '../../nn/kernels.ts';
 import type { Ops } from '../../nn/ops.ts';
 import { dropoutLayout, STREAM } from '../../nn/random.ts';
-import { graphOps } from './graph-ops.ts';
 import { attribute, FLOAT, type DataType, type Scope, type Wire } from './graph.ts';
+import { graphOps } from './graph-ops.ts';
 
 interface Arguments {
   /** Those that are absent are left out. */

@@ -1,7 +1,7 @@
 /** The primitives as nodes of a TensorFlow graph. */
 import type { Ops } from '../../nn/ops.ts';
 import { dropoutLayout, STREAM } from '../../nn/random.ts';
-import type { Precision } from '../method.ts';
+import type { Precision } from '../interface/method.ts';
 import { attribute, FLOAT, INT32, type DataType, type Scope, type Wire } from './graph.ts';
 
 const { bool, int, type } = attribute;

@@ -12,13 +12,13 @@ import {
   type Bound,
   type LabelledInputs,
 } from '../../nn/passes.ts';
-import { modelState, type ModelSpec } from '../engine.ts';
-import { divideBatch, type MicroBatch } from '../layout.ts';
-import type { Method } from '../method.ts';
-import { accumulate, clipAndUpdate, fusedClipAndUpdate } from '../step.ts';
+import { modelState, type ModelSpec } from '../interface/engine.ts';
+import { divideBatch, type MicroBatch } from '../interface/layout.ts';
+import type { Method } from '../interface/method.ts';
+import { accumulate, clipAndUpdate, fusedClipAndUpdate } from '../interface/step.ts';
 import { fusedOps } from './fused-ops.ts';
-import { graphOps } from './graph-ops.ts';
 import { attribute, FLOAT, Graph, INT32, type GraphFunction, type Scope, type Wire } from './graph.ts';
+import { graphOps } from './graph-ops.ts';
 import { Variables } from './variables.ts';
 
 interface Build {

@@ -1,7 +1,7 @@
 /** Runs the XLA engine's programs through TensorFlow's op `XlaCallModule`, on the device that TensorFlow has. */
 import { byName, sizeOf, type TensorShape } from '../../nn/network.ts';
-import { atOnce, type Engine } from '../engine.ts';
-import type { Method } from '../method.ts';
+import { atOnce, type Engine } from '../interface/engine.ts';
+import type { Method } from '../interface/method.ts';
 import { xlaEngine } from '../xla/engine.ts';
 import type { LoadedPrograms, Program, ProgramName, ProgramSet } from '../xla/program.ts';
 import { attribute, FLOAT, Graph, INT32 } from './graph.ts';

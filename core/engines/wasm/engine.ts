@@ -11,12 +11,12 @@ import {
   type EngineModel,
   type ModelSpec,
   type Noise,
-} from '../engine.ts';
-import { divideBatch } from '../layout.ts';
-import { clipAndUpdate } from '../step.ts';
+} from '../interface/engine.ts';
+import { divideBatch } from '../interface/layout.ts';
+import { clipAndUpdate } from '../interface/step.ts';
 import { eagerOps, floatsOf, ints } from './eager-ops.ts';
-import { LaneThread } from './lane-threads.ts';
 import { addInto, Lane, startBackend, type Pass } from './lane.ts';
+import { LaneThread } from './lane-threads.ts';
 
 function joined(parts: Float32Array[]): Float32Array {
   const whole = new Float32Array(parts.reduce((total, { length }) => total + length, 0));

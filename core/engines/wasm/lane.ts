@@ -3,9 +3,9 @@ import '@tensorflow/tfjs-backend-wasm';
 import * as tf from '@tensorflow/tfjs-core';
 import type { Network, Weights } from '../../nn/network.ts';
 import { causalMask, positionIds, tokenLogits, tokenLosses, type Bound } from '../../nn/passes.ts';
-import type { Batch, BatchShape, Noise } from '../engine.ts';
-import type { MicroBatch } from '../layout.ts';
-import { accumulate } from '../step.ts';
+import type { Batch, BatchShape, Noise } from '../interface/engine.ts';
+import type { MicroBatch } from '../interface/layout.ts';
+import { accumulate } from '../interface/step.ts';
 import { eagerOps, floatsOf, ints } from './eager-ops.ts';
 
 export type Pass = { batch: Batch } & ({ kind: 'losses' | 'logits' } | { kind: 'gradients'; noise: Noise });

@@ -1,9 +1,9 @@
 /** The programs that take a batch: the whole training step, and its parts for evaluation and analysis. */
 import { byName } from '../../nn/network.ts';
 import { MASKED, tokenLogits, tokenLosses, type Bound, type LabelledInputs } from '../../nn/passes.ts';
-import { modelState, type ModelSpec } from '../engine.ts';
-import type { Method } from '../method.ts';
-import { accumulate, clipAndUpdate } from '../step.ts';
+import { modelState, type ModelSpec } from '../interface/engine.ts';
+import type { Method } from '../interface/method.ts';
+import { accumulate, clipAndUpdate } from '../interface/step.ts';
 import { withKernels } from './kernels.ts';
 import { stableHloOps } from './ops.ts';
 import { writeProgram, type Feed, type Program } from './program.ts';

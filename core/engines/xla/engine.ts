@@ -7,8 +7,8 @@ import {
   type ModelSpec,
   type Noise,
   type Sequence,
-} from '../engine.ts';
-import type { Method } from '../method.ts';
+} from '../interface/engine.ts';
+import type { Method } from '../interface/method.ts';
 import { evaluationProgram, gradientsProgram, stepProgram } from './batch-programs.ts';
 import { TRAINING_PROGRAMS, type LoadedPrograms, type ProgramSet, type Runner } from './program.ts';
 import { cacheTensors, prefillLength, samplingProgram } from './sampling-programs.ts';

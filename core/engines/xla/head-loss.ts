@@ -5,7 +5,7 @@
 import type { Kernels } from '../../nn/kernels.ts';
 import type { Ops } from '../../nn/ops.ts';
 import { MASKED } from '../../nn/passes.ts';
-import type { Precision } from '../method.ts';
+import type { Precision } from '../interface/method.ts';
 import { logSumExp } from './ops.ts';
 import type { Module, Value } from './stablehlo.ts';
 

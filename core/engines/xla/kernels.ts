@@ -5,7 +5,7 @@
  */
 import type { Kernels } from '../../nn/kernels.ts';
 import type { Ops } from '../../nn/ops.ts';
-import type { Method } from '../method.ts';
+import type { Method } from '../interface/method.ts';
 import { cudnnAttention } from './cudnn-attention.ts';
 import { headLoss } from './head-loss.ts';
 import type { Module, Value } from './stablehlo.ts';

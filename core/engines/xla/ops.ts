@@ -3,7 +3,7 @@
  * conversions, so what lies in memory between two products is mostly bfloat16.
  */
 import type { Ops } from '../../nn/ops.ts';
-import type { Method } from '../method.ts';
+import type { Method } from '../interface/method.ts';
 import { dropoutMask } from './dropout.ts';
 import { range, type Module, type Value } from './stablehlo.ts';
 

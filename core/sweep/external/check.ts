@@ -1,9 +1,8 @@
 /** Finds the faults of a trainer's templates before anything runs. Pure. */
 import { AnnealError, refusal } from '../../system/errors.ts';
-import { flagOf } from '../../train/settings.ts';
-import type { Design } from '../design.ts';
-import { sizeText } from '../lists.ts';
-import type { SweepRequest } from '../request.ts';
+import type { Design } from '../design/design.ts';
+import { sizeText } from '../design/lists.ts';
+import type { SweepRequest } from '../design/request.ts';
 import { fill, usesName, type Values } from './template.ts';
 import type { CommandTrainer, Reading } from './trainer.ts';
 import { branchValues, PATH_NAMES, runValues, trunkValues } from './values.ts';
@@ -48,7 +47,7 @@ function checkRequest(
   const used: string[] = [...COMMAND_SETTINGS, ...(where ? ['device'] : [])];
   const unused = Object.keys(settings).filter((name) => !used.includes(name));
   const flags = [...(data.length > 0 ? ['data'] : []), ...(initFrom ? ['initFrom'] : []), ...unused].map(
-    flagOf,
+    (key) => `{setting:${key}}`,
   );
   if (flags.length > 0) {
     throw refusal(
@@ -61,7 +60,7 @@ function checkRequest(
     throw refusal(
       'no-trunk-command',
       'The trainer has no "trunk" command.',
-      'Add one, or leave --trunk-only out.',
+      'Add one, or leave {setting:trunkOnly} out.',
     );
 }
 

@@ -5,13 +5,13 @@
  */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { hasJob, readSpec, type Need } from '../../jobs/folder.ts';
-import { isActive } from '../../jobs/job-state.ts';
+import { hasJob, readSpec, type Need } from '../../jobs/store/folder.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
 import { listFolder } from '../../system/files.ts';
 import { nodeExecutable } from '../../system/paths.ts';
-import { byTrunk } from '../design.ts';
+import { byTrunk } from '../design/design.ts';
+import { UNIT_MARKS } from '../design/names.ts';
 import { relativeFolder, stateIn, type Graph, type Order, type SweepJob } from '../graph.ts';
-import { UNIT_MARKS } from '../names.ts';
 import { ticketFor } from '../on-servers.ts';
 import {
   branchFolder,

@@ -1,5 +1,5 @@
 /** Trainers that need only their paths filled in. Pure. */
-import type { Settings } from '../../train/settings.ts';
+import type { Settings } from '../../train/settings/settings.ts';
 import type { CommandTrainer } from './trainer.ts';
 
 export interface TrainerPreset {

@@ -1,10 +1,10 @@
 /** What a sweep's servers have of another trainer's checkpoints. */
 import path from 'node:path';
-import type { RemoteOptions } from '../../remote/choose.ts';
-import { askServer, serverFacts } from '../../remote/client.ts';
-import { workingFolder } from '../../remote/send.ts';
-import { currentEntry } from '../../remote/ticket.ts';
-import { byTrunk } from '../design.ts';
+import { askServer, serverFacts } from '../../launch/client.ts';
+import type { RemoteOptions } from '../../launch/placement/choose.ts';
+import { currentEntry } from '../../launch/spec/launch-spec.ts';
+import { workingFolder } from '../../launch/transfer/send.ts';
+import { byTrunk } from '../design/design.ts';
 import { stateIn, type Order } from '../graph.ts';
 import { pathOnServer } from '../on-servers.ts';
 import { sweepFiles } from '../record.ts';

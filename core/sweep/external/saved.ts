@@ -1,8 +1,8 @@
 /** Which of a trunk's checkpoints exist, found on the machine that has them. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { attemptFiles } from '../../jobs/folder.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
+import { attemptFiles } from '../../jobs/store/folder.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { resolveTask, type CommandTask, type Resolved } from './task.ts';
@@ -24,7 +24,8 @@ export function findSaved({ cwd, synced, trunks }: SavedQuestion): Saved[] {
   return trunks.map(({ folder, task }) => {
     const { absent, missing, cwd: dir } = resolveTask(folder, task, cwd);
     if (synced || statIfPresent(dir)?.isDirectory()) return { absent, missing };
-    const hint = "Name the command's folder on the server with --dir, or upload it with --sync.";
+    const hint =
+      "Name the command's folder on the server with {setting:dir}, or upload it with {setting:sync}.";
     throw refusal('no-such-path', `The command's folder, ${dir}, is not there.`, hint);
   });
 }

@@ -1,7 +1,7 @@
 /** A job that runs someone else's trainer, and how its templates become a command on the machine that runs it. */
 import path from 'node:path';
 import { z } from 'zod';
-import { readSpec } from '../../jobs/folder.ts';
+import { readSpec } from '../../jobs/store/folder.ts';
 import { refusal } from '../../system/errors.ts';
 import { expandHome } from '../../system/paths.ts';
 import type { MissingPoints } from '../graph.ts';

@@ -1,6 +1,6 @@
 /** What the placeholders of a trunk's and of a branch's templates stand for. Pure. */
-import type { Settings } from '../../train/settings.ts';
-import { rateText, sizeText } from '../lists.ts';
+import type { Settings } from '../../train/settings/settings.ts';
+import { rateText, sizeText } from '../design/lists.ts';
 import type { Branch, Trunk } from '../record.ts';
 import type { Values } from './template.ts';
 import type { CommandTrainer } from './trainer.ts';

@@ -1,6 +1,6 @@
 /** A command written as one line: split into arguments by a POSIX shell's quoting, and nothing else of a shell. Pure. */
 import { refusal } from '../../system/errors.ts';
-import { shellQuote } from '../../train/command-line.ts';
+import { shellQuote } from '../../train/settings/command-line.ts';
 
 const WORD = /(?:[^\s'"\\]|\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*")+|(\S)/g;
 const QUOTED = /\\([^])|'([^']*)'|"((?:[^"\\]|\\[^])*)"/g;

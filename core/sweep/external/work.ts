@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { runProgram } from '../../jobs/program.ts';
 import { failure } from '../../system/errors.ts';
-import { shellLine } from '../../train/command-line.ts';
+import { shellLine } from '../../train/settings/command-line.ts';
 import { missingCheckpoints } from '../graph.ts';
 import { storedEnvironment } from './environment.ts';
 import { collectResult, COMMAND_PROMPT } from './result.ts';

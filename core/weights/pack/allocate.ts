@@ -3,11 +3,11 @@
  * squared step, so the best steps are in proportion to 1/√(the tensor's mean squared gradient). One factor,
  * the coarseness, then scales them all.
  */
-import { dtypeOf } from '../../formats/dtypes.ts';
-import type { Floats } from '../../formats/floats.ts';
-import { countOf, readValues, type StoredTensor } from '../../formats/safetensors.ts';
-import { stretches, totalCount } from '../source.ts';
-import { tensorStatistics } from '../statistics.ts';
+import { dtypeOf } from '../../formats/tensors/dtypes.ts';
+import type { Floats } from '../../formats/tensors/floats.ts';
+import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+import { tensorStatistics } from '../analysis/statistics.ts';
+import { stretches, totalCount } from '../model/source.ts';
 import type { Treat, Treatment } from './contents.ts';
 import type { Grid } from './manifest.ts';
 import { estimateBits } from './steps.ts';

@@ -1,12 +1,12 @@
 /** Which files go into a pack, and how each is cut into tiles. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { dtypeOf } from '../../formats/dtypes.ts';
-import { countOf, listTensors, type StoredTensor } from '../../formats/safetensors.ts';
+import { dtypeOf } from '../../formats/tensors/dtypes.ts';
+import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { abridge, formatInteger } from '../../system/units.ts';
-import { isOtherWeights, stretches, type WeightSource } from '../source.ts';
+import { isOtherWeights, stretches, type WeightSource } from '../model/source.ts';
 import { bytesIn, PACK_SUFFIX, TILE_BYTES, type Grid } from './manifest.ts';
 import type { Layout } from './tiles.ts';
 

@@ -1,9 +1,9 @@
 /** Finds the finest pack that is within a budget. Sizes are those of real files, every byte counted. */
 import path from 'node:path';
-import type { StoredTensor } from '../../formats/safetensors.ts';
+import type { StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
-import { floatTensors, totalCount } from '../source.ts';
+import { floatTensors, totalCount } from '../model/source.ts';
 import { Allocation } from './allocate.ts';
 import type { Member, Treat } from './contents.ts';
 import type { Manifest } from './manifest.ts';
@@ -83,6 +83,6 @@ export async function packWithin(
   throw refusal(
     'too-few-bits',
     `No pack of it fits into ${bits} bits a weight: its headers, its other files and what is kept exactly take ${least} already.`,
-    'Give --bits more than that, or leave it out for a lossless pack.',
+    'Give {setting:bits} more than that, or leave it out for a lossless pack.',
   );
 }

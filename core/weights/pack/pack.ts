@@ -1,14 +1,14 @@
 /** `anneal weights pack`: calibrates if it has text, packs, and measures what that has cost. */
-import type { StoredTensor } from '../../formats/safetensors.ts';
+import type { TextOptions } from '../../data/sources.ts';
+import type { StoredTensor } from '../../formats/tensors/safetensors.ts';
 import type { LoadedEngine } from '../../infer/open.ts';
 import { bareName } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
-import type { TextOptions } from '../../text/sources.ts';
-import { Judge } from '../judge.ts';
 import type { Tell } from '../../system/progress.ts';
-import type { WeightSource } from '../source.ts';
-import type { Errors } from '../statistics.ts';
-import { affordable, checkpointOf, readWindows } from '../text-windows.ts';
+import type { Errors } from '../analysis/statistics.ts';
+import { Judge } from '../model/evaluate.ts';
+import type { WeightSource } from '../model/source.ts';
+import { affordable, checkpointOf, readWindows } from '../model/text-windows.ts';
 import { membersOf } from './contents.ts';
 import { packLossless, packWithin, weightsIn, type Packing } from './fit.ts';
 import { packedValues } from './write.ts';
@@ -100,7 +100,7 @@ export async function pack(
   };
   const weights = weightsIn(packing.members);
   if (bits !== undefined && weights === 0)
-    throw refusal('no-weights', `${source.path} holds no weights.`, 'Leave --bits out.');
+    throw refusal('no-weights', `${source.path} holds no weights.`, 'Leave {setting:bits} out.');
   const texts = textsFor(source, options, notes);
   const judge = texts && new Judge(await engine(), texts.checkpoint);
   try {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { ZipReader } from '../../formats/zip.ts';
 import { refusal } from '../../system/errors.ts';
 import { readSlice, statIfPresent } from '../../system/files.ts';
-import { inOrder } from '../in-order.ts';
+import { inOrder } from '../model/in-order.ts';
 import { MOST_FILES } from './contents.ts';
 import {
   bytesIn,

@@ -2,8 +2,8 @@
  * The lossy codec. A value becomes the nearest point of its tensor's grid, and a pixel says which. One that lies
  * beyond the grid, or is no number, gets a black pixel and is kept exactly: nothing is clipped.
  */
-import { decodeBytes, dtypeOf } from '../../formats/dtypes.ts';
-import type { Floats } from '../../formats/floats.ts';
+import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
+import type { Floats } from '../../formats/tensors/floats.ts';
 import type { Grid } from './manifest.ts';
 
 const ESCAPE = 0;

@@ -1,7 +1,7 @@
 /** Between a tile's bytes and its entries in the zip. */
 import { webcrypto } from 'node:crypto';
-import { dtypeOf } from '../../formats/dtypes.ts';
 import { decodeGrey, encodeGrey } from '../../formats/png.ts';
+import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import type { ZipEntry } from '../../formats/zip.ts';
 import { bytesIn, type Tile } from './manifest.ts';
 import { joinPlanes, splitPlanes } from './planes.ts';

@@ -1,11 +1,11 @@
 /** Writes a pack, a few tiles at a time. */
 import fs from 'node:fs';
-import { decodeBytes, dtypeOf } from '../../formats/dtypes.ts';
-import { readBytes } from '../../formats/safetensors.ts';
+import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
+import { readBytes } from '../../formats/tensors/safetensors.ts';
 import { writeZip, type ZipEntry } from '../../formats/zip.ts';
-import { inOrder } from '../in-order.ts';
-import type { Altered } from '../source.ts';
-import { Distance, type Errors } from '../statistics.ts';
+import { Distance, type Errors } from '../analysis/statistics.ts';
+import { inOrder } from '../model/in-order.ts';
+import type { Altered } from '../model/source.ts';
 import { planTiles, type Member, type Treat } from './contents.ts';
 import {
   bytesIn,

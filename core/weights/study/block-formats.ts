@@ -1,7 +1,7 @@
 /** GGUF's Q8_0 and Q4_0, for comparison: blocks of 32 weights that share an fp16 scale. Other tensors stay fp16. */
-import { halfTable, toHalf, widenFloat16, type Floats } from '../../formats/floats.ts';
-import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/safetensors.ts';
-import type { Altered } from '../source.ts';
+import { halfTable, toHalf, widenFloat16, type Floats } from '../../formats/tensors/floats.ts';
+import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+import type { Altered } from '../model/source.ts';
 
 const BLOCK = 32;
 const { fround } = Math;

@@ -1,11 +1,11 @@
 /** The ways to store weights that the 18 conditions are plotted against. */
-import { readValues, type StoredTensor } from '../../formats/safetensors.ts';
+import { readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
+import { floatTensors, totalCount, type Altered, type WeightSource } from '../model/source.ts';
 import { packLossless, packWithin } from '../pack/fit.ts';
 import { packingOf } from '../pack/pack.ts';
 import { packedValues } from '../pack/write.ts';
-import { floatTensors, totalCount, type Altered, type WeightSource } from '../source.ts';
 import { BLOCK_FORMATS, blockBytes, blockValues } from './block-formats.ts';
 
 const PACK_BITS = [4.5, 3.2, 2.5];

@@ -1,13 +1,16 @@
 /** Makes the values of each of the 18 conditions. The JPEG is encoded once, and all 16 of its conditions start from it. */
 import path from 'node:path';
-import { widenFloat16 } from '../../formats/floats.ts';
-import { readHalves, type StoredTensor } from '../../formats/safetensors.ts';
-import type { Census } from '../census.ts';
-import { inOrder } from '../in-order.ts';
-import { Pairs } from '../pairs.ts';
-import type { Altered } from '../source.ts';
+import { widenFloat16 } from '../../formats/tensors/floats.ts';
+import { readHalves, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+import type { Census } from '../analysis/fp16-histogram.ts';
+import { Pairs } from '../analysis/pairs.ts';
+import { inOrder } from '../model/in-order.ts';
+import type { Altered } from '../model/source.ts';
 import { decodeRgb, encodeJpeg } from './codecs.ts';
-import { splitFringe } from './fringe.ts';
+import { splitFringe } from './outliers.ts';
+import { combine, digestOf, type Digest, type Keeper } from './payload.ts';
+import { protectPlanes, type ProtectedRecord } from './protected-planes.ts';
+import type { Condition } from './registry.ts';
 import {
   applyRemedy,
   clipLayers,
@@ -16,10 +19,7 @@ import {
   type ClipRecord,
   type Remedy,
   type RepairRecord,
-} from './mend.ts';
-import { combine, digestOf, type Digest, type Keeper } from './payload.ts';
-import { protectPlanes, type ProtectedRecord } from './protected-planes.ts';
-import type { Condition } from './registry.ts';
+} from './repair.ts';
 import { Sheet, type LayerReader } from './sheet.ts';
 
 export interface Realised {

@@ -1,10 +1,10 @@
 /** The hashes, the size and the diagnostics of a condition. What several conditions share is worked out once. */
 import { createHash } from 'node:crypto';
 import { bytesOf, sha256 } from '../../system/files.ts';
-import { diagnose } from '../diagnostics.ts';
-import { inOrder } from '../in-order.ts';
+import { diagnose } from '../analysis/diagnostics.ts';
+import type { Pairs } from '../analysis/pairs.ts';
+import { inOrder } from '../model/in-order.ts';
 import { encodePng } from './codecs.ts';
-import type { Pairs } from '../pairs.ts';
 import type { Realised } from './conditions.ts';
 import { combine, digestOf, type Digest, type Keeper } from './payload.ts';
 import type { Sheet } from './sheet.ts';

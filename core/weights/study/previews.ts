@@ -1,11 +1,11 @@
 /** Small pictures of what each condition does, all of the same corner of one tensor and on one colour scale. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { readValues, type StoredTensor } from '../../formats/safetensors.ts';
-import { pngOf } from '../export.ts';
-import { gridOf } from '../grid.ts';
-import { drawPicture, scaleOf } from '../picture.ts';
-import type { Altered } from '../source.ts';
+import { readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+import { pngOf } from '../analysis/export.ts';
+import { drawPicture, scaleOf } from '../analysis/picture.ts';
+import { gridOf } from '../model/grid.ts';
+import type { Altered } from '../model/source.ts';
 
 const SIDE = 96;
 const PREVIEWS = 'previews';

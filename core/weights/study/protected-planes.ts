@@ -1,6 +1,6 @@
 /** The condition that keeps sign and exponent in a PNG, and gives only the low bytes to JPEG. */
 import { createHash } from 'node:crypto';
-import { inOrder } from '../in-order.ts';
+import { inOrder } from '../model/in-order.ts';
 import {
   CODEC_VERSIONS,
   decodePlane,

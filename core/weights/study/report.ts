@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, type RecordFormat } from '../../formats/json-file.ts';
-import type { Diagnostics } from '../diagnostics.ts';
-import type { Verdict } from '../judge.ts';
+import type { Diagnostics } from '../analysis/diagnostics.ts';
+import type { Verdict } from '../model/evaluate.ts';
 import type { Realised } from './conditions.ts';
 import type { Condition } from './registry.ts';
 

@@ -1,11 +1,11 @@
 /** Saves a model as one condition leaves it. It is made again from the source, so it needs no study. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { countOf, encodeHeader, readBytes, type StoredTensor } from '../../formats/safetensors.ts';
+import { countOf, encodeHeader, readBytes, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { WEIGHTS_FILE } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
 import { bytesOf, listFolder, writeFlushed } from '../../system/files.ts';
-import { stretches, type WeightSource } from '../source.ts';
+import { stretches, type WeightSource } from '../model/source.ts';
 import { BLOCK_FORMATS, blockValues } from './block-formats.ts';
 import { Conditions } from './conditions.ts';
 import { buildRegistry } from './registry.ts';

@@ -1,11 +1,11 @@
 /** A model's float tensors laid end to end as fp16, as one tall image. It is kept on disk, and coded in tiles. */
 import fs from 'node:fs';
-import { countOf, type StoredTensor } from '../../formats/safetensors.ts';
+import { countOf, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { bytesOf, readAt } from '../../system/files.ts';
-import { Counter, type Census } from '../census.ts';
-import { CODEC_WIDTH } from '../grid.ts';
-import { stretches } from '../source.ts';
-import type { Pair } from '../pairs.ts';
+import { Counter, type Census } from '../analysis/fp16-histogram.ts';
+import type { Pair } from '../analysis/pairs.ts';
+import { CODEC_WIDTH } from '../model/grid.ts';
+import { stretches } from '../model/source.ts';
 
 /** JPEG codes blocks of eight rows each by itself, so tiles decode to the very pixels that one image would. */
 const TILE_ROWS = 1024;

@@ -1,19 +1,19 @@
 /** `anneal weights study`: the 18 conditions, what each does to the model, and better ways to store it beside them. */
 import path from 'node:path';
+import type { TextOptions } from '../../data/sources.ts';
 import { writeRecord } from '../../formats/json-file.ts';
-import { countOf, readValues, type StoredTensor } from '../../formats/safetensors.ts';
+import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import type { LoadedEngine } from '../../infer/open.ts';
 import { refusal } from '../../system/errors.ts';
 import { readChunks, replaceFile, sha256 } from '../../system/files.ts';
-import { abridge, plural } from '../../system/units.ts';
-import type { TextOptions } from '../../text/sources.ts';
-import { inOrder } from '../in-order.ts';
-import { Judge, type Verdict } from '../judge.ts';
-import { sensitivityIn } from '../pack/pack.ts';
 import type { Tell } from '../../system/progress.ts';
-import { floatTensors, stretches, type Altered, type WeightSource } from '../source.ts';
-import { Distance, tensorStatistics } from '../statistics.ts';
-import { affordable, checkpointOf, readWindows } from '../text-windows.ts';
+import { abridge, plural } from '../../system/units.ts';
+import { Distance, tensorStatistics } from '../analysis/statistics.ts';
+import { Judge, type Verdict } from '../model/evaluate.ts';
+import { inOrder } from '../model/in-order.ts';
+import { floatTensors, stretches, type Altered, type WeightSource } from '../model/source.ts';
+import { affordable, checkpointOf, readWindows } from '../model/text-windows.ts';
+import { sensitivityIn } from '../pack/pack.ts';
 import { COMPARISONS, comparisonsOf } from './comparisons.ts';
 import { Conditions } from './conditions.ts';
 import { Measurer } from './measure.ts';
@@ -63,7 +63,7 @@ async function convene(
 ) {
   if (options.data.length + options.calibrationData.length === 0) return null;
   if (options.data.length === 0)
-    throw refusal('no-data', 'There is no text to score the model on.', 'Add --data.');
+    throw refusal('no-data', 'There is no text to score the model on.', 'Add {setting:data}.');
   const checkpoint = checkpointOf(source);
   const windows = readWindows(checkpoint, options.data, options, notes);
   const scored = new Set(affordable(windows, checkpoint, options.maxTokens, notes));

@@ -1,5 +1,5 @@
 /** A study as rows, for tables and spreadsheets. Pure. */
-import { toCsv } from '../../formats/csv-export.ts';
+import { toCsv } from '../../formats/tables/csv-export.ts';
 import type { ConditionRow, Row, StudyReport } from './report.ts';
 
 export type AnyRow = Row & Partial<ConditionRow>;

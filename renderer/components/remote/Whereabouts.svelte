@@ -2,9 +2,9 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import ServerIcon from '@lucide/svelte/icons/server';
-  import type { Seen } from '../../../core/jobs/folder.ts';
-  import { isActive, type JobState } from '../../../core/jobs/job-state.ts';
-  import { whereabouts } from '../../../core/jobs/whereabouts.ts';
+  import type { Seen } from '../../../core/jobs/store/folder.ts';
+  import { isActive, type JobState } from '../../../core/jobs/store/job-state.ts';
+  import { whereabouts } from '../../../core/jobs/store/whereabouts.ts';
   import { abridge, formatBytes, plural } from '../../../core/system/units.ts';
   import { call } from '../../lib/api.ts';
   import { attended } from '../../lib/logins.svelte.ts';

@@ -1,5 +1,5 @@
 /** A form's choice of where its job runs. */
-import type { Where } from '../../../core/remote/where.ts';
+import type { Where } from '../../../core/launch/spec/where.ts';
 
 /** Values of `place`. Any other is `named(server)`. */
 export const HERE = '';

@@ -1,6 +1,6 @@
 <!-- A fitted law with its intervals, and the best model size for a compute budget. -->
 <script lang="ts">
-  import { parseAmount } from '../../../core/formats/numbers.ts';
+  import { parseAmount } from '../../../core/formats/tables/numbers.ts';
   import type { Fit } from '../../../core/scaling/fit.ts';
   import { allocate, CONFIDENCE, usualCompute, type Point } from '../../../core/scaling/law.ts';
   import {

@@ -5,7 +5,7 @@
     type SettingName,
     type SettingProblem,
     type Settings,
-  } from '../../../core/train/settings.ts';
+  } from '../../../core/train/settings/settings.ts';
   import Field from '../Field.svelte';
   import type { TrainingForm } from './form.svelte.ts';
 

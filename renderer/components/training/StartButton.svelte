@@ -3,7 +3,7 @@
   import Play from '@lucide/svelte/icons/play';
   import type { EngineForecast } from '../../../core/engines/select.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
-  import type { RunRequest } from '../../../core/train/settings-schema.ts';
+  import type { RunRequest } from '../../../core/train/settings/schema.ts';
   import type { StartEvent } from '../../../core/train/submit.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';

@@ -2,11 +2,11 @@
 <script lang="ts">
   import X from '@lucide/svelte/icons/x';
   import { formatBytes, plural } from '../../../core/system/units.ts';
-  import Field from '../Field.svelte';
-  import TextChooser from '../TextChooser.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
+  import Field from '../Field.svelte';
+  import TextChooser from '../TextChooser.svelte';
   import type { TrainingForm } from './form.svelte.ts';
 
   let { form, excerpt }: { form: TrainingForm; excerpt: string | undefined } = $props();

@@ -1,5 +1,5 @@
 /** What the forms for a run and for a sweep share: the text, and the settings as typed. */
-import type { RunRequest } from '../../../core/train/settings-schema.ts';
+import type { RunRequest } from '../../../core/train/settings/schema.ts';
 import {
   ARCHITECTURE,
   FIELDS,
@@ -7,7 +7,7 @@ import {
   SETTING_NAMES,
   type SettingName,
   type Settings,
-} from '../../../core/train/settings.ts';
+} from '../../../core/train/settings/settings.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
 import { WhereForm } from '../remote/where.svelte.ts';

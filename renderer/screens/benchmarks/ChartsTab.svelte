@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { Experiment } from '../../../core/benchmarks/query/comparison.ts';
   import {
     columnLabel,
     MOST_SERIES,
@@ -6,8 +7,7 @@
     ranking,
     tradeFigure,
     trendFigure,
-  } from '../../../core/benchmarks/figures.ts';
-  import type { Experiment } from '../../../core/benchmarks/query/comparison.ts';
+  } from '../../../core/benchmarks/query/figures.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
   import Chart from '../../components/Chart.svelte';
@@ -16,9 +16,9 @@
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import type { Exploring } from './exploring.svelte.ts';
   import FilterBar from './FilterBar.svelte';
   import RankingChart from './RankingChart.svelte';
+  import type { Exploring } from './exploring.svelte.ts';
 
   let { view, record }: { view: Exploring; record: TableRecord } = $props();
 

@@ -3,10 +3,10 @@
   import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
   import ColumnsDialog from './ColumnsDialog.svelte';
-  import type { Exploring } from './exploring.svelte.ts';
   import ExportButton from './ExportButton.svelte';
   import FilterBar from './FilterBar.svelte';
   import PagedGrid from './PagedGrid.svelte';
+  import type { Exploring } from './exploring.svelte.ts';
 
   let { view, record, filled }: { view: Exploring; record: TableRecord; filled: string[] } = $props();
 

@@ -3,9 +3,9 @@
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import type { Exploring } from './exploring.svelte.ts';
   import ExportButton from './ExportButton.svelte';
   import HeldGrid from './HeldGrid.svelte';
+  import type { Exploring } from './exploring.svelte.ts';
 
   let { view }: { view: Exploring } = $props();
 

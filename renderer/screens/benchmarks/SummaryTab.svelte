@@ -1,14 +1,14 @@
 <script lang="ts">
-  import { columnLabel } from '../../../core/benchmarks/figures.ts';
+  import { columnLabel } from '../../../core/benchmarks/query/figures.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import ColumnsDialog from './ColumnsDialog.svelte';
-  import type { Exploring } from './exploring.svelte.ts';
   import ExportButton from './ExportButton.svelte';
   import FilterBar from './FilterBar.svelte';
   import HeldGrid from './HeldGrid.svelte';
+  import type { Exploring } from './exploring.svelte.ts';
 
   let { view, record, filled }: { view: Exploring; record: TableRecord; filled: string[] } = $props();
 

@@ -7,11 +7,11 @@
   import { live } from '../../lib/live.svelte.ts';
   import { routes } from '../../lib/router.svelte.ts';
   import ChartsTab from './ChartsTab.svelte';
-  import { exploring } from './exploring.svelte.ts';
   import FilesTab from './FilesTab.svelte';
   import RowsTab from './RowsTab.svelte';
   import SqlTab from './SqlTab.svelte';
   import SummaryTab from './SummaryTab.svelte';
+  import { exploring } from './exploring.svelte.ts';
 
   let { record, tab }: { record: TableRecord; tab: string } = $props();
 

@@ -4,7 +4,7 @@
   import CircleMinus from '@lucide/svelte/icons/circle-minus';
   import RefreshCw from '@lucide/svelte/icons/refresh-cw';
   import type { Finding } from '../../../core/engines/doctor.ts';
-  import { ENGINE_LABELS, ENGINE_NAMES } from '../../../core/engines/names.ts';
+  import { ENGINE_LABELS, ENGINE_NAMES } from '../../../core/engines/interface/names.ts';
   import type { Variant } from '../../../core/engines/runtime/runtime.ts';
   import { formatCpu } from '../../../core/system/units.ts';
   import Installing from '../../components/Installing.svelte';
@@ -14,8 +14,8 @@
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
-  import { installing } from './install.svelte.ts';
   import TimingPanel from './TimingPanel.svelte';
+  import { installing } from './install.svelte.ts';
 
   let checks = $state(0);
   let agreed = $state(true);

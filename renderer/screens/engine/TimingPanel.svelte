@@ -10,7 +10,7 @@
 
 <script lang="ts">
   import { formatInteger, formatValue } from '../../../core/system/units.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
   import Installing from '../../components/Installing.svelte';

@@ -2,14 +2,14 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import { scalingFigure, seriesBySize } from '../../../core/scaling/figure.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import Chart from '../../components/Chart.svelte';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
-  import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import LawPanel from '../../components/scaling/LawPanel.svelte';
+  import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { saveSvg } from '../../lib/save-file.ts';

@@ -1,8 +1,8 @@
 <!-- `anneal launch` as a form. -->
 <script lang="ts">
   import Play from '@lucide/svelte/icons/play';
-  import { launchArguments } from '../../../core/remote/where-flags.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { launchArguments } from '../../../core/launch/spec/where-flags.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
   import Installing from '../../components/Installing.svelte';

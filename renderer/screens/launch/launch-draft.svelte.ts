@@ -1,5 +1,5 @@
 /** The content of the form that launches a command. It outlives the screen, so that looking elsewhere loses nothing. */
-import type { LaunchRequest, LaunchTask } from '../../../core/remote/command-job.ts';
+import type { LaunchRequest, LaunchTask } from '../../../core/launch/command-job.ts';
 import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
 import { AUTO, named, WhereForm } from '../../components/remote/where.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';

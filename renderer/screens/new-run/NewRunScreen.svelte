@@ -1,7 +1,7 @@
 <script lang="ts">
   import type { ComponentProps } from 'svelte';
-  import { trainCommand } from '../../../core/train/command-line.ts';
-  import { settingProblems } from '../../../core/train/settings.ts';
+  import { trainCommand } from '../../../core/train/settings/command-line.ts';
+  import { settingProblems } from '../../../core/train/settings/settings.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
@@ -14,9 +14,9 @@
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
-  import { draft } from './draft.svelte.ts';
   import PlanSummary from './PlanSummary.svelte';
   import SettingsSection from './SettingsSection.svelte';
+  import { draft } from './draft.svelte.ts';
 
   const problems = $derived(settingProblems(draft.settings));
   const complete = $derived(draft.hasText && problems.length === 0);

@@ -3,7 +3,7 @@
   import type { EngineForecast } from '../../../core/engines/select.ts';
   import { formatBytes, formatCompact, formatInteger } from '../../../core/system/units.ts';
   import type { RunPlan } from '../../../core/train/plan.ts';
-  import { learningRateAt } from '../../../core/train/schedule.ts';
+  import { learningRateAt } from '../../../core/train/settings/schedule.ts';
   import Chart from '../../components/Chart.svelte';
   import Figures from '../../components/Figures.svelte';
   import Notes from '../../components/Notes.svelte';

@@ -1,13 +1,13 @@
 <!-- Presets, the common settings, and the rest folded away. -->
 <script lang="ts">
-  import { PRESETS } from '../../../core/train/presets.ts';
+  import { PRESETS } from '../../../core/train/settings/presets.ts';
   import {
     SETTING_NAMES,
     withDefaults,
     type SettingName,
     type SettingProblem,
     type Settings,
-  } from '../../../core/train/settings.ts';
+  } from '../../../core/train/settings/settings.ts';
   import Field from '../../components/Field.svelte';
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';

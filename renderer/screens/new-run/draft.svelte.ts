@@ -1,8 +1,8 @@
 /** The run form's content. It outlives the screen, so that looking elsewhere loses nothing. */
 import type { RunRow } from '../../../core/train/catalog.ts';
-import { PRESETS, type Preset } from '../../../core/train/presets.ts';
-import type { TrainTask } from '../../../core/train/run-files.ts';
-import type { RunRequest } from '../../../core/train/settings-schema.ts';
+import type { TrainTask } from '../../../core/train/run/files.ts';
+import { PRESETS, type Preset } from '../../../core/train/settings/presets.ts';
+import type { RunRequest } from '../../../core/train/settings/schema.ts';
 import { textsOf, TrainingForm, type Texts } from '../../components/training/form.svelte.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 

@@ -1,9 +1,9 @@
 <!-- The form as a terminal command or a sweep file, and what another trainer would be run with. -->
 <script lang="ts">
+  import type { SweepRequest } from '../../../core/sweep/design/request.ts';
   import type { DryRun } from '../../../core/sweep/launch.ts';
-  import type { SweepRequest } from '../../../core/sweep/request.ts';
   import { plural } from '../../../core/system/units.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import SweepCommand from '../../components/SweepCommand.svelte';
 
   let { request, jobs }: { request: SweepRequest; jobs: DryRun['jobs'] } = $props();

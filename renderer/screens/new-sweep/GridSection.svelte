@@ -1,12 +1,12 @@
 <!-- The budgets, what they are crossed with, and the settings that all trunks share. -->
 <script lang="ts">
-  import { SWEEP_PRESETS } from '../../../core/sweep/presets.ts';
+  import { SWEEP_PRESETS } from '../../../core/sweep/design/presets.ts';
   import {
     SETTING_NAMES,
     settingProblems,
     withDefaults,
     type SettingName,
-  } from '../../../core/train/settings.ts';
+  } from '../../../core/train/settings/settings.ts';
   import Field from '../../components/Field.svelte';
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';

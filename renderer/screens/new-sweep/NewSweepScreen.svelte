@@ -13,8 +13,8 @@
   import CommandSection from './CommandSection.svelte';
   import Commands from './Commands.svelte';
   import GridSection from './GridSection.svelte';
-  import { sweepDraft as draft } from './sweep-draft.svelte.ts';
   import SweepSummary from './SweepSummary.svelte';
+  import { sweepDraft as draft } from './sweep-draft.svelte.ts';
 
   const { design } = $derived(draft.grid);
   const request = $derived(design.value && (!draft.own || draft.hasText) ? draft.sweep.value : undefined);

@@ -1,9 +1,9 @@
 <!-- The trunk and its branches, and what they cost against separate runs. -->
 <script lang="ts">
-  import type { BudgetPlan } from '../../../core/sweep/budgets.ts';
-  import type { Design } from '../../../core/sweep/design.ts';
-  import { planFigure } from '../../../core/sweep/figures.ts';
+  import type { BudgetPlan } from '../../../core/sweep/design/budgets.ts';
+  import type { Design } from '../../../core/sweep/design/design.ts';
   import type { DryRun } from '../../../core/sweep/launch.ts';
+  import { planFigure } from '../../../core/sweep/results/figures.ts';
   import { formatBytes, formatCompact, formatInteger, plural } from '../../../core/system/units.ts';
   import Chart from '../../components/Chart.svelte';
   import Notes from '../../components/Notes.svelte';

@@ -1,8 +1,8 @@
 /** Someone else's trainer as the form's fields hold it, and back. */
-import { parseAmount } from '../../../core/formats/numbers.ts';
+import { parseAmount } from '../../../core/formats/tables/numbers.ts';
+import { parseSize, sizeText, splitList } from '../../../core/sweep/design/lists.ts';
 import type { CommandTrainer, Reading } from '../../../core/sweep/external/trainer.ts';
 import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
-import { parseSize, sizeText, splitList } from '../../../core/sweep/lists.ts';
 import { refusal } from '../../../core/system/errors.ts';
 
 export interface SourceTexts {

@@ -1,11 +1,17 @@
 /** The sweep form's content. It outlives the screen, so that looking elsewhere loses nothing. */
-import { designSweep } from '../../../core/sweep/design.ts';
+import { designSweep } from '../../../core/sweep/design/design.ts';
+import {
+  budgetText,
+  parseNumbers,
+  parseSize,
+  rateText,
+  splitList,
+} from '../../../core/sweep/design/lists.ts';
+import { SWEEP_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
+import type { SweepRequest } from '../../../core/sweep/design/request.ts';
 import { COMMAND_SETTINGS } from '../../../core/sweep/external/check.ts';
 import { TRAINER_PRESETS } from '../../../core/sweep/external/presets.ts';
-import { budgetText, parseNumbers, parseSize, rateText, splitList } from '../../../core/sweep/lists.ts';
-import { SWEEP_PRESETS, type SweepPreset } from '../../../core/sweep/presets.ts';
-import type { SweepRequest } from '../../../core/sweep/request.ts';
-import { withDefaults, type SettingName } from '../../../core/train/settings.ts';
+import { withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
@@ -42,10 +48,10 @@ class SweepDraft extends TrainingForm {
     const optional = (text: string, flag: string) =>
       attempt(() => (text.trim() ? parseNumbers(text, flag) : undefined));
     return {
-      budgets: attempt(() => parseNumbers(budgets, '--budgets')),
+      budgets: attempt(() => parseNumbers(budgets, '{setting:budgets}')),
       sizes: attempt(() => splitList(sizes).filter(parseSize)),
-      rates: optional(rates, '--lrs'),
-      seeds: optional(seeds, '--seeds'),
+      rates: optional(rates, '{setting:lrs}'),
+      seeds: optional(seeds, '{setting:seeds}'),
     };
   });
 

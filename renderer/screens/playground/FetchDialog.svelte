@@ -3,7 +3,7 @@
   import { onDestroy } from 'svelte';
   import type { FetchedModel } from '../../../core/hub/fetch.ts';
   import type { Progress } from '../../../core/system/progress.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';

@@ -6,8 +6,8 @@
   import type { Sample } from '../../../core/infer/sample.ts';
   import { randomSeed, SAMPLING_DEFAULTS } from '../../../core/infer/sampling-options.ts';
   import { formatInteger } from '../../../core/system/units.ts';
-  import { shellQuote } from '../../../core/train/command-line.ts';
-  import { flagOf } from '../../../core/train/settings.ts';
+  import { flagOf } from '../../../core/system/wording.ts';
+  import { shellQuote } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import CopyButton from '../../components/CopyButton.svelte';
   import Field from '../../components/Field.svelte';

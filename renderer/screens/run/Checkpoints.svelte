@@ -4,7 +4,7 @@
   import PenLine from '@lucide/svelte/icons/pen-line';
   import { formatInteger, formatLoss } from '../../../core/system/units.ts';
   import type { CheckpointRow, RunRow } from '../../../core/train/catalog.ts';
-  import type { TrainTask } from '../../../core/train/run-files.ts';
+  import type { TrainTask } from '../../../core/train/run/files.ts';
   import CopyButton from '../../components/CopyButton.svelte';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';

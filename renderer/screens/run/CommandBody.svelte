@@ -2,7 +2,7 @@
 <script lang="ts">
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';

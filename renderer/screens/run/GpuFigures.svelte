@@ -1,7 +1,7 @@
 <!-- The card that a run is on, and how well the run uses it. -->
 <script lang="ts">
   import { formatBytes, formatInteger, formatShare, MISSING } from '../../../core/system/units.ts';
-  import type { RunProgress } from '../../../core/train/run-files.ts';
+  import type { RunProgress } from '../../../core/train/run/files.ts';
   import Figures from '../../components/Figures.svelte';
 
   let { gpu, batchSize }: { gpu: NonNullable<RunProgress['gpu']>; batchSize: number } = $props();

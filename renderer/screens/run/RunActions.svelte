@@ -5,7 +5,7 @@
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Play from '@lucide/svelte/icons/play';
   import type { Snippet } from 'svelte';
-  import { isActive, isResumable } from '../../../core/jobs/job-state.ts';
+  import { isActive, isResumable } from '../../../core/jobs/store/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
   import Installing from '../../components/Installing.svelte';

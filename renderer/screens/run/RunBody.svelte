@@ -1,17 +1,17 @@
 <!-- A run's figures, curves, samples and files, kept up to date while it trains. -->
 <script lang="ts">
+  import type { Curve } from '../../../core/metrics/series.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import { trainCommand } from '../../../core/train/command-line.ts';
-  import type { TrainTask } from '../../../core/train/run-files.ts';
-  import type { Curve } from '../../../core/train/series.ts';
+  import type { TrainTask } from '../../../core/train/run/files.ts';
+  import { trainCommand } from '../../../core/train/settings/command-line.ts';
   import Chart from '../../components/Chart.svelte';
   import CommandLine from '../../components/CommandLine.svelte';
   import CopyButton from '../../components/CopyButton.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
-  import { METRICS } from '../../lib/metrics.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { METRICS } from '../../lib/metrics.ts';
   import Checkpoints from './Checkpoints.svelte';
   import RunFigures from './RunFigures.svelte';
   import RunLog from './RunLog.svelte';

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import { isActive } from '../../../core/jobs/job-state.ts';
+  import { isActive } from '../../../core/jobs/store/job-state.ts';
   import {
     formatCompact,
     formatDuration,
@@ -9,7 +9,7 @@
     plural,
   } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import type { TrainTask } from '../../../core/train/run-files.ts';
+  import type { TrainTask } from '../../../core/train/run/files.ts';
   import { WAITING_TEXTS } from '../../../core/train/waiting.ts';
   import Figures from '../../components/Figures.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';

@@ -1,8 +1,8 @@
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
-  import Whereabouts from '../../components/remote/Whereabouts.svelte';
   import StateBadge from '../../components/StateBadge.svelte';
+  import Whereabouts from '../../components/remote/Whereabouts.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import CommandBody from './CommandBody.svelte';

@@ -1,7 +1,7 @@
 <!-- What the model wrote at its evaluations. It follows the newest, until the slider is moved back. -->
 <script lang="ts">
+  import type { RunSeries } from '../../../core/metrics/series.ts';
   import { formatInteger } from '../../../core/system/units.ts';
-  import type { RunSeries } from '../../../core/train/series.ts';
 
   let { samples }: { samples: RunSeries['samples'] } = $props();
   let heldStep = $state<number>();

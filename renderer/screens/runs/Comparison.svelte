@@ -2,9 +2,9 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
+  import type { Curve, RunSeries } from '../../../core/metrics/series.ts';
   import { plural } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import type { Curve, RunSeries } from '../../../core/train/series.ts';
   import Chart from '../../components/Chart.svelte';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
@@ -12,8 +12,8 @@
   import { METRICS } from '../../lib/metrics.ts';
   import { saveCsv } from '../../lib/save-file.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { runList } from './run-list.svelte.ts';
   import SettingsDiff from './SettingsDiff.svelte';
+  import { runList } from './run-list.svelte.ts';
 
   const AXES = {
     Steps: (curve: Curve) => curve.step,

@@ -2,7 +2,7 @@
   import Download from '@lucide/svelte/icons/download';
   import Plus from '@lucide/svelte/icons/plus';
   import Table from '@lucide/svelte/icons/table';
-  import { JOB_STATES } from '../../../core/jobs/job-state.ts';
+  import { JOB_STATES } from '../../../core/jobs/store/job-state.ts';
   import EmptyState from '../../components/EmptyState.svelte';
   import TextChooser from '../../components/TextChooser.svelte';
   import { routes } from '../../lib/router.svelte.ts';
@@ -11,8 +11,8 @@
   import { tables } from '../benchmarks/tables.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import Comparison from './Comparison.svelte';
-  import { runList, runsCsv } from './run-list.svelte.ts';
   import RunTable from './RunTable.svelte';
+  import { runList, runsCsv } from './run-list.svelte.ts';
 
   const any = $derived(runList.listed.length > 0);
 </script>

@@ -1,7 +1,7 @@
 <script lang="ts">
   import { MISSING } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import { FIELDS, SETTING_NAMES } from '../../../core/train/settings.ts';
+  import { FIELDS, SETTING_NAMES } from '../../../core/train/settings/settings.ts';
 
   let { runs, labelOf }: { runs: RunRow[]; labelOf: (run: RunRow) => string } = $props();
 

@@ -1,8 +1,8 @@
 /** The list's columns, and the filter, order and selection, which outlive the screen. */
 import { SvelteSet } from 'svelte/reactivity';
-import { toCsv } from '../../../core/formats/csv-export.ts';
+import { toCsv } from '../../../core/formats/tables/csv-export.ts';
 import type { RunRow } from '../../../core/train/catalog.ts';
-import { SETTING_NAMES, snakeCased } from '../../../core/train/settings.ts';
+import { SETTING_NAMES, snakeCased } from '../../../core/train/settings/settings.ts';
 import { baseName } from '../../lib/paths.ts';
 import { workspace } from '../../lib/workspace.svelte.ts';
 

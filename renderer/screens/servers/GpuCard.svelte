@@ -4,7 +4,13 @@
   import CircleDot from '@lucide/svelte/icons/circle-dot';
   import CircleQuestion from '@lucide/svelte/icons/circle-question-mark';
   import Users from '@lucide/svelte/icons/users';
-  import { formatAge, formatMib, ownerOf, PATTERN_WORDS, type GpuView } from '../../../core/cluster/view.ts';
+  import {
+    formatAge,
+    formatMib,
+    ownerOf,
+    PATTERN_WORDS,
+    type GpuView,
+  } from '../../../core/servers/probe/status.ts';
   import { MISSING } from '../../../core/system/units.ts';
   import Sparkline from './Sparkline.svelte';
 

@@ -1,6 +1,6 @@
 <!-- A Slurm cluster's partitions, and the GPUs that are free in each. -->
 <script lang="ts">
-  import type { Partition } from '../../../core/cluster/view.ts';
+  import type { Partition } from '../../../core/servers/probe/status.ts';
   import { abridge, MISSING } from '../../../core/system/units.ts';
 
   let { partitions, chosen }: { partitions: Partition[]; chosen: string[] } = $props();

@@ -1,7 +1,7 @@
 <!-- Adds a server, or edits the one that `replaces` names. -->
 <script lang="ts">
   import { untrack } from 'svelte';
-  import type { Written } from '../../../core/cluster/servers-file.ts';
+  import type { Written } from '../../../core/servers/config/servers-file.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';

@@ -2,15 +2,15 @@
 <script lang="ts">
   import Pencil from '@lucide/svelte/icons/pencil';
   import Trash from '@lucide/svelte/icons/trash-2';
-  import type { Picked } from '../../../core/cluster/selection.ts';
-  import type { Server } from '../../../core/cluster/server.ts';
+  import type { Server } from '../../../core/servers/config/server.ts';
+  import type { Picked } from '../../../core/servers/pick.ts';
   import { abridge } from '../../../core/system/units.ts';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
-  import type { Board } from './board.svelte.ts';
   import GpuCard from './GpuCard.svelte';
   import Partitions from './Partitions.svelte';
+  import type { Board } from './board.svelte.ts';
 
   interface Props {
     server: Server;

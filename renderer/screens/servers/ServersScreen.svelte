@@ -5,8 +5,8 @@
   import Play from '@lucide/svelte/icons/play';
   import Plus from '@lucide/svelte/icons/plus';
   import Sliders from '@lucide/svelte/icons/sliders-horizontal';
-  import { selectGpu } from '../../../core/cluster/selection.ts';
-  import type { Written } from '../../../core/cluster/servers-file.ts';
+  import type { Written } from '../../../core/servers/config/servers-file.ts';
+  import { selectGpu } from '../../../core/servers/pick.ts';
   import { plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
@@ -19,11 +19,11 @@
   import { launchDraft } from '../launch/launch-draft.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
-  import { Board } from './board.svelte.ts';
   import ServerDialog from './ServerDialog.svelte';
   import ServerSection from './ServerSection.svelte';
   import SshHostsDialog from './SshHostsDialog.svelte';
   import ThresholdDialog from './ThresholdDialog.svelte';
+  import { Board } from './board.svelte.ts';
 
   const board = new Board();
   const acting = new Task<void>();

@@ -1,7 +1,7 @@
 <!-- When a GPU counts as busy. -->
 <script lang="ts">
   import { untrack } from 'svelte';
-  import type { Threshold } from '../../../core/cluster/server.ts';
+  import type { Threshold } from '../../../core/servers/config/server.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';

@@ -1,9 +1,9 @@
 /** The live state of the workspace's servers, for as long as it is watched. */
 import { SvelteMap, SvelteSet } from 'svelte/reactivity';
 import type { BoardEvent } from '../../../core/api/features/servers.ts';
-import { questionsOfCall } from '../../../core/cluster/open-questions.ts';
-import type { Lab } from '../../../core/cluster/servers-file.ts';
-import type { ServerView } from '../../../core/cluster/view.ts';
+import type { Lab } from '../../../core/servers/config/servers-file.ts';
+import { questionsOfCall } from '../../../core/servers/open-questions.ts';
+import type { ServerView } from '../../../core/servers/probe/status.ts';
 import { toProblem, type Problem } from '../../../core/system/errors.ts';
 import { call } from '../../lib/api.ts';
 import { logins } from '../../lib/logins.svelte.ts';

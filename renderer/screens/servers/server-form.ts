@@ -1,5 +1,5 @@
 /** Between a server as it is written in the servers file, and the texts and ticks of its form. */
-import type { Written } from '../../../core/cluster/servers-file.ts';
+import type { Written } from '../../../core/servers/config/servers-file.ts';
 
 const SSH_TEXTS = ['host', 'port', 'user', 'identity_file', 'known_hosts'] as const;
 const TEXTS = ['name', 'priority', 'work_dir', 'setup', ...SSH_TEXTS] as const;

@@ -1,7 +1,7 @@
 <!-- What the disk is used for, and what can go. -->
 <script lang="ts">
-  import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../../core/disk/kinds.ts';
   import { formatBytes } from '../../../core/system/units.ts';
+  import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../../core/workspace/cleanup-kinds.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';

@@ -1,8 +1,8 @@
 <!-- Asks for more budgets, and says what they will take. -->
 <script lang="ts">
-  import { parseNumbers } from '../../../core/sweep/lists.ts';
-  import type { SweepReport } from '../../../core/sweep/report.ts';
-  import type { SweepRequest } from '../../../core/sweep/request.ts';
+  import { parseNumbers } from '../../../core/sweep/design/lists.ts';
+  import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+  import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
@@ -28,7 +28,7 @@
         out: report.folder,
         data: [],
         settings: {},
-        budgets: parseNumbers(typed, '--budgets'),
+        budgets: parseNumbers(typed, '{setting:budgets}'),
       };
       return { typed, request, ...(await call('sweeps.plan', request, { signal })) };
     },

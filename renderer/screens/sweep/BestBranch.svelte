@@ -4,7 +4,7 @@
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Table from '@lucide/svelte/icons/table';
   import { least } from 'd3-array';
-  import type { SweepReport } from '../../../core/sweep/report.ts';
+  import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import { formatLoss } from '../../../core/system/units.ts';
   import { routes } from '../../lib/router.svelte.ts';
   import { tables } from '../benchmarks/tables.svelte.ts';

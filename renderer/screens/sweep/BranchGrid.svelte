@@ -1,8 +1,8 @@
 <!-- Every branch's state: a row for each trunk, and a column for each budget. -->
 <script lang="ts">
   import { groups } from 'd3-array';
-  import { isActive } from '../../../core/jobs/job-state.ts';
-  import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/report.ts';
+  import { isActive } from '../../../core/jobs/store/job-state.ts';
+  import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/results/report.ts';
   import {
     formatCompact,
     formatRoughly,

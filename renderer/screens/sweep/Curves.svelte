@@ -1,7 +1,7 @@
 <!-- The losses of the branches, peeling off their trunks. -->
 <script lang="ts">
-  import type { CurvePair, TrunkCurves } from '../../../core/sweep/curves.ts';
-  import { curvesFigure } from '../../../core/sweep/figures.ts';
+  import type { CurvePair, TrunkCurves } from '../../../core/sweep/results/curves.ts';
+  import { curvesFigure } from '../../../core/sweep/results/figures.ts';
   import Chart from '../../components/Chart.svelte';
 
   let { curves }: { curves: TrunkCurves[] } = $props();

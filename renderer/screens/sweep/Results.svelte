@@ -1,13 +1,13 @@
 <!-- What a sweep has found: its curves, its final losses, and its law. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import { finalLossFigure, sweepFigures } from '../../../core/sweep/figures.ts';
-  import type { SweepReport } from '../../../core/sweep/report.ts';
-  import { fitPoints, NO_FIT, resultsCsv } from '../../../core/sweep/results.ts';
+  import { finalLossFigure, sweepFigures } from '../../../core/sweep/results/figures.ts';
+  import type { SweepReport } from '../../../core/sweep/results/report.ts';
+  import { fitPoints, NO_FIT, resultsCsv } from '../../../core/sweep/results/results.ts';
   import Chart from '../../components/Chart.svelte';
   import Notice from '../../components/Notice.svelte';
-  import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import LawPanel from '../../components/scaling/LawPanel.svelte';
+  import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { saveCsv, saveSvg } from '../../lib/save-file.ts';

@@ -1,8 +1,8 @@
 <!-- The final loss as mean and standard deviation over seeds, where there are several. -->
 <script lang="ts">
   import { groups } from 'd3-array';
-  import type { SweepReport } from '../../../core/sweep/report.ts';
-  import { seedGroups } from '../../../core/sweep/results.ts';
+  import type { SweepReport } from '../../../core/sweep/results/report.ts';
+  import { seedGroups } from '../../../core/sweep/results/results.ts';
   import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
 
   let { report }: { report: SweepReport } = $props();

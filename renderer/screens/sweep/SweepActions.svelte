@@ -3,11 +3,11 @@
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import GitBranchPlus from '@lucide/svelte/icons/git-branch-plus';
   import Play from '@lucide/svelte/icons/play';
-  import { isActive, isResumable } from '../../../core/jobs/job-state.ts';
+  import { isActive, isResumable } from '../../../core/jobs/store/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
-  import { requestOf } from '../../../core/sweep/command-line.ts';
-  import type { SweepReport } from '../../../core/sweep/report.ts';
-  import type { SweepRequest } from '../../../core/sweep/request.ts';
+  import { requestOf } from '../../../core/sweep/design/command-line.ts';
+  import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+  import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import Installing from '../../components/Installing.svelte';
   import Notice from '../../components/Notice.svelte';
   import RenameDelete from '../../components/RenameDelete.svelte';

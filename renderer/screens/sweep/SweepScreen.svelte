@@ -1,10 +1,10 @@
 <script lang="ts">
-  import { requestOf } from '../../../core/sweep/command-line.ts';
+  import { requestOf } from '../../../core/sweep/design/command-line.ts';
   import CopyButton from '../../components/CopyButton.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
-  import Whereabouts from '../../components/remote/Whereabouts.svelte';
   import SweepCommand from '../../components/SweepCommand.svelte';
+  import Whereabouts from '../../components/remote/Whereabouts.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { routes } from '../../lib/router.svelte.ts';

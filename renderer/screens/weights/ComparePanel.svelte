@@ -1,13 +1,13 @@
 <!-- One tensor in two models, and their difference. -->
 <script lang="ts">
   import { formatShare, formatValue } from '../../../core/system/units.ts';
-  import type { Difference } from '../../../core/weights/diff.ts';
-  import { gridOf } from '../../../core/weights/grid.ts';
-  import type { TensorRow } from '../../../core/weights/inspect.ts';
-  import { damageFacts } from './damage.ts';
+  import type { Difference } from '../../../core/weights/analysis/diff.ts';
+  import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
+  import { gridOf } from '../../../core/weights/model/grid.ts';
   import Facts from './Facts.svelte';
   import PictureBar from './PictureBar.svelte';
   import TensorPicture from './TensorPicture.svelte';
+  import { damageFacts } from './damage.ts';
   import { Viewport } from './viewport.svelte.ts';
 
   let {

@@ -1,16 +1,16 @@
 <script lang="ts">
   import { abridge, formatInteger, formatShare, formatValue } from '../../../core/system/units.ts';
-  import { notFinite } from '../../../core/weights/counts.ts';
   import type { CheckpointRow } from '../../../core/train/catalog.ts';
-  import type { Inventory } from '../../../core/weights/inspect.ts';
+  import { notFinite } from '../../../core/weights/analysis/counts.ts';
+  import type { Inventory } from '../../../core/weights/analysis/inspect.ts';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import PickButton from '../../components/PickButton.svelte';
   import Working from '../../components/Working.svelte';
   import ComparePanel from './ComparePanel.svelte';
+  import TensorTree from './TensorTree.svelte';
   import type { Lab } from './lab.svelte.ts';
   import { firstMatrix } from './tensor-tree.ts';
-  import TensorTree from './TensorTree.svelte';
 
   /** `siblings` are the other checkpoints of its run. */
   let { lab, model, siblings }: { lab: Lab; model: Inventory; siblings: CheckpointRow[] } = $props();

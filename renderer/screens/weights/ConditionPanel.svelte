@@ -1,8 +1,8 @@
 <!-- One row of a study: its previews, its damage, its sample, and the way to keep it. -->
 <script lang="ts">
   import type { Places } from '../../../core/api/features/weights.ts';
-  import { formatBytes, formatInteger } from '../../../core/system/units.ts';
   import type { Progress } from '../../../core/system/progress.ts';
+  import { formatBytes, formatInteger } from '../../../core/system/units.ts';
   import { labelOf, type AnyRow } from '../../../core/weights/study/table.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
@@ -11,11 +11,11 @@
   import { call } from '../../lib/api.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { damageFacts } from './damage.ts';
   import Facts from './Facts.svelte';
   import HistogramBars from './HistogramBars.svelte';
-  import type { Lab } from './lab.svelte.ts';
   import MadeLinks from './MadeLinks.svelte';
+  import { damageFacts } from './damage.ts';
+  import type { Lab } from './lab.svelte.ts';
 
   interface Props {
     lab: Lab;

@@ -1,6 +1,6 @@
 <script lang="ts">
   import { formatInteger, formatValue } from '../../../core/system/units.ts';
-  import type { Histogram } from '../../../core/weights/histogram.ts';
+  import type { Histogram } from '../../../core/weights/analysis/histogram.ts';
 
   let { label, histogram }: { label: string; histogram: Histogram } = $props();
   const { edges, counts } = $derived(histogram);

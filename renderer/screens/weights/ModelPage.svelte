@@ -12,11 +12,11 @@
   import { routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import CompareTab from './CompareTab.svelte';
-  import { labOf } from './lab.svelte.ts';
   import LookTab from './LookTab.svelte';
   import PackTab from './PackTab.svelte';
   import StudyTab from './StudyTab.svelte';
   import UnpackButton from './UnpackButton.svelte';
+  import { labOf } from './lab.svelte.ts';
 
   let { path, tab }: { path: string; tab: string } = $props();
 

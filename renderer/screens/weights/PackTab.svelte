@@ -8,8 +8,8 @@
     MISSING,
     plural,
   } from '../../../core/system/units.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
-  import type { Inventory } from '../../../core/weights/inspect.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
+  import type { Inventory } from '../../../core/weights/analysis/inspect.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
   import Figures from '../../components/Figures.svelte';
@@ -18,9 +18,9 @@
   import Working from '../../components/Working.svelte';
   import { call } from '../../lib/api.ts';
   import { baseName } from '../../lib/paths.ts';
-  import { textFlags, type Lab, type Text } from './lab.svelte.ts';
   import MadeLinks from './MadeLinks.svelte';
   import TextRow from './TextRow.svelte';
+  import { textFlags, type Lab, type Text } from './lab.svelte.ts';
 
   let { lab, model, places, text }: { lab: Lab; model: Inventory; places: Places; text: Text | null } =
     $props();

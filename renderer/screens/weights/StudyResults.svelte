@@ -9,7 +9,7 @@
     MISSING,
     plural,
   } from '../../../core/system/units.ts';
-  import { notFinite } from '../../../core/weights/counts.ts';
+  import { notFinite } from '../../../core/weights/analysis/counts.ts';
   import type { StudyReport } from '../../../core/weights/study/report.ts';
   import {
     conditionsCsv,

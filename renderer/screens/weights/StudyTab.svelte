@@ -1,14 +1,14 @@
 <script lang="ts">
   import type { Places } from '../../../core/api/features/weights.ts';
-  import { shellLine } from '../../../core/train/command-line.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Notice from '../../components/Notice.svelte';
   import Working from '../../components/Working.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { textFlags, type Lab, type Text } from './lab.svelte.ts';
   import StudyResults from './StudyResults.svelte';
   import TextRow from './TextRow.svelte';
+  import { textFlags, type Lab, type Text } from './lab.svelte.ts';
 
   /** `text` is null for a model that Anneal cannot run. */
   let { lab, places, text }: { lab: Lab; places: Places; text: Text | null } = $props();

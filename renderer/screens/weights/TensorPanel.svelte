@@ -1,8 +1,8 @@
 <!-- One tensor: its picture, its statistics, and its exports. -->
 <script lang="ts">
   import { formatBytes, formatInteger, formatValue } from '../../../core/system/units.ts';
-  import { gridOf } from '../../../core/weights/grid.ts';
-  import type { TensorRow } from '../../../core/weights/inspect.ts';
+  import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
+  import { gridOf } from '../../../core/weights/model/grid.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
@@ -10,10 +10,10 @@
   import { Task } from '../../lib/task.svelte.ts';
   import Facts from './Facts.svelte';
   import HistogramBars from './HistogramBars.svelte';
-  import type { Lab } from './lab.svelte.ts';
   import PictureBar from './PictureBar.svelte';
-  import { shapeOf } from './tensor-tree.ts';
   import TensorPicture from './TensorPicture.svelte';
+  import type { Lab } from './lab.svelte.ts';
+  import { shapeOf } from './tensor-tree.ts';
   import { Viewport } from './viewport.svelte.ts';
 
   let { lab, tensor }: { lab: Lab; tensor: TensorRow } = $props();

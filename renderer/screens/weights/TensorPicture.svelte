@@ -1,7 +1,7 @@
 <!-- A tensor as a picture. While a sharper one is fetched, the last one is moved and stretched to fit. -->
 <script lang="ts">
   import { formatValue } from '../../../core/system/units.ts';
-  import { COLOURS, type View } from '../../../core/weights/grid.ts';
+  import { COLOURS, type View } from '../../../core/weights/model/grid.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';

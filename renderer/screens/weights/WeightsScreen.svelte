@@ -4,8 +4,8 @@
   import { baseName } from '../../lib/paths.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
-  import { openedPaths } from './lab.svelte.ts';
   import ModelPage from './ModelPage.svelte';
+  import { openedPaths } from './lab.svelte.ts';
 
   let { path, tab }: { path: string; tab: string } = $props();
 

@@ -1,5 +1,5 @@
 import { formatInteger } from '../../../core/system/units.ts';
-import type { LayerDamage } from '../../../core/weights/diagnostics.ts';
+import type { LayerDamage } from '../../../core/weights/analysis/diagnostics.ts';
 
 export type Damage = Omit<LayerDamage, 'layer'>;
 

@@ -1,8 +1,8 @@
 /** What the user has chosen and started for each model. It outlasts the screen, so a study goes on while they look elsewhere. */
-import type { Difference } from '../../../core/weights/diff.ts';
-import type { View } from '../../../core/weights/grid.ts';
-import type { PackReport } from '../../../core/weights/pack/pack.ts';
 import type { Progress } from '../../../core/system/progress.ts';
+import type { Difference } from '../../../core/weights/analysis/diff.ts';
+import type { View } from '../../../core/weights/model/grid.ts';
+import type { PackReport } from '../../../core/weights/pack/pack.ts';
 import type { StudyReport } from '../../../core/weights/study/report.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';

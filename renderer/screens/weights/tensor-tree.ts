@@ -1,5 +1,5 @@
 /** Tensors as a tree, by the dots in their names. */
-import type { TensorRow } from '../../../core/weights/inspect.ts';
+import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
 
 export interface TreeRow {
   /** A tensor's name, or a group's prefix with its dot. */

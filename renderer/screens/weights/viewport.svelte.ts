@@ -1,5 +1,5 @@
 /** Which part of a tensor is in view. Pictures that share one pan and zoom together. */
-import type { Region } from '../../../core/weights/grid.ts';
+import type { Region } from '../../../core/weights/model/grid.ts';
 
 const MOST_PIXELS_A_VALUE = 64;
 

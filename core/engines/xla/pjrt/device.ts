@@ -1,9 +1,9 @@
 /** One device of a plugin: its client, the memory that this may take, and its compiler behind the cache. */
 import fs from 'node:fs';
-import { cpuModel } from '../../../system/processes.ts';
 import { sha256 } from '../../../system/files.ts';
-import type { LoadOptions } from '../../entries/entry.ts';
-import type { Method } from '../../method.ts';
+import { cpuModel } from '../../../system/processes.ts';
+import type { LoadOptions } from '../../interface/entry.ts';
+import type { Method } from '../../interface/method.ts';
 import { PjrtError, type Handle, type Options } from './api.ts';
 import type { Client, Compiled } from './client.ts';
 import type { CompilerFlags } from './compile-options.ts';

@@ -1,7 +1,7 @@
 /** The XLA engine on a PJRT plugin. */
-import type { Engine } from '../../engine.ts';
-import type { DeviceFacts, LoadOptions } from '../../entries/entry.ts';
-import type { Method } from '../../method.ts';
+import type { Engine } from '../../interface/engine.ts';
+import type { DeviceFacts, LoadOptions } from '../../interface/entry.ts';
+import type { Method } from '../../interface/method.ts';
 import { xlaEngine } from '../engine.ts';
 import type { Runner } from '../program.ts';
 import { AS_NEEDED, Device } from './device.ts';

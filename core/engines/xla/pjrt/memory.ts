@@ -2,9 +2,15 @@
 import { totalSize } from '../../../nn/network.ts';
 import { refusal } from '../../../system/errors.ts';
 import { formatBytes, plural } from '../../../system/units.ts';
-import { modelState, stateBytes, type Allowance, type ModelSpec, type Reservation } from '../../engine.ts';
-import { evenSize } from '../../layout.ts';
-import type { Method } from '../../method.ts';
+import {
+  modelState,
+  stateBytes,
+  type Allowance,
+  type ModelSpec,
+  type Reservation,
+} from '../../interface/engine.ts';
+import { evenSize } from '../../interface/layout.ts';
+import type { Method } from '../../interface/method.ts';
 import { programsOf } from '../engine.ts';
 import { copyProgram, TRAINING_PROGRAMS, type Program } from '../program.ts';
 
@@ -55,7 +61,7 @@ export async function fitMicroBatch(
         `The run does not fit into the GPU's free memory: with a micro-batch of ${plural(size, 'sequence')} it needs ${formatBytes(bytes + OUTSIDE_BYTES)}, and ${formatBytes(freeBytes ?? 0)} are free.`,
         least > 1
           ? 'It keeps the micro-batch that it began with. Resume it once that much is free.'
-          : 'Resume it once that much is free, or start anew with a lower --n-embd, --n-layer or --block-size.',
+          : 'Resume it once that much is free, or start anew with a lower {setting:nEmbd}, {setting:nLayer} or {setting:blockSize}.',
       );
     }
     const perSequence = Math.max(1, (bytes - before.bytes) / (size - before.size));

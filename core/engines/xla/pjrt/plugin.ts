@@ -53,7 +53,7 @@ export function openClient(file: string, card: string | null, options: Options):
     failure(
       'bad-plugin',
       `The XLA plugin ${file} is ${what}.`,
-      'ANNEAL_PJRT_PLUGIN names a CPU plugin only with --device cpu.',
+      'ANNEAL_PJRT_PLUGIN names a CPU plugin only with {setting:device=cpu}.',
     );
   let client;
   try {
@@ -63,7 +63,7 @@ export function openClient(file: string, card: string | null, options: Options):
     throw failure(
       'no-gpu',
       `XLA cannot open the ${card}: ${firstLine(error)}.`,
-      'Check the NVIDIA driver with `nvidia-smi`, and that no other job has the card to itself. A new run with --device cpu needs no card.',
+      'Check the NVIDIA driver with `nvidia-smi`, and that no other job has the card to itself. A new run with {setting:device=cpu} needs no card.',
     );
   }
   if ((client.platform === 'cpu') === (card === null)) return client;
@@ -80,7 +80,7 @@ export function deviceFailure(error: unknown, card: string | null): unknown {
     ? failure(
         'out-of-memory',
         `The ${device} ran out of memory (${said}).`,
-        'Free its memory, or wait for the job that has it, and resume: the last checkpoint is intact. A new run can take a smaller --micro-batch.',
+        'Free its memory, or wait for the job that has it, and resume: the last checkpoint is intact. A new run can take a smaller {setting:microBatch}.',
       )
     : failure(
         'device-failed',

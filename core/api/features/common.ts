@@ -1,0 +1,66 @@
+/** What the features' parts of the contract have in common. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { refusal } from '../../system/errors.ts';
+import { userPath } from '../../system/paths.ts';
+import type { RunRequest } from '../../train/settings/schema.ts';
+import type { Sidecars } from '../sidecars/pool.ts';
+
+/** Whether the user has agreed to a download of micromamba, should the runtime need installing. */
+export const installConsent = { downloadMicromamba: z.boolean().default(false) };
+
+/** For a call that may log in: whether its caller will answer the questions among the events. */
+export const attendance = { attended: z.boolean().default(false) };
+
+/** For a call whose caller neither sees nor answers anything. */
+export const unattended = (signal: AbortSignal) => ({
+  attended: false,
+  downloadMicromamba: false,
+  signal,
+  emit() {},
+});
+
+export type PickKind = 'files' | 'folder';
+
+/** The little in which the hosts differ. */
+export interface Host {
+  /** The system's file dialog, where the host has one. */
+  pick?: (kind: PickKind) => Promise<string[]>;
+  /** On the taskbar. Null removes it. */
+  showProgress?: (fraction: number | null) => void;
+  /** Brings the window to the front. */
+  raise?: () => void;
+}
+
+export interface Services {
+  host: Host;
+  sidecars: Sidecars;
+}
+
+/** Waits between two looks at the disk. False once the caller has gone. */
+export function pause(milliseconds: number, signal: AbortSignal): Promise<boolean> {
+  return sleep(milliseconds, true, { signal }).catch(() => false);
+}
+
+/** Workers run in another folder than the host, so a job stores no relative path. */
+export function absolute<Request extends RunRequest>(request: Request): Request {
+  const { data, out, initFrom, where } = request;
+  if (where?.remoteData?.length && data.length > 0)
+    throw refusal(
+      'no-data',
+      'Both {setting:data} and {setting:remoteData} are given.',
+      'A run reads one or the other.',
+    );
+  return {
+    ...request,
+    data: where?.remoteData?.length ? where.remoteData : data.map(userPath),
+    out: out === undefined ? undefined : userPath(out),
+    initFrom: initFrom === undefined ? undefined : userPath(initFrom),
+  };
+}
+
+export function checkedName(name: string): string {
+  const trimmed = name.trim();
+  if (trimmed && trimmed.length <= 200) return trimmed;
+  throw refusal('bad-name', 'A name has 1 to 200 characters.', 'Type another.');
+}

@@ -1,0 +1,83 @@
+/** The work that hosts hand to sidecars, because it computes or reads a lot. */
+import { z } from 'zod';
+import type { TextOverview } from '../../data/overview.ts';
+import type { Hardware } from '../../engines/choose-layout.ts';
+import { engineChoiceSchema } from '../../engines/interface/choice.ts';
+import type { Evaluation } from '../../infer/evaluate.ts';
+import type { Sample } from '../../infer/sample.ts';
+import { byId } from '../../jobs/store/folder.ts';
+import type { RunSeries } from '../../metrics/series.ts';
+import { nothing, typed, type Contract } from '../../rpc/protocol.ts';
+import type { Fit } from '../../scaling/fit.ts';
+import type { Point } from '../../scaling/law.ts';
+import type { TableSurvey } from '../../scaling/points.ts';
+import { sweepRequestSchema } from '../../sweep/design/request.ts';
+import type { SweepPlan } from '../../sweep/plan.ts';
+import type { TrunkCurves } from '../../sweep/results/curves.ts';
+import type { SweepReport, SweepRow } from '../../sweep/results/report.ts';
+import type { ModelFacts } from '../../train/describe-model.ts';
+import type { RunPlan } from '../../train/plan.ts';
+import type { RunSources } from '../../train/run/files.ts';
+import { runRequestSchema, textSchema } from '../../train/settings/schema.ts';
+import type { TextFacts } from '../../train/text-facts.ts';
+import { SPARE_KIND_NAMES } from '../../workspace/cleanup-kinds.ts';
+import type { DiskUsage } from '../../workspace/disk-usage.ts';
+import type { Recognised } from './recognise.ts';
+
+export const samplingSchema = z.object({
+  checkpoint: z.string(),
+  prompt: z.string().max(1_000_000),
+  maxTokens: z.number(),
+  temperature: z.number(),
+  topK: z.number(),
+  seed: z.number(),
+});
+
+export const evaluationSchema = textSchema.extend({ checkpoint: z.string() });
+
+const planning = { hardware: typed<Hardware>(), text: typed<TextFacts>().optional() };
+const onEngine = { choice: engineChoiceSchema };
+
+const positive = z.number().positive();
+const byFile = z.object({ file: z.string() });
+
+export const sweepWork = {
+  planSweep: {
+    input: z.object({ request: sweepRequestSchema, ...planning }),
+    output: typed<SweepPlan>(),
+  },
+  listSweeps: { input: nothing, output: typed<SweepRow[]>() },
+  sweepReport: { input: byId, output: typed<SweepReport>() },
+  sweepCurves: { input: byId, output: typed<TrunkCurves[]>() },
+  refreshResults: { input: byId, output: z.void() },
+  surveyTable: { input: byFile, output: typed<TableSurvey>() },
+  readPoints: {
+    input: byFile.extend({
+      columns: z.object({ params: z.string(), tokens: z.string(), loss: z.string() }).partial().optional(),
+      where: z.array(z.object({ column: z.string(), value: z.string() })).optional(),
+    }),
+    output: typed<{ points: Point[]; notes: string[] }>(),
+  },
+  fitLaw: {
+    input: z.object({ points: z.array(z.object({ params: positive, tokens: positive, loss: positive })) }),
+    output: typed<Fit>(),
+  },
+} satisfies Contract;
+
+export const sidecarContract = {
+  ...sweepWork,
+  recognise: { input: z.object({ paths: z.array(z.string()).min(1) }), output: typed<Recognised>() },
+  overview: { input: textSchema, output: typed<TextOverview>() },
+  plan: {
+    input: z.object({ request: runRequestSchema, ...planning }),
+    output: typed<{ plan: RunPlan; sources: RunSources }>(),
+  },
+  series: { input: byId.extend({ points: z.int().min(2).max(10_000) }), output: typed<RunSeries>() },
+  metricsCsv: { input: z.object({ ids: z.array(byId.shape.id) }), output: z.string() },
+  describe: { input: z.object({ checkpoint: z.string() }), output: typed<ModelFacts>() },
+  sample: { input: samplingSchema.extend(onEngine), output: typed<Sample>(), event: z.string() },
+  evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
+  disk: { input: z.object({}), output: typed<DiskUsage>() },
+  /** Returns the bytes that it has freed. */
+  clean: { input: z.object({ kinds: z.array(z.enum(SPARE_KIND_NAMES)) }), output: z.number() },
+} satisfies Contract;

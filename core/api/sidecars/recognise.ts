@@ -1,0 +1,40 @@
+/** Tells what was dropped. It opens files, so it runs in a sidecar. */
+import path from 'node:path';
+import { holdsResults } from '../../benchmarks/collect/sniff.ts';
+import { hasJob } from '../../jobs/store/folder.ts';
+import { isScalingTable } from '../../scaling/points.ts';
+import { isSweepFile } from '../../sweep/design/sweep-file.ts';
+import { hasSweep } from '../../sweep/record.ts';
+import { listFolder } from '../../system/files.ts';
+import { isPack } from '../../weights/pack/read.ts';
+
+export interface Recognised {
+  kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'benchmarks' | 'text';
+  /** The one of the paths that is of that kind. */
+  path: string;
+}
+
+function isModel(target: string): boolean {
+  const isWeights = (name: string) =>
+    /\.safetensors(\.index\.json)?$|^pytorch_model.*\.bin$/i.test(path.basename(name));
+  // Pickles and the like are opened too, to be named for what they are.
+  const isLookalike = /\.(pt|pth|ckpt|gguf)$/i.test(target);
+  return (
+    isWeights(target) || isLookalike || isPack(target) || hasJob(target) || listFolder(target).some(isWeights)
+  );
+}
+
+export function recognise(paths: string[]): Recognised {
+  // A browser delivers a folder as the files in it, and a sweep's has models among them.
+  const sweep = [
+    ...paths,
+    ...paths.map((each) => (each.endsWith('anneal-sweep.json') ? path.dirname(each) : each)),
+  ].find(hasSweep);
+  if (sweep) return { kind: 'sweep', path: sweep };
+  const model = paths.find(isModel);
+  if (model) return { kind: 'model', path: model };
+  const [first] = paths;
+  if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };
+  const isTable = paths.length === 1 && /\.(csv|tsv|jsonl?|ndjson)$/i.test(first) && isScalingTable(first);
+  return { kind: isTable ? 'scaling-table' : holdsResults(paths) ? 'benchmarks' : 'text', path: first };
+}

@@ -1,0 +1,92 @@
+/** The work on weights that hosts hand to sidecars. */
+import { z } from 'zod';
+import { engineChoiceSchema } from '../../engines/interface/choice.ts';
+import { typed, type Contract } from '../../rpc/protocol.ts';
+import type { Progress } from '../../system/progress.ts';
+import type { Difference } from '../../weights/analysis/diff.ts';
+import type { Histogram } from '../../weights/analysis/histogram.ts';
+import type { Inventory } from '../../weights/analysis/inspect.ts';
+import type { Picture } from '../../weights/analysis/picture.ts';
+import type { TensorStatistics } from '../../weights/analysis/statistics.ts';
+import { VIEWS } from '../../weights/model/grid.ts';
+import type { PackReport } from '../../weights/pack/pack.ts';
+import type { StudyReport } from '../../weights/study/report.ts';
+
+const MOST_PIXELS_A_SIDE = 2048;
+
+const whole = z.int().nonnegative();
+const side = z.int().min(1).max(MOST_PIXELS_A_SIDE);
+const byPath = z.object({ path: z.string() });
+const byTensor = byPath.extend({ tensor: z.string() });
+/** A difference is this tensor less its counterpart in `against`. */
+const subject = byTensor.extend({
+  view: z.enum([...VIEWS, 'difference']).default('values'),
+  against: z.string().optional(),
+});
+const paths = z.array(z.string()).default([]);
+const text = {
+  data: paths,
+  field: z.string().optional(),
+  encoding: z.string().optional(),
+  maxTokens: z.number().optional(),
+};
+const event = typed<Progress>();
+
+/** Quick looks, for a warm sidecar. */
+export const lookWork = {
+  inventory: {
+    input: byPath,
+    output: typed<Inventory & { pack: { bytes: number; lossless: boolean } | null }>(),
+  },
+  statistics: { input: byPath, output: z.void(), event: typed<TensorStatistics[]>() },
+  histogram: { input: byTensor, output: typed<{ statistics: TensorStatistics; histogram: Histogram }>() },
+  picture: {
+    input: subject.extend({
+      region: z.object({ x: whole, y: whole, width: whole.min(1), height: whole.min(1) }),
+      most: z.object({ width: side, height: side }),
+      scale: z.number().positive().optional(),
+    }),
+    output: typed<Picture>(),
+  },
+  valueAt: { input: byTensor.extend({ place: whole }), output: typed<{ value: number; half: number }>() },
+  /** The report that a study left in its folder, with its previews as PNGs. */
+  openStudy: {
+    input: z.object({ folder: z.string() }),
+    output: typed<{ report: StudyReport; previews: Record<string, Uint8Array[]> } | null>(),
+  },
+} satisfies Contract;
+
+/** Long work, each in a process of its own. `staging` is a hidden folder beside `out`. */
+const writing = byPath.extend({ out: z.string(), staging: z.string(), choice: engineChoiceSchema });
+
+export const longWork = {
+  study: {
+    input: writing.extend({
+      ...text,
+      calibrationData: paths,
+      comparisons: z.boolean().default(true),
+      keepPayloads: z.boolean().default(false),
+    }),
+    output: typed<StudyReport>(),
+    event,
+  },
+  pack: {
+    input: writing.extend({ ...text, evalData: paths, bits: z.number().optional() }),
+    output: typed<PackReport>(),
+    event,
+  },
+  unpack: {
+    input: writing,
+    output: typed<{ out: string; kind: string; files: number; bytes: number; lossless: boolean }>(),
+    event,
+  },
+  save: { input: writing.extend({ condition: z.string() }), output: z.void(), event },
+  export: {
+    input: writing.extend(subject.shape).extend({ format: z.enum(['png', 'npy']) }),
+    output: z.void(),
+    event,
+  },
+  diff: { input: z.object({ a: z.string(), b: z.string() }), output: typed<Difference>(), event },
+} satisfies Contract;
+
+export const weightsWork = { ...lookWork, ...longWork };

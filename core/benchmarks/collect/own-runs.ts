@@ -1,0 +1,63 @@
+/** The workspace's own finished runs, and the branches of its sweeps, as a source. */
+import fs from 'node:fs';
+import os from 'node:os';
+import { Remarks } from '../../formats/tables/remarks.ts';
+import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
+import { branchRecord } from '../../sweep/results/results.ts';
+import { toProblem } from '../../system/errors.ts';
+import { runLister } from '../../train/catalog.ts';
+import { runFiles } from '../../train/run/files.ts';
+import { readSummary } from '../../train/worker/summary.ts';
+import type { Profile } from '../labels/profile.ts';
+import type { Fields } from '../reading/cells.ts';
+import { fileReport, type FileReport } from './gather.ts';
+import { FileReader } from './read-file.ts';
+import { RowWriter } from './rows.ts';
+import type { HarvestWriter } from './spool.ts';
+
+/** The finished branches of every sweep that can be read, by the folders of their jobs. */
+function branches(): Map<string, Fields> {
+  const found = new Map<string, Fields>();
+  for (const sweep of listSweeps())
+    for (const branch of sweep.problem ? [] : sweepReport(sweep).branches) {
+      const { state, checkpoint, ...record } = branchRecord(branch);
+      if (state === 'done' && branch.job)
+        found.set(branch.job.folder, { ...record, checkpoint, sweep: sweep.name });
+    }
+  return found;
+}
+
+export function gatherRuns(label: string, profile: Profile, harvest: HarvestWriter): FileReport[] {
+  const [reader, writer, inSweeps] = [
+    new FileReader(profile, {}),
+    new RowWriter(profile, harvest),
+    branches(),
+  ];
+  return runLister()().flatMap(({ id, name, folder, state, endedAt, remote, sweep }) => {
+    const { summary } = runFiles(folder);
+    const hasSummary = fs.existsSync(summary);
+    // A stretch of a trunk is no finished model.
+    if (state !== 'done' || !(sweep ? inSweeps.has(folder) : hasSummary)) return [];
+    const place = { label: `${label}/${id}`, folders: [], stem: '', machineLevel: null };
+    const remarks = new Remarks();
+    const run = {
+      run_id: id,
+      run_name: name,
+      machine: remote?.server ?? os.hostname(),
+      timestamp_utc: endedAt,
+      workload: 'training',
+    };
+    let rows = 0;
+    try {
+      const reading = reader.records(
+        'json',
+        [{ ...inSweeps.get(folder), ...(hasSummary && readSummary(folder)), ...run }],
+        remarks,
+      );
+      rows = reading ? writer.write(place, reading) : 0;
+    } catch (error) {
+      remarks.problem(toProblem(error).message);
+    }
+    return fileReport(place, hasSummary ? summary : folder, 'anneal', rows, remarks);
+  });
+}

@@ -1,0 +1,139 @@
+/** What a lab knows of its own files: its workloads, models, GPUs, file names and metrics. Users can edit it. */
+import { z } from 'zod';
+import { parseHandwrittenJson } from '../../formats/handwritten-json.ts';
+import { refusal } from '../../system/errors.ts';
+
+const raw = String.raw;
+
+export const DEFAULT_PROFILE = {
+  workloads: ['serving', 'ocr', 'ollama', 'stt', 'embed', 'rerank', 'vision'],
+  workloadGuesses: [
+    ['ocr|gaps', 'ocr'],
+    ['', 'serving'],
+  ],
+  labColumns: [
+    'n_ok',
+    'concurrency',
+    'doc_pages',
+    'audio_seconds',
+    'cer_median',
+    'tok_s',
+    'items_s',
+    'docs_s',
+  ],
+  fileNames: [
+    ['tensor_parallel', raw`_tp(\d+)`],
+    ['output_len', raw`_out(\d+)`],
+    ['slurm_job_id', raw`_(\d{3,6})_(?:\d{6}|NGC)`],
+    ['image_tag', '(NGC)'],
+    ['timestamp_name', raw`(\d{8}-\d{6})`],
+    ['model_from_name', raw`\d{8}-\d{6}_(.+)$`],
+    ['model_from_name', raw`_\d{6}_(.+)$`],
+  ],
+  modelPlaceholders: ['ocrmodel'],
+  modelAliases: [
+    ['deepseek-ocr', 'deepseek-ai/DeepSeek-OCR'],
+    ['numarkdown', 'numind/NuMarkdown-8B-Thinking'],
+    ['unlimited-ocr', 'unlimited-ocr'],
+  ],
+  gpus: [
+    [raw`RTX[ -]*PRO[ -]*(\d000)(?:.*?(Max-Q|Server))?`, 'NVIDIA RTX PRO $1 $2'],
+    [
+      raw`([RG]TX)[ -]*([1-5]0[5-9]0|16[56]0)(?!\d)(?:[ -]?(Ti|D)(?![a-rt-z]))?[ -]?(SUPER)?[ -]?(Laptop|Mobile)?(?:.*(Max-Q))?`,
+      'NVIDIA GeForce $1 $2 $3 $4 $5 $6',
+    ],
+    [raw`\b(G?B[23]00|GB10|GH200|L40S)\b`, 'NVIDIA $1'],
+    [raw`\b(A100|H100|H200)\b((?:[ -](?:SXM\d?|PCIE|NVL|\d+GB|HBM\w+|MIG \S+))*)`, 'NVIDIA $1$2'],
+    [raw`P100(?!\d|[ -]PCIE)`, 'Tesla P100-SXM2-16GB'],
+    [raw`RX[ -]*(\d{4})[ -]*(XTX|XT|GRE|M)?(?![a-z\d])`, 'Radeon RX $1 $2'],
+    [raw`\b(MI\d{2,3}[XA]?)\b`, 'AMD Instinct $1'],
+    ['Radeon +Graphics', 'Radeon Graphics'],
+  ],
+  gpuNumbers: '^[1-5]0[5-9]0$',
+  vendors: [
+    [raw`Radeon|Instinct|\bAMD\b|\bgfx\d`, 'AMD'],
+    [raw`\bApple\b|^M\d\b`, 'Apple'],
+    [raw`\bIntel\b|\bArc\b|Gaudi`, 'Intel'],
+    [
+      raw`NVIDIA|GeForce|Tesla|Quadro|Titan|Jetson|[RG]TX|(?:\b|\dx)(?:[AHBV]\d{2,4}G?|[LT]4|L40S?)\b`,
+      'NVIDIA',
+    ],
+  ],
+  metrics: {
+    common_tokens_per_s: {
+      tok_s: 1,
+      tokens_per_second: 1,
+      tokens_per_s: 1,
+      tokens_s: 1,
+      tokens_per_sec: 1,
+      output_throughput: 1,
+    },
+    common_items_per_s: {
+      items_s: 1,
+      docs_s: 1,
+      request_throughput: 1,
+      requests_per_second: 1,
+      items_per_second: 1,
+    },
+    common_ttft_ms: {
+      ttft_ms: 1,
+      ttft_s: 1000,
+      mean_ttft_ms: 1,
+      ttft_ms_mean: 1,
+      median_ttft_ms: 1,
+      ttft_ms_p50: 1,
+      ttft_p50_ms: 1,
+      ttft_s_p50: 1000,
+    },
+    common_latency_ms: {
+      latency_ms: 1,
+      latency_s: 1000,
+      mean_e2el_ms: 1,
+      mean_e2e_latency_ms: 1,
+      latency_ms_mean: 1,
+      latency_s_mean: 1000,
+      latency_ms_p50: 1,
+      latency_s_p50: 1000,
+    },
+    common_concurrency: { concurrency: 1, max_concurrency: 1 },
+  },
+};
+
+function isPattern(text: string): boolean {
+  try {
+    return Boolean(new RegExp(text));
+  } catch {
+    return false;
+  }
+}
+
+const pattern = z.string().refine(isPattern, 'it is not a regular expression');
+const compiled = (flags: string) => pattern.transform((text) => new RegExp(text, flags));
+const rules = z.array(z.tuple([compiled('i'), z.string()]));
+
+const profileSchema = z.strictObject({
+  workloads: z.array(z.string()),
+  workloadGuesses: rules,
+  labColumns: z.array(z.string()),
+  fileNames: z.array(z.tuple([z.string(), compiled('')])),
+  modelPlaceholders: z.array(z.string()),
+  modelAliases: z.array(z.tuple([z.string(), z.string()])),
+  gpus: rules,
+  gpuNumbers: compiled(''),
+  vendors: rules,
+  metrics: z.record(z.string(), z.record(z.string(), z.number())),
+});
+export type Profile = z.infer<typeof profileSchema>;
+
+/** The keys that `text` has replace the default's. */
+export function parseProfile(file: string, text: string | null): Profile {
+  const given = text === null ? {} : parseHandwrittenJson(file, text);
+  const { data, error } = profileSchema.safeParse({ ...DEFAULT_PROFILE, ...(given as object) });
+  if (data) return data;
+  const [{ path, message }] = error.issues;
+  throw refusal(
+    'bad-profile',
+    `${file}: ${path.join('.') || 'a key'} is wrong (${message}).`,
+    'Mend it, or remove it for the default.',
+  );
+}

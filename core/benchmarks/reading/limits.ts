@@ -1,0 +1,16 @@
+/** How much an ingest takes. A file that is past a limit is refused, and the rest go on. */
+import { refusal } from '../../system/errors.ts';
+
+export const LIMITS = {
+  fileBytes: 200e6,
+  nesting: 32,
+  fileColumns: 2000,
+  tableColumns: 5000,
+  /** What a spreadsheet's cell holds. */
+  cellCharacters: 32_000,
+  files: 1e6,
+  workloads: 200,
+};
+
+export const pastLimit = (message: string, hint = 'Split it, or leave out what is not a result.'): Error =>
+  refusal('past-limit', message, hint);

@@ -1,0 +1,63 @@
+/** What the registry knows of an engine. Hosts read these too, so an entry imports its engine only when it is loaded. */
+import type { Dimensions, Network } from '../../nn/network.ts';
+import type { Variant } from '../runtime/runtime.ts';
+import type { EngineChoice } from './choice.ts';
+import type { Engine } from './engine.ts';
+import type { Layout } from './layout.ts';
+import type { Method } from './method.ts';
+import type { Device, EngineRequest, MethodRequest } from './names.ts';
+
+/** What an engine says of the device that it has really opened. */
+export interface DeviceFacts {
+  /** Such as the library's version. */
+  detail: string;
+  /** An NVIDIA card's compute capability, such as 8.6, if the engine tells. */
+  capability: number | null;
+}
+
+/** For estimates made before anything is compiled. */
+export interface MemoryUse {
+  /** The most that the engine can address. */
+  limit: number;
+  /** Of the device's memory, the share that a run plans to stay within. */
+  share: number;
+  /** Whether cores that have no lane of their own can help one. */
+  threaded: boolean;
+  /** Whatever the batch. */
+  fixedBytes(weightBytes: number, lanes: number): number;
+  /** What a token keeps for the backward pass. */
+  tokenBytes(size: Dimensions, length: number, method?: Method): number;
+}
+
+export interface LoadOptions {
+  /** Where compiled programs are looked for, and kept. */
+  programFolders?: string[];
+  /** Called before the first program that is not there is compiled. */
+  onCompile?: () => void;
+}
+
+export interface EngineEntry {
+  /** Why it cannot compute on such a device, on any machine or on this platform. Null if it may. */
+  obstacle(device: Device, platform: NodeJS.Platform): string | null;
+  /** The runtime that it needs there, if any. */
+  runtime(device: Device): Variant | null;
+  /** The user's own plugin, which takes the runtime's place on this machine. */
+  plugin?(device: Device, request: EngineRequest): string | undefined;
+  /** For the process that computes. */
+  environment(choice: EngineChoice, layout: Pick<Layout, 'lanes' | 'threads'>): Record<string, string>;
+  memory(device: Device): MemoryUse;
+  /** The method that was asked for, and then those to fall back on, in order. `card` is null on a CPU. */
+  methods(wanted: MethodRequest, network: Network, card: Pick<DeviceFacts, 'capability'> | null): Method[];
+  /** Advice on the settings that will do nothing there. */
+  idleSettings(wanted: MethodRequest, device: Device): string[];
+  /** Opens the device, or fails with the reason. Like `load`, it needs a process started as `engineProcess` says. */
+  probe(choice: EngineChoice): Promise<DeviceFacts>;
+  /** Without a method, it takes the one for sampling and evaluation. */
+  load(choice: EngineChoice, method: Method | undefined, options: LoadOptions): Promise<Engine>;
+}
+
+/** Floats, counted from the layers, where each primitive's result is kept. */
+export const plainTokenFloats = (
+  { nEmbd, nInner, nHead, nLayer, vocabSize }: Dimensions,
+  length: number,
+): number => nLayer * (14 * nEmbd + 4 * nInner + 3 * nHead * length) + 4 * vocabSize;

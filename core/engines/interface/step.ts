@@ -1,0 +1,82 @@
+/**
+ * The training step, for every engine: micro-batches add to the gradients, which are then clipped by their global norm
+ * and handed to the optimizer. An engine decides only where each micro-batch runs.
+ */
+import type { Parameter } from '../../nn/network.ts';
+import type { Ops } from '../../nn/ops.ts';
+import { lossesAndGradients, type Bound, type LabelledInputs } from '../../nn/passes.ts';
+import { slotName, type Clipping, type Optimizer, type Trained } from '../../optim/optimizer.ts';
+import type { BatchShape, ModelSpec } from './engine.ts';
+
+/** As in nanoGPT and PyTorch's `clip_grad_norm_`. */
+const CLIPPING: Clipping = { maxNorm: 1, normGuard: 1e-6 };
+
+/** Tensors by name: the weights, and the optimizer's state. */
+type State<T> = Record<string, T>;
+
+/** A micro-batch's losses, and its share of the gradient of the batch's mean loss, added to `sums`. */
+export function accumulate<T>(
+  model: Bound<T>,
+  { sequences, length, dropout }: BatchShape,
+  inputs: LabelledInputs<T> & { noise: T },
+  sums?: Record<string, T>,
+): { losses: T; gradients: Record<string, T> } {
+  const training = { dropout, noise: inputs.noise, length, share: 1 / (sequences * length) };
+  return lossesAndGradients(model, inputs, training, sums);
+}
+
+const namedScalars = <T>({ scalarNames }: Optimizer, scalars: T[]): Record<string, T> =>
+  Object.fromEntries(scalarNames.map((name, index) => [name, scalars[index]]));
+
+function trainedOf<T>(optimizer: Optimizer, parameter: Parameter, state: State<T>): Trained<T> {
+  const slots = optimizer.slots(parameter).map((slot) => [slot, state[slotName(slot, parameter)]] as const);
+  return { weight: state[parameter.name], ...Object.fromEntries(slots) };
+}
+
+/** The gradients' norm before clipping, and the state after the update. */
+export function clipAndUpdate<T>(
+  ops: Ops<T>,
+  { network: { parameters }, optimizer }: Required<ModelSpec>,
+  state: State<T>,
+  gradients: Record<string, T>,
+  scalars: T[],
+): { norm: T; state: State<T> } {
+  const scoped = (work: () => State<T>) => (ops.scoped ? ops.scoped(work) : work());
+  const sumOfSquares = (x: T) => ops.reshape(ops.sumRows(ops.reshape(ops.square(x), [-1])), [1]);
+  // One sum over a vector: a graph optimizer may reorder a chain of additions.
+  const squares = parameters.map(({ name }) => scoped(() => ({ sum: sumOfSquares(gradients[name]) })).sum);
+  const norm = ops.sqrt(ops.sumRows(ops.concat(squares, 0)));
+  const allowed = ops.div(ops.scalar(CLIPPING.maxNorm), ops.add(norm, ops.scalar(CLIPPING.normGuard)));
+  const factor = ops.minimum(allowed, ops.scalar(1));
+
+  const updated: State<T> = {};
+  for (const parameter of parameters) {
+    const { weight, ...slots } = scoped(() => {
+      const clipped = ops.mul(gradients[parameter.name], factor);
+      const current = trainedOf(optimizer, parameter, state);
+      return optimizer.update(ops, parameter, current, clipped, namedScalars(optimizer, scalars));
+    });
+    updated[parameter.name] = weight;
+    for (const [slot, value] of Object.entries(slots)) updated[slotName(slot, parameter)] = value;
+  }
+  return { norm, state: updated };
+}
+
+/**
+ * The same in one kernel that changes `state` in place, if the engine has one for this optimizer. The gradients come in
+ * parts that are still to be added up. It returns the norm.
+ */
+export function fusedClipAndUpdate<T>(
+  { kernels }: Ops<T>,
+  { network: { parameters }, optimizer }: Required<ModelSpec>,
+  state: State<T>,
+  parts: Record<string, T>[],
+  scalars: T[],
+): T | undefined {
+  const all = parameters.map((parameter) => ({
+    parameter,
+    current: trainedOf(optimizer, parameter, state),
+    gradients: parts.map((part) => part[parameter.name]),
+  }));
+  return kernels && optimizer.fused?.(kernels, all, namedScalars(optimizer, scalars), CLIPPING);
+}

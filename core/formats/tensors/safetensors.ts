@@ -1,0 +1,190 @@
+/**
+ * The safetensors format: eight bytes of header length, a JSON header, then data that the tensors cover
+ * exactly. Tensors are read one at a time, so the size of the file does not matter.
+ */
+import fs from 'node:fs';
+import { z } from 'zod';
+import { refusal } from '../../system/errors.ts';
+import { bytesOf, readSlice } from '../../system/files.ts';
+import { formatBytes } from '../../system/units.ts';
+import { decodeBytes, dtypeOf, DTYPES } from './dtypes.ts';
+import { narrowFloat16, type Floats } from './floats.ts';
+
+const MAX_HEADER_BYTES = 100_000_000;
+
+export interface StoredTensor {
+  file: string;
+  name: string;
+  dtype: string;
+  shape: number[];
+  /** Where its data starts, from the start of the file. */
+  position: number;
+  bytes: number;
+}
+
+export interface NamedValues {
+  name: string;
+  shape: number[];
+  values: Float32Array;
+}
+
+const size = z.int().nonnegative();
+const entrySchema = z.object({
+  dtype: z.string(),
+  shape: z.array(size),
+  data_offsets: z.tuple([size, size]),
+});
+
+export function countOf({ shape }: { shape: number[] }): number {
+  return shape.reduce((product, side) => product * side, 1);
+}
+
+function damaged(file: string, reason: string): Error {
+  return refusal(
+    'bad-safetensors',
+    `${file} is not a whole safetensors file: ${reason}.`,
+    'Copy or download it again.',
+  );
+}
+
+function refuseLookalikes(file: string, start: Buffer): void {
+  if (start[8] === 0x7b) return;
+  if (start.toString('latin1').startsWith('GGUF'))
+    throw refusal(
+      'gguf',
+      `${file} is a GGUF file, which Anneal does not read.`,
+      'Use the model as safetensors.',
+    );
+  if (/^\s*<(!doctype|html)/i.test(start.toString('latin1')))
+    throw refusal(
+      'bad-safetensors',
+      `${file} is a web page, not the weights.`,
+      "Download it from the file's raw link.",
+    );
+  if (start.toString('latin1').startsWith('version https://git-lfs')) {
+    throw refusal('lfs-pointer', `${file} is a Git LFS pointer, not the weights.`, 'Run `git lfs pull`.');
+  }
+  if (start.toString('latin1').startsWith('PK\x03\x04') || (start[0] === 0x80 && start[1] <= 5)) {
+    throw refusal(
+      'pickle',
+      `${file} is a PyTorch pickle, which can run code when it is opened.`,
+      'Save the model as safetensors, for example with save_pretrained().',
+    );
+  }
+}
+
+function readHeader(file: string, fileBytes: number): { header: object; dataStart: number } {
+  const start = readSlice(file, 0, 32);
+  refuseLookalikes(file, start);
+  if (start.length < 10) throw damaged(file, `it has only ${start.length} bytes`);
+  const headerBytes = Number(start.readBigUInt64LE(0));
+  if (headerBytes > fileBytes - 8)
+    throw damaged(file, `its header claims ${formatBytes(headerBytes)} of a ${formatBytes(fileBytes)} file`);
+  if (headerBytes > MAX_HEADER_BYTES)
+    throw damaged(file, `its header claims ${formatBytes(headerBytes)}, and the format allows 100 MB`);
+  if (!/^\s*\{/.test(start.toString('latin1', 8))) throw damaged(file, 'its header is not a JSON object');
+  let header: object;
+  try {
+    header = JSON.parse(readSlice(file, 8, headerBytes).toString('utf8')) as object;
+  } catch {
+    throw damaged(file, 'its header is not JSON');
+  }
+  return { header, dataStart: 8 + headerBytes };
+}
+
+/** Lists a file's tensors in the order of their data, having checked that they cover it exactly. */
+export function listTensors(file: string): StoredTensor[] {
+  const fileBytes = fs.statSync(file).size;
+  const { header, dataStart } = readHeader(file, fileBytes);
+  const tensors: StoredTensor[] = [];
+  for (const [name, value] of Object.entries(header)) {
+    if (name === '__metadata__') continue;
+    const entry = entrySchema.safeParse(value);
+    if (!entry.success) throw damaged(file, `the entry for ${name} is malformed`);
+    const { dtype, shape, data_offsets: offsets } = entry.data;
+    const bits = DTYPES.get(dtype)?.bits;
+    if (!bits) throw damaged(file, `${name} has the unknown type ${dtype}`);
+    const bytes = offsets[1] - offsets[0];
+    if (bytes * 8 !== countOf({ shape }) * bits)
+      throw damaged(file, `the size of ${name} is not its shape's`);
+    tensors.push({ file, name, dtype, shape, position: dataStart + offsets[0], bytes });
+  }
+  tensors.sort((a, b) => a.position - b.position || a.bytes - b.bytes);
+  let end = dataStart;
+  for (const tensor of tensors) {
+    if (tensor.position !== end)
+      throw damaged(file, `${tensor.name} leaves a gap or overlaps another tensor`);
+    end += tensor.bytes;
+  }
+  if (end > fileBytes) throw damaged(file, `it is cut off, ${formatBytes(end - fileBytes)} short`);
+  if (end < fileBytes) throw damaged(file, `${formatBytes(fileBytes - end)} follow its last tensor`);
+  return tensors;
+}
+
+/** Some of a tensor's values, of any type. */
+export function readValues(tensor: StoredTensor, first: number, count: number): Floats {
+  const type = dtypeOf(tensor);
+  // Values of under a byte come in fours that fill whole bytes.
+  const skipped = type.bits < 8 ? first % 4 : 0;
+  const length = Math.ceil(((skipped + count) * type.bits) / 8);
+  return decodeBytes(type, readBytes(tensor, ((first - skipped) * type.bits) / 8, length)).subarray(
+    skipped,
+    skipped + count,
+  );
+}
+
+/** A stretch of a tensor's data. */
+export function readBytes(
+  { file, position }: Pick<StoredTensor, 'file' | 'position'>,
+  offset: number,
+  length: number,
+): Buffer {
+  const bytes = readSlice(file, position + offset, length);
+  if (bytes.length === length) return bytes;
+  throw refusal('file-changed', `${file} changed while it was being read.`, 'Try again once it is written.');
+}
+
+/** As the bit patterns of fp16. */
+export function readHalves(tensor: StoredTensor, first: number, count: number): Uint16Array {
+  if (tensor.dtype === 'F16') return new Uint16Array(readBytes(tensor, 2 * first, 2 * count).buffer);
+  return narrowFloat16(readValues(tensor, first, count));
+}
+
+export function readFloats(tensor: StoredTensor): Float32Array {
+  if (!dtypeOf(tensor).isFloat) {
+    throw refusal(
+      'unsupported-dtype',
+      `${tensor.name} in ${tensor.file} is stored as ${tensor.dtype}.`,
+      'Save the model as F32, F16 or BF16.',
+    );
+  }
+  const values = readValues(tensor, 0, countOf(tensor));
+  return values instanceof Float32Array ? values : new Float32Array(values);
+}
+
+/** The start of a file whose tensors follow in this order. */
+export function encodeHeader(
+  tensors: Pick<StoredTensor, 'name' | 'dtype' | 'shape'>[],
+  metadata: Record<string, string>,
+): Buffer {
+  const entries = [`"__metadata__":${JSON.stringify(metadata)}`];
+  let offset = 0;
+  for (const { name, dtype, shape } of tensors) {
+    const offsets = [offset, (offset += (countOf({ shape }) * dtypeOf({ dtype }).bits) / 8)];
+    entries.push(`${JSON.stringify(name)}:${JSON.stringify({ dtype, shape, data_offsets: offsets })}`);
+  }
+  const json = Buffer.from(`{${entries.join(',')}}`);
+  const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, ' ');
+  header.writeBigUInt64LE(BigInt(header.length - 8));
+  json.copy(header, 8);
+  return header;
+}
+
+/** The bytes of a file of fp32 tensors, in parts that share the tensors' memory. */
+export function encodeSafetensors(tensors: NamedValues[], metadata: Record<string, string>): Uint8Array[] {
+  const header = encodeHeader(
+    tensors.map((tensor) => ({ ...tensor, dtype: 'F32' })),
+    metadata,
+  );
+  return [header, ...tensors.map((tensor) => bytesOf(tensor.values))];
+}

@@ -1,0 +1,202 @@
+/**
+ * A job is a folder: a spec that never changes, a name that may, and numbered attempts. This module knows
+ * the layout and the formats of the files in it.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { listFolder, publishFolder } from '../../system/files.ts';
+import { identitySchema } from '../../system/processes.ts';
+
+export const jobIdSchema = z.string().regex(/^\w[\w.-]{0,99}$/, 'is not the id of a job');
+export const byId = z.object({ id: jobIdSchema });
+
+const needSchema = z.object({
+  /** The other job's folder, relative to this one's, so that the two can move together. */
+  folder: z.string(),
+  /** With `ended`, this job starts even if the other did not succeed. */
+  until: z.enum(['done', 'ended']),
+  /** A file in the other job's attempt. Where jobs run side by side, this one may start as soon as it is there. */
+  marker: z
+    .string()
+    .regex(/^[\w-]+$/)
+    .optional(),
+});
+export type Need = z.infer<typeof needSchema>;
+
+const specSchema = z.object({
+  id: jobIdSchema,
+  kind: z.string(),
+  createdAt: z.string(),
+  /** The content hash of the worker's code. */
+  bundle: z.string().regex(/^[0-9a-f]+$/),
+  /** What to do, in the terms of the job's kind. */
+  task: z.unknown(),
+  /** The jobs that must come first. */
+  needs: z.array(needSchema).optional(),
+  /** The id of the sweep that it is part of. */
+  sweep: z.string().optional(),
+});
+export type JobSpec = z.infer<typeof specSchema>;
+
+const launchSchema = z.object({
+  node: z.string(),
+  script: z.string(),
+  environment: z.record(z.string(), z.string()),
+});
+/** How to start an attempt's worker on this machine. */
+export type Launch = z.infer<typeof launchSchema>;
+
+/** An attempt on a server carries a ticket in place of a launch. Only core/remote reads it. */
+const remoteSchema = z.object({ remote: z.unknown().refine((ticket) => ticket !== undefined) });
+export type RemoteLaunch = z.infer<typeof remoteSchema>;
+
+const seenSchema = z.object({
+  phase: z.enum(['sending', 'waiting', 'running']),
+  /** Null until one is picked. */
+  server: z.string().nullable(),
+  gpu: z.int().nullable(),
+  /** The GPU's name, or the node that Slurm gave. */
+  device: z.string().nullable(),
+  /** What it is doing or waiting for. */
+  note: z.string().nullable(),
+  /** Why the server cannot be reached, while it cannot. */
+  lost: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
+  session: z.string().nullable(),
+  slurmId: z.string().nullable(),
+});
+/** The last that was seen of an attempt on a server. */
+export type Seen = z.infer<typeof seenSchema>;
+export const UNSEEN: Seen = {
+  phase: 'sending',
+  server: null,
+  gpu: null,
+  device: null,
+  note: null,
+  lost: null,
+  session: null,
+  slurmId: null,
+};
+
+const exitSchema = z.object({
+  state: z.enum(['done', 'failed', 'stopped', 'interrupted']),
+  exitCode: z.number().nullable(),
+  endedAt: z.string(),
+  problem: z
+    .object({
+      code: z.string(),
+      message: z.string(),
+      hint: z.string(),
+      setting: z.string().optional(),
+      refused: z.boolean(),
+    })
+    .nullable(),
+});
+export type ExitRecord = z.infer<typeof exitSchema>;
+
+const firstVersion = <T>(schema: z.ZodType<T>): RecordFormat<T> => ({ version: 1, schema });
+const SPEC_FORMAT = firstVersion(specSchema);
+const LABEL_FORMAT = firstVersion(z.object({ name: z.string() }));
+export const REQUEST_FORMAT = firstVersion(
+  z.object({ queuedAt: z.string(), launch: z.union([launchSchema, remoteSchema]) }),
+);
+export const SEEN_FORMAT = firstVersion(seenSchema);
+export const PROCESS_FORMAT = firstVersion(identitySchema);
+export const EXIT_FORMAT = firstVersion(exitSchema);
+
+/** As `path.join`, which for a thousand jobs takes nearly as long as reading them. */
+function namesIn(folder: string): (name: string) => string {
+  const prefix = path.join(folder, path.sep);
+  return (name) => prefix + name;
+}
+
+export function jobFiles(folder: string) {
+  const at = namesIn(folder);
+  return {
+    spec: at('job.json'),
+    label: at('name.json'),
+    attempts: at('attempts'),
+    /** Held by the worker for as long as it lives. */
+    workerLock: at('.worker.lock'),
+    /** Held while the job is created, queued again or deleted. */
+    controlLock: at('.control.lock'),
+    /** There from the job's first file until its spec. */
+    making: at('.making'),
+  };
+}
+
+export function attemptFiles(folder: string, attempt: number) {
+  const root = path.join(jobFiles(folder).attempts, String(attempt));
+  const at = namesIn(root);
+  return {
+    root,
+    request: at('request.json'),
+    /** Created, exclusively, before the worker is started: no attempt is launched twice. */
+    launched: at('launched'),
+    process: at('process.json'),
+    /** The identity of another program that the worker runs. */
+    program: at('program.json'),
+    stop: at('stop'),
+    /** Beside `stop`, for an attempt on a server that is to end at once. */
+    kill: at('kill'),
+    seen: at('seen.json'),
+    /** The server that it was sent to. */
+    placement: at('server.json'),
+    progress: at('progress.json'),
+    log: at('log.txt'),
+    /** What the worker's libraries print. */
+    stderr: at('stderr.txt'),
+    metrics: at('metrics.jsonl'),
+    /** Space kept for the exit record, in case the disk fills up. */
+    reserve: at('.reserve'),
+    exit: at('exit.json'),
+  };
+}
+
+export function attemptsOf(folder: string): number[] {
+  return listFolder(jobFiles(folder).attempts)
+    .filter((name) => /^\d+$/.test(name))
+    .map(Number)
+    .sort((a, b) => a - b);
+}
+
+export function lastAttempt(folder: string): number {
+  return attemptsOf(folder).at(-1) ?? 0;
+}
+
+export function hasJob(folder: string): boolean {
+  return fs.existsSync(jobFiles(folder).spec);
+}
+
+export function readSpec(folder: string): JobSpec {
+  return requireRecord(jobFiles(folder).spec, SPEC_FORMAT);
+}
+
+export function writeSpec(folder: string, spec: JobSpec): void {
+  writeRecord(jobFiles(folder).spec, SPEC_FORMAT, spec);
+}
+
+export function readName(folder: string): string | undefined {
+  return readRecord(jobFiles(folder).label, LABEL_FORMAT)?.name;
+}
+
+export function writeName(folder: string, name: string): void {
+  writeRecord(jobFiles(folder).label, LABEL_FORMAT, { name });
+}
+
+/** Queues the next attempt. The caller holds the control lock. */
+export async function addAttempt(folder: string, launch: Launch | RemoteLaunch): Promise<void> {
+  const files = attemptFiles(folder, lastAttempt(folder) + 1);
+  await publishFolder(files.root, (staged) => {
+    const request = { queuedAt: new Date().toISOString(), launch };
+    writeRecord(path.join(staged, path.basename(files.request)), REQUEST_FORMAT, request);
+    if ('remote' in launch) writeRecord(path.join(staged, path.basename(files.seen)), SEEN_FORMAT, UNSEEN);
+  });
+}
+
+export function writeExit(folder: string, attempt: number, exit: Omit<ExitRecord, 'endedAt'>): void {
+  const files = attemptFiles(folder, attempt);
+  fs.rmSync(files.reserve, { force: true });
+  writeRecord(files.exit, EXIT_FORMAT, { ...exit, endedAt: new Date().toISOString() });
+}

@@ -1,0 +1,111 @@
+/** Runs attempts as detached processes on this machine. */
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import { readRecord, requireRecord, writeRecord } from '../../formats/json-file.ts';
+import { errorCode, failure, toProblem, type Problem } from '../../system/errors.ts';
+import { readTextIfPresent } from '../../system/files.ts';
+import { isLocked } from '../../system/lock.ts';
+import { childEnvironment } from '../../system/paths.ts';
+import { identify, isSameProcess, killTree, lastWords } from '../../system/processes.ts';
+import {
+  attemptFiles,
+  jobFiles,
+  PROCESS_FORMAT,
+  REQUEST_FORMAT,
+  writeExit,
+  type ExitRecord,
+  type Launch,
+} from '../store/folder.ts';
+import type { Executor } from './queue.ts';
+
+export type Ending = Omit<ExitRecord, 'endedAt'>;
+const failed = (problem: Problem, exitCode = 1): Ending => ({ state: 'failed', exitCode, problem });
+
+/** Why a worker ended without saying so itself. */
+export function explainEnd(
+  folder: string,
+  attempt: number,
+  code: number | null,
+  signal: string | null,
+): Ending {
+  const files = attemptFiles(folder, attempt);
+  if (fs.existsSync(files.stop)) return { state: 'stopped', exitCode: null, problem: null };
+  if (signal === 'SIGKILL' || signal === 'SIGTERM') {
+    const message = `The worker was killed (${signal}), by someone or by the system for lack of memory.`;
+    const hint = 'Resume the run. If it is killed again, use a smaller model or batch.';
+    return { state: 'interrupted', exitCode: null, problem: toProblem(failure('killed', message, hint)) };
+  }
+  const words = lastWords(readTextIfPresent(files.stderr) ?? '');
+  const known = toProblem(new Error(words));
+  if (known.code !== 'unexpected') return failed(known);
+  const message = `The worker crashed (${signal ?? `exit status ${code}`})${words ? `: ${words}` : '.'}`;
+  return failed(
+    toProblem(failure('crashed', message, `Run \`anneal doctor\`, then resume. See also ${files.stderr}.`)),
+  );
+}
+
+/** Should this process and the worker both be killed before that has shown itself, the attempt is known to be over. */
+function noteStarter(launched: string, pid: number): void {
+  try {
+    writeRecord(launched, PROCESS_FORMAT, identify(pid));
+  } catch {
+    // On a full disk the mark stays empty, and such an attempt is given up a little later.
+  }
+}
+
+export const localExecutor: Executor = {
+  capacity: 1,
+
+  launch(folder, attempt, onExit) {
+    const files = attemptFiles(folder, attempt);
+    // By the time the worker ends, its folder may have been deleted and another job put in its place.
+    const request = readTextIfPresent(files.request);
+    const recordEnd = (explain: () => Ending) => {
+      try {
+        if (readTextIfPresent(files.request) === request && !fs.existsSync(files.exit))
+          writeExit(folder, attempt, explain());
+      } catch (error) {
+        // With no record, the attempt reads as interrupted.
+        console.error(`No exit record could be written in ${files.root}: ${toProblem(error).message}`);
+      }
+      onExit();
+    };
+    try {
+      fs.closeSync(fs.openSync(files.launched, 'wx'));
+      const launch = requireRecord(files.request, REQUEST_FORMAT).launch as Launch;
+      const output = fs.openSync(files.stderr, 'a');
+      const worker = spawn(launch.node, [launch.script, folder, String(attempt)], {
+        cwd: folder,
+        env: childEnvironment(launch.environment),
+        stdio: ['ignore', output, output],
+        detached: true,
+        windowsHide: true,
+      })
+        .once('error', (error) => {
+          const problem = failure(
+            'no-worker',
+            `The worker did not start: ${error.message}.`,
+            'Run `anneal doctor`.',
+          );
+          recordEnd(() => failed(toProblem(problem)));
+        })
+        .once('exit', (code, signal) => {
+          // A program that the worker ran must not outlive a crash or a stop.
+          const cutShort = code !== 0 || fs.existsSync(files.stop);
+          if (cutShort && fs.existsSync(files.program) && process.platform !== 'win32')
+            killTree(worker.pid as number);
+          recordEnd(() => explainEnd(folder, attempt, code, signal));
+        });
+      worker.unref();
+      fs.closeSync(output);
+      if (worker.pid) noteStarter(files.launched, worker.pid);
+    } catch (error) {
+      if (errorCode(error) !== 'EEXIST') recordEnd(() => failed(toProblem(error)));
+    }
+  },
+
+  kill(folder, attempt) {
+    const worker = readRecord(attemptFiles(folder, attempt).process, PROCESS_FORMAT);
+    if (worker && isLocked(jobFiles(folder).workerLock) && isSameProcess(worker)) killTree(worker.pid);
+  },
+};

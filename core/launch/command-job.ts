@@ -1,0 +1,94 @@
+/** A job that runs any command on a server's GPU. It needs nothing there but bash. */
+import { z } from 'zod';
+import { resumeJob, submitJob } from '../jobs/control.ts';
+import { lastAttempt } from '../jobs/store/folder.ts';
+import { newId } from '../jobs/store/folder-registry.ts';
+import { isActive } from '../jobs/store/job-state.ts';
+import { listJobs, type JobEntry } from '../jobs/store/registry.ts';
+import { jobStatus } from '../jobs/store/state.ts';
+import { cancellation, refusal } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { workspacePath } from '../system/paths.ts';
+import type { Visit } from './client.ts';
+import { candidatesFor } from './placement/candidates.ts';
+import { choose, serversOf } from './placement/choose.ts';
+import { OUTPUT_FOLDER } from './spec/artifacts.ts';
+import { lastPlacement, readTicket, sessionName, type Ticket } from './spec/launch-spec.ts';
+import { whereSchema } from './spec/where.ts';
+
+export const LAUNCH_KIND = 'command';
+
+export const launchRequestSchema = z.object({
+  name: z.string(),
+  argv: z.array(z.string()),
+  where: whereSchema,
+  /** It takes no GPU. */
+  cpu: z.boolean().optional(),
+});
+export type LaunchRequest = z.infer<typeof launchRequestSchema>;
+
+export const launchTaskSchema = z.object({
+  argv: z.array(z.string()),
+  dir: z.string().nullable(),
+  sync: z.string().nullable(),
+});
+export type LaunchTask = z.infer<typeof launchTaskSchema>;
+
+/** Linux takes no longer argument. */
+const MAX_WORD_BYTES = 131_071;
+
+function checkCommand({ name, argv }: LaunchRequest): void {
+  if (!argv[0])
+    throw refusal('no-command', 'No command is given.', 'Put it after --, as in `-- python train.py`.');
+  if (argv.some((word) => word.includes('\0') || Buffer.byteLength(word) > MAX_WORD_BYTES))
+    throw refusal(
+      'bad-text',
+      'An argument holds a NUL character, or is over 128 kB.',
+      'Put that text in a file.',
+    );
+  const twin = listJobs()
+    .map(jobStatus)
+    .find((job) => job.kind === LAUNCH_KIND && job.name === name && isActive(job.state));
+  if (!twin) return;
+  const hint = `Choose another {setting:name}, or stop it with \`anneal stop ${twin.id}\`.`;
+  throw refusal('duplicate-name', `A job called "${name}" is already ${twin.state}.`, hint);
+}
+
+export async function launchCommand(request: LaunchRequest, how: Visit): Promise<JobEntry> {
+  const { name, argv, where, cpu } = request;
+  checkCommand(request);
+  const candidates = candidatesFor(where);
+  const choice = await choose(candidates, { gpu: cpu ? null : {} }, how);
+  if (how.signal.aborted) throw cancellation();
+  const id = newId();
+  const ticket: Ticket = {
+    ...candidates.terms,
+    downloadMicromamba: false,
+    servers: serversOf(choice),
+    needs: choice.needs,
+    path: `jobs/${id}`,
+    session: sessionName(name),
+    unique: true,
+    payload: { argv },
+  };
+  const task: LaunchTask = { argv, dir: ticket.dir, sync: ticket.sync };
+  return withLock(workspacePath('.launch.lock'), () => {
+    checkCommand(request);
+    const job = { kind: LAUNCH_KIND, name, task, outputs: [OUTPUT_FOLDER], worker: { remote: ticket } };
+    return submitJob({ ...job, furnish() {} }, id);
+  });
+}
+
+/** A job of any kind goes back to the server that has its files, and waits for a GPU there. */
+export function resumeOnServer(folder: string): Promise<JobEntry> {
+  const ticket = readTicket(folder, lastAttempt(folder));
+  const placed = lastPlacement(folder)?.server;
+  const remote: Ticket = {
+    ...ticket,
+    servers: placed ? [placed] : ticket.servers,
+    wait: true,
+    force: false,
+    unique: false,
+  };
+  return resumeJob(folder, { remote });
+}

@@ -1,0 +1,91 @@
+/** An attempt's `command.sh`: the variables from which the scripts in resources/server know what to run, and where. */
+import path from 'node:path';
+import type { Server } from '../../servers/config/server.ts';
+import { IDLE_MEMORY_MIB } from '../../servers/probe/card.ts';
+import { RESERVATION_PREFIX } from '../../servers/probe/markers.ts';
+import type { GpuView } from '../../servers/probe/status.ts';
+import { bashWord } from '../../servers/transport/shell.ts';
+import type { Ticket } from '../spec/launch-spec.ts';
+import { bashWords } from './remote-shell.ts';
+
+/** How long a job has to end after it is asked to. A worker saves first. */
+const GRACE_SEC = { worker: 300, command: 30 };
+export const SLURM_CPUS = 4;
+
+export type Card = Pick<GpuView, 'index' | 'uuid' | 'name' | 'vendor'>;
+
+export interface Command {
+  ticket: Ticket;
+  server: Server;
+  work: string;
+  argv: string[];
+  cwd: string;
+  variables: Record<string, string>;
+  /** Those that it may take. */
+  cards: Card[];
+  needs: { until: string; marker: string; attempt: string }[];
+  /** Its name in Slurm's queue. */
+  jobName: string;
+}
+
+/** Slurm reads "M", "M:S", "H:M:S", "D-H", "D-H:M" and "D-H:M:S". */
+export function slurmSeconds(limit: string): number {
+  const [days, rest] = limit.includes('-') ? limit.split('-') : ['', limit];
+  const parts = rest.split(':').map(Number);
+  const [hours, minutes = 0, seconds = 0] = days || parts.length === 3 ? parts : [0, ...parts];
+  return ((Number(days) * 24 + hours) * 60 + minutes) * 60 + seconds;
+}
+
+function slurmOptions({ needs, payload }: Ticket, { slurm }: Server): string[] {
+  if (!slurm) return [];
+  const { partition, account, time_limit: time, cpus, options = [] } = slurm;
+  const worker = 'worker' in payload ? payload.worker : null;
+  const lead = time ? Math.min(300, Math.max(10, Math.round(slurmSeconds(time) / 5))) : 120;
+  const valued = { partition, account, time, 'cpus-per-task': cpus ?? worker?.cores ?? undefined };
+  return [
+    ...Object.entries(valued).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
+    ...(needs ? ['--gres=gpu:1'] : []),
+    // Only a job that can go on from its last save may be started twice.
+    ...(worker?.milestone ? ['--requeue', `--signal=B:USR2@${lead}`] : ['--no-requeue']),
+    ...options,
+  ];
+}
+
+export function commandFile(command: Command): string {
+  const { ticket, server, work, argv, cwd, cards, needs } = command;
+  const { threshold, payload } = ticket;
+  const worker = 'worker' in payload ? payload.worker : null;
+  const vendor = cards.at(0)?.vendor ?? 'nvidia';
+  const flag = (set: unknown) => (set ? 'yes' : '');
+  const values: Record<string, string | number | string[]> = {
+    argv,
+    cwd,
+    variables: Object.entries(command.variables).map((pair) => pair.join('=')),
+    worker: flag(worker),
+    setup: server.setup ?? '',
+    grace: GRACE_SEC[worker ? 'worker' : 'command'],
+    work,
+    needs: needs.flatMap(({ until, marker, attempt }) => [until, marker, attempt]),
+    cards: cards.flatMap(({ index, uuid, name }) => [String(index), uuid ?? `index-${index}`, name ?? '']),
+    vendor,
+    need_mib: ticket.needs?.freeMemoryMib ?? 0,
+    max_mib: threshold.max_memory_used_mib,
+    max_percent: threshold.max_utilization_percent,
+    idle_mib: IDLE_MEMORY_MIB[vendor],
+    window: threshold.observe_sec,
+    named: flag(ticket.gpu !== null),
+    force: flag(ticket.force),
+    wait: flag(ticket.wait || !ticket.needs),
+    milestone: worker?.milestone ? path.posix.join(work, ticket.path, worker.milestone) : '/dev/null',
+    job_name: command.jobName,
+    slurm_options: slurmOptions(ticket, server),
+  };
+  const written = (value: (typeof values)[string]) =>
+    typeof value === 'number'
+      ? Math.ceil(value)
+      : Array.isArray(value)
+        ? `(${bashWords(value)})`
+        : bashWord(value);
+  const lines = Object.entries(values).map(([name, value]) => `${name}=${written(value)}`);
+  return [...lines, `reservations=${RESERVATION_PREFIX}`, ''].join('\n');
+}

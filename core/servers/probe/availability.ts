@@ -1,0 +1,113 @@
+/** A card's state, with its reason: the thresholds apply to the most that was seen while observing. */
+import { abridge } from '../../system/units.ts';
+import type { Threshold } from '../config/server.ts';
+import { IDLE_MEMORY_MIB, peak, type Card, type Reading } from './card.ts';
+import {
+  formatMib,
+  usersOf,
+  type GpuProcess,
+  type GpuState,
+  type GpuView,
+  type UsePattern,
+} from './status.ts';
+
+/** What the rest of the probe knows. */
+export interface Surroundings {
+  user: string | null;
+  owners: Map<number, { user: string; ageSec: number | null }>;
+  /** The UUIDs of the cards that a job has reserved. */
+  reserved: string[];
+  inContainer: boolean;
+}
+
+type Facts = Omit<GpuView, 'state' | 'reason' | 'pattern'>;
+
+/** For the pattern of use only, so that its meaning does not change with the thresholds. */
+const ACTIVE_PERCENT = 10;
+
+const holdsMemory = ({ vendor }: Card, memoryMib: number | null) =>
+  (memoryMib ?? 0) > IDLE_MEMORY_MIB[vendor];
+
+/** As its driver wakes, an idle card may read 100 % with no memory and no process. */
+function settled(card: Card): Reading[] {
+  const isSpurious = ({ utilizationPercent, memoryMib }: Reading) =>
+    utilizationPercent === 100 && memoryMib !== null && !holdsMemory(card, memoryMib);
+  const first = card.readings.findIndex((reading) => !isSpurious(reading));
+  return first > 0 && !card.processes?.length ? card.readings.slice(first) : card.readings;
+}
+
+function whyBusy(card: Card, facts: Facts, threshold: Threshold): string | null {
+  const { memory_used_mib: memory, utilization_percent: utilization } = facts;
+  const { max_memory_used_mib: memoryLimit, max_utilization_percent: utilizationLimit } = threshold;
+  const excesses = [
+    memory !== null && memory >= memoryLimit && `${formatMib(memory)} in use`,
+    utilization !== null && utilization >= utilizationLimit && `utilization up to ${utilization} %`,
+  ].filter(Boolean);
+  if (excesses.length > 0) return excesses.join(', ').replace(/^u/, 'U');
+  if (card.computeMode === 'Prohibited') return 'Its compute mode is Prohibited';
+  const isTaken = card.processes?.length !== 0 || holdsMemory(card, memory);
+  return card.computeMode?.startsWith('Exclusive') && isTaken
+    ? `Its compute mode is ${card.computeMode}, which admits no second process`
+    : null;
+}
+
+function decide(card: Card, facts: Facts, threshold: Threshold, inContainer: boolean): [GpuState, string] {
+  const { processes, memory_used_mib: memory, slices } = facts;
+  if (slices) return ['unknown', 'It is split into MIG slices, and is never picked whole.'];
+  if (card.unreadable) return ['unknown', card.unreadable];
+  const isHidden = processes?.length === 0 && holdsMemory(card, memory);
+  const hidden = `owner is hidden${inContainer ? ', as is usual in a container' : ''}`;
+  const busy = whyBusy(card, facts, threshold);
+  if (facts.reserved) return ['busy', `Reserved by a job of Anneal's.${busy ? ` ${busy}.` : ''}`];
+  if (busy) return ['busy', `${busy}.${isHidden ? ` Its ${hidden}.` : ''}`];
+  if (!processes) return ['shared', 'Within the limits, but its processes could not be listed.'];
+  if (isHidden) return ['shared', `${formatMib(memory)} is held by a process whose ${hidden}.`];
+  if (processes.length === 0) return ['unused', 'No process, and within the limits.'];
+  const who = card.processes?.every(({ graphics }) => graphics)
+    ? 'the desktop only'
+    : abridge(usersOf(processes), 3);
+  return ['shared', `Within the limits, but in use by ${who}.`];
+}
+
+function patternOf(card: Card, { samples, processes, memory_used_mib }: Facts): UsePattern | null {
+  if (card.unreadable || samples.length === 0) return null;
+  const active = samples.filter((percent) => percent >= ACTIVE_PERCENT).length;
+  if (active > 0) return active === samples.length ? 'steady' : 'bursty';
+  return processes?.length || holdsMemory(card, memory_used_mib) ? 'holding-memory' : 'idle';
+}
+
+export function judge(card: Card, threshold: Threshold, around: Surroundings): GpuView {
+  const readings = settled(card);
+  const samples = readings.flatMap(({ utilizationPercent }) => utilizationPercent ?? []);
+  const used = peak(readings.map(({ memoryMib }) => memoryMib));
+  const rest = card.totalMib === null || used === null ? null : Math.max(0, card.totalMib - used);
+  const processes = card.processes?.map(({ pid, command, memoryMib, peakSmPercent }): GpuProcess => {
+    const owner = around.owners.get(pid);
+    return {
+      pid,
+      user: owner?.user ?? null,
+      yours: owner?.user === around.user,
+      command,
+      memory_mib: memoryMib,
+      age_sec: owner?.ageSec ?? null,
+      peak_sm_percent: peakSmPercent,
+    };
+  });
+  const facts: Facts = {
+    index: card.index,
+    vendor: card.vendor,
+    name: card.name,
+    uuid: card.uuid,
+    memory_used_mib: used,
+    memory_total_mib: card.totalMib,
+    memory_free_mib: card.freeMib ?? rest,
+    utilization_percent: peak(samples),
+    samples,
+    processes: processes ?? null,
+    reserved: card.uuid !== null && around.reserved.includes(card.uuid),
+    lost: card.lost ?? false,
+    slices: card.slices ?? null,
+  };
+  const [state, reason] = decide(card, facts, threshold, around.inContainer);
+  return Object.assign({ index: card.index, state, reason, pattern: patternOf(card, facts) }, facts);
+}

@@ -1,0 +1,86 @@
+/** What both kinds of ssh login share: a deadline that stands still while the user types, and words for a failure. */
+import { AnnealError, errorCode, failure } from '../../system/errors.ts';
+import type { Inquire } from './keys.ts';
+import type { Asker } from './questions.ts';
+import type { Target } from './target.ts';
+
+/** For each step of a login in which a person takes part. */
+const PERSON_SEC = 90;
+
+export interface Handshake {
+  inquire: Inquire;
+  /** Says that the server may now wait for a person without asking anything, as for a tap on a phone. */
+  expectPerson: () => void;
+  succeed: () => void;
+  fail: (error: unknown) => void;
+}
+
+const NETWORK_CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'the connection was refused',
+  ECONNRESET: 'it closed the connection',
+  ENOTFOUND: 'that name is not known',
+  EAI_AGAIN: 'that name could not be looked up',
+  EHOSTUNREACH: 'there is no route to it',
+  ENETUNREACH: 'there is no route to it',
+};
+
+export function unreachable({ hostname, port }: Target, cause: string): Error {
+  return failure(
+    'unreachable',
+    `Anneal cannot connect to ${hostname}, port ${port}: ${cause.replace(/\.$/, '')}.`,
+    'Check the address, the network or VPN, and that the server is up.',
+  );
+}
+
+function explain(target: Target, error: unknown): Error {
+  if (error instanceof AnnealError) return error;
+  return unreachable(target, NETWORK_CAUSES[errorCode(error) ?? ''] ?? (error as Error).message);
+}
+
+/** Resolves once `begin` has called `succeed`. Any question that is still open is withdrawn when it ends. */
+export async function handshake(
+  target: Target,
+  ask: Asker,
+  signal: AbortSignal,
+  begin: (steps: Handshake) => void,
+): Promise<void> {
+  signal.throwIfAborted();
+  const over = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  let troubledUser = false;
+  try {
+    await new Promise<void>((succeed, reject) => {
+      const fail = (error: unknown) => reject(explain(target, error));
+      const allow = (seconds: number) => {
+        clearTimeout(timer);
+        if (over.signal.aborted) return;
+        timer = setTimeout(fail, 1000 * seconds, unreachable(target, `no answer within ${seconds} s`));
+      };
+      const inquire: Inquire = async (question, withdrawn) => {
+        clearTimeout(timer);
+        const answers = await ask(
+          question,
+          AbortSignal.any([over.signal, ...(withdrawn ? [withdrawn] : [])]),
+        );
+        troubledUser ||= Boolean(answers?.length);
+        allow(PERSON_SEC);
+        if (answers || withdrawn?.aborted) return answers;
+        throw failure('login-declined', `The login to ${target.alias} was cancelled.`, 'Log in again.');
+      };
+      const expectPerson = () => {
+        troubledUser = true;
+        allow(PERSON_SEC);
+      };
+      signal.addEventListener('abort', () => fail(signal.reason), { signal: over.signal });
+      allow(target.connectTimeoutSec);
+      begin({ inquire, expectPerson, succeed, fail });
+    });
+  } catch (error) {
+    // A server may hang up on a wrong answer, and that must not pass for a fault of the network, which is retried.
+    if (!troubledUser || errorCode(error) !== 'unreachable') throw error;
+    throw failure('login-refused', (error as Error).message, 'Log in again.');
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+  }
+}

@@ -1,0 +1,108 @@
+/** A sweep's charts: its plan, its loss curves, and its final losses. Pure. */
+import { groups, min, range } from 'd3-array';
+import type { Figure, Line } from '../../charts/figure.ts';
+import { scalingFigure, type Against, type Series } from '../../scaling/figure.ts';
+import type { Law } from '../../scaling/law.ts';
+import { formatInteger } from '../../system/units.ts';
+import { learningRateAt } from '../../train/settings/schedule.ts';
+import type { Settings } from '../../train/settings/settings.ts';
+import type { BranchPoint } from '../design/budgets.ts';
+import type { CurvePair, LossCurve, TrunkCurves } from './curves.ts';
+import type { SweepReport } from './report.ts';
+import { seedGroups } from './results.ts';
+
+const DECAY_POINTS = 24;
+const capitalised = (word: string) => word[0].toUpperCase() + word.slice(1);
+
+/** The rate along the trunk and down each branch. `warmup` is in the sweep's unit here. */
+export function planFigure(branches: BranchPoint[], settings: Settings, warmup: number): Figure {
+  const { lr: peak, minLr: floor, decayType: shape, unit } = settings;
+  const end = (branches.at(-1) as BranchPoint).branch;
+  const rise =
+    warmup > 0 && warmup < end
+      ? { x: [0, warmup, end], y: [0, peak, peak] }
+      : { x: [0, end], y: [peak, peak] };
+  const decays = branches.map(({ budget, branch, decay }, colour): Line => {
+    // Closer together at the start, where a square root falls fastest.
+    const x = range(DECAY_POINTS + 1).map((i) => branch + decay * (i / DECAY_POINTS) ** 2);
+    const schedule = { startStep: 0, totalSteps: budget, warmup: 0, decayStart: branch, shape, peak, floor };
+    const y = x.map((at) => learningRateAt(schedule, at));
+    return { label: formatInteger(budget), colour, unlisted: branches.length > 8, x, y };
+  });
+  const lines: Line[] = [{ label: 'Trunk', colour: 'ink', ...rise }, ...decays];
+  return { title: 'Trunk and branches', xLabel: capitalised(unit), yLabel: 'Learning rate', lines };
+}
+
+export interface CurveView {
+  loss: keyof CurvePair;
+  /** All of them if absent. */
+  trunk?: string;
+  /** The first steps are far above the rest, and would flatten the branches. */
+  fromStart: boolean;
+}
+
+export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: CurveView): Figure {
+  const shown = curves.filter((each) => !trunk || each.trunk === trunk);
+  const firstBranch = min(
+    shown.flatMap(({ branches }) => branches.flatMap(({ training }) => training.step.at(0) ?? [])),
+  );
+  const from = fromStart ? 0 : 0.5 * (firstBranch ?? 0);
+  const place = ({ step, loss: values }: LossCurve) => {
+    const first = Math.max(
+      0,
+      step.findIndex((at) => at >= from),
+    );
+    return { x: step.slice(first), y: values.slice(first) };
+  };
+  const lines = shown.flatMap((each): Line[] => {
+    const alone = shown.length === 1;
+    const colour = curves.indexOf(each);
+    return [
+      { label: alone ? 'Trunk' : each.trunk, colour: alone ? 'ink' : colour, ...place(each.stable[loss]) },
+      ...each.branches.map((branch, i): Line => {
+        const look = alone
+          ? { label: `Budget ${formatInteger(branch.budget)}`, colour: i }
+          : { label: branch.tag, colour, unlisted: true };
+        return { ...look, sparse: true, ...place(branch[loss]) };
+      }),
+    ];
+  });
+  return {
+    title: `${capitalised(loss)} loss of trunks and branches`,
+    xLabel: 'Step',
+    yLabel: 'Nats a token',
+    lines,
+  };
+}
+
+/** Null where nothing can be drawn against that. Without tokens, the first chart is against the budget. */
+export function finalLossFigure(report: SweepReport, law: Law | null, against: Against): Figure | null {
+  const all = seedGroups(report.branches);
+  const counted = all.every(({ first }) => first.tokens);
+  if (all.length === 0 || (against === 'flops' && !(counted && all.every(({ first }) => first.params))))
+    return null;
+  const series = groups(all, ({ label }) => label).map(([label, own], colour): Series => ({
+    label,
+    colour,
+    points: own.map(({ first, mean, spread }) => ({
+      params: first.params ?? 1,
+      tokens: counted ? (first.tokens as number) : first.budget,
+      loss: mean,
+      ...(spread !== null && { low: mean - spread, high: mean + spread }),
+    })),
+  }));
+  const figure = scalingFigure(series, counted ? law : null, against);
+  const { unit } = report.record.settings;
+  return counted ? figure : { ...figure, title: `Final loss against ${unit}`, xLabel: capitalised(unit) };
+}
+
+/** All that there is to draw, for one file. */
+export function sweepFigures(report: SweepReport, law: Law | null, curves: TrunkCurves[]): Figure[] {
+  const losses = (['training', 'validation'] as const).map((loss) =>
+    curvesFigure(curves, { loss, fromStart: false }),
+  );
+  const finals = (['tokens', 'flops'] as const).flatMap(
+    (against) => finalLossFigure(report, law, against) ?? [],
+  );
+  return [...losses.filter(({ lines }) => lines.some(({ x }) => x.length > 0)), ...finals];
+}

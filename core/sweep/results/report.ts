@@ -1,0 +1,230 @@
+/** A sweep as the window and the terminal show it. All of it follows from its record and its jobs. */
+import { sum } from 'd3-array';
+import path from 'node:path';
+import { z } from 'zod';
+import { hasJob, type Seen } from '../../jobs/store/folder.ts';
+import type { Entry } from '../../jobs/store/folder-registry.ts';
+import { isActive, type JobState } from '../../jobs/store/job-state.ts';
+import { readProgress } from '../../jobs/store/log.ts';
+import { jobRegistry } from '../../jobs/store/registry.ts';
+import { jobStatus } from '../../jobs/store/state.ts';
+import { toProblem, type Problem } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { progressSchema } from '../../train/run/files.ts';
+import { toSteps } from '../../train/settings/schedule.ts';
+import { readSummary } from '../../train/worker/summary.ts';
+import { byTrunk } from '../design/design.ts';
+import { sizeText } from '../design/lists.ts';
+import { trunkJobFolders } from '../external/command-graph.ts';
+import { readResult } from '../external/result.ts';
+import { segmentFolder } from '../own-graph.ts';
+import {
+  branchFolder,
+  readSweep,
+  sweepFiles,
+  sweepRegistry,
+  type Branch,
+  type SweepRecord,
+  type Trunk,
+} from '../record.ts';
+import { timeLeft } from './pace.ts';
+
+export interface JobView {
+  /** Null for a job that this workspace does not list. */
+  id: string | null;
+  name: string;
+  folder: string;
+  state: JobState;
+  stopping: boolean;
+  problem: Problem | null;
+  /** Null until Anneal's trainer has taken a step, and for other trainers. */
+  fraction: number | null;
+  seconds: number | null;
+  /** What another trainer printed last, while it runs. */
+  line: string | null;
+  remote: Seen | null;
+}
+
+interface Outcome {
+  valLoss: number | null;
+  /** The trunk's validation loss where the branch left it. */
+  stableLoss: number | null;
+  params: number | null;
+  tokens: number | null;
+  checkpoint: string | null;
+  notes: string[];
+}
+
+export interface BranchRow extends Branch, Outcome {
+  setting: string;
+  lr: number;
+  seed: number;
+  /** Null until it is queued. */
+  job: JobView | null;
+}
+
+export interface TrunkRow extends Trunk {
+  /** Each with the branch point that it trains up to. */
+  jobs: (JobView & { until: number | null })[];
+}
+
+export interface SweepRow extends Entry {
+  name: string;
+  createdAt: string;
+  state: JobState;
+  stopping: boolean;
+  trunks: number;
+  branches: number;
+  done: number;
+  bestLoss: number | null;
+  /** Set if the sweep's record cannot be read. */
+  problem: Problem | null;
+}
+
+export interface SweepReport extends Entry {
+  record: SweepRecord;
+  state: JobState;
+  stopping: boolean;
+  trunks: TrunkRow[];
+  branches: BranchRow[];
+  secondsLeft: number | null;
+}
+
+type Locator = ReturnType<typeof jobRegistry.locator>;
+const NO_OUTCOME: Outcome = {
+  valLoss: null,
+  stableLoss: null,
+  params: null,
+  tokens: null,
+  checkpoint: null,
+  notes: [],
+};
+
+function jobView(folder: string, entryAt: Locator): JobView | null {
+  if (!hasJob(folder)) return null;
+  const name = path.basename(folder);
+  const id = entryAt(folder)?.id ?? null;
+  const { state, stopping, problem, remote } = jobStatus({ id: name, folder });
+  const progress = readProgress(folder, progressSchema);
+  const trained = progress?.phase === 'training' ? progress : null;
+  return {
+    id,
+    name,
+    folder,
+    // Nothing here would ever start a job that was queued elsewhere.
+    state: state === 'queued' && id === null ? 'interrupted' : state,
+    stopping,
+    problem,
+    remote,
+    fraction: trained?.fraction ?? null,
+    seconds: trained?.elapsedSeconds ?? null,
+    line: state === 'running' ? (readProgress(folder, z.object({ line: z.string() }))?.line ?? null) : null,
+  };
+}
+
+function ownOutcome(
+  folder: string,
+  record: SweepRecord,
+  trunk: Trunk,
+  branch: Branch,
+  done: boolean,
+): Outcome {
+  const { settings } = record;
+  const { parameters, tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
+  const summary = done ? readSummary(branchFolder(folder, branch)) : null;
+  const stable = readProgress(segmentFolder(folder, record, branch), progressSchema);
+  const steps = toSteps(branch.budget, settings, summary?.tokens_train ?? tokensTrain);
+  return {
+    valLoss: summary?.last_val ?? null,
+    stableLoss: stable?.phase === 'training' && stable.fraction === 1 ? stable.lastVal : null,
+    params: summary?.params ?? parameters,
+    tokens: steps * settings.batchSize * settings.blockSize,
+    checkpoint: summary?.checkpoint ?? null,
+    notes: [],
+  };
+}
+
+function outcomeOf(
+  folder: string,
+  record: SweepRecord,
+  trunk: Trunk,
+  branch: Branch,
+  done: boolean,
+): Outcome {
+  try {
+    if ('own' in record.trainer) return ownOutcome(folder, record, trunk, branch, done);
+    const result = done ? readResult(branchFolder(folder, branch)) : null;
+    if (!result) return NO_OUTCOME;
+    const { loss, params, tokens, checkpoint, notes } = result;
+    return { valLoss: loss, stableLoss: null, params, tokens, checkpoint, notes };
+  } catch (error) {
+    // One damaged result leaves the others to be seen.
+    return { ...NO_OUTCOME, notes: [toProblem(error).message] };
+  }
+}
+
+function sweepState(branches: BranchRow[], jobs: JobView[]): JobState {
+  const some = (state: JobState) => jobs.some((job) => job.state === state);
+  const finished = branches.every(({ job }) => job?.state === 'done');
+  return (
+    (['running', 'queued', 'unreachable'] as const).find(some) ??
+    (finished ? 'done' : ((['failed', 'interrupted'] as const).find(some) ?? 'stopped'))
+  );
+}
+
+export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistry.locator()): SweepReport {
+  const record = readSweep(folder);
+  const grouped = byTrunk(record.trunks, record.branches);
+  const trunks = grouped.map(([trunk, own]): TrunkRow => {
+    const ends = new Map<string, number | null>(
+      'own' in record.trainer
+        ? own.map((branch) => [segmentFolder(folder, record, branch), branch.branch])
+        : trunkJobFolders(folder, trunk).map((job) => [job, null]),
+    );
+    const jobs = [...ends].flatMap(([job, until]) => {
+      const view = jobView(job, entryAt);
+      return view ? { ...view, until } : [];
+    });
+    return { ...trunk, jobs };
+  });
+  const branches = grouped.flatMap(([trunk, own]) =>
+    own.map((branch): BranchRow => {
+      const job = jobView(branchFolder(folder, branch), entryAt);
+      const outcome = outcomeOf(folder, record, trunk, branch, job?.state === 'done');
+      return { ...branch, setting: sizeText(trunk.size), lr: trunk.lr, seed: trunk.seed, job, ...outcome };
+    }),
+  );
+  const jobs = [...trunks.flatMap((trunk) => trunk.jobs), ...branches.flatMap(({ job }) => job ?? [])];
+  const state = sweepState(branches, jobs);
+  const stopping = isActive(state) && jobs.every((job) => job.stopping || !isActive(job.state));
+  const secondsLeft = isActive(state) && !stopping && !record.remote ? timeLeft(trunks, branches) : null;
+  return { id, folder, record, state, stopping, trunks, branches, secondsLeft };
+}
+
+/** Newest first. A damaged sweep is one failed row, and the others still open. */
+export function listSweeps(): SweepRow[] {
+  const entryAt = jobRegistry.locator();
+  const rows = sweepRegistry.list().map((entry): SweepRow => {
+    try {
+      const { record, state, stopping, trunks, branches } = sweepReport(entry, entryAt);
+      const losses = branches.flatMap(({ valLoss }) => valLoss ?? []);
+      return {
+        ...entry,
+        name: record.name,
+        createdAt: record.createdAt,
+        state,
+        stopping,
+        trunks: trunks.length,
+        branches: branches.length,
+        done: sum(branches, ({ job }) => Number(job?.state === 'done')),
+        bestLoss: losses.length > 0 ? Math.min(...losses) : null,
+        problem: null,
+      };
+    } catch (error) {
+      const createdAt = (statIfPresent(sweepFiles(entry.folder).record)?.mtime ?? new Date()).toISOString();
+      const nothing = { stopping: false, trunks: 0, branches: 0, done: 0, bestLoss: null };
+      return { ...entry, name: entry.id, createdAt, state: 'failed', ...nothing, problem: toProblem(error) };
+    }
+  });
+  return rows.sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+}

@@ -1,0 +1,24 @@
+/** What a checkpoint is, from its headers. */
+import { openCheckpoint } from '../models/checkpoint.ts';
+import { parameterCount, type ModelConfig } from '../models/registry.ts';
+import { readState } from './run/checkpoints.ts';
+
+export interface ModelFacts {
+  folder: string;
+  config: ModelConfig;
+  parameters: number;
+  tokenizer: 'char' | 'bpe';
+  /** Null for a model that Anneal did not train. */
+  step: number | null;
+}
+
+export function describeModel(checkpoint: string): ModelFacts {
+  const { folder, config, tokenizer } = openCheckpoint(checkpoint);
+  return {
+    folder,
+    config,
+    parameters: parameterCount(config),
+    tokenizer: tokenizer.kind,
+    step: readState(folder)?.step ?? null,
+  };
+}

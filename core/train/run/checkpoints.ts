@@ -1,0 +1,189 @@
+/**
+ * A run's checkpoints. Each is published whole by a rename, as `step-N`, and never changed; `best` and `latest`
+ * are pointer files. Beside the model's files it holds what an exact resume needs.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import type { ModelState } from '../../engines/interface/model.ts';
+import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { encodeSafetensors, listTensors, readFloats } from '../../formats/tensors/safetensors.ts';
+import { checkpointFiles, followPointer, modelFiles } from '../../models/checkpoint.ts';
+import type { ModelConfig } from '../../models/registry.ts';
+import { byName, type TensorShape } from '../../nn/network.ts';
+import type { OptimizerState } from '../../optim/optimizer.ts';
+import { AnnealError, refusal } from '../../system/errors.ts';
+import {
+  listFolder,
+  publishFolder,
+  readChunks,
+  remove,
+  removeStaging,
+  replaceFile,
+  sha256,
+  withdrawFolder,
+  writeFlushed,
+} from '../../system/files.ts';
+import { runFiles } from './files.ts';
+
+const STATE_FILE = 'training.json';
+const OPTIMIZER_FILE = 'optimizer.safetensors';
+
+const evaluation = z.object({ step: z.int(), loss: z.number() }).nullable();
+const stateSchema = z.object({
+  /** Steps completed by these weights. */
+  step: z.int(),
+  updates: z.int(),
+  /** It decided which files validated, so a run that goes on from here starts with the same one. */
+  seed: z.int(),
+  /** The run's latest and lowest validation loss up to this step, each with the step that it was measured at. */
+  last: evaluation,
+  best: evaluation,
+  elapsedSeconds: z.number(),
+  sha256: z.record(z.string(), z.string()),
+});
+export type SavedState = z.infer<typeof stateSchema>;
+export type TrainingState = Omit<SavedState, 'sha256' | 'updates'>;
+const STATE_FORMAT: RecordFormat<SavedState> = { version: 1, schema: stateSchema };
+
+export interface Snapshot extends ModelState {
+  config: ModelConfig;
+  /** As `descriptionFiles` gives it. */
+  description: Record<string, string>;
+  /** Of the optimizer's state. */
+  slots: TensorShape[];
+  state: TrainingState;
+}
+
+export const checkpointFolder = (run: string, step: number): string =>
+  path.join(runFiles(run).checkpoints, `step-${step}`);
+
+/** Newest first. */
+export function savedSteps(run: string): number[] {
+  const steps = listFolder(runFiles(run).checkpoints).flatMap((name) => /^step-(\d+)$/.exec(name)?.[1] ?? []);
+  return steps.map(Number).sort((a, b) => b - a);
+}
+
+export function pointedCheckpoint(run: string, pointer: 'best' | 'latest'): string | null {
+  return followPointer(path.join(runFiles(run).checkpoints, pointer));
+}
+
+/** Null for a checkpoint that Anneal did not train. */
+export function readState(checkpoint: string): SavedState | null {
+  return readRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
+}
+
+/** Null where the checkpoint has none. Rows that the embedding has gained since start from zero. */
+export function readOptimizer(checkpoint: string, slots: TensorShape[]): OptimizerState | null {
+  const file = path.join(checkpoint, OPTIMIZER_FILE);
+  const state = readState(checkpoint);
+  if (!state || !fs.existsSync(file)) return null;
+  const stored = new Map(listTensors(file).map((tensor) => [tensor.name, tensor]));
+  const tensors = byName(slots, ({ name, size }) => {
+    const tensor = stored.get(name);
+    if (!tensor || tensor.bytes > 4 * size) {
+      throw refusal(
+        'checkpoint-mismatch',
+        `${file} does not match the weights beside it.`,
+        'Delete it, to start with a fresh optimizer.',
+      );
+    }
+    const values = new Float32Array(size);
+    values.set(readFloats(tensor));
+    return values;
+  });
+  return { updates: state.updates, tensors };
+}
+
+/** Sets the pointers by the newest checkpoint's state, and drops all but the best and the newest `keep`. */
+function settle(run: string, state: TrainingState, keep: number): void {
+  const point = (name: string, step: number) =>
+    replaceFile(path.join(runFiles(run).checkpoints, name), `step-${step}\n`);
+  point('latest', state.step);
+  if (state.best && fs.existsSync(checkpointFolder(run, state.best.step))) point('best', state.best.step);
+  for (const step of savedSteps(run).slice(keep)) {
+    if (step !== state.best?.step) withdrawFolder(checkpointFolder(run, step));
+  }
+}
+
+/** For checkpoints that have come from a server. */
+export function adoptCheckpoints(run: string, keep: number): void {
+  const state = savedSteps(run).length > 0 && readState(checkpointFolder(run, savedSteps(run)[0]));
+  if (!state) return;
+  // While the new best is still on its way, the old one must stay.
+  const hasBest = !state.best || fs.existsSync(checkpointFolder(run, state.best.step));
+  settle(run, state, hasBest ? keep : Infinity);
+}
+
+export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: number): Promise<void> {
+  const { config, description, weights, slots, optimizer, state } = snapshot;
+  const stored = slots.map(({ name, shape }) => ({ name, shape, values: optimizer.tensors[name] }));
+  const files = Object.entries({
+    ...checkpointFiles(config, weights, description),
+    [OPTIMIZER_FILE]: encodeSafetensors(stored, { format: 'pt' }),
+  });
+  await publishFolder(checkpointFolder(run, state.step), (staged) => {
+    for (const [name, parts] of files) writeFlushed(path.join(staged, name), parts);
+    const hashes = Object.fromEntries(files.map(([name, parts]) => [name, sha256(parts)]));
+    writeRecord(path.join(staged, STATE_FILE), STATE_FORMAT, {
+      ...state,
+      updates: optimizer.updates,
+      sha256: hashes,
+    });
+  });
+  settle(run, state, keep);
+}
+
+/** Null if any of the checkpoint's files is missing or changed. */
+export function intactState(checkpoint: string): SavedState | null {
+  try {
+    const state = requireRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
+    const matches = ([name, hash]: [string, string]) => {
+      const file = path.join(checkpoint, name);
+      return fs.existsSync(file) && sha256(readChunks(file)) === hash;
+    };
+    return Object.entries(state.sha256).every(matches) ? state : null;
+  } catch (error) {
+    if (error instanceof AnnealError && error.code === 'damaged-file') return null;
+    throw error;
+  }
+}
+
+/**
+ * The state of the newest intact checkpoint, after finishing whatever a kill cut short. A damaged one is set
+ * aside, since replaying from an earlier one gives the same weights.
+ */
+export function recoverCheckpoints(
+  run: string,
+  keep: number,
+  log: (line: string) => void,
+): SavedState | null {
+  const { checkpoints } = runFiles(run);
+  removeStaging(checkpoints);
+  for (const step of savedSteps(run)) {
+    const folder = checkpointFolder(run, step);
+    const state = intactState(folder);
+    if (state) {
+      settle(run, state, keep);
+      return state;
+    }
+    const aside = `${folder}.damaged-${Date.now()}`;
+    fs.renameSync(folder, aside);
+    log(`note: The checkpoint of step ${step} does not match its checksums. It is now ${aside}.`);
+  }
+  for (const pointer of ['best', 'latest']) remove(path.join(checkpoints, pointer));
+  return null;
+}
+
+export async function copyCheckpoint(source: string, target: string): Promise<void> {
+  await publishFolder(target, async (staged) => {
+    const ours = [OPTIMIZER_FILE, STATE_FILE].filter((name) => fs.existsSync(path.join(source, name)));
+    for (const name of [...modelFiles(source), ...ours]) {
+      await fs.promises.copyFile(
+        path.join(source, name),
+        path.join(staged, name),
+        fs.constants.COPYFILE_FICLONE,
+      );
+    }
+  });
+}

@@ -1,0 +1,123 @@
+/** The files that a training run keeps in its job's folder, and their formats. */
+import path from 'node:path';
+import { z } from 'zod';
+import { corpusSchema } from '../../data/corpus.ts';
+import { sourceSchema } from '../../data/sources.ts';
+import { engineChoiceSchema } from '../../engines/interface/choice.ts';
+import { layoutSchema } from '../../engines/interface/layout.ts';
+import { methodSchema } from '../../engines/interface/method.ts';
+import type { RecordFormat } from '../../formats/json-file.ts';
+import { readSpec } from '../../jobs/store/folder.ts';
+import { whereSchema } from '../../launch/spec/where.ts';
+import { refusal } from '../../system/errors.ts';
+import { settingsSchema, textSchema } from '../settings/schema.ts';
+
+export const TRAIN_KIND = 'train';
+
+export const RUN_NAMES = {
+  sources: 'sources.json',
+  /** A copy of the checkpoint that the run started from, so that it never depends on another folder. */
+  init: 'init',
+  corpus: 'corpus.json',
+  method: 'method.json',
+  /** The compiled programs that the run began with. */
+  programs: 'xla-programs',
+  checkpoints: 'checkpoints',
+  metrics: 'metrics.jsonl',
+  summary: 'summary.json',
+};
+export const RUN_OUTPUTS = Object.values(RUN_NAMES);
+
+export function runFiles(folder: string): typeof RUN_NAMES {
+  return Object.fromEntries(
+    Object.entries(RUN_NAMES).map(([key, name]) => [key, path.join(folder, name)]),
+  ) as typeof RUN_NAMES;
+}
+
+/**
+ * A job that trains only a stretch of the wsd run that its settings describe: up to the run's branch point, or
+ * from there to its end.
+ */
+const partSchema = z.object({
+  phase: z.enum(['stable', 'decay']),
+  /** The job that trained up to here: its folder, relative to this one's, and its end in the run's unit. */
+  after: z.object({ folder: z.string(), at: z.number() }).nullable(),
+});
+export type Part = z.infer<typeof partSchema>;
+
+const taskSchema = textSchema.extend({
+  settings: settingsSchema,
+  initFrom: z.string().optional(),
+  startStep: z.int(),
+  engine: engineChoiceSchema,
+  layout: layoutSchema,
+  /** The processor's model; empty on a server. Another may have other vector instructions, and round differently. */
+  cpu: z.string(),
+  /** What the user should know about how the run was set up. */
+  notes: z.array(z.string()),
+  part: partSchema.optional(),
+  /** As the user asked, for a run on a server. */
+  where: whereSchema.optional(),
+});
+/** Everything that a run's numbers depend on, apart from its text. */
+export type TrainTask = z.infer<typeof taskSchema>;
+
+export function parseTask(folder: string, task: unknown = readSpec(folder).task): TrainTask {
+  const parsed = taskSchema.safeParse(task);
+  if (parsed.success) return parsed.data;
+  throw refusal(
+    'damaged-file',
+    `The job in ${folder} is not a training run, or its job.json is damaged.`,
+    'Restore it from a copy.',
+  );
+}
+
+const sourcesSchema = z.object({
+  train: z.array(sourceSchema),
+  val: z.array(sourceSchema),
+  skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
+});
+export type RunSources = z.infer<typeof sourcesSchema>;
+export const SOURCES_FORMAT: RecordFormat<RunSources> = { version: 1, schema: sourcesSchema };
+
+/** Written once, by the first attempt that has tokenized the text. */
+export const PINNED_CORPUS_FORMAT: RecordFormat<z.infer<typeof corpusSchema>> = {
+  version: 1,
+  schema: corpusSchema,
+};
+
+const measured = z.number().nullable();
+
+/** `memoryBytes` is what the run has taken of it, where the compiler tells. */
+const cardSchema = z.object({ name: z.string(), totalBytes: measured, memoryBytes: measured });
+
+/** How the run is computed, and why otherwise than was asked. */
+const settledSchema = z.object({
+  method: methodSchema,
+  notes: z.array(z.string()),
+  /** On a GPU it may differ from the task's, which is only an estimate. */
+  microBatch: z.int().positive().optional(),
+  card: cardSchema.nullable().default(null),
+});
+export type Settled = z.infer<typeof settledSchema>;
+export const METHOD_FORMAT: RecordFormat<Settled> = { version: 1, schema: settledSchema };
+
+export const progressSchema = z.object({
+  phase: z.enum(['tokenizing', 'starting', 'training']),
+  /** What takes the time while it is starting. */
+  waitingFor: z.enum(['checking', 'compiling']).optional(),
+  /** Of the phase. */
+  fraction: z.number(),
+  step: z.number(),
+  totalSteps: measured,
+  parameters: measured,
+  loss: measured,
+  lastVal: measured,
+  bestVal: measured,
+  tokensPerSecond: measured,
+  secondsLeft: measured,
+  /** `peakShare` is how much of the card's peak rate the steps reach. */
+  gpu: cardSchema.extend({ method: z.string(), microBatch: z.int(), peakShare: measured }).optional(),
+  elapsedSeconds: z.number(),
+});
+export type RunProgress = z.infer<typeof progressSchema>;

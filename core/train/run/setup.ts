@@ -1,0 +1,87 @@
+/** The rules that turn settings and a corpus into a model and a schedule. The planner and the worker share them. */
+import type { TokenizerChoice } from '../../data/tokenize.ts';
+import { estimateMemory, type Hardware } from '../../engines/choose-layout.ts';
+import type { Layout, Workload } from '../../engines/interface/layout.ts';
+import { ENGINES } from '../../engines/registry.ts';
+import type { Checkpoint } from '../../models/checkpoint.ts';
+import { freshConfig, networkOf, type ModelConfig } from '../../models/registry.ts';
+import { totalSize } from '../../nn/network.ts';
+import { refusal } from '../../system/errors.ts';
+import { formatBytes, formatCompact, plural } from '../../system/units.ts';
+import { makeSchedule, type Schedule } from '../settings/schedule.ts';
+import type { Settings } from '../settings/settings.ts';
+
+export interface Blueprint {
+  config: ModelConfig;
+  workload: Workload;
+  schedule: Schedule;
+  notes: string[];
+}
+
+export function tokenizerChoice(
+  settings: Pick<Settings, 'tokenizer' | 'vocabSize'>,
+  init: Checkpoint | null,
+): TokenizerChoice {
+  if (init) return { kind: 'given', tokenizer: init.tokenizer };
+  return settings.tokenizer === 'bpe' ? { kind: 'bpe', vocabSize: settings.vocabSize } : { kind: 'char' };
+}
+
+/** The split is by file, so files of very different sizes can leave either side with almost nothing. */
+function lopsidedSplit(tokensTrain: number, tokensVal: number): string[] {
+  const share = tokensVal / (tokensTrain + tokensVal);
+  if (share > 0.01 && share < 0.35) return [];
+  return [
+    `The files held out for validation are ${Number((100 * share).toPrecision(3))} % of the text, which leaves ${plural(tokensTrain, 'token')} to train on. For an even tenth, join the files into one; another {setting:seed} holds out other files.`,
+  ];
+}
+
+export function drawBlueprint(
+  settings: Settings,
+  init: Checkpoint | null,
+  startStep: number,
+  corpus: { vocabSize: number; tokensTrain: number; tokensVal: number },
+): Blueprint {
+  const { blockSize, batchSize } = settings;
+  const { vocabSize, tokensTrain, tokensVal } = corpus;
+  if (tokensTrain === 0)
+    throw refusal(
+      'empty-corpus',
+      'There is no text to train on: the files are empty, or nearly.',
+      'Choose files with more text.',
+    );
+  if (tokensTrain < 2 * blockSize) {
+    const shorter =
+      tokensTrain >= 2 ? `, or lower {setting:blockSize} to ${Math.floor(tokensTrain / 2)} or less` : '';
+    throw refusal(
+      'corpus-too-short',
+      `The training text is too short: it has ${plural(tokensTrain, 'token')}, and a context of ${blockSize} needs at least ${2 * blockSize}.`,
+      `Add more text${shorter}.`,
+    );
+  }
+  const config = init
+    ? { ...init.config, vocabSize: Math.max(init.config.vocabSize, vocabSize) }
+    : freshConfig({ ...settings, vocabSize });
+  const unvalidated = `The validation text has ${plural(tokensVal, 'token')}, too few for one window of ${blockSize}. The run has no validation loss and no best checkpoint; add text or lower {setting:blockSize} to get them.`;
+  return {
+    config,
+    workload: { network: networkOf(config), sequences: batchSize, length: blockSize },
+    schedule: makeSchedule(settings, startStep, tokensTrain),
+    notes: tokensVal > blockSize ? lopsidedSplit(tokensTrain, tokensVal) : [unvalidated],
+  };
+}
+
+/** The estimated peak in bytes, or a refusal if the device has less. */
+export function checkMemory(workload: Workload, layout: Layout, hardware: Hardware): number {
+  const needed = estimateMemory(workload, layout, hardware);
+  if (needed <= hardware.memoryBytes) return needed;
+  const { engine, device, memoryBytes } = hardware;
+  const isEngineLimit = memoryBytes === ENGINES[engine].memory(device).limit;
+  const owner = isEngineLimit
+    ? `the ${engine} engine can use`
+    : `this ${device === 'gpu' ? 'GPU' : 'machine'} has`;
+  throw refusal(
+    'model-too-large',
+    `The model is too large for memory: training its ${formatCompact(totalSize(workload.network.parameters))} parameters takes about ${formatBytes(needed)}, and ${owner} ${formatBytes(memoryBytes)}.`,
+    'Lower {setting:nEmbd}, {setting:nLayer} or {setting:blockSize}.',
+  );
+}

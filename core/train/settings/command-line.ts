@@ -1,0 +1,39 @@
+/** The terminal command for a run, ready to paste into a POSIX shell. Pure. */
+import { whereFlags } from '../../launch/spec/where-flags.ts';
+import { flagOf } from '../../system/wording.ts';
+import type { RunRequest } from './schema.ts';
+import { hasDefault, SETTING_NAMES } from './settings.ts';
+
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export const shellLine = (words: string[]): string => words.map(shellQuote).join(' ');
+
+/** Only the flags that differ from their defaults. */
+export function trainFlags({
+  data,
+  settings,
+  field,
+  encoding,
+  initFrom,
+  name,
+  out,
+  where,
+}: RunRequest): string[] {
+  const words = where?.remoteData?.length ? [] : ['--data', ...data];
+  for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
+    if (value) words.push(flagOf(option), value);
+  }
+  for (const setting of SETTING_NAMES) {
+    const value = settings[setting];
+    // From a checkpoint, these default to its own.
+    const inherited = initFrom && ['blockSize', 'dropout', 'seed'].includes(setting);
+    const isDefault = !inherited && hasDefault(settings, setting);
+    if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
+  }
+  return [...words, ...whereFlags(where)];
+}
+
+export const trainArguments = (request: RunRequest): string[] => ['anneal', 'train', ...trainFlags(request)];
+export const trainCommand = (request: RunRequest): string => shellLine(trainArguments(request));

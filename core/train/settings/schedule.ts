@@ -1,0 +1,77 @@
+/** The learning rate at each step. Pure, so the form draws the very curve that the trainer follows. */
+import { refusal } from '../../system/errors.ts';
+import { formatInteger } from '../../system/units.ts';
+import { MAX_STEPS, type Settings } from './settings.ts';
+
+/** Steps count from 0, from the very start of the model's training. */
+export interface Schedule {
+  startStep: number;
+  totalSteps: number;
+  warmup: number;
+  /** The first step of the decay: the end of the warmup for a cosine, and the branch point for wsd. */
+  decayStart: number;
+  shape: Settings['decayType'];
+  peak: number;
+  floor: number;
+}
+
+const SHAPES: Record<Schedule['shape'], (progress: number) => number> = {
+  cosine: (progress) => (1 + Math.cos(Math.PI * progress)) / 2,
+  linear: (progress) => 1 - progress,
+  sqrt: (progress) => 1 - Math.sqrt(progress),
+};
+
+export function learningRateAt(
+  { warmup, decayStart, totalSteps, shape, peak, floor }: Schedule,
+  step: number,
+): number {
+  if (step < warmup) return (peak * (step + 1)) / warmup;
+  if (step < decayStart) return peak;
+  return floor + (peak - floor) * SHAPES[shape]((step - decayStart) / Math.max(1, totalSteps - decayStart));
+}
+
+/** The tolerance keeps 0.07 × 100, which is a hair above 7 in floating point, from becoming 8. */
+export function decayLength(budget: number, ratio: number, minimum: number): number {
+  return Math.max(0, Math.ceil(Math.max(ratio * budget, minimum) - 1e-9));
+}
+
+export function toSteps(
+  amount: number,
+  settings: Pick<Settings, 'unit' | 'batchSize' | 'blockSize'>,
+  trainingTokens: number,
+): number {
+  const tokensPerStep = settings.batchSize * settings.blockSize;
+  if (settings.unit === 'epochs') return amount * Math.ceil(trainingTokens / tokensPerStep);
+  return settings.unit === 'tokens' ? Math.ceil(amount / tokensPerStep) : amount;
+}
+
+export function makeSchedule(settings: Settings, startStep: number, trainingTokens: number): Schedule {
+  const { steps: budget, unit, warmup, lr: peak, minLr: floor } = settings;
+  const totalSteps = startStep + toSteps(budget, settings, trainingTokens);
+  if (totalSteps > MAX_STEPS) {
+    const message = `The run would take ${formatInteger(totalSteps)} steps, and the limit is ${formatInteger(MAX_STEPS)}.`;
+    throw refusal('too-many-steps', message, 'Lower {setting:steps}, or check {setting:unit}.');
+  }
+  const common = { startStep, totalSteps, warmup, peak, floor };
+  if (settings.schedule === 'cosine') return { ...common, decayStart: warmup, shape: 'cosine' };
+
+  const stable = budget - decayLength(budget, settings.decayRatio, settings.minDecay);
+  if (stable <= 0) {
+    const message = `The decay would take all ${formatInteger(budget)} ${unit}, and leave no stable part.`;
+    throw refusal(
+      'no-stable-part',
+      message,
+      'Raise {setting:steps}, or lower {setting:decayRatio} or {setting:minDecay}.',
+    );
+  }
+  const decayStart = startStep + toSteps(stable, settings, trainingTokens);
+  if (decayStart < warmup) {
+    const message = `The decay would start at step ${decayStart}, inside the warmup of ${warmup} steps.`;
+    throw refusal(
+      'decay-in-warmup',
+      message,
+      `Raise {setting:steps}, or lower {setting:warmup} to ${decayStart} or less.`,
+    );
+  }
+  return { ...common, decayStart, shape: settings.decayType };
+}

@@ -1,0 +1,36 @@
+/** The settings' types as a schema. Their ranges are checked by `settingProblems`, which words them for users. */
+import { z } from 'zod';
+import { whereSchema } from '../../launch/spec/where.ts';
+import { FIELDS, SETTING_NAMES, withDefaults, type Field, type Settings } from './settings.ts';
+
+const typeOf = ({ choices }: Field) =>
+  choices ? z.literal(choices) : z.custom<number>((value) => typeof value === 'number');
+const fields = z.object(Object.fromEntries(SETTING_NAMES.map((name) => [name, typeOf(FIELDS[name])])));
+
+/**
+ * Stored settings. One that is newer than the record gets its default, so a new setting's default must be what Anneal
+ * did before it.
+ */
+export const settingsSchema = fields.partial().transform((stored): Settings => withDefaults(stored));
+const partialSettingsSchema = fields.partial().strict() as unknown as z.ZodType<
+  Partial<Settings>,
+  Partial<Settings>
+>;
+
+export const textSchema = z.object({
+  /** Files and folders. */
+  data: z.array(z.string()),
+  field: z.string().optional(),
+  encoding: z.string().optional(),
+});
+
+export const runRequestSchema = textSchema.extend({
+  /** Only what the user set: the rest comes from the defaults, or from `initFrom`. */
+  settings: partialSettingsSchema,
+  name: z.string().max(200).optional(),
+  out: z.string().optional(),
+  initFrom: z.string().optional(),
+  /** This machine if absent. */
+  where: whereSchema.optional(),
+});
+export type RunRequest = z.infer<typeof runRequestSchema>;

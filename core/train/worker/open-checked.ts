@@ -1,0 +1,159 @@
+/** Opens a run's model on the first of its methods that works here, and says why it passed over the others. */
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { driverObstacle, findGpus, type Gpu } from '../../engines/gpus.ts';
+import type { EngineChoice } from '../../engines/interface/choice.ts';
+import type { Allowance, Reservation } from '../../engines/interface/engine.ts';
+import { describeMethod, type Method } from '../../engines/interface/method.ts';
+import { openTrainable, type TrainableModel } from '../../engines/interface/model.ts';
+import { ENGINES, loadEngine, programCache } from '../../engines/registry.ts';
+import { knownDevice } from '../../engines/trial.ts';
+import { readRecord, writeRecord } from '../../formats/json-file.ts';
+import type { Attempt } from '../../jobs/attempt.ts';
+import { AnnealError, cancellation, failure } from '../../system/errors.ts';
+import { formatBytes, plural } from '../../system/units.ts';
+import { METHOD_FORMAT, runFiles, type Settled } from '../run/files.ts';
+import { modelSpec, type PreparedRun } from './prepare.ts';
+import type { Reporter } from './reporter.ts';
+import { selfCheck } from './self-check.ts';
+
+export interface Opened {
+  /** It has no weights yet. */
+  model: TrainableModel;
+  runsAhead: boolean;
+  settled: Settled;
+}
+
+/** The run's card as the driver sees it now. The driver does not list a MIG slice, and a server's card has no UUID yet. */
+async function findCard({ gpu }: EngineChoice): Promise<Gpu | undefined> {
+  if (!gpu) return undefined;
+  const { gpus } = await findGpus();
+  return gpus.find(({ uuid }) => uuid === gpu.uuid) ?? (gpus.length === 1 ? gpus[0] : undefined);
+}
+
+/** On a server, the card is not known until the attempt starts. */
+export async function withCardOfAttempt(choice: EngineChoice): Promise<EngineChoice> {
+  if (choice.gpu?.uuid !== '') return choice;
+  const card = await findCard(choice);
+  const outdated = card && driverObstacle(card);
+  if (outdated)
+    throw failure(
+      'no-gpu',
+      `The run has not trained: ${outdated}.`,
+      'Use another server, or have the driver updated.',
+    );
+  const { CUDA_VISIBLE_DEVICES = '', ANNEAL_GPU_NAME } = process.env;
+  return {
+    ...choice,
+    gpu: { uuid: card?.uuid ?? CUDA_VISIBLE_DEVICES, name: card?.name ?? (ANNEAL_GPU_NAME || 'GPU') },
+  };
+}
+
+/** The run's own folder, and for a part of a sweep that of the part before it. */
+function lineage(folder: string, { task: { part } }: PreparedRun): string[] {
+  return part?.after ? [folder, path.resolve(folder, part.after.folder)] : [folder];
+}
+
+/** Sums round differently in other micro-batches, so only a first attempt on a GPU may choose their size. */
+function microBatchRange({ task }: PreparedRun, earlier: Settled | null): Allowance['microBatch'] {
+  const { engine, layout, settings } = task;
+  const fixed = earlier?.microBatch ?? (engine.gpu ? null : layout.microBatch);
+  if (fixed) return { least: fixed, most: fixed };
+  return { least: 1, most: Math.min(settings.batchSize, settings.microBatch || Infinity) };
+}
+
+/** Methods and cards round differently, which a run that had to change either should say. */
+function changeNotes(earlier: Settled | null, method: Method, card: Gpu | undefined): string[] {
+  if (!earlier) return [];
+  const sameCard = !earlier.card || !card || earlier.card.name === card.name;
+  if (sameCard && isDeepStrictEqual(earlier.method, method)) return [];
+  const where = earlier.card ? ` on the ${earlier.card.name}` : '';
+  return [
+    `The run began with ${describeMethod(earlier.method)}${where}, so its last bits may differ from an unbroken run's.`,
+  ];
+}
+
+export async function openChecked(attempt: Attempt, run: PreparedRun, reporter: Reporter): Promise<Opened> {
+  const { engine: choice, settings, layout } = run.task;
+  const { config, workload } = run.blueprint;
+  const device = choice.gpu?.name ?? 'CPU';
+  const folders = lineage(attempt.folder, run);
+  const earlier =
+    folders.map((each) => readRecord(runFiles(each).method, METHOD_FORMAT)).find(Boolean) ?? null;
+  // Beside the cache, which a clean-up empties, a run keeps the very programs that it began with.
+  const programFolders = [runFiles(attempt.folder).programs, programCache()];
+
+  /** The model, or why it cannot be had. */
+  async function tryOn(method: Method) {
+    const announce = () =>
+      reporter.waiting('checking', `checking ${describeMethod(method)} on the ${device}, once`);
+    const isChecked = choice.gpu !== null || method.compiler === 'xla';
+    const fault =
+      isChecked && (await selfCheck({ choice, method, architecture: config.architecture }, announce));
+    if (attempt.stopRequested()) throw cancellation();
+    if (fault) return fault;
+
+    const onCompile = () => reporter.waiting('compiling', `compiling the model for the ${device}, once`);
+    const engine = await loadEngine(choice, method, { programFolders, onCompile });
+    // Only now, when the driver has taken its own share of the card for this process.
+    const card = await findCard(choice);
+    const allowance = { freeBytes: card?.freeBytes ?? null, microBatch: microBatchRange(run, earlier) };
+    let model: TrainableModel | undefined;
+    try {
+      const reservation: Reservation | undefined = await engine.reserve?.(modelSpec(run, layout), allowance);
+      const microBatch = reservation?.microBatch ?? layout.microBatch;
+      model = openTrainable(engine, modelSpec(run, { ...layout, microBatch }));
+      await model.prepare?.();
+      return {
+        model,
+        runsAhead: engine.runsAhead,
+        card,
+        microBatch,
+        memoryBytes: reservation?.bytes ?? null,
+      };
+    } catch (error) {
+      await model?.dispose();
+      // XLA compiles for each shape, so it may fail on this model although it passed on the small one.
+      if (error instanceof AnnealError || method.compiler !== 'xla') throw error;
+      return (error as Error).message.split('\n')[0];
+    }
+  }
+
+  const all = ENGINES[choice.name].methods(
+    settings,
+    workload.network,
+    choice.gpu && (await knownDevice(choice)),
+  );
+  const start = all.findIndex((method) => isDeepStrictEqual(method, earlier?.method));
+  const faults: string[] = [];
+  for (const method of all.slice(Math.max(0, start))) {
+    const outcome = await tryOn(method);
+    if (typeof outcome === 'string') {
+      faults.push(`On the ${device}, ${describeMethod(method)} failed: ${outcome.replace(/\.$/, '')}.`);
+      continue;
+    }
+    const { model, runsAhead, card, microBatch, memoryBytes } = outcome;
+    const fallback =
+      faults.length > 0 ? [`${faults.join(' ')} The run goes on with ${describeMethod(method)}.`] : [];
+    const settled: Settled = {
+      method,
+      notes: [...(earlier?.notes ?? []), ...fallback, ...changeNotes(earlier, method, card)],
+      microBatch,
+      card: choice.gpu && { name: device, totalBytes: card?.totalBytes ?? null, memoryBytes },
+    };
+    writeRecord(runFiles(attempt.folder).method, METHOD_FORMAT, settled);
+    for (const note of settled.notes) attempt.log(`note: ${note}`);
+    if (choice.gpu) {
+      const memory = memoryBytes ? `, in ${formatBytes(memoryBytes)} of its memory` : '';
+      attempt.log(`gpu: ${describeMethod(method)}, ${plural(microBatch, 'sequence')} at a time${memory}`);
+    }
+    return { model, runsAhead, settled };
+  }
+  throw failure(
+    'gpu-check-failed',
+    `The ${device} did not pass Anneal's check, so the run has not trained. ${faults.join(' ')}`,
+    choice.gpu
+      ? 'Check the NVIDIA driver and the free memory of the card, and resume. Or start anew with {setting:device=cpu}.'
+      : 'Check XLA_FLAGS and ANNEAL_PJRT_PLUGIN, and resume. Or start anew without {setting:engine=xla}.',
+  );
+}

@@ -1,0 +1,127 @@
+/** What a worker does before its first step: it gets the corpus, and the weights to start or resume from. */
+import path from 'node:path';
+import { ensureCorpus, openCorpus, type Corpus } from '../../data/corpus.ts';
+import { describeSkipped } from '../../data/sources.ts';
+import type { ModelSpec } from '../../engines/interface/engine.ts';
+import type { Layout } from '../../engines/interface/layout.ts';
+import type { TrainableModel } from '../../engines/interface/model.ts';
+import { readRecord, requireRecord, writeRecord } from '../../formats/json-file.ts';
+import { openCheckpoint, readWeights, type Checkpoint } from '../../models/checkpoint.ts';
+import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
+import { adamW } from '../../optim/adamw.ts';
+import { refusal } from '../../system/errors.ts';
+import { cpuModel } from '../../system/processes.ts';
+import { abridge, plural } from '../../system/units.ts';
+import { checkpointFolder, intactState, readOptimizer } from '../run/checkpoints.ts';
+import {
+  PINNED_CORPUS_FORMAT,
+  runFiles,
+  SOURCES_FORMAT,
+  type RunSources,
+  type TrainTask,
+} from '../run/files.ts';
+import { drawBlueprint, tokenizerChoice, type Blueprint } from '../run/setup.ts';
+import { shellQuote } from '../settings/command-line.ts';
+import { toSteps } from '../settings/schedule.ts';
+
+export interface PreparedRun {
+  task: TrainTask;
+  sources: RunSources;
+  init: Checkpoint | null;
+  corpus: Corpus;
+  blueprint: Blueprint;
+  /** The steps that this job trains: the whole schedule, unless the job is a part of a sweep. */
+  span: { first: number; last: number };
+  notes: string[];
+}
+
+function spanOf(
+  { part, settings }: TrainTask,
+  { schedule }: Blueprint,
+  tokensTrain: number,
+): PreparedRun['span'] {
+  return {
+    first: schedule.startStep + toSteps(part?.after?.at ?? 0, settings, tokensTrain),
+    last: part?.phase === 'stable' ? schedule.decayStart : schedule.totalSteps,
+  };
+}
+
+/** The checkpoint at which a part takes over from the job before it. Null for a job that has none before it. */
+export function handedOver(folder: string, { task, span }: PreparedRun): string | null {
+  if (!task.part?.after) return null;
+  const earlier = path.resolve(folder, task.part.after.folder);
+  const checkpoint = checkpointFolder(earlier, span.first);
+  if (intactState(checkpoint)) return checkpoint;
+  throw refusal(
+    'no-branch-checkpoint',
+    `The trunk's checkpoint ${checkpoint} is missing, or does not match its checksums.`,
+    `Run \`anneal delete ${shellQuote(earlier)}\`, then the sweep again: it replays that stretch of the trunk.`,
+  );
+}
+
+export async function prepareRun(
+  folder: string,
+  task: TrainTask,
+  onTokenizing: (fraction: number) => void,
+): Promise<PreparedRun> {
+  const files = runFiles(folder);
+  const sources = requireRecord(files.sources, SOURCES_FORMAT);
+  const init = task.initFrom ? openCheckpoint(files.init) : null;
+
+  // While the cache has the tokens, the text itself may move or change.
+  const own = readRecord(files.corpus, PINNED_CORPUS_FORMAT);
+  const before = task.part?.after && runFiles(path.resolve(folder, task.part.after.folder)).corpus;
+  const pinned = own ?? (before ? readRecord(before, PINNED_CORPUS_FORMAT) : null);
+  const corpus =
+    (pinned && openCorpus(pinned.key)) ??
+    (await ensureCorpus(sources, tokenizerChoice(task.settings, init), onTokenizing));
+  const { facts } = corpus;
+  if (pinned && pinned.digest !== facts.digest) {
+    throw refusal(
+      'corpus-changed',
+      `The text in ${abridge(task.data, 3)} has changed since this run began, so it cannot be resumed exactly.`,
+      "Restore the text, or train on the new text from this run's checkpoint with {setting:initFrom}.",
+    );
+  }
+  const counts = { vocabSize: facts.vocabSize, tokensTrain: facts.train.tokens, tokensVal: facts.val.tokens };
+  const blueprint = drawBlueprint(task.settings, init, task.startStep, counts);
+  if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
+
+  const moved = ['', cpuModel()].includes(task.cpu)
+    ? []
+    : [`The run began on another CPU (${task.cpu}), so its last bits may differ from an unbroken run's.`];
+  const { skipped } = sources;
+  const left = skipped.length
+    ? [`Skipped ${plural(skipped.length, 'file')}: ${describeSkipped(skipped, 20)}.`]
+    : [];
+  return {
+    task,
+    sources,
+    init,
+    corpus,
+    blueprint,
+    span: spanOf(task, blueprint, counts.tokensTrain),
+    notes: [...task.notes, ...moved, ...left, ...facts.notes, ...blueprint.notes],
+  };
+}
+
+export function modelSpec({ task, blueprint }: PreparedRun, layout: Layout): Required<ModelSpec> {
+  const { network, sequences, length } = blueprint.workload;
+  return { network, optimizer: adamW, shape: { sequences, length, dropout: task.settings.dropout, layout } };
+}
+
+/** From `resumed` if there is one, else from the checkpoint that the run was given, else from its seed. */
+export function loadRunState(
+  model: TrainableModel,
+  { task, init, blueprint }: PreparedRun,
+  resumed: string | null,
+): Promise<void> {
+  const { config } = blueprint;
+  const { seed } = task.settings;
+  const checkpoint = resumed ? openCheckpoint(resumed) : init;
+  if (!checkpoint) return model.load(initialWeights(config, seed));
+  const stored = readWeights(checkpoint);
+  const weights =
+    checkpoint.config.vocabSize < config.vocabSize ? withGrownVocabulary(stored, config, seed) : stored;
+  return model.load(weights, readOptimizer(checkpoint.folder, model.slots));
+}

@@ -1,0 +1,116 @@
+/** Words a run's progress: lines for its log, and figures for whoever watches. */
+import { describeMethod } from '../../engines/interface/method.ts';
+import type { Attempt } from '../../jobs/attempt.ts';
+import type { MetricsRow } from '../../metrics/log.ts';
+import { parameterCount } from '../../models/registry.ts';
+import { formatCompact, formatDuration, formatInteger, formatLoss, plural } from '../../system/units.ts';
+import type { TrainingState } from '../run/checkpoints.ts';
+import type { RunProgress, Settled } from '../run/files.ts';
+import type { PreparedRun } from './prepare.ts';
+import { peakShare } from './speed.ts';
+
+/** The loss and speed shown are over this many recent steps. */
+const RECENT_STEPS = 20;
+
+export class Reporter {
+  private readonly attempt: Attempt;
+  private readonly recent: MetricsRow[] = [];
+  private progress: RunProgress;
+  private first: MetricsRow | undefined;
+  private tokensPerStep = 0;
+  private settled: Settled | undefined;
+
+  constructor(attempt: Attempt, startStep: number) {
+    this.attempt = attempt;
+    const unknown = {
+      totalSteps: null,
+      parameters: null,
+      loss: null,
+      lastVal: null,
+      bestVal: null,
+      tokensPerSecond: null,
+      secondsLeft: null,
+    };
+    this.progress = { phase: 'tokenizing', fraction: 0, step: startStep, elapsedSeconds: 0, ...unknown };
+  }
+
+  private update(changes: Partial<RunProgress>, now: boolean): void {
+    this.progress = { ...this.progress, ...changes };
+    this.attempt.report(this.progress, now);
+  }
+
+  tokenizing(fraction: number): void {
+    this.update({ fraction }, false);
+  }
+
+  starting({ task, sources, corpus, blueprint, span, notes }: PreparedRun, state: TrainingState): void {
+    const { config, workload } = blueprint;
+    const { train, val } = corpus.facts;
+    const parameters = parameterCount(config);
+    const heldOut = sources.val.length > 0 ? plural(sources.val.length, 'file') : 'the last tenth';
+    this.tokensPerStep = workload.sequences * workload.length;
+    const lines = [
+      ...notes.map((note) => `note: ${note}`),
+      `text: ${formatInteger(train.tokens)} tokens to train on (${plural(sources.train.length, 'file')}), ${formatInteger(val.tokens)} to validate (${heldOut})`,
+      `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${task.engine.gpu?.name ?? 'CPU'})`,
+      ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}`] : []),
+      ...(task.part ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`] : []),
+      ...(this.attempt.number > 1 ? [`resuming from step ${state.step}`] : []),
+    ];
+    this.attempt.log(lines.join('\n'));
+    const fraction = (state.step - span.first) / (span.last - span.first);
+    this.update({ ...standing(state), phase: 'starting', fraction, totalSteps: span.last, parameters }, true);
+  }
+
+  waiting(waitingFor: RunProgress['waitingFor'], line: string): void {
+    if (waitingFor === 'compiling' && this.progress.waitingFor === waitingFor) return;
+    this.attempt.log(line);
+    this.update({ waitingFor }, true);
+  }
+
+  opened({ task }: PreparedRun, settled: Settled): void {
+    const { card, method, microBatch = task.layout.microBatch } = (this.settled = settled);
+    const gpu = card ? { ...card, method: describeMethod(method), microBatch, peakShare: null } : undefined;
+    this.update({ waitingFor: undefined, gpu }, true);
+  }
+
+  /** The first step is shown at once, although its evaluation may take as long as ten more. */
+  begun({ step, loss }: MetricsRow): void {
+    this.update({ phase: 'training', step, loss }, true);
+  }
+
+  stepped({ span, blueprint }: PreparedRun, row: MetricsRow, state: TrainingState, evaluated: boolean): void {
+    const { first: startStep, last: totalSteps } = span;
+    if (this.recent.push(row) > RECENT_STEPS) this.recent.shift();
+    const loss = this.recent.reduce((total, each) => total + each.loss, 0) / this.recent.length;
+    const stepMs = this.recent.map((each) => each.step_ms).sort((a, b) => a - b)[
+      (this.recent.length - 1) >> 1
+    ];
+    // The pace since the first step includes evaluations and saves, and leaves out building the graph.
+    const first = (this.first ??= row);
+    const pace = row.step > first.step ? (row.elapsed - first.elapsed) / (row.step - first.step) : null;
+    const fraction = (row.step - startStep) / (totalSteps - startStep);
+    const { gpu } = this.progress;
+    const speed = {
+      tokensPerSecond: (1000 * this.tokensPerStep) / stepMs,
+      gpu: gpu && { ...gpu, peakShare: peakShare(blueprint.workload, this.settled as Settled, stepMs) },
+      secondsLeft: pace && pace * (totalSteps - row.step),
+    };
+    this.update({ ...standing(state), ...speed, phase: 'training', fraction, loss }, evaluated);
+    if (!evaluated) return;
+    const best = state.best?.step === row.step ? ' (best)' : '';
+    const step = String(row.step).padStart(String(totalSteps).length);
+    this.attempt.log(
+      `step ${step}/${totalSteps} | loss ${formatLoss(loss)} | val ${formatLoss(row.val_loss)}${best} | ${formatDuration(row.elapsed)}`,
+    );
+  }
+
+  /** The last figures stand for a run that has ended, so they must not be lost to the throttle. */
+  ended(): void {
+    this.update({ secondsLeft: null }, true);
+  }
+}
+
+function standing({ step, last, best, elapsedSeconds }: TrainingState): Partial<RunProgress> {
+  return { step, lastVal: last?.loss ?? null, bestVal: best?.loss ?? null, elapsedSeconds };
+}

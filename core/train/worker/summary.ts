@@ -1,0 +1,119 @@
+/** What a finished run reports: `summary.json`, and the output of `anneal train --json`. */
+import { z } from 'zod';
+import { requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import type { MetricsRow } from '../../metrics/log.ts';
+import { parameterCount } from '../../models/registry.ts';
+import { cpuModel } from '../../system/processes.ts';
+import { median } from '../../system/statistics.ts';
+import { inTerminalWords } from '../../system/wording.ts';
+import { checkpointFolder, type TrainingState } from '../run/checkpoints.ts';
+import { runFiles, type Settled } from '../run/files.ts';
+import { snakeCased } from '../settings/settings.ts';
+import type { PreparedRun } from './prepare.ts';
+import { peakShare } from './speed.ts';
+
+const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
+
+function summarize(
+  { task, sources, corpus, blueprint, span, notes: prepared }: PreparedRun,
+  state: TrainingState,
+  rows: MetricsRow[],
+  settled: Settled,
+) {
+  const notes = [...prepared, ...settled.notes].map(inTerminalWords);
+  const { settings, engine } = task;
+  const { config, workload } = blueprint;
+  const { compiler, precision, attention } = settled.method;
+  const stepMs = rows.length > 0 ? median(rows.map((row) => row.step_ms)) : null;
+  const share = stepMs && peakShare(workload, settled, stepMs);
+  const { train, val } = corpus.facts;
+  const { best, last } = state;
+  const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
+  const worsened =
+    'The validation loss ended far above its best: the model overfit, or the rate was too high. Use the best checkpoint.';
+  const { vocabSize, blockSize, nLayer, nHead, nEmbd, bias } = config;
+  return {
+    device: engine.gpu ? 'gpu(1)' : 'cpu',
+    gpu: engine.gpu?.name ?? null,
+    cpu: cpuModel(),
+    cores: task.layout.lanes * task.layout.threads,
+    backend: 'tensorflow',
+    engine: engine.name,
+    compiler,
+    precision,
+    attention,
+    micro_batch: settled.microBatch,
+    gpu_memory_bytes: settled.card?.memoryBytes ?? null,
+    tokenizer: corpus.tokenizer.kind,
+    vocab_size: vocabSize,
+    compression_ratio: rounded(ratio, 4),
+    tokens_train: train.tokens,
+    tokens_val: val.tokens,
+    files_train: sources.train.length,
+    files_val: sources.val.length,
+    files_skipped: sources.skipped,
+    steps_trained: span.last - span.first,
+    total_steps: span.last,
+    best_val: best?.loss ?? null,
+    best_step: best?.step ?? null,
+    last_val: last?.loss ?? null,
+    nats_per_char_best: best && rounded(best.loss / ratio, 4),
+    bits_per_byte: best && (best.loss * val.tokens) / val.bytes / Math.LN2,
+    params: parameterCount(config),
+    params_million: rounded(parameterCount(config) / 1e6, 4),
+    config: {
+      ...snakeCased({ vocabSize, blockSize, nLayer, nHead, nEmbd, dropout: settings.dropout }),
+      bias,
+    },
+    args: {
+      ...snakeCased(settings),
+      ...(settings.precision === 'auto' && { precision }),
+      init_from: task.initFrom ?? null,
+    },
+    step_ms: stepMs && rounded(stepMs, 2),
+    tokens_per_second: stepMs && Math.round((1000 * workload.sequences * workload.length) / stepMs),
+    mfu: share && Number(share.toPrecision(3)),
+    elapsed_sec: rounded(state.elapsedSeconds, 1),
+    notes: best && last && last.loss > 1.25 * best.loss ? [...notes, worsened] : notes,
+  };
+}
+
+type Figures = ReturnType<typeof summarize>;
+export type Summary = ReturnType<typeof withPaths>;
+
+const SUMMARY_FORMAT: RecordFormat<Figures> = {
+  version: 1,
+  schema: z.looseObject({
+    total_steps: z.int(),
+    best_step: z.int().nullable(),
+  }) as unknown as z.ZodType<Figures>,
+};
+
+/** Paths are set afresh on reading, so they are right for a run that was moved. */
+function withPaths(figures: Figures, folder: string) {
+  return {
+    ...figures,
+    out: folder,
+    checkpoint: checkpointFolder(folder, figures.total_steps),
+    best_checkpoint: figures.best_step === null ? null : checkpointFolder(folder, figures.best_step),
+    args: { ...figures.args, out: folder },
+  };
+}
+
+export function writeSummary(
+  folder: string,
+  run: PreparedRun,
+  state: TrainingState,
+  rows: MetricsRow[],
+  settled: Settled,
+): void {
+  writeRecord(
+    runFiles(folder).summary,
+    SUMMARY_FORMAT,
+    withPaths(summarize(run, state, rows, settled), folder),
+  );
+}
+
+export function readSummary(folder: string): Summary {
+  return withPaths(requireRecord(runFiles(folder).summary, SUMMARY_FORMAT), folder);
+}

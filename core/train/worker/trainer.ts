@@ -1,0 +1,57 @@
+/** A training job, from its folder to its summary. */
+import type { Attempt } from '../../jobs/attempt.ts';
+import { publishMetrics } from '../../metrics/log.ts';
+import { cancellation, errorCode } from '../../system/errors.ts';
+import { removeStaging } from '../../system/files.ts';
+import { checkpointFolder, recoverCheckpoints } from '../run/checkpoints.ts';
+import { parseTask, runFiles } from '../run/files.ts';
+import { runSteps } from './loop.ts';
+import { openChecked, withCardOfAttempt } from './open-checked.ts';
+import { handedOver, loadRunState, prepareRun } from './prepare.ts';
+import { Reporter } from './reporter.ts';
+import { writeSummary } from './summary.ts';
+
+export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
+  const { folder } = attempt;
+  const task = parseTask(folder, attempt.spec.task);
+  task.engine = await withCardOfAttempt(task.engine);
+  const reporter = new Reporter(attempt, task.startStep);
+  removeStaging(folder);
+  const run = await prepareRun(folder, task, (fraction) => {
+    if (attempt.stopRequested()) throw cancellation();
+    reporter.tokenizing(fraction);
+  });
+
+  const saved = recoverCheckpoints(folder, task.settings.keep, (line) => attempt.log(line));
+  const { step, last, best, elapsedSeconds } = saved ?? {
+    step: run.span.first,
+    last: null,
+    best: null,
+    elapsedSeconds: 0,
+  };
+  const state = { step, seed: task.settings.seed, last, best, elapsedSeconds };
+  reporter.starting(run, state);
+  const resumed = saved ? checkpointFolder(folder, saved.step) : handedOver(folder, run);
+  const opened = await openChecked(attempt, run, reporter);
+  reporter.opened(run, opened.settled);
+  const wrapUp = () => {
+    reporter.ended();
+    return publishMetrics(folder, runFiles(folder).metrics);
+  };
+  if (state.step < run.span.last) {
+    await loadRunState(opened.model, run, resumed);
+    await runSteps(attempt, run, opened, state, reporter).catch((error) => {
+      // The steps before a divergence are what one wants to study. After other failures, writing may not work.
+      if (errorCode(error) === 'diverged') wrapUp();
+      throw error;
+    });
+  }
+
+  const rows = wrapUp();
+  const finished = state.step === run.span.last;
+  if (finished) writeSummary(folder, run, state, rows, opened.settled);
+  attempt.log(
+    `${finished ? 'finished' : 'stopped'} at step ${state.step}, saved in ${checkpointFolder(folder, state.step)}`,
+  );
+  return finished ? 'done' : 'stopped';
+}

@@ -1,0 +1,97 @@
+/** Finds what the workspace can do without. Where it cannot tell, as for a damaged run, the thing stays. */
+import path from 'node:path';
+import { listTables } from '../benchmarks/store/record.ts';
+import { programCache } from '../engines/registry.ts';
+import { readRecord } from '../formats/json-file.ts';
+import { bundleHash } from '../jobs/store/bundle.ts';
+import { readSpec } from '../jobs/store/folder.ts';
+import { listSweeps, sweepReport } from '../sweep/results/report.ts';
+import { listFolder, statIfPresent } from '../system/files.ts';
+import { isLocked } from '../system/lock.ts';
+import { workspacePath } from '../system/paths.ts';
+import { runDetail, runLister, type RunRow } from '../train/catalog.ts';
+import { PINNED_CORPUS_FORMAT, runFiles } from '../train/run/files.ts';
+import type { SpareKind } from './cleanup-kinds.ts';
+
+const DAY_MS = 86_400_000;
+
+const entriesOf = (...parts: string[]) =>
+  listFolder(workspacePath(...parts))
+    .filter((name) => !name.startsWith('.'))
+    .map((name) => workspacePath(...parts, name));
+
+const isOld = (entry: string) => Date.now() - (statIfPresent(entry)?.mtimeMs ?? Infinity) > DAY_MS;
+
+/** The entries whose names `namesInUse` does not give; none, if it fails. */
+function unless(entries: string[], namesInUse: () => (string | undefined)[]): string[] {
+  try {
+    const used = new Set(namesInUse());
+    return entries.filter((entry) => !used.has(path.basename(entry)));
+  } catch {
+    return [];
+  }
+}
+
+function caches(runs: RunRow[]): string[] {
+  // With its tokens cached, a run resumes and a sweep grows although the text has changed.
+  const open = runs.filter(({ state, sweep }) => state !== 'done' || sweep !== null);
+  const corpora = entriesOf('cache', 'corpora').filter(
+    (entry) => path.extname(entry) === '' && !isLocked(path.join(entry, 'lock')),
+  );
+  return [
+    ...unless(corpora, () =>
+      open.map(({ folder }) => readRecord(runFiles(folder).corpus, PINNED_CORPUS_FORMAT)?.key),
+    ),
+    ...unless(entriesOf('bundles'), () => [
+      bundleHash(),
+      ...open.map(({ folder }) => readSpec(folder).bundle),
+    ]),
+    ...entriesOf('cache', 'unpacked'),
+    // A run has its own links to the programs that it needs.
+    ...entriesOf('cache').filter((entry) => entry === programCache()),
+  ];
+}
+
+function checkpoints(runs: RunRow[]): string[] {
+  return runs.flatMap((run) => {
+    if (run.state !== 'done' || run.sweep !== null || !run.task) return [];
+    try {
+      const { summary, checkpoints: saved } = runDetail(run);
+      const folders = saved.map(({ folder }) => folder);
+      // Those of a run on a server may not all have come home.
+      if (!summary || !folders.includes(summary.checkpoint)) return [];
+      return folders.filter((folder) => folder !== summary.checkpoint && folder !== summary.best_checkpoint);
+    } catch {
+      return [];
+    }
+  });
+}
+
+function uploads(runs: RunRow[]): string[] {
+  const drops = entriesOf('uploads').filter(isOld);
+  return unless(drops, () => {
+    const { tables, problems } = listTables();
+    if (problems.length > 0) return drops.map((drop) => path.basename(drop));
+    const records = [
+      tables,
+      runs.map(({ folder }) => readSpec(folder)),
+      listSweeps().map((sweep) => sweepReport(sweep).record),
+    ];
+    // A drop's name is random, so a mention anywhere is a use.
+    const mentions = JSON.stringify(records);
+    return drops.map((drop) => path.basename(drop)).filter((name) => mentions.includes(name));
+  });
+}
+
+function models(): string[] {
+  const partial = entriesOf('models', '.partial').filter(
+    (entry) => statIfPresent(entry)?.isDirectory() && !isLocked(`${entry}.fetching`),
+  );
+  return [...entriesOf('models'), ...partial];
+}
+
+/** Each is a folder. */
+export function spareFolders(): Record<SpareKind, string[]> {
+  const runs = runLister()();
+  return { caches: caches(runs), checkpoints: checkpoints(runs), uploads: uploads(runs), models: models() };
+}

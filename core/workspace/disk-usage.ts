@@ -1,0 +1,78 @@
+/** How much of the disk the workspace takes, and its clean-up. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { listJobs } from '../jobs/store/registry.ts';
+import { listSweeps } from '../sweep/results/report.ts';
+import { listFolder, withdrawFolder } from '../system/files.ts';
+import { runtimeRoot, workspacePath } from '../system/paths.ts';
+import { RUN_OUTPUTS } from '../train/run/files.ts';
+import { spareFolders } from './cleanup.ts';
+import { SPARE_KIND_NAMES, type SpareKind } from './cleanup-kinds.ts';
+
+export interface DiskUsage {
+  /** Bytes, by what they are for. */
+  used: Record<string, number>;
+  /** They serve every workspace. */
+  runtimes: number;
+  /** Of `used`, what a clean-up would remove. */
+  spare: Record<SpareKind, number>;
+  /** On the workspace's disk. */
+  free: number;
+}
+
+/** Counts a file once, however many links or lists lead to it. Symbolic links are not followed. */
+function byteCounter(): (targets: string[]) => number {
+  const seen = new Set<string>();
+  function bytesIn(target: string): number {
+    try {
+      const stats = fs.lstatSync(target, { bigint: true });
+      const identity = `${stats.dev} ${stats.ino}`;
+      if (seen.has(identity)) return 0;
+      seen.add(identity);
+      return stats.isDirectory()
+        ? total(listFolder(target).map((name) => path.join(target, name)))
+        : Number(stats.size);
+    } catch {
+      // It has just gone, or is someone else's.
+      return 0;
+    }
+  }
+  const total = (targets: string[]) => targets.reduce((sum, target) => sum + bytesIn(target), 0);
+  return total;
+}
+
+export function diskUsage(): DiskUsage {
+  const count = byteCounter();
+  const within = (...names: string[]) => names.map((name) => workspacePath(name));
+  // A run that lies elsewhere may share its folder with the user's files.
+  const outputs = listJobs().flatMap(({ folder }) =>
+    [...RUN_OUTPUTS, 'attempts'].map((name) => path.join(folder, name)),
+  );
+  const spare = spareFolders();
+  fs.mkdirSync(workspacePath(), { recursive: true });
+  const { bavail, bsize } = fs.statfsSync(workspacePath());
+  return {
+    used: {
+      Sweeps: count([...within('sweeps'), ...listSweeps().map(({ folder }) => folder)]),
+      Runs: count([...within('jobs'), ...outputs]),
+      'Models, studies and packs': count(within('models', 'studies', 'weights')),
+      'Benchmark tables': count(within('benchmarks')),
+      'Uploads and examples': count(within('uploads', 'examples')),
+      'Caches and the rest': count([workspacePath()]),
+    },
+    runtimes: count([runtimeRoot()]),
+    spare: Object.fromEntries(
+      SPARE_KIND_NAMES.map((kind) => [kind, byteCounter()(spare[kind])]),
+    ) as DiskUsage['spare'],
+    free: bavail * bsize,
+  };
+}
+
+/** Returns the bytes that it has freed. */
+export function cleanUp(kinds: SpareKind[]): number {
+  const spare = spareFolders();
+  const folders = [...new Set(kinds)].flatMap((kind) => spare[kind]);
+  const bytes = byteCounter()(folders);
+  folders.forEach(withdrawFolder);
+  return bytes;
+}
