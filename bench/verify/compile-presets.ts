@@ -6,9 +6,9 @@ import { chooseLayout, estimateMemory, hardwareFor } from '../../core/engines/ch
 import { describeMethod } from '../../core/engines/interface/method.ts';
 import { ENGINES } from '../../core/engines/registry.ts';
 import { runtimeFiles, runtimeName } from '../../core/engines/runtime/runtime.ts';
-import { measureAhead } from '../../core/engines/xla/pjrt/client.ts';
+import { measureWithoutDevice } from '../../core/engines/xla/pjrt/client.ts';
 import { compilerFlags } from '../../core/engines/xla/pjrt/device.ts';
-import { OUTSIDE_BYTES, planMemory } from '../../core/engines/xla/pjrt/memory.ts';
+import { CUDA_OVERHEAD_BYTES, planMemory } from '../../core/engines/xla/pjrt/memory.ts';
 import { openPlugin } from '../../core/engines/xla/pjrt/plugin.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { adamW } from '../../core/optim/adamw.ts';
@@ -43,7 +43,8 @@ async function compile(given: Partial<Settings>, card: Card) {
   const measured = new Map<string, Promise<number>>();
   function measure(text: string): Promise<number> {
     const bytes =
-      measured.get(text) ?? measureAhead(api, 'cuda', topologyOf(card), text, compilerFlags('cuda', method));
+      measured.get(text) ??
+      measureWithoutDevice(api, 'cuda', topologyOf(card), text, compilerFlags('cuda', method));
     measured.set(text, bytes);
     return bytes;
   }
@@ -57,7 +58,7 @@ async function compile(given: Partial<Settings>, card: Card) {
     method,
     microBatch,
     sequences,
-    bytes: bytes + OUTSIDE_BYTES,
+    bytes: bytes + CUDA_OVERHEAD_BYTES,
     estimate: estimateMemory(workload, { lanes: 1, microBatch }, hardware),
   };
 }

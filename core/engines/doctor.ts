@@ -1,15 +1,15 @@
-/** What this machine can train on, and what to do about each lack. Every claim is tried, not assumed. */
+/** What this machine can train on, and what to do about each lack. Each engine is really opened. */
 import os from 'node:os';
 import { toProblem } from '../system/errors.ts';
 import { appVersion, runtimeRoot, workspacePath } from '../system/paths.ts';
 import { cpuModel, usableMemory } from '../system/processes.ts';
-import { driverObstacle, findGpus, type Gpu, type GpuSearch } from './gpus.ts';
+import { probeDevice } from './checks.ts';
+import { outdatedDriverReason, findGpus, type Gpu, type GpuSearch } from './gpus.ts';
 import { ENGINE_NAMES, type EngineName } from './interface/names.ts';
 import { ENGINES, enginesFor } from './registry.ts';
 import { hasCondaTool } from './runtime/install.ts';
-import { describeSize, RUNTIMES, type Variant } from './runtime/runtime.ts';
-import { choiceFor, installCommand } from './select.ts';
-import { probeDevice } from './trial.ts';
+import { describeSize, installAdvice, RUNTIMES, type Variant } from './runtime/runtime.ts';
+import { choiceFor } from './select.ts';
 
 export interface Finding {
   available: boolean;
@@ -31,30 +31,30 @@ export interface Diagnosis {
   devices: { cpu: { model: string; cores: number; memory_bytes: number }; gpu: Finding & { cards: Gpu[] } };
 }
 
-const present = (detail: string): Finding => ({
+const available = (detail: string): Finding => ({
   available: true,
   detail,
   remedy: null,
   install: null,
 });
 
-function lacking(detail: string, remedy: string, install: Variant | null = null): Finding {
+function unavailable(detail: string, remedy: string, install: Variant | null = null): Finding {
   return { available: false, detail, remedy, install };
 }
 
 async function checkEngine(name: EngineName, gpu: Gpu | null): Promise<Finding> {
   const obstacle = ENGINES[name].obstacle(gpu ? 'gpu' : 'cpu', process.platform);
-  if (obstacle) return lacking(`Not available: ${obstacle}.`, 'Use the portable engine, or WSL.');
+  if (obstacle) return unavailable(`Not available: ${obstacle}.`, 'Use the portable engine, or WSL.');
   const { choice, missing } = choiceFor({ name, gpu }, { engine: name, device: 'auto' });
   if (missing) {
     const detail = `Not installed. It needs ${RUNTIMES[missing].label}: ${describeSize(missing)}, and no root.`;
-    return lacking(detail, `Run \`${installCommand(missing)}\`.`, missing);
+    return unavailable(detail, `${installAdvice(missing)}.`, missing);
   }
   try {
-    return present((await probeDevice(choice)).detail);
+    return available((await probeDevice(choice)).detail);
   } catch (error) {
     const { message, hint } = toProblem(error);
-    return lacking(message, hint);
+    return unavailable(message, hint);
   }
 }
 
@@ -62,13 +62,13 @@ async function checkEngine(name: EngineName, gpu: Gpu | null): Promise<Finding> 
 function gpuFinding({ gpus, reason }: GpuSearch, engine: Finding): Finding {
   const gpu = gpus.at(0);
   if (!gpu)
-    return lacking(
+    return unavailable(
       `None: ${reason}.`,
       'Training uses the CPU. A GPU needs Linux, an NVIDIA card and its driver.',
     );
-  const outdated = driverObstacle(gpu);
-  if (outdated) return lacking(`Not used: ${outdated}.`, 'Have the NVIDIA driver updated.');
-  if (engine.available) return present(gpu.name);
+  const outdated = outdatedDriverReason(gpu);
+  if (outdated) return unavailable(`Not used: ${outdated}.`, 'Have the NVIDIA driver updated.');
+  if (engine.available) return available(gpu.name);
   const why = engine.install
     ? `${RUNTIMES[engine.install].label} are not installed`
     : 'its engine cannot use it';
@@ -77,7 +77,7 @@ function gpuFinding({ gpus, reason }: GpuSearch, engine: Finding): Finding {
 
 export async function diagnose(): Promise<Diagnosis> {
   const search = await findGpus();
-  const card = search.gpus.slice(0, 1).find((gpu) => !driverObstacle(gpu)) ?? null;
+  const card = search.gpus.slice(0, 1).find((gpu) => !outdatedDriverReason(gpu)) ?? null;
   const [onGpu] = enginesFor({ engine: 'auto', device: 'auto' }, 'gpu');
   const findings = ENGINE_NAMES.map(async (name) => [
     name,

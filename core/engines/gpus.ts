@@ -83,7 +83,7 @@ export async function findGpus(): Promise<GpuSearch> {
 export const OLDEST_DRIVER = 525;
 
 /** Why the card's driver will not do, if so. */
-export function driverObstacle({ name, driver }: Gpu): string | null {
+export function outdatedDriverReason({ name, driver }: Gpu): string | null {
   if (driver === null || Number.parseInt(driver) >= OLDEST_DRIVER) return null;
   return `the NVIDIA driver of the ${name} is version ${driver}, and CUDA 12 needs ${OLDEST_DRIVER} or later`;
 }

@@ -1,4 +1,4 @@
-/** The most that a card can multiply, from NVIDIA's data sheets: dense, with sums in fp32. Pure. */
+/** The most that a card can multiply, from NVIDIA's data sheets: dense, with sums in fp32. */
 import type { Precision } from './interface/method.ts';
 
 /** TFLOP/s in bf16, of which TF32 has half. The first pattern that matches counts. */

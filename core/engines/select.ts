@@ -3,8 +3,9 @@ import os from 'node:os';
 import { readPreferences } from '../preferences/store.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { usableMemory } from '../system/processes.ts';
+import { PASSED_SELF_CHECK, cachedProbe, cachedResult } from './checks.ts';
 import { hardwareFor, type Hardware } from './choose-layout.ts';
-import { driverObstacle, findGpus, type Gpu } from './gpus.ts';
+import { outdatedDriverReason, findGpus, type Gpu } from './gpus.ts';
 import { deviceOf, type EngineChoice } from './interface/choice.ts';
 import type { Device, EngineName, EngineRequest } from './interface/names.ts';
 import { ENGINES, enginesFor } from './registry.ts';
@@ -12,13 +13,13 @@ import { hasCondaTool, installRuntime, type InstallOptions } from './runtime/ins
 import {
   describeSize,
   hasTensorFlow,
+  installAdvice,
   installedRuntime,
   isInstalled,
   RUNTIMES,
   variantOf,
   type Variant,
 } from './runtime/runtime.ts';
-import { HAS_TRAINED, knownDevice, recall } from './trial.ts';
 
 /** What a run would get, found without installing anything. */
 export interface EngineForecast {
@@ -72,7 +73,7 @@ async function bestGpu(request: EngineRequest): Promise<{ gpu: Gpu | null; notes
   const { gpus, reason } = obstacle ? { gpus: [], reason: obstacle } : await findGpus();
   if (reason && request.device === 'gpu') throw noGpu(reason);
   const gpu = gpus.at(0) ?? null;
-  const outdated = gpu && driverObstacle(gpu);
+  const outdated = gpu && outdatedDriverReason(gpu);
   if (!outdated) return { gpu, notes: [] };
   if (request.device === 'gpu')
     throw noGpu(outdated, 'Have the driver updated, or use {setting:device=cpu}.');
@@ -131,7 +132,7 @@ export async function selectEngine(
     const { choice, missing } = choiceFor(candidate, wanted);
     if (missing) await installRuntime(missing, install);
     // The user is still there to be told, which they may not be when the run's turn comes.
-    if (choice.gpu ?? choice.plugin) await knownDevice(choice).catch(asRefusal);
+    if (choice.gpu ?? choice.plugin) await cachedProbe(choice).catch(asRefusal);
     return { choice, hardware: hardwareOf(candidate), notes };
   }
 
@@ -170,16 +171,13 @@ export async function inferenceChoice(wanted: EngineRequest): Promise<EngineChoi
   const found = candidatesFor(request, gpu).map((candidate) => choiceFor(candidate, wanted));
   const usable = found.find(
     ({ choice, missing }) =>
-      !missing && (!choice.gpu || request.device === 'gpu' || recall(choice, HAS_TRAINED)),
+      !missing && (!choice.gpu || request.device === 'gpu' || cachedResult(choice, PASSED_SELF_CHECK)),
   );
   if (usable) return usable.choice;
   const variant = found[found.length - 1].missing as Variant;
   throw refusal(
     'no-runtime',
     `The runtime with ${RUNTIMES[variant].label} is not installed.`,
-    `Run \`${installCommand(variant)}\`, or use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'}.`,
+    `${installAdvice(variant)}, or use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'}.`,
   );
 }
-
-export const installCommand = (variant: Variant): string =>
-  `anneal runtime install${variant === 'cpu' ? '' : ` --${variant}`}`;

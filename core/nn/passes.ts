@@ -6,7 +6,7 @@ import type { Ops } from './ops.ts';
 import type { Traced } from './tape.ts';
 
 /** A network with its weights, as tensors of one engine. */
-export interface Bound<T> {
+export interface BoundNetwork<T> {
   ops: Ops<T>;
   network: Network;
   weights: Record<string, T>;
@@ -17,7 +17,7 @@ export interface LabelledInputs<T> extends Inputs<T>, Pick<Pass<T>, 'sequences' 
 }
 
 function forward<T>(
-  { ops, network, weights }: Bound<T>,
+  { ops, network, weights }: BoundNetwork<T>,
   inputs: Inputs<T>,
   pass: Pass<T>,
   sums?: Record<string, T>,
@@ -33,20 +33,20 @@ function forward<T>(
 }
 
 /** The logits of every token, [rows, vocabulary], without dropout. */
-export function tokenLogits<T>(model: Bound<T>, inputs: LabelledInputs<T>): T {
+export function tokenLogits<T>(model: BoundNetwork<T>, inputs: LabelledInputs<T>): T {
   const { layers, hidden, head } = forward(model, inputs, inputs);
   return layers.unembed(hidden, head).value;
 }
 
 /** The loss of every token, [rows, 1], without dropout. */
-export function tokenLosses<T>(model: Bound<T>, inputs: LabelledInputs<T>): T {
+export function tokenLosses<T>(model: BoundNetwork<T>, inputs: LabelledInputs<T>): T {
   const { layers, hidden, head } = forward(model, inputs, inputs);
   return layers.headLoss(hidden, head, inputs.targets).value;
 }
 
 /** The loss of every token, and the gradients of their weighted sum, added to `sums`, which are used up. */
 export function lossesAndGradients<T>(
-  model: Bound<T>,
+  model: BoundNetwork<T>,
   inputs: LabelledInputs<T>,
   training: Training<T>,
   sums?: Record<string, T>,
@@ -59,7 +59,7 @@ export function lossesAndGradients<T>(
 
 /** Reads more tokens of one sequence, and gives the logits [1, vocabulary] at row `last` of them. */
 export function nextLogits<T>(
-  model: Bound<T>,
+  model: BoundNetwork<T>,
   inputs: Inputs<T> & { mask: T; last: T },
   cache: KeyValueCache<T>,
 ): T {

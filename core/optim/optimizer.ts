@@ -11,7 +11,7 @@ export interface Update {
 }
 
 /** A parameter's weight, and its state under the names of the optimizer's slots. */
-export type Trained<T> = { weight: T } & Record<string, T>;
+export type ParameterState<T> = { weight: T } & Record<string, T>;
 
 export interface Clipping {
   maxNorm: number;
@@ -29,14 +29,14 @@ export interface Optimizer<Scalar extends string = string> {
   update<T>(
     ops: Ops<T>,
     parameter: Parameter,
-    current: Trained<T>,
+    current: ParameterState<T>,
     gradient: T,
     scalars: Record<Scalar, T>,
-  ): Trained<T>;
+  ): ParameterState<T>;
   /** Clipping and every update in place, if `kernels` has one for that. It returns the norm before clipping. */
   fused?<T>(
     kernels: Partial<Kernels<T>>,
-    all: { parameter: Parameter; current: Trained<T>; gradients: T[] }[],
+    all: { parameter: Parameter; current: ParameterState<T>; gradients: T[] }[],
     scalars: Record<Scalar, T>,
     clipping: Clipping,
   ): T | undefined;

@@ -1,11 +1,11 @@
 /** The entry point of a thread that saves one checkpoint. */
 import { parentPort, workerData } from 'node:worker_threads';
 import { toProblem } from '../system/errors.ts';
-import { saveHere, type Saved, type Saving } from '../train/worker/saver.ts';
+import { saveInProcess, type SaveReply, type SaveRequest } from '../train/worker/saver.ts';
 
-void saveHere(workerData as Saving)
+void saveInProcess(workerData as SaveRequest)
   .then(
-    (saved): Saved => ({ saved }),
-    (error: unknown): Saved => ({ problem: toProblem(error) }),
+    (saved): SaveReply => ({ saved }),
+    (error: unknown): SaveReply => ({ problem: toProblem(error) }),
   )
   .then((answer) => parentPort?.postMessage(answer));

@@ -1,7 +1,7 @@
 /** The entry point of a thread that computes one lane of the portable engine. */
 import { workerData } from 'node:worker_threads';
 import { Lane, startBackend } from '../engines/wasm/lane.ts';
-import type { LaneThreadData, Order, Reply } from '../engines/wasm/lane-threads.ts';
+import type { LaneThreadData, LaneRequest, LaneReply } from '../engines/wasm/lane-threads.ts';
 import { networkOf, type ModelConfig } from '../models/registry.ts';
 
 const { setup, port, answered } = workerData as LaneThreadData;
@@ -13,7 +13,7 @@ function wake(): void {
   Atomics.notify(answered, 0);
 }
 
-async function work({ weights, pass }: Order): Promise<Reply> {
+async function work({ weights, pass }: LaneRequest): Promise<LaneReply> {
   await started;
   lane.setWeights(weights);
   return { passed: lane.run(pass) };
@@ -21,7 +21,7 @@ async function work({ weights, pass }: Order): Promise<Reply> {
 
 // The engine's thread is blocked while it waits, and would not hear of this one's end.
 process.on('exit', wake);
-port.on('message', (order: Order) => {
+port.on('message', (order: LaneRequest) => {
   void work(order)
     .catch((error: unknown) => ({ error }))
     .then((reply) => port.postMessage(reply))

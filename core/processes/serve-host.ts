@@ -1,5 +1,5 @@
 /** What the sidecars share: each answers the host that started it, and ends with it. */
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { Caller, Contract } from '../rpc/protocol.ts';
 import { serve } from '../rpc/server.ts';
 import { cancellation } from '../system/errors.ts';
@@ -17,7 +17,7 @@ export function serveHost<Calls extends Contract>(call: Caller<Calls>): void {
 
 /** Requests pile up behind a slow one while the user types, and their cancellations are right behind them. */
 export async function unlessCancelled<T>(signal: AbortSignal, work: () => T): Promise<T> {
-  await breathe();
+  await setImmediate();
   if (signal.aborted) throw cancellation();
   return work();
 }

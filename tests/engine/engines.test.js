@@ -10,7 +10,7 @@ import { generateAll } from '../../core/infer/generate.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
 import { networkOf } from '../../core/models/registry.ts';
 import { sizeOf } from '../../core/nn/network.ts';
-import { disagreement, trialFigures } from '../../core/train/worker/self-check.ts';
+import { disagreement, selfCheckValues } from '../../core/train/worker/self-check.ts';
 import {
   BATCH,
   ENGINE_LABELS,
@@ -254,7 +254,7 @@ test("the plain graph that TensorFlow's CUDA build is given steps and samples on
 });
 
 describe('the self-check', () => {
-  const figuresOf = (engine, method) => trialFigures(engine, { method, architecture: 'gpt2' });
+  const figuresOf = (engine, method) => selfCheckValues(engine, { method, architecture: 'gpt2' });
 
   test.each([
     ['XLA', xlaOnTensorFlow, COMPILED],

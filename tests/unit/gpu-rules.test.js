@@ -5,7 +5,7 @@ import { engineChoiceSchema } from '../../core/engines/interface/choice.ts';
 import { describeMethod } from '../../core/engines/interface/method.ts';
 import { peakRate } from '../../core/engines/peak-rates.ts';
 import { ENGINES, enginesFor } from '../../core/engines/registry.ts';
-import { fitMicroBatch, roomIn } from '../../core/engines/xla/pjrt/memory.ts';
+import { fitMicroBatch, reservableBytes } from '../../core/engines/xla/pjrt/memory.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { tokenFlops } from '../../core/nn/network.ts';
 import { settingProblems, withDefaults } from '../../core/train/settings/settings.ts';
@@ -74,11 +74,12 @@ describe('the micro-batch', () => {
           async (size) => (tried.push(size), need(size)),
         );
         expect(found.bytes).toBe(need(found.microBatch));
-        expect(found.bytes).toBeLessThanOrEqual(roomIn(freeBytes));
+        expect(found.bytes).toBeLessThanOrEqual(reservableBytes(freeBytes));
         expect(tried.length).toBeLessThanOrEqual(5);
-        const largest = Math.min(sequences, (roomIn(freeBytes) - 1e9 - sums) / each);
+        const largest = Math.min(sequences, (reservableBytes(freeBytes) - 1e9 - sums) / each);
         expect(found.microBatch).toBeGreaterThanOrEqual(Math.floor(largest / 2));
-        if (first >= sequences && need(sequences) <= roomIn(freeBytes)) expect(tried).toEqual([sequences]);
+        if (first >= sequences && need(sequences) <= reservableBytes(freeBytes))
+          expect(tried).toEqual([sequences]);
       }),
     ));
 

@@ -8,7 +8,7 @@ export interface EngineChoice {
   runtime: string | null;
   /** The path of the user's own PJRT plugin. */
   plugin?: string;
-  /** Null for the CPU. On a server the UUID is empty, since the card is settled as each attempt starts. */
+  /** Null for the CPU. On a server the UUID is empty, since the card is chosen as each attempt starts. */
   gpu: { uuid: string; name: string } | null;
 }
 

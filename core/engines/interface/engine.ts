@@ -18,7 +18,7 @@ export interface BatchShape {
 }
 
 /** Dropout masks depend on these two alone. */
-export interface Noise {
+export interface DropoutSeed {
   seed: number;
   step: number;
 }
@@ -51,9 +51,9 @@ export interface EngineModel {
   /** The logits of every token of a full batch, [tokens, vocabulary]. */
   logits(batch: Batch): Promise<Float32Array>;
   /** The mean loss and its gradients. Changes nothing. */
-  gradients(batch: Batch, noise: Noise): Promise<{ loss: number; gradients: Weights }>;
+  gradients(batch: Batch, noise: DropoutSeed): Promise<{ loss: number; gradients: Weights }>;
   /** One optimizer step. `scalars` are in the order of the optimizer's `scalarNames`. */
-  step(batch: Batch, noise: Noise, scalars: Float32Array): Promise<StepResult>;
+  step(batch: Batch, noise: DropoutSeed, scalars: Float32Array): Promise<StepResult>;
   /** Starts an empty sequence to sample from. A model has one at a time. */
   startSequence(): Sequence;
   dispose(): Promise<void>;
@@ -67,7 +67,7 @@ export interface Sequence {
 }
 
 /** How much of a device a run may take. */
-export interface Allowance {
+export interface MemoryBudget {
   /** Null where the device does not tell. */
   freeBytes: number | null;
   /** The micro-batch may be chosen between these. */
@@ -87,7 +87,7 @@ export interface Engine {
    * Where a compiler tells what a run needs: picks the largest micro-batch that fits, starting from that of `spec`,
    * and takes just that memory. It comes before `open`.
    */
-  reserve?(spec: ModelSpec, allowance: Allowance): Promise<Reservation>;
+  reserve?(spec: ModelSpec, budget: MemoryBudget): Promise<Reservation>;
   /** How many tensors are alive; for finding leaks. */
   liveTensors(): number;
 }
@@ -106,7 +106,7 @@ export function mean(values: Float32Array): number {
 }
 
 /** For an engine that computes at once: its result or its error, as a promise. */
-export const atOnce =
+export const asPromise =
   <Args extends unknown[], Result>(compute: (...args: Args) => Result) =>
   (...args: Args): Promise<Result> =>
     new Promise((resolve) => resolve(compute(...args)));

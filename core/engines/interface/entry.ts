@@ -8,7 +8,7 @@ import type { Method } from './method.ts';
 import type { Device, EngineRequest, MethodRequest } from './names.ts';
 
 /** What an engine says of the device that it has really opened. */
-export interface DeviceFacts {
+export interface DeviceInfo {
   /** Such as the library's version. */
   detail: string;
   /** An NVIDIA card's compute capability, such as 8.6, if the engine tells. */
@@ -16,7 +16,7 @@ export interface DeviceFacts {
 }
 
 /** For estimates made before anything is compiled. */
-export interface MemoryUse {
+export interface MemoryEstimate {
   /** The most that the engine can address. */
   limit: number;
   /** Of the device's memory, the share that a run plans to stay within. */
@@ -45,13 +45,13 @@ export interface EngineEntry {
   plugin?(device: Device, request: EngineRequest): string | undefined;
   /** For the process that computes. */
   environment(choice: EngineChoice, layout: Pick<Layout, 'lanes' | 'threads'>): Record<string, string>;
-  memory(device: Device): MemoryUse;
+  memory(device: Device): MemoryEstimate;
   /** The method that was asked for, and then those to fall back on, in order. `card` is null on a CPU. */
-  methods(wanted: MethodRequest, network: Network, card: Pick<DeviceFacts, 'capability'> | null): Method[];
+  methods(wanted: MethodRequest, network: Network, card: Pick<DeviceInfo, 'capability'> | null): Method[];
   /** Advice on the settings that will do nothing there. */
   idleSettings(wanted: MethodRequest, device: Device): string[];
   /** Opens the device, or fails with the reason. Like `load`, it needs a process started as `engineProcess` says. */
-  probe(choice: EngineChoice): Promise<DeviceFacts>;
+  probe(choice: EngineChoice): Promise<DeviceInfo>;
   /** Without a method, it takes the one for sampling and evaluation. */
   load(choice: EngineChoice, method: Method | undefined, options: LoadOptions): Promise<Engine>;
 }

@@ -1,7 +1,7 @@
 /** A model on any engine, with its optimizer's count of updates. */
 import { byName, type TensorShape, type Weights } from '../../nn/network.ts';
 import { stateTensors, type OptimizerState, type Update } from '../../optim/optimizer.ts';
-import type { Batch, BatchShape, Engine, EngineModel, ModelSpec, Noise, StepResult } from './engine.ts';
+import type { Batch, BatchShape, Engine, EngineModel, ModelSpec, DropoutSeed, StepResult } from './engine.ts';
 
 export interface ModelState {
   weights: Weights;
@@ -16,7 +16,7 @@ export interface TrainableModel extends Model {
   slots: TensorShape[];
   /** Without a state, the optimizer starts afresh. */
   load(weights: Weights, optimizer?: OptimizerState | null): Promise<void>;
-  step(batch: Batch, noise: Noise, update: Update): Promise<StepResult>;
+  step(batch: Batch, noise: DropoutSeed, update: Update): Promise<StepResult>;
   /** The state after the steps that were asked for so far. Later ones may be asked for before it is answered. */
   snapshot(): Promise<ModelState>;
 }

@@ -1,4 +1,4 @@
-/** The engines as users name them. `registry.ts` has an entry for each. Pure. */
+/** The engines as users name them. `registry.ts` has an entry for each. */
 
 export const ENGINE_LABELS = { native: 'Native engine', xla: 'XLA engine', portable: 'Portable engine' };
 export type EngineName = keyof typeof ENGINE_LABELS;

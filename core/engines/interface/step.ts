@@ -4,8 +4,8 @@
  */
 import type { Parameter } from '../../nn/network.ts';
 import type { Ops } from '../../nn/ops.ts';
-import { lossesAndGradients, type Bound, type LabelledInputs } from '../../nn/passes.ts';
-import { slotName, type Clipping, type Optimizer, type Trained } from '../../optim/optimizer.ts';
+import { lossesAndGradients, type BoundNetwork, type LabelledInputs } from '../../nn/passes.ts';
+import { slotName, type Clipping, type Optimizer, type ParameterState } from '../../optim/optimizer.ts';
 import type { BatchShape, ModelSpec } from './engine.ts';
 
 /** As in nanoGPT and PyTorch's `clip_grad_norm_`. */
@@ -16,7 +16,7 @@ type State<T> = Record<string, T>;
 
 /** A micro-batch's losses, and its share of the gradient of the batch's mean loss, added to `sums`. */
 export function accumulate<T>(
-  model: Bound<T>,
+  model: BoundNetwork<T>,
   { sequences, length, dropout }: BatchShape,
   inputs: LabelledInputs<T> & { noise: T },
   sums?: Record<string, T>,
@@ -28,7 +28,7 @@ export function accumulate<T>(
 const namedScalars = <T>({ scalarNames }: Optimizer, scalars: T[]): Record<string, T> =>
   Object.fromEntries(scalarNames.map((name, index) => [name, scalars[index]]));
 
-function trainedOf<T>(optimizer: Optimizer, parameter: Parameter, state: State<T>): Trained<T> {
+function parameterState<T>(optimizer: Optimizer, parameter: Parameter, state: State<T>): ParameterState<T> {
   const slots = optimizer.slots(parameter).map((slot) => [slot, state[slotName(slot, parameter)]] as const);
   return { weight: state[parameter.name], ...Object.fromEntries(slots) };
 }
@@ -53,7 +53,7 @@ export function clipAndUpdate<T>(
   for (const parameter of parameters) {
     const { weight, ...slots } = scoped(() => {
       const clipped = ops.mul(gradients[parameter.name], factor);
-      const current = trainedOf(optimizer, parameter, state);
+      const current = parameterState(optimizer, parameter, state);
       return optimizer.update(ops, parameter, current, clipped, namedScalars(optimizer, scalars));
     });
     updated[parameter.name] = weight;
@@ -75,7 +75,7 @@ export function fusedClipAndUpdate<T>(
 ): T | undefined {
   const all = parameters.map((parameter) => ({
     parameter,
-    current: trainedOf(optimizer, parameter, state),
+    current: parameterState(optimizer, parameter, state),
     gradients: parts.map((part) => part[parameter.name]),
   }));
   return kernels && optimizer.fused?.(kernels, all, namedScalars(optimizer, scalars), CLIPPING);

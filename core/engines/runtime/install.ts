@@ -38,7 +38,7 @@ export interface InstallOptions {
 
 const HINTS: Record<string, string> = {
   'no-conda':
-    'Install one, or run `anneal runtime install --download-micromamba` to fetch micromamba from its GitHub release.',
+    'Install one, or {terminal:run `anneal runtime install --download-micromamba`}{window:agree on the Engine screen} to fetch micromamba from its GitHub release.',
   download: 'Check the network, or install micromamba, mamba or conda yourself.',
   checksum: 'Try again on another network, or install micromamba yourself.',
   packages: 'Check the network and the free disk space, and run the install again.',

@@ -37,6 +37,10 @@ export function describeSize(variant: ServerVariant): string {
   return `about ${formatBytes(downloadBytes)} to download, ${formatBytes(diskBytes)} on disk`;
 }
 
+/** The start of a sentence that says how to install it. */
+export const installAdvice = (variant: Variant): string =>
+  `{terminal:Run \`anneal runtime install${variant === 'cpu' ? '' : ` --${variant}`}\`}{window:Install it on the Engine screen}`;
+
 export function variantOf(runtime: string): Variant {
   const variant = VARIANTS.find((each) => runtimeName(each) === runtime);
   if (variant) return variant;

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { failure } from '../../system/errors.ts';
 import type { EngineChoice } from '../interface/choice.ts';
 import { runtimeFiles, type InstructionSet } from '../runtime/runtime.ts';
-import { showCudaFolder } from '../xla/cuda-folder.ts';
+import { setCudaDataDir } from '../xla/cuda-folder.ts';
 import type { Binding } from './session.ts';
 
 interface KernelsAddon {
@@ -27,13 +27,13 @@ function loadAddons(runtime: string): Binding {
     throw failure(
       'broken-runtime',
       `TensorFlow does not load: ${(error as Error).message.split('\n')[0]}`,
-      `Delete ${root}, and run \`anneal runtime install\`.`,
+      `Delete ${root}, and install it again {terminal:with \`anneal runtime install\`}{window:on the Engine screen}.`,
     );
   }
 }
 
 export function loadBinding({ runtime, gpu }: EngineChoice): Binding {
-  if (gpu) showCudaFolder([path.join(runtimeFiles(runtime as string).root, 'env')]);
+  if (gpu) setCudaDataDir([path.join(runtimeFiles(runtime as string).root, 'env')]);
   const binding = loadAddons(runtime as string);
   if (!gpu || binding.isUsingGpuDevice()) return binding;
   throw failure(

@@ -2,20 +2,20 @@
 import { byName } from '../../nn/network.ts';
 import { causalMask, positionIds } from '../../nn/passes.ts';
 import {
-  atOnce,
+  asPromise,
   mean,
   type Batch,
   type Engine,
   type EngineModel,
   type ModelSpec,
-  type Noise,
+  type DropoutSeed,
 } from '../interface/engine.ts';
 import type { Method } from '../interface/method.ts';
 import { buildModelGraph } from './model-graph.ts';
-import { Session, type Binding, type Feed, type Values } from './session.ts';
+import { Session, type Binding, type Feed, type HostTensor } from './session.ts';
 
-const vector = (values: Int32Array): Values => ({ shape: [values.length], values });
-const scalar = (value: number): Values => ({ shape: [], values: Float32Array.of(value) });
+const vector = (values: Int32Array): HostTensor => ({ shape: [values.length], values });
+const scalar = (value: number): HostTensor => ({ shape: [], values: Float32Array.of(value) });
 
 function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineModel {
   const { network, shape } = spec;
@@ -28,7 +28,7 @@ function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineMod
   const positions = session.hold(vector(positionIds(shape.sequences, shape.length)));
   const mask = session.hold({ shape: [shape.length, shape.length], values: causalMask(shape.length) });
 
-  const batchFeeds = ({ tokens, targets }: Batch, noise: Noise = { seed: 0, step: 0 }): Feed[] => [
+  const batchFeeds = ({ tokens, targets }: Batch, noise: DropoutSeed = { seed: 0, step: 0 }): Feed[] => [
     [batch.inputs.tokens, vector(tokens)],
     [batch.inputs.targets, vector(targets)],
     [batch.inputs.positions, positions],
@@ -37,18 +37,18 @@ function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineMod
   ];
 
   return {
-    write: atOnce((arrays) => variables.write(session, arrays)),
-    read: atOnce((tensors) => variables.read(session, tensors)),
-    losses: atOnce((data) => session.run(batchFeeds(data), [batch.evaluationLosses])[0]),
-    logits: atOnce((data) => session.run(batchFeeds(data), [batch.logits])[0]),
+    write: asPromise((arrays) => variables.write(session, arrays)),
+    read: asPromise((tensors) => variables.read(session, tensors)),
+    losses: asPromise((data) => session.run(batchFeeds(data), [batch.evaluationLosses])[0]),
+    logits: asPromise((data) => session.run(batchFeeds(data), [batch.logits])[0]),
 
-    gradients: atOnce((data, noise) => {
+    gradients: asPromise((data, noise) => {
       const fetches = [batch.trainingLosses, ...Object.values(batch.gradients)];
       const [losses, ...gradients] = session.run(batchFeeds(data, noise), fetches);
       return { loss: mean(losses), gradients: byName(network.parameters, (_, index) => gradients[index]) };
     }),
 
-    step: atOnce((data, noise, scalars) => {
+    step: asPromise((data, noise, scalars) => {
       if (!update) throw new Error('The model was opened without an optimizer.');
       const [losses, [gradientNorm]] = session.run(
         [...batchFeeds(data, noise), ...update.scalars.map((wire, i): Feed => [wire, scalar(scalars[i])])],
@@ -64,7 +64,7 @@ function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineMod
       );
       let seen = 0;
       return {
-        extend: atOnce((tokens) => {
+        extend: asPromise((tokens) => {
           const count = tokens.length;
           const [logits, ...present] = session.runHeld(
             [
@@ -85,7 +85,7 @@ function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineMod
       };
     },
 
-    dispose: atOnce(() => {
+    dispose: asPromise(() => {
       session.free([positions, mask]);
       session.close();
     }),

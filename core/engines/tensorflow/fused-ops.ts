@@ -2,19 +2,25 @@
 import type { AttentionShape, Kernels, Mask } from '../../nn/kernels.ts';
 import type { Ops } from '../../nn/ops.ts';
 import { dropoutLayout, STREAM } from '../../nn/random.ts';
-import { attribute, FLOAT, type DataType, type Scope, type Wire } from './graph.ts';
+import { attribute, FLOAT, type DataType, type Scope, type GraphTensor } from './graph.ts';
 import { graphOps } from './graph-ops.ts';
 
 interface Arguments {
   /** Those that are absent are left out. */
-  inputs: (Wire | undefined)[];
+  inputs: (GraphTensor | undefined)[];
   ints?: number[];
   floats?: number[];
-  mask?: Mask<Wire>;
+  mask?: Mask<GraphTensor>;
 }
 
 /** Adds the op `Anneal${name}`, and returns its `outputs` outputs. */
-function fusedNode(scope: Scope, threads: number, name: string, outputs: number, given: Arguments): Wire[] {
+function fusedNode(
+  scope: Scope,
+  threads: number,
+  name: string,
+  outputs: number,
+  given: Arguments,
+): GraphTensor[] {
   const { mask } = given;
   const inputs = [...given.inputs, mask?.noise].filter((wire) => wire !== undefined);
   const [ints, floats] = [[...(given.ints ?? [])], [...(given.floats ?? [])]];
@@ -33,10 +39,14 @@ function fusedNode(scope: Scope, threads: number, name: string, outputs: number,
   return scope.multiple(`Anneal${name}`, inputs, attributes, Array<DataType>(outputs).fill(FLOAT));
 }
 
-export function fusedOps(scope: Scope, threads: number): Ops<Wire> {
+export function fusedOps(scope: Scope, threads: number): Ops<GraphTensor> {
   const one = (name: string, given: Arguments) => fusedNode(scope, threads, name, 1, given)[0];
-  const two = (name: string, given: Arguments) => fusedNode(scope, threads, name, 2, given) as [Wire, Wire];
-  const attending = ({ sequences, heads, scale, mask }: AttentionShape<Wire>, ...inputs: Wire[]) => ({
+  const two = (name: string, given: Arguments) =>
+    fusedNode(scope, threads, name, 2, given) as [GraphTensor, GraphTensor];
+  const attending = (
+    { sequences, heads, scale, mask }: AttentionShape<GraphTensor>,
+    ...inputs: GraphTensor[]
+  ) => ({
     inputs,
     ints: [sequences, heads],
     floats: [scale],
@@ -45,7 +55,7 @@ export function fusedOps(scope: Scope, threads: number): Ops<Wire> {
 
   const primitives = graphOps(scope);
 
-  const kernels: Partial<Kernels<Wire>> = {
+  const kernels: Partial<Kernels<GraphTensor>> = {
     addProduct: (a, b, sum) => one('MatMul', { inputs: [a, b, sum], ints: [1, 0] }),
     addRows: (rows, ids, count, sum) => one('ScatterAdd', { inputs: [rows, ids, sum], ints: [count] }),
     layerNorm(x, gain, epsilon) {

@@ -2,28 +2,29 @@
 import type { Ops } from '../../nn/ops.ts';
 import { dropoutLayout, STREAM } from '../../nn/random.ts';
 import type { Precision } from '../interface/method.ts';
-import { attribute, FLOAT, INT32, type DataType, type Scope, type Wire } from './graph.ts';
+import { attribute, FLOAT, INT32, type DataType, type Scope, type GraphTensor } from './graph.ts';
 
 const { bool, int, type } = attribute;
 const PHILOX = 1;
 
 /** With `bf16`, the operands of matrix products are rounded to bfloat16. All else stays in fp32. */
-export function graphOps(scope: Scope, precision: Precision = 'fp32'): Ops<Wire> {
-  const unary = (op: string) => (x: Wire) => scope.typed(op, [x]);
-  const binary = (op: string) => (a: Wire, b: Wire) => scope.typed(op, [a, b]);
-  const reduce = (op: string, axis: number, keep: boolean) => (x: Wire) =>
+export function graphOps(scope: Scope, precision: Precision = 'fp32'): Ops<GraphTensor> {
+  const unary = (op: string) => (x: GraphTensor) => scope.typed(op, [x]);
+  const binary = (op: string) => (a: GraphTensor, b: GraphTensor) => scope.typed(op, [a, b]);
+  const reduce = (op: string, axis: number, keep: boolean) => (x: GraphTensor) =>
     scope.typed(op, [x, scope.ints(axis)], { keep_dims: bool(keep) });
-  const bitcast = (x: Wire, to: DataType) =>
+  const bitcast = (x: GraphTensor, to: DataType) =>
     scope.node('Bitcast', [x], { T: type(x.type), type: type(to) }, to);
-  const cast = (x: Wire, to: DataType) =>
+  const cast = (x: GraphTensor, to: DataType) =>
     x.type === to ? x : scope.node('Cast', [x], { SrcT: type(x.type), DstT: type(to) }, to);
-  const product = (op: string, flipA: string, flipB: string) => (a: Wire, b: Wire, transpose?: 'a' | 'b') => {
-    const operands = [a, b].map((x) => cast(x, precision === 'bf16' ? 'DT_BFLOAT16' : FLOAT));
-    const flags = { [flipA]: bool(transpose === 'a'), [flipB]: bool(transpose === 'b') };
-    return cast(scope.typed(op, operands, flags), FLOAT);
-  };
+  const product =
+    (op: string, flipA: string, flipB: string) => (a: GraphTensor, b: GraphTensor, transpose?: 'a' | 'b') => {
+      const operands = [a, b].map((x) => cast(x, precision === 'bf16' ? 'DT_BFLOAT16' : FLOAT));
+      const flags = { [flipA]: bool(transpose === 'a'), [flipB]: bool(transpose === 'b') };
+      return cast(scope.typed(op, operands, flags), FLOAT);
+    };
 
-  const ops: Ops<Wire> = {
+  const ops: Ops<GraphTensor> = {
     scalar: (value) => scope.constant(FLOAT, value),
     add: binary('AddV2'),
     sub: binary('Sub'),

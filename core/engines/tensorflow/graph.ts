@@ -5,7 +5,7 @@ export const INT32 = 'DT_INT32';
 export type DataType = typeof FLOAT | typeof INT32 | 'DT_BFLOAT16' | 'DT_INT16' | 'DT_UINT64' | 'DT_BOOL';
 
 /** A reference to one output of a node. */
-export interface Wire {
+export interface GraphTensor {
   ref: string;
   type: DataType;
 }
@@ -51,7 +51,7 @@ const MUST_COMPILE = '_XlaMustCompile';
 /** The nodes of a graph's top level, or of one function. */
 export class Scope {
   readonly nodes: string[] = [];
-  private readonly constants = new Map<string, Wire>();
+  private readonly constants = new Map<string, GraphTensor>();
   private readonly inFunction: boolean;
 
   constructor(inFunction: boolean) {
@@ -61,11 +61,11 @@ export class Scope {
   /** Adds a node that also waits for `after`, and returns its outputs. */
   multiple(
     op: string,
-    inputs: Wire[],
+    inputs: GraphTensor[],
     attributes: Attributes,
     types: DataType[],
-    after: Wire[] = [],
-  ): Wire[] {
+    after: GraphTensor[] = [],
+  ): GraphTensor[] {
     const name = `${op.toLowerCase()}_${this.nodes.length}`;
     const references = [...inputs.map(({ ref }) => ref), ...after.map(({ ref }) => `^${ref.split(':')[0]}`)];
     this.nodes.push(
@@ -79,17 +79,28 @@ export class Scope {
     return types.map((type, index) => ({ ref: `${prefix}:${index}`, type }));
   }
 
-  node(op: string, inputs: Wire[], attributes: Attributes, type: DataType, after: Wire[] = []): Wire {
+  node(
+    op: string,
+    inputs: GraphTensor[],
+    attributes: Attributes,
+    type: DataType,
+    after: GraphTensor[] = [],
+  ): GraphTensor {
     return this.multiple(op, inputs, attributes, [type], after)[0];
   }
 
   /** A node whose attribute `T` and whose result have the type of its first input. */
-  typed(op: string, inputs: Wire[], attributes: Attributes = {}, after: Wire[] = []): Wire {
+  typed(
+    op: string,
+    inputs: GraphTensor[],
+    attributes: Attributes = {},
+    after: GraphTensor[] = [],
+  ): GraphTensor {
     const { type } = inputs[0];
     return this.node(op, inputs, { T: attribute.type(type), ...attributes }, type, after);
   }
 
-  constant(type: DataType, value: number | number[]): Wire {
+  constant(type: DataType, value: number | number[]): GraphTensor {
     const field = type === FLOAT ? 'float_val' : 'int_val';
     const values = [value].flat().map((each) => `${field}:${each}`);
     const shape = shapeText(Array.isArray(value) ? [value.length] : []);
@@ -101,18 +112,18 @@ export class Scope {
     return wire;
   }
 
-  ints(value: number | number[]): Wire {
+  ints(value: number | number[]): GraphTensor {
     return this.constant(INT32, value);
   }
 
-  slice(x: Wire, start: number[], size: number[]): Wire {
+  slice(x: GraphTensor, start: number[], size: number[]): GraphTensor {
     return this.typed('Slice', [x, this.ints(start), this.ints(size)], { Index: attribute.type(INT32) });
   }
 }
 
 export interface GraphFunction {
   name: string;
-  results: Wire[];
+  results: GraphTensor[];
   /** Whether XLA compiles it. */
   compiled: boolean;
 }
@@ -129,14 +140,14 @@ export class Graph extends Scope {
   }
 
   /** An input to feed. A side of -1 may be any length. */
-  placeholder(type: DataType, shape: number[]): Wire {
+  placeholder(type: DataType, shape: number[]): GraphTensor {
     return this.node('Placeholder', [], { dtype: attribute.type(type), shape: attribute.shape(shape) }, type);
   }
 
   /** Defines a function, which stays one small graph however often it is called. */
   define(
     types: DataType[],
-    body: (scope: Scope, parameters: Wire[]) => Wire[],
+    body: (scope: Scope, parameters: GraphTensor[]) => GraphTensor[],
     compiled = false,
   ): GraphFunction {
     const name = `function_${this.functions.length}`;
@@ -162,7 +173,7 @@ export class Graph extends Scope {
   }
 
   /** On the CPU a call's ops run in order on one thread, which keeps their data in its cache. */
-  call(callee: GraphFunction, inputs: Wire[], after: Wire[] = []): Wire[] {
+  call(callee: GraphFunction, inputs: GraphTensor[], after: GraphTensor[] = []): GraphTensor[] {
     const tuned = this.forCpu && !callee.compiled;
     const attributes = {
       f: attribute.func(callee.name),

@@ -9,7 +9,7 @@ import {
   nextLogits,
   tokenLogits,
   tokenLosses,
-  type Bound,
+  type BoundNetwork,
   type LabelledInputs,
 } from '../../nn/passes.ts';
 import { modelState, type ModelSpec } from '../interface/engine.ts';
@@ -17,7 +17,7 @@ import { divideBatch, type MicroBatch } from '../interface/layout.ts';
 import type { Method } from '../interface/method.ts';
 import { accumulate, clipAndUpdate, fusedClipAndUpdate } from '../interface/step.ts';
 import { fusedOps } from './fused-ops.ts';
-import { attribute, FLOAT, Graph, INT32, type GraphFunction, type Scope, type Wire } from './graph.ts';
+import { attribute, FLOAT, Graph, INT32, type GraphFunction, type Scope, type GraphTensor } from './graph.ts';
 import { graphOps } from './graph-ops.ts';
 import { Variables } from './variables.ts';
 
@@ -27,12 +27,13 @@ interface Build {
   method: Method;
   variables: Variables;
   /** In the order of the parameters. */
-  weights: Wire[];
+  weights: GraphTensor[];
 }
 
-const named = ({ spec }: Build, wires: Wire[]) => byName(spec.network.parameters, (_, index) => wires[index]);
+const named = ({ spec }: Build, wires: GraphTensor[]) =>
+  byName(spec.network.parameters, (_, index) => wires[index]);
 
-function opsFor(scope: Scope, { compiler, precision }: Method, threads: number): Ops<Wire> {
+function opsFor(scope: Scope, { compiler, precision }: Method, threads: number): Ops<GraphTensor> {
   return compiler === 'kernels' ? fusedOps(scope, threads) : graphOps(scope, precision);
 }
 
@@ -40,7 +41,7 @@ function opsFor(scope: Scope, { compiler, precision }: Method, threads: number):
  * Adds the lanes' gradients in a fixed order. A chain of AddV2 would not: the graph optimizer merges it into AddN,
  * which starts from whichever input's memory happens to be free.
  */
-function sumOfLanes(build: Build, lanes: Record<string, Wire>[]): Record<string, Wire> {
+function sumOfLanes(build: Build, lanes: Record<string, GraphTensor>[]): Record<string, GraphTensor> {
   const { graph, spec } = build;
   return byName(spec.network.parameters, ({ name }) => {
     const terms = lanes.map((lane) => lane[name]);
@@ -70,10 +71,14 @@ function buildBatchPasses(build: Build) {
   const callOn = (
     part: MicroBatch,
     kind: string,
-    extra: Wire[],
-    body: (model: Bound<Wire>, batch: LabelledInputs<Wire>, extra: Wire[]) => Wire[],
+    extra: GraphTensor[],
+    body: (
+      model: BoundNetwork<GraphTensor>,
+      batch: LabelledInputs<GraphTensor>,
+      extra: GraphTensor[],
+    ) => GraphTensor[],
   ) => {
-    const rows = (x: Wire) => graph.slice(x, [part.first * length], [part.sequences * length]);
+    const rows = (x: GraphTensor) => graph.slice(x, [part.first * length], [part.sequences * length]);
     const given = [rows(inputs.tokens), rows(inputs.targets), rows(inputs.positions), inputs.mask];
     const all = [...given, ...weights, ...extra];
     const key = `${kind} ${part.sequences}`;
@@ -88,12 +93,12 @@ function buildBatchPasses(build: Build) {
         },
       );
     functions.set(key, callee);
-    return (after: Wire[]) => graph.call(callee, all, after);
+    return (after: GraphTensor[]) => graph.call(callee, all, after);
   };
 
-  const trainingLosses: Wire[] = [];
+  const trainingLosses: GraphTensor[] = [];
   const laneGradients = lanes.map((lane) => {
-    let sums: Wire[] = [];
+    let sums: GraphTensor[] = [];
     for (const part of lane) {
       const noise = ops.add(inputs.noise, graph.ints([0, 0, part.first]));
       const kind = sums.length > 0 ? 'accumulate' : 'start';
@@ -111,7 +116,7 @@ function buildBatchPasses(build: Build) {
   const evaluate = (kind: string, pass: typeof tokenLosses) =>
     lanes.flatMap((lane) => {
       // Nothing flows from one call to the next here, so each is told to wait: otherwise all would run at once.
-      let previous: Wire[] = [];
+      let previous: GraphTensor[] = [];
       return lane.flatMap((part) => {
         const call = callOn(part, kind, [], (model, batch) => [pass(model, batch)]);
         return (previous = call(previous));

@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { remove, writeFlushed } from '../../system/files.ts';
-import type { Graph, Wire } from './graph.ts';
+import type { Graph, GraphTensor } from './graph.ts';
 
 export interface Binding {
   TF_Version: string;
@@ -23,12 +23,12 @@ export interface Binding {
 }
 
 /** A tensor that TensorFlow holds, by id. Its owner must free it. */
-export type Held = number;
-export interface Values {
+export type TensorHandle = number;
+export interface HostTensor {
   shape: number[];
   values: Float32Array | Int32Array;
 }
-export type Feed = [Wire, Held | Values];
+export type Feed = [GraphTensor, TensorHandle | HostTensor];
 
 const TAG = 'serve';
 
@@ -47,7 +47,7 @@ export class Session {
     }
   }
 
-  hold({ shape, values }: Values): Held {
+  hold({ shape, values }: HostTensor): TensorHandle {
     // TensorFlow adopts memory that is aligned to 64 bytes, and may later release it from one of its own
     // threads, where the binding's call into Node would crash. Off by one element, it always copies.
     const isFloat = values instanceof Float32Array;
@@ -60,12 +60,12 @@ export class Session {
     );
   }
 
-  free(tensors: Held[]): void {
+  free(tensors: TensorHandle[]): void {
     for (const tensor of tensors) this.binding.deleteTensor(tensor);
   }
 
   /** Copies a tensor's values out, and frees it. */
-  take(tensor: Held): Float32Array {
+  take(tensor: TensorHandle): Float32Array {
     try {
       return this.binding.tensorDataSync(tensor);
     } finally {
@@ -73,9 +73,9 @@ export class Session {
     }
   }
 
-  runHeld(feeds: Feed[], fetches: Wire[]): Held[] {
-    const temporary: Held[] = [];
-    const names = (wires: Wire[]) => wires.map(({ ref }) => ref).join(',');
+  runHeld(feeds: Feed[], fetches: GraphTensor[]): TensorHandle[] {
+    const temporary: TensorHandle[] = [];
+    const names = (wires: GraphTensor[]) => wires.map(({ ref }) => ref).join(',');
     try {
       const tensors = feeds.map(([, value]) => {
         if (typeof value === 'number') return value;
@@ -89,7 +89,7 @@ export class Session {
     }
   }
 
-  run(feeds: Feed[], fetches: Wire[]): Float32Array[] {
+  run(feeds: Feed[], fetches: GraphTensor[]): Float32Array[] {
     return this.runHeld(feeds, fetches).map((tensor) => this.take(tensor));
   }
 

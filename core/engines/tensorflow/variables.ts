@@ -1,15 +1,18 @@
 /** A model's state as variables of a graph, which stay in the session between its runs. */
 import { byName, type TensorShape, type Weights } from '../../nn/network.ts';
-import { attribute, FLOAT, type Graph, type Wire } from './graph.ts';
+import { attribute, FLOAT, type Graph, type GraphTensor } from './graph.ts';
 import type { Session } from './session.ts';
 
 const FLOAT_TYPE = { dtype: attribute.type(FLOAT) };
 
 export class Variables {
   /** By name. A read shares the variable's memory. */
-  readonly values: Record<string, Wire>;
+  readonly values: Record<string, GraphTensor>;
   private readonly graph: Graph;
-  private readonly slots: Record<string, { shape: number[]; handle: Wire; input: Wire; written: Wire }>;
+  private readonly slots: Record<
+    string,
+    { shape: number[]; handle: GraphTensor; input: GraphTensor; written: GraphTensor }
+  >;
 
   constructor(graph: Graph, tensors: TensorShape[]) {
     this.graph = graph;
@@ -31,7 +34,7 @@ export class Variables {
   }
 
   /** `result`, which cannot be fetched before the variables have taken their new values. */
-  assigning(values: Record<string, Wire>, result: Wire): Wire {
+  assigning(values: Record<string, GraphTensor>, result: GraphTensor): GraphTensor {
     const writes = Object.entries(values).map(([name, value]) =>
       this.graph.node('AssignVariableOp', [this.slots[name].handle, value], FLOAT_TYPE, FLOAT),
     );

@@ -1,6 +1,6 @@
 /** Runs the XLA engine's programs through TensorFlow's op `XlaCallModule`, on the device that TensorFlow has. */
 import { byName, sizeOf, type TensorShape } from '../../nn/network.ts';
-import { atOnce, type Engine } from '../interface/engine.ts';
+import { asPromise, type Engine } from '../interface/engine.ts';
 import type { Method } from '../interface/method.ts';
 import { xlaEngine } from '../xla/engine.ts';
 import type { LoadedPrograms, Program, ProgramName, ProgramSet } from '../xla/program.ts';
@@ -61,10 +61,10 @@ function load(binding: Binding, { state, programs }: ProgramSet): LoadedPrograms
     );
   }
   return {
-    run: atOnce(run),
-    write: atOnce((arrays) => variables.write(session, arrays)),
-    read: atOnce((tensors) => variables.read(session, tensors)),
-    prepare: atOnce((names) => {
+    run: asPromise(run),
+    write: asPromise((arrays) => variables.write(session, arrays)),
+    read: asPromise((tensors) => variables.read(session, tensors)),
+    prepare: asPromise((names) => {
       variables.write(session, zeros(state));
       for (const name of names) {
         const { feeds } = callOf(name).program;
@@ -74,7 +74,7 @@ function load(binding: Binding, { state, programs }: ProgramSet): LoadedPrograms
         );
       }
     }),
-    dispose: atOnce(() => session.close()),
+    dispose: asPromise(() => session.close()),
   };
 }
 

@@ -3,14 +3,14 @@ import * as tf from '@tensorflow/tfjs-core';
 import { byName, type Weights } from '../../nn/network.ts';
 import { causalMask, growingCache, nextLogits, positionIds } from '../../nn/passes.ts';
 import {
-  atOnce,
+  asPromise,
   mean,
   modelState,
   type Batch,
   type Engine,
   type EngineModel,
   type ModelSpec,
-  type Noise,
+  type DropoutSeed,
 } from '../interface/engine.ts';
 import { divideBatch } from '../interface/layout.ts';
 import { clipAndUpdate } from '../interface/step.ts';
@@ -67,21 +67,21 @@ function openModel(spec: ModelSpec): EngineModel {
     return { values: joined(result.values), gradients: result.gradients };
   }
 
-  function gradients(batch: Batch, noise: Noise) {
+  function gradients(batch: Batch, noise: DropoutSeed) {
     const passed = inEveryLane({ kind: 'gradients', batch, noise });
     return { loss: mean(passed.values), gradients: passed.gradients };
   }
 
   return {
-    write: atOnce((arrays) => {
+    write: asPromise((arrays) => {
       for (const [name, values] of Object.entries(arrays)) replace(name, tf.tensor(values, shapes[name]));
     }),
-    read: atOnce((tensors) => byName(tensors, ({ name }) => floatsOf(state[name]))),
-    losses: atOnce((batch) => inEveryLane({ kind: 'losses', batch }).values),
-    logits: atOnce((batch) => inEveryLane({ kind: 'logits', batch }).values),
-    gradients: atOnce(gradients),
+    read: asPromise((tensors) => byName(tensors, ({ name }) => floatsOf(state[name]))),
+    losses: asPromise((batch) => inEveryLane({ kind: 'losses', batch }).values),
+    logits: asPromise((batch) => inEveryLane({ kind: 'logits', batch }).values),
+    gradients: asPromise(gradients),
 
-    step: atOnce((batch, noise, scalars) => {
+    step: asPromise((batch, noise, scalars) => {
       if (!optimizer) throw new Error('The model was opened without an optimizer.');
       const { loss, gradients: sums } = gradients(batch, noise);
       const updated = tf.tidy(() => {
@@ -100,7 +100,7 @@ function openModel(spec: ModelSpec): EngineModel {
       let seen = 0;
       return {
         dispose: () => tf.dispose(past),
-        extend: atOnce((tokens) =>
+        extend: asPromise((tokens) =>
           tf.tidy(() => {
             const count = tokens.length;
             const inputs = {
@@ -120,7 +120,7 @@ function openModel(spec: ModelSpec): EngineModel {
       };
     },
 
-    dispose: atOnce(() => {
+    dispose: asPromise(() => {
       tf.dispose(state);
       for (const thread of threads ?? []) thread.end();
     }),

@@ -2,7 +2,7 @@
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
 import type { Dimensions, Weights } from '../../nn/network.ts';
 import { appPath } from '../../system/paths.ts';
-import type { LaneSetup, Pass, Passed } from './lane.ts';
+import type { LaneSetup, Pass, PassResult } from './lane.ts';
 
 export interface LaneThreadData {
   /** Functions cannot be sent, so the thread makes the network again from its config. */
@@ -11,12 +11,12 @@ export interface LaneThreadData {
   /** Set to 1, and notified, when the port has an answer. */
   answered: Int32Array;
 }
-export interface Order {
+export interface LaneRequest {
   /** Those that have changed. */
   weights: Weights;
   pass: Pass;
 }
-export type Reply = { passed: Passed } | { error: unknown };
+export type LaneReply = { passed: PassResult } | { error: unknown };
 
 // A job keeps its own copy of the bundle, so the script is looked for beside this code.
 const SCRIPT = import.meta.url.endsWith('.mjs')
@@ -36,14 +36,16 @@ export class LaneThread {
     this.thread.unref();
   }
 
-  start(order: Order): void {
+  start(order: LaneRequest): void {
     this.port.postMessage(order);
   }
 
-  finish(): Reply {
+  finish(): LaneReply {
     Atomics.wait(this.answered, 0, 0);
     Atomics.store(this.answered, 0, 0);
-    return (receiveMessageOnPort(this.port)?.message ?? { error: new Error('A lane has ended.') }) as Reply;
+    return (receiveMessageOnPort(this.port)?.message ?? {
+      error: new Error('A lane has ended.'),
+    }) as LaneReply;
   }
 
   end(): void {

@@ -2,15 +2,17 @@
 import '@tensorflow/tfjs-backend-wasm';
 import * as tf from '@tensorflow/tfjs-core';
 import type { Network, Weights } from '../../nn/network.ts';
-import { causalMask, positionIds, tokenLogits, tokenLosses, type Bound } from '../../nn/passes.ts';
-import type { Batch, BatchShape, Noise } from '../interface/engine.ts';
+import { causalMask, positionIds, tokenLogits, tokenLosses, type BoundNetwork } from '../../nn/passes.ts';
+import type { Batch, BatchShape, DropoutSeed } from '../interface/engine.ts';
 import type { MicroBatch } from '../interface/layout.ts';
 import { accumulate } from '../interface/step.ts';
 import { eagerOps, floatsOf, ints } from './eager-ops.ts';
 
-export type Pass = { batch: Batch } & ({ kind: 'losses' | 'logits' } | { kind: 'gradients'; noise: Noise });
+export type Pass = { batch: Batch } & (
+  { kind: 'losses' | 'logits' } | { kind: 'gradients'; noise: DropoutSeed }
+);
 
-export interface Passed {
+export interface PassResult {
   /** The losses or the logits of each micro-batch. */
   values: Float32Array[];
   /** Summed over the micro-batches. Empty unless they were asked for. */
@@ -44,7 +46,7 @@ export function addInto(sums: Weights, name: string, values: Float32Array): void
 
 export class Lane {
   readonly weights: Record<string, tf.Tensor> = {};
-  readonly model: Bound<tf.Tensor>;
+  readonly model: BoundNetwork<tf.Tensor>;
   private readonly setup: LaneSetup;
 
   constructor(setup: LaneSetup) {
@@ -73,7 +75,7 @@ export class Lane {
     };
   }
 
-  run(pass: Pass): Passed {
+  run(pass: Pass): PassResult {
     const { shape, parts } = this.setup;
     const gradients: Weights = {};
     const compute = (part: MicroBatch): tf.Tensor => {

@@ -1,6 +1,6 @@
 /** The programs that take a batch: the whole training step, and its parts for evaluation and analysis. */
 import { byName } from '../../nn/network.ts';
-import { MASKED, tokenLogits, tokenLosses, type Bound, type LabelledInputs } from '../../nn/passes.ts';
+import { MASKED, tokenLogits, tokenLosses, type BoundNetwork, type LabelledInputs } from '../../nn/passes.ts';
 import { modelState, type ModelSpec } from '../interface/engine.ts';
 import type { Method } from '../interface/method.ts';
 import { accumulate, clipAndUpdate } from '../interface/step.ts';
@@ -31,7 +31,7 @@ function bind(
   { network }: ModelSpec,
   method: Method,
   weights: Record<string, Value>,
-): Bound<Value> {
+): BoundNetwork<Value> {
   return { ops: withKernels(module, stableHloOps(module, method), method), network, weights };
 }
 
@@ -79,7 +79,7 @@ function overMicroBatches(
 function lossAndGradients(
   module: Module,
   spec: ModelSpec,
-  model: Bound<Value>,
+  model: BoundNetwork<Value>,
   [tokens, targets, seedAndStep]: Value[],
 ) {
   const { ops, network } = model;

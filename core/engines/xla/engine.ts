@@ -5,7 +5,7 @@ import {
   type Engine,
   type EngineModel,
   type ModelSpec,
-  type Noise,
+  type DropoutSeed,
   type Sequence,
 } from '../interface/engine.ts';
 import type { Method } from '../interface/method.ts';
@@ -55,7 +55,7 @@ function startSequence(loaded: LoadedPrograms, { network }: ModelSpec): Sequence
 
 function openModel(runner: Runner, method: Method, spec: ModelSpec): EngineModel {
   const loaded = runner.load(programsOf(spec, method));
-  const noiseOf = ({ seed, step }: Noise) => Int32Array.of(seed, step);
+  const noiseOf = ({ seed, step }: DropoutSeed) => Int32Array.of(seed, step);
   return {
     write: (tensors) => loaded.write(tensors),
     read: (tensors) => loaded.read(tensors),

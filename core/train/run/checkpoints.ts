@@ -96,7 +96,7 @@ export function readOptimizer(checkpoint: string, slots: TensorShape[]): Optimiz
 }
 
 /** Sets the pointers by the newest checkpoint's state, and drops all but the best and the newest `keep`. */
-function settle(run: string, state: TrainingState, keep: number): void {
+function updatePointersAndPrune(run: string, state: TrainingState, keep: number): void {
   const point = (name: string, step: number) =>
     replaceFile(path.join(runFiles(run).checkpoints, name), `step-${step}\n`);
   point('latest', state.step);
@@ -112,7 +112,7 @@ export function adoptCheckpoints(run: string, keep: number): void {
   if (!state) return;
   // While the new best is still on its way, the old one must stay.
   const hasBest = !state.best || fs.existsSync(checkpointFolder(run, state.best.step));
-  settle(run, state, hasBest ? keep : Infinity);
+  updatePointersAndPrune(run, state, hasBest ? keep : Infinity);
 }
 
 export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: number): Promise<void> {
@@ -131,7 +131,7 @@ export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: numb
       sha256: hashes,
     });
   });
-  settle(run, state, keep);
+  updatePointersAndPrune(run, state, keep);
 }
 
 /** Null if any of the checkpoint's files is missing or changed. */
@@ -164,7 +164,7 @@ export function recoverCheckpoints(
     const folder = checkpointFolder(run, step);
     const state = intactState(folder);
     if (state) {
-      settle(run, state, keep);
+      updatePointersAndPrune(run, state, keep);
       return state;
     }
     const aside = `${folder}.damaged-${Date.now()}`;

@@ -86,21 +86,21 @@ export const PINNED_CORPUS_FORMAT: RecordFormat<z.infer<typeof corpusSchema>> = 
   schema: corpusSchema,
 };
 
-const measured = z.number().nullable();
+const numberOrNull = z.number().nullable();
 
 /** `memoryBytes` is what the run has taken of it, where the compiler tells. */
-const cardSchema = z.object({ name: z.string(), totalBytes: measured, memoryBytes: measured });
+const cardSchema = z.object({ name: z.string(), totalBytes: numberOrNull, memoryBytes: numberOrNull });
 
 /** How the run is computed, and why otherwise than was asked. */
-const settledSchema = z.object({
+const methodRecordSchema = z.object({
   method: methodSchema,
   notes: z.array(z.string()),
   /** On a GPU it may differ from the task's, which is only an estimate. */
   microBatch: z.int().positive().optional(),
   card: cardSchema.nullable().default(null),
 });
-export type Settled = z.infer<typeof settledSchema>;
-export const METHOD_FORMAT: RecordFormat<Settled> = { version: 1, schema: settledSchema };
+export type MethodRecord = z.infer<typeof methodRecordSchema>;
+export const METHOD_FORMAT: RecordFormat<MethodRecord> = { version: 1, schema: methodRecordSchema };
 
 export const progressSchema = z.object({
   phase: z.enum(['tokenizing', 'starting', 'training']),
@@ -109,15 +109,15 @@ export const progressSchema = z.object({
   /** Of the phase. */
   fraction: z.number(),
   step: z.number(),
-  totalSteps: measured,
-  parameters: measured,
-  loss: measured,
-  lastVal: measured,
-  bestVal: measured,
-  tokensPerSecond: measured,
-  secondsLeft: measured,
+  totalSteps: numberOrNull,
+  parameters: numberOrNull,
+  loss: numberOrNull,
+  lastVal: numberOrNull,
+  bestVal: numberOrNull,
+  tokensPerSecond: numberOrNull,
+  secondsLeft: numberOrNull,
   /** `peakShare` is how much of the card's peak rate the steps reach. */
-  gpu: cardSchema.extend({ method: z.string(), microBatch: z.int(), peakShare: measured }).optional(),
+  gpu: cardSchema.extend({ method: z.string(), microBatch: z.int(), peakShare: numberOrNull }).optional(),
   elapsedSeconds: z.number(),
 });
 export type RunProgress = z.infer<typeof progressSchema>;

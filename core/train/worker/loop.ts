@@ -2,7 +2,7 @@
  * The training loop. A step is a function of the seed, its number and the state before it, and evaluating,
  * sampling and saving touch none of those: a run that is killed and resumed ends as one that never stopped.
  */
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { decode } from '../../data/tokenizers/tokenizer.ts';
 import type { Model } from '../../engines/interface/model.ts';
 import { generateAll } from '../../infer/generate.ts';
@@ -14,10 +14,10 @@ import { pointedCheckpoint, type TrainingState } from '../run/checkpoints.ts';
 import { shellQuote } from '../settings/command-line.ts';
 import { learningRateAt } from '../settings/schedule.ts';
 import { trainingBatch, validationLoss } from './batches.ts';
-import type { Opened } from './open-checked.ts';
+import type { OpenedModel } from './open-model.ts';
 import type { PreparedRun } from './prepare.ts';
 import type { Reporter } from './reporter.ts';
-import { saveHere, saveInThread } from './saver.ts';
+import { saveInProcess, saveInThread } from './saver.ts';
 import { StepQueue } from './step-queue.ts';
 
 const SAMPLE_TOKENS = 300;
@@ -30,17 +30,17 @@ function diverged(folder: string, { task, blueprint }: PreparedRun, { step, best
   const { lr } = task.settings;
   // A checkpoint that does worse than guessing is no place to go on from.
   const good = best && best.loss < Math.log(blueprint.config.vocabSize) && pointedCheckpoint(folder, 'best');
-  const salvage = good
+  const restart = good
     ? ` The last good checkpoint is kept: go on from it with {setting:initFrom} ${shellQuote(good)}.`
     : '';
   return failure(
     'diverged',
     `Training diverged at step ${step}: the loss or its gradient became NaN or infinite.`,
-    `Use a lower {setting:lr} than ${lr}, or a longer {setting:warmup}.${salvage}`,
+    `Use a lower {setting:lr} than ${lr}, or a longer {setting:warmup}.${restart}`,
   );
 }
 
-/** Writes a little text with the model as it is, always from the same start and with the same dice. */
+/** Writes a little text with the model as it is, always from the same start and with the same seed. */
 function sampler(
   model: Model,
   { corpus, task }: PreparedRun,
@@ -65,7 +65,7 @@ function sampler(
 export async function runSteps(
   attempt: Attempt,
   run: PreparedRun,
-  { model, runsAhead }: Opened,
+  { model, runsAhead }: OpenedModel,
   state: TrainingState,
   reporter: Reporter,
 ): Promise<void> {
@@ -77,7 +77,7 @@ export async function runSteps(
   const description = descriptionFiles(config, dropout, corpus.tokenizer);
   const sample = sampler(model, run);
   const clockStart = performance.now() - 1000 * state.elapsedSeconds;
-  const figure = (value: number) => Number(value.toPrecision(7));
+  const rounded = (value: number) => Number(value.toPrecision(7));
   const isFirst = (step: number) => step === schedule.startStep + 1;
   const evaluatesAt = (step: number) => step === span.last || isFirst(step) || step % evalInterval === 0;
   const queue = new StepQueue(runsAhead);
@@ -114,9 +114,9 @@ export async function runSteps(
     await requireFinite(loss + gradientNorm);
     const row = {
       step,
-      loss: figure(loss),
+      loss: rounded(loss),
       lr,
-      grad_norm: figure(gradientNorm),
+      grad_norm: rounded(gradientNorm),
       step_ms: Number(ms.toFixed(3)),
       elapsed: 0,
     };
@@ -130,7 +130,7 @@ export async function runSteps(
   let hasFailedToSave = false;
   async function save(asOf: TrainingState): Promise<void> {
     const snapshot = { config, description, slots: model.slots, state: asOf, ...(await model.snapshot()) };
-    const saved = await (runsAhead ? saveInThread : saveHere)({
+    const saved = await (runsAhead ? saveInThread : saveInProcess)({
       folder,
       snapshot,
       keep,
@@ -141,9 +141,9 @@ export async function runSteps(
 
   let stopping = false;
   let polledAt = 0;
-  async function look(): Promise<void> {
+  async function pollForStop(): Promise<void> {
     // Signals and the device's answers are delivered between turns of the event loop.
-    await breathe();
+    await setImmediate();
     if (hasFailedToSave) await saving;
     if (runsAhead && performance.now() - polledAt < STOP_POLL_MS) return;
     polledAt = performance.now();
@@ -157,10 +157,10 @@ export async function runSteps(
         queue.length === 0 || !(stopping || queue.isFull || evaluatesAt(next) || next % saveInterval === 0);
       for (let next; mayQueue((next = state.step + queue.length));) {
         queue.add(() => startStep(next));
-        if (runsAhead && !queue.isFull) await breathe();
+        if (runsAhead && !queue.isFull) await setImmediate();
       }
       const row = await finishStep();
-      await look();
+      await pollForStop();
       const { step } = row;
       const isDue = stopping || step === span.last || state.best?.step === step || step % saveInterval === 0;
       if (isDue && queue.length === 0) {

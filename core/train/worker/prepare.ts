@@ -21,7 +21,6 @@ import {
   type TrainTask,
 } from '../run/files.ts';
 import { drawBlueprint, tokenizerChoice, type Blueprint } from '../run/setup.ts';
-import { shellQuote } from '../settings/command-line.ts';
 import { toSteps } from '../settings/schedule.ts';
 
 export interface PreparedRun {
@@ -47,7 +46,7 @@ function spanOf(
 }
 
 /** The checkpoint at which a part takes over from the job before it. Null for a job that has none before it. */
-export function handedOver(folder: string, { task, span }: PreparedRun): string | null {
+export function branchCheckpoint(folder: string, { task, span }: PreparedRun): string | null {
   if (!task.part?.after) return null;
   const earlier = path.resolve(folder, task.part.after.folder);
   const checkpoint = checkpointFolder(earlier, span.first);
@@ -55,7 +54,7 @@ export function handedOver(folder: string, { task, span }: PreparedRun): string 
   throw refusal(
     'no-branch-checkpoint',
     `The trunk's checkpoint ${checkpoint} is missing, or does not match its checksums.`,
-    `Run \`anneal delete ${shellQuote(earlier)}\`, then the sweep again: it replays that stretch of the trunk.`,
+    `Delete the run in ${earlier}{terminal: with \`anneal delete\`}, and start the sweep again: it trains that part of the trunk anew.`,
   );
 }
 

@@ -5,9 +5,9 @@ import type { MetricsRow } from '../../metrics/log.ts';
 import { parameterCount } from '../../models/registry.ts';
 import { formatCompact, formatDuration, formatInteger, formatLoss, plural } from '../../system/units.ts';
 import type { TrainingState } from '../run/checkpoints.ts';
-import type { RunProgress, Settled } from '../run/files.ts';
+import type { RunProgress, MethodRecord } from '../run/files.ts';
 import type { PreparedRun } from './prepare.ts';
-import { peakShare } from './speed.ts';
+import { modelFlopsUtilization } from './speed.ts';
 
 /** The loss and speed shown are over this many recent steps. */
 const RECENT_STEPS = 20;
@@ -18,7 +18,7 @@ export class Reporter {
   private progress: RunProgress;
   private first: MetricsRow | undefined;
   private tokensPerStep = 0;
-  private settled: Settled | undefined;
+  private methodRecord: MethodRecord | undefined;
 
   constructor(attempt: Attempt, startStep: number) {
     this.attempt = attempt;
@@ -59,7 +59,10 @@ export class Reporter {
     ];
     this.attempt.log(lines.join('\n'));
     const fraction = (state.step - span.first) / (span.last - span.first);
-    this.update({ ...standing(state), phase: 'starting', fraction, totalSteps: span.last, parameters }, true);
+    this.update(
+      { ...progressOf(state), phase: 'starting', fraction, totalSteps: span.last, parameters },
+      true,
+    );
   }
 
   waiting(waitingFor: RunProgress['waitingFor'], line: string): void {
@@ -68,8 +71,8 @@ export class Reporter {
     this.update({ waitingFor }, true);
   }
 
-  opened({ task }: PreparedRun, settled: Settled): void {
-    const { card, method, microBatch = task.layout.microBatch } = (this.settled = settled);
+  opened({ task }: PreparedRun, methodRecord: MethodRecord): void {
+    const { card, method, microBatch = task.layout.microBatch } = (this.methodRecord = methodRecord);
     const gpu = card ? { ...card, method: describeMethod(method), microBatch, peakShare: null } : undefined;
     this.update({ waitingFor: undefined, gpu }, true);
   }
@@ -93,10 +96,13 @@ export class Reporter {
     const { gpu } = this.progress;
     const speed = {
       tokensPerSecond: (1000 * this.tokensPerStep) / stepMs,
-      gpu: gpu && { ...gpu, peakShare: peakShare(blueprint.workload, this.settled as Settled, stepMs) },
+      gpu: gpu && {
+        ...gpu,
+        peakShare: modelFlopsUtilization(blueprint.workload, this.methodRecord as MethodRecord, stepMs),
+      },
       secondsLeft: pace && pace * (totalSteps - row.step),
     };
-    this.update({ ...standing(state), ...speed, phase: 'training', fraction, loss }, evaluated);
+    this.update({ ...progressOf(state), ...speed, phase: 'training', fraction, loss }, evaluated);
     if (!evaluated) return;
     const best = state.best?.step === row.step ? ' (best)' : '';
     const step = String(row.step).padStart(String(totalSteps).length);
@@ -111,6 +117,6 @@ export class Reporter {
   }
 }
 
-function standing({ step, last, best, elapsedSeconds }: TrainingState): Partial<RunProgress> {
+function progressOf({ step, last, best, elapsedSeconds }: TrainingState): Partial<RunProgress> {
   return { step, lastVal: last?.loss ?? null, bestVal: best?.loss ?? null, elapsedSeconds };
 }

@@ -6,17 +6,17 @@ import { firstBroken } from '../../nn/network.ts';
 import { AnnealError, type Problem } from '../../system/errors.ts';
 import { saveCheckpoint, type Snapshot } from '../run/checkpoints.ts';
 
-export interface Saving {
+export interface SaveRequest {
   folder: string;
   snapshot: Snapshot;
   keep: number;
   /** The descriptor of the attempt's metrics. */
   metrics: number;
 }
-export type Saved = { saved: boolean } | { problem: Problem };
+export type SaveReply = { saved: boolean } | { problem: Problem };
 
 /** False, with nothing written, if a weight is NaN or infinite. */
-export async function saveHere({ folder, snapshot, keep, metrics }: Saving): Promise<boolean> {
+export async function saveInProcess({ folder, snapshot, keep, metrics }: SaveRequest): Promise<boolean> {
   if (firstBroken(snapshot.weights)) return false;
   // A checkpoint vouches for the metrics up to its step.
   fs.fsyncSync(metrics);
@@ -25,7 +25,7 @@ export async function saveHere({ folder, snapshot, keep, metrics }: Saving): Pro
 }
 
 /** The same. The snapshot's arrays move to the thread, and are empty here afterwards. */
-export async function saveInThread(saving: Saving): Promise<boolean> {
+export async function saveInThread(saving: SaveRequest): Promise<boolean> {
   const { weights, optimizer } = saving.snapshot;
   const transferList = [weights, optimizer.tensors].flatMap((arrays) =>
     Object.values(arrays).map(({ buffer }) => buffer as ArrayBuffer),
@@ -35,7 +35,7 @@ export async function saveInThread(saving: Saving): Promise<boolean> {
     workerData: saving,
     transferList,
   });
-  const [answer] = (await once(thread, 'message')) as [Saved];
+  const [answer] = (await once(thread, 'message')) as [SaveReply];
   if ('problem' in answer) throw new AnnealError(answer.problem);
   return answer.saved;
 }

@@ -4,12 +4,12 @@
  */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { queryWorker, PASSED_SELF_CHECK, cachedCheck } from '../../engines/checks.ts';
 import { PORTABLE, type EngineChoice } from '../../engines/interface/choice.ts';
 import { mean, type Engine } from '../../engines/interface/engine.ts';
 import type { Method } from '../../engines/interface/method.ts';
 import { openTrainable } from '../../engines/interface/model.ts';
 import { loadEngine } from '../../engines/registry.ts';
-import { askWorker, HAS_TRAINED, remembered } from '../../engines/trial.ts';
 import { freshConfig, initialWeights, networkOf, type ModelConfig } from '../../models/registry.ts';
 import { byName } from '../../nn/network.ts';
 import { adamW } from '../../optim/adamw.ts';
@@ -20,18 +20,18 @@ const SIZE = { vocabSize: 40, blockSize: 64, nLayer: 1, nHead: 2, nEmbd: 32 };
 /** Relative. Recent GPUs multiply fp32 in TF32, which has 10 bits of mantissa; bfloat16 has 7. */
 const TOLERANCE = { fp32: 0.005, bf16: 0.05 };
 /** No other method would fare better. */
-const HOPELESS = ['no-gpu', 'broken-runtime', 'bad-plugin'];
+const FATAL_CODES = ['no-gpu', 'broken-runtime', 'bad-plugin'];
 
-export interface Trial {
+export interface SelfCheck {
   choice: EngineChoice;
   method: Method;
   architecture: ModelConfig['architecture'];
 }
 
 /** Each step's loss and gradient norm, then the loss without dropout, and the size of a sample's logits. */
-export async function trialFigures(
+export async function selfCheckValues(
   engine: Engine,
-  { method, architecture }: Omit<Trial, 'choice'>,
+  { method, architecture }: Omit<SelfCheck, 'choice'>,
 ): Promise<number[]> {
   const config = freshConfig(SIZE, architecture);
   const network = networkOf(config);
@@ -85,24 +85,24 @@ export function disagreement(found: number[], expected: number[], { precision }:
 }
 
 /** The answer to `worker.mjs --ask check`: true, or a failure. */
-export async function compareWithCpu({ choice, ...trial }: Trial): Promise<true> {
-  const found = await trialFigures(await loadEngine(choice, trial.method), trial);
-  const fault = disagreement(found, await trialFigures(await loadEngine(PORTABLE), trial), trial.method);
+export async function compareWithCpu({ choice, ...trial }: SelfCheck): Promise<true> {
+  const found = await selfCheckValues(await loadEngine(choice, trial.method), trial);
+  const fault = disagreement(found, await selfCheckValues(await loadEngine(PORTABLE), trial), trial.method);
   if (fault) throw failure('check-failed', fault, '');
   return true;
 }
 
 /** For a worker. Why the method fails here; null if it works. */
-export async function selfCheck(trial: Trial, onStart: () => void): Promise<string | null> {
+export async function selfCheck(trial: SelfCheck, onStart: () => void): Promise<string | null> {
   const { choice, ...topic } = trial;
   // Another version of the code may write other programs.
   const code = path.basename(path.dirname(process.argv[1]));
   try {
-    await remembered(choice, { ...topic, code }, () => (onStart(), askWorker(choice, 'check', trial)));
+    await cachedCheck(choice, { ...topic, code }, () => (onStart(), queryWorker(choice, 'check', trial)));
   } catch (error) {
-    if (!(error instanceof AnnealError) || HOPELESS.includes(error.code)) throw error;
+    if (!(error instanceof AnnealError) || FATAL_CODES.includes(error.code)) throw error;
     return error.message.split('\n')[0];
   }
-  await remembered(choice, HAS_TRAINED, () => Promise.resolve(true));
+  await cachedCheck(choice, PASSED_SELF_CHECK, () => Promise.resolve(true));
   return null;
 }

@@ -7,10 +7,10 @@ import { cpuModel } from '../../system/processes.ts';
 import { median } from '../../system/statistics.ts';
 import { inTerminalWords } from '../../system/wording.ts';
 import { checkpointFolder, type TrainingState } from '../run/checkpoints.ts';
-import { runFiles, type Settled } from '../run/files.ts';
+import { runFiles, type MethodRecord } from '../run/files.ts';
 import { snakeCased } from '../settings/settings.ts';
 import type { PreparedRun } from './prepare.ts';
-import { peakShare } from './speed.ts';
+import { modelFlopsUtilization } from './speed.ts';
 
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
 
@@ -18,14 +18,14 @@ function summarize(
   { task, sources, corpus, blueprint, span, notes: prepared }: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
-  settled: Settled,
+  methodRecord: MethodRecord,
 ) {
-  const notes = [...prepared, ...settled.notes].map(inTerminalWords);
+  const notes = [...prepared, ...methodRecord.notes].map(inTerminalWords);
   const { settings, engine } = task;
   const { config, workload } = blueprint;
-  const { compiler, precision, attention } = settled.method;
+  const { compiler, precision, attention } = methodRecord.method;
   const stepMs = rows.length > 0 ? median(rows.map((row) => row.step_ms)) : null;
-  const share = stepMs && peakShare(workload, settled, stepMs);
+  const share = stepMs && modelFlopsUtilization(workload, methodRecord, stepMs);
   const { train, val } = corpus.facts;
   const { best, last } = state;
   const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
@@ -42,8 +42,8 @@ function summarize(
     compiler,
     precision,
     attention,
-    micro_batch: settled.microBatch,
-    gpu_memory_bytes: settled.card?.memoryBytes ?? null,
+    micro_batch: methodRecord.microBatch,
+    gpu_memory_bytes: methodRecord.card?.memoryBytes ?? null,
     tokenizer: corpus.tokenizer.kind,
     vocab_size: vocabSize,
     compression_ratio: rounded(ratio, 4),
@@ -105,12 +105,12 @@ export function writeSummary(
   run: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
-  settled: Settled,
+  methodRecord: MethodRecord,
 ): void {
   writeRecord(
     runFiles(folder).summary,
     SUMMARY_FORMAT,
-    withPaths(summarize(run, state, rows, settled), folder),
+    withPaths(summarize(run, state, rows, methodRecord), folder),
   );
 }
 

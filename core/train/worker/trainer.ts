@@ -6,15 +6,15 @@ import { removeStaging } from '../../system/files.ts';
 import { checkpointFolder, recoverCheckpoints } from '../run/checkpoints.ts';
 import { parseTask, runFiles } from '../run/files.ts';
 import { runSteps } from './loop.ts';
-import { openChecked, withCardOfAttempt } from './open-checked.ts';
-import { handedOver, loadRunState, prepareRun } from './prepare.ts';
+import { openModel, withAssignedGpu } from './open-model.ts';
+import { branchCheckpoint, loadRunState, prepareRun } from './prepare.ts';
 import { Reporter } from './reporter.ts';
 import { writeSummary } from './summary.ts';
 
 export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   const { folder } = attempt;
   const task = parseTask(folder, attempt.spec.task);
-  task.engine = await withCardOfAttempt(task.engine);
+  task.engine = await withAssignedGpu(task.engine);
   const reporter = new Reporter(attempt, task.startStep);
   removeStaging(folder);
   const run = await prepareRun(folder, task, (fraction) => {
@@ -31,10 +31,10 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   };
   const state = { step, seed: task.settings.seed, last, best, elapsedSeconds };
   reporter.starting(run, state);
-  const resumed = saved ? checkpointFolder(folder, saved.step) : handedOver(folder, run);
-  const opened = await openChecked(attempt, run, reporter);
-  reporter.opened(run, opened.settled);
-  const wrapUp = () => {
+  const resumed = saved ? checkpointFolder(folder, saved.step) : branchCheckpoint(folder, run);
+  const opened = await openModel(attempt, run, reporter);
+  reporter.opened(run, opened.methodRecord);
+  const finish = () => {
     reporter.ended();
     return publishMetrics(folder, runFiles(folder).metrics);
   };
@@ -42,14 +42,14 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
     await loadRunState(opened.model, run, resumed);
     await runSteps(attempt, run, opened, state, reporter).catch((error) => {
       // The steps before a divergence are what one wants to study. After other failures, writing may not work.
-      if (errorCode(error) === 'diverged') wrapUp();
+      if (errorCode(error) === 'diverged') finish();
       throw error;
     });
   }
 
-  const rows = wrapUp();
+  const rows = finish();
   const finished = state.step === run.span.last;
-  if (finished) writeSummary(folder, run, state, rows, opened.settled);
+  if (finished) writeSummary(folder, run, state, rows, opened.methodRecord);
   attempt.log(
     `${finished ? 'finished' : 'stopped'} at step ${state.step}, saved in ${checkpointFolder(folder, state.step)}`,
   );

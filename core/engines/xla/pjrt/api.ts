@@ -69,7 +69,7 @@ export const struct = (...fields: Field[]): BigUint64Array =>
   words([8 * STRUCT_WORDS, 0, ...fields], STRUCT_WORDS);
 
 /** Text or bytes as the two fields that PJRT takes them in. */
-export function sized(content: string | Uint8Array): [Uint8Array, number] {
+export function withLength(content: string | Uint8Array): [Uint8Array, number] {
   const bytes = typeof content === 'string' ? Buffer.from(content) : content;
   return [bytes, bytes.length];
 }
@@ -95,7 +95,7 @@ export type Options = Record<string, string | number | boolean>;
 /** As the two fields that PJRT takes them in. Numbers are floats. */
 export function namedValues(options: Options): [BigUint64Array, number] {
   const typed = (value: Options[string]): Field[] => {
-    if (typeof value === 'string') return [NAMED_VALUE.string, ...sized(value)];
+    if (typeof value === 'string') return [NAMED_VALUE.string, ...withLength(value)];
     if (typeof value === 'boolean') return [NAMED_VALUE.bool, Number(value), 1];
     return [NAMED_VALUE.float, new Uint32Array(Float32Array.of(value).buffer)[0], 1];
   };
@@ -103,7 +103,7 @@ export function namedValues(options: Options): [BigUint64Array, number] {
   const fields = entries.flatMap(([name, value]) => [
     8 * NAMED_VALUE.words,
     0,
-    ...sized(name),
+    ...withLength(name),
     ...typed(value),
   ]);
   return [words(fields), entries.length];
@@ -171,7 +171,7 @@ export class PjrtApi {
   }
 
   /** The same on another thread, for calls that take long. */
-  callAside(name: FunctionName, ...fields: Field[]): Promise<BigUint64Array> {
+  callAsync(name: FunctionName, ...fields: Field[]): Promise<BigUint64Array> {
     const args = struct(...fields);
     return new Promise((resolve, reject) =>
       this.named(name).async(args, (failed, error) => {

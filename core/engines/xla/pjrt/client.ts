@@ -4,7 +4,7 @@ import {
   namedTextsAt,
   namedValues,
   PjrtError,
-  sized,
+  withLength,
   struct,
   textAt,
   words,
@@ -27,7 +27,7 @@ export interface Compiled {
   workingBytes: number;
 }
 
-const programOf = (text: string) => struct(...sized(text), ...sized('mlir'));
+const programOf = (text: string) => struct(...withLength(text), ...withLength('mlir'));
 
 function workingBytes(api: PjrtApi, executable: Handle): number {
   const [, , , outputs, aliased, temporary] = api.call('Executable_GetCompiledMemoryStats', executable);
@@ -35,17 +35,17 @@ function workingBytes(api: PjrtApi, executable: Handle): number {
 }
 
 /** Compiles for a device that need not be here, and returns the program's `workingBytes`. */
-export async function measureAhead(
+export async function measureWithoutDevice(
   api: PjrtApi,
   platform: string,
   device: Options,
   text: string,
   flags: CompilerFlags,
 ): Promise<number> {
-  const topology = api.call('TopologyDescription_Create', ...sized(platform), ...namedValues(device))[4];
+  const topology = api.call('TopologyDescription_Create', ...withLength(platform), ...namedValues(device))[4];
   try {
     const executable = (
-      await api.callAside('Compile', topology, programOf(text), ...sized(compileOptions(flags)))
+      await api.callAsync('Compile', topology, programOf(text), ...withLength(compileOptions(flags)))
     )[5];
     const bytes = workingBytes(api, executable);
     api.call('Executable_Destroy', executable);
@@ -98,7 +98,12 @@ export class Client {
   async compile(text: string, flags: CompilerFlags): Promise<Compiled> {
     const { api } = this;
     const loaded = (
-      await api.callAside('Client_Compile', this.handle, programOf(text), ...sized(compileOptions(flags)))
+      await api.callAsync(
+        'Client_Compile',
+        this.handle,
+        programOf(text),
+        ...withLength(compileOptions(flags)),
+      )
     )[4];
     const executable = api.call('LoadedExecutable_GetExecutable', loaded)[1];
     try {
@@ -113,7 +118,7 @@ export class Client {
   }
 
   async load({ bytes }: Compiled): Promise<Handle> {
-    return (await this.api.callAside('Executable_DeserializeAndLoad', this.handle, ...sized(bytes)))[3];
+    return (await this.api.callAsync('Executable_DeserializeAndLoad', this.handle, ...withLength(bytes)))[3];
   }
 
   unload(executable: Handle): void {
@@ -161,7 +166,7 @@ export class Client {
     const values = new Float32Array(new ArrayBuffer(4 * size));
     const arrived = this.api.call('Buffer_ToHostBuffer', buffer, 0, values, values.byteLength)[4];
     try {
-      await this.api.callAside('Event_Await', arrived);
+      await this.api.callAsync('Event_Await', arrived);
     } finally {
       this.api.call('Event_Destroy', arrived);
     }

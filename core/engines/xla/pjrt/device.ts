@@ -11,7 +11,7 @@ import { openClient } from './plugin.ts';
 import { ProgramCache } from './program-cache.ts';
 
 /** Left to itself, a GPU's client takes three quarters of the card at once, and never more. */
-export const AS_NEEDED: Options = { preallocate: false, memory_fraction: 1 };
+export const NO_PREALLOCATION: Options = { preallocate: false, memory_fraction: 1 };
 
 /**
  * For the same bits every time, XLA uses no atomic sums of floats and times no candidate kernels. Triton's products are
@@ -44,7 +44,7 @@ export class Device {
   ) {
     this.plugin = plugin;
     this.card = card;
-    this.client = openClient(plugin, card, AS_NEEDED);
+    this.client = openClient(plugin, card, NO_PREALLOCATION);
     this.cache = new ProgramCache(programFolders);
     this.onCompile = onCompile ?? (() => {});
     const { platform, platformVersion, kind } = this.client;

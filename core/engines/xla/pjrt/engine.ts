@@ -1,17 +1,17 @@
 /** The XLA engine on a PJRT plugin. */
 import type { Engine } from '../../interface/engine.ts';
-import type { DeviceFacts, LoadOptions } from '../../interface/entry.ts';
+import type { DeviceInfo, LoadOptions } from '../../interface/entry.ts';
 import type { Method } from '../../interface/method.ts';
 import { xlaEngine } from '../engine.ts';
 import type { Runner } from '../program.ts';
-import { AS_NEEDED, Device } from './device.ts';
+import { NO_PREALLOCATION, Device } from './device.ts';
 import { planMemory } from './memory.ts';
 import { openClient, openPlugin } from './plugin.ts';
 import { loadPrograms } from './runner.ts';
 
 /** `card` is the name of the GPU that this process is shown; null for the CPU. */
-export function probePlugin(plugin: string, card: string | null): DeviceFacts {
-  const client = openClient(plugin, card, AS_NEEDED);
+export function probePlugin(plugin: string, card: string | null): DeviceInfo {
+  const client = openClient(plugin, card, NO_PREALLOCATION);
   const { major, minor } = openPlugin(plugin).version;
   const capability =
     client.platform === 'cuda' ? Number.parseFloat(client.attributes.compute_capability) : NaN;
@@ -39,13 +39,13 @@ export function pjrtEngine(
   return {
     ...xlaEngine(runner, method),
 
-    async reserve(spec, allowance) {
+    async reserve(spec, budget) {
       // Where the driver does not tell what is free, the plugin tells at least how large the card is.
-      const freeBytes = allowance.freeBytes ?? device.client.memoryLimit();
+      const freeBytes = budget.freeBytes ?? device.client.memoryLimit();
       const { hasRoomForCopy, ...reservation } = await planMemory(
         spec,
         method,
-        { ...allowance, freeBytes },
+        { ...budget, freeBytes },
         measure,
       );
       device.hasRoomForCopy = hasRoomForCopy;

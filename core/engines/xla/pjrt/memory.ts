@@ -5,7 +5,7 @@ import { formatBytes, plural } from '../../../system/units.ts';
 import {
   modelState,
   stateBytes,
-  type Allowance,
+  type MemoryBudget,
   type ModelSpec,
   type Reservation,
 } from '../../interface/engine.ts';
@@ -21,7 +21,7 @@ const MIB = 2 ** 20;
  */
 const SLACK_BYTES = 384 * MIB;
 /** What a card must have left beside the reservation: kernels, cuBLAS's and cuDNN's handles, and CUDA's graphs. */
-export const OUTSIDE_BYTES = 512 * MIB;
+export const CUDA_OVERHEAD_BYTES = 512 * MIB;
 
 /** Compiles a program, and tells what a call of it needs besides its arguments. */
 type Measure = (text: string) => Promise<number>;
@@ -36,7 +36,8 @@ async function neededBytes(spec: ModelSpec, method: Method, measure: Measure): P
 }
 
 /** What a run may reserve of a device's free memory. */
-export const roomIn = (freeBytes: number | null): number => (freeBytes ?? Infinity) - OUTSIDE_BYTES;
+export const reservableBytes = (freeBytes: number | null): number =>
+  (freeBytes ?? Infinity) - CUDA_OVERHEAD_BYTES;
 
 /**
  * Each size costs a compilation, so the next is found by a straight line through the needs at the last two, starting
@@ -44,10 +45,10 @@ export const roomIn = (freeBytes: number | null): number => (freeBytes ?? Infini
  */
 export async function fitMicroBatch(
   { sequences, first, fixedBytes }: { sequences: number; first: number; fixedBytes: number },
-  { freeBytes, microBatch: { least, most } }: Allowance,
+  { freeBytes, microBatch: { least, most } }: MemoryBudget,
   needAt: (microBatch: number) => Promise<number>,
 ): Promise<Reservation> {
-  const room = roomIn(freeBytes);
+  const room = reservableBytes(freeBytes);
   let [size, ceiling] = [Math.max(least, Math.min(first, most)), most];
   let fitting: Reservation | undefined;
   let before = { size: 0, bytes: fixedBytes };
@@ -58,7 +59,7 @@ export async function fitMicroBatch(
     else {
       throw refusal(
         'model-too-large',
-        `The run does not fit into the GPU's free memory: with a micro-batch of ${plural(size, 'sequence')} it needs ${formatBytes(bytes + OUTSIDE_BYTES)}, and ${formatBytes(freeBytes ?? 0)} are free.`,
+        `The run does not fit into the GPU's free memory: with a micro-batch of ${plural(size, 'sequence')} it needs ${formatBytes(bytes + CUDA_OVERHEAD_BYTES)}, and ${formatBytes(freeBytes ?? 0)} are free.`,
         least > 1
           ? 'It keeps the micro-batch that it began with. Resume it once that much is free.'
           : 'Resume it once that much is free, or start anew with a lower {setting:nEmbd}, {setting:nLayer} or {setting:blockSize}.',
@@ -77,15 +78,15 @@ export async function fitMicroBatch(
 export async function planMemory(
   spec: ModelSpec,
   method: Method,
-  allowance: Allowance,
+  budget: MemoryBudget,
   measure: Measure,
 ): Promise<Reservation & { hasRoomForCopy: boolean }> {
   const { shape } = spec;
   const needAt = (microBatch: number) =>
     neededBytes({ ...spec, shape: { ...shape, layout: { ...shape.layout, microBatch } } }, method, measure);
   const start = { sequences: shape.sequences, first: shape.layout.microBatch, fixedBytes: stateBytes(spec) };
-  const { microBatch, bytes } = await fitMicroBatch(start, allowance, needAt);
+  const { microBatch, bytes } = await fitMicroBatch(start, budget, needAt);
   const withCopy = bytes + (await measure(copyProgram(modelState(spec)).text));
-  const hasRoomForCopy = withCopy <= roomIn(allowance.freeBytes);
+  const hasRoomForCopy = withCopy <= reservableBytes(budget.freeBytes);
   return { microBatch, bytes: hasRoomForCopy ? withCopy : bytes, hasRoomForCopy };
 }

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { failure } from '../../../system/errors.ts';
-import { showCudaFolder } from '../cuda-folder.ts';
+import { setCudaDataDir } from '../cuda-folder.ts';
 import { PjrtApi, PjrtError, type Options } from './api.ts';
 import { Client } from './client.ts';
 
@@ -10,7 +10,7 @@ import { Client } from './client.ts';
 const OLDEST_MINOR = 54;
 
 const REMEDY =
-  'Point ANNEAL_PJRT_PLUGIN at the xla_cuda_plugin.so of a recent JAX, or unset it and run `anneal runtime install --cuda`.';
+  'Point ANNEAL_PJRT_PLUGIN at the xla_cuda_plugin.so of a recent JAX, or unset it and {terminal:run `anneal runtime install --cuda`}{window:install the runtime on the Engine screen}.';
 
 /** From a plugin's folder: where pip puts NVIDIA's compiler for CUDA 12 and 13, and the top of a conda environment. */
 const CUDA_FOLDERS = ['../../nvidia/cuda_nvcc', '../../nvidia/cu13', '../../../../..'];
@@ -29,7 +29,7 @@ export function openPlugin(file: string): PjrtApi {
   if (known) return known;
   const unusable = (why: string) => failure('bad-plugin', `The XLA plugin ${file} ${why}.`, REMEDY);
   if (!fs.existsSync(file)) throw unusable('is missing');
-  showCudaFolder(CUDA_FOLDERS.map((folder) => path.resolve(path.dirname(file), folder)));
+  setCudaDataDir(CUDA_FOLDERS.map((folder) => path.resolve(path.dirname(file), folder)));
   let api;
   try {
     api = new PjrtApi(file);

@@ -1,27 +1,27 @@
 /** Opens a run's model on the first of its methods that works here, and says why it passed over the others. */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { driverObstacle, findGpus, type Gpu } from '../../engines/gpus.ts';
+import { cachedProbe } from '../../engines/checks.ts';
+import { outdatedDriverReason, findGpus, type Gpu } from '../../engines/gpus.ts';
 import type { EngineChoice } from '../../engines/interface/choice.ts';
-import type { Allowance, Reservation } from '../../engines/interface/engine.ts';
+import type { MemoryBudget, Reservation } from '../../engines/interface/engine.ts';
 import { describeMethod, type Method } from '../../engines/interface/method.ts';
 import { openTrainable, type TrainableModel } from '../../engines/interface/model.ts';
 import { ENGINES, loadEngine, programCache } from '../../engines/registry.ts';
-import { knownDevice } from '../../engines/trial.ts';
 import { readRecord, writeRecord } from '../../formats/json-file.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
 import { formatBytes, plural } from '../../system/units.ts';
-import { METHOD_FORMAT, runFiles, type Settled } from '../run/files.ts';
+import { METHOD_FORMAT, runFiles, type MethodRecord } from '../run/files.ts';
 import { modelSpec, type PreparedRun } from './prepare.ts';
 import type { Reporter } from './reporter.ts';
 import { selfCheck } from './self-check.ts';
 
-export interface Opened {
+export interface OpenedModel {
   /** It has no weights yet. */
   model: TrainableModel;
   runsAhead: boolean;
-  settled: Settled;
+  methodRecord: MethodRecord;
 }
 
 /** The run's card as the driver sees it now. The driver does not list a MIG slice, and a server's card has no UUID yet. */
@@ -32,10 +32,10 @@ async function findCard({ gpu }: EngineChoice): Promise<Gpu | undefined> {
 }
 
 /** On a server, the card is not known until the attempt starts. */
-export async function withCardOfAttempt(choice: EngineChoice): Promise<EngineChoice> {
+export async function withAssignedGpu(choice: EngineChoice): Promise<EngineChoice> {
   if (choice.gpu?.uuid !== '') return choice;
   const card = await findCard(choice);
-  const outdated = card && driverObstacle(card);
+  const outdated = card && outdatedDriverReason(card);
   if (outdated)
     throw failure(
       'no-gpu',
@@ -50,12 +50,12 @@ export async function withCardOfAttempt(choice: EngineChoice): Promise<EngineCho
 }
 
 /** The run's own folder, and for a part of a sweep that of the part before it. */
-function lineage(folder: string, { task: { part } }: PreparedRun): string[] {
+function ownAndParentFolders(folder: string, { task: { part } }: PreparedRun): string[] {
   return part?.after ? [folder, path.resolve(folder, part.after.folder)] : [folder];
 }
 
 /** Sums round differently in other micro-batches, so only a first attempt on a GPU may choose their size. */
-function microBatchRange({ task }: PreparedRun, earlier: Settled | null): Allowance['microBatch'] {
+function microBatchRange({ task }: PreparedRun, earlier: MethodRecord | null): MemoryBudget['microBatch'] {
   const { engine, layout, settings } = task;
   const fixed = earlier?.microBatch ?? (engine.gpu ? null : layout.microBatch);
   if (fixed) return { least: fixed, most: fixed };
@@ -63,7 +63,7 @@ function microBatchRange({ task }: PreparedRun, earlier: Settled | null): Allowa
 }
 
 /** Methods and cards round differently, which a run that had to change either should say. */
-function changeNotes(earlier: Settled | null, method: Method, card: Gpu | undefined): string[] {
+function changeNotes(earlier: MethodRecord | null, method: Method, card: Gpu | undefined): string[] {
   if (!earlier) return [];
   const sameCard = !earlier.card || !card || earlier.card.name === card.name;
   if (sameCard && isDeepStrictEqual(earlier.method, method)) return [];
@@ -73,11 +73,15 @@ function changeNotes(earlier: Settled | null, method: Method, card: Gpu | undefi
   ];
 }
 
-export async function openChecked(attempt: Attempt, run: PreparedRun, reporter: Reporter): Promise<Opened> {
+export async function openModel(
+  attempt: Attempt,
+  run: PreparedRun,
+  reporter: Reporter,
+): Promise<OpenedModel> {
   const { engine: choice, settings, layout } = run.task;
   const { config, workload } = run.blueprint;
   const device = choice.gpu?.name ?? 'CPU';
-  const folders = lineage(attempt.folder, run);
+  const folders = ownAndParentFolders(attempt.folder, run);
   const earlier =
     folders.map((each) => readRecord(runFiles(each).method, METHOD_FORMAT)).find(Boolean) ?? null;
   // Beside the cache, which a clean-up empties, a run keeps the very programs that it began with.
@@ -97,10 +101,10 @@ export async function openChecked(attempt: Attempt, run: PreparedRun, reporter: 
     const engine = await loadEngine(choice, method, { programFolders, onCompile });
     // Only now, when the driver has taken its own share of the card for this process.
     const card = await findCard(choice);
-    const allowance = { freeBytes: card?.freeBytes ?? null, microBatch: microBatchRange(run, earlier) };
+    const budget = { freeBytes: card?.freeBytes ?? null, microBatch: microBatchRange(run, earlier) };
     let model: TrainableModel | undefined;
     try {
-      const reservation: Reservation | undefined = await engine.reserve?.(modelSpec(run, layout), allowance);
+      const reservation: Reservation | undefined = await engine.reserve?.(modelSpec(run, layout), budget);
       const microBatch = reservation?.microBatch ?? layout.microBatch;
       model = openTrainable(engine, modelSpec(run, { ...layout, microBatch }));
       await model.prepare?.();
@@ -122,7 +126,7 @@ export async function openChecked(attempt: Attempt, run: PreparedRun, reporter: 
   const all = ENGINES[choice.name].methods(
     settings,
     workload.network,
-    choice.gpu && (await knownDevice(choice)),
+    choice.gpu && (await cachedProbe(choice)),
   );
   const start = all.findIndex((method) => isDeepStrictEqual(method, earlier?.method));
   const faults: string[] = [];
@@ -135,19 +139,19 @@ export async function openChecked(attempt: Attempt, run: PreparedRun, reporter: 
     const { model, runsAhead, card, microBatch, memoryBytes } = outcome;
     const fallback =
       faults.length > 0 ? [`${faults.join(' ')} The run goes on with ${describeMethod(method)}.`] : [];
-    const settled: Settled = {
+    const methodRecord: MethodRecord = {
       method,
       notes: [...(earlier?.notes ?? []), ...fallback, ...changeNotes(earlier, method, card)],
       microBatch,
       card: choice.gpu && { name: device, totalBytes: card?.totalBytes ?? null, memoryBytes },
     };
-    writeRecord(runFiles(attempt.folder).method, METHOD_FORMAT, settled);
-    for (const note of settled.notes) attempt.log(`note: ${note}`);
+    writeRecord(runFiles(attempt.folder).method, METHOD_FORMAT, methodRecord);
+    for (const note of methodRecord.notes) attempt.log(`note: ${note}`);
     if (choice.gpu) {
       const memory = memoryBytes ? `, in ${formatBytes(memoryBytes)} of its memory` : '';
       attempt.log(`gpu: ${describeMethod(method)}, ${plural(microBatch, 'sequence')} at a time${memory}`);
     }
-    return { model, runsAhead, settled };
+    return { model, runsAhead, methodRecord };
   }
   throw failure(
     'gpu-check-failed',

@@ -11,7 +11,7 @@ import { readTextIfPresent, replaceFile, sha256, statIfPresent } from '../system
 import { appPath, childEnvironment, workspacePath } from '../system/paths.ts';
 import { lastWords } from '../system/processes.ts';
 import type { EngineChoice } from './interface/choice.ts';
-import type { DeviceFacts } from './interface/entry.ts';
+import type { DeviceInfo } from './interface/entry.ts';
 import { engineProcess } from './registry.ts';
 
 const TIMEOUT_MS = 600_000;
@@ -27,7 +27,7 @@ function workerFor(choice: EngineChoice) {
 }
 
 /** The answer of `worker.mjs --ask NAME`. A process that ends without one is a failure with the code `crashed`. */
-export function askWorker<Answer>(
+export function queryWorker<Answer>(
   choice: EngineChoice,
   name: string,
   question: unknown,
@@ -52,7 +52,7 @@ export function askWorker<Answer>(
       }
       const words = lastWords(stderr, 1).replace(/^.*?:\d+\] /, '');
       const message = `Its process ended with ${error?.signal ?? `status ${error?.code ?? 0}`}${words && ` (${words})`}.`;
-      reject(failure('crashed', message, 'Run `anneal doctor`.'));
+      reject(failure('crashed', message, '{terminal:Run `anneal doctor`}{window:See the Engine screen}.'));
     });
     // One that has ended before it has read the question is reported above.
     child.stdin?.on('error', () => {}).end(JSON.stringify(question));
@@ -60,7 +60,7 @@ export function askWorker<Answer>(
 }
 
 /** Another machine, card, driver or plugin is tried anew. */
-function verdictFile(
+function resultFile(
   { name, runtime, plugin = process.env.ANNEAL_PJRT_PLUGIN, gpu }: EngineChoice,
   topic: unknown,
 ): string {
@@ -70,23 +70,23 @@ function verdictFile(
   return workspacePath('cache', 'checks', sha256([identity]).slice(0, 32));
 }
 
-/** What `remembered` has stored, if anything. */
-export function recall<Result>(choice: EngineChoice, topic: unknown): Result | undefined {
-  const stored = readTextIfPresent(verdictFile(choice, topic));
+/** What `cachedCheck` has stored, if anything. */
+export function cachedResult<Result>(choice: EngineChoice, topic: unknown): Result | undefined {
+  const stored = readTextIfPresent(resultFile(choice, topic));
   return stored ? (JSON.parse(stored) as Result) : undefined;
 }
 
 /** The result of `attempt`, which is not made again once it has succeeded here. */
-export async function remembered<Result>(
+export async function cachedCheck<Result>(
   choice: EngineChoice,
   topic: unknown,
   attempt: () => Promise<Result>,
 ): Promise<Result> {
-  const known = recall<Result>(choice, topic);
+  const known = cachedResult<Result>(choice, topic);
   if (known !== undefined) return known;
   const result = await attempt();
   try {
-    const file = verdictFile(choice, topic);
+    const file = resultFile(choice, topic);
     fs.mkdirSync(path.dirname(file), { recursive: true });
     replaceFile(file, JSON.stringify(result));
   } catch (error) {
@@ -97,10 +97,11 @@ export async function remembered<Result>(
 }
 
 /** Opens the device, to see that it can be. */
-export const probeDevice = (choice: EngineChoice): Promise<DeviceFacts> => askWorker(choice, 'probe', choice);
+export const probeDevice = (choice: EngineChoice): Promise<DeviceInfo> =>
+  queryWorker(choice, 'probe', choice);
 
-export const knownDevice = (choice: EngineChoice): Promise<DeviceFacts> =>
-  remembered(choice, 'probe', () => probeDevice(choice));
+export const cachedProbe = (choice: EngineChoice): Promise<DeviceInfo> =>
+  cachedCheck(choice, 'probe', () => probeDevice(choice));
 
 /** The topic under which a device is remembered to have passed a self-check, by any method. */
-export const HAS_TRAINED = 'trained';
+export const PASSED_SELF_CHECK = 'trained';
