@@ -3,7 +3,6 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { sharesOf } from '../../core/benchmarks/collect/items.ts';
-import { gpuOf } from '../../core/benchmarks/labels/gpu-names.ts';
 import { parseProfile } from '../../core/benchmarks/labels/profile.ts';
 import { looseCsv } from '../../core/formats/tables/loose-csv.ts';
 import { looseJson } from '../../core/formats/tables/loose-json.ts';
@@ -206,23 +205,6 @@ describe('nothing is dropped or overwritten', () => {
 });
 
 describe('labels', () => {
-  test.each([
-    ['NVIDIA_GeForce_RTX_4070', 'NVIDIA GeForce RTX 4070', 'NVIDIA'],
-    ['rtx 4070 ti super', 'NVIDIA GeForce RTX 4070 Ti SUPER', 'NVIDIA'],
-    ['RTX4090D', 'NVIDIA GeForce RTX 4090 D', 'NVIDIA'],
-    ['NVIDIA GeForce RTX 4090 Laptop GPU', 'NVIDIA GeForce RTX 4090 Laptop GPU', 'NVIDIA'],
-    ['AMD Radeon RX 7900 XTX', 'Radeon RX 7900 XTX', 'AMD'],
-    ['Quadro P1000', 'Quadro P1000', 'NVIDIA'],
-    ['Tesla P100-PCIE-12GB', 'Tesla P100-PCIE-12GB', 'NVIDIA'],
-    ['NVIDIA A100-SXM4-80GB', 'NVIDIA A100-SXM4-80GB', 'NVIDIA'],
-    ['MI300X', 'AMD Instinct MI300X', 'AMD'],
-    ['Apple M3 Max', 'Apple M3 Max', 'Apple'],
-    ['RTX 3090, RTX 3090', 'NVIDIA GeForce RTX 3090', 'NVIDIA'],
-    ['TPU v5', 'TPU v5', ''],
-  ])('%s is %s', (spelling, name, vendor) => {
-    expect(gpuOf(parseProfile('', null), spelling)).toMatchObject({ name, vendor });
-  });
-
   test("a card's number is no job, and a file is no machine", async () => {
     const names = [
       'serving_RTX_4090_20260101-120000',

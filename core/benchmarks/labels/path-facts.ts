@@ -35,7 +35,7 @@ export function pathFacts(profile: Profile, place: Place, isLab: boolean): Cells
   add('workload_source', source);
   if (source === 'guess') add('workload_from_filename', first);
 
-  const gpu = findGpu(profile, stem);
+  const gpu = findGpu(profile, stem, true);
   add('gpu_from_name', gpu?.name);
   // A card's number is no job's, whether it is part of the card's name or stands for it.
   const rest = gpu ? `${stem.slice(0, gpu.start)}gpu${stem.slice(gpu.end).replace(/^(?!_|$)/, '_')}` : stem;
