@@ -12,7 +12,7 @@ import { sweepCurves } from '../sweep/results/curves.ts';
 import { listSweeps, sweepReport } from '../sweep/results/report.ts';
 import { unlessCancelled } from './serve-host.ts';
 
-/** Of the sweep that was last asked for, by folder and job id, so that each line is read once. */
+/** The metrics readers of the sweep that was last asked for, by folder and job id, so that each line is read once. */
 let readers = new Map<string, MetricsReader>();
 
 export const sweepHandlers: Handlers<typeof sweepWork> = {

@@ -1,4 +1,4 @@
-/** What can be done to a sweep as a whole, besides starting it. */
+/** Opens, stops, renames and deletes a sweep as a whole. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { stillActive, stopJobs } from '../jobs/control.ts';
@@ -25,24 +25,16 @@ const stateOf = (folder: string) => jobStatus({ id: path.basename(folder), folde
 
 /** Lists a sweep that was moved, copied or made in another workspace. It starts nothing. */
 export async function openSweep(folder: string): Promise<Entry> {
-  if (!hasSweep(folder))
-    throw refusal(
-      'no-such-sweep',
-      `${folder} is not a sweep's folder.`,
-      'Give the folder that holds anneal-sweep.json.',
-    );
+  const hint = 'Give the folder that holds anneal-sweep.json.';
+  if (!hasSweep(folder)) throw refusal('no-such-sweep', `${folder} is not a sweep's folder.`, hint);
   const [entry] = await sweepRegistry.register([folder]);
   await jobRegistry.register(sweepJobFolders(folder).filter((job) => stateOf(job) !== 'queued'));
   return entry;
 }
 
 export function stopSweep({ folder }: Entry, force: boolean): Promise<void> {
-  const stop = () =>
-    stopJobs(
-      sweepJobFolders(folder).filter((job) => isActive(stateOf(job))),
-      force,
-    );
-  return withLock(sweepFiles(folder).lock, stop);
+  const activeJobs = () => sweepJobFolders(folder).filter((job) => isActive(stateOf(job)));
+  return withLock(sweepFiles(folder).lock, () => stopJobs(activeJobs(), force));
 }
 
 export function renameSweep({ folder }: Entry, name: string): Promise<void> {

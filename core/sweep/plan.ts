@@ -10,12 +10,20 @@ import { abridge, formatInteger } from '../system/units.ts';
 import { planRun, type RunPlan } from '../train/plan.ts';
 import type { RunSources } from '../train/run/files.ts';
 import { makeSchedule, toSteps } from '../train/settings/schedule.ts';
-import type { Settings } from '../train/settings/settings.ts';
+import type { SettingName, Settings } from '../train/settings/settings.ts';
 import type { TextFacts } from '../train/text-facts.ts';
+import { branchValues, trunkValues } from './command-graph.ts';
 import { checkWarmup, repetitionNotes } from './design/budgets.ts';
-import { byTrunk, designSweep, mismatch, runSettings, type Design } from './design/design.ts';
-import { sizeText } from './design/lists.ts';
-import type { SweepRequest } from './design/request.ts';
+import {
+  isSharedSetting,
+  branchesByTrunk,
+  designSweep,
+  mismatch,
+  runSettings,
+  type Design,
+} from './design/design.ts';
+import { AXES, sizeText } from './design/lists.ts';
+import type { SweepRequest, Trunk } from './design/request.ts';
 import { checkTrainer } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import {
@@ -26,7 +34,6 @@ import {
   sweepOutputs,
   type OwnTrainer,
   type SweepRecord,
-  type Trunk,
 } from './record.ts';
 
 export interface SweepPlan extends Design {
@@ -56,37 +63,34 @@ function checkSameInputs(request: SweepRequest, own: OwnTrainer): void {
     throw mismatch('{setting:data}', abridge(own.data, 3), abridge(data, 3));
   // A run's folder leads to the checkpoint inside it.
   const sameStart = initFrom && (own.initFrom + path.sep).startsWith(initFrom + path.sep);
-  const pairs = [
-    ['{setting:field}', own.field, field],
-    ['{setting:encoding}', own.encoding, encoding],
-    ['{setting:initFrom}', own.initFrom, sameStart ? undefined : initFrom],
-    ['{setting:engine}', own.engine.name, settings.engine === 'auto' ? undefined : settings.engine],
-    ['{setting:device}', deviceOf(own.engine), settings.device === 'auto' ? undefined : settings.device],
-  ] as const;
-  for (const [flag, stored, given] of pairs)
-    if (given !== undefined && given !== stored) throw mismatch(flag, stored ?? 'unset', given);
+  const unlessAuto = (choice?: string) => (choice === 'auto' ? undefined : choice);
+  const pairs = {
+    field: [own.field, field],
+    encoding: [own.encoding, encoding],
+    initFrom: [own.initFrom, sameStart ? undefined : initFrom],
+    engine: [own.engine.name, unlessAuto(settings.engine)],
+    device: [deviceOf(own.engine), unlessAuto(settings.device)],
+  };
+  for (const [key, [stored, given]] of Object.entries(pairs))
+    if (given !== undefined && given !== stored) throw mismatch(`{setting:${key}}`, stored ?? 'unset', given);
 }
 
-/** A run of one step, so that what is planned is the text and the model. Budgets are checked with their own words. */
-const modelOnly = (settings: Partial<Settings>): Partial<Settings> => ({
-  ...settings,
-  schedule: 'cosine',
-  unit: 'steps',
-  steps: 1,
-});
+/** So that `planRun` checks only the text and the model. Budgets have their own checks and messages. */
+const ONE_STEP: Partial<Settings> = { schedule: 'cosine', unit: 'steps', steps: 1 };
+
+const FROM_CHECKPOINT: SettingName[] = ['tokenizer', 'vocabSize', 'blockSize', 'dropout'];
+const SPLIT_NOTE =
+  'Each seed holds out other files for validation, so the spread over seeds includes that of the split.';
 
 function checkSchedules({ settings, trunks, wanted }: Design, startStep: number): string[] {
   const passes = new Map<number, number>();
-  for (const [trunk, branches] of byTrunk(trunks, wanted)) {
+  const perStep = settings.batchSize * settings.blockSize;
+  for (const [trunk, branches] of branchesByTrunk(trunks, wanted)) {
     const { tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
     checkWarmup(branches, settings.warmup, (amount) => startStep + toSteps(amount, settings, tokensTrain));
     for (const branch of branches) {
-      const { decayStart, totalSteps } = makeSchedule(
-        runSettings(settings, trunk, branch),
-        startStep,
-        tokensTrain,
-      );
-      const perStep = settings.batchSize * settings.blockSize;
+      const single = runSettings(settings, trunk, branch);
+      const { decayStart, totalSteps } = makeSchedule(single, startStep, tokensTrain);
       if (decayStart === totalSteps) {
         throw refusal(
           'no-decay',
@@ -102,13 +106,8 @@ function checkSchedules({ settings, trunks, wanted }: Design, startStep: number)
   return repetitionNotes(passes);
 }
 
-function planOwn(
-  request: SweepRequest,
-  existing: SweepRecord | null,
-  stored: OwnTrainer | null,
-  hardware: Hardware,
-  text: TextFacts | undefined,
-): SweepPlan {
+function planOwn(request: SweepRequest, existing: SweepRecord | null, hardware: Hardware, text?: TextFacts) {
+  const stored = existing && 'own' in existing.trainer ? existing.trainer.own : null;
   if (stored) checkSameInputs(request, stored);
   const { data, field, encoding } = stored ?? request;
   const out = request.out ?? '';
@@ -116,28 +115,19 @@ function planOwn(
     stored?.initFrom && fs.existsSync(initFolder(out)) ? initFolder(out) : (stored ?? request).initFrom;
   const hasSources = (seed: number) => stored !== null && fs.existsSync(sourcesFile(out, seed));
   const planModel = (settings: Partial<Settings>) =>
-    planRun({ data, field, encoding, initFrom, settings: modelOnly(settings) }, hardware, text);
-  if (request.out && data.includes(request.out))
-    throw refusal(
-      'out-taken',
-      `${request.out} is the text itself.`,
-      'Choose another {setting:out}. A new folder inside it will do.',
-    );
+    planRun({ data, field, encoding, initFrom, settings: { ...settings, ...ONE_STEP } }, hardware, text);
+  if (out && data.includes(out)) {
+    const hint = 'Choose another {setting:out}. A new folder inside it will do.';
+    throw refusal('out-taken', `${out} is the text itself.`, hint);
+  }
 
   let settings = request.settings;
   if (initFrom && !stored) {
-    const { nLayer, nHead, nEmbd, tokenizer, vocabSize, blockSize, dropout, seed } =
-      planModel(settings).plan.settings;
-    const size = request.sizes?.length ? {} : { nLayer, nHead, nEmbd };
-    settings = {
-      ...settings,
-      ...size,
-      tokenizer,
-      vocabSize,
-      blockSize,
-      dropout,
-      ...(!request.seeds?.length && { seed }),
-    };
+    // The checkpoint gives these, unless a list takes their place.
+    const base = planModel(settings).plan.settings;
+    const unlisted = AXES.filter(({ list }) => ['sizes', 'seeds'].includes(list) && !request[list]?.length);
+    const inherited = [...FROM_CHECKPOINT, ...unlisted.flatMap(({ varies }) => varies)];
+    settings = { ...settings, ...Object.fromEntries(inherited.map((name) => [name, base[name]])) };
   }
   const design = designSweep({ ...request, settings }, existing);
 
@@ -169,36 +159,62 @@ function planOwn(
     ...design.notes,
     ...checkSchedules({ ...design, trunks }, own.startStep),
     ...fresh.flatMap((plan) => [...plan.notes, ...plan.advice]),
-    ...(splitBySeed
-      ? [
-          'Each seed holds out other files for validation, so the spread over seeds includes that of the split.',
-        ]
-      : []),
+    ...(splitBySeed ? [SPLIT_NOTE] : []),
   ];
   const memoryBytes = Math.max(...fresh.map((plan) => plan.memoryBytes));
   const preview = fresh.length > 0 ? { excerpt: fresh[0].corpus.excerpt, memoryBytes } : null;
   return { ...design, trunks, notes: [...new Set(notes)], existing, trainer: { own }, sources, preview };
 }
 
-function planCommand(
+function checkExternalRequest(request: SweepRequest, trainer: CommandTrainer): void {
+  const { data, initFrom, settings, only, where } = request;
+  const ofTrunks = AXES.flatMap(({ list, varies }) => (list === 'budgets' ? [] : varies));
+  // On a server, the device says whether its jobs take a GPU.
+  const allowed = [...ofTrunks, 'schedule', where && 'device'];
+  const unused = [
+    ...(data.length > 0 ? ['data'] : []),
+    ...(initFrom ? ['initFrom'] : []),
+    ...Object.keys(settings).filter(
+      (name) => !allowed.includes(name) && !isSharedSetting(name as SettingName, true),
+    ),
+  ];
+  if (unused.length > 0) {
+    throw refusal(
+      'bad-setting',
+      `${unused.map((key) => `{setting:${key}}`).join(', ')} cannot apply: this sweep runs another trainer.`,
+      'Put such values into its command, or under its "variables".',
+    );
+  }
+  const hint = 'Add one, or leave {setting:trunkOnly} out.';
+  if (only === 'trunk' && !trainer.trunk)
+    throw refusal('no-trunk-command', 'The trainer has no "trunk" command.', hint);
+}
+
+function planExternal(
   request: SweepRequest,
   existing: SweepRecord | null,
   command: CommandTrainer,
 ): SweepPlan {
-  const design = designSweep({ ...request, trainer: command }, existing);
-  const { warmup, unit } = design.settings;
-  checkWarmup(design.wanted, warmup, (amount) => amount, unit.slice(0, -1));
-  const passes = new Map(unit === 'epochs' ? design.wanted.map(({ budget }) => [budget, budget]) : []);
-  const notes = [...design.notes, ...repetitionNotes(passes), ...checkTrainer(command, design, request)];
+  const design = designSweep(request, existing, true);
+  const { settings, trunks, wanted } = design;
+  checkWarmup(wanted, settings.warmup, (amount) => amount, settings.unit.slice(0, -1));
+  checkExternalRequest(request, command);
+  const values = trunks.map((trunk) => trunkValues(settings, trunk));
+  const passes = new Map(settings.unit === 'epochs' ? wanted.map(({ budget }) => [budget, budget]) : []);
+  const notes = [
+    ...design.notes,
+    ...repetitionNotes(passes),
+    ...checkTrainer(command, values, branchValues(wanted[0])),
+  ];
   return { ...design, notes, existing, trainer: { command }, sources: new Map(), preview: null };
 }
 
 export function planSweep(request: SweepRequest, hardware: Hardware, text?: TextFacts): SweepPlan {
   const existing = existingSweep(request.out);
   const stored = existing?.trainer;
-  if (stored && 'command' in stored) return planCommand(request, existing, request.trainer ?? stored.command);
-  if (stored && request.trainer) throw mismatch('as its trainer', "Anneal's own", 'a command');
-  return request.trainer
-    ? planCommand(request, null, request.trainer)
-    : planOwn(request, existing, stored?.own ?? null, hardware, text);
+  if (stored && 'command' in stored)
+    return planExternal(request, existing, request.trainer ?? stored.command);
+  if (!request.trainer) return planOwn(request, existing, hardware, text);
+  if (stored) throw mismatch('as its trainer', "Anneal's own", 'a command');
+  return planExternal(request, null, request.trainer);
 }

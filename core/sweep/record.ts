@@ -1,12 +1,11 @@
 /**
- * A sweep's folder: one record of what the sweep is, and a job for every stretch of a trunk and every branch.
+ * A sweep's folder: one record of what the sweep is, and a job for every segment of a trunk and every branch.
  * The record only grows. The sweep's state is not in it, but follows from the jobs.
  */
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { engineChoiceSchema } from '../engines/interface/choice.ts';
-import { layoutSchema } from '../engines/interface/layout.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { hasJob, jobIdSchema } from '../jobs/store/folder.ts';
 import { folderRegistry, type Entry } from '../jobs/store/folder-registry.ts';
@@ -16,42 +15,12 @@ import { refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { settingsSchema, textSchema } from '../train/settings/schema.ts';
+import { branchSchema, trunkSchema, type Branch, type Trunk } from './design/request.ts';
 import { commandTrainerSchema } from './external/trainer.ts';
 
-/** These become the names of folders. */
-const nameSchema = z.string().regex(/^h[\w.+-]+$/);
+export type { Trunk };
 
-const trunkSchema = z.object({
-  name: nameSchema,
-  size: z.object({ hidden: z.int(), depth: z.int(), heads: z.int() }),
-  lr: z.number(),
-  seed: z.int(),
-  /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
-  model: z
-    .object({
-      layout: layoutSchema,
-      parameters: z.int(),
-      tokensTrain: z.number(),
-      memoryBytes: z.number().optional(),
-    })
-    .optional(),
-  /** The name of the server that has it and its branches. */
-  server: z.string().optional(),
-});
-export type Trunk = z.infer<typeof trunkSchema>;
-
-const branchSchema = z.object({
-  tag: nameSchema,
-  trunk: nameSchema,
-  budget: z.int(),
-  branch: z.int(),
-  decay: z.int(),
-  decayRatio: z.number(),
-  minDecay: z.number(),
-  decayType: z.enum(['cosine', 'linear', 'sqrt']),
-});
-export type Branch = z.infer<typeof branchSchema>;
-
+/** What a sweep stores when it runs Anneal's own trainer, and not an external command. */
 const ownTrainerSchema = textSchema.extend({
   initFrom: z.string().optional(),
   startStep: z.int(),
@@ -92,6 +61,7 @@ export function sweepFiles(folder: string) {
   };
 }
 
+/** What a sweep writes into its folder, with the record last. */
 export function sweepOutputs(folder: string): string[] {
   const { inputs, trunks, branches, record } = sweepFiles(folder);
   return [inputs, trunks, branches, record];
@@ -128,7 +98,7 @@ export function noSuchSweep(name: string): Error {
   return refusal(
     'no-such-sweep',
     `There is no sweep "${name}" in this workspace.`,
-    '`anneal sweep list` lists them.',
+    '{terminal:`anneal sweep list` lists them.}{window:The Sweeps screen lists them.}',
   );
 }
 

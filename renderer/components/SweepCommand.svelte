@@ -1,9 +1,9 @@
-<!-- How to run a sweep from the terminal. Another trainer takes a file. -->
+<!-- How to run a sweep from the terminal. An external trainer needs a sweep file. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import { whereFlags } from '../../core/launch/spec/where-flags.ts';
-  import { sweepCommand, sweepFileText } from '../../core/sweep/design/command-line.ts';
   import type { SweepRequest } from '../../core/sweep/design/request.ts';
+  import { sweepCommand, sweepFileText } from '../../core/sweep/reproduce.ts';
   import { shellLine } from '../../core/train/settings/command-line.ts';
   import { saveFile } from '../lib/save-file.ts';
   import CommandLine from './CommandLine.svelte';

@@ -12,6 +12,11 @@ test('from the form to the fitted curve', async ({ anneal, open }) => {
   await expectSound();
 
   await drop(anneal.at('text.txt'));
+  await fill({ Budgets: '1,500' });
+  await expect(page.getByLabel('Budgets', { exact: true })).toHaveAccessibleDescription(/Type 1500 for one/);
+  await expectSound();
+  await fill({ Budgets: '1,000, 2,000' });
+  await expect(page.getByTestId('Separate runs')).toHaveText('3,000');
   await fill({ Budgets: '20, 40, 80, 100, 1', 'Decay share': 0.1 });
   await expect(page.getByTestId('branch points')).toHaveText(/18 · 36 · 72 · 90/);
   await expect(page.getByTestId('This sweep')).toHaveText('114');
@@ -106,7 +111,7 @@ test('a dropped table is fitted, once the user has said what it is for', async (
   await expect(page.getByText('From 24 points')).toBeVisible();
 });
 
-test("a sweep file opens in the form, and drives someone else's trainer", async ({ anneal, open }) => {
+test('a sweep file opens in the form, and drives an external trainer', async ({ anneal, open }) => {
   const file = {
     budgets: [20, 40],
     unit: 'epochs',

@@ -104,7 +104,7 @@ test('the Lightning preset gives that trainer its arguments, and a dry run print
   ).toEqual(both);
 });
 
-test("another trainer's results are read and fitted, and a later budget resumes its trunk", async () => {
+test("an external trainer's results are read and fitted, and a later budget resumes its trunk", async () => {
   const { anneal, at, calls } = project({ settings: ['8-1-1', '32-1-1', '128-1-1'] });
   await anneal.json(...RUN);
   const { branches, fit } = await anneal.json(...RUN, '--budgets', '30,80');
@@ -178,7 +178,7 @@ test('one failed branch does not stop the others, nor a failed trunk the branche
   expect(calls().map(({ args }) => args[2])).toEqual(['72', '2', '8']);
 });
 
-test('a mended command is run, and a mended way to read the loss trains nothing again', async () => {
+test('a corrected command is run, and a corrected way to read the loss trains nothing again', async () => {
   const { anneal, describe, calls } = project({ budgets: [20] }, { decay: 'no-such-trainer {checkpoint}' });
   expect(await anneal.run(...RUN)).toMatchObject({
     status: 1,

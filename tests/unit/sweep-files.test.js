@@ -4,13 +4,18 @@ import path from 'node:path';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import { sweepFileText } from '../../core/sweep/design/command-line.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { findCheckpoints } from '../../core/sweep/external/patterns.ts';
 import { fill, fillArguments } from '../../core/sweep/external/template.ts';
 import { joinWords, splitWords } from '../../core/sweep/external/words.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
-import { commandTexts, trainerFrom } from '../../renderer/screens/new-sweep/command-texts.ts';
+import { sweepFileText } from '../../core/sweep/reproduce.ts';
+import { attempt } from '../../renderer/lib/attempt.ts';
+import {
+  commandTexts,
+  statedParameters,
+  trainerFrom,
+} from '../../renderer/screens/new-sweep/command-texts.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 const awkward = fc.string({ unit: fc.constantFrom(...'ab \n\t\'"\\$(){}*;|&<>~é') });
@@ -168,15 +173,42 @@ describe('a sweep file', () => {
     ['[20]', /one JSON object/],
     [{ budget: [20] }, /"budget" is not a key/],
     [{ unit: 'epochs' }, /"budgets" is missing/],
-    [{ budgets: [20], unit: 'days' }, /"unit" is not as expected/],
+    [{ budgets: [20], unit: 'days' }, /"unit" must be one of steps, epochs, tokens\.$/],
+    [{ budgets: '10,000' }, /"budgets" must be a number, such as/],
+    [{ budgets: [20], lr: '0,8' }, /"lr" must be a number/],
+    [{ budgets: [] }, /"budgets" is empty/],
+    [{ budgets: [20], out: '' }, /"out" is empty/],
+    [{ budgets: [20], name: 'n'.repeat(201) }, /"name" must have at most 200 characters/],
+    [{ budgets: [20], trainer: 'train.py' }, /"trainer" must be one JSON object/],
+    [{ budgets: [20], trainer: { ...TRAINER, dekay: 'a' } }, /"trainer.dekay" is not a key/],
+    [{ budgets: [20], trainer: { ...TRAINER, params: -1 } }, /"trainer.params" must be/],
     [{ budgets: [20], version: 2 }, /newer Anneal/],
     [{ budgets: [20], trainer: { decay: ['a'] } }, /has no "checkpoint"/],
-    [{ budgets: [20], trainer: { ...TRAINER, loss: { csv: 'a' } } }, /"trainer.loss.*" is/],
+    [{ budgets: [20], trainer: { ...TRAINER, loss: { csv: 'a' } } }, /"trainer.loss" must be \{"pattern"/],
   ])('is refused with the cause (%#)', (content, message) => {
     expect(thrownBy(() => read(content))).toMatchObject({
       refused: true,
       message: expect.stringMatching(message),
     });
+  });
+
+  test('with any value under any key is read, or refused in our own words', () => {
+    const keys = fc.constantFrom('budgets', 'settings', 'lr', 'unit', 'data', 'name', 'out', 'version');
+    const inner = fc.constantFrom('preset', 'dir', 'variables', 'decay', 'loss', 'params', 'tokens');
+    const value = fc.jsonValue({ maxDepth: 2 });
+    const files = fc.oneof(
+      fc.tuple(keys, value).map(([key, each]) => ({ budgets: [20], [key]: each })),
+      fc.tuple(inner, value).map(([key, each]) => ({ budgets: [20], trainer: { ...TRAINER, [key]: each } })),
+    );
+    fc.assert(
+      fc.property(files, (content) => {
+        const { problem } = attempt(() => read(content));
+        expect(problem?.refused).not.toBe(false);
+        expect(problem?.message ?? '').not.toMatch(
+          /Invalid (input|option|key)|Too (small|big)|expected|undefined/,
+        );
+      }),
+    );
   });
 
   test.each([
@@ -194,4 +226,12 @@ describe('a sweep file', () => {
     const request = read({ budgets: [20], ...keys, trainer: { ...TRAINER, ...trainer } });
     expect(thrownBy(() => planSweep(request, null)).message).toMatch(message);
   });
+});
+
+test('the form reads counts of parameters with commas between them and inside them', () => {
+  expect(statedParameters('812,000')).toBe(812_000);
+  expect(statedParameters('8-1-1=1,000,16-1-1 = 3,2M; 32-1-1=5k,')).toEqual({
+    bySetting: { '8-1-1': 1000, '16-1-1': 3.2e6, '32-1-1': 5000 },
+  });
+  expect(thrownBy(() => statedParameters('0,8')).hint).toBe('Type a whole number.');
 });

@@ -1,14 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { checkWarmup, planBudgets, repetitionNotes } from '../../core/sweep/design/budgets.ts';
-import { sweepCommand } from '../../core/sweep/design/command-line.ts';
 import { designSweep, runSettings } from '../../core/sweep/design/design.ts';
 import { budgetText, parseNumbers, parseSize } from '../../core/sweep/design/lists.ts';
+import { sweepCommand } from '../../core/sweep/reproduce.ts';
 import { sweepCurves } from '../../core/sweep/results/curves.ts';
 import { planFigure } from '../../core/sweep/results/figures.ts';
-import { timeLeft } from '../../core/sweep/results/pace.ts';
 import { fitPoints, seedGroups } from '../../core/sweep/results/results.ts';
+import { timeLeft } from '../../core/sweep/results/time-left.ts';
 import { learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
+import { BUDGETS, RATES, readTypedList, SEEDS } from '../../renderer/screens/new-sweep/typed-lists.ts';
 import { thrownBy } from '../support/scratch.js';
 
 const RULE = { decayRatio: 0.1, minDecay: 1 };
@@ -101,6 +102,48 @@ describe('lists', () => {
 
   test.each(['128-4', '128x4x4', '0-1-1', '../1-1-1'])('have no size "%s"', (text) => {
     expect(thrownBy(() => parseSize(text)).code).toBe('bad-size');
+  });
+});
+
+describe('a list that is typed into the form', () => {
+  test.each([
+    ['1,000', BUDGETS, [1000]],
+    ['1,000, 2,000; 1,500,000', BUDGETS, [1000, 2000, 1_500_000]],
+    ['20,40,80,100,', BUDGETS, [20, 40, 80, 100]],
+    ['250,500 1k,2k', BUDGETS, [250, 500, 1000, 2000]],
+    ['0,5M', BUDGETS, [500_000]],
+    ['0,8', RATES, [0.8]],
+    ['0,001; 0,003', RATES, [0.001, 0.003]],
+    ['1e-3,3e-3,0.01', RATES, [0.001, 0.003, 0.01]],
+    ['0,8', SEEDS, [0, 8]],
+    ['1,000', SEEDS, [1000]],
+  ])('reads %s for %j', (text, rule, values) => {
+    expect(readTypedList(text, rule)).toEqual(values);
+  });
+
+  test.each([
+    ['1,500', BUDGETS, /may be one number or 2\. Type 1500 for one/],
+    ['1,5M', BUDGETS, /Type 1500000 for one/],
+    ['0,8', BUDGETS, /Type a whole number/],
+    ['1 000', BUDGETS, /without spaces/],
+    ['1,000,2,000', BUDGETS, /Type a number/],
+    ['0', BUDGETS, /above 0/],
+    ['1,000', RATES, /may mean 1000 or 1/],
+    ['2,5e-3', RATES, /Type 0.0025 for one/],
+    ['-1', SEEDS, /at least 0/],
+  ])('says what is wrong with %s for %j', (text, rule, words) => {
+    const { message, hint, setting } = thrownBy(() => readTypedList(text, rule));
+    expect([setting, `${message} ${hint}`]).toEqual([rule.key, expect.stringMatching(words)]);
+  });
+
+  test('reads back as it is written, with or without commas between thousands', () => {
+    const written = fc.constantFrom(String, budgetText, (value) => value.toLocaleString('en-US'));
+    const round = fc.array(fc.integer({ min: 1, max: 1e6 }).map((value) => 1000 * value));
+    fc.assert(
+      fc.property(round, written, fc.constantFrom(', ', ' ', ';'), (budgets, write, between) => {
+        expect(readTypedList(budgets.map((each) => write(each)).join(between), BUDGETS)).toEqual(budgets);
+      }),
+    );
   });
 });
 
@@ -210,7 +253,7 @@ describe('results', () => {
     expect(fitPoints({ branches: [branch({ valLoss: 2, tokens: null })] })).toBeNull();
   });
 
-  test('draw a replayed stretch of the trunk once, and start each branch on it', () => {
+  test('draw a replayed segment of the trunk once, and start each branch on it', () => {
     const rows = (first, last) =>
       Array.from({ length: last - first + 1 }, (_, i) => ({
         step: first + i,
@@ -228,7 +271,7 @@ describe('results', () => {
     expect([branches[0].training.step[0], branches[0].training.loss[0]]).toEqual([27, 1 / 27]);
   });
 
-  test('give the time left by the pace so far, scaled by size for a trunk that has not begun', () => {
+  test('give the time left by the speed so far, scaled by size for a trunk that has not begun', () => {
     const queued = { state: 'queued', fraction: null, seconds: null, until: 100 };
     const trunks = [
       {

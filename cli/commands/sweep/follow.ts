@@ -4,7 +4,8 @@ import type { Call } from '../../../core/api/api.ts';
 import { isActive } from '../../../core/jobs/store/job-state.ts';
 import { holdUp } from '../../../core/jobs/store/whereabouts.ts';
 import type { SweepRequest } from '../../../core/sweep/design/request.ts';
-import type { JobView, SweepReport } from '../../../core/sweep/results/report.ts';
+import type { SweepReport } from '../../../core/sweep/results/report.ts';
+import { allJobs } from '../../../core/sweep/results/results.ts';
 import { failure, type AnnealError } from '../../../core/system/errors.ts';
 import { abridge, formatRoughly, formatLoss } from '../../../core/system/units.ts';
 import { shellQuote } from '../../../core/train/settings/command-line.ts';
@@ -13,17 +14,13 @@ import { progressBar, say, showStatus } from '../../terminal.ts';
 
 const FOLLOW_MS = 300;
 
-const jobsOf = ({ trunks, branches }: SweepReport): JobView[] => [
-  ...trunks.flatMap(({ jobs }) => jobs),
-  ...branches.flatMap(({ job }) => job ?? []),
-];
-
 function statusLine(report: SweepReport): string {
   const { branches, secondsLeft, stopping } = report;
   const done = `${branches.filter(({ job }) => job?.state === 'done').length}/${branches.length} branches`;
-  const job = jobsOf(report).find(({ state }) => state === 'running');
+  const job = allJobs(report).find(({ state }) => state === 'running');
   if (stopping) return `${done} | stopping`;
-  if (!job) return `${done} | ${jobsOf(report).flatMap(({ remote }) => holdUp(remote) ?? [])[0] ?? 'queued'}`;
+  if (!job)
+    return `${done} | ${allJobs(report).flatMap(({ remote }) => holdUp(remote) ?? [])[0] ?? 'queued'}`;
   const left = secondsLeft === null ? [] : `about ${formatRoughly(secondsLeft)} left`;
   return [done, left, job.name, job.fraction === null ? (job.line ?? 'starting') : progressBar(job.fraction)]
     .flat()
@@ -34,20 +31,20 @@ function statusLine(report: SweepReport): string {
 export async function followSweep(call: Call, id: string, untilLost = false): Promise<SweepReport> {
   stopOnInterrupt((force) => call('sweeps.stop', { id, force }));
   let report = await call('sweeps.get', { id });
-  const told = new Set(
-    jobsOf(report)
+  const reported = new Set(
+    allJobs(report)
       .filter(({ state }) => state === 'done')
       .map(({ name }) => name),
   );
   for (;;) {
-    for (const { name, state, problem } of jobsOf(report)) {
+    for (const { name, state, problem } of allJobs(report)) {
       // Stopping a sweep ends dozens of jobs that never began.
-      if (isActive(state) || told.has(name) || (state === 'stopped' && !problem)) continue;
+      if (isActive(state) || reported.has(name) || (state === 'stopped' && !problem)) continue;
       const loss = report.branches.find(({ tag }) => tag === name)?.valLoss;
       say(
         `${name}: ${state}${loss == null ? '' : `, loss ${formatLoss(loss)}`}${problem ? `. ${problem.message}` : ''}`,
       );
-      told.add(name);
+      reported.add(name);
     }
     if (!isActive(report.state) || (untilLost && report.state === 'unreachable')) return report;
     showStatus(statusLine(report));

@@ -8,7 +8,7 @@ import { addRunCommands } from './run.ts';
 export function addSweepCommands(program: Command, call: Call): void {
   const sweep = program
     .command('sweep')
-    .description('Branch short decays off one stable run, a model for every budget.');
+    .description('Get a finished model for every training budget, by branching short decays off one run.');
   addPlanCommand(sweep);
   addRunCommands(sweep, call);
   addManageCommands(sweep, call);

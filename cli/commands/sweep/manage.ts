@@ -29,32 +29,36 @@ export async function stopSweep(
 }
 
 export function addManageCommands(sweep: Command, call: Call): void {
-  subcommand(sweep, 'list', 'List the sweeps of the workspace.').action(async (options: JsonOption) => {
-    await call('launches.catchUp', {});
-    const sweeps = (await call('sweeps.list', {})).reverse();
-    const json = sweeps.map(({ id, name, state, branches, done, bestLoss, createdAt, folder, problem }) => ({
-      ...{ id, name, state, branches, done },
-      ...{ best_val: bestLoss, created_at: createdAt, out: folder, error: problemJson(problem) },
-    }));
-    const rows = json.map(({ id, name, state, branches, done, out }) => [
-      id,
-      name.replace(/\s+/g, ' '),
-      state,
-      `${done}/${branches}`,
-      out,
-    ]);
-    printResult(options, json, () =>
-      rows.length > 0
-        ? table([['ID', 'NAME', 'STATE', 'BRANCHES', 'FOLDER'], ...rows])
-        : 'No sweeps yet. `anneal sweep run` starts one.',
-    );
-  });
+  subcommand(sweep, 'list', 'List the sweeps of the workspace, oldest first.').action(
+    async (options: JsonOption) => {
+      await call('launches.catchUp', {});
+      const sweeps = (await call('sweeps.list', {})).reverse();
+      const json = sweeps.map(
+        ({ id, name, state, branches, done, bestLoss, createdAt, folder, problem }) => ({
+          ...{ id, name, state, branches, done },
+          ...{ best_val: bestLoss, created_at: createdAt, out: folder, error: problemJson(problem) },
+        }),
+      );
+      const rows = json.map(({ id, name, state, branches, done, out }) => [
+        id,
+        name.replace(/\s+/g, ' '),
+        state,
+        `${done}/${branches}`,
+        out,
+      ]);
+      printResult(options, json, () =>
+        rows.length > 0
+          ? table([['ID', 'NAME', 'STATE', 'BRANCHES', 'FOLDER'], ...rows])
+          : 'No sweeps yet. `anneal sweep run` starts one.',
+      );
+    },
+  );
 
   addComputeOption(
     subcommand(sweep, 'show <sweep>', "Show a sweep's branches and its law, by its folder, id or name."),
   )
-    .option('--csv <file>', 'Write a row for each branch.')
-    .option('--svg <file>', 'Draw the loss curves, the final losses and the law.')
+    .option('--csv <file>', 'Write a CSV file with a row for each branch. `anneal fit` reads it.')
+    .option('--svg <file>', 'Draw the loss curves, the final losses and the law into an SVG file.')
     .action(async (given: string, options: ShowOptions) => {
       const { id } = await findSweep(call, given);
       await reconnect(call, id);
@@ -62,14 +66,14 @@ export function addManageCommands(sweep: Command, call: Call): void {
     });
 
   subcommand(sweep, 'stop <sweep>', "Stop all of a sweep's jobs, and wait until they have saved.")
-    .option('--force', 'Kill them at once.')
+    .option('--force', 'Kill the jobs at once. They lose the steps since their last checkpoint.')
     .action(async (given: string, options: JsonOption) =>
       stopSweep(call, (await findSweep(call, given)).id, options),
     );
 
   subcommand(sweep, 'delete <sweep>', "Delete a sweep's trunks and branches. Other files in its folder stay.")
-    .option('--yes', 'Do not ask.')
-    .option('--forget', 'Delete it although a server cannot be reached.')
+    .option('--yes', 'Delete without asking.')
+    .option('--forget', 'Delete it here although a server cannot be reached. What is on that server stays.')
     .action(async (given: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
       const { id, folder } = await findSweep(call, given);
       if (!options.yes) await confirmDeletion(`the sweep in ${folder}`);

@@ -1,11 +1,17 @@
 /** `anneal sweep plan`. */
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
 import { checkWarmup, planBudgets, type BudgetPlan } from '../../../core/sweep/design/budgets.ts';
+import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/design.ts';
 import { parseNumbers } from '../../../core/sweep/design/lists.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { formatInteger } from '../../../core/system/units.ts';
 import { toSteps } from '../../../core/train/settings/schedule.ts';
-import { requireSound, withDefaults, type Settings } from '../../../core/train/settings/settings.ts';
+import {
+  requireSound,
+  withDefaults,
+  type SettingName,
+  type Settings,
+} from '../../../core/train/settings/settings.ts';
 import { givenSettings, settingOption } from '../../setting-options.ts';
 import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../../terminal.ts';
 
@@ -14,7 +20,15 @@ interface PlanOptions extends JsonOption, Partial<Settings> {
   stepsPerEpoch?: number;
 }
 
-export const BUDGETS_HELP = 'The total lengths, decay included, such as 20,40,80 or 1M,2M.';
+export const BUDGETS_HELP =
+  'The training lengths to get a finished model for, in --unit and with the decay included, such as 20,40,80 or 1M,2M.';
+
+export function sweepSettingOption(name: SettingName): Option {
+  const help = SWEEP_HELP[name];
+  const option = settingOption(name, withSweepDefaults({})[name]);
+  if (help) option.description = `${help} Default: ${withDefaults(withSweepDefaults({}))[name]}.`;
+  return option;
+}
 
 export function costText({ cost, costSeparate }: BudgetPlan, unit: string): string {
   const saved = costSeparate > 0 ? Math.round(100 * (1 - cost / costSeparate)) : 0;
@@ -32,18 +46,26 @@ function stepsOf(settings: Settings, stepsPerEpoch: number | undefined): (amount
 }
 
 export function addPlanCommand(sweep: Command): void {
-  const command = subcommand(sweep, 'plan', 'Show where each budget branches, and what that saves.')
+  const command = subcommand(
+    sweep,
+    'plan',
+    'Show where each budget branches off the trunk, and the cost against separate runs. It trains nothing.',
+  )
     .requiredOption('--budgets <list>', BUDGETS_HELP)
     .option('--warmup <n>', 'Steps of warmup. If given, a branch inside it is refused.', parseNumber)
-    .option('--steps-per-epoch <n>', 'For checking the warmup of budgets in epochs.', parseNumber);
+    .option(
+      '--steps-per-epoch <n>',
+      'The steps in an epoch, to check --warmup against budgets in epochs.',
+      parseNumber,
+    );
   for (const name of ['decayRatio', 'minDecay', 'unit', 'batchSize', 'blockSize'] as const)
-    command.addOption(settingOption(name));
+    command.addOption(sweepSettingOption(name));
 
   command.action((options: PlanOptions) => {
     const given = givenSettings(options);
     requireSound(given);
-    const settings = withDefaults(given);
-    const plan = planBudgets(parseNumbers(options.budgets, '--budgets'), settings);
+    const settings = withDefaults(withSweepDefaults(given));
+    const plan = planBudgets(parseNumbers(options.budgets, '{setting:budgets}'), settings);
     if (options.warmup) checkWarmup(plan.branches, options.warmup, stepsOf(settings, options.stepsPerEpoch));
     const { branches, skipped, cost, costSeparate } = plan;
     const notes = skipped.map(({ reason }) => reason);

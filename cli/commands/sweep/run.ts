@@ -18,12 +18,12 @@ import {
   terminalVisit,
   whereFrom,
 } from '../../remote.ts';
-import { givenSettings, settingOption } from '../../setting-options.ts';
+import { givenSettings } from '../../setting-options.ts';
 import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
 import { offerMicromamba } from '../engines.ts';
 import { addTextOptions, type TextOptions } from '../models.ts';
 import { followSweep, unfinished } from './follow.ts';
-import { BUDGETS_HELP, costText } from './plan.ts';
+import { BUDGETS_HELP, costText, sweepSettingOption } from './plan.ts';
 import { showSweep } from './show.ts';
 
 interface RunOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
@@ -47,9 +47,9 @@ async function requestFrom(call: Call, options: RunOptions): Promise<SweepReques
   const { file, data, field, encoding, name, resume } = options;
   const base = file === undefined ? { data: [], settings: {} } : await call('sweeps.readFile', { file });
   const numbers = (flag: 'budgets' | 'lrs' | 'seeds') =>
-    options[flag] === undefined ? undefined : parseNumbers(options[flag], `--${flag}`);
+    options[flag] === undefined ? undefined : parseNumbers(options[flag], `{setting:${flag}}`);
   if (options.settings?.trim() === '')
-    throw refusal('bad-list', '--settings is empty.', 'Give sizes such as 128-4-4.');
+    throw refusal('bad-list', '{setting:settings} is empty.', 'Give sizes such as 128-4-4.');
   const flags = {
     ...{ data, field, encoding, name },
     out: resume === undefined ? options.out : (await findSweep(call, resume)).folder,
@@ -77,8 +77,8 @@ async function printDryRun(call: Call, request: SweepRequest, options: JsonOptio
   sayNotes(notes);
   if (plan.budgets) say(`Each trunk costs ${costText(plan.budgets, ` ${plan.settings.unit}`)}.`);
   const own = 'own' in plan.trainer;
-  const lines = jobs.map(({ name, after, command }) => {
-    const part = own ? `: the ${name.includes('_to_') ? 'stable part' : 'decay'} of this run` : '';
+  const lines = jobs.map(({ name, stage, after, command }) => {
+    const part = own ? `: the ${stage === 'trunk' ? 'stable part' : 'decay'} of this run` : '';
     return `# ${name}${after.length > 0 ? `, after ${after.join(', ')}` : ''}${part}\n${shellLine(command)}`;
   });
   const dir = 'command' in plan.trainer ? plan.trainer.command.dir : null;
@@ -89,7 +89,8 @@ async function printDryRun(call: Call, request: SweepRequest, options: JsonOptio
     branch,
     decay,
   }));
-  printResult(options, { dry_run: true, dir, branches, jobs, notes }, () =>
+  const commands = jobs.map(({ name, after, command }) => ({ name, after, command }));
+  printResult(options, { dry_run: true, dir, branches, jobs: commands, notes }, () =>
     jobs.length === 0
       ? '# Nothing is left to do.'
       : [...(dir ? [`# In ${JSON.stringify(dir)}`] : []), ...lines].join('\n'),
@@ -125,45 +126,61 @@ async function run(call: Call, options: RunOptions): Promise<void> {
 }
 
 export function addRunCommands(sweep: Command, call: Call): void {
-  const command = subcommand(sweep, 'run', 'Run a sweep. Run it again to finish it, or to add to it.')
+  const command = subcommand(
+    sweep,
+    'run',
+    'Run a sweep and fit its scaling law. Run it again with the same --out to finish it, or to add to it.',
+  )
     .option('--budgets <list>', BUDGETS_HELP)
-    .option('--settings <list>', 'Model sizes as hidden-depth-heads, such as 64-2-2,128-4-4.')
-    .option('--lrs <list>', 'Learning rates to cross them with.')
-    .option('--seeds <list>', 'Seeds to cross them with.')
+    .option(
+      '--settings <list>',
+      'Model sizes as hidden-depth-heads, such as 64-2-2,128-4-4. Each has its own trunk. Default: the size that --n-embd, --n-layer and --n-head give.',
+    )
+    .option('--lrs <list>', 'Learning rates, such as 1e-3,3e-3. Each size is trained at each. Default: --lr.')
+    .option(
+      '--seeds <list>',
+      'Seeds, such as 1,2,3. Each size and rate is trained with each, for a mean and a standard deviation. Default: --seed.',
+    )
     .option(
       '--file <sweep.json>',
-      'Take the sweep from a file, which may name another trainer. Flags override it.',
+      'Read the sweep from a JSON file, which may name a trainer of your own. Flags override its keys.',
     )
-    .option('--out <folder>', "The sweep's folder. Default: a new one in the workspace.")
-    .option('--name <text>', "The sweep's name in lists.")
-    .option('--init-from <checkpoint>', 'Start every trunk from a checkpoint.')
+    .option(
+      '--out <folder>',
+      "The sweep's folder. If it holds a sweep, the flags that you leave out keep that sweep's values. Default: a new folder in the workspace.",
+    )
+    .option('--name <text>', "The sweep's name in lists. Default: the name of its folder, or of its text.")
+    .option(
+      '--init-from <checkpoint>',
+      "Start every trunk from this checkpoint, or from a run's, in place of random weights.",
+    )
     .addOption(
       new Option('--resume <sweep>', 'As --out, for a sweep given by its folder, id or name.').conflicts(
         'out',
       ),
     )
     .addOption(
-      new Option('--decay-only', 'Branch from a trunk that exists, and train none of it.').conflicts(
-        'trunkOnly',
-      ),
+      new Option(
+        '--decay-only',
+        'Run only the decays, from trunks that exist. If a branch checkpoint is missing, nothing starts.',
+      ).conflicts('trunkOnly'),
     )
     .option('--trunk-only', 'Train the trunk to every branch point, and leave the decays for later.')
-    .option('--dry-run', 'Print every command, and run none.')
-    .option('--detach', 'Queue the jobs and return at once.');
+    .option('--dry-run', 'Print the command of every job that is still to do, and run none.')
+    .option('--detach', "Queue the jobs, print the sweep's id and return at once.");
   addTextOptions(command, false);
   addServerFlags(
     command,
-    'local, auto, a server, a list of servers, or a list such as 128-4-4=gpu1,256-4-4=gpu2.',
+    'Where to run: local, auto, a server, a list of servers, or a server for each model size, as in 128-4-4=gpu1,256-4-4=gpu2.',
   );
   addFolderFlags(command).addOption(new Option('--wait', 'A sweep always waits for GPUs.').hideHelp());
   for (const name of SETTING_NAMES) {
-    const option = settingOption(name, { keep: 1 }[name as string]);
-    if (name === 'unit') option.description = 'What the budgets count. Default: steps.';
+    const option = sweepSettingOption(name);
     command.addOption(option.hideHelp(name === 'steps' || name === 'schedule'));
   }
   command.action((options: RunOptions) => run(call, options));
 
   subcommand(sweep, 'resume <sweep>', 'Finish a sweep, given by its folder, id or name.')
-    .option('--detach', 'Queue the jobs and return at once.')
+    .option('--detach', "Queue the jobs, print the sweep's id and return at once.")
     .action((resume: string, options: RunOptions) => run(call, { ...options, resume }));
 }

@@ -10,7 +10,7 @@ import {
   branchRecord,
   branchState,
   fitPoints,
-  NO_FIT,
+  NO_FIT_NOTE,
   resultsCsv,
   seedGroups,
 } from '../../../core/sweep/results/results.ts';
@@ -37,7 +37,7 @@ interface Scope {
 
 async function fitOf(call: Call, report: SweepReport, options: ComputeOption) {
   const usable = fitPoints(report);
-  if (!usable) return { law: null, shown: null, notes: [NO_FIT] };
+  if (!usable) return { law: null, shown: null, notes: [NO_FIT_NOTE] };
   try {
     const fit = await call('scaling.fit', { points: usable.points });
     const shown = presentFit(fit, usable.points, usable.notes, options);
@@ -114,7 +114,7 @@ export async function showSweep(
     String(seeds),
     `${formatLoss(mean)} ± ${formatLoss(spread)}`,
   ]);
-  const seedTable = groups.length > 0 && table([['SETTING', 'BUDGET', 'SEEDS', 'MEAN ± SD'], ...seedRows]);
+  const seedTable = groups.length > 0 && table([['MODEL', 'BUDGET', 'SEEDS', 'MEAN ± SD'], ...seedRows]);
   printResult(options, json, () =>
     scope.brief ? id : [branchTable(branches), seedTable, fit.shown?.text].filter(Boolean).join('\n\n'),
   );

@@ -1,4 +1,4 @@
-/** Calls on sweeps. */
+/** The calls that plan, start, show and manage sweeps. */
 import path from 'node:path';
 import { z } from 'zod';
 import { byId } from '../../jobs/store/folder.ts';
@@ -11,9 +11,9 @@ import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { deleteSweep, openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
 import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/request.ts';
 import { readSweepFile } from '../../sweep/design/sweep-file.ts';
-import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/launch.ts';
 import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
 import type { SweepReport } from '../../sweep/results/report.ts';
+import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/start.ts';
 import { userPath } from '../../system/paths.ts';
 import type { StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';

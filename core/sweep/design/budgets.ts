@@ -1,4 +1,5 @@
-/** Where each budget leaves the trunk, and what that saves. Pure, so the form plans as the user types. */
+/** Where each budget branches off the trunk, and how much training that saves. */
+import { sum } from 'd3-array';
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 import { decayLength } from '../../train/settings/schedule.ts';
@@ -48,16 +49,11 @@ export function planBudgets(
       budget,
       reason: `Budget ${formatInteger(budget)} is skipped: a decay of ${formatInteger(decay)} leaves it no stable part.`,
     }));
-  const total = (key: keyof BranchPoint) => branches.reduce((sum, point) => sum + point[key], 0);
-  return {
-    branches,
-    skipped,
-    cost: (branches.at(-1)?.branch ?? 0) + total('decay'),
-    costSeparate: total('budget'),
-  };
+  const cost = (branches.at(-1)?.branch ?? 0) + sum(branches, ({ decay }) => decay);
+  return { branches, skipped, cost, costSeparate: sum(branches, ({ budget }) => budget) };
 }
 
-/** A decay that starts below the peak rate is not the decay of any single run. */
+/** Refuses a branch inside the warmup: it would decay from below the peak rate, which no single run does. */
 export function checkWarmup(
   branches: BranchPoint[],
   warmup: number,

@@ -1,7 +1,8 @@
 /**
- * Crosses a request's budgets with its sizes, rates and seeds, and adds what is new to the sweep that exists.
- * Names that were given once stay. Pure, so the form refuses and counts as the user types.
+ * Crosses a request's budgets with its sizes, rates and seeds, and adds what is new to the sweep that exists. It reads
+ * no file, so the form can run it as the user types.
  */
+import { cross, group } from 'd3-array';
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 import {
@@ -11,21 +12,59 @@ import {
   type SettingName,
   type Settings,
 } from '../../train/settings/settings.ts';
-import type { Branch, SweepRecord, Trunk } from '../record.ts';
-import { planBudgets, type BudgetPlan } from './budgets.ts';
-import { parseSize, sizeText } from './lists.ts';
-import { branchTag, trunkName } from './names.ts';
-import type { SweepRequest } from './request.ts';
+import { planBudgets, type BranchPoint, type BudgetPlan } from './budgets.ts';
+import { AXES, parseSize, rateText, sizeText, type ModelSize } from './lists.ts';
+import type { Branch, SweepRequest, Trunk } from './request.ts';
 
-export const MAX_BRANCHES = 500;
+const MAX_BRANCHES = 500;
+export const UNIT_ABBREVIATIONS: Record<Settings['unit'], string> = {
+  steps: 'st',
+  epochs: 'ep',
+  tokens: 'tok',
+};
 
-/** Settings that differ from trunk to trunk or from branch to branch, or that change no result. */
-const FREE: SettingName[] = [
-  ...(['nEmbd', 'nLayer', 'nHead', 'lr', 'seed', 'steps', 'decayRatio', 'minDecay', 'decayType'] as const),
-  ...(['evalInterval', 'saveInterval', 'keep', 'engine', 'device'] as const),
+const AXIS_SETTINGS = AXES.flatMap(({ varies }) => varies);
+/** Branches that differ in these can share a trunk. */
+const BRANCH_SETTINGS: SettingName[] = ['decayRatio', 'minDecay', 'decayType'];
+/** A later request may change these. The engine and the device are checked against those that were chosen. */
+const CHANGEABLE: SettingName[] = [
+  ...AXIS_SETTINGS,
+  ...BRANCH_SETTINGS,
+  'evalInterval',
+  'saveInterval',
+  'keep',
+  'engine',
+  'device',
 ];
+/** These reach an external trainer's templates, or shape its plan. */
+const EXTERNAL_SETTINGS: SettingName[] = [...BRANCH_SETTINGS, 'unit', 'minLr', 'warmup'];
 
-export type Grid = Pick<SweepRecord, 'settings' | 'trunks' | 'branches'>;
+/** Whether the user chooses this setting once, for all trunks. */
+export const isSharedSetting = (name: SettingName, external: boolean): boolean =>
+  external ? EXTERNAL_SETTINGS.includes(name) : name !== 'schedule' && !AXIS_SETTINGS.includes(name);
+
+/**
+ * Adds the defaults in which a sweep differs from a single run. Only a job's last checkpoint is ever needed, and an
+ * external trainer's warmup is known only if it is given.
+ */
+export function withSweepDefaults(given: Partial<Settings>, external = false): Partial<Settings> {
+  return { keep: 1, ...(external && { warmup: 0 }), ...given, schedule: 'wsd' };
+}
+
+/** In the place of the help of a single run's setting. */
+export const SWEEP_HELP: Partial<Record<SettingName, string>> = {
+  unit: 'What the budgets count.',
+  decayRatio: 'The share of each budget that decays.',
+  minDecay: 'The shortest decay, in the budgets’ unit.',
+  decayType: 'How the rate falls in a branch.',
+  minLr: 'The rate at which each decay ends.',
+};
+
+interface Grid {
+  settings: Settings;
+  trunks: Trunk[];
+  branches: Branch[];
+}
 
 export interface Design extends Grid {
   /** The branches that this request is for, whether new or not, trunk by trunk. */
@@ -35,7 +74,7 @@ export interface Design extends Grid {
   notes: string[];
 }
 
-function sharedSettings({ settings: given, trainer }: SweepRequest, existing: Grid | null): Settings {
+function sharedSettings(given: Partial<Settings>, existing: Grid | null, external: boolean): Settings {
   if (given.schedule === 'cosine') {
     throw refusal(
       'bad-setting',
@@ -43,15 +82,15 @@ function sharedSettings({ settings: given, trainer }: SweepRequest, existing: Gr
       'Leave it out. For a cosine in the decay alone, use {setting:decayType=cosine}.',
     );
   }
-  // Only a job's last checkpoint is ever needed. Another trainer's warmup is known only if it is given.
-  if (!existing) return withDefaults({ keep: 1, ...(trainer && { warmup: 0 }), ...given, schedule: 'wsd' });
-  const fixed = SETTING_NAMES.filter((name) => !FREE.includes(name) && given[name] !== undefined);
+  if (!existing) return withDefaults(withSweepDefaults(given, external));
+  const fixed = SETTING_NAMES.filter((name) => !CHANGEABLE.includes(name) && given[name] !== undefined);
   const changed = fixed.find((name) => given[name] !== existing.settings[name]);
   if (changed)
     throw mismatch(`{setting:${changed}}`, String(existing.settings[changed]), String(given[changed]));
   return { ...existing.settings, ...given };
 }
 
+/** The refusal of a request that contradicts the sweep that exists. */
 export function mismatch(what: string, stored: string, given: string): Error {
   return refusal(
     'sweep-mismatch',
@@ -65,133 +104,132 @@ function checkCount(branches: number): void {
   throw refusal(
     'sweep-too-large',
     `The sweep would have ${formatInteger(branches)} branches, and the limit is ${MAX_BRANCHES}.`,
-    'Use fewer budgets, settings, rates or seeds, or split it into several sweeps.',
+    'Use fewer budgets, model sizes, rates or seeds, or split it into several sweeps.',
   );
 }
 
-type Unnamed = Omit<Trunk, 'name'>;
-const keyOf = ({ size, lr, seed }: Unnamed) => `${sizeText(size)} ${lr} ${seed}`;
+type TrunkAxes = Pick<Trunk, 'size' | 'lr' | 'seed'>;
+const keyOf = ({ size, lr, seed }: TrunkAxes) => `${sizeText(size)} ${lr} ${seed}`;
+const sizeName = ({ hidden, depth, heads }: ModelSize) => `h${hidden}_d${depth}_n${heads}`;
+
+/** As `h128_d24_n2_lr5e-4_s2`, with the rate and the seed only if the sweep has several. */
+function trunkName({ size, lr, seed }: TrunkAxes, all: TrunkAxes[]): string {
+  const rate = all.some((other) => other.lr !== lr) ? `_lr${rateText(lr)}` : '';
+  return sizeName(size) + rate + (all.some((other) => other.seed !== seed) ? `_s${seed}` : '');
+}
+
+/** `h128_d24_n2_ep18_d2` leaves its trunk at epoch 18, and decays for 2. */
+function branchTag(trunk: Trunk, { branch, decay }: BranchPoint, unit: Settings['unit']): string {
+  return trunk.name.replace(sizeName(trunk.size), `$&_${UNIT_ABBREVIATIONS[unit]}${branch}_d${decay}`);
+}
 
 /** An axis that the request leaves out has the values of the sweep that exists, or else the default. */
-function wantedTrunks(request: SweepRequest, settings: Settings, existing: Trunk[]): Unnamed[] {
-  const given = request.settings;
-  const ownSize = sizeText({ hidden: settings.nEmbd, depth: settings.nLayer, heads: settings.nHead });
-  const axis = <T>(list: T[] | undefined, single: unknown, own: T, pick: (trunk: Trunk) => T) => {
-    const asked = list?.length ? list : single !== undefined || existing.length === 0 ? [own] : null;
-    return { asked: asked !== null, values: [...new Set(asked ?? existing.map(pick))] };
-  };
+function wantedTrunks(request: SweepRequest, settings: Settings, existing: Trunk[]): TrunkAxes[] {
+  const given = AXES.filter(
+    ({ list, varies }) =>
+      request[list]?.length || varies.some((name) => request.settings[name] !== undefined),
+  ).map(({ list }) => list);
+  if (existing.length > 0 && given.every((list) => list === 'budgets')) return existing;
+  const { nEmbd: hidden, nLayer: depth, nHead: heads } = settings;
+  const single: TrunkAxes = { size: { hidden, depth, heads }, lr: settings.lr, seed: settings.seed };
+  const unlisted = (list: (typeof given)[0]) =>
+    existing.length === 0 || given.includes(list) ? [single] : existing;
+  const distinct = <T>(listed: T[] | undefined, otherwise: T[]) => [
+    ...new Set(listed?.length ? listed : otherwise),
+  ];
+
   const listedSizes = request.sizes?.map((size) => sizeText(parseSize(size)));
-  const sizes = axis(listedSizes, given.nEmbd ?? given.nLayer ?? given.nHead, ownSize, ({ size }) =>
-    sizeText(size),
+  const sizes = distinct(
+    listedSizes,
+    unlisted('sizes').map(({ size }) => sizeText(size)),
   );
-  const rates = axis(request.rates, given.lr, settings.lr, ({ lr }) => lr);
-  const seeds = axis(request.seeds, given.seed, settings.seed, ({ seed }) => seed);
-  if (![sizes, rates, seeds].some(({ asked }) => asked)) return existing;
-  checkCount(sizes.values.length * rates.values.length * seeds.values.length);
-  return seeds.values.flatMap((seed) =>
-    rates.values.flatMap((lr) => sizes.values.map((size) => ({ size: parseSize(size), lr, seed }))),
+  const rates = distinct(
+    request.rates,
+    unlisted('rates').map(({ lr }) => lr),
+  );
+  const seeds = distinct(
+    request.seeds,
+    unlisted('seeds').map(({ seed }) => seed),
+  );
+  checkCount(sizes.length * rates.length * seeds.length);
+  return cross(seeds, rates).flatMap(([seed, lr]) =>
+    sizes.map((size) => ({ size: parseSize(size), lr, seed })),
   );
 }
 
 /** The settings of the single wsd run that a branch equals. */
-export function runSettings(shared: Settings, { size, lr, seed }: Unnamed, branch?: Branch): Settings {
+export function runSettings(shared: Settings, { size, lr, seed }: TrunkAxes, branch?: Branch): Settings {
   const model = { ...shared, nEmbd: size.hidden, nLayer: size.depth, nHead: size.heads, lr, seed };
   if (!branch) return model;
   const { budget: steps, decayRatio, minDecay, decayType } = branch;
   return { ...model, steps, decayRatio, minDecay, decayType };
 }
 
-function overridden({ settings, sizes, rates, seeds }: SweepRequest): string[] {
-  const overrides = [
-    ['{setting:budgets}', true, ['steps']],
-    ['{setting:settings}', sizes?.length, ['nEmbd', 'nLayer', 'nHead']],
-    ['{setting:lrs}', rates?.length, ['lr']],
-    ['{setting:seeds}', seeds?.length, ['seed']],
-  ] as const;
-  return overrides.flatMap(([flag, listed, names]) => {
-    const unused = names.filter((name) => listed && settings[name] !== undefined);
-    return unused.length > 0
-      ? `${flag} takes the place of ${unused.map((key) => `{setting:${key}}`).join(', ')}.`
-      : [];
+function overrideNotes(request: SweepRequest): string[] {
+  return AXES.filter(({ list }) => list === 'budgets' || request[list]?.length).flatMap(({ key, varies }) => {
+    const unused = varies
+      .filter((name) => request.settings[name] !== undefined)
+      .map((name) => `{setting:${name}}`);
+    return unused.length > 0 ? `{setting:${key}} takes the place of ${unused.join(', ')}.` : [];
   });
 }
 
-function runnable(budgets: number[], settings: Settings): BudgetPlan {
+function runnableBudgets(budgets: number[], settings: Settings): BudgetPlan {
   const plan = planBudgets(budgets, settings);
   if (plan.branches.length === 0) {
     const hint = 'Give larger {setting:budgets}, or lower {setting:decayRatio} or {setting:minDecay}.';
     throw refusal('no-stable-part', `No budget is left. ${plan.skipped[0].reason}`, hint);
   }
-  if (plan.branches[0].decay === 0)
-    throw refusal(
-      'no-decay',
-      'The branches would have no decay.',
-      'Raise {setting:decayRatio} or {setting:minDecay} above 0.',
-    );
-  return plan;
+  if (plan.branches[0].decay > 0) return plan;
+  const hint = 'Raise {setting:decayRatio} or {setting:minDecay} above 0.';
+  throw refusal('no-decay', 'The branches would have no decay.', hint);
 }
 
-export function designSweep(request: SweepRequest, existing: Grid | null): Design {
+/** Trunks and branches that exist keep their names. */
+export function designSweep(
+  request: SweepRequest,
+  existing: Grid | null,
+  external = request.trainer !== undefined,
+): Design {
   // Each by itself first, since heads and rates can be judged only trunk by trunk.
   for (const name of SETTING_NAMES.filter((each) => !['nEmbd', 'nHead', 'lr', 'minLr'].includes(each)))
     requireSound({ [name]: request.settings[name] });
-  const settings = sharedSettings(request, existing);
-  const budgets = request.budgets || !existing ? runnable(request.budgets ?? [], settings) : null;
+  const settings = sharedSettings(request.settings, existing, external);
   const trunks = [...(existing?.trunks ?? [])];
   const branches = [...(existing?.branches ?? [])];
-  const asked = wantedTrunks(request, settings, trunks);
   // With no budgets named, a new trunk gets those that the sweep has.
-  const points = (
-    budgets ??
-    runnable(
-      branches.map(({ budget }) => budget),
-      settings,
-    )
-  ).branches;
-  checkCount(asked.length * (budgets ? points.length : 1));
+  const plan = runnableBudgets(request.budgets ?? branches.map(({ budget }) => budget), settings);
+  const budgets = request.budgets ? plan : null;
+  const asked = wantedTrunks(request, settings, trunks);
+  checkCount(asked.length * (budgets?.branches.length ?? 1));
   // Only Anneal's own attention needs heads that divide the width.
-  for (const trunk of asked)
-    requireSound({ ...runSettings(settings, trunk), ...(request.trainer && { nHead: 1 }) });
+  for (const trunk of asked) requireSound({ ...runSettings(settings, trunk), ...(external && { nHead: 1 }) });
 
-  const differs = (pick: (trunk: Unnamed) => number) => new Set([...trunks, ...asked].map(pick)).size > 1;
-  const varies = { lr: differs(({ lr }) => lr), seed: differs(({ seed }) => seed) };
   const { unit, decayRatio, minDecay, decayType } = settings;
-  const shape = branches.some((branch) => branch.decayType !== decayType) ? decayType : undefined;
+  const suffix = branches.some((branch) => branch.decayType !== decayType) ? `_${decayType}` : '';
   const add = <T>(list: T[], item: T) => list[list.push(item) - 1];
-  const wanted = asked.flatMap((unnamed) => {
-    const known = trunks.find((trunk) => keyOf(trunk) === keyOf(unnamed));
-    const trunk = known ?? add(trunks, { name: trunkName(unnamed, varies), ...unnamed });
+  const wanted = asked.flatMap((axes) => {
+    const known = trunks.find((trunk) => keyOf(trunk) === keyOf(axes));
+    const trunk = known ?? add(trunks, { name: trunkName(axes, [...trunks, ...asked]), ...axes });
     const own = branches.filter((branch) => branch.trunk === trunk.name);
     if (known && !budgets) return own;
-    return points.map(
-      (point) =>
-        own.find(
-          (each) =>
-            each.budget === point.budget && each.branch === point.branch && each.decayType === decayType,
-        ) ??
-        add(branches, {
-          tag: branchTag(trunk, point, unit, shape),
-          trunk: trunk.name,
-          ...point,
-          decayRatio,
-          minDecay,
-          decayType,
-        }),
-    );
+    return plan.branches.map((point) => {
+      const same = own.find(
+        (each) =>
+          each.budget === point.budget && each.branch === point.branch && each.decayType === decayType,
+      );
+      const tag = branchTag(trunk, point, unit) + suffix;
+      return same ?? add(branches, { tag, trunk: trunk.name, ...point, decayRatio, minDecay, decayType });
+    });
   });
   checkCount(branches.length);
-  const notes = [...overridden(request), ...(budgets?.skipped.map(({ reason }) => reason) ?? [])];
+  const notes = [...overrideNotes(request), ...(budgets?.skipped.map(({ reason }) => reason) ?? [])];
   return { settings, trunks, branches, wanted, budgets, notes };
 }
 
 /** The trunks that have some of these branches, each with its own in the order in which they leave it. */
-export function byTrunk(trunks: Trunk[], branches: Branch[]): [Trunk, Branch[]][] {
-  return trunks
-    .map((trunk): [Trunk, Branch[]] => [
-      trunk,
-      branches
-        .filter((each) => each.trunk === trunk.name)
-        .sort((a, b) => a.branch - b.branch || a.budget - b.budget),
-    ])
-    .filter(([, own]) => own.length > 0);
+export function branchesByTrunk(trunks: Trunk[], branches: Branch[]): [Trunk, Branch[]][] {
+  const sorted = branches.toSorted((a, b) => a.branch - b.branch || a.budget - b.budget);
+  const own = group(sorted, ({ trunk }) => trunk);
+  return trunks.filter(({ name }) => own.has(name)).map((trunk) => [trunk, own.get(trunk.name) as Branch[]]);
 }

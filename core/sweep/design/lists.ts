@@ -1,9 +1,18 @@
-/** The lists that a sweep crosses, as people type them. Pure. */
+/** The lists that a sweep crosses: the settings that each one varies, and how people type their values. */
 import { parseAmount } from '../../formats/tables/numbers.ts';
 import { refusal } from '../../system/errors.ts';
+import type { SettingName } from '../../train/settings/settings.ts';
 
-/** A model's size, which a sweep calls a setting. */
-export interface Size {
+/** Each `list` of a request, the `key` by which flags and files name it, and the settings that it takes the place of. */
+export const AXES: { list: 'budgets' | 'sizes' | 'rates' | 'seeds'; key: string; varies: SettingName[] }[] = [
+  { list: 'budgets', key: 'budgets', varies: ['steps'] },
+  { list: 'sizes', key: 'settings', varies: ['nEmbd', 'nLayer', 'nHead'] },
+  { list: 'rates', key: 'lrs', varies: ['lr'] },
+  { list: 'seeds', key: 'seeds', varies: ['seed'] },
+];
+
+/** Flags, sweep files and JSON call a model's size a "setting". */
+export interface ModelSize {
   hidden: number;
   depth: number;
   heads: number;
@@ -11,19 +20,20 @@ export interface Size {
 
 export const splitList = (text: string): string[] => text.split(/[\s,;]+/).filter(Boolean);
 
-export function parseNumbers(text: string, flag: string): number[] {
+/** `name` is what a refusal calls the list. */
+export function parseNumbers(text: string, name: string): number[] {
   const items = splitList(text);
   // "1,000, 2,000" would otherwise be read as four numbers.
   const bad = items.find((item) => parseAmount(item) === null || /^0\d+$/.test(item));
   if (bad === undefined && items.length > 0) return items.map((item) => parseAmount(item) as number);
   throw refusal(
     'bad-list',
-    bad === undefined ? `${flag} is empty.` : `"${bad}" in ${flag} is not a number.`,
+    bad === undefined ? `${name} is empty.` : `"${bad}" in ${name} is not a number.`,
     'Put commas between the numbers and none inside them. 2000, 2e3 and 2k are the same.',
   );
 }
 
-export function parseSize(text: string): Size {
+export function parseSize(text: string): ModelSize {
   const parts = /^(\d{1,7})[-–](\d{1,7})[-–](\d{1,7})$/.exec(text.trim())?.slice(1).map(Number);
   if (!parts || parts.includes(0)) {
     throw refusal(
@@ -36,22 +46,14 @@ export function parseSize(text: string): Size {
   return { hidden, depth, heads };
 }
 
-export const sizeText = ({ hidden, depth, heads }: Size): string => `${hidden}-${depth}-${heads}`;
+export const sizeText = ({ hidden, depth, heads }: ModelSize): string => `${hidden}-${depth}-${heads}`;
 
 /** Small rates as people write them: 5e-4, not 0.0005. */
 export const rateText = (rate: number): string =>
   rate > 0 && rate < 0.01 ? rate.toExponential() : String(rate);
 
-/** Round budgets the short way, as they can be typed. */
+/** Round budgets the short way, as they can be typed: 500k, 2M. */
 export function budgetText(budget: number): string {
-  const [size, suffix] =
-    (
-      [
-        [1e12, 'T'],
-        [1e9, 'B'],
-        [1e6, 'M'],
-        [1e3, 'k'],
-      ] as const
-    ).find(([each]) => budget % each === 0) ?? [];
-  return size && budget >= 1e5 ? `${budget / size}${suffix}` : String(budget);
+  const power = [4, 3, 2, 1].find((each) => budget % 1000 ** each === 0);
+  return power && budget >= 1e5 ? `${budget / 1000 ** power}${'kMBT'[power - 1]}` : String(budget);
 }

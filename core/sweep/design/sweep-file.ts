@@ -1,30 +1,25 @@
 /** Reads the JSON in which a user describes a sweep. Its keys are the flags of `sweep run`, with underscores. */
 import path from 'node:path';
 import { z } from 'zod';
-import { decodeFile, detectEncoding, isBinary } from '../../formats/encoding.ts';
+import { readText } from '../../formats/encoding.ts';
 import { parseHandwrittenJson } from '../../formats/handwritten-json.ts';
 import { parseAmount } from '../../formats/tables/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
-import {
-  FIELDS,
-  SETTING_NAMES,
-  snakeCased,
-  type Field,
-  type Settings,
-} from '../../train/settings/settings.ts';
-import { TRAINER_PRESETS } from '../external/presets.ts';
+import { FIELDS, SETTING_NAMES, snakeCased, type Field } from '../../train/settings/settings.ts';
 import { commandTrainerSchema, type CommandTrainer } from '../external/trainer.ts';
 import { splitWords } from '../external/words.ts';
 import { splitList } from './lists.ts';
+import { TRAINER_PRESETS } from './presets.ts';
 import type { SweepRequest } from './request.ts';
 
 const VERSION = 1;
 const MAX_BYTES = 1 << 20;
 
+// The text "1,000" is a list of "1" and "000", and must not pass as two numbers.
 const amount = z.preprocess(
-  (value) => (typeof value === 'string' ? (parseAmount(value) ?? value) : value),
+  (value) => (typeof value === 'string' && !/^0\d+$/.test(value) ? (parseAmount(value) ?? value) : value),
   z.number(),
 );
 const listOf = <T>(item: z.ZodType<T>) =>
@@ -32,42 +27,33 @@ const listOf = <T>(item: z.ZodType<T>) =>
     (value) => (typeof value === 'string' ? splitList(value) : [value].flat()),
     z.array(item).min(1),
   );
+const text = z.string().min(1).optional();
 const word = z.union([z.string(), z.number()], 'must be text or a number').transform(String);
 const command = z.preprocess(
   (value) => (typeof value === 'string' ? splitWords(value) : value),
   z.array(word).min(1),
 );
 
-const reading = commandTrainerSchema.shape.loss.unwrap();
-const READING = '{"pattern": …} or {"csv": …, "column": …}';
+const source = commandTrainerSchema.shape.loss.unwrap();
+const SOURCE = '{"pattern": …} or {"csv": …, "column": …}';
 const count = amount.pipe(z.number().positive());
+const perSize = z.record(z.string().regex(/^\d+-\d+-\d+$/), count).transform((bySetting) => ({ bySetting }));
+const perUnit = z.strictObject({ per_unit: count }).transform(({ per_unit }) => ({ perUnit: per_unit }));
 
 const trainerSchema = z.strictObject({
   preset: z.enum(Object.keys(TRAINER_PRESETS) as (keyof typeof TRAINER_PRESETS)[]).optional(),
-  dir: z.string().min(1).optional(),
+  dir: text,
   variables: z.record(z.string(), word).optional(),
   decay: command.optional(),
   trunk: command.optional(),
   trunk_resume: command.optional(),
-  checkpoint: z.string().min(1).optional(),
-  final_checkpoint: z.string().min(1).optional(),
-  loss: z.union([reading], `must be ${READING}`).optional(),
+  checkpoint: text,
+  final_checkpoint: text,
+  loss: z.union(source.options, `must be ${SOURCE}`).optional(),
   params: z
-    .union(
-      [
-        reading,
-        count,
-        z.record(z.string().regex(/^\d+-\d+-\d+$/), count).transform((bySetting) => ({ bySetting })),
-      ],
-      `must be a number, a number for each setting, ${READING}`,
-    )
+    .union([source, count, perSize], `must be a number, one for each model size, ${SOURCE}`)
     .optional(),
-  tokens: z
-    .union(
-      [reading, z.strictObject({ per_unit: count }).transform(({ per_unit }) => ({ perUnit: per_unit }))],
-      `must be {"per_unit": …}, ${READING}`,
-    )
-    .optional(),
+  tokens: z.union([source, perUnit], `must be {"per_unit": …}, ${SOURCE}`).optional(),
 });
 
 const SETTING_KEYS = new Map(SETTING_NAMES.map((name) => [Object.keys(snakeCased({ [name]: 0 }))[0], name]));
@@ -77,7 +63,7 @@ const fileSchema = z.strictObject({
   ...Object.fromEntries([...SETTING_KEYS].map(([key, name]) => [key, settingType(FIELDS[name]).optional()])),
   version: z.number().optional(),
   name: z.string().max(200).optional(),
-  out: z.string().min(1).optional(),
+  out: text,
   budgets: listOf(amount),
   settings: listOf(z.string()).optional(),
   lrs: listOf(amount).optional(),
@@ -85,123 +71,95 @@ const fileSchema = z.strictObject({
   data: z.preprocess((value) => [value].flat(), z.array(z.string().min(1))).optional(),
   field: z.string().optional(),
   encoding: z.string().optional(),
-  init_from: z.string().min(1).optional(),
+  init_from: text,
   trainer: trainerSchema.optional(),
 });
 
 const badFile = (file: string, reason: string, hint = 'docs/sweep-files.md lists the keys.') =>
   refusal('bad-sweep-file', `${file}: ${reason}.`, hint);
 
-function readValue(file: string): unknown {
-  const stats = statIfPresent(file);
-  if (!stats?.isFile())
-    throw refusal(
-      'no-such-path',
-      `${file} ${stats ? 'is not a file' : 'does not exist'}.`,
-      'Check the path.',
-    );
-  if (stats.size > MAX_BYTES || isBinary(file))
-    throw badFile(file, 'a sweep file is JSON text of at most 1 MB');
-  const { encoding } = detectEncoding(file, 'windows-1252');
-  return parseHandwrittenJson(file, [...decodeFile(file, encoding)].join(''));
+const KINDS: Record<string, string> = {
+  number: 'a number, such as 2000, 0.8 or "2k"',
+  string: 'text',
+  array: 'a list',
+};
+
+/** What is wrong with a key, in the place of zod's own message. */
+function describeIssue(issue: z.core.$ZodRawIssue): string {
+  if (issue.code === 'unrecognized_keys') return 'is not a key of a sweep file';
+  if ([issue.input].flat()[0] === undefined) return issue.input ? 'is empty' : 'is missing';
+  if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}`;
+  if (issue.code === 'invalid_type') return `must be ${KINDS[issue.expected] ?? 'one JSON object'}`;
+  if (issue.code === 'too_big') return `must have at most ${issue.maximum} characters`;
+  return issue.input === '' ? 'is empty' : 'must be above 0';
 }
 
-export function isSweepFile(file: string): boolean {
-  // Not parsed: one with a slip in it should be told so, and not be taken for text to train on.
-  const stats = /\.jsonc?$/i.test(file) ? statIfPresent(file) : null;
-  if (!stats?.isFile() || stats.size > MAX_BYTES || isBinary(file)) return false;
-  const [head] = decodeFile(file, detectEncoding(file, 'windows-1252').encoding);
-  return /"budgets"\s*:/.test(head);
+/** Undefined unless it is a text file that is small enough. */
+function smallText(file: string): string | undefined {
+  const stats = statIfPresent(file);
+  return stats?.isFile() && stats.size <= MAX_BYTES ? readText(file, 'windows-1252')?.text : undefined;
+}
+
+/** It is not parsed: a file with a typing error should be refused for that, and not be taken for text to train on. */
+export const isSweepFile = (file: string): boolean =>
+  /\.jsonc?$/i.test(file) && /"budgets"\s*:/.test(smallText(file) ?? '');
+
+function readKeys(file: string): z.infer<typeof fileSchema> {
+  const stats = statIfPresent(file);
+  const fault = stats ? 'is not a file' : 'does not exist';
+  if (!stats?.isFile()) throw refusal('no-such-path', `${file} ${fault}.`, 'Check the path.');
+  const content = smallText(file);
+  if (content === undefined) throw badFile(file, 'a sweep file is JSON text of at most 1 MB');
+  const value = parseHandwrittenJson(file, content);
+  const { version = VERSION } = Object(value) as { version?: number };
+  const newer = `${file} is for a newer Anneal (format ${version}).`;
+  if (version > VERSION) throw refusal('newer-format', newer, 'Update Anneal to open it.');
+
+  const { data, error } = fileSchema.safeParse(value, { error: describeIssue });
+  if (data) return data;
+  // A misspelt key is also a missing one, and its own name tells more.
+  const unknown = error.issues.find((issue) => issue.code === 'unrecognized_keys');
+  const { path: keys, message } = unknown ?? error.issues[0];
+  const key = [...keys, unknown?.keys[0]].filter((each) => typeof each === 'string').join('.');
+  throw badFile(file, `${key ? `"${key}"` : 'it'} ${message}`);
 }
 
 function trainerOf(file: string, given: z.infer<typeof trainerSchema>): CommandTrainer {
-  const {
-    preset,
-    dir = '.',
-    variables,
-    trunk_resume: trunkResume,
-    final_checkpoint: finalCheckpoint,
-    ...rest
-  } = given;
+  const { preset, dir = '.', trunk_resume, final_checkpoint, ...rest } = given;
   const base = preset && TRAINER_PRESETS[preset].trainer;
   const { decay = base?.decay, checkpoint = base?.checkpoint } = rest;
-  if (!decay || !checkpoint)
-    throw badFile(
-      file,
-      `the trainer has no "${decay ? 'checkpoint' : 'decay'}"`,
-      'Add it, or name a "preset".',
-    );
+  const lack = `the trainer has no "${decay ? 'checkpoint' : 'decay'}"`;
+  if (!decay || !checkpoint) throw badFile(file, lack, 'Add it, or name a "preset".');
   return {
     ...rest,
     // A `~` is kept, since it means the home on the machine that runs the commands.
     dir: expandHome(dir) === dir ? path.resolve(path.dirname(file), dir) : dir,
-    variables: { ...base?.variables, ...variables },
+    variables: { ...base?.variables, ...rest.variables },
     decay,
     checkpoint,
-    trunkResume,
-    finalCheckpoint: finalCheckpoint ?? (rest.decay ? undefined : base?.finalCheckpoint),
+    trunkResume: trunk_resume,
+    finalCheckpoint: final_checkpoint ?? (rest.decay ? undefined : base?.finalCheckpoint),
   };
 }
 
 /** Relative paths start at the file's folder. Without "out", the sweep goes beside it, so a second run finds the first. */
 export function readSweepFile(file: string): SweepRequest {
-  const value = readValue(file);
-  const { version = VERSION } = Object(value) as { version?: number };
-  if (version > VERSION)
-    throw refusal(
-      'newer-format',
-      `${file} is for a newer Anneal (format ${version}).`,
-      'Update Anneal to open it.',
-    );
-  const parsed = fileSchema.safeParse(value, { reportInput: true });
-  if (!parsed.success) {
-    const issue =
-      parsed.error.issues.find(({ code }) => code === 'unrecognized_keys') ?? parsed.error.issues[0];
-    const place = issue.path.filter((key) => typeof key === 'string').join('.');
-    if (issue.code === 'unrecognized_keys')
-      throw badFile(
-        file,
-        `"${[place, issue.keys[0]].filter(Boolean).join('.')}" is not a key of a sweep file`,
-      );
-    if (!place) throw badFile(file, 'it must be one JSON object');
-    throw badFile(
-      file,
-      issue.input === undefined
-        ? `"${place}" is missing`
-        : `"${place}" is not as expected (${issue.message})`,
-    );
-  }
-  const {
-    name,
-    out,
-    budgets,
-    settings: sizes,
-    lrs: rates,
-    seeds,
-    data = [],
-    field,
-    encoding,
-    init_from,
-    trainer,
-  } = parsed.data;
-  const beside = (typed: string) => path.resolve(path.dirname(file), expandHome(typed));
-  const keyed = parsed.data as Record<string, unknown>;
-  const settings: Partial<Settings> = {
+  const keys = readKeys(file);
+  const { out, budgets, settings: sizes, lrs: rates, seeds, field, encoding, trainer } = keys;
+  const settings: Record<string, unknown> = {
     ...(trainer?.preset && TRAINER_PRESETS[trainer.preset].settings),
-    ...Object.fromEntries(
-      [...SETTING_KEYS].flatMap(([key, setting]) =>
-        keyed[key] === undefined ? [] : [[setting, keyed[key]]],
-      ),
-    ),
   };
-  if (rates && keyed.lr === undefined) delete settings.lr;
+  // The file's rates take the place of the preset's.
+  if (rates) delete settings.lr;
+  for (const [key, name] of SETTING_KEYS) if (key in keys) settings[name] = keys[key as keyof typeof keys];
+  const beside = (typed: string) => path.resolve(path.dirname(file), expandHome(typed));
   const stem = path.parse(file).name;
   return {
     ...{ budgets, sizes, rates, seeds, settings, field, encoding },
-    name: name ?? (out ? undefined : stem),
+    name: keys.name ?? (out ? undefined : stem),
     out: beside(out ?? `./${stem}.out`),
-    data: data.map(beside),
-    initFrom: init_from && beside(init_from),
+    data: keys.data?.map(beside) ?? [],
+    initFrom: keys.init_from && beside(keys.init_from),
     trainer: trainer && trainerOf(file, trainer),
   };
 }

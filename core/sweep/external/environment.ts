@@ -1,6 +1,6 @@
 /**
- * Someone else's trainer needs the shell that started the sweep: its conda environment, its choice of GPU, its
- * keys. The supervisor may have been started from another, so that environment is stored.
+ * Stores the environment of the shell that started a sweep. An external trainer needs its conda environment, its
+ * choice of GPU and its keys, and the supervisor may have been started from another shell.
  */
 import fs from 'node:fs';
 import path from 'node:path';

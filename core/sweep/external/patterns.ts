@@ -2,24 +2,19 @@
 import path from 'node:path';
 import { listFolder, statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
-import { formatPlaceholder, parseTemplate, type Placeholder, type Values } from './template.ts';
+import { formatPlaceholder, parseTemplate, type Placeholder, type TemplateValues } from './template.ts';
 
 /** Text; any text within a name; or a number that is to be found. */
 type Piece = string | { any: true } | Placeholder;
 
-export interface Found {
+export interface FoundFile {
   path: string;
   /** The number in the place of the open placeholder. */
   number?: number;
 }
 
-/** A `*` in the template is a wildcard, and one in a value is text. */
-function namesOf(
-  template: string,
-  values: Values,
-  dir: string,
-  open?: string,
-): { root: string; names: Piece[][] } {
+/** The template's root, and the pieces of each name below it. A `*` in the template is a wildcard, but not one in a value. */
+function splitPath(template: string, values: TemplateValues, dir: string, open?: string) {
   const pieces = parseTemplate(template).flatMap((piece): Piece[] => {
     if (typeof piece === 'string')
       return piece.split(/(\*)/).map((part) => (part === '*' ? { any: true } : part));
@@ -38,7 +33,7 @@ function namesOf(
   return { root: path.resolve(dir, root), names };
 }
 
-function matchName(pieces: Piece[], { path: folder, number }: Found): Found[] {
+function matchName(pieces: Piece[], { path: folder, number }: FoundFile): FoundFile[] {
   if (pieces.every((piece) => typeof piece === 'string'))
     return [{ path: path.join(folder, pieces.join('')), number }];
   const numbers = pieces.filter((piece) => typeof piece === 'object' && 'name' in piece);
@@ -62,10 +57,10 @@ function matchName(pieces: Piece[], { path: folder, number }: Found): Found[] {
 }
 
 /** Oldest first. `open` names a placeholder that matches any number. */
-export function findFiles(template: string, values: Values, dir: string, open?: string): Found[] {
-  const { root, names } = namesOf(template, values, dir, open);
+export function findFiles(template: string, values: TemplateValues, dir: string, open?: string): FoundFile[] {
+  const { root, names } = splitPath(template, values, dir, open);
   return names
-    .reduce<Found[]>((found, name) => found.flatMap((each) => matchName(name, each)), [{ path: root }])
+    .reduce<FoundFile[]>((found, name) => found.flatMap((each) => matchName(name, each)), [{ path: root }])
     .flatMap((found) => {
       const stats = statIfPresent(found.path);
       return stats ? { found, time: stats.mtimeMs } : [];
@@ -75,9 +70,7 @@ export function findFiles(template: string, values: Values, dir: string, open?: 
 }
 
 /** The trunk's checkpoints by branch point, ascending. Of several for one point, the newest counts. */
-export function findCheckpoints(pattern: string, values: Values, dir: string): Map<number, string> {
-  const found = findFiles(pattern, values, dir, 'branch').map(
-    (each) => [each.number as number, each.path] as const,
-  );
-  return new Map([...new Map(found)].sort(([a], [b]) => a - b));
+export function findCheckpoints(pattern: string, values: TemplateValues, dir: string): Map<number, string> {
+  const found = findFiles(pattern, values, dir, 'branch').sort((a, b) => Number(a.number) - Number(b.number));
+  return new Map(found.map((each) => [each.number as number, each.path]));
 }

@@ -1,4 +1,4 @@
-/** Which of a trunk's checkpoints exist, found on the machine that has them. */
+/** Finds which of an external trunk's checkpoints exist, on the machine that has them. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Attempt } from '../../jobs/attempt.ts';
@@ -7,20 +7,20 @@ import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { resolveTask, type CommandTask, type Resolved } from './task.ts';
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 /** Few trainers write a checkpoint under another name first, so it counts once it has not changed for this long. */
 const QUIET_MS = 5000;
 
-export type Saved = Pick<Resolved, 'absent' | 'missing'>;
+export type CheckpointStatus = Pick<Resolved, 'absent' | 'missing'>;
 
-export interface SavedQuestion {
+export interface CheckpointQuery {
   /** Where relative paths start. The user's code is yet to be copied there if `synced`. */
   cwd: string;
   synced: boolean;
   trunks: { folder: string; task: CommandTask }[];
 }
 
-export function findSaved({ cwd, synced, trunks }: SavedQuestion): Saved[] {
+export function findSaved({ cwd, synced, trunks }: CheckpointQuery): CheckpointStatus[] {
   return trunks.map(({ folder, task }) => {
     const { absent, missing, cwd: dir } = resolveTask(folder, task, cwd);
     if (synced || statIfPresent(dir)?.isDirectory()) return { absent, missing };
@@ -30,16 +30,16 @@ export function findSaved({ cwd, synced, trunks }: SavedQuestion): Saved[] {
   });
 }
 
-/** In a trunk's attempt, it lets the branches from that point start while the trunk goes on. */
+/** A file in a trunk's attempt, which lets the branches from that point start while the trunk goes on. */
 export const savedMarker = (point: number): string => `saved-${point}`;
 
-/** A checkpoint may be a folder. */
-function stampOf(target: string): string {
+/** Sizes and times, which change while a checkpoint is written. It may be a folder. */
+function fingerprint(target: string): string {
   const stats = statIfPresent(target);
   if (!stats?.isDirectory()) return stats?.size ? `${stats.size} ${stats.mtimeMs}` : '';
   return fs
     .readdirSync(target)
-    .map((name) => stampOf(path.join(target, name)))
+    .map((name) => fingerprint(path.join(target, name)))
     .join('');
 }
 
@@ -47,10 +47,10 @@ function stampOf(target: string): string {
 export function markSavedPoints({ folder, number }: Attempt, task: CommandTask): () => void {
   const seen = new Map<number, { stamp: string; since: number }>();
   const open = new Set(task.points);
-  function look(): void {
+  function poll(): void {
     const { saved } = resolveTask(folder, task);
     for (const point of open) {
-      const stamp = saved.has(point) ? stampOf(saved.get(point) as string) : '';
+      const stamp = saved.has(point) ? fingerprint(saved.get(point) as string) : '';
       const last = seen.get(point);
       if (last?.stamp !== stamp) seen.set(point, { stamp, since: Date.now() });
       else if (stamp && Date.now() - last.since >= QUIET_MS && open.delete(point))
@@ -59,10 +59,10 @@ export function markSavedPoints({ folder, number }: Attempt, task: CommandTask):
   }
   const timer = setInterval(() => {
     try {
-      look();
+      poll();
     } catch {
       // The trainer moved a file just then. At worst, its branches wait for the trunk's end.
     }
-  }, LOOK_MS);
+  }, POLL_MS);
   return () => clearInterval(timer);
 }

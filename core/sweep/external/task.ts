@@ -1,14 +1,13 @@
-/** A job that runs someone else's trainer, and how its templates become a command on the machine that runs it. */
+/** A job that runs an external trainer, and how its templates become a command on the machine that runs it. */
 import path from 'node:path';
 import { z } from 'zod';
 import { readSpec } from '../../jobs/store/folder.ts';
 import { refusal } from '../../system/errors.ts';
 import { expandHome } from '../../system/paths.ts';
-import type { MissingPoints } from '../graph.ts';
+import { abridge } from '../../system/units.ts';
 import { findCheckpoints } from './patterns.ts';
-import { fill, fillArguments, type Values } from './template.ts';
+import { fill, fillArguments, withBranchPoints, type TemplateValues } from './template.ts';
 import { commandTrainerSchema } from './trainer.ts';
-import { trunkValues } from './values.ts';
 
 export const COMMAND_KIND = 'sweep-command';
 export const RESULT_FILE = 'result.json';
@@ -27,31 +26,28 @@ export type CommandTask = z.infer<typeof taskSchema>;
 export function parseCommandTask(folder: string): CommandTask {
   const parsed = taskSchema.safeParse(readSpec(folder).task);
   if (parsed.success) return parsed.data;
-  throw refusal(
-    'damaged-file',
-    `The job.json in ${folder} is damaged.`,
-    'Delete that job, and run the sweep again.',
-  );
+  const hint = 'Delete that job, and run the sweep again.';
+  throw refusal('damaged-file', `The job.json in ${folder} is damaged.`, hint);
+}
+
+export function describeMissingCheckpoints(where: string, wanted: string[], present: string[]): string {
+  return `${where} has no branch checkpoint ${abridge(wanted, 40)}. It has ${abridge(present, 40) || 'none'}.`;
 }
 
 export interface Resolved {
   cwd: string;
-  out: string;
-  values: Values;
+  values: TemplateValues;
   argv: string[];
   /** The trunk's checkpoints, by point. */
   saved: Map<number, string>;
   /** The task's points that have no checkpoint. */
   absent: number[];
-  /** Words for those. */
-  missing: MissingPoints;
+  /** A sentence that names those, beginning with their folder. */
+  missing: string;
 }
 
-export function resolveTask(
-  folder: string,
-  { phase, trainer, values: given, points, trunkOut }: CommandTask,
-  from = '.',
-): Resolved {
+export function resolveTask(folder: string, task: CommandTask, from = '.'): Resolved {
+  const { phase, trainer, values: given, points, trunkOut } = task;
   const cwd = path.resolve(from, expandHome(trainer.dir));
   const ofTrunk = { ...given, out: path.resolve(folder, trunkOut) };
   const saved = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
@@ -59,16 +55,16 @@ export function resolveTask(
     saved.get(branch) ?? path.resolve(cwd, expandHome(fill(trainer.checkpoint, { ...ofTrunk, branch })));
   const absent = points.filter((point) => !saved.has(point));
 
-  let values: Values = { ...given, out: path.join(folder, 'output'), checkpoint: pathOf(points[0]) };
+  let values: TemplateValues = { ...given, out: path.join(folder, 'output'), checkpoint: pathOf(points[0]) };
   let templates = trainer.decay;
   if (phase === 'trunk') {
     const branch = [...saved.keys()].findLast((point) => point < absent[0]);
     const resume = branch !== undefined && trainer.trunkResume;
-    values = { ...trunkValues(ofTrunk, absent), ...(resume && { checkpoint: pathOf(branch), branch }) };
+    values = { ...withBranchPoints(ofTrunk, absent), ...(resume && { checkpoint: pathOf(branch), branch }) };
     templates = [...(trainer.trunk ?? []), ...(resume || [])];
   }
 
-  // Paths are told from the deepest folder that they share.
+  // Paths are named from the deepest folder that they share.
   const files = [...absent.map(pathOf), ...saved.values()];
   let where = path.dirname(files[0]);
   const holdsAll = () => files.every((file) => file.startsWith(path.join(where, path.sep)));
@@ -76,11 +72,10 @@ export function resolveTask(
   const names = files.map((file) => path.relative(where, file));
   return {
     cwd,
-    out: values.out as string,
     values,
     argv: fillArguments(templates, values).map((word) => expandHome(word)),
     saved,
     absent,
-    missing: { where, wanted: names.slice(0, absent.length), present: names.slice(absent.length) },
+    missing: describeMissingCheckpoints(where, names.slice(0, absent.length), names.slice(absent.length)),
   };
 }

@@ -1,11 +1,10 @@
 /**
  * Templates: `{name}` is a value, `{branch:03}` pads it with zeros, `{branch-1}` counts from 0, and `{{` and `}}`
- * are braces. A value is never read again as a template or split into words, and no shell sees it. Pure.
+ * are braces. A value is never read again as a template or split into words, and no shell sees it.
  */
 import { refusal } from '../../system/errors.ts';
 
-export type Value = string | number | number[];
-export type Values = Record<string, Value>;
+export type TemplateValues = Record<string, string | number | number[]>;
 
 export interface Placeholder {
   name: string;
@@ -30,10 +29,15 @@ export function parseTemplate(template: string): (string | Placeholder)[] {
   return [...pieces, template.slice(end)].filter((piece) => piece !== '');
 }
 
-export const usesName = (templates: string[], name: string): boolean =>
+export const usesPlaceholder = (templates: string[], name: string): boolean =>
   templates.flatMap(parseTemplate).some((piece) => typeof piece !== 'string' && piece.name === name);
 
-export function formatPlaceholder({ name, offset, width }: Placeholder, values: Values): string[] {
+/** Adds the placeholders of a trunk's command, which must save a checkpoint at each of these points. */
+export function withBranchPoints(values: TemplateValues, points: number[]): TemplateValues {
+  return { ...values, branches: points, last_branch: Math.max(...points) };
+}
+
+export function formatPlaceholder({ name, offset, width }: Placeholder, values: TemplateValues): string[] {
   if (!Object.hasOwn(values, name)) {
     const known = Object.keys(values).map((each) => `{${each}}`);
     throw refusal(
@@ -44,22 +48,18 @@ export function formatPlaceholder({ name, offset, width }: Placeholder, values: 
   }
   return [values[name]].flat().map((value) => {
     if (typeof value === 'string' && offset !== 0)
-      throw refusal(
-        'bad-template',
-        `{${name}} is text, and nothing can be added to it.`,
-        'Leave the offset out.',
-      );
+      throw refusal('bad-template', `{${name}} is text, so it takes no offset.`, 'Leave the offset out.');
     return (typeof value === 'number' ? String(value + offset) : value).padStart(width, '0');
   });
 }
 
-export function fill(template: string, values: Values): string {
+export function fill(template: string, values: TemplateValues): string {
   const text = (piece: string | Placeholder) =>
     typeof piece === 'string' ? piece : formatPlaceholder(piece, values).join(',');
   return parseTemplate(template).map(text).join('');
 }
 
-export function fillArguments(templates: string[], values: Values): string[] {
+export function fillArguments(templates: string[], values: TemplateValues): string[] {
   return templates.flatMap((template) => {
     const [only, ...more] = parseTemplate(template);
     return typeof only === 'object' && only.spread && more.length === 0

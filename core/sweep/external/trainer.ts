@@ -1,14 +1,14 @@
-/** Someone else's trainer, as a sweep drives it. Every text in it is a template. */
+/** An external trainer: the user's own commands, which a sweep runs in place of Anneal's. Its texts are templates. */
 import { z } from 'zod';
 
 const command = z.array(z.string()).min(1);
 
-/** The last match of a pattern in the job's log, or the last value in a column of a CSV file. */
-const reading = z.union([
+/** Where a number is read: the last match of a pattern in the job's log, or the last value in a column of a CSV file. */
+const metricSource = z.union([
   z.strictObject({ pattern: z.string().min(1) }),
   z.strictObject({ csv: z.string().min(1), column: z.string().min(1) }),
 ]);
-export type Reading = z.infer<typeof reading>;
+export type Reading = z.infer<typeof metricSource>;
 
 const positive = z.number().positive();
 
@@ -24,10 +24,10 @@ export const commandTrainerSchema = z.object({
   checkpoint: z.string().min(1),
   /** Where a decay leaves its model. */
   finalCheckpoint: z.string().min(1).optional(),
-  loss: reading.optional(),
+  loss: metricSource.optional(),
   params: z
-    .union([reading, z.strictObject({ bySetting: z.record(z.string(), positive) }), positive])
+    .union([metricSource, z.strictObject({ bySetting: z.record(z.string(), positive) }), positive])
     .optional(),
-  tokens: z.union([reading, z.strictObject({ perUnit: positive })]).optional(),
+  tokens: z.union([metricSource, z.strictObject({ perUnit: positive })]).optional(),
 });
 export type CommandTrainer = z.infer<typeof commandTrainerSchema>;

@@ -1,4 +1,4 @@
-/** A command written as one line: split into arguments by a POSIX shell's quoting, and nothing else of a shell. Pure. */
+/** Splits a command line into arguments by a POSIX shell's quoting, and joins them again. Nothing is expanded. */
 import { refusal } from '../../system/errors.ts';
 import { shellQuote } from '../../train/settings/command-line.ts';
 
@@ -7,13 +7,11 @@ const QUOTED = /\\([^])|'([^']*)'|"((?:[^"\\]|\\[^])*)"/g;
 const OPERATOR = /^(\|\|?|&&?|;|[\d&]?[<>].*)$/;
 
 export function splitWords(line: string): string[] {
-  const words = [...line.matchAll(WORD)].flatMap(([word, stray]) => {
-    if (stray)
-      throw refusal(
-        'bad-command',
-        `The command has a ${stray} that is never closed.`,
-        'Close it, or put a backslash before it.',
-      );
+  return [...line.matchAll(WORD)].flatMap(([word, stray]) => {
+    if (stray) {
+      const hint = 'Close it, or put a backslash before it.';
+      throw refusal('bad-command', `The command has a ${stray} that is never closed.`, hint);
+    }
     if (OPERATOR.test(word)) {
       throw refusal(
         'bad-command',
@@ -27,7 +25,6 @@ export function splitWords(line: string): string[] {
       escaped === '\n' ? '' : (escaped ?? single ?? (double as string).replace(/\\(["\\$`])/g, '$1')),
     );
   });
-  return words;
 }
 
 /** The inverse. Placeholders are left bare, to be easy to read. */

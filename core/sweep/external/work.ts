@@ -1,20 +1,20 @@
-/** The worker's side of a job that runs someone else's trainer. */
+/** The worker's side of a job that runs an external trainer. */
 import fs from 'node:fs';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { runProgram } from '../../jobs/program.ts';
 import { failure } from '../../system/errors.ts';
 import { shellLine } from '../../train/settings/command-line.ts';
-import { missingCheckpoints } from '../graph.ts';
 import { storedEnvironment } from './environment.ts';
 import { collectResult, COMMAND_PROMPT } from './result.ts';
 import { markSavedPoints } from './saved.ts';
 import { parseCommandTask, resolveTask, type Resolved } from './task.ts';
-import { usesName } from './template.ts';
+import { usesPlaceholder } from './template.ts';
+
+const TRUNK_HINT =
+  'The trunk command must save at every one of {branches}, under the name that "checkpoint" gives.';
 
 function requireCheckpoints({ absent, missing }: Resolved, hint: string): void {
-  if (absent.length === 0) return;
-  const { code, message } = missingCheckpoints([missing], hint);
-  throw failure(code, message, hint);
+  if (absent.length > 0) throw failure('no-branch-checkpoint', missing, hint);
 }
 
 export async function runCommand(attempt: Attempt): Promise<'done' | 'stopped'> {
@@ -22,22 +22,18 @@ export async function runCommand(attempt: Attempt): Promise<'done' | 'stopped'> 
   const task = parseCommandTask(folder);
   const { phase, trainer } = task;
   const resolved = resolveTask(folder, task);
-  const { argv, cwd, out, absent } = resolved;
+  const { argv, cwd, values, absent } = resolved;
   if (phase === 'decay') requireCheckpoints(resolved, "See the trunk's log, and run the sweep again.");
   else if (absent.length === 0) return 'done';
 
-  if (usesName((phase === 'decay' ? trainer.decay : trainer.trunk) ?? [], 'out'))
-    fs.mkdirSync(out, { recursive: true });
+  if (usesPlaceholder((phase === 'decay' ? trainer.decay : trainer.trunk) ?? [], 'out'))
+    fs.mkdirSync(values.out as string, { recursive: true });
   attempt.log(COMMAND_PROMPT + shellLine(argv).replaceAll('\n', '\\n'));
   const stopMarking = phase === 'trunk' ? markSavedPoints(attempt, task) : undefined;
   const program = { argv, cwd, environment: storedEnvironment() };
   if ((await runProgram(attempt, program).finally(stopMarking)) === 'stopped') return 'stopped';
 
   if (phase === 'decay') collectResult(folder, trainer);
-  else
-    requireCheckpoints(
-      resolveTask(folder, task),
-      'The trunk command must save at every one of {branches}, under the name that "checkpoint" gives.',
-    );
+  else requireCheckpoints(resolveTask(folder, task), TRUNK_HINT);
   return 'done';
 }

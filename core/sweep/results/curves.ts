@@ -1,5 +1,5 @@
 /** The loss curves of a sweep's trunks and branches, from the metrics of its jobs. */
-import { mean } from 'd3-array';
+import { mean, pairs, range, sum } from 'd3-array';
 import type { MetricsRow } from '../../metrics/log.ts';
 import type { SweepReport } from './report.ts';
 
@@ -18,21 +18,17 @@ export interface TrunkCurves {
 }
 
 const TRUNK_POINTS = 250;
-const BRANCH_POINTS = 8;
+const BRANCH_POINTS = 32;
 
-/** Means over equal stretches, each placed at its end. */
+/** Mean training losses over about `stride` steps each, placed at their last step. */
 function averaged(rows: MetricsRow[], stride: number): LossCurve {
-  const curve: LossCurve = { step: [], loss: [] };
-  const parts = Math.max(1, Math.round(rows.length / stride));
-  for (let part = 0; part < parts && rows.length > 0; part++) {
-    const group = rows.slice(
-      Math.round((part * rows.length) / parts),
-      Math.round(((part + 1) * rows.length) / parts),
-    );
-    curve.step.push(group[group.length - 1].step);
-    curve.loss.push(mean(group, ({ loss }) => loss) as number);
-  }
-  return curve;
+  const count = rows.length && Math.max(1, Math.round(rows.length / stride));
+  const edges = range(count + 1).map((index) => Math.round((index * rows.length) / count));
+  const bins = pairs(edges, (start, end) => rows.slice(start, end));
+  return {
+    step: bins.map((bin) => bin[bin.length - 1].step),
+    loss: bins.map((bin) => mean(bin, ({ loss }) => loss) as number),
+  };
 }
 
 function evaluated(rows: MetricsRow[]): LossCurve {
@@ -52,20 +48,18 @@ export function sweepCurves(
   rowsOf: (job: string) => MetricsRow[],
 ): TrunkCurves[] {
   return trunks.map(({ name, jobs }) => {
-    // A stretch that was replayed for a later budget repeats steps that another job has too.
+    // A segment that was replayed for a later budget repeats steps that another job has too.
     let reached = 0;
-    const stretches = jobs.map(({ folder }) => {
+    const segments = jobs.map(({ folder }) => {
       const rows = rowsOf(folder).filter(({ step }) => step > reached);
       reached = rows.at(-1)?.step ?? reached;
       return rows;
     });
-    const stride = Math.max(
-      1,
-      stretches.reduce((total, rows) => total + rows.length, 0) / (TRUNK_POINTS / 2),
-    );
+    const steps = sum(segments, (rows) => rows.length);
+    const stride = Math.max(1, steps / (TRUNK_POINTS / 2));
     const stable = {
-      training: joined(stretches.map((rows) => averaged(rows, stride))),
-      validation: joined(stretches.map(evaluated)),
+      training: joined(segments.map((rows) => averaged(rows, stride))),
+      validation: joined(segments.map(evaluated)),
     };
     const own = branches.flatMap(({ trunk, tag, budget, job }) => {
       const rows = trunk === name && job ? rowsOf(job.folder) : [];
@@ -74,16 +68,9 @@ export function sweepCurves(
         const at = parent.step.indexOf(rows[0].step - 1);
         return at < 0 ? curve : joined([{ step: [parent.step[at]], loss: [parent.loss[at]] }, curve]);
       };
-      const training = averaged(
-        rows,
-        Math.max(1, Math.min(stride, rows.length / 2), rows.length / BRANCH_POINTS / 4),
-      );
-      return {
-        tag,
-        budget,
-        training: from(stable.training, training),
-        validation: from(stable.validation, evaluated(rows)),
-      };
+      const branchStride = Math.max(1, Math.min(stride, rows.length / 2), rows.length / BRANCH_POINTS);
+      const training = from(stable.training, averaged(rows, branchStride));
+      return { tag, budget, training, validation: from(stable.validation, evaluated(rows)) };
     });
     return { trunk: name, stable, branches: own };
   });

@@ -1,4 +1,4 @@
-/** A sweep's charts: its plan, its loss curves, and its final losses. Pure. */
+/** A sweep's charts: its plan, its loss curves, and its final losses. */
 import { groups, min, range } from 'd3-array';
 import type { Figure, Line } from '../../charts/figure.ts';
 import { scalingFigure, type Against, type Series } from '../../scaling/figure.ts';
@@ -48,11 +48,8 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
   );
   const from = fromStart ? 0 : 0.5 * (firstBranch ?? 0);
   const place = ({ step, loss: values }: LossCurve) => {
-    const first = Math.max(
-      0,
-      step.findIndex((at) => at >= from),
-    );
-    return { x: step.slice(first), y: values.slice(first) };
+    const first = step.findIndex((at) => at >= from);
+    return first < 0 ? { x: step, y: values } : { x: step.slice(first), y: values.slice(first) };
   };
   const lines = shown.flatMap((each): Line[] => {
     const alone = shown.length === 1;
@@ -60,19 +57,15 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
     return [
       { label: alone ? 'Trunk' : each.trunk, colour: alone ? 'ink' : colour, ...place(each.stable[loss]) },
       ...each.branches.map((branch, i): Line => {
-        const look = alone
+        const style = alone
           ? { label: `Budget ${formatInteger(branch.budget)}`, colour: i }
           : { label: branch.tag, colour, unlisted: true };
-        return { ...look, sparse: true, ...place(branch[loss]) };
+        return { ...style, sparse: true, ...place(branch[loss]) };
       }),
     ];
   });
-  return {
-    title: `${capitalised(loss)} loss of trunks and branches`,
-    xLabel: 'Step',
-    yLabel: 'Nats a token',
-    lines,
-  };
+  const title = `${capitalised(loss)} loss of trunks and branches`;
+  return { title, xLabel: 'Step', yLabel: 'Loss (nats/token)', lines };
 }
 
 /** Null where nothing can be drawn against that. Without tokens, the first chart is against the budget. */

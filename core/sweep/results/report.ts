@@ -1,5 +1,5 @@
 /** A sweep as the window and the terminal show it. All of it follows from its record and its jobs. */
-import { sum } from 'd3-array';
+import { min, sum } from 'd3-array';
 import path from 'node:path';
 import { z } from 'zod';
 import { hasJob, type Seen } from '../../jobs/store/folder.ts';
@@ -13,21 +13,15 @@ import { statIfPresent } from '../../system/files.ts';
 import { progressSchema } from '../../train/run/files.ts';
 import { toSteps } from '../../train/settings/schedule.ts';
 import { readSummary } from '../../train/worker/summary.ts';
-import { byTrunk } from '../design/design.ts';
+import { trunkJobFolders } from '../command-graph.ts';
+import { branchesByTrunk } from '../design/design.ts';
 import { sizeText } from '../design/lists.ts';
-import { trunkJobFolders } from '../external/command-graph.ts';
+import type { Branch, Trunk } from '../design/request.ts';
 import { readResult } from '../external/result.ts';
 import { segmentFolder } from '../own-graph.ts';
-import {
-  branchFolder,
-  readSweep,
-  sweepFiles,
-  sweepRegistry,
-  type Branch,
-  type SweepRecord,
-  type Trunk,
-} from '../record.ts';
-import { timeLeft } from './pace.ts';
+import { branchFolder, readSweep, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
+import { allJobs } from './results.ts';
+import { timeLeft } from './time-left.ts';
 
 export interface JobView {
   /** Null for a job that this workspace does not list. */
@@ -37,10 +31,10 @@ export interface JobView {
   state: JobState;
   stopping: boolean;
   problem: Problem | null;
-  /** Null until Anneal's trainer has taken a step, and for other trainers. */
+  /** Null until Anneal's trainer has taken a step, and for external trainers. */
   fraction: number | null;
   seconds: number | null;
-  /** What another trainer printed last, while it runs. */
+  /** What an external trainer printed last, while it runs. */
   line: string | null;
   remote: Seen | null;
 }
@@ -122,13 +116,7 @@ function jobView(folder: string, entryAt: Locator): JobView | null {
   };
 }
 
-function ownOutcome(
-  folder: string,
-  record: SweepRecord,
-  trunk: Trunk,
-  branch: Branch,
-  done: boolean,
-): Outcome {
+function ownOutcome(folder: string, record: SweepRecord, trunk: Trunk, branch: Branch, done: boolean) {
   const { settings } = record;
   const { parameters, tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
   const summary = done ? readSummary(branchFolder(folder, branch)) : null;
@@ -140,26 +128,27 @@ function ownOutcome(
     params: summary?.params ?? parameters,
     tokens: steps * settings.batchSize * settings.blockSize,
     checkpoint: summary?.checkpoint ?? null,
-    notes: [],
   };
 }
 
-function outcomeOf(
-  folder: string,
-  record: SweepRecord,
-  trunk: Trunk,
-  branch: Branch,
-  done: boolean,
-): Outcome {
+function externalOutcome(folder: string): Partial<Outcome> {
+  const result = readResult(folder);
+  if (!result) return {};
+  const { loss, params, tokens, checkpoint, notes } = result;
+  return { valLoss: loss, params, tokens, checkpoint, notes };
+}
+
+function branchRow(folder: string, record: SweepRecord, trunk: Trunk, branch: Branch, entryAt: Locator) {
+  const job = jobView(branchFolder(folder, branch), entryAt);
+  const { size, lr, seed } = trunk;
+  const row: BranchRow = { ...branch, setting: sizeText(size), lr, seed, job, ...NO_OUTCOME };
+  const done = job?.state === 'done';
   try {
-    if ('own' in record.trainer) return ownOutcome(folder, record, trunk, branch, done);
-    const result = done ? readResult(branchFolder(folder, branch)) : null;
-    if (!result) return NO_OUTCOME;
-    const { loss, params, tokens, checkpoint, notes } = result;
-    return { valLoss: loss, stableLoss: null, params, tokens, checkpoint, notes };
+    if ('own' in record.trainer) return { ...row, ...ownOutcome(folder, record, trunk, branch, done) };
+    return done ? { ...row, ...externalOutcome(job.folder) } : row;
   } catch (error) {
     // One damaged result leaves the others to be seen.
-    return { ...NO_OUTCOME, notes: [toProblem(error).message] };
+    return { ...row, notes: [toProblem(error).message] };
   }
 }
 
@@ -174,7 +163,7 @@ function sweepState(branches: BranchRow[], jobs: JobView[]): JobState {
 
 export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistry.locator()): SweepReport {
   const record = readSweep(folder);
-  const grouped = byTrunk(record.trunks, record.branches);
+  const grouped = branchesByTrunk(record.trunks, record.branches);
   const trunks = grouped.map(([trunk, own]): TrunkRow => {
     const ends = new Map<string, number | null>(
       'own' in record.trainer
@@ -188,13 +177,9 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
     return { ...trunk, jobs };
   });
   const branches = grouped.flatMap(([trunk, own]) =>
-    own.map((branch): BranchRow => {
-      const job = jobView(branchFolder(folder, branch), entryAt);
-      const outcome = outcomeOf(folder, record, trunk, branch, job?.state === 'done');
-      return { ...branch, setting: sizeText(trunk.size), lr: trunk.lr, seed: trunk.seed, job, ...outcome };
-    }),
+    own.map((branch) => branchRow(folder, record, trunk, branch, entryAt)),
   );
-  const jobs = [...trunks.flatMap((trunk) => trunk.jobs), ...branches.flatMap(({ job }) => job ?? [])];
+  const jobs = allJobs({ trunks, branches });
   const state = sweepState(branches, jobs);
   const stopping = isActive(state) && jobs.every((job) => job.stopping || !isActive(job.state));
   const secondsLeft = isActive(state) && !stopping && !record.remote ? timeLeft(trunks, branches) : null;
@@ -207,7 +192,6 @@ export function listSweeps(): SweepRow[] {
   const rows = sweepRegistry.list().map((entry): SweepRow => {
     try {
       const { record, state, stopping, trunks, branches } = sweepReport(entry, entryAt);
-      const losses = branches.flatMap(({ valLoss }) => valLoss ?? []);
       return {
         ...entry,
         name: record.name,
@@ -217,7 +201,7 @@ export function listSweeps(): SweepRow[] {
         trunks: trunks.length,
         branches: branches.length,
         done: sum(branches, ({ job }) => Number(job?.state === 'done')),
-        bestLoss: losses.length > 0 ? Math.min(...losses) : null,
+        bestLoss: min(branches, ({ valLoss }) => valLoss) ?? null,
         problem: null,
       };
     } catch (error) {

@@ -1,10 +1,14 @@
-/** What a sweep's finished branches add up to: means over seeds, the points of the fit, and the export. Pure. */
+/** What a sweep's finished branches add up to: means over seeds, the points of the fit, and the export. */
 import { deviation, groups, least, mean } from 'd3-array';
 import { toCsv } from '../../formats/tables/csv-export.ts';
 import { flopsOf, type Point } from '../../scaling/law.ts';
 import { plural } from '../../system/units.ts';
 import { rateText } from '../design/lists.ts';
-import type { BranchRow, SweepReport } from './report.ts';
+import type { BranchRow, JobView, SweepReport } from './report.ts';
+
+export function allJobs({ trunks, branches }: Pick<SweepReport, 'trunks' | 'branches'>): JobView[] {
+  return [...trunks.flatMap(({ jobs }) => jobs), ...branches.flatMap(({ job }) => job ?? [])];
+}
 
 /** Branches that differ only in their seed. */
 export interface SeedGroup {
@@ -18,12 +22,11 @@ export interface SeedGroup {
 }
 
 export function seedGroups(branches: BranchRow[]): SeedGroup[] {
-  const differs = (pick: (branch: BranchRow) => unknown) => new Set(branches.map(pick)).size > 1;
   const aspects = [
-    differs(({ lr }) => lr) && (({ lr }: BranchRow) => `lr ${rateText(lr)}`),
-    differs(({ decayType }) => decayType) && (({ decayType }: BranchRow) => decayType),
-    differs(({ decayRatio }) => decayRatio) && (({ decayRatio }: BranchRow) => `decay ${decayRatio}`),
-  ].filter((aspect) => aspect !== false);
+    ({ lr }: BranchRow) => `lr ${rateText(lr)}`,
+    ({ decayType }: BranchRow) => decayType,
+    ({ decayRatio }: BranchRow) => `decay ${decayRatio}`,
+  ].filter((aspect) => new Set(branches.map(aspect)).size > 1);
   const measured = branches.filter(({ valLoss }) => valLoss !== null);
   return groups(measured, (each) =>
     [each.setting, each.lr, each.decayType, each.budget, each.branch].join(),
@@ -55,20 +58,16 @@ export function fitPoints({ branches }: SweepReport): { points: Point[]; notes: 
   });
   if (points.length === 0 && branches.some(({ job }) => job?.state === 'done')) return null;
   const unusable = best.length - points.length;
-  return {
-    points,
-    notes: [
-      ...(all.length > best.length
-        ? ['The fit takes the best rate and decay for each size and budget.']
-        : []),
-      ...(unusable > 0
-        ? [`The fit leaves out ${plural(unusable, 'result')} without a loss, parameters and tokens above 0.`]
-        : []),
-    ],
-  };
+  const notes =
+    all.length > best.length ? ['The fit takes the best rate and decay for each size and budget.'] : [];
+  if (unusable > 0)
+    notes.push(
+      `The fit leaves out ${plural(unusable, 'result')} without a loss, parameters and tokens above 0.`,
+    );
+  return { points, notes };
 }
 
-export const NO_FIT =
+export const NO_FIT_NOTE =
   'There is no fit: it takes the final loss, the parameters and the tokens of each branch.';
 
 export const branchFlops = ({ params, tokens }: BranchRow): number | null =>
@@ -99,14 +98,11 @@ export function branchRecord(branch: BranchRow) {
 
 /** A row for each branch. `anneal fit` reads it. */
 export function resultsCsv({ branches, record }: SweepReport): string {
-  // A spreadsheet would take the setting 12-4-2 for a date.
+  // A spreadsheet would take the size 12-4-2 for a date.
   const rows = branches.map((branch) => {
     const { tag, setting, ...rest } = branchRecord(branch);
     const [hidden, depth, heads] = setting.split('-').map(Number);
     return { tag, hidden, depth, heads, unit: record.settings.unit, ...rest };
   });
-  return toCsv(
-    Object.keys(rows[0]),
-    rows.map((row) => Object.values(row)),
-  );
+  return toCsv(Object.keys(rows[0]), rows.map(Object.values));
 }

@@ -1,7 +1,9 @@
-<!-- Someone else's trainer: its commands, its checkpoints, and where to read its results. -->
+<!-- An external trainer: its commands, its checkpoints, and where to read its results. -->
 <script lang="ts">
   import Field from '../../components/Field.svelte';
   import PickButton from '../../components/PickButton.svelte';
+  import { attempt } from '../../lib/attempt.ts';
+  import { statedParameters, statedTokens } from './command-texts.ts';
   import { sweepDraft as draft } from './sweep-draft.svelte.ts';
 
   const SOURCES = [
@@ -10,9 +12,9 @@
       key: 'params',
       label: 'Parameters',
       pattern: '([\\d.]+ [KMB]) +Trainable',
-      number: ['Stated', '128-4-4=812k, 256-4-4=3.2M'],
+      number: ['A number', '128-4-4=812k, 256-4-4=3.2M'],
     },
-    { key: 'tokens', label: 'Tokens', pattern: 'tokens=(\\d+)', number: ['So many for each unit', '1.2M'] },
+    { key: 'tokens', label: 'Tokens', pattern: 'tokens=(\\d+)', number: ['A number per unit', '1.2M'] },
   ] as const;
 </script>
 
@@ -89,7 +91,13 @@
         <Field label="{label}: file" placeholder={'{out}/metrics.csv'} bind:value={source.text} />
         <Field label="{label}: column" help="Its last value counts." bind:value={source.column} />
       {:else if source.how === 'number'}
-        <Field label="{label}: number" placeholder={number?.[1]} bind:value={source.text} />
+        {const read = $derived(key === 'params' ? statedParameters : statedTokens)}
+        <Field
+          label="{label}: number"
+          problem={source.text.trim() ? attempt(() => read(source.text)).problem?.hint : undefined}
+          placeholder={number?.[1]}
+          bind:value={source.text}
+        />
       {/if}
     </div>
   {/each}

@@ -1,7 +1,7 @@
-<!-- The form as a terminal command or a sweep file, and what another trainer would be run with. -->
+<!-- The form as a terminal command or a sweep file, and what an external trainer would be run with. -->
 <script lang="ts">
   import type { SweepRequest } from '../../../core/sweep/design/request.ts';
-  import type { DryRun } from '../../../core/sweep/launch.ts';
+  import type { DryRun } from '../../../core/sweep/start.ts';
   import { plural } from '../../../core/system/units.ts';
   import { shellLine } from '../../../core/train/settings/command-line.ts';
   import SweepCommand from '../../components/SweepCommand.svelte';

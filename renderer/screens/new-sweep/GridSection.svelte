@@ -1,5 +1,6 @@
 <!-- The budgets, what they are crossed with, and the settings that all trunks share. -->
 <script lang="ts">
+  import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/design.ts';
   import { SWEEP_PRESETS } from '../../../core/sweep/design/presets.ts';
   import {
     SETTING_NAMES,
@@ -17,22 +18,16 @@
   const COMMON: SettingName[] = ['decayRatio', 'minDecay', 'decayType', 'warmup', 'batchSize', 'blockSize'];
   const RARE = SETTING_NAMES.filter((name) => !COMMON.includes(name) && name !== 'unit');
   const help: Partial<Record<SettingName, string>> = $derived({
-    unit: 'What the budgets count.',
-    decayRatio: 'The share of each budget that decays.',
-    minDecay: 'The least that a branch decays over.',
-    decayType: 'How the rate falls in a branch.',
-    minLr: 'Where each decay ends.',
+    ...SWEEP_HELP,
     warmup: draft.own ? undefined : 'In the budgets’ unit. No branch may fall inside it.',
   });
   const lowest = $derived(Math.min(...(draft.parsed.rates.value ?? [withDefaults({}).lr])));
   const problems = $derived(settingProblems({ ...draft.settings, lr: lowest > 0 ? lowest : undefined }));
-  const effective = $derived(
-    withDefaults({ keep: 1, ...(!draft.own && { warmup: 0 }), ...draft.settings, schedule: 'wsd' }),
-  );
+  const effective = $derived(withDefaults(withSweepDefaults(draft.settings, !draft.own)));
 
-  function fault(list: keyof typeof draft.parsed) {
+  function problemOf(list: keyof typeof draft.parsed) {
     const { problem } = draft.parsed[list];
-    return problem && inWindowWords(problem.message);
+    return problem && inWindowWords(`${problem.message} ${problem.hint}`);
   }
 </script>
 
@@ -53,22 +48,22 @@
     <Field
       label="Budgets"
       help="Total lengths, decay included. 2k is 2000."
-      problem={fault('budgets')}
+      problem={problemOf('budgets')}
       bind:value={draft.lists.budgets}
     />
     {@render setting('unit')}
     <Field
       label="Model sizes"
-      help="Each as hidden-depth-heads. A whole law takes three."
+      help="Each as hidden-depth-heads. The full scaling law needs three."
       placeholder="128-4-4"
-      problem={fault('sizes')}
+      problem={problemOf('sizes')}
       bind:value={draft.lists.sizes}
     />
     <Field
       label="Learning rates"
-      help="A trunk for each."
+      help="Each size is trained at each rate."
       placeholder="3e-4"
-      problem={fault('rates')}
+      problem={problemOf('rates')}
       bind:value={draft.lists.rates}
     />
   </div>
@@ -76,9 +71,9 @@
     {#each COMMON as name (name)}{@render setting(name)}{/each}
     <Field
       label="Seeds"
-      help="Several give a mean and a spread."
+      help="Several give a mean and its spread."
       placeholder="1337"
-      problem={fault('seeds')}
+      problem={problemOf('seeds')}
       bind:value={draft.lists.seeds}
     />
     <Field

@@ -2,8 +2,8 @@
 <script lang="ts">
   import type { BudgetPlan } from '../../../core/sweep/design/budgets.ts';
   import type { Design } from '../../../core/sweep/design/design.ts';
-  import type { DryRun } from '../../../core/sweep/launch.ts';
   import { planFigure } from '../../../core/sweep/results/figures.ts';
+  import type { DryRun } from '../../../core/sweep/start.ts';
   import { formatBytes, formatCompact, formatInteger, plural } from '../../../core/system/units.ts';
   import Chart from '../../components/Chart.svelte';
   import Notes from '../../components/Notes.svelte';

@@ -1,9 +1,9 @@
-/** Someone else's trainer as the form's fields hold it, and back. */
-import { parseAmount } from '../../../core/formats/tables/numbers.ts';
-import { parseSize, sizeText, splitList } from '../../../core/sweep/design/lists.ts';
+/** Turns an external trainer into the texts of the form's fields, and back. */
+import { parseSize, sizeText } from '../../../core/sweep/design/lists.ts';
 import type { CommandTrainer, Reading } from '../../../core/sweep/external/trainer.ts';
 import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
 import { refusal } from '../../../core/system/errors.ts';
+import { readTypedNumber } from '../../lib/typed-number.ts';
 
 export interface SourceTexts {
   how: '' | 'pattern' | 'csv' | 'number';
@@ -59,14 +59,12 @@ function required(text: string, label: string): string {
   throw refusal('incomplete', `“${label}” is empty.`, 'Fill it in.');
 }
 
-function count(text: string, label: string): number {
-  const value = parseAmount(text);
-  if (value !== null && value > 0) return value;
-  throw refusal(
-    'bad-setting',
-    `"${text}" in “${label}” is not a number above 0.`,
-    'Write it as 812000 or 812k.',
-  );
+function count(text: string, label: string, whole = false): number {
+  const { value = 0, problem = 'Type a number above 0, such as 812000 or 812k.' } = readTypedNumber(text, {
+    whole,
+  });
+  if (value > 0) return value;
+  throw refusal('bad-setting', `"${text}" in “${label}” cannot be used.`, problem);
 }
 
 function reading({ how, text, column }: SourceTexts, label: string): Reading | undefined {
@@ -75,15 +73,24 @@ function reading({ how, text, column }: SourceTexts, label: string): Reading | u
   return how === 'pattern' ? { pattern: required(text, `${label}: pattern`) } : undefined;
 }
 
-function statedParameters(text: string): CommandTrainer['params'] {
-  if (!text.includes('=')) return count(required(text, 'Parameters: number'), 'Parameters');
-  const pairs = splitList(text.replace(/\s*=\s*/g, '=')).map((pair) => pair.split('='));
+/** One count, or one for each model size, as in "128-4-4=812k, 256-4-4=3,200,000". */
+export function statedParameters(text: string): CommandTrainer['params'] {
+  if (!text.includes('=')) return count(required(text, 'Parameters: number'), 'Parameters', true);
+  const pairs = text
+    .trim()
+    .replace(/[,;]$/, '')
+    .split(/[\s,;]+(?=[^\s,;=]+\s*=)/)
+    .map((pair) => pair.split('='));
   return {
     bySetting: Object.fromEntries(
-      pairs.map(([size, value = '']) => [sizeText(parseSize(size)), count(value, 'Parameters')]),
+      pairs.map(([size, value = '']) => [sizeText(parseSize(size)), count(value, 'Parameters', true)]),
     ),
   };
 }
+
+export const statedTokens = (text: string): CommandTrainer['tokens'] => ({
+  perUnit: count(required(text, 'Tokens: number'), 'Tokens'),
+});
 
 function variablesOf(text: string): Record<string, string> {
   const lines = text.split('\n').filter((line) => line.trim());
@@ -117,9 +124,6 @@ export function trainerFrom(texts: CommandTexts): CommandTrainer {
     finalCheckpoint: texts.finalCheckpoint.trim() || undefined,
     loss: reading(texts.loss, 'Final loss'),
     params: params.how === 'number' ? statedParameters(params.text) : reading(params, 'Parameters'),
-    tokens:
-      tokens.how === 'number'
-        ? { perUnit: count(required(tokens.text, 'Tokens: number'), 'Tokens') }
-        : reading(tokens, 'Tokens'),
+    tokens: tokens.how === 'number' ? statedTokens(tokens.text) : reading(tokens, 'Tokens'),
   };
 }

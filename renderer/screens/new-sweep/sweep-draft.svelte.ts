@@ -1,24 +1,14 @@
 /** The sweep form's content. It outlives the screen, so that looking elsewhere loses nothing. */
-import { designSweep } from '../../../core/sweep/design/design.ts';
-import {
-  budgetText,
-  parseNumbers,
-  parseSize,
-  rateText,
-  splitList,
-} from '../../../core/sweep/design/lists.ts';
-import { SWEEP_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
+import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
+import { budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/lists.ts';
+import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
 import type { SweepRequest } from '../../../core/sweep/design/request.ts';
-import { COMMAND_SETTINGS } from '../../../core/sweep/external/check.ts';
-import { TRAINER_PRESETS } from '../../../core/sweep/external/presets.ts';
 import { withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { commandTexts, trainerFrom } from './command-texts.ts';
-
-/** The lists stand for these. */
-const CROSSED: SettingName[] = ['steps', 'schedule', 'nEmbd', 'nLayer', 'nHead', 'lr', 'seed'];
+import { BUDGETS, RATES, readTypedList, SEEDS } from './typed-lists.ts';
 
 type Choices = Pick<SweepRequest, 'budgets' | 'sizes' | 'rates' | 'seeds' | 'settings' | 'trainer'>;
 
@@ -33,9 +23,10 @@ function listsOf({ budgets = [], sizes, rates, seeds, settings }: Choices) {
 }
 
 const sweepTexts = ({ settings, trainer }: Choices) =>
-  textsOf({ keep: 1, ...(trainer && { warmup: 0 }), ...settings, schedule: 'wsd' });
+  textsOf(withSweepDefaults(settings, trainer !== undefined));
 
 class SweepDraft extends TrainingForm {
+  /** Whether Anneal's trainer runs the sweep, and not a command of the user's. */
   own = $state(true);
   only = $state<'' | 'trunk' | 'decay'>('');
   lists = $state(listsOf(SWEEP_PRESETS[0]));
@@ -45,13 +36,13 @@ class SweepDraft extends TrainingForm {
   /** Each list by itself, so that a fault is shown at its field. */
   readonly parsed = $derived.by(() => {
     const { budgets, sizes, rates, seeds } = this.lists;
-    const optional = (text: string, flag: string) =>
-      attempt(() => (text.trim() ? parseNumbers(text, flag) : undefined));
+    const optional = (text: string, rule: typeof RATES) =>
+      attempt(() => (text.trim() ? readTypedList(text, rule) : undefined));
     return {
-      budgets: attempt(() => parseNumbers(budgets, '{setting:budgets}')),
+      budgets: attempt(() => readTypedList(budgets, BUDGETS)),
       sizes: attempt(() => splitList(sizes).filter(parseSize)),
-      rates: optional(rates, '{setting:lrs}'),
-      seeds: optional(seeds, '{setting:seeds}'),
+      rates: optional(rates, RATES),
+      seeds: optional(seeds, SEEDS),
     };
   });
 
@@ -63,10 +54,7 @@ class SweepDraft extends TrainingForm {
     const chosen = this.where.where(sizes.value);
     const where = chosen && { ...chosen, wait: undefined };
     const request: SweepRequest = { ...this.request, ...lists, where, only: this.only || undefined };
-    const anyTrainer = { dir: '', variables: {}, decay: [], checkpoint: '' };
-    const design = problem
-      ? { problem }
-      : attempt(() => designSweep({ ...request, trainer: this.own ? undefined : anyTrainer }, null));
+    const design = problem ? { problem } : attempt(() => designSweep(request, null, !this.own));
     return { request, design };
   });
 
@@ -91,15 +79,12 @@ class SweepDraft extends TrainingForm {
   }
 
   override applies(name: SettingName): boolean {
-    return (
-      !CROSSED.includes(name) &&
-      (this.own ? super.applies(name) : (COMMAND_SETTINGS as string[]).includes(name))
-    );
+    return isSharedSetting(name, !this.own) && (!this.own || super.applies(name));
   }
 
-  /** The warmup of Anneal's trainer means nothing to another. */
+  /** The warmup of Anneal's trainer means nothing to an external one. */
   chooseTrainer(own: boolean): void {
-    if (own !== this.own) this.texts.warmup = own ? '100' : '0';
+    if (own !== this.own) this.texts.warmup = textsOf(withSweepDefaults({}, !own)).warmup;
     this.own = own;
   }
 

@@ -1,6 +1,5 @@
 <!-- Asks for more budgets, and says what they will take. -->
 <script lang="ts">
-  import { parseNumbers } from '../../../core/sweep/design/lists.ts';
   import type { SweepRequest } from '../../../core/sweep/design/request.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
@@ -9,7 +8,10 @@
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
+  import { attempt } from '../../lib/attempt.ts';
+  import { inWindowWords } from '../../lib/in-window-words.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { BUDGETS, readTypedList } from '../new-sweep/typed-lists.ts';
 
   interface Props {
     report: SweepReport;
@@ -19,17 +21,13 @@
   let { report, onstart, onclose }: Props = $props();
   let text = $state('');
 
+  const budgets = $derived(attempt(() => readTypedList(text, BUDGETS)));
   const planning = live(
     () => text,
     async (signal) => {
       const typed = text;
-      if (!typed.trim()) return undefined;
-      const request = {
-        out: report.folder,
-        data: [],
-        settings: {},
-        budgets: parseNumbers(typed, '{setting:budgets}'),
-      };
+      if (!budgets.value?.length) return undefined;
+      const request = { out: report.folder, data: [], settings: {}, budgets: budgets.value };
       return { typed, request, ...(await call('sweeps.plan', request, { signal })) };
     },
     150,
@@ -53,6 +51,7 @@
   <Field
     label="Budgets"
     help="In {report.record.settings.unit}. Each trunk is extended, or replayed from its nearest checkpoint."
+    problem={budgets.problem && inWindowWords(`${budgets.problem.message} ${budgets.problem.hint}`)}
     bind:value={text}
   />
   {#if problem}

@@ -16,7 +16,7 @@
       ({ valLoss }) => valLoss,
     ),
   );
-  // Another trainer's checkpoints are in a format of its own.
+  // An external trainer's checkpoints are in a format of its own.
   const checkpoint = $derived('own' in report.record.trainer ? best?.checkpoint : null);
 </script>
 

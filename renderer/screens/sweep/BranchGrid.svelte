@@ -3,6 +3,7 @@
   import { groups } from 'd3-array';
   import { isActive } from '../../../core/jobs/store/job-state.ts';
   import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/results/report.ts';
+  import { allJobs } from '../../../core/sweep/results/results.ts';
   import {
     formatCompact,
     formatRoughly,
@@ -25,23 +26,20 @@
     groups(branches, keyOf).sort(([, [a]], [, [b]]) => a.budget - b.budget || a.decay - b.decay),
   );
   const done = $derived(branches.filter(({ job }) => job?.state === 'done').length);
-  const jobs = $derived([
-    ...trunks.flatMap((trunk) => trunk.jobs),
-    ...branches.flatMap(({ job }) => job ?? []),
-  ]);
+  const jobs = $derived(allJobs(report));
   const running = $derived(jobs.find(({ state }) => state === 'running'));
-  const troubled = $derived(jobs.filter(({ problem }) => problem && problem.code !== 'blocked'));
+  const withProblems = $derived(jobs.filter(({ problem }) => problem && problem.code !== 'blocked'));
   const notes = $derived([
     ...('own' in record.trainer ? record.trainer.own.notes : []),
     ...branches.flatMap(({ tag, notes: own }) => own.map((note) => `${tag}: ${note}`)).slice(0, MAX_PROBLEMS),
   ]);
 
-  /** The job that says most about a trunk: the one that runs, else the first that is not done, else the last. */
-  function telling(own: TrunkRow['jobs']): JobView | undefined {
+  /** The job that stands for a trunk: the one that runs, else the first that is not done, else the last. */
+  function currentJob(own: TrunkRow['jobs']): JobView | undefined {
     const job =
       own.find(({ state }) => state === 'running') ?? own.find(({ state }) => state !== 'done') ?? own.at(-1);
     if (!job?.until) return job;
-    // Its progress is told along the whole trunk.
+    // Its progress is measured along the whole trunk.
     const from = own[own.indexOf(job) - 1]?.until ?? 0;
     return {
       ...job,
@@ -72,11 +70,11 @@
   </svelte:element>
 {/snippet}
 
-{#each troubled.slice(0, MAX_PROBLEMS) as { name, problem } (name)}
+{#each withProblems.slice(0, MAX_PROBLEMS) as { name, problem } (name)}
   {#if problem}<Notice problem={{ ...problem, message: `${name}: ${problem.message}` }} />{/if}
 {/each}
-{#if troubled.length > MAX_PROBLEMS}<Notes
-    notes={[`${troubled.length - MAX_PROBLEMS} more jobs have problems.`]}
+{#if withProblems.length > MAX_PROBLEMS}<Notes
+    notes={[`${withProblems.length - MAX_PROBLEMS} more jobs have problems.`]}
   />{/if}
 <Notes {notes} />
 <section class="panel stack">
@@ -108,7 +106,7 @@
       </thead>
       <tbody>
         {#each trunks as { name, model, server, jobs: own } (name)}
-          {const job = $derived(telling(own))}
+          {const job = $derived(currentJob(own))}
           <tr>
             <th scope="row">
               <strong>{name}</strong>

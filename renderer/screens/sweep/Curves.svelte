@@ -1,4 +1,4 @@
-<!-- The losses of the branches, peeling off their trunks. -->
+<!-- The loss curves of the trunks and their branches. -->
 <script lang="ts">
   import type { CurvePair, TrunkCurves } from '../../../core/sweep/results/curves.ts';
   import { curvesFigure } from '../../../core/sweep/results/figures.ts';

@@ -3,7 +3,7 @@
   import Download from '@lucide/svelte/icons/download';
   import { finalLossFigure, sweepFigures } from '../../../core/sweep/results/figures.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
-  import { fitPoints, NO_FIT, resultsCsv } from '../../../core/sweep/results/results.ts';
+  import { fitPoints, NO_FIT_NOTE, resultsCsv } from '../../../core/sweep/results/results.ts';
   import Chart from '../../components/Chart.svelte';
   import Notice from '../../components/Notice.svelte';
   import LawPanel from '../../components/scaling/LawPanel.svelte';
@@ -42,7 +42,7 @@
 <SeedTable {report} />
 <BestBranch {report} />
 {#if usable}<LawPanel {fit} points={usable.points} notes={usable.notes} />{:else}<Notice>
-    {NO_FIT}
+    {NO_FIT_NOTE}
   </Notice>{/if}
 <div class="row">
   <button onclick={() => saveCsv(record.name, resultsCsv(report))}><Download size={14} />Export CSV</button>

@@ -5,8 +5,8 @@
   import Play from '@lucide/svelte/icons/play';
   import { isActive, isResumable } from '../../../core/jobs/store/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
-  import { requestOf } from '../../../core/sweep/design/command-line.ts';
   import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+  import { requestOf } from '../../../core/sweep/reproduce.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import Installing from '../../components/Installing.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -65,7 +65,7 @@
   </button>
   {#if 'command' in record.trainer}
     <button
-      title="Mend the command, or how its results are read. What is done stays"
+      title="Correct the command, or how its results are read. What is done stays"
       onclick={() => sweepDraft.open({ ...requestOf(record), out: folder })}
     >
       Edit

@@ -1,5 +1,6 @@
 <script lang="ts">
-  import { requestOf } from '../../../core/sweep/design/command-line.ts';
+  import { requestOf } from '../../../core/sweep/reproduce.ts';
+  import { allJobs } from '../../../core/sweep/results/results.ts';
   import CopyButton from '../../components/CopyButton.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -22,7 +23,7 @@
   );
   const report = $derived(fetched.result);
 
-  // What another trainer prints changes no job's row, so it is asked for.
+  // What an external trainer prints changes no job's row, so it is polled.
   $effect(() => {
     if (report?.state !== 'running' || 'own' in report.record.trainer) return;
     const timer = setTimeout(() => changes++, 1000);
@@ -33,13 +34,7 @@
 <div class="screen">
   {#if report}
     <SweepActions {report} onchange={() => changes++} />
-    <Whereabouts
-      {id}
-      jobs={[
-        ...report.trunks.flatMap(({ jobs }) => jobs),
-        ...report.branches.flatMap(({ job }) => job ?? []),
-      ]}
-    />
+    <Whereabouts {id} jobs={allJobs(report)} />
     <BranchGrid {report} />
     <Results {report} />
     <section class="panel stack">

@@ -1,4 +1,4 @@
-/** Turns a planned request into queued jobs. Asking again is always safe: it queues only what is still to do. */
+/** Starts a sweep, or shows what starting it would do. Asking again is always safe: only what is still to do is queued. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Hardware } from '../engines/choose-layout.ts';
@@ -18,16 +18,15 @@ import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast } from '../train/o
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import type { StartOptions } from '../train/submit.ts';
-import type { TextFacts } from '../train/text-facts.ts';
+import { commandGraph, queryCheckpoints } from './command-graph.ts';
+import { branchesByTrunk } from './design/design.ts';
 import type { SweepRequest } from './design/request.ts';
-import { commandGraph } from './external/command-graph.ts';
 import { saveEnvironment } from './external/environment.ts';
-import { askSaved, assumeSaved } from './external/saved-there.ts';
-import type { CommandTrainer } from './external/trainer.ts';
-import { missingCheckpoints, type Graph, type Order } from './graph.ts';
+import type { CheckpointStatus } from './external/saved.ts';
+import type { Order, SweepJob } from './graph.ts';
 import { engineWanted, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
 import { ownGraph } from './own-graph.ts';
-import type { SweepPlan } from './plan.ts';
+import type { planSweep, SweepPlan } from './plan.ts';
 import {
   environmentFile,
   hasSweep,
@@ -42,11 +41,7 @@ import {
 } from './record.ts';
 
 /** `planSweep`, in a process that may compute. */
-export type SweepPlanner = (
-  request: SweepRequest,
-  hardware: Hardware,
-  text?: TextFacts,
-) => Promise<SweepPlan>;
+export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<SweepPlan>;
 
 type Machine = Pick<OwnTrainer, 'engine' | 'cpu' | 'notes'>;
 
@@ -54,8 +49,8 @@ export interface DryRun {
   plan: Omit<SweepPlan, 'sources'>;
   forecast: EngineForecast;
   /** The jobs that would be queued, in order. */
-  jobs: { name: string; after: string[]; command: string[] }[];
-  /** Why the sweep could not start now, though its request is sound. */
+  jobs: (Pick<SweepJob, 'name' | 'stage' | 'command'> & { after: string[] })[];
+  /** Why the sweep could not start now, though its request is valid. */
   obstacle: { message: string; hint: string } | null;
 }
 
@@ -79,10 +74,26 @@ async function prepare(given: SweepRequest, planner: SweepPlanner, options: Remo
 }
 type Prepared = Awaited<ReturnType<typeof prepare>>;
 
-function recordOf(request: SweepRequest, plan: SweepPlan, id: string, machine: Machine): SweepRecord {
-  const { existing, settings, trunks, branches, trainer } = plan;
+/** Where new trunks run. What is absent stays as the sweep has it, or as it was forecast. */
+interface Placement {
+  machine?: Partial<Machine>;
+  hardware?: Hardware;
+  /** For new trunks on servers. */
+  choice?: Choice;
+}
+
+/** The sweep with this plan added to it. A new one gets `id`. */
+function orderOf(
+  { request, candidates }: Prepared,
+  plan: SweepPlan,
+  id: string,
+  placement: Placement,
+  options: RemoteOptions,
+): Order {
+  const { existing, settings, trunks, branches, trainer, wanted } = plan;
   const fallback = request.out ? path.basename(request.out) : path.parse(request.data.at(0) ?? 'sweep').name;
-  return {
+  const machine: Machine = { engine: PORTABLE, cpu: '', notes: [], ...placement.machine };
+  let record: SweepRecord = {
     id: existing?.id ?? id,
     name: request.name?.trim() || existing?.name || fallback,
     createdAt: existing?.createdAt ?? new Date().toISOString(),
@@ -92,57 +103,33 @@ function recordOf(request: SweepRequest, plan: SweepPlan, id: string, machine: M
     branches,
     remote: existing?.remote,
   };
+  if (candidates) record = withServers(record, candidates, placement.choice ?? null, options);
+  return { folder: request.out ?? sweepRegistry.home(id), record, wanted, only: request.only };
 }
 
-async function graphOf(
-  folder: string,
-  record: SweepRecord,
-  { wanted }: SweepPlan,
-  { only }: SweepRequest,
-  findSaved: (order: Order, trainer: CommandTrainer) => Order['saved'] | Promise<Order['saved']>,
-): Promise<Graph> {
-  const order = { folder, record, wanted, only };
-  if ('own' in record.trainer) return ownGraph(order, record.trainer.own);
-  const { command } = record.trainer;
-  return commandGraph({ ...order, saved: record.remote && (await findSaved(order, command)) }, command);
-}
-
-function obstacleTo({ missing }: Graph, { trainer }: SweepRecord) {
-  if (missing.length === 0) return null;
+/** The jobs that are still to do, and the missing checkpoints that keep them from starting. */
+function pendingJobs(order: Order, reported?: Map<string, CheckpointStatus>) {
+  const { trainer, trunks } = order.record;
+  const graphs = branchesByTrunk(trunks, order.wanted).map(([trunk, wanted]) =>
+    'own' in trainer
+      ? ownGraph(order, trainer.own, trunk, wanted)
+      : commandGraph(order, trainer.command, trunk, wanted, reported?.get(trunk.name)),
+  );
+  const lines = graphs.flatMap(({ missing }) => missing ?? []);
+  if (lines.length > 10) lines.splice(10, Infinity, `${lines.length - 10} more trunks lack some.`);
   const remedy =
     'own' in trainer || trainer.command.trunk
       ? 'Leave {setting:decayOnly} out to train up to them'
       : 'Train the trunk so that it saves them';
-  return missingCheckpoints(
-    missing,
-    `${remedy}, or choose {setting:budgets}, {setting:decayRatio} and {setting:minDecay} that branch where it has saved.`,
-  );
+  const hint = `${remedy}, or choose {setting:budgets}, {setting:decayRatio} and {setting:minDecay} that branch where it has saved.`;
+  const obstacle = lines.length > 0 ? { message: lines.join('\n'), hint } : null;
+  return { jobs: graphs.flatMap(({ jobs }) => jobs), obstacle };
 }
 
-async function rehearse(
-  { request, candidates, forecast, plan }: Prepared,
-  options: RemoteOptions,
-): Promise<DryRun> {
-  const bare = recordOf(request, plan, 'new', { engine: PORTABLE, cpu: '', notes: [] });
-  const record = candidates ? withServers(bare, candidates, null, options) : bare;
-  const graph = await graphOf(
-    request.out ?? sweepRegistry.home(record.id),
-    record,
-    plan,
-    request,
-    assumeSaved,
-  );
-  const obstacle = obstacleTo(graph, record);
-  return {
-    plan: { ...plan, sources: undefined } as DryRun['plan'],
-    forecast,
-    jobs: graph.jobs.map(({ name, needs = [], command }) => ({
-      name,
-      after: needs.map((need) => path.basename(need.folder)),
-      command,
-    })),
-    obstacle: obstacle && { message: obstacle.message, hint: obstacle.hint },
-  };
+function startableJobs(order: Order, reported?: Map<string, CheckpointStatus>): SweepJob[] {
+  const { jobs, obstacle } = pendingJobs(order, reported);
+  if (obstacle) throw refusal('no-branch-checkpoint', obstacle.message, obstacle.hint);
+  return jobs;
 }
 
 export async function dryRun(
@@ -150,7 +137,13 @@ export async function dryRun(
   planner: SweepPlanner,
   options: RemoteOptions,
 ): Promise<DryRun> {
-  return rehearse(await prepare(request, planner, options), options);
+  const prepared = await prepare(request, planner, options);
+  const { plan, forecast } = prepared;
+  const { jobs, obstacle } = pendingJobs(orderOf(prepared, plan, 'new', {}, options));
+  const listed = jobs.map(({ name, stage, command, needs = [] }) => {
+    return { name, stage, command, after: needs.map((need) => path.basename(need.folder)) };
+  });
+  return { plan: { ...plan, sources: undefined } as DryRun['plan'], forecast, jobs: listed, obstacle };
 }
 
 /**
@@ -166,100 +159,73 @@ async function store(folder: string, record: SweepRecord, { sources }: SweepPlan
   if (initFrom && !fs.existsSync(initFolder(folder))) await copyCheckpoint(initFrom, initFolder(folder));
 }
 
-interface Placing {
-  machine: Machine;
-  hardware: Hardware;
-  /** Null unless there are new trunks to give a server. */
-  choice: Choice | null;
-}
-
-async function placeHere({ plan, forecast }: Prepared, options: StartOptions): Promise<Placing> {
+async function placeHere({ plan, forecast }: Prepared, options: StartOptions): Promise<Placement> {
   const { existing, trainer, settings } = plan;
-  const machine: Machine = { engine: PORTABLE, cpu: cpuModel(), notes: [] };
   if (existing && 'own' in existing.trainer) await ensureRuntime(existing.trainer.own.engine, options);
-  if (existing || 'command' in trainer) return { machine, hardware: forecast.hardware, choice: null };
+  if (existing || 'command' in trainer) return {};
   const { choice: engine, notes, hardware } = await selectEngine(settings, forecast, options);
-  return { machine: { ...machine, engine, notes }, hardware, choice: null };
+  return { machine: { engine, cpu: cpuModel(), notes }, hardware };
 }
 
 async function placeOnServers(
   prepared: Prepared,
   candidates: Candidates,
   options: StartOptions,
-): Promise<Placing> {
-  const { request, plan, wanted, forecast, planOn } = prepared;
+): Promise<Placement> {
+  const { request, plan, wanted, planOn } = prepared;
   const { trainer, existing } = plan;
   const { terms } = candidates;
-  const machine: Machine = { engine: PORTABLE, cpu: '', notes: [] };
-  if ('own' in trainer && (terms.dir ?? terms.sync) !== null)
-    throw refusal(
-      'bad-gpu-choice',
-      '{setting:dir} and {setting:sync} are for commands of your own.',
-      'Leave them out.',
-    );
-  if (plan.trunks.every(({ server }) => server !== undefined))
-    return { machine, hardware: forecast.hardware, choice: null };
+  if ('own' in trainer && (terms.dir ?? terms.sync) !== null) {
+    const message = '{setting:dir} and {setting:sync} are for commands of your own.';
+    throw refusal('bad-gpu-choice', message, 'Leave them out.');
+  }
+  if (plan.trunks.every(({ server }) => server !== undefined)) return {};
 
-  const patient = { ...candidates, terms: { ...terms, wait: true } };
+  const waiting = { ...candidates, terms: { ...terms, wait: true } };
   if ('command' in trainer) {
     const onCpu = existing?.remote ? !existing.remote.needs : request.settings.device === 'cpu';
-    return {
-      machine,
-      hardware: forecast.hardware,
-      choice: await choose(patient, { gpu: onCpu ? null : {} }, options),
-    };
+    return { choice: await choose(waiting, { gpu: onCpu ? null : {} }, options) };
   }
   if (terms.upload) requireConsent(trainer.own.data, eligible(candidates), request.where?.upload);
   const fit = async (room: Room) => (await planOn(hardwareIn(room, wanted))).preview?.memoryBytes ?? 0;
-  const choice = await choose(patient, { gpu: gpuNeedsOf(wanted), fit }, options);
-  return {
-    machine: { ...machine, engine: serverEngine(wanted) },
-    hardware: hardwareIn(choice.room, wanted),
-    choice,
-  };
+  const choice = await choose(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);
+  return { machine: { engine: serverEngine(wanted) }, hardware: hardwareIn(choice.room, wanted), choice };
 }
 
-/** With `adoptEnvironment`, another trainer gets this process's environment, even if the sweep has one stored. */
+/** With `adoptEnvironment`, an external trainer gets this process's environment, even if the sweep has one stored. */
 export async function startSweep(
-  given: SweepRequest,
+  request: SweepRequest,
   planner: SweepPlanner,
   options: StartOptions & { adoptEnvironment: boolean },
 ): Promise<StartedSweep> {
+  const id = newId();
+  const prepared = await prepare(request, planner, options);
+  const { candidates, forecast, planOn } = prepared;
   // Bad input is refused before anything is installed or written.
-  const prepared = await prepare(given, planner, options);
-  const { request, candidates, planOn } = prepared;
-  const { obstacle } = await rehearse(prepared, options);
-  if (obstacle) throw refusal('no-branch-checkpoint', obstacle.message, obstacle.hint);
-  const { machine, hardware, choice } = await (candidates
+  const draft = orderOf(prepared, prepared.plan, id, {}, options);
+  startableJobs(draft);
+  const placement = await (candidates
     ? placeOnServers(prepared, candidates, options)
     : placeHere(prepared, options));
   if (options.signal.aborted) throw cancellation();
 
-  const id = newId();
-  const folder = request.out ?? sweepRegistry.home(id);
-  return withLock(sweepFiles(folder).lock, async () => {
-    // Again, since another host may have added to the sweep meanwhile.
-    const plan = await planOn(hardware);
-    const bare = recordOf(request, plan, id, machine);
-    const record = candidates ? withServers(bare, candidates, choice, options) : bare;
-    const graph = await graphOf(folder, record, plan, request, (order, trainer) =>
-      askSaved(order, trainer, options),
-    );
-    const late = obstacleTo(graph, record);
-    if (late) throw late;
+  return withLock(sweepFiles(draft.folder).lock, async () => {
+    // Planned again: the hardware is now known, and another host may have added to the sweep meanwhile.
+    const plan = await planOn(placement.hardware ?? forecast.hardware);
+    const order = orderOf(prepared, plan, id, placement, options);
+    const { folder, record } = order;
+    const external = 'command' in record.trainer ? record.trainer.command : undefined;
+    const jobs = startableJobs(order, external && (await queryCheckpoints(order, external, options)));
     await store(folder, record, plan);
     const [entry] = await sweepRegistry.register([folder]);
-    if (
-      'command' in record.trainer &&
-      !record.remote &&
-      (options.adoptEnvironment || !fs.existsSync(environmentFile(record.id)))
-    )
-      saveEnvironment(environmentFile(record.id));
-    const outdated = graph.jobs.filter(({ replaces }) => replaces);
+    const environment = environmentFile(record.id);
+    if (external && !record.remote && (options.adoptEnvironment || !fs.existsSync(environment)))
+      saveEnvironment(environment);
+    const outdated = jobs.filter(({ replaces }) => replaces);
     const entries = await jobRegistry.register(outdated.map((job) => job.folder));
     for (const [index, job] of outdated.entries()) await deleteJob(entries[index], job.outputs);
-    await queueGraph(graph.jobs);
-    const tags = plan.wanted.map(({ tag }) => tag);
-    return { ...entry, tags, queued: graph.jobs.length, notes: [...machine.notes, ...plan.notes] };
+    await queueGraph(jobs);
+    const notes = [...(placement.machine?.notes ?? []), ...plan.notes];
+    return { ...entry, tags: plan.wanted.map(({ tag }) => tag), queued: jobs.length, notes };
   });
 }

@@ -1,25 +1,26 @@
-/** A request written out again: as a terminal command, or as a sweep file. Pure. */
-import type { Where } from '../../launch/spec/where.ts';
-import { shellLine, trainFlags } from '../../train/settings/command-line.ts';
-import { hasDefault, SETTING_NAMES, snakeCased } from '../../train/settings/settings.ts';
-import { COMMAND_SETTINGS } from '../external/check.ts';
-import type { CommandTrainer } from '../external/trainer.ts';
-import type { SweepRecord } from '../record.ts';
-import { rateText, sizeText } from './lists.ts';
-import type { SweepRequest } from './request.ts';
+/** Writes a sweep out so that it can be run again: as a request, a terminal command or a sweep file. */
+import type { Where } from '../launch/spec/where.ts';
+import { shellLine, trainFlags } from '../train/settings/command-line.ts';
+import { hasDefault, SETTING_NAMES, snakeCased } from '../train/settings/settings.ts';
+import { isSharedSetting, withSweepDefaults } from './design/design.ts';
+import { rateText, sizeText } from './design/lists.ts';
+import type { SweepRequest } from './design/request.ts';
+import type { CommandTrainer } from './external/trainer.ts';
+import type { SweepRecord } from './record.ts';
 
-/** For Anneal's trainer. Another's takes a file. */
+/** For Anneal's trainer. An external one needs a sweep file. */
 export function sweepCommand(request: SweepRequest): string {
   const { budgets, sizes, rates, seeds, only, settings } = request;
   const lists = { budgets, settings: sizes, lrs: rates?.map(rateText), seeds };
-  // The defaults of a sweep are those of a wsd run that keeps one checkpoint.
-  const flags = trainFlags({ ...request, settings: { ...settings, schedule: 'wsd', keep: undefined } });
+  // `trainFlags` leaves out the defaults of a single run, and a sweep has two of its own.
+  const { keep, schedule } = withSweepDefaults({});
+  const flags = trainFlags({ ...request, settings: { ...settings, schedule, keep: undefined } });
   flags.splice(flags.lastIndexOf('--schedule'), 2);
   return shellLine([
     ...['anneal', 'sweep', 'run'],
     ...Object.entries(lists).flatMap(([name, list]) => (list?.length ? [`--${name}`, list.join(',')] : [])),
     ...flags,
-    ...((settings.keep ?? 1) > 1 ? ['--keep', String(settings.keep)] : []),
+    ...((settings.keep ?? keep) !== keep ? ['--keep', String(settings.keep)] : []),
     ...(only ? [`--${only}-only`] : []),
   ]);
 }
@@ -69,10 +70,10 @@ export function requestOf(record: SweepRecord): SweepRequest {
   const { settings, trainer, trunks, branches } = record;
   const where = whereOf(record);
   const distinct = <T>(values: T[]) => [...new Set(values)];
-  const crossed = ['steps', 'schedule', 'nEmbd', 'nLayer', 'nHead', 'lr', 'seed'];
-  const applies = (name: string) => 'own' in trainer || (COMMAND_SETTINGS as string[]).includes(name);
-  const given = SETTING_NAMES.filter((name) => !crossed.includes(name) && applies(name)).filter(
-    (name) => 'own' in trainer || !hasDefault(settings, name) || name === 'warmup',
+  const external = 'command' in trainer;
+  const given = SETTING_NAMES.filter(
+    (name) =>
+      isSharedSetting(name, external) && (!external || !hasDefault(settings, name) || name === 'warmup'),
   );
   const { data = [], field, encoding, initFrom } = 'own' in trainer ? trainer.own : {};
   return {
@@ -82,10 +83,9 @@ export function requestOf(record: SweepRecord): SweepRequest {
     rates: distinct(trunks.map(({ lr }) => lr)),
     seeds: distinct(trunks.map(({ seed }) => seed)),
     settings: Object.fromEntries(given.map((name) => [name, settings[name]])),
-    trainer:
-      'command' in trainer
-        ? { ...trainer.command, dir: where?.sync ?? where?.dir ?? trainer.command.dir }
-        : undefined,
+    trainer: external
+      ? { ...trainer.command, dir: where?.sync ?? where?.dir ?? trainer.command.dir }
+      : undefined,
     where,
   };
 }

@@ -1,0 +1,178 @@
+/**
+ * The jobs of a sweep with an external trainer. One job trains a trunk to all its branch points, since that trainer
+ * may not stop and resume exactly. Its branches wait for its end, or on a server with several GPUs for their own
+ * checkpoint, and then run if that is there.
+ */
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { hasJob, readSpec, type Need } from '../jobs/store/folder.ts';
+import { askServer, serverFacts } from '../launch/client.ts';
+import type { RemoteOptions } from '../launch/placement/choose.ts';
+import { currentEntry } from '../launch/spec/launch-spec.ts';
+import { workingFolder } from '../launch/transfer/send.ts';
+import { listFolder } from '../system/files.ts';
+import { nodeExecutable } from '../system/paths.ts';
+import type { Settings } from '../train/settings/settings.ts';
+import { branchesByTrunk, UNIT_ABBREVIATIONS } from './design/design.ts';
+import { rateText, sizeText } from './design/lists.ts';
+import type { Branch, Trunk } from './design/request.ts';
+import { ENVIRONMENT_VARIABLE } from './external/environment.ts';
+import { savedMarker, type CheckpointQuery, type CheckpointStatus } from './external/saved.ts';
+import {
+  COMMAND_KIND,
+  parseCommandTask,
+  resolveTask,
+  RESULT_FILE,
+  type CommandTask,
+} from './external/task.ts';
+import type { TemplateValues } from './external/template.ts';
+import type { CommandTrainer } from './external/trainer.ts';
+import {
+  isJobActive,
+  isJobDone,
+  relativeFolder,
+  type Order,
+  type SweepJob,
+  type TrunkGraph,
+} from './graph.ts';
+import { pathOnServer, ticketFor } from './on-servers.ts';
+import { branchFolder, environmentFile, sweepFiles } from './record.ts';
+
+/** The placeholders of all of a trunk's templates, besides the user's variables. */
+export function trunkValues(
+  { minLr, unit, warmup }: Settings,
+  { name, size, lr, seed }: Trunk,
+): TemplateValues {
+  const rates = { lr: rateText(lr), min_lr: rateText(minLr) };
+  return { run: name, setting: sizeText(size), ...size, ...rates, seed, unit, warmup };
+}
+
+/** The placeholders that a branch adds. */
+export function branchValues({ tag, budget, branch, decay, decayType }: Branch): TemplateValues {
+  return { tag, budget, branch, decay, decay_type: decayType };
+}
+
+/** In the order of their last branch points. */
+export function trunkJobFolders(sweep: string, trunk: Trunk): string[] {
+  const { trunks } = sweepFiles(sweep);
+  return listFolder(trunks)
+    .filter((name) => name.startsWith(`${trunk.name}_to_`))
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    .map((name) => path.join(trunks, name))
+    .filter(hasJob);
+}
+
+const PLAIN_NODE = { worker: { runtime: null, environment: {}, cores: null, milestone: null } };
+
+const branchPoints = (branches: Branch[]) => [...new Set(branches.map(({ branch }) => branch))];
+const pointsOfJob = (folder: string) => parseCommandTask(folder).points;
+
+function trunkTask({ record }: Order, trainer: CommandTrainer, trunk: Trunk, points: number[]): CommandTask {
+  const values = { ...trainer.variables, ...trunkValues(record.settings, trunk) };
+  return { phase: 'trunk', trainer, values, points, trunkOut: `../../trunks/${trunk.name}` };
+}
+
+/** Asks the sweep's servers which checkpoints they have. The answers are by trunk, and empty for a sweep on this machine. */
+export async function queryCheckpoints(order: Order, trainer: CommandTrainer, options: RemoteOptions) {
+  const { folder: sweep, record, wanted } = order;
+  const { remote } = record;
+  const statuses = new Map<string, CheckpointStatus>();
+  if (!remote) return statuses;
+  for (const stored of remote.servers) {
+    const asked = branchesByTrunk(record.trunks, wanted).filter(([trunk]) => trunk.server === stored.name);
+    if (asked.length === 0) continue;
+    const server = currentEntry(stored, remote.terms.serversFile);
+    const facts = await serverFacts(server, options);
+    const trunks = asked.map(([trunk, branches]) => ({
+      folder: `${facts.work}/${pathOnServer(order, path.join(sweepFiles(sweep).trunks, trunk.name))}`,
+      task: trunkTask(order, trainer, trunk, branchPoints(branches)),
+    }));
+    const cwd = workingFolder({ ...remote.terms, path: pathOnServer(order, sweep) }, facts);
+    const query: CheckpointQuery = { cwd, synced: remote.terms.sync !== null, trunks };
+    const answers = await askServer<CheckpointStatus[]>(server, 'saved', query, options);
+    for (const [index, { absent, missing }] of answers.entries())
+      statuses.set(asked[index][0].name, { absent, missing: `${server.name}:${missing}` });
+  }
+  return statuses;
+}
+
+function commandJob(
+  order: Order,
+  trunk: Trunk,
+  folder: string,
+  task: CommandTask,
+  after: string[],
+): SweepJob {
+  const { record } = order;
+  const marker = task.phase === 'decay' ? savedMarker(task.points[0]) : undefined;
+  const needs: Need[] = after.map((job) => ({ folder: relativeFolder(folder, job), until: 'ended', marker }));
+  const environment = { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) };
+  // A job's spec never changes, so a corrected command takes a new job. What the old one wrote to {out} stays.
+  const spec = hasJob(folder) && !isJobActive(folder) ? readSpec(folder) : null;
+  const isCurrent =
+    isDeepStrictEqual(spec?.task, JSON.parse(JSON.stringify(task))) &&
+    needs.every((need) => spec?.needs?.some((earlier) => earlier.folder === need.folder));
+  return {
+    kind: COMMAND_KIND,
+    name: path.basename(folder),
+    folder,
+    stage: task.phase,
+    task,
+    needs,
+    sweep: record.id,
+    outputs: [RESULT_FILE],
+    worker: ticketFor(order, trunk, folder, PLAIN_NODE) ?? { node: nodeExecutable(), environment },
+    command: resolveTask(folder, task).argv,
+    replaces: spec !== null && !isCurrent,
+    furnish() {},
+  };
+}
+
+/** `reported` is what the trunk's server has said of its checkpoints. A dry run asks no server. */
+export function commandGraph(
+  order: Order,
+  trainer: CommandTrainer,
+  trunk: Trunk,
+  wanted: Branch[],
+  reported?: CheckpointStatus,
+): TrunkGraph {
+  const { folder: sweep, record, only } = order;
+  const open = wanted.filter((branch) => only === 'trunk' || !isJobDone(branchFolder(sweep, branch)));
+  if (open.length === 0) return { jobs: [] };
+  const { trunks } = sweepFiles(sweep);
+  const existing = trunkJobFolders(sweep, trunk);
+  const canTrain = trainer.trunk && only !== 'decay';
+  const taskFor = (points: number[]) => trunkTask(order, trainer, trunk, points);
+
+  function statusOf(points: number[]): CheckpointStatus {
+    if (!record.remote) return resolveTask(path.join(trunks, trunk.name), taskFor(points));
+    if (reported) return { ...reported, absent: reported.absent.filter((point) => points.includes(point)) };
+    // What a job has trained, or no job could train, is taken to be there.
+    const trained = existing.filter(isJobDone).flatMap(pointsOfJob);
+    return { absent: canTrain ? points.filter((point) => !trained.includes(point)) : [], missing: '' };
+  }
+  const active = existing.filter(isJobActive);
+  const coming = active.flatMap(pointsOfJob);
+  const absent = statusOf(branchPoints(open)).absent.filter((point) => !coming.includes(point));
+
+  // The active jobs are queued already, unless that was in another workspace.
+  const jobs = active.map((folder) => commandJob(order, trunk, folder, parseCommandTask(folder), []));
+  if (absent.length > 0 && canTrain) {
+    const name = `${trunk.name}_to_${UNIT_ABBREVIATIONS[record.settings.unit]}${Math.max(...absent)}`;
+    // A job of that name that is done has lost its checkpoints since, and cannot be run again.
+    let folder = path.join(trunks, name);
+    for (let copy = 2; isJobDone(folder); copy++) folder = path.join(trunks, `${name}_${copy}`);
+    const earlier = hasJob(folder) ? pointsOfJob(folder) : [];
+    const task = taskFor(absent.every((point) => earlier.includes(point)) ? earlier : absent);
+    jobs.push(commandJob(order, trunk, folder, task, active));
+  }
+  const decays = (only === 'trunk' ? [] : open).map((branch) => {
+    const task = taskFor([branch.branch]);
+    const values = { ...task.values, ...branchValues(branch) };
+    const parents = jobs.filter((job) => (job.task as CommandTask).points.includes(branch.branch));
+    const after = parents.map(({ folder }) => folder);
+    return commandJob(order, trunk, branchFolder(sweep, branch), { ...task, phase: 'decay', values }, after);
+  });
+  const missing = absent.length > 0 && !canTrain ? statusOf(absent).missing : undefined;
+  return { jobs: [...jobs, ...decays], missing };
+}
