@@ -3,7 +3,7 @@ import path from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { IngestReport } from '../../core/benchmarks/ingest.ts';
-import { EXPORT_FORMATS } from '../../core/benchmarks/query/view.ts';
+import { EXPORT_FORMATS } from '../../core/benchmarks/query/requests.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { formatInteger, plural } from '../../core/system/units.ts';
 import {

@@ -3,7 +3,7 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
 import { formatBytes } from '../../core/system/units.ts';
-import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../core/workspace/cleanup-kinds.ts';
+import { SPARE_KIND_NAMES, CLEANUP_KINDS, type CleanupKind } from '../../core/workspace/cleanup-kinds.ts';
 import { printResult, say, subcommand, table, type JsonOption } from '../terminal.ts';
 
 interface SettingsOptions extends JsonOption {
@@ -43,7 +43,7 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
 
   subcommand(program, 'disk', "Show what the workspace's disk is used for, or free some of it.")
     .addOption(new Option('--clean <kinds...>', 'Delete these first.').choices(SPARE_KIND_NAMES))
-    .action(async (options: JsonOption & { clean?: SpareKind[] }) => {
+    .action(async (options: JsonOption & { clean?: CleanupKind[] }) => {
       const freed = options.clean ? await call('workspace.clean', { kinds: options.clean }) : 0;
       if (options.clean) say(`Freed ${formatBytes(freed)}.`);
       const usage = await call('workspace.disk', {});
@@ -58,7 +58,7 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
             SPARE_KIND_NAMES.map((kind) => [
               `--clean ${kind}`,
               formatBytes(usage.spare[kind]),
-              SPARE_KINDS[kind].help,
+              CLEANUP_KINDS[kind].help,
             ]),
           ),
         ].join('\n\n'),

@@ -1,5 +1,5 @@
-/** The entry point of a thread that reads a share of an ingest's files. */
+/** The entry point of a thread that reads a shard of an ingest's files. */
 import { parentPort, workerData } from 'node:worker_threads';
-import { gather, type Share } from '../benchmarks/collect/gather.ts';
+import { readShard, type Shard } from '../benchmarks/collect/read-shard.ts';
 
-parentPort?.postMessage(gather(workerData as Share));
+parentPort?.postMessage(readShard(workerData as Shard));

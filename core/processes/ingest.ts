@@ -1,7 +1,8 @@
 /** The entry point of a process that reads benchmark files. It loads DuckDB only to store a table. */
 import os from 'node:os';
 import { ingestWork } from '../api/sidecars/benchmarks.ts';
-import { ingest, preview } from '../benchmarks/ingest.ts';
+import { ingest } from '../benchmarks/ingest.ts';
+import { previewIngest } from '../benchmarks/plan.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { moveIn } from '../system/outputs.ts';
 import { teller } from '../system/progress.ts';
@@ -12,15 +13,10 @@ const THREADS = Math.min(6, os.availableParallelism());
 
 serveHost(
   dispatcher(ingestWork, {
-    preview,
-    ingest: async ({ out, staging, ...request }, { emit }) =>
-      JSON.stringify(
-        await ingest(
-          request,
-          out && staging ? { out, ...(await moveIn(staging)) } : null,
-          teller(emit),
-          THREADS,
-        ),
-      ),
+    preview: previewIngest,
+    async ingest({ out, staging, ...request }, { emit }) {
+      const csv = out && staging ? { out, ...(await moveIn(staging)) } : null;
+      return JSON.stringify(await ingest(request, csv, teller(emit), THREADS));
+    },
   }),
 );

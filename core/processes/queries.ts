@@ -1,15 +1,15 @@
 /** The entry point of the sidecar that answers questions about benchmark tables. */
 import { queryWork } from '../api/sidecars/benchmarks.ts';
-import {
-  checked,
-  choices,
-  exportTo,
-  filledColumns,
-  limited,
-  page,
-  sourceOf,
-} from '../benchmarks/query/answers.ts';
 import { comparison } from '../benchmarks/query/comparison.ts';
+import {
+  requireSelect,
+  commonValues,
+  exportQuery,
+  filledColumns,
+  queryForDisplay,
+  readPage,
+  sourceFileDetails,
+} from '../benchmarks/query/results.ts';
 import { withTable, type Session } from '../benchmarks/query/session.ts';
 import { rowsStatement, summaryStatement } from '../benchmarks/query/statements.ts';
 import { dispatcher } from '../rpc/server.ts';
@@ -22,23 +22,23 @@ const onTable =
 
 serveHost(
   dispatcher(queryWork, {
-    page: onTable((session, input) => page(session, input, input.first, input.count)),
+    page: onTable((session, input) => readPage(session, input, input.first, input.count)),
     filled: onTable(filledColumns),
-    choices: onTable((session, input) => choices(session, input, input.column)),
-    summary: onTable((session, input) => limited(session, summaryStatement(input, session.record))),
+    choices: onTable((session, input) => commonValues(session, input, input.column)),
+    summary: onTable((session, input) => queryForDisplay(session, summaryStatement(input, session.record))),
     comparison: onTable((session, input) => comparison(session, input, input)),
-    sql: onTable(async (session, { sql }) => limited(session, await checked(session, sql))),
-    source: onTable((session, { label }) => sourceOf(session, label)),
+    sql: onTable(async (session, { sql }) => queryForDisplay(session, await requireSelect(session, sql))),
+    source: onTable((session, { label }) => sourceFileDetails(session, label)),
     export({ what, format, file }, { signal }) {
       async function write(session: Session) {
         const { record } = session;
         const sql =
           'sql' in what
-            ? await checked(session, what.sql)
+            ? await requireSelect(session, what.sql)
             : 'metric' in what
               ? summaryStatement(what, record)
               : rowsStatement(what, record);
-        return { rows: await exportTo(session, sql, format, file) };
+        return { rows: await exportQuery(session, sql, format, file) };
       }
       return withTable(what.table, signal, write, file);
     },

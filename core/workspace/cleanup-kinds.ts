@@ -1,6 +1,6 @@
 /** What a clean-up can remove. Pure. */
 
-export const SPARE_KINDS = {
+export const CLEANUP_KINDS = {
   caches: {
     label: 'Caches',
     help: 'Tokenized text and old code that no sweep or unfinished run needs, compiled programs and opened packs. They are made again when needed.',
@@ -19,5 +19,5 @@ export const SPARE_KINDS = {
   },
 };
 
-export type SpareKind = keyof typeof SPARE_KINDS;
-export const SPARE_KIND_NAMES = Object.keys(SPARE_KINDS) as SpareKind[];
+export type CleanupKind = keyof typeof CLEANUP_KINDS;
+export const SPARE_KIND_NAMES = Object.keys(CLEANUP_KINDS) as CleanupKind[];

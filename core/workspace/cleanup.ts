@@ -1,6 +1,6 @@
 /** Finds what the workspace can do without. Where it cannot tell, as for a damaged run, the thing stays. */
 import path from 'node:path';
-import { listTables } from '../benchmarks/store/record.ts';
+import { listTables } from '../benchmarks/store/tables.ts';
 import { programCache } from '../engines/registry.ts';
 import { readRecord } from '../formats/json-file.ts';
 import { bundleHash } from '../jobs/store/bundle.ts';
@@ -11,7 +11,7 @@ import { isLocked } from '../system/lock.ts';
 import { workspacePath } from '../system/paths.ts';
 import { runDetail, runLister, type RunRow } from '../train/catalog.ts';
 import { PINNED_CORPUS_FORMAT, runFiles } from '../train/run/files.ts';
-import type { SpareKind } from './cleanup-kinds.ts';
+import type { CleanupKind } from './cleanup-kinds.ts';
 
 const DAY_MS = 86_400_000;
 
@@ -91,7 +91,7 @@ function models(): string[] {
 }
 
 /** Each is a folder. */
-export function spareFolders(): Record<SpareKind, string[]> {
+export function removableFolders(): Record<CleanupKind, string[]> {
   const runs = runLister()();
   return { caches: caches(runs), checkpoints: checkpoints(runs), uploads: uploads(runs), models: models() };
 }

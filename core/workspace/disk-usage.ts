@@ -6,8 +6,8 @@ import { listSweeps } from '../sweep/results/report.ts';
 import { listFolder, withdrawFolder } from '../system/files.ts';
 import { runtimeRoot, workspacePath } from '../system/paths.ts';
 import { RUN_OUTPUTS } from '../train/run/files.ts';
-import { spareFolders } from './cleanup.ts';
-import { SPARE_KIND_NAMES, type SpareKind } from './cleanup-kinds.ts';
+import { removableFolders } from './cleanup.ts';
+import { SPARE_KIND_NAMES, type CleanupKind } from './cleanup-kinds.ts';
 
 export interface DiskUsage {
   /** Bytes, by what they are for. */
@@ -15,7 +15,7 @@ export interface DiskUsage {
   /** They serve every workspace. */
   runtimes: number;
   /** Of `used`, what a clean-up would remove. */
-  spare: Record<SpareKind, number>;
+  spare: Record<CleanupKind, number>;
   /** On the workspace's disk. */
   free: number;
 }
@@ -48,7 +48,7 @@ export function diskUsage(): DiskUsage {
   const outputs = listJobs().flatMap(({ folder }) =>
     [...RUN_OUTPUTS, 'attempts'].map((name) => path.join(folder, name)),
   );
-  const spare = spareFolders();
+  const spare = removableFolders();
   fs.mkdirSync(workspacePath(), { recursive: true });
   const { bavail, bsize } = fs.statfsSync(workspacePath());
   return {
@@ -69,8 +69,8 @@ export function diskUsage(): DiskUsage {
 }
 
 /** Returns the bytes that it has freed. */
-export function cleanUp(kinds: SpareKind[]): number {
-  const spare = spareFolders();
+export function cleanUp(kinds: CleanupKind[]): number {
+  const spare = removableFolders();
   const folders = [...new Set(kinds)].flatMap((kind) => spare[kind]);
   const bytes = byteCounter()(folders);
   folders.forEach(withdrawFolder);

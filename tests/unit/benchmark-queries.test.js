@@ -2,13 +2,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { ingest, preview } from '../../core/benchmarks/ingest.ts';
-import { filledColumns, limited, page } from '../../core/benchmarks/query/answers.ts';
+import { ingest } from '../../core/benchmarks/ingest.ts';
+import { previewIngest } from '../../core/benchmarks/plan.ts';
 import { comparison } from '../../core/benchmarks/query/comparison.ts';
-import { paretoFront, ranking, tradeFigure, trendFigure } from '../../core/benchmarks/query/figures.ts';
+import { paretoFront, ranking, tradeoffFigure, trendFigure } from '../../core/benchmarks/query/figures.ts';
+import { filledColumns, queryForDisplay, readPage } from '../../core/benchmarks/query/results.ts';
 import { withTable } from '../../core/benchmarks/query/session.ts';
 import { summaryStatement } from '../../core/benchmarks/query/statements.ts';
-import { readTable } from '../../core/benchmarks/store/record.ts';
+import { readTable } from '../../core/benchmarks/store/tables.ts';
 import { workspacePath } from '../../core/system/paths.ts';
 import { scratch } from '../support/scratch.js';
 
@@ -33,7 +34,7 @@ describe('sources', () => {
     fs.writeFileSync(at('lab/raw/rig-a/y.csv'), 'v\n4\n');
     for (const again of ['lab/raw', 'lab/raw/rig-a', 'lab/raw/rig-a/x.csv'])
       expect((await add('t', [at(again)])).rows).toBe(4);
-    expect(preview(request('t', [at('lab')]))).toMatchObject({
+    expect(previewIngest(request('t', [at('lab')]))).toMatchObject({
       replaces: ['raw'],
       sources: [{ machineLevel: 2, files: 3 }],
     });
@@ -119,13 +120,13 @@ describe('questions', () => {
       columns: ['tok_s'],
       sort: { column: 'tok_s', descending: true },
     };
-    expect(await on('asked', (session) => page(session, asked, 1, 2))).toMatchObject({
+    expect(await on('asked', (session) => readPage(session, asked, 1, 2))).toMatchObject({
       total: 4,
       rows: [[60], [20]],
     });
     expect(await on('asked', (session) => filledColumns(session, asked))).not.toContain('output_len');
     const injected = { ...all, filters: [{ column: 'model', operator: 'is', value: "' OR true --" }] };
-    expect((await on('asked', (session) => page(session, injected, 0, 9))).total).toBe(0);
+    expect((await on('asked', (session) => readPage(session, injected, 0, 9))).total).toBe(0);
   });
 
   test('a summary keeps repetitions, aggregates and failures apart, unless it is asked not to', async () => {
@@ -142,7 +143,7 @@ describe('questions', () => {
       on(
         'asked',
         async (session) =>
-          (await limited(session, summaryStatement({ ...query, mix }, readTable('asked')))).rows,
+          (await queryForDisplay(session, summaryStatement({ ...query, mix }, readTable('asked')))).rows,
       );
     expect((await summarised(false)).map((row) => row.slice(1, 5))).toEqual([
       ['aggregates', 1, 9000, 9000],
@@ -165,7 +166,7 @@ describe('questions', () => {
       low: [15, 100],
       high: [40, 100],
     });
-    expect(tradeFigure(found).lines[0]).toMatchObject({ x: [10, 80], y: [30, 100] });
+    expect(tradeoffFigure(found).lines[0]).toMatchObject({ x: [10, 80], y: [30, 100] });
     const byLatency = await on('asked', (session) =>
       comparison(session, all, { metric: 'common_latency_ms' }),
     );

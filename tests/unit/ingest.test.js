@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { sharesOf } from '../../core/benchmarks/collect/items.ts';
+import { splitIntoShards } from '../../core/benchmarks/collect/shards.ts';
 import { parseProfile } from '../../core/benchmarks/labels/profile.ts';
 import { looseCsv } from '../../core/formats/tables/loose-csv.ts';
 import { looseJson } from '../../core/formats/tables/loose-json.ts';
@@ -372,10 +372,10 @@ test("threads share all files in their order, and one of them gets a sweep's run
   fc.assert(
     fc.property(fc.integer({ min: 1, max: 8 }), place, place, (threads, run, summary) => {
       const items = Array.from({ length: 7000 }, (_, at) => ({ stem: String(at) }));
-      expect(sharesOf(items, threads).length).toBe(Math.min(threads, 7));
+      expect(splitIntoShards(items, threads).length).toBe(Math.min(threads, 7));
       items[Math.max(run, summary)].stem = 'summary';
       items[Math.min(run, summary)].stem = 'run=0';
-      const shares = sharesOf(items, threads);
+      const shares = splitIntoShards(items, threads);
       expect(
         shares
           .flat()

@@ -3,14 +3,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import type { IngestReport } from '../../benchmarks/ingest.ts';
-import { profileText, saveProfile } from '../../benchmarks/store/profile-file.ts';
-import { deleteTable, listTables } from '../../benchmarks/store/record.ts';
+import { profileText, saveProfile } from '../../benchmarks/labels/profile.ts';
+import { deleteTable, listTables } from '../../benchmarks/store/tables.ts';
 import { typed, type Contract, type Handlers, type InputOf } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { taken, withStaging } from '../../system/outputs.ts';
 import { userPath } from '../../system/paths.ts';
-import { exported, ingestWork, queryWork } from '../sidecars/benchmarks.ts';
+import { exportSchema, ingestWork, queryWork } from '../sidecars/benchmarks.ts';
 import type { Services } from './common.ts';
 import { download } from './downloads.ts';
 
@@ -32,9 +32,9 @@ export const benchmarksContract = {
   'benchmarks.comparison': queryWork.comparison,
   'benchmarks.sql': queryWork.sql,
   'benchmarks.source': queryWork.source,
-  'benchmarks.export': { ...queryWork.export, input: exported.extend({ out: z.string() }) },
+  'benchmarks.export': { ...queryWork.export, input: exportSchema.extend({ out: z.string() }) },
   /** An export's content, for a window to save. */
-  'benchmarks.download': { input: exported, output: typed<Uint8Array>() },
+  'benchmarks.download': { input: exportSchema, output: typed<Uint8Array>() },
 } satisfies Contract;
 
 const located = <Request extends { paths: string[]; profile?: string }>(request: Request): Request => ({
@@ -46,7 +46,7 @@ const located = <Request extends { paths: string[]; profile?: string }>(request:
 export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benchmarksContract> {
   function exportTo(
     out: string,
-    input: InputOf<{ input: typeof exported; output: z.ZodVoid }>,
+    input: InputOf<{ input: typeof exportSchema; output: z.ZodVoid }>,
     signal: AbortSignal,
   ) {
     if (statIfPresent(out)?.isDirectory()) throw taken(out, 'is a folder');

@@ -1,17 +1,17 @@
 /** The work on benchmark tables that hosts hand to sidecars. */
 import { z } from 'zod';
-import type { Page } from '../../benchmarks/query/answers.ts';
+import type { SourcePreview } from '../../benchmarks/plan.ts';
 import type { Comparison } from '../../benchmarks/query/comparison.ts';
 import {
   EXPORT_FORMATS,
-  KINDS,
+  ROW_KINDS,
   rowsSchema,
   selectionSchema,
   sqlSchema,
   summarySchema,
   type Rows,
-} from '../../benchmarks/query/view.ts';
-import type { SourcePreview } from '../../benchmarks/store/sources.ts';
+} from '../../benchmarks/query/requests.ts';
+import type { Page } from '../../benchmarks/query/results.ts';
 import { typed, type Contract } from '../../rpc/protocol.ts';
 import type { Progress } from '../../system/progress.ts';
 
@@ -38,9 +38,9 @@ export const ingestWork = {
 } satisfies Contract;
 
 const shown = typed<Rows & { isCut: boolean }>();
-const experiment = z.object({ key: z.array(z.string().nullable()), kind: z.enum(KINDS) });
+const experiment = z.object({ key: z.array(z.string().nullable()), kind: z.enum(ROW_KINDS) });
 
-export const exported = z.object({
+export const exportSchema = z.object({
   what: z.union([sqlSchema, summarySchema, rowsSchema]),
   format: z.enum(EXPORT_FORMATS),
 });
@@ -67,5 +67,5 @@ export const queryWork = {
     input: z.object({ table: z.string(), label: z.string() }),
     output: typed<{ path: string; format: string | null; remarks: string[]; text: string | null }>(),
   },
-  export: { input: exported.extend({ file: z.string() }), output: z.object({ rows: z.int() }) },
+  export: { input: exportSchema.extend({ file: z.string() }), output: z.object({ rows: z.int() }) },
 } satisfies Contract;

@@ -1,4 +1,4 @@
-/** The workspace's own finished runs, and the branches of its sweeps, as a source. */
+/** Reads the workspace's own finished runs, and the branches of its sweeps, as a source of rows. */
 import fs from 'node:fs';
 import os from 'node:os';
 import { Remarks } from '../../formats/tables/remarks.ts';
@@ -8,12 +8,10 @@ import { toProblem } from '../../system/errors.ts';
 import { runLister } from '../../train/catalog.ts';
 import { runFiles } from '../../train/run/files.ts';
 import { readSummary } from '../../train/worker/summary.ts';
-import type { Profile } from '../labels/profile.ts';
 import type { Fields } from '../reading/cells.ts';
-import { fileReport, type FileReport } from './gather.ts';
 import { FileReader } from './read-file.ts';
-import { RowWriter } from './rows.ts';
-import type { HarvestWriter } from './spool.ts';
+import { fileReport, type ShardResult } from './read-shard.ts';
+import { RowWriter, type SpoolJob } from './rows.ts';
 
 /** The finished branches of every sweep that can be read, by the folders of their jobs. */
 function branches(): Map<string, Fields> {
@@ -27,18 +25,14 @@ function branches(): Map<string, Fields> {
   return found;
 }
 
-export function gatherRuns(label: string, profile: Profile, harvest: HarvestWriter): FileReport[] {
-  const [reader, writer, inSweeps] = [
-    new FileReader(profile, {}),
-    new RowWriter(profile, harvest),
-    branches(),
-  ];
-  return runLister()().flatMap(({ id, name, folder, state, endedAt, remote, sweep }) => {
+export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
+  const [reader, writer, inSweeps] = [new FileReader(job.profile, {}), new RowWriter(job), branches()];
+  const files = runLister()().flatMap(({ id, name, folder, state, endedAt, remote, sweep }) => {
     const { summary } = runFiles(folder);
     const hasSummary = fs.existsSync(summary);
-    // A stretch of a trunk is no finished model.
+    // A segment of a sweep's trunk is not a finished model.
     if (state !== 'done' || !(sweep ? inSweeps.has(folder) : hasSummary)) return [];
-    const place = { label: `${label}/${id}`, folders: [], stem: '', machineLevel: null };
+    const location = { label: `${label}/${id}`, folders: [], stem: '', machineLevel: null };
     const remarks = new Remarks();
     const run = {
       run_id: id,
@@ -49,15 +43,13 @@ export function gatherRuns(label: string, profile: Profile, harvest: HarvestWrit
     };
     let rows = 0;
     try {
-      const reading = reader.records(
-        'json',
-        [{ ...inSweeps.get(folder), ...(hasSummary && readSummary(folder)), ...run }],
-        remarks,
-      );
-      rows = reading ? writer.write(place, reading) : 0;
+      const record = { ...inSweeps.get(folder), ...(hasSummary && readSummary(folder)), ...run };
+      const reading = reader.records('json', [record], remarks);
+      rows = reading ? writer.write(location, reading) : 0;
     } catch (error) {
       remarks.problem(toProblem(error).message);
     }
-    return fileReport(place, hasSummary ? summary : folder, 'anneal', rows, remarks);
+    return fileReport({ ...location, file: hasSummary ? summary : folder }, 'anneal', rows, remarks);
   });
+  return { spool: writer.finish(), files };
 }

@@ -1,35 +1,45 @@
-/** Finishes the rows of a reading, and writes them in blocks that share their labels. */
-import { LABEL_CELLS, Labeller, RESERVED } from '../labels/labels.ts';
-import { commonMetrics, familyOf, hasFailed } from '../labels/measures.ts';
-import type { Place } from '../labels/path-facts.ts';
+/** Adds Anneal's own columns to the rows of a file, and spools the rows in blocks that share their labels. */
+import { LABEL_CELLS, Labeller, RESERVED_COLUMNS } from '../labels/labels.ts';
+import { commonMetrics, familyOf, hasFailed } from '../labels/metrics.ts';
+import type { FileLocation } from '../labels/path-labels.ts';
 import type { Profile } from '../labels/profile.ts';
 import { Cells } from '../reading/cells.ts';
+import { SpoolWriter, type Spool } from '../store/spool.ts';
 import type { Reading } from './read-file.ts';
-import type { HarvestWriter } from './spool.ts';
 
 const BLOCK_CELLS = 20_000;
 
+export interface SpoolJob {
+  profile: Profile;
+  /** The spool to write. */
+  file: string;
+  /** Whether it must survive a loss of power, as that of a stored table must. */
+  durably: boolean;
+}
+
 export class RowWriter {
-  private readonly harvest: HarvestWriter;
+  private readonly spool: SpoolWriter;
   private readonly labeller: Labeller;
   private readonly addMetrics: ReturnType<typeof commonMetrics>;
+  readonly finish: () => Spool;
 
-  constructor(profile: Profile, harvest: HarvestWriter) {
-    this.harvest = harvest;
+  constructor({ profile, file, durably }: SpoolJob) {
+    this.spool = new SpoolWriter(file);
     this.labeller = new Labeller(profile);
     this.addMetrics = commonMetrics(profile);
+    this.finish = () => this.spool.finish(durably);
   }
 
-  /** Returns how many. */
-  write(place: Place, { sourceFormat, names, parts }: Reading): number {
-    this.harvest.checkRoom(names);
-    const reserved = RESERVED.filter((name) => names.has(name));
+  /** Returns the number of rows. */
+  write(location: FileLocation, { sourceFormat, names, parts }: Reading): number {
+    this.spool.checkRoom(names);
+    const reserved = RESERVED_COLUMNS.filter((name) => names.has(name));
     const labels = LABEL_CELLS.filter((name) => names.has(name) || name === 'gpu_name');
     if (sourceFormat === 'csv')
       labels.push(...['model', 'engine_version'].filter((name) => !names.has(name)));
     let block: { key: string; meta?: Cells; shared: Cells; rows: Cells[] } | undefined;
     let count = 0;
-    const flush = () => block?.rows.length && this.harvest.add(block.shared, block.rows.splice(0));
+    const flush = () => block?.rows.length && this.spool.add(block.shared, block.rows.splice(0));
 
     for (const { reader, meta, entries } of parts)
       for (const entry of entries) {
@@ -41,12 +51,8 @@ export class RowWriter {
           flush();
           const own = new Cells();
           for (const name of labels) own.put(name, cells.get(name), 'row');
-          block = {
-            key,
-            meta,
-            shared: this.labeller.shared(place, sourceFormat, reader, meta, own),
-            rows: [],
-          };
+          const shared = this.labeller.sharedCells(location, sourceFormat, reader, meta, own);
+          block = { key, meta, shared, rows: [] };
         }
         const { shared } = block;
         if (isLabelled) for (const name of labels) cells.delete(name);

@@ -1,27 +1,25 @@
-/** Tells whether a drop holds benchmark results, from a few of its files. */
+/** Tells whether dropped files and folders hold benchmark results, by opening a few of the files. */
 import fs from 'node:fs';
 import { Remarks } from '../../formats/tables/remarks.ts';
 import { parseProfile } from '../labels/profile.ts';
-import { mayHoldResults } from './items.ts';
+import { isNamedAsResults, listFiles } from './files.ts';
 import { FileReader } from './read-file.ts';
-import { walk } from './walk.ts';
+import { hasKnownLayout } from './read-shard.ts';
 
-const [LISTED, OPENED, LARGEST] = [2000, 12, 2e6];
+const [MOST_LISTED, MOST_OPENED, MOST_BYTES] = [2000, 12, 2e6];
 
 export function holdsResults(paths: string[]): boolean {
   const reader = new FileReader(parseProfile('', null), {});
-  const files = paths.slice(0, OPENED).flatMap((each) => (fs.existsSync(each) ? walk(each, LISTED) : []));
-  return files
-    .filter(({ name, problem }) => mayHoldResults(name) && !problem)
-    .slice(0, OPENED)
+  return paths
+    .slice(0, MOST_OPENED)
+    .flatMap((each) => (fs.existsSync(each) ? listFiles(each, MOST_LISTED) : []))
+    .filter(({ name, problem }) => isNamedAsResults(name) && !problem)
+    .slice(0, MOST_OPENED)
     .some(({ file }) => {
       try {
-        const { size } = fs.statSync(file);
-        return (
-          size <= LARGEST && !/^(csv|json)$/.test(reader.read(file, new Remarks())?.reader.format ?? 'csv')
-        );
+        return fs.statSync(file).size <= MOST_BYTES && hasKnownLayout(reader.read(file, new Remarks()));
       } catch {
-        // Whatever it is, it says nothing here.
+        // A file that cannot be read is no evidence either way.
         return false;
       }
     });

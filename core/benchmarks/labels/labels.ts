@@ -1,8 +1,8 @@
-/** Says what was measured, and where: from a row itself, else its file's metadata, else the file's path. */
+/** Labels rows with what was measured and where: from the row itself, else from its file's metadata, else from the path. */
 import type { Reader } from '../readers/reader.ts';
 import { Cells } from '../reading/cells.ts';
 import { gpuOf, type Gpu } from './gpu-names.ts';
-import { pathFacts, type Place } from './path-facts.ts';
+import { pathLabels, type FileLocation } from './path-labels.ts';
 import type { Profile } from './profile.ts';
 
 /** The cells of a row that its labels depend on. */
@@ -25,7 +25,7 @@ export const LABEL_CELLS = [
 ];
 
 /** Anneal sets these. A file's own values for them are kept under a qualified name. */
-export const RESERVED = [
+export const RESERVED_COLUMNS = [
   'source_file',
   'source_format',
   'source_tool',
@@ -35,7 +35,11 @@ export const RESERVED = [
   'is_failed',
 ];
 
-const ENGINE_SIGNS = { vllm_version: 'vllm', ollama_num_parallel: 'ollama', compute_type: 'faster-whisper' };
+const ENGINE_BY_COLUMN = {
+  vllm_version: 'vllm',
+  ollama_num_parallel: 'ollama',
+  compute_type: 'faster-whisper',
+};
 
 export class Labeller {
   private readonly profile: Profile;
@@ -45,13 +49,19 @@ export class Labeller {
     this.profile = profile;
   }
 
-  /** The cells that the rows with these `own` label cells share. It uses `own` up. */
-  shared(place: Place, sourceFormat: string, reader: Reader, meta: Cells | undefined, own: Cells): Cells {
+  /** The cells that all rows with the label cells `own` share. It removes cells from `own`. */
+  sharedCells(
+    location: FileLocation,
+    sourceFormat: string,
+    reader: Reader,
+    meta: Cells | undefined,
+    own: Cells,
+  ): Cells {
     const cells = new Cells()
-      .set('source_file', place.label)
+      .set('source_file', location.label)
       .set('source_format', sourceFormat)
       .set('source_tool', reader.format);
-    const facts = pathFacts(this.profile, place, reader.isLab ?? false);
+    const fromPath = pathLabels(this.profile, location, reader.isLab ?? false);
     const placeholder = this.profile.modelPlaceholders.find((name) => own.get('model') === name);
     if (placeholder) cells.put('model_field_raw', own.take('model'), 'row');
     // The lab's tables have these under their common names alone.
@@ -59,32 +69,34 @@ export class Labeller {
     const rowGpu = own.has('gpu_name') ? own.take('gpu_name') : (use('gpu') ?? own.get('gpu_info'));
     if (!own.has('engine') && !reader.engine) cells.put('engine', use('backend'), 'row');
     cells.put('gpu_mem_total_mib', use('vram_total_mib'), 'row').putAll(own, 'row');
-    meta?.forEach((value, name) => cells.put(RESERVED.includes(name) ? `env_${name}` : name, value, 'env'));
+    meta?.forEach((value, name) =>
+      cells.put(RESERVED_COLUMNS.includes(name) ? `env_${name}` : name, value, 'env'),
+    );
 
     const fill = (name: string, value: string | undefined) =>
       value && !cells.has(name) && cells.set(name, value);
     const fileGpu = cells.take('gpu_name') ?? cells.get('gpu') ?? cells.get('gpu_info');
-    this.nameGpu(cells, rowGpu ?? fileGpu, facts.get('gpu_from_name'));
+    this.nameGpu(cells, rowGpu ?? fileGpu, fromPath.get('gpu_from_name'));
     if (rowGpu && meta?.has('gpu_name')) cells.put('env_gpu_name', fileGpu, 'env');
 
-    const sign = Object.entries(ENGINE_SIGNS).find(([name]) => cells.has(name));
+    const implied = Object.entries(ENGINE_BY_COLUMN).find(([name]) => cells.has(name));
     const recorded = cells.get('engine') ?? (reader.engine ? undefined : cells.get('backend'));
-    fill('engine', recorded ?? reader.engine ?? sign?.[1]);
+    fill('engine', recorded ?? reader.engine ?? implied?.[1]);
     fill(
       'engine_source',
-      recorded ? 'recorded' : reader.engine ? 'tool' : sign && `inferred_from_${sign[0]}`,
+      recorded ? 'recorded' : reader.engine ? 'tool' : implied && `inferred_from_${implied[0]}`,
     );
 
     const named = ['served_model', 'model_id', 'model_name'].map((name) => cells.get(name)).find(Boolean);
-    const alias = this.profile.modelAliases.find(([part]) => place.stem.includes(part))?.[1];
-    fill('model', named ?? facts.get('model_from_name') ?? alias);
-    fill('timestamp_utc', facts.get('timestamp_name'));
+    const alias = this.profile.modelAliases.find(([part]) => location.stem.includes(part))?.[1];
+    fill('model', named ?? fromPath.get('model_from_name') ?? alias);
+    fill('timestamp_utc', fromPath.get('timestamp_name'));
     if (cells.has('workload')) {
-      const source = facts.take('workload_source');
-      if (source !== 'file_name') facts.delete('workload');
-      facts.set('workload_source', 'recorded');
+      const source = fromPath.take('workload_source');
+      if (source !== 'file_name') fromPath.delete('workload');
+      fromPath.set('workload_source', 'recorded');
     }
-    cells.putAll(facts, 'path');
+    cells.putAll(fromPath, 'path');
 
     if (cells.has('tensor_parallel')) fill('tensor_parallel_source', 'recorded');
     else if (meta?.get('gpu_count') === '1' && !own.has('gpu_count'))

@@ -1,7 +1,12 @@
-/** What a lab knows of its own files: its workloads, models, GPUs, file names and metrics. Users can edit it. */
+/** The profile: what a lab knows of its own workloads, models, GPUs, file names and metrics. Users can edit it. */
+import fs from 'node:fs';
+import path from 'node:path';
 import { z } from 'zod';
+import { readText } from '../../formats/encoding.ts';
 import { parseHandwrittenJson } from '../../formats/handwritten-json.ts';
 import { refusal } from '../../system/errors.ts';
+import { remove, replaceFile, statIfPresent } from '../../system/files.ts';
+import { workspacePath } from '../../system/paths.ts';
 
 const raw = String.raw;
 
@@ -108,21 +113,30 @@ function isPattern(text: string): boolean {
   }
 }
 
-const pattern = z.string().refine(isPattern, 'it is not a regular expression');
-const compiled = (flags: string) => pattern.transform((text) => new RegExp(text, flags));
-const rules = z.array(z.tuple([compiled('i'), z.string()]));
+const pattern = (flags: string) =>
+  z
+    .string()
+    .refine(isPattern)
+    .transform((text) => new RegExp(text, flags));
+const words = z.array(z.string()).describe('a list of strings');
+const rules = z
+  .array(z.tuple([pattern('i'), z.string()]))
+  .describe('a list of ["regular expression", "name"]');
 
+/** A key's description tells the user what it must hold. */
 const profileSchema = z.strictObject({
-  workloads: z.array(z.string()),
+  workloads: words,
   workloadGuesses: rules,
-  labColumns: z.array(z.string()),
-  fileNames: z.array(z.tuple([z.string(), compiled('')])),
-  modelPlaceholders: z.array(z.string()),
-  modelAliases: z.array(z.tuple([z.string(), z.string()])),
+  labColumns: words,
+  fileNames: z
+    .array(z.tuple([z.string(), pattern('')]))
+    .describe('a list of ["column", "regular expression"]'),
+  modelPlaceholders: words,
+  modelAliases: z.array(z.tuple([z.string(), z.string()])).describe('a list of ["text", "model"]'),
   gpus: rules,
-  gpuNumbers: compiled(''),
+  gpuNumbers: pattern('').describe('a regular expression'),
   vendors: rules,
-  metrics: z.record(z.string(), z.record(z.string(), z.number())),
+  metrics: z.record(z.string(), z.record(z.string(), z.number())).describe('{"metric": {"column": factor}}'),
 });
 export type Profile = z.infer<typeof profileSchema>;
 
@@ -131,10 +145,46 @@ export function parseProfile(file: string, text: string | null): Profile {
   const given = text === null ? {} : parseHandwrittenJson(file, text);
   const { data, error } = profileSchema.safeParse({ ...DEFAULT_PROFILE, ...(given as object) });
   if (data) return data;
-  const [{ path, message }] = error.issues;
-  throw refusal(
-    'bad-profile',
-    `${file}: ${path.join('.') || 'a key'} is wrong (${message}).`,
-    'Mend it, or remove it for the default.',
-  );
+  const [issue] = error.issues;
+  if (issue.code === 'unrecognized_keys') {
+    const hint = `Its keys are: ${Object.keys(DEFAULT_PROFILE).join(', ')}.`;
+    throw refusal('bad-profile', `${file}: a profile has no key "${issue.keys[0]}".`, hint);
+  }
+  const key = issue.path[0] as keyof Profile;
+  const hint = `Make "${key}" ${profileSchema.shape[key].description}, or remove it for the default.`;
+  throw refusal('bad-profile', `${file}: ${issue.path.join('.')} is not valid.`, hint);
+}
+
+const profileFile = () => workspacePath('benchmarks', 'profile.json');
+const textOf = (file: string) => (statIfPresent(file)?.isFile() ? (readText(file)?.text ?? '') : null);
+
+/** The default profile as JSON, with a line for each rule. */
+function defaultText(): string {
+  const lines = Object.entries(DEFAULT_PROFILE).map(([key, value]) => {
+    const rules = Array.isArray(value)
+      ? value.filter(Array.isArray).map((rule) => JSON.stringify(rule))
+      : typeof value === 'object'
+        ? Object.entries(value).map(([name, rule]) => `"${name}": ${JSON.stringify(rule)}`)
+        : [];
+    const whole = JSON.stringify(value);
+    return `  "${key}": ${rules.length > 0 ? `${whole[0]}\n    ${rules.join(',\n    ')}\n  ${whole.at(-1)}` : whole}`;
+  });
+  return `{\n${lines.join(',\n')}\n}\n`;
+}
+
+export const profileText = (): string => textOf(profileFile()) ?? defaultText();
+
+/** Without a file, it is the workspace's profile. */
+export function loadProfile(file?: string): Profile {
+  const text = textOf(file ?? profileFile());
+  if (file && text === null) throw refusal('no-such-path', `There is no file ${file}.`, 'Check the path.');
+  return parseProfile(file ?? profileFile(), text);
+}
+
+/** Empty text brings the default back. */
+export function saveProfile(text: string): void {
+  if (text.trim() === '' || text === defaultText()) return remove(profileFile());
+  parseProfile('The profile', text);
+  fs.mkdirSync(path.dirname(profileFile()), { recursive: true });
+  replaceFile(profileFile(), text);
 }

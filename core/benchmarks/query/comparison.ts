@@ -1,10 +1,10 @@
 /** The figures behind the charts. Rows are pooled only if they are of one experiment, and differ in nothing that is known to matter. */
-import { LEADING } from '../store/layout.ts';
-import { sqlName, sqlText } from '../store/sql.ts';
-import { filledColumns } from './answers.ts';
+import { LEADING_COLUMNS } from '../store/columns.ts';
+import { sqlName, sqlText } from '../store/database.ts';
+import type { Cell, Filter, RowKind, Selection } from './requests.ts';
+import { filledColumns } from './results.ts';
 import type { Session } from './session.ts';
-import { KIND, numeric, selected } from './statements.ts';
-import type { Cell, Filter, Kind, Selection } from './view.ts';
+import { ROW_KIND_SQL, finiteOrNull, fromClause } from './statements.ts';
 
 /** What makes an experiment, besides its kind of rows. */
 const EXPERIMENT = ['workload', 'metric_family', 'model'];
@@ -27,7 +27,7 @@ const MOST_POINTS = 5000;
 export interface Experiment {
   /** Its workload, family and model, where it has them. */
   key: (string | null)[];
-  kind: Kind;
+  kind: RowKind;
   gpus: number;
   rows: number;
 }
@@ -60,7 +60,7 @@ export interface Comparison {
   isCut: boolean;
 }
 
-export interface Wanted {
+export interface ChartChoice {
   experiment?: Pick<Experiment, 'key' | 'kind'>;
   metric?: string;
   axis?: string;
@@ -91,20 +91,20 @@ function seriesLabels(conditions: string[], values: Cell[][]): string[] {
 export async function comparison(
   session: Session,
   selection: Selection,
-  wanted: Wanted,
+  wanted: ChartChoice,
 ): Promise<Comparison | null> {
   const { record, query } = session;
   if (record.rows === 0) return null;
   const has = (name: string) => record.columns.some((column) => column.name === name);
   const orNull = (name: string) => (has(name) ? sqlName(name) : 'NULL');
   const listed = await query(`
-    SELECT ${EXPERIMENT.map(orNull).join()}, ${KIND}, count(DISTINCT ${orNull('gpu_name')}), count(*)
-    ${selected(selection, record)} AND (is_failed = 0 OR ${sqlText(selection.kind ?? '')} = 'failed')
+    SELECT ${EXPERIMENT.map(orNull).join()}, ${ROW_KIND_SQL}, count(DISTINCT ${orNull('gpu_name')}), count(*)
+    ${fromClause(selection, record)} AND (is_failed = 0 OR ${sqlText(selection.kind ?? '')} = 'failed')
     GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 6 DESC, 1, 2, 3, 4 LIMIT ${MOST_EXPERIMENTS}`);
   const experiments = listed.rows.map(
     (row) => ({ key: row.slice(0, 3), kind: row[3], gpus: row[4], rows: row[5] }) as Experiment,
   );
-  const idOf = (each: Wanted['experiment']) => JSON.stringify([each?.key, each?.kind]);
+  const idOf = (each: ChartChoice['experiment']) => JSON.stringify([each?.key, each?.kind]);
   const experiment = experiments.find((each) => idOf(each) === idOf(wanted.experiment)) ?? experiments.at(0);
   if (!experiment) return null;
 
@@ -118,12 +118,13 @@ export async function comparison(
     .filter(({ name, type }) => type !== 'VARCHAR' && filled.has(name))
     .map(({ name }) => name);
   const common = [...THROUGHPUTS, ...LATENCIES].filter((name) => filled.has(name));
-  const isSetting = (name: string) => [...LEADING, ...AXES, ...CONDITIONS, 'is_failed'].includes(name);
+  const isSetting = (name: string) =>
+    [...LEADING_COLUMNS, ...AXES, ...CONDITIONS, 'is_failed'].includes(name);
   const metrics = [...new Set([...common, ...numbers.filter((name) => !isSetting(name)), ...numbers])];
   const axes = [...new Set([...AXES.filter((name) => numbers.includes(name)), ...numbers])];
   const [distinct] = (
     await query(
-      `SELECT ${AXES.map((name) => `count(DISTINCT ${orNull(name)})`).join()} ${selected(slice, record)}`,
+      `SELECT ${AXES.map((name) => `count(DISTINCT ${orNull(name)})`).join()} ${fromClause(slice, record)}`,
     )
   ).rows;
   const varying = AXES.filter((name, at) => Number(distinct[at]) > 1 && axes.includes(name));
@@ -150,12 +151,12 @@ export async function comparison(
       ),
   ];
   const quantile = (column: string | null, share = 0.5) =>
-    column ? `quantile_cont(${numeric(column)}, ${share})` : 'NULL';
+    column ? `quantile_cont(${finiteOrNull(column)}, ${share})` : 'NULL';
   const places = [0, ...keys].map((_, at) => at + 1).join();
   const { rows } = await query(`
-    SELECT ${keys.join()}, ${axis ? numeric(axis) : 'NULL'}, count(${numeric(metric)}),
+    SELECT ${keys.join()}, ${axis ? finiteOrNull(axis) : 'NULL'}, count(${finiteOrNull(metric)}),
       ${[0.5, 0.25, 0.75].map((share) => quantile(metric, share)).join()}, ${quantile(throughput)}, ${quantile(latency)}
-    ${selected(slice, record)} GROUP BY ${places} HAVING count(${numeric(metric)}) > 0 ORDER BY ${places} LIMIT ${MOST_POINTS + 1}`);
+    ${fromClause(slice, record)} GROUP BY ${places} HAVING count(${finiteOrNull(metric)}) > 0 ORDER BY ${places} LIMIT ${MOST_POINTS + 1}`);
   const labels = seriesLabels(['gpu_name', ...conditions.filter((name) => name !== 'gpu_name')], rows);
   const points = rows.slice(0, MOST_POINTS).map((row, at): Point => {
     const [x, count, median, low, high, rate, delay] = row.slice(keys.length) as number[];

@@ -18,7 +18,7 @@ export const columnLabel = (column: string): string =>
   Object.hasOwn(LABELS, column) ? (LABELS[column] as string) : column;
 
 /** Judged by its name. A rate is better high, whatever it is a rate of. */
-export const isBetterLow = (metric: string): boolean =>
+export const isLowerBetter = (metric: string): boolean =>
   !/per_s|throughput|(tok|items|docs|req)_s$|_ts$|ops$/i.test(metric) &&
   /latency|ttft|tpot|itl|time|duration|elapsed|_[mnu]s(_|$)|loss|_val$|[cw]er(_|$)|error|vram|memory|power/i.test(
     metric,
@@ -29,7 +29,7 @@ export function rankedSeries({
   points,
   metric,
 }: Comparison): { label: string; points: Point[]; best: Point }[] {
-  const sign = isBetterLow(metric) ? 1 : -1;
+  const sign = isLowerBetter(metric) ? 1 : -1;
   const series = new Map<string, Point[]>();
   for (const point of points) series.set(point.series, [...(series.get(point.series) ?? []), point]);
   return [...series]
@@ -67,7 +67,7 @@ export function ranking(comparison: Comparison): Ranking {
   const setting = axis && columnLabel(axis).toLowerCase();
   return {
     title: 'Ranking',
-    subtitle: `${columnLabel(metric)}: the ${isBetterLow(metric) ? 'lowest' : 'highest'} median${setting ? ` at any ${setting}` : ''}, with its quartiles`,
+    subtitle: `${columnLabel(metric)}: the ${isLowerBetter(metric) ? 'lowest' : 'highest'} median${setting ? ` at any ${setting}` : ''}, with its quartiles`,
     bars: shown(comparison).map(({ label, best: { median, low, high, x, count } }, colour) => ({
       label,
       colour,
@@ -79,26 +79,26 @@ export function ranking(comparison: Comparison): Ranking {
   };
 }
 
-type Trade = [latency: number, throughput: number];
+type Tradeoff = [latency: number, throughput: number];
 
 /** The points that no other beats in both, by rising latency. */
-export function paretoFront(trades: Trade[]): Trade[] {
-  const front: Trade[] = [];
+export function paretoFront(trades: Tradeoff[]): Tradeoff[] {
+  const front: Tradeoff[] = [];
   for (const trade of trades.toSorted((a, b) => a[0] - b[0] || b[1] - a[1]))
     if (trade[1] > (front.at(-1)?.[1] ?? -Infinity)) front.push(trade);
   return front;
 }
 
-export function tradeFigure(comparison: Comparison): Figure | null {
+export function tradeoffFigure(comparison: Comparison): Figure | null {
   const { throughput, latency } = comparison;
   if (throughput === null || latency === null) return null;
   const tradesOf = (points: Point[]) =>
     points
-      .flatMap((point): Trade[] =>
+      .flatMap((point): Tradeoff[] =>
         point.latency === null || point.throughput === null ? [] : [[point.latency, point.throughput]],
       )
       .sort((a, b) => a[0] - b[0]);
-  const line = (trades: Trade[]) => ({ x: trades.map(([x]) => x), y: trades.map(([, y]) => y) });
+  const line = (trades: Tradeoff[]) => ({ x: trades.map(([x]) => x), y: trades.map(([, y]) => y) });
   const series = shown(comparison);
   const all = tradesOf(series.flatMap(({ points }) => points));
   return {

@@ -7,9 +7,9 @@ import {
 } from '@duckdb/node-api';
 import { AnnealError, cancellation, refusal } from '../../system/errors.ts';
 import { usableMemory } from '../../system/processes.ts';
-import { databaseFile, requireTable, type TableRecord } from '../store/record.ts';
-import { OFFLINE, sqlText } from '../store/sql.ts';
-import type { Cell, Rows } from './view.ts';
+import { OFFLINE, sqlText } from '../store/database.ts';
+import { databaseFile, requireTable, type TableRecord } from '../store/tables.ts';
+import type { Cell, Rows } from './requests.ts';
 
 const PATIENCE_MS = 60_000;
 

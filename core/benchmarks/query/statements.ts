@@ -1,14 +1,14 @@
 /** The SQL for what the window asks. */
 import { parseAmount } from '../../formats/tables/numbers.ts';
 import { refusal } from '../../system/errors.ts';
-import type { TableRecord } from '../store/record.ts';
-import { sqlName, sqlText } from '../store/sql.ts';
-import type { Filter, RowsQuery, Selection, SummaryQuery } from './view.ts';
+import { sqlName, sqlText } from '../store/database.ts';
+import type { TableRecord } from '../store/tables.ts';
+import type { Filter, RowsQuery, Selection, SummaryQuery } from './requests.ts';
 
-export const KIND = `CASE WHEN is_failed = 1 THEN 'failed' WHEN is_aggregate = 1 THEN 'aggregates' ELSE 'repetitions' END`;
+export const ROW_KIND_SQL = `CASE WHEN is_failed = 1 THEN 'failed' WHEN is_aggregate = 1 THEN 'aggregates' ELSE 'repetitions' END`;
 
 /** Null where the cell is no finite number. */
-export const numeric = (column: string): string =>
+export const finiteOrNull = (column: string): string =>
   `CASE WHEN isfinite(TRY_CAST(${sqlName(column)} AS DOUBLE)) THEN TRY_CAST(${sqlName(column)} AS DOUBLE) END`;
 
 const COMPARISONS = { is: '=', 'is not': 'IS DISTINCT FROM', '<': '<', '≤': '<=', '>': '>', '≥': '>=' };
@@ -29,35 +29,35 @@ function condition({ column, operator, value }: Filter, isNumeric: boolean): str
   if (amount === null || (!isNumeric && operator.startsWith('is')))
     return `${name} ${compared} ${sqlText(value)}`;
   const literal = /^[+-]?\d+$/.test(String(amount)) ? amount : `${sqlText(String(amount))}::DOUBLE`;
-  return `${isNumeric ? name : numeric(column)} ${compared} ${literal}`;
+  return `${isNumeric ? name : finiteOrNull(column)} ${compared} ${literal}`;
 }
 
 /** The FROM and the WHERE. */
-export function selected({ from, filters, kind }: Selection, { columns, rows }: TableRecord): string {
+export function fromClause({ from, filters, kind }: Selection, { columns, rows }: TableRecord): string {
   const isNumeric = (column: string) =>
     from === 'files'
       ? /^(rows|line)$/.test(column)
       : columns.some(({ name, type }) => name === column && type !== 'VARCHAR');
   const conditions = filters.map((filter) => condition(filter, isNumeric(filter.column)));
-  if (kind && from === 'results' && rows > 0) conditions.push(`${KIND} = ${sqlText(kind)}`);
+  if (kind && from === 'results' && rows > 0) conditions.push(`${ROW_KIND_SQL} = ${sqlText(kind)}`);
   return `FROM ${from} WHERE ${['true', ...conditions].join(' AND ')}`;
 }
 
-export const chosen = ({ columns }: RowsQuery): string => columns?.map(sqlName).join() || '*';
+export const selectList = ({ columns }: RowsQuery): string => columns?.map(sqlName).join() || '*';
 
 /** Empty cells come last either way, and equal ones stay in the table's order. */
-export const ordered = ({ sort }: RowsQuery): string =>
+export const orderClause = ({ sort }: RowsQuery): string =>
   `ORDER BY ${sort ? `${sqlName(sort.column)} ${sort.descending ? 'DESC' : 'ASC'} NULLS LAST, ` : ''}rowid`;
 
 export const rowsStatement = (query: RowsQuery, record: TableRecord): string =>
-  `SELECT ${chosen(query)} ${selected(query, record)} ${ordered(query)}`;
+  `SELECT ${selectList(query)} ${fromClause(query, record)} ${orderClause(query)}`;
 
 export function summaryStatement(query: SummaryQuery, record: TableRecord): string {
   const { groups, metric, mix } = query;
-  const value = numeric(metric);
+  const value = finiteOrNull(metric);
   const apart = mix
     ? []
-    : [...(groups.includes('metric_family') ? [] : ['metric_family']), `${KIND} AS kind`];
+    : [...(groups.includes('metric_family') ? [] : ['metric_family']), `${ROW_KIND_SQL} AS kind`];
   const keys = [...groups.map(sqlName), ...apart];
   const statistics = {
     count: `count(${value})`,
@@ -73,5 +73,5 @@ export function summaryStatement(query: SummaryQuery, record: TableRecord): stri
   );
   const places = keys.map((_, at) => at + 1).join();
   const grouping = places && `GROUP BY ${places} HAVING count(${value}) > 0 ORDER BY ${places}`;
-  return `SELECT ${[...keys, ...listed].join()} ${selected(query, record)} ${grouping}`;
+  return `SELECT ${[...keys, ...listed].join()} ${fromClause(query, record)} ${grouping}`;
 }

@@ -1,32 +1,29 @@
-/** Writes the full table as CSV, and one for each workload with only the columns that it uses. */
+/** Writes the full table as a CSV file, and one more for each workload with only the columns that it uses. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { FORMULA } from '../../formats/tables/csv-export.ts';
-import type { Harvest } from '../collect/spool.ts';
+import { listFolder, readSlice } from '../../system/files.ts';
+import { moveFolder, taken } from '../../system/outputs.ts';
+import { abridge } from '../../system/units.ts';
 import { LIMITS } from '../reading/limits.ts';
 import { isNumber } from '../reading/values.ts';
-import { columnsOf, layOut, quoted } from './layout.ts';
-import { Sink } from './sink.ts';
+import { columnsOf } from './columns.ts';
+import { appendAsCsv, quoted, type Spool } from './spool.ts';
 
-export const FULL_TABLE = 'full_raw.csv';
+const FULL_TABLE = 'full_raw.csv';
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
-function forSpreadsheets(text: string): string {
-  return quoted(FORMULA.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
-}
+const encode = (text: string) =>
+  quoted(FORMULA.test(text) && !isNumber(text) && text !== '-' ? `'${text}` : text);
 
 /** A workload is a user's text, so it is made safe for a file's name, and distinct on disks that ignore case. */
-function fileNames(workloads: string[]): Map<string, string> {
-  const taken = new Set<string>();
-  return new Map(
-    workloads.map((workload) => {
-      const stem = `raw_${workload.replace(/[^\p{L}\p{N}_.-]+/gu, '-').slice(0, 60)}`;
-      let name = workload === 'serving' ? 'full_raw_serving' : stem;
-      for (let count = 2; taken.has(name.toLowerCase()); count++) name = `${stem}-${count}`;
-      taken.add(name.toLowerCase());
-      return [workload, `${name}.csv`];
-    }),
-  );
+function fileName(workload: string | null, used: Set<string>): string {
+  if (workload === null) return FULL_TABLE;
+  const stem = `raw_${workload.replace(/[^\p{L}\p{N}_.-]+/gu, '-').slice(0, 60)}`;
+  let name = workload === 'serving' ? 'full_raw_serving' : stem;
+  for (let count = 2; used.has(name.toLowerCase()); count++) name = `${stem}-${count}`;
+  used.add(name.toLowerCase());
+  return `${name}.csv`;
 }
 
 export interface CsvFile {
@@ -37,36 +34,42 @@ export interface CsvFile {
   columns: number;
 }
 
-export function writeCsvFiles(harvests: Harvest[], folder: string, notes: string[]): CsvFile[] {
-  const counts = new Map<string, number>();
-  for (const { name, rows } of harvests.flatMap(({ workloads }) => workloads))
-    counts.set(name, (counts.get(name) ?? 0) + rows);
-  const total = [...counts.values()].reduce((sum, rows) => sum + rows, 0);
-  if (counts.size > LIMITS.workloads)
+export function writeCsvFiles(spools: Spool[], folder: string, notes: string[]): CsvFile[] {
+  const counts = new Map<string | null, number>([[null, 0]]);
+  for (const { name, rows } of spools.flatMap(({ workloads }) => workloads))
+    for (const key of [null, name]) counts.set(key, (counts.get(key) ?? 0) + rows);
+  const workloads = [...counts.keys()].slice(1).sort();
+  const hasTooMany = workloads.length > LIMITS.workloads;
+  if (hasTooMany)
     notes.push(`There are more than ${LIMITS.workloads} workloads, so only the full table was written.`);
-  const names = fileNames(counts.size > LIMITS.workloads ? [] : [...counts.keys()].sort());
-  const files = [
-    { name: FULL_TABLE, workload: null, rows: total, columns: columnsOf(harvests) },
-    ...[...names].map(([workload, name]) => ({
-      name,
-      workload,
-      rows: counts.get(workload) as number,
-      columns: columnsOf(harvests, (each) => each === workload),
-    })),
-  ];
+  const used = new Set<string>();
+  const files = [null, ...(hasTooMany ? [] : workloads)].map((workload) => ({
+    name: fileName(workload, used),
+    workload,
+    rows: counts.get(workload) as number,
+    columns: columnsOf(spools, workload),
+  }));
+  const outputs = files.map((each) => ({ ...each, file: path.join(folder, each.name) }));
   // The table of a lone workload is the full one again.
-  const copies = files.length === 2 ? files.slice(1) : [];
-  const targets = new Map(
-    files
-      .filter((file) => !copies.includes(file))
-      .map(({ workload, name, columns }) => [workload, { columns, sink: new Sink(path.join(folder, name)) }]),
+  const copies = outputs.length === 2 ? outputs.splice(1) : [];
+  for (const { file, columns } of outputs) fs.writeFileSync(file, `${columns.map(encode).join()}\r\n`);
+  appendAsCsv(spools, outputs, { encode });
+  for (const { file } of copies) fs.copyFileSync(outputs[0].file, file, fs.constants.COPYFILE_FICLONE);
+  return files.map((each) => ({ ...each, columns: each.columns.length }));
+}
+
+const isEarlierExport = (file: string) =>
+  /^(\ufeff?source_file,source_format,|\r\n$)/.test(readSlice(file, 0, 32).toString());
+
+/** Moves the written files into the user's folder, where they replace nothing but an earlier export. */
+export function publishCsvFiles(folder: string, out: string, notes: string[]): void {
+  const [names, present] = [folder, out].map(listFolder);
+  const clash = present.find((name) => names.includes(name) && !isEarlierExport(path.join(out, name)));
+  if (clash) throw taken(path.join(out, clash), 'is not an earlier export, and would be overwritten');
+  const stale = present.filter(
+    (name) => /^(raw_.*|full_raw_serving)\.csv$/.test(name) && !names.includes(name),
   );
-  for (const { columns, sink } of targets.values()) sink.writeLine(columns.map(forSpreadsheets));
-  layOut(harvests, (workload) => [null, workload].flatMap((each) => targets.get(each) ?? []), {
-    of: forSpreadsheets,
-  });
-  for (const { sink } of targets.values()) sink.close();
-  for (const { name } of copies)
-    fs.copyFileSync(path.join(folder, FULL_TABLE), path.join(folder, name), fs.constants.COPYFILE_FICLONE);
-  return files.map((file) => ({ ...file, columns: file.columns.length }));
+  if (stale.length > 0)
+    notes.push(`${out} also holds ${abridge(stale, 4)}, which this ingest did not write.`);
+  moveFolder(folder, out, FULL_TABLE);
 }

@@ -1,60 +1,19 @@
-/** Builds a table's database: `results` has the rows, and `files` the report. A column's type follows from all of its cells. */
+/** Builds a table's DuckDB database, in which `results` has the rows and `files` has the report on each file. */
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { remove } from '../../system/files.ts';
-import type { FileReport } from '../collect/gather.ts';
-import type { Harvest } from '../collect/spool.ts';
-import { isAbsent, isNumber, namesText } from '../reading/values.ts';
-import { columnsOf, layOut, LEADING, quoted } from './layout.ts';
-import type { Column } from './record.ts';
-import { Sink } from './sink.ts';
-import { OFFLINE, sqlName, sqlText } from './sql.ts';
+import { wordFor } from '../../system/wording.ts';
+import { columnsOf, distinctNames, LEADING_COLUMNS, TypeInference } from './columns.ts';
+import { appendAsCsv, quoted, type Spool } from './spool.ts';
+import type { Column, FileReport } from './tables.ts';
 
-/** Labels that may look like numbers, as a machine "01" or a model "7" do. */
-const LABELS =
-  /^(?:source_file|machine|workload|model|gpu_name|gpu_name_raw|engine|test_case|subdir|timestamp_utc)$/;
+/** These put a user's text into SQL as a name, and as a string. */
+export const sqlName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+export const sqlText = (text: string): string => `'${text.replaceAll("'", "''").replaceAll('\0', '')}'`;
 
-class TypeEvidence {
-  private hasText: boolean;
-  private hasNumber = false;
-  private hasFraction = false;
-  private hasLongInteger = false;
+/** DuckDB would otherwise fetch an extension from the network when a query names one. */
+export const OFFLINE = { autoinstall_known_extensions: 'false', autoload_known_extensions: 'false' };
 
-  constructor(column: string) {
-    this.hasText = namesText(column) || LABELS.test(column);
-  }
-
-  add(text: string): void {
-    if (this.hasText) return;
-    if (!isNumber(text)) return void (this.hasText = !isAbsent(text));
-    this.hasNumber = true;
-    if (!/^[+-]?\d+$/.test(text)) this.hasFraction = true;
-    else if (!Number.isSafeInteger(Number(text))) {
-      this.hasLongInteger = true;
-      this.hasText = BigInt.asIntN(64, BigInt(text)) !== BigInt(text);
-    }
-  }
-
-  /** Text wherever a number would not be exact. */
-  get type(): Column['type'] {
-    if (this.hasText || !this.hasNumber || (this.hasFraction && this.hasLongInteger)) return 'VARCHAR';
-    return this.hasFraction ? 'DOUBLE' : 'BIGINT';
-  }
-}
-
-/** DuckDB ignores the case of names, and has a `rowid` of its own. */
-function distinctNames(names: string[]): string[] {
-  const taken = new Set(['rowid']);
-  const lowerCase = new Set(names.filter((name) => name === name.toLowerCase()));
-  return names.map((wanted) => {
-    let name = wanted;
-    const isTaken = () =>
-      taken.has(name.toLowerCase()) || (name !== wanted.toLowerCase() && lowerCase.has(name.toLowerCase()));
-    for (let count = 2; isTaken(); count++) name = `${wanted}_${count}`;
-    taken.add(name.toLowerCase());
-    return name;
-  });
-}
-
-function loading(table: string, csv: string, columns: Column[]): string {
+function resultsStatement(csv: string, columns: Column[]): string {
   // DuckDB hands the cast of a bare column to its CSV reader, which then fails on "N/A". The trim prevents that.
   const cells = columns.map(
     ({ name, type }, at) =>
@@ -64,48 +23,45 @@ function loading(table: string, csv: string, columns: Column[]): string {
   const layout = `auto_detect = false, header = false, quote = '"', escape = '"', max_line_size = 16000000, buffer_size = 32000000`;
   // Its argument is a pattern, in which brackets take these characters as they are.
   const exactly = csv.replace(/[[*?]/g, '[$&]');
-  return `CREATE TABLE ${table} AS SELECT ${cells.join()} FROM read_csv(${sqlText(exactly)}, columns = {${declared.join()}}, ${layout})`;
+  return `CREATE TABLE results AS SELECT ${cells.join()} FROM read_csv(${sqlText(exactly)}, columns = {${declared.join()}}, ${layout})`;
 }
 
-const FILE_COLUMNS: Column[] = ['source_file', 'path', 'format', 'rows', 'problem', 'line', 'notes'].map(
-  (name) => ({
-    name,
-    type: name === 'rows' || name === 'line' ? 'BIGINT' : 'VARCHAR',
-  }),
-);
+/** The terminal and the window both show these rows, so they name a setting in words that suit either. */
+const inPlainWords = (text: string) => wordFor('window', text, (key) => `the option "${key}"`) || null;
 
-export async function buildDatabase(
-  file: string,
-  harvests: Harvest[],
-  files: FileReport[],
-): Promise<Column[]> {
-  const used = columnsOf(harvests);
-  const names = used.length > 0 ? used : LEADING;
-  const evidence = new Map(names.map((name) => [name, new TypeEvidence(name)]));
-  const [rowsCsv, filesCsv] = [`${file}-rows.csv`, `${file}-files.csv`];
-  const [rows, report] = [new Sink(rowsCsv), new Sink(filesCsv)];
-  layOut(harvests, () => [{ columns: names, sink: rows }], {
-    seesAll: true,
-    of: (text, column) => (evidence.get(column)?.add(text), quoted(text)),
-  });
-  for (const each of files) {
-    const cells = [
-      each.path,
-      each.file,
-      each.format,
-      each.rows,
-      each.problem,
-      each.line,
-      each.notes.join(' '),
-    ];
-    report.writeLine(cells.map((cell) => quoted(String(cell ?? ''))));
+async function addFiles(connection: DuckDBConnection, files: FileReport[]): Promise<void> {
+  await connection.run(
+    'CREATE TABLE files (source_file TEXT, path TEXT, format TEXT, "rows" BIGINT, problem TEXT, line BIGINT, notes TEXT)',
+  );
+  const appender = await connection.createAppender('files');
+  for (const { path, file, format, rows, problem, line, notes } of files) {
+    for (const cell of [
+      path,
+      file,
+      format,
+      rows,
+      inPlainWords(problem ?? ''),
+      line,
+      inPlainWords(notes.join(' ')),
+    ])
+      if (cell === null) appender.appendNull();
+      else appender.appendVarchar(String(cell));
+    appender.endRow();
   }
-  for (const sink of [rows, report]) sink.close();
+  appender.closeSync();
+}
 
-  const columns = distinctNames(names).map((name, at) => ({
-    name,
-    type: (evidence.get(names[at]) as TypeEvidence).type,
-  }));
+export async function buildDatabase(file: string, spools: Spool[], files: FileReport[]): Promise<Column[]> {
+  const used = columnsOf(spools);
+  const names = used.length > 0 ? used : LEADING_COLUMNS;
+  const types = new Map(names.map((name) => [name, new TypeInference(name)]));
+  const csv = `${file}-rows.csv`;
+  appendAsCsv(spools, [{ file: csv, workload: null, columns: names }], {
+    seesAll: true,
+    encode: (text, column) => (types.get(column)?.add(text), quoted(text)),
+  });
+  const distinct = distinctNames(names);
+  const columns = [...types.values()].map(({ type }, at) => ({ name: distinct[at], type }));
   const { DuckDBInstance } = await import('@duckdb/node-api');
   const instance = await DuckDBInstance.create(file, {
     ...OFFLINE,
@@ -115,13 +71,13 @@ export async function buildDatabase(
   });
   const connection = await instance.connect();
   try {
-    await connection.run(
-      `${loading('results', rowsCsv, columns)}; ${loading('files', filesCsv, FILE_COLUMNS)}; CHECKPOINT`,
-    );
+    await connection.run(resultsStatement(csv, columns));
+    await addFiles(connection, files);
+    await connection.run('CHECKPOINT');
   } finally {
     connection.closeSync();
     instance.closeSync();
-    [rowsCsv, filesCsv].forEach(remove);
+    remove(csv);
   }
   return columns;
 }

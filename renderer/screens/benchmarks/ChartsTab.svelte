@@ -5,10 +5,10 @@
     MOST_SERIES,
     rankedSeries,
     ranking,
-    tradeFigure,
+    tradeoffFigure,
     trendFigure,
   } from '../../../core/benchmarks/query/figures.ts';
-  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
   import Chart from '../../components/Chart.svelte';
   import Field from '../../components/Field.svelte';
@@ -18,9 +18,9 @@
   import { live } from '../../lib/live.svelte.ts';
   import FilterBar from './FilterBar.svelte';
   import RankingChart from './RankingChart.svelte';
-  import type { Exploring } from './exploring.svelte.ts';
+  import type { TableView } from './table-view.svelte.ts';
 
-  let { view, record }: { view: Exploring; record: TableRecord } = $props();
+  let { view, record }: { view: TableView; record: TableRecord } = $props();
 
   const comparing = live(
     () => [view.selection, view.wanted],
@@ -81,7 +81,7 @@
   />
   <div class="panel"><RankingChart ranking={ranking(found)} /></div>
   <div class="pair">
-    {#each [trendFigure(found), tradeFigure(found)].filter((figure) => figure !== null) as figure (figure.title + figure.yLabel + figure.logX)}
+    {#each [trendFigure(found), tradeoffFigure(found)].filter((figure) => figure !== null) as figure (figure.title + figure.yLabel + figure.logX)}
       <div class="panel"><Chart {...figure} height={240} /></div>
     {/each}
   </div>

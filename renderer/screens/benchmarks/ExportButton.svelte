@@ -1,7 +1,7 @@
 <!-- Saves all the rows of what is on screen. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import type { ExportFormat, RowsQuery, SummaryQuery } from '../../../core/benchmarks/query/view.ts';
+  import type { ExportFormat, RowsQuery, SummaryQuery } from '../../../core/benchmarks/query/requests.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';

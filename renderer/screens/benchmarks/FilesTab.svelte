@@ -1,7 +1,7 @@
 <!-- A table's sources, and what became of each of their files. -->
 <script lang="ts">
-  import type { RowsQuery } from '../../../core/benchmarks/query/view.ts';
-  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import type { RowsQuery } from '../../../core/benchmarks/query/requests.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import { plural } from '../../../core/system/units.ts';
   import ExportButton from './ExportButton.svelte';
   import PagedGrid from './PagedGrid.svelte';

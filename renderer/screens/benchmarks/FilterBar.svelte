@@ -4,15 +4,15 @@
   import X from '@lucide/svelte/icons/x';
   import type { Snippet } from 'svelte';
   import { OPERATORS } from '../../../core/benchmarks/query/operators.ts';
-  import type { Filter } from '../../../core/benchmarks/query/view.ts';
-  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import type { Filter } from '../../../core/benchmarks/query/requests.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import type { Exploring } from './exploring.svelte.ts';
+  import type { TableView } from './table-view.svelte.ts';
 
-  let { view, record, children }: { view: Exploring; record: TableRecord; children?: Snippet } = $props();
+  let { view, record, children }: { view: TableView; record: TableRecord; children?: Snippet } = $props();
 
   const names = $derived(record.columns.map(({ name }) => name));
   let draft = $state<Filter>();

@@ -3,7 +3,7 @@
   import ArrowDown from '@lucide/svelte/icons/arrow-down';
   import ArrowUp from '@lucide/svelte/icons/arrow-up';
   import FileText from '@lucide/svelte/icons/file-text';
-  import type { Cell, Rows, RowsQuery } from '../../../core/benchmarks/query/view.ts';
+  import type { Cell, Rows, RowsQuery } from '../../../core/benchmarks/query/requests.ts';
 
   interface Props extends Rows {
     label: string;

@@ -1,7 +1,7 @@
 <!-- The preview of what was dropped: the table that it goes into, and which folders name the machines. -->
 <script lang="ts">
   import { untrack } from 'svelte';
-  import type { SourcePreview } from '../../../core/benchmarks/store/sources.ts';
+  import type { SourcePreview } from '../../../core/benchmarks/plan.ts';
   import { abridge, formatInteger, plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';

@@ -1,6 +1,6 @@
 <!-- Rows of a stored table, fetched as they come into view. -->
 <script lang="ts">
-  import type { RowsQuery } from '../../../core/benchmarks/query/view.ts';
+  import type { RowsQuery } from '../../../core/benchmarks/query/requests.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';

@@ -1,14 +1,14 @@
 <script lang="ts">
   import Columns from '@lucide/svelte/icons/columns-3';
-  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
   import ColumnsDialog from './ColumnsDialog.svelte';
   import ExportButton from './ExportButton.svelte';
   import FilterBar from './FilterBar.svelte';
   import PagedGrid from './PagedGrid.svelte';
-  import type { Exploring } from './exploring.svelte.ts';
+  import type { TableView } from './table-view.svelte.ts';
 
-  let { view, record, filled }: { view: Exploring; record: TableRecord; filled: string[] } = $props();
+  let { view, record, filled }: { view: TableView; record: TableRecord; filled: string[] } = $props();
 
   /** Unless the user ticks more. */
   const MOST_COLUMNS = 80;

@@ -1,13 +1,13 @@
 <script lang="ts">
-  import type { Rows } from '../../../core/benchmarks/query/view.ts';
+  import type { Rows } from '../../../core/benchmarks/query/requests.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import ExportButton from './ExportButton.svelte';
-  import HeldGrid from './HeldGrid.svelte';
-  import type { Exploring } from './exploring.svelte.ts';
+  import LocalGrid from './LocalGrid.svelte';
+  import type { TableView } from './table-view.svelte.ts';
 
-  let { view }: { view: Exploring } = $props();
+  let { view }: { view: TableView } = $props();
 
   const asking = new Task<{ what: { table: string; sql: string }; answer: Rows & { isCut: boolean } }>();
   $effect(() => () => asking.cancel());
@@ -37,7 +37,7 @@
   </p>
   {#if asking.result}<ExportButton what={asking.result.what} />{/if}
 </div>
-{#if asking.problem}<Notice problem={asking.problem} />{:else if asking.result}<HeldGrid
+{#if asking.problem}<Notice problem={asking.problem} />{:else if asking.result}<LocalGrid
     label="Result"
     {...asking.result.answer}
   />{/if}

@@ -1,16 +1,16 @@
 <script lang="ts">
   import { columnLabel } from '../../../core/benchmarks/query/figures.ts';
-  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import ColumnsDialog from './ColumnsDialog.svelte';
   import ExportButton from './ExportButton.svelte';
   import FilterBar from './FilterBar.svelte';
-  import HeldGrid from './HeldGrid.svelte';
-  import type { Exploring } from './exploring.svelte.ts';
+  import LocalGrid from './LocalGrid.svelte';
+  import type { TableView } from './table-view.svelte.ts';
 
-  let { view, record, filled }: { view: Exploring; record: TableRecord; filled: string[] } = $props();
+  let { view, record, filled }: { view: TableView; record: TableRecord; filled: string[] } = $props();
 
   const USUAL_GROUPS = ['model', 'gpu_name', 'test_case', 'common_concurrency', 'batch_size'];
   const USUAL_METRICS = ['common_tokens_per_s', 'common_items_per_s', 'common_latency_ms', 'common_ttft_ms'];
@@ -42,7 +42,7 @@
   </button>
   <label class="row mix"><input type="checkbox" bind:checked={view.mix} />Mix kinds and families</label>
 </div>
-{#if summary.problem}<Notice problem={summary.problem} />{:else if summary.result}<HeldGrid
+{#if summary.problem}<Notice problem={summary.problem} />{:else if summary.result}<LocalGrid
     label="Summary"
     {...summary.result}
   />{:else if !query}<p class="muted">No rows.</p>{/if}

@@ -1,6 +1,6 @@
 <!-- One version of one table. -->
 <script lang="ts">
-  import type { TableRecord } from '../../../core/benchmarks/store/record.ts';
+  import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import { plural } from '../../../core/system/units.ts';
   import Tabs from '../../components/Tabs.svelte';
   import { call } from '../../lib/api.ts';
@@ -11,11 +11,11 @@
   import RowsTab from './RowsTab.svelte';
   import SqlTab from './SqlTab.svelte';
   import SummaryTab from './SummaryTab.svelte';
-  import { exploring } from './exploring.svelte.ts';
+  import { tableView } from './table-view.svelte.ts';
 
   let { record, tab }: { record: TableRecord; tab: string } = $props();
 
-  const view = $derived(exploring(record.name));
+  const view = $derived(tableView(record.name));
   const problems = $derived(record.sources.reduce((sum, source) => sum + source.problems, 0));
   const tabs = $derived({
     charts: 'Charts',

@@ -1,6 +1,7 @@
 /** The workspace's benchmark tables, and the ingest that is under way. It goes on while the user looks elsewhere. */
-import type { IngestReport, IngestRequest } from '../../../core/benchmarks/ingest.ts';
-import type { listTables } from '../../../core/benchmarks/store/record.ts';
+import type { IngestReport } from '../../../core/benchmarks/ingest.ts';
+import type { IngestRequest } from '../../../core/benchmarks/plan.ts';
+import type { listTables } from '../../../core/benchmarks/store/tables.ts';
 import type { Progress } from '../../../core/system/progress.ts';
 import { call } from '../../lib/api.ts';
 import { router, routes } from '../../lib/router.svelte.ts';

@@ -1,7 +1,11 @@
 <!-- What the disk is used for, and what can go. -->
 <script lang="ts">
   import { formatBytes } from '../../../core/system/units.ts';
-  import { SPARE_KIND_NAMES, SPARE_KINDS, type SpareKind } from '../../../core/workspace/cleanup-kinds.ts';
+  import {
+    SPARE_KIND_NAMES,
+    CLEANUP_KINDS,
+    type CleanupKind,
+  } from '../../../core/workspace/cleanup-kinds.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
@@ -17,9 +21,9 @@
   );
   const usage = $derived(measuring.result);
   const problem = $derived(cleaning.problem ?? measuring.problem);
-  let asked = $state<SpareKind>();
+  let asked = $state<CleanupKind>();
 
-  function clean(kind: SpareKind) {
+  function clean(kind: CleanupKind) {
     asked = undefined;
     void cleaning.run(() => call('workspace.clean', { kinds: [kind] }));
   }
@@ -53,7 +57,7 @@
     </p>
     <h2>Clean-up</h2>
     {#each SPARE_KIND_NAMES as kind (kind)}
-      {const { label, help } = SPARE_KINDS[kind]}
+      {const { label, help } = CLEANUP_KINDS[kind]}
       <div class="row">
         <p class="grow">{label}<br /><span class="muted small">{help}</span></p>
         <span class="numeric size figures">{formatBytes(usage.spare[kind])}</span>
@@ -73,12 +77,12 @@
 {#if asked && usage}
   {const kind = $derived(asked)}
   <Dialog
-    title="{SPARE_KINDS[kind].label}: delete {formatBytes(usage.spare[kind])}?"
+    title="{CLEANUP_KINDS[kind].label}: delete {formatBytes(usage.spare[kind])}?"
     confirm="Delete"
     onconfirm={() => clean(kind)}
     onclose={() => (asked = undefined)}
   >
-    <p>{SPARE_KINDS[kind].help}</p>
+    <p>{CLEANUP_KINDS[kind].help}</p>
   </Dialog>
 {/if}
 

@@ -1,15 +1,15 @@
 /** How the user is looking at each table. It outlasts the screen. */
-import type { Wanted } from '../../../core/benchmarks/query/comparison.ts';
-import type { Filter, Kind, RowsQuery, Selection } from '../../../core/benchmarks/query/view.ts';
+import type { ChartChoice } from '../../../core/benchmarks/query/comparison.ts';
+import type { Filter, RowKind, RowsQuery, Selection } from '../../../core/benchmarks/query/requests.ts';
 
-export class Exploring {
+export class TableView {
   readonly table: string;
   filters = $state.raw<Filter[]>([]);
-  kind = $state<Kind | ''>('');
+  kind = $state<RowKind | ''>('');
   sort = $state.raw<RowsQuery['sort']>();
   /** The columns that the user has shown or hidden. Any other is shown unless it is empty. */
   shown = $state.raw<Partial<Record<string, boolean>>>({});
-  wanted = $state.raw<Wanted>({});
+  wanted = $state.raw<ChartChoice>({});
   groups = $state.raw<string[]>();
   metric = $state<string>();
   mix = $state(false);
@@ -25,9 +25,9 @@ export class Exploring {
 }
 
 // eslint-disable-next-line svelte/prefer-svelte-reactivity -- One is made while a screen derives it.
-const all = new Map<string, Exploring>();
+const all = new Map<string, TableView>();
 
-export function exploring(table: string): Exploring {
-  if (!all.has(table)) all.set(table, new Exploring(table));
-  return all.get(table) as Exploring;
+export function tableView(table: string): TableView {
+  if (!all.has(table)) all.set(table, new TableView(table));
+  return all.get(table) as TableView;
 }

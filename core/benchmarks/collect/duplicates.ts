@@ -1,15 +1,14 @@
-/** Files that say again what others say. Their rows are not doubled, and what only they have is kept. */
+/** Finds files that repeat the results of others. Their rows are not counted twice, and what only they have is kept. */
 import type { Remarks } from '../../formats/tables/remarks.ts';
 import type { Entry } from '../readers/reader.ts';
 import type { Cells } from '../reading/cells.ts';
-import { isSweepRun } from './items.ts';
 import type { Reading } from './read-file.ts';
 
 const POINT_SETTINGS = ['concurrency', 'batch_size', 'dim', 'audio_seconds', 'doc_pages'];
 
 const same = (a: string | undefined, b: string | undefined) => a === b || Number(a) === Number(b);
 
-/** The rows of a point follow one another. */
+/** Groups the rows of one of the lab's files by their point, which is one setting with its repetitions. */
 function pointsOf(json: Reading): { meta?: Cells; entries: Entry[] }[] {
   const points: ReturnType<typeof pointsOf> = [];
   for (const { meta, entries } of json.parts)
@@ -20,18 +19,18 @@ function pointsOf(json: Reading): { meta?: Cells; entries: Entry[] }[] {
   return points;
 }
 
-/** Adds what the CSV beside one of the lab's JSON files has to the points that it is of. Returns the rest of the CSV. */
+/** The lab writes a CSV beside each JSON file. This adds its cells to the matching points, and returns its other rows. */
 export function mergeTwin(json: Reading, csv: Reading): Reading {
-  const free = new Set(pointsOf(json));
+  const unmatched = new Set(pointsOf(json));
   const parts = [...csv.parts].filter(({ entries: [{ cells, repetition }] }) => {
     const settings = POINT_SETTINGS.filter((name) => cells.has(name));
-    const point = [...free].find(({ meta, entries: [first] }) =>
+    const point = [...unmatched].find(({ meta, entries: [first] }) =>
       settings.every((name) => same(cells.get(name), first.cells.get(name) ?? meta?.get(name))),
     );
     if (!point) return true;
     // A CSV of repetitions has them in the same order.
     const rows = repetition === null ? point.entries.splice(0) : point.entries.splice(0, 1);
-    if (point.entries.length === 0) free.delete(point);
+    if (point.entries.length === 0) unmatched.delete(point);
     for (const [name, value] of cells)
       for (const row of rows) {
         const held = row.cells.get(name) ?? point.meta?.get(name);
@@ -45,23 +44,26 @@ export function mergeTwin(json: Reading, csv: Reading): Reading {
   return { ...csv, parts };
 }
 
+export const isVllmSweepRun = (stem: string): boolean => /^run=\d+$/.test(stem);
+
 /** A vLLM sweep's summaries repeat its run=N.json files, which are read first. */
-export class SweepRuns {
+export class VllmSweepRuns {
   private readonly seen = new Set<string>();
 
-  without(reading: Reading, stem: string, remarks: Remarks): Reading {
-    const isRun = isSweepRun(stem);
-    if (reading.reader.format !== 'vllm-serve' || !(isRun || stem === 'summary')) return reading;
-    const parts = [...reading.parts].filter(({ entries: [{ cells }] }) => {
-      const key = ['date', 'duration', 'output_throughput']
-        .map((name) => (name === 'date' ? cells.get(name) : Number(cells.get(name)).toPrecision(12)))
-        .join();
-      const isRepeat = !isRun && this.seen.has(key);
-      if (isRepeat)
-        remarks.note('It repeats runs that were read from other files, and those are not counted twice.');
+  /** The reading without the runs that were read before; null if it has none of those. */
+  withoutSeen(reading: Reading, stem: string, remarks: Remarks): Reading | null {
+    const isRun = isVllmSweepRun(stem);
+    if (reading.reader.format !== 'vllm-serve' || !(isRun || stem === 'summary')) return null;
+    const all = (reading.parts = [...reading.parts]);
+    const parts = all.filter(({ entries: [{ cells }] }) => {
+      const rounded = (name: string) => Number(cells.get(name)).toPrecision(12);
+      const key = [cells.get('date'), rounded('duration'), rounded('output_throughput')].join();
+      const isNew = isRun || !this.seen.has(key);
       this.seen.add(key);
-      return !isRepeat;
+      return isNew;
     });
+    if (parts.length === all.length) return null;
+    remarks.note('It repeats runs that were read from other files, and those are not counted twice.');
     return { ...reading, parts };
   }
 }

@@ -1,6 +1,6 @@
 /**
- * A named table's folder. Its record points at a database, and at a harvest for each source. An ingest writes new ones
- * beside them and replaces the record last, so the table is whole whenever that stops.
+ * Stores named tables. A table's folder has a record, which points at a database and at the spools of each source. An
+ * ingest writes new ones beside them and replaces the record last, so the table is whole wherever that is interrupted.
  */
 import fs from 'node:fs';
 import path from 'node:path';
@@ -11,8 +11,7 @@ import { listFolder, remove, sha256, withdrawFolder } from '../../system/files.t
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { abridge } from '../../system/units.ts';
-import type { FileReport } from '../collect/gather.ts';
-import type { Contents, Harvest } from '../collect/spool.ts';
+import type { SpoolIndex, Spool } from './spool.ts';
 
 const RECORD = 'table.json';
 const fileId = z.string().regex(/^[\w-]+$/);
@@ -24,6 +23,7 @@ const sourceSchema = z.object({
   machineLevel: z.int().nullable(),
   encoding: z.string().optional(),
   decimal: z.enum(['.', ',']).optional(),
+  /** What the names of its spools, and of their index, start with. */
   harvest: fileId,
   rows: z.int(),
   files: z.int(),
@@ -46,25 +46,42 @@ export type TableRecord = z.infer<typeof recordSchema>;
 
 const TABLE_FORMAT: RecordFormat<TableRecord> = { version: 1, schema: recordSchema };
 
-/** A source's harvests, one from each thread that read it. */
-type HarvestRecord = { harvests: Contents[]; files: FileReport[] };
-const HARVEST_FORMAT: RecordFormat<HarvestRecord> = {
+export interface FileReport {
+  /** As in `source_file`. */
+  path: string;
+  /** Its path on disk. */
+  file: string;
+  /** Null for a file that was not read. */
+  format: string | null;
+  rows: number;
+  problem: string | null;
+  /** The line of the first problem that has one. */
+  line: number | null;
+  notes: string[];
+}
+
+/** What was read from a source: a spool from each thread, and a report on each file. */
+export interface SourceData {
+  spools: Spool[];
+  files: FileReport[];
+}
+
+/** It can list a million files, so only its outline is checked. */
+const SOURCE_FORMAT = {
   version: 1,
-  schema: z.looseObject({
-    harvests: z.array(z.looseObject({ columns: z.array(z.string()) })),
-  }) as unknown as z.ZodType<HarvestRecord>,
-};
+  schema: z.looseObject({ harvests: z.array(z.looseObject({ columns: z.array(z.string()) })) }),
+} as unknown as RecordFormat<{ harvests: SpoolIndex[]; files: FileReport[] }>;
 
 const tablesFolder = () => workspacePath('benchmarks', 'tables');
 
 /** A name is any text, and its case does not matter. */
-export const tableFolder = (name: string): string =>
+const tableFolder = (name: string): string =>
   path.join(tablesFolder(), sha256([name.trim().normalize().toLowerCase()]).slice(0, 16));
 
 export const databaseFile = (name: string, id: string): string =>
   path.join(tableFolder(name), `${id}.duckdb`);
-export const harvestFile = (folder: string, id: string, share: number): string =>
-  path.join(folder, `${id}.${share}.rows`);
+export const spoolFile = (folder: string, id: string, shard: number): string =>
+  path.join(folder, `${id}.${shard}.rows`);
 
 export const readTable = (name: string): TableRecord | null =>
   readRecord(path.join(tableFolder(name), RECORD), TABLE_FORMAT);
@@ -79,11 +96,13 @@ export function requireTable(name: string): TableRecord {
   throw refusal(
     'no-such-table',
     `There is no table "${name}".`,
-    names.length > 0 ? `The tables are: ${abridge(names)}.` : 'Make one with `anneal ingest`.',
+    names.length > 0
+      ? `The tables are: ${abridge(names)}.`
+      : '{terminal:Make one with `anneal ingest`.}{window:Drop a folder of results to make one.}',
   );
 }
 
-/** The latest first. A damaged one hides no other. */
+/** The latest comes first. A damaged table is reported, and hides no other. */
 export function listTables(): { tables: TableRecord[]; problems: Problem[] } {
   const [tables, problems]: [TableRecord[], Problem[]] = [[], []];
   for (const id of listFolder(tablesFolder()).filter((name) => /^\w+$/.test(name))) {
@@ -96,31 +115,26 @@ export function listTables(): { tables: TableRecord[]; problems: Problem[] } {
   return { tables: tables.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt)), problems };
 }
 
-export interface Harvested {
-  harvests: Harvest[];
-  files: FileReport[];
+export function saveSourceData(folder: string, id: string, { spools, files }: SourceData): void {
+  const harvests = spools.map(({ columns, workloads }) => ({ columns, workloads }));
+  writeRecord(path.join(folder, `${id}.json`), SOURCE_FORMAT, { harvests, files });
 }
 
-export function saveHarvests(folder: string, id: string, { harvests, files }: Harvested): void {
-  const contents = harvests.map(({ columns, workloads }) => ({ columns, workloads }));
-  writeRecord(path.join(folder, `${id}.json`), HARVEST_FORMAT, { harvests: contents, files });
-}
-
-export function loadHarvests(folder: string, id: string): Harvested {
-  const { harvests, files } = requireRecord(path.join(folder, `${id}.json`), HARVEST_FORMAT);
+export function loadSourceData(folder: string, id: string): SourceData {
+  const { harvests, files } = requireRecord(path.join(folder, `${id}.json`), SOURCE_FORMAT);
   return {
-    harvests: harvests.map((each, share) => ({ ...each, file: harvestFile(folder, id, share) })),
+    spools: harvests.map((index, shard) => ({ ...index, file: spoolFile(folder, id, shard) })),
     files,
   };
 }
 
-/** One change at a time. What the record does not point at afterwards is removed. */
+/** Changes wait for one another. What the record does not point at afterwards is removed. */
 export function changeTable<Result>(
   name: string,
   change: (folder: string) => Result | Promise<Result>,
 ): Promise<Result> {
   const folder = tableFolder(name);
-  function tidy() {
+  function removeUnused() {
     const record = readTable(name);
     const used = [RECORD, record?.database, ...(record?.sources ?? []).map(({ harvest }) => harvest)];
     for (const file of listFolder(folder)) {
@@ -134,16 +148,16 @@ export function changeTable<Result>(
     if (!record) remove(folder);
   }
   return withLock(`${folder}.lock`, async () => {
-    tidy();
+    removeUnused();
     fs.mkdirSync(folder, { recursive: true });
     try {
       return await change(folder);
     } finally {
-      tidy();
+      removeUnused();
     }
   });
 }
 
-/** The files that it was read from stay. */
+/** The files that the table was read from stay. */
 export const deleteTable = (name: string): Promise<void> =>
   changeTable(requireTable(name).name, withdrawFolder);

@@ -9,14 +9,14 @@ const filterSchema = z.object({
 });
 export type Filter = z.infer<typeof filterSchema>;
 
-export const KINDS = ['repetitions', 'aggregates', 'failed'] as const;
-export type Kind = (typeof KINDS)[number];
+export const ROW_KINDS = ['repetitions', 'aggregates', 'failed'] as const;
+export type RowKind = (typeof ROW_KINDS)[number];
 
 export const selectionSchema = z.object({
   table: z.string(),
   from: z.enum(['results', 'files']).default('results'),
   filters: z.array(filterSchema).default([]),
-  kind: z.enum(KINDS).optional(),
+  kind: z.enum(ROW_KINDS).optional(),
 });
 export type Selection = z.infer<typeof selectionSchema>;
 

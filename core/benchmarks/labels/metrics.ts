@@ -1,4 +1,4 @@
-/** What makes rows of different tools comparable: whether a run failed, its family, and its metrics in common units. */
+/** Makes the rows of different tools comparable: whether a run failed, its metric family, and its metrics in common units. */
 import type { Entry, Reader } from '../readers/reader.ts';
 import type { Cells } from '../reading/cells.ts';
 import { isAbsent, isFalse, isTrue, scaled } from '../reading/values.ts';

@@ -5,10 +5,10 @@ import { FORMULA } from '../../formats/tables/csv-export.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { withoutSecrets } from '../reading/secrets.ts';
-import { sqlName, sqlText } from '../store/sql.ts';
+import { sqlName, sqlText } from '../store/database.ts';
+import type { ExportFormat, Rows, RowsQuery, Selection } from './requests.ts';
 import { rowsOf, type Session } from './session.ts';
-import { chosen, ordered, selected } from './statements.ts';
-import type { ExportFormat, Rows, RowsQuery, Selection } from './view.ts';
+import { selectList, orderClause, fromClause } from './statements.ts';
 
 /** Of a summary or a query on screen. An export has them all. */
 const MOST_SHOWN = 10_000;
@@ -23,19 +23,19 @@ export interface Page extends Rows {
 }
 
 /** Only the rows' numbers are sorted, which is far quicker than sorting the rows. */
-export async function page(
+export async function readPage(
   { record, query }: Session,
   asked: RowsQuery,
   first: number,
   count: number,
 ): Promise<Page> {
-  const from = selected(asked, record);
+  const from = fromClause(asked, record);
   const [[total]] = (await query(`SELECT count(*) ${from}`)).rows;
   const ids = (
-    await query(`SELECT rowid ${from} ${ordered(asked)} LIMIT ${count} OFFSET ${first}`)
+    await query(`SELECT rowid ${from} ${orderClause(asked)} LIMIT ${count} OFFSET ${first}`)
   ).rows.flat();
   const { columns, rows } = await query(
-    `SELECT rowid, source_file, ${chosen(asked)} FROM ${asked.from} WHERE rowid IN (${ids.join() || -1})`,
+    `SELECT rowid, source_file, ${selectList(asked)} FROM ${asked.from} WHERE rowid IN (${ids.join() || -1})`,
   );
   const byId = new Map(rows.map((row) => [row[0], row]));
   const inOrder = ids.map((id) => byId.get(id) ?? []);
@@ -50,28 +50,31 @@ export async function page(
 
 /** Those that have a value in at least one of the rows. */
 export async function filledColumns({ record, query }: Session, selection: Selection): Promise<string[]> {
-  const { columns, rows } = await query(`SELECT count(COLUMNS(*)) ${selected(selection, record)}`);
+  const { columns, rows } = await query(`SELECT count(COLUMNS(*)) ${fromClause(selection, record)}`);
   return columns.flatMap(({ name }, at) => (rows[0][at] ? name : []));
 }
 
 /** A column's commonest values. */
-export async function choices(
+export async function commonValues(
   { record, query }: Session,
   selection: Selection,
   column: string,
 ): Promise<string[]> {
   const name = sqlName(column);
-  const sql = `SELECT ${name}::VARCHAR ${selected(selection, record)} AND ${name} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1`;
+  const sql = `SELECT ${name}::VARCHAR ${fromClause(selection, record)} AND ${name} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1`;
   return (await query(`${sql} LIMIT ${MOST_CHOICES}`)).rows.flat() as string[];
 }
 
-export async function limited({ connection }: Session, sql: string): Promise<Rows & { isCut: boolean }> {
+export async function queryForDisplay(
+  { connection }: Session,
+  sql: string,
+): Promise<Rows & { isCut: boolean }> {
   const { columns, rows } = rowsOf(await connection.streamAndReadUntil(sql, MOST_SHOWN + 1));
   return { columns, rows: rows.slice(0, MOST_SHOWN), isCut: rows.length > MOST_SHOWN };
 }
 
 /** The user's SQL, if it is one statement that only reads. */
-export async function checked({ connection }: Session, sql: string): Promise<string> {
+export async function requireSelect({ connection }: Session, sql: string): Promise<string> {
   const notOne = refusal(
     'bad-query',
     'A query is one SELECT statement.',
@@ -84,7 +87,7 @@ export async function checked({ connection }: Session, sql: string): Promise<str
   return sql;
 }
 
-export async function exportTo(
+export async function exportQuery(
   { connection }: Session,
   sql: string,
   format: ExportFormat,
@@ -109,7 +112,7 @@ export async function exportTo(
   return Number(done.getRows()[0][0]);
 }
 
-export async function sourceOf({ query }: Session, label: string) {
+export async function sourceFileDetails({ query }: Session, label: string) {
   const [row] = (
     await query(`SELECT path, format, problem, notes FROM files WHERE source_file = ${sqlText(label)}`)
   ).rows;

@@ -1,10 +1,10 @@
-/** What a file's folders and its name say about its results. */
+/** Takes labels from a file's folders and from its name. */
 import { Cells } from '../reading/cells.ts';
 import { findGpu } from './gpu-names.ts';
 import type { Profile } from './profile.ts';
 
-/** A file, as it lies under what was given. */
-export interface Place {
+/** Where a file lies within its source. */
+export interface FileLocation {
   /** With slashes. It starts with the given folder's own name, and no other file has it. */
   label: string;
   /** From the given folder down. */
@@ -16,11 +16,11 @@ export interface Place {
 }
 
 /** `isLab` says that the file has the lab's layout or columns, so that its workload may be guessed. */
-export function pathFacts(profile: Profile, place: Place, isLab: boolean): Cells {
-  const { folders, stem, machineLevel } = place;
-  const facts = new Cells();
+export function pathLabels(profile: Profile, location: FileLocation, isLab: boolean): Cells {
+  const { folders, stem, machineLevel } = location;
+  const labels = new Cells();
   const add = (name: string, value: string | undefined) =>
-    value && !facts.has(name) && facts.set(name, value);
+    value && !labels.has(name) && labels.set(name, value);
   if (machineLevel !== null) add('machine', folders[machineLevel]);
   add('subdir', folders.slice((machineLevel ?? 0) + 1).join('/'));
 
@@ -37,12 +37,12 @@ export function pathFacts(profile: Profile, place: Place, isLab: boolean): Cells
 
   const gpu = findGpu(profile, stem, true);
   add('gpu_from_name', gpu?.name);
-  // A card's number is no job's, whether it is part of the card's name or stands for it.
+  // A number such as 4090 is not a Slurm job, whether it is part of a GPU's name or stands for one.
   const rest = gpu ? `${stem.slice(0, gpu.start)}gpu${stem.slice(gpu.end).replace(/^(?!_|$)/, '_')}` : stem;
   for (const [name, pattern] of profile.fileNames) {
     const found = pattern.exec(name === 'slurm_job_id' ? rest : stem)?.[1];
     if (name === 'slurm_job_id' && !gpu && profile.gpuNumbers.test(found ?? '')) continue;
     add(name, name === 'model_from_name' ? found?.replace('_', '/') : found);
   }
-  return facts;
+  return labels;
 }

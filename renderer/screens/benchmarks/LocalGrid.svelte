@@ -1,6 +1,6 @@
 <!-- A result that is all in the window, so it is sorted here. -->
 <script lang="ts">
-  import type { Cell, Rows, RowsQuery } from '../../../core/benchmarks/query/view.ts';
+  import type { Cell, Rows, RowsQuery } from '../../../core/benchmarks/query/requests.ts';
   import { plural } from '../../../core/system/units.ts';
   import Grid from './Grid.svelte';
 
