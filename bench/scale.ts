@@ -8,13 +8,12 @@ import { uniformStream } from '../core/nn/random.ts';
 import { writeFlushed } from '../core/system/files.ts';
 import { median } from '../core/system/statistics.ts';
 import type { Summary } from '../core/train/worker/summary.ts';
-import { anneal, rounded, scratch } from './harness.ts';
+import { anneal, scratch } from './harness.ts';
 import { timed, withWindow } from './window.ts';
 
 const RUNS = 1000;
 const STEPS = 1_000_000;
 const ROUNDS = 5;
-const TARGET_MS = 1000;
 
 /** With as many digits as the trainer writes, and an evaluation every 200 steps. */
 function* metricsLines(): Generator<string> {
@@ -72,7 +71,6 @@ export async function benchScale(): Promise<void> {
       work,
       rounds: rounds.map(Math.round).join(' '),
       median: Math.round(median(rounds)),
-      'times the target': rounded(median(rounds) / TARGET_MS),
     })),
   );
 }

@@ -1,8 +1,9 @@
-/** The terminal host. Exit status: 0 done, 1 failed while working, 2 refused the input. */
+/** The `anneal` command. Its exit status is 0 when done, 1 when the work failed, and 2 when the input was refused. */
 import { Command, CommanderError } from 'commander';
 import { createApi, type Call } from '../core/api/api.ts';
-import { AnnealError, errorCode, toProblem } from '../core/system/errors.ts';
+import { AnnealError, errorCode, toProblem, type Problem } from '../core/system/errors.ts';
 import { appVersion } from '../core/system/paths.ts';
+import { flagOf } from '../core/system/wording.ts';
 import { addBenchCommand } from './commands/bench.ts';
 import { addBenchmarkCommands } from './commands/benchmarks.ts';
 import { addEngineCommands } from './commands/engines.ts';
@@ -35,7 +36,7 @@ const COMMANDS = [
   addServeCommand,
 ];
 
-function buildProgram(call: Call): Command {
+export function buildProgram(call: Call): Command {
   const program = new Command('anneal')
     .description('A workbench for training small GPTs. With no command, it opens the window.')
     .version(appVersion())
@@ -43,6 +44,17 @@ function buildProgram(call: Call): Command {
     .exitOverride();
   for (const add of COMMANDS) add(program, call);
   return program;
+}
+
+function flagsOf(command: Command): (string | undefined)[] {
+  return [...command.options.map(({ long }) => long), ...command.commands.flatMap(flagsOf)];
+}
+
+/** A call that refuses its input names the part at fault as a setting, though no flag may stand for it. */
+function withRealFlags(problem: Problem, program: Command): Problem {
+  const { setting, message } = problem;
+  if (!setting || flagsOf(program).includes(flagOf(setting))) return problem;
+  return { ...problem, setting: undefined, message: message.replace(`{setting:${setting}}`, `"${setting}"`) };
 }
 
 export async function main(args: string[]): Promise<number> {
@@ -53,10 +65,9 @@ export async function main(args: string[]): Promise<number> {
     stream.on('error', (error) => process.exit(errorCode(error) === 'EPIPE' ? 0 : 1));
   }
   handleInterrupts();
+  const program = buildProgram(api.call);
   try {
-    await (args.length === 0
-      ? openWorkbench(api.call)
-      : buildProgram(api.call).parseAsync(args, { from: 'user' }));
+    await (args.length === 0 ? openWorkbench(api.call) : program.parseAsync(args, { from: 'user' }));
     return 0;
   } catch (error) {
     // What follows `--` is the user's own command.
@@ -71,7 +82,7 @@ export async function main(args: string[]): Promise<number> {
       return 2;
     }
     if (process.env.ANNEAL_DEBUG && !(error instanceof AnnealError)) console.error(error);
-    const problem = toProblem(error);
+    const problem = withRealFlags(toProblem(error), program);
     sayProblem(problem);
     printFailure(json, problem);
     return problem.refused ? 2 : 1;

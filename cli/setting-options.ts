@@ -1,18 +1,26 @@
 /** The flags for a run's settings. */
 import { Option } from 'commander';
-import { flagOf } from '../core/system/wording.ts';
-import { FIELDS, SETTING_NAMES, type Field, type Settings } from '../core/train/settings/settings.ts';
-import { parseNumber } from './terminal.ts';
+import { flagOf, inTerminalWords } from '../core/system/wording.ts';
+import {
+  describeRule,
+  FIELDS,
+  SETTING_NAMES,
+  type Field,
+  type Settings,
+} from '../core/train/settings/settings.ts';
+import { parseNumber, parseWholeNumber } from './terminal.ts';
 
 /** Defaults are shown but not applied: a checkpoint or a sweep that exists supplies what was not really given. */
 export function settingOption(name: keyof Settings, standard = FIELDS[name].default): Option {
-  const { help, choices, rule }: Field = FIELDS[name];
+  const { help, details, choices, rule }: Field = FIELDS[name];
   const placeholder = choices ? 'choice' : rule?.whole ? 'n' : 'x';
-  const option = new Option(
-    `${flagOf(name)} <${placeholder}>`,
-    standard === undefined ? help : `${help} Default: ${standard}.`,
+  const sentences = [help, details, standard !== undefined && `Default: ${standard}.`].filter(Boolean);
+  const option = new Option(`${flagOf(name)} <${placeholder}>`, inTerminalWords(sentences.join(' ')));
+  if (!rule) return option.choices(choices as string[]);
+  // docs/reference.md lists `allowed`.
+  return Object.assign(option, { allowed: describeRule(rule) }).argParser(
+    rule.whole ? parseWholeNumber : parseNumber,
   );
-  return choices ? option.choices(choices as string[]) : option.argParser(parseNumber);
 }
 
 export function givenSettings(options: Partial<Settings>): Partial<Settings> {

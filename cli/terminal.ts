@@ -1,9 +1,10 @@
-/** Results go to standard output, and everything else to standard error. */
+/** How commands talk to the terminal. Results go to standard output, and everything else to standard error. */
 import { createInterface } from 'node:readline/promises';
 import { Command, InvalidArgumentError } from 'commander';
+import { readTypedNumber } from '../core/formats/typed-number.ts';
 import { refusal, type Problem } from '../core/system/errors.ts';
 import type { Progress } from '../core/system/progress.ts';
-import { inTerminalWords } from '../core/system/wording.ts';
+import { inTerminalWords, PLACEHOLDER, wordResult } from '../core/system/wording.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -19,7 +20,9 @@ let statusShown = false;
 /** A line that is rewritten in place. It is shown only on a terminal, so logs stay clean. */
 export function showStatus(text: string): void {
   if (!process.stderr.isTTY || (!text && !statusShown)) return;
-  process.stderr.write(`\r\x1b[K${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);
+  process.stderr.write(
+    `\r\x1b[K${printable(inTerminalWords(text)).slice(0, (process.stderr.columns || 80) - 1)}`,
+  );
   statusShown = text !== '';
 }
 
@@ -65,7 +68,11 @@ let resultPrinted = false;
 export function printResult({ json }: JsonOption, value: unknown, text: () => string): void {
   showStatus('');
   resultPrinted = true;
-  const output = inTerminalWords(json ? JSON.stringify(value, null, 2) : printable(text()));
+  const worded = JSON.stringify(wordResult(value, inTerminalWords), null, 2);
+  // What still looks like a placeholder in the worded value is the user's own text.
+  const word = (found: string) =>
+    worded?.includes(JSON.stringify(found).slice(1, -1)) ? found : inTerminalWords(found);
+  const output = json ? worded : printable(text()).replace(PLACEHOLDER, word);
   if (output) process.stdout.write(output + '\n');
 }
 
@@ -102,7 +109,7 @@ export async function confirm(question: string): Promise<boolean> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   try {
-    return /^y/i.test(await prompt.question(`${question} [y/N] `));
+    return /^y/i.test(await prompt.question(`${inTerminalWords(question)} [y/N] `));
   } finally {
     prompt.close();
   }
@@ -113,11 +120,21 @@ export async function confirmDeletion(what: string): Promise<void> {
   throw refusal('not-confirmed', 'Nothing was deleted.', 'Answer y, or add --yes.');
 }
 
-export function parseNumber(text: string): number {
-  const value = Number(text.replace(/(?<=\d)_(?=\d)/g, ''));
-  if (text.trim() === '' || !Number.isFinite(value)) throw new InvalidArgumentError('It must be a number.');
+function readNumber(text: string, whole: boolean): number {
+  // A script may write a number in any way that JavaScript reads, and 1.000 is then one.
+  const literal = Number(text.replace(/(?<=\d)_(?=\d)/g, ''));
+  if (text.trim() !== '' && Number.isFinite(literal)) return literal;
+  const { value, problem } = readTypedNumber(text, { whole });
+  if (value === undefined)
+    throw new InvalidArgumentError((/\d/.test(text) && problem) || 'It must be a number.');
   return value;
 }
+
+/** For a flag's value. It takes 0.8, 0,8, 3e-4 and 2k. */
+export const parseNumber = (text: string): number => readNumber(text, false);
+
+/** For a count or an index, in which 1,000 is a thousand and 0,1 is a mistake. */
+export const parseWholeNumber = (text: string): number => readNumber(text, true);
 
 export function subcommand(parent: Command, usage: string, description: string): Command {
   return parent

@@ -1,4 +1,4 @@
-/** What the shell trusts, as pure functions. */
+/** Decides which pages, links and permissions the desktop app trusts. */
 
 export const SCHEME = 'anneal';
 const HOST = 'app';

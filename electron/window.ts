@@ -1,7 +1,6 @@
 /** The app's window, and the channel between its page and the API. */
 import { BrowserWindow, ipcMain, nativeTheme, shell, type IpcMainEvent, type WebContents } from 'electron';
-import type { Call } from '../core/api/api.ts';
-import type { Api } from '../core/api/contract.ts';
+import type { Call, Api } from '../core/api/api.ts';
 import type { Channel } from '../core/rpc/protocol.ts';
 import { serve } from '../core/rpc/server.ts';
 import { appPath } from '../core/system/paths.ts';

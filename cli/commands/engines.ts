@@ -40,24 +40,30 @@ function describe({ version, workspace, runtime_folder, engines, devices: { cpu,
 }
 
 export function addEngineCommands(program: Command, call: Call): void {
-  subcommand(program, 'doctor', 'Check the engines and devices, and say what to do about each lack.').action(
-    async (options: JsonOption) => {
-      const diagnosis = await call('engines.doctor', {});
-      printResult(options, diagnosis, () => describe(diagnosis));
-    },
-  );
+  subcommand(
+    program,
+    'doctor',
+    'Try each engine and device, and say how to get those that are missing.',
+  ).action(async (options: JsonOption) => {
+    const diagnosis = await call('engines.doctor', {});
+    printResult(options, diagnosis, () => describe(diagnosis));
+  });
 
   const runtime = program
     .command('runtime')
     .description('Manage the runtimes that the engines compute with.');
-  subcommand(runtime, 'install', "Install the CPU's runtime if it is missing. It needs no root.")
+  subcommand(
+    runtime,
+    'install',
+    "Install the CPU's runtime, and any other that a flag names, if it is missing. It needs no root.",
+  )
     .option(
       '--cuda',
-      `Add XLA for NVIDIA cards: ${describeSize('cuda')}. It needs no driver on this machine.`,
+      `Also install XLA for NVIDIA GPUs: ${describeSize('cuda')}. The install itself needs no driver.`,
     )
     .option(
       '--tensorflow-cuda',
-      `Add TensorFlow's CUDA build, for --engine native: ${describeSize('tensorflow-cuda')}.`,
+      `Also install TensorFlow's CUDA build, for --engine native on a GPU: ${describeSize('tensorflow-cuda')}.`,
     )
     .option(
       '--download-micromamba',

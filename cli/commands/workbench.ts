@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { hasDisplay, openInBrowser, runDesktop } from '../desktop.ts';
-import { parseNumber, printResult, say, subcommand, type JsonOption } from '../terminal.ts';
+import { parseWholeNumber, printResult, say, subcommand, type JsonOption } from '../terminal.ts';
 
 async function serveForever(
   call: Call,
@@ -30,7 +30,11 @@ export async function openWorkbench(call: Call): Promise<void> {
 }
 
 export function addServeCommand(program: Command, call: Call): void {
-  subcommand(program, 'serve', 'Serve the workbench to a browser, on this machine only.')
-    .option('--port <n>', 'The port; 0 takes any free one.', parseNumber, 0)
+  subcommand(
+    program,
+    'serve',
+    'Serve the window to a browser, on this machine only. The first line of output is its address.',
+  )
+    .option('--port <n>', 'The port on 127.0.0.1, up to 65535. With 0, any free one.', parseWholeNumber, 0)
     .action((options: JsonOption & { port: number }) => serveForever(call, options));
 }

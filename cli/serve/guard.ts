@@ -10,13 +10,13 @@ function isToken(given: string | null, token: string): boolean {
   return a.length === b.length && timingSafeEqual(a, b);
 }
 
-export type Verdict = { path: string; query: URLSearchParams } | { status: number; reason: string };
+export type Admission = { path: string; query: URLSearchParams } | { status: number; reason: string };
 
 /**
  * The token comes as `?token=` or as the first segment of the path. It is never a cookie, which a browser
  * would also send to every other user's server on this machine.
  */
-export function admit(target: string, { host = '', origin }: IncomingHttpHeaders, token: string): Verdict {
+export function admit(target: string, { host = '', origin }: IncomingHttpHeaders, token: string): Admission {
   if (!LOOPBACK_HOST.test(host))
     return { status: 403, reason: 'Anneal answers only under a loopback address.' };
   if (origin !== undefined && origin !== `http://${host}`)

@@ -4,8 +4,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { WebSocketServer, type WebSocket } from 'ws';
-import type { Call } from '../../core/api/api.ts';
-import type { Api } from '../../core/api/contract.ts';
+import type { Call, Api } from '../../core/api/api.ts';
 import type { Channel } from '../../core/rpc/protocol.ts';
 import { serve } from '../../core/rpc/server.ts';
 import { errorCode, refusal, toProblem } from '../../core/system/errors.ts';
@@ -33,19 +32,19 @@ async function answer(
   response: http.ServerResponse,
   token: string,
 ): Promise<unknown> {
-  const verdict = admit(request.url ?? '', request.headers, token);
-  if ('reason' in verdict) return response.writeHead(verdict.status, TEXT).end(verdict.reason);
-  if (request.method === 'PUT' && verdict.path === '/upload') {
-    const path = await receiveUpload(verdict.query, request);
+  const admission = admit(request.url ?? '', request.headers, token);
+  if ('reason' in admission) return response.writeHead(admission.status, TEXT).end(admission.reason);
+  if (request.method === 'PUT' && admission.path === '/upload') {
+    const path = await receiveUpload(admission.query, request);
     return response.writeHead(200, JSON_TYPE).end(JSON.stringify({ path }));
   }
   const connectTo = `'self' ws://${request.headers.host}`;
   const asset =
     ['GET', 'HEAD'].includes(request.method ?? '') &&
-    (await readAsset(appPath('dist', 'renderer'), verdict.path, connectTo));
+    (await readAsset(appPath('dist', 'renderer'), admission.path, connectTo));
   if (!asset) return response.writeHead(404, TEXT).end('Not found.');
   // The page's scripts and styles are fetched from under the token, and what they load in turn is relative to them.
-  const body = verdict.path === '/' ? asset.body.toString().replaceAll('"./', `"/${token}/`) : asset.body;
+  const body = admission.path === '/' ? asset.body.toString().replaceAll('"./', `"/${token}/`) : asset.body;
   return response.writeHead(200, asset.headers).end(body);
 }
 
@@ -68,9 +67,9 @@ export async function startServer(call: Call, port: number): Promise<string> {
     });
   });
   server.on('upgrade', (request, socket, head) => {
-    const verdict = admit(request.url ?? '', request.headers, token);
-    if ('reason' in verdict || verdict.path !== '/socket') {
-      const status = 'status' in verdict ? verdict.status : 404;
+    const admission = admit(request.url ?? '', request.headers, token);
+    if ('reason' in admission || admission.path !== '/socket') {
+      const status = 'status' in admission ? admission.status : 404;
       socket
         .on('error', () => {})
         .end(`HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);

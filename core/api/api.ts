@@ -1,24 +1,40 @@
-/** The product behind its contract. A host creates one, and only carries messages to it. */
+/** Every call that Anneal offers, with its handler. A host creates the API, and only carries messages to it. */
 import type { Caller } from '../rpc/protocol.ts';
 import { dispatcher } from '../rpc/server.ts';
-import { contract, type Api } from './contract.ts';
-import { benchmarksHandlers } from './features/benchmarks.ts';
+import { benchmarksContract, benchmarksHandlers } from './features/benchmarks.ts';
 import type { Host } from './features/common.ts';
-import { enginesHandlers } from './features/engines.ts';
-import { filesHandlers } from './features/files.ts';
-import { jobsHandlers } from './features/jobs.ts';
-import { launchesHandlers } from './features/launches.ts';
-import { modelsHandlers } from './features/models.ts';
-import { runsHandlers } from './features/runs.ts';
-import { scalingHandlers } from './features/scaling.ts';
-import { serversHandlers } from './features/servers.ts';
-import { sweepsHandlers } from './features/sweeps.ts';
-import { textHandlers } from './features/text.ts';
-import { timingsHandlers } from './features/timings.ts';
-import { weightsHandlers } from './features/weights.ts';
-import { workspaceHandlers } from './features/workspace.ts';
+import { enginesContract, enginesHandlers } from './features/engines.ts';
+import { filesContract, filesHandlers } from './features/files.ts';
+import { jobsContract, jobsHandlers } from './features/jobs.ts';
+import { launchesContract, launchesHandlers } from './features/launches.ts';
+import { modelsContract, modelsHandlers } from './features/models.ts';
+import { runsContract, runsHandlers } from './features/runs.ts';
+import { scalingContract, scalingHandlers } from './features/scaling.ts';
+import { serversContract, serversHandlers } from './features/servers.ts';
+import { sweepsContract, sweepsHandlers } from './features/sweeps.ts';
+import { textContract, textHandlers } from './features/text.ts';
+import { timingsContract, timingsHandlers } from './features/timings.ts';
+import { weightsContract, weightsHandlers } from './features/weights.ts';
+import { workspaceContract, workspaceHandlers } from './features/workspace.ts';
 import { Sidecars } from './sidecars/pool.ts';
 
+const contract = {
+  ...benchmarksContract,
+  ...enginesContract,
+  ...filesContract,
+  ...jobsContract,
+  ...launchesContract,
+  ...modelsContract,
+  ...runsContract,
+  ...scalingContract,
+  ...serversContract,
+  ...sweepsContract,
+  ...textContract,
+  ...timingsContract,
+  ...weightsContract,
+  ...workspaceContract,
+};
+export type Api = typeof contract;
 export type Call = Caller<Api>;
 
 /** Closing ends the host's sidecars. Jobs go on. */
@@ -26,7 +42,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
   const services = { host, sidecars: new Sidecars() };
   const call: Call = dispatcher(contract, {
     ...benchmarksHandlers(services),
-    ...enginesHandlers(),
+    ...enginesHandlers,
     ...filesHandlers(services),
     ...jobsHandlers,
     ...launchesHandlers,

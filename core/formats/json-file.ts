@@ -1,7 +1,8 @@
-/** JSON files: Anneal's own, which carry a format version, and other programs'. */
+/** Reads and writes JSON files: Anneal's own records, which carry a format version, and other programs' files. */
 import type { z } from 'zod';
 import { refusal } from '../system/errors.ts';
 import { readTextIfPresent, replaceFile } from '../system/files.ts';
+import { plainIssue } from '../system/schema-issues.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -31,10 +32,10 @@ function parseFile(file: string): unknown {
 }
 
 function validate<T>(file: string, value: unknown, schema: z.ZodType<T>): T {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, { error: plainIssue });
   if (result.success) return result.data;
-  const [issue] = result.error.issues;
-  throw damaged(file, `${issue.path.join('.') || 'its content'} is not as expected (${issue.message})`);
+  const [{ path, message }] = result.error.issues;
+  throw damaged(file, `${path.length > 0 ? `"${path.join('.')}"` : 'its content'} ${message}`);
 }
 
 /** Reads and validates a JSON file; null if it is absent. */

@@ -1,4 +1,7 @@
-/** A run's metrics as columns, for charts. A million steps would take seconds to become objects. */
+/**
+ * Reads a run's metrics into columns, for charts. The trainer's usual line is read straight from its bytes, because
+ * JSON.parse takes about three times as long over a million steps. Any other line goes through JSON.parse.
+ */
 import { METRIC_NAMES as NAMES, MetricsFollower, parseMetricsLine, type MetricsRow } from './log.ts';
 
 type ColumnName = (typeof NAMES)[number];
@@ -26,7 +29,7 @@ export class MetricColumns extends MetricsFollower {
    * Reads a line of the six numbers alone, as the trainer writes it, and returns where the next one starts; 0 for any
    * other line. A number of over 15 digits may be off in its last bit.
    */
-  private readPlain(bytes: Buffer, at: number): number {
+  private readUsualLine(bytes: Buffer, at: number): number {
     const { values } = this;
     const first = this.length * NAMES.length;
     for (let column = 0; column < NAMES.length; column++) {
@@ -64,7 +67,7 @@ export class MetricColumns extends MetricsFollower {
         grown.set(this.values);
         this.values = grown;
       }
-      const next = this.readPlain(bytes, at);
+      const next = this.readUsualLine(bytes, at);
       const end = next || bytes.indexOf(LINE_END, at) + 1;
       if (!next) this.take(parseMetricsLine(bytes.toString('utf8', at, end)));
       at = end;
@@ -72,10 +75,8 @@ export class MetricColumns extends MetricsFollower {
   }
 
   protected override add(row: MetricsRow): void {
-    this.values.set(
-      NAMES.map((name) => row[name]),
-      this.length++ * NAMES.length,
-    );
+    const values = NAMES.map((name) => row[name]);
+    this.values.set(values, this.length++ * NAMES.length);
     if (row.val_loss !== undefined || row.sample !== undefined) this.evaluations.push(row);
   }
 

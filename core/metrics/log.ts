@@ -44,10 +44,10 @@ export function parseMetricsLine(line: string): MetricsRow | Header | null {
     const value = JSON.parse(line) as MetricsRow | Header;
     if ('from_step' in value)
       return typeof value.from_step === 'number' && typeof value.version === 'number' ? value : null;
-    const isSound =
+    const isValid =
       METRIC_NAMES.every((name) => typeof (value[name] ?? 0) === 'number') &&
       typeof (value.val_loss ?? 0) === 'number';
-    return isSound && typeof value.step === 'number' ? value : null;
+    return isValid && typeof value.step === 'number' ? value : null;
   } catch {
     return null;
   }
@@ -69,14 +69,9 @@ export abstract class MetricsFollower {
   protected take(entry: MetricsRow | Header | null): void {
     if (!entry) return;
     if (!('from_step' in entry)) return this.add(entry);
-    if (entry.version > VERSION) {
-      throw refusal(
-        'newer-format',
-        `The metrics in ${this.folder} were written by a newer Anneal.`,
-        'Update Anneal to open them.',
-      );
-    }
-    this.dropAfter(entry.from_step);
+    if (entry.version <= VERSION) return this.dropAfter(entry.from_step);
+    const message = `The metrics in ${this.folder} were written by a newer Anneal.`;
+    throw refusal('newer-format', message, 'Update Anneal to open them.');
   }
 
   protected takeLines(bytes: Buffer): void {
@@ -88,12 +83,8 @@ export abstract class MetricsFollower {
     for (const attempt of attemptsOf(this.folder).filter((each) => each >= this.attempt)) {
       if (attempt !== this.attempt) [this.attempt, this.offset] = [attempt, 0];
       const file = attemptFiles(this.folder, attempt).metrics;
-      for (
-        let bytes;
-        (bytes = readLineBytes(file, this.offset, PAGE_BYTES)).length > 0;
-        this.offset += bytes.length
-      )
-        this.takeLines(bytes);
+      const nextPage = () => readLineBytes(file, this.offset, PAGE_BYTES);
+      for (let page; (page = nextPage()).length > 0; this.offset += page.length) this.takeLines(page);
     }
     return this;
   }
@@ -116,10 +107,8 @@ export function publishMetrics(folder: string, file: string): MetricsRow[] {
   const { rows } = new MetricsReader(folder).catchUp();
   function* pages() {
     for (let first = 0; first < rows.length; first += 10_000) {
-      yield rows
-        .slice(first, first + 10_000)
-        .map((row) => JSON.stringify(row) + '\n')
-        .join('');
+      const page = rows.slice(first, first + 10_000);
+      yield page.map((row) => JSON.stringify(row) + '\n').join('');
     }
   }
   replaceFile(file, pages());

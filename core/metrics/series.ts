@@ -1,4 +1,4 @@
-/** Metrics cut down to what a chart can show, and laid out for export. */
+/** Downsamples a run's metrics to what a chart can show, and writes them as CSV. */
 import { toCsv } from '../formats/tables/csv-export.ts';
 import type { MetricColumns } from './columns.ts';
 import type { MetricsRow } from './log.ts';
@@ -23,61 +23,48 @@ export interface RunSeries {
 }
 
 type Column = (row: number) => number;
-/** Of the rows from `first` to before `end`. */
-type Summarize = (first: number, end: number) => number;
+/** Gives one point's value from the rows `first` to before `end`. */
+type Reduction = (column: Column, first: number, end: number) => number;
 
-/** At most `most` points, each at the last of its rows. */
-function thin(rows: number, most: number, step: Column, seconds: Column, summarize: Summarize): Curve {
+const last: Reduction = (column, _, end) => column(end - 1);
+
+const mean: Reduction = (column, first, end) => {
+  let total = 0;
+  for (let row = first; row < end; row++) total += column(row);
+  return total / (end - first);
+};
+
+const largest: Reduction = (column, first, end) => {
+  let top = 0;
+  for (let row = first; row < end; row++) top = Math.max(top, column(row));
+  return top;
+};
+
+/** Makes curves of at most `most` points, each of which lies at the last of its rows. */
+function downsampler(rows: number, most: number, step: Column, seconds: Column) {
   // A power of two keeps a live chart's points where they are as it grows.
   const stride = 2 ** Math.ceil(Math.log2(Math.max(1, rows / most)));
-  const curve = (valueOf: Summarize) =>
+  const points = (reduce: Reduction, column: Column) =>
     Float64Array.from({ length: Math.ceil(rows / stride) }, (_, point) =>
-      valueOf(point * stride, Math.min(rows, (point + 1) * stride)),
+      reduce(column, point * stride, Math.min(rows, (point + 1) * stride)),
     );
-  return { step: curve(lastOf(step)), seconds: curve(lastOf(seconds)), value: curve(summarize) };
+  const axes = { step: points(last, step), seconds: points(last, seconds) };
+  return (reduce: Reduction, column: Column): Curve => ({ ...axes, value: points(reduce, column) });
 }
 
-const lastOf =
-  (column: Column): Summarize =>
-  (_, end) =>
-    column(end - 1);
-
-const meanOf =
-  (column: Column): Summarize =>
-  (first, end) => {
-    let total = 0;
-    for (let row = first; row < end; row++) total += column(row);
-    return total / (end - first);
-  };
-
-const largestOf =
-  (column: Column): Summarize =>
-  (first, end) => {
-    let top = 0;
-    for (let row = first; row < end; row++) top = Math.max(top, column(row));
-    return top;
-  };
-
 export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunSeries {
-  const ofSteps = (summarize: Summarize) =>
-    thin(metrics.length, most, metrics.column('step'), metrics.column('elapsed'), summarize);
-  const evaluated = metrics.evaluations.filter((row) => row.val_loss !== undefined);
-  const ofEvaluated = (name: 'step' | 'elapsed' | 'val_loss') => (row: number) =>
-    evaluated[row][name] as number;
-  const meanStepMs = meanOf(metrics.column('step_ms'));
+  const overSteps = downsampler(metrics.length, most, metrics.column('step'), metrics.column('elapsed'));
+  const scored = metrics.evaluations.filter((row) => row.val_loss !== undefined);
+  const ofScored = (name: keyof MetricsRow) => (row: number) => scored[row][name] as number;
+  const overEvaluations = downsampler(scored.length, most, ofScored('step'), ofScored('elapsed'));
+  const stepMs = overSteps(mean, metrics.column('step_ms'));
   return {
-    loss: ofSteps(meanOf(metrics.column('loss'))),
-    valLoss: thin(
-      evaluated.length,
-      most,
-      ofEvaluated('step'),
-      ofEvaluated('elapsed'),
-      meanOf(ofEvaluated('val_loss')),
-    ),
-    learningRate: ofSteps(lastOf(metrics.column('lr'))),
+    loss: overSteps(mean, metrics.column('loss')),
+    valLoss: overEvaluations(mean, ofScored('val_loss')),
+    learningRate: overSteps(last, metrics.column('lr')),
     // The largest, because a spike is what one looks for here.
-    gradientNorm: ofSteps(largestOf(metrics.column('grad_norm'))),
-    tokensPerSecond: ofSteps((first, end) => (1000 * tokensPerStep) / meanStepMs(first, end)),
+    gradientNorm: overSteps(largest, metrics.column('grad_norm')),
+    tokensPerSecond: { ...stepMs, value: stepMs.value.map((ms) => (1000 * tokensPerStep) / ms) },
     tokensPerStep,
     samples: metrics.evaluations
       .flatMap(({ step, sample }) => (sample === undefined ? [] : { step, text: sample }))

@@ -1,4 +1,4 @@
-/** The calling side of a channel. It uses nothing of Node's, so the window shares it. */
+/** The calling side of a channel: it sends calls, and matches the replies to them. */
 import { parse, stringify } from 'devalue';
 import { AnnealError, cancellation, failure } from '../system/errors.ts';
 import type { CallContext, Caller, Channel, Contract, Reply, Request } from './protocol.ts';

@@ -2,6 +2,7 @@
 import { parse, stringify } from 'devalue';
 import { z } from 'zod';
 import { AnnealError, refusal, toProblem } from '../system/errors.ts';
+import { plainIssue } from '../system/schema-issues.ts';
 import type { CallContext, Caller, Channel, Contract, Handlers, Reply } from './protocol.ts';
 
 type UntypedCall = (
@@ -9,6 +10,12 @@ type UntypedCall = (
   input: unknown,
   context?: Partial<CallContext<unknown>>,
 ) => Promise<unknown>;
+
+function badInput(call: string, { path, message }: z.core.$ZodIssue): Error {
+  const key = path.findLast((part) => typeof part === 'string');
+  const subject = key && /^\w+$/.test(key) ? `{setting:${key}}` : `The input of "${call}"`;
+  return refusal('bad-arguments', `${subject} is not valid.`, `It ${message}.`);
+}
 
 /** Calls handlers in this process. The terminal uses it directly; `serve` puts it behind a channel. */
 export function dispatcher<Calls extends Contract>(
@@ -22,9 +29,8 @@ export function dispatcher<Calls extends Contract>(
   ) => {
     const hint = 'Reload the window, in case Anneal was updated.';
     if (!Object.hasOwn(contract, name)) throw refusal('unknown-call', `There is no call "${name}".`, hint);
-    const parsed = contract[name].input.safeParse(input);
-    if (!parsed.success)
-      throw refusal('bad-arguments', `${name}: ${z.prettifyError(parsed.error)}`, 'Correct that value.');
+    const parsed = contract[name].input.safeParse(input, { error: plainIssue });
+    if (!parsed.success) throw badInput(name, parsed.error.issues[0]);
     const handler = handlers[name] as (input: unknown, context: CallContext<unknown>) => unknown;
     return await handler(parsed.data, { signal, emit });
   };

@@ -1,4 +1,4 @@
-/** Where the sidebar, the menu and the keyboard lead. Pure. */
+/** The screens and forms that the sidebar, the menu and the keyboard shortcuts open. */
 
 export interface Destination {
   label: string;

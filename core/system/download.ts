@@ -9,7 +9,7 @@ import { withLock } from './lock.ts';
 
 /** For a file whose size is not known in advance. */
 const MAX_UNKNOWN_BYTES = 100_000_000;
-const SILENCE_MS = 30_000;
+const STALL_MS = 30_000;
 /** In a row, each without a byte gained. */
 const MAX_TRIES = 3;
 const RETRY_MS = 500;
@@ -27,11 +27,8 @@ export interface Download {
 type DownloadProgress = (received: number, total: number | null) => void;
 
 export function downloadFailed(url: string, reason: string): Error {
-  return failure(
-    'download-failed',
-    `${url} could not be downloaded: ${reason}.`,
-    'Check the network and try again: what has arrived is kept.',
-  );
+  const hint = 'Check the network and try again: what has arrived is kept.';
+  return failure('download-failed', `${url} could not be downloaded: ${reason}.`, hint);
 }
 
 /** `fetch` hides what happened in its error's cause. */
@@ -47,7 +44,7 @@ async function receive(
   signal?: AbortSignal,
 ) {
   const hangUp = new AbortController();
-  const silence = setTimeout(() => hangUp.abort(new Error('the server fell silent')), SILENCE_MS);
+  const stall = setTimeout(() => hangUp.abort(new Error('the server stopped sending')), STALL_MS);
   const had = sizeOf(partial);
   const headers = {
     ...source.headers,
@@ -73,7 +70,7 @@ async function receive(
     const total = source.bytes ?? (rest > 0 ? received + rest : null);
     file = await fs.promises.open(partial, resumes ? 'a' : 'w');
     for await (const chunk of body as AsyncIterable<Uint8Array>) {
-      silence.refresh();
+      stall.refresh();
       if ((received += chunk.length) > (source.bytes ?? MAX_UNKNOWN_BYTES))
         throw downloadFailed(source.url, 'it is larger than expected');
       await file.appendFile(chunk);
@@ -87,7 +84,7 @@ async function receive(
     if (errorCode(error)) throw error;
     return networkReason(error);
   } finally {
-    clearTimeout(silence);
+    clearTimeout(stall);
     hangUp.abort();
     await file?.close();
   }
@@ -109,7 +106,7 @@ export function download(
   const identity = source.sha256 ?? source.version;
   const partial = path.join(folder, `${prefix}${sha256([identity ?? '']).slice(0, 16)}.part`);
   return withLock(`${folder}.lock`, async () => {
-    // Parts of other content are of no use, and nor is one that may be.
+    // A partial file is kept only if it is known to be of this same content.
     for (const name of listFolder(folder).filter((each) => each.startsWith(prefix)))
       if (identity === undefined || name !== path.basename(partial)) remove(path.join(folder, name));
 

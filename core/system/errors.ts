@@ -27,10 +27,12 @@ export class AnnealError extends Error implements Problem {
   }
 }
 
+/** For input that is at fault. */
 export function refusal(code: string, message: string, hint: string): AnnealError {
   return new AnnealError({ code, message, hint, refused: true });
 }
 
+/** For work that has failed. */
 export function failure(code: string, message: string, hint: string): AnnealError {
   return new AnnealError({ code, message, hint, refused: false });
 }
@@ -45,69 +47,42 @@ export function errorCode(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-/** Turns anything that was thrown into words for the user. */
-export function toProblem(error: unknown): Problem {
-  if (error instanceof AnnealError) {
-    const { code, message, hint, setting, refused } = error;
-    return { code, message, hint, setting, refused };
-  }
+/** Explains an error of the system or of an engine. */
+function recognize(error: unknown): AnnealError {
   const message = error instanceof Error ? error.message : String(error);
-  const path = (error as { path?: string } | null)?.path;
-  switch (errorCode(error)) {
-    case 'ENOSPC':
-    case 'EDQUOT':
-    case 'EFBIG':
-      return {
-        code: 'disk-full',
-        message: `The disk is full, or over its quota${path ? `, at ${path}` : ''}.`,
-        hint: 'Free some space and try again. A run resumes from its last checkpoint, which is intact.',
-        refused: false,
-      };
-    case 'EACCES':
-    case 'EPERM':
-    case 'EROFS':
-      return {
-        code: 'no-permission',
-        message: `Anneal is not allowed to use ${path ?? 'a file that it needs'}.`,
-        hint: 'Check its owner and permissions, or choose another place.',
-        refused: true,
-      };
-    case 'ENAMETOOLONG':
-      return {
-        code: 'name-too-long',
-        message: 'A path is too long for its disk.',
-        hint: 'Use a shorter name.',
-        refused: true,
-      };
-    case 'ENOTDIR':
-      return {
-        code: 'not-a-folder',
-        message: `Part of the path ${path ?? 'given'} is a file, not a folder.`,
-        hint: 'Check the path.',
-        refused: true,
-      };
+  const [code, path] = [errorCode(error) ?? '', (error as { path?: string } | null)?.path];
+  if (['ENOSPC', 'EDQUOT', 'EFBIG'].includes(code)) {
+    const hint = 'Free some space and try again. A run resumes from its last checkpoint, which is intact.';
+    return failure('disk-full', `The disk is full, or over its quota${path ? `, at ${path}` : ''}.`, hint);
   }
+  if (['EACCES', 'EPERM', 'EROFS'].includes(code)) {
+    const hint = 'Check its owner and permissions, or choose another place.';
+    return refusal('no-permission', `Anneal is not allowed to use ${path ?? 'a file that it needs'}.`, hint);
+  }
+  if (code === 'ENAMETOOLONG')
+    return refusal('name-too-long', 'A path is too long for its disk.', 'Use a shorter name.');
+  if (code === 'ENOTDIR')
+    return refusal(
+      'not-a-folder',
+      `Part of the path ${path ?? 'given'} is a file, not a folder.`,
+      'Check the path.',
+    );
+  // TensorFlow, XLA and WebAssembly give no code, only their text.
   if (/OOM when allocating|allocation failed|Cannot enlarge memory|out of memory|bad_alloc/i.test(message)) {
-    return {
-      code: 'out-of-memory',
-      message: 'The model ran out of memory.',
-      hint: 'Use a smaller batch size, context, width or depth, or close other programs.',
-      refused: false,
-    };
+    const hint = 'Use a smaller batch size, context, width or depth, or close other programs.';
+    return failure('out-of-memory', 'The model ran out of memory.', hint);
   }
   const cudaError = /CUDA_ERROR_\w+|CU(BLAS|DNN)_STATUS_\w+/.exec(message);
   if (cudaError) {
-    return {
-      code: 'device-failed',
-      message: `The GPU failed while it computed (${cudaError[0]}).`,
-      hint: 'Check the card with nvidia-smi, and resume the run: its last checkpoint is intact.',
-      refused: false,
-    };
+    const hint = 'Check the card with nvidia-smi, and resume the run: its last checkpoint is intact.';
+    return failure('device-failed', `The GPU failed while it computed (${cudaError[0]}).`, hint);
   }
-  return {
-    code: 'unexpected',
-    message,
-    hint: 'This may be a fault in Anneal. Set ANNEAL_DEBUG=1 to see where it arose.',
-    refused: false,
-  };
+  const hint = 'This may be a fault in Anneal. Set ANNEAL_DEBUG=1 to see where it arose.';
+  return failure('unexpected', message, hint);
+}
+
+/** Turns anything that was thrown into words for the user. */
+export function toProblem(error: unknown): Problem {
+  const { code, message, hint, setting, refused } = error instanceof AnnealError ? error : recognize(error);
+  return { code, message, hint, setting, refused };
 }

@@ -1,4 +1,4 @@
-/** Durable writes: a kill or a power cut at any moment leaves the old content or the new, never a mix. */
+/** Reads files, and writes them so that a kill or a power cut leaves the old content or the new, never a mix. */
 import { createHash, randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -26,15 +26,14 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 
-/** Writes a new file from parts and flushes it to the disk. */
-export function writeFlushed(file: string, parts: Iterable<Uint8Array | string>): void {
-  const descriptor = fs.openSync(file, 'w');
+/** Opens a file for as long as `use` takes. */
+export function withOpenFile<T>(file: string, flags: string, use: (descriptor: number) => T): T {
+  const descriptor = fs.openSync(file, flags);
   try {
-    for (const part of parts) fs.writeFileSync(descriptor, part);
-    fs.fsyncSync(descriptor);
+    return use(descriptor);
   } catch (error) {
     // Errors from a descriptor name no path, and "the disk is full" must say which disk.
-    if (error instanceof Error && errorCode(error) && 'syscall' in error)
+    if (error instanceof Error && 'syscall' in error && !('path' in error))
       Object.assign(error, { path: file });
     throw error;
   } finally {
@@ -42,16 +41,20 @@ export function writeFlushed(file: string, parts: Iterable<Uint8Array | string>)
   }
 }
 
-function flushFolder(folder: string): void {
-  if (process.platform === 'win32') return;
-  const descriptor = fs.openSync(folder, 'r');
-  try {
+/** Writes a new file from parts and flushes it to the disk. */
+export function writeFlushed(file: string, parts: Iterable<Uint8Array | string>): void {
+  withOpenFile(file, 'w', (descriptor) => {
+    for (const part of parts) fs.writeFileSync(descriptor, part);
     fs.fsyncSync(descriptor);
+  });
+}
+
+function flushFolder(folder: string): void {
+  try {
+    if (process.platform !== 'win32') withOpenFile(folder, 'r', fs.fsyncSync);
   } catch (error) {
     // Some network and FUSE file systems cannot flush a folder.
     if (errorCode(error) !== 'EINVAL' && errorCode(error) !== 'ENOTSUP') throw error;
-  } finally {
-    fs.closeSync(descriptor);
   }
 }
 
@@ -103,7 +106,7 @@ export function linkOrCopy(source: string, target: string): void {
   }
 }
 
-function orWhenAbsent<T>(read: () => T, absent: T): T {
+export function orWhenAbsent<T>(read: () => T, absent: T): T {
   try {
     return read();
   } catch (error) {
@@ -130,13 +133,8 @@ export function readAt(descriptor: number, position: number, length: number): Bu
   const buffer = Buffer.allocUnsafeSlow(length);
   let filled = 0;
   while (filled < length) {
-    const count = fs.readSync(
-      descriptor,
-      buffer,
-      filled,
-      Math.min(length - filled, 2 ** 30),
-      position + filled,
-    );
+    const most = Math.min(length - filled, 2 ** 30);
+    const count = fs.readSync(descriptor, buffer, filled, most, position + filled);
     if (count === 0) break;
     filled += count;
   }
@@ -144,12 +142,7 @@ export function readAt(descriptor: number, position: number, length: number): Bu
 }
 
 export function readSlice(file: string, position: number, length: number): Buffer {
-  const descriptor = fs.openSync(file, 'r');
-  try {
-    return readAt(descriptor, position, length);
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  return withOpenFile(file, 'r', (descriptor) => readAt(descriptor, position, length));
 }
 
 export function* readChunks(file: string, chunkBytes = 1 << 18): Generator<Buffer> {

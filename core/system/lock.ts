@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from './errors.ts';
+import { orWhenAbsent, withOpenFile } from './files.ts';
 import { appPath } from './paths.ts';
 
 interface Locking {
@@ -26,10 +27,10 @@ function tryLock(descriptor: number, shared: boolean): boolean {
 
 export type Release = () => void;
 
-/** Takes the lock, or returns null if someone else still has it after `patienceMs`. */
-export async function acquireLock(file: string, patienceMs: number): Promise<Release | null> {
+/** Takes the lock, or returns null if someone else still has it after `timeoutMs`. */
+export async function acquireLock(file: string, timeoutMs: number): Promise<Release | null> {
   const descriptor = fs.openSync(file, 'a+');
-  const deadline = Date.now() + patienceMs;
+  const deadline = Date.now() + timeoutMs;
   while (!tryLock(descriptor, false)) {
     if (Date.now() >= deadline) {
       fs.closeSync(descriptor);
@@ -52,26 +53,10 @@ export async function withLock<T>(file: string, work: () => T | Promise<T>): Pro
 
 /** Does the work only if the lock can be had at once. */
 export function ifUnlocked<T>(file: string, work: () => T): T | undefined {
-  const descriptor = fs.openSync(file, 'a+');
-  try {
-    return tryLock(descriptor, false) ? work() : undefined;
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  return withOpenFile(file, 'a+', (descriptor) => (tryLock(descriptor, false) ? work() : undefined));
 }
 
-/** Looking takes a shared lock for an instant, which is why takers are patient. */
+/** The test takes a shared lock for an instant, which is why `acquireLock` should wait a little. */
 export function isLocked(file: string): boolean {
-  let descriptor: number;
-  try {
-    descriptor = fs.openSync(file, 'r');
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return false;
-    throw error;
-  }
-  try {
-    return !tryLock(descriptor, true);
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  return orWhenAbsent(() => withOpenFile(file, 'r', (descriptor) => !tryLock(descriptor, true)), false);
 }

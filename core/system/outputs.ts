@@ -1,4 +1,4 @@
-/** Where results go. Each is made in a hidden folder beside its place, and moved there when it is whole. */
+/** Writes a command's output in a hidden staging folder beside its place, and moves it there when it is whole. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from './errors.ts';
@@ -42,7 +42,7 @@ export async function withStaging<Result>(
   }
 }
 
-/** For the process that does the work. It makes two folders in the staging folder, which goes when this process does, should the host be gone by then. */
+/** For the process that does the work. The staging folder goes when it exits, should the host be gone by then. */
 export async function moveIn(staging: string): Promise<{ folder: string; scratch: string }> {
   process.on('exit', () => remove(staging));
   await acquireLock(stagingLock(staging), 1000);
@@ -60,7 +60,7 @@ export function requireFree(out: string, kind: 'file' | 'folder'): void {
   if (stats && !(kind === 'folder' && stats.isDirectory() && listFolder(out).length === 0)) throw taken(out);
 }
 
-/** Into a folder that exists, the entries move one by one, and replace those of their names. `last` says that all are there. */
+/** Into a folder that exists, the entries move one by one, and replace those of their names. `last` moves last, so it marks a whole output. */
 export function moveFolder(made: string, out: string, last?: string): void {
   if (!fs.existsSync(out)) return fs.renameSync(made, out);
   if (last) remove(path.join(out, last));

@@ -1,4 +1,4 @@
-/** Where things live: the installed app, the user's workspace, and the native runtime. */
+/** The paths of the installed app, the user's workspace and the runtimes. */
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -19,17 +19,13 @@ function findAppRoot(): string {
 
 export const appRoot = findAppRoot();
 
-export function appPath(...parts: string[]): string {
-  return path.join(appRoot, ...parts);
-}
+export const appPath = (...parts: string[]): string => path.join(appRoot, ...parts);
 
 export function appVersion(): string {
   return (JSON.parse(fs.readFileSync(appPath('package.json'), 'utf8')) as { version: string }).version;
 }
 
-function dataFolder(): string {
-  return envPaths('anneal', { suffix: '' }).data;
-}
+const dataFolder = (): string => envPaths('anneal', { suffix: '' }).data;
 
 /** It holds the path of the workspace that the user has chosen, if they have. */
 export const workspaceChoiceFile = (): string => path.join(dataFolder(), 'chosen-workspace.txt');

@@ -1,4 +1,4 @@
-/** Telling one process from another that later got its pid, and ending it with all that it started. */
+/** Identifies a process even when its pid is reused, kills it with its children, and reads the machine's size. */
 import { spawnSync } from 'node:child_process';
 import os from 'node:os';
 import { z } from 'zod';

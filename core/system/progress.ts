@@ -1,4 +1,4 @@
-/** How long work says what it is doing. */
+/** Lets work that takes long report its progress. */
 
 export interface Progress {
   text: string;
@@ -10,7 +10,7 @@ export type Tell = (text: string, fraction: number | null) => void;
 
 const INTERVAL_MS = 100;
 
-/** A new step is told at once, and its progress a few times a second. */
+/** A new step is reported at once, and its progress a few times a second. */
 export function teller(emit: (progress: Progress) => void): Tell {
   let last = { text: '', at: 0 };
   return (text, fraction) => {

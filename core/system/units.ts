@@ -1,10 +1,8 @@
-/** Numbers as people read them. Pure, so the window and the terminal word them alike. */
+/** Formats numbers for people, alike in the window and the terminal. */
 
 export const MISSING = '–';
 
-export function formatInteger(value: number): string {
-  return Math.round(value).toLocaleString('en-US');
-}
+export const formatInteger = (value: number): string => Math.round(value).toLocaleString('en-US');
 
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 

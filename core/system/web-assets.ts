@@ -1,4 +1,4 @@
-/** How both windowed hosts serve the built renderer. */
+/** Reads the window's built files, with their security headers, for Electron and for the browser. */
 import fs from 'node:fs/promises';
 import path from 'node:path';
 
@@ -23,13 +23,8 @@ export function assetPath(root: string, urlPath: string): string | null {
   return file.startsWith(path.join(root, path.sep)) ? file : null;
 }
 
-export interface Asset {
-  body: Buffer;
-  headers: Record<string, string>;
-}
-
 /** `connectTo` is all that the page may open a connection to. */
-export async function readAsset(root: string, urlPath: string, connectTo: string): Promise<Asset | null> {
+export async function readAsset(root: string, urlPath: string, connectTo: string) {
   const file = assetPath(root, urlPath);
   const body = file && (await fs.readFile(file).catch(() => null));
   if (!file || !body) return null;

@@ -1,3 +1,4 @@
+<!-- Copies a text to the clipboard, and shows a tick for a moment. -->
 <script lang="ts">
   import Check from '@lucide/svelte/icons/check';
   import Copy from '@lucide/svelte/icons/copy';

@@ -1,9 +1,13 @@
 <!-- A labelled input or choice, with a line of help that a problem replaces. -->
 <script lang="ts">
+  import { problemAt } from '../lib/field-problems.svelte.ts';
+  import { inWindowWords, shownLabels } from '../lib/in-window-words.ts';
+
   interface Props {
     label: string;
     value: string;
     help?: string;
+    /** Without one, the field shows the remedy of any notice on the screen that names its setting. */
     problem?: string;
     /** Values, or [value, text] pairs. */
     choices?: (string | [string, string])[];
@@ -18,7 +22,7 @@
     label,
     value = $bindable(),
     help,
-    problem,
+    problem: ownProblem,
     choices,
     suggestions,
     placeholder,
@@ -26,15 +30,34 @@
     rows,
   }: Props = $props();
   const id = $props.id();
+
+  const noticed = $derived(problemAt(label));
+  /** A problem leaves the field once the user edits it, though its notice may stay until the next try. */
+  let answered = $state.raw<typeof noticed>();
+  const problem = $derived(
+    ownProblem ?? (noticed !== answered ? noticed?.hint || noticed?.message : undefined),
+  );
+
+  $effect(() => {
+    const entry = { label };
+    shownLabels.add(entry);
+    return () => shownLabels.delete(entry);
+  });
+
+  function unfold(field: HTMLElement) {
+    if (problem !== undefined) field.closest('details')?.setAttribute('open', '');
+  }
+
   const shared = $derived({
     id,
     disabled,
     'aria-describedby': `${id}-help`,
     'aria-invalid': problem !== undefined,
+    oninput: () => (answered = noticed),
   });
 </script>
 
-<div class="field">
+<div class="field" {@attach unfold}>
   <label for={id}>{label}</label>
   {#if choices}
     <select {...shared} bind:value>
@@ -58,7 +81,7 @@
         {#each suggestions as suggestion (suggestion)}<option value={suggestion}></option>{/each}
       </datalist>{/if}
   {/if}
-  <p id="{id}-help" class={['small', { muted: !problem, problem }]}>{problem ?? help}</p>
+  <p id="{id}-help" class={['small', { muted: !problem, problem }]}>{inWindowWords(problem ?? help ?? '')}</p>
 </div>
 
 <style>
@@ -77,6 +100,7 @@
   }
   p {
     line-height: 1.35;
+    overflow-wrap: anywhere;
   }
   .problem {
     color: var(--bad);

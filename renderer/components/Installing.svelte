@@ -1,4 +1,4 @@
-<!-- What a start does first: it installs the runtime, or looks at servers. -->
+<!-- The progress of what comes before a job starts: installing the runtime, or polling servers. -->
 <script lang="ts">
   import type { StartProgress } from '../lib/logins.svelte.ts';
   import Working from './Working.svelte';

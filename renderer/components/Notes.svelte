@@ -1,9 +1,9 @@
 <!-- What Anneal assumed, skipped or fell back to. -->
 <script lang="ts">
-  import { inWindowWords } from '../lib/in-window-words.ts';
+  import { storedInWindowWords } from '../lib/in-window-words.ts';
   import Notice from './Notice.svelte';
 
   let { notes }: { notes: string[] } = $props();
 </script>
 
-{#each notes as note, index (index)}<Notice>{inWindowWords(note)}</Notice>{/each}
+{#each notes as note, index (index)}<Notice>{storedInWindowWords(note)}</Notice>{/each}

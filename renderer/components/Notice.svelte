@@ -4,13 +4,16 @@
   import Info from '@lucide/svelte/icons/info';
   import type { Snippet } from 'svelte';
   import type { Problem } from '../../core/system/errors.ts';
-  import { inWindowWords } from '../lib/in-window-words.ts';
+  import { showAtField } from '../lib/field-problems.svelte.ts';
+  import { inWindowWords, storedInWindowWords } from '../lib/in-window-words.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
 
   let {
     problem,
     children,
-  }: { problem?: Pick<Problem, 'message' | 'hint'> & { code?: string }; children?: Snippet } = $props();
+  }: { problem?: Pick<Problem, 'message' | 'hint' | 'setting'> & { code?: string }; children?: Snippet } =
+    $props();
+  $effect(() => (problem?.setting ? showAtField(problem) : undefined));
   // The shell says so once, with the way to reconnect.
   const isToldAbove = $derived(
     problem?.code === 'disconnected' && workspace.problem !== undefined && !children,
@@ -23,8 +26,9 @@
   </span>
   <div class="grow">
     {#if problem}
+      <!-- A message may quote another program's flags. A hint is all Anneal's own. -->
       <p><strong>{inWindowWords(problem.message)}</strong></p>
-      <p>{inWindowWords(problem.hint)}</p>
+      <p>{storedInWindowWords(problem.hint)}</p>
     {/if}
     {@render children?.()}
   </div>

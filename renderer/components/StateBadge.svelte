@@ -1,3 +1,4 @@
+<!-- A job's state, as an icon and a word. -->
 <script lang="ts">
   import CircleCheck from '@lucide/svelte/icons/circle-check';
   import CirclePause from '@lucide/svelte/icons/circle-pause';

@@ -1,8 +1,11 @@
 /** The window's end of the contract: over the preload's bridge in Electron, and a WebSocket in a browser. */
-import type { Api } from '../../core/api/contract.ts';
+import { parse, stringify } from 'devalue';
+import type { Api } from '../../core/api/api.ts';
 import { connect } from '../../core/rpc/client.ts';
-import type { Channel } from '../../core/rpc/protocol.ts';
+import type { Channel, Reply } from '../../core/rpc/protocol.ts';
+import { PLACEHOLDER, wordResult } from '../../core/system/wording.ts';
 import type { DesktopBridge } from '../../electron/channel.ts';
+import { inWindowWords } from './in-window-words.ts';
 
 export const desktop = (window as { anneal?: DesktopBridge<File> }).anneal;
 
@@ -20,5 +23,19 @@ function socketChannel(): Channel {
   };
 }
 
+/** Every result, event and problem is worded as it arrives, so that no screen can show a placeholder. */
+function worded(message: string): string {
+  if (message.search(PLACEHOLDER) < 0) return message;
+  const reply = parse(message) as Reply;
+  // A result or an event that is one string is the user's: a log, a sample or a CSV file.
+  const isUsersText = Object.values(reply).some((value) => typeof value === 'string');
+  return isUsersText ? message : stringify(wordResult(reply, inWindowWords));
+}
+
 // In Electron the page does not outlive its host, so the channel never closes.
-export const call = connect<Api>(desktop ? { ...desktop, onClose: () => {} } : socketChannel());
+const channel: Channel = desktop ? { ...desktop, onClose: () => {} } : socketChannel();
+
+export const call = connect<Api>({
+  ...channel,
+  onMessage: (listener) => channel.onMessage((message) => listener(worded(message))),
+});

@@ -1,3 +1,4 @@
+/** Names the engine and the device that a run would get. */
 import { ENGINE_LABELS } from '../../core/engines/interface/names.ts';
 import type { EngineForecast } from '../../core/engines/select.ts';
 import type { Where } from '../../core/launch/spec/where.ts';

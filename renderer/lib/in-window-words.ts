@@ -1,41 +1,80 @@
-import { wordFor } from '../../core/system/wording.ts';
-import { FIELDS, SETTING_NAMES } from '../../core/train/settings/settings.ts';
+/** Words Anneal's messages for the window, which names a setting by the label of its field and never by its flag. */
+import { flagOf, wordFor } from '../../core/system/wording.ts';
+import { FIELDS, SETTING_NAMES, type SettingName } from '../../core/train/settings/settings.ts';
 
-const LABELS = new Map<string, string>([
-  ...SETTING_NAMES.map((name) => [name, FIELDS[name].label] as const),
-  ...Object.entries({ field: 'Field', encoding: 'Encoding', out: 'Output folder' }),
-  ...Object.entries({
-    budgets: 'Budgets',
-    settings: 'Model sizes',
-    lrs: 'Learning rates',
-    seeds: 'Seeds',
-  }),
-  ...Object.entries({
-    decayOnly: 'Decays only',
-    trunkOnly: 'Trunk only',
-    where: 'Only rows where',
-    on: 'Run on',
-    wait: 'Wait for a GPU',
-    gpu: 'GPU',
-    name: 'Name',
-    decimal: 'Decimal mark',
-    bits: 'Bits a weight',
-    dir: 'Folder',
-    sync: 'Code to upload',
-    noData: "Also servers without the lab's data",
-    remoteData: 'Text on the server',
-  }),
-  ...Object.entries({
-    paramsColumn: 'Parameters',
-    tokensColumn: 'Tokens',
-    lossColumn: 'Loss',
-  }),
-]);
+/** What the field or button for each setting is called. Where screens differ, the most usual label comes first. */
+const LABELS: Record<string, string | string[]> = {
+  ...Object.fromEntries(SETTING_NAMES.map((name) => [name, FIELDS[name].label])),
+  // Runs
+  data: 'Text',
+  field: 'Field',
+  encoding: 'Encoding',
+  name: 'Name',
+  out: ['Output folder', 'Save as'],
+  initFrom: 'Continue',
+  resume: 'Resume',
+  // Sampling
+  prompt: 'Prompt',
+  maxTokens: 'Tokens',
+  temperature: 'Temperature',
+  topK: 'Top-k',
+  // Sweeps and fits
+  budgets: 'Budgets',
+  settings: 'Model sizes',
+  lrs: 'Learning rates',
+  seeds: 'Seeds',
+  decayOnly: 'Decays only',
+  trunkOnly: 'Trunk only',
+  paramsColumn: 'Parameters',
+  tokensColumn: 'Tokens',
+  lossColumn: 'Loss',
+  where: 'Only rows where',
+  compute: 'Compute budget',
+  // Servers
+  on: 'Run on',
+  server: 'Run on',
+  gpu: 'GPU',
+  wait: 'Wait for a GPU if none is free',
+  noData: "Also servers without the lab's data",
+  remoteData: 'Text on the server',
+  upload: 'Copy and launch',
+  dir: ['Folder on the server', 'Folder'],
+  sync: 'Code to upload',
+  // Weights and benchmarks
+  bits: 'Bits a weight',
+  table: 'Table',
+  decimal: 'Decimal mark',
+};
+
+export const labelsOf = (key: string): string[] => (Object.hasOwn(LABELS, key) ? [LABELS[key]].flat() : []);
+export const LABELLED_KEYS = Object.keys(LABELS);
+
+/** The labels of the fields that are on the screen. Each `Field` keeps its own entry. */
+export const shownLabels = new Set<{ label: string }>();
+
+function quoteSetting(key: string, value?: string): string {
+  const labels = labelsOf(key);
+  const shown = labels.find((each) => [...shownLabels].some(({ label }) => label === each));
+  const label = shown ?? labels.at(0) ?? flagOf(key).slice(2).replaceAll('-', ' ');
+  return value ? `“${label}: ${value}”` : `“${label}”`;
+}
 
 export function inWindowWords(message: string): string {
   // A setting in brackets follows its own label.
-  return wordFor('window', message.replace(/ \(\{setting:\w+\}\)/g, ''), (key, value) => {
-    const label = LABELS.get(key) ?? key;
-    return value ? `“${label}: ${value}”` : `“${label}”`;
+  return wordFor('window', message.replace(/ \(\{setting:\w+\}\)/g, ''), quoteSetting);
+}
+
+/** Quoted text, which is the user's or a whole command; or a flag, with the word after it. */
+const QUOTED_OR_FLAG =
+  /"[^"\n]*"|`[^`\n]*`|(?<![^\s(])--([a-z][a-z\d-]*)(?![^\s.,;:)]|\.\S)(?: ([a-z\d]+)\b)?/g;
+
+/** For a hint or a note that may come from a file: logs, summaries and earlier versions' records hold flags. */
+export function storedInWindowWords(text: string): string {
+  const withPlaceholders = text.replace(QUOTED_OR_FLAG, (found, flag?: string, next?: string) => {
+    const key = LABELLED_KEYS.find((each) => flagOf(each) === `--${flag}`);
+    if (!key) return found;
+    const choices: readonly unknown[] = FIELDS[key as SettingName]?.choices ?? ['auto'];
+    return choices.includes(next) ? `{setting:${key}=${next}}` : `{setting:${key}}${next ? ` ${next}` : ''}`;
   });
+  return inWindowWords(withPlaceholders);
 }

@@ -1,3 +1,4 @@
+/** Keeps a call's result up to date while a component shows it. */
 import { untrack } from 'svelte';
 import { Task } from './task.svelte.ts';
 

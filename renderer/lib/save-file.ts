@@ -1,3 +1,4 @@
+/** Saves what the window exports: CSV, SVG and PNG files. */
 import type { Figure } from '../../core/charts/figure.ts';
 import { figureSvg } from '../../core/charts/svg.ts';
 

@@ -1,7 +1,9 @@
+/** One piece of asynchronous work as a component shows it: busy, with its last event, and then its result or problem. */
 import type { CallContext } from '../../core/rpc/protocol.ts';
-import { toProblem, type Problem } from '../../core/system/errors.ts';
+import type { Problem } from '../../core/system/errors.ts';
+import { problemOf } from './attempt.ts';
 
-/** One piece of asynchronous work as a component shows it. Running it again cancels the run before. */
+/** Running it again cancels the run before. */
 export class Task<Result, Event = never> {
   busy = $state(false);
   /** The last result stands while the next is on its way, so that nothing flickers. */
@@ -23,7 +25,7 @@ export class Task<Result, Event = never> {
       return (this.result = result);
     } catch (error) {
       if (signal.aborted) return undefined;
-      this.problem = toProblem(error);
+      this.problem = problemOf(error);
       return (this.result = undefined);
     } finally {
       if (!signal.aborted) this.cancel();

@@ -1,6 +1,7 @@
+/** Lets a long list draw only the rows that are in view. */
 const SPARE_ROWS = 8;
 
-/** Which rows of a long list are in view. Bind `height` and `scrollTop` to the element that scrolls. */
+/** Bind `height` and `scrollTop` to the element that scrolls. */
 export class VirtualRows {
   height = $state(0);
   scrollTop = $state(0);

@@ -1,3 +1,4 @@
+/** Writes a time as a short date and clock time, in the user's locale. */
 const format = new Intl.DateTimeFormat(undefined, {
   month: 'short',
   day: 'numeric',

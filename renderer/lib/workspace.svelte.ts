@@ -1,4 +1,4 @@
-/** What every screen shares: the live list of runs, and the engine that a run would get. */
+/** The state that every screen shares: the live list of runs, and the engine that a run would get. */
 import { SvelteMap } from 'svelte/reactivity';
 import type { EngineForecast } from '../../core/engines/select.ts';
 import { toProblem, type Problem } from '../../core/system/errors.ts';

@@ -1,3 +1,4 @@
+<!-- The window: the sidebar, the screen that the route names, and the status bar. -->
 <script lang="ts">
   import LoginDialog from '../components/LoginDialog.svelte';
   import Notice from '../components/Notice.svelte';

@@ -1,3 +1,4 @@
+<!-- The links to the screens. -->
 <script lang="ts">
   import ChartLine from '@lucide/svelte/icons/chart-spline';
   import Cpu from '@lucide/svelte/icons/cpu';

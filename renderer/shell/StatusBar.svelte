@@ -1,3 +1,4 @@
+<!-- The engine that a run would get, and the jobs that are running, queued or unreachable. -->
 <script lang="ts">
   import { formatDuration } from '../../core/system/units.ts';
   import { describeForecast } from '../lib/describe-engine.ts';

@@ -14,11 +14,11 @@ test('with a card, Start trains on it, and the run shows how well it is used', a
 
   const progress = app.page.getByRole('region', { name: 'Progress' });
   await expect(progress.getByRole('status')).toContainText('Checking the results of this device');
-  await expect(app.page.getByTestId('Card')).toHaveText('NVIDIA H100 80GB HBM3');
+  await expect(app.page.getByTestId('GPU')).toHaveText('NVIDIA H100 80GB HBM3');
   await expect(progress).toContainText('XLA in bf16');
   await expect(progress).toContainText(/GPU memory\s*4\d\d MB\s*of 85.9 GB/);
-  await expect(app.page.getByTestId('Share of peak')).toHaveText(/^0\.0\d+ %$/);
-  await expect(app.page.getByTestId('Tokens a second')).toHaveText(/^\d/);
+  await expect(app.page.getByTestId('MFU')).toHaveText(/^0\.0\d+ %$/);
+  await expect(app.page.getByTestId('Tokens/s')).toHaveText(/^\d/);
   await expect.poll(() => app.number('Validation loss')).toBeLessThan(2);
   await app.button('Stop').click();
   await expect(app.page.getByTestId('state')).toHaveText('stopped');

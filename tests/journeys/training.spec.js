@@ -138,3 +138,56 @@ test('a dropped folder of records asks for its field, and the form shows a comma
   );
   expect([fromTerminal.files_val, weights.length, weights[0].equals(weights[1])]).toEqual([1, 2, true]);
 });
+
+test('numbers are read as people type them, and a problem shows at its field', async ({ anneal, open }) => {
+  const app = await open();
+  const field = (label) => app.page.getByLabel(label, { exact: true });
+  await app.drop(anneal.at('text.txt'));
+  await app.fill({ ...SMALL, Length: '1,000', Dropout: '0,8', 'Learning rate': '1,5e-3' });
+  await app.page.getByText('Show the command').click();
+  await expect(app.page.getByTestId('command')).toContainText(/--steps 1000 .*--dropout 0\.8 .*--lr 0\.0015/);
+
+  await app.fill({ 'Learning rate': '1,000', Layers: '0,1', Heads: 'four' });
+  await expect(field('Learning rate')).toHaveAccessibleDescription(
+    '1,000 may mean 1000 or 1. Type one of those.',
+  );
+  await expect(field('Layers')).toHaveAccessibleDescription('Type a whole number.');
+  await expect(field('Heads')).toHaveAccessibleDescription('Type a number, such as 1000.');
+  await expect(app.button('Start')).toBeDisabled();
+  await app.expectSound();
+
+  // These two problems come from the host, and the second belongs to a field that is folded away.
+  await app.fill({ 'Learning rate': '3e-3', Layers: 1, Heads: 2, Name: 'n'.repeat(201) });
+  await expect(app.page.getByRole('alert')).toContainText('“Name” is not valid.');
+  await expect(field('Name')).toHaveAccessibleDescription('It must have at most 200 characters.');
+  await app.fill({ Name: '' });
+  await app.page.getByText('More settings').click();
+  await app.fill({ 'Output folder': anneal.at('text.txt'), Length: 2 });
+  await app.page.getByText('More settings').click();
+  await expect(app.page.getByText('128 tokens seen').or(app.page.getByRole('alert'))).toBeVisible();
+  if (await app.button('Start').isEnabled()) await app.button('Start').click();
+  await expect(field('Output folder')).toBeVisible();
+  await expect(field('Output folder')).toHaveAccessibleDescription(/“Output folder”/);
+  await app.expectSound();
+});
+
+test("a run's stored notes are in the window's words, and its name stays as it was typed", async ({
+  anneal,
+  open,
+}) => {
+  const { notes } = await anneal.train(
+    '--steps',
+    2,
+    '--block-size',
+    2000,
+    '--batch-size',
+    1,
+    '--name',
+    '{window:a}',
+  );
+  expect(notes.join()).toContain('--block-size');
+  const app = await open();
+  await app.page.getByRole('table').getByRole('link', { name: '{window:a}' }).click();
+  await expect(app.page.getByRole('note')).toContainText('“Context”');
+  await expect(app.page.getByTestId('log')).toContainText(/note: .*“Context”/);
+});

@@ -26,6 +26,22 @@ async function drawScreen(page, colorScheme) {
   }
 }
 
+/**
+ * Runs in the page. It finds placeholders anywhere, and flags outside the elements that hold a command or the user's
+ * own text. Folded text, tooltips and what screen readers say count too.
+ */
+function unwordedTexts() {
+  const texts = [...document.body.querySelectorAll('*')].flatMap((element) => {
+    const isVerbatim = element.closest('code, pre, textarea, input, [role=grid]') !== null;
+    const own = [...element.childNodes].filter(({ nodeType }) => nodeType === Node.TEXT_NODE);
+    const attributes = ['title', 'aria-label'].map((name) => element.getAttribute(name) ?? '');
+    return [...own.map(({ data }) => data), ...attributes].map((text) => ({ text, isVerbatim }));
+  });
+  const isUnworded = ({ text, isVerbatim }) =>
+    /\{(setting|terminal|window):/.test(text) || (!isVerbatim && /(^|[\s(`])--[a-z]/.test(text));
+  return texts.filter(isUnworded).map(({ text }) => text);
+}
+
 async function inBrowser(anneal) {
   const server = await anneal.serve();
   const args = [
@@ -102,8 +118,9 @@ function withHelpers(host) {
       }
     },
 
-    /** In both themes: axe finds nothing, and nothing overflows sideways. */
+    /** No text names a flag or holds a placeholder, axe finds nothing in either theme, and nothing overflows sideways. */
     async expectSound() {
+      expect(await page.evaluate(unwordedTexts)).toEqual([]);
       await page.mouse.move(0, 0);
       await page.evaluate(AXE);
       for (const colorScheme of ['dark', 'light']) {

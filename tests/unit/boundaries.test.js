@@ -55,6 +55,26 @@ describe('a call', () => {
     await expect(call('constructor', {})).rejects.toMatchObject({ code: 'unknown-call' });
   });
 
+  test.each([
+    [{ gpu: NaN }, 'gpu', 'It must be a number.'],
+    [{ gpu: -1 }, 'gpu', 'It must be at least 0.'],
+    [{ gpu: 0, run: { name: 'long' } }, 'name', 'It must have at most 3 characters.'],
+    [{ gpu: 0, device: 'tpu' }, 'device', 'It must be cpu or gpu.'],
+    [{}, 'gpu', 'It is missing.'],
+  ])('refuses %j in plain words, with the key', async (given, setting, hint) => {
+    const input = z.object({
+      gpu: z.number().min(0),
+      device: z.enum(['cpu', 'gpu']).optional(),
+      run: z.object({ name: z.string().max(3) }).optional(),
+    });
+    const message = `{setting:${setting}} is not valid.`;
+    await expect(dispatcher({ act: { input } }, {})('act', given)).rejects.toMatchObject({
+      message,
+      hint,
+      setting,
+    });
+  });
+
   test.each(['cancelled', 'disconnected'])('ends on both sides when it is %s', async (code) => {
     let signal;
     const { call, bus } = connected((_, context) => new Promise(() => (signal = context.signal)));

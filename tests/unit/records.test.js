@@ -35,6 +35,8 @@ test.each([
 });
 
 test.each([
+  [{ version: 3, names: [1], seconds: 1 }, /damaged: "names.0" must be text\.$/],
+  [{ version: 3, names: [] }, /damaged: "seconds" is missing\.$/],
   [{ version: 4 }, /newer Anneal/],
   [{ version: 0 }, /damaged: no Anneal has written/],
   [{ version: 1, ms: 1 }, /damaged: it does not hold what format version 1/],

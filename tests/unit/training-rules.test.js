@@ -70,7 +70,7 @@ describe('settings', () => {
     { seed: -1 },
     { minLr: 1 },
     { nHead: 3 },
-  ])('%j is faulted', (given) =>
+  ])('%j is refused', (given) =>
     expect(settingProblems(given).map(({ name }) => name)).toEqual(Object.keys(given)),
   );
 
@@ -229,7 +229,7 @@ describe('metrics', () => {
     expect(reader.catchUp().rows.map(({ loss }) => loss)).toEqual([1, 1, 2]);
   });
 
-  test('are thinned to means, but keep a spike of the gradient norm', () => {
+  test('are downsampled to means, but keep a spike of the gradient norm', () => {
     const rows = Array.from({ length: 1000 }, (_, i) => ({
       step: i + 1,
       loss: i % 2,

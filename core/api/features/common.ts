@@ -1,4 +1,4 @@
-/** What the features' parts of the contract have in common. */
+/** The types and helpers that the calls of several features share. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { refusal } from '../../system/errors.ts';
@@ -22,7 +22,7 @@ export const unattended = (signal: AbortSignal) => ({
 
 export type PickKind = 'files' | 'folder';
 
-/** The little in which the hosts differ. */
+/** What only the desktop app can do. */
 export interface Host {
   /** The system's file dialog, where the host has one. */
   pick?: (kind: PickKind) => Promise<string[]>;
@@ -37,7 +37,7 @@ export interface Services {
   sidecars: Sidecars;
 }
 
-/** Waits between two looks at the disk. False once the caller has gone. */
+/** Waits between two polls. False once the caller has gone. */
 export function pause(milliseconds: number, signal: AbortSignal): Promise<boolean> {
   return sleep(milliseconds, true, { signal }).catch(() => false);
 }
@@ -46,11 +46,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<boolea
 export function absolute<Request extends RunRequest>(request: Request): Request {
   const { data, out, initFrom, where } = request;
   if (where?.remoteData?.length && data.length > 0)
-    throw refusal(
-      'no-data',
-      'Both {setting:data} and {setting:remoteData} are given.',
-      'A run reads one or the other.',
-    );
+    throw refusal('no-data', 'Both {setting:data} and {setting:remoteData} are given.', 'Give only one.');
   return {
     ...request,
     data: where?.remoteData?.length ? where.remoteData : data.map(userPath),
@@ -62,5 +58,5 @@ export function absolute<Request extends RunRequest>(request: Request): Request 
 export function checkedName(name: string): string {
   const trimmed = name.trim();
   if (trimmed && trimmed.length <= 200) return trimmed;
-  throw refusal('bad-name', 'A name has 1 to 200 characters.', 'Type another.');
+  throw refusal('bad-name', 'The name is blank or too long.', 'A name has 1 to 200 characters.');
 }

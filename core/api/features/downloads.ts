@@ -1,4 +1,4 @@
-/** Exports that go to a window, which saves them where the user says. */
+/** Hands an export to the window as bytes, for it to save where the user says. */
 import fs from 'node:fs';
 import { refusal } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
@@ -7,7 +7,7 @@ import { formatBytes } from '../../system/units.ts';
 
 const MOST_BYTES = 200e6;
 
-/** `command` is the one that writes a larger file. */
+/** `command` is the terminal's, which has no such limit. Only the window makes these calls. */
 export async function download(
   command: string,
   write: (out: string) => Promise<unknown>,
@@ -17,7 +17,7 @@ export async function download(
     await write(out);
     if (fs.statSync(out).size <= MOST_BYTES) return new Uint8Array(await fs.promises.readFile(out));
     const message = `The export is over the ${formatBytes(MOST_BYTES)} that the window can save.`;
-    throw refusal('bad-export', message, `Use \`${command}\` in a terminal.`);
+    throw refusal('bad-export', message, `Export less, or use \`${command}\` in a terminal.`);
   } finally {
     remove(out);
   }

@@ -18,14 +18,11 @@ export const enginesContract = {
   },
 } satisfies Contract;
 
-export function enginesHandlers(): Handlers<typeof enginesContract> {
-  return {
-    'engines.doctor': diagnose,
-    'engines.forecast': () => forecastEngine({ engine: 'auto', device: 'auto' }),
-
-    async 'engines.install'({ variant, downloadMicromamba }, context) {
-      const runtime = await installRuntime(variant, { downloadMicromamba, ...context });
-      return { runtime, folder: runtimeFiles(runtime).root };
-    },
-  };
-}
+export const enginesHandlers: Handlers<typeof enginesContract> = {
+  'engines.doctor': diagnose,
+  'engines.forecast': () => forecastEngine({ engine: 'auto', device: 'auto' }),
+  async 'engines.install'({ variant, downloadMicromamba }, context) {
+    const runtime = await installRuntime(variant, { downloadMicromamba, ...context });
+    return { runtime, folder: runtimeFiles(runtime).root };
+  },
+};

@@ -17,31 +17,34 @@ type WeightsCall = Caller<typeof weightsWork>;
 
 /** A sidecar that has had nothing to do for this long is ended, and its memory freed. */
 const IDLE_MS = 600_000;
-/** Others may be waiting for the card. */
+/** Others may be waiting for the GPU. */
 const IDLE_ON_GPU_MS = 60_000;
 
+interface Program {
+  /** Its entry point in `core/processes`. */
+  script: string;
+  node?: string;
+  environment?: Record<string, string>;
+  idleMs?: number;
+}
+
 function crash(role: string, how: string, stderr: string): Error {
-  const words = lastWords(stderr);
-  const known = toProblem(new Error(words));
+  const output = lastWords(stderr);
+  const known = toProblem(new Error(output));
   if (known.code !== 'unexpected') return new AnnealError(known);
-  const message = `The process for ${role} ended unexpectedly (${how})${words ? `: ${words}` : '.'}`;
-  return failure('crashed', message, 'Try again. If it happens again, run `anneal doctor`.');
+  const message = `The process for ${role} ended unexpectedly (${how})${output ? `: ${output}` : '.'}`;
+  const check = '{terminal:run `anneal doctor`}{window:check the Engine screen}';
+  return failure('crashed', message, `Try again. If it happens again, ${check}.`);
 }
 
 export class Sidecars {
   private readonly running = new Map<string, { child: ChildProcess; call: Caller<Contract> }>();
-
   private started = 0;
 
-  private start(
-    role: string,
-    node: string,
-    environment: Record<string, string>,
-    script = 'sidecar',
-    idleMs = IDLE_MS,
-  ): Caller<Contract> {
+  /** The sidecar of this role, which is started if it is not running. */
+  private start(role: string, { script, node = nodeExecutable(), environment, idleMs = IDLE_MS }: Program) {
     const known = this.running.get(role);
-    if (known) return known.call;
+    if (known) return known;
     const child = spawn(node, [appPath('dist', 'node', `${script}.mjs`)], {
       env: childEnvironment(environment),
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -78,75 +81,51 @@ export class Sidecars {
     });
     const call: Caller<Contract> = (...request) => (pending++, send(...request).finally(() => pending--));
     this.running.set(role, { child, call });
-    return call;
+    return { child, call };
   }
 
   /** A process per role, so that a chart never waits behind a corpus. */
   reader(role: 'text' | 'metrics' | 'fits' | 'disk'): Call {
-    return this.start(role, nodeExecutable(), {});
+    return this.start(role, { script: 'sidecar' }).call;
   }
 
   inference(choice: EngineChoice): Call {
-    const { node, environment } = engineProcess(choice, { lanes: os.availableParallelism(), threads: 1 });
-    return this.start(
-      `inference on the ${[choice.name, 'engine', choice.runtime, choice.gpu?.uuid].filter(Boolean).join(' ')}`,
-      node,
-      environment,
-      'sidecar',
-      choice.gpu ? IDLE_ON_GPU_MS : IDLE_MS,
-    );
+    const engine = engineProcess(choice, { lanes: os.availableParallelism(), threads: 1 });
+    const role = ['inference on the', choice.name, 'engine', choice.runtime, choice.gpu?.uuid];
+    const idleMs = choice.gpu ? IDLE_ON_GPU_MS : IDLE_MS;
+    return this.start(role.filter(Boolean).join(' '), { script: 'sidecar', ...engine, idleMs }).call;
   }
 
   weights(role: 'pictures' | 'statistics'): WeightsCall {
-    return this.start(role, nodeExecutable(), {}, 'weights');
+    return this.start(role, { script: 'weights' }).call;
   }
 
   queries(): Caller<typeof queryWork> {
-    return this.start('queries', nodeExecutable(), {}, 'queries');
+    return this.start('queries', { script: 'queries' }).call;
   }
 
-  once<Result>(
-    choice: EngineChoice,
-    signal: AbortSignal,
-    work: (call: WeightsCall) => Promise<Result>,
-  ): Promise<Result> {
+  /** Long work on a model's weights, in a process of its own. */
+  once<T>(choice: EngineChoice, signal: AbortSignal, work: (call: WeightsCall) => Promise<T>): Promise<T> {
     const cores = os.availableParallelism();
     const { node, environment } = engineProcess(choice, { lanes: cores, threads: cores });
     // What suits a training step's allocations slows the codecs, and keeps memory that they have freed.
     const variables = Object.entries(environment).filter(([name]) => !name.startsWith('MALLOC_'));
-    return this.alone<typeof weightsWork, Result>(
-      'weights',
-      node,
-      Object.fromEntries(variables),
-      signal,
-      work,
-    );
+    return this.alone({ script: 'weights', node, environment: Object.fromEntries(variables) }, signal, work);
   }
 
-  ingest<Result>(
-    signal: AbortSignal,
-    work: (call: Caller<typeof ingestWork>) => Promise<Result>,
-  ): Promise<Result> {
+  ingest<T>(signal: AbortSignal, work: (call: Caller<typeof ingestWork>) => Promise<T>): Promise<T> {
     // A newer Node lets each thread's short-lived objects take hundreds of megabytes, and is no faster for it.
     const NODE_OPTIONS = `--max-semi-space-size=8 ${process.env.NODE_OPTIONS ?? ''}`;
-    return this.alone<typeof ingestWork, Result>('ingest', nodeExecutable(), { NODE_OPTIONS }, signal, work);
+    return this.alone({ script: 'ingest', environment: { NODE_OPTIONS } }, signal, work);
   }
 
   /** Long work gets a process of its own, which has ended when this returns, however the work did. */
-  private async alone<Calls extends Contract, Result>(
-    script: string,
-    node: string,
-    environment: Record<string, string>,
-    signal: AbortSignal,
-    work: (call: Caller<Calls>) => Promise<Result>,
-  ): Promise<Result> {
-    const role = `${script} (${++this.started})`;
-    const call = this.start(role, node, environment, script) as Caller<Calls>;
-    const { child } = this.running.get(role) as { child: ChildProcess };
+  private async alone<Calls, T>(program: Program, signal: AbortSignal, work: (call: Calls) => Promise<T>) {
+    if (signal.aborted) throw cancellation();
+    const { child, call } = this.start(`${program.script} (${++this.started})`, program);
     const closed = new Promise((resolve) => child.once('close', resolve).once('error', resolve));
     try {
-      if (signal.aborted) throw cancellation();
-      return await work(call);
+      return await work(call as Calls);
     } finally {
       child.kill('SIGKILL');
       await closed;

@@ -1,4 +1,4 @@
-/** The terminal command for a run, ready to paste into a POSIX shell. Pure. */
+/** The terminal command for a run, ready to paste into a POSIX shell. */
 import { whereFlags } from '../../launch/spec/where-flags.ts';
 import { flagOf } from '../../system/wording.ts';
 import type { RunRequest } from './schema.ts';
@@ -11,16 +11,8 @@ export function shellQuote(word: string): string {
 export const shellLine = (words: string[]): string => words.map(shellQuote).join(' ');
 
 /** Only the flags that differ from their defaults. */
-export function trainFlags({
-  data,
-  settings,
-  field,
-  encoding,
-  initFrom,
-  name,
-  out,
-  where,
-}: RunRequest): string[] {
+export function trainFlags(request: RunRequest): string[] {
+  const { data, settings, field, encoding, initFrom, name, out, where } = request;
   const words = where?.remoteData?.length ? [] : ['--data', ...data];
   for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
     if (value) words.push(flagOf(option), value);

@@ -31,7 +31,7 @@ export const PRESETS: Preset[] = [
   {
     id: 'defaults',
     name: 'Defaults',
-    description: 'What anneal train does when given no flags.',
+    description: 'Every setting at its default.',
     settings: {},
   },
   {

@@ -1,4 +1,4 @@
-/** The learning rate at each step. Pure, so the form draws the very curve that the trainer follows. */
+/** The learning rate at each step. The form draws the very curve that the trainer follows. */
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 import { MAX_STEPS, type Settings } from './settings.ts';
@@ -58,20 +58,14 @@ export function makeSchedule(settings: Settings, startStep: number, trainingToke
   const stable = budget - decayLength(budget, settings.decayRatio, settings.minDecay);
   if (stable <= 0) {
     const message = `The decay would take all ${formatInteger(budget)} ${unit}, and leave no stable part.`;
-    throw refusal(
-      'no-stable-part',
-      message,
-      'Raise {setting:steps}, or lower {setting:decayRatio} or {setting:minDecay}.',
-    );
+    const hint = 'Raise {setting:steps}, or lower {setting:decayRatio} or {setting:minDecay}.';
+    throw refusal('no-stable-part', message, hint);
   }
   const decayStart = startStep + toSteps(stable, settings, trainingTokens);
   if (decayStart < warmup) {
     const message = `The decay would start at step ${decayStart}, inside the warmup of ${warmup} steps.`;
-    throw refusal(
-      'decay-in-warmup',
-      message,
-      `Raise {setting:steps}, or lower {setting:warmup} to ${decayStart} or less.`,
-    );
+    const hint = `Raise {setting:steps}, or lower {setting:warmup} to ${decayStart} or less.`;
+    throw refusal('decay-in-warmup', message, hint);
   }
   return { ...common, decayStart, shape: settings.decayType };
 }

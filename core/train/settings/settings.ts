@@ -1,50 +1,8 @@
-/**
- * A run's settings, declared once: the terminal's flags, the window's fields and the stored spec all come from
- * this table. Pure, so the form validates as the user types.
- */
-import {
-  DEVICE_OPTIONS,
-  ENGINE_OPTIONS,
-  type EngineRequest,
-  type MethodRequest,
-} from '../../engines/interface/names.ts';
+/** The table of a run's settings. The terminal's flags, the window's fields and the stored spec all come from it. */
+import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 import { flagOf } from '../../system/wording.ts';
-
-export interface Settings {
-  steps: number;
-  unit: 'steps' | 'epochs' | 'tokens';
-  batchSize: number;
-  blockSize: number;
-  nLayer: number;
-  nHead: number;
-  nEmbd: number;
-  dropout: number;
-  tokenizer: 'char' | 'bpe';
-  vocabSize: number;
-  lr: number;
-  minLr: number;
-  warmup: number;
-  schedule: 'cosine' | 'wsd';
-  decayType: 'cosine' | 'linear' | 'sqrt';
-  decayRatio: number;
-  minDecay: number;
-  weightDecay: number;
-  beta2: number;
-  evalInterval: number;
-  evalIters: number;
-  saveInterval: number;
-  keep: number;
-  seed: number;
-  engine: EngineRequest['engine'];
-  device: EngineRequest['device'];
-  xla: MethodRequest['xla'];
-  precision: MethodRequest['precision'];
-  deterministic: MethodRequest['deterministic'];
-  microBatch: number;
-}
-export type SettingName = keyof Settings;
 
 interface NumberRule {
   whole: boolean;
@@ -56,55 +14,61 @@ interface NumberRule {
 
 export interface Field<T = string | number> {
   label: string;
+  /** One line, which fits under the window's field. */
   help: string;
-  /** Absent where the default follows from other settings, as `help` then says. */
+  /** What the terminal's help and the reference add to it. */
+  details?: string;
+  /** Absent where the default follows from other settings, as `details` then says. */
   default?: T;
-  choices?: T[];
+  choices?: readonly T[];
   rule?: NumberRule;
 }
 
 export const MAX_STEPS = 2 ** 31 - 1;
 const whole = (min: number, max: number): NumberRule => ({ whole: true, min, max });
-const real = (min: number, max: number, open?: 'min' | 'max'): NumberRule => ({
-  whole: false,
-  min,
-  max,
-  open,
-});
+const real = (min: number, max: number, open?: 'min' | 'max') => ({ whole: false, min, max, open });
 
 // prettier-ignore
-export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = {
-  steps: { label: 'Length', default: 2000, rule: whole(1, 1e15), help: 'How long to train, or from a checkpoint, how much longer.' },
-  unit: { label: 'Unit', default: 'steps', choices: ['steps', 'epochs', 'tokens'], help: 'What the length counts. An epoch is as many tokens as the training text has.' },
-  batchSize: { label: 'Batch size', default: 32, rule: whole(1, 4096), help: 'Sequences in each step.' },
-  blockSize: { label: 'Context', default: 128, rule: whole(1, 1e6), help: 'Tokens that the model sees at once.' },
-  nLayer: { label: 'Layers', default: 4, rule: whole(1, 1000), help: 'Transformer blocks.' },
+const TABLE = {
+  steps: { label: 'Length', default: 2000, rule: whole(1, 1e15), help: 'How long to train, in the chosen unit.', details: 'From a checkpoint, it is added to what the model has trained already.' },
+  unit: { label: 'Unit', default: 'steps', choices: ['steps', 'epochs', 'tokens'], help: 'What the length counts.', details: 'An epoch is as many tokens as the training text has.' },
+  batchSize: { label: 'Batch size', default: 32, rule: whole(1, 4096), help: 'Sequences in each optimizer step.' },
+  blockSize: { label: 'Context', default: 128, rule: whole(1, 1e6), help: 'The context length: tokens in each sequence.' },
+  nLayer: { label: 'Layers', default: 4, rule: whole(1, 1000), help: 'The number of transformer blocks.' },
   nHead: { label: 'Heads', default: 4, rule: whole(1, 1e4), help: 'Attention heads. They must divide the width.' },
-  nEmbd: { label: 'Width', default: 128, rule: whole(1, 1e6), help: 'The size of each token’s vector.' },
-  dropout: { label: 'Dropout', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of activations dropped, against overfitting.' },
-  tokenizer: { label: 'Tokenizer', default: 'char', choices: ['char', 'bpe'], help: 'A token per character, or byte-level BPE.' },
-  vocabSize: { label: 'Vocabulary', default: 512, rule: whole(256, 262144), help: 'Tokens that BPE learns, its 256 bytes included.' },
-  lr: { label: 'Learning rate', default: 3e-4, rule: real(0, Infinity, 'min'), help: 'The peak, reached after the warmup.' },
-  minLr: { label: 'Final rate', rule: real(0, Infinity), help: 'Where the schedule ends. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
-  warmup: { label: 'Warmup', default: 100, rule: whole(0, MAX_STEPS), help: 'Steps over which the rate rises.' },
-  schedule: { label: 'Schedule', default: 'cosine', choices: ['cosine', 'wsd'], help: 'A cosine, or wsd: a stable rate and a short decay.' },
-  decayType: { label: 'Decay shape', default: 'sqrt', choices: ['cosine', 'linear', 'sqrt'], help: 'How the rate falls in wsd’s decay.' },
-  decayRatio: { label: 'Decay share', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd decays over.' },
-  minDecay: { label: 'Shortest decay', default: 1, rule: real(0, 1e15), help: 'The least that wsd decays over, in the chosen unit.' },
-  weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'AdamW’s decay. It applies to matrices only.' },
-  beta2: { label: 'Beta 2', default: 0.95, rule: real(0, 1, 'max'), help: 'How long AdamW remembers squared gradients.' },
-  evalInterval: { label: 'Evaluate every', default: 200, rule: whole(1, MAX_STEPS), help: 'Steps between evaluations.' },
-  evalIters: { label: 'Evaluation batches', default: 20, rule: whole(1, 1e6), help: 'Batches of fixed validation windows in each.' },
-  saveInterval: { label: 'Save every', rule: whole(1, MAX_STEPS), help: 'Steps between resumable checkpoints. Default: at each evaluation.' },
-  keep: { label: 'Checkpoints kept', default: 3, rule: whole(1, 1e6), help: 'The newest checkpoints to keep, besides the best.' },
+  nEmbd: { label: 'Width', default: 128, rule: whole(1, 1e6), help: 'The size of each token’s hidden vector.' },
+  dropout: { label: 'Dropout', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of activations dropped in training.', details: 'It applies to the embeddings, the attention weights and both residual branches.' },
+  tokenizer: { label: 'Tokenizer', default: 'char', choices: ['char', 'bpe'], help: 'One token per character, or byte-level BPE.', details: 'BPE learns its merges from the training text.' },
+  vocabSize: { label: 'Vocabulary', default: 512, rule: whole(256, 262144), help: 'Tokens that BPE learns, its 256 bytes included.', details: 'It applies only with {setting:tokenizer=bpe}.' },
+  lr: { label: 'Learning rate', default: 3e-4, rule: real(0, Infinity, 'min'), help: 'The peak learning rate, reached after the warmup.' },
+  minLr: { label: 'Final rate', rule: real(0, Infinity), help: 'The learning rate at which the decay ends.', details: 'It cannot be above the peak. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
+  warmup: { label: 'Warmup', default: 100, rule: whole(0, MAX_STEPS), help: 'Steps over which the learning rate rises to its peak.' },
+  schedule: { label: 'Schedule', default: 'cosine', choices: ['cosine', 'wsd'], help: 'A cosine decay, or wsd: warmup, stable, decay.', details: 'With wsd, the learning rate stays at its peak until a short decay at the end.' },
+  decayType: { label: 'Decay shape', default: 'sqrt', choices: ['cosine', 'linear', 'sqrt'], help: 'How the learning rate falls in wsd’s decay.', details: 'With sqrt it falls as 1 − √p, where p runs from 0 to 1.' },
+  decayRatio: { label: 'Decay share', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd’s decay takes.' },
+  minDecay: { label: 'Shortest decay', default: 1, rule: real(0, 1e15), help: 'The least length of wsd’s decay, in the chosen unit.' },
+  weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'AdamW’s weight decay. It applies to matrices only.' },
+  beta2: { label: 'Beta 2', default: 0.95, rule: real(0, 1, 'max'), help: 'AdamW’s β₂, for its average of squared gradients.' },
+  evalInterval: { label: 'Evaluate every', default: 200, rule: whole(1, MAX_STEPS), help: 'Steps between measurements of the validation loss.' },
+  evalIters: { label: 'Evaluation batches', default: 20, rule: whole(1, 1e6), help: 'Batches of validation text in each evaluation.', details: 'They are the same batches every time.' },
+  saveInterval: { label: 'Save every', rule: whole(1, MAX_STEPS), help: 'Steps between checkpoints that a run can resume from.', details: 'Default: the same as {setting:evalInterval}.' },
+  keep: { label: 'Checkpoints kept', default: 3, rule: whole(1, 1e6), help: 'How many of the newest to keep, besides the best.', details: 'Older checkpoints are deleted.' },
   seed: { label: 'Seed', default: 1337, rule: whole(0, 2 ** 32 - 1), help: 'Decides the split, the weights, the batches and dropout.' },
-  engine: { label: 'Engine', default: 'auto', choices: ENGINE_OPTIONS, help: 'With auto, XLA on a GPU, else native TensorFlow, else the portable WASM engine.' },
-  device: { label: 'Device', default: 'auto', choices: DEVICE_OPTIONS, help: 'With auto, a GPU where there is one.' },
-  xla: { label: 'XLA', default: 'auto', choices: ['auto', 'on', 'off'], help: 'With auto, XLA compiles the step on a GPU. On a CPU it is slower.' },
-  precision: { label: 'Precision', default: 'auto', choices: ['auto', 'fp32', 'bf16'], help: 'Of matrix products; the weights stay in fp32. With auto, bf16 on a card that has it.' },
-  deterministic: { label: 'Deterministic', default: 'on', choices: ['on', 'off'], help: 'Off lets a GPU pick its fastest kernels. A resumed run then differs in its last bits.' },
-  microBatch: { label: 'Micro-batch', default: 0, rule: whole(0, 4096), help: 'The most sequences computed together; their gradients add up. With 0, as many as suit the device.' },
+  engine: { label: 'Engine', default: 'auto', choices: ENGINE_OPTIONS, help: 'What computes the model.', details: 'With auto, XLA on a GPU, else native TensorFlow, else the portable WebAssembly engine.' },
+  device: { label: 'Device', default: 'auto', choices: DEVICE_OPTIONS, help: 'With auto, a GPU if there is one, else the CPU.' },
+  xla: { label: 'XLA', default: 'auto', choices: ['auto', 'on', 'off'], help: 'Whether XLA compiles the step. With auto, on a GPU.', details: 'With on it compiles on a CPU too, which is slower. With off a GPU runs TensorFlow’s plain graph.' },
+  precision: { label: 'Precision', default: 'auto', choices: ['auto', 'fp32', 'bf16'], help: 'The number format of matrix products.', details: 'The weights stay in fp32. With auto, bf16 on a GPU that has it.' },
+  deterministic: { label: 'Deterministic', default: 'on', choices: ['on', 'off'], help: 'Whether a run on a GPU repeats bit for bit.', details: 'With off the GPU picks its fastest kernels, and a resumed run differs in its last bits.' },
+  microBatch: { label: 'Micro-batch', default: 0, rule: whole(0, 4096), help: 'The most sequences computed at once; 0 is automatic.', details: 'A larger batch accumulates its gradients, so a smaller value saves memory.' },
+} as const;
+
+export type SettingName = keyof typeof TABLE;
+export type Settings = {
+  [Name in SettingName]: (typeof TABLE)[Name] extends { choices: readonly (infer Choice)[] }
+    ? Choice
+    : number;
 };
+export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = TABLE;
 
 export const SETTING_NAMES = Object.keys(FIELDS) as SettingName[];
 
@@ -134,7 +98,7 @@ export function hasDefault(given: Partial<Settings>, name: SettingName): boolean
   return given[name] === withDefaults({ ...given, [name]: undefined })[name];
 }
 
-function ruleText({ whole, min, max, open }: NumberRule): string {
+export function describeRule({ whole, min, max, open }: NumberRule): string {
   if (whole) return `a whole number from ${formatInteger(min)} to ${formatInteger(max)}`;
   const lower = open === 'min' ? `a number above ${min}` : `a number of at least ${min}`;
   return max === Infinity
@@ -156,14 +120,12 @@ export interface SettingProblem {
 /** What is wrong with the given settings, without looking at any file. */
 export function settingProblems(given: Partial<Settings>): SettingProblem[] {
   const problems: SettingProblem[] = [];
+  const add = (name: SettingName, message: string, hint: string) => problems.push({ name, message, hint });
   for (const name of SETTING_NAMES) {
-    const { rule, label } = FIELDS[name];
-    if (!rule || given[name] === undefined || obeys(given[name] as number, rule)) continue;
-    problems.push({
-      name,
-      message: `${label} ({setting:${name}}) is out of range.`,
-      hint: `It must be ${ruleText(rule)}.`,
-    });
+    const [{ rule, label }, value] = [FIELDS[name], given[name] as number | undefined];
+    if (!rule || value === undefined || obeys(value, rule)) continue;
+    const fault = Number.isNaN(value) ? 'cannot be read' : 'is out of range';
+    add(name, `${label} ({setting:${name}}) ${fault}.`, `It must be ${describeRule(rule)}.`);
   }
   if (problems.length > 0) return problems;
 
@@ -171,26 +133,13 @@ export function settingProblems(given: Partial<Settings>): SettingProblem[] {
   if (nEmbd % nHead !== 0) {
     const below = nEmbd - (nEmbd % nHead);
     const widths = [below, below + nHead].filter(Boolean).join(' or ');
-    problems.push({
-      name: 'nHead',
-      message: `${nHead} heads ({setting:nHead}) do not divide the width ${nEmbd} ({setting:nEmbd}).`,
-      hint: `Use a width of ${widths}, or a number of heads that divides ${nEmbd}.`,
-    });
+    const message = `${nHead} heads ({setting:nHead}) do not divide the width ${nEmbd} ({setting:nEmbd}).`;
+    add('nHead', message, `Use a width of ${widths}, or a number of heads that divides ${nEmbd}.`);
   }
-  if (engine === 'xla' && xla === 'off') {
-    problems.push({
-      name: 'xla',
-      message: 'The XLA engine ({setting:engine}) cannot run with XLA off ({setting:xla}).',
-      hint: 'Leave one of the two at auto.',
-    });
-  }
-  if (minLr > lr) {
-    problems.push({
-      name: 'minLr',
-      message: 'The final rate ({setting:minLr}) is above the peak ({setting:lr}).',
-      hint: `Use ${lr} or less.`,
-    });
-  }
+  if (engine === 'xla' && xla === 'off')
+    add('xla', '{setting:xla=off} does not go with {setting:engine=xla}.', 'Leave one of the two at auto.');
+  if (minLr > lr)
+    add('minLr', 'The final rate ({setting:minLr}) is above the peak ({setting:lr}).', `Use ${lr} or less.`);
   return problems;
 }
 

@@ -1,4 +1,4 @@
-/** The models that machines are timed on. Pure. */
+/** The models that machines are timed on. */
 import type { Settings } from './settings.ts';
 
 export const YARDSTICK_NAMES = ['default', 'nano', 'large'] as const;

@@ -29,8 +29,8 @@
     {label}
     help={help ?? FIELDS[name].help}
     choices={choices?.map(String)}
-    placeholder={String(effective[name] ?? '')}
-    problem={problems.find((problem) => problem.name === name)?.hint}
+    placeholder={Number.isNaN(effective[name]) ? '' : String(effective[name] ?? '')}
+    problem={form.typingProblem(name) ?? problems.find((problem) => problem.name === name)?.hint}
     bind:value={() => form.texts[name], (text) => form.type(name, text)}
   />
 {/if}

@@ -11,6 +11,7 @@
   import type { Task } from '../../lib/task.svelte.ts';
   import Installing from '../Installing.svelte';
   import MicromambaConsent from '../MicromambaConsent.svelte';
+  import Notes from '../Notes.svelte';
   import Notice from '../Notice.svelte';
 
   interface Props {
@@ -47,7 +48,7 @@
     });
 </script>
 
-{#each forecast?.notes ?? [] as note (note)}<Notice>{note}</Notice>{/each}
+<Notes notes={forecast?.notes ?? []} />
 {#if forecast?.install}
   <Notice>
     Starting installs {forecast.install.label} first, once: {forecast.install.size}, and no root.

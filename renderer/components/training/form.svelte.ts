@@ -10,6 +10,7 @@ import {
 } from '../../../core/train/settings/settings.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
+import { readTypedNumber } from '../../lib/typed-number.ts';
 import { WhereForm } from '../remote/where.svelte.ts';
 
 export type Texts = Record<SettingName, string>;
@@ -36,11 +37,12 @@ export class TrainingForm {
   /** As typed. A blank one takes its default. */
   texts = $state(textsOf({}));
 
+  /** A text that is no number becomes NaN, which no setting allows. */
   readonly settings: Partial<Settings> = $derived(
     Object.fromEntries(
       SETTING_NAMES.filter(
         (name) => this.texts[name].trim() && this.applies(name) && !this.isInherited(name),
-      ).map((name) => [name, FIELDS[name].choices ? this.texts[name] : Number(this.texts[name])]),
+      ).map((name) => [name, FIELDS[name].choices ? this.texts[name] : (this.number(name).value ?? NaN)]),
     ),
   );
 
@@ -60,6 +62,15 @@ export class TrainingForm {
   });
 
   readonly hasText = $derived(this.text.data.length + this.where.remoteData.length > 0);
+
+  private number(name: SettingName) {
+    return readTypedNumber(this.texts[name], { whole: FIELDS[name].rule?.whole });
+  }
+
+  /** What to type instead, if the field's text cannot be read as a number. */
+  typingProblem(name: SettingName): string | undefined {
+    return Number.isNaN(this.settings[name]) ? this.number(name).problem : undefined;
+  }
 
   applies(name: SettingName): boolean {
     if (name === 'vocabSize') return this.texts.tokenizer === 'bpe' && !this.initFrom;

@@ -1,4 +1,4 @@
-<!-- `anneal doctor` and `anneal runtime install`, in the window. -->
+<!-- Shows which engines and devices work here, and installs the runtimes that are missing. -->
 <script lang="ts">
   import CircleCheck from '@lucide/svelte/icons/circle-check';
   import CircleMinus from '@lucide/svelte/icons/circle-minus';
@@ -25,7 +25,18 @@
     0,
   );
   const report = $derived(doctor.result);
-  const offersInstall = $derived(ENGINE_NAMES.some((name) => report?.engines[name].install));
+  const rows = $derived<[string, Finding][]>(
+    report
+      ? [
+          ...ENGINE_NAMES.map((name): [string, Finding] => [ENGINE_LABELS[name], report.engines[name]]),
+          ['GPU', report.devices.gpu],
+          ['CPU', { available: true, detail: formatCpu(report.devices.cpu), remedy: null, install: null }],
+        ]
+      : [],
+  );
+  /** Several rows may lack the same runtime. The first of them offers to install it. */
+  const offeredBy = (variant: Variant) => rows.find(([, { install }]) => install === variant)?.[0];
+  const offersInstall = $derived(rows.some(([, { install }]) => install));
 
   async function install(variant: Variant) {
     const downloadMicromamba = agreed && !report?.conda_found;
@@ -42,9 +53,13 @@
     <div class="grow">
       <h2>{name}<span class="unseen">: {available ? 'available' : 'not available'}</span></h2>
       <p>{detail}</p>
-      {#if remedy && !variant}<p class="muted">{remedy}</p>{/if}
+      {#if variant && offeredBy(variant) !== name}
+        <p class="muted">The install under “{offeredBy(variant)}” covers this too.</p>
+      {:else if remedy && !variant}
+        <p class="muted">{remedy}</p>
+      {/if}
     </div>
-    {#if variant}
+    {#if variant && offeredBy(variant) === name}
       <button class="primary" disabled={installing.busy} onclick={() => install(variant)}>
         Install{variant === 'cpu' ? '' : ' with CUDA'}
       </button>
@@ -65,16 +80,7 @@
   {#if report}
     {#if offersInstall && !report.conda_found}<Notice><MicromambaConsent bind:agreed /></Notice>{/if}
     <ul class="panel">
-      {#each ENGINE_NAMES as name (name)}
-        {@render finding(ENGINE_LABELS[name], report.engines[name])}
-      {/each}
-      {@render finding('GPU', report.devices.gpu)}
-      {@render finding('CPU', {
-        available: true,
-        detail: formatCpu(report.devices.cpu),
-        remedy: null,
-        install: null,
-      })}
+      {#each rows as [name, row] (name)}{@render finding(name, row)}{/each}
     </ul>
     <TimingPanel />
     <dl class="panel">

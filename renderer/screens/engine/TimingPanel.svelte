@@ -1,4 +1,4 @@
-<!-- `anneal bench`, in the window. -->
+<!-- Measures the training speed of this machine or a server. -->
 <script lang="ts" module>
   import type { Timing } from '../../../core/api/features/timings.ts';
   import type { StartProgress } from '../../lib/logins.svelte.ts';
@@ -56,7 +56,7 @@
         <thead>
           <tr>
             <th>Model</th><th>Computed with</th>
-            <th class="numeric">ms a step</th><th class="numeric">Tokens a second</th><th class="numeric">
+            <th class="numeric">Step time (ms)</th><th class="numeric">Tokens/s</th><th class="numeric">
               GFLOP/s
             </th>
           </tr>

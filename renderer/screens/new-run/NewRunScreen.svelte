@@ -1,3 +1,4 @@
+<!-- The form for a new run, beside the plan that it gives. -->
 <script lang="ts">
   import type { ComponentProps } from 'svelte';
   import { trainCommand } from '../../../core/train/settings/command-line.ts';
@@ -18,7 +19,12 @@
   import SettingsSection from './SettingsSection.svelte';
   import { draft } from './draft.svelte.ts';
 
-  const problems = $derived(settingProblems(draft.settings));
+  const problems = $derived(
+    settingProblems(draft.settings).map((each) => ({
+      ...each,
+      hint: draft.typingProblem(each.name) ?? each.hint,
+    })),
+  );
   const complete = $derived(draft.hasText && problems.length === 0);
   const planning = live(
     () => draft.request,

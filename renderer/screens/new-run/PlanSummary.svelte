@@ -24,7 +24,7 @@
     const corners = [warmup - 1, decayStart].filter((step) => step >= startStep && step < totalSteps);
     const steps = [...spread, ...corners].sort((a, b) => a - b).filter((step, i, all) => step !== all[i - 1]);
     return {
-      label: 'Rate',
+      label: 'Learning rate',
       colour: 0,
       x: steps.map((step) => step + 1),
       y: steps.map((step) => learningRateAt(plan.schedule, step)),
@@ -43,7 +43,7 @@
     {
       label: 'Memory',
       value: `≈ ${formatBytes(plan.memoryBytes)}`,
-      detail: remote ? 'less on a small card' : `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
+      detail: remote ? 'less on a small GPU' : `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
     },
     {
       label: 'Training tokens',
@@ -61,7 +61,7 @@
 <Notes notes={[...plan.notes, ...plan.advice]} />
 {#if plan.epochs > MANY_EPOCHS}
   <Notice>
-    The model will see this text {formatInteger(plan.epochs)} times, and may learn it by heart. More text, or fewer
-    steps, would help.
+    The model will see this text {formatInteger(plan.epochs)} times, and may memorize it. More text, or fewer steps,
+    would help.
   </Notice>
 {/if}

@@ -1,3 +1,4 @@
+<!-- A run's checkpoints, and what can be done with each. -->
 <script lang="ts">
   import FastForward from '@lucide/svelte/icons/fast-forward';
   import Grid from '@lucide/svelte/icons/grid-3x3';
@@ -17,7 +18,7 @@
   {#if checkpoints.length > 0}
     <div class="scroll">
       <table>
-        <thead><tr><th>Step</th><th>Validation</th><th><span class="unseen">Actions</span></th></tr></thead>
+        <thead><tr><th>Step</th><th>Val. loss</th><th><span class="unseen">Actions</span></th></tr></thead>
         <tbody>
           {#each checkpoints as { step, folder, valLoss, best } (step)}
             <tr>

@@ -1,4 +1,4 @@
-<!-- The card that a run is on, and how well the run uses it. -->
+<!-- The GPU that a run is on, and how well the run uses it. -->
 <script lang="ts">
   import { formatBytes, formatInteger, formatShare, MISSING } from '../../../core/system/units.ts';
   import type { RunProgress } from '../../../core/train/run/files.ts';
@@ -10,8 +10,8 @@
 <Figures
   columns={6}
   items={[
-    { label: 'Card', value: gpu.name, detail: gpu.method, span: 3 },
-    { label: 'Share of peak', value: formatShare(gpu.peakShare), detail: 'of its FLOP/s (MFU)' },
+    { label: 'GPU', value: gpu.name, detail: gpu.method, span: 3 },
+    { label: 'MFU', value: formatShare(gpu.peakShare), detail: 'of its peak FLOP/s' },
     {
       label: 'GPU memory',
       value: gpu.memoryBytes ? formatBytes(gpu.memoryBytes) : MISSING,

@@ -21,7 +21,7 @@
   const { id } = $derived(run);
 
   const SMALL_CHARTS = [
-    { metric: 'learningRate', label: 'Rate', colour: 2 },
+    { metric: 'learningRate', label: 'Learning rate', colour: 2 },
     { metric: 'gradientNorm', label: 'Norm', colour: 3 },
     { metric: 'tokensPerSecond', label: 'Tokens/s', colour: 5 },
   ] as const;
@@ -69,7 +69,7 @@
       />
     </div>
   {/each}
-  <div class="wide"><RunLog {id} attempt={run.attempt} /></div>
+  <div class="wide"><RunLog {id} attempt={run.attempt} ofTrainer /></div>
   <Checkpoints {run} {task} checkpoints={detail.result?.checkpoints ?? []} />
 </div>
 <section class="panel stack">

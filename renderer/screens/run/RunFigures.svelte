@@ -1,3 +1,4 @@
+<!-- A run's progress and its headline numbers. -->
 <script lang="ts">
   import { isActive } from '../../../core/jobs/store/job-state.ts';
   import {
@@ -44,7 +45,7 @@
         detail: `best ${formatLoss(progress?.bestVal)}`,
       },
       {
-        label: 'Tokens a second',
+        label: 'Tokens/s',
         value: formatCompact(progress?.tokensPerSecond),
         detail: `${run.engine}, ${task.engine.gpu ? 'GPU' : 'CPU'}`,
       },

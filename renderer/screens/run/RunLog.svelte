@@ -2,8 +2,16 @@
 <script lang="ts">
   import { tick } from 'svelte';
   import { call } from '../../lib/api.ts';
+  import { storedInWindowWords } from '../../lib/in-window-words.ts';
 
-  let { id, attempt, tall = false }: { id: string; attempt: number; tall?: boolean } = $props();
+  interface Props {
+    id: string;
+    attempt: number;
+    tall?: boolean;
+    /** Anneal's own trainer writes this log, so its notes are worded for the window. */
+    ofTrainer?: boolean;
+  }
+  let { id, attempt, tall = false, ofTrainer = false }: Props = $props();
 
   const MAX_CHARACTERS = 200_000;
   let text = $state('');
@@ -17,7 +25,8 @@
     let received = '';
     async function emit(page: string) {
       const atBottom = view.scrollHeight - view.scrollTop - view.clientHeight < 24;
-      text = received = (received + page).slice(-MAX_CHARACTERS);
+      const lines = ofTrainer ? page.replace(/^note: .*/gm, storedInWindowWords) : page;
+      text = received = (received + lines).slice(-MAX_CHARACTERS);
       await tick();
       if (atBottom && !controller.signal.aborted) view.scrollTop = view.scrollHeight;
     }

@@ -1,3 +1,4 @@
+<!-- The page of one job: a run, a part of a sweep, or a launched command. -->
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -23,7 +24,7 @@
     {#if run.sweep}
       {const phase = $derived(run.task?.part?.phase)}
       <p class="muted">
-        {phase === 'stable' ? 'A stretch of a trunk' : phase ? 'A branch' : 'A job'} of
+        {phase === 'stable' ? 'A segment of a trunk' : phase ? 'A branch' : 'A job'} of
         <a href={routes.sweep(run.sweep)}>a sweep</a>.
         {#if phase}It trains the {phase === 'stable' ? 'stable part' : 'decay'} of the run that the command below
           describes.{/if}
@@ -34,8 +35,7 @@
       <Notice problem={run.problem} />
     {:else if run.state === 'interrupted'}
       <Notice>
-        The run ended without a word, as it does when the machine restarts. Resume goes on from its last
-        checkpoint, exactly.
+        The run was killed, or its machine restarted. “Resume” continues it exactly from its last checkpoint.
       </Notice>
     {:else if run.state === 'unreachable' && !run.remote}
       <Notice>The run was started on another machine, and cannot be seen from here.</Notice>

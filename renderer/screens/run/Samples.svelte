@@ -1,4 +1,4 @@
-<!-- What the model wrote at its evaluations. It follows the newest, until the slider is moved back. -->
+<!-- What the model generated at its evaluations. It follows the newest, until the slider is moved back. -->
 <script lang="ts">
   import type { RunSeries } from '../../../core/metrics/series.ts';
   import { formatInteger } from '../../../core/system/units.ts';
@@ -36,7 +36,7 @@
             : samples[last - currentTarget.valueAsNumber].step)}
     />
   {:else}
-    <p class="muted">The model writes a little at its evaluations. Its first try will be noise.</p>
+    <p class="muted">The model generates a sample at each evaluation. The first will be noise.</p>
   {/if}
 </section>
 

@@ -91,7 +91,7 @@
       The chart shows the first {plural(runs.length, 'run')} that you ticked. The export has them all.
     </Notice>{/if}
   {#if mixedTokens && (metric === 'loss' || metric === 'valLoss')}<Notice>
-      These runs have different tokenizers, so their losses a token do not compare.
+      These runs have different tokenizers, so their losses per token are not comparable.
     </Notice>{/if}
   <Chart {...METRICS[metric]} xLabel={axis} height={250} {lines} />
   {#if runs.length > 1}<SettingsDiff {runs} {labelOf} />{/if}

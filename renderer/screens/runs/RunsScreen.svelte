@@ -1,3 +1,4 @@
+<!-- The list of runs, with its filters and the comparison of those that are ticked. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import Plus from '@lucide/svelte/icons/plus';

@@ -1,3 +1,4 @@
+<!-- A table of the settings in which the compared runs differ. -->
 <script lang="ts">
   import { MISSING } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
