@@ -16,7 +16,7 @@ function wake(): void {
 async function work({ weights, pass }: LaneRequest): Promise<LaneReply> {
   await started;
   lane.setWeights(weights);
-  return { passed: lane.run(pass) };
+  return { result: lane.run(pass) };
 }
 
 // The engine's thread is blocked while it waits, and would not hear of this one's end.

@@ -51,7 +51,10 @@ function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineMod
     step: asPromise((data, noise, scalars) => {
       if (!update) throw new Error('The model was opened without an optimizer.');
       const [losses, [gradientNorm]] = session.run(
-        [...batchFeeds(data, noise), ...update.scalars.map((wire, i): Feed => [wire, scalar(scalars[i])])],
+        [
+          ...batchFeeds(data, noise),
+          ...update.scalars.map((tensor, i): Feed => [tensor, scalar(scalars[i])]),
+        ],
         [batch.trainingLosses, update.normOnceUpdated],
       );
       return { loss: mean(losses), gradientNorm };
@@ -66,13 +69,13 @@ function openModel(binding: Binding, method: Method, spec: ModelSpec): EngineMod
       return {
         extend: asPromise((tokens) => {
           const count = tokens.length;
-          const [logits, ...present] = session.runHeld(
+          const [logits, ...present] = session.runToHandles(
             [
               [sampler.inputs.tokens, vector(Int32Array.from(tokens))],
               [sampler.inputs.positions, vector(positionIds(1, count, seen))],
               [sampler.inputs.mask, { shape: [count, seen + count], values: causalMask(count, seen) }],
               [sampler.inputs.last, vector(Int32Array.of(count - 1))],
-              ...sampler.past.map((wire, i): Feed => [wire, cache[i]]),
+              ...sampler.past.map((tensor, i): Feed => [tensor, cache[i]]),
             ],
             [sampler.logits, ...sampler.present],
           );

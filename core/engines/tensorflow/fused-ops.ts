@@ -22,7 +22,7 @@ function fusedNode(
   given: Arguments,
 ): GraphTensor[] {
   const { mask } = given;
-  const inputs = [...given.inputs, mask?.noise].filter((wire) => wire !== undefined);
+  const inputs = [...given.inputs, mask?.noise].filter((tensor) => tensor !== undefined);
   const [ints, floats] = [[...(given.ints ?? [])], [...(given.floats ?? [])]];
   if (mask) {
     const { blocksPerSequence, threshold, scale } = dropoutLayout(mask.elementsPerSequence, mask.rate);

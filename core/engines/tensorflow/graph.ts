@@ -17,7 +17,7 @@ const shapeText = (shape: number[]) => shape.map((side) => `dim{size:${side}}`).
 
 export const attribute = {
   type: (type: DataType) => `type:${type}`,
-  types: (wires: { type: DataType }[]) => `list{${wires.map(({ type }) => `type:${type}`).join(' ')}}`,
+  types: (tensors: { type: DataType }[]) => `list{${tensors.map(({ type }) => `type:${type}`).join(' ')}}`,
   int: (value: number) => `i:${value}`,
   ints: (values: number[]) => `list{${values.map((value) => `i:${value}`).join(' ')}}`,
   floats: (values: number[]) => `list{${values.map((value) => `f:${value}`).join(' ')}}`,
@@ -105,11 +105,11 @@ export class Scope {
     const values = [value].flat().map((each) => `${field}:${each}`);
     const shape = shapeText(Array.isArray(value) ? [value.length] : []);
     const tensor = `tensor{dtype:${type} tensor_shape{${shape}} ${values.join(' ')}}`;
-    const wire =
+    const node =
       this.constants.get(tensor) ??
       this.node('Const', [], { dtype: attribute.type(type), value: tensor }, type);
-    this.constants.set(tensor, wire);
-    return wire;
+    this.constants.set(tensor, node);
+    return node;
   }
 
   ints(value: number | number[]): GraphTensor {

@@ -30,8 +30,8 @@ interface Build {
   weights: GraphTensor[];
 }
 
-const named = ({ spec }: Build, wires: GraphTensor[]) =>
-  byName(spec.network.parameters, (_, index) => wires[index]);
+const named = ({ spec }: Build, tensors: GraphTensor[]) =>
+  byName(spec.network.parameters, (_, index) => tensors[index]);
 
 function opsFor(scope: Scope, { compiler, precision }: Method, threads: number): Ops<GraphTensor> {
   return compiler === 'kernels' ? fusedOps(scope, threads) : graphOps(scope, precision);

@@ -73,16 +73,16 @@ export class Session {
     }
   }
 
-  runHeld(feeds: Feed[], fetches: GraphTensor[]): TensorHandle[] {
+  runToHandles(feeds: Feed[], fetches: GraphTensor[]): TensorHandle[] {
     const temporary: TensorHandle[] = [];
-    const names = (wires: GraphTensor[]) => wires.map(({ ref }) => ref).join(',');
+    const names = (tensors: GraphTensor[]) => tensors.map(({ ref }) => ref).join(',');
     try {
       const tensors = feeds.map(([, value]) => {
         if (typeof value === 'number') return value;
         temporary.push(this.hold(value));
         return temporary[temporary.length - 1];
       });
-      const inputs = names(feeds.map(([wire]) => wire));
+      const inputs = names(feeds.map(([tensor]) => tensor));
       return this.binding.runSavedModel(this.id, tensors, inputs, names(fetches)).map(({ id }) => id);
     } finally {
       this.free(temporary);
@@ -90,7 +90,7 @@ export class Session {
   }
 
   run(feeds: Feed[], fetches: GraphTensor[]): Float32Array[] {
-    return this.runHeld(feeds, fetches).map((tensor) => this.take(tensor));
+    return this.runToHandles(feeds, fetches).map((tensor) => this.take(tensor));
   }
 
   close(): void {

@@ -56,7 +56,7 @@ function load(binding: Binding, { state, programs }: ProgramSet): LoadedPrograms
   function run(name: ProgramName, arrays: (Float32Array | Int32Array)[]): Float32Array[] {
     const { program, feeds, results } = callOf(name);
     return session.run(
-      feeds.map((wire, index) => [wire, { shape: program.feeds[index].shape, values: arrays[index] }]),
+      feeds.map((tensor, index) => [tensor, { shape: program.feeds[index].shape, values: arrays[index] }]),
       results,
     );
   }

@@ -60,16 +60,16 @@ function openModel(spec: ModelSpec): EngineModel {
     }
     for (const reply of replies) {
       if ('error' in reply) throw reply.error;
-      result.values.push(...reply.passed.values);
-      for (const [name, values] of Object.entries(reply.passed.gradients))
+      result.values.push(...reply.result.values);
+      for (const [name, values] of Object.entries(reply.result.gradients))
         addInto(result.gradients, name, values);
     }
     return { values: joined(result.values), gradients: result.gradients };
   }
 
   function gradients(batch: Batch, noise: DropoutSeed) {
-    const passed = inEveryLane({ kind: 'gradients', batch, noise });
-    return { loss: mean(passed.values), gradients: passed.gradients };
+    const result = inEveryLane({ kind: 'gradients', batch, noise });
+    return { loss: mean(result.values), gradients: result.gradients };
   }
 
   return {

@@ -16,7 +16,7 @@ export interface LaneRequest {
   weights: Weights;
   pass: Pass;
 }
-export type LaneReply = { passed: PassResult } | { error: unknown };
+export type LaneReply = { result: PassResult } | { error: unknown };
 
 // A job keeps its own copy of the bundle, so the script is looked for beside this code.
 const SCRIPT = import.meta.url.endsWith('.mjs')
