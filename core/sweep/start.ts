@@ -83,7 +83,7 @@ interface Placement {
 }
 
 /** The sweep with this plan added to it. A new one gets `id`. */
-function orderOf(
+function graphInput(
   { request, candidates }: Prepared,
   plan: SweepPlan,
   id: string,
@@ -139,7 +139,7 @@ export async function dryRun(
 ): Promise<DryRun> {
   const prepared = await prepare(request, planner, options);
   const { plan, forecast } = prepared;
-  const { jobs, obstacle } = pendingJobs(orderOf(prepared, plan, 'new', {}, options));
+  const { jobs, obstacle } = pendingJobs(graphInput(prepared, plan, 'new', {}, options));
   const listed = jobs.map(({ name, stage, command, needs = [] }) => {
     return { name, stage, command, after: needs.map((need) => path.basename(need.folder)) };
   });
@@ -202,7 +202,7 @@ export async function startSweep(
   const prepared = await prepare(request, planner, options);
   const { candidates, forecast, planOn } = prepared;
   // Bad input is refused before anything is installed or written.
-  const draft = orderOf(prepared, prepared.plan, id, {}, options);
+  const draft = graphInput(prepared, prepared.plan, id, {}, options);
   startableJobs(draft);
   const placement = await (candidates
     ? placeOnServers(prepared, candidates, options)
@@ -212,7 +212,7 @@ export async function startSweep(
   return withLock(sweepFiles(draft.folder).lock, async () => {
     // Planned again: the hardware is now known, and another host may have added to the sweep meanwhile.
     const plan = await planOn(placement.hardware ?? forecast.hardware);
-    const order = orderOf(prepared, plan, id, placement, options);
+    const order = graphInput(prepared, plan, id, placement, options);
     const { folder, record } = order;
     const external = 'command' in record.trainer ? record.trainer.command : undefined;
     const jobs = startableJobs(order, external && (await queryCheckpoints(order, external, options)));

@@ -19,7 +19,7 @@ function checkTemplates(
   }
 }
 
-function checkReading(key: string, reading: Reading, values: TemplateValues): void {
+function checkMetricSource(key: string, reading: Reading, values: TemplateValues): void {
   if ('csv' in reading) return checkTemplates(key, [reading.csv], values);
   const hint = 'Write a regular expression with the number in brackets, such as val_loss=(\\S+).';
   let groups: number;
@@ -66,7 +66,7 @@ export function checkTrainer(
   checkTemplates('trunk', trainer.trunk, ofTrunk);
   checkTemplates('trunk_resume', trainer.trunkResume, { ...ofTrunk, ...paths, branch: 1 });
   for (const key of ['loss', 'params', 'tokens'] as const)
-    if (isReading(trainer[key])) checkReading(key, trainer[key], ofBranch);
+    if (isReading(trainer[key])) checkMetricSource(key, trainer[key], ofBranch);
   if (!usesPlaceholder([trainer.checkpoint], 'branch')) {
     const hint = 'Put {branch} where the name has the epoch or step, as in epoch_{branch:03}.ckpt.';
     throw badTemplate('The checkpoint pattern is the same for every branch.', hint);
