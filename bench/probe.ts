@@ -1,7 +1,7 @@
 /** `anneal gpus` on 32 servers, against its observation window. They are real sshds here, with stand-in GPUs. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Survey } from '../core/servers/client.ts';
+import type { ServerView } from '../core/servers/probe/status.ts';
 import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
 import { gpuTools } from '../tests/support/gpu-tools.js';
@@ -35,7 +35,7 @@ export async function benchProbe(): Promise<void> {
       const began = performance.now();
       const { stdout } = await run(process.execPath, args, { env });
       const seconds = (performance.now() - began) / 1000;
-      const views = (JSON.parse(stdout) as Survey).servers;
+      const views = (JSON.parse(stdout) as { servers: ServerView[] }).servers;
       const failed = views.find(({ gpus }) => gpus[7]?.state !== 'unused');
       if (failed) throw new Error(`${failed.name} was not read: ${failed.error}`);
       samples.push(...views.map(({ gpus }) => gpus[0].samples.length));

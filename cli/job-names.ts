@@ -1,10 +1,9 @@
-/** On the command line, a job or a sweep goes by its id, its folder, or a name that only it has. */
+/** Finds the job or sweep that a command names by its id, its folder, or a name that only it has. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Call } from '../core/api/api.ts';
 import { HUB_PREFIX } from '../core/hub/names.ts';
-import type { Entry } from '../core/jobs/store/folder-registry.ts';
-import { noSuchJob } from '../core/jobs/store/registry.ts';
+import { noSuchJob, type Entry } from '../core/jobs/store/registry.ts';
 import { hasSweep, noSuchSweep } from '../core/sweep/record.ts';
 import { refusal } from '../core/system/errors.ts';
 import { abridge } from '../core/system/units.ts';

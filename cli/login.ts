@@ -2,14 +2,18 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import type { Call } from '../core/api/api.ts';
-import { trackQuestions } from '../core/servers/open-questions.ts';
-import type { Answers, Question, QuestionEvent } from '../core/servers/ssh/questions.ts';
+import {
+  trackQuestions,
+  type Answers,
+  type Question,
+  type QuestionEvent,
+} from '../core/servers/ssh/questions.ts';
 import { printable, say } from './terminal.ts';
 
 /** Null at the end of input, or once the question is withdrawn. */
 async function readLine(label: string, secret: boolean, signal: AbortSignal): Promise<string | null> {
-  const unseen = new Writable({ write: (_, __, done) => done() });
-  const output = secret ? unseen : process.stderr;
+  const hidden = new Writable({ write: (_, __, done) => done() });
+  const output = secret ? hidden : process.stderr;
   const lines = createInterface({ input: process.stdin, output, terminal: true, historySize: 0 });
   lines.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
   const ended = new Promise<null>((resolve) => lines.once('close', () => resolve(null)));

@@ -1,8 +1,8 @@
-/** What the commands that reach servers share: their flags, their questions, and the wait until a job has left. */
+/** What the commands that reach servers share: their flags, their questions, and the wait until a job is on its server. */
 import type { Command } from 'commander';
 import type { Call } from '../core/api/api.ts';
 import type { JobStatus } from '../core/jobs/store/state.ts';
-import type { Where } from '../core/launch/spec/where.ts';
+import { whereSchema, type Where } from '../core/launch/spec/where.ts';
 import { errorCode, failure, toProblem } from '../core/system/errors.ts';
 import type { StartEvent } from '../core/train/submit.ts';
 import { installReporter } from './commands/engines.ts';
@@ -10,36 +10,34 @@ import { addGpuFlags } from './commands/gpus.ts';
 import { terminalLogin } from './login.ts';
 import { confirm, printable, say, showStatus } from './terminal.ts';
 
-export const WHERE_OPTIONS = [
-  'on',
-  'servers',
-  'server',
-  'gpu',
-  'force',
-  'noData',
-  'wait',
-  'upload',
-  'remoteData',
-  'dir',
-  'sync',
-];
-
 export function addFolderFlags(command: Command): Command {
   return command
-    .option('--dir <folder>', "The command's folder on the server.")
-    .option('--sync <folder>', 'A local folder of code to copy there. What git ignores stays here.');
+    .option(
+      '--dir <folder>',
+      "The folder on the server in which the command runs. Default: the home folder, or with --sync a new folder in the server's work folder.",
+    )
+    .option(
+      '--sync <folder>',
+      'A local folder of code to copy into that folder. Files that git ignores are left out. Files there are overwritten, and none is deleted.',
+    );
 }
 
 /** For Anneal's trainer. `on` is the help for --on. */
 export function addServerFlags(command: Command, on: string): void {
   addGpuFlags(command.option('--on <where>', on));
   command
-    .option('--upload', 'Agree to a copy of the text on the server.')
-    .option('--remote-data <paths...>', 'Text that is on the server, in place of --data.');
+    .option(
+      '--upload',
+      'Agree that the text is copied to the server. Anneal remembers this for each path and server.',
+    )
+    .option(
+      '--remote-data <paths...>',
+      'Files or folders of text that are on the server, in place of --data. The text is never copied, but its tokenizer, models and samples are downloaded.',
+    );
 }
 
 export function whereFrom(options: object): Where | undefined {
-  const given = Object.entries(options).filter(([name]) => WHERE_OPTIONS.includes(name));
+  const given = Object.entries(options).filter(([name]) => name in whereSchema.shape);
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
@@ -47,16 +45,16 @@ export function whereFrom(options: object): Where | undefined {
 export function terminalVisit(call: Call): { attended: boolean; emit: (event: StartEvent) => void } {
   const login = terminalLogin(call);
   const install = installReporter();
-  let told = '';
-  function tell(status: string): void {
+  let lastGist = '';
+  function report(status: string): void {
     // Where it cannot be rewritten in place, a line is not repeated for its figures alone.
     const gist = status.replace(/:.*|\d+/g, '');
     if (process.stderr.isTTY) showStatus(status);
-    else if (gist !== told) say(status);
-    told = gist;
+    else if (gist !== lastGist) say(status);
+    lastGist = gist;
   }
   const emit = (event: StartEvent) =>
-    'status' in event ? tell(event.status) : 'step' in event ? install(event) : login.emit(event);
+    'status' in event ? report(event.status) : 'step' in event ? install(event) : login.emit(event);
   return { attended: login.attended, emit };
 }
 
@@ -95,3 +93,5 @@ export function stopPending({ message }: { message: string }): Error {
     'The stop is passed on once the server answers.',
   );
 }
+
+export const WAIT_HELP = 'If no GPU is free, wait for one. Without it, the command ends with status 1.';

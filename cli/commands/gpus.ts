@@ -27,14 +27,27 @@ import {
 /** Returns a function that reads these flags. */
 export function addGpuFlags(command: Command): () => GpuChoice {
   command
-    .option('--servers <file>', "A servers file, in place of the workspace's.")
-    .option('--server <name>', 'Only this server.')
-    .option('--gpu <n>', 'This GPU of that server.', parseNumber)
-    .option('--force', 'Take that GPU even if it is busy or unknown.');
+    .option(
+      '--servers <file>',
+      'Read the servers from this JSON file. Default: servers.json in the workspace.',
+    )
+    .option(
+      '--server <name>',
+      "Use only this server. It is refused if it is unreachable, or lacks the lab's data.",
+    )
+    .option(
+      '--gpu <n>',
+      'Use the GPU with this index on the server that you name. It is refused if it is busy or unknown.',
+      parseNumber,
+    )
+    .option(
+      '--force',
+      'Take the GPU that --gpu names even if it is busy or unknown. A GPU that MIG splits is still refused.',
+    );
   // Commander would take the flag for the negation of a command's own --data.
   const flag = command.createOption(
     '--no-data',
-    "The job needs none of the lab's data, so any server may take it.",
+    `The job needs none of the lab's data, so a server with "data_ready": false may take it too.`,
   );
   Object.assign(flag, { negate: false, attributeName: () => 'noData' });
   command.addOption(flag);
@@ -86,7 +99,7 @@ function describeServer(server: ServerView): string {
   return `${name} (${traits.filter(Boolean).join(', ')})\n${lines.filter(Boolean).join('\n').replace(/^/gm, '  ')}`;
 }
 
-export function describePick({ pick, reason }: Selection): string {
+function describePick({ pick, reason }: Selection): string {
   if (!pick) return reason;
   return `Pick: GPU ${pick.gpu} of ${pick.server}, ${pick.state}${pick.forced ? ' and forced' : ''}. ${reason}`;
 }
@@ -95,17 +108,17 @@ export function addGpusCommand(program: Command, call: Call): void {
   const command = subcommand(
     program,
     'gpus',
-    "Look at every server's GPUs, and say which one a job would get.",
+    "Show every server's GPUs, who is using them, and which one a job would get.",
   );
   const choice = addGpuFlags(command);
   command.action(async (options: JsonOption) => {
     const { attended, emit } = terminalLogin(call);
     showStatus('Observing the GPUs');
-    const { notes, ...survey } = await call('servers.survey', { ...choice(), attended }, { emit });
+    const { notes, ...result } = await call('servers.survey', { ...choice(), attended }, { emit });
     for (const note of notes) say(`note: ${note}`);
-    if (survey.pick?.forced) say(`warning: this GPU is ${survey.pick.state}, and someone may be using it.`);
-    printResult(options, survey, () =>
-      [...survey.servers.map(describeServer), describePick(survey)].join('\n\n'),
+    if (result.pick?.forced) say(`warning: this GPU is ${result.pick.state}, and someone may be using it.`);
+    printResult(options, result, () =>
+      [...result.servers.map(describeServer), describePick(result)].join('\n\n'),
     );
   });
 }

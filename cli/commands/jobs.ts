@@ -1,8 +1,8 @@
 /** `anneal jobs`, `logs`, `stop` and `delete`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import type { JobStatus } from '../../core/jobs/store/state.ts';
-import { holdUp, whereabouts } from '../../core/jobs/store/whereabouts.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
 import { reconnect, stopPending, terminalVisit } from '../remote.ts';
 import {
@@ -19,20 +19,9 @@ import {
 } from '../terminal.ts';
 import { stopSweep } from './sweep/manage.ts';
 
-function jobJson({
-  id,
-  name,
-  kind,
-  state,
-  exitCode,
-  attempt,
-  createdAt,
-  endedAt,
-  folder,
-  sweep,
-  problem,
-  remote,
-}: JobStatus) {
+function jobJson(job: JobStatus) {
+  const { id, name, kind, state, exitCode, attempt, createdAt, endedAt, folder, sweep, problem, remote } =
+    job;
   return {
     id,
     name,
@@ -47,20 +36,24 @@ function jobJson({
     server: remote?.server ?? null,
     gpu: remote?.gpu ?? null,
     slurm_id: remote?.slurmId ?? null,
-    note: holdUp(remote),
+    note: describeDelay(remote),
     error: problemJson(problem),
   };
 }
 
 export function addJobCommands(program: Command, call: Call): void {
-  subcommand(program, 'jobs', 'List the jobs of the workspace.').action(async (options: JsonOption) => {
+  subcommand(
+    program,
+    'jobs',
+    'List the jobs of the workspace: runs, commands and the jobs of sweeps, here and on servers.',
+  ).action(async (options: JsonOption) => {
     await call('launches.catchUp', {});
     const jobs = await call('jobs.list', {});
     const rows = jobs.map(({ id, name, state, folder, remote }) => [
       id,
       name.replace(/\s+/g, ' '),
       state,
-      remote ? whereabouts(remote) : 'here',
+      remote ? describeLocation(remote) : 'here',
       folder,
     ]);
     printResult(options, jobs.map(jobJson), () =>
@@ -70,8 +63,8 @@ export function addJobCommands(program: Command, call: Call): void {
     );
   });
 
-  subcommand(program, 'logs <id>', "Print a job's log.")
-    .option('-f, --follow', 'Go on until the job ends.')
+  subcommand(program, 'logs <id>', "Print a job's log. A job is given by its id, its folder or its name.")
+    .option('-f, --follow', 'Keep printing new lines until the job ends.')
     .action(async (job: string, options: JsonOption & { follow?: boolean }) => {
       const id = await idOf(call, job);
       await reconnect(call, id);
@@ -85,7 +78,10 @@ export function addJobCommands(program: Command, call: Call): void {
     });
 
   subcommand(program, 'stop <id>', 'Stop a job or a sweep, and wait until it has saved.')
-    .option('--force', 'Kill it at once. It loses the steps since its last checkpoint.')
+    .option(
+      '--force',
+      'Kill it at once, without waiting for a save. A run loses the steps since its last checkpoint.',
+    )
     .action(async (job: string, options: JsonOption & { force?: boolean }) => {
       const { id, isSweep } = await jobOrSweep(call, job);
       if (isSweep) return stopSweep(call, id, options);
@@ -99,10 +95,10 @@ export function addJobCommands(program: Command, call: Call): void {
   subcommand(
     program,
     'delete <id>',
-    "Delete a run's checkpoints, metrics and log. Other files in its folder stay.",
+    "Delete a job's checkpoints, metrics and log, here and on its server. Your other files in its folder stay.",
   )
-    .option('--yes', 'Do not ask.')
-    .option('--forget', 'Delete it although its server cannot be reached.')
+    .option('--yes', 'Delete without asking first.')
+    .option('--forget', 'Delete it here although its server cannot be reached. It may go on running there.')
     .action(async (job: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
       const { id, name, folder, remote } = await call('runs.get', { id: await idOf(call, job) });
       if (!options.yes)

@@ -1,11 +1,11 @@
 /** `anneal launch` and `anneal pull`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { holdUp, whereabouts } from '../../core/jobs/store/whereabouts.ts';
+import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import { AnnealError } from '../../core/system/errors.ts';
 import { abridge, formatBytes, plural } from '../../core/system/units.ts';
 import { jobOrSweep } from '../job-names.ts';
-import { addFolderFlags, handOver, terminalVisit, whereFrom } from '../remote.ts';
+import { WAIT_HELP, addFolderFlags, handOver, terminalVisit, whereFrom } from '../remote.ts';
 import { printResult, say, subcommand, type JsonOption } from '../terminal.ts';
 import { addGpuFlags } from './gpus.ts';
 
@@ -26,7 +26,7 @@ async function launch(call: Call, argv: string[], options: LaunchOptions): Promi
   if (problem && problem.code !== 'command-failed') throw new AnnealError(problem);
   if (remote)
     say(
-      `${name} is ${state} on ${whereabouts(remote)}. ${holdUp(remote) ?? `\`anneal logs -f ${id}\` follows it`}.`,
+      `${name} is ${state} on ${describeLocation(remote)}. ${describeDelay(remote) ?? `\`anneal logs -f ${id}\` follows it`}.`,
     );
   const { server = null, gpu = null, session = null, slurmId = null } = remote ?? {};
   printResult(options, { id, server, gpu, name, state, session, slurm_id: slurmId }, () => id);
@@ -36,30 +36,38 @@ export function addLaunchCommands(program: Command, call: Call): void {
   const command = subcommand(
     program,
     'launch <command...>',
-    'Run any command on a free GPU. Put it after --.',
+    "Run any command on a server's free GPU, in tmux or under Slurm. Put the command after --.",
   )
-    .requiredOption('--name <text>', "The job's name, and its tmux session's.")
-    .option('--on <server>', 'As --server.')
-    .option('--wait', 'With no GPU free, wait for one.')
-    .addOption(new Option('--device <kind>', 'With cpu it takes no GPU.').choices(['gpu', 'cpu']));
+    .requiredOption(
+      '--name <text>',
+      "The job's name, which also names its tmux session or Slurm job. No active job may have it.",
+    )
+    .option('--on <server>', 'The server to run on, or auto for the best free GPU of any. Default: auto.')
+    .option('--wait', WAIT_HELP)
+    .addOption(
+      new Option(
+        '--device <kind>',
+        'With cpu the job takes no GPU, and waits until no other job of Anneal uses the CPU of its server. Default: gpu.',
+      ).choices(['gpu', 'cpu']),
+    );
   addGpuFlags(addFolderFlags(command));
   command.action((argv: string[], options: LaunchOptions) => launch(call, argv, options));
 
   subcommand(
     program,
     'pull <id>',
-    "Bring a job's or a sweep's files home from its server, verified by hash.",
+    "Download a job's or a sweep's files from its server, and check each against its hash.",
   ).action(async (given: string, options: JsonOption) => {
     const { id } = await jobOrSweep(call, given);
     const { attended, emit } = terminalVisit(call);
     const { files, bytes, unverified, folder } = await call('launches.pull', { id, attended }, { emit });
     if (unverified.length > 0)
       say(
-        `warning: ${abridge(unverified)} changed on the way or is damaged there, and was left. Pull again.`,
+        `warning: ${abridge(unverified)} changed on the way or is damaged there, and was not downloaded. Pull again.`,
       );
     printResult(options, { id, out: folder, files, bytes, unverified }, () =>
       files > 0
-        ? `${plural(files, 'file')} (${formatBytes(bytes)}) came to ${folder}.`
+        ? `${plural(files, 'file')} (${formatBytes(bytes)}) downloaded to ${folder}.`
         : `${folder} is up to date.`,
     );
   });

@@ -1,8 +1,8 @@
 /** `anneal train`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import type { JobEntry } from '../../core/jobs/store/registry.ts';
-import { holdUp, whereabouts } from '../../core/jobs/store/whereabouts.ts';
 import { isRemote } from '../../core/launch/spec/where-flags.ts';
 import { AnnealError, failure, refusal } from '../../core/system/errors.ts';
 import {
@@ -20,7 +20,7 @@ import { WAITING_TEXTS } from '../../core/train/waiting.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
-import { addServerFlags, askingToUpload, handOver, terminalVisit, whereFrom } from '../remote.ts';
+import { WAIT_HELP, addServerFlags, askingToUpload, handOver, terminalVisit, whereFrom } from '../remote.ts';
 import { givenSettings, settingOption } from '../setting-options.ts';
 import {
   printResult,
@@ -43,7 +43,7 @@ interface TrainOptions extends JsonOption, Partial<TextOptions>, Partial<Setting
 }
 
 function statusLine({ state, stopping, progress, remote }: RunRow): string {
-  const delay = holdUp(remote);
+  const delay = describeDelay(remote);
   if (delay) return delay;
   if (state === 'queued') return remote ? 'Starting.' : 'Queued: local runs go one at a time.';
   if (stopping) return 'Saving, and then stopping.';
@@ -133,14 +133,20 @@ export function addTrainCommand(program: Command, call: Call): void {
   const command = addTextOptions(subcommand(program, 'train', 'Train a GPT on text.'), false)
     .option('--out <folder>', "The run's folder. Default: a new one in the workspace.")
     .option('--name <text>', "The run's name in lists. Default: that of --out, or of the text.")
-    .option('--init-from <checkpoint>', 'Start from a checkpoint. The schedule goes on from its step.')
+    .option(
+      '--init-from <checkpoint>',
+      "Start from a checkpoint: a folder, a run's id or name, or hf:NAME. The model keeps its shape and tokenizer, and the schedule goes on from its step.",
+    )
     .option(
       '--resume <folder>',
       'Finish an interrupted run, given by its folder, id or name. It needs no other flag.',
     )
-    .option('--detach', 'Queue the run and return at once.');
-  addServerFlags(command, 'local, auto for the best free GPU, or a server. Default: local.');
-  command.option('--wait', 'With no GPU free, wait for one.');
+    .option('--detach', 'Queue the run, print its id and return. A run on a server is sent there first.');
+  addServerFlags(
+    command,
+    "Where the run trains: local for this machine, auto for the best free GPU of any server, or a server's name. Default: local.",
+  );
+  command.option('--wait', WAIT_HELP);
   for (const name of SETTING_NAMES) command.addOption(settingOption(name));
 
   command.action(async (options: TrainOptions) => {
@@ -148,17 +154,16 @@ export function addTrainCommand(program: Command, call: Call): void {
     const { id, folder } = job;
     stopOnInterrupt((force) => call('jobs.stop', { id, force }));
     const [{ state, name, remote, problem }] = await handOver(call, id);
-    if (problem && state === 'failed' && remote?.phase !== 'running' && remote)
-      throw new AnnealError(problem);
-    const place = ({ remote: seen }: Pick<RunRow, 'remote'>) => ({
-      server: seen?.server ?? null,
-      gpu_index: seen?.gpu ?? null,
+    if (problem && state === 'failed' && remote && remote.phase !== 'running') throw new AnnealError(problem);
+    const place = ({ remote: status }: Pick<RunRow, 'remote'>) => ({
+      server: status?.server ?? null,
+      gpu_index: status?.gpu ?? null,
     });
     if (options.detach)
       return printResult(options, { id, name, state, out: folder, ...place({ remote }) }, () => id);
-    const queued =
-      state === 'queued' ? `, ${holdUp(remote)?.replace(/^W/, 'w') ?? 'queued behind another'}` : '';
-    say(`run ${id} in ${folder}${remote ? `, on ${whereabouts(remote)}` : ''}${queued}`);
+    const delay = describeDelay(remote);
+    const queued = state !== 'queued' ? '' : delay ? `. ${delay}` : ', queued behind another';
+    say(`run ${id} in ${folder}${remote ? `, on ${describeLocation(remote)}` : ''}${queued}`);
     const summary = await waitFor(call, job);
     printResult(options, { id, ...summary, ...place(await call('runs.get', { id })) }, () =>
       describe(summary),

@@ -7,14 +7,17 @@ import { acquireLock } from '../system/lock.ts';
 import { identify } from '../system/processes.ts';
 import { inTerminalWords } from '../system/wording.ts';
 import {
+  STOPPED,
   attemptFiles,
   jobFiles,
   lastAttempt,
   PROCESS_FORMAT,
   readSpec,
   writeExit,
+  type Ending,
   type JobSpec,
 } from './store/folder.ts';
+import { writeProgress } from './store/log.ts';
 
 const PROGRESS_INTERVAL_MS = 250;
 const RESERVE_BYTES = 32_768;
@@ -26,7 +29,7 @@ export interface Attempt {
   log(line: string): void;
   /** Publishes what the job is doing, a few times a second at most unless `now`. */
   report(progress: object, now?: boolean): void;
-  /** Ask before each save: it also ends a worker whose folder has been taken away. */
+  /** Call it before each save: it also ends a worker whose folder has been taken away. */
   stopRequested(): boolean;
 }
 
@@ -47,7 +50,7 @@ export async function runAttempt(
   const { workerLock } = jobFiles(folder);
   const lockInode = fs.fstatSync(fs.openSync(workerLock, 'a')).ino;
   const exitIfDisplaced = () => void (statIfPresent(workerLock)?.ino === lockInode || process.exit(1));
-  const end = (exit: Parameters<typeof writeExit>[2]) => {
+  const end = (exit: Ending) => {
     exitIfDisplaced();
     writeExit(folder, number, exit);
   };
@@ -66,9 +69,7 @@ export async function runAttempt(
       if (!now && Date.now() - reportedAt < PROGRESS_INTERVAL_MS) return;
       reportedAt = Date.now();
       exitIfDisplaced();
-      // Not flushed: losing it costs nothing.
-      fs.writeFileSync(`${files.progress}.new`, JSON.stringify({ version: 1, ...progress }));
-      fs.renameSync(`${files.progress}.new`, files.progress);
+      writeProgress(files.progress, JSON.stringify({ version: 1, ...progress }));
     },
   };
 
@@ -86,7 +87,7 @@ export async function runAttempt(
   } catch (error) {
     const problem = toProblem(error);
     if (problem.code === 'cancelled') {
-      end({ state: 'stopped', exitCode: null, problem: null });
+      end(STOPPED);
       return 0;
     }
     const exitCode = problem.refused ? 2 : 1;

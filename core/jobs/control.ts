@@ -1,4 +1,4 @@
-/** What a host does to jobs. Each action is written to the job's folder first, and then the supervisor is woken. */
+/** Queues, stops and deletes jobs. Each action is written to the job's folder first, and then the supervisor is woken. */
 import { refusal } from '../system/errors.ts';
 import {
   listFolder,
@@ -10,12 +10,11 @@ import {
 } from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
 import { endLeftovers } from './program.ts';
-import { storeBundle, workerScript } from './store/bundle.ts';
+import { storeBundle } from './store/bundle.ts';
 import { createJob, launchOf, ownedPaths, type NewJob, type WorkerSettings } from './store/create.ts';
 import { addAttempt, attemptFiles, hasJob, jobFiles, readSpec } from './store/folder.ts';
-import { newId } from './store/folder-registry.ts';
 import { isActive, type JobState } from './store/job-state.ts';
-import { jobRegistry, type JobEntry } from './store/registry.ts';
+import { newId, jobRegistry, type JobEntry } from './store/registry.ts';
 import { attemptState, jobStatus } from './store/state.ts';
 import { wakeSupervisor } from './supervisor/client.ts';
 import { localExecutor } from './supervisor/local-executor.ts';
@@ -26,13 +25,12 @@ async function requeue(folder: string, worker: WorkerSettings, listed: boolean):
   if (remote && isActive(state)) return;
   // An attempt that was queued in another workspace names that one's programs, so it is never launched here.
   if (state === 'done' || state === 'running' || (state === 'queued' && listed)) return;
-  await addAttempt(folder, launchOf(worker, await workerScript(readSpec(folder).bundle)));
+  await addAttempt(folder, await launchOf(worker, readSpec(folder).bundle));
 }
 
 export async function submitJob(job: NewJob, id = newId()): Promise<JobEntry> {
   const folder = job.folder ?? jobRegistry.home(id);
-  const bundle = await storeBundle();
-  await createJob(job, id, folder, bundle, await workerScript(bundle));
+  await createJob(job, id, folder, await storeBundle());
   const [entry] = job.folder ? await jobRegistry.register([folder]) : [{ id, folder }];
   await wakeSupervisor();
   return entry;
@@ -55,7 +53,6 @@ export async function resumeJob(folder: string, worker: WorkerSettings): Promise
 export async function queueGraph(jobs: (NewJob & { folder: string })[]): Promise<void> {
   if (jobs.length === 0) return;
   const bundle = await storeBundle();
-  const script = await workerScript(bundle);
   const entryAt = jobRegistry.locator();
   for (const job of jobs) {
     const { folder } = job;
@@ -63,7 +60,7 @@ export async function queueGraph(jobs: (NewJob & { folder: string })[]): Promise
       await withLock(jobFiles(folder).controlLock, () => requeue(folder, job.worker, !!entryAt(folder)));
     } else {
       ownedPaths(folder, job.outputs).forEach(remove);
-      await createJob(job, newId(), folder, bundle, script);
+      await createJob(job, newId(), folder, bundle);
     }
   }
   await jobRegistry.register(jobs.map(({ folder }) => folder));
@@ -88,7 +85,7 @@ export async function stopJobs(folders: string[], force: boolean): Promise<void>
 
 export function stillActive(what: string, state: JobState): Error {
   if (state !== 'unreachable') return refusal('job-active', `${what} is still under way.`, 'Stop it first.');
-  const hint = 'Stop it once its server answers. If that is gone for good, add {setting:forget}.';
+  const hint = 'Stop it once its server answers.{terminal: If that is gone for good, add {setting:forget}.}';
   return refusal('job-unreachable', `${what} cannot be reached, and may still be running.`, hint);
 }
 
@@ -102,11 +99,8 @@ export async function deleteJob(entry: JobEntry, outputs: string[], forget = fal
   const inWorkspace = folder === jobRegistry.home(entry.id);
   await withLock(controlLock, () => {
     const { state, name, endedAt } = jobStatus(entry);
-    if (
-      (isActive(state) && !(forget && state === 'unreachable')) ||
-      (endedAt === null && isLocked(workerLock))
-    )
-      throw stillActive(`"${name}"`, state);
+    const mayRun = isActive(state) && !(forget && state === 'unreachable');
+    if (mayRun || (endedAt === null && isLocked(workerLock))) throw stillActive(`"${name}"`, state);
     endLeftovers(folder);
     remove(spec);
     // In one step: a supervisor that finds the exit record gone, as the worker's process ends, would write another.

@@ -9,7 +9,7 @@ import { statIfPresent } from '../system/files.ts';
 import { identify, isSameProcess, killTree, lastWords } from '../system/processes.ts';
 import type { Attempt } from './attempt.ts';
 import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './store/folder.ts';
-import { settled } from './store/log.ts';
+import { visibleText } from './store/log.ts';
 
 const STOP_POLL_MS = 200;
 /** How long output may trail the program's end. A daemon that it started may hold the pipe open for ever. */
@@ -26,17 +26,17 @@ export interface Program {
 function followLines(stream: Readable, onLines: (text: string) => void, onPartial: (line: string) => void) {
   let pending = '';
   const flush = () => {
-    if (settled(pending)) onLines(settled(pending));
+    if (visibleText(pending)) onLines(visibleText(pending));
     pending = '';
   };
   stream.setEncoding('utf8').on('data', (chunk: string) => {
     const lines = (pending + chunk).split('\n');
     pending = lines.pop() as string;
-    if (lines.length > 0) onLines(lines.map(settled).join('\n'));
+    if (lines.length > 0) onLines(visibleText(lines.join('\n')));
     // A bar may be redrawn for hours without a line end. Only its last two states can matter.
     pending = pending.split('\r').slice(-2).join('\r');
     if (pending.length > MAX_LINE) flush();
-    if (settled(pending)) onPartial(settled(pending));
+    if (visibleText(pending)) onPartial(visibleText(pending));
   });
   return flush;
 }
@@ -100,12 +100,12 @@ export async function runProgram(attempt: Attempt, program: Program): Promise<'d
   // Trainers that catch SIGTERM save and exit with 0, though they have not finished.
   if (stopped) return 'stopped';
   if (code === 0) return 'done';
-  const words = lastWords(tail, 2);
+  const lastLines = lastWords(tail, 2);
   const how = signal ? `was killed (${signal})` : `ended with status ${code}`;
   const error = failure(
     'command-failed',
-    `The command ${how}${words ? `: ${words}` : '.'}`,
-    `Its output is in ${files.log}. Mend the cause, and run the sweep again.`,
+    `The command ${how}${lastLines ? `: ${lastLines}` : '.'}`,
+    `Its output is in ${files.log}. Fix the cause, and run the sweep again.`,
   );
   throw Object.assign(error, { exitCode: code });
 }

@@ -1,68 +1,78 @@
-/** A host's side of the supervisor's calls on jobs that are on servers. */
+/** The calls with which a host has the supervisor work on jobs that are on servers. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import { isActive } from '../jobs/store/job-state.ts';
 import { attemptState } from '../jobs/store/state.ts';
-import { keepSupervisor, withSupervisor } from '../jobs/supervisor/client.ts';
-import type { CallContext, Caller } from '../rpc/protocol.ts';
-import { callerInfo } from '../servers/client.ts';
-import type { Server } from '../servers/config/server.ts';
-import type { CallerInfo } from '../servers/contract.ts';
-import { questionsOfCall } from '../servers/open-questions.ts';
-import { cancellation, failure, toProblem } from '../system/errors.ts';
-import type { remoteContract, RemoteEvent } from './contract.ts';
+import { keepSupervisor } from '../jobs/supervisor/client.ts';
+import { typed, type Contract, type InputOf, type OutputOf } from '../rpc/protocol.ts';
+import { callerSchema, withLogin, type LoginContext } from '../servers/client.ts';
+import { serverSchema, type Server } from '../servers/config/server.ts';
+import type { QuestionEvent } from '../servers/ssh/questions.ts';
+import { AnnealError, cancellation, failure, toProblem } from '../system/errors.ts';
 import { currentEntry, lastPlacement, type Placement } from './spec/launch-spec.ts';
 import type { Fetched } from './transfer/download.ts';
-import type { Facts } from './transfer/facts.ts';
+import type { Answer } from './transfer/query.ts';
+import type { ServerInfo } from './transfer/server-info.ts';
 
-type Calls = typeof remoteContract;
+/** A login's question, or what is being done just now. */
+export type RemoteEvent = QuestionEvent | { status: string };
+export type ServerCall = LoginContext<RemoteEvent>;
 
-/** `attended` says that someone will answer a login's questions, which come among the events. */
-export interface Visit extends CallContext<RemoteEvent> {
-  attended: boolean;
-}
+/** For a call that may have to install a runtime on a server. */
+export type RemoteOptions = ServerCall & { downloadMicromamba: boolean };
+
+/** The server was reached, and its answer to a query was an error. */
+export class QueryFailed extends AnnealError {}
 
 const FOLLOW_MS = 50;
 /** After a login, how long a job may go on reading as unreachable. */
 const RECOVERY_MS = 6000;
 
-function visit<Result>(
-  { attended, signal, emit }: Visit,
-  work: (call: Caller<Calls>, caller: CallerInfo, context: CallContext<RemoteEvent>) => Promise<Result>,
-  retry = true,
-): Promise<Result> {
-  const questions = questionsOfCall(emit);
-  const context = {
-    signal,
-    emit: (event: RemoteEvent) => ('status' in event ? emit(event) : questions.emit(event)),
-  };
-  return withSupervisor<Calls, Result>((call) =>
-    work(call, callerInfo({ attended, retry }), context),
-  ).finally(questions.end);
+const event = typed<RemoteEvent>();
+const onServer = z.object({ server: serverSchema, caller: callerSchema });
+const onJobs = z.object({ folders: z.array(z.string()), caller: callerSchema });
+
+export const launchCalls = {
+  'remote.info': { input: onServer, output: typed<ServerInfo>(), event },
+  /** Has the worker's code answer a query about files that lie there. */
+  'remote.query': {
+    input: onServer.extend({ name: z.string(), query: z.unknown(), downloadMicromamba: z.boolean() }),
+    output: typed<Answer>(),
+    event,
+  },
+  /** Polls these jobs now, and waits for the results of those that have ended. */
+  'remote.refresh': { input: onJobs, output: z.void(), event },
+  'remote.pull': { input: onJobs, output: typed<Fetched>(), event },
+  'remote.remove': { input: onServer.extend({ folder: z.string() }), output: z.void(), event },
+} satisfies Contract;
+type Calls = typeof launchCalls;
+
+function callSupervisor<Name extends keyof Calls>(
+  name: Name,
+  input: Omit<InputOf<Calls[Name]>, 'caller'>,
+  login: ServerCall,
+) {
+  return withLogin<Contract, RemoteEvent, unknown>(login, (call, caller, context) =>
+    call(name, { ...input, caller }, context),
+  ) as Promise<OutputOf<Calls[Name]>>;
 }
 
-export const serverFacts = (server: Server, how: Visit): Promise<Facts> =>
-  visit(how, (call, caller, context) => call('remote.facts', { server, caller }, context));
+export const serverFacts = (server: Server, context: ServerCall) =>
+  callSupervisor('remote.info', { server }, context);
 
-export function askServer<Answer>(
-  server: Server,
-  name: string,
-  question: unknown,
-  { downloadMicromamba, ...how }: Visit & { downloadMicromamba: boolean },
-): Promise<Answer> {
-  const input = { server, name, question, downloadMicromamba };
-  return visit(how, (call, caller, context) =>
-    call('remote.ask', { ...input, caller }, context),
-  ) as Promise<Answer>;
+export async function askServer<Value>(server: Server, name: string, query: unknown, options: RemoteOptions) {
+  const { downloadMicromamba } = options;
+  const answer = await callSupervisor('remote.query', { server, name, query, downloadMicromamba }, options);
+  if ('value' in answer) return answer.value as Value;
+  throw new QueryFailed({ ...answer.problem, message: `On ${server.name}: ${answer.problem.message}` });
 }
 
-/** With `retry`, a login that has failed before is tried again: only at the user's word. */
-export async function refreshJobs(folders: string[], how: Visit, retry = true): Promise<void> {
-  if (folders.length === 0) return;
-  await visit(how, (call, caller, context) => call('remote.refresh', { folders, caller }, context), retry);
+export async function refreshJobs(folders: string[], context: ServerCall): Promise<void> {
+  if (folders.length > 0) await callSupervisor('remote.refresh', { folders }, context);
 }
 
-export const pullJobs = (folders: string[], how: Visit): Promise<Fetched> =>
-  visit(how, (call, caller, context) => call('remote.pull', { folders, caller }, context));
+export const pullJobs = (folders: string[], context: ServerCall) =>
+  callSupervisor('remote.pull', { folders }, context);
 
 /** Where these jobs have been sent. One whose record of that is damaged can still be deleted. */
 export function placesOf(folders: string[]): Placement[] {
@@ -76,11 +86,11 @@ export function placesOf(folders: string[]): Placement[] {
 }
 
 /** Returns a note for each folder that had to stay. */
-export async function removeFromServers(places: Placement[], how: Visit): Promise<string[]> {
+export async function removeFromServers(places: Placement[], context: ServerCall): Promise<string[]> {
   const distinct = new Map(places.map((place) => [`${place.server.name} ${place.folder}`, place]));
   const removals = [...distinct.values()].map(({ server, serversFile, folder }) => {
     const input = { server: currentEntry(server, serversFile), folder };
-    return visit(how, (call, caller, context) => call('remote.remove', { ...input, caller }, context)).then(
+    return callSupervisor('remote.remove', input, context).then(
       () => [],
       (error: unknown) => [`${folder} stays on ${server.name}. ${toProblem(error).message}`],
     );
@@ -92,30 +102,27 @@ export async function removeFromServers(places: Placement[], how: Visit): Promis
  * Waits until the jobs no longer need this machine: each runs, waits on its server, or has ended. One that waits
  * for a GPU on any of several servers still does, and is not waited for.
  */
-export async function awaitHandover(folders: string[], how: Visit): Promise<void> {
-  let told = '';
+export async function awaitHandover(folders: string[], context: ServerCall): Promise<void> {
+  let lastNote = '';
   let loggedInAt: number | null = null;
   for (;;) {
-    const leaving = folders
-      .map((folder) => ({ folder, ...attemptState(folder) }))
-      .filter(({ state, remote }) => isActive(state) && remote && remote.phase !== 'running')
-      .filter(({ remote }) => !remote?.note?.startsWith('Waiting'));
-    if (leaving.length === 0) return;
-    const lost = leaving.find(({ remote }) => remote?.lost)?.remote?.lost;
+    const pending = folders
+      .map(attemptState)
+      .flatMap(({ state, remote }) => (isActive(state) && remote) || [])
+      .filter(({ phase, activity }) => phase !== 'running' && activity !== 'waiting');
+    if (pending.length === 0) return;
+    const lost = pending.find((status) => status.lost)?.lost;
     if (lost && loggedInAt === null) {
-      await refreshJobs(folders, how);
+      await refreshJobs(folders, context);
       loggedInAt = Date.now();
     } else if (lost && Date.now() - (loggedInAt as number) > RECOVERY_MS) {
-      throw failure(
-        lost.code,
-        lost.message,
-        `${lost.hint} The job is saved, and goes on once the server answers.`.trim(),
-      );
+      const hint = `${lost.hint} The job is saved, and goes on once the server answers.`;
+      throw failure(lost.code, lost.message, hint.trim());
     }
-    const status = leaving[0].remote?.note;
-    if (status && status !== told) how.emit({ status: (told = status) });
+    const [{ note }] = pending;
+    if (note && note !== lastNote) context.emit({ status: (lastNote = note) });
     await keepSupervisor();
     await sleep(FOLLOW_MS);
-    if (how.signal.aborted) throw cancellation();
+    if (context.signal.aborted) throw cancellation();
   }
 }

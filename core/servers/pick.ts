@@ -1,10 +1,11 @@
-/** Which GPU a job gets: unused before shared across all servers, then by priority, then by index. Pure. */
+/** Picks a GPU: unused before shared across all servers, then by the server's priority, then by index. */
 import { refusal } from '../system/errors.ts';
 import { abridge } from '../system/units.ts';
+import { findServer } from './config/names.ts';
 import { formatMib, type GpuState, type GpuView, type ServerView, type Vendor } from './probe/status.ts';
 
 /** What the user asked for. */
-export interface Wish {
+export interface GpuRequest {
   server?: string;
   gpu?: number;
   /** Takes the named GPU although it is busy or unknown. */
@@ -14,13 +15,11 @@ export interface Wish {
 }
 
 /** What the job cannot do without. */
-export interface Needs {
+export interface GpuRequirements {
   vendor?: Vendor;
   freeMemoryMib?: number;
   /** The oldest NVIDIA driver that will do. */
   driver?: number;
-  /** Cards that an automatic pick leaves out, such as one whose reservation was just lost. */
-  passOver?: { server: string; gpu: number }[];
 }
 
 export interface Picked {
@@ -38,47 +37,40 @@ export interface Selection {
   reason: string;
 }
 
-type Listed = Pick<ServerView, 'name' | 'data_ready'>;
-
 const FREE_STATES: GpuState[] = ['unused', 'shared'];
 const VENDOR_NAMES = { nvidia: 'NVIDIA', amd: 'AMD' };
 
-export const sameName = (a: string, b: string) => a.normalize().toLowerCase() === b.normalize().toLowerCase();
-
-export function findServer<Each extends Listed>(servers: Each[], name: string): Each {
-  const found = servers.find((server) => sameName(server.name, name));
-  if (found) return found;
-  const names = abridge(servers.map((server) => server.name));
-  throw refusal('no-such-server', `There is no server "${name}".`, `The servers are: ${names || 'none'}.`);
-}
-
-/** The servers that a wish concerns. It refuses all that can be refused before any of them is asked. */
-export function serversFor<Each extends Listed>(servers: Each[], wish: Wish): Each[] {
-  const { server, gpu, force, noData } = wish;
+/** The servers that a request names, or else all. It makes every check that needs no probe. */
+export function requestedServers<Each extends Pick<ServerView, 'name' | 'data_ready'>>(
+  servers: Each[],
+  request: GpuRequest,
+): Each[] {
+  const { server, gpu, force, noData } = request;
   const bad = (message: string, hint: string) => refusal('bad-gpu-choice', message, hint);
   if (gpu !== undefined && server === undefined)
-    throw bad('{setting:gpu} does not say on which server.', 'Add {setting:server} NAME.');
+    throw bad('{setting:gpu} does not say on which server.', 'Name one with {setting:server}.');
   if (force && gpu === undefined)
-    throw bad(
-      '{setting:force} applies only to a GPU that you name.',
-      'Add {setting:server} NAME and {setting:gpu} N.',
-    );
+    throw bad('{setting:force} applies only to a GPU that you name.', 'Name one with {setting:gpu}.');
   if (gpu !== undefined && !(Number.isInteger(gpu) && gpu >= 0))
-    throw bad(`{setting:gpu} is ${gpu}, but GPUs are numbered 0, 1, 2 and so on.`, 'See `anneal gpus`.');
+    throw bad('{setting:gpu} must be the index of one GPU.', 'GPUs are numbered 0, 1, 2 and so on.');
   if (server === undefined) return servers;
   const named = findServer(servers, server);
   if (!named.data_ready && !noData) {
     throw refusal(
       'data-not-ready',
       `The lab's data is not on ${named.name} ("data_ready" is false).`,
-      'Add {setting:noData} if the job needs none of it, or choose another server.',
+      'Use {setting:noData} if the job needs none of it, or choose another server.',
     );
   }
   return [named];
 }
 
-/** What rules a card out even when it is forced. */
-function whyNever(server: ServerView, gpu: GpuView, { vendor, driver = 0 }: Needs): string | null {
+/** What rules a GPU out even when it is forced. */
+function whyUnsuitable(
+  server: ServerView,
+  gpu: GpuView,
+  { vendor, driver = 0 }: GpuRequirements,
+): string | null {
   if (gpu.slices) return 'is split into MIG slices, and cannot be taken whole';
   if (vendor && gpu.vendor !== vendor) return `is not the ${VENDOR_NAMES[vendor]} card that the job needs`;
   if (parseInt(server.nvidia_driver ?? '') < driver)
@@ -86,31 +78,26 @@ function whyNever(server: ServerView, gpu: GpuView, { vendor, driver = 0 }: Need
   return null;
 }
 
-/** The cards that could take the job once they are free. */
-export function fitCards(server: ServerView, needs: Needs): GpuView[] {
+/** The GPUs that could take the job once they are free. */
+export function suitableGpus(server: ServerView, needs: GpuRequirements): GpuView[] {
   const isLargeEnough = (gpu: GpuView) => (gpu.memory_total_mib ?? Infinity) >= (needs.freeMemoryMib ?? 0);
-  return server.gpus.filter((gpu) => !gpu.lost && !whyNever(server, gpu, needs) && isLargeEnough(gpu));
+  return server.gpus.filter((gpu) => !gpu.lost && !whyUnsuitable(server, gpu, needs) && isLargeEnough(gpu));
 }
 
-function whyNotNow(gpu: GpuView, { freeMemoryMib = 0 }: Needs): string | null {
+function whyUnavailable(gpu: GpuView, { freeMemoryMib = 0 }: GpuRequirements): string | null {
   if (!FREE_STATES.includes(gpu.state)) return `is ${gpu.state}: ${gpu.reason}`;
   if ((gpu.memory_free_mib ?? Infinity) >= freeMemoryMib) return null;
-  return `has ${formatMib(gpu.memory_free_mib)} free, and the job needs ${formatMib(freeMemoryMib)}.`;
+  return `has ${formatMib(gpu.memory_free_mib)} free, and the job needs ${formatMib(freeMemoryMib)}`;
 }
 
-function take(server: ServerView, gpu: GpuView, forced = false): Selection {
-  const pick = { server: server.name, gpu: gpu.index, state: gpu.state, uuid: gpu.uuid, forced };
-  return { pick, reason: gpu.reason };
+function toPick({ name }: ServerView, { index, state, uuid }: GpuView, forced = false): Picked {
+  return { server: name, gpu: index, state, uuid, forced };
 }
 
-function selectNamed(server: ServerView, index: number, force: boolean, needs: Needs): Selection {
+function selectNamed(server: ServerView, index: number, force: boolean, needs: GpuRequirements): Selection {
   const subject = `GPU ${index} of ${server.name}`;
-  const taken = (why: string) =>
-    refusal(
-      'gpu-not-free',
-      `${subject} ${why}`,
-      'Choose another, or add {setting:force}. Someone may be using it.',
-    );
+  const hint = 'Someone may be using it. Choose another{terminal:, or add {setting:force}}.';
+  const taken = (why: string) => refusal('gpu-not-free', `${subject} ${why.replace(/\.?$/, '.')}`, hint);
   if (server.slurm)
     throw refusal('no-such-gpu', `On ${server.name}, Slurm chooses the GPU.`, 'Leave out {setting:gpu}.');
   const gpu = server.gpus.find((each) => each.index === index);
@@ -123,14 +110,14 @@ function selectNamed(server: ServerView, index: number, force: boolean, needs: N
     const indices = server.gpus.map((each) => each.index).join(', ');
     throw refusal('no-such-gpu', `${server.name} has no GPU ${index}.`, `Its GPUs are: ${indices}.`);
   }
-  const never = whyNever(server, gpu, needs);
-  if (never) throw refusal('gpu-unfit', `${subject} ${never}.`, 'Choose another.');
-  const notNow = whyNotNow(gpu, needs);
-  if (notNow && !force) throw taken(notNow);
-  return take(server, gpu, notNow !== null);
+  const unsuitable = whyUnsuitable(server, gpu, needs);
+  if (unsuitable) throw refusal('gpu-unfit', `${subject} ${unsuitable}.`, 'Choose another.');
+  const unavailable = whyUnavailable(gpu, needs);
+  if (unavailable && !force) throw taken(unavailable);
+  return { pick: toPick(server, gpu, unavailable !== null), reason: gpu.reason };
 }
 
-function whyNotServer(server: ServerView, { noData }: Wish): string | null {
+function whySkipped(server: ServerView, { noData }: GpuRequest): string | null {
   if (!server.reachable) return 'is unreachable';
   if (!server.data_ready && !noData) return "lacks the lab's data";
   if (server.slurm) return 'leaves the choice to Slurm';
@@ -139,38 +126,36 @@ function whyNotServer(server: ServerView, { noData }: Wish): string | null {
   return server.gpus.some(({ lost }) => lost) ? 'has lost a card' : null;
 }
 
-/** `servers` come in the order of the servers file, which decides between equal priorities. */
-export function selectGpu(servers: ServerView[], wish: Wish = {}, needs: Needs = {}): Selection {
-  const concerned = serversFor(servers, wish);
-  if (wish.server !== undefined) {
-    const [named] = concerned;
-    if (!named.reachable)
-      throw refusal('unreachable', `${named.name} is unreachable. ${named.error}`, named.hint ?? '');
-    if (wish.gpu !== undefined) return selectNamed(named, wish.gpu, wish.force ?? false, needs);
-  }
-
-  const isFree = (server: ServerView, { state, index }: GpuView) =>
-    FREE_STATES.includes(state) &&
-    !needs.passOver?.some((card) => sameName(card.server, server.name) && card.gpu === index);
-  const rank = (gpu: GpuView) => FREE_STATES.indexOf(gpu.state);
-  const best = concerned
-    .filter((server) => !whyNotServer(server, wish))
+/** The GPUs that could take the job now, the best first. Between equal priorities, the order of `servers` decides. */
+export function freeGpus(servers: ServerView[], request: GpuRequest, needs: GpuRequirements) {
+  return servers
+    .filter((server) => !whySkipped(server, request))
     .sort((a, b) => a.priority - b.priority)
     .flatMap((server) => server.gpus.toSorted((a, b) => a.index - b.index).map((gpu) => ({ server, gpu })))
-    .filter(
-      ({ server, gpu }) => isFree(server, gpu) && !whyNever(server, gpu, needs) && !whyNotNow(gpu, needs),
-    )
-    .sort((a, b) => rank(a.gpu) - rank(b.gpu))
-    .at(0);
-  if (best) return take(best.server, best.gpu);
+    .filter(({ server, gpu }) => !whyUnsuitable(server, gpu, needs) && !whyUnavailable(gpu, needs))
+    .sort((a, b) => FREE_STATES.indexOf(a.gpu.state) - FREE_STATES.indexOf(b.gpu.state));
+}
 
-  const causes = concerned.map((server) => {
-    const ruledOut = whyNotServer(server, wish);
-    if (ruledOut) return `${server.name} ${ruledOut}`;
-    const unfit = server.gpus.find((gpu) => isFree(server, gpu));
-    if (!unfit) return `${server.name} has none free`;
-    const why = whyNever(server, unfit, needs) ?? whyNotNow(unfit, needs)?.replace(/\.$/, '');
-    return `GPU ${unfit.index} of ${server.name} ${why}`;
+export const unreachableRefusal = ({ name, error, hint }: ServerView): Error =>
+  refusal('unreachable', `${name} is unreachable. ${error}`, hint ?? '');
+
+/** The GPU that the request names, or else the best free one. */
+export function selectGpu(
+  views: ServerView[],
+  request: GpuRequest = {},
+  needs: GpuRequirements = {},
+): Selection {
+  const servers = requestedServers(views, request);
+  if (request.server !== undefined && !servers[0].reachable) throw unreachableRefusal(servers[0]);
+  if (request.gpu !== undefined) return selectNamed(servers[0], request.gpu, request.force ?? false, needs);
+  const best = freeGpus(servers, request, needs).at(0);
+  if (best) return { pick: toPick(best.server, best.gpu), reason: best.gpu.reason };
+
+  const causes = servers.map((server) => {
+    const skipped = whySkipped(server, request);
+    const free = server.gpus.find(({ state }) => FREE_STATES.includes(state));
+    if (skipped || !free) return `${server.name} ${skipped ?? 'has none free'}`;
+    return `GPU ${free.index} of ${server.name} ${whyUnsuitable(server, free, needs) ?? whyUnavailable(free, needs)}`;
   });
   return { pick: null, reason: `No GPU can be picked: ${abridge(causes) || 'there are no servers'}.` };
 }

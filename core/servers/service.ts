@@ -1,22 +1,21 @@
 /** The supervisor's part in servers: it owns the connections, so that one login serves every host. */
 import type { SupervisorFeature } from '../jobs/supervisor/supervisor.ts';
 import type { CallContext, Handlers } from '../rpc/protocol.ts';
-import { clusterContract, type CallerInfo } from './contract.ts';
+import { serverCalls, type CallerInfo } from './client.ts';
 import { Prober } from './probe/prober.ts';
 import { Connections, type Access } from './ssh/connections.ts';
 import { QuestionRelay, type QuestionEvent } from './ssh/questions.ts';
 import type { Environment } from './transport/local.ts';
 
-/** Other features of the supervisor reach servers through this. */
-export class Cluster implements SupervisorFeature {
+export class ServersService implements SupervisorFeature {
   readonly connections = new Connections();
   readonly prober = new Prober(this.connections);
   private readonly questions = new QuestionRelay();
   /** The latest caller's, for work that no host waits on: it has the ssh agent that is alive now. */
   environment: Environment = process.env;
 
-  readonly contract = clusterContract;
-  readonly handlers: Handlers<typeof clusterContract> = {
+  readonly contract = serverCalls;
+  readonly handlers: Handlers<typeof serverCalls> = {
     'servers.probe': ({ server, threshold, caller }, context) =>
       this.prober.probe(server, threshold, this.accessFor(caller, context)),
     'servers.answer': ({ id, answers }) => this.questions.answer(id, answers),
@@ -29,8 +28,8 @@ export class Cluster implements SupervisorFeature {
     return { environment, retry, ask, signal: context.signal };
   }
 
-  keepsAwake(): boolean {
-    return this.connections.tidy();
+  isInUse(): boolean {
+    return this.connections.closeIdle();
   }
 
   close(): void {

@@ -1,19 +1,25 @@
-/** A sweep on servers: which trunk goes where, and the tickets of its jobs. */
+/** Puts a sweep on servers: which trunk goes where, and the launch specs of its jobs. */
 import path from 'node:path';
 import { deviceOf } from '../engines/interface/choice.ts';
 import type { EngineRequest } from '../engines/interface/names.ts';
 import type { RemoteLaunch } from '../jobs/store/folder.ts';
-import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../launch/placement/candidates.ts';
-import type { Choice, RemoteOptions } from '../launch/placement/choose.ts';
-import { spread } from '../launch/placement/spread.ts';
-import { currentEntry, sessionName, type Ticket } from '../launch/spec/launch-spec.ts';
+import type { RemoteOptions } from '../launch/client.ts';
+import {
+  candidatesFor,
+  refuseServerSettings,
+  eligible,
+  type Candidates,
+} from '../launch/placement/candidates.ts';
+import type { Choice } from '../launch/placement/choose.ts';
+import { currentEntry, sessionName, type LaunchSpec } from '../launch/spec/launch-spec.ts';
 import { isRemote } from '../launch/spec/where-flags.ts';
+import { findServer } from '../servers/config/names.ts';
 import type { Server } from '../servers/config/server.ts';
-import { findServer } from '../servers/pick.ts';
 import { refusal } from '../system/errors.ts';
-import { remoteText } from '../train/remote-text.ts';
+import { abridge } from '../system/units.ts';
+import { remoteText } from '../train/on-server.ts';
+import type { TextFacts } from '../train/plan.ts';
 import { withDefaults } from '../train/settings/settings.ts';
-import type { TextFacts } from '../train/text-facts.ts';
 import { mismatch } from './design/design.ts';
 import { sizeText } from './design/lists.ts';
 import type { SweepRequest } from './design/request.ts';
@@ -27,23 +33,17 @@ export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord |
     throw mismatch('{setting:on}', 'local', where.on ?? where.server ?? '');
   if (stored && where?.on === 'local')
     throw mismatch('{setting:on}', stored.servers.map(({ name }) => name).join(','), 'local');
-  if (!stored) return isRemote(where) ? candidatesFor(where, true) : (checkStaysHere(where), null);
+  if (!stored) return isRemote(where) ? candidatesFor(where, true) : refuseServerSettings(where);
 
-  const { serversFile, threshold, upload, dir, sync } = stored.terms;
-  const servers = stored.servers.map((server) => currentEntry(server, serversFile));
-  const kept = {
-    servers,
-    threshold,
-    wish: { noData: true },
-    listed: servers.length > 1,
-    bySetting: new Map<string, Server>(),
-  };
-  if (!isRemote(where)) return { ...kept, terms: stored.terms };
+  const { serversFile, upload, dir, sync } = stored.terms;
+  if (!isRemote(where)) {
+    const servers = stored.servers.map((server) => currentEntry(server, serversFile));
+    const listed = servers.length > 1;
+    return { servers, request: { noData: true }, listed, bySetting: new Map(), terms: stored.terms };
+  }
   const given = candidatesFor({ servers: serversFile ?? undefined, ...where }, true);
-  return {
-    ...given,
-    terms: { ...given.terms, upload, dir: given.terms.dir ?? dir, sync: given.terms.sync ?? sync },
-  };
+  const folders = { dir: given.terms.dir ?? dir, sync: given.terms.sync ?? sync };
+  return { ...given, terms: { ...given.terms, upload, ...folders } };
 }
 
 /** A sweep stays on the engine and the kind of device that it began on. */
@@ -60,7 +60,7 @@ export async function sweepText(
   request: SweepRequest,
   existing: SweepRecord | null,
   candidates: Candidates | null,
-  how: RemoteOptions,
+  context: RemoteOptions,
 ): Promise<TextFacts | undefined> {
   if (!candidates || candidates.terms.upload) return undefined;
   if (request.trainer)
@@ -69,33 +69,52 @@ export async function sweepText(
       "{setting:remoteData} is for Anneal's trainer.",
       'Name the data in the command.',
     );
-  if (!existing || !('own' in existing.trainer)) return remoteText(request, eligible(candidates), how);
+  if (!existing || !('own' in existing.trainer)) return remoteText(request, eligible(candidates), context);
   const { own } = existing.trainer;
   const initFrom = own.initFrom && initFolder(request.out as string);
-  return remoteText({ ...own, initFrom, settings: existing.settings }, eligible(candidates), how);
+  return remoteText({ ...own, initFrom, settings: existing.settings }, eligible(candidates), context);
 }
 
-/** With --dir or --sync, another trainer's commands run in that folder, whatever its file says. */
+/** With `dir` or `sync`, another trainer's commands run in that folder, whatever its file says. */
 export function inServerFolder(request: SweepRequest, candidates: Candidates | null): SweepRequest {
   const isNamed = candidates && (candidates.terms.dir ?? candidates.terms.sync) !== null;
   return isNamed && request.trainer ? { ...request, trainer: { ...request.trainer, dir: '.' } } : request;
 }
 
-/** Gives a server to each trunk that has none, and records the terms on which jobs are queued from now on. */
+/** A server for each trunk, whose `sizes` are hidden-depth-heads. Its branches run there too, where its checkpoints are. */
+function assignServers(
+  sizes: string[],
+  { servers, listed, bySetting }: Candidates,
+  choice: Choice,
+): Server[] {
+  const unfit = listed && servers.find((server) => !choice.suitable.includes(server));
+  if (unfit)
+    throw refusal(
+      'gpu-unfit',
+      `${unfit.name} has no GPU that the sweep can use.`,
+      'Leave it out of {setting:on}.',
+    );
+  const unknown = [...bySetting.keys()].filter((size) => !sizes.includes(size));
+  if (unknown.length > 0) {
+    const message = `{setting:on} names ${abridge(unknown)}, which the sweep does not start.`;
+    throw refusal('bad-gpu-choice', message, `Its new settings are ${abridge([...new Set(sizes)])}.`);
+  }
+  const turns = listed ? servers : choice.free.length > 0 ? choice.free : [choice.room.server];
+  let turn = 0;
+  return sizes.map((size) => bySetting.get(size) ?? turns[turn++ % turns.length]);
+}
+
+/** Gives a server to each trunk that has none, and records the options with which jobs are queued from now on. */
 export function withServers(
   record: SweepRecord,
   candidates: Candidates,
   choice: Choice | null,
-  how: RemoteOptions,
+  context: RemoteOptions,
 ): SweepRecord {
   const fresh = record.trunks.filter(({ server }) => server === undefined);
-  const given = choice
-    ? spread(
-        fresh.map(({ size }) => sizeText(size)),
-        candidates,
-        choice,
-      )
-    : fresh.map(() => eligible(candidates)[0] ?? candidates.servers[0]);
+  const sizes = fresh.map(({ size }) => sizeText(size));
+  const first = eligible(candidates).at(0) ?? candidates.servers[0];
+  const given = choice ? assignServers(sizes, candidates, choice) : fresh.map(() => first);
   const servers = new Map(
     [...(record.remote?.servers ?? []), ...given].map((server) => [server.name, server]),
   );
@@ -108,14 +127,11 @@ export function withServers(
     })),
     remote: {
       servers: [...servers.values()],
-      terms: { ...candidates.terms, downloadMicromamba: how.downloadMicromamba },
+      terms: { ...candidates.terms, downloadMicromamba: context.downloadMicromamba },
       needs,
     },
   };
 }
-
-export const serverOf = ({ remote }: SweepRecord, trunk: Trunk): Server =>
-  findServer(remote?.servers ?? [], trunk.server ?? '');
 
 export const pathOnServer = ({ folder, record }: Pick<Order, 'folder' | 'record'>, job: string): string =>
   path.posix.join('sweeps', record.id, relativeFolder(folder, job));
@@ -125,21 +141,21 @@ export function ticketFor(
   order: Order,
   trunk: Trunk,
   job: string,
-  payload: Ticket['payload'],
+  payload: LaunchSpec['payload'],
 ): RemoteLaunch | null {
   const { record } = order;
   if (!record.remote) return null;
-  const { terms, needs } = record.remote;
-  const ticket: Ticket = {
-    ...terms,
+  const { servers, terms: options, needs } = record.remote;
+  const spec: LaunchSpec = {
+    ...options,
     // Branches outnumber GPUs, so they always wait their turn.
     wait: true,
-    servers: [serverOf(record, trunk)],
+    servers: [findServer(servers, trunk.server ?? '')],
     needs: needs && { ...needs, freeMemoryMib: Math.ceil((trunk.model?.memoryBytes ?? 0) / 2 ** 20) },
     path: pathOnServer(order, job),
     session: sessionName(`${record.name.slice(0, 30)}-${record.id}`),
     unique: false,
     payload,
   };
-  return { remote: ticket };
+  return { remote: spec };
 }

@@ -1,18 +1,18 @@
-/** What a training run takes to a server, and what it brings home. */
+/** What a training run uploads to a server, and what is downloaded from it. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Source } from '../data/sources.ts';
 import { jsonText, requireRecord } from '../formats/json-file.ts';
 import { attemptFiles, attemptsOf } from '../jobs/store/folder.ts';
-import type { Cargo, Destination } from '../launch/spec/artifacts.ts';
-import { folderParcels, hashFile, type Parcel } from '../launch/transfer/upload.ts';
+import type { Artifacts, Destination, Upload } from '../launch/spec/artifacts.ts';
+import { folderUploads, hashFile } from '../launch/transfer/upload.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { adoptCheckpoints, checkpointFolder, intactState, savedSteps } from './run/checkpoints.ts';
 import { parseTask, RUN_NAMES, runFiles, SOURCES_FORMAT } from './run/files.ts';
 
 /** Named by content, so that a file which the server has is never sent again. */
-async function dataParcel({ path: file }: Source): Promise<Parcel> {
+async function dataUpload({ path: file }: Source): Promise<Upload> {
   if (!fs.existsSync(file))
     throw refusal('no-such-path', `${file} is gone.`, 'Put it back, and resume the run.');
   const sha256 = await hashFile(file);
@@ -23,21 +23,21 @@ async function dataParcel({ path: file }: Source): Promise<Parcel> {
   return { to: `data/${sha256.slice(0, 16)}-${name}`, file, sha256 };
 }
 
-async function textParcels(folder: string, { work, path: job, upload }: Destination): Promise<Parcel[]> {
+async function textUploads(folder: string, { work, path: job, upload }: Destination): Promise<Upload[]> {
   const to = `${job}/${RUN_NAMES.sources}`;
   if (!upload) return [{ to, file: runFiles(folder).sources }];
   const sources = requireRecord(runFiles(folder).sources, SOURCES_FORMAT);
-  const parcels: Parcel[] = [];
+  const files: Upload[] = [];
   for (const source of [...sources.train, ...sources.val]) {
-    const parcel = await dataParcel(source);
-    source.path = `${work}/${parcel.to}`;
-    parcels.push(parcel);
+    const item = await dataUpload(source);
+    source.path = `${work}/${item.to}`;
+    files.push(item);
   }
-  return [...parcels, { to, text: jsonText({ version: SOURCES_FORMAT.version, ...sources }) }];
+  return [...files, { to, text: jsonText({ version: SOURCES_FORMAT.version, ...sources }) }];
 }
 
 /** What the run has reached, so that it can go on although the server's copy was deleted. */
-function progressParcels(folder: string, job: string): Parcel[] {
+function progressUploads(folder: string, job: string): Upload[] {
   const placeOf = (file: string) => `${job}/${path.relative(folder, file).split(path.sep).join('/')}`;
   const metrics = attemptsOf(folder).map((attempt) => attemptFiles(folder, attempt).metrics);
   return [
@@ -46,22 +46,22 @@ function progressParcels(folder: string, job: string): Parcel[] {
     ),
     ...savedSteps(folder)
       .map((step) => checkpointFolder(folder, step))
-      .flatMap((checkpoint) => folderParcels(checkpoint, placeOf(checkpoint))),
+      .flatMap((checkpoint) => folderUploads(checkpoint, placeOf(checkpoint))),
   ];
 }
 
-export const trainCargo: Cargo = {
+export const runArtifacts: Artifacts = {
   inputs: async (folder, destination) => [
-    ...(await textParcels(folder, destination)),
-    ...folderParcels(runFiles(folder).init, `${destination.path}/${RUN_NAMES.init}`),
-    ...progressParcels(folder, destination.path),
+    ...(await textUploads(folder, destination)),
+    ...folderUploads(runFiles(folder).init, `${destination.path}/${RUN_NAMES.init}`),
+    ...progressUploads(folder, destination.path),
   ],
-  handOver: progressParcels,
+  forDependents: progressUploads,
   results: [RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary],
   snapshots: {
     folder: RUN_NAMES.checkpoints,
     pattern: /^step-\d+$/,
     isWhole: (checkpoint) => intactState(checkpoint) !== null,
-    settle: (folder) => adoptCheckpoints(folder, parseTask(folder).settings.keep),
+    afterDownload: (folder) => adoptCheckpoints(folder, parseTask(folder).settings.keep),
   },
 };

@@ -1,4 +1,4 @@
-/** Runs as the window and the terminal show them. */
+/** Lists runs and their checkpoints, as the window and the terminal show them. */
 import fs from 'node:fs';
 import type { EngineName } from '../engines/interface/names.ts';
 import { readRecord } from '../formats/json-file.ts';
@@ -70,10 +70,8 @@ export function runLister(): () => RunRow[] {
       const { label, attempts } = jobFiles(entry.folder);
       const stamp = [entry.folder, statIfPresent(label)?.mtimeMs, statIfPresent(attempts)?.mtimeMs].join();
       const earlier = known.get(entry.id);
-      return [
-        entry.id,
-        earlier?.row.endedAt && earlier.stamp === stamp ? earlier : { stamp, row: runRow(entry) },
-      ] as const;
+      const isUnchanged = earlier?.row.endedAt && earlier.stamp === stamp;
+      return [entry.id, isUnchanged ? earlier : { stamp, row: runRow(entry) }] as const;
     });
     known = new Map(current);
     return current.map(([, { row }]) => row);

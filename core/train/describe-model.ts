@@ -1,4 +1,4 @@
-/** What a checkpoint is, from its headers. */
+/** Describes a checkpoint's model from its headers, without loading its weights. */
 import { openCheckpoint } from '../models/checkpoint.ts';
 import { parameterCount, type ModelConfig } from '../models/registry.ts';
 import { readState } from './run/checkpoints.ts';
@@ -14,11 +14,6 @@ export interface ModelFacts {
 
 export function describeModel(checkpoint: string): ModelFacts {
   const { folder, config, tokenizer } = openCheckpoint(checkpoint);
-  return {
-    folder,
-    config,
-    parameters: parameterCount(config),
-    tokenizer: tokenizer.kind,
-    step: readState(folder)?.step ?? null,
-  };
+  const step = readState(folder)?.step ?? null;
+  return { folder, config, parameters: parameterCount(config), tokenizer: tokenizer.kind, step };
 }

@@ -1,4 +1,4 @@
-/** Anneal's trainer on a server: the engine that it gets there, and how its worker is started. */
+/** Anneal's trainer on a server: the engine that it gets, how its worker is started, and text that lies there. */
 import { hardwareFor, type Hardware } from '../engines/choose-layout.ts';
 import { OLDEST_DRIVER } from '../engines/gpus.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
@@ -7,19 +7,19 @@ import type { Device, EngineRequest } from '../engines/interface/names.ts';
 import { ENGINES, enginesFor } from '../engines/registry.ts';
 import { runtimeName } from '../engines/runtime/runtime.ts';
 import type { EngineForecast } from '../engines/select.ts';
+import { askServer, QueryFailed, type RemoteOptions } from '../launch/client.ts';
 import type { Room } from '../launch/placement/choose.ts';
 import type { GpuNeeds, RemoteWorker } from '../launch/spec/launch-spec.ts';
+import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
+import { resolveSettings, type TextFacts, type TextQuery } from './plan.ts';
+import type { RunRequest } from './settings/schema.ts';
 
 /** On a server, `auto` means the GPU: a job that finds none fails, and does not crawl on the CPU. */
 function deviceOnServer(wanted: EngineRequest): Device {
   const obstacle = ENGINES[enginesFor(wanted, 'gpu')[0]].obstacle('gpu', 'linux');
-  if (obstacle && wanted.device === 'gpu')
-    throw refusal(
-      'no-gpu',
-      `No GPU can be used: ${obstacle}.`,
-      'Leave out {setting:engine}, or use {setting:device=cpu}.',
-    );
+  const hint = 'Leave out {setting:engine}, or use {setting:device=cpu}.';
+  if (obstacle && wanted.device === 'gpu') throw refusal('no-gpu', `No GPU can be used: ${obstacle}.`, hint);
   return obstacle || wanted.device === 'cpu' ? 'cpu' : 'gpu';
 }
 
@@ -31,7 +31,7 @@ export function hardwareIn({ cores, memoryBytes }: Omit<Room, 'server'>, wanted:
   return hardwareFor(enginesFor(wanted, device)[0], device, cores, memoryBytes);
 }
 
-/** For checking a request before any server has been looked at: a machine on which everything fits. */
+/** For checking a request before any server is probed: a machine on which everything fits. */
 export function serverForecast(wanted: EngineRequest): EngineForecast {
   const hardware = hardwareIn({ cores: 4, memoryBytes: 1e12 }, wanted);
   return { hardware, gpu: null, needsInstall: false, install: null, needsMicromamba: false, notes: [] };
@@ -41,12 +41,9 @@ export function serverEngine(wanted: EngineRequest): EngineChoice {
   const device = deviceOnServer(wanted);
   const [name] = enginesFor(wanted, device);
   const variant = ENGINES[name].runtime(device);
-  // Which card it gets is settled on the server, as each attempt starts.
-  return {
-    name,
-    runtime: variant && runtimeName(variant),
-    gpu: device === 'gpu' ? { uuid: '', name: 'GPU' } : null,
-  };
+  // Which card it gets is decided on the server, as each attempt starts.
+  const gpu = device === 'gpu' ? { uuid: '', name: 'GPU' } : null;
+  return { name, runtime: variant && runtimeName(variant), gpu };
 }
 
 export function serverWorker(engine: EngineChoice, layout: Layout): { worker: RemoteWorker } {
@@ -56,4 +53,33 @@ export function serverWorker(engine: EngineChoice, layout: Layout): { worker: Re
   if (engine.gpu) delete environment.CUDA_VISIBLE_DEVICES;
   const cores = engine.gpu ? null : layout.lanes * layout.threads;
   return { worker: { runtime: engine.runtime, environment, cores, milestone: 'checkpoints/latest' } };
+}
+
+/** A form plans again at every keystroke. */
+const FRESH_MS = 60_000;
+let lastText: { key: string; at: number; facts: TextFacts } | undefined;
+
+/** The first of the servers that answers reads the text. Only a list of its files and its counts come back. */
+export async function remoteText(
+  request: RunRequest,
+  [server, ...others]: Server[],
+  options: RemoteOptions,
+): Promise<TextFacts> {
+  const { data, field, encoding, initFrom } = request;
+  const { seed, tokenizer, vocabSize } = request.settings;
+  const { settings, init } = resolveSettings({
+    initFrom,
+    settings: initFrom ? { seed } : { seed, tokenizer, vocabSize },
+  });
+  const query: TextQuery = { data, field, encoding, settings, given: init?.tokenizer.toJson() ?? null };
+  const key = JSON.stringify([server, query]);
+  if (lastText?.key === key && Date.now() - lastText.at < FRESH_MS) return lastText.facts;
+  try {
+    options.emit({ status: `Reading the text on ${server.name}` });
+    lastText = { key, at: Date.now(), facts: await askServer<TextFacts>(server, 'text', query, options) };
+    return lastText.facts;
+  } catch (error) {
+    if (others.length === 0 || error instanceof QueryFailed) throw error;
+    return remoteText(request, others, options);
+  }
 }

@@ -1,27 +1,31 @@
 /** Checks a request against its files and the machine, and works out what the run will be. It writes nothing. */
 import { previewCorpus, type CorpusPreview } from '../data/preview.ts';
-import { collectSources } from '../data/sources.ts';
+import { collectSources, type TextOptions } from '../data/sources.ts';
 import { splitFiles } from '../data/split.ts';
+import type { TokenizerChoice } from '../data/tokenize.ts';
+import { tokenizerFromJson } from '../data/tokenizers/tokenizer-file.ts';
 import { chooseLayout, type Hardware } from '../engines/choose-layout.ts';
 import type { Layout } from '../engines/interface/layout.ts';
 import { ENGINES } from '../engines/registry.ts';
 import { checkFolderIsFree } from '../jobs/store/create.ts';
 import { openCheckpoint, type Checkpoint } from '../models/checkpoint.ts';
-import { parameterCount } from '../models/registry.ts';
+import { networkOf, parameterCount, type ModelConfig } from '../models/registry.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { readState } from './run/checkpoints.ts';
 import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
-import { checkMemory, drawBlueprint, tokenizerChoice } from './run/setup.ts';
+import { tokenizerChoice, checkMemory, drawBlueprint } from './run/setup.ts';
 import type { Schedule } from './settings/schedule.ts';
 import type { RunRequest } from './settings/schema.ts';
 import { ARCHITECTURE, FIELDS, requireSound, withDefaults, type Settings } from './settings/settings.ts';
-import type { TextFacts } from './text-facts.ts';
 
 export interface RunPlan {
   settings: Settings;
   /** The folder that `initFrom` led to. */
   initFolder: string | null;
+  /** The seed that it was trained with. */
+  initSeed: number | null;
+  config: ModelConfig;
   corpus: CorpusPreview;
   filesTrain: number;
   filesVal: number;
@@ -41,7 +45,7 @@ export interface RunPlan {
 /** For the estimate of memory, an A100's kind. The worker finds out what the card really is. */
 const EXPECTED_CARD = { capability: 8 };
 
-/** The architecture comes from the checkpoint. Flags that contradict it are refused, not ignored. */
+/** The architecture comes from the checkpoint. Settings that contradict it are refused, not ignored. */
 function inherit(
   given: Partial<Settings>,
   { config, tokenizer, dropout, folder }: Checkpoint,
@@ -84,54 +88,60 @@ function preview(sources: RunSources, settings: Settings, init: Checkpoint | nul
   return lastPreview.corpus;
 }
 
-/** `text` is given for text that lies on a server. */
-export function planRun(
-  request: RunRequest,
-  hardware: Hardware,
-  text?: TextFacts,
-): { plan: RunPlan; sources: RunSources } {
+/** A request's settings in full: those that are given, then its checkpoint's, then the defaults. */
+export function resolveSettings(request: Pick<RunRequest, 'settings' | 'initFrom'>) {
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
   requireSound(given);
+  return { settings: withDefaults(given), init, saved };
+}
+
+/** Works out the part of a plan that depends on the hardware. It reads no file, so it can be tried for each GPU. */
+export function fitPlan(
+  plan: Omit<RunPlan, 'layout' | 'memoryBytes' | 'advice'>,
+  hardware: Hardware,
+): RunPlan {
+  const { settings, initSeed } = plan;
+  const engine = ENGINES[hardware.engine];
+  const network = networkOf(plan.config);
+  const [method] = engine.methods(settings, network, hardware.device === 'gpu' ? EXPECTED_CARD : null);
+  const workload = { network, sequences: settings.batchSize, length: settings.blockSize, method };
+  const layout = chooseLayout(workload, hardware, settings.microBatch || Infinity);
+  const advice: string[] = [];
+  if (initSeed !== null && initSeed !== settings.seed && plan.filesVal > 0) {
+    advice.push(
+      `The checkpoint was trained with the seed ${initSeed}. If this is the same text, the validation files of the seed ${settings.seed} may be ones that it has trained on.`,
+    );
+  }
+  if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default)
+    advice.push('{setting:vocabSize} has no effect on characters. It applies with {setting:tokenizer=bpe}.');
+  advice.push(...engine.idleSettings(settings, hardware.device));
+  return { ...plan, layout, memoryBytes: checkMemory(workload, layout, hardware), advice };
+}
+
+/** `text` is given for text that lies on a server. */
+export function planRun(request: RunRequest, hardware: Hardware, text?: TextFacts) {
+  const { settings, init, saved } = resolveSettings(request);
   if (request.data.length === 0)
     throw refusal('no-data', 'No text is given.', 'Name files or folders with {setting:data}.');
   if (request.out && request.data.includes(request.out)) {
-    throw refusal(
-      'out-taken',
-      `${request.out} is the text itself.`,
-      'Choose another {setting:out}. A new folder inside it will do.',
-    );
+    const hint = 'Choose another {setting:out}. A new folder inside it will do.';
+    throw refusal('out-taken', `${request.out} is the text itself.`, hint);
   }
   if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
 
-  const settings = withDefaults(given);
   const found = text?.found ?? collectSources(request.data, request);
-  const sources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
+  const sources: RunSources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
   const corpus = text?.corpus ?? preview(sources, settings, init);
   const startStep = saved?.step ?? 0;
-  const { config, schedule, notes, ...blueprint } = drawBlueprint(settings, init, startStep, corpus);
-  const engine = ENGINES[hardware.engine];
-  const card = hardware.device === 'gpu' ? EXPECTED_CARD : null;
-  const workload = {
-    ...blueprint.workload,
-    method: engine.methods(settings, blueprint.workload.network, card)[0],
-  };
-  const layout = chooseLayout(workload, hardware, settings.microBatch || Infinity);
+  const { config, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
   const tokensSeen = (schedule.totalSteps - startStep) * settings.batchSize * settings.blockSize;
-  const advice: string[] = [];
-  if (saved && saved.seed !== settings.seed && sources.val.length > 0) {
-    advice.push(
-      `The checkpoint was trained with the seed ${saved.seed}. If this is the same text, the validation files of the seed ${settings.seed} may be ones that it has trained on.`,
-    );
-  }
-  if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default) {
-    advice.push('{setting:vocabSize} has no effect on characters. It applies with {setting:tokenizer=bpe}.');
-  }
-  advice.push(...engine.idleSettings(settings, hardware.device));
   const plan = {
     settings,
     initFolder: init?.folder ?? null,
+    initSeed: saved?.seed ?? null,
+    config,
     corpus,
     filesTrain: sources.train.length,
     filesVal: sources.val.length,
@@ -139,10 +149,32 @@ export function planRun(
     schedule,
     tokensSeen,
     epochs: tokensSeen / corpus.tokensTrain,
-    layout,
-    memoryBytes: checkMemory(workload, layout, hardware),
     notes: [...corpus.notes, ...notes],
-    advice,
   };
-  return { plan, sources };
+  return { plan: fitPlan(plan, hardware), sources };
+}
+
+export interface TextQuery extends TextOptions {
+  data: string[];
+  settings: Pick<Settings, 'seed' | 'tokenizer' | 'vocabSize'>;
+  /** The tokenizer of the checkpoint that the run starts from. */
+  given: object | null;
+}
+
+/** What a plan needs to know of a text that lies on a server. */
+export interface TextFacts {
+  found: ReturnType<typeof collectSources>;
+  corpus: CorpusPreview;
+}
+
+/** It runs on that server. */
+export function findTextFacts(query: TextQuery): TextFacts {
+  const { data, settings, given } = query;
+  const found = collectSources(data, query);
+  const choice: TokenizerChoice = given
+    ? { kind: 'given', tokenizer: tokenizerFromJson(given) }
+    : tokenizerChoice(settings, null);
+  const corpus = previewCorpus(splitFiles(found.sources, settings.seed), choice);
+  // The text may not leave the server, so not even its start does.
+  return { found, corpus: { ...corpus, excerpt: '' } };
 }

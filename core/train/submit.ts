@@ -8,45 +8,39 @@ import { writeRecord } from '../formats/json-file.ts';
 import { resumeJob, submitJob } from '../jobs/control.ts';
 import type { NewJob } from '../jobs/store/create.ts';
 import { hasJob, readSpec } from '../jobs/store/folder.ts';
-import { newId } from '../jobs/store/folder-registry.ts';
-import type { JobEntry } from '../jobs/store/registry.ts';
+import { newId, type JobEntry } from '../jobs/store/registry.ts';
 import { attemptState } from '../jobs/store/state.ts';
-import { resumeOnServer } from '../launch/command-job.ts';
-import type { RemoteEvent } from '../launch/contract.ts';
-import { candidatesFor, checkStaysHere, eligible, type Candidates } from '../launch/placement/candidates.ts';
-import { choose, serversOf, type RemoteOptions, type Room } from '../launch/placement/choose.ts';
+import type { RemoteEvent, RemoteOptions } from '../launch/client.ts';
+import { candidatesFor, refuseServerSettings, eligible } from '../launch/placement/candidates.ts';
+import { choose, serversOf, type Room } from '../launch/placement/choose.ts';
 import { requireConsent } from '../launch/placement/consent.ts';
-import { sessionName, type Ticket } from '../launch/spec/launch-spec.ts';
+import { resumeOnServer } from '../launch/placement/submit.ts';
+import { sessionName, type LaunchSpec } from '../launch/spec/launch-spec.ts';
 import { isRemote } from '../launch/spec/where-flags.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
-import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast, serverWorker } from './on-server.ts';
-import type { RunPlan } from './plan.ts';
-import { remoteText } from './remote-text.ts';
-import { copyCheckpoint } from './run/checkpoints.ts';
 import {
-  parseTask,
-  RUN_OUTPUTS,
-  runFiles,
-  SOURCES_FORMAT,
-  TRAIN_KIND,
-  type RunSources,
-  type TrainTask,
-} from './run/files.ts';
+  gpuNeedsOf,
+  hardwareIn,
+  serverEngine,
+  serverForecast,
+  serverWorker,
+  remoteText,
+} from './on-server.ts';
+import { fitPlan, type planRun, type TextFacts } from './plan.ts';
+import { copyCheckpoint } from './run/checkpoints.ts';
+import { parseTask, RUN_OUTPUTS, runFiles, SOURCES_FORMAT, TRAIN_KIND, type TrainTask } from './run/files.ts';
 import type { RunRequest } from './settings/schema.ts';
 import { withDefaults } from './settings/settings.ts';
-import type { TextFacts } from './text-facts.ts';
 
-type Planned = { plan: RunPlan; sources: RunSources };
+type Planned = ReturnType<typeof planRun>;
 
 /** `planRun`, in a process that may compute. */
 export type Planner = (hardware: Hardware, text?: TextFacts) => Promise<Planned>;
 
 /** What starting may do on the way: install a runtime, and log in to servers. */
 export type StartEvent = InstallProgress | RemoteEvent;
-export interface StartOptions extends RemoteOptions {
-  emit: (event: StartEvent) => void;
-}
+export type StartOptions = Omit<RemoteOptions, 'emit'> & { emit: (event: StartEvent) => void };
 
 type Machine = Pick<TrainTask, 'engine' | 'cpu' | 'notes'>;
 
@@ -74,87 +68,75 @@ function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machin
   };
 }
 
-/** What a run would be, found without installing a runtime or looking at a GPU on a server. */
+/** Plans a run, without installing a runtime or probing a server's GPUs. */
 export async function forecastRun(request: RunRequest, planOn: Planner, options: RemoteOptions) {
   const { where } = request;
-  const wanted = withDefaults(request.settings);
-  if (where?.dir !== undefined || where?.sync !== undefined)
-    throw refusal(
-      'bad-gpu-choice',
-      '{setting:dir} and {setting:sync} are for commands of your own.',
-      'Leave them out.',
-    );
-  checkStaysHere(where);
-  const candidates = isRemote(where) ? candidatesFor(where) : null;
-  const forecast = candidates ? serverForecast(wanted) : await forecastEngine(wanted);
+  if (where?.dir !== undefined || where?.sync !== undefined) {
+    const message = '{setting:dir} and {setting:sync} are for commands of your own.';
+    throw refusal('bad-gpu-choice', message, 'Leave them out.');
+  }
+  const candidates = isRemote(where) ? candidatesFor(where) : refuseServerSettings(where);
+  // The engine is needed before there is a plan. From then on, the plan's settings stand for the request's.
+  const engine = withDefaults(request.settings);
+  const forecast = candidates ? serverForecast(engine) : await forecastEngine(engine);
   const isThere = candidates && !candidates.terms.upload;
   const text = isThere ? await remoteText(request, eligible(candidates), options) : undefined;
-  return { ...(await planOn(forecast.hardware, text)), forecast, candidates };
+  return { planned: await planOn(forecast.hardware, text), forecast, candidates, text };
 }
 
-async function startOnServer(
-  request: RunRequest,
-  planOn: Planner,
-  candidates: Candidates,
-  options: StartOptions,
-) {
-  const wanted = withDefaults(request.settings);
-  const { upload } = candidates.terms;
-  if (upload) requireConsent(request.data, eligible(candidates), request.where?.upload);
-  let planned!: Planned;
-  async function fit(room: Room): Promise<number> {
-    const text = upload ? undefined : await remoteText(request, [room.server], options);
-    planned = await planOn(hardwareIn(room, wanted), text);
-    return planned.plan.memoryBytes;
-  }
-  const choice = await choose(candidates, { gpu: gpuNeedsOf(wanted), fit }, options);
-  if (options.signal.aborted) throw cancellation();
-
-  const id = newId();
-  const engine = serverEngine(wanted);
-  const remote: Ticket = {
-    ...candidates.terms,
-    downloadMicromamba: options.downloadMicromamba,
-    // The list of its files is that one server's.
-    servers: upload ? serversOf(choice) : [choice.room.server],
-    needs: choice.needs,
-    path: `jobs/${id}`,
-    session: sessionName(`${nameOf(request).slice(0, 30)}-${id}`),
-    unique: false,
-    payload: serverWorker(engine, planned.plan.layout),
-  };
-  return submitJob({ ...runJob(request, planned, { engine, cpu: '', notes: [] }), worker: { remote } }, id);
-}
-
+/** The run is planned once, so that bad input is refused before anything is installed, and then fitted to its hardware. */
 export async function startRun(
   request: RunRequest,
   planOn: Planner,
   options: StartOptions,
 ): Promise<JobEntry> {
-  // Bad input is refused before anything is installed.
-  const { forecast, candidates, ...first } = await forecastRun(request, planOn, options);
-  if (candidates) return startOnServer(request, planOn, candidates, options);
-  const { choice, hardware, notes } = await selectEngine(withDefaults(request.settings), forecast, options);
-  const asForecast =
-    hardware.engine === forecast.hardware.engine && hardware.device === forecast.hardware.device;
-  const planned = asForecast ? first : await planOn(hardware);
+  const { planned, forecast, candidates, text } = await forecastRun(request, planOn, options);
+  const { settings } = planned.plan;
+  let { plan, sources } = planned;
+  if (!candidates) {
+    const { choice: engine, hardware, notes } = await selectEngine(settings, forecast, options);
+    plan = fitPlan(plan, hardware);
+    if (options.signal.aborted) throw cancellation();
+    const job = runJob(request, { plan, sources }, { engine, cpu: cpuModel(), notes });
+    return submitJob({ ...job, worker: engineProcess(engine, plan.layout) });
+  }
+
+  if (!text) requireConsent(request.data, eligible(candidates), request.where?.upload);
+  async function fit(room: Room): Promise<number> {
+    const hardware = hardwareIn(room, settings);
+    // Another server has other files under the same paths, and they need a plan of their own.
+    const there = text && (await remoteText(request, [room.server], options));
+    ({ plan, sources } = there === text ? planned : await planOn(hardware, there));
+    plan = fitPlan(plan, hardware);
+    return plan.memoryBytes;
+  }
+  const choice = await choose(candidates, { gpu: gpuNeedsOf(settings), fit }, options);
   if (options.signal.aborted) throw cancellation();
-  const job = runJob(request, planned, { engine: choice, cpu: cpuModel(), notes });
-  return submitJob({ ...job, worker: engineProcess(choice, planned.plan.layout) });
+
+  const id = newId();
+  const engine = serverEngine(settings);
+  const remote: LaunchSpec = {
+    ...candidates.terms,
+    downloadMicromamba: options.downloadMicromamba,
+    servers: text ? [choice.room.server] : serversOf(choice),
+    needs: choice.needs,
+    path: `jobs/${id}`,
+    session: sessionName(`${nameOf(request).slice(0, 30)}-${id}`),
+    unique: false,
+    payload: serverWorker(engine, plan.layout),
+  };
+  const job = runJob(request, { plan, sources }, { engine, cpu: '', notes: [] });
+  return submitJob({ ...job, worker: { remote } }, id);
 }
 
 export async function resumeRun(folder: string, install: InstallOptions): Promise<JobEntry> {
   if (!hasJob(folder)) {
-    throw refusal(
-      'not-a-run',
-      `${folder} is not a run's folder.`,
-      'Give {setting:resume} the folder that holds job.json. `anneal jobs` lists runs.',
-    );
+    const hint = '{terminal:Give {setting:resume} the folder that holds job.json. `anneal jobs` lists runs.}';
+    throw refusal('not-a-run', `${folder} is not a run's folder.`, hint + '{window:It may have been moved.}');
   }
   const { state, problem, remote } = attemptState(folder);
-  if (problem?.code === 'diverged') {
+  if (problem?.code === 'diverged')
     throw refusal('diverged', `${problem.message} Resuming would repeat the same steps.`, problem.hint);
-  }
   if (remote && readSpec(folder).sweep === undefined) return resumeOnServer(folder);
   if (remote) throw refusal('not-a-run', `${folder} is part of a sweep on a server.`, 'Resume the sweep.');
   const { engine, layout } = parseTask(folder);

@@ -1,8 +1,12 @@
 /** The questions of logins that are under way. Any call that may log in passes its events to `logins.emit`. */
 import type { InstallProgress } from '../../core/engines/runtime/install.ts';
 import type { CallContext } from '../../core/rpc/protocol.ts';
-import { questionsOfCall, trackQuestions } from '../../core/servers/open-questions.ts';
-import type { Answers, Question } from '../../core/servers/ssh/questions.ts';
+import {
+  questionsOfCall,
+  trackQuestions,
+  type Answers,
+  type Question,
+} from '../../core/servers/ssh/questions.ts';
 import type { StartEvent } from '../../core/train/submit.ts';
 import { call } from './api.ts';
 
@@ -32,11 +36,10 @@ export type StartProgress = InstallProgress | { status: string };
 
 /** The context for a call that may log in: its questions go to the dialog, and its progress to `emit`. */
 export function attended({ signal, emit }: CallContext<StartProgress>): CallContext<StartEvent> {
-  const questions = questionsOfCall(logins.emit);
+  const questions = questionsOfCall<StartProgress>((event) =>
+    'status' in event || 'step' in event ? emit(event) : logins.emit(event),
+  );
   // A call that is cancelled can no longer withdraw its questions.
   signal.addEventListener('abort', questions.end);
-  return {
-    signal,
-    emit: (event) => ('status' in event || 'step' in event ? emit(event) : questions.emit(event)),
-  };
+  return { signal, emit: questions.emit };
 }

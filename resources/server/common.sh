@@ -5,6 +5,7 @@
 #   slurm        its id in Slurm                        runner       the process that watches it run
 #   started      "INDEX<tab>NAME" of its GPU            ended        "STATE STATUS REASON", written last
 #
+# "spare" is disk space that is set aside for "ended". Jobs that older versions started have the same files.
 # Whoever renames "unclaimed" may start the attempt or end it unstarted, so that only one of the two happens.
 
 has() { type -P "$1" >/dev/null; }
@@ -84,9 +85,9 @@ kill_members() {
   for ((round = 0; round < 50; round++)); do signal_members KILL "$@" && sleep 0.1 || return 0; done
 }
 
-# settle ATTEMPT ends an attempt that nothing else would end: one that was stopped while it waited, or whose
+# reap ATTEMPT ends an attempt that nothing else would end: one that was stopped while it waited, or whose
 # watcher has died. It gives 2 if that watcher is on another machine.
-settle() {
+reap() {
   local watcher=$1/owner
   [[ ! -e $1/ended && ! -e $1/slurm ]] || return 0
   if [[ -e $1/stop ]] && claim "$1"; then finish "$1" stopped - asked; fi
@@ -104,20 +105,20 @@ settle() {
   fi
 }
 
-# check_needs sets $verdict to ready, waiting or blocked, and $blocker to the job at fault. $needs has three words
+# check_needs sets $needs_state to ready, waiting or blocked, and $blocker to the job at fault. $needs has three words
 # for each: "done" or "ended", a file in the other attempt that is as good as its end, and that attempt.
 check_needs() {
   local at other
-  verdict=ready
+  needs_state=ready
   for ((at = 0; at < ${#needs[@]}; at += 3)); do
     other=${needs[at + 2]}
     [[ ${needs[at + 1]} && -e $other/${needs[at + 1]} ]] && continue
     blocker=${other%/attempts/*}
     blocker=${blocker##*/}
     if [[ -d $other ]] && ! first_line "$other/ended"; then
-      verdict=waiting
+      needs_state=waiting
     elif [[ ${needs[at]} == done && (! -d $other || $line != done\ *) ]]; then
-      verdict=blocked
+      needs_state=blocked
       return
     fi
   done

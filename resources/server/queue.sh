@@ -8,11 +8,11 @@ here=${0%/*} batch=$1
 . "$batch/environment" 2>/dev/null
 cd / || exit
 . "$here/common.sh"
-. "$here/cards.sh"
+. "$here/reserve-gpu.sh"
 . "$here/runner.sh"
 
-# nvidia-smi is not asked more often than this while every card is busy, unless one of this batch's jobs ends.
-LOOK_SEC=3
+# nvidia-smi is not run more often than this while every card is busy, unless one of this batch's jobs ends.
+RETRY_SEC=3
 
 waiting=()
 me=$(identify $$)
@@ -21,23 +21,23 @@ while IFS= read -r -d '' attempt; do
 done <"$batch/attempts"
 rm -rf "$batch"
 
-tell() { first_line "$1/note" && [[ $line == "$2" ]] || echo "$2" >"$1/note"; }
+set_note() { first_line "$1/note" && [[ $line == "$2" ]] || echo "$2" >"$1/note"; }
 
 # Jobs on the CPU go one at a time, as each uses the cores that it was planned for.
-take_place() {
+reserve() {
   card=()
-  if ((${#cards[@]} > 0)); then take_card; else lock "$work/.cpu"; fi
+  if ((${#cards[@]} > 0)); then reserve_gpu; else lock "$work/.cpu"; fi
 }
 
 # advance ATTEMPT fails while the attempt must wait.
 advance() {
-  settle "$1"
+  reap "$1"
   [[ -e $1/unclaimed ]] && . "$1/command.sh" || return 0
   check_needs
-  case $verdict in
+  case $needs_state in
     waiting)
-      settle "${needs[2]}"
-      tell "$1" "needs $blocker"
+      reap "${needs[2]}"
+      set_note "$1" "needs $blocker"
       return 1
       ;;
     blocked)
@@ -47,13 +47,13 @@ advance() {
   esac
   # What the first job in line could not get, those with the same needs cannot get either.
   local wants="$need_mib ${cards[*]}"
-  if [[ $refused != *"<$wants>"* ]] && take_place; then
+  if [[ $refused != *"<$wants>"* ]] && reserve; then
     if claim "$1"; then run_attempt "$1" & fi
     exec 9<&-
   elif [[ $wait ]]; then
     [[ $refused ]] || refused_at=$SECONDS
     [[ $refused == *"<$wants>"* ]] || refused+="<$wants>"
-    if ((${#cards[@]} > 0)); then tell "$1" gpu; else tell "$1" cpu; fi
+    if ((${#cards[@]} > 0)); then set_note "$1" gpu; else set_note "$1" cpu; fi
     return 1
   else
     claim "$1" && finish "$1" failed - gpu-taken
@@ -64,7 +64,7 @@ advance() {
 refused= refused_at=0 running=
 while ((${#waiting[@]} > 0)); do
   before=$running running=$(jobs -rp)
-  if [[ $running != "$before" ]] || ((SECONDS - refused_at >= LOOK_SEC)); then refused=; fi
+  if [[ $running != "$before" ]] || ((SECONDS - refused_at >= RETRY_SEC)); then refused=; fi
   for turn in "${!waiting[@]}"; do advance "${waiting[turn]}" && unset "waiting[turn]"; done
   ((${#waiting[@]} == 0)) || sleep 0.5
 done

@@ -29,8 +29,8 @@ watch_job() {
   [[ ! $(tail -c 1 "$1/log.txt") ]] || echo >>"$1/log.txt"
 }
 
-# conclude ATTEMPT records the end, and fails unless the job is done.
-conclude() {
+# record_end ATTEMPT records the end, and fails unless the job is done.
+record_end() {
   local state=failed reason=exit
   if [[ $worker && -s $1/exit.json ]]; then
     state=$(sed -n 's/^  "state": "\(.*\)".*/\1/p' "$1/exit.json") reason=worker
@@ -67,5 +67,5 @@ run_attempt() {
   watch_job "$1"
   # Whoever reads that the job has ended finds its GPU free.
   flock -u 9 2>/dev/null
-  conclude "$1"
+  record_end "$1"
 }

@@ -25,7 +25,7 @@ saved_before=$(cat "$milestone" 2>/dev/null)
 watch_job "$attempt"
 
 if [[ $signalled && ! -e $attempt/stop ]] && ! grep -qs '^  "state": "\(done\|failed\)"' "$attempt/exit.json"; then
-  # Slurm may start a job again that it has ended. If it does not, the next look finds that it is gone.
+  # Slurm may start a job again that it has ended. If it does not, the next poll finds that it is gone.
   [[ $signalled == limit ]] || exit 1
   if [[ $(cat "$milestone" 2>/dev/null) != "$saved_before" ]]; then
     echo "note: Slurm's time limit is near, so the run has saved, and is queued again." >>"$attempt/log.txt"
@@ -35,4 +35,4 @@ if [[ $signalled && ! -e $attempt/stop ]] && ! grep -qs '^  "state": "\(done\|fa
   finish "$attempt" interrupted "$status" time-limit
   exit 1
 fi
-conclude "$attempt"
+record_end "$attempt"

@@ -51,13 +51,13 @@ start_in_tmux() {
 
 # submit ATTEMPT
 submit() {
-  local at other after= said name
+  local at other after= output name
   [[ ! -s $1/slurm && ! -e $1/ended ]] || return 0
   prepare "$1"
   . "$1/command.sh"
   check_needs
   if [[ -e $1/stop ]]; then finish "$1" stopped - asked && return; fi
-  if [[ $verdict == blocked ]]; then finish "$1" stopped - "blocked $blocker" && return; fi
+  if [[ $needs_state == blocked ]]; then finish "$1" stopped - "blocked $blocker" && return; fi
   for ((at = 0; at < ${#needs[@]}; at += 3)); do
     other=${needs[at + 2]}
     [[ ! -e $other/ended ]] && first_line "$other/slurm" || continue
@@ -67,14 +67,14 @@ submit() {
   submitted() { squeue -h -u "$(id -un)" -n "$job_name" -o %i 2>/dev/null | grep -m 1 -x '[0-9]*'; }
   if [[ ! -e $1/submitting ]] || ! name=$(submitted); then
     : >"$1/submitting"
-    said=$(sbatch --parsable "--job-name=$job_name" "--chdir=$1" --output=slurm.txt --open-mode=append \
+    output=$(sbatch --parsable "--job-name=$job_name" "--chdir=$1" --output=slurm.txt --open-mode=append \
       ${after:+"--dependency=${after#,}" --kill-on-invalid-dep=yes} "${slurm_options[@]}" \
       "$here/slurm-job.sh" "$here" "$1" 2>&1 8>&-)
-    name=$(sed -n 's/^\([0-9]\+\)\(;.*\)\?$/\1/p' <<<"$said" | tail -n 1)
+    name=$(sed -n 's/^\([0-9]\+\)\(;.*\)\?$/\1/p' <<<"$output" | tail -n 1)
     [[ $name ]] || name=$(submitted)
   fi
   if [[ $name ]]; then echo "$name" >"$1/slurm"; else
-    echo "$said" >"$1/slurm.txt"
+    echo "$output" >"$1/slurm.txt"
     finish "$1" failed - sbatch
   fi
 }

@@ -30,6 +30,12 @@ test("from an empty Servers screen to a remote run's live loss", async ({ anneal
   await page.getByText('More settings').click();
   // The server's GPU is a stand-in, on which nothing can train.
   await page.getByLabel('Device').selectOption('cpu');
+  await page.getByLabel('Run on').selectOption('server atlas');
+  await app.fill({ GPU: '0,1' });
+  await expect(page.getByRole('alert')).toContainText('must be the index of one GPU');
+  await expect(app.button('Launch')).toBeDisabled();
+  await app.expectSound();
+  await page.getByLabel('Run on').selectOption('auto');
   await expect(page.getByText('Launching copies the text to atlas.')).toBeVisible();
   await app.expectSound();
   await app.button('Copy and launch').click();
@@ -65,6 +71,14 @@ test('a command is launched with its code, and its output is pulled', async ({ a
   await app.fill({ Command: 'sh fit.sh > log' });
   await expect(page.getByText('no shell runs it')).toBeVisible();
   await app.fill({ Command: "sh fit.sh '<b>bold</b>'", 'Code to upload': code });
+  await page.getByLabel('Run on').selectOption('server atlas');
+  for (const typed of ['0,1', 'abc', '-1']) {
+    await app.fill({ GPU: typed });
+    await expect(page.getByLabel('GPU', { exact: true })).toHaveAccessibleDescription(/index of one GPU/);
+    await expect(app.button('Launch')).toBeDisabled();
+  }
+  await app.expectSound();
+  await page.getByLabel('Run on').selectOption('auto');
   await page.getByText('Show the command').click();
   await expect(page.getByTestId('command')).toHaveText(
     `anneal launch --name fit --sync '${code}' --wait -- sh fit.sh '<b>bold</b>'`,
@@ -75,7 +89,7 @@ test('a command is launched with its code, and its output is pulled', async ({ a
   await expect(page.getByTestId('state')).toHaveText('done');
   await expect(page.getByTestId('log')).toHaveText('<b>bold</b> on 1');
   await app.button('Pull').click();
-  await expect(page.getByText('2 files came home')).toBeVisible();
+  await expect(page.getByText('2 files downloaded')).toBeVisible();
   const [{ folder }] = await anneal.json('jobs');
   expect(fs.readFileSync(path.join(folder, 'output/result.txt'), 'utf8')).toBe('<b>bold</b> on 1\n');
   await app.expectSound();

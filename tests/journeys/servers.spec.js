@@ -44,7 +44,11 @@ Host hung\n HostName 127.0.0.1\n Port ${await silentPort()}\n ConnectTimeout 600
 
   await app.button('Thresholds').click();
   await app.fill({ 'Observation (s)': 'soon' });
+  await expect(dialog).toContainText('Type a number, such as 0.8.');
+  await app.fill({ 'Observation (s)': '60,5', 'Memory (MiB)': '1,000' });
   await expect(dialog).toContainText('It must be a number from 0 to 60.');
+  await expect(dialog).toContainText('1,000 may mean 1000 or 1.');
+  await app.expectSound();
   await app.fill({ 'Observation (s)': 0, 'Memory (MiB)': 400 });
   await app.button('Save').click();
   await expect(server('alpha').getByTestId('state')).toHaveText(['busy', 'busy']);
@@ -54,6 +58,10 @@ Host hung\n HostName 127.0.0.1\n Port ${await silentPort()}\n ConnectTimeout 600
   await app.fill({ Name: 'ALPHA' });
   await expect(dialog).toContainText('Another server has this name.');
   await page.getByText('More about the connection').click();
+  await app.fill({ Port: '22,5' });
+  await expect(dialog).toContainText('Type a whole number.');
+  await app.fill({ Port: '70,000' });
+  await expect(dialog).toContainText('It must be a whole number from 1 to 65535.');
   const { host, port, known_hosts } = beta.address;
   await app.fill({
     Name: 'beta',

@@ -165,7 +165,7 @@ describe.skipIf(lacksServers)('anneal gpus', () => {
     ]);
   });
 
-  test('with no servers it looks at this machine', async () => {
+  test('with no servers it probes this machine', async () => {
     const bin = scratch();
     gpuTools(bin).show([{}]);
     const { stdout, stderr } = await workspace({ PATH: `${bin}:/usr/bin:/bin` }).run('gpus', '--json');

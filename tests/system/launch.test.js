@@ -38,7 +38,7 @@ const logOf = async (anneal, id, ...flags) => (await anneal.json('logs', id, fla
 const release = (server) => fs.writeFileSync(path.join(server.home, 'go'), '');
 
 describe.skipIf(lacksServers)('launch', () => {
-  test('hostile names, paths and arguments stay text, and the output comes home', async () => {
+  test('hostile names, paths and arguments stay text, and the output is downloaded', async () => {
     const odd = `it's "$(touch pwned)" \`touch pwned\`;#{x} %j \\ é\nline`;
     const server = await labServer('a', { cards: [BUSY, {}] });
     const entry = { ...server.entry, work_dir: `~/work ${odd}`, setup: 'export GREETING=hello' };

@@ -79,7 +79,7 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     await until(() => fs.existsSync(attemptFile(there, 1, 'stop')));
     process.kill(worker, 'SIGCONT');
     expect((await stopping).state).toBe('stopped');
-    // It goes on from the checkpoints at home, although the server has lost its own.
+    // It goes on from the checkpoints on this machine, although the server has lost its own.
     fs.rmSync(there, { recursive: true });
     const summary = await anneal.json('train', '--resume', 'run');
     expect(summary).toMatchObject({ server: 'a', total_steps: 3000, out });
@@ -94,7 +94,7 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     expect(inode()).toBe(before);
   });
 
-  test('reads text that lies there, and a damaged checkpoint does not come home', async () => {
+  test('reads text that lies there, and a damaged checkpoint is not downloaded', async () => {
     const server = await preparedServer('a');
     const anneal = workspaceFor(server.entry);
     fs.mkdirSync(path.join(server.home, 'lab data'));

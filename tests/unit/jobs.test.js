@@ -51,10 +51,18 @@ describe("a job's state", () => {
     expect(job.state()).toBe('done');
   });
 
-  test('is never judged dead from another machine', async () => {
+  test('is never taken for dead from another machine', async () => {
     const job = await queuedJob();
     (await job.run('elsewhere'))();
     expect(job.state()).toBe('unreachable');
+  });
+
+  test('is read from the status that the first release stored for a job on a server', async () => {
+    const job = await queuedJob();
+    const nothing = { gpu: null, device: null, lost: null, session: null, slurmId: null };
+    const status = { ...nothing, phase: 'waiting', server: 'a', note: 'Waiting for a free GPU on a' };
+    fs.writeFileSync(path.join(job.files.root, 'seen.json'), JSON.stringify({ version: 1, ...status }));
+    expect(job.status()).toMatchObject({ state: 'queued', remote: status });
   });
 
   test('gives a launch time to show itself, but not for ever', async () => {
@@ -75,7 +83,7 @@ describe("a job's state", () => {
   });
 });
 
-test('the queue starts the oldest job when there is room, and kills one that ignores a stop', async () => {
+test('the queue starts the oldest job when a slot is free, and kills one that ignores a stop', async () => {
   const [newer, older] = [await queuedJob(), await queuedJob()];
   secondsAgo(older.files.request, 10);
   function tick() {

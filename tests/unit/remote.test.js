@@ -4,19 +4,19 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { candidatesFor, checkStaysHere } from '../../core/launch/placement/candidates.ts';
-import { requireConsent, unagreed } from '../../core/launch/placement/consent.ts';
-import { codeParcels } from '../../core/launch/transfer/code.ts';
+import { candidatesFor, refuseServerSettings } from '../../core/launch/placement/candidates.ts';
+import { requireConsent, serversWithoutConsent } from '../../core/launch/placement/consent.ts';
+import { codeUploads } from '../../core/launch/transfer/code.ts';
 import { slurmSeconds } from '../../core/launch/transfer/command-file.ts';
 import { fetchFiles } from '../../core/launch/transfer/download.ts';
-import { Line } from '../../core/launch/transfer/remote-shell.ts';
-import { notThere, upload } from '../../core/launch/transfer/upload.ts';
+import { RemoteShell } from '../../core/launch/transfer/remote-shell.ts';
+import { missingOnServer, upload } from '../../core/launch/transfer/upload.ts';
 import { THIS_MACHINE } from '../../core/servers/config/server.ts';
 import { Connections } from '../../core/servers/ssh/connections.ts';
 import { writeServers } from '../support/lab.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
-const line = new Line(new Connections(), THIS_MACHINE, { environment: process.env });
+const shell = new RemoteShell(new Connections(), THIS_MACHINE, { environment: process.env });
 
 describe.runIf(process.platform === 'linux')('copying', () => {
   const name = fc
@@ -29,11 +29,11 @@ describe.runIf(process.platform === 'linux')('copying', () => {
       const [source, remote, local] = [scratch(contents), scratch(), scratch({ 'job.json': '' })];
       const names = Object.keys(contents);
       await upload(
-        line,
+        shell,
         remote,
         names.map((to) => ({ to, file: path.join(source, to) })),
       );
-      expect(await fetchFiles(line, { local, remote, what: 'all' })).toMatchObject({
+      expect(await fetchFiles(shell, { local, remote, what: 'all' })).toMatchObject({
         files: names.length,
         unverified: [],
       });
@@ -45,18 +45,18 @@ describe.runIf(process.platform === 'linux')('copying', () => {
 
   test('a file that no longer has its hash is not sent, nor any beside it', async () => {
     const remote = scratch();
-    const parcels = [
+    const files = [
       { to: 'first', text: 'whole' },
       { to: 'data', file: scratchFile('a', 'changed'), sha256: '0' },
     ];
-    await expect(upload(line, remote, parcels)).rejects.toMatchObject({ code: 'file-changed' });
-    expect(await notThere(line, remote, parcels)).toEqual(parcels);
+    await expect(upload(shell, remote, files)).rejects.toMatchObject({ code: 'file-changed' });
+    expect(await missingOnServer(shell, remote, files)).toEqual(files);
   });
 
-  test('that is said also if the server is slow to start reading', async () => {
-    const slow = { run: (...request) => sleep(100).then(() => line.run(...request)) };
-    const parcels = [{ to: 'data', file: scratchFile('a', 'changed'), sha256: '0' }];
-    await expect(upload(slow, scratch(), parcels)).rejects.toMatchObject({ code: 'file-changed' });
+  test('that is output also if the server is slow to start reading', async () => {
+    const slow = { run: (...request) => sleep(100).then(() => shell.run(...request)) };
+    const files = [{ to: 'data', file: scratchFile('a', 'changed'), sha256: '0' }];
+    await expect(upload(slow, scratch(), files)).rejects.toMatchObject({ code: 'file-changed' });
   });
 });
 
@@ -70,7 +70,7 @@ test('code is what git would track, or else all but its caches, and a link stays
   });
   fs.symlinkSync('/data', path.join(folder, 'data'));
   const names = () =>
-    codeParcels(folder, '.')
+    codeUploads(folder, '.')
       .map(({ to, link }) => to.slice(2) + (link ? ` -> ${link}` : ''))
       .sort();
   expect(names()).toEqual(['.env', '.gitignore', 'a.py', 'data -> /data', 'lib/b.py']);
@@ -115,16 +115,18 @@ describe('the choice of servers', () => {
     [{ on: 'a', sync: '/no/such/folder' }, 'no-such-path'],
   ])('refuses %j', (where, code) => expect(thrownBy(() => named(where)).code).toBe(code));
 
-  test("refuses a server's flags for this machine", () => {
-    expect(thrownBy(() => checkStaysHere({ on: 'local', wait: true })).message).toBe(
-      '--wait applies only on a server.',
+  test("refuses a server's settings for this machine", () => {
+    expect(refuseServerSettings({ on: 'local', force: false, remoteData: [] })).toBeNull();
+    expect(thrownBy(() => refuseServerSettings({ gpu: 0 })).setting).toBe('gpu');
+    expect(thrownBy(() => refuseServerSettings({ on: 'local', wait: true })).message).toBe(
+      '{setting:wait} applies only on a server.',
     );
   });
 
   test('consent holds for one text and one address', () => {
     const [a, b] = candidatesFor({ servers }).servers;
     requireConsent(['/text'], [a], true);
-    expect(unagreed(['/text'], [a, b, { ...a, host: 'other' }, THIS_MACHINE])).toEqual([
+    expect(serversWithoutConsent(['/text'], [a, b, { ...a, host: 'other' }, THIS_MACHINE])).toEqual([
       b,
       { ...a, host: 'other' },
     ]);

@@ -6,12 +6,18 @@ import { Command } from 'commander';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { addGpuFlags } from '../../cli/commands/gpus.ts';
-import { readLab, removeServer, saveServer, saveThreshold } from '../../core/servers/config/servers-file.ts';
-import { selectGpu } from '../../core/servers/pick.ts';
-import { configuredHosts } from '../../core/servers/ssh/config-file.ts';
+import {
+  serverProblems,
+  thresholdProblems,
+  readLab,
+  removeServer,
+  saveServer,
+  saveThreshold,
+} from '../../core/servers/config/servers-file.ts';
+import { freeGpus, selectGpu } from '../../core/servers/pick.ts';
+import { configuredHosts, matchesWildcard } from '../../core/servers/ssh/config-file.ts';
 import { judgeHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
-import { matchesWildcard } from '../../core/servers/ssh/wildcards.ts';
-import { frame } from '../../core/servers/transport/frame.ts';
+import { frame } from '../../core/servers/transport/run.ts';
 import { bashWord } from '../../core/servers/transport/shell.ts';
 import { readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -102,6 +108,21 @@ describe('the servers file', () => {
     },
   );
 
+  test.each([-1, 0.5, 1e6, 1e300, NaN, '', 'abc'])(
+    "a form's number %j gets a plain message, or none",
+    (value) => {
+      const slurm = { cpus: value, gpu_memory_gib: value };
+      const threshold = { max_memory_used_mib: value, max_utilization_percent: value, observe_sec: value };
+      const problems = {
+        ...serverProblems({ name: 'z', port: value, priority: value, slurm }),
+        ...thresholdProblems(threshold),
+      };
+      expect(problems).toHaveProperty('port');
+      for (const problem of Object.values(problems))
+        expect(problem).toMatch(/^It must be a (whole )?number[\w ]*\.$/);
+    },
+  );
+
   test('any JSON is either read or refused in words', () => {
     const keys = fc.constantFrom('name', 'host', 'port', 'slurm', 'local', 'identity_file');
     const server = fc.oneof(
@@ -152,8 +173,8 @@ describe('choosing a GPU', () => {
     server('new', ['unused'], { priority: 0, data_ready: false }),
     server('cluster', [], { slurm: { partitions: [] } }),
   ];
-  const picked = (wish, needs) => {
-    const { pick } = selectGpu(LAB, wish, needs);
+  const picked = (request, needs) => {
+    const { pick } = selectGpu(LAB, request, needs);
     return pick && `${pick.server} ${pick.gpu}${pick.forced ? '!' : ''}`;
   };
 
@@ -168,14 +189,13 @@ describe('choosing a GPU', () => {
     [{ server: 'blind', gpu: 7, force: true }, {}, 'blind 7!'],
     [{}, { vendor: 'nvidia' }, 'far 2'],
     [{}, { freeMemoryMib: 9000 }, 'far 3'],
-    [{}, { passOver: [1, 2, 3].map((gpu) => ({ server: 'far', gpu })) }, 'near 1'],
-  ])('%j with %j gets %s', (wish, needs, expected) => expect(picked(wish, needs)).toBe(expected));
+  ])('%j with %j gets %s', (request, needs, expected) => expect(picked(request, needs)).toBe(expected));
 
   test.each([
     [{ gpu: 0 }, {}, /on which server/],
     [{ server: 'near', force: true }, {}, /only to a GPU that you name/],
-    [{ server: 'near', gpu: -1 }, {}, /numbered 0, 1, 2/],
-    [{ server: 'near', gpu: 0.5 }, {}, /numbered 0, 1, 2/],
+    [{ server: 'near', gpu: -1 }, {}, /index of one GPU/],
+    [{ server: 'near', gpu: 0.5 }, {}, /index of one GPU/],
     [{ server: 'other' }, {}, /no server "other"/],
     [{ server: 'new', gpu: 0, force: true }, {}, /data is not on new/],
     [{ server: 'down', gpu: 0, force: true }, {}, /unreachable. No route/],
@@ -186,8 +206,8 @@ describe('choosing a GPU', () => {
     [{ server: 'cluster', gpu: 0 }, {}, /Slurm chooses/],
     [{ server: 'far', gpu: 1, force: true }, { vendor: 'nvidia' }, /not the NVIDIA card/],
     [{ server: 'far', gpu: 2 }, { freeMemoryMib: 10240 }, /has 7.8 GiB free, and the job needs 10 GiB/],
-  ])('%j with %j is refused', (wish, needs, message) => {
-    expect(thrownBy(() => picked(wish, needs))).toMatchObject({
+  ])('%j with %j is refused', (request, needs, message) => {
+    expect(thrownBy(() => picked(request, needs))).toMatchObject({
       refused: true,
       message: expect.stringMatching(message),
     });
@@ -199,7 +219,7 @@ describe('choosing a GPU', () => {
     );
   });
 
-  test('no free GPU ranks before the pick, by state, priority, place in the file and index', () => {
+  test('free GPUs are ranked by state, priority, place in the file and index', () => {
     const states = fc.array(fc.constantFrom('unused', 'shared', 'busy', 'unknown'), { maxLength: 3 });
     fc.assert(
       fc.property(fc.array(fc.tuple(states, fc.nat(2)), { maxLength: 5 }), (rows) => {
@@ -210,8 +230,10 @@ describe('choosing a GPU', () => {
               ({ unused: `0${priority}${name}${index}`, shared: `1${priority}${name}${index}` })[state] ?? [],
           ),
         );
+        const order = freeGpus(lab, {}, {}).map(({ server, gpu }) => `${server.name}${gpu.index}`);
+        expect(order).toEqual(ranks.sort().map((rank) => rank.slice(2)));
         const { pick } = selectGpu(lab);
-        expect(pick ? `${pick.server}${pick.gpu}` : undefined).toBe(ranks.sort()[0]?.slice(2));
+        expect(pick ? `${pick.server}${pick.gpu}` : undefined).toBe(order[0]);
       }),
     );
   });

@@ -4,17 +4,16 @@ import { readSpec, byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { attemptState, jobStatus, type JobStatus } from '../../jobs/store/state.ts';
-import { awaitHandover, placesOf, pullJobs, refreshJobs } from '../../launch/client.ts';
+import { awaitHandover, placesOf, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
+import { candidatesFor, eligible } from '../../launch/placement/candidates.ts';
+import { serversWithoutConsent } from '../../launch/placement/consent.ts';
 import {
   launchCommand,
   launchRequestSchema,
   launchTaskSchema,
   resumeOnServer,
   type LaunchTask,
-} from '../../launch/command-job.ts';
-import type { RemoteEvent } from '../../launch/contract.ts';
-import { candidatesFor, eligible } from '../../launch/placement/candidates.ts';
-import { unagreed } from '../../launch/placement/consent.ts';
+} from '../../launch/placement/submit.ts';
 import { whereSchema } from '../../launch/spec/where.ts';
 import type { Fetched } from '../../launch/transfer/download.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
@@ -30,7 +29,7 @@ const CATCH_UP_MS = 5000;
 
 const event = typed<RemoteEvent>();
 /** The id is a job's or a sweep's. */
-const visiting = byId.extend(attendance);
+const attendedById = byId.extend(attendance);
 
 export interface LaunchDetail {
   task: LaunchTask | null;
@@ -49,12 +48,12 @@ export const launchesContract = {
     output: typed<string[]>(),
   },
   /** Returns once the jobs can do without this machine. */
-  'launches.handOver': { input: visiting, output: typed<JobStatus[]>(), event },
-  /** Logs in if need be, and looks at the jobs now. */
-  'launches.reconnect': { input: visiting, output: z.void(), event },
+  'launches.handOver': { input: attendedById, output: typed<JobStatus[]>(), event },
+  /** Logs in if need be, and polls the jobs now. */
+  'launches.reconnect': { input: attendedById, output: z.void(), event },
   /** Gives every active job's server a moment to answer. It asks nothing. */
   'launches.catchUp': { input: nothing, output: z.void() },
-  'launches.pull': { input: visiting, output: typed<Fetched & { folder: string }>(), event },
+  'launches.pull': { input: attendedById, output: typed<Fetched & { folder: string }>(), event },
 } satisfies Contract;
 
 function jobsOf(id: string): { folder: string; jobs: string[] } {
@@ -65,7 +64,8 @@ function jobsOf(id: string): { folder: string; jobs: string[] } {
   return { folder: sweep.folder, jobs: sweepJobFolders(sweep.folder) };
 }
 
-const isAway = ({ remote, state }: Pick<JobStatus, 'remote' | 'state'>) => remote !== null && isActive(state);
+const isOnServer = ({ remote, state }: Pick<JobStatus, 'remote' | 'state'>) =>
+  remote !== null && isActive(state);
 
 export const launchesHandlers: Handlers<typeof launchesContract> = {
   'launches.start': ({ attended, ...request }, context) =>
@@ -82,7 +82,7 @@ export const launchesHandlers: Handlers<typeof launchesContract> = {
   'launches.servers': () => readLab().servers,
 
   'launches.unagreed': ({ data, where }) =>
-    unagreed(data.map(userPath), eligible(candidatesFor(where, true))).map(({ name }) => name),
+    serversWithoutConsent(data.map(userPath), eligible(candidatesFor(where, true))).map(({ name }) => name),
 
   async 'launches.handOver'({ id, attended }, context) {
     const { jobs } = jobsOf(id);
@@ -93,18 +93,23 @@ export const launchesHandlers: Handlers<typeof launchesContract> = {
 
   'launches.reconnect': ({ id, attended }, context) =>
     refreshJobs(
-      jobsOf(id).jobs.filter((folder) => isAway(attemptState(folder))),
+      jobsOf(id).jobs.filter((folder) => isOnServer(attemptState(folder))),
       { attended, ...context },
     ),
 
   async 'launches.catchUp'(_, { signal }) {
     const folders = listJobs()
       .map(jobStatus)
-      .filter(isAway)
+      .filter(isOnServer)
       .map(({ folder }) => folder);
     const over = new AbortController();
-    const how = { attended: false, signal: AbortSignal.any([signal, over.signal]), emit() {} };
-    await Promise.race([refreshJobs(folders, how, false).catch(() => {}), pause(CATCH_UP_MS, how.signal)]);
+    const context = {
+      attended: false,
+      retry: false,
+      signal: AbortSignal.any([signal, over.signal]),
+      emit() {},
+    };
+    await Promise.race([refreshJobs(folders, context).catch(() => {}), pause(CATCH_UP_MS, context.signal)]);
     over.abort();
   },
 

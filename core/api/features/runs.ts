@@ -7,9 +7,8 @@ import { isActive } from '../../jobs/store/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor/client.ts';
-import { placesOf, removeFromServers } from '../../launch/client.ts';
-import { LAUNCH_KIND } from '../../launch/command-job.ts';
-import type { RemoteEvent } from '../../launch/contract.ts';
+import { placesOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
+import { LAUNCH_KIND } from '../../launch/placement/submit.ts';
 import { OUTPUT_FOLDER } from '../../launch/spec/artifacts.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
@@ -66,17 +65,14 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
   return {
     async 'runs.plan'(given, { signal }) {
       const request = absolute(given);
-      const { plan, forecast } = await forecastRun(request, planner(request, signal), unattended(signal));
-      return { ...plan, forecast };
+      const { planned, forecast } = await forecastRun(request, planner(request, signal), unattended(signal));
+      return { ...planned.plan, forecast };
     },
 
     'runs.start'({ downloadMicromamba, attended, ...given }, context) {
       const request = absolute(given);
-      return startRun(request, planner(request, context.signal), {
-        downloadMicromamba,
-        attended,
-        ...context,
-      });
+      const options = { downloadMicromamba, attended, ...context };
+      return startRun(request, planner(request, context.signal), options);
     },
 
     'runs.resume': ({ folder, downloadMicromamba }, context) =>

@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { gpuChoiceSchema } from '../../launch/spec/where.ts';
 import { nothing, typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
-import { answerQuestion, probeServers, survey, type Survey } from '../../servers/client.ts';
+import { serverCalls, answerQuestion, probeServers } from '../../servers/client.ts';
+import { findServer } from '../../servers/config/names.ts';
 import { THIS_MACHINE, type Server, type Threshold } from '../../servers/config/server.ts';
 import {
   readLab,
@@ -11,10 +12,9 @@ import {
   saveThreshold,
   serverProblems,
   thresholdProblems,
-  type Lab,
+  type ServersFile,
 } from '../../servers/config/servers-file.ts';
-import { answerSchema } from '../../servers/contract.ts';
-import { findServer } from '../../servers/pick.ts';
+import { requestedServers, selectGpu, type Selection } from '../../servers/pick.ts';
 import { unreachableView } from '../../servers/probe/report.ts';
 import type { ServerView } from '../../servers/probe/status.ts';
 import { configuredHosts, type ConfiguredHost } from '../../servers/ssh/config-file.ts';
@@ -27,7 +27,7 @@ const REST_MS = 2000;
 const LONGEST_REST_MS = 30_000;
 
 /** `lab` and `problem` come whenever the servers file changes, and `view` after each probe of a server. */
-export type BoardEvent = { lab: Lab } | { problem: Problem } | { view: ServerView } | QuestionEvent;
+export type BoardEvent = { lab: ServersFile } | { problem: Problem } | { view: ServerView } | QuestionEvent;
 
 const written = z.record(z.string(), z.unknown());
 const edited = z.object({ server: written, replaces: z.string().optional() });
@@ -38,14 +38,14 @@ export const serversContract = {
   /** Probes and picks. `attended` says that the caller will answer the questions among the events. */
   'servers.survey': {
     input: gpuChoiceSchema.extend({ attended: z.boolean() }),
-    output: typed<Survey & { notes: string[] }>(),
+    output: typed<Selection & { servers: ServerView[]; notes: string[] }>(),
     event: typed<QuestionEvent>(),
   },
   /** Probes each of the workspace's servers over and over, each at its own pace. */
   'servers.watch': { input: nothing, output: z.void(), event: typed<BoardEvent>() },
   /** Tries a server again now, even if its login has failed before. */
   'servers.retry': { input: byName, output: typed<ServerView>(), event: typed<QuestionEvent>() },
-  'servers.answer': { input: answerSchema, output: z.void() },
+  'servers.answer': serverCalls['servers.answer'],
   'servers.sshHosts': { input: nothing, output: typed<ConfiguredHost[]>() },
   'servers.check': { input: edited, output: problemsByKey },
   'servers.save': { input: edited, output: z.void() },
@@ -54,22 +54,22 @@ export const serversContract = {
   'servers.saveThreshold': { input: z.object({ threshold: written }), output: z.void() },
 } satisfies Contract;
 
-/** Only the first look may ask. Later, a login that needs the user waits for `servers.retry`. */
+/** Only the first probe may ask the user. Later, a login that needs the user waits for `servers.retry`. */
 async function follow(server: Server, threshold: Threshold, context: CallContext<BoardEvent>): Promise<void> {
   for (let attended = true, restMs = REST_MS; ; attended = false) {
-    const [view] = await probeServers([server], threshold, { attended, retry: false }, context).catch(
+    const [view] = await probeServers([server], threshold, { ...context, attended, retry: false }).catch(
       (error) => [unreachableView(server, toProblem(error))],
     );
     if (context.signal.aborted) return;
     context.emit({ view });
-    // A failed login is answered from memory, so looking again troubles no server. sinfo troubles a whole cluster.
-    const isTrouble = view.slurm || (view.error && !/^(login|host-key)-/.test(view.error_code ?? ''));
-    restMs = isTrouble ? Math.min(2 * restMs, LONGEST_REST_MS) : REST_MS;
+    // A failed login is answered from memory, so probing again costs nothing. sinfo puts load on a whole cluster.
+    const isCostly = view.slurm || (view.error && !/^(login|host-key)-/.test(view.error_code ?? ''));
+    restMs = isCostly ? Math.min(2 * restMs, LONGEST_REST_MS) : REST_MS;
     if (!(await pause(restMs, context.signal))) return;
   }
 }
 
-function readBoard(): { lab: Lab } | { problem: Problem } {
+function readBoard(): { lab: ServersFile } | { problem: Problem } {
   try {
     return { lab: readLab() };
   } catch (error) {
@@ -99,21 +99,26 @@ async function watch({ signal, emit }: CallContext<BoardEvent>): Promise<void> {
 }
 
 export const serversHandlers: Handlers<typeof serversContract> = {
-  async 'servers.survey'({ servers: file, attended, ...wish }, context) {
-    const lab = readLab(file);
-    if (file === undefined && lab.servers.length === 0) {
-      lab.servers.push(THIS_MACHINE);
-      lab.notes.push(`Only this machine is shown. Add servers on the Servers screen, or in ${lab.file}.`);
+  async 'servers.survey'({ servers: file, attended, ...request }, context) {
+    const listing = readLab(file);
+    if (file === undefined && listing.servers.length === 0) {
+      listing.servers.push(THIS_MACHINE);
+      listing.notes.push(
+        `Only this machine is shown. Add servers on the Servers screen, or in ${listing.file}.`,
+      );
     }
-    return { ...(await survey(lab, { wish, attended }, context)), notes: lab.notes };
+    const servers = await probeServers(requestedServers(listing.servers, request), listing.threshold, {
+      attended,
+      ...context,
+    });
+    return { servers, ...selectGpu(servers, request), notes: listing.notes };
   },
 
   'servers.watch': (_, context) => watch(context),
 
   async 'servers.retry'({ name }, context) {
     const { servers, threshold } = readLab();
-    const manner = { attended: true, retry: true };
-    return (await probeServers([findServer(servers, name)], threshold, manner, context))[0];
+    return (await probeServers([findServer(servers, name)], threshold, { ...context, attended: true }))[0];
   },
 
   'servers.answer': ({ id, answers }) => answerQuestion(id, answers),

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { refusal } from '../../system/errors.ts';
 import { remove, statIfPresent } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
+import { workerScript } from './bundle.ts';
 import {
   addAttempt,
   attemptFiles,
@@ -20,8 +21,8 @@ import { attemptState } from './state.ts';
 /** How a kind of job wants its worker started. */
 export type WorkerSettings = Omit<Launch, 'script'> | RemoteLaunch;
 
-export const launchOf = (worker: WorkerSettings, script: string) =>
-  'remote' in worker ? worker : { ...worker, script };
+export const launchOf = async (worker: WorkerSettings, bundle: string) =>
+  'remote' in worker ? worker : { ...worker, script: await workerScript(bundle) };
 
 export interface NewJob {
   kind: string;
@@ -51,39 +52,24 @@ function wasRefusedAtOnce(folder: string): boolean {
 
 /** A job may share a folder with the user's files, as long as it would overwrite none. */
 export function checkFolderIsFree(folder: string, outputs: string[]): void {
-  if (statIfPresent(folder)?.isDirectory() === false) {
-    throw refusal(
-      'out-taken',
-      `${folder} is a file.`,
-      'Give {setting:out} a folder, or a path that does not exist yet.',
-    );
-  }
+  const taken = (message: string, hint: string) => refusal('out-taken', message, hint);
+  if (statIfPresent(folder)?.isDirectory() === false)
+    throw taken(`${folder} is a file.`, 'Give {setting:out} a folder, or a path that does not exist yet.');
   if (hasJob(folder)) {
     if (wasRefusedAtOnce(folder)) return;
-    throw refusal(
-      'out-taken',
+    throw taken(
       `${folder} already holds another run.`,
-      'Choose another {setting:out}. {setting:resume} finishes a run that was cut off, {setting:initFrom} trains one further, and `anneal delete` removes it.',
+      'Choose another {setting:out}. {terminal:{setting:resume} finishes a run that was cut off, {setting:initFrom} trains one further, and `anneal delete` removes it.}{window:You can resume, continue or delete that run on its page.}',
     );
   }
   // A host was killed while it made a job here, so what has those names is that job's.
   if (fs.existsSync(jobFiles(folder).making)) return;
-  const taken = ownedPaths(folder, outputs).find((target) => fs.existsSync(target));
-  if (taken)
-    throw refusal(
-      'out-taken',
-      `${taken} exists, and the run would overwrite it.`,
-      'Choose another {setting:out}.',
-    );
+  const inTheWay = ownedPaths(folder, outputs).find((target) => fs.existsSync(target));
+  if (inTheWay)
+    throw taken(`${inTheWay} exists, and the run would overwrite it.`, 'Choose another {setting:out}.');
 }
 
-export function createJob(
-  job: NewJob,
-  id: string,
-  folder: string,
-  bundle: string,
-  script: string,
-): Promise<void> {
+export function createJob(job: NewJob, id: string, folder: string, bundle: string): Promise<void> {
   return withLock(jobFiles(folder).controlLock, async () => {
     checkFolderIsFree(folder, job.outputs);
     try {
@@ -91,7 +77,7 @@ export function createJob(
       ownedPaths(folder, job.outputs).forEach(remove);
       await job.furnish(folder);
       writeName(folder, job.name);
-      await addAttempt(folder, launchOf(job.worker, script));
+      await addAttempt(folder, await launchOf(job.worker, bundle));
       // The spec comes last: it is what makes the folder a job.
       const { kind, task, needs, sweep } = job;
       writeSpec(folder, { id, kind, createdAt: new Date().toISOString(), bundle, task, needs, sweep });

@@ -48,32 +48,35 @@ const launchSchema = z.object({
 /** How to start an attempt's worker on this machine. */
 export type Launch = z.infer<typeof launchSchema>;
 
-/** An attempt on a server carries a ticket in place of a launch. Only core/remote reads it. */
-const remoteSchema = z.object({ remote: z.unknown().refine((ticket) => ticket !== undefined) });
+/** An attempt on a server has a launch spec instead, which only core/launch reads. */
+const remoteSchema = z.object({ remote: z.unknown().refine((spec) => spec !== undefined) });
 export type RemoteLaunch = z.infer<typeof remoteSchema>;
 
-const seenSchema = z.object({
+const remoteStatusSchema = z.object({
   phase: z.enum(['sending', 'waiting', 'running']),
   /** Null until one is picked. */
   server: z.string().nullable(),
   gpu: z.int().nullable(),
   /** The GPU's name, or the node that Slurm gave. */
   device: z.string().nullable(),
-  /** What it is doing or waiting for. */
+  /** What it is doing or waiting for, in words for the user. */
   note: z.string().nullable(),
+  /** The same, for code. With `waiting`, it is in line for a GPU, the CPU or another job. */
+  activity: z.enum(['picking', 'uploading', 'waiting', 'downloading']).nullable().default(null),
   /** Why the server cannot be reached, while it cannot. */
   lost: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
   session: z.string().nullable(),
   slurmId: z.string().nullable(),
 });
-/** The last that was seen of an attempt on a server. */
-export type Seen = z.infer<typeof seenSchema>;
-export const UNSEEN: Seen = {
+/** The last known status of an attempt on a server. */
+export type Seen = z.infer<typeof remoteStatusSchema>;
+const NOT_SENT: Seen = {
   phase: 'sending',
   server: null,
   gpu: null,
   device: null,
   note: null,
+  activity: null,
   lost: null,
   session: null,
   slurmId: null,
@@ -93,7 +96,9 @@ const exitSchema = z.object({
     })
     .nullable(),
 });
-export type ExitRecord = z.infer<typeof exitSchema>;
+/** How an attempt ended. */
+export type Ending = Omit<z.infer<typeof exitSchema>, 'endedAt'>;
+export const STOPPED: Ending = { state: 'stopped', exitCode: null, problem: null };
 
 const firstVersion = <T>(schema: z.ZodType<T>): RecordFormat<T> => ({ version: 1, schema });
 const SPEC_FORMAT = firstVersion(specSchema);
@@ -101,7 +106,7 @@ const LABEL_FORMAT = firstVersion(z.object({ name: z.string() }));
 export const REQUEST_FORMAT = firstVersion(
   z.object({ queuedAt: z.string(), launch: z.union([launchSchema, remoteSchema]) }),
 );
-export const SEEN_FORMAT = firstVersion(seenSchema);
+export const REMOTE_STATUS_FORMAT = firstVersion(remoteStatusSchema);
 export const PROCESS_FORMAT = firstVersion(identitySchema);
 export const EXIT_FORMAT = firstVersion(exitSchema);
 
@@ -140,7 +145,7 @@ export function attemptFiles(folder: string, attempt: number) {
     stop: at('stop'),
     /** Beside `stop`, for an attempt on a server that is to end at once. */
     kill: at('kill'),
-    seen: at('seen.json'),
+    remoteStatus: at('seen.json'),
     /** The server that it was sent to. */
     placement: at('server.json'),
     progress: at('progress.json'),
@@ -161,41 +166,30 @@ export function attemptsOf(folder: string): number[] {
     .sort((a, b) => a - b);
 }
 
-export function lastAttempt(folder: string): number {
-  return attemptsOf(folder).at(-1) ?? 0;
-}
+export const lastAttempt = (folder: string): number => attemptsOf(folder).at(-1) ?? 0;
 
-export function hasJob(folder: string): boolean {
-  return fs.existsSync(jobFiles(folder).spec);
-}
+export const hasJob = (folder: string): boolean => fs.existsSync(jobFiles(folder).spec);
 
-export function readSpec(folder: string): JobSpec {
-  return requireRecord(jobFiles(folder).spec, SPEC_FORMAT);
-}
-
-export function writeSpec(folder: string, spec: JobSpec): void {
+export const readSpec = (folder: string): JobSpec => requireRecord(jobFiles(folder).spec, SPEC_FORMAT);
+export const writeSpec = (folder: string, spec: JobSpec) =>
   writeRecord(jobFiles(folder).spec, SPEC_FORMAT, spec);
-}
 
-export function readName(folder: string): string | undefined {
-  return readRecord(jobFiles(folder).label, LABEL_FORMAT)?.name;
-}
-
-export function writeName(folder: string, name: string): void {
+export const readName = (folder: string) => readRecord(jobFiles(folder).label, LABEL_FORMAT)?.name;
+export const writeName = (folder: string, name: string) =>
   writeRecord(jobFiles(folder).label, LABEL_FORMAT, { name });
-}
 
 /** Queues the next attempt. The caller holds the control lock. */
 export async function addAttempt(folder: string, launch: Launch | RemoteLaunch): Promise<void> {
   const files = attemptFiles(folder, lastAttempt(folder) + 1);
   await publishFolder(files.root, (staged) => {
     const request = { queuedAt: new Date().toISOString(), launch };
-    writeRecord(path.join(staged, path.basename(files.request)), REQUEST_FORMAT, request);
-    if ('remote' in launch) writeRecord(path.join(staged, path.basename(files.seen)), SEEN_FORMAT, UNSEEN);
+    const stagedAs = (file: string) => path.join(staged, path.basename(file));
+    writeRecord(stagedAs(files.request), REQUEST_FORMAT, request);
+    if ('remote' in launch) writeRecord(stagedAs(files.remoteStatus), REMOTE_STATUS_FORMAT, NOT_SENT);
   });
 }
 
-export function writeExit(folder: string, attempt: number, exit: Omit<ExitRecord, 'endedAt'>): void {
+export function writeExit(folder: string, attempt: number, exit: Ending): void {
   const files = attemptFiles(folder, attempt);
   fs.rmSync(files.reserve, { force: true });
   writeRecord(files.exit, EXIT_FORMAT, { ...exit, endedAt: new Date().toISOString() });

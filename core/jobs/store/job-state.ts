@@ -1,4 +1,5 @@
-/** The states of a job. Pure, so the window shares it. */
+/** The states of a job, and the words for where a job on a server is. */
+import type { Seen } from './folder.ts';
 
 export const JOB_STATES = [
   'queued',
@@ -18,4 +19,15 @@ export function isActive(state: JobState): boolean {
 
 export function isResumable(state: JobState): boolean {
   return !isActive(state) && state !== 'done';
+}
+
+/** Such as "atlas, GPU 1 (NVIDIA L4)". */
+export function describeLocation({ server, gpu, device, slurmId }: Seen): string {
+  const parts = [server ?? 'a server', gpu !== null && `GPU ${gpu}`, slurmId && `Slurm job ${slurmId}`];
+  return parts.filter(Boolean).join(', ') + (device ? ` (${device})` : '');
+}
+
+/** Why it is not simply running; null if it is. */
+export function describeDelay(status: Seen | null): string | null {
+  return status?.lost ? `Unreachable: ${status.lost.message}` : (status?.note ?? null);
 }

@@ -1,4 +1,5 @@
 /** Reads a job's log and progress while its worker writes them. */
+import fs from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
 import { readSlice, readTextIfPresent, statIfPresent } from '../../system/files.ts';
@@ -21,25 +22,28 @@ export function readLineBytes(file: string, offset: number, most: number): Buffe
   return end === 0 && available > most ? readLineBytes(file, offset, 2 * most) : bytes.subarray(0, end);
 }
 
-export function readLines(file: string, offset: number, most: number): { text: string; offset: number } {
-  const bytes = readLineBytes(file, offset, most);
-  return { text: bytes.toString(), offset: offset + bytes.length };
-}
-
 /** What a terminal would be left showing: no colours, and of a progress bar only its last state. */
-export function settled(line: string): string {
-  const states = stripVTControlCharacters(line).replaceAll('\b', '').split('\r');
-  return states.findLast((state) => state.trim() !== '') ?? '';
+export function visibleText(text: string): string {
+  const statesOf = (line: string) => stripVTControlCharacters(line).replaceAll('\b', '').split('\r');
+  const lastState = (line: string) => statesOf(line).findLast((state) => state.trim() !== '') ?? '';
+  return text.split('\n').map(lastState).join('\n');
 }
 
 /** The next page of the log, through all attempts in turn; empty at its end. */
 export function readLog(folder: string, cursor: LogCursor): { text: string; cursor: LogCursor } {
   for (const attempt of attemptsOf(folder).filter((each) => each >= cursor.attempt)) {
     const from = attempt === cursor.attempt ? cursor.offset : 0;
-    const { text, offset } = readLines(attemptFiles(folder, attempt).log, from, PAGE_BYTES);
-    if (text) return { text: text.split('\n').map(settled).join('\n'), cursor: { attempt, offset } };
+    const bytes = readLineBytes(attemptFiles(folder, attempt).log, from, PAGE_BYTES);
+    if (bytes.length > 0)
+      return { text: visibleText(bytes.toString()), cursor: { attempt, offset: from + bytes.length } };
   }
   return { text: '', cursor };
+}
+
+/** Replaces the file in one step. It is not flushed, since losing it costs nothing. */
+export function writeProgress(file: string, content: string | Buffer): void {
+  fs.writeFileSync(`${file}.new`, content);
+  fs.renameSync(`${file}.new`, file);
 }
 
 /** The latest progress that any attempt reported; null if there is none that can be read. */

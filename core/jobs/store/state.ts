@@ -14,7 +14,7 @@ import {
   PROCESS_FORMAT,
   readName,
   readSpec,
-  SEEN_FORMAT,
+  REMOTE_STATUS_FORMAT,
   type Need,
   type Seen,
 } from './folder.ts';
@@ -22,7 +22,7 @@ import { isActive, type JobState } from './job-state.ts';
 import type { JobEntry } from './registry.ts';
 
 /** How long a launched worker may take to show itself before the launch counts as lost. */
-const START_PATIENCE_MS = 30_000;
+const START_TIMEOUT_MS = 30_000;
 
 export interface AttemptState {
   attempt: number;
@@ -44,21 +44,15 @@ export interface JobStatus extends JobEntry, AttemptState {
   sweep: string | null;
 }
 
+const NOT_ENDED = { exitCode: null, endedAt: null, problem: null };
+
 export function attemptState(folder: string): AttemptState {
   const attempt = lastAttempt(folder);
   const files = attemptFiles(folder, attempt);
   const stopAsked = fs.existsSync(files.stop);
-  const remote = readRecord(files.seen, SEEN_FORMAT);
+  const remote = readRecord(files.remoteStatus, REMOTE_STATUS_FORMAT);
   const open = (state: JobState): AttemptState => {
-    return {
-      attempt,
-      state,
-      stopping: stopAsked && isActive(state),
-      exitCode: null,
-      endedAt: null,
-      problem: null,
-      remote,
-    };
+    return { ...NOT_ENDED, attempt, state, stopping: stopAsked && isActive(state), remote };
   };
   if (attempt === 0) return open('interrupted');
 
@@ -84,35 +78,19 @@ export function attemptState(folder: string): AttemptState {
       ? attemptState(folder)
       : open('interrupted');
   }
-  return open(Date.now() - launched.mtimeMs < START_PATIENCE_MS ? 'running' : 'interrupted');
+  return open(Date.now() - launched.mtimeMs < START_TIMEOUT_MS ? 'running' : 'interrupted');
 }
 
 /** Never throws: a damaged folder is one failed job, and the others still open. */
 export function jobStatus(entry: JobEntry): JobStatus {
   try {
     const { kind, createdAt, needs = [], sweep = null } = readSpec(entry.folder);
-    return {
-      ...entry,
-      name: readName(entry.folder) ?? entry.id,
-      kind,
-      createdAt,
-      needs,
-      sweep,
-      ...attemptState(entry.folder),
-    };
+    const name = readName(entry.folder) ?? entry.id;
+    return { ...entry, name, kind, createdAt, needs, sweep, ...attemptState(entry.folder) };
   } catch (error) {
     const createdAt = (statIfPresent(entry.folder)?.mtime ?? new Date()).toISOString();
-    const ended = { attempt: 0, stopping: false, exitCode: null, endedAt: null, remote: null };
-    return {
-      ...entry,
-      name: entry.id,
-      kind: 'unknown',
-      createdAt,
-      needs: [],
-      sweep: null,
-      state: 'failed',
-      ...ended,
-      problem: toProblem(error),
-    };
+    const job = { ...entry, name: entry.id, kind: 'unknown', createdAt, needs: [], sweep: null };
+    const attempt = { ...NOT_ENDED, attempt: 0, stopping: false, remote: null };
+    return { ...job, ...attempt, state: 'failed', problem: toProblem(error) };
   }
 }

@@ -14,7 +14,7 @@ import { appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts
 import { lastWords } from '../../system/processes.ts';
 import { PROTOCOL, supervisorFiles, type supervisorContract } from './contract.ts';
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const RESTART_MS = 2000;
 
 function startSupervisor(): void {
@@ -33,15 +33,15 @@ function startSupervisor(): void {
   fs.closeSync(log);
 }
 
-interface Line {
+interface Connection {
   call: Caller<Contract>;
-  hangUp: () => void;
+  close: () => void;
 }
 
-async function tryCalling(): Promise<Line | 'absent' | 'newer'> {
+async function tryConnecting(): Promise<Connection | 'absent' | 'newer'> {
   const address = readTextIfPresent(supervisorFiles().address);
   if (!address) return 'absent';
-  const socket = net.connect(address).setTimeout(PATIENCE_MS, () => socket.destroy());
+  const socket = net.connect(address).setTimeout(TIMEOUT_MS, () => socket.destroy());
   let protocol = 0;
   try {
     await once(socket, 'connect');
@@ -49,7 +49,7 @@ async function tryCalling(): Promise<Line | 'absent' | 'newer'> {
     ({ protocol } = await call('hello', {}));
     if (protocol === PROTOCOL) {
       socket.setTimeout(0);
-      return { call, hangUp: () => socket.destroy() };
+      return { call, close: () => socket.destroy() };
     }
     // Workers are detached, so an older supervisor can make way at any time.
     if (protocol < PROTOCOL) await call('retire', {});
@@ -63,11 +63,11 @@ async function tryCalling(): Promise<Line | 'absent' | 'newer'> {
 /** By workspace, so that calls which come together start one supervisor. */
 const startedAt = new Map<string, number>();
 
-async function reachSupervisor(): Promise<Line> {
+async function reachSupervisor(): Promise<Connection> {
   const files = supervisorFiles();
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(20)) {
+  for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; await sleep(20)) {
     if (isLocked(files.lock)) {
-      const outcome = await tryCalling();
+      const outcome = await tryConnecting();
       if (outcome === 'newer')
         throw failure('newer-supervisor', 'A newer Anneal is running this workspace.', 'Use that version.');
       if (outcome === 'absent') continue;
@@ -90,11 +90,11 @@ async function reachSupervisor(): Promise<Line> {
 export async function withSupervisor<Calls extends Contract, Result>(
   work: (call: Caller<Calls>) => Promise<Result>,
 ): Promise<Result> {
-  const { call, hangUp } = await reachSupervisor();
+  const { call, close } = await reachSupervisor();
   try {
     return await work(call);
   } finally {
-    hangUp();
+    close();
   }
 }
 

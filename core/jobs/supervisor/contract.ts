@@ -4,12 +4,12 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import type { Contract } from '../../rpc/protocol.ts';
+import { nothing, type Contract } from '../../rpc/protocol.ts';
 import { remove } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
 
 /** Raise it whenever an older supervisor could not serve this version's jobs and calls. */
-export const PROTOCOL = 3;
+export const PROTOCOL = 4;
 
 export function supervisorFiles() {
   const at = (name: string) => workspacePath('supervisor', name);
@@ -18,7 +18,7 @@ export function supervisorFiles() {
     lock: at('lock'),
     address: at('address'),
     log: at('log.txt'),
-    /** Touched by hosts that show active jobs. Servers are asked less often while nobody looks. */
+    /** Touched by hosts that show active jobs. Servers are polled less often while nobody watches. */
     watched: at('watched'),
   };
 }
@@ -34,8 +34,8 @@ export function privateAddress(): { address: string; cleanUp: () => void } {
 
 export const supervisorContract = {
   // These two never change, so that any version can replace any other.
-  hello: { input: z.object({}), output: z.object({ protocol: z.number(), pid: z.number() }) },
-  retire: { input: z.object({}), output: z.void() },
-  /** Looks at the job folders now. */
-  wake: { input: z.object({}), output: z.void() },
+  hello: { input: nothing, output: z.object({ protocol: z.number(), pid: z.number() }) },
+  retire: { input: nothing, output: z.void() },
+  /** Reads the job folders now. */
+  wake: { input: nothing, output: z.void() },
 } satisfies Contract;

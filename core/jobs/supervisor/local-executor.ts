@@ -2,24 +2,26 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { readRecord, requireRecord, writeRecord } from '../../formats/json-file.ts';
-import { errorCode, failure, toProblem, type Problem } from '../../system/errors.ts';
+import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { childEnvironment } from '../../system/paths.ts';
 import { identify, isSameProcess, killTree, lastWords } from '../../system/processes.ts';
 import {
+  STOPPED,
   attemptFiles,
   jobFiles,
   PROCESS_FORMAT,
   REQUEST_FORMAT,
   writeExit,
-  type ExitRecord,
+  type Ending,
   type Launch,
 } from '../store/folder.ts';
 import type { Executor } from './queue.ts';
 
-export type Ending = Omit<ExitRecord, 'endedAt'>;
-const failed = (problem: Problem, exitCode = 1): Ending => ({ state: 'failed', exitCode, problem });
+const CHECK_INSTALL = '{terminal:Run `anneal doctor`}{window:Check the Engine screen}';
+
+const failed = (error: unknown): Ending => ({ state: 'failed', exitCode: 1, problem: toProblem(error) });
 
 /** Why a worker ended without saying so itself. */
 export function explainEnd(
@@ -29,23 +31,20 @@ export function explainEnd(
   signal: string | null,
 ): Ending {
   const files = attemptFiles(folder, attempt);
-  if (fs.existsSync(files.stop)) return { state: 'stopped', exitCode: null, problem: null };
+  if (fs.existsSync(files.stop)) return STOPPED;
   if (signal === 'SIGKILL' || signal === 'SIGTERM') {
     const message = `The worker was killed (${signal}), by someone or by the system for lack of memory.`;
     const hint = 'Resume the run. If it is killed again, use a smaller model or batch.';
     return { state: 'interrupted', exitCode: null, problem: toProblem(failure('killed', message, hint)) };
   }
   const words = lastWords(readTextIfPresent(files.stderr) ?? '');
-  const known = toProblem(new Error(words));
-  if (known.code !== 'unexpected') return failed(known);
+  if (toProblem(words).code !== 'unexpected') return failed(words);
   const message = `The worker crashed (${signal ?? `exit status ${code}`})${words ? `: ${words}` : '.'}`;
-  return failed(
-    toProblem(failure('crashed', message, `Run \`anneal doctor\`, then resume. See also ${files.stderr}.`)),
-  );
+  return failed(failure('crashed', message, `${CHECK_INSTALL}, then resume. See also ${files.stderr}.`));
 }
 
 /** Should this process and the worker both be killed before that has shown itself, the attempt is known to be over. */
-function noteStarter(launched: string, pid: number): void {
+function recordLaunchedProcess(launched: string, pid: number): void {
   try {
     writeRecord(launched, PROCESS_FORMAT, identify(pid));
   } catch {
@@ -82,12 +81,8 @@ export const localExecutor: Executor = {
         windowsHide: true,
       })
         .once('error', (error) => {
-          const problem = failure(
-            'no-worker',
-            `The worker did not start: ${error.message}.`,
-            'Run `anneal doctor`.',
-          );
-          recordEnd(() => failed(toProblem(problem)));
+          const message = `The worker did not start: ${error.message}.`;
+          recordEnd(() => failed(failure('no-worker', message, `${CHECK_INSTALL}.`)));
         })
         .once('exit', (code, signal) => {
           // A program that the worker ran must not outlive a crash or a stop.
@@ -98,9 +93,9 @@ export const localExecutor: Executor = {
         });
       worker.unref();
       fs.closeSync(output);
-      if (worker.pid) noteStarter(files.launched, worker.pid);
+      if (worker.pid) recordLaunchedProcess(files.launched, worker.pid);
     } catch (error) {
-      if (errorCode(error) !== 'EEXIST') recordEnd(() => failed(toProblem(error)));
+      if (errorCode(error) !== 'EEXIST') recordEnd(() => failed(error));
     }
   },
 

@@ -20,7 +20,14 @@ export interface Executor {
 /** Long enough for a large model to finish its step and save. */
 const STOP_GRACE_MS = 300_000;
 
-/** `underWay` holds the folders of jobs that are known to be active, which spares reading them again. */
+export const blockedBy = (job: string, outcome: string): Error =>
+  failure(
+    'blocked',
+    `It did not start, because ${job} ${outcome}.`,
+    'Resume the sweep, once the cause is fixed.',
+  );
+
+/** `underWay` holds the folders of jobs that are known to be active, so they need not be read again. */
 function readiness({ folder, needs }: JobStatus, underWay: Set<string>): 'ready' | 'waiting' | Problem {
   for (const need of needs) {
     const needed = path.resolve(folder, need.folder);
@@ -30,15 +37,15 @@ function readiness({ folder, needs }: JobStatus, underWay: Set<string>): 'ready'
     if (status && isActive(status.state)) return 'waiting';
     if (status?.state === 'done' || need.until === 'ended') continue;
     if (status?.problem?.code === 'blocked') return status.problem;
-    const fate = status?.state === 'failed' ? 'failed' : `is ${status?.state ?? 'gone'}`;
-    const hint = 'Resume the sweep, once the cause is mended.';
-    return toProblem(failure('blocked', `It did not start, because ${name} ${fate}.`, hint));
+    return toProblem(
+      blockedBy(name, status?.state === 'failed' ? 'failed' : `is ${status?.state ?? 'gone'}`),
+    );
   }
   return 'ready';
 }
 
-/** It looks again under the job's lock, since a host may be queueing the job and its needs anew just now. */
-function giveUp(job: JobStatus): boolean {
+/** It checks again under the job's lock, since a host may be queueing the job and its needs anew just now. */
+function endBlocked(job: JobStatus): boolean {
   const ended = ifUnlocked(jobFiles(job.folder).controlLock, () => {
     const problem = readiness(job, new Set());
     const { attempt, state } = attemptState(job.folder);
@@ -62,12 +69,12 @@ export function advanceQueue(jobs: JobStatus[], executor: Executor, onExit: () =
 
   const queue = active.flatMap((job) => (job.state === 'queued' ? { job, at: timeOf(job, 'request') } : []));
   const underWay = new Set(active.map(({ folder }) => folder));
-  let room = executor.capacity - running.length;
+  let slots = executor.capacity - running.length;
   for (const { job } of queue.sort((a, b) => a.at - b.at)) {
-    const verdict = readiness(job, underWay);
-    if (verdict === 'ready' && room-- > 0) executor.launch(job.folder, job.attempt, onExit);
+    const outcome = readiness(job, underWay);
+    if (outcome === 'ready' && slots-- > 0) executor.launch(job.folder, job.attempt, onExit);
     try {
-      if (typeof verdict === 'object' && giveUp(job)) underWay.delete(job.folder);
+      if (typeof outcome === 'object' && endBlocked(job)) underWay.delete(job.folder);
     } catch (error) {
       // A full disk, most likely. The job stays queued, and the others go on.
       console.error(`${job.folder} could not be taken off the queue: ${toProblem(error).message}`);

@@ -27,8 +27,8 @@ export interface SupervisorFeature {
   handlers: object;
   /** Told on every tick of the active jobs that are on servers. */
   follow?(jobs: JobStatus[]): void;
-  /** Asked on every tick. The supervisor also stays for as long as a host is connected. */
-  keepsAwake(): boolean;
+  /** Called on every tick. The supervisor stays while a feature is in use, or a host is connected. */
+  isInUse?(): boolean;
   /** Called as the process exits. */
   close(): void;
 }
@@ -43,16 +43,16 @@ export async function runSupervisor(executor: Executor, features: SupervisorFeat
   let active: JobStatus[] = [];
   let hosts = 0;
   let busyAt = Date.now();
-  /** Only a wake can add to the active jobs, so between wakes the ended ones need no looking at. */
+  /** Only a wake can add to the active jobs, so between wakes the ended ones need not be read. */
   function tick(everyJob: boolean): void {
     const jobs = (everyJob ? listJobs() : active).map(jobStatus);
-    const away = jobs.filter(({ remote, state }) => remote && isActive(state));
-    const here = jobs.filter(({ remote }) => !remote);
-    for (const feature of features) feature.follow?.(away);
-    active = [...advanceQueue(here, executor, () => setImmediate(tick, false)), ...away];
+    const onServers = jobs.filter(({ remote, state }) => remote && isActive(state));
+    const local = jobs.filter(({ remote }) => !remote);
+    for (const feature of features) feature.follow?.(onServers);
+    active = [...advanceQueue(local, executor, () => setImmediate(tick, false)), ...onServers];
     keepAwake(active.some(({ remote }) => !remote));
     // Once the workspace is deleted, no host can find what a feature keeps.
-    const isKept = features.filter((feature) => feature.keepsAwake()).length > 0 && fs.existsSync(files.lock);
+    const isKept = features.filter((feature) => feature.isInUse?.()).length > 0 && fs.existsSync(files.lock);
     if (active.length > 0 || hosts > 0 || isKept) busyAt = Date.now();
     else if (!everyJob && Date.now() - busyAt > IDLE_MS) process.exit();
   }

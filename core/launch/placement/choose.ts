@@ -1,24 +1,28 @@
-/** Looks at the candidates and finds a job its place: a free GPU, else Slurm, else a GPU to wait for. */
+/**
+ * Decides where a job runs: on a free GPU, else under Slurm, else on a GPU that it waits for. Runs, sweeps, commands and
+ * the supervisor all decide here, by the ranking in servers/pick.ts.
+ */
 import { probeServers } from '../../servers/client.ts';
 import type { Server } from '../../servers/config/server.ts';
-import { fitCards, selectGpu, type Needs, type Selection } from '../../servers/pick.ts';
+import { selectGpu, freeGpus, suitableGpus, unreachableRefusal } from '../../servers/pick.ts';
 import type { ServerView } from '../../servers/probe/status.ts';
 import { errorCode, failure, refusal } from '../../system/errors.ts';
-import { serverFacts, type Visit } from '../client.ts';
-import type { GpuNeeds } from '../spec/launch-spec.ts';
-import { SLURM_CPUS } from '../transfer/command-file.ts';
+import { serverFacts, type ServerCall } from '../client.ts';
+import type { GpuNeeds, LaunchSpec } from '../spec/launch-spec.ts';
+import type { AllowedGpu } from '../transfer/command-file.ts';
 import { eligible, type Candidates } from './candidates.ts';
 
+export type { RemoteOptions } from '../client.ts';
+
 const MIB = 2 ** 20;
-/** For a card that does not tell its size. */
+/** For a GPU whose size is not known. */
 const ASSUMED_MIB = 16 * 1024;
 /** A shared server is not one job's to fill. */
 const MOST_CORES = 16;
+/** What a job is planned for under Slurm, unless the server's entry says. */
+const SLURM_CPUS = 4;
 
-export interface RemoteOptions extends Visit {
-  downloadMicromamba: boolean;
-}
-
+/** What a job would have on a server. */
 export interface Room {
   server: Server;
   cores: number;
@@ -26,16 +30,11 @@ export interface Room {
   memoryBytes: number;
 }
 
-export interface Demand {
+interface JobRequirements {
   /** Null for a job on the CPU. */
   gpu: GpuNeeds | null;
-  /** The bytes that the job would take of this room. It throws `model-too-large` for one that is too small. */
+  /** The bytes that the job would take of these resources. It throws `model-too-large` if they are too few. */
   fit?: (room: Room) => Promise<number>;
-}
-
-export interface Site {
-  server: Server;
-  view: ServerView;
 }
 
 export interface Choice {
@@ -43,122 +42,154 @@ export interface Choice {
   room: Room;
   needs: GpuNeeds | null;
   /** Every server that could take the job, in the order of the servers file. */
-  sites: Site[];
+  suitable: Server[];
+  /** The server of each free GPU that could take it, the best first. */
+  free: Server[];
 }
 
-function trySelect(views: ServerView[], { wish, terms }: Candidates, needs: Needs): Selection {
+/** The servers that answered and are allowed, in the order of the servers file. */
+type Probed = Map<ServerView, Server>;
+
+/** The free GPUs in the order in which to try them, and what to tell the user if there is none. */
+function gpusToTry(views: ServerView[], { request, terms }: Candidates, needs: GpuNeeds) {
   try {
-    return selectGpu(views, wish, needs);
+    const { pick, reason } = selectGpu(views, request, needs);
+    if (request.gpu === undefined) return { gpus: freeGpus(views, request, needs), reason };
+    const [server] = views;
+    return {
+      gpus: [{ server, gpu: server.gpus.find(({ index }) => index === pick?.gpu) }],
+      forced: pick?.forced,
+      reason,
+    };
   } catch (error) {
     if (errorCode(error) !== 'gpu-not-free' || !terms.wait) throw error;
-    return { pick: null, reason: (error as Error).message };
+    return { gpus: [], reason: (error as Error).message };
   }
 }
 
-async function chooseCpu(sites: Site[], candidates: Candidates, demand: Demand, how: Visit): Promise<Choice> {
-  const [server] = eligible(candidates)
-    .filter((each) => sites.some((site) => site.server === each))
-    .sort((a, b) => Number(a.slurm !== undefined) - Number(b.slurm !== undefined));
-  const { cores, memoryBytes } = await serverFacts(server, how);
-  const granted = server.slurm
-    ? (server.slurm.cpus ?? Math.min(cores, SLURM_CPUS))
-    : Math.min(cores, MOST_CORES);
-  const room = { server, cores: granted, memoryBytes };
-  await demand.fit?.(room);
-  return { room, needs: null, sites };
-}
-
-async function chooseGpu(
-  sites: Site[],
-  views: ServerView[],
-  candidates: Candidates,
-  demand: Demand,
-): Promise<Choice> {
-  const { wish, terms } = candidates;
-  const base = demand.gpu ?? {};
+async function chooseGpu(views: ServerView[], probed: Probed, candidates: Candidates, job: JobRequirements) {
+  const { request, terms } = candidates;
+  const base = job.gpu ?? {};
+  const serverOf = (view: ServerView) => probed.get(view) as Server;
   let tooLarge: unknown;
-  async function tryRoom(server: Server, mib: number | null | undefined): Promise<Choice | null> {
+  async function tryGpu(server: Server, mib: number | null | undefined): Promise<Choice | null> {
     const room = { server, cores: SLURM_CPUS, memoryBytes: (mib ?? ASSUMED_MIB) * MIB };
     try {
-      const needs = { ...base, freeMemoryMib: Math.ceil(((await demand.fit?.(room)) ?? 0) / MIB) };
-      const canTake = (site: Site) =>
-        site.server === server || site.server.slurm || fitCards(site.view, needs).length > 0;
-      return { room, needs, sites: sites.filter(canTake) };
+      const needs = { ...base, freeMemoryMib: Math.ceil(((await job.fit?.(room)) ?? 0) / MIB) };
+      const suitable = [...probed].flatMap(([view, each]) =>
+        each === server || each.slurm || suitableGpus(view, needs).length > 0 ? each : [],
+      );
+      const free = freeGpus(views, request, needs).map((gpu) => serverOf(gpu.server));
+      return { room, needs, suitable, free };
     } catch (error) {
-      if (errorCode(error) !== 'model-too-large' || wish.gpu !== undefined) throw error;
+      if (errorCode(error) !== 'model-too-large' || request.gpu !== undefined) throw error;
       tooLarge = error;
       return null;
     }
   }
 
-  const passOver: NonNullable<Needs['passOver']> = [];
-  let { pick, reason } = trySelect(views, candidates, base);
-  for (; pick; { pick, reason } = trySelect(views, candidates, { ...base, passOver })) {
-    const { server, view } = sites.find((site) => site.server.name === pick?.server) as Site;
-    const card = view.gpus.find(({ index }) => index === pick?.gpu);
-    const choice = await tryRoom(server, pick.forced ? card?.memory_total_mib : card?.memory_free_mib);
+  const { gpus, forced, reason } = gpusToTry(views, candidates, base);
+  for (const { server, gpu } of gpus) {
+    const choice = await tryGpu(serverOf(server), forced ? gpu?.memory_total_mib : gpu?.memory_free_mib);
     if (choice) return choice;
-    passOver.push(pick);
   }
-
   for (const server of eligible(candidates).filter(
-    (each) => each.slurm && sites.some((site) => site.server === each),
+    (each) => each.slurm && [...probed.values()].includes(each),
   )) {
     const gib = server.slurm?.gpu_memory_gib;
-    const choice = await tryRoom(server, gib && 1024 * gib);
+    const choice = await tryGpu(server, gib && 1024 * gib);
     if (choice) return choice;
   }
 
-  // Planned for the smallest card that will do, it can take whichever comes free.
-  const cards = sites
-    .flatMap(({ server, view }) => fitCards(view, base).map((card) => ({ server, ...card })))
-    .filter(({ index }) => wish.gpu === undefined || index === wish.gpu)
+  // Planned for the smallest GPU that will do, it can take whichever comes free.
+  const bySize = [...probed]
+    .flatMap(([view, server]) => suitableGpus(view, base).map((gpu) => ({ server, ...gpu })))
+    .filter(({ index }) => request.gpu === undefined || index === request.gpu)
     .sort((a, b) => (a.memory_total_mib ?? Infinity) - (b.memory_total_mib ?? Infinity));
-  for (const { server, memory_total_mib } of cards) {
-    const choice = await tryRoom(server, memory_total_mib);
+  for (const { server, memory_total_mib } of bySize) {
+    const choice = await tryGpu(server, memory_total_mib);
     if (choice && terms.wait) return choice;
-    const small = passOver.length > 0 ? ' Those that are free have too little memory.' : '';
-    if (choice) throw failure('no-free-gpu', reason + small, 'Add {setting:wait} to start once one is free.');
+    if (choice) throw noFreeGpu(gpus.length > 0 ? 'The GPUs that are free have too little memory.' : reason);
   }
   if (tooLarge instanceof Error) throw tooLarge;
-  throw failure(
-    'no-gpu',
-    [reason, ...sites.flatMap(({ view }) => view.error ?? []).slice(0, 1)].join(' '),
-    '`anneal gpus` says more. With {setting:device=cpu}, a job takes no GPU.',
-  );
+  const toolError = [...probed.keys()].find(({ error }) => error)?.error ?? '';
+  throw noGpu(`${reason} ${toolError}`, failure);
 }
 
-export async function choose(candidates: Candidates, demand: Demand, how: Visit): Promise<Choice> {
-  const { servers, threshold, wish, listed } = candidates;
-  if (!demand.gpu && wish.gpu !== undefined)
-    throw refusal(
-      'bad-gpu-choice',
-      'A job on the CPU takes no GPU.',
-      'Leave out {setting:gpu}, or {setting:device=cpu}.',
-    );
-  how.emit({ status: demand.gpu ? 'Observing the GPUs' : 'Reaching the server' });
-  const window = demand.gpu ? threshold : { ...threshold, observe_sec: 0 };
-  const views = await probeServers(servers, window, { attended: how.attended, retry: true }, how);
-  // A login node that the probe has recognised need not be marked as one.
-  for (const [index, { slurm }] of views.entries()) if (slurm) servers[index].slurm ??= {};
-  const allowed = eligible(candidates);
-  const sites = servers
-    .map((server, index) => ({ server, view: views[index] }))
-    .filter(({ server, view }) => view.reachable && allowed.includes(server));
+export const noFreeGpu = (reason: string) =>
+  failure('no-free-gpu', reason, 'Use {setting:wait} to start once one is free.');
 
-  const away = views.find(({ reachable }) => !reachable);
-  if (away && (listed || sites.length === 0))
-    throw refusal('unreachable', `${away.name} is unreachable. ${away.error}`, away.hint ?? '');
-  if (sites.length === 0) {
+const noGpu = (reason: string, kind = refusal) =>
+  kind(
+    'no-gpu',
+    reason.trim(),
+    '{terminal:`anneal gpus`}{window:The Servers screen} says more. With {setting:device=cpu}, a job takes no GPU.',
+  );
+
+/** Probes the candidates, and chooses among them. */
+export async function choose(
+  candidates: Candidates,
+  job: JobRequirements,
+  context: ServerCall,
+): Promise<Choice> {
+  const { servers, terms, request, listed } = candidates;
+  if (!job.gpu && request.gpu !== undefined) {
+    const hint = 'Leave out {setting:gpu}, or {setting:device=cpu}.';
+    throw refusal('bad-gpu-choice', 'A job on the CPU takes no GPU.', hint);
+  }
+  context.emit({ status: job.gpu ? 'Observing the GPUs' : 'Reaching the server' });
+  const views = await probeServers(
+    servers,
+    { ...terms.threshold, ...(!job.gpu && { observe_sec: 0 }) },
+    context,
+  );
+  const allowed = eligible(candidates);
+  const probed: Probed = new Map();
+  for (const [index, view] of views.entries()) {
+    // A login node that the probe has recognised need not be marked as one.
+    if (view.slurm) servers[index].slurm ??= {};
+    if (view.reachable && allowed.includes(servers[index])) probed.set(view, servers[index]);
+  }
+
+  const unreachable = views.find(({ reachable }) => !reachable);
+  if (unreachable && (listed || probed.size === 0)) throw unreachableRefusal(unreachable);
+  if (probed.size === 0) {
     const hint =
-      'Add a server on the Servers screen, or add {setting:noData} if the job needs none of that data.';
+      'Add a server on the Servers screen, or use {setting:noData} if the job needs none of that data.';
     throw refusal('data-not-ready', "No server has the lab's data.", hint);
   }
-  return demand.gpu ? chooseGpu(sites, views, candidates, demand) : chooseCpu(sites, candidates, demand, how);
+  if (job.gpu) return chooseGpu(views, probed, candidates, job);
+
+  const suitable = [...probed.values()];
+  const preferred = allowed.filter((each) => suitable.includes(each));
+  const server = preferred.find(({ slurm }) => !slurm) ?? preferred[0];
+  const { cores, memoryBytes } = await serverFacts(server, context);
+  const granted = server.slurm?.cpus ?? Math.min(cores, server.slurm ? SLURM_CPUS : MOST_CORES);
+  const room = { server, cores: granted, memoryBytes };
+  await job.fit?.(room);
+  return { room, needs: null, suitable, free: [] };
 }
 
-/** For a single job: where it is sent, or the servers among which the supervisor picks again if it must. */
-export function serversOf({ room, needs, sites }: Choice): Server[] {
-  if (!needs || room.server.slurm) return [room.server];
-  return sites.flatMap(({ server }) => (server.slurm ? [] : server));
+/** The servers of a single job's launch spec: where it is sent, or those among which `chooseAgain` decides. */
+export function serversOf({ room, needs, suitable }: Choice): Server[] {
+  return !needs || room.server.slurm ? [room.server] : suitable.filter(({ slurm }) => !slurm);
+}
+
+/** For the supervisor, as it sends a job that may go to several servers. Null while the job waits for a GPU. */
+export function chooseAgain({ needs, wait }: LaunchSpec, views: ServerView[]): string | null {
+  const { pick, reason } = selectGpu(views, { noData: true }, needs ?? {});
+  if (!pick && !wait) throw noFreeGpu(reason);
+  return pick?.server ?? null;
+}
+
+/** The GPUs of its server that a job may take. The server reserves the first that is free as the job starts. */
+export function allowedGpus({ gpu, needs, force }: LaunchSpec, view: ServerView): AllowedGpu[] {
+  if (!needs) return [];
+  if (force && gpu !== null) {
+    const unread = { index: gpu, uuid: null, name: null, vendor: needs.vendor ?? 'nvidia' };
+    return [view.gpus.find(({ index }) => index === gpu) ?? unread];
+  }
+  const gpus = suitableGpus(view, needs).filter(({ index }) => gpu === null || index === gpu);
+  if (gpus.length === 0) throw noGpu(`${view.name} has no GPU that the job can use. ${view.error ?? ''}`);
+  return gpus.filter(({ vendor }) => vendor === gpus[0].vendor);
 }

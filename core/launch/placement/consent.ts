@@ -1,4 +1,4 @@
-/** Text may be confidential, so it is copied to a server only once the user has agreed to that text and that server. */
+/** Records which text the user has agreed to upload to which server, since text may be confidential. */
 import fs from 'node:fs';
 import { z } from 'zod';
 import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
@@ -19,7 +19,7 @@ const readAgreed = () => readRecord(file(), FORMAT)?.agreed ?? {};
 const keyOf = ({ name, host = name, port, user }: Server) => `${user ?? ''}@${host}:${port ?? ''}`;
 
 /** Those of the servers that the user has yet to agree to. */
-export function unagreed(paths: string[], servers: Server[]): Server[] {
+export function serversWithoutConsent(paths: string[], servers: Server[]): Server[] {
   const agreed = readAgreed();
   return servers.filter(
     (server) => !server.local && !paths.every((path) => agreed[keyOf(server)]?.includes(path)),
@@ -27,17 +27,17 @@ export function unagreed(paths: string[], servers: Server[]): Server[] {
 }
 
 export function requireConsent(paths: string[], servers: Server[], given: boolean | undefined): void {
-  const open = unagreed(paths, servers);
-  if (open.length === 0) return;
+  const pending = serversWithoutConsent(paths, servers);
+  if (pending.length === 0) return;
   if (!given) {
     throw refusal(
       'upload-not-agreed',
-      `${abridge(paths, 3)} would be copied to ${open.map(({ name }) => name).join(' or ')}.`,
-      'Add {setting:upload} to agree, or name text that is already there with {setting:remoteData}.',
+      `${abridge(paths, 3)} would be copied to ${pending.map(({ name }) => name).join(' or ')}.`,
+      '{terminal:Add {setting:upload}}{window:Press “Copy and launch”} to agree, or name text that is already there with {setting:remoteData}.',
     );
   }
   const agreed = readAgreed();
-  for (const key of open.map(keyOf)) agreed[key] = [...new Set([...(agreed[key] ?? []), ...paths])];
+  for (const key of pending.map(keyOf)) agreed[key] = [...new Set([...(agreed[key] ?? []), ...paths])];
   fs.mkdirSync(workspacePath(), { recursive: true });
   writeRecord(file(), FORMAT, { agreed });
 }

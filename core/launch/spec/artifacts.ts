@@ -1,40 +1,39 @@
-/** What each kind of job takes to a server, and what it brings home. Paths in parcels are from the work folder. */
-import type { Parcel } from '../transfer/upload.ts';
+/** What each kind of job uploads to a server, and what is downloaded from it. */
+
+/** A file to put on a server. `to` is its path from the folder that the upload goes to. */
+export type Upload = { to: string } & (
+  | { text: string }
+  | { link: string }
+  /** With `sha256`, the upload fails if the file no longer has that hash. */
+  | { file: string; sha256?: string }
+);
 
 export interface Destination {
+  /** The server's work folder, to which a job's uploads go. */
   work: string;
   /** The job's folder, from the work folder. */
   path: string;
+  /** Whether the job's text has to be copied. */
   upload: boolean;
 }
 
-export interface Cargo {
+export interface Artifacts {
   /** The files that the job reads. One that is there already is not sent again. */
-  inputs?(folder: string, destination: Destination): Promise<Parcel[]>;
-  /** What a job that is done hands to one that needs it, should the server have lost it. */
-  handOver?(folder: string, path: string): Parcel[];
-  /** Files that come home by themselves. */
+  inputs?(folder: string, destination: Destination): Promise<Upload[]>;
+  /** What other jobs need of this one once it is done, in case the server has lost it. */
+  forDependents?(folder: string, path: string): Upload[];
+  /** The files that are downloaded when the job ends. */
   results: string[];
-  /** A folder whose subfolders never change once they appear. These come home while the job runs. */
+  /** A folder whose subfolders never change once they appear. These are downloaded while the job runs. */
   snapshots?: {
     folder: string;
     pattern: RegExp;
     isWhole(snapshot: string): boolean;
-    /** Called once some have arrived in this job. */
-    settle(job: string): void;
+    afterDownload(job: string): void;
   };
 }
 
-export type CargoByKind = Record<string, Cargo | undefined>;
+export type ArtifactsByKind = Record<string, Artifacts | undefined>;
 
-/** A command's own files. They may be large, so they come home only when the user asks. */
+/** A command's own files. They may be large, so they are downloaded only at the user's request. */
 export const OUTPUT_FOLDER = 'output';
-
-/** An attempt on a server, as the supervisor knows it. */
-export interface Voyage {
-  id: string;
-  name: string;
-  kind: string;
-  folder: string;
-  attempt: number;
-}

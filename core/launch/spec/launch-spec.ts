@@ -1,14 +1,14 @@
-/** What an attempt on a server carries: all that the supervisor needs to send it, and where it went. */
+/** The launch spec of an attempt on a server, which is all that the supervisor needs to send it, and where it went. */
 import { z } from 'zod';
 import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { attemptFiles, attemptsOf, REQUEST_FORMAT, type RemoteLaunch } from '../../jobs/store/folder.ts';
+import { sameName } from '../../servers/config/names.ts';
 import { serverSchema, thresholdSchema, type Server } from '../../servers/config/server.ts';
 import { readLab } from '../../servers/config/servers-file.ts';
-import { sameName } from '../../servers/pick.ts';
-import { SESSION_PREFIX } from '../../servers/probe/markers.ts';
+import { SESSION_PREFIX } from '../../servers/probe/status.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 
-/** The part of a ticket that the jobs of a sweep share. */
+/** The part of a launch spec that the jobs of a sweep share. */
 export const termsSchema = z.object({
   /** Null for the workspace's. */
   serversFile: z.string().nullable(),
@@ -24,7 +24,7 @@ export const termsSchema = z.object({
   sync: z.string().nullable(),
   downloadMicromamba: z.boolean(),
 });
-export type Terms = z.infer<typeof termsSchema>;
+export type LaunchOptions = z.infer<typeof termsSchema>;
 
 export const needsSchema = z.object({
   vendor: z.enum(['nvidia', 'amd']).optional(),
@@ -44,8 +44,8 @@ const workerSchema = z.object({
 });
 export type RemoteWorker = z.infer<typeof workerSchema>;
 
-const ticketSchema = termsSchema.extend({
-  /** Those that may take the job. */
+const launchSpecSchema = termsSchema.extend({
+  /** The servers that may take the job. */
   servers: z.array(serverSchema).min(1),
   /** Null for a job on the CPU. */
   needs: needsSchema.nullable(),
@@ -57,12 +57,12 @@ const ticketSchema = termsSchema.extend({
   unique: z.boolean(),
   payload: z.union([z.object({ worker: workerSchema }), z.object({ argv: z.array(z.string()).min(1) })]),
 });
-export type Ticket = z.infer<typeof ticketSchema>;
+export type LaunchSpec = z.infer<typeof launchSpecSchema>;
 
-export function readTicket(folder: string, attempt: number): Ticket {
+export function readLaunchSpec(folder: string, attempt: number): LaunchSpec {
   const { request } = attemptFiles(folder, attempt);
   const { remote } = requireRecord(request, REQUEST_FORMAT).launch as RemoteLaunch;
-  const parsed = ticketSchema.safeParse(remote);
+  const parsed = launchSpecSchema.safeParse(remote);
   if (parsed.success) return parsed.data;
   throw refusal('damaged-file', `${request} is damaged.`, 'Restore it from a copy, or launch the job again.');
 }
@@ -96,7 +96,7 @@ export function lastPlacement(folder: string): Placement | null {
   return null;
 }
 
-/** The server as the user describes it now, so that a mended address or key reaches the jobs that are there. */
+/** The server as the user describes it now, so that a corrected address or key reaches the jobs that are there. */
 export function currentEntry(stored: Server, serversFile: string | null): Server {
   try {
     const entry = readLab(serversFile ?? undefined).servers.find(({ name }) => sameName(name, stored.name));

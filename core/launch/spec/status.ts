@@ -1,41 +1,55 @@
-/** The supervisor's record of what it last saw of an attempt on a server. */
+/** Writes the supervisor's record of an attempt on a server: its status, and its end. */
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { readRecord, writeRecord } from '../../formats/json-file.ts';
-import { attemptFiles, SEEN_FORMAT, writeExit, type Seen } from '../../jobs/store/folder.ts';
-import type { Ending } from '../../jobs/supervisor/local-executor.ts';
-import { toProblem } from '../../system/errors.ts';
-import { Unreachable } from '../transfer/remote-shell.ts';
-import type { Voyage } from './artifacts.ts';
+import {
+  attemptFiles,
+  REMOTE_STATUS_FORMAT,
+  writeExit,
+  type Seen,
+  type Ending,
+} from '../../jobs/store/folder.ts';
+import type { JobStatus } from '../../jobs/store/state.ts';
+import { AnnealError, toProblem } from '../../system/errors.ts';
 
-export const filesOf = ({ folder, attempt }: Voyage) => attemptFiles(folder, attempt);
+/** An attempt on a server, as the supervisor knows it. */
+export type RemoteAttempt = Pick<JobStatus, 'id' | 'name' | 'kind' | 'folder' | 'attempt'>;
+
+/** The server could not be reached. Nothing is known of what happened there, so no job may be ended for it. */
+export class Unreachable extends AnnealError {}
+
+/** The status of an attempt that nothing delays. */
+export const NO_DELAY = { lost: null, note: null, activity: null };
+
+export const filesOf = ({ folder, attempt }: RemoteAttempt) => attemptFiles(folder, attempt);
 
 /** False once it has ended or been deleted. Nothing may be written into it then. */
-export const isOpen = (job: Voyage): boolean =>
-  fs.existsSync(filesOf(job).seen) && !fs.existsSync(filesOf(job).exit);
+export const isUnfinished = (job: RemoteAttempt): boolean =>
+  fs.existsSync(filesOf(job).remoteStatus) && !fs.existsSync(filesOf(job).exit);
 
-export const readSeen = (job: Voyage): Seen | null => readRecord(filesOf(job).seen, SEEN_FORMAT);
+export const readStatus = (job: RemoteAttempt): Seen | null =>
+  readRecord(filesOf(job).remoteStatus, REMOTE_STATUS_FORMAT);
 
-export function see(job: Voyage, changes: Partial<Seen>): void {
-  const seen = isOpen(job) && readSeen(job);
-  if (seen && !isDeepStrictEqual(seen, { ...seen, ...changes }))
-    writeRecord(filesOf(job).seen, SEEN_FORMAT, { ...seen, ...changes });
+export function updateStatus(job: RemoteAttempt, changes: Partial<Seen>): void {
+  const status = isUnfinished(job) && readStatus(job);
+  if (status && !isDeepStrictEqual(status, { ...status, ...changes }))
+    writeRecord(filesOf(job).remoteStatus, REMOTE_STATUS_FORMAT, { ...status, ...changes });
 }
 
-export function end(job: Voyage, ending: Ending): void {
-  if (!isOpen(job)) return;
-  see(job, { lost: null, note: null });
+export function recordEnd(job: RemoteAttempt, ending: Ending): void {
+  if (!isUnfinished(job)) return;
+  updateStatus(job, NO_DELAY);
   writeExit(job.folder, job.attempt, ending);
 }
 
-export function lose(job: Voyage, error: unknown): void {
+export function recordUnreachable(job: RemoteAttempt, error: unknown): void {
   const { code, message, hint } = toProblem(error);
-  see(job, { lost: { code, message, hint } });
+  updateStatus(job, { lost: { code, message, hint } });
 }
 
 /** For an attempt that cannot have started: any error but a lost connection ends it. */
-export function giveUp(job: Voyage, error: unknown): void {
-  if (error instanceof Unreachable) return lose(job, error);
+export function recordSendFailure(job: RemoteAttempt, error: unknown): void {
+  if (error instanceof Unreachable) return recordUnreachable(job, error);
   const problem = toProblem(error);
-  if (problem.code !== 'cancelled') end(job, { state: 'failed', exitCode: null, problem });
+  if (problem.code !== 'cancelled') recordEnd(job, { state: 'failed', exitCode: null, problem });
 }

@@ -1,5 +1,4 @@
-/** A choice of server, written as flags. Pure. */
-import type { LaunchRequest } from '../command-job.ts';
+/** Reads a choice of server, and writes it as flags. It is apart from where.ts so that the window need not load zod. */
 import type { Where } from './where.ts';
 
 export const isRemote = (where: Where | undefined): where is Where =>
@@ -16,7 +15,15 @@ export function whereFlags(where: Where = {}): string[] {
   ];
 }
 
-export function launchArguments({ name, argv, where }: LaunchRequest): string[] {
+export function launchArguments({
+  name,
+  argv,
+  where,
+}: {
+  name: string;
+  argv: string[];
+  where: Where;
+}): string[] {
   const flags = whereFlags({ ...where, on: where.on === 'auto' ? undefined : where.on });
   return ['anneal', 'launch', '--name', name, ...flags, '--', ...argv];
 }

@@ -1,4 +1,4 @@
-/** Where the user wants a job to run, as flags or a form say it. */
+/** Where the user wants a job to run, as flags or a form give it. */
 import { z } from 'zod';
 
 /** The flags of `anneal gpus`. Without `servers`, the file is the workspace's. */

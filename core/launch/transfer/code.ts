@@ -1,11 +1,11 @@
-/** The user's code, for a command that runs on a server. */
+/** Lists the user's code for upload, for a command that runs on a server. */
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { formatBytes, formatInteger } from '../../system/units.ts';
-import type { Parcel } from './upload.ts';
+import type { Upload } from '../spec/artifacts.ts';
 
 const MAX_FILES = 20_000;
 const MAX_BYTES = 1e9;
@@ -19,7 +19,7 @@ function knownToGit(folder: string): string[] | null {
 }
 
 function* walk(folder: string, prefix: string): Generator<{ name: string; stats: fs.Stats }> {
-  for (const listed of knownToGit(folder) ?? plainly(folder)) {
+  for (const listed of knownToGit(folder) ?? filesExceptCaches(folder)) {
     const name = listed.replace(/\/$/, '');
     const stats = fs.lstatSync(path.join(folder, name), { throwIfNoEntry: false });
     // To git, a submodule is one entry.
@@ -28,41 +28,33 @@ function* walk(folder: string, prefix: string): Generator<{ name: string; stats:
   }
 }
 
-function* plainly(folder: string, prefix = ''): Generator<string> {
+function* filesExceptCaches(folder: string, prefix = ''): Generator<string> {
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
     if (NEVER_SENT.includes(entry.name)) continue;
     const inner = path.join(folder, entry.name);
     if (entry.isDirectory() && !fs.existsSync(path.join(inner, '.git')))
-      yield* plainly(inner, `${prefix}${entry.name}/`);
+      yield* filesExceptCaches(inner, `${prefix}${entry.name}/`);
     else yield prefix + entry.name;
   }
 }
 
 /** Links stay links, so that one to a dataset does not take the dataset along. */
-export function codeParcels(folder: string, to: string): Parcel[] {
-  if (!statIfPresent(folder)?.isDirectory())
-    throw refusal(
-      'no-such-path',
-      `${folder} is not a folder.`,
-      'Give {setting:sync} the folder that holds your code.',
-    );
-  const parcels: Parcel[] = [];
+export function codeUploads(folder: string, to: string): Upload[] {
+  const noCode = (message: string) =>
+    refusal('no-such-path', message, 'Give {setting:sync} the folder that holds your code.');
+  if (!statIfPresent(folder)?.isDirectory()) throw noCode(`${folder} is not a folder.`);
+  const files: Upload[] = [];
   let bytes = 0;
   for (const { name, stats } of walk(folder, '')) {
     const file = path.join(folder, name);
-    parcels.push({ to: `${to}/${name}`, ...(stats.isFile() ? { file } : { link: fs.readlinkSync(file) }) });
-    if ((bytes += stats.size) <= MAX_BYTES && parcels.length <= MAX_FILES) continue;
+    files.push({ to: `${to}/${name}`, ...(stats.isFile() ? { file } : { link: fs.readlinkSync(file) }) });
+    if ((bytes += stats.size) <= MAX_BYTES && files.length <= MAX_FILES) continue;
     throw refusal(
       'code-too-large',
       `${folder} holds more than the ${formatInteger(MAX_FILES)} files or ${formatBytes(MAX_BYTES)} that are copied as code.`,
       'Put its data and outputs into .gitignore, or copy it yourself and name it with {setting:dir}.',
     );
   }
-  if (parcels.length === 0)
-    throw refusal(
-      'no-such-path',
-      `${folder} is empty.`,
-      'Give {setting:sync} the folder that holds your code.',
-    );
-  return parcels;
+  if (files.length === 0) throw noCode(`${folder} is empty.`);
+  return files;
 }

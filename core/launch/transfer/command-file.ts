@@ -1,28 +1,25 @@
-/** An attempt's `command.sh`: the variables from which the scripts in resources/server know what to run, and where. */
+/** Writes an attempt's `command.sh`: the variables that tell the scripts in resources/server what to run, and where. */
 import path from 'node:path';
 import type { Server } from '../../servers/config/server.ts';
-import { IDLE_MEMORY_MIB } from '../../servers/probe/card.ts';
-import { RESERVATION_PREFIX } from '../../servers/probe/markers.ts';
-import type { GpuView } from '../../servers/probe/status.ts';
-import { bashWord } from '../../servers/transport/shell.ts';
-import type { Ticket } from '../spec/launch-spec.ts';
-import { bashWords } from './remote-shell.ts';
+import { IDLE_MEMORY_MIB } from '../../servers/probe/sections.ts';
+import { RESERVATION_PREFIX, type GpuView } from '../../servers/probe/status.ts';
+import { bashWord, bashWords } from '../../servers/transport/shell.ts';
+import type { LaunchSpec } from '../spec/launch-spec.ts';
 
 /** How long a job has to end after it is asked to. A worker saves first. */
 const GRACE_SEC = { worker: 300, command: 30 };
-export const SLURM_CPUS = 4;
 
-export type Card = Pick<GpuView, 'index' | 'uuid' | 'name' | 'vendor'>;
+export type AllowedGpu = Pick<GpuView, 'index' | 'uuid' | 'name' | 'vendor'>;
 
 export interface Command {
-  ticket: Ticket;
+  spec: LaunchSpec;
   server: Server;
   work: string;
   argv: string[];
   cwd: string;
   variables: Record<string, string>;
-  /** Those that it may take. */
-  cards: Card[];
+  /** The GPUs that it may take. */
+  cards: AllowedGpu[];
   needs: { until: string; marker: string; attempt: string }[];
   /** Its name in Slurm's queue. */
   jobName: string;
@@ -36,7 +33,7 @@ export function slurmSeconds(limit: string): number {
   return ((Number(days) * 24 + hours) * 60 + minutes) * 60 + seconds;
 }
 
-function slurmOptions({ needs, payload }: Ticket, { slurm }: Server): string[] {
+function slurmOptions({ needs, payload }: LaunchSpec, { slurm }: Server): string[] {
   if (!slurm) return [];
   const { partition, account, time_limit: time, cpus, options = [] } = slurm;
   const worker = 'worker' in payload ? payload.worker : null;
@@ -52,8 +49,8 @@ function slurmOptions({ needs, payload }: Ticket, { slurm }: Server): string[] {
 }
 
 export function commandFile(command: Command): string {
-  const { ticket, server, work, argv, cwd, cards, needs } = command;
-  const { threshold, payload } = ticket;
+  const { spec, server, work, argv, cwd, cards, needs } = command;
+  const { threshold, payload } = spec;
   const worker = 'worker' in payload ? payload.worker : null;
   const vendor = cards.at(0)?.vendor ?? 'nvidia';
   const flag = (set: unknown) => (set ? 'yes' : '');
@@ -68,17 +65,17 @@ export function commandFile(command: Command): string {
     needs: needs.flatMap(({ until, marker, attempt }) => [until, marker, attempt]),
     cards: cards.flatMap(({ index, uuid, name }) => [String(index), uuid ?? `index-${index}`, name ?? '']),
     vendor,
-    need_mib: ticket.needs?.freeMemoryMib ?? 0,
+    need_mib: spec.needs?.freeMemoryMib ?? 0,
     max_mib: threshold.max_memory_used_mib,
     max_percent: threshold.max_utilization_percent,
     idle_mib: IDLE_MEMORY_MIB[vendor],
     window: threshold.observe_sec,
-    named: flag(ticket.gpu !== null),
-    force: flag(ticket.force),
-    wait: flag(ticket.wait || !ticket.needs),
-    milestone: worker?.milestone ? path.posix.join(work, ticket.path, worker.milestone) : '/dev/null',
+    named: flag(spec.gpu !== null),
+    force: flag(spec.force),
+    wait: flag(spec.wait || !spec.needs),
+    milestone: worker?.milestone ? path.posix.join(work, spec.path, worker.milestone) : '/dev/null',
     job_name: command.jobName,
-    slurm_options: slurmOptions(ticket, server),
+    slurm_options: slurmOptions(spec, server),
   };
   const written = (value: (typeof values)[string]) =>
     typeof value === 'number'

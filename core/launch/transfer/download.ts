@@ -1,4 +1,4 @@
-/** Brings a job's files home. Each is checked against its hash on the server before it takes its place here. */
+/** Downloads a job's files. Each is checked against its hash on the server before it takes its place here. */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -6,9 +6,10 @@ import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { hasJob } from '../../jobs/store/folder.ts';
+import { bashWords } from '../../servers/transport/shell.ts';
 import { remove, stagingPath } from '../../system/files.ts';
-import { OUTPUT_FOLDER, type Cargo } from '../spec/artifacts.ts';
-import { bashWords, nulList, type Line } from './remote-shell.ts';
+import { OUTPUT_FOLDER, type Artifacts } from '../spec/artifacts.ts';
+import { nulList, type RemoteShell } from './remote-shell.ts';
 import { hashFile } from './upload.ts';
 
 export interface Fetched {
@@ -23,23 +24,28 @@ const isUnder = (name: string, roots: string[]) =>
   roots.includes(name.split('/')[0]) &&
   !name.split(process.platform === 'win32' ? /[\\/]/ : '/').includes('..');
 
-async function list(line: Line, folder: string, roots: string[]): Promise<string[]> {
+async function list(shell: RemoteShell, folder: string, roots: string[]): Promise<string[]> {
   const script = `cd -- "$folder" && find ${bashWords(roots)} -type f -print0 2>/dev/null; true`;
-  const said = await line.run('list its results', script, { variables: { folder } });
-  return said.split('\0').filter((name) => isUnder(name, roots));
+  const output = await shell.run('list its results', script, { variables: { folder } });
+  return output.split('\0').filter((name) => isUnder(name, roots));
 }
 
-async function hashesOf(line: Line, folder: string, names: string[]): Promise<Map<string, string>> {
+async function hashesOf(shell: RemoteShell, folder: string, names: string[]): Promise<Map<string, string>> {
+  if (names.length === 0) return new Map();
   const script = 'cd -- "$folder" && xargs -0 sha256sum -- 2>/dev/null; true';
-  const said = await line.run('hash its results', script, { variables: { folder }, input: nulList(names) });
+  const output = await shell.run('hash its results', script, {
+    variables: { folder },
+    input: nulList(names),
+  });
   const unescape = (name: string) => name.replace(/\\(.)/g, (_, c: string) => ({ n: '\n', r: '\r' })[c] ?? c);
-  const lines = [...said.matchAll(/^(\\?)([0-9a-f]{64}) [ *]([^\n]*)/gm)];
+  const lines = [...output.matchAll(/^(\\?)([0-9a-f]{64}) [ *]([^\n]*)/gm)];
   return new Map(lines.map(([, escaped, hash, name]) => [escaped ? unescape(name) : name, hash]));
 }
 
 /** Returns the sizes of the files that arrived in `staging` with the hash that was expected. */
-async function download(line: Line, folder: string, wanted: Map<string, string>, staging: string) {
+async function download(shell: RemoteShell, folder: string, wanted: Map<string, string>, staging: string) {
   const arrived = new Map<string, number>();
+  if (wanted.size === 0) return arrived;
   const extract = tar.extract();
   async function unpack(): Promise<void> {
     for await (const entry of extract) {
@@ -69,7 +75,7 @@ async function download(line: Line, folder: string, wanted: Map<string, string>,
   // A file that has gone meanwhile is simply not among those that arrive.
   const script = 'cd -- "$folder" && tar -cf - --hard-dereference --null --no-unquote -T -';
   try {
-    await line.attempt(script, { variables: { folder }, input: nulList([...wanted.keys()]), output });
+    await shell.tryRun(script, { variables: { folder }, input: nulList([...wanted.keys()]), output });
     await unpacked;
   } finally {
     extract.destroy();
@@ -77,16 +83,19 @@ async function download(line: Line, folder: string, wanted: Map<string, string>,
   return arrived;
 }
 
-export interface FetchOrder {
+export interface FetchRequest {
   local: string;
   remote: string;
-  cargo: Cargo | undefined;
-  /** While the job runs, its snapshots; at its end, its results too; and at the user's word, all. */
+  artifacts: Artifacts | undefined;
+  /** While the job runs, its snapshots; at its end, its results too; and for a pull, all. */
   what: 'snapshots' | 'results' | 'all';
 }
 
-export async function fetchFiles(line: Line, { local, remote, cargo, what }: FetchOrder): Promise<Fetched> {
-  const { snapshots, results = [] } = cargo ?? {};
+export async function fetchFiles(
+  shell: RemoteShell,
+  { local, remote, artifacts, what }: FetchRequest,
+): Promise<Fetched> {
+  const { snapshots, results = [] } = artifacts ?? {};
   const loose = what === 'snapshots' ? [] : what === 'all' ? [...results, OUTPUT_FOLDER] : results;
   const roots = loose.concat(snapshots?.folder ?? []);
   const fetched: Fetched = { files: 0, bytes: 0, unverified: [] };
@@ -94,18 +103,14 @@ export async function fetchFiles(line: Line, { local, remote, cargo, what }: Fet
 
   // What takes its place in one step: a file, or a snapshot with all its files.
   const units = new Map<string, string[]>();
-  for (const name of await list(line, remote, roots)) {
+  for (const name of await list(shell, remote, roots)) {
     const [root, inner] = name.split('/');
-    const unit = root === snapshots?.folder ? `${root}/${inner}` : name;
-    if (
-      root === snapshots?.folder &&
-      (!snapshots.pattern.test(inner) || fs.existsSync(path.join(local, unit)))
-    )
-      continue;
+    const isSnapshot = root === snapshots?.folder;
+    const unit = isSnapshot ? `${root}/${inner}` : name;
+    if (isSnapshot && (!snapshots.pattern.test(inner) || fs.existsSync(path.join(local, unit)))) continue;
     units.set(unit, [...(units.get(unit) ?? []), name]);
   }
-  const wanted =
-    units.size > 0 ? await hashesOf(line, remote, [...units.values()].flat()) : new Map<string, string>();
+  const wanted = await hashesOf(shell, remote, [...units.values()].flat());
   for (const [name, hash] of wanted) {
     const file = path.join(local, name);
     if (units.has(name) && fs.existsSync(file) && (await hashFile(file)) === hash) {
@@ -116,8 +121,7 @@ export async function fetchFiles(line: Line, { local, remote, cargo, what }: Fet
 
   const staging = stagingPath(path.join(local, 'fetched'));
   try {
-    const arrived =
-      wanted.size > 0 ? await download(line, remote, wanted, staging) : new Map<string, number>();
+    const arrived = await download(shell, remote, wanted, staging);
     for (const [unit, names] of hasJob(local) ? units : []) {
       const isWhole = names[0] === unit || snapshots?.isWhole(path.join(staging, unit));
       if (!isWhole || !names.every((name) => arrived.has(name))) {
@@ -132,6 +136,6 @@ export async function fetchFiles(line: Line, { local, remote, cargo, what }: Fet
   } finally {
     remove(staging);
   }
-  if (hasJob(local)) snapshots?.settle(local);
+  if (hasJob(local)) snapshots?.afterDownload(local);
   return fetched;
 }

@@ -1,36 +1,29 @@
-/** Questions that only a server can answer, such as what its files hold. `worker.mjs --ask` answers them there. */
+/** Runs a query that only a server can answer, such as what its files hold, through `worker.mjs --ask` there. */
 import { storeBundle } from '../../jobs/store/bundle.ts';
-import { AnnealError, type Problem } from '../../system/errors.ts';
-import { supportKit, workerKit } from './bundle.ts';
-import { readFacts } from './facts.ts';
-import { equip, type EquipOptions } from './provision.ts';
-import type { Line } from './remote-shell.ts';
-import { notThere, upload } from './upload.ts';
+import type { Problem } from '../../system/errors.ts';
+import { supportBundle, workerBundle } from './bundle.ts';
+import { provision } from './provision.ts';
+import type { RemoteShell } from './remote-shell.ts';
+import { readServerInfo } from './server-info.ts';
+import { missingOnServer, upload } from './upload.ts';
 
 export type Answer = { value: unknown } | { problem: Problem };
 
-const ASK = 'cd && ANNEAL_APP_ROOT=$kit ANNEAL_HOME=$work "$node" "$worker" --ask "$name"';
+const QUERY =
+  'cd && ANNEAL_APP_ROOT=$work/$support ANNEAL_HOME=$work "$node" "$work/$worker/worker.mjs" --ask "$name"';
 
-export async function ask(
-  line: Line,
-  name: string,
-  question: unknown,
-  options: EquipOptions,
-): Promise<unknown> {
-  const facts = await readFacts(line);
-  const { work } = facts;
-  const [support, worker] = [supportKit(), await workerKit(await storeBundle())];
-  await upload(line, work, await notThere(line, work, [...support.parcels, ...worker.parcels]));
-  const { node } = await equip(line, facts, null, options);
-  const variables = {
-    work,
-    node,
-    name,
-    kit: `${work}/${support.folder}`,
-    worker: `${work}/${worker.folder}/worker.mjs`,
-  };
-  const said = await line.run('read its files', ASK, { variables, input: JSON.stringify(question) });
-  const answer = JSON.parse(said) as Answer;
-  if ('value' in answer) return answer.value;
-  throw new AnnealError({ ...answer.problem, message: `On ${line.server.name}: ${answer.problem.message}` });
+export async function runQuery(
+  shell: RemoteShell,
+  { name, query, downloadMicromamba }: { name: string; query: unknown; downloadMicromamba: boolean },
+  report: (text: string) => void,
+): Promise<Answer> {
+  const info = await readServerInfo(shell);
+  const { work } = info;
+  const [support, worker] = [supportBundle(), await workerBundle(await storeBundle())];
+  await upload(shell, work, await missingOnServer(shell, work, [...support.files, ...worker.files]));
+  const { node } = await provision({ shell, info, downloadMicromamba, report }, null);
+  const variables = { work, node, name, support: support.folder, worker: worker.folder };
+  return JSON.parse(
+    await shell.run('read its files', QUERY, { variables, input: JSON.stringify(query) }),
+  ) as Answer;
 }

@@ -1,14 +1,12 @@
-/** Runs scripts on one server, and tells a server that says no from one that cannot be reached. */
+/** Runs scripts on one server, and tells a script that fails from a server that cannot be reached. */
 import fs from 'node:fs';
 import type { Server } from '../../servers/config/server.ts';
 import type { Access, Connections } from '../../servers/ssh/connections.ts';
-import { bashWord, type RunOptions, type RunResult } from '../../servers/transport/shell.ts';
+import type { RunOptions, RunResult } from '../../servers/transport/shell.ts';
 import { AnnealError, errorCode, failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
 import { lastWords } from '../../system/processes.ts';
-
-/** Nothing is known of what happened there, so no job may be ended for it. */
-export class Unreachable extends AnnealError {}
+import { Unreachable } from '../spec/status.ts';
 
 const CUT_OFF = ['connection-lost', 'timed-out', 'no-shell', 'no-channel'];
 const DISK_FULL = /No space left|quota exceeded|File too large|File size limit|Wrote only \d+ of/i;
@@ -16,12 +14,10 @@ const DISK_FULL = /No space left|quota exceeded|File too large|File size limit|W
 export const serverScript = (...names: string[]): string =>
   names.map((name) => fs.readFileSync(appPath('resources', 'server', `${name}.sh`), 'utf8')).join('\n');
 
-export const bashWords = (words: string[]): string => words.map(bashWord).join(' ');
-
 /** A NUL after each, for scripts that read names. */
 export const nulList = (names: string[]): string => names.map((name) => `${name}\0`).join('');
 
-export class Line {
+export class RemoteShell {
   readonly server: Server;
   readonly signal: AbortSignal | undefined;
   private readonly connections: Connections;
@@ -35,7 +31,7 @@ export class Line {
   }
 
   /** Resolves with any exit status. */
-  async attempt(script: string, options: RunOptions = {}): Promise<RunResult> {
+  async tryRun(script: string, options: RunOptions = {}): Promise<RunResult> {
     const shell = await this.connections.shell(this.server, this.access).catch((error: unknown) => {
       throw errorCode(error) === 'cancelled' ? error : new Unreachable(toProblem(error));
     });
@@ -46,25 +42,22 @@ export class Line {
 
   /** Returns what the script printed. `doing` completes "Anneal could not …" should it fail. */
   async run(doing: string, script: string, options: RunOptions = {}): Promise<string> {
-    const { status, stdout, stderr } = await this.attempt(script, options);
+    const { status, stdout, stderr } = await this.tryRun(script, options);
     if (status === 0) return stdout;
-    throw this.diskFull(stderr) ?? this.failed(doing, lastWords(stderr, 2) || `status ${status}`);
+    const { name, work_dir } = this.server;
+    const message = `Anneal could not ${doing} on ${name}: ${lastWords(stderr, 2) || `status ${status}`}`;
+    const hint = `Check that you may write to ${work_dir} there, or give the server another work folder.`;
+    throw this.diskFull(stderr) ?? failure('server-failed', message, hint);
+  }
+
+  async remove(folder: string): Promise<void> {
+    await this.run('delete its files', 'rm -rf -- "$folder"', { variables: { folder } });
   }
 
   /** Null unless that is what the output complains of. */
   diskFull(output: string): AnnealError | null {
-    if (!DISK_FULL.test(output)) return null;
-    const { name, work_dir } = this.server;
-    return failure(
-      'disk-full',
-      `The disk of ${name} is full, or over its quota, at ${work_dir}.`,
-      'Free some space there, or give the server another work folder. Then try again.',
-    );
-  }
-
-  private failed(doing: string, words: string): AnnealError {
-    const { name, work_dir } = this.server;
-    const hint = `Check that you may write to ${work_dir} there, or give the server another work folder.`;
-    return failure('server-failed', `Anneal could not ${doing} on ${name}: ${words}`, hint);
+    const message = `The disk of ${this.server.name} is full, or over its quota, at ${this.server.work_dir}.`;
+    const hint = 'Free some space there, or give the server another work folder. Then try again.';
+    return DISK_FULL.test(output) ? failure('disk-full', message, hint) : null;
   }
 }

@@ -1,4 +1,4 @@
-/** A server as the servers file describes it. The keys are the file's own. */
+/** A server and the thresholds, under the keys that the servers file gives them. */
 import { z } from 'zod';
 
 const text = (error: string) => z.string({ error }).trim().min(1, { error });

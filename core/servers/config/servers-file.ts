@@ -1,4 +1,4 @@
-/** The servers file, which people write by hand and the window edits. What Anneal does not know in it is kept. */
+/** Reads and edits the servers file, which people also write by hand. Keys that Anneal does not know are kept. */
 import path from 'node:path';
 import { z } from 'zod';
 import { decodeFile, detectEncoding } from '../../formats/encoding.ts';
@@ -7,13 +7,13 @@ import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
-import { sameName } from '../pick.ts';
+import { findServer, sameName } from './names.ts';
 import { KEYS, serverSchema, thresholdSchema, type Server, type Threshold } from './server.ts';
 
 /** An object as it is written, before defaults and checks. */
 export type Written = Record<string, unknown>;
 
-export interface Lab {
+export interface ServersFile {
   file: string;
   threshold: Threshold;
   /** Their paths on this machine are absolute. */
@@ -26,7 +26,7 @@ export interface Lab {
 const FORMAT = { version: 1, schema: z.record(z.string(), z.unknown()) };
 const EXAMPLE = '{"servers": [{"name": "gpu1"}]}';
 
-const labSchema = z.object({
+const fileSchema = z.object({
   version: z.int({ error: 'must be a whole number' }).optional(),
   threshold: thresholdSchema.prefault({}),
   servers: z.array(serverSchema, { error: `must be a list, as in ${EXAMPLE}` }),
@@ -81,8 +81,8 @@ function unknownKeys(where: string, written: unknown, known: string[]): string[]
     .map((key) => `"${key}" in ${where} means nothing to Anneal. The keys there are: ${known.join(', ')}.`);
 }
 
-function toLab(file: string, document: Written): Lab {
-  const parsed = labSchema.safeParse(document, { reportInput: true });
+function validate(file: string, document: Written): ServersFile {
+  const parsed = fileSchema.safeParse(document, { reportInput: true });
   if (!parsed.success)
     throw bad(`In ${file}, ${describeIssue(document, parsed.error.issues[0])}.`, 'Correct it there.');
   const { threshold, servers } = parsed.data;
@@ -102,7 +102,7 @@ function toLab(file: string, document: Written): Lab {
     })),
     written,
     notes: [
-      ...unknownKeys(file, document, Object.keys(labSchema.shape)),
+      ...unknownKeys(file, document, Object.keys(fileSchema.shape)),
       ...unknownKeys('"threshold"', document.threshold, KEYS.threshold),
       ...servers.flatMap(({ name }, at) => [
         ...unknownKeys(`server "${name}"`, written[at], KEYS.server),
@@ -115,12 +115,12 @@ function toLab(file: string, document: Written): Lab {
 const ownDocument = (): Written => (statIfPresent(ownFile()) ? parseDocument(ownFile()) : { servers: [] });
 
 /** The file that the user named, or else the workspace's, which need not exist. */
-export function readLab(given?: string): Lab {
-  if (given === undefined) return toLab(ownFile(), ownDocument());
+export function readLab(given?: string): ServersFile {
+  if (given === undefined) return validate(ownFile(), ownDocument());
   const file = userPath(given);
   if (!statIfPresent(file)?.isFile())
     throw refusal('no-such-path', `There is no servers file at ${file}.`, 'Check the path.');
-  return toLab(file, parseDocument(file));
+  return validate(file, parseDocument(file));
 }
 
 /** What is wrong with each key, for a form. Keys under `slurm` go by their own names. */
@@ -145,31 +145,28 @@ export function serverProblems(written: Written, replaces?: string): Record<stri
 }
 
 /** A file that cannot be read is never overwritten, and one that could not be read again is never written. */
-function edit(change: (lab: Lab, document: Written) => Written): Promise<void> {
+function edit(change: (current: ServersFile, document: Written) => Written): Promise<void> {
   return withLock(workspacePath('.servers.lock'), () => {
     const document = ownDocument();
-    const changed = { ...document, ...change(toLab(ownFile(), document), document) };
-    toLab(ownFile(), changed);
+    const changed = { ...document, ...change(validate(ownFile(), document), document) };
+    validate(ownFile(), changed);
     writeRecord(ownFile(), FORMAT, { ...changed, version: FORMAT.version });
   });
 }
 
-function placeOf({ servers }: Lab, name: string): number {
-  const place = servers.findIndex((server) => sameName(server.name, name));
-  if (place < 0)
-    throw refusal('no-such-server', `There is no server "${name}".`, 'It may have been removed meanwhile.');
-  return place;
-}
+const indexOfServer = ({ servers }: ServersFile, name: string) => servers.indexOf(findServer(servers, name));
 
 export function saveServer(server: Written, replaces?: string): Promise<void> {
-  return edit((lab) => ({
+  return edit((current) => ({
     servers:
-      replaces === undefined ? [...lab.written, server] : lab.written.with(placeOf(lab, replaces), server),
+      replaces === undefined
+        ? [...current.written, server]
+        : current.written.with(indexOfServer(current, replaces), server),
   }));
 }
 
 export function removeServer(name: string): Promise<void> {
-  return edit((lab) => ({ servers: lab.written.toSpliced(placeOf(lab, name), 1) }));
+  return edit((current) => ({ servers: current.written.toSpliced(indexOfServer(current, name), 1) }));
 }
 
 export function saveThreshold(threshold: Written): Promise<void> {

@@ -1,6 +1,15 @@
 /** Reads the JSON of amd-smi, and of the older rocm-smi. Any object in it may be the string "N/A". */
-import { IDLE_MEMORY_MIB, type Card, type CardProcess, type Inventory, type Reading } from './card.ts';
-import { numberIn, toolFault, type Section, type Sections } from './sections.ts';
+import {
+  IDLE_MEMORY_MIB,
+  numberIn,
+  toolFault,
+  type Card,
+  type CardProcess,
+  type Inventory,
+  type Reading,
+  type Section,
+  type Sections,
+} from './sections.ts';
 
 type Json = Record<string, unknown>;
 

@@ -1,7 +1,7 @@
-/** A card's state, with its reason: the thresholds apply to the most that was seen while observing. */
+/** Classifies a GPU as unused, shared, busy or unknown. The thresholds apply to the peak while observing. */
 import { abridge } from '../../system/units.ts';
 import type { Threshold } from '../config/server.ts';
-import { IDLE_MEMORY_MIB, peak, type Card, type Reading } from './card.ts';
+import { IDLE_MEMORY_MIB, peak, type Card, type Reading } from './sections.ts';
 import {
   formatMib,
   usersOf,
@@ -12,7 +12,7 @@ import {
 } from './status.ts';
 
 /** What the rest of the probe knows. */
-export interface Surroundings {
+export interface ProbeContext {
   user: string | null;
   owners: Map<number, { user: string; ageSec: number | null }>;
   /** The UUIDs of the cards that a job has reserved. */
@@ -20,7 +20,7 @@ export interface Surroundings {
   inContainer: boolean;
 }
 
-type Facts = Omit<GpuView, 'state' | 'reason' | 'pattern'>;
+type Measurements = Omit<GpuView, 'state' | 'reason' | 'pattern'>;
 
 /** For the pattern of use only, so that its meaning does not change with the thresholds. */
 const ACTIVE_PERCENT = 10;
@@ -29,15 +29,15 @@ const holdsMemory = ({ vendor }: Card, memoryMib: number | null) =>
   (memoryMib ?? 0) > IDLE_MEMORY_MIB[vendor];
 
 /** As its driver wakes, an idle card may read 100 % with no memory and no process. */
-function settled(card: Card): Reading[] {
+function reliableReadings(card: Card): Reading[] {
   const isSpurious = ({ utilizationPercent, memoryMib }: Reading) =>
     utilizationPercent === 100 && memoryMib !== null && !holdsMemory(card, memoryMib);
   const first = card.readings.findIndex((reading) => !isSpurious(reading));
   return first > 0 && !card.processes?.length ? card.readings.slice(first) : card.readings;
 }
 
-function whyBusy(card: Card, facts: Facts, threshold: Threshold): string | null {
-  const { memory_used_mib: memory, utilization_percent: utilization } = facts;
+function whyBusy(card: Card, measured: Measurements, threshold: Threshold): string | null {
+  const { memory_used_mib: memory, utilization_percent: utilization } = measured;
   const { max_memory_used_mib: memoryLimit, max_utilization_percent: utilizationLimit } = threshold;
   const excesses = [
     memory !== null && memory >= memoryLimit && `${formatMib(memory)} in use`,
@@ -51,14 +51,19 @@ function whyBusy(card: Card, facts: Facts, threshold: Threshold): string | null 
     : null;
 }
 
-function decide(card: Card, facts: Facts, threshold: Threshold, inContainer: boolean): [GpuState, string] {
-  const { processes, memory_used_mib: memory, slices } = facts;
+function decide(
+  card: Card,
+  measured: Measurements,
+  threshold: Threshold,
+  inContainer: boolean,
+): [GpuState, string] {
+  const { processes, memory_used_mib: memory, slices } = measured;
   if (slices) return ['unknown', 'It is split into MIG slices, and is never picked whole.'];
   if (card.unreadable) return ['unknown', card.unreadable];
   const isHidden = processes?.length === 0 && holdsMemory(card, memory);
   const hidden = `owner is hidden${inContainer ? ', as is usual in a container' : ''}`;
-  const busy = whyBusy(card, facts, threshold);
-  if (facts.reserved) return ['busy', `Reserved by a job of Anneal's.${busy ? ` ${busy}.` : ''}`];
+  const busy = whyBusy(card, measured, threshold);
+  if (measured.reserved) return ['busy', `Reserved by a job of Anneal's.${busy ? ` ${busy}.` : ''}`];
   if (busy) return ['busy', `${busy}.${isHidden ? ` Its ${hidden}.` : ''}`];
   if (!processes) return ['shared', 'Within the limits, but its processes could not be listed.'];
   if (isHidden) return ['shared', `${formatMib(memory)} is held by a process whose ${hidden}.`];
@@ -69,31 +74,31 @@ function decide(card: Card, facts: Facts, threshold: Threshold, inContainer: boo
   return ['shared', `Within the limits, but in use by ${who}.`];
 }
 
-function patternOf(card: Card, { samples, processes, memory_used_mib }: Facts): UsePattern | null {
+function patternOf(card: Card, { samples, processes, memory_used_mib }: Measurements): UsePattern | null {
   if (card.unreadable || samples.length === 0) return null;
   const active = samples.filter((percent) => percent >= ACTIVE_PERCENT).length;
   if (active > 0) return active === samples.length ? 'steady' : 'bursty';
   return processes?.length || holdsMemory(card, memory_used_mib) ? 'holding-memory' : 'idle';
 }
 
-export function judge(card: Card, threshold: Threshold, around: Surroundings): GpuView {
-  const readings = settled(card);
+export function classifyGpu(card: Card, threshold: Threshold, context: ProbeContext): GpuView {
+  const readings = reliableReadings(card);
   const samples = readings.flatMap(({ utilizationPercent }) => utilizationPercent ?? []);
   const used = peak(readings.map(({ memoryMib }) => memoryMib));
   const rest = card.totalMib === null || used === null ? null : Math.max(0, card.totalMib - used);
   const processes = card.processes?.map(({ pid, command, memoryMib, peakSmPercent }): GpuProcess => {
-    const owner = around.owners.get(pid);
+    const owner = context.owners.get(pid);
     return {
       pid,
       user: owner?.user ?? null,
-      yours: owner?.user === around.user,
+      yours: owner?.user === context.user,
       command,
       memory_mib: memoryMib,
       age_sec: owner?.ageSec ?? null,
       peak_sm_percent: peakSmPercent,
     };
   });
-  const facts: Facts = {
+  const measured: Measurements = {
     index: card.index,
     vendor: card.vendor,
     name: card.name,
@@ -104,10 +109,10 @@ export function judge(card: Card, threshold: Threshold, around: Surroundings): G
     utilization_percent: peak(samples),
     samples,
     processes: processes ?? null,
-    reserved: card.uuid !== null && around.reserved.includes(card.uuid),
+    reserved: card.uuid !== null && context.reserved.includes(card.uuid),
     lost: card.lost ?? false,
     slices: card.slices ?? null,
   };
-  const [state, reason] = decide(card, facts, threshold, around.inContainer);
-  return Object.assign({ index: card.index, state, reason, pattern: patternOf(card, facts) }, facts);
+  const [state, reason] = decide(card, measured, threshold, context.inContainer);
+  return Object.assign({ index: card.index, state, reason, pattern: patternOf(card, measured) }, measured);
 }

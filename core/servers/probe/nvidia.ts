@@ -1,11 +1,22 @@
-/** Reads what nvidia-smi says. Any cell may be a bracketed phrase, and errors stand among the rows. */
-import { peak, type Card, type CardProcess, type Inventory, type Reading } from './card.ts';
-import { linesOf, numberIn, textOf, toolFault, type Section, type Sections } from './sections.ts';
+/** Reads nvidia-smi's output. Any cell may be a bracketed phrase, and errors stand among the rows. */
+import {
+  peak,
+  linesOf,
+  numberIn,
+  textOf,
+  toolFault,
+  type Card,
+  type CardProcess,
+  type Inventory,
+  type Reading,
+  type Section,
+  type Sections,
+} from './sections.ts';
 
 const LOST = /Unable to determine the device handle for GPU\s?(?:(\d+): )?/i;
 /** Exit status 14 warns of a damaged infoROM, after a complete answer. */
 const ANSWERED = [0, 14];
-const DRIVER_HINT = "Tell the server's administrator. A reboot often mends the driver.";
+const DRIVER_HINT = "Tell the server's administrator. A reboot often repairs the driver.";
 
 const rowsOf = (text: string) =>
   linesOf(text)
@@ -107,15 +118,10 @@ export function readNvidia(sections: Sections): Inventory | null {
   const modes = rowsOf(textOf(sections, 'nvidia.modes'));
 
   function describe(index: number, pid: number, memoryMib: number | null): CardProcess {
-    const seen = pmon.filter((row) => row.index === index && row.pid === pid);
-    const peakSmPercent = peak(seen.map(({ smPercent }) => smPercent));
-    return {
-      pid,
-      memoryMib,
-      peakSmPercent,
-      command: seen[0]?.command ?? null,
-      graphics: seen[0]?.graphics ?? false,
-    };
+    const own = pmon.filter((row) => row.index === index && row.pid === pid);
+    const peakSmPercent = peak(own.map(({ smPercent }) => smPercent));
+    const { command = null, graphics = false } = own.at(0) ?? {};
+    return { pid, memoryMib, peakSmPercent, command, graphics };
   }
 
   const cards = rows.map((cells): Card => {

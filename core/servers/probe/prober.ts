@@ -1,4 +1,4 @@
-/** Looks at servers: one round trip each, and never two at a time on the same one. */
+/** Probes servers: one round trip each, and never two at a time on the same one. */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
@@ -6,13 +6,12 @@ import { appPath } from '../../system/paths.ts';
 import type { Server, Threshold } from '../config/server.ts';
 import { connectionKey, type Access, type Connections } from '../ssh/connections.ts';
 import type { Shell } from '../transport/shell.ts';
-import { RESERVATION_PREFIX } from './markers.ts';
 import { toView, unreachableView } from './report.ts';
 import { parseSections, type Sections } from './sections.ts';
-import type { ServerView } from './status.ts';
+import { RESERVATION_PREFIX, type ServerView } from './status.ts';
 
 /** How long a tool may take. Without persistence mode, nvidia-smi needs seconds on a full server. */
-const PATIENCE_SEC = 8;
+const TOOL_TIMEOUT_SEC = 8;
 
 export async function runProbe(shell: Shell, server: Server, windowSec: number): Promise<Sections> {
   const mark = randomBytes(8).toString('hex');
@@ -21,12 +20,12 @@ export async function runProbe(shell: Shell, server: Server, windowSec: number):
     variables: {
       mark,
       window: String(Number(windowSec.toFixed(2))),
-      patience: String(PATIENCE_SEC),
+      tool_timeout: String(TOOL_TIMEOUT_SEC),
       slurm: server.slurm ? 'yes' : '',
       setup: server.setup ?? '',
     },
-    // The script gives up on its tools after twice its patience. This is for a server that stalls as a whole.
-    deadlineMs: 1000 * (windowSec + 3 * PATIENCE_SEC),
+    // The script gives up on its tools after twice their timeout. This is for a server that stalls as a whole.
+    deadlineMs: 1000 * (windowSec + 3 * TOOL_TIMEOUT_SEC),
   });
   const sections = parseSections(stdout, mark);
   if (sections.end) return sections;
@@ -37,7 +36,7 @@ export async function runProbe(shell: Shell, server: Server, windowSec: number):
 export class Prober {
   private readonly connections: Connections;
   private readonly running = new Map<string, Promise<Sections>>();
-  private readonly seen = new Map<string, { view: ServerView; at: number }>();
+  private readonly latest = new Map<string, { view: ServerView; at: number }>();
 
   constructor(connections: Connections) {
     this.connections = connections;
@@ -46,36 +45,32 @@ export class Prober {
   /** It never rejects: what went wrong is in the view. */
   async probe(server: Server, threshold: Threshold, access: Access): Promise<ServerView> {
     const wasOpen = this.connections.isOpen(server, access.environment);
-    const look = () => this.look(server, threshold.observe_sec, access);
+    const once = () => this.sections(server, threshold.observe_sec, access);
     try {
-      const sections = await look().catch((error: unknown) => {
+      const sections = await once().catch((error: unknown) => {
         // A connection that died while the laptop slept shows it only when it is used.
-        if (wasOpen && errorCode(error) === 'connection-lost') return look();
+        if (wasOpen && errorCode(error) === 'connection-lost') return once();
         throw error;
       });
       const view = toView(server, threshold, sections);
-      this.seen.set(JSON.stringify([server, threshold]), { view, at: Date.now() });
+      this.latest.set(JSON.stringify([server, threshold]), { view, at: Date.now() });
       return view;
     } catch (error) {
       return unreachableView(server, toProblem(error));
     }
   }
 
-  /** A view that is at most `ageMs` old, which spares a launch a second window of observing. */
+  /** A view that is at most `ageMs` old, so that a launch does not observe the GPUs twice. */
   async recent(server: Server, threshold: Threshold, access: Access, ageMs: number): Promise<ServerView> {
-    const seen = this.seen.get(JSON.stringify([server, threshold]));
-    return seen && Date.now() - seen.at <= ageMs ? seen.view : this.probe(server, threshold, access);
+    const latest = this.latest.get(JSON.stringify([server, threshold]));
+    return latest && Date.now() - latest.at <= ageMs ? latest.view : this.probe(server, threshold, access);
   }
 
   /** A caller shares a probe that is already under way. */
-  private async look(server: Server, windowSec: number, access: Access): Promise<Sections> {
+  private async sections(server: Server, windowSec: number, access: Access): Promise<Sections> {
     const shell = await this.connections.shell(server, access);
-    const key = JSON.stringify([
-      connectionKey(server, access.environment),
-      windowSec,
-      server.slurm,
-      server.setup,
-    ]);
+    const { slurm, setup } = server;
+    const key = JSON.stringify([connectionKey(server, access.environment), windowSec, slurm, setup]);
     const probing =
       this.running.get(key) ?? runProbe(shell, server, windowSec).finally(() => this.running.delete(key));
     this.running.set(key, probing);

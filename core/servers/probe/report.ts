@@ -1,12 +1,11 @@
-/** From a probe's sections to a server's view. Pure. */
+/** Turns a probe's output into a server's view. */
 import type { Server, Threshold } from '../config/server.ts';
 import { readAmd } from './amd.ts';
-import { judge, type Surroundings } from './availability.ts';
-import { SESSION_PREFIX } from './markers.ts';
+import { classifyGpu, type ProbeContext } from './availability.ts';
 import { readNvidia } from './nvidia.ts';
 import { linesOf, numberIn, textOf, toolFault, type Fault, type Sections } from './sections.ts';
 import { parseSinfo } from './slurm.ts';
-import type { ServerView } from './status.ts';
+import { SESSION_PREFIX, type ServerView } from './status.ts';
 
 const NO_TOOL: Fault = {
   code: 'no-gpu-tool',
@@ -37,7 +36,7 @@ export function unreachableView({ name, priority, data_ready }: Server, fault: F
   };
 }
 
-function parseOwners(text: string): Surroundings['owners'] {
+function parseOwners(text: string): ProbeContext['owners'] {
   const rows = text.matchAll(/^ *(\d+) +(\S+)(?: +(\d+))?/gm);
   // For a process that is a few milliseconds old, ps may give an age of 130 years.
   const ageOf = (age: string) => (Number(age) > 1e9 ? 0 : numberIn(age));
@@ -75,7 +74,7 @@ export function toView(server: Server, threshold: Threshold, sections: Sections)
   const line = (name: string) => linesOf(textOf(sections, name)).at(0) ?? null;
   const [tmux] = sections.tmux ?? [];
   const sessions = tmux?.status === 0 ? linesOf(tmux.text) : [];
-  const around: Surroundings = {
+  const context: ProbeContext = {
     user: line('user'),
     owners: parseOwners(textOf(sections, 'owners')),
     reserved: linesOf(textOf(sections, 'reserved')),
@@ -90,10 +89,10 @@ export function toView(server: Server, threshold: Threshold, sections: Sections)
     ...unreachableView(server, NO_TOOL),
     reachable: true,
     ...faultKeys(fault && (inventories.at(0)?.fault ?? fault)),
-    user: around.user,
+    user: context.user,
     system: line('system'),
     nvidia_driver: /^\d+\.[\d.]+$/m.exec(textOf(sections, 'nvidia.driver'))?.[0] ?? null,
-    gpus: cards.map((card) => judge(card, threshold, around)).sort((a, b) => a.index - b.index),
+    gpus: cards.map((card) => classifyGpu(card, threshold, context)).sort((a, b) => a.index - b.index),
     sessions: {
       ours: sessions.filter((name) => name.startsWith(SESSION_PREFIX)),
       others: sessions.filter((name) => !name.startsWith(SESSION_PREFIX)),

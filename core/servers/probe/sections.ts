@@ -1,12 +1,15 @@
-/** What resources/probe.sh sends back: each tool's words, both streams together, and how it ended. */
+/** What the GPU tools' readers share: the sections that resources/probe.sh prints, and the cards that they describe. */
+import type { Problem } from '../../system/errors.ts';
 import { lastWords } from '../../system/processes.ts';
+import type { GpuView, Vendor } from './status.ts';
 
+/** One tool's output, both streams together, and how it ended. */
 export interface Section {
   text: string;
   status: number | 'hung';
 }
 
-/** A tool that was asked several times has a section for each. */
+/** A tool that was run several times has a section for each. */
 export type Sections = Partial<Record<string, Section[]>>;
 
 export function parseSections(output: string, mark: string): Sections {
@@ -28,14 +31,58 @@ export function numberIn(cell: unknown): number | null {
   return typeof cell === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(cell) ? Number(cell) : null;
 }
 
-export interface Fault {
-  code: string;
-  message: string;
-  hint: string;
-}
+export type Fault = Pick<Problem, 'code' | 'message' | 'hint'>;
 
 export function toolFault(tool: string, { text, status }: Section, hint: string): Fault {
   if (status === 'hung') return { code: 'tool-hung', message: `${tool} does not answer.`, hint };
-  const words = lastWords(text, 2) || `it said nothing, and ended with status ${status}`;
+  const words = lastWords(text, 2) || `it printed nothing, and ended with status ${status}`;
   return { code: 'tool-failed', message: `${tool} failed: ${words}`, hint };
+}
+
+export interface Reading {
+  utilizationPercent: number | null;
+  memoryMib: number | null;
+}
+
+export interface CardProcess {
+  pid: number;
+  memoryMib: number | null;
+  command: string | null;
+  peakSmPercent: number | null;
+  /** It draws, as a desktop does. */
+  graphics: boolean;
+}
+
+/** What a vendor's tool reports of a card, before any threshold is applied. */
+export interface Card {
+  index: number;
+  vendor: Vendor;
+  name: string | null;
+  uuid: string | null;
+  totalMib: number | null;
+  /** Given only where it is not the total less what is used. */
+  freeMib?: number | null;
+  /** In order of time. */
+  readings: Reading[];
+  /** Null where the list could not be had. */
+  processes: CardProcess[] | null;
+  /** Why its readings cannot be trusted, as a sentence. */
+  unreadable?: string;
+  lost?: boolean;
+  computeMode?: string;
+  slices?: NonNullable<GpuView['slices']>;
+}
+
+/** There is a fault when the cards that are listed may not be all. */
+export interface Inventory {
+  cards: Card[];
+  fault: Fault | null;
+}
+
+/** The most that a card's driver holds with no process on it. An idle MI300X shows 283 MiB. */
+export const IDLE_MEMORY_MIB: Record<Vendor, number> = { nvidia: 64, amd: 320 };
+
+export function peak(values: (number | null)[]): number | null {
+  const known = values.filter((value) => value !== null);
+  return known.length ? Math.max(...known) : null;
 }

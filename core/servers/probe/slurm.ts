@@ -42,13 +42,8 @@ export function parseSinfo(text: string): SlurmView {
     .map(([host, partition, state, gres, used]): Node => {
       const total = countIn(gres);
       const types = parseGres(gres).flatMap(({ type }) => type ?? []);
-      return {
-        host,
-        partition,
-        types,
-        total,
-        free: TAKES_JOBS.test(state) ? Math.max(0, total - countIn(used)) : 0,
-      };
+      const free = TAKES_JOBS.test(state) ? Math.max(0, total - countIn(used)) : 0;
+      return { host, partition, types, total, free };
     });
   const partitions = [...new Set(nodes.map(({ partition }) => partition))].map((name) => {
     const members = nodes.filter(({ partition }) => partition === name);

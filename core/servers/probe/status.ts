@@ -1,4 +1,4 @@
-/** What a probe concludes, as `anneal gpus --json` prints it, and the words for it. Null is missing, never 0. Pure. */
+/** A probe's result, as `anneal gpus --json` prints it, and how it is shown. A missing value is null, never 0. */
 import { formatDuration, MISSING } from '../../system/units.ts';
 
 export type GpuState = 'unused' | 'shared' | 'busy' | 'unknown';
@@ -25,7 +25,7 @@ export interface GpuView {
   name: string | null;
   /** What a reservation is keyed by. */
   uuid: string | null;
-  /** The most that was seen while observing, as is the utilization. */
+  /** The peak while observing, as is the utilization. */
   memory_used_mib: number | null;
   memory_total_mib: number | null;
   memory_free_mib: number | null;
@@ -77,6 +77,16 @@ export interface ServerView {
   slurm: SlurmView | null;
   notes: string[];
 }
+
+/** A tmux session whose name starts with this is Anneal's. Older versions rely on both of these prefixes. */
+export const SESSION_PREFIX = 'anneal-';
+
+/**
+ * A word of bash. Followed by a card's UUID, it names the folder whose exclusive `flock` reserves that card.
+ * It is a folder because every user can open one that another has made, and systemd's cleaning of /tmp leaves it
+ * while it is locked. A probe holds a shared lock for an instant, so a job must wait briefly for it.
+ */
+export const RESERVATION_PREFIX = '"${ANNEAL_LOCK_DIR:-/tmp}/anneal-gpu-"';
 
 export const PATTERN_WORDS: Record<UsePattern, string> = {
   idle: 'idle',

@@ -1,4 +1,4 @@
-/** The user's ssh configuration as a file: the hosts that it names, and its settings where there is no ssh to ask. */
+/** Reads the user's ssh configuration file: the hosts that it names, and their settings where `ssh -G` is missing. */
 import os from 'node:os';
 import path from 'node:path';
 import SSHConfig, { LineType, type Directive } from 'ssh-config';
@@ -6,17 +6,29 @@ import { refusal } from '../../system/errors.ts';
 import { listFolder, readTextIfPresent, statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
 import type { Environment } from '../transport/local.ts';
-import { matchesWildcard } from './wildcards.ts';
 
 const MAX_INCLUDE_DEPTH = 16;
 
 /** By lower-case keyword, as `ssh -G` prints them. */
-export type Settings = Record<string, string[] | undefined>;
+export type SshSettings = Record<string, string[] | undefined>;
 
 export const homeOf = (environment: Environment) =>
   environment.HOME || environment.USERPROFILE || os.homedir();
 
 const wordsOf = ({ value }: Directive) => (typeof value === 'string' ? [value] : value.map(({ val }) => val));
+
+/** `*` is any text, and `?` one character. ssh-config's regular expressions never finish on a pattern of many stars. */
+export function matchesWildcard(pattern: string, text: string): boolean {
+  let [next, afterStar, resumeAt] = [0, -1, 0];
+  for (let at = 0; at < text.length;) {
+    if (pattern[next] === '*') [afterStar, resumeAt] = [++next, at];
+    else if (pattern[next] === '?' || pattern[next] === text[at]) [next, at] = [next + 1, at + 1];
+    // Only the last star need take more of the text.
+    else if (afterStar >= 0) [next, at] = [afterStar, ++resumeAt];
+    else return false;
+  }
+  return /^\**$/.test(pattern.slice(next));
+}
 
 function matchingFiles(pattern: string): string[] {
   if (!/[*?]/.test(pattern)) return [pattern];
@@ -60,10 +72,10 @@ function withConfig<Result>(home: string, use: (config: SSHConfig) => Result): R
 const computeFor = (config: SSHConfig, alias: string) =>
   config.compute({ Host: alias }, { ignoreCase: true, matchExec: false });
 
-export function settingsFromFile(alias: string, home: string): Settings {
+export function settingsFromFile(alias: string, home: string): SshSettings {
   const computed = withConfig(home, (config) => computeFor(config, alias));
   const entries = Object.entries(computed).map(([key, value]) => [key.toLowerCase(), [value].flat()]);
-  return Object.fromEntries(entries) as Settings;
+  return Object.fromEntries(entries) as SshSettings;
 }
 
 export interface ConfiguredHost {

@@ -28,6 +28,7 @@ interface Connection {
   /** The commands that run on it, and the connections that go through it. */
   users: number;
   usedAt: number;
+  /** The user typed a password or a code for it. */
   typed: boolean;
 }
 
@@ -86,7 +87,7 @@ export class Connections {
   }
 
   /** Closes what has long been idle, and says whether anything is left that the user would have to type for again. */
-  tidy(): boolean {
+  closeIdle(): boolean {
     const connections = [...this.open.values()];
     for (const { link, users, usedAt } of connections) {
       if (users === 0 && Date.now() - usedAt > IDLE_MS) link.close();

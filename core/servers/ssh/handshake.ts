@@ -1,7 +1,6 @@
 /** What both kinds of ssh login share: a deadline that stands still while the user types, and words for a failure. */
 import { AnnealError, errorCode, failure } from '../../system/errors.ts';
-import type { Inquire } from './keys.ts';
-import type { Asker } from './questions.ts';
+import type { Inquire, Asker } from './questions.ts';
 import type { Target } from './target.ts';
 
 /** For each step of a login in which a person takes part. */
@@ -37,18 +36,19 @@ function explain(target: Target, error: unknown): Error {
   return unreachable(target, NETWORK_CAUSES[errorCode(error) ?? ''] ?? (error as Error).message);
 }
 
-/** Resolves once `begin` has called `succeed`. Any question that is still open is withdrawn when it ends. */
+/** Resolves once `begin` has called `succeed`, and calls `close` if it fails. An open question is then withdrawn. */
 export async function handshake(
   target: Target,
   ask: Asker,
   signal: AbortSignal,
-  begin: (steps: Handshake) => void,
+  begin: (steps: Handshake) => Promise<void>,
+  close: () => void,
 ): Promise<void> {
-  signal.throwIfAborted();
   const over = new AbortController();
   let timer: NodeJS.Timeout | undefined;
-  let troubledUser = false;
+  let involvedUser = false;
   try {
+    signal.throwIfAborted();
     await new Promise<void>((succeed, reject) => {
       const fail = (error: unknown) => reject(explain(target, error));
       const allow = (seconds: number) => {
@@ -62,22 +62,23 @@ export async function handshake(
           question,
           AbortSignal.any([over.signal, ...(withdrawn ? [withdrawn] : [])]),
         );
-        troubledUser ||= Boolean(answers?.length);
+        involvedUser ||= Boolean(answers?.length);
         allow(PERSON_SEC);
         if (answers || withdrawn?.aborted) return answers;
         throw failure('login-declined', `The login to ${target.alias} was cancelled.`, 'Log in again.');
       };
       const expectPerson = () => {
-        troubledUser = true;
+        involvedUser = true;
         allow(PERSON_SEC);
       };
       signal.addEventListener('abort', () => fail(signal.reason), { signal: over.signal });
       allow(target.connectTimeoutSec);
-      begin({ inquire, expectPerson, succeed, fail });
+      begin({ inquire, expectPerson, succeed, fail }).catch(fail);
     });
   } catch (error) {
+    close();
     // A server may hang up on a wrong answer, and that must not pass for a fault of the network, which is retried.
-    if (!troubledUser || errorCode(error) !== 'unreachable') throw error;
+    if (!involvedUser || errorCode(error) !== 'unreachable') throw error;
     throw failure('login-refused', (error as Error).message, 'Log in again.');
   } finally {
     clearTimeout(timer);

@@ -3,11 +3,8 @@ import { EventEmitter, once } from 'node:events';
 import ssh2, { type BaseAgent, type ParsedKey, type SigningRequestOptions } from 'ssh2';
 import { failure } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
-import { newQuestion, type Question } from './questions.ts';
+import { newQuestion, type Inquire } from './questions.ts';
 import type { Target } from './target.ts';
-
-/** Resolves with the answers, or with null once `signal` has withdrawn the question. Rejects if the user declines. */
-export type Inquire = (question: Question, signal?: AbortSignal) => Promise<string[] | null>;
 
 export interface Identity {
   /** The public half. For a locked key in the old PEM format, even that may take the passphrase. */

@@ -4,9 +4,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { failure } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
+import { matchesWildcard } from './config-file.ts';
 import { newQuestion, type Question } from './questions.ts';
 import type { Target } from './target.ts';
-import { matchesList } from './wildcards.ts';
 
 export interface KnownKey {
   marker: '@revoked' | '@cert-authority' | undefined;
@@ -17,7 +17,7 @@ export interface KnownKey {
   line: number;
 }
 
-export type Verdict = { is: 'trusted' | 'new' } | { is: 'changed' | 'revoked'; entry: KnownKey };
+export type HostKeyStatus = { is: 'trusted' | 'new' } | { is: 'changed' | 'revoked'; entry: KnownKey };
 
 export function parseKnownHosts(text: string, file: string): KnownKey[] {
   return text.split('\n').flatMap((content, at) => {
@@ -32,15 +32,21 @@ export function parseKnownHosts(text: string, file: string): KnownKey[] {
 const hashOf = (name: string, salt: Buffer) =>
   `|1|${salt.toString('base64')}|${createHmac('sha1', salt).update(name).digest('base64')}`;
 
-function names({ hosts }: KnownKey, name: string): boolean {
+/** Some pattern of the comma-separated list matches, and none that `!` negates. */
+function matchesList(list: string, text: string): boolean {
+  const matching = list.split(',').filter((pattern) => matchesWildcard(pattern.replace(/^!/, ''), text));
+  return matching.length > 0 && !matching.some((pattern) => pattern.startsWith('!'));
+}
+
+function isEntryFor({ hosts }: KnownKey, name: string): boolean {
   if (!hosts.startsWith('|1|')) return matchesList(hosts.toLowerCase(), name);
   return hashOf(name, Buffer.from(hosts.split('|')[2], 'base64')) === hosts;
 }
 
-export function judgeHostKey(entries: KnownKey[], name: string, key: Buffer): Verdict {
+export function judgeHostKey(entries: KnownKey[], name: string, key: Buffer): HostKeyStatus {
   const revoked = entries.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
   if (revoked) return { is: 'revoked', entry: revoked };
-  const listed = (as: string) => entries.filter((entry) => !entry.marker && names(entry, as));
+  const listed = (as: string) => entries.filter((entry) => !entry.marker && isEntryFor(entry, as));
   const known = listed(name);
   // As in OpenSSH, an entry without the port can vouch for a key, but not against one.
   const vouching = known.length ? known : listed(name.replace(/^\[(.*)\]:\d+$/, '$1'));
@@ -55,7 +61,7 @@ function readEntries({ userKnownHosts, globalKnownHosts }: Target): KnownKey[] {
 }
 
 export function keysKnownFor(target: Target): KnownKey[] {
-  return readEntries(target).filter((entry) => names(entry, target.hostKeyName));
+  return readEntries(target).filter((entry) => isEntryFor(entry, target.hostKeyName));
 }
 
 const typeOf = (key: Buffer) => key.toString('latin1', 4, 4 + key.readUInt32BE(0));
@@ -68,16 +74,16 @@ export function changedKey(name: string, detail: string, file: string): Error {
   return failure(
     'host-key-changed',
     `The host key of ${name} has changed${detail}. Someone may be intercepting the connection.`,
-    `If its administrator confirms the new key, remove the old one: ssh-keygen -R '${name}' -f '${file}'`,
+    `If its administrator confirms the new key, remove the old one{window: from ${file}.}{terminal:: ssh-keygen -R '${name}' -f '${file}'}`,
   );
 }
 
 /** Whether the key is a known one. Throws if it is revoked, or if another is known in its place. */
 export function isTrusted(target: Target, key: Buffer): boolean {
-  const verdict = judgeHostKey(readEntries(target), target.hostKeyName, key);
-  if (!('entry' in verdict)) return verdict.is === 'trusted';
-  const { file, line } = verdict.entry;
-  if (verdict.is === 'changed')
+  const status = judgeHostKey(readEntries(target), target.hostKeyName, key);
+  if (!('entry' in status)) return status.is === 'trusted';
+  const { file, line } = status.entry;
+  if (status.is === 'changed')
     throw changedKey(target.hostKeyName, `: ${fingerprint(key)} is not the one in ${file}:${line}`, file);
   const message = `The host key of ${target.hostKeyName} is revoked in ${file}:${line}.`;
   throw failure('host-key-revoked', message, 'Ask its administrator to install a new one.');

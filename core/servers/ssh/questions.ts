@@ -1,6 +1,4 @@
-/** What a login asks of the user, and how that travels from the supervisor to a host and back. */
-import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+/** The questions that a login asks the user, and their way from the supervisor to a host and back. */
 
 export interface Question {
   id: string;
@@ -17,10 +15,13 @@ export type Answers = string[] | null;
 /** `signal` withdraws the question. */
 export type Asker = (question: Question, signal: AbortSignal) => Promise<Answers>;
 
+/** Resolves with the answers, or with null once `signal` has withdrawn the question. Rejects if the user declines. */
+export type Inquire = (question: Question, signal?: AbortSignal) => Promise<Answers>;
+
 export type QuestionEvent = { question: Question } | { withdrawn: string };
 
 export function newQuestion(title: string, text: string, fields: Question['fields'] = []): Question {
-  return { id: randomUUID(), title, text, fields };
+  return { id: crypto.randomUUID(), title, text, fields };
 }
 
 /** The supervisor's open questions. */
@@ -45,6 +46,41 @@ export class QuestionRelay {
   async answer(id: string, answers: Answers): Promise<void> {
     for (const entry of this.waiting) if (entry.id === id) entry.resolve(answers);
     // One passphrase settles other servers' questions too. The host hears of that before it shows the next.
-    await nextTurn();
+    await new Promise((resolve) => setImmediate(resolve));
   }
+}
+
+/**
+ * For a host. Servers behind one jump host raise the same question, which is shown once. `show` is given a signal that
+ * is aborted when nobody waits for the answer any more.
+ */
+export function trackQuestions(show: (question: Question, withdrawn: AbortSignal) => void) {
+  const open = new Map<string, { askers: number; withdrawal: AbortController }>();
+  return (event: QuestionEvent): void => {
+    if ('question' in event) {
+      const entry = open.get(event.question.id) ?? { askers: 0, withdrawal: new AbortController() };
+      open.set(event.question.id, entry);
+      if (entry.askers++ === 0) show(event.question, entry.withdrawal.signal);
+      return;
+    }
+    const entry = open.get(event.withdrawn);
+    if (!entry || --entry.askers > 0) return;
+    open.delete(event.withdrawn);
+    entry.withdrawal.abort();
+  };
+}
+
+/** Passes a call's events on. A call that has ended can withdraw nothing, so `end` does that for it. */
+export function questionsOfCall<Other extends object = never>(emit: (event: Other | QuestionEvent) => void) {
+  const open: string[] = [];
+  return {
+    emit(this: void, event: Other | QuestionEvent): void {
+      const { question, withdrawn } = event as { question?: Question; withdrawn?: string };
+      if (withdrawn !== undefined && !open.includes(withdrawn)) return;
+      if (withdrawn !== undefined) open.splice(open.indexOf(withdrawn), 1);
+      if (question) open.push(question.id);
+      emit(event);
+    },
+    end: (): void => open.splice(0).forEach((withdrawn) => emit({ withdrawn })),
+  };
 }

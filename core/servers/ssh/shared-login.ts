@@ -18,7 +18,7 @@ function loginNeeded({ title, text, fields }: Question): Error {
   return failure(
     'login-needed',
     fields.length ? `The login needs your answer: ${title}.` : text,
-    'Answer on the Servers screen, or run `anneal gpus` in a terminal.',
+    '{terminal:Run `anneal gpus` in a terminal, or log in}{window:Log in} on the Servers screen.',
   );
 }
 

@@ -1,4 +1,5 @@
 /** A connection over ssh2: direct, through a jump host's connection, or through a ProxyCommand. */
+import { once } from 'node:events';
 import net from 'node:net';
 import { Duplex } from 'node:stream';
 import ssh2, { type AuthHandlerMiddleware, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
@@ -81,15 +82,13 @@ export async function connectSsh2(
   const client = new ssh2.Client();
   let socket: Duplex | undefined;
   let hostKey: Buffer | undefined;
-  let ended = false;
-  let noteClosed: () => void;
-  const closed = new Promise<void>((resolve) => (noteClosed = resolve));
+  const ended = new AbortController();
+  const closed = once(ended.signal, 'abort');
   function close(): void {
-    ended = true;
+    ended.abort();
     socket?.destroy();
     // A forwarded channel closes only when the jump host agrees, and ssh2 ends its own channels on this event.
     if (via) socket?.emit('close');
-    noteClosed();
   }
 
   async function begin(steps: Handshake): Promise<void> {
@@ -99,7 +98,7 @@ export async function connectSsh2(
       socket = await throughCommand(target, target.proxyCommand, environment, steps);
     else socket = net.connect({ host: target.hostname, port: target.port, noDelay: true });
     socket.on('error', fail);
-    if (ended) return close();
+    if (ended.signal.aborted) return close();
 
     const login = loginSteps(target, steps);
     const authHandler: AuthHandlerMiddleware = (methods, partial, next) =>
@@ -139,13 +138,7 @@ export async function connectSsh2(
       });
   }
 
-  try {
-    await handshake(target, ask, signal, (steps) => void begin(steps).catch(steps.fail));
-  } catch (error) {
-    close();
-    throw error;
-  }
-
+  await handshake(target, ask, signal, begin, close);
   const lost = () =>
     failure('connection-lost', `The connection to ${target.alias} was lost.`, 'Check the network.');
   return {
@@ -154,11 +147,11 @@ export async function connectSsh2(
     verify: () => void isTrusted(target, hostKey as Buffer),
     open: () =>
       new Promise((resolve, reject) => {
-        if (ended || !socket?.writable) return reject(lost());
+        if (ended.signal.aborted || !socket?.writable) return reject(lost());
         client.exec(REMOTE_COMMAND, (error, channel) => {
           if (!error) return resolve(toPipe(channel));
           const message = `${target.alias} does not allow another command (${error.message}).`;
-          reject(ended ? lost() : failure('no-channel', message, 'Try again later.'));
+          reject(ended.signal.aborted ? lost() : failure('no-channel', message, 'Try again later.'));
         });
       }),
     forward: (to) =>

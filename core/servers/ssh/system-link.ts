@@ -5,6 +5,7 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
+import { once } from 'node:events';
 import net from 'node:net';
 import { privateAddress } from '../../jobs/supervisor/contract.ts';
 import { appPath, nodeExecutable } from '../../system/paths.ts';
@@ -63,13 +64,13 @@ async function answer(
   return answers?.[0] ?? '';
 }
 
-function explainExit(target: Target, said: string): Error {
-  if (/IDENTIFICATION HAS CHANGED/.test(said)) {
-    const name = /Host key for (\S+) has changed/.exec(said)?.[1] ?? target.hostKeyName;
-    return changedKey(name, '', /Offending .* in (.*):\d+/.exec(said)?.[1] ?? target.userKnownHosts[0]);
+function explainExit(target: Target, stderr: string): Error {
+  if (/IDENTIFICATION HAS CHANGED/.test(stderr)) {
+    const name = /Host key for (\S+) has changed/.exec(stderr)?.[1] ?? target.hostKeyName;
+    return changedKey(name, '', /Offending .* in (.*):\d+/.exec(stderr)?.[1] ?? target.userKnownHosts[0]);
   }
-  const words = lastWords(said, 2) || 'ssh ended without a word';
-  return /Permission denied|Too many auth|Host key verification failed/.test(said)
+  const words = lastWords(stderr, 2) || 'ssh ended without a word';
+  return /Permission denied|Too many auth|Host key verification failed/.test(stderr)
     ? loginRefused(`${target.user}@${target.alias}`, ` (${words})`)
     : unreachable(target, words);
 }
@@ -93,14 +94,12 @@ export async function connectSystemSsh(
     return processPipe('ssh', [...args, '--', address.host, command], { ...environment, ...extra });
   };
   let master: Pipe | undefined;
-  let ended = false;
-  let noteClosed: () => void;
-  const closed = new Promise<void>((resolve) => (noteClosed = resolve));
+  const ended = new AbortController();
+  const closed = once(ended.signal, 'abort');
   function close(): void {
-    ended = true;
+    ended.abort();
     master?.close();
     cleanUp();
-    noteClosed();
   }
 
   async function begin(steps: Handshake): Promise<void> {
@@ -132,30 +131,23 @@ export async function connectSystemSsh(
       ANNEAL_ASKPASS: `${control}-ask`,
       ANNEAL_NODE: nodeExecutable(),
     });
-    if (ended) return close();
+    if (ended.signal.aborted) return close();
     const token = randomUUID();
-    const heard = { stdout: '', stderr: '' };
+    const printed = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr'] as const) {
       master[name].on('data', (chunk: Buffer) => {
-        heard[name] = (heard[name] + chunk.toString()).slice(-4000);
-        if (heard.stdout.includes(token)) steps.succeed();
+        printed[name] = (printed[name] + chunk.toString()).slice(-4000);
+        if (printed.stdout.includes(token)) steps.succeed();
       });
     }
     master.stdin.on('error', () => {}).write(`${token}\n`);
     master.stderr.once('close', () => {
-      steps.fail(explainExit(target, heard.stderr));
+      steps.fail(explainExit(target, printed.stderr));
       close();
     });
   }
 
-  try {
-    await handshake(target, ask, signal, (steps) => void begin(steps).catch(steps.fail));
-  } catch (error) {
-    close();
-    throw error;
-  } finally {
-    askpass.close();
-  }
+  await handshake(target, ask, signal, begin, close).finally(() => askpass.close());
   // Should the master be gone, ssh would log in afresh. A proxy that fails prevents that.
   const sharing = options({ ControlMaster: 'no', ProxyCommand: 'false', LogLevel: 'QUIET' });
   return { closed, close, open: () => ssh(sharing, REMOTE_COMMAND) };

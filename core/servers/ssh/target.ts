@@ -9,7 +9,7 @@ import { expandHome } from '../../system/paths.ts';
 import { lastWords } from '../../system/processes.ts';
 import type { Server } from '../config/server.ts';
 import type { Environment } from '../transport/local.ts';
-import { homeOf, settingsFromFile, type Settings } from './config-file.ts';
+import { homeOf, settingsFromFile, type SshSettings } from './config-file.ts';
 
 export interface Target {
   alias: string;
@@ -32,7 +32,7 @@ export interface Target {
   connectTimeoutSec: number;
   jump: Target | null;
   proxyCommand: string | null;
-  settings: Settings;
+  settings: SshSettings;
 }
 
 export type Address = Pick<Server, 'port' | 'user' | 'identity_file' | 'known_hosts'> & { host: string };
@@ -41,20 +41,9 @@ const DEFAULT_KEYS = ['id_rsa', 'id_ecdsa', 'id_ed25519'].map((name) => `~/.ssh/
 const CONNECT_TIMEOUT_SEC = 10;
 const MAX_HOPS = 8;
 
-export const addressOf = ({
-  name,
-  host = name,
-  port,
-  user,
-  identity_file,
-  known_hosts,
-}: Server): Address => ({
-  host,
-  port,
-  user,
-  identity_file,
-  known_hosts,
-});
+export function addressOf({ name, host = name, port, user, identity_file, known_hosts }: Server): Address {
+  return { host, port, user, identity_file, known_hosts };
+}
 
 /** ssh goes by the account's home folder. Anneal goes by HOME, like the user's other programs. */
 function accountHome(): string | undefined {
@@ -76,19 +65,19 @@ export function addressFlags({ port, user }: Address, environment: Environment):
   ];
 }
 
-async function readSettings(address: Address, environment: Environment): Promise<Settings> {
+async function readSettings(address: Address, environment: Environment): Promise<SshSettings> {
   const args = ['-G', ...addressFlags(address, environment), '--', address.host];
   try {
     const options = { env: environment, timeout: 1000 * CONNECT_TIMEOUT_SEC, windowsHide: true };
     const { stdout } = await promisify(execFile)('ssh', args, options);
-    const settings: Settings = {};
+    const settings: SshSettings = {};
     for (const [, key, value] of stdout.matchAll(/^(\w+) (.*?)\r?$/gm)) (settings[key] ??= []).push(value);
     return settings;
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return settingsFromFile(address.host, homeOf(environment));
     const words = lastWords((error as { stderr?: string }).stderr ?? '', 2) || 'it did not finish';
     const message = `ssh cannot read its configuration for ${address.host}: ${words}`;
-    throw refusal('bad-ssh-config', message, `Correct it until \`ssh -G ${address.host}\` works.`);
+    throw refusal('bad-ssh-config', message, `Correct it{terminal: until \`ssh -G ${address.host}\` works}.`);
   }
 }
 

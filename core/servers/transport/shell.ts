@@ -1,4 +1,4 @@
-/** The one way to do anything on a server: run a bash script, with streams. */
+/** The interface through which Anneal does anything on a server: it runs a bash script, with streams. */
 import type { Readable, Writable } from 'node:stream';
 import { refusal } from '../../system/errors.ts';
 
@@ -40,13 +40,13 @@ export interface Pipe {
   close(): void;
 }
 
-/** An open way to a server. */
+/** An open connection to a server. */
 export interface Link {
   open(): Promise<Pipe>;
   /** Throws if the host key that it was opened with is no longer trusted. */
   verify?(): void;
   close(): void;
-  readonly closed: Promise<void>;
+  readonly closed: Promise<unknown>;
 }
 
 /** Every login shell reads this alike, fish and tcsh included. */
@@ -59,3 +59,5 @@ export function bashWord(text: string): string {
   const escape = (character: string) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`;
   return `$'${text.replace(/[\\']|[^ -~\x80-\uffff]/g, escape)}'`;
 }
+
+export const bashWords = (words: string[]): string => words.map(bashWord).join(' ');

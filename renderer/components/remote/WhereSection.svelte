@@ -1,4 +1,4 @@
-<!-- Where a form's job runs. -->
+<!-- The part of a form that says where its job runs. -->
 <script lang="ts">
   import type { Snippet } from 'svelte';
   import { call } from '../../lib/api.ts';
@@ -47,13 +47,14 @@
         label="Run on"
         help="A job on a server goes on with this machine off."
         {choices}
-        bind:value={form.place}
+        bind:value={() => form.place, (place) => form.choosePlace(place)}
       />
       {#if form.server !== undefined && !isSlurm}
         <Field
           label="GPU"
           placeholder="The best free one"
           help="Its index on that server."
+          problem={form.gpuProblem}
           bind:value={form.gpu}
         />
       {:else if form.place === BY_SIZE}

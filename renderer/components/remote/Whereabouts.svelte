@@ -1,10 +1,9 @@
-<!-- Where a run's or a sweep's jobs are on their servers, and what holds them up. -->
+<!-- Where a run's or a sweep's jobs are on their servers, and what delays them. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import ServerIcon from '@lucide/svelte/icons/server';
   import type { Seen } from '../../../core/jobs/store/folder.ts';
-  import { isActive, type JobState } from '../../../core/jobs/store/job-state.ts';
-  import { whereabouts } from '../../../core/jobs/store/whereabouts.ts';
+  import { isActive, describeLocation, type JobState } from '../../../core/jobs/store/job-state.ts';
   import { abridge, formatBytes, plural } from '../../../core/system/units.ts';
   import { call } from '../../lib/api.ts';
   import { attended } from '../../lib/logins.svelte.ts';
@@ -21,10 +20,12 @@
   const places = $derived.by(() => {
     const shown = all.length === 1 ? all : running;
     return [
-      ...new Set(shown.length > 0 ? shown.map(whereabouts) : all.map(({ server }) => server ?? 'a server')),
+      ...new Set(
+        shown.length > 0 ? shown.map(describeLocation) : all.map(({ server }) => server ?? 'a server'),
+      ),
     ];
   });
-  const lost = $derived(active.find((seen) => seen.lost)?.lost);
+  const lost = $derived(active.find((status) => status.lost)?.lost);
   const unsent = $derived(active.find(({ phase }) => phase === 'sending'));
   const note = $derived(
     (unsent ?? (all.length === 1 || running.length === 0 ? active.at(0) : undefined))?.note,
@@ -38,9 +39,10 @@
         { id, attended: true },
         attended(context),
       );
-      if (unverified.length > 0) return `${abridge(unverified, 2)} did not match its hash, and was left.`;
+      if (unverified.length > 0)
+        return `${abridge(unverified, 2)} did not match its hash, and was not downloaded.`;
       return files > 0
-        ? `${plural(files, 'file')} came home (${formatBytes(bytes)}).`
+        ? `${plural(files, 'file')} downloaded (${formatBytes(bytes)}).`
         : 'Everything is here.';
     });
   const reconnect = () =>
@@ -56,14 +58,14 @@
       {abridge(places, 4)}
       <span class="muted">
         {#if note}· {note}{/if}
-        {#if unsent}· Keep this machine on until it has left{:else if session}· tmux session <code>
+        {#if unsent}· Keep this machine on until the job is sent{:else if session}· tmux session <code>
             {session}
           </code>{/if}
       </span>
     </p>
     <span class="muted small" role="status">{acting.result}</span>
     {#if !unsent}
-      <button title="Fetch its files now, verified by hash" disabled={acting.busy} onclick={pull}>
+      <button title="Download its files now, verified by hash" disabled={acting.busy} onclick={pull}>
         <Download size={14} />Pull
       </button>
     {/if}
@@ -72,7 +74,7 @@
     <Notice
       problem={{
         message: lost.message,
-        hint: `${unsent ? 'It leaves' : 'The job goes on there. This page catches up'} once the server answers.`,
+        hint: `${unsent ? 'The job is sent' : 'The job goes on there. This page catches up'} once the server answers.`,
       }}
     >
       <button class="again" disabled={acting.busy} onclick={reconnect}>

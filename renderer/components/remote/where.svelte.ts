@@ -1,11 +1,15 @@
 /** A form's choice of where its job runs. */
 import type { Where } from '../../../core/launch/spec/where.ts';
+import { readTypedNumber } from '../../lib/typed-number.ts';
 
 /** Values of `place`. Any other is `named(server)`. */
 export const HERE = '';
 export const AUTO = 'auto';
 export const BY_SIZE = 'sizes';
 export const named = (server: string): string => `server ${server}`;
+
+/** Stands for a mistyped GPU in a request, so that the request is refused and the job takes no other GPU. */
+const NO_SUCH_GPU = -1;
 
 export class WhereForm {
   place = $state(HERE);
@@ -22,10 +26,23 @@ export class WhereForm {
   readonly server = $derived(
     this.place.startsWith(named('')) ? this.place.slice(named('').length) : undefined,
   );
+  /** Undefined for the best free GPU. */
+  private readonly gpuIndex = $derived.by(() => {
+    const { value, problem } = readTypedNumber(this.server === undefined ? '' : this.gpu, { whole: true });
+    return problem || (value ?? 0) < 0 ? NO_SUCH_GPU : value;
+  });
+  readonly gpuProblem = $derived(
+    this.gpuIndex === NO_SUCH_GPU ? 'Type the index of one GPU, such as 0. A job takes one GPU.' : undefined,
+  );
   readonly readsThere = $derived(this.isRemote && this.textThere);
   readonly remoteData = $derived(
     this.readsThere ? this.paths.split('\n').flatMap((line) => line.trim() || []) : [],
   );
+
+  /** An index belongs to one server, and another may not show the field at all. */
+  choosePlace(place: string): void {
+    Object.assign(this, { place, gpu: '' });
+  }
 
   /** Undefined for this machine. `sizes` are a sweep's. */
   where(sizes: string[] = []): Where | undefined {
@@ -37,7 +54,7 @@ export class WhereForm {
     return {
       // To --on, "local" means the queue of this machine, and not a server of that name.
       ...(on === 'local' ? { server: on } : { on }),
-      gpu: this.server !== undefined && this.gpu.trim() ? Number(this.gpu) : undefined,
+      gpu: this.gpuIndex,
       wait: this.wait || undefined,
       noData: this.noData || undefined,
       remoteData: this.readsThere ? this.remoteData : undefined,

@@ -1,5 +1,5 @@
-/** The content of the form that launches a command. It outlives the screen, so that looking elsewhere loses nothing. */
-import type { LaunchRequest, LaunchTask } from '../../../core/launch/command-job.ts';
+/** The content of the form that launches a command. It outlives the screen, so that leaving that loses nothing. */
+import type { LaunchRequest, LaunchTask } from '../../../core/launch/placement/submit.ts';
 import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
 import { AUTO, named, WhereForm } from '../../components/remote/where.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
@@ -28,7 +28,7 @@ class LaunchDraft {
   readonly request = $derived.by((): LaunchRequest | undefined => {
     const argv = this.words.value;
     const folders = { dir: this.dir.trim() || undefined, sync: this.sync.trim() || undefined };
-    if (!argv?.length) return undefined;
+    if (!argv?.length || this.where.gpuProblem) return undefined;
     return { name: this.name.trim() || this.defaultName, argv, where: { ...this.where.where(), ...folders } };
   });
 
@@ -38,7 +38,7 @@ class LaunchDraft {
 
   openClone(name: string, server: string | null, { argv, dir, sync }: LaunchTask): void {
     Object.assign(this, { name, command: joinWords(argv), dir: dir ?? '', sync: sync ?? '' });
-    this.where.place = server === null ? AUTO : named(server);
+    this.where.choosePlace(server === null ? AUTO : named(server));
     router.go(routes.launch);
   }
 }

@@ -8,7 +8,7 @@
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { toForm, toWritten, type TextKey, type TickKey } from './server-form.ts';
+  import { numberProblems, toForm, toWritten, type TextKey, type TickKey } from './server-form.ts';
 
   let { written, replaces, onclose }: { written: Written; replaces?: string; onclose: () => void } = $props();
   const form = $state(untrack(() => toForm(written)));
@@ -18,7 +18,7 @@
     (signal) => call('servers.check', edited, { signal }),
     100,
   );
-  const problems = $derived((form.name.trim() && checking.result) || {});
+  const problems = $derived({ ...(form.name.trim() ? checking.result : {}), ...numberProblems(form) });
   const saving = new Task<void>();
 
   async function save() {
@@ -65,7 +65,7 @@
       {@render field('time_limit', 'Time limit', 'Such as 4:00:00 or 2-00:00:00.')}
       {@render field('cpus', 'CPUs', 'For each job.')}
       {@render field('gpu_memory_gib', 'GPU memory (GiB)', 'Runs are planned for this.', '16')}
-      {@render field('options', 'More flags', 'For sbatch.', '--mem=32G')}
+      {@render field('options', 'More sbatch options', "They win over Anneal's.", '--mem=32G')}
     </div>
   {/if}
   {#if !form.local}

@@ -29,22 +29,23 @@
   const acting = new Task<void>();
   let visibility = $state(document.visibilityState);
   let noData = $state(false);
-  let asking = $state<'hosts' | 'threshold'>();
+  let dialog = $state<'hosts' | 'threshold'>();
   let editing = $state.raw<{ written: Written; replaces?: string }>();
   let removing = $state<string>();
 
-  const servers = $derived(board.lab?.servers ?? []);
+  const servers = $derived(board.file?.servers ?? []);
   const { pick, reason } = $derived(selectGpu(board.answered, { noData }));
   const gpus = $derived(board.answered.flatMap((view) => view.gpus));
   const awaited = $derived(servers.length - board.answered.length);
   const problem = $derived(board.problem ?? acting.problem);
-  // A hidden window leaves the servers in peace, unless the user may have gone to fetch a code.
+  // A hidden window probes no server, unless a login is under way: the user may be fetching a code.
   const isWatched = $derived(visibility !== 'hidden' || awaited > 0);
 
   $effect(() => (isWatched ? board.watch() : undefined));
 
   function open({ where }: { where: WhereForm }, route: string) {
-    Object.assign(where, { place: AUTO, noData });
+    where.choosePlace(AUTO);
+    where.noData = noData;
     router.go(route);
   }
 
@@ -57,7 +58,7 @@
 <svelte:document bind:visibilityState={visibility} />
 
 {#snippet adders()}
-  <button onclick={() => (asking = 'hosts')}><FileKey size={14} />From ssh configuration</button>
+  <button onclick={() => (dialog = 'hosts')}><FileKey size={14} />From ssh configuration</button>
   <button class="primary" onclick={() => (editing = { written: {} })}><Plus size={15} />Add a server</button>
 {/snippet}
 
@@ -65,12 +66,12 @@
   <header class="row">
     <h1 class="grow">Servers</h1>
     {#if servers.length > 0}
-      <button onclick={() => (asking = 'threshold')}><Sliders size={14} />Thresholds</button>
+      <button onclick={() => (dialog = 'threshold')}><Sliders size={14} />Thresholds</button>
       {@render adders()}
     {/if}
   </header>
   {#if problem}<Notice {problem} />{/if}
-  <Notes notes={board.lab?.notes ?? []} />
+  <Notes notes={board.file?.notes ?? []} />
   {#if servers.length > 0}
     <div class="panel row summary">
       <div class="grow">
@@ -89,7 +90,7 @@
             {gpus.filter(({ state }) => state === 'shared').length} shared, of {plural(gpus.length, 'GPU')}.
           {/if}
           {#if awaited > 0}Waiting for {plural(awaited, 'server')}.{/if}
-          In a terminal: <code>anneal gpus{noData ? ' --no-data' : ''}</code>
+          In a terminal: <code>anneal gpus</code>
         </p>
       </div>
       {#if noData || servers.some(({ data_ready }) => !data_ready)}
@@ -108,14 +109,14 @@
         {server}
         {board}
         {pick}
-        onedit={() => (editing = { written: board.lab?.written[at] ?? {}, replaces: server.name })}
+        onedit={() => (editing = { written: board.file?.written[at] ?? {}, replaces: server.name })}
         onremove={() => (removing = server.name)}
       />
     {/each}
-  {:else if board.lab}
+  {:else if board.file}
     <EmptyState
       title="See every GPU in your lab"
-      text="Add the servers that you reach with ssh. Anneal shows who is on each GPU and which one is free. Looking installs nothing there."
+      text="Add the servers that you reach with ssh. Anneal shows who is on each GPU and which one is free. That installs nothing there."
     >
       <div class="row">
         <button
@@ -141,10 +142,10 @@
   >
     <p>Its settings are removed from the servers file. Nothing on the server changes.</p>
   </Dialog>
-{:else if asking === 'hosts'}
-  <SshHostsDialog {servers} onclose={() => (asking = undefined)} />
-{:else if asking === 'threshold' && board.lab}
-  <ThresholdDialog current={board.lab.threshold} onclose={() => (asking = undefined)} />
+{:else if dialog === 'hosts'}
+  <SshHostsDialog {servers} onclose={() => (dialog = undefined)} />
+{:else if dialog === 'threshold' && board.file}
+  <ThresholdDialog current={board.file.threshold} onclose={() => (dialog = undefined)} />
 {/if}
 
 <style>

@@ -1,7 +1,7 @@
 <!-- Adds servers from the hosts in the user's ssh configuration. -->
 <script lang="ts">
+  import { sameName } from '../../../core/servers/config/names.ts';
   import type { Server } from '../../../core/servers/config/server.ts';
-  import { sameName } from '../../../core/servers/pick.ts';
   import { plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Notice from '../../components/Notice.svelte';

@@ -1,4 +1,4 @@
-<!-- When a GPU counts as busy. -->
+<!-- Edits the thresholds at which a GPU counts as busy. -->
 <script lang="ts">
   import { untrack } from 'svelte';
   import type { Threshold } from '../../../core/servers/config/server.ts';
@@ -8,7 +8,7 @@
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { typedNumber } from './server-form.ts';
+  import { readTypedNumber } from '../../lib/typed-number.ts';
 
   const FIELDS = [
     ['max_memory_used_mib', 'Memory (MiB)', 'A GPU with this much in use is busy.'],
@@ -16,20 +16,21 @@
     [
       'observe_sec',
       'Observation (s)',
-      'How long each look lasts. A longer one catches work that comes in bursts.',
+      'How long each probe lasts. A longer one catches work that comes in bursts.',
     ],
   ] as const;
 
   let { current, onclose }: { current: Threshold; onclose: () => void } = $props();
   const texts = $state(untrack(() => FIELDS.map(([key]) => String(current[key]))));
-  const threshold = $derived(
-    Object.fromEntries(FIELDS.map(([key], at) => [key, typedNumber(texts[at]) ?? ''])),
-  );
+  const typed = $derived(texts.map((text) => readTypedNumber(text)));
+  // A blank field is sent as text, so that the check refuses it and it does not take the default.
+  const threshold = $derived(Object.fromEntries(FIELDS.map(([key], at) => [key, typed[at].value ?? ''])));
   const checking = live(
     () => threshold,
     (signal) => call('servers.checkThreshold', { threshold }, { signal }),
     100,
   );
+  const problems = $derived(FIELDS.map(([key], at) => typed[at].problem ?? checking.result?.[key]));
   const saving = new Task<void>();
 
   async function save() {
@@ -38,15 +39,9 @@
   }
 </script>
 
-<Dialog
-  title="Thresholds"
-  confirm="Save"
-  disabled={Object.keys(checking.result ?? {}).length > 0}
-  onconfirm={save}
-  {onclose}
->
+<Dialog title="Thresholds" confirm="Save" disabled={problems.some(Boolean)} onconfirm={save} {onclose}>
   {#each FIELDS as [key, label, help], at (key)}
-    <Field {label} {help} problem={checking.result?.[key]} bind:value={texts[at]} />
+    <Field {label} {help} problem={problems[at]} bind:value={texts[at]} />
   {/each}
   {#if saving.problem}<Notice problem={saving.problem} />{/if}
 </Dialog>

@@ -1,9 +1,9 @@
 /** The live state of the workspace's servers, for as long as it is watched. */
 import { SvelteMap, SvelteSet } from 'svelte/reactivity';
 import type { BoardEvent } from '../../../core/api/features/servers.ts';
-import type { Lab } from '../../../core/servers/config/servers-file.ts';
-import { questionsOfCall } from '../../../core/servers/open-questions.ts';
+import type { ServersFile } from '../../../core/servers/config/servers-file.ts';
 import type { ServerView } from '../../../core/servers/probe/status.ts';
+import { questionsOfCall } from '../../../core/servers/ssh/questions.ts';
 import { toProblem, type Problem } from '../../../core/system/errors.ts';
 import { call } from '../../lib/api.ts';
 import { logins } from '../../lib/logins.svelte.ts';
@@ -11,7 +11,7 @@ import { logins } from '../../lib/logins.svelte.ts';
 export const HISTORY_SAMPLES = 60;
 
 export class Board {
-  lab = $state.raw<Lab>();
+  file = $state.raw<ServersFile>();
   problem = $state.raw<Problem>();
   /** By server name. One that has not answered yet has none. */
   readonly views = new SvelteMap<string, ServerView>();
@@ -20,7 +20,7 @@ export class Board {
 
   /** In the order of the servers file. */
   get answered(): ServerView[] {
-    return this.lab?.servers.flatMap(({ name }) => this.views.get(name) ?? []) ?? [];
+    return this.file?.servers.flatMap(({ name }) => this.views.get(name) ?? []) ?? [];
   }
 
   historyOf(server: string, index: number): number[] {
@@ -32,8 +32,8 @@ export class Board {
     const controller = new AbortController();
     const questions = questionsOfCall(logins.emit);
     const emit = (event: BoardEvent) => {
-      if ('lab' in event) this.setLab(event.lab);
-      else if ('problem' in event) [this.lab, this.problem] = [undefined, event.problem];
+      if ('lab' in event) this.setFile(event.lab);
+      else if ('problem' in event) [this.file, this.problem] = [undefined, event.problem];
       else if ('view' in event) this.show(event.view);
       else questions.emit(event);
     };
@@ -54,13 +54,13 @@ export class Board {
     }
   }
 
-  /** What was seen of a server under its former settings no longer holds. */
-  private setLab(lab: Lab): void {
-    const settingsIn = (each: Lab | undefined, name: string) =>
+  /** A server's view under its former settings no longer holds. */
+  private setFile(file: ServersFile): void {
+    const settingsIn = (each: ServersFile | undefined, name: string) =>
       JSON.stringify(each?.servers.find((server) => server.name === name));
     for (const name of this.views.keys())
-      if (settingsIn(lab, name) !== settingsIn(this.lab, name)) this.views.delete(name);
-    [this.lab, this.problem] = [lab, undefined];
+      if (settingsIn(file, name) !== settingsIn(this.file, name)) this.views.delete(name);
+    [this.file, this.problem] = [file, undefined];
   }
 
   private show(view: ServerView): void {

@@ -1,9 +1,13 @@
-/** Between a server as it is written in the servers file, and the texts and ticks of its form. */
+/** Converts between a server as the servers file has it, and the texts and ticks of its form. */
 import type { Written } from '../../../core/servers/config/servers-file.ts';
+import { readTypedNumber } from '../../lib/typed-number.ts';
 
 const SSH_TEXTS = ['host', 'port', 'user', 'identity_file', 'known_hosts'] as const;
 const TEXTS = ['name', 'priority', 'work_dir', 'setup', ...SSH_TEXTS] as const;
 const SLURM_TEXTS = ['partition', 'account', 'time_limit', 'cpus', 'gpu_memory_gib', 'options'] as const;
+
+const NUMBERS = { port: 'whole', priority: 'any', cpus: 'whole', gpu_memory_gib: 'any' } as const;
+type NumberKey = keyof typeof NUMBERS;
 
 export type TextKey = (typeof TEXTS | typeof SLURM_TEXTS)[number];
 export type TickKey = 'local' | 'system_ssh' | 'data_ready' | 'slurm';
@@ -17,10 +21,18 @@ function textsOf<Key extends string>(keys: readonly Key[], written: unknown): Re
   >;
 }
 
-/** What is no number stays text, for the check to name. */
-export function typedNumber(text: string): number | string | undefined {
-  if (!text.trim()) return undefined;
-  return Number.isFinite(Number(text)) ? Number(text) : text;
+const readNumber = (form: ServerForm, key: NumberKey) =>
+  readTypedNumber(form[key], { whole: NUMBERS[key] === 'whole' });
+
+/** What is wrong with each number that the form shows, by its key. */
+export function numberProblems(form: ServerForm): Record<string, string> {
+  const shown = { port: !form.local, priority: true, cpus: form.slurm, gpu_memory_gib: form.slurm };
+  return Object.fromEntries(
+    (Object.keys(NUMBERS) as NumberKey[]).flatMap((key) => {
+      const { problem } = readNumber(form, key);
+      return problem && shown[key] ? [[key, problem]] : [];
+    }),
+  );
 }
 
 export function toForm(written: Written): ServerForm {
@@ -41,8 +53,8 @@ export function toWritten(form: ServerForm, before: Written): Written {
   return {
     ...before,
     ...filled(TEXTS),
-    port: typedNumber(form.port),
-    priority: typedNumber(form.priority),
+    port: readNumber(form, 'port').value,
+    priority: readNumber(form, 'priority').value,
     local: form.local || undefined,
     system_ssh: form.system_ssh || undefined,
     ...(form.local && Object.fromEntries([...SSH_TEXTS, 'system_ssh'].map((key) => [key, undefined]))),
@@ -51,8 +63,8 @@ export function toWritten(form: ServerForm, before: Written): Written {
       ? {
           ...(before.slurm as Written),
           ...filled(SLURM_TEXTS),
-          cpus: typedNumber(form.cpus),
-          gpu_memory_gib: typedNumber(form.gpu_memory_gib),
+          cpus: readNumber(form, 'cpus').value,
+          gpu_memory_gib: readNumber(form, 'gpu_memory_gib').value,
           options: form.options.trim() ? form.options.trim().split(/\s+(?=-)/) : undefined,
         }
       : undefined,

@@ -1,4 +1,5 @@
-# Takes a GPU for a waiting job, by the rules of core/cluster, while no workstation need be connected.
+# Reserves a GPU for a waiting job, while no workstation need be connected. It repeats the rules of
+# core/servers/probe/availability.ts.
 #
 # From command.sh: cards, three words for each that the job may use (index, UUID, name); vendor; need_mib; the
 # thresholds max_mib, max_percent and idle_mib; window, in seconds; named and force; reservations.
@@ -6,10 +7,10 @@
 tool() { LC_ALL=C PATH=$PATH:/usr/lib/wsl/lib:/opt/rocm/bin timeout -s KILL 30 "$@" 2>&1 9<&- </dev/null; }
 
 read_nvidia() {
-  local csv=--format=csv,noheader,nounits said row index uuid memory ids=()
-  said=$(tool nvidia-smi --query-gpu=index,uuid,name,memory.used,memory.total,utilization.gpu "$csv")
+  local csv=--format=csv,noheader,nounits output row index uuid memory ids=()
+  output=$(tool nvidia-smi --query-gpu=index,uuid,name,memory.used,memory.total,utilization.gpu "$csv")
   # With a card gone, CUDA's numbers may no longer be the driver's.
-  [[ $named || ($said != *'Unable to determine'* && $said != *'GPU is lost'*) ]] || return
+  [[ $named || ($output != *'Unable to determine'* && $output != *'GPU is lost'*) ]] || return
   while IFS= read -r row; do
     [[ $row =~ ^([0-9]+),\ ([^,]+),\ .*,\ ([^,]+),\ ([^,]+),\ ([0-9]+)$ ]] || continue
     index=${BASH_REMATCH[1]}
@@ -17,17 +18,17 @@ read_nvidia() {
     percent[index]=${BASH_REMATCH[5]}
     # A card that shares the machine's memory gives no figure, and its processes are added up below.
     [[ ${used[index]} =~ ^[0-9]+$ && ${total[index]} =~ ^[0-9]+$ ]] || used[index]=0 total[index]=
-  done <<<"$said"
+  done <<<"$output"
   while IFS=', ' read -r uuid _ memory; do
     for index in "${!ids[@]}"; do
       [[ ${ids[index]} == "$uuid" ]] || continue
-      tenants[index]=1
+      has_process[index]=1
       [[ ${total[index]} || ! $memory =~ ^[0-9]+$ ]] || ((used[index] += memory))
     done
   done <<<"$(tool nvidia-smi --query-compute-apps=gpu_uuid,pid,used_memory "$csv")"
   while IFS=', ' read -r index row; do
     [[ $index =~ ^[0-9]+$ ]] || continue
-    [[ $row == Prohibited* || $row == *Enabled || ($row == Exclusive* && ${tenants[index]:-}) ]] && unset "used[index]"
+    [[ $row == Prohibited* || $row == *Enabled || ($row == Exclusive* && ${has_process[index]:-}) ]] && unset "used[index]"
   done <<<"$(tool nvidia-smi --query-gpu=index,compute_mode,mig.mode.current "$csv")"
 }
 
@@ -35,17 +36,17 @@ read_nvidia() {
 number_after() { [[ $rest =~ \"$1\"[^0-9,]*([0-9]+) ]] && echo "${BASH_REMATCH[1]}"; }
 
 read_amd() {
-  local said rest index bytes
-  said=$(tool amd-smi metric --usage --mem-usage --json)
-  while [[ $said =~ \"gpu\":\ *([0-9]+) ]]; do
-    index=${BASH_REMATCH[1]} said=${said#*"${BASH_REMATCH[0]}"} rest=${said%%\"gpu\"*}
+  local output rest index bytes
+  output=$(tool amd-smi metric --usage --mem-usage --json)
+  while [[ $output =~ \"gpu\":\ *([0-9]+) ]]; do
+    index=${BASH_REMATCH[1]} output=${output#*"${BASH_REMATCH[0]}"} rest=${output%%\"gpu\"*}
     percent[index]=$(number_after gfx_activity) && total[index]=$(number_after total_vram) &&
       used[index]=$(number_after used_vram)
   done
   ((${#used[@]} == 0)) || return 0
-  said=$(tool rocm-smi --showuse --showmeminfo vram --json)
-  while [[ $said =~ \"card([0-9]+)\" ]]; do
-    index=${BASH_REMATCH[1]} said=${said#*"${BASH_REMATCH[0]}"} rest=${said%%\}*}
+  output=$(tool rocm-smi --showuse --showmeminfo vram --json)
+  while [[ $output =~ \"card([0-9]+)\" ]]; do
+    index=${BASH_REMATCH[1]} output=${output#*"${BASH_REMATCH[0]}"} rest=${output%%\}*}
     bytes=$(number_after 'VRAM Total Memory \(B\)') && total[index]=$((bytes >> 20))
     percent[index]=$(number_after 'GPU use \(%\)') && bytes=$(number_after 'VRAM Total Used Memory \(B\)') &&
       used[index]=$((bytes >> 20))
@@ -53,25 +54,25 @@ read_amd() {
 }
 
 read_cards() {
-  used=() total=() percent=() tenants=()
+  used=() total=() percent=() has_process=()
   "read_$vendor"
 }
 
-# judge INDEX sets $standing to unused, shared or busy.
-judge() {
-  standing=busy
+# classify INDEX sets $gpu_state to unused, shared or busy.
+classify() {
+  gpu_state=busy
   [[ ${used[$1]:-} ]] && ((used[$1] < max_mib)) || return 0
   [[ ! ${total[$1]:-} ]] || ((total[$1] - used[$1] >= need_mib)) || return 0
-  if [[ ! ${tenants[$1]:-} ]] && ((used[$1] <= idle_mib)); then
+  if [[ ! ${has_process[$1]:-} ]] && ((used[$1] <= idle_mib)); then
     # As its driver wakes, an idle card may read 100 %.
-    ((percent[$1] < max_percent || percent[$1] == 100)) && standing=unused
+    ((percent[$1] < max_percent || percent[$1] == 100)) && gpu_state=unused
   else
-    ((percent[$1] < max_percent)) && standing=shared
+    ((percent[$1] < max_percent)) && gpu_state=shared
   fi
   return 0
 }
 
-# lock FOLDER holds it as descriptor 9. A probe holds it for an instant, hence the patience.
+# lock FOLDER holds it as descriptor 9. A probe holds it for an instant, hence the wait.
 lock() {
   mkdir -m 755 "$1" 2>/dev/null
   [[ -r $1 ]] && exec 9<"$1" && flock -w 0.3 9 && return
@@ -82,13 +83,13 @@ lock() {
 # A card that someone else is on may be between two bursts, so it is watched for the whole window.
 stays_free() {
   local until=$((SECONDS + window))
-  while read_cards && judge "$1" && [[ $standing == shared ]] && ((SECONDS < until)); do sleep 1 9<&-; done
-  judge "$1"
-  [[ $standing != busy ]]
+  while read_cards && classify "$1" && [[ $gpu_state == shared ]] && ((SECONDS < until)); do sleep 1 9<&-; done
+  classify "$1"
+  [[ $gpu_state != busy ]]
 }
 
 # On success, descriptor 9 holds the reservation, and $card its index, UUID and name.
-take_card() {
+reserve_gpu() {
   local wanted at
   [[ $force ]] || read_cards
   for wanted in unused shared; do
@@ -99,8 +100,8 @@ take_card() {
         lock "$reservations${card[1]}" || [[ ! $wait ]]
         return
       fi
-      judge "${card[0]}"
-      [[ $standing == "$wanted" ]] && lock "$reservations${card[1]}" || continue
+      classify "${card[0]}"
+      [[ $gpu_state == "$wanted" ]] && lock "$reservations${card[1]}" || continue
       stays_free "${card[0]}" && return
       exec 9<&-
     done

@@ -2,26 +2,26 @@
 #
 # Given: work, as the servers file has it; setup.
 
-fact() { printf '%s %s\0' "$1" "$2"; }
+report() { printf '%s %s\0' "$1" "$2"; }
 
 case $work in
   '~' | '~/'*) work=$HOME${work#'~'} ;;
   /*) ;;
   *) work=$HOME/$work ;;
 esac
-fact work "$work"
-fact home "$HOME"
-fact system "$(uname -sm)"
-fact glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
-fact cores "$(nproc 2>/dev/null)"
-fact memory "$(grep MemTotal /proc/meminfo 2>/dev/null)"
-for program in tar sha256sum base64 flock setsid timeout find; do has "$program" || fact lacks "$program"; done
+report work "$work"
+report home "$HOME"
+report system "$(uname -sm)"
+report glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
+report cores "$(nproc 2>/dev/null)"
+report memory "$(grep MemTotal /proc/meminfo 2>/dev/null)"
+for program in tar sha256sum base64 flock setsid timeout find; do has "$program" || report lacks "$program"; done
 
 # The set-up line may put a compiler or Node on the PATH, and may change any variable.
 readonly anneal_work=$work
 [[ ! $setup ]] || eval "$setup" >/dev/null 2>&1
-has "${CXX:-c++}" && fact compiler yes
-[[ ! ${ANNEAL_PJRT_PLUGIN:-} ]] || fact plugin yes
+has "${CXX:-c++}" && report compiler yes
+[[ ! ${ANNEAL_PJRT_PLUGIN:-} ]] || report plugin yes
 
 # The server may be a workstation that has Anneal itself.
 for root in "${ANNEAL_RUNTIME:-}" "$anneal_work/runtime" "${XDG_DATA_HOME:-$HOME/.local/share}/anneal/runtime"; do
@@ -29,8 +29,8 @@ for root in "${ANNEAL_RUNTIME:-}" "$anneal_work/runtime" "${XDG_DATA_HOME:-$HOME
   for ready in "$root"/*/ready; do
     # TensorFlow's CUDA build was once installed without CUDA's libraries.
     [[ $ready != *-cuda/ready || -e ${ready%/*}/env/lib/libcudnn.so.9 ]] || continue
-    [[ -x ${ready%/*}/env/bin/node ]] && fact runtime "${ready%/*}"
+    [[ -x ${ready%/*}/env/bin/node ]] && report runtime "${ready%/*}"
   done
 done
-fact runtimeRoot "${ANNEAL_RUNTIME:-$anneal_work/runtime}"
-if has node; then fact node "$(node --version 2>/dev/null) $(type -P node)"; fi
+report runtimeRoot "${ANNEAL_RUNTIME:-$anneal_work/runtime}"
+if has node; then report node "$(node --version 2>/dev/null) $(type -P node)"; fi

@@ -1,12 +1,12 @@
-/** What a launch needs to know of a server. */
+/** Reads what a launch needs to know of a server: its folders, its size, and what is installed. */
 import path from 'node:path';
 import { refusal } from '../../system/errors.ts';
-import { serverScript, type Line } from './remote-shell.ts';
+import { serverScript, type RemoteShell } from './remote-shell.ts';
 
 const OLDEST_NODE = 20;
 const DEADLINE_MS = 60_000;
 
-export interface Facts {
+export interface ServerInfo {
   work: string;
   home: string;
   arm: boolean;
@@ -24,14 +24,14 @@ export interface Facts {
   node: string | null;
 }
 
-export async function readFacts(line: Line): Promise<Facts> {
-  const { name, work_dir, setup = '' } = line.server;
-  const said = await line.run('look around', serverScript('common', 'facts'), {
+export async function readServerInfo(shell: RemoteShell): Promise<ServerInfo> {
+  const { name, work_dir, setup = '' } = shell.server;
+  const output = await shell.run('read its system information', serverScript('common', 'info'), {
     variables: { work: work_dir, setup },
     deadlineMs: DEADLINE_MS,
   });
   const all = (key: string) =>
-    said.split('\0').flatMap((fact) => (fact.startsWith(`${key} `) ? fact.slice(key.length + 1) : []));
+    output.split('\0').flatMap((entry) => (entry.startsWith(`${key} `) ? entry.slice(key.length + 1) : []));
   const one = (key: string) => all(key).at(0) ?? '';
 
   const system = one('system');
@@ -59,5 +59,5 @@ export async function readFacts(line: Line): Promise<Facts> {
 }
 
 /** A path that the user gave for the server, made absolute as a shell there would. */
-export const serverPath = (typed: string, { home }: Pick<Facts, 'home'>): string =>
+export const serverPath = (typed: string, { home }: Pick<ServerInfo, 'home'>): string =>
   path.posix.resolve(home, typed.replace(/^~(?=$|\/)/, '.'));

@@ -1,6 +1,6 @@
 # Reports on attempts, a line for each fact, with the content of files in base64. core/launch/monitor/poll.ts reads it.
 #
-# Given: work, setup, and ask_slurm, which is not empty when squeue is due.
+# Given: work, setup, and query_slurm, which is not empty when squeue is due.
 
 PAGE=1048576
 pages=16
@@ -13,15 +13,15 @@ if [[ ! -d $work ]]; then
 fi
 
 read_slurm() {
-  local said id rest
+  local output id rest
   find_slurm
-  said=$(timeout 30 squeue -h -u "$(id -un)" -t all -o '%i %T %r' 2>/dev/null) || return
+  output=$(timeout 30 squeue -h -u "$(id -un)" -t all -o '%i %T %r' 2>/dev/null) || return
   slurm_known=1
-  while read -r id rest; do [[ ! $id ]] || slurm_states[$id]=$rest; done <<<"$said"
+  while read -r id rest; do [[ ! $id ]] || slurm_states[$id]=$rest; done <<<"$output"
 }
 
-# The exit record decides. Slurm is asked only about a job that has left none.
-settle_slurm() {
+# The exit record decides. Slurm is queried only about a job that has left none.
+reap_slurm() {
   local state id
   first_line "$1/slurm" && id=$line && echo "slurm $id"
   [[ $id && ! -e $1/ended && $slurm_known ]] || return 0
@@ -44,7 +44,7 @@ settle_slurm() {
   check_needs
   if [[ -e $1/stop ]]; then
     finish "$1" stopped - asked
-  elif [[ $verdict != ready ]]; then
+  elif [[ $needs_state != ready ]]; then
     finish "$1" stopped - "blocked $blocker"
   else
     finish "$1" interrupted - "slurm ${state%% *}"
@@ -53,8 +53,8 @@ settle_slurm() {
 
 encoded() { echo "$1 $(base64 -w 0)"; }
 
-# grown KEY FILE OFFSET
-grown() {
+# print_new KEY FILE OFFSET
+print_new() {
   local size
   [[ -s $2 ]] && size=$(stat -c %s "$2") && ((size > $3)) || return 0
   if ((pages-- > 0)); then
@@ -64,8 +64,8 @@ grown() {
   echo more
 }
 
-# look ATTEMPT LOG_OFFSET METRICS_OFFSET REQUEST RESULT…
-look() {
+# poll ATTEMPT LOG_OFFSET METRICS_OFFSET REQUEST RESULT…
+poll() {
   local attempt=$1 name ended=
   echo job
   if [[ ! -e $attempt/command.sh ]]; then
@@ -74,8 +74,8 @@ look() {
   fi
   [[ ! $4 ]] || : >>"$attempt/stop"
   [[ $4 != kill ]] || : >>"$attempt/kill"
-  if [[ -e $attempt/slurm ]]; then settle_slurm "$attempt"; else
-    settle "$attempt"
+  if [[ -e $attempt/slurm ]]; then reap_slurm "$attempt"; else
+    reap "$attempt"
     (($? != 2)) || echo "elsewhere $host"
   fi
   # The end first: once it is there, all that is read after it is complete.
@@ -83,15 +83,15 @@ look() {
   first_line "$attempt/note" && echo "note $line"
   first_line "$attempt/started" && echo "started $line"
   [[ $ended || -e $attempt/log.txt ]] || return 0
-  grown log "$attempt/log.txt" "$2"
-  grown metrics "$attempt/metrics.jsonl" "$3"
+  print_new log "$attempt/log.txt" "$2"
+  print_new metrics "$attempt/metrics.jsonl" "$3"
   [[ ! -s $attempt/progress.json ]] || encoded progress <"$attempt/progress.json"
   (($# < 5)) || (cd "$attempt/../.." && echo "results $(stat -c '%i %y' -- "${@:5}" 2>/dev/null | cksum)")
   [[ $ended ]] || return 0
   [[ ! -s $attempt/exit.json ]] || encoded exit <"$attempt/exit.json"
   for name in stderr slurm; do
-    [[ ! -s $attempt/$name.txt ]] || tail -c 16384 "$attempt/$name.txt" | encoded "$name-said"
+    [[ ! -s $attempt/$name.txt ]] || tail -c 16384 "$attempt/$name.txt" | encoded "$name-output"
   done
 }
 
-[[ ! $ask_slurm ]] || read_slurm
+[[ ! $query_slurm ]] || read_slurm

@@ -1,0 +1,161 @@
+/** The supervisor's part in jobs on servers. All that it knows is in the jobs' folders, so it may be killed at any time. */
+import { readSpec } from '../../jobs/store/folder.ts';
+import type { JobStatus } from '../../jobs/store/state.ts';
+import type { SupervisorFeature } from '../../jobs/supervisor/supervisor.ts';
+import type { CallContext, Handlers } from '../../rpc/protocol.ts';
+import type { CallerInfo } from '../../servers/client.ts';
+import type { Server } from '../../servers/config/server.ts';
+import type { ServersService } from '../../servers/service.ts';
+import type { Access } from '../../servers/ssh/connections.ts';
+import { toProblem } from '../../system/errors.ts';
+import { launchCalls, type RemoteEvent } from '../client.ts';
+import type { ArtifactsByKind } from '../spec/artifacts.ts';
+import {
+  currentEntry,
+  lastPlacement,
+  readPlacement,
+  readLaunchSpec,
+  type Placement,
+} from '../spec/launch-spec.ts';
+import { recordSendFailure, recordUnreachable } from '../spec/status.ts';
+import type { Fetched } from '../transfer/download.ts';
+import { runQuery } from '../transfer/query.ts';
+import { RemoteShell } from '../transfer/remote-shell.ts';
+import { readServerInfo } from '../transfer/server-info.ts';
+import { dispatch } from './dispatch.ts';
+import { Poller } from './poller.ts';
+
+/** Between two tries at a batch that found no GPU, or no connection. */
+const RETRY_MS = 3000;
+
+interface Batch {
+  folders: string[];
+  cancel: AbortController;
+  /** Null while it is being sent. */
+  triedAt: number | null;
+}
+
+const logError = (error: unknown) => console.error(toProblem(error).message);
+
+export class LaunchService implements SupervisorFeature {
+  private readonly servers: ServersService;
+  private readonly artifacts: ArtifactsByKind;
+  private readonly pollers = new Map<string, Poller>();
+  private readonly batches = new Map<string, Batch>();
+  private unsent: JobStatus[] = [];
+
+  readonly contract = launchCalls;
+  readonly handlers: Handlers<typeof launchCalls> = {
+    'remote.info': ({ server, caller }, context) => readServerInfo(this.shell(server, caller, context)),
+
+    'remote.query': ({ server, caller, ...query }, context) =>
+      runQuery(this.shell(server, caller, context), query, (status) => context.emit({ status })),
+
+    'remote.refresh': ({ folders, caller }, context) =>
+      this.refresh(folders, this.servers.accessFor(caller, context)),
+
+    'remote.pull': ({ folders, caller }, context) =>
+      this.pull(folders, this.servers.accessFor(caller, context)),
+
+    'remote.remove': ({ server, caller, folder }, context) =>
+      this.shell(server, caller, context).remove(folder),
+  };
+
+  constructor(servers: ServersService, artifacts: ArtifactsByKind) {
+    this.servers = servers;
+    this.artifacts = artifacts;
+  }
+
+  follow(jobs: JobStatus[]): void {
+    const batches = new Map<string, JobStatus[]>();
+    this.unsent = jobs.filter(({ remote }) => remote?.phase === 'sending');
+    for (const poller of this.pollers.values()) poller.jobs = [];
+    // A server starts its jobs in the order in which they come.
+    for (const job of jobs.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))) {
+      try {
+        const placement = job.remote?.phase !== 'sending' && readPlacement(job.folder, job.attempt);
+        if (placement) {
+          this.pollerOf(placement).jobs.push({ ...job, placement });
+          continue;
+        }
+        const { servers } = readLaunchSpec(job.folder, job.attempt);
+        const key = JSON.stringify([job.sweep ?? job.id, servers.map(({ name }) => name)]);
+        batches.set(key, [...(batches.get(key) ?? []), job]);
+      } catch (error) {
+        // A full disk here must not take the supervisor down.
+        Promise.resolve()
+          .then(() => recordSendFailure(job, error))
+          .catch(logError);
+      }
+    }
+    for (const [key, poller] of this.pollers) {
+      if (poller.jobs.length > 0) poller.tick({ environment: this.servers.environment });
+      else if (!poller.isBusy) this.pollers.delete(key);
+    }
+    this.advance(batches, new Set(jobs.map(({ folder }) => folder)));
+  }
+
+  close(): void {
+    for (const { cancel } of this.batches.values()) cancel.abort();
+  }
+
+  private advance(due: Map<string, JobStatus[]>, active: Set<string>): void {
+    for (const [key, { folders, cancel, triedAt }] of this.batches) {
+      if (triedAt !== null && (!due.has(key) || Date.now() - triedAt >= RETRY_MS)) this.batches.delete(key);
+      // An install or an upload that nobody waits for any more.
+      else if (!folders.some((folder) => active.has(folder))) cancel.abort();
+    }
+    for (const [key, jobs] of due) {
+      if (this.batches.has(key)) continue;
+      const folders = jobs.map(({ folder }) => folder);
+      const batch: Batch = { folders, cancel: new AbortController(), triedAt: null };
+      this.batches.set(key, batch);
+      dispatch(this.servers, jobs, this.artifacts, batch.cancel.signal)
+        .catch(logError)
+        .finally(() => (batch.triedAt = Date.now()));
+    }
+  }
+
+  private async refresh(folders: string[], access: Access): Promise<void> {
+    const isMeant = ({ folder }: { folder: string }) => folders.includes(folder);
+    const pollers = [...this.pollers.values()].filter(({ jobs }) => jobs.some(isMeant));
+    const polls = pollers.map((poller) => poller.refresh(access).then(() => poller.endsRecorded()));
+    // One that is not sent yet may be waiting for a login that only this caller can answer.
+    const logins = this.unsent
+      .filter((job) => isMeant(job) && job.state === 'unreachable')
+      .flatMap((job) => {
+        const { servers, serversFile } = readLaunchSpec(job.folder, job.attempt);
+        const logIn = (server: Server) =>
+          this.servers.connections.shell(currentEntry(server, serversFile), access);
+        return servers.map((server) =>
+          logIn(server).catch((error: unknown) => recordUnreachable(job, error)),
+        );
+      });
+    await Promise.all([...polls, ...logins]);
+  }
+
+  private async pull(folders: string[], access: Access): Promise<Fetched> {
+    await this.refresh(folders, access);
+    const total: Fetched = { files: 0, bytes: 0, unverified: [] };
+    for (const folder of folders) {
+      const placement = lastPlacement(folder);
+      if (!placement) continue;
+      const job = { folder, kind: readSpec(folder).kind, placement };
+      const { files, bytes, unverified } = await this.pollerOf(placement).fetch(access, job, 'all');
+      total.files += files;
+      total.bytes += bytes;
+      total.unverified.push(...unverified);
+    }
+    return total;
+  }
+
+  private pollerOf({ server, serversFile, work }: Placement): Poller {
+    const key = JSON.stringify([server.name, server.host, server.port, serversFile, work]);
+    if (!this.pollers.has(key)) this.pollers.set(key, new Poller(this.servers.connections, this.artifacts));
+    return this.pollers.get(key) as Poller;
+  }
+
+  private shell(server: Server, caller: CallerInfo, context: CallContext<RemoteEvent>): RemoteShell {
+    return new RemoteShell(this.servers.connections, server, this.servers.accessFor(caller, context));
+  }
+}

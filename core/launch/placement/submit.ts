@@ -1,0 +1,87 @@
+/** Queues jobs for servers: any command, which needs only bash there, and a job of any kind that is resumed. */
+import { z } from 'zod';
+import { resumeJob, submitJob } from '../../jobs/control.ts';
+import { lastAttempt } from '../../jobs/store/folder.ts';
+import { isActive } from '../../jobs/store/job-state.ts';
+import { newId, listJobs, type JobEntry } from '../../jobs/store/registry.ts';
+import { jobStatus } from '../../jobs/store/state.ts';
+import { cancellation, refusal } from '../../system/errors.ts';
+import { withLock } from '../../system/lock.ts';
+import { workspacePath } from '../../system/paths.ts';
+import type { ServerCall } from '../client.ts';
+import { OUTPUT_FOLDER } from '../spec/artifacts.ts';
+import { lastPlacement, readLaunchSpec, sessionName, type LaunchSpec } from '../spec/launch-spec.ts';
+import { whereSchema } from '../spec/where.ts';
+import { candidatesFor } from './candidates.ts';
+import { choose, serversOf } from './choose.ts';
+
+export const LAUNCH_KIND = 'command';
+
+export const launchRequestSchema = z.object({
+  name: z.string(),
+  argv: z.array(z.string()),
+  where: whereSchema,
+  /** It takes no GPU. */
+  cpu: z.boolean().optional(),
+});
+export type LaunchRequest = z.infer<typeof launchRequestSchema>;
+
+export const launchTaskSchema = z.object({
+  argv: z.array(z.string()),
+  dir: z.string().nullable(),
+  sync: z.string().nullable(),
+});
+export type LaunchTask = z.infer<typeof launchTaskSchema>;
+
+/** Linux takes no longer argument. */
+const MAX_WORD_BYTES = 131_071;
+
+function checkCommand({ name, argv }: LaunchRequest): void {
+  if (!argv[0])
+    throw refusal(
+      'no-command',
+      'No command is given.',
+      '{terminal:Put it after --, as in `-- python train.py`.}{window:Type one.}',
+    );
+  if (argv.some((word) => word.includes('\0') || Buffer.byteLength(word) > MAX_WORD_BYTES))
+    throw refusal('bad-text', 'An argument holds a NUL character, or is over 128 kB.', 'Put it in a file.');
+  const namesake = listJobs()
+    .map(jobStatus)
+    .find((job) => job.kind === LAUNCH_KIND && job.name === name && isActive(job.state));
+  if (!namesake) return;
+  const hint = `Choose another {setting:name}, or stop that job{terminal: with \`anneal stop ${namesake.id}\`}.`;
+  throw refusal('duplicate-name', `A job called "${name}" is already ${namesake.state}.`, hint);
+}
+
+export async function launchCommand(request: LaunchRequest, context: ServerCall): Promise<JobEntry> {
+  const { name, argv, where, cpu } = request;
+  checkCommand(request);
+  const candidates = candidatesFor(where);
+  const choice = await choose(candidates, { gpu: cpu ? null : {} }, context);
+  if (context.signal.aborted) throw cancellation();
+  const id = newId();
+  const spec: LaunchSpec = {
+    ...candidates.terms,
+    downloadMicromamba: false,
+    servers: serversOf(choice),
+    needs: choice.needs,
+    path: `jobs/${id}`,
+    session: sessionName(name),
+    unique: true,
+    payload: { argv },
+  };
+  const task: LaunchTask = { argv, dir: spec.dir, sync: spec.sync };
+  return withLock(workspacePath('.launch.lock'), () => {
+    checkCommand(request);
+    const job = { kind: LAUNCH_KIND, name, task, outputs: [OUTPUT_FOLDER], worker: { remote: spec } };
+    return submitJob({ ...job, furnish() {} }, id);
+  });
+}
+
+/** A job of any kind goes back to the server that has its files, and waits for a GPU there. */
+export function resumeOnServer(folder: string): Promise<JobEntry> {
+  const spec = readLaunchSpec(folder, lastAttempt(folder));
+  const placed = lastPlacement(folder)?.server;
+  const servers = placed ? [placed] : spec.servers;
+  return resumeJob(folder, { remote: { ...spec, servers, wait: true, force: false, unique: false } });
+}
