@@ -1,4 +1,4 @@
-/** `anneal bench`. */
+/** The command `anneal bench`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { Timing } from '../../core/api/features/timings.ts';
@@ -24,7 +24,7 @@ interface BenchOptions extends JsonOption, Partial<Pick<Settings, 'engine' | 'de
 
 const describe = (results: Timing[]): string =>
   table([
-    ['Model', 'Device', 'Computed with', 'ms a step', 'Tokens a second', 'GFLOP/s'],
+    ['Model', 'Device', 'Computed with', 'ms/step', 'Tokens/s', 'GFLOP/s'],
     ...results.map((each) => [
       each.size,
       each.gpu ?? each.cpu,
@@ -42,10 +42,13 @@ export function addBenchCommand(program: Command, call: Call): void {
     'Time training on this machine or a server, and add the result to a table.',
   )
     .addOption(new Option('--sizes <names...>', 'The models to time. Default: all.').choices(YARDSTICK_NAMES))
-    .option('--table <name>', 'The benchmark table to add to.', TIMINGS_TABLE)
+    .option('--table <name>', 'The benchmark table to add the results to.', TIMINGS_TABLE)
     .addOption(settingOption('engine'))
     .addOption(settingOption('device'))
-    .option('--on <where>', 'local, auto for the best free GPU, or a server. Default: local.');
+    .option(
+      '--on <where>',
+      "What to time: local for this machine, auto for the best free GPU, or a server's name. Default: local.",
+    );
   addGpuFlags(command);
   command.action(async (options: BenchOptions) => {
     const { sizes, engine, device } = options;

@@ -1,4 +1,4 @@
-/** `anneal ingest` and `anneal tables …`. */
+/** The commands `anneal ingest` and `anneal tables`. */
 import path from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
@@ -57,7 +57,7 @@ function describeIngest(
   ].join('\n');
 }
 
-function sayRemarks({ files, notes }: IngestReport): void {
+function sayProblemsAndNotes({ files, notes }: IngestReport): void {
   const problems = files.filter(({ problem }) => problem);
   for (const file of problems.slice(0, MOST_LISTED)) say(`problem: ${file.path}: ${file.problem}`);
   if (problems.length > MOST_LISTED)
@@ -73,22 +73,34 @@ function sayRemarks({ files, notes }: IngestReport): void {
 
 export function addBenchmarkCommands(program: Command, call: Call): void {
   subcommand(program, 'ingest [paths...]', 'Merge folders and files of benchmark results into one table.')
-    .option('--out <folder>', 'Write full_raw.csv and a CSV for each workload there.')
+    .option(
+      '--out <folder>',
+      'Write the rows to this folder, as full_raw.csv and as one more CSV file for each workload.',
+    )
     .option(
       '--table <name>',
-      "Add to this table of the workspace; with no paths, update it. Without --out, the default is the first path's name.",
+      "Add the rows to this table of the workspace. With no paths, read its sources again. Default, without --out: the first path's name, or Runs.",
     )
-    .option('--runs', "Add the workspace's own runs and sweeps.")
-    .option('--remove <sources...>', 'Take these sources out of the table.')
+    .option('--runs', "Add the workspace's own finished runs and sweeps as a source.")
+    .option(
+      '--remove <sources...>',
+      'Remove these sources from the table, by the labels that `anneal tables list` shows.',
+    )
     .option(
       '--machine-level <n>',
-      'Which folders name the machine: 0 the one given, 1 those in it (the default), or none.',
+      'Which folders name the machines: 0 for the folder that is given, 1 for those in it, and so on, or none. Default: 1.',
       parseLevel,
     )
-    .option('--profile <file>', "The lab's names and patterns, instead of the workspace's.")
-    .option('--encoding <name>', 'Of files that are not Unicode. Default: Latin-1.')
+    .option(
+      '--profile <file>',
+      "A JSON file of rules for workloads, models, GPUs, file names and metrics. Default: the workspace's profile.",
+    )
+    .option('--encoding <name>', 'The encoding of any files that are not Unicode. Default: Latin-1.')
     .addOption(
-      new Option('--decimal <mark>', 'Of every table, where 1,234 is ambiguous.').choices(['point', 'comma']),
+      new Option(
+        '--decimal <mark>',
+        'The decimal mark, for tables in which a number such as 1,234 is ambiguous. Default: what the other cells show.',
+      ).choices(['point', 'comma']),
     )
     .action(async (paths: string[], { machineLevel, decimal, ...options }: IngestOptions) => {
       if (paths.length === 0 && !options.runs && options.table === undefined)
@@ -107,7 +119,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
         decimal: decimal && ({ point: '.', comma: ',' } as const)[decimal],
       };
       const report = await call('benchmarks.ingest', request, { emit: showProgress });
-      sayRemarks(report);
+      sayProblemsAndNotes(report);
       printResult(options, report, () => describeIngest(report, options.out));
     });
 
@@ -140,9 +152,12 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
   subcommand(
     tables,
     'query <table> [sql]',
-    'Run a SELECT on `results` or `files`. By default it takes every row.',
+    "Run a SELECT on a table's `results` or `files`. Without SQL, select every row of `results`.",
   )
-    .option('--out <file>', 'Write all of the result to a .csv, .parquet or .json file.')
+    .option(
+      '--out <file>',
+      'Write the whole result to a .csv, .parquet or .json file, instead of printing its first 10,000 rows.',
+    )
     .action(async (name: string, sql = 'FROM results', options: JsonOption & { out?: string }) => {
       const [what, { out }] = [{ table: name, sql: sql as string }, options];
       if (out === undefined) {
@@ -159,7 +174,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
     });
 
   subcommand(tables, 'delete <table>', 'Delete a table. The files that it was read from stay.')
-    .option('--yes', 'Do not ask.')
+    .option('--yes', 'Delete without asking.')
     .action(async (name: string, options: JsonOption & { yes?: boolean }) => {
       if (!options.yes) await confirmDeletion(`the table "${name}"`);
       await call('benchmarks.delete', { table: name });
@@ -169,7 +184,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
   subcommand(
     tables,
     'profile',
-    "Print the lab's profile, to edit and give to `anneal ingest --profile`.",
+    "Print the workspace's profile, to edit and give to `anneal ingest --profile`.",
   ).action(async (options: JsonOption) => {
     const text = await call('benchmarks.profile', {});
     printResult(options, { text }, () => text.trimEnd());

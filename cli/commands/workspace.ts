@@ -1,4 +1,4 @@
-/** `anneal settings` and `anneal disk`. */
+/** The commands `anneal settings` and `anneal disk`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
@@ -19,15 +19,25 @@ const isOn = (choice: string | undefined) => (choice === undefined ? undefined :
 
 export function addWorkspaceCommands(program: Command, call: Call): void {
   subcommand(program, 'settings', 'Show the settings, or change them.')
-    .option('--workspace <folder>', 'The workspace to open from now on. Nothing is moved.')
+    .option(
+      '--workspace <folder>',
+      'The workspace to open from now on: a new or empty folder, or another workspace. Nothing is moved, and ANNEAL_HOME overrides it.',
+    )
     .addOption(
       new Option(
         '--compute <choice>',
-        'What "auto" gives a job here: the best there is, never the GPU, or WASM.',
+        'What a job on this machine uses if its engine and device are auto: the fastest available (auto, the default), never a GPU (cpu), or the portable engine.',
       ).choices(COMPUTE),
     )
-    .addOption(switchOption('--notify', 'Whether the window says when a job ends.'))
-    .addOption(switchOption('--keep-awake', 'Whether this machine stays awake while a job runs on it.'))
+    .addOption(
+      switchOption('--notify', 'Whether the window shows a notification when a job ends. It is on at first.'),
+    )
+    .addOption(
+      switchOption(
+        '--keep-awake',
+        'Whether this machine stays awake while a job runs on it. It is on at first.',
+      ),
+    )
     .action(async (options: SettingsOptions) => {
       const changes = { ...options, notify: isOn(options.notify), keepAwake: isOn(options.keepAwake) };
       const { keepAwake, ...settings } = await call('workspace.settings', changes);
@@ -42,7 +52,11 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
     });
 
   subcommand(program, 'disk', "Show what the workspace's disk is used for, or free some of it.")
-    .addOption(new Option('--clean <kinds...>', 'Delete these first.').choices(SPARE_KIND_NAMES))
+    .addOption(
+      new Option('--clean <kinds...>', 'Delete these kinds of files first, without asking.').choices(
+        SPARE_KIND_NAMES,
+      ),
+    )
     .action(async (options: JsonOption & { clean?: CleanupKind[] }) => {
       const freed = options.clean ? await call('workspace.clean', { kinds: options.clean }) : 0;
       if (options.clean) say(`Freed ${formatBytes(freed)}.`);

@@ -1,4 +1,4 @@
-/** What a chart shows. The window draws it live, and `figureSvg` for a file. Pure. */
+/** Describes a chart. The window draws it live, and `figureSvg` draws it for a file. */
 
 export const PALETTE_SIZE = 8;
 

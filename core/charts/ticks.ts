@@ -1,4 +1,4 @@
-/** Where an axis has its ticks, and how they read. Pure. */
+/** Places and formats the ticks of an axis. */
 import { formatCompact } from '../system/units.ts';
 
 const scientific = (value: number) => value.toExponential(2).replace(/\.?0*e\+?/, 'e');
@@ -16,8 +16,8 @@ export function formatTicks(ticks: (number | null)[]): string[] {
   return ticks.map((tick) => (huge && tick ? scientific(tick) : formatTick(tick)));
 }
 
-/** Round values for a log axis, at most `room` of them. */
-export function logTicks(min: number, max: number, room: number): number[] {
+/** Round values for a log axis, at most `most` of them. */
+export function logTicks(min: number, max: number, most: number): number[] {
   const [low, high] = [Math.floor(Math.log10(min)), Math.ceil(Math.log10(max))];
   const ticksAt = (mantissas: number[]) =>
     Array.from({ length: high - low + 1 }, (_, i) => mantissas.map((each) => Number(`${each}e${low + i}`)))
@@ -29,8 +29,8 @@ export function logTicks(min: number, max: number, room: number): number[] {
     [1, 3],
   ]
     .map(ticksAt)
-    .find((ticks) => ticks.length <= room);
-  const ticks = fitting ?? ticksAt([1]).filter((_, i, all) => i % Math.ceil(all.length / room) === 0);
+    .find((ticks) => ticks.length <= most);
+  const ticks = fitting ?? ticksAt([1]).filter((_, i, all) => i % Math.ceil(all.length / most) === 0);
   // A narrow range may hold no round value.
   return ticks.length > 1
     ? ticks

@@ -1,4 +1,4 @@
-/** What the user has set for a workspace. */
+/** Stores the user's preferences, which belong to a workspace. */
 import fs from 'node:fs';
 import { z } from 'zod';
 import { readRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';

@@ -1,4 +1,4 @@
-/** Choosing the folder that Anneal opens as its workspace. */
+/** Chooses the folder that Anneal opens as its workspace. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../system/errors.ts';
@@ -6,7 +6,7 @@ import { listFolder, replaceFile, statIfPresent } from '../system/files.ts';
 import { chosenWorkspace, workspaceChoiceFile, workspacePath } from '../system/paths.ts';
 
 /** Any workspace that was ever used has one of these. */
-const SIGNS = ['supervisor', 'window', 'preferences.json'];
+const MARKERS = ['supervisor', 'window', 'preferences.json'];
 
 export interface WorkspaceChoice {
   /** The one that this process uses. */
@@ -30,13 +30,13 @@ export function chooseWorkspace(folder: string): void {
   const stats = statIfPresent(folder);
   const names = stats?.isDirectory() ? listFolder(folder).filter((name) => !name.startsWith('.')) : [];
   const isForeign =
-    names.length > 0 && folder !== workspacePath() && !names.some((name) => SIGNS.includes(name));
+    names.length > 0 && folder !== workspacePath() && !names.some((name) => MARKERS.includes(name));
   if (stats?.isDirectory() === false || isForeign) {
     const hint = `Choose an empty folder or a new one, such as ${path.join(isForeign ? folder : path.dirname(folder), 'anneal')}.`;
     throw refusal('not-a-workspace', `${folder} is not a workspace, and not an empty folder.`, hint);
   }
   for (const each of [folder, workspacePath()])
-    fs.mkdirSync(path.join(each, SIGNS[0]), { recursive: true, mode: 0o700 });
+    fs.mkdirSync(path.join(each, MARKERS[0]), { recursive: true, mode: 0o700 });
   fs.mkdirSync(path.dirname(workspaceChoiceFile()), { recursive: true });
   replaceFile(workspaceChoiceFile(), folder + '\n');
 }

@@ -1,4 +1,4 @@
-/** What a clean-up can remove. Pure. */
+/** The kinds of things that a clean-up can remove. */
 
 export const CLEANUP_KINDS = {
   caches: {
@@ -7,7 +7,7 @@ export const CLEANUP_KINDS = {
   },
   checkpoints: {
     label: 'Older checkpoints',
-    help: 'Of finished runs, which keep their last and their best. Sweeps keep all of theirs.',
+    help: 'Finished runs keep only their last and their best checkpoint. Sweeps keep all of theirs.',
   },
   uploads: {
     label: 'Unused uploads',
@@ -15,7 +15,7 @@ export const CLEANUP_KINDS = {
   },
   models: {
     label: 'Fetched models',
-    help: 'From Hugging Face. A run keeps its own copy of the one that it began with.',
+    help: 'Models that were downloaded from Hugging Face. A run keeps its own copy of the one that it began with.',
   },
 };
 

@@ -1,4 +1,4 @@
-/** Finds what the workspace can do without. Where it cannot tell, as for a damaged run, the thing stays. */
+/** Finds the folders that a clean-up may remove. Where that cannot be told, as for a damaged run, a folder stays. */
 import path from 'node:path';
 import { listTables } from '../benchmarks/store/tables.ts';
 import { programCache } from '../engines/registry.ts';
@@ -22,8 +22,8 @@ const entriesOf = (...parts: string[]) =>
 
 const isOld = (entry: string) => Date.now() - (statIfPresent(entry)?.mtimeMs ?? Infinity) > DAY_MS;
 
-/** The entries whose names `namesInUse` does not give; none, if it fails. */
-function unless(entries: string[], namesInUse: () => (string | undefined)[]): string[] {
+/** The entries whose names are not in use. If those cannot be found, no entry counts as unused. */
+function unused(entries: string[], namesInUse: () => (string | undefined)[]): string[] {
   try {
     const used = new Set(namesInUse());
     return entries.filter((entry) => !used.has(path.basename(entry)));
@@ -34,17 +34,17 @@ function unless(entries: string[], namesInUse: () => (string | undefined)[]): st
 
 function caches(runs: RunRow[]): string[] {
   // With its tokens cached, a run resumes and a sweep grows although the text has changed.
-  const open = runs.filter(({ state, sweep }) => state !== 'done' || sweep !== null);
+  const resumable = runs.filter(({ state, sweep }) => state !== 'done' || sweep !== null);
   const corpora = entriesOf('cache', 'corpora').filter(
     (entry) => path.extname(entry) === '' && !isLocked(path.join(entry, 'lock')),
   );
   return [
-    ...unless(corpora, () =>
-      open.map(({ folder }) => readRecord(runFiles(folder).corpus, PINNED_CORPUS_FORMAT)?.key),
+    ...unused(corpora, () =>
+      resumable.map(({ folder }) => readRecord(runFiles(folder).corpus, PINNED_CORPUS_FORMAT)?.key),
     ),
-    ...unless(entriesOf('bundles'), () => [
+    ...unused(entriesOf('bundles'), () => [
       bundleHash(),
-      ...open.map(({ folder }) => readSpec(folder).bundle),
+      ...resumable.map(({ folder }) => readSpec(folder).bundle),
     ]),
     ...entriesOf('cache', 'unpacked'),
     // A run has its own links to the programs that it needs.
@@ -58,7 +58,7 @@ function checkpoints(runs: RunRow[]): string[] {
     try {
       const { summary, checkpoints: saved } = runDetail(run);
       const folders = saved.map(({ folder }) => folder);
-      // Those of a run on a server may not all have come home.
+      // The checkpoints of a run on a server may not all have been fetched.
       if (!summary || !folders.includes(summary.checkpoint)) return [];
       return folders.filter((folder) => folder !== summary.checkpoint && folder !== summary.best_checkpoint);
     } catch {
@@ -69,17 +69,14 @@ function checkpoints(runs: RunRow[]): string[] {
 
 function uploads(runs: RunRow[]): string[] {
   const drops = entriesOf('uploads').filter(isOld);
-  return unless(drops, () => {
+  return unused(drops, () => {
     const { tables, problems } = listTables();
-    if (problems.length > 0) return drops.map((drop) => path.basename(drop));
-    const records = [
-      tables,
-      runs.map(({ folder }) => readSpec(folder)),
-      listSweeps().map((sweep) => sweepReport(sweep).record),
-    ];
-    // A drop's name is random, so a mention anywhere is a use.
-    const mentions = JSON.stringify(records);
-    return drops.map((drop) => path.basename(drop)).filter((name) => mentions.includes(name));
+    const specs = runs.map(({ folder }) => readSpec(folder));
+    // An upload's name is random, so a mention anywhere is a use.
+    const mentions = JSON.stringify([tables, specs, listSweeps().map((sweep) => sweepReport(sweep).record)]);
+    return drops
+      .map((drop) => path.basename(drop))
+      .filter((name) => problems.length > 0 || mentions.includes(name));
   });
 }
 
@@ -90,7 +87,6 @@ function models(): string[] {
   return [...entriesOf('models'), ...partial];
 }
 
-/** Each is a folder. */
 export function removableFolders(): Record<CleanupKind, string[]> {
   const runs = runLister()();
   return { caches: caches(runs), checkpoints: checkpoints(runs), uploads: uploads(runs), models: models() };

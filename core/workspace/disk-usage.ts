@@ -1,4 +1,4 @@
-/** How much of the disk the workspace takes, and its clean-up. */
+/** Measures how much of the disk the workspace takes, and frees what it can do without. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { listJobs } from '../jobs/store/registry.ts';
@@ -7,16 +7,16 @@ import { listFolder, withdrawFolder } from '../system/files.ts';
 import { runtimeRoot, workspacePath } from '../system/paths.ts';
 import { RUN_OUTPUTS } from '../train/run/files.ts';
 import { removableFolders } from './cleanup.ts';
-import { SPARE_KIND_NAMES, type CleanupKind } from './cleanup-kinds.ts';
+import type { CleanupKind } from './cleanup-kinds.ts';
 
 export interface DiskUsage {
   /** Bytes, by what they are for. */
   used: Record<string, number>;
-  /** They serve every workspace. */
+  /** The bytes of the native runtimes, which serve every workspace. */
   runtimes: number;
-  /** Of `used`, what a clean-up would remove. */
+  /** The part of `used` that each kind of clean-up would remove. */
   spare: Record<CleanupKind, number>;
-  /** On the workspace's disk. */
+  /** The free bytes on the workspace's disk. */
   free: number;
 }
 
@@ -48,7 +48,7 @@ export function diskUsage(): DiskUsage {
   const outputs = listJobs().flatMap(({ folder }) =>
     [...RUN_OUTPUTS, 'attempts'].map((name) => path.join(folder, name)),
   );
-  const spare = removableFolders();
+  const sizes = Object.entries(removableFolders()).map(([kind, folders]) => [kind, byteCounter()(folders)]);
   fs.mkdirSync(workspacePath(), { recursive: true });
   const { bavail, bsize } = fs.statfsSync(workspacePath());
   return {
@@ -61,17 +61,15 @@ export function diskUsage(): DiskUsage {
       'Caches and the rest': count([workspacePath()]),
     },
     runtimes: count([runtimeRoot()]),
-    spare: Object.fromEntries(
-      SPARE_KIND_NAMES.map((kind) => [kind, byteCounter()(spare[kind])]),
-    ) as DiskUsage['spare'],
+    spare: Object.fromEntries(sizes) as DiskUsage['spare'],
     free: bavail * bsize,
   };
 }
 
 /** Returns the bytes that it has freed. */
 export function cleanUp(kinds: CleanupKind[]): number {
-  const spare = removableFolders();
-  const folders = [...new Set(kinds)].flatMap((kind) => spare[kind]);
+  const removable = removableFolders();
+  const folders = [...new Set(kinds)].flatMap((kind) => removable[kind]);
   const bytes = byteCounter()(folders);
   folders.forEach(withdrawFolder);
   return bytes;

@@ -54,6 +54,11 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   await page.getByRole('region', { name: 'Rows, to scroll' }).evaluate((grid) => grid.scrollTo(0, 1e6));
   await expect(rows.last()).toContainText('spark/vision_GB10');
   await app.button('Filter').click();
+  await page.getByLabel('Column', { exact: true }).selectOption('tok_s');
+  await app.fill({ Value: '1,000' });
+  await expect(page.getByText('1,000 may mean 1000 or 1.')).toBeVisible();
+  await expect(app.button('Apply')).toBeDisabled();
+  await page.getByLabel('Column', { exact: true }).selectOption('gpu_name');
   await app.fill({ Value: 'NVIDIA GB10' });
   await app.button('Apply').click();
   await page.getByLabel('Kind of rows').selectOption('Repetitions');

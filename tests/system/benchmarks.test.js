@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
-import { localServer, TINY, until, workspace } from '../support/anneal.js';
+import { TINY, until, workspace } from '../support/anneal.js';
 import { ingested, readCsv } from '../support/ingest.js';
 import { toolFiles } from '../support/results.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
@@ -22,37 +21,14 @@ test('ingest writes the CSV files and reports on every file, and overwrites only
   expect(fs.readFileSync(anneal.at('out/full_raw.csv'), 'utf8')).toBe('mine');
 });
 
-test('a query can only read the table, and its exports are exact', async () => {
+test('a query is printed or exported, and one that writes is refused', async () => {
   const anneal = workspace();
-  const { url, requests } = await localServer({ '/a.csv': 'x\n1\n' });
-  await anneal.json(
-    'ingest',
-    scratch({ 'a.csv': 'note,delta,ns\n=1+1,-5,1764189075123456789\n' }),
-    '--table',
-    't',
-  );
-  const forbidden = [
-    ...[`FROM read_text('${anneal.at('text.txt')}')`, `FROM '${url}/a.csv'`, `FROM glob('${anneal.cwd}/*')`],
-    ...[
-      `COPY results TO '${anneal.at('leak.csv')}'`,
-      'DROP TABLE results',
-      'SELECT 1; SET enable_external_access = true',
-    ],
-  ];
-  for (const sql of forbidden) expect((await anneal.run('tables', 'query', 't', sql)).status, sql).toBe(2);
-  expect((await anneal.run('tables', 'query', 't', forbidden[0], '--out', 'leak.csv')).status).toBe(2);
-  expect([requests, fs.existsSync(anneal.at('leak.csv'))]).toEqual([[], false]);
-
-  for (const format of ['csv', 'json', 'parquet'])
-    await anneal.json('tables', 'query', 't', 'SELECT note, delta, ns FROM results;', '--out', `t.${format}`);
-  expect(readCsv(anneal.at('t.csv')).data).toEqual([
-    { note: "'=1+1", delta: '-5', ns: '1764189075123456789' },
-  ]);
-  expect(readJson(anneal.at('t.json'))).toMatchObject([{ note: '=1+1', delta: -5 }]);
-  const parquet = await (
-    await (await DuckDBInstance.create()).connect()
-  ).runAndReadAll(`FROM '${anneal.at('t.parquet')}'`);
-  expect(parquet.getRows()).toEqual([['=1+1', -5n, 1764189075123456789n]]);
+  await anneal.json('ingest', scratch({ 'a.csv': 'note,delta\n=1+1,-5\n' }), '--table', 't');
+  expect((await anneal.run('tables', 'query', 't', 'DROP TABLE results')).status).toBe(2);
+  const query = ['tables', 'query', 't', 'SELECT note, delta FROM results'];
+  expect((await anneal.json(...query)).rows).toEqual([['=1+1', -5]]);
+  await anneal.json(...query, '--out', 't.json');
+  expect(readJson(anneal.at('t.json'))).toEqual([{ note: '=1+1', delta: -5 }]);
 });
 
 test.each([

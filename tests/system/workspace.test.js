@@ -112,6 +112,13 @@ describe.each(fs.readdirSync(fixture('workspaces')))('the workspace %s', (archiv
     expect((await anneal.json('ingest', '--table', 'results', '--runs')).rows).toBe(
       then.table.rows.length + 1,
     );
+    // The folder that these rows came from is not in the archive, so only the table's spool has them.
+    await anneal.json('ingest', '--table', 'results');
+    const sql = "SELECT machine, model, tokens_per_second FROM results WHERE source_format = 'csv'";
+    expect((await anneal.json('tables', 'query', 'results', sql)).rows).toEqual([
+      ['a', 'small', 10.5],
+      ['a', 'large', 2],
+    ]);
 
     const { url } = await anneal.serve();
     const call = await hostAt(url);

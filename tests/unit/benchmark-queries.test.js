@@ -1,17 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { ingest } from '../../core/benchmarks/ingest.ts';
 import { previewIngest } from '../../core/benchmarks/plan.ts';
 import { comparison } from '../../core/benchmarks/query/comparison.ts';
 import { paretoFront, ranking, tradeoffFigure, trendFigure } from '../../core/benchmarks/query/figures.ts';
-import { filledColumns, queryForDisplay, readPage } from '../../core/benchmarks/query/results.ts';
+import { exportRows, filledColumns, firstRows, readPage } from '../../core/benchmarks/query/results.ts';
 import { withTable } from '../../core/benchmarks/query/session.ts';
-import { summaryStatement } from '../../core/benchmarks/query/statements.ts';
-import { readTable } from '../../core/benchmarks/store/tables.ts';
 import { workspacePath } from '../../core/system/paths.ts';
-import { scratch } from '../support/scratch.js';
+import { localServer } from '../support/anneal.js';
+import { readCsv } from '../support/ingest.js';
+import { readJson, scratch } from '../support/scratch.js';
 
 const request = (table, paths, more) => ({ table, paths, runs: false, remove: [], ...more });
 const add = (...args) => ingest(request(...args), null, () => {});
@@ -27,7 +28,7 @@ describe('sources', () => {
   const listed = async (table) =>
     (await select(table, 'SELECT source_file, machine FROM results')).map(String);
 
-  test('a folder again, a part of it and its parent double nothing, and the machines stay', async () => {
+  test('adding a folder again, a part of it or its parent repeats no row, and the machines stay', async () => {
     const root = scratch(FILES);
     const at = (name) => path.join(root, name);
     await add('t', [at('lab/raw'), at('other/raw')]);
@@ -88,7 +89,55 @@ test('a column gets a type that keeps every one of its values', async () => {
   ]);
 });
 
-describe('questions', () => {
+test('the report on files has empty cells as null, and names a setting without a flag', async () => {
+  await add('report', [scratch({ 'a.csv': 'x\n1\n', 'b.csv': 'x\tz\n6\t1,234\n' })]);
+  expect(await select('report', 'SELECT format, "rows", problem, notes FROM files')).toEqual([
+    ['csv', 1, null, null],
+    ['csv', 1, expect.stringContaining('the option "decimal"'), null],
+  ]);
+});
+
+describe("a user's SQL", () => {
+  const folder = scratch({ 'private.txt': 'x' });
+  const at = (name) => path.join(folder, name);
+  const exported = (sql, format) => {
+    const [what, file] = [{ table: 'own', sql }, at(`t.${format}`)];
+    return withTable('own', new AbortController().signal, (s) => exportRows(s, { what, format, file }), file);
+  };
+  beforeAll(() => add('own', [scratch({ 'a.csv': 'note,delta,ns\n=1+1,-5,1764189075123456789\n' })]));
+
+  test('can only read the table', async () => {
+    const { url, requests } = await localServer({ '/a.csv': 'x\n1\n' });
+    for (const sql of [
+      `FROM read_text('${at('private.txt')}')`,
+      `FROM '${url}/a.csv'`,
+      `FROM glob('${folder}/*')`,
+      `COPY results TO '${at('leak.csv')}'`,
+      'DROP TABLE results',
+      'SELECT 1; SET enable_external_access = true',
+      ' ; ',
+    ]) {
+      await expect(
+        on('own', (session) => firstRows(session, { sql })),
+        sql,
+      ).rejects.toMatchObject({ refused: true });
+      await expect(exported(sql, 'csv'), sql).rejects.toMatchObject({ refused: true });
+    }
+    expect([requests, fs.readdirSync(folder)]).toEqual([[], ['private.txt']]);
+  });
+
+  test('is exported exactly', async () => {
+    for (const format of ['csv', 'json', 'parquet'])
+      await exported('SELECT note, delta, ns FROM results;', format);
+    expect(readCsv(at('t.csv')).data).toEqual([{ note: "'=1+1", delta: '-5', ns: '1764189075123456789' }]);
+    expect(readJson(at('t.json'))).toMatchObject([{ note: '=1+1', delta: -5 }]);
+    const connection = await (await DuckDBInstance.create()).connect();
+    const parquet = await connection.runAndReadAll(`FROM '${at('t.parquet')}'`);
+    expect(parquet.getRows()).toEqual([['=1+1', -5n, 1764189075123456789n]]);
+  });
+});
+
+describe('queries', () => {
   const point = (concurrency, ...rates) => ({
     concurrency,
     reps: rates.map((tok_s) => ({ tok_s, latency_ms: 10 * concurrency, ok: tok_s > 0 })),
@@ -120,13 +169,17 @@ describe('questions', () => {
       columns: ['tok_s'],
       sort: { column: 'tok_s', descending: true },
     };
-    expect(await on('asked', (session) => readPage(session, asked, 1, 2))).toMatchObject({
-      total: 4,
-      rows: [[60], [20]],
-    });
+    expect(await on('asked', (session) => readPage(session, { ...asked, first: 1, count: 2 }))).toMatchObject(
+      {
+        total: 4,
+        rows: [[60], [20]],
+      },
+    );
     expect(await on('asked', (session) => filledColumns(session, asked))).not.toContain('output_len');
     const injected = { ...all, filters: [{ column: 'model', operator: 'is', value: "' OR true --" }] };
-    expect((await on('asked', (session) => readPage(session, injected, 0, 9))).total).toBe(0);
+    expect(
+      (await on('asked', (session) => readPage(session, { ...injected, first: 0, count: 9 }))).total,
+    ).toBe(0);
   });
 
   test('a summary keeps repetitions, aggregates and failures apart, unless it is asked not to', async () => {
@@ -139,12 +192,8 @@ describe('questions', () => {
       groups: [],
       metric: 'tok_s',
     };
-    const summarised = (mix) =>
-      on(
-        'asked',
-        async (session) =>
-          (await queryForDisplay(session, summaryStatement({ ...query, mix }, readTable('asked')))).rows,
-      );
+    const summarised = async (mix) =>
+      (await on('asked', (session) => firstRows(session, { ...query, mix }))).rows;
     expect((await summarised(false)).map((row) => row.slice(1, 5))).toEqual([
       ['aggregates', 1, 9000, 9000],
       ['failed', 1, 0, 0],
@@ -154,7 +203,7 @@ describe('questions', () => {
   });
 
   test('the first charts are of repetitions that did not fail, and pool no different settings', async () => {
-    const found = await on('asked', (session) => comparison(session, all, {}));
+    const found = await on('asked', (session) => comparison(session, all));
     expect(ranking(found).bars.map(({ label, value }) => [label, value])).toEqual([
       ["Ann's card", 100],
       ['NVIDIA L40S, out 1', 50],
@@ -168,7 +217,7 @@ describe('questions', () => {
     });
     expect(tradeoffFigure(found).lines[0]).toMatchObject({ x: [10, 80], y: [30, 100] });
     const byLatency = await on('asked', (session) =>
-      comparison(session, all, { metric: 'common_latency_ms' }),
+      comparison(session, { ...all, metric: 'common_latency_ms' }),
     );
     expect(ranking(byLatency).bars[0].value).toBe(10);
   });

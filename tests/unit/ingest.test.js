@@ -153,7 +153,7 @@ describe('nothing is dropped or overwritten', () => {
     expect(file('a.csv').notes.join()).toMatch(/taken as latency_ms.*Line 5 sums.*Line 2 has units/);
   });
 
-  test('a twin adds its columns and its other points, and stands in for a broken JSON', async () => {
+  test('the CSV beside a JSON file adds its columns and its other points, and stands in for a broken one', async () => {
     const twin = 'concurrency,power_w,tok_s\n1,300,7\n64,450,9\n';
     const { table, file } = await ingested({
       'm/a.json': labFile({}, { concurrency: 1, reps: [{ tok_s: 6 }, { tok_s: 8 }] }),
@@ -167,7 +167,7 @@ describe('nothing is dropped or overwritten', () => {
     expect(file('m/b.json')).toMatchObject({ rows: 0, line: 3, format: null });
   });
 
-  test("a sweep's summary and an earlier export double nothing", async () => {
+  test("the rows of a sweep's summary and of an earlier export are not counted twice", async () => {
     const runs = [0, 1].map((run_number) => ({
       ...RESULTS['vllm-serve'].records[0],
       run_number,
@@ -205,7 +205,7 @@ describe('nothing is dropped or overwritten', () => {
 });
 
 describe('labels', () => {
-  test("a card's number is no job, and a file is no machine", async () => {
+  test("a GPU's number is not taken for a Slurm job, nor a file for a machine", async () => {
     const names = [
       'serving_RTX_4090_20260101-120000',
       'serving_4090_20260101-120001',
@@ -238,7 +238,8 @@ describe('labels', () => {
     );
     const { table } = await ingested({ 'tts_a.json': labFile({ gpu: 'Big One' }) }, { profile });
     expect(table).toMatchObject([{ workload: 'tts', gpu_name: 'NVIDIA H200', gpu_name_raw: 'Big One' }]);
-    expect(() => parseProfile('p', '{"gpus": [["(", "x"]]}')).toThrow('gpus.0.0');
+    expect(() => parseProfile('p', '{"gpus": [["(", "x"]]}')).toThrow('p: gpus.0.0 is not valid.');
+    expect(() => parseProfile('p', '{"gpu": []}')).toThrow('p: a profile has no key "gpu".');
   });
 
   test('secrets reach no table and no report', async () => {
@@ -367,7 +368,7 @@ describe('round trips', () => {
   });
 });
 
-test("threads share all files in their order, and one of them gets a sweep's runs with its summary", () => {
+test("shards hold all files in their order, and one of them has a sweep's runs with its summary", () => {
   const place = fc.nat(6999);
   fc.assert(
     fc.property(fc.integer({ min: 1, max: 8 }), place, place, (threads, run, summary) => {
@@ -375,14 +376,14 @@ test("threads share all files in their order, and one of them gets a sweep's run
       expect(splitIntoShards(items, threads).length).toBe(Math.min(threads, 7));
       items[Math.max(run, summary)].stem = 'summary';
       items[Math.min(run, summary)].stem = 'run=0';
-      const shares = splitIntoShards(items, threads);
+      const shards = splitIntoShards(items, threads);
       expect(
-        shares
+        shards
           .flat()
           .map(({ stem }) => stem)
           .join(),
       ).toBe(items.map(({ stem }) => stem).join());
-      expect(shares.find((share) => share.includes(items[run])).includes(items[summary])).toBe(true);
+      expect(shards.find((shard) => shard.includes(items[run])).includes(items[summary])).toBe(true);
     }),
     { numRuns: 40 },
   );

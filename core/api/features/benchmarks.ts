@@ -1,16 +1,17 @@
-/** Calls on benchmark tables: ingesting, asking and exporting. */
+/** The calls that ingest, query and export benchmark tables. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import type { IngestReport } from '../../benchmarks/ingest.ts';
 import { profileText, saveProfile } from '../../benchmarks/labels/profile.ts';
+import { exportSchema, type ExportQuery } from '../../benchmarks/query/requests.ts';
 import { deleteTable, listTables } from '../../benchmarks/store/tables.ts';
-import { typed, type Contract, type Handlers, type InputOf } from '../../rpc/protocol.ts';
+import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { taken, withStaging } from '../../system/outputs.ts';
 import { userPath } from '../../system/paths.ts';
-import { exportSchema, ingestWork, queryWork } from '../sidecars/benchmarks.ts';
+import { ingestWork, queryWork } from '../sidecars/benchmarks.ts';
 import type { Services } from './common.ts';
 import { download } from './downloads.ts';
 
@@ -37,18 +38,14 @@ export const benchmarksContract = {
   'benchmarks.download': { input: exportSchema, output: typed<Uint8Array>() },
 } satisfies Contract;
 
-const located = <Request extends { paths: string[]; profile?: string }>(request: Request): Request => ({
+const withUserPaths = <Request extends { paths: string[]; profile?: string }>(request: Request): Request => ({
   ...request,
   paths: request.paths.map(userPath),
   profile: request.profile && userPath(request.profile),
 });
 
 export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benchmarksContract> {
-  function exportTo(
-    out: string,
-    input: InputOf<{ input: typeof exportSchema; output: z.ZodVoid }>,
-    signal: AbortSignal,
-  ) {
+  function exportTo(out: string, input: ExportQuery, signal: AbortSignal) {
     if (statIfPresent(out)?.isDirectory()) throw taken(out, 'is a folder');
     return withStaging(out, async (staging) => {
       const file = path.join(staging, 'export');
@@ -61,7 +58,7 @@ export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benc
   return {
     'benchmarks.list': listTables,
     'benchmarks.preview': (input, { signal }) =>
-      sidecars.ingest(signal, (call) => call('preview', located(input), { signal })),
+      sidecars.ingest(signal, (call) => call('preview', withUserPaths(input), { signal })),
     async 'benchmarks.ingest'(input, context) {
       if (input.out === undefined && input.table === undefined)
         throw refusal(
@@ -72,7 +69,7 @@ export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benc
       const out = input.out && userPath(input.out);
       const run = (staging?: string) =>
         sidecars.ingest(context.signal, (call) =>
-          call('ingest', { ...located(input), out, staging }, context),
+          call('ingest', { ...withUserPaths(input), out, staging }, context),
         );
       return JSON.parse(await (out ? withStaging(out, run) : run())) as IngestReport;
     },

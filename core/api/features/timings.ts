@@ -1,4 +1,4 @@
-/** `anneal bench`: times a machine by short runs, which take the way of any other, and adds the result to a table. */
+/** `anneal bench`: times a machine with short, ordinary training runs, and adds the results to a benchmark table. */
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -42,7 +42,7 @@ type Call = Caller<
 >;
 
 // prettier-ignore
-const KEPT = ['device', 'gpu', 'cpu', 'cores', 'engine', 'compiler', 'precision', 'params', 'config', 'step_ms', 'notes'] as const;
+const SUMMARY_KEYS = ['device', 'gpu', 'cpu', 'cores', 'engine', 'compiler', 'precision', 'params', 'config', 'step_ms', 'notes'] as const;
 const GPU_STEPS = 200;
 const TENSORFLOW_VARIANTS: Partial<Settings>[] = [{ precision: 'bf16' }, { xla: 'off' }];
 
@@ -70,7 +70,10 @@ function timingOf(size: YardstickName, summary: Summary, server: string | null) 
     // Charts keep rows apart by this and by their GPU.
     test_case: summary.gpu ? method : `${summary.cpu}, ${plural(summary.cores, 'core')}, ${method}`,
     method,
-    ...(Object.fromEntries(KEPT.map((key) => [key, summary[key]])) as Pick<Summary, (typeof KEPT)[number]>),
+    ...(Object.fromEntries(SUMMARY_KEYS.map((key) => [key, summary[key]])) as Pick<
+      Summary,
+      (typeof SUMMARY_KEYS)[number]
+    >),
     args: { batch_size: batchSize, block_size: blockSize },
     tokens_per_second: Math.round((batchSize * blockSize) / seconds),
     gflops: Number(
@@ -89,7 +92,7 @@ export const timingsContract = {
   },
 } satisfies Contract;
 
-/** A run that fails stays, for its log. Any other is deleted. */
+/** A run that fails is kept for its log. Any other is deleted. */
 async function timeRun(
   call: Call,
   { engine, device, where, attended, downloadMicromamba }: Request,
@@ -121,7 +124,7 @@ async function timeRun(
   }
 }
 
-/** These are made of other calls, which `api` gives. */
+/** The timing is made of other calls, which it makes through `api`. */
 export function timingsHandlers(api: () => Call): Handlers<typeof timingsContract> {
   return {
     async 'timings.measure'(request, context) {

@@ -1,4 +1,4 @@
-/** Calls on the workspace as a whole: its settings, its disk, and the desktop around its window. */
+/** The calls on the workspace as a whole: its settings, its disk use, and the desktop around its window. */
 import { z } from 'zod';
 import {
   changePreferences,
@@ -15,14 +15,14 @@ import type { Services } from './common.ts';
 export type WorkspaceSettings = Preferences & WorkspaceChoice;
 
 export const workspaceContract = {
-  /** Changes what is given, and returns all. */
+  /** Changes the settings that are given, and returns them all. */
   'workspace.settings': {
     input: preferencesSchema.extend({ workspace: z.string() }).partial(),
     output: typed<WorkspaceSettings>(),
   },
   'workspace.disk': sidecarContract.disk,
   'workspace.clean': sidecarContract.clean,
-  /** Shows how far the running jobs are on the taskbar, where the host has one. Null for none running. */
+  /** Shows how far the running jobs are on the taskbar, where the host has one. Null means that none is running. */
   'desktop.progress': {
     input: z.object({ fraction: z.number().min(0).max(1).nullable() }),
     output: z.void(),

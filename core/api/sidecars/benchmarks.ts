@@ -1,17 +1,9 @@
-/** The work on benchmark tables that hosts hand to sidecars. */
+/** The calls on benchmark tables that hosts hand to sidecars. */
 import { z } from 'zod';
-import type { SourcePreview } from '../../benchmarks/plan.ts';
+import type { previewIngest } from '../../benchmarks/plan.ts';
 import type { Comparison } from '../../benchmarks/query/comparison.ts';
-import {
-  EXPORT_FORMATS,
-  ROW_KINDS,
-  rowsSchema,
-  selectionSchema,
-  sqlSchema,
-  summarySchema,
-  type Rows,
-} from '../../benchmarks/query/requests.ts';
-import type { Page } from '../../benchmarks/query/results.ts';
+import * as requests from '../../benchmarks/query/requests.ts';
+import type { firstRows, readPage, sourceFileDetails } from '../../benchmarks/query/results.ts';
 import { typed, type Contract } from '../../rpc/protocol.ts';
 import type { Progress } from '../../system/progress.ts';
 
@@ -28,7 +20,7 @@ const request = z.object({
 
 /** `staging` is a hidden folder beside `out`. */
 export const ingestWork = {
-  preview: { input: request, output: typed<{ sources: SourcePreview[]; replaces: string[] }>() },
+  preview: { input: request, output: typed<ReturnType<typeof previewIngest>>() },
   ingest: {
     input: request.extend({ out: z.string().optional(), staging: z.string().optional() }),
     /** The report as JSON, which for many files crosses several times faster than it would as objects. */
@@ -37,35 +29,18 @@ export const ingestWork = {
   },
 } satisfies Contract;
 
-const shown = typed<Rows & { isCut: boolean }>();
-const experiment = z.object({ key: z.array(z.string().nullable()), kind: z.enum(ROW_KINDS) });
-
-export const exportSchema = z.object({
-  what: z.union([sqlSchema, summarySchema, rowsSchema]),
-  format: z.enum(EXPORT_FORMATS),
-});
+const resultOf = <Query extends (...args: never[]) => unknown>() => typed<Awaited<ReturnType<Query>>>();
 
 export const queryWork = {
-  page: {
-    input: rowsSchema.extend({ first: z.int().nonnegative(), count: z.int().min(1).max(1000) }),
-    output: typed<Page>(),
-  },
-  filled: { input: selectionSchema, output: z.array(z.string()) },
-  choices: { input: selectionSchema.extend({ column: z.string() }), output: z.array(z.string()) },
-  summary: { input: summarySchema, output: shown },
-  comparison: {
-    input: selectionSchema.extend({
-      experiment: experiment.optional(),
-      metric: z.string().optional(),
-      axis: z.string().optional(),
-    }),
-    output: typed<Comparison | null>(),
-  },
-  sql: { input: sqlSchema, output: shown },
-  /** A row's file: its line of the report, and the start of its text if that is still there. */
+  page: { input: requests.pageSchema, output: resultOf<typeof readPage>() },
+  filled: { input: requests.selectionSchema, output: z.array(z.string()) },
+  choices: { input: requests.selectionSchema.extend({ column: z.string() }), output: z.array(z.string()) },
+  summary: { input: requests.summarySchema, output: resultOf<typeof firstRows>() },
+  comparison: { input: requests.comparisonSchema, output: typed<Comparison | null>() },
+  sql: { input: requests.sqlSchema, output: resultOf<typeof firstRows>() },
   source: {
     input: z.object({ table: z.string(), label: z.string() }),
-    output: typed<{ path: string; format: string | null; remarks: string[]; text: string | null }>(),
+    output: resultOf<typeof sourceFileDetails>(),
   },
-  export: { input: exportSchema.extend({ file: z.string() }), output: z.object({ rows: z.int() }) },
+  export: { input: requests.exportSchema.extend({ file: z.string() }), output: z.object({ rows: z.int() }) },
 } satisfies Contract;

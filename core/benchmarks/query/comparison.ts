@@ -1,23 +1,15 @@
-/** The figures behind the charts. Rows are pooled only if they are of one experiment, and differ in nothing that is known to matter. */
+/** Computes the data of the charts. Rows are pooled only if they are of one experiment and agree in every known setting. */
 import { LEADING_COLUMNS } from '../store/columns.ts';
 import { sqlName, sqlText } from '../store/database.ts';
-import type { Cell, Filter, RowKind, Selection } from './requests.ts';
+import type { Cell, ComparisonQuery, Filter, RowKind } from './requests.ts';
 import { filledColumns } from './results.ts';
 import type { Session } from './session.ts';
 import { ROW_KIND_SQL, finiteOrNull, fromClause } from './statements.ts';
 
-/** What makes an experiment, besides its kind of rows. */
+/** The columns that identify an experiment, together with its kind of rows. */
 const EXPERIMENT = ['workload', 'metric_family', 'model'];
-/** What a series is of. Those that vary within the experiment appear in its label. */
-const CONDITIONS = [
-  'gpu_name',
-  'gpu_count',
-  'tensor_parallel',
-  'engine',
-  'test_case',
-  'input_len',
-  'output_len',
-];
+/** The columns that identify a series, besides its GPU. Those that vary within the experiment appear in its label. */
+const CONDITIONS = ['gpu_count', 'tensor_parallel', 'engine', 'test_case', 'input_len', 'output_len'];
 const AXES = ['common_concurrency', 'batch_size', 'request_rate', 'audio_seconds', 'doc_pages'];
 const THROUGHPUTS = ['common_tokens_per_s', 'common_items_per_s'];
 const LATENCIES = ['common_latency_ms', 'common_ttft_ms'];
@@ -41,29 +33,9 @@ export interface Point {
   /** The quartiles. */
   low: number;
   high: number;
-  /** The medians of these. */
+  /** The medians of the throughput and of the latency. */
   throughput: number | null;
   latency: number | null;
-}
-
-export interface Comparison {
-  /** Those with the most GPUs first. */
-  experiments: Experiment[];
-  experiment: Experiment;
-  metrics: string[];
-  metric: string;
-  axes: string[];
-  axis: string | null;
-  throughput: string | null;
-  latency: string | null;
-  points: Point[];
-  isCut: boolean;
-}
-
-export interface ChartChoice {
-  experiment?: Pick<Experiment, 'key' | 'kind'>;
-  metric?: string;
-  axis?: string;
 }
 
 const WORDS: Record<string, (value: Cell) => string> = {
@@ -73,7 +45,7 @@ const WORDS: Record<string, (value: Cell) => string> = {
   output_len: (tokens) => `out ${tokens}`,
 };
 
-/** From the values of each point's conditions. */
+/** Labels each point's series, from its values of these conditions. */
 function seriesLabels(conditions: string[], values: Cell[][]): string[] {
   const varies = conditions.map((_, at) => new Set(values.map((row) => row[at])).size > 1);
   return values.map((row) => {
@@ -87,49 +59,42 @@ function seriesLabels(conditions: string[], values: Cell[][]): string[] {
   });
 }
 
-/** Null if no row is left, but for failed ones. */
-export async function comparison(
-  session: Session,
-  selection: Selection,
-  wanted: ChartChoice,
-): Promise<Comparison | null> {
+/** Null if the filters leave no rows but failed ones. */
+export async function comparison(session: Session, request: ComparisonQuery) {
   const { record, query } = session;
   if (record.rows === 0) return null;
   const has = (name: string) => record.columns.some((column) => column.name === name);
   const orNull = (name: string) => (has(name) ? sqlName(name) : 'NULL');
+  // The experiment with the most GPUs comes first, and is the one that is charted by default.
   const listed = await query(`
     SELECT ${EXPERIMENT.map(orNull).join()}, ${ROW_KIND_SQL}, count(DISTINCT ${orNull('gpu_name')}), count(*)
-    ${fromClause(selection, record)} AND (is_failed = 0 OR ${sqlText(selection.kind ?? '')} = 'failed')
+    ${fromClause(request, record)} AND (is_failed = 0 OR ${sqlText(request.kind ?? '')} = 'failed')
     GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 6 DESC, 1, 2, 3, 4 LIMIT ${MOST_EXPERIMENTS}`);
   const experiments = listed.rows.map(
     (row) => ({ key: row.slice(0, 3), kind: row[3], gpus: row[4], rows: row[5] }) as Experiment,
   );
-  const idOf = (each: ChartChoice['experiment']) => JSON.stringify([each?.key, each?.kind]);
-  const experiment = experiments.find((each) => idOf(each) === idOf(wanted.experiment)) ?? experiments.at(0);
+  const idOf = (each: ComparisonQuery['experiment']) => JSON.stringify([each?.key, each?.kind]);
+  const experiment = experiments.find((each) => idOf(each) === idOf(request.experiment)) ?? experiments.at(0);
   if (!experiment) return null;
 
   const within = EXPERIMENT.flatMap((column, at): Filter[] => {
     const value = experiment.key[at];
     return has(column) ? [{ column, operator: value === null ? 'is empty' : 'is', value: value ?? '' }] : [];
   });
-  const slice = { ...selection, kind: experiment.kind, filters: [...selection.filters, ...within] };
+  const slice = { ...request, kind: experiment.kind, filters: [...request.filters, ...within] };
   const filled = new Set(await filledColumns(session, slice));
   const numbers = record.columns
     .filter(({ name, type }) => type !== 'VARCHAR' && filled.has(name))
     .map(({ name }) => name);
   const common = [...THROUGHPUTS, ...LATENCIES].filter((name) => filled.has(name));
-  const isSetting = (name: string) =>
-    [...LEADING_COLUMNS, ...AXES, ...CONDITIONS, 'is_failed'].includes(name);
-  const metrics = [...new Set([...common, ...numbers.filter((name) => !isSetting(name)), ...numbers])];
+  const settings = new Set([...LEADING_COLUMNS, ...AXES, ...CONDITIONS, 'is_failed']);
+  const metrics = [...new Set([...common, ...numbers.filter((name) => !settings.has(name)), ...numbers])];
   const axes = [...new Set([...AXES.filter((name) => numbers.includes(name)), ...numbers])];
-  const [distinct] = (
-    await query(
-      `SELECT ${AXES.map((name) => `count(DISTINCT ${orNull(name)})`).join()} ${fromClause(slice, record)}`,
-    )
-  ).rows;
+  const counts = AXES.map((name) => `count(DISTINCT ${orNull(name)})`);
+  const [distinct] = (await query(`SELECT ${counts.join()} ${fromClause(slice, record)}`)).rows;
   const varying = AXES.filter((name, at) => Number(distinct[at]) > 1 && axes.includes(name));
-  const metric = metrics.find((name) => name === wanted.metric) ?? metrics[0];
-  const axis = axes.find((name) => name === wanted.axis) ?? varying.at(0) ?? null;
+  const metric = metrics.find((name) => name === request.metric) ?? metrics[0];
+  const axis = axes.find((name) => name === request.axis) ?? varying.at(0) ?? null;
   const [throughput, latency] = [THROUGHPUTS, LATENCIES].map(
     (names) => names.find((name) => filled.has(name)) ?? null,
   );
@@ -138,17 +103,11 @@ export async function comparison(
   const others = varying.filter(
     (name) => name !== axis && !(name === 'common_concurrency' && /concurrency$/.test(axis ?? '')),
   );
-  const conditions = [...CONDITIONS.filter((name) => filled.has(name) && name !== axis), ...others];
-  const card = `coalesce(${orNull('gpu_name')}, ${orNull('machine')})`;
+  const conditions = CONDITIONS.filter((name) => filled.has(name) && name !== axis);
   const keys = [
-    card,
-    ...conditions
-      .filter((name) => name !== 'gpu_name')
-      .map((name) =>
-        others.includes(name)
-          ? `${sqlText(`${name.replace('common_', '')} `)} || ${sqlName(name)}`
-          : sqlName(name),
-      ),
+    `coalesce(${orNull('gpu_name')}, ${orNull('machine')})`,
+    ...conditions.map(sqlName),
+    ...others.map((name) => `${sqlText(`${name.replace('common_', '')} `)} || ${sqlName(name)}`),
   ];
   const quantile = (column: string | null, share = 0.5) =>
     column ? `quantile_cont(${finiteOrNull(column)}, ${share})` : 'NULL';
@@ -157,21 +116,12 @@ export async function comparison(
     SELECT ${keys.join()}, ${axis ? finiteOrNull(axis) : 'NULL'}, count(${finiteOrNull(metric)}),
       ${[0.5, 0.25, 0.75].map((share) => quantile(metric, share)).join()}, ${quantile(throughput)}, ${quantile(latency)}
     ${fromClause(slice, record)} GROUP BY ${places} HAVING count(${finiteOrNull(metric)}) > 0 ORDER BY ${places} LIMIT ${MOST_POINTS + 1}`);
-  const labels = seriesLabels(['gpu_name', ...conditions.filter((name) => name !== 'gpu_name')], rows);
+  const labels = seriesLabels(['gpu_name', ...conditions, ...others], rows);
   const points = rows.slice(0, MOST_POINTS).map((row, at): Point => {
     const [x, count, median, low, high, rate, delay] = row.slice(keys.length) as number[];
     return { series: labels[at], x, count, median, low, high, throughput: rate, latency: delay };
   });
-  return {
-    experiments,
-    experiment,
-    metrics,
-    metric,
-    axes,
-    axis,
-    throughput,
-    latency,
-    points,
-    isCut: rows.length > MOST_POINTS,
-  };
+  const isCut = rows.length > MOST_POINTS;
+  return { experiments, experiment, metrics, metric, axes, axis, throughput, latency, points, isCut };
 }
+export type Comparison = NonNullable<Awaited<ReturnType<typeof comparison>>>;

@@ -1,4 +1,4 @@
-/** What can be asked of a table. */
+/** The requests that can be made of a stored table, and the shape of their results. */
 import { z } from 'zod';
 import { OPERATORS } from './operators.ts';
 
@@ -9,7 +9,7 @@ const filterSchema = z.object({
 });
 export type Filter = z.infer<typeof filterSchema>;
 
-export const ROW_KINDS = ['repetitions', 'aggregates', 'failed'] as const;
+const ROW_KINDS = ['repetitions', 'aggregates', 'failed'] as const;
 export type RowKind = (typeof ROW_KINDS)[number];
 
 export const selectionSchema = z.object({
@@ -21,11 +21,17 @@ export const selectionSchema = z.object({
 export type Selection = z.infer<typeof selectionSchema>;
 
 export const rowsSchema = selectionSchema.extend({
-  /** All, if absent. */
+  /** All columns if absent. */
   columns: z.array(z.string()).optional(),
   sort: z.object({ column: z.string(), descending: z.boolean() }).optional(),
 });
 export type RowsQuery = z.infer<typeof rowsSchema>;
+
+export const pageSchema = rowsSchema.extend({
+  first: z.int().nonnegative(),
+  count: z.int().min(1).max(1000),
+});
+export type PageQuery = z.infer<typeof pageSchema>;
 
 export const summarySchema = selectionSchema.extend({
   groups: z.array(z.string()),
@@ -35,12 +41,24 @@ export const summarySchema = selectionSchema.extend({
 });
 export type SummaryQuery = z.infer<typeof summarySchema>;
 
+/** What the user has chosen to chart. The comparison chooses the rest. */
+export const comparisonSchema = selectionSchema.extend({
+  experiment: z.object({ key: z.array(z.string().nullable()), kind: z.enum(ROW_KINDS) }).optional(),
+  metric: z.string().optional(),
+  axis: z.string().optional(),
+});
+export type ComparisonQuery = z.infer<typeof comparisonSchema>;
+
 export const sqlSchema = z.object({ table: z.string(), sql: z.string() });
 
 export const EXPORT_FORMATS = ['csv', 'parquet', 'json'] as const;
-export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+export const exportSchema = z.object({
+  what: z.union([sqlSchema, summarySchema, rowsSchema]),
+  format: z.enum(EXPORT_FORMATS),
+});
+export type ExportQuery = z.infer<typeof exportSchema>;
 
-/** An integer that a double cannot hold is its text. */
+/** An integer that a double cannot hold is given as text. */
 export type Cell = string | number | boolean | null;
 
 export interface Rows {

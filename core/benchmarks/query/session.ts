@@ -11,22 +11,15 @@ import { OFFLINE, sqlText } from '../store/database.ts';
 import { databaseFile, requireTable, type TableRecord } from '../store/tables.ts';
 import type { Cell, Rows } from './requests.ts';
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** `writable` is the one file that an export may write. */
 async function openLocked(file: string, writable?: string): Promise<DuckDBInstance> {
   const memory_limit = `${Math.round(usableMemory() / 4e6)}MB`;
-  const instance = await DuckDBInstance.create(file, {
-    ...OFFLINE,
-    access_mode: 'READ_ONLY',
-    memory_limit,
-    temp_directory: '',
-  }).catch((error: Error) => {
-    throw refusal(
-      'damaged-file',
-      `The table's database cannot be opened: ${error.message}`,
-      'Update the table, which builds it again.',
-    );
+  const options = { ...OFFLINE, access_mode: 'READ_ONLY', memory_limit, temp_directory: '' };
+  const instance = await DuckDBInstance.create(file, options).catch((error: Error) => {
+    const message = `The table's database cannot be opened: ${error.message}`;
+    throw refusal('damaged-file', message, 'Update the table, which builds it again.');
   });
   const connection = await instance.connect();
   if (writable) await connection.run(`SET allowed_paths = [${sqlText(writable)}]`);
@@ -60,7 +53,7 @@ export interface Session {
 /** The database that was used last stays open. */
 let open: { file: string; instance: Promise<DuckDBInstance> } | undefined;
 
-function shared(file: string): Promise<DuckDBInstance> {
+function openShared(file: string): Promise<DuckDBInstance> {
   if (open?.file !== file) {
     // Its connections keep it alive for as long as they run.
     open?.instance.then((instance) => instance.closeSync()).catch(() => {});
@@ -78,24 +71,22 @@ export async function withTable<Result>(
 ): Promise<Result> {
   const record = requireTable(table);
   const file = databaseFile(record.name, record.database);
-  const instance = await (writable ? openLocked(file, writable) : shared(file));
+  const instance = await (writable ? openLocked(file, writable) : openShared(file));
   const connection = await instance.connect();
   const began = performance.now();
-  const isLate = () => !writable && performance.now() - began > PATIENCE_MS;
+  const isLate = () => !writable && performance.now() - began > TIMEOUT_MS;
   // An interrupt reaches only the statement that is running, so it is repeated.
   const watch = setInterval(() => (signal.aborted || isLate()) && connection.interrupt(), 20);
+  const query = async (sql: string) => rowsOf(await connection.runAndReadAll(sql));
   try {
-    return await work({
-      record,
-      connection,
-      query: async (sql) => rowsOf(await connection.runAndReadAll(sql)),
-    });
+    return await work({ record, connection, query });
   } catch (error) {
     if (signal.aborted) throw cancellation();
     if (isLate())
-      throw refusal('too-slow', `The query took more than ${PATIENCE_MS / 1000} s.`, 'Narrow it down.');
+      throw refusal('too-slow', `The query took more than ${TIMEOUT_MS / 1000} s.`, 'Narrow it down.');
     if (error instanceof AnnealError) throw error;
     const { message } = error as Error;
+    // DuckDB's errors have no code, only their text.
     if (/Permission Error|disabled by configuration|extension/i.test(message))
       throw refusal(
         'not-allowed',

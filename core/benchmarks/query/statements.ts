@@ -1,17 +1,16 @@
-/** The SQL for what the window asks. */
+/** Builds the SQL for filters, sorted rows and summaries. */
 import { parseAmount } from '../../formats/tables/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import { sqlName, sqlText } from '../store/database.ts';
 import type { TableRecord } from '../store/tables.ts';
+import { SQL_OPERATORS } from './operators.ts';
 import type { Filter, RowsQuery, Selection, SummaryQuery } from './requests.ts';
 
 export const ROW_KIND_SQL = `CASE WHEN is_failed = 1 THEN 'failed' WHEN is_aggregate = 1 THEN 'aggregates' ELSE 'repetitions' END`;
 
-/** Null where the cell is no finite number. */
+/** Null where the cell is not a finite number. */
 export const finiteOrNull = (column: string): string =>
   `CASE WHEN isfinite(TRY_CAST(${sqlName(column)} AS DOUBLE)) THEN TRY_CAST(${sqlName(column)} AS DOUBLE) END`;
-
-const COMPARISONS = { is: '=', 'is not': 'IS DISTINCT FROM', '<': '<', '≤': '<=', '>': '>', '≥': '>=' };
 
 function condition({ column, operator, value }: Filter, isNumeric: boolean): string {
   const name = sqlName(column);
@@ -19,7 +18,7 @@ function condition({ column, operator, value }: Filter, isNumeric: boolean): str
     return `${name} IS ${operator === 'is empty' ? '' : 'NOT '}NULL`;
   if (operator === 'contains') return `contains(lower(${name}::VARCHAR), lower(${sqlText(value)}))`;
   const amount = /^[+-]?(\d{1,19}|inf)$/.test(value.trim()) ? value.trim() : parseAmount(value);
-  const compared = COMPARISONS[operator];
+  const compared = SQL_OPERATORS[operator];
   if (amount === null && isNumeric)
     throw refusal(
       'bad-filter',
@@ -32,7 +31,7 @@ function condition({ column, operator, value }: Filter, isNumeric: boolean): str
   return `${isNumeric ? name : finiteOrNull(column)} ${compared} ${literal}`;
 }
 
-/** The FROM and the WHERE. */
+/** It ends with a WHERE clause, to which more conditions can be added. */
 export function fromClause({ from, filters, kind }: Selection, { columns, rows }: TableRecord): string {
   const isNumeric = (column: string) =>
     from === 'files'
@@ -49,16 +48,11 @@ export const selectList = ({ columns }: RowsQuery): string => columns?.map(sqlNa
 export const orderClause = ({ sort }: RowsQuery): string =>
   `ORDER BY ${sort ? `${sqlName(sort.column)} ${sort.descending ? 'DESC' : 'ASC'} NULLS LAST, ` : ''}rowid`;
 
-export const rowsStatement = (query: RowsQuery, record: TableRecord): string =>
-  `SELECT ${selectList(query)} ${fromClause(query, record)} ${orderClause(query)}`;
-
 export function summaryStatement(query: SummaryQuery, record: TableRecord): string {
   const { groups, metric, mix } = query;
   const value = finiteOrNull(metric);
-  const apart = mix
-    ? []
-    : [...(groups.includes('metric_family') ? [] : ['metric_family']), `${ROW_KIND_SQL} AS kind`];
-  const keys = [...groups.map(sqlName), ...apart];
+  const families = groups.includes('metric_family') ? [] : ['metric_family'];
+  const keys = [...groups.map(sqlName), ...(mix ? [] : [...families, `${ROW_KIND_SQL} AS kind`])];
   const statistics = {
     count: `count(${value})`,
     median: `quantile_cont(${value}, 0.5)`,

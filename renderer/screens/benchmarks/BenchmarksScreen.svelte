@@ -1,3 +1,4 @@
+<!-- The Benchmarks screen: one table, and the controls that add to it, update it and delete it. -->
 <script lang="ts">
   import RefreshCw from '@lucide/svelte/icons/refresh-cw';
   import SlidersHorizontal from '@lucide/svelte/icons/sliders-horizontal';

@@ -1,3 +1,4 @@
+<!-- The charts of one experiment: a ranking, a trend, and throughput against latency. -->
 <script lang="ts">
   import type { Experiment } from '../../../core/benchmarks/query/comparison.ts';
   import {
@@ -23,8 +24,8 @@
   let { view, record }: { view: TableView; record: TableRecord } = $props();
 
   const comparing = live(
-    () => [view.selection, view.wanted],
-    (signal) => call('benchmarks.comparison', { ...view.selection, ...view.wanted }, { signal }),
+    () => [view.selection, view.charted],
+    (signal) => call('benchmarks.comparison', { ...view.selection, ...view.charted }, { signal }),
     0,
   );
   const idOf = ({ key, kind }: Experiment) => JSON.stringify({ key, kind });
@@ -52,21 +53,18 @@
       label="Experiment"
       choices={found.experiments.map((each) => [idOf(each), describe(each)])}
       bind:value={
-        () => idOf(found.experiment), (id) => (view.wanted = { experiment: JSON.parse(id) as Experiment })
+        () => idOf(found.experiment), (id) => (view.charted = { experiment: JSON.parse(id) as Experiment })
       }
     />
     <Field
       label="Metric"
       choices={labelled(found.metrics)}
-      bind:value={() => found.metric, (metric) => (view.wanted = { ...view.wanted, metric })}
+      bind:value={() => found.metric, (metric) => (view.charted = { ...view.charted, metric })}
     />
     <Field
-      label="Against"
-      choices={[
-        ...(found.axis === null ? [['', 'Nothing'] as [string, string]] : []),
-        ...labelled(found.axes),
-      ]}
-      bind:value={() => found.axis ?? '', (axis) => (view.wanted = { ...view.wanted, axis })}
+      label="X axis"
+      choices={[...(found.axis === null ? [['', 'None'] as [string, string]] : []), ...labelled(found.axes)]}
+      bind:value={() => found.axis ?? '', (axis) => (view.charted = { ...view.charted, axis })}
     />
   </div>
   <Notes

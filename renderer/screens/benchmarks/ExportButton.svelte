@@ -1,7 +1,7 @@
 <!-- Saves all the rows of what is on screen. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import type { ExportFormat, RowsQuery, SummaryQuery } from '../../../core/benchmarks/query/requests.ts';
+  import type { ExportQuery } from '../../../core/benchmarks/query/requests.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -10,7 +10,7 @@
   import { saveFile } from '../../lib/save-file.ts';
   import { Task } from '../../lib/task.svelte.ts';
 
-  let { what }: { what: RowsQuery | SummaryQuery | { table: string; sql: string } } = $props();
+  let { what }: { what: ExportQuery['what'] } = $props();
 
   let asking = $state(false);
   let scope = $state('shown');
@@ -23,7 +23,10 @@
   }
 
   async function save() {
-    const input = { what: scope === 'shown' ? what : { table: what.table }, format: format as ExportFormat };
+    const input = {
+      what: scope === 'shown' ? what : { table: what.table },
+      format: format as ExportQuery['format'],
+    };
     const content = await exporting.run((context) => call('benchmarks.download', input, context));
     if (!content) return;
     // The byte-order mark makes spreadsheets read it as UTF-8.

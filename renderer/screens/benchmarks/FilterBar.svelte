@@ -3,20 +3,21 @@
   import ListFilter from '@lucide/svelte/icons/list-filter';
   import X from '@lucide/svelte/icons/x';
   import type { Snippet } from 'svelte';
-  import { OPERATORS } from '../../../core/benchmarks/query/operators.ts';
+  import { OPERATORS, SQL_OPERATORS } from '../../../core/benchmarks/query/operators.ts';
   import type { Filter } from '../../../core/benchmarks/query/requests.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { readTypedNumber } from '../../lib/typed-number.ts';
   import type { TableView } from './table-view.svelte.ts';
 
   let { view, record, children }: { view: TableView; record: TableRecord; children?: Snippet } = $props();
 
   const names = $derived(record.columns.map(({ name }) => name));
   let draft = $state<Filter>();
-  const takesValue = ({ operator }: Filter) => !operator.endsWith('empty');
+  const takesValue = ({ operator }: Filter) => operator in SQL_OPERATORS || operator === 'contains';
   const words = (filter: Filter) =>
     `${filter.column} ${filter.operator} ${takesValue(filter) ? filter.value : ''}`.trim();
   const suggested = live(
@@ -26,8 +27,16 @@
     0,
   );
 
+  /** Where the value must be a number. Integers and infinity go as typed, since a double would round a long integer. */
+  const typed = $derived.by(() => {
+    const isNumeric = record.columns.some(({ name, type }) => name === draft?.column && type !== 'VARCHAR');
+    if (!draft || !isNumeric || !(draft.operator in SQL_OPERATORS)) return {};
+    return /^[+-]?(\d+|inf)$/.test(draft.value.trim()) ? {} : readTypedNumber(draft.value);
+  });
+
   function add() {
-    view.filters = [...view.filters, $state.snapshot(draft as Filter)];
+    const filter = $state.snapshot(draft as Filter);
+    view.filters = [...view.filters, { ...filter, value: String(typed.value ?? filter.value) }];
     draft = undefined;
   }
 </script>
@@ -61,15 +70,16 @@
   <Dialog
     title="Only rows where"
     confirm="Apply"
-    disabled={takesValue(draft) && draft.value === ''}
+    disabled={takesValue(draft) && (draft.value === '' || typed.problem !== undefined)}
     onconfirm={add}
     onclose={() => (draft = undefined)}
   >
     <Field label="Column" choices={names} bind:value={draft.column} />
-    <Field label="Test" choices={[...OPERATORS]} bind:value={draft.operator} />
+    <Field label="Operator" choices={[...OPERATORS]} bind:value={draft.operator} />
     {#if takesValue(draft)}<Field
         label="Value"
         suggestions={suggested.result}
+        problem={typed.problem}
         bind:value={draft.value}
       />{/if}
   </Dialog>

@@ -44,18 +44,18 @@
     return String(Math.abs(cell) >= 1e7 ? Math.round(cell) : Number(cell.toPrecision(7)));
   }
 
-  /** In characters. They are judged once for a set of columns, so that scrolling does not move them. */
-  let judged = { key: '', widths: [] as number[] };
+  /** In characters. They are measured once for a set of columns, so that scrolling does not move them. */
+  let measured = { key: '', widths: [] as number[] };
   const widths = $derived.by(() => {
     const key = JSON.stringify([columns, rows.length > 0]);
     const widthOf = (at: number) =>
       Math.min(44, Math.max(7, ...rows.slice(0, 200).map((row) => shown(row[at]).length)));
-    if (key !== judged.key)
-      judged = {
+    if (key !== measured.key)
+      measured = {
         key,
         widths: columns.map(({ name }, at) => Math.max(widthOf(at), Math.min(44, name.length + 1))),
       };
-    return judged.widths;
+    return measured.widths;
   });
 
   const next = (column: string) =>

@@ -79,11 +79,11 @@
     </p>
     {#if depth > 0}
       <fieldset class="stack">
-        <legend>The machines are</legend>
+        <legend>Which folders name the machines?</legend>
         {#each [...Array(depth).keys(), null] as at (at)}
           <label class="row">
             <input type="radio" name="level" checked={at === level} onchange={() => (chosenLevel = at)} />
-            <span class="truncate">{at === null ? 'Not named by folders' : examples(at)}</span>
+            <span class="truncate">{at === null ? 'None of them' : examples(at)}</span>
           </label>
         {/each}
       </fieldset>
@@ -106,7 +106,7 @@
       <Field
         label="Encoding"
         placeholder="Latin-1"
-        help="Of files that are not Unicode."
+        help="The encoding of any files that are not Unicode."
         bind:value={encoding}
       />
     </div>

@@ -1,4 +1,4 @@
-<!-- A result that is all in the window, so it is sorted here. -->
+<!-- A grid whose rows are all in the window already, and are sorted there. -->
 <script lang="ts">
   import type { Cell, Rows, RowsQuery } from '../../../core/benchmarks/query/requests.ts';
   import { plural } from '../../../core/system/units.ts';

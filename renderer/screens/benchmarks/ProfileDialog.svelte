@@ -1,3 +1,4 @@
+<!-- Edits the workspace's profile. -->
 <script lang="ts">
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';

@@ -1,3 +1,4 @@
+<!-- A ranking as horizontal bars, which can be saved as a picture. -->
 <script lang="ts">
   import { barScale, rankingSvg, type Ranking } from '../../../core/charts/bars.ts';
   import { PALETTE_SIZE } from '../../../core/charts/figure.ts';

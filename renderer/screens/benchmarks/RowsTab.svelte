@@ -1,3 +1,4 @@
+<!-- A table's rows, with the columns that the user has chosen. -->
 <script lang="ts">
   import Columns from '@lucide/svelte/icons/columns-3';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';

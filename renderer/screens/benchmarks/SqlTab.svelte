@@ -1,3 +1,4 @@
+<!-- Runs the user's own SELECT on a table. -->
 <script lang="ts">
   import type { Rows } from '../../../core/benchmarks/query/requests.ts';
   import Notice from '../../components/Notice.svelte';

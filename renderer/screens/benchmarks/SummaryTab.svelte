@@ -1,3 +1,4 @@
+<!-- Statistics of one metric for each group of rows. -->
 <script lang="ts">
   import { columnLabel } from '../../../core/benchmarks/query/figures.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
@@ -40,7 +41,9 @@
   <button class="groups" onclick={() => (choosing = true)}>
     <span class="truncate">Group by {groups.join(', ') || '…'}</span>
   </button>
-  <label class="row mix"><input type="checkbox" bind:checked={view.mix} />Mix kinds and families</label>
+  <label class="row mix">
+    <input type="checkbox" bind:checked={view.mix} />Pool row kinds and metric families
+  </label>
 </div>
 {#if summary.problem}<Notice problem={summary.problem} />{:else if summary.result}<LocalGrid
     label="Summary"

@@ -1,4 +1,4 @@
-<!-- One version of one table. -->
+<!-- The tabs of one table. The page is made anew whenever the table is updated. -->
 <script lang="ts">
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import { plural } from '../../../core/system/units.ts';

@@ -1,6 +1,11 @@
-/** How the user is looking at each table. It outlasts the screen. */
-import type { ChartChoice } from '../../../core/benchmarks/query/comparison.ts';
-import type { Filter, RowKind, RowsQuery, Selection } from '../../../core/benchmarks/query/requests.ts';
+/** The filters, sorting and other choices with which each table is viewed. They outlast the screen. */
+import type {
+  ComparisonQuery,
+  Filter,
+  RowKind,
+  RowsQuery,
+  Selection,
+} from '../../../core/benchmarks/query/requests.ts';
 
 export class TableView {
   readonly table: string;
@@ -9,7 +14,7 @@ export class TableView {
   sort = $state.raw<RowsQuery['sort']>();
   /** The columns that the user has shown or hidden. Any other is shown unless it is empty. */
   shown = $state.raw<Partial<Record<string, boolean>>>({});
-  wanted = $state.raw<ChartChoice>({});
+  charted = $state.raw<Pick<ComparisonQuery, 'experiment' | 'metric' | 'axis'>>({});
   groups = $state.raw<string[]>();
   metric = $state<string>();
   mix = $state(false);
