@@ -6,10 +6,11 @@ import { ensureCorpus } from '../../core/data/corpus.ts';
 import { exampleText } from '../../core/data/example-text.ts';
 import { previewCorpus } from '../../core/data/preview.ts';
 import { collectSources } from '../../core/data/sources.ts';
-import { encodeStream, fitTokenizer } from '../../core/data/tokenize.ts';
+import { fitTokenizer } from '../../core/data/tokenize.ts';
 import { trainBpe } from '../../core/data/tokenizers/bpe-training.ts';
 import { BYTE_SYMBOLS, words } from '../../core/data/tokenizers/byte-level.ts';
 import { CharTokenizer } from '../../core/data/tokenizers/char.ts';
+import { encodeStream } from '../../core/data/tokenizers/streaming.ts';
 import { decode } from '../../core/data/tokenizers/tokenizer.ts';
 import { readTokenizer } from '../../core/data/tokenizers/tokenizer-file.ts';
 import { fixture, readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
@@ -119,7 +120,7 @@ describe('BPE', () => {
     );
   });
 
-  test('takes one endless word in its stride', () => {
+  test('encodes one very long word quickly', () => {
     const text = 'a'.repeat(300_000);
     const tokenizer = trainBpe([text], 300);
     expect(decode(tokenizer, tokenizer.encode(text))).toBe(text);
@@ -133,16 +134,6 @@ describe('BPE', () => {
     );
     expect(tokenizer.encode('zzzz')).toHaveLength(4);
     expect(tokenizer.encode(' the')).toHaveLength(1);
-  });
-
-  test('of another kind is refused by name', () => {
-    const folder = scratch({
-      'tokenizer.json': JSON.stringify({ ...bpe.toJson(), normalizer: { type: 'NFKC' } }),
-    });
-    expect(thrownBy(() => readTokenizer(folder))).toMatchObject({
-      code: 'unsupported-tokenizer',
-      message: expect.stringContaining('NFKC'),
-    });
   });
 });
 

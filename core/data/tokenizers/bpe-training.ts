@@ -1,7 +1,8 @@
 /** Learns byte-level BPE merges (Sennrich et al., 2016): the most frequent pair of tokens, again and again. */
 import TinyQueue from 'tinyqueue';
 import { BpeTokenizer, detached } from './bpe.ts';
-import { betweenWords, BYTE_SYMBOLS, words } from './byte-level.ts';
+import { BYTE_SYMBOLS, words } from './byte-level.ts';
+import { betweenWords } from './streaming.ts';
 
 /** Longer words are counted in parts, so that one endless line cannot make every merge slow. */
 const MAX_WORD_BYTES = 256;
@@ -50,7 +51,7 @@ export function trainBpe(pieces: Iterable<string>, vocabSize: number): BpeTokeni
     (a, b) => b.count - a.count || a.pair.left - b.pair.left || a.pair.right - b.pair.right,
   );
 
-  function tally(left: number, right: number, word: Word, change: number): void {
+  function countPair(left: number, right: number, word: Word, change: number): void {
     const key = left * vocabSize + right;
     let pair = pairs.get(key);
     if (!pair) pairs.set(key, (pair = { left, right, count: 0, words: [] }));
@@ -60,7 +61,7 @@ export function trainBpe(pieces: Iterable<string>, vocabSize: number): BpeTokeni
     grown.add(pair);
   }
 
-  function mergeIn(word: Word, { left, right }: Pair, product: number): void {
+  function mergeIn(word: Word, { left, right }: Pair, merged: number): void {
     const { tokens, count } = word;
     let kept = 0;
     for (let i = 0; i < tokens.length; i++) {
@@ -68,22 +69,23 @@ export function trainBpe(pieces: Iterable<string>, vocabSize: number): BpeTokeni
         tokens[kept++] = tokens[i];
         continue;
       }
-      tally(left, right, word, -count);
+      countPair(left, right, word, -count);
       if (kept > 0) {
-        tally(tokens[kept - 1], left, word, -count);
-        tally(tokens[kept - 1], product, word, count);
+        countPair(tokens[kept - 1], left, word, -count);
+        countPair(tokens[kept - 1], merged, word, count);
       }
       if (++i + 1 < tokens.length) {
-        tally(right, tokens[i + 1], word, -count);
-        tally(product, tokens[i + 1], word, count);
+        countPair(right, tokens[i + 1], word, -count);
+        countPair(merged, tokens[i + 1], word, count);
       }
-      tokens[kept++] = product;
+      tokens[kept++] = merged;
     }
     tokens.length = kept;
   }
 
   for (const word of countWords(pieces)) {
-    for (let i = 1; i < word.tokens.length; i++) tally(word.tokens[i - 1], word.tokens[i], word, word.count);
+    for (let i = 1; i < word.tokens.length; i++)
+      countPair(word.tokens[i - 1], word.tokens[i], word, word.count);
   }
   while (symbols.length < vocabSize) {
     for (const pair of grown) queue.push({ pair, count: pair.count });
@@ -98,10 +100,10 @@ export function trainBpe(pieces: Iterable<string>, vocabSize: number): BpeTokeni
     }
     const symbol = symbols[pair.left] + symbols[pair.right];
     // Two routes can spell the same bytes, and a vocabulary has each spelling once.
-    const product = ids.get(symbol) ?? symbols.push(symbol) - 1;
-    ids.set(symbol, product);
+    const merged = ids.get(symbol) ?? symbols.push(symbol) - 1;
+    ids.set(symbol, merged);
     merges.push([symbols[pair.left], symbols[pair.right]]);
-    for (const word of pair.words.splice(0)) mergeIn(word, pair, product);
+    for (const word of pair.words.splice(0)) mergeIn(word, pair, merged);
   }
   return new BpeTokenizer({ symbols, merges });
 }

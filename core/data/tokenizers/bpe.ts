@@ -1,6 +1,10 @@
 /** Byte-level BPE, as GPT-2 has it. Every byte has a token, so any text can be encoded and decoded again. */
+import { sum } from 'd3-array';
 import TinyQueue from 'tinyqueue';
+import { addedTokenSplitter, SPACE, type AddedToken, type Segment } from './added-tokens.ts';
 import { BYTE_SYMBOLS, symbolBytes, words } from './byte-level.ts';
+import type { Preprocessing } from './preprocessing.ts';
+import { atCheckedCuts, betweenWords } from './streaming.ts';
 import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
 
 export interface BpeDefinition {
@@ -8,8 +12,11 @@ export interface BpeDefinition {
   symbols: string[];
   /** In the order in which they apply. */
   merges: [string, string][];
-  /** Tokens such as `<|endoftext|>`, which are matched in the text before it is cut into words. */
-  added?: { id: number; content: string }[];
+  /** Whether a word that is in the vocabulary is one token, whatever the merges would make of it. */
+  ignoreMerges?: boolean;
+  added?: AddedToken[];
+  /** Absent for GPT-2's own. */
+  preprocessing?: Preprocessing;
   /** The file that this came from, to be written again as it was. */
   original?: object;
 }
@@ -25,14 +32,14 @@ export class BpeTokenizer implements Tokenizer {
   private readonly byteTokens: number[];
   /** By pair of tokens, the rank of their merge; and by rank, the token that it makes. */
   private readonly ranks = new Map<number, number>();
-  private readonly products: number[];
-  private readonly addedIds: Map<string, number>;
-  private readonly addedPattern: RegExp | null;
+  private readonly mergedTokens: number[];
+  private readonly wholeWords?: Map<string, number>;
+  private readonly splitAdded: (text: string) => Segment[];
   private readonly spellings: Uint8Array[] = [];
   private readonly cache = new Map<string, number[]>();
 
   constructor(definition: BpeDefinition) {
-    const { symbols, merges, added = [] } = definition;
+    const { symbols, merges, ignoreMerges, added = [], preprocessing } = definition;
     this.definition = definition;
     this.vocabSize = added.reduce((size, { id }) => Math.max(size, id + 1), symbols.length);
     const ids = new Map(symbols.map((symbol, id) => [symbol, id]));
@@ -42,20 +49,21 @@ export class BpeTokenizer implements Tokenizer {
       return id;
     };
     this.byteTokens = BYTE_SYMBOLS.map(idOf);
-    this.products = merges.map(([left, right], rank) => {
+    this.mergedTokens = merges.map(([left, right], rank) => {
       this.ranks.set(idOf(left) * this.vocabSize + idOf(right), rank);
       return idOf(left + right);
     });
-    this.addedIds = new Map(added.map(({ content, id }) => [content, id]));
+    if (ignoreMerges) this.wholeWords = ids;
+    this.splitAdded = addedTokenSplitter(added, preprocessing?.normalize);
     for (const { content, id } of added) this.spellings[id] = Buffer.from(content);
-    const longestFirst = [...this.addedIds.keys()].sort((a, b) => b.length - a.length);
-    const escaped = longestFirst.map((content) => content.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-    this.addedPattern = added.length > 0 ? new RegExp(`(${escaped.join('|')})`) : null;
   }
 
   /** Applies the lowest-ranked merge, leftmost first, until none is left. A heap keeps long words fast. */
   private merge(word: string): number[] {
-    const tokens = Array.from(Buffer.from(word), (byte) => this.byteTokens[byte]);
+    const bytes = Buffer.from(word);
+    const whole = this.wholeWords?.get(Array.from(bytes, (byte) => BYTE_SYMBOLS[byte]).join(''));
+    if (whole !== undefined) return [whole];
+    const tokens = Array.from(bytes, (byte) => this.byteTokens[byte]);
     const { length } = tokens;
     const next = tokens.map((_, i) => i + 1);
     const previous = tokens.map((_, i) => i - 1);
@@ -73,7 +81,7 @@ export class BpeTokenizer implements Tokenizer {
       const i = entry % length;
       const rank = (entry - i) / length;
       if (rankAt(i) !== rank) continue;
-      tokens[i] = this.products[rank];
+      tokens[i] = this.mergedTokens[rank];
       tokens[next[i]] = -1;
       next[i] = next[next[i]];
       if (next[i] < length) previous[next[i]] = i;
@@ -92,14 +100,36 @@ export class BpeTokenizer implements Tokenizer {
     return tokens;
   }
 
-  encode(text: string): Uint32Array {
-    const tokens = new Uint32Array(Buffer.byteLength(text));
+  /** The added tokens, and between them the parts of the text as they are before words are found in them. */
+  private segments(text: string, continues: boolean): Segment[] {
+    const { preprocessing } = this.definition;
+    if (!preprocessing) return this.splitAdded(text);
+    const needsSpace = (part: string, index: number) =>
+      preprocessing.addPrefixSpace && !part.startsWith(' ') && !(continues && index === 0);
+    return this.splitAdded(text)
+      .flatMap<Segment>((each) => (typeof each === 'number' ? each : preprocessing.split(each)))
+      .map((each, index) => (typeof each === 'string' && needsSpace(each, index) ? ` ${each}` : each));
+  }
+
+  encode(text: string, continues = false): Uint32Array {
+    const segments = this.segments(text, continues);
+    const wordsOf = this.definition.preprocessing?.useRegex === false ? (part: string) => [part] : words;
+    const tokens = new Uint32Array(
+      sum(segments, (each) => (typeof each === 'number' ? 1 : Buffer.byteLength(each))),
+    );
     let count = 0;
-    (this.addedPattern ? text.split(this.addedPattern) : [text]).forEach((part, index) => {
-      if (index % 2 === 1) tokens[count++] = this.addedIds.get(part) as number;
-      else for (const word of words(part)) for (const token of this.encodeWord(word)) tokens[count++] = token;
-    });
+    for (const each of segments) {
+      if (typeof each === 'number') tokens[count++] = each;
+      else
+        for (const word of wordsOf(each)) for (const token of this.encodeWord(word)) tokens[count++] = token;
+    }
     return tokens.subarray(0, count);
+  }
+
+  recut(pieces: Iterable<string>): Iterable<string> {
+    const { added = [], preprocessing } = this.definition;
+    const crossesWords = preprocessing ?? added.some(({ content, rstrip }) => rstrip || SPACE.test(content));
+    return crossesWords ? atCheckedCuts(this, added, pieces) : betweenWords(pieces);
   }
 
   bytesOf(token: number): Uint8Array {

@@ -9,31 +9,7 @@ export function words(text: string): string[] {
   return text.match(WORD) ?? [];
 }
 
-const MAX_UNBROKEN_CHARACTERS = 1 << 20;
-const SPACE = /\p{White_Space}/u;
-
-/** The last place where a space or line end follows something else. A word always ends there. */
-function lastWordEnd(text: string): number {
-  for (let i = text.length - 1; i > 0; i--) {
-    if ((text[i] === ' ' || text[i] === '\n') && !SPACE.test(text[i - 1])) return i;
-  }
-  return 0;
-}
-
-/**
- * Cuts a streamed text anew, between words, so that encoding the pieces gives the tokens of the whole. Only
- * a million characters without a space or line end are cut where they lie.
- */
-export function* betweenWords(pieces: Iterable<string>): Generator<string> {
-  let carried = '';
-  for (const piece of pieces) {
-    const text = carried + piece;
-    const end = lastWordEnd(text) || (text.length > MAX_UNBROKEN_CHARACTERS ? text.length : 0);
-    carried = text.slice(end);
-    if (end > 0) yield text.slice(0, end);
-  }
-  if (carried) yield carried;
-}
+export { betweenWords } from './streaming.ts';
 
 /** Printable bytes stand for themselves; the rest take the characters from U+0100 on, in order. */
 export const BYTE_SYMBOLS: string[] = [];

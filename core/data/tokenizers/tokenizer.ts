@@ -1,10 +1,12 @@
-/** What both tokenizers offer. */
+/** What every tokenizer offers, how tokens become text again, and the layout of a `tokenizer.json`. */
 
 export interface Tokenizer {
   readonly kind: 'char' | 'bpe';
   readonly vocabSize: number;
-  /** Refuses text with characters that have no token, and names them. */
-  encode(text: string): Uint32Array;
+  /** Refuses characters that have no token, and names them. A text that `continues` another gets no prefix space. */
+  encode(text: string, continues?: boolean): Uint32Array;
+  /** Cuts a streamed text again, at places where a cut changes no token. */
+  recut(pieces: Iterable<string>): Iterable<string>;
   /** The UTF-8 bytes that a token stands for. */
   bytesOf(token: number): Uint8Array;
   /** The distinct characters of `text` that have no token. */
@@ -30,7 +32,7 @@ export function decode(tokenizer: Tokenizer, tokens: Iterable<number>): string {
 export const vocabOf = (symbols: string[]): object =>
   Object.fromEntries(symbols.map((symbol, id) => [symbol, id]));
 
-/** The frame of a `tokenizer.json`. Hugging Face has no character model: BPE without merges is one. */
+/** Hugging Face has no character model: BPE without merges is one. */
 export function tokenizerJson(parts: {
   vocab: object;
   merges: [string, string][];
