@@ -115,6 +115,7 @@ export function addWeightsCommands(program: Command, call: Call): void {
         { a: await locate(a), b: await locate(b) },
         { emit: showProgress },
       );
+      sayNotes(result.notes);
       printResult(options, result, () => describeDifference(result));
     },
   );

@@ -1,9 +1,16 @@
 /** Fetches a GPT-2 model into the workspace by its name. Its folder appears only once it is whole and opens. */
 import fs from 'node:fs';
+import { sum } from 'd3-array';
 import path from 'node:path';
 import { TOKENIZER_FILES } from '../data/tokenizers/tokenizer-file.ts';
-import { shardNames } from '../formats/tensors/shards.ts';
-import { INDEX_FILE, openCheckpoint, WEIGHTS_FILE } from '../models/checkpoint.ts';
+import {
+  brokenShards,
+  describeMissing,
+  INDEX_FILE,
+  shardNames,
+  WEIGHTS_FILE,
+} from '../formats/tensors/shards.ts';
+import { openCheckpoint } from '../models/checkpoint.ts';
 import { CONFIG_FILE, readConfig } from '../models/config-file.ts';
 import { download, type Download } from '../system/download.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
@@ -33,11 +40,11 @@ async function fetchFiles(name: string, hub: Repository, folder: string, tell: T
   async function save(file: string, source: Download, label = file): Promise<void> {
     const target = path.join(folder, file);
     // Says which content an earlier try has left here.
-    const receipt = path.join(folder, `.got-${file}`);
-    if (fs.existsSync(target) && readTextIfPresent(receipt) === source.version) return;
+    const versionFile = path.join(folder, `.got-${file}`);
+    if (fs.existsSync(target) && readTextIfPresent(versionFile) === source.version) return;
     const text = `Fetching ${label}${source.bytes ? ` (${formatBytes(source.bytes)})` : ''}`;
     await download(source, target, (received, total) => tell(text, total && received / total), signal);
-    replaceFile(receipt, source.version ?? '');
+    replaceFile(versionFile, source.version ?? '');
   }
   async function saveIfThere(file: string): Promise<boolean> {
     const source = await hub.find(file);
@@ -59,15 +66,16 @@ async function fetchFiles(name: string, hub: Repository, folder: string, tell: T
   const sources: Download[] = [];
   for (const file of files) {
     const source = await hub.find(file);
-    const hint = 'Anneal reads no pickles. Load the model in transformers, and save it with save_pretrained.';
-    if (!source) throw lacking(file, hint);
-    sources.push(source);
+    if (source) sources.push(source);
+    else if (isSharded) throw brokenShards(name, describeMissing([file]));
+    else
+      throw lacking(
+        file,
+        'Anneal reads no pickles. Load the model in transformers, and save it with save_pretrained.',
+      );
   }
-  const here = listFolder(folder).reduce(
-    (sum, file) => sum + (statIfPresent(path.join(folder, file))?.size ?? 0),
-    0,
-  );
-  const needed = sources.reduce((sum, { bytes = 0 }) => sum + bytes, -here);
+  const fetched = sum(listFolder(folder), (file) => statIfPresent(path.join(folder, file))?.size);
+  const needed = sum(sources, ({ bytes }) => bytes) - fetched;
   const { bavail, bsize } = fs.statfsSync(folder);
   if (needed > bavail * bsize) {
     const message = `${name} needs ${formatBytes(needed)} more, and the workspace's disk has ${formatBytes(bavail * bsize)} free.`;
@@ -78,7 +86,7 @@ async function fetchFiles(name: string, hub: Repository, folder: string, tell: T
   openCheckpoint(folder);
 }
 
-/** A model that is here already is not asked after again. */
+/** A model that is here already is not fetched again. */
 export async function fetchModel(given: string, tell: Tell, signal: AbortSignal): Promise<FetchedModel> {
   const parsed = parseHubName(given);
   const name = hubNameText(parsed);

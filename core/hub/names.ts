@@ -1,4 +1,4 @@
-/** Models' names on Hugging Face. Pure. */
+/** Parses the name of a model on Hugging Face. */
 import { refusal } from '../system/errors.ts';
 
 /** Marks a name where a path is expected. */

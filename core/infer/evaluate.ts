@@ -2,9 +2,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { TextReader } from '../data/reader.ts';
 import { collectSources, describeSkipped, type TextOptions } from '../data/sources.ts';
-import { encodeStream } from '../data/tokenize.ts';
-import { unknownCharacters } from '../data/tokenizers/char.ts';
-import { Alphabet } from '../data/tokenizers/characters.ts';
+import { unknownCharacters, Alphabet } from '../data/tokenizers/char.ts';
+import { encodeStream } from '../data/tokenizers/streaming.ts';
 import { windowsLoss } from '../engines/interface/model.ts';
 import type { CallContext } from '../rpc/protocol.ts';
 import { cancellation, refusal } from '../system/errors.ts';
@@ -23,7 +22,7 @@ export interface Evaluation {
 }
 
 export async function evaluate(
-  { model, checkpoint: { tokenizer }, shape }: LoadedModel,
+  { model, checkpoint: { tokenizer, notes }, shape }: LoadedModel,
   text: TextOptions & { data: string[] },
   { signal, emit }: CallContext<number>,
 ): Promise<Evaluation> {
@@ -78,6 +77,10 @@ export async function evaluate(
     bits_per_byte: total.loss / Math.LN2 / total.bytes,
     windows: total.windows,
     tokens_in_text: total.tokens,
-    notes: [...(skipped.length ? [`Skipped ${describeSkipped(skipped, 20)}.`] : []), ...reader.notes],
+    notes: [
+      ...notes,
+      ...(skipped.length ? [`Skipped ${describeSkipped(skipped, 20)}.`] : []),
+      ...reader.notes,
+    ],
   };
 }

@@ -1,20 +1,22 @@
 /** What an architecture gives the rest of Anneal. Each is one file, listed in `registry.ts`. */
-import type { z } from 'zod';
+import type { NamedValues } from '../formats/tensors/safetensors.ts';
 import type { Dimensions, Network, Parameter, Weights } from '../nn/network.ts';
 
 export type Size = Omit<Dimensions, 'nInner'>;
 
 /** The tensors of a model's files, by the names of parameters. */
 export interface StoredWeights {
-  has(name: string): boolean;
-  /** False also for one that is absent. */
+  /** Undefined for a tensor that is absent. */
+  shape(name: string): number[] | undefined;
+  /** Both are false if a tensor is absent. */
   isNonZero(name: string): boolean;
+  differ(a: string, b: string): boolean;
 }
 
-/** A folder of this architecture that cannot be used: it has what Anneal does not compute, or contradicts itself. */
-export type Objection = { unsupported: string } | { mismatch: string };
+/** Why a folder of this architecture cannot be used: it asks for what Anneal does not compute, or contradicts itself. */
+export type ConfigProblem = { unsupported: string } | { mismatch: string };
 
-export interface Architecture<Config extends Dimensions, Json = unknown> {
+export interface Architecture<Config extends Dimensions> {
   /** As people write it. */
   label: string;
   /** The model that Anneal trains from scratch. */
@@ -27,19 +29,19 @@ export interface Architecture<Config extends Dimensions, Json = unknown> {
 
   /** A model's folder as transformers has it. */
   huggingFace: {
-    /** How its classes' names begin, for a `config.json` with no `model_type`. */
-    classPrefix: string;
-    schema: z.ZodType<Json>;
-    readConfig(json: Json): { config: Config; dropout: number } | Objection;
+    /** Whether a `config.json` is of this architecture. `stored` is absent while the weights are not fetched yet. */
+    recognises(json: Record<string, unknown>, stored?: StoredWeights): boolean;
+    readConfig(
+      json: Record<string, unknown>,
+      stored?: StoredWeights,
+    ): { config: Config; dropout: number } | ConfigProblem;
     /** `endToken` begins and ends a text, if the tokenizer has such a token. */
     configJson(config: Config, dropout: number, endToken: number | null): object;
-    /** The config that fits the tensors that are there. */
-    reconcile(config: Config, stored: StoredWeights): Config | Objection;
     /** What files put before a parameter's name, or may. */
     prefix: string;
     /** Its name for the head, which has no prefix. */
     head: string;
     /** The tensors of `model.safetensors`, by the names of parameters. */
-    tensors(config: Config, weights: Weights): { name: string; shape: number[]; values: Float32Array }[];
+    tensors(config: Config, weights: Weights): NamedValues[];
   };
 }

@@ -16,17 +16,25 @@ import {
   readFloats,
   type StoredTensor,
 } from '../formats/tensors/safetensors.ts';
-import { INDEX_SUFFIX, listShards, shardNames } from '../formats/tensors/shards.ts';
+import {
+  brokenShards,
+  describeMissing,
+  findWeightFiles,
+  INDEX_FILE,
+  isSafetensors,
+  weightFileNotes,
+  WEIGHTS_FILE,
+  type WeightFiles,
+} from '../formats/tensors/shards.ts';
 import { byName, type Weights } from '../nn/network.ts';
 import { refusal } from '../system/errors.ts';
-import { readTextIfPresent, statIfPresent } from '../system/files.ts';
+import { bytesOf, readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { abridge } from '../system/units.ts';
-import { accepted, CONFIG_FILE, mismatch, readConfig } from './config-file.ts';
+import type { StoredWeights } from './architecture.ts';
+import { CONFIG_FILE, mismatch, readConfig } from './config-file.ts';
 import { architectureOf, ARCHITECTURES, networkOf, type ModelConfig } from './registry.ts';
 
-export const WEIGHTS_FILE = 'model.safetensors';
-export const INDEX_FILE = `model${INDEX_SUFFIX}`;
-const MODEL_FILES = [WEIGHTS_FILE, INDEX_FILE, CONFIG_FILE, ...TOKENIZER_FILES];
+export const DESCRIPTION_FILES = [CONFIG_FILE, ...TOKENIZER_FILES];
 
 /** A stored tensor's name as that of a parameter. */
 export function bareName(name: string): string {
@@ -41,6 +49,7 @@ export interface Checkpoint {
   tokenizer: Tokenizer;
   /** By parameter name. Every parameter of `config` is here, with its shape checked. */
   tensors: Map<string, StoredTensor>;
+  notes: string[];
 }
 
 function refuseKerasCheckpoint(file: string): void {
@@ -49,7 +58,7 @@ function refuseKerasCheckpoint(file: string): void {
   throw refusal(
     'keras-checkpoint',
     `${file} is a checkpoint of a Keras training script (a safetensors file with a _meta.json). It cannot be continued, sampled or evaluated here, because the source of its model is not available.`,
-    'Train a new model on the same text: `anneal train` takes the same flags.',
+    'Train a new model on the same text{terminal:: `anneal train` takes the same flags}.',
   );
 }
 
@@ -59,103 +68,103 @@ export function followPointer(pointer: string): string | null {
   return name && /^step-\d+$/.test(name) ? path.join(path.dirname(pointer), name) : null;
 }
 
-/** Accepts a checkpoint folder, a file in it, a `best` or `latest` pointer, or a run's folder (its latest). */
+/** The checkpoint that a pointer names, or the latest of a run. Any other path is returned as it is. */
+export function followRun(given: string): string {
+  const pointers = [path.join(given, 'checkpoints', 'latest'), path.join(given, 'latest')];
+  if (['best', 'latest'].includes(path.basename(given))) pointers.push(given);
+  return pointers.map(followPointer).find(Boolean) ?? given;
+}
+
+/** Accepts a checkpoint folder, a file of it, a `best` or `latest` pointer, or a run's folder (its latest). */
 export function locateCheckpoint(given: string): string {
-  const target = path.resolve(given);
+  const target = followRun(path.resolve(given));
   const stats = statIfPresent(target);
   if (!stats) throw refusal('no-such-path', `${target} does not exist.`, 'Check the path of the checkpoint.');
   const isModel = (folder: string) => fs.existsSync(path.join(folder, CONFIG_FILE));
   const hint = `A checkpoint is a folder with ${WEIGHTS_FILE}, ${CONFIG_FILE} and ${TOKENIZER_FILE}.`;
   if (!stats.isDirectory()) {
-    const pointed = ['best', 'latest'].includes(path.basename(target)) && followPointer(target);
-    if (pointed) return pointed;
     refuseKerasCheckpoint(target);
-    if (MODEL_FILES.includes(path.basename(target)) && isModel(path.dirname(target)))
-      return path.dirname(target);
+    const [folder, name] = [path.dirname(target), path.basename(target)];
+    const isPart = () =>
+      [INDEX_FILE, ...DESCRIPTION_FILES].includes(name) || findWeightFiles(folder).files.includes(target);
+    if (isModel(folder) && isPart()) return folder;
     if (/\.(safetensors|pt|pth|bin|ckpt)$/.test(target)) listTensors(target);
     throw refusal('not-a-checkpoint', `${target} is not a checkpoint.`, hint);
   }
-  const latest =
-    followPointer(path.join(target, 'checkpoints', 'latest')) ?? followPointer(path.join(target, 'latest'));
-  if (latest) return latest;
   if (isModel(target)) return target;
-  for (const name of fs.readdirSync(target))
-    if (name.endsWith('.safetensors')) refuseKerasCheckpoint(path.join(target, name));
+  for (const name of fs.readdirSync(target).filter(isSafetensors))
+    refuseKerasCheckpoint(path.join(target, name));
   throw refusal('not-a-checkpoint', `${target} holds no checkpoint.`, hint);
 }
 
-function storedTensors(folder: string): StoredTensor[] {
-  const [file, index] = [WEIGHTS_FILE, INDEX_FILE].map((name) => path.join(folder, name));
-  if (fs.existsSync(file)) return listTensors(file);
-  if (fs.existsSync(index)) return listShards(index).tensors;
-  throw refusal('no-weights', `${file} is missing.`, 'Save the model as safetensors, not as a pickle.');
+/** Refuses files that are only a part of a model, or more than one. */
+export function requireOneModel(folder: string, { index, missing, repeated }: WeightFiles): void {
+  // An index says what the model is, whatever its shards are called.
+  if (missing.length > 0 && !index) throw brokenShards(folder, describeMissing(missing));
+  if (!repeated) return;
+  throw refusal(
+    'bad-shards',
+    `${abridge(repeated.files, 3)} in ${folder} each hold ${repeated.name}, so it is not clear which is the model.`,
+    `Rename the one that you mean to ${WEIGHTS_FILE}.`,
+  );
 }
 
 /** The names of the files that make up the model in `folder`. */
 export function modelFiles(folder: string): string[] {
-  const present = MODEL_FILES.filter((name) => fs.existsSync(path.join(folder, name)));
-  return present.includes(WEIGHTS_FILE)
-    ? present
-    : [...present, ...shardNames(path.join(folder, INDEX_FILE))];
+  const { files, index } = findWeightFiles(folder);
+  const present = DESCRIPTION_FILES.filter((name) => fs.existsSync(path.join(folder, name)));
+  return [...present, ...[index ?? [], files].flat().map((file) => path.basename(file))];
 }
 
-/** Checks a checkpoint from its headers, without reading its matrices. */
+function storedWeights(tensors: Map<string, StoredTensor>): StoredWeights {
+  const read = (name: string) => readFloats(tensors.get(name) as StoredTensor);
+  return {
+    shape: (name) => tensors.get(name)?.shape,
+    isNonZero: (name) => tensors.has(name) && read(name).some((value) => value !== 0),
+    differ: (a, b) =>
+      tensors.has(a) && tensors.has(b) && Buffer.compare(bytesOf(read(a)), bytesOf(read(b))) !== 0,
+  };
+}
+
+/** Checks a checkpoint from its headers, without loading the model. */
 export function openCheckpoint(given: string): Checkpoint {
   const folder = locateCheckpoint(given);
-  const { config: stated, dropout } = readConfig(folder);
-  const { huggingFace } = architectureOf(stated);
-  const tensors = new Map(storedTensors(folder).map((tensor) => [bareName(tensor.name), tensor]));
-  const config = accepted(
-    folder,
-    huggingFace.reconcile(stated, {
-      has: (name) => tensors.has(name),
-      isNonZero: (name) =>
-        tensors.has(name) && readFloats(tensors.get(name) as StoredTensor).some((x) => x !== 0),
-    }),
-  );
+  const found = findWeightFiles(folder);
+  requireOneModel(folder, found);
+  const tensors = new Map(found.tensors.map((tensor) => [bareName(tensor.name), tensor]));
+  const { config, dropout } = readConfig(folder, tensors.size > 0 ? storedWeights(tensors) : undefined);
+  if (found.files.length === 0)
+    throw refusal(
+      'no-weights',
+      `${path.join(folder, WEIGHTS_FILE)} is missing.`,
+      'Save the model as safetensors, not as a pickle.',
+    );
   const { parameters, head } = networkOf(config);
   // Of an embedding and a head that share their memory, safetensors may have kept either.
-  const storedHead = tensors.get(head) ?? tensors.get(huggingFace.head);
+  const storedHead = tensors.get(head) ?? tensors.get(architectureOf(config).huggingFace.head);
   if (storedHead) tensors.set(head, storedHead);
 
-  const missing = parameters.filter(({ name }) => !tensors.has(name));
-  if (missing.length > 0)
-    throw mismatch(
-      folder,
-      `the weights lack ${abridge(
-        missing.map(({ name }) => name),
-        4,
-      )}`,
-    );
+  const missing = parameters.map(({ name }) => name).filter((name) => !tensors.has(name));
+  if (missing.length > 0) throw mismatch(folder, `the weights lack ${abridge(missing, 4)}`);
   for (const { name, shape } of parameters) {
     const stored = tensors.get(name)?.shape.join(' × ');
     if (stored !== shape.join(' × '))
       throw mismatch(folder, `${name} is ${stored}, and ${CONFIG_FILE} asks for ${shape.join(' × ')}`);
   }
   const tokenizer = readTokenizer(folder);
-  if (tokenizer.vocabSize > config.vocabSize) {
+  if (tokenizer.vocabSize > config.vocabSize)
     throw mismatch(
       folder,
       `the tokenizer has ${tokenizer.vocabSize} tokens, and the model ${config.vocabSize}`,
     );
-  }
-  return { folder, config, dropout, tokenizer, tensors };
+  return { folder, config, dropout, tokenizer, tensors, notes: weightFileNotes(found) };
 }
 
 export function readWeights({ config, tensors }: Checkpoint): Weights {
   return byName(networkOf(config).parameters, ({ name }) => readFloats(tensors.get(name) as StoredTensor));
 }
 
-/** `WEIGHTS_FILE`, in parts that share the weights' memory. */
-function encodeWeights(config: ModelConfig, weights: Weights): Uint8Array[] {
-  const { huggingFace } = architectureOf(config);
-  const tensors = huggingFace.tensors(config, weights).map(({ name, ...tensor }) => {
-    return { name: name === huggingFace.head ? name : huggingFace.prefix + name, ...tensor };
-  });
-  return encodeSafetensors(tensors, { format: 'pt' });
-}
-
-/** The other files of a model's folder, by name. */
+/** The files of a model's folder other than its weights, by name. */
 export function descriptionFiles(
   config: ModelConfig,
   dropout: number,
@@ -176,13 +185,16 @@ export function descriptionFiles(
   };
 }
 
-/** The files of a model's folder, by name, in parts. */
+/** The files of a model's folder, by name. The parts of its weights share their memory with `weights`. */
 export function checkpointFiles(
   config: ModelConfig,
   weights: Weights,
   description: Record<string, string>,
 ): Record<string, (Uint8Array | string)[]> {
-  const files: Record<string, (Uint8Array | string)[]> = { [WEIGHTS_FILE]: encodeWeights(config, weights) };
-  for (const [name, text] of Object.entries(description)) files[name] = [text];
-  return files;
+  const { huggingFace } = architectureOf(config);
+  const tensors = huggingFace.tensors(config, weights).map(({ name, ...tensor }) => {
+    return { name: name === huggingFace.head ? name : huggingFace.prefix + name, ...tensor };
+  });
+  const texts = Object.entries(description).map(([name, text]): [string, string[]] => [name, [text]]);
+  return { [WEIGHTS_FILE]: encodeSafetensors(tensors, { format: 'pt' }), ...Object.fromEntries(texts) };
 }

@@ -1,14 +1,14 @@
-/** A model's `config.json`, as transformers has it. */
+/** Reads a model's `config.json`, as transformers has it. */
 import path from 'node:path';
 import { z } from 'zod';
 import { readJson } from '../formats/json-file.ts';
 import { refusal } from '../system/errors.ts';
-import type { Objection } from './architecture.ts';
+import type { StoredWeights } from './architecture.ts';
 import { ARCHITECTURES, type ModelConfig } from './registry.ts';
 
 export const CONFIG_FILE = 'config.json';
 
-const kindSchema = z.object({
+const configSchema = z.looseObject({
   model_type: z.string().nullish(),
   architectures: z.array(z.string()).nullish(),
 });
@@ -21,28 +21,26 @@ export function mismatch(folder: string, reason: string): Error {
   );
 }
 
-/** What an architecture has made of a folder, unless it objects. */
-export function accepted<T extends object>(folder: string, verdict: T | Objection): T {
-  if ('mismatch' in verdict) throw mismatch(folder, verdict.mismatch);
-  if (!('unsupported' in verdict)) return verdict;
-  const labels = Object.values(ARCHITECTURES).map(({ label }) => label);
+/** Without `stored`, it checks what can be known before the weights are there. */
+export function readConfig(folder: string, stored?: StoredWeights): { config: ModelConfig; dropout: number } {
+  const json = readJson(path.join(folder, CONFIG_FILE), configSchema);
+  if (!json) throw mismatch(folder, `${CONFIG_FILE} is missing`);
+  const all = Object.values(ARCHITECTURES);
+  const architecture = all.find(({ huggingFace }) => huggingFace.recognises(json, stored));
+  if (!architecture) {
+    const className = json.architectures?.length ? ` (${json.architectures[0]})` : '';
+    throw refusal(
+      'unsupported-model',
+      `The model in ${folder} is of the type "${json.model_type || 'unknown'}"${className}.`,
+      `Anneal runs models of the ${all.map(({ label }) => label).join(' or ')} architecture.`,
+    );
+  }
+  const result = architecture.huggingFace.readConfig(json, stored);
+  if ('config' in result) return result;
+  if ('mismatch' in result) throw mismatch(folder, result.mismatch);
   throw refusal(
     'unsupported-model',
-    `The model in ${folder} ${verdict.unsupported}.`,
-    `Anneal runs models of the plain ${labels.join(' or ')} architecture.`,
+    `The ${CONFIG_FILE} of ${folder} ${result.unsupported}, which Anneal cannot run.`,
+    'Correct that value if it is a mistake. Otherwise, run this model with transformers.',
   );
-}
-
-export function readConfig(folder: string): { config: ModelConfig; dropout: number } {
-  const file = path.join(folder, CONFIG_FILE);
-  const kind = readJson(file, kindSchema);
-  if (!kind) throw mismatch(folder, `${CONFIG_FILE} is missing`);
-  const className = kind.architectures?.at(0);
-  // The first models on Hugging Face name only their class.
-  const known = Object.entries(ARCHITECTURES).find(([type, { huggingFace }]) =>
-    kind.model_type == null ? className?.startsWith(huggingFace.classPrefix) : kind.model_type === type,
-  );
-  const unsupported = `is of the type "${kind.model_type ?? 'unknown'}"${className ? ` (${className})` : ''}`;
-  const format = known?.[1].huggingFace;
-  return accepted(folder, format ? format.readConfig(readJson(file, format.schema)) : { unsupported });
 }

@@ -4,13 +4,13 @@ import type { Layers } from '../nn/layers.ts';
 import { sizeOf, type Dimensions, type Inputs, type Parameter } from '../nn/network.ts';
 import { normals } from '../nn/random.ts';
 import type { Traced } from '../nn/tape.ts';
-import type { Architecture } from './architecture.ts';
+import { activate, ACTIVATIONS, type Activation } from './activations.ts';
+import type { Architecture, StoredWeights } from './architecture.ts';
 
 export interface Gpt2Config extends Dimensions {
   architecture: 'gpt2';
   bias: boolean;
-  /** `gelu` is the exact form and `gelu_new` the tanh form, as transformers names them. */
-  activation: 'gelu' | 'gelu_new';
+  activation: Activation;
   layerNormEpsilon: number;
   /** Whether attention's scores are divided by the root of the head's width, and by the layer's number. */
   scaleByWidth: boolean;
@@ -67,8 +67,7 @@ function forward<T>(
     return layers.dropout(linear(layers.attention(q, k, v, { heads, scale }), `${name}.c_proj`));
   }
   function mlp(x: Traced<T>, name: string): Traced<T> {
-    const form = config.activation === 'gelu' ? 'exact' : 'tanh';
-    const inner = layers.gelu(linear(x, `${name}.c_fc`), form); // [rows, inner]
+    const inner = activate(layers, linear(x, `${name}.c_fc`), config.activation); // [rows, inner]
     return layers.dropout(linear(inner, `${name}.c_proj`));
   }
 
@@ -83,6 +82,8 @@ function forward<T>(
 }
 
 const count = z.int().positive();
+/** transformers 4 took any value for a switch, and so do older files. */
+const onOrOff = z.union([z.boolean(), z.literal([0, 1, null]).transform(Boolean)]);
 // The defaults are transformers' own, which leaves a key out when it has its default value.
 const jsonSchema = z.object({
   vocab_size: count.default(50257),
@@ -91,24 +92,41 @@ const jsonSchema = z.object({
   n_head: count.default(12),
   n_embd: count.default(768),
   n_inner: count.nullish(),
-  activation_function: z.string().default('gelu_new'),
-  layer_norm_epsilon: z.number().positive().default(1e-5),
-  resid_pdrop: z.number().min(0).lt(1).default(0.1),
-  scale_attn_weights: z.boolean().default(true),
-  scale_attn_by_inverse_layer_idx: z.boolean().default(false),
-  tie_word_embeddings: z.boolean().default(true),
+  activation_function: z
+    .string()
+    .transform((name) => ACTIVATIONS.get(name))
+    .pipe(z.custom<Activation>(Boolean))
+    .default('gelu_new'),
+  layer_norm_epsilon: z.number().nonnegative().default(1e-5),
+  resid_pdrop: z.number().min(0).lt(1).catch(0.1),
+  scale_attn_weights: onOrOff.default(true),
+  scale_attn_by_inverse_layer_idx: onOrOff.default(false),
+  tie_word_embeddings: onOrOff.default(true),
+  // Anneal computes neither attention in both directions nor layers with fewer heads.
+  is_causal: z.literal(true).optional(),
+  pruned_heads: z.record(z.string(), z.tuple([])).nullish(),
   /** Ours: false means that the biases in the file are zeros, there only so that no weight is missing. */
-  bias: z.boolean().default(true),
+  bias: z.boolean().catch(true),
 });
 
-const ACTIVATIONS = new Map<string, Gpt2Config['activation']>([
-  ['gelu', 'gelu'],
-  ['gelu_new', 'gelu_new'],
-  ['gelu_pytorch_tanh', 'gelu_new'],
-  ['gelu_fast', 'gelu_new'],
-]);
+/** As in transformers, an alias overrules the key that it stands for. */
+const ALIASES = {
+  hidden_size: 'n_embd',
+  max_position_embeddings: 'n_positions',
+  num_attention_heads: 'n_head',
+  num_hidden_layers: 'n_layer',
+};
 
-export const gpt2: Architecture<Gpt2Config, z.infer<typeof jsonSchema>> = {
+function withUsualKeys(json: Record<string, unknown>, stored?: StoredWeights): Record<string, unknown> {
+  const usual = { ...json };
+  // OpenAI's own names. transformers ignores them, so they count only where the weights agree.
+  if (json.n_ctx === stored?.shape('wpe.weight')?.[0]) usual.n_positions ??= json.n_ctx;
+  if (json.n_vocab === stored?.shape('wte.weight')?.[0]) usual.vocab_size ??= json.n_vocab;
+  for (const [alias, key] of Object.entries(ALIASES)) usual[key] = json[alias] ?? usual[key];
+  return usual;
+}
+
+export const gpt2: Architecture<Gpt2Config> = {
   label: 'GPT-2',
 
   freshConfig: ({ vocabSize, blockSize, nLayer, nHead, nEmbd }) => ({
@@ -139,14 +157,30 @@ export const gpt2: Architecture<Gpt2Config, z.infer<typeof jsonSchema>> = {
   tokenTables: (config) => [...new Set(['wte.weight', headOf(config)])],
 
   huggingFace: {
-    classPrefix: 'GPT2',
-    schema: jsonSchema,
     prefix: 'transformer.',
     head: OWN_HEAD,
 
-    readConfig(json) {
-      const activation = ACTIVATIONS.get(json.activation_function);
-      if (!activation) return { unsupported: `uses the activation ${json.activation_function}` };
+    recognises({ model_type: type, architectures, ...others }, stored) {
+      if (type) return type === 'gpt2' || type === 'gpt-sw3';
+      // The first models on Hugging Face name only their class, or not even that.
+      if (stored?.shape('wpe.weight')) return true;
+      const className: unknown = Array.isArray(architectures) && architectures.at(0);
+      if (typeof className === 'string') return className.startsWith('GPT2');
+      return (
+        !stored &&
+        ['n_embd', 'n_ctx', 'n_positions', 'vocab_size', ...Object.keys(ALIASES)].some((key) => key in others)
+      );
+    },
+
+    readConfig(stated, stored) {
+      const usual = withUsualKeys(stated, stored);
+      const { data: json, error } = jsonSchema.safeParse(usual);
+      if (error) {
+        const key = String(error.issues[0].path[0]);
+        return { unsupported: `sets ${key} to ${JSON.stringify(usual[key])}` };
+      }
+      if (stored?.shape(`h.${json.n_layer}.ln_1.weight`))
+        return { mismatch: `the weights have more than ${json.n_layer} layers` };
       if (json.n_embd % json.n_head !== 0)
         return { mismatch: `${json.n_head} heads do not divide the width ${json.n_embd}` };
       const config: Gpt2Config = {
@@ -158,12 +192,17 @@ export const gpt2: Architecture<Gpt2Config, z.infer<typeof jsonSchema>> = {
         nEmbd: json.n_embd,
         nInner: json.n_inner ?? 4 * json.n_embd,
         bias: json.bias,
-        activation,
+        activation: json.activation_function,
         layerNormEpsilon: json.layer_norm_epsilon,
         scaleByWidth: json.scale_attn_weights,
         scaleByDepth: json.scale_attn_by_inverse_layer_idx,
-        tiedHead: json.tie_word_embeddings,
+        // As in transformers, a stored head that is not the embedding is used whatever the config says.
+        tiedHead: json.tie_word_embeddings && !stored?.differ('wte.weight', OWN_HEAD),
       };
+      // Another trainer may have trained our zero biases, and copied the flag along with the rest of the config.
+      config.bias ||= parametersOf({ ...config, bias: true }).some(
+        ({ name }) => name.endsWith('.bias') && stored?.isNonZero(name),
+      );
       return { config, dropout: json.resid_pdrop };
     },
 
@@ -189,14 +228,6 @@ export const gpt2: Architecture<Gpt2Config, z.infer<typeof jsonSchema>> = {
       eos_token_id: endToken,
       bias: config.bias,
     }),
-
-    reconcile(config, stored) {
-      if (stored.has(`h.${config.nLayer}.ln_1.weight`))
-        return { mismatch: `the weights have more than ${config.nLayer} layers` };
-      // Another trainer may have trained our zero biases, and copied the flag along with the rest of the config.
-      const biases = parametersOf({ ...config, bias: true }).filter(({ name }) => name.endsWith('.bias'));
-      return { ...config, bias: config.bias || biases.some(({ name }) => stored.isNonZero(name)) };
-    },
 
     tensors: (config, weights) =>
       parametersOf({ ...config, bias: true }).map(({ name, shape, size }) => {

@@ -1,7 +1,8 @@
 /** Weights to test with. The files are written here, so that they do not depend on Anneal's own writer. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { fixture, scratch, scratchFile } from './scratch.js';
+import { listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
+import { fixture, readJson, scratch, scratchFile } from './scratch.js';
 
 export const PROSE = Array.from(
   { length: 300 },
@@ -54,5 +55,30 @@ export const matrix = (rows, columns, seed) => ({
 export function gpt2Folder() {
   const folder = path.join(scratch(), 'small gpt');
   fs.cpSync(fixture('gpt2'), folder, { recursive: true });
+  return folder;
+}
+
+/** The tensors of the recorded GPT-2, as `safetensorsBytes` takes them. */
+export const gpt2Tensors = () =>
+  listTensors(fixture('gpt2/model.safetensors')).map((tensor) => [
+    tensor.name,
+    { dtype: 'F32', shape: tensor.shape, values: readFloats(tensor) },
+  ]);
+
+/** A copy with changes to its config, where null removes a key. `ownHead` adds a head that is half the embedding. */
+export function gpt2With(changes, ownHead = false) {
+  const folder = gpt2Folder();
+  const config = Object.entries({ ...readJson(folder, 'config.json'), ...changes }).filter(
+    ([key]) => changes[key] !== null,
+  );
+  fs.writeFileSync(path.join(folder, 'config.json'), JSON.stringify(Object.fromEntries(config)));
+  if (ownHead) {
+    const [, embedding] = gpt2Tensors().find(([name]) => name.endsWith('wte.weight'));
+    const head = { ...embedding, values: embedding.values.map((value) => value / 2) };
+    fs.writeFileSync(
+      path.join(folder, 'model.safetensors'),
+      safetensorsBytes([...gpt2Tensors(), ['lm_head.weight', head]]),
+    );
+  }
   return folder;
 }

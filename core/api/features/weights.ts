@@ -3,7 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { PORTABLE } from '../../engines/interface/choice.ts';
 import { inferenceChoice } from '../../engines/select.ts';
-import { WEIGHTS_FILE } from '../../models/checkpoint.ts';
+import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import {
   typed,
   type CallContext,

@@ -1,5 +1,5 @@
 /** The study's diagnostics, for any two models. */
-import { countOf, readHalves, readValues } from '../../formats/tensors/safetensors.ts';
+import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
 import { abridge } from '../../system/units.ts';
 import { counterparts, stretches, totalCount, type WeightSource } from '../model/source.ts';
@@ -16,7 +16,10 @@ export interface Difference extends Omit<Diagnostics, 'layers'>, Errors {
   only_in_a: string[];
   only_in_b: string[];
   other_shape: string[];
+  notes: string[];
 }
+
+const describeTensor = ({ name, shape }: StoredTensor) => `${name} [${shape.join(', ')}]`;
 
 export async function difference(
   a: WeightSource,
@@ -31,11 +34,7 @@ export async function difference(
   const isAlike = ({ left, right }: (typeof matched)[number]) => left.shape.join() === right.shape.join();
   const pairs = matched.filter(isAlike);
   if (pairs.length === 0) {
-    const names = (source: WeightSource) =>
-      abridge(
-        source.tensors.map(({ name, shape }) => `${name} [${shape.join(', ')}]`),
-        2,
-      );
+    const names = (source: WeightSource) => abridge(source.tensors.map(describeTensor), 2);
     const message = `${a.path} and ${b.path} have no tensor of the same name and shape: one has ${names(a)}, and the other ${names(b)}.`;
     throw refusal('nothing-in-common', message, 'Compare two checkpoints of one model.');
   }
@@ -80,5 +79,6 @@ export async function difference(
     only_in_a: a.tensors.flatMap(({ name }) => (inB(name) ? [] : name)),
     only_in_b: b.tensors.flatMap(({ name }) => (inA(name) ? [] : name)),
     other_shape: matched.flatMap((pair) => (isAlike(pair) ? [] : pair.left.name)),
+    notes: [...a.notes.map((note) => `A: ${note}`), ...b.notes.map((note) => `B: ${note}`)],
   };
 }

@@ -1,7 +1,7 @@
 /** The text on which a model is calibrated or scored, cut as `anneal eval` cuts it. */
 import { TextReader } from '../../data/reader.ts';
 import { collectSources, describeSkipped, type TextOptions } from '../../data/sources.ts';
-import { encodeStream } from '../../data/tokenize.ts';
+import { encodeStream } from '../../data/tokenizers/streaming.ts';
 import { openCheckpoint, type Checkpoint } from '../../models/checkpoint.ts';
 import { parameterCount } from '../../models/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
@@ -17,9 +17,13 @@ export type Window = Uint32Array;
 export function checkpointOf(source: WeightSource): Checkpoint {
   try {
     const checkpoint = openCheckpoint(source.path);
-    const [{ file }] = checkpoint.tensors.values();
-    if (!source.files.includes(file))
-      throw refusal('not-a-checkpoint', `The model in ${source.folder} is ${file}, not ${source.path}.`, '');
+    const outside = [...checkpoint.tensors.values()].find(({ file }) => !source.files.includes(file));
+    if (outside)
+      throw refusal(
+        'not-a-checkpoint',
+        `The model in ${source.folder} has weights in ${outside.file}, outside ${source.path}.`,
+        '',
+      );
     const own = counterparts(source);
     const tensors = [...checkpoint.tensors].map(
       ([name, stored]) => [name, own(stored.name) ?? stored] as const,

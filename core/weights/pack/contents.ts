@@ -6,11 +6,12 @@ import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/s
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { abridge, formatInteger } from '../../system/units.ts';
-import { isOtherWeights, stretches, type WeightSource } from '../model/source.ts';
+import { stretches, type WeightSource } from '../model/source.ts';
 import { bytesIn, PACK_SUFFIX, TILE_BYTES, type Grid } from './manifest.ts';
 import type { Layout } from './tiles.ts';
 
 export const MOST_FILES = 10_000;
+const OTHER_WEIGHTS = /\.(bin|pt|pth|ckpt|h5|msgpack|onnx|ot|tflite|gguf)$/i;
 
 /** From this many values on, a tensor has tiles of its own, and with them codes of its own. */
 const ALONE = { planes: 1 << 18, steps: 1 << 14 };
@@ -66,11 +67,13 @@ export function membersOf(
     source.kind === 'folder'
       ? walk(source.folder, skipped)
       : [source.index ?? [], source.files].flat().map((file) => path.basename(file));
+  const isUnusedIndex = (name: string) =>
+    name.includes('.safetensors.index.') && path.join(source.folder, name) !== source.index;
   for (const name of listed) {
     const file = path.join(source.folder, name);
-    const isSpare =
-      name.includes('/') || name === 'training.json' || name.endsWith('.safetensors') || isOtherWeights(name);
-    if (file === out || (lossy && isSpare && !source.files.includes(file))) skipped.push(name);
+    const isExtra =
+      /\/|^training\.json$|\.safetensors$/.test(name) || OTHER_WEIGHTS.test(name) || isUnusedIndex(name);
+    if (file === out || (lossy && isExtra && !source.files.includes(file))) skipped.push(name);
     else if (names.push(name) > MOST_FILES)
       throw refusal(
         'too-many-files',

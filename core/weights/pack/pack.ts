@@ -1,6 +1,7 @@
 /** `anneal weights pack`: calibrates if it has text, packs, and measures what that has cost. */
 import type { TextOptions } from '../../data/sources.ts';
 import type { StoredTensor } from '../../formats/tensors/safetensors.ts';
+import { weightFileNotes } from '../../formats/tensors/shards.ts';
 import type { LoadedEngine } from '../../infer/open.ts';
 import { bareName } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
@@ -92,7 +93,11 @@ export async function pack(
   }: { scratch: string; out: string; engine: () => Promise<LoadedEngine>; tell: Tell },
 ): Promise<{ file: string; report: PackReport }> {
   const { bits } = options;
-  const notes = [...source.notes];
+  // A lossless pack holds every file, whichever of them are the model.
+  const notes =
+    bits === undefined && source.kind === 'folder'
+      ? weightFileNotes({ ...source, unread: [], repeated: null })
+      : [...source.notes];
   const packing: Packing = {
     ...packingOf(source, bits !== undefined, scratch, out, notes),
     onProgress: (pass, fraction) =>

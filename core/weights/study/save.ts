@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { countOf, encodeHeader, readBytes, type StoredTensor } from '../../formats/tensors/safetensors.ts';
-import { WEIGHTS_FILE } from '../../models/checkpoint.ts';
+import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
+import { DESCRIPTION_FILES, requireOneModel } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
 import { bytesOf, listFolder, writeFlushed } from '../../system/files.ts';
 import { stretches, type WeightSource } from '../model/source.ts';
@@ -11,8 +12,7 @@ import { Conditions } from './conditions.ts';
 import { buildRegistry } from './registry.ts';
 import { studiedTensors } from './study.ts';
 
-const COMPANIONS =
-  /^((generation_)?config|tokenizer(_config)?|special_tokens_map|added_tokens|vocab)\.json$|^merges\.txt$/;
+const COPIED_FILES = [...DESCRIPTION_FILES, 'generation_config.json'];
 
 interface Stored {
   dtype: 'F16' | 'F32';
@@ -44,6 +44,7 @@ export async function saveCondition(
   folder: string,
   scratch: string,
 ): Promise<void> {
+  requireOneModel(source.path, source);
   const changed = new Set(studiedTensors(source));
   const { dtype, read } = await storedAs(id, [...changed], scratch);
   function* parts() {
@@ -56,6 +57,6 @@ export async function saveCondition(
     }
   }
   writeFlushed(path.join(folder, WEIGHTS_FILE), parts());
-  for (const name of listFolder(source.folder).filter((each) => COMPANIONS.test(each)))
+  for (const name of listFolder(source.folder).filter((each) => COPIED_FILES.includes(each)))
     writeFlushed(path.join(folder, name), [fs.readFileSync(path.join(source.folder, name))]);
 }

@@ -76,7 +76,7 @@
 {:else if comparing.problem}
   <Notice problem={comparing.problem} />
 {:else if tensor && layer && lab.other}
-  <Notes notes={apart} />
+  <Notes notes={[...(difference?.notes ?? []), ...apart]} />
   <div class="beside-tree">
     <TensorTree {tensors} {remark} bind:chosen={() => tensor.name, (name) => (lab.tensor = name)} />
     {#key tensor}<ComparePanel a={lab.path} b={lab.other} {tensor} {layer} />{/key}
