@@ -39,7 +39,7 @@ const COMMANDS = [
 export function buildProgram(call: Call): Command {
   const program = new Command('anneal')
     .description('A workbench for training small GPTs. With no command, it opens the window.')
-    .version(appVersion())
+    .version(appVersion(), '-V, --version', "Print Anneal's version.")
     .showHelpAfterError('Add --help to see the commands and flags.')
     .exitOverride();
   for (const add of COMMANDS) add(program, call);

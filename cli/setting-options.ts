@@ -17,10 +17,9 @@ export function settingOption(name: keyof Settings, standard = FIELDS[name].defa
   const sentences = [help, details, standard !== undefined && `Default: ${standard}.`].filter(Boolean);
   const option = new Option(`${flagOf(name)} <${placeholder}>`, inTerminalWords(sentences.join(' ')));
   if (!rule) return option.choices(choices as string[]);
-  // docs/reference.md lists `allowed`.
-  return Object.assign(option, { allowed: describeRule(rule) }).argParser(
-    rule.whole ? parseWholeNumber : parseNumber,
-  );
+  // A parser's `allowed` is listed in docs/reference.md.
+  const parse = rule.whole ? parseWholeNumber : parseNumber;
+  return option.argParser(Object.assign((text: string) => parse(text), { allowed: describeRule(rule) }));
 }
 
 export function givenSettings(options: Partial<Settings>): Partial<Settings> {

@@ -132,9 +132,11 @@ function readNumber(text: string, whole: boolean): number {
 
 /** For a flag's value. It takes 0.8, 0,8, 3e-4 and 2k. */
 export const parseNumber = (text: string): number => readNumber(text, false);
+parseNumber.allowed = 'a number';
 
 /** For a count or an index, in which 1,000 is a thousand and 0,1 is a mistake. */
 export const parseWholeNumber = (text: string): number => readNumber(text, true);
+parseWholeNumber.allowed = 'a whole number';
 
 export function subcommand(parent: Command, usage: string, description: string): Command {
   return parent

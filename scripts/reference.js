@@ -4,7 +4,7 @@ import prettier from 'prettier';
 import { root } from './steps.js';
 
 /** @typedef {import('commander').Command} Command */
-/** @typedef {(import('commander').Option | import('commander').Argument) & { allowed?: string }} Parameter */
+/** @typedef {import('commander').Option | import('commander').Argument} Parameter */
 
 export const REFERENCE_FILE = path.join(root, 'docs', 'reference.md');
 
@@ -17,15 +17,15 @@ their exit status, and the environment variables.
 \`npm run docs\` generates this page from the commands in \`cli/\` and from the table of settings in
 \`core/train/settings/settings.ts\`. Change those, not the page.`;
 
-/** What a value is, by the name that stands for it in a flag's usage. Any other is free text. */
+/** Where a flag's parser does not say what is `allowed`, the name of its value does. Any other value is free text. */
 const KINDS = {
-  n: 'a whole number',
-  x: 'a number',
+  n: 'a number',
   flops: 'a number',
   file: 'a file',
   folder: 'a folder',
   path: 'a file or a folder',
   paths: 'a file or a folder',
+  checkpoint: '[a checkpoint](command-line.md#naming-jobs-and-models)',
   list: 'a list, with commas',
 };
 
@@ -45,7 +45,7 @@ function allowedValues(parameter) {
   const valueName = 'flags' in parameter ? /[<[](\w+)/.exec(parameter.flags)?.[1] : parameter.name();
   const one =
     parameter.argChoices?.map((choice) => `\`${choice}\``).join(', ') ??
-    parameter.allowed ??
+    Object(parameter.parseArg).allowed ??
     KINDS[/** @type {keyof typeof KINDS} */ (valueName)] ??
     'text';
   return parameter.variadic ? `one or more: ${one}` : one;

@@ -151,6 +151,7 @@ test('the Engine screen says what is lacking, and installs it with progress', as
   await app.page.getByRole('link', { name: 'not installed yet' }).click();
   await expect(app.page.getByTestId('GPU')).toContainText('No devices were found');
   await app.expectSound();
+  await expect(app.page.getByRole('button', { name: 'Install' })).toHaveCount(1);
   await app.page.getByTestId('Native engine').getByRole('button', { name: 'Install' }).click();
   await expect(app.page.getByRole('progressbar', { name: 'Compiling' })).toBeVisible();
   await expect(app.page.getByTestId('Native engine')).toContainText('TensorFlow 2.19.1');

@@ -141,7 +141,7 @@ test('a dropped folder of records asks for its field, and the form shows a comma
 
 test('numbers are read as people type them, and a problem shows at its field', async ({ anneal, open }) => {
   const app = await open();
-  const field = (label) => app.page.getByLabel(label, { exact: true });
+  const { field } = app;
   await app.drop(anneal.at('text.txt'));
   await app.fill({ ...SMALL, Length: '1,000', Dropout: '0,8', 'Learning rate': '1,5e-3' });
   await app.page.getByText('Show the command').click();

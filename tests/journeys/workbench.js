@@ -93,15 +93,17 @@ async function inElectron(anneal) {
 
 function withHelpers(host) {
   const { page } = host;
+  // A chart may have the same name as a field.
+  const field = (label) => page.getByLabel(label, { exact: true }).and(page.locator(':not(figure)'));
   return {
     ...host,
+    field,
     button: (name) => page.getByRole('button', { name, exact: true }),
     link: (name) => page.getByRole('link', { name, exact: true }),
     number: async (label) => Number((await page.getByTestId(label).textContent()).replaceAll(',', '')),
 
     async fill(values) {
-      for (const [label, value] of Object.entries(values))
-        await page.getByLabel(label, { exact: true }).fill(String(value));
+      for (const [label, value] of Object.entries(values)) await field(label).fill(String(value));
     },
 
     /** A drop from the file manager, as the browser itself delivers one. */

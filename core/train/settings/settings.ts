@@ -99,11 +99,10 @@ export function hasDefault(given: Partial<Settings>, name: SettingName): boolean
 }
 
 export function describeRule({ whole, min, max, open }: NumberRule): string {
-  if (whole) return `a whole number from ${formatInteger(min)} to ${formatInteger(max)}`;
+  const top = max < 1e12 ? formatInteger(max) : max.toExponential().replace('+', '');
+  if (whole) return `a whole number from ${formatInteger(min)} to ${top}`;
   const lower = open === 'min' ? `a number above ${min}` : `a number of at least ${min}`;
-  return max === Infinity
-    ? lower
-    : `${lower} and ${open === 'max' ? 'below' : 'at most'} ${formatInteger(max)}`;
+  return max === Infinity ? lower : `${lower} and ${open === 'max' ? 'below' : 'at most'} ${top}`;
 }
 
 function obeys(value: number, rule: NumberRule): boolean {
