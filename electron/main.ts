@@ -4,7 +4,7 @@ import { app, BrowserWindow, dialog, protocol, session } from 'electron';
 import { createApi } from '../core/api/api.ts';
 import type { PickKind } from '../core/api/features/common.ts';
 import { appPath, appVersion, workspacePath } from '../core/system/paths.ts';
-import { readAsset } from '../core/system/web-assets.ts';
+import { readAsset } from '../core/system/window/web-assets.ts';
 import { MENU_CHANNEL } from './channel.ts';
 import { installMenu } from './menu.ts';
 import { isAppUrl, isPermitted, SCHEME } from './trust.ts';

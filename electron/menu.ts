@@ -1,7 +1,7 @@
 /** The application's menu. */
 import { Menu, shell, type MenuItemConstructorOptions as Item } from 'electron';
-import { FORMS, SCREENS, SHORTCUTS_ROUTE, type Destination } from '../core/system/destinations.ts';
 import { appPath, workspacePath } from '../core/system/paths.ts';
+import { FORMS, SCREENS, SHORTCUTS_ROUTE, type Destination } from '../core/system/window/destinations.ts';
 
 export function installMenu(go: (route: string) => void): void {
   const isMac = process.platform === 'darwin';

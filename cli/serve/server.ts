@@ -9,7 +9,7 @@ import type { Channel } from '../../core/rpc/protocol.ts';
 import { serve } from '../../core/rpc/server.ts';
 import { errorCode, refusal, toProblem } from '../../core/system/errors.ts';
 import { appPath } from '../../core/system/paths.ts';
-import { readAsset } from '../../core/system/web-assets.ts';
+import { readAsset } from '../../core/system/window/web-assets.ts';
 import { admit } from './guard.ts';
 import { receiveUpload } from './uploads.ts';
 

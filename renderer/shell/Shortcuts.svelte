@@ -1,6 +1,6 @@
 <!-- The keyboard's way around the window, and the list of it. -->
 <script lang="ts">
-  import { FORMS, SCREENS, SHORTCUTS_ROUTE } from '../../core/system/destinations.ts';
+  import { FORMS, SCREENS, SHORTCUTS_ROUTE } from '../../core/system/window/destinations.ts';
   import Dialog from '../components/Dialog.svelte';
   import { desktop } from '../lib/api.ts';
   import { router } from '../lib/router.svelte.ts';

@@ -8,7 +8,7 @@
   import Server from '@lucide/svelte/icons/server';
   import Settings from '@lucide/svelte/icons/settings';
   import Table from '@lucide/svelte/icons/table-2';
-  import { SCREENS } from '../../core/system/destinations.ts';
+  import { SCREENS } from '../../core/system/window/destinations.ts';
   import icon from '../../resources/icon.svg';
   import { router } from '../lib/router.svelte.ts';
 

@@ -156,19 +156,22 @@ test('numbers are read as people type them, and a problem shows at its field', a
   await expect(app.button('Start')).toBeDisabled();
   await app.expectSound();
 
-  // These two problems come from the host, and the second belongs to a field that is folded away.
+  // These two problems come from the host.
   await app.fill({ 'Learning rate': '3e-3', Layers: 1, Heads: 2, Name: 'n'.repeat(201) });
   await expect(app.page.getByRole('alert')).toContainText('“Name” is not valid.');
   await expect(field('Name')).toHaveAccessibleDescription('It must have at most 200 characters.');
   await app.fill({ Name: '' });
   await app.page.getByText('More settings').click();
-  await app.fill({ 'Output folder': anneal.at('text.txt'), Length: 2 });
-  await app.page.getByText('More settings').click();
-  await expect(app.page.getByText('128 tokens seen').or(app.page.getByRole('alert'))).toBeVisible();
-  if (await app.button('Start').isEnabled()) await app.button('Start').click();
-  await expect(field('Output folder')).toBeVisible();
+  await app.fill({ 'Output folder': anneal.at('text.txt') });
   await expect(field('Output folder')).toHaveAccessibleDescription(/“Output folder”/);
   await app.expectSound();
+
+  await app.fill({ 'Output folder': '', 'Final rate': '2e-3' });
+  await expect(app.button('Start')).toBeEnabled();
+  await app.page.getByText('More settings').click();
+  await expect(field('Final rate')).toBeHidden();
+  await app.fill({ 'Learning rate': '1e-3' });
+  await expect(field('Final rate')).toBeVisible();
 });
 
 test("a run's stored notes are in the window's words, and its name stays as it was typed", async ({

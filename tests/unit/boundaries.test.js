@@ -12,7 +12,7 @@ import { dispatcher, serve } from '../../core/rpc/server.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { sha256 } from '../../core/system/files.ts';
 import { workspacePath } from '../../core/system/paths.ts';
-import { assetPath } from '../../core/system/web-assets.ts';
+import { assetPath } from '../../core/system/window/web-assets.ts';
 import { isAppUrl, isTrustedSender, mayOpenExternally } from '../../electron/trust.ts';
 import { localServer, ROOT, until } from '../support/anneal.js';
 
