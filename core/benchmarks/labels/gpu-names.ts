@@ -123,6 +123,24 @@ function startsWithinWord(text: string, start: number): boolean {
   return head !== undefined && !IRRELEVANT.test(head) && !/[a-z][A-Z]/.test(text.slice(start - 1, start + 1));
 }
 
+/** A fixed name stands for all that its rule matches. Any other rule may have skipped words between its groups. */
+function skippedWords(template: string, found: RegExpExecArray): string {
+  const groups = template.includes('$') ? found.slice(1).filter(Boolean) : [];
+  const span = groups.length > 0 ? found[0].slice(found[0].indexOf(groups[0])) : '';
+  return groups.reduce((left, group) => left.replace(group, ' '), span);
+}
+
+/** Null if the rule names a whole board, such as P100-SXM2-16GB, and the rest of the text says that it is another. */
+function nameByRule(profile: Profile, template: string, found: string[], rest: string): string | null {
+  const filled = template.replace(/\$(\d)/g, (_, group: string) => spelled(found[Number(group)] ?? '').word);
+  const model = filled.replace(/ +/g, ' ').trim();
+  const name = withVariants(profile, model, rest);
+  return name !== model && /\dGB/.test(template) ? null : name;
+}
+
+/** Thousands of files name the same few GPUs. */
+const namesByRule = new WeakMap<RegExp, Map<string, string | null>>();
+
 /** The GPU that the text names, and where. Amid other text, as in a file's name, only known variants count. */
 export function findGpu(
   profile: Profile,
@@ -134,24 +152,14 @@ export function findGpu(
     const found = pattern.exec(spaced);
     if (!found || startsWithinWord(spaced, found.index)) continue;
     const [start, end] = [found.index, found.index + found[0].replace(/[ -]+$/, '').length];
-    const model = template
-      .replace(/\$(\d)/g, (_, group: string) => spelled(found[Number(group)] ?? '').word)
-      .replace(/ +/g, ' ')
-      .trim();
-    const isFixed = !template.includes('$');
-    // A fixed name stands for all that its rule matches. Any other rule may have skipped words between its groups.
-    const groups = isFixed ? [] : found.slice(1).filter(Boolean);
-    const skipped = groups.reduce(
-      (left, group) => left.replace(group, ' '),
-      groups.length > 0 ? found[0].slice(found[0].indexOf(groups[0])) : '',
-    );
     const rest = hasOtherText
       ? (VARIANTS_AT_START.exec(spaced.slice(end))?.[0] ?? '')
-      : `${spaced.slice(0, start)} ${skipped} ${spaced.slice(end)}`;
-    const name = rest ? withVariants(profile, model, rest) : model;
-    // A rule that names a whole board, such as P100-SXM2-16GB, is not about a card that says otherwise.
-    if (isFixed && name !== model && /\dGB/.test(model)) continue;
-    return { name, start, end };
+      : `${spaced.slice(0, start)} ${skippedWords(template, found)} ${spaced.slice(end)}`;
+    const names = namesByRule.get(pattern) ?? new Map<string, string | null>();
+    const key = `${found.join()}\n${rest}`;
+    if (!names.has(key)) namesByRule.set(pattern, names.set(key, nameByRule(profile, template, found, rest)));
+    const name = names.get(key);
+    if (typeof name === 'string') return { name, start, end };
   }
   return null;
 }
