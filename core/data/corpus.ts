@@ -97,10 +97,14 @@ export function openCorpus(key: string): Corpus | null {
   }
 }
 
+/** Raise it when a file of records can give other text than before, so that a new run does not get the old tokens. */
+const RECORD_READER_VERSION = 2;
+
 function corpusKey(files: Split<Source>, choice: TokenizerChoice): string {
   const describe = (source: Source) => {
     const stats = statIfPresent(source.path);
-    return [source, stats?.size, stats?.mtimeMs, stats?.ctimeMs];
+    const reader = source.format === 'text' ? [] : [RECORD_READER_VERSION];
+    return [source, stats?.size, stats?.mtimeMs, stats?.ctimeMs, ...reader];
   };
   const tokenizer = choice.kind === 'given' ? choice.tokenizer.toJson() : choice;
   const identity = [CORPUS_FORMAT.version, files.train.map(describe), files.val.map(describe), tokenizer];

@@ -1,18 +1,20 @@
-/** From the paths that a user names to the files that hold their text. */
+/** Finds the files that hold text among the paths that a user names, and says why others are skipped. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { checkEncodingName, decodeFile, detectEncoding, isBinary } from '../formats/encoding.ts';
-import { jsonFields } from '../formats/tables/json-records.ts';
-import { findHeader, sameField } from '../formats/tables/table-records.ts';
+import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../formats/lfs-pointer.ts';
+import { StrictRemarks } from '../formats/tables/remarks.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { userPath, workspacePath } from '../system/paths.ts';
 import { abridge, formatInteger } from '../system/units.ts';
+import { DEFAULT_FIELD, findFields } from './records.ts';
 
 const MAX_FILES = 200_000;
-export const DEFAULT_FIELD = 'text';
+const MAX_LISTED = 200;
 const HEAD_BYTES = 1 << 18;
+const TEXT_EXTENSION = /\.(txt|text|md|raw|jsonl?|ndjson|csv|tsv)$/i;
 
 export const sourceSchema = z.object({
   path: z.string(),
@@ -35,65 +37,62 @@ export interface Skipped {
   reason: string;
 }
 
-export interface Survey {
+interface Scan {
   sources: Source[];
   skipped: Skipped[];
   /** The fields that files with records offer. */
   fields: string[];
   /** Files with records in which no field is chosen, and whether the user named each outright. */
-  undecided: { path: string; named: boolean; fields: string[] }[];
+  withoutField: { path: string; named: boolean; fields: string[] }[];
 }
 
-export function headOf(file: string, encoding: string): string {
-  const [head] = decodeFile(file, encoding);
-  return head;
+function formatOf(file: string, decoded: () => Iterable<string>): Source['format'] {
+  if (/\.(csv|tsv)$/i.test(file)) return 'table';
+  if (/\.(jsonl|ndjson)$/i.test(file)) return 'json';
+  const [head = ''] = /\.json$/i.test(file) ? decoded() : [];
+  return /^[\s[]*[{"]/.test(head) ? 'json' : 'text';
 }
 
-function formatOf(file: string, head: () => string): Source['format'] {
-  const extension = path.extname(file).toLowerCase();
-  if (extension === '.csv' || extension === '.tsv') return 'table';
-  if (extension === '.jsonl' || extension === '.ndjson') return 'json';
-  return extension === '.json' && /^\s*(\[\s*)?\{/.test(head()) ? 'json' : 'text';
-}
-
-/** The user's field; else one called "text"; else the only one. */
-function chooseField(fields: string[], wanted: string | undefined): string | undefined {
-  const name = wanted ?? DEFAULT_FIELD;
-  const match = fields.find((field) => field === name) ?? fields.find((field) => sameField(field, name));
-  return match ?? (wanted === undefined && fields.length === 1 ? fields[0] : undefined);
-}
-
-function examine(file: string, bytes: number, named: boolean, options: TextOptions, survey: Survey): void {
-  if (bytes === 0) return void survey.skipped.push({ path: file, reason: 'empty' });
-  if (isBinary(file)) return void survey.skipped.push({ path: file, reason: 'binary' });
-  const encoding = () => detectEncoding(file, options.encoding, HEAD_BYTES).encoding;
-  const format = formatOf(file, () => headOf(file, encoding()));
-  const source: Source = { path: file, bytes, format, encoding: options.encoding };
-  if (format !== 'text') {
-    const fields =
-      format === 'json'
-        ? jsonFields(file, decodeFile(file, encoding()))
-        : findHeader(headOf(file, encoding()), options.field ?? DEFAULT_FIELD).fields.filter(Boolean);
-    survey.fields = [...new Set([...survey.fields, ...fields])].slice(0, 200);
-    // A stray table in a folder, such as a manifest, is not taken for text just because it has one field.
-    source.field = chooseField(fields, options.field ?? (named ? undefined : DEFAULT_FIELD));
-    if (source.field === undefined) return void survey.undecided.push({ path: file, named, fields });
+function scanFile(file: string, bytes: number, named: boolean, options: TextOptions, scan: Scan): void {
+  const skip = (reason: string) => void scan.skipped.push({ path: file, reason });
+  if (bytes === 0) return skip('empty');
+  if (isBinary(file)) return skip('binary');
+  if (bytes <= MAX_POINTER_BYTES && isLfsPointer(fs.readFileSync(file, 'utf8').trimStart())) {
+    // In a folder, a missing picture does no harm, but missing text would leave only the README to train on.
+    if (named || TEXT_EXTENSION.test(file)) throw lfsRefusal(file, 'text');
+    return skip('a Git LFS pointer');
   }
-  survey.sources.push(source);
+  const decoded = () => decodeFile(file, detectEncoding(file, options.encoding, HEAD_BYTES).encoding);
+  const format = formatOf(file, decoded);
+  const source: Source = { path: file, bytes, format, encoding: options.encoding };
+  if (format === 'text') return void scan.sources.push(source);
+  const pieces = decoded();
+  try {
+    const records = { file, format, pieces, remarks: new StrictRemarks(file) };
+    const { fields, match } = findFields(records, options.field ?? DEFAULT_FIELD);
+    scan.fields = [...new Set([...scan.fields, ...fields])].slice(0, MAX_LISTED);
+    // A stray table in a folder, such as a manifest, is not taken for text just because it has one field.
+    const field =
+      match ?? (named && options.field === undefined && fields.length === 1 ? fields[0] : undefined);
+    if (field === undefined) scan.withoutField.push({ path: file, named, fields });
+    else scan.sources.push({ ...source, field });
+  } finally {
+    pieces.return(undefined);
+  }
 }
 
 function isAnnealOutput(folder: string): boolean {
   return ['job.json', 'attempts'].every((name) => fs.existsSync(path.join(folder, name)));
 }
 
-/** Walks the paths, in sorted order. Nothing is left out without an entry in `skipped` or `undecided`. */
-export function surveyPaths(paths: string[], options: TextOptions): Survey {
+/** Walks the paths, in sorted order. Nothing is left out without an entry in `skipped` or `withoutField`. */
+function scanPaths(paths: string[], options: TextOptions): Scan {
   if (options.encoding) checkEncodingName(options.encoding);
-  const survey: Survey = { sources: [], skipped: [], fields: [], undecided: [] };
+  const scan: Scan = { sources: [], skipped: [], fields: [], withoutField: [] };
   const visited = new Set<string>();
 
   function visit(target: string, named: boolean): void {
-    const skip = (reason: string) => void survey.skipped.push({ path: target, reason });
+    const skip = (reason: string) => void scan.skipped.push({ path: target, reason });
     if (!named && path.basename(target).startsWith('.')) return skip('hidden');
     const stats = statIfPresent(target);
     if (!stats && named) throw refusal('no-such-path', `${target} does not exist.`, 'Check the path.');
@@ -104,7 +103,7 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
       const message = `The text is spread over more than ${formatInteger(MAX_FILES)} files.`;
       throw refusal('too-many-files', message, 'Join them into fewer files, or into one .jsonl.');
     }
-    if (stats.isFile()) return examine(target, stats.size, named, options, survey);
+    if (stats.isFile()) return scanFile(target, stats.size, named, options, scan);
     if (!stats.isDirectory()) return skip('not a regular file');
     if (!named && target === workspacePath()) return skip("Anneal's workspace");
     if (isAnnealOutput(target)) return skip("a run's folder");
@@ -117,7 +116,7 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
         const code = errorCode(error);
         const strayJson = code === 'malformed-record' && path.extname(name).toLowerCase() === '.json';
         if (!strayJson && code !== 'EACCES' && code !== 'ELOOP') throw error;
-        survey.skipped.push({ path: child, reason: strayJson ? 'not valid JSON' : 'unreadable' });
+        scan.skipped.push({ path: child, reason: strayJson ? 'not valid JSON' : 'unreadable' });
       }
     }
   }
@@ -127,8 +126,8 @@ export function surveyPaths(paths: string[], options: TextOptions): Survey {
   const uploads = workspacePath('uploads') + path.sep;
   const place = ({ path: file }: Source) =>
     file.startsWith(uploads) ? file.slice(file.indexOf(path.sep, uploads.length)) : file;
-  survey.sources.sort((a, b) => (place(a) < place(b) ? -1 : 1));
-  return survey;
+  scan.sources.sort((a, b) => (place(a) < place(b) ? -1 : 1));
+  return scan;
 }
 
 export function describeSkipped(skipped: Skipped[], most?: number): string {
@@ -139,9 +138,13 @@ export function describeSkipped(skipped: Skipped[], most?: number): string {
 }
 
 /** The files to read and those left out, or a refusal that says why there is no text. */
-function settleSurvey(survey: Survey, options: TextOptions): { sources: Source[]; skipped: Skipped[] } {
-  const { sources, undecided } = survey;
-  const blocking = undecided.find((each) => each.named || sources.length === 0);
+export function collectSources(
+  paths: string[],
+  options: TextOptions,
+): { sources: Source[]; skipped: Skipped[] } {
+  const scan = scanPaths(paths, options);
+  const { sources, withoutField } = scan;
+  const blocking = withoutField.find((each) => each.named || sources.length === 0);
   if (blocking) {
     const problem = options.field
       ? `has no field "${options.field}"`
@@ -152,7 +155,7 @@ function settleSurvey(survey: Survey, options: TextOptions): { sources: Source[]
     throw refusal('choose-field', `${blocking.path} ${problem}.`, hint);
   }
   const reason = `no field "${options.field ?? DEFAULT_FIELD}"`;
-  const skipped = [...survey.skipped, ...undecided.map((each) => ({ path: each.path, reason }))];
+  const skipped = [...scan.skipped, ...withoutField.map((each) => ({ path: each.path, reason }))];
   if (sources.length === 0) {
     throw refusal(
       'empty-corpus',
@@ -163,9 +166,26 @@ function settleSurvey(survey: Survey, options: TextOptions): { sources: Source[]
   return { sources, skipped };
 }
 
-export function collectSources(
-  paths: string[],
-  options: TextOptions,
-): { sources: Source[]; skipped: Skipped[] } {
-  return settleSurvey(surveyPaths(paths, options), options);
+/** What a form shows of the chosen files before anything is tokenized. */
+export interface TextOverview {
+  files: number;
+  bytes: number;
+  skippedCount: number;
+  skipped: Skipped[];
+  /** The fields that can be chosen, and the one that is read. */
+  fields: string[];
+  field: string | null;
+}
+
+export function overviewOf(paths: string[], options: TextOptions): TextOverview {
+  const { sources, skipped, fields, withoutField } = scanPaths(paths, options);
+  const left = [...skipped, ...withoutField.map(({ path }) => ({ path, reason: 'no field chosen' }))];
+  return {
+    files: sources.length,
+    bytes: sources.reduce((total, source) => total + source.bytes, 0),
+    skippedCount: left.length,
+    skipped: left.slice(0, MAX_LISTED),
+    fields,
+    field: sources.find((source) => source.field)?.field ?? null,
+  };
 }

@@ -1,4 +1,4 @@
-/** Final losses against tokens or FLOPs, with the law drawn through them. Pure. */
+/** Final losses against tokens or FLOPs, with the law drawn through them. */
 import { extent, groups, range } from 'd3-array';
 import { PALETTE_SIZE, type Figure, type Line } from '../charts/figure.ts';
 import { bestFor, flopsOf, predictLoss, type Law, type Point } from './law.ts';

@@ -1,4 +1,4 @@
-/** The scaling law L = E + A/N^α + B/D^β of Hoffmann et al. (2022), and what follows from it. Pure. */
+/** The scaling law L = E + A/N^α + B/D^β of Hoffmann et al. (2022), and what follows from it. */
 import { quantileSorted } from 'd3-array';
 
 /** A finished model: N, D and L. */

@@ -1,28 +1,33 @@
 /** Reads the points of a scaling law from a user's table. */
-import { decimalMarkOf, parseLocalAmount } from '../formats/tables/numbers.ts';
-import { openTable, type Table } from '../formats/tables/table.ts';
-import { fieldIndex, sameField } from '../formats/tables/table-records.ts';
+import { sameField } from '../formats/tables/columns.ts';
+import type { Row } from '../formats/tables/csv.ts';
+import { factorOfColumn, readAmounts } from '../formats/tables/number-columns.ts';
+import { multiply, parseAmount, parseLocalAmount } from '../formats/tables/numbers.ts';
+import { findColumn, namesColumn, readTable, type Table } from '../formats/tables/table.ts';
+import { splitScaledName } from '../formats/tables/units.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { abridge, formatInteger, plural } from '../system/units.ts';
 import { MAX_POINTS } from './fit.ts';
-import type { Point } from './law.ts';
+import { flopsOf, type Point } from './law.ts';
+import { formatCount } from './words.ts';
 
 type Key = keyof Point;
 const KEYS: Key[] = ['params', 'tokens', 'loss'];
 const MAX_ROWS = 100_000;
 
 /** What a column may be called, the likeliest first, in lower case and without punctuation. */
-const NAMES: Record<Key, string[]> = {
-  params:
-    'params parameters nparams numparams nparameters numparameters paramcount totalparams modelsize n'.split(
-      ' ',
-    ),
-  tokens: 'tokens ntokens numtokens trainingtokens traintokens totaltokens tokensseen d'.split(' '),
+const NAMES = {
+  params: `params parameters nparams numparams nparameters numparameters paramcount totalparams modelsize n
+    parametercount totalparameters modelparams modelparameters`.split(/\s+/),
+  tokens: `tokens ntokens numtokens trainingtokens traintokens totaltokens tokensseen d
+    tokencount tokenstrained seentokens numinputtokensseen`.split(/\s+/),
   loss: 'loss valloss finalvalloss finalloss validationloss evalloss testloss l'.split(' '),
+  flops: `flops flop compute trainingflops trainflops totalflops computeflops trainingcompute totalcompute
+    computebudget flopbudget flopsbudget totalflos c`.split(/\s+/),
 };
-const ABSENT = /^(|nan|n\/a|na|null|none|-|–|—|[+-]?inf(inity)?|#n\/a)$/i;
-/** A header such as "params (M)" gives the unit of its column. */
-const UNIT = /[([]\s*(?:in )?(k|m|b|g|t|thousands?|millions?|billions?|trillions?)\s*[)\]]$/i;
+type Quantity = keyof typeof NAMES;
+/** No model is this small and no run this short, so such counts are in thousands or more. */
+const LEAST_PLAUSIBLE = 2000;
 
 export interface TableChoice {
   /** By name, where the table's own are unusual. */
@@ -31,14 +36,50 @@ export interface TableChoice {
   where?: { column: string; value: string }[];
 }
 
-function guessColumn(fields: string[], key: Key): string | undefined {
-  const plain = fields.map((field) =>
-    field
-      .replace(UNIT, '')
-      .toLowerCase()
-      .replace(/[^\p{L}\d]/gu, ''),
-  );
-  return NAMES[key].map((name) => fields[plain.indexOf(name)]).find(Boolean);
+/** How likely a field is to hold a quantity, from 0 for the likeliest; Infinity if it has none of its names. */
+function rankOf(field: string, quantity: Quantity): number {
+  const { bare, factor } =
+    quantity === 'loss' ? { bare: field.replace(/\s*[([].*/, ''), factor: 1 } : splitScaledName(field);
+  // "PFLOPs" alone is compute, but "TFLOPs" is mostly a speed.
+  if (bare === '' || /[./]$/.test(bare))
+    return quantity === 'flops' && factor > 1e12 ? NAMES.flops.length : Infinity;
+  const parts = bare
+    .replace(/[._ ]mean$/i, '')
+    .toLowerCase()
+    .split(/[./]/);
+  const ranks = parts.map((_, start) => {
+    const name = parts
+      .slice(start)
+      .join('')
+      .replace(/[^\p{L}\d]/gu, '');
+    const place = NAMES[quantity].indexOf(name);
+    // A nested "d" is a width. A name that is nested gives way to any that is not, and "loss" to "val.loss".
+    if (place < 0 || (start > 0 && name.length === 1)) return Infinity;
+    return place + (start === 0 ? 0 : 100) + (start > 0 && start === parts.length - 1 ? 100 : 0);
+  });
+  return Math.min(...ranks);
+}
+
+/** Undefined if no field has a usual name, or if nested ones are equally likely. */
+function guessColumn(fields: string[], quantity: Quantity): string | undefined {
+  const ranks = fields.map((field) => rankOf(field, quantity));
+  const best = Math.min(...ranks);
+  const likeliest = fields.filter((_, at) => ranks[at] === best);
+  return best === Infinity || (best >= 100 && likeliest.length > 1) ? undefined : likeliest[0];
+}
+
+/** A missing count follows from the FLOPs, so their column stands in for it. */
+function guessColumns(fields: string[]): Partial<Record<Key, string>> {
+  const [params, tokens, loss, flops] = ([...KEYS, 'flops'] as const).map((key) => guessColumn(fields, key));
+  return { params: params ?? (tokens && flops), tokens: tokens ?? flops, loss };
+}
+
+function openTable(file: string, maxRows: number, lossColumn?: string) {
+  const isWanted = (name: string) =>
+    lossColumn === undefined
+      ? name.length > 1 && rankOf(name, 'loss') < Infinity
+      : namesColumn(name, lossColumn);
+  return readTable(file, { isWanted, maxRows });
 }
 
 export interface TableSurvey {
@@ -47,8 +88,8 @@ export interface TableSurvey {
 }
 
 export function surveyTable(file: string): TableSurvey {
-  const { fields } = openTable(file, 'loss');
-  return { fields, columns: Object.fromEntries(KEYS.map((key) => [key, guessColumn(fields, key)])) };
+  const { fields } = openTable(file, 100);
+  return { fields, columns: guessColumns(fields) };
 }
 
 export function isScalingTable(file: string): boolean {
@@ -60,45 +101,29 @@ export function isScalingTable(file: string): boolean {
   }
 }
 
-function requireColumn(
-  file: string,
-  { fields }: Table,
-  name: string | undefined,
-  wanted: string,
-  hint: string,
-): number {
-  const index = name === undefined ? -1 : fieldIndex(fields, name);
-  if (index >= 0) return index;
-  const message = `${file} has no column "${name ?? wanted}". It has ${abridge(fields.filter(Boolean), 20) || 'no header'}.`;
-  throw refusal('no-such-column', message, hint);
+function noSuchColumn(file: string, { fields, hasHeader }: Table, name: string, hint: string): Error {
+  const others = `${hasHeader ? 'It has' : 'It has no header, so its columns are called'} ${abridge(fields, 20) || 'none'}`;
+  return refusal('no-such-column', `${file} has no column "${name}". ${others}.`, hint);
 }
 
-function selectRows(
-  file: string,
-  table: Table,
-  where: NonNullable<TableChoice['where']>,
-): [string[], number][] {
-  const tests = where.map(({ column, value }) => ({
-    index: requireColumn(file, table, column, column, 'Check {setting:where}.'),
-    value,
-  }));
-  const matches = (cell = '', value: string) =>
-    sameField(cell, value) || (cell.trim() !== '' && value.trim() !== '' && Number(cell) === Number(value));
-  const rows: [string[], number][] = [];
-  for (const [cells, row] of table.rows) {
-    if (row > MAX_ROWS || rows.length > 2 * MAX_POINTS) {
-      const limits = `A fit takes ${formatInteger(MAX_POINTS)} points, from a table of up to ${formatInteger(MAX_ROWS)} rows.`;
-      throw refusal(
-        'too-many-points',
-        `${file} is too long. ${limits}`,
-        'Give only the final loss of each run.',
-      );
-    }
-    // Tables that were joined with `cat` repeat their header.
-    const isHeader = table.fields.every((field, i) => sameField(field, cells[i] ?? ''));
-    const isComment = cells[0]?.startsWith('#') && cells.slice(1).every((cell) => cell.trim() === '');
-    if (!isHeader && !isComment && tests.every(({ index, value }) => matches(cells[index], value)))
-      rows.push([cells, row]);
+function selectRows(file: string, table: Table, where: NonNullable<TableChoice['where']>): Row[] {
+  const tests = where.map(({ column, value }) => {
+    const at = findColumn(table.fields, column);
+    if (at < 0) throw noSuchColumn(file, table, column, 'Check {setting:where}.');
+    const amount = parseAmount(value);
+    return ({ cells }: Row) =>
+      sameField(cells[at] ?? '', value) ||
+      (amount !== null &&
+        amount === (parseAmount(cells[at] ?? '') ?? parseLocalAmount(cells[at] ?? '', ',')));
+  });
+  const rows = table.rows.filter((row) => tests.every((test) => test(row)));
+  if (table.rows.length > MAX_ROWS || rows.length > 2 * MAX_POINTS) {
+    const limits = `A fit takes ${formatInteger(MAX_POINTS)} points, from a table of up to ${formatInteger(MAX_ROWS)} rows.`;
+    throw refusal(
+      'too-many-points',
+      `${file} is too long. ${limits}`,
+      'Give only the final loss of each run.',
+    );
   }
   if (rows.length > 0 || where.length === 0) return rows;
   const wanted = where.map(({ column, value }) => `${column} "${value}"`).join(' and ');
@@ -107,63 +132,72 @@ function selectRows(
 
 export function readPoints(
   file: string,
-  { columns = {}, where = [] }: TableChoice,
+  { columns: named = {}, where = [] }: TableChoice,
 ): { points: Point[]; notes: string[] } {
-  const table = openTable(file, columns.loss ?? 'loss');
-  const indices = KEYS.map((key) =>
-    requireColumn(
-      file,
-      table,
-      columns[key] ?? guessColumn(table.fields, key),
-      key,
-      `Name the right one with --${key}-column.`,
-    ),
-  );
-  if (new Set(indices).size < KEYS.length)
+  const table = openTable(file, MAX_ROWS + 1, named.loss);
+  const { fields, notes } = table;
+  const guessed = guessColumns(fields);
+  const columns = KEYS.map((key) => {
+    const name = named[key] ?? guessed[key];
+    const at = name === undefined ? -1 : findColumn(fields, name);
+    if (at < 0)
+      throw noSuchColumn(file, table, name ?? key, `Name the right one with {setting:${key}Column}.`);
+    const isCount = key !== 'loss';
+    const isFlops =
+      isCount &&
+      (/flop|compute/i.test(fields[at]) || rankOf(fields[at], 'flops') < Infinity) &&
+      rankOf(fields[at], key) === Infinity &&
+      !/token|param/i.test(fields[at]);
+    return { key, at, isCount, isFlops, factor: isCount ? factorOfColumn(table, at) : 1 };
+  });
+  if (new Set(columns.map(({ at }) => at)).size < KEYS.length || (columns[0].isFlops && columns[1].isFlops))
     throw refusal(
       'no-such-column',
       'The size, the tokens and the loss take a column each.',
       'Choose three different ones.',
     );
-  const rows = selectRows(file, table, where);
-  const cellsOf = (index: number) => rows.map(([cells]) => (cells[index] ?? '').trim());
-  // In "3,412" the comma may be a decimal mark or not. Then the other columns decide, or else the separator.
-  const usual = decimalMarkOf(indices.flatMap(cellsOf)) ?? (table.delimiter === ';' ? ',' : '.');
 
-  const values = indices.map((index, place) => {
-    const cells = cellsOf(index);
-    const commaLoss = KEYS[place] === 'loss' && cells.some((cell) => cell.includes(','));
-    const mark = decimalMarkOf(cells) ?? (KEYS[place] === 'loss' ? (commaLoss ? ',' : '.') : usual);
-    const unit = UNIT.exec(table.fields[index])?.[1].replace(/^th.*/i, 'k')[0];
-    return cells.map((cell, i) => {
-      if (ABSENT.test(cell)) return null;
-      const value = (unit && parseLocalAmount(cell + unit, mark)) || parseLocalAmount(cell, mark);
-      if (value !== null && value > 0) return value;
+  const rows = selectRows(file, table, where);
+  const points: Point[] = [];
+  const skipped: string[] = [];
+  readAmounts({ ...table, rows }, columns).forEach((values, index) => {
+    const { cells, line } = rows[index];
+    const bad = columns.find((_, place) => !((values[place] ?? 1) > 0));
+    if (bad)
       throw refusal(
         'bad-number',
-        `${file}, row ${rows[i][1]}: "${cell.slice(0, 40)}" in the column "${table.fields[index]}" is not a number above 0.`,
-        'Mend the cell, or leave it empty to skip the row.',
+        `${file}, line ${line}: "${cells[bad.at].slice(0, 40)}" in the column "${fields[bad.at]}" is not a number above 0.`,
+        'Correct the cell, or leave it empty to skip the row.',
       );
+    const [first, second, loss] = values;
+    if (!first || !second || !loss) return void skipped.push(String(line));
+    const divided = (flops: number, other: number) =>
+      multiply(flops, 1 / flopsOf({ params: other, tokens: 1 }));
+    points.push({
+      params: columns[0].isFlops ? divided(first, second) : first,
+      tokens: columns[1].isFlops ? divided(second, first) : second,
+      loss,
     });
   });
 
-  const points: Point[] = [];
-  const skipped: string[] = [];
-  rows.forEach(([, row], i) => {
-    const [params, tokens, loss] = values.map((column) => column[i]);
-    if (params && tokens && loss) points.push({ params, tokens, loss });
-    else skipped.push(String(row));
-  });
-  const renamed = indices.flatMap((index, place) =>
-    sameField(table.fields[index], KEYS[place]) || columns[KEYS[place]]
-      ? []
-      : `"${table.fields[index]}" as the ${KEYS[place]}`,
+  const renamed = columns.filter(
+    ({ key, at, isFlops }) => !sameField(fields[at], key) && !named[key] && !isFlops,
   );
-  const notes = [
-    ...(renamed.length > 0 ? [`Took the column ${renamed.join(', ')}.`] : []),
-    ...(skipped.length > 0
-      ? [`Skipped ${plural(skipped.length, 'row')} with a missing or infinite value: ${abridge(skipped)}.`]
-      : []),
-  ];
+  if (renamed.length > 0)
+    notes.push(
+      `Took the column ${renamed.map(({ key, at }) => `"${fields[at]}" as the ${key}`).join(', ')}.`,
+    );
+  for (const { key, at, isCount, isFlops, factor } of columns) {
+    if (factor !== 1) notes.push(`The column "${fields[at]}" was read in units of ${formatCount(factor)}.`);
+    if (isFlops) notes.push(`The ${key} were derived from the FLOPs in "${fields[at]}", by C = 6ND.`);
+    if (isCount && points.length > 3 && points.every((point) => point[key] < LEAST_PLAUSIBLE))
+      notes.push(
+        `The ${key} are all under ${formatInteger(LEAST_PLAUSIBLE)}, so they may be in scaled units. If so, put the unit into the column's name, as in "${fields[at]} (M)".`,
+      );
+  }
+  if (skipped.length > 0)
+    notes.push(
+      `Skipped ${plural(skipped.length, 'row')} with a missing or infinite value, on line ${abridge(skipped)}.`,
+    );
   return { points, notes };
 }

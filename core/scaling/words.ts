@@ -1,4 +1,4 @@
-/** A fit as the window and the terminal word it. Pure. */
+/** A fit as the window and the terminal word it. */
 import { formatCompact, formatLoss } from '../system/units.ts';
 import type { Fit } from './fit.ts';
 import { COEFFICIENTS, type Coefficient, type Interval, type Law } from './law.ts';

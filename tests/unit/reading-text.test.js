@@ -5,10 +5,10 @@ import iconv from 'iconv-lite';
 import Papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
 import { TextReader } from '../../core/data/reader.ts';
+import { readField } from '../../core/data/records.ts';
 import { collectSources } from '../../core/data/sources.ts';
 import { sliceText, splitFiles } from '../../core/data/split.ts';
-import { jsonCells } from '../../core/formats/tables/json-records.ts';
-import { tableCells } from '../../core/formats/tables/table-records.ts';
+import { StrictRemarks } from '../../core/formats/tables/remarks.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 function readPaths(paths, options = {}) {
@@ -105,7 +105,7 @@ describe('records', () => {
     expect(read('a.csv', 'title,body\na,b\n', { field: 'body' }).text).toBe('b\n');
     expect(read('a.jsonl', '{"m":{"body":"x"}}\n{"m":null}\n', { field: 'm.body' })).toMatchObject({
       text: 'x\n',
-      notes: ['a.jsonl has 1 record with no "m.body".'],
+      notes: ['a.jsonl: It has 1 record with no "m.body".'],
     });
   });
 
@@ -119,7 +119,7 @@ describe('records', () => {
   test('a single column with another name says what it took for the header', () => {
     expect(read('a.csv', ',body\n0,one\n').text).toBe('one\n');
     expect(read('a.csv', 'one\ntwo\n').notes).toEqual([
-      'The first row of a.csv, "one", is taken as its header.',
+      'a.csv: Its first row, "one", is taken as its header.',
     ]);
   });
 
@@ -139,9 +139,9 @@ describe('records', () => {
   test.each([
     ['a.jsonl', '{"text":"a"}\n\n{"text":oops}\n', 'line 3'],
     ['a.jsonl', '{"text":"a"}\n{"text":"cut', 'line 2'],
-    ['a.jsonl', '{"text":"a"}\n{"text":["b"]}\n', 'line 2'],
-    ['a.csv', 'id,text\n1,fine\n2,"open\n3,more\n', 'row 3'],
-    ['a.csv', 'id,text\n1,fine\n2,not, quoted\n3,fine\n', 'row 3'],
+    ['a.jsonl', '{"text":"a"}\n{"text":{"b":"c"}}\n', 'line 2'],
+    ['a.csv', 'id,text\n1,fine\n2,"open\n3,more\n', 'line 3'],
+    ['a.csv', 'id,text\n1,fine\n2,not, quoted\n3,fine\n', 'line 3'],
   ])('%s as %j is refused at its %s', (name, content, place) => {
     expect(refusalOf(name, content)).toMatchObject({
       code: 'malformed-record',
@@ -164,11 +164,23 @@ describe('records', () => {
             delimiter,
             newline: '\n',
           });
-          expect([
-            ...tableCells('f', inPieces(csv, size), { delimiter, row: 0, fields: ['text', 'id'] }, 'text'),
-          ]).toEqual(cells);
+          const textOf = (format, text) =>
+            [
+              ...readField(
+                {
+                  file: 'f',
+                  format,
+                  pieces: [text.slice(0, 8), ...inPieces(text.slice(8), size)],
+                  remarks: new StrictRemarks('f'),
+                },
+                'text',
+              ),
+            ].join('');
+          const expected = cells.map((text) => text.replace(/\n?$/, '\n')).join('');
+          expect(textOf('table', csv)).toBe(expected);
           const jsonl = cells.map((text) => JSON.stringify({ other: { text: 1 }, text })).join('\n');
-          expect([...jsonCells('f', inPieces(jsonl, size), 'text')]).toEqual(cells);
+          expect(textOf('json', jsonl)).toBe(expected);
+          expect(textOf('json', JSON.stringify(cells, null, size % 3))).toBe(expected);
         },
       ),
     );

@@ -204,7 +204,7 @@ describe('a table', () => {
     expect(points).toHaveLength(1);
     expect(notes).toEqual([
       expect.stringContaining('"final_val_loss" as the loss'),
-      expect.stringMatching(/2 rows .*: 3, 4/),
+      expect.stringMatching(/2 rows .* line 3, 4/),
     ]);
   });
 
@@ -221,9 +221,9 @@ describe('a table', () => {
 
   test.each([
     ['params,tokens\n1,2\n', /no column "loss". It has params, tokens/],
-    ['params,tokens,loss\n1,2,3\n1,many,3\n', /row 3: "many" in the column "tokens"/],
+    ['params,tokens,loss\n1,2,3\n1,many,3\n', /line 3: "many" in the column "tokens"/],
     ['params,tokens,loss\n1,2,-3\n', /"-3" .* is not a number above 0/],
-    ['params,tokens,loss\n1,2,3,4\n', /row 2: it has 4 cells/],
+    ['params,tokens,loss\n1,2,3,4\n', /line 2: this row has 4 cells/],
     ['', /is empty/],
     [Buffer.from('PK\x03\x04\0\0\0\0\x01\x02'), /is not text/],
     ['params,tokens,loss\n' + '1,2,3\n'.repeat(5000), /too long/],

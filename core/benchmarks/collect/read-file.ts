@@ -1,22 +1,26 @@
-/** From a file to its rows. Its content, and not its name, says what it is. */
+/** Reads one file of results into rows. Its content, and not its name, says what it is. */
 import fs from 'node:fs';
 import { readText } from '../../formats/encoding.ts';
-import { looseCsv } from '../../formats/tables/loose-csv.ts';
-import { holdsJson, looseJson } from '../../formats/tables/loose-json.ts';
+import { isLfsPointer, lfsRefusal } from '../../formats/lfs-pointer.ts';
+import { readCsv, type Row } from '../../formats/tables/csv.ts';
+import { readJson } from '../../formats/tables/json.ts';
+import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
+import { convertQuantity, normalizeDecimals, normalizeNumbers } from '../../formats/tables/number-columns.ts';
 import type { DecimalMark } from '../../formats/tables/numbers.ts';
-import type { Remarks } from '../../formats/tables/remarks.ts';
+import { Remarks } from '../../formats/tables/remarks.ts';
+import { isJsonFile, tableOfCsv, type Table } from '../../formats/tables/table.ts';
+import { unitsInName } from '../../formats/tables/units.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatBytes, plural } from '../../system/units.ts';
 import { LABEL_CELLS } from '../labels/labels.ts';
 import type { Profile } from '../labels/profile.ts';
 import { aiperf, genaiPerf, isTransposedRun, untransposed } from '../readers/genai-perf.ts';
 import { toolReaders } from '../readers/index.ts';
-import { plain, PLAIN_COLUMNS, recordsOf } from '../readers/plain.ts';
+import { PLAIN_COLUMNS, plainReader } from '../readers/plain.ts';
 import type { Part, Reader } from '../readers/reader.ts';
-import { Flattener, tooManyColumns, type Fields } from '../reading/cells.ts';
-import { csvRecords } from '../reading/csv-records.ts';
-import { plainNumbers } from '../reading/decimals.ts';
+import { Flattener, tooManyColumns } from '../reading/cells.ts';
 import { LIMITS, pastLimit } from '../reading/limits.ts';
+import { isNumber } from '../reading/values.ts';
 
 export interface ReadOptions {
   encoding?: string;
@@ -56,13 +60,16 @@ function bytesOf(file: string): Buffer {
 export class FileReader {
   private readonly profile: Profile;
   private readonly options: ReadOptions;
+  /** Names that are recognised in any case of letters, and as words: "Latency (ms)". */
   private readonly known: Set<string>;
+  private readonly metrics: Set<string>;
 
   constructor(profile: Profile, options: ReadOptions) {
     this.profile = profile;
     this.options = options;
     const metrics = Object.values(profile.metrics).flatMap((sources) => Object.keys(sources));
     this.known = new Set([...LABEL_CELLS, ...PLAIN_COLUMNS, ...profile.labColumns, ...metrics, 'batch_size']);
+    this.metrics = new Set(metrics.filter((name) => !(name in (profile.metrics.common_concurrency ?? {}))));
   }
 
   /** Null if nothing in it could be read, which the remarks then explain. */
@@ -71,19 +78,14 @@ export class FileReader {
     if (!content) throw refusal('not-text', 'It is not text.', 'Save it as CSV or JSON.');
     const { text, encoding, invalidBytes } = content;
     if (!/\S/.test(text)) throw refusal('empty', 'It is empty.', 'Copy it again, or remove it.');
+    if (isLfsPointer(text)) throw lfsRefusal('It', 'results');
     if (encoding === 'windows-1252') remarks.note('It is not UTF-8, and was read as Latin-1.');
     if (invalidBytes > 0)
       remarks.problem(`It has ${plural(invalidBytes, 'byte')} that UTF-8 does not allow, shown as �.`);
-    const namedJson = /\.(json|jsonl|ndjson)$/i.test(file);
-    // A table may have JSON at the start of a line, inside quotes, but not on its first.
-    const isJson = namedJson
-      ? holdsJson(text) || !/^.*[,;\t].*\n.*[,;\t]/.test(text)
-      : /\.(csv|tsv)$/i.test(file)
-        ? /^\s*(\[\s*)?\{\s*"/.test(text)
-        : holdsJson(text);
-    return isJson
-      ? this.records('json', looseJson(text, remarks).flatMap(recordsOf), remarks)
-      : this.table(text, remarks);
+    if (!isJsonFile(file, text)) return this.readTable(file, text, remarks);
+    const values = readJson(text, remarks, { exactNumbers: true, isColumn: this.isMetric });
+    const records = Array.from(values, ({ value }) => (isFields(value) ? value : { value }));
+    return this.records('json', records, remarks);
   }
 
   /** Records that were read from JSON, or made. */
@@ -102,7 +104,7 @@ export class FileReader {
       const reader =
         only ??
         tools.find((tool) => tool.recognises(record)) ??
-        (fallback ??= this.plainReader('json', record));
+        (fallback ??= this.plainReader(sourceFormat, record, records.length === 1));
       const part = reader.read(record, flat);
       part.meta?.forEach(addName);
       for (const { cells } of part.entries) cells.forEach(addName);
@@ -112,20 +114,37 @@ export class FileReader {
     return { sourceFormat, reader: parts[0].reader, isExport: isExport(records[0]), names, parts };
   }
 
-  private table(text: string, remarks: Remarks): Reading | null {
-    const sheet = looseCsv(text, remarks);
-    if (sheet.rows.length === 0) return null;
-    if (isTransposedRun(sheet.rows)) {
-      plainNumbers({ ...sheet, fields: [] }, this.options.decimal, remarks);
-      const record = untransposed(sheet.rows);
-      return this.records('csv', [record], remarks, aiperf.recognises(record) ? aiperf : genaiPerf);
-    }
-    const { fields, records } = csvRecords(sheet, this.known, this.options.decimal, remarks);
+  private readTable(file: string, text: string, remarks: Remarks): Reading | null {
+    // What is wrong with single lines is worth telling only if the file is a table.
+    const own = new Remarks();
+    const { delimiter, rows: parsed } = readCsv(text, own, { file });
+    const rows = [...parsed];
+    if (rows.length === 0) return null;
+    if (isTransposedRun(rows)) return this.readTransposed(rows, delimiter, remarks.add(own));
+    const isKnown = (written: string) => this.known.has(plainName(written));
+    const rename = (written: string) => {
+      const name = isKnown(written) ? plainName(written) : written;
+      if (name !== written && name !== written.toLowerCase())
+        own.note(`The column "${written}" was taken as ${name}.`);
+      return name;
+    };
+    const table = tableOfCsv({ delimiter, rows: rows.values() }, { file, isKnown, rename }, own);
+    if (!table)
+      throw refusal(
+        'not-a-table',
+        'It is text, but not a format that Anneal reads.',
+        'Save the results as CSV or JSON.',
+      );
+    remarks.add(own);
+    const { fields } = table;
+    if (fields.length > LIMITS.fileColumns) throw tooManyColumns();
+    const isLabel = (name: string) => LABEL_CELLS.includes(name) && unitsInName(name).length === 0;
     const header = Object.fromEntries(fields.map((name) => [name, '']));
+    normalizeNumbers(table, { decimal: this.options.decimal, isMetric: this.isMetric, isLabel }, remarks);
     const reader =
       (!isExport(header) && toolReaders().find((tool) => tool.recognises(header))) ||
-      this.plainReader('csv', header);
-    const flat = new Flattener(remarks);
+      this.plainReader('csv', header, false);
+    const [flat, records] = [new Flattener(remarks), this.recordsOf(table)];
     function* parts() {
       for (const record of records) yield { ...reader.read(record, flat), reader };
     }
@@ -138,11 +157,49 @@ export class FileReader {
     };
   }
 
-  private plainReader(format: string, record: Fields): Reader {
+  /** A unit that is not in its column's name gets a column. "ttft" in seconds also gives the metric ttft_ms. */
+  private *recordsOf({ fields, rows, units }: Table): Generator<Fields> {
+    const unitColumns = [...units].filter(([name]) => !fields.includes(`${name}_unit`));
+    const derived = [...units].flatMap(([name, unit]) => {
+      const metric = `${plainName(name)}_ms`;
+      return this.metrics.has(metric) && !fields.includes(metric) ? { name, unit, metric } : [];
+    });
+    for (const { cells } of rows) {
+      const record = Object.create(null) as Fields;
+      for (let at = 0; at < fields.length; at++) record[fields[at]] = cells[at];
+      for (const [name, unit] of unitColumns) record[`${name}_unit`] = unit;
+      for (const { name, unit, metric } of derived) {
+        const value = convertQuantity(metric, `${record[name] as string} ${unit}`);
+        if (isNumber(value)) record[metric] = value;
+      }
+      yield record;
+    }
+  }
+
+  private readTransposed(rows: Row[], delimiter: string, remarks: Remarks): Reading | null {
+    for (const row of rows) row.cells = row.cells.map((cell) => cell.trim());
+    normalizeDecimals({ fields: [], rows, delimiter }, this.options.decimal, remarks);
+    const record = untransposed(rows);
+    return this.records('csv', [record], remarks, aiperf.recognises(record) ? aiperf : genaiPerf);
+  }
+
+  private readonly isMetric = (path: string): boolean => {
+    const dot = path.indexOf('.');
+    if (dot < 0) return this.metrics.has(path);
+    return this.metrics.has(path.replaceAll('.', '_')) || this.isMetric(path.slice(dot + 1));
+  };
+
+  private plainReader(format: Reading['sourceFormat'], record: Fields, isAlone: boolean): Reader {
     const isLab = this.profile.labColumns.some((name) => name in record);
-    return plain(isLab ? `lab-${format}` : format, isLab);
+    return plainReader(format, { isLab, isAlone, isMetric: this.isMetric });
   }
 }
+
+const plainName = (written: string) =>
+  written
+    .toLowerCase()
+    .replace(/[ ()[\]/]+/g, '_')
+    .replace(/_$/, '');
 
 const isExport = (record: Fields) =>
   'source_file' in record && 'source_format' in record && 'is_aggregate' in record;

@@ -1,22 +1,25 @@
 /** genai-perf and aiperf: one run in a transposed table, in sections that each start with "Metric". */
-import type { Fields } from '../reading/cells.ts';
+import type { Row } from '../../formats/tables/csv.ts';
+import type { Fields } from '../../formats/tables/json-layouts.ts';
 import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
 
-const isHeading = ([first, second]: string[]) => /^metric$/i.test(first) && /^(avg|value)$/i.test(second);
+const isHeading = ({ cells: [first, second] }: Row) =>
+  /^\s*metric\s*$/i.test(first) && /^\s*(avg|value)\s*$/i.test(second);
 const slug = (text: string) =>
   text
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]+/gu, '_')
     .replace(/^_|_$/g, '');
 
-export const isTransposedRun = (rows: string[][]): boolean =>
-  rows.slice(0, 10).some(isHeading) && rows.some(([name]) => /^Request (Latency|Throughput)/i.test(name));
+export const isTransposedRun = (rows: Row[]): boolean =>
+  rows.slice(0, 10).some(isHeading) &&
+  rows.some(({ cells }) => /^\s*Request (Latency|Throughput)/i.test(cells[0]));
 
 /** As one record, with names such as time_to_first_token_ms_avg. A section on GPUs has labels before its "Metric". */
-export function untransposed(rows: string[][]): Fields {
+export function untransposed(rows: Row[]): Fields {
   const record = new Map<string, string>();
   let heading: string[] = [];
-  for (const row of rows) {
+  for (const { cells: row } of rows) {
     if (row.some((cell) => /^metric$/i.test(cell))) heading = row.map(slug);
     else if (heading.length > 0) {
       const labels = heading.indexOf('metric') + 1;

@@ -1,5 +1,6 @@
 /** Google Benchmark. Repetitions and aggregates share one list, told apart by `run_type` or by the end of a name. */
-import { listOf, type Cells } from '../reading/cells.ts';
+import { listOf } from '../../formats/tables/json-layouts.ts';
+import type { Cells } from '../reading/cells.ts';
 import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
 
 const STATISTIC = /_(mean|median|stddev|cv|BigO|RMS)$/;

@@ -1,5 +1,6 @@
 /** guidellm, in both of its schemas: a row for each benchmark, with the distributions of its metrics. */
-import { fieldsOf, listOf, type Flattener } from '../reading/cells.ts';
+import { fieldsOf, listOf } from '../../formats/tables/json-layouts.ts';
+import type { Flattener } from '../reading/cells.ts';
 import { alias, hasAll, type Entry, type Reader } from './reader.ts';
 
 const mean = (metric: string, factor = 1): [string, number] => [`metrics_${metric}_successful_mean`, factor];

@@ -1,5 +1,6 @@
 /** hyperfine: `times` in seconds beside lists such as `exit_codes`, or in its second schema `measurements`. */
-import { fieldsOf, listOf, type Fields, type Flattener } from '../reading/cells.ts';
+import { fieldsOf, listOf, type Fields } from '../../formats/tables/json-layouts.ts';
+import type { Flattener } from '../reading/cells.ts';
 import { alias, hasAll, latencyInSeconds, repetitions, type Entry, type Reader } from './reader.ts';
 
 const from = latencyInSeconds('hyperfine');

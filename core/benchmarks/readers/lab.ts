@@ -1,5 +1,6 @@
 /** The lab's own JSON: `env` or `meta`, and `points` that each have `reps`, an `agg`, or both. */
-import { Cells, fieldsOf, isFields, listOf, type Flattener } from '../reading/cells.ts';
+import { fieldsOf, isFields, listOf } from '../../formats/tables/json-layouts.ts';
+import { Cells, type Flattener } from '../reading/cells.ts';
 import { repetitions, type Entry, type Reader } from './reader.ts';
 
 const membersOf = (value: unknown) => (isFields(value) ? Object.values(value) : listOf(value));

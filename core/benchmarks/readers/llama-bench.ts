@@ -1,5 +1,5 @@
 /** llama.cpp's llama-bench, as JSON, JSON Lines or CSV. Reading a prompt and generating are different families. */
-import { listOf } from '../reading/cells.ts';
+import { listOf } from '../../formats/tables/json-layouts.ts';
 import { alias, hasAll, repetitions, type Entry, type Reader } from './reader.ts';
 
 export const llamaBench: Reader = {

@@ -1,6 +1,6 @@
 /** Logs of `nvidia-smi --query-gpu --format=csv`. Units leave the names and the cells, for a column of their own. */
+import { isAbsent } from '../../formats/tables/numbers.ts';
 import { Cells } from '../reading/cells.ts';
-import { isAbsent } from '../reading/values.ts';
 import { alias, type Reader } from './reader.ts';
 
 const FIELD = /^(?:utilization|memory|temperature|power|clocks|fan|pcie)\.[\w.]+(?: \[.+\])?$/;

@@ -1,7 +1,9 @@
-/** Records that no tool's reader knows: each is a row. */
-import { Cells, fieldsOf, isFields, listOf, type Fields, type Flattener } from '../reading/cells.ts';
+/** Records of no known tool. Each is a row, unless it holds a table. */
+import { findTables, isFields, listOf, type Fields } from '../../formats/tables/json-layouts.ts';
+import { convertQuantity } from '../../formats/tables/number-columns.ts';
+import { Cells, type Flattener } from '../reading/cells.ts';
 import { isFalse } from '../reading/values.ts';
-import type { Entry, Reader } from './reader.ts';
+import type { Entry, Part, Reader } from './reader.ts';
 
 const REPETITION_COLUMNS = [
   'rep_index',
@@ -29,48 +31,53 @@ function entryOf(cells: Cells): Entry {
   return { cells, repetition: isRepetition ? Number(number ?? 1) : null };
 }
 
-function read(record: Fields, flat: Flattener) {
+export interface PlainOptions {
+  isLab: boolean;
+  /** Tells the profile's metrics, by a name or by a dotted path that ends in one. */
+  isMetric: (path: string) => boolean;
+  /** Whether the file has one record only. */
+  isAlone: boolean;
+}
+
+function readJsonRecord(record: Fields, flat: Flattener, { isMetric, isAlone }: PlainOptions): Part {
+  const rowOf = (row: Fields) => {
+    const cells = flat.cells(row);
+    for (const [name, cell] of cells) if (isMetric(name)) cells.set(name, convertQuantity(name, cell));
+    return entryOf(cells);
+  };
   const key = ROW_LISTS.find(
     (name) => listOf(record[name]).length > 0 && listOf(record[name]).every(isFields),
   );
-  if (!key) return { entries: [entryOf(flat.cells(record))] };
-  const { [key]: rows, env, meta, ...rest } = record;
+  const { tables, rest } = key
+    ? { tables: [{ path: key, rows: record[key] as Fields[] }], rest: { ...record, [key]: null } }
+    : findTables(record, isMetric, isAlone);
+  if (tables.length === 0) return { entries: [rowOf(record)] };
+  for (const { path } of key ? [] : tables)
+    flat.remarks.note(
+      path ? `The rows are those of ${path}.` : 'Its lists were read as the columns of a table.',
+    );
+  const { env, meta, ...top } = rest;
   const shared = new Cells();
-  for (const [origin, part] of Object.entries({ env, meta, top: rest }))
+  for (const [origin, part] of Object.entries({ env, meta, top }))
     flat.cells(part, isFields(part) ? '' : origin, shared, origin);
-  return { meta: shared, entries: listOf(rows).map((row) => entryOf(flat.cells(row))) };
+  const entries = tables.flatMap(({ path, rows }) =>
+    rows.map((row) => {
+      const entry = rowOf(row);
+      if (tables.length > 1) entry.cells.put('source_list', path, 'found');
+      return entry;
+    }),
+  );
+  return { meta: shared, entries };
 }
 
-export const plain = (format: string, isLab: boolean): Reader => ({
-  format,
-  isLab,
-  recognises: () => true,
-  read,
-});
-
-const isNumbered = (value: unknown): value is Fields =>
-  isFields(value) && Object.keys(value).length > 0 && Object.keys(value).every((key) => /^\d+$/.test(key));
-
-/** The records of a JSON value: those of a list, or of a table as pandas writes it in any of its layouts. */
-export function recordsOf(value: unknown): Fields[] {
-  if (!isFields(value))
-    return (Array.isArray(value) ? (value as unknown[]) : [value]).map((item) =>
-      isFields(item) ? item : { value: item },
-    );
-  const inner = Object.values(value);
-  if (isNumbered(value) && inner.every(isFields)) return inner;
-  if (inner.length > 0 && inner.every(isNumbered)) {
-    const rows = [...new Set(inner.flatMap((column) => Object.keys(column)))];
-    return rows.map((row) =>
-      Object.fromEntries(Object.entries(value).map(([name, column]) => [name, fieldsOf(column)[row]])),
-    );
-  }
-  const [columns, data] = [listOf(value.columns), listOf(value.data)];
-  if (
-    columns.length > 0 &&
-    data.every((row) => listOf(row).length === columns.length) &&
-    Object.keys(value).every((key) => /^(columns|index|data)$/.test(key))
-  )
-    return data.map((row) => Object.fromEntries(columns.map((name, at) => [String(name), listOf(row)[at]])));
-  return [value];
+export function plainReader(sourceFormat: 'json' | 'csv', options: PlainOptions): Reader {
+  return {
+    format: options.isLab ? `lab-${sourceFormat}` : sourceFormat,
+    isLab: options.isLab,
+    recognises: () => true,
+    read: (record, flat) =>
+      sourceFormat === 'json'
+        ? readJsonRecord(record, flat, options)
+        : { entries: [entryOf(flat.cells(record))] },
+  };
 }

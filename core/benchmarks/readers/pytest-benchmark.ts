@@ -1,5 +1,5 @@
 /** pytest-benchmark. The rounds are in `stats.data`, in seconds, if they were saved. */
-import { fieldsOf, listOf } from '../reading/cells.ts';
+import { fieldsOf, listOf } from '../../formats/tables/json-layouts.ts';
 import { alias, hasAll, latencyInSeconds, repetitions, samples, type Reader } from './reader.ts';
 
 const from = latencyInSeconds('pytest_benchmark');

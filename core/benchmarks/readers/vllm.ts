@@ -1,5 +1,5 @@
 /** vLLM's benchmarks, and SGLang's, which grew out of them. A served run is one flat object. */
-import { listOf } from '../reading/cells.ts';
+import { listOf } from '../../formats/tables/json-layouts.ts';
 import { alias, hasAll, latencyInSeconds, repetitions, samples, type Reader } from './reader.ts';
 
 /** The lists of `--save-detailed` are of requests, not of repetitions, and each stays one cell. */

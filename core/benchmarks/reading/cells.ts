@@ -1,18 +1,14 @@
 /** A row's named values, and how nested data becomes them. Nothing is overwritten, and a blank never wins. */
+import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
 import type { Remarks } from '../../formats/tables/remarks.ts';
 import { formatInteger } from '../../system/units.ts';
 import { LIMITS, pastLimit } from './limits.ts';
 import { HIDDEN, isSecretName, withoutSecrets } from './secrets.ts';
 
 /** A longer list of objects is kept as JSON in one cell, instead of in columns. */
-const MOST_SPREAD = 16;
+const MAX_SPREAD_ITEMS = 16;
 
-export type Fields = Record<string, unknown>;
-
-export const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-export const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
-export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+export type { Fields };
 
 export class Cells extends Map<string, string> {
   /** If the name has another value already, this one is kept as `origin_name`. */
@@ -83,7 +79,7 @@ export class Flattener {
     if (Array.isArray(value)) {
       if (value.every((item) => typeof item !== 'object' || item === null))
         return this.addText(into, name, value.map(textOf).join('|'), origin);
-      if (value.length > MOST_SPREAD) return this.addText(into, name, this.json(value), origin);
+      if (value.length > MAX_SPREAD_ITEMS) return this.addText(into, name, this.json(value), origin);
     }
     // A key such as ttft_p50 keeps its name, and one that is made from ttft: {p50} gives way.
     let nested: [string, unknown][] | undefined;

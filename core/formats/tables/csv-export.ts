@@ -1,4 +1,4 @@
-/** CSV for spreadsheets. Pure, so the window can export without a round trip. */
+/** Writes CSV for spreadsheets. */
 import Papa from 'papaparse';
 
 export type CsvValue = string | number | boolean | null | undefined;

@@ -1,4 +1,4 @@
-/** Numbers as people and spreadsheets write them. Pure. */
+/** Numbers as people and spreadsheets write them. */
 
 const POWERS: Record<string, number> = { k: 3, m: 6, b: 9, g: 9, t: 12 };
 const GROUP_MARKS = /(?<=\d)[\s_'’](?=\d{3}(?!\d))/g;
@@ -26,10 +26,23 @@ export function parseLocalAmount(text: string, mark: DecimalMark): number | null
   return parseAmount(whole.replaceAll(other, '') + (fraction === undefined ? '' : `.${fraction}`));
 }
 
-/** The mark that more of the cells can be read with; null if they read equally well with both, as "1,234" does. */
-export function decimalMarkOf(cells: string[]): DecimalMark | null {
-  const readable = (mark: DecimalMark) =>
-    cells.filter((cell) => parseLocalAmount(cell, mark) !== null).length;
-  const lead = readable('.') - readable(',');
-  return lead === 0 ? null : lead > 0 ? '.' : ',';
+/** A number without its typeset minus or its full-width digits. Other text is returned as it is. */
+export function inAscii(cell: string): string {
+  if (!/^[+-]?[−－０-９]/.test(cell)) return cell;
+  const plain = cell.normalize('NFKC').replace('−', '-');
+  return /^[+-]?\d[\d.,\s]*$/.test(plain) ? plain : cell;
 }
+
+const ABSENT = /^(?:\[?n\/a\]?|#n\/a|na|null|none|-|–|\[not supported\]|\[unknown error\])$/i;
+const NAMES_TEXT =
+  /(?:^|[_ .-])(?:version|ver|driver|commit|revision|rev|sha\d*|hash|release|tag|ids|devices|split|mask)$|^(?:cuda|rocm|python|torch|pytorch|vllm|build)$/i;
+
+/** How tools and spreadsheets write that there is no value. */
+export const isAbsent = (text: string): boolean => ABSENT.test(text);
+
+/** Whether a column holds text even where it looks like numbers: 12.10 is not 12.1, and 12345e7 is a commit. */
+export const namesText = (column: string): boolean => NAMES_TEXT.test(column);
+
+/** A product without the noise that floating point leaves in its last digit. */
+export const multiply = (value: number, factor: number): number =>
+  factor === 1 ? value : Number((value * factor).toPrecision(15));

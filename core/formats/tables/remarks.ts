@@ -1,31 +1,58 @@
-/** What a lenient reader has to say of a file. */
+/** What a reader has to say of a file. The ingest reports a damaged record and reads on; other commands refuse it. */
+import path from 'node:path';
+import { refusal } from '../../system/errors.ts';
 
-const MOST = 20;
+const MAX_LISTED = 20;
 
 export class Remarks {
   /** Something could not be read, or could be read in two ways. */
   readonly problems: { line: number | null; text: string }[] = [];
-  /** Something was assumed, or passed over on purpose. */
+  /** Something was assumed, or skipped on purpose. */
   readonly notes = new Set<string>();
+  /** How many more problems there were. */
   unlisted = 0;
 
   problem(text: string, line: number | null = null): void {
-    if (this.problems.length < MOST) this.problems.push({ line, text });
+    if (this.problems.length < MAX_LISTED) this.problems.push({ line, text });
     else this.unlisted++;
   }
 
   note(text: string): void {
-    if (this.notes.size < MOST) this.notes.add(text);
+    if (this.notes.size < MAX_LISTED) this.notes.add(text);
+  }
+
+  add(other: Remarks): this {
+    for (const { text, line } of other.problems) this.problem(text, line);
+    for (const note of other.notes) this.note(note);
+    this.unlisted += other.unlisted;
+    return this;
+  }
+
+  /** A damaged record. `recovery` says what becomes of it if the reading goes on. */
+  malformed(line: number, reason: string, remedy: string, recovery?: string): void {
+    const sentence = reason[0].toUpperCase() + reason.slice(1) + (recovery ? `, so ${recovery}` : '');
+    this.problem(`${sentence}. ${remedy}`, line);
   }
 }
 
-/** Gives the line of an offset, quickly as long as the offsets rise. */
-export function lineFinder(text: string): (offset: number) => number {
-  let [reached, line] = [0, 1];
-  return (offset) => {
-    if (offset < reached) [reached, line] = [0, 1];
-    for (let end = text.indexOf('\n', reached); end >= 0 && end < offset; end = text.indexOf('\n', reached))
-      [reached, line] = [end + 1, line + 1];
-    return line;
-  };
+export class StrictRemarks extends Remarks {
+  private readonly file: string;
+
+  constructor(file: string) {
+    super();
+    this.file = file;
+  }
+
+  override malformed(line: number, reason: string, remedy: string): never {
+    throw refusal('malformed-record', `${this.file}, line ${line}: ${reason}.`, remedy);
+  }
+
+  /** The notes and the lesser problems, each with the file's name. */
+  list(): string[] {
+    const name = path.basename(this.file);
+    return [
+      ...[...this.notes].map((note) => `${name}: ${note}`),
+      ...this.problems.map(({ line, text }) => `${name}${line ? `, line ${line}` : ''}: ${text}`),
+    ];
+  }
 }

@@ -3,11 +3,11 @@ import path from 'node:path';
 import { z } from 'zod';
 import { decodeFile } from '../../formats/encoding.ts';
 import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
-import { decimalMarkOf, parseLocalAmount } from '../../formats/tables/numbers.ts';
-import { openTable } from '../../formats/tables/table.ts';
-import { fieldIndex } from '../../formats/tables/table-records.ts';
+import { readAmounts } from '../../formats/tables/number-columns.ts';
+import { parseLocalAmount } from '../../formats/tables/numbers.ts';
+import { findColumn, namesColumn, readTable } from '../../formats/tables/table.ts';
 import { attemptFiles, attemptsOf } from '../../jobs/store/folder.ts';
-import { AnnealError, refusal, toProblem } from '../../system/errors.ts';
+import { refusal, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { abridge } from '../../system/units.ts';
 import { isReading } from './check.ts';
@@ -59,20 +59,23 @@ function lastInLog(folder: string, pattern: string): number {
   return value;
 }
 
-function lastInColumn({ csv, column }: { csv: string; column: string }, { values, cwd }: Resolved): number {
-  const file = findFiles(csv, values, cwd).at(-1)?.path;
-  if (!file) throw unreadable(`there is no file ${fill(csv, values)} in ${cwd}`);
-  const { fields, rows } = openTable(file, column);
-  const index = fieldIndex(fields, column);
-  if (index < 0) throw unreadable(`${file} has no column "${column}", only ${abridge(fields)}`);
-  // Loggers leave a column blank in the rows that are about other metrics.
-  const recent: string[] = [];
-  for (const [cells] of rows) if (cells[index]?.trim() && recent.push(cells[index]) > 100) recent.shift();
-  if (recent.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
-  const value = parseLocalAmount(recent[recent.length - 1], decimalMarkOf(recent) ?? '.');
-  if (value === null)
-    throw unreadable(`the last "${column}" in ${file} is "${recent.at(-1)}", which is not a number`);
-  return value;
+/** The last value of a column. `isCount` lets its name scale it, as "params_M" does. */
+export function lastInTable(file: string, column: string, isCount: boolean): number {
+  const table = readTable(file, { isWanted: (name) => namesColumn(name, column), keepsOnlyWanted: true });
+  const at = findColumn(table.fields, column);
+  if (at < 0) throw unreadable(`${file} has no column "${column}", only ${abridge(table.fields)}`);
+  // Loggers leave a column blank in the rows that are about other metrics. The rows before the last tell its decimal mark.
+  const rows = table.rows.filter(({ cells }) => cells[at]).slice(-100);
+  if (rows.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
+  const value = readAmounts({ ...table, rows }, [{ at, isCount }]).at(-1)?.[0] ?? NaN;
+  if (!Number.isNaN(value)) return value;
+  throw unreadable(`the last "${column}" in ${file} is "${rows.at(-1)?.cells[at]}", which is not a number`);
+}
+
+function findTable(pattern: string, { values, cwd }: Resolved): string {
+  const file = findFiles(pattern, values, cwd).at(-1)?.path;
+  if (!file) throw unreadable(`there is no file ${fill(pattern, values)} in ${cwd}`);
+  return file;
 }
 
 const methodOf = ({ loss, params, tokens, finalCheckpoint }: CommandTrainer) =>
@@ -82,7 +85,7 @@ export function readResult(folder: string): CommandResult | null {
   return readRecord(path.join(folder, RESULT_FILE), RESULT_FORMAT);
 }
 
-/** A value that cannot be read fails no job: its way of reading can be mended, and nothing need be trained again. */
+/** A value that cannot be read fails no job: the way to read it can be corrected, and nothing need be trained again. */
 export function collectResult(folder: string, trainer: CommandTrainer): CommandResult {
   const task = parseCommandTask(folder);
   const resolved = resolveTask(folder, { ...task, values: { ...trainer.variables, ...task.values } });
@@ -90,9 +93,11 @@ export function collectResult(folder: string, trainer: CommandTrainer): CommandR
   const notes: string[] = [];
   const read = (what: string, reading: Reading) => {
     try {
-      return 'pattern' in reading ? lastInLog(folder, reading.pattern) : lastInColumn(reading, resolved);
+      return 'pattern' in reading
+        ? lastInLog(folder, reading.pattern)
+        : lastInTable(findTable(reading.csv, resolved), reading.column, reading !== trainer.loss);
     } catch (error) {
-      const { message } = error instanceof AnnealError ? error : toProblem(error);
+      const { message } = toProblem(error);
       notes.push(`The ${what} could not be read: ${message.replace(/\.$/, '')}.`);
       return null;
     }

@@ -1,0 +1,117 @@
+/** The text in files of records, JSON or CSV: which fields they offer, and the text of one. */
+import { normalizeText } from '../formats/encoding.ts';
+import { ColumnReader, fieldIndex, sameField } from '../formats/tables/columns.ts';
+import { readCsv } from '../formats/tables/csv.ts';
+import { readJson } from '../formats/tables/json.ts';
+import { isFields, textPaths, valuesAt } from '../formats/tables/json-layouts.ts';
+import type { Remarks } from '../formats/tables/remarks.ts';
+import { kindOfCell } from '../formats/tables/units.ts';
+import { abridge, plural } from '../system/units.ts';
+
+export const DEFAULT_FIELD = 'text';
+/** Fields are looked for in so many records. */
+const SAMPLE_RECORDS = 100;
+
+export interface RecordFile {
+  file: string;
+  format: 'json' | 'table';
+  pieces: Iterable<string>;
+  remarks: Remarks;
+}
+
+function openCsv({ file, pieces, remarks }: RecordFile, field: string) {
+  const options = {
+    file,
+    holdsText: true,
+    separator: '.',
+    isWanted: (name: string) => sameField(name, field),
+  };
+  return new ColumnReader(readCsv(pieces, remarks, options), options, remarks);
+}
+
+/** A bare string is a record with the usual field. */
+function* jsonRecords({ pieces, remarks }: RecordFile, field: string) {
+  for (const record of readJson(pieces, remarks, { isColumn: (name) => name === field }))
+    yield typeof record.value === 'string' ? { ...record, value: { [DEFAULT_FIELD]: record.value } } : record;
+}
+
+function sample<Item>(items: Iterable<Item>): Item[] {
+  const taken: Item[] = [];
+  for (const item of items) if (taken.push(item) === SAMPLE_RECORDS) break;
+  return taken;
+}
+
+/** The fields that hold text, and the one that `wanted` means, if any does. */
+export function findFields(source: RecordFile, wanted: string): { fields: string[]; match?: string } {
+  const find = (fields: string[]) => fields[fieldIndex(fields, wanted)] as string | undefined;
+  const findInside = (fields: string[]) => {
+    const inside = fields.filter((field) => sameField(field.slice(-wanted.length - 1), `.${wanted}`));
+    return inside.length === 1 ? inside[0] : undefined;
+  };
+  if (source.format === 'table') {
+    const table = openCsv(source, wanted);
+    const { fields: all, unnamed, headerHeight } = table;
+    const top = headerHeight > 0 ? [] : sample(table.rows());
+    const hasWords = (at: number) => top.some(({ cells }) => kindOfCell(cells[at]?.trim()) === 'word');
+    const fields = all.filter((field, at) => !unnamed.has(field) || hasWords(at));
+    return { fields, match: find(all) ?? (headerHeight > 1 ? findInside(fields) : undefined) };
+  }
+  const records = sample(jsonRecords(source, wanted)).map(({ value }) => value);
+  // The names of rows are no text to offer.
+  const fields = [...textPaths(records)].filter((field, _, all) => field !== 'index' || all.length === 1);
+  const textsAt = (field: string) =>
+    records.flatMap((record) => valuesAt(record, field)).filter((value) => typeof value === 'string');
+  // A file of one object may hold its records in a list, as {"data": [{"text": …}, …]} does.
+  const inList =
+    records.length === 1 ? findInside(fields.filter((field) => textsAt(field).length > 1)) : undefined;
+  return { fields, match: textsAt(wanted).length > 0 ? wanted : (find(fields) ?? inList) };
+}
+
+function* csvTexts(source: RecordFile, field: string): Generator<string[]> {
+  const table = openCsv(source, field);
+  const { fields, headerHeight } = table;
+  if (fields.length === 1 && headerHeight > 0 && !sameField(field, DEFAULT_FIELD))
+    source.remarks.note(`Its first row, "${fields[0].slice(0, 60)}", is taken as its header.`);
+  const column = fields.length === 1 ? 0 : fieldIndex(fields, field);
+  for (const { cells } of table.rows()) yield cells[column] ? [cells[column]] : [];
+}
+
+function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
+  const onIndex = (length: number) => {
+    if (length > 1)
+      source.remarks.note(`"${field}" takes one item of a list. Leave out the number to take them all.`);
+  };
+  for (const { value: record, line } of jsonRecords(source, field)) {
+    const texts: string[] = [];
+    for (const value of valuesAt(record, field, onIndex)) {
+      if (typeof value === 'string' ? value : typeof value === 'number' || typeof value === 'boolean')
+        texts.push(normalizeText(String(value)));
+      else if (isFields(value)) {
+        const inner = abridge([...textPaths(value, field)]);
+        const remedy = inner
+          ? `Choose a field inside it with {setting:field}: ${inner}.`
+          : 'Choose another {setting:field}.';
+        source.remarks.malformed(line, `"${field}" holds an object, not text`, remedy);
+      }
+    }
+    yield texts;
+  }
+}
+
+const PIECE_CHARACTERS = 1 << 18;
+
+/** The texts of a field in pieces, each text on lines of its own. */
+export function* readField(source: RecordFile, field: string): Generator<string> {
+  let [piece, lacking] = ['', 0];
+  for (const texts of (source.format === 'json' ? jsonTexts : csvTexts)(source, field)) {
+    if (texts.length === 0) lacking++;
+    for (const text of texts) {
+      piece += text.endsWith('\n') ? text : text + '\n';
+      if (piece.length < PIECE_CHARACTERS) continue;
+      yield piece;
+      piece = '';
+    }
+  }
+  yield piece;
+  if (lacking) source.remarks.note(`It has ${plural(lacking, 'record')} with no "${field}".`);
+}
