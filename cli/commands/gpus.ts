@@ -15,7 +15,7 @@ import {
 import { abridge, MISSING } from '../../core/system/units.ts';
 import { terminalLogin } from '../login.ts';
 import {
-  parseNumber,
+  parseWholeNumber,
   printResult,
   say,
   showStatus,
@@ -38,7 +38,7 @@ export function addGpuFlags(command: Command): () => GpuChoice {
     .option(
       '--gpu <n>',
       'Use the GPU with this index on the server that you name. It is refused if it is busy or unknown.',
-      parseNumber,
+      parseWholeNumber,
     )
     .option(
       '--force',

@@ -9,14 +9,14 @@ import { requireConsent, serversWithoutConsent } from '../../core/launch/placeme
 import { codeUploads } from '../../core/launch/transfer/code.ts';
 import { slurmSeconds } from '../../core/launch/transfer/command-file.ts';
 import { fetchFiles } from '../../core/launch/transfer/download.ts';
-import { RemoteShell } from '../../core/launch/transfer/remote-shell.ts';
+import { remoteShell } from '../../core/launch/transfer/remote-shell.ts';
 import { missingOnServer, upload } from '../../core/launch/transfer/upload.ts';
 import { THIS_MACHINE } from '../../core/servers/config/server.ts';
 import { Connections } from '../../core/servers/ssh/connections.ts';
 import { writeServers } from '../support/lab.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
-const shell = new RemoteShell(new Connections(), THIS_MACHINE, { environment: process.env });
+const shell = remoteShell(new Connections(), THIS_MACHINE, { environment: process.env });
 
 describe.runIf(process.platform === 'linux')('copying', () => {
   const name = fc

@@ -5,7 +5,6 @@ import type { ServerView } from '../../servers/probe/status.ts';
 import { ServersService } from '../../servers/service.ts';
 import { failure } from '../../system/errors.ts';
 import { chooseAgain, allowedGpus } from '../placement/choose.ts';
-import type { ArtifactsByKind } from '../spec/artifacts.ts';
 import { readPlacement, currentEntry, readLaunchSpec, type LaunchSpec } from '../spec/launch-spec.ts';
 import {
   readStatus,
@@ -14,7 +13,7 @@ import {
   recordSendFailure,
   type RemoteAttempt,
 } from '../spec/status.ts';
-import { RemoteShell } from '../transfer/remote-shell.ts';
+import { remoteShell } from '../transfer/remote-shell.ts';
 import { send } from '../transfer/send.ts';
 
 /** The server checks the GPU again itself, so the probe that the host has just made will do. */
@@ -37,12 +36,8 @@ async function serverFor(job: RemoteAttempt, spec: LaunchSpec, probe: Probe): Pr
 }
 
 /** The jobs share their servers and their session. What goes wrong is recorded in them. */
-export async function dispatch(
-  { connections, prober, environment }: ServersService,
-  jobs: RemoteAttempt[],
-  artifacts: ArtifactsByKind,
-  signal: AbortSignal,
-): Promise<void> {
+export async function dispatch(service: ServersService, jobs: RemoteAttempt[], signal: AbortSignal) {
+  const { connections, prober, environment } = service;
   const access = { environment, signal };
   try {
     const specs = jobs.map(({ folder, attempt }) => readLaunchSpec(folder, attempt));
@@ -57,7 +52,7 @@ export async function dispatch(
       const spec = { ...specs[index], wait: specs[index].wait && specs[index].servers.length === 1 };
       return { ...job, spec, cards: view ? allowedGpus(spec, view) : [] };
     });
-    await send(new RemoteShell(connections, server, access), outgoing, artifacts);
+    await send(remoteShell(connections, server, access), outgoing);
   } catch (error) {
     for (const job of signal.aborted ? [] : jobs) recordSendFailure(job, error);
   }

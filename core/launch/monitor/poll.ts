@@ -1,15 +1,23 @@
-/** Polls a server about its attempts in one round trip, and appends what their logs and metrics have gained. */
+/** Polls a server about its attempts in one round trip: it copies new log lines and metrics, and reads each one's status or end. */
+import os from 'node:os';
 import fs from 'node:fs';
-import { writeProgress } from '../../jobs/store/log.ts';
+import { STOPPED, EXIT_FORMAT, type Seen, type Ending } from '../../jobs/store/folder.ts';
+import { visibleText, writeProgress } from '../../jobs/store/log.ts';
+import { explainEnd } from '../../jobs/supervisor/local-executor.ts';
+import { blockedBy } from '../../jobs/supervisor/queue.ts';
 import { bashWords } from '../../servers/transport/shell.ts';
-import { failure } from '../../system/errors.ts';
-import { statIfPresent } from '../../system/files.ts';
-import type { ArtifactsByKind } from '../spec/artifacts.ts';
-import type { Placement } from '../spec/launch-spec.ts';
-import { filesOf, isUnfinished, Unreachable, type RemoteAttempt } from '../spec/status.ts';
+import { failure, toProblem } from '../../system/errors.ts';
+import { readSlice, statIfPresent } from '../../system/files.ts';
+import { lastWords } from '../../system/processes.ts';
+import { noFreeGpu } from '../placement/choose.ts';
+import { readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
+import { NO_DELAY, filesOf, isUnfinished, Unreachable, type RemoteAttempt } from '../spec/status.ts';
 import { serverScript, type RemoteShell } from '../transfer/remote-shell.ts';
 
 const DEADLINE_MS = 90_000;
+const TAIL_BYTES = 4000;
+const SERVER_FAULTS = ['disk-full', 'no-permission', 'no-such-path', 'no-program', 'broken-runtime'];
+const AGAIN = 'Resume it, or launch it again.';
 
 export interface SentAttempt extends RemoteAttempt {
   placement: Placement;
@@ -18,14 +26,14 @@ export interface SentAttempt extends RemoteAttempt {
 /** The lines that resources/server/poll.sh printed for one attempt, by their first word. */
 export type PollResult = Partial<Record<string, string>>;
 
-export const fromBase64 = (base64 = ''): Buffer => Buffer.from(base64, 'base64');
+const fromBase64 = (base64 = ''): Buffer => Buffer.from(base64, 'base64');
 
-function pollCommand(job: SentAttempt, artifacts: ArtifactsByKind): string {
+function pollCommand(job: SentAttempt): string {
   const files = filesOf(job);
   // What is here says how far the copy has come, so nothing is lost or doubled whenever it is cut off.
   const offsets = [files.log, files.metrics].map((file) => String(statIfPresent(file)?.size ?? 0));
   const request = (['kill', 'stop'] as const).find((name) => fs.existsSync(files[name])) ?? '';
-  const watched = artifacts[job.kind]?.snapshots?.folder ?? [];
+  const watched = job.artifacts?.snapshots?.folder ?? [];
   const attempt = `${job.placement.folder}/attempts/${job.attempt}`;
   return `poll ${bashWords([attempt, ...offsets, request].concat(watched))}`;
 }
@@ -39,15 +47,10 @@ function mirror(job: SentAttempt, { log, metrics, progress }: PollResult): void 
 }
 
 /** The jobs share a work folder. Only one poll of them may be under way. */
-export async function poll(
-  shell: RemoteShell,
-  jobs: SentAttempt[],
-  artifacts: ArtifactsByKind,
-  querySlurm: boolean,
-): Promise<PollResult[]> {
+export async function poll(shell: RemoteShell, jobs: SentAttempt[], querySlurm: boolean) {
   const { name, setup = '' } = shell.server;
   const { work } = jobs[0].placement;
-  const script = [serverScript('common', 'poll'), ...jobs.map((job) => pollCommand(job, artifacts)), 'true'];
+  const script = [serverScript('common', 'poll'), ...jobs.map(pollCommand), 'true'];
   const variables = { work, setup, query_slurm: querySlurm ? 'yes' : '' };
   const output = await shell.run('poll its jobs', script.join('\n'), { variables, deadlineMs: DEADLINE_MS });
   if (output.startsWith('unmounted')) {
@@ -63,4 +66,125 @@ export async function poll(
   }
   results.forEach((result, index) => mirror(jobs[index], result));
   return results;
+}
+
+function waitingFor({ note = '', pending, slurm }: PollResult, server: string): string | null {
+  if (slurm) return `Waiting in Slurm's queue${pending && pending !== 'None' ? ` (${pending})` : ''}`;
+  if (note.startsWith('needs ')) return `Waiting for ${note.slice('needs '.length)}`;
+  if (note === 'gpu') return `Waiting for a free GPU on ${server}`;
+  return note === 'cpu' ? `Waiting for another job to leave the CPU of ${server}` : null;
+}
+
+export function statusFrom({ placement: { server } }: SentAttempt, result: PollResult): Partial<Seen> {
+  const { started, pending, slurm = null, elsewhere } = result;
+  if (elsewhere !== undefined) {
+    const message = `The job runs on ${elsewhere}, and the login to ${server.name} led to another machine.`;
+    return { lost: { code: 'other-machine', message, hint: `Give ${elsewhere} as the server's host.` } };
+  }
+  if (started === undefined || pending !== undefined) {
+    const note = waitingFor(result, server.name);
+    return { lost: null, slurmId: slurm, phase: 'waiting', note, activity: note === null ? null : 'waiting' };
+  }
+  const [index, device] = started.split('\t');
+  const gpu = /^\d+$/.test(index) ? Number(index) : null;
+  return { ...NO_DELAY, slurmId: slurm, phase: 'running', gpu, device: device || null };
+}
+
+function tailOf(file: string): string {
+  const size = statIfPresent(file)?.size ?? 0;
+  const text = size ? readSlice(file, Math.max(0, size - TAIL_BYTES), TAIL_BYTES).toString() : '';
+  return lastWords(visibleText(text), 2);
+}
+
+/** The worker's own exit record. Its paths become those of the copies here, unless the server itself is at fault. */
+function workersEnding({ folder, placement }: SentAttempt, record: string): Ending | null {
+  try {
+    const { state, exitCode, problem } = EXIT_FORMAT.schema.parse(JSON.parse(record));
+    const here = (text: string) => text.replaceAll(placement.folder, () => folder);
+    if (problem && SERVER_FAULTS.includes(problem.code))
+      problem.message = `On ${placement.server.name}: ${problem.message}`;
+    else if (problem) [problem.message, problem.hint] = [here(problem.message), here(problem.hint)];
+    return { state, exitCode, problem };
+  } catch {
+    return null;
+  }
+}
+
+/** `reason` is the code that the server's scripts left in the attempt's file "ended". */
+function explain(job: SentAttempt, [reason, detail]: string[], status: number, result: PollResult): Error {
+  const { name, setup } = job.placement.server;
+  const { payload, dir } = readLaunchSpec(job.folder, job.attempt);
+  const slurmOutput = lastWords(fromBase64(result['slurm-output']).toString(), 3);
+  const tail = tailOf(filesOf(job)['worker' in payload ? 'stderr' : 'log']);
+  const killed = (message: string) => failure('killed', message.trim(), AGAIN);
+  switch (reason) {
+    case 'signalled':
+      return killed(`Someone on ${name} ended the job, or closed its session.`);
+    case 'vanished':
+      return killed(`The job is gone from ${name}: it was killed, or the server restarted.`);
+    case 'slurm':
+      return killed(`Slurm ended the job${detail === 'GONE' ? '' : ` (${detail})`}. ${slurmOutput}`);
+    case 'gpu-taken':
+      return noFreeGpu(`Someone else took the GPU on ${name} first.`);
+    case 'setup': {
+      const message = `The set-up line of ${name}, \`${setup}\`, failed. ${tail}`;
+      return failure('setup-failed', message.trim(), 'Correct it on the Servers screen.');
+    }
+    case 'no-folder': {
+      const hint = 'Check {setting:dir}, or upload your code with {setting:sync}.';
+      return failure('no-such-path', `${name} has no folder ${dir}.`, hint);
+    }
+    case 'no-program': {
+      const message = `The program "${'argv' in payload ? payload.argv[0] : 'node'}" was not found on ${name}.`;
+      return failure(
+        reason,
+        message,
+        "Give its full path, or put it on the PATH in the server's set-up line.",
+      );
+    }
+    case 'sbatch':
+      return failure(
+        'sbatch-refused',
+        `Slurm refused the job: ${slurmOutput}`,
+        `Check the Slurm settings of ${name}.`,
+      );
+    case 'time-limit': {
+      const message = "Slurm's time limit came, and the job could not be queued again.";
+      return failure(reason, message, `Raise the limit if no step fitted into it. ${AGAIN}`);
+    }
+    case 'blocked':
+      return blockedBy(detail, 'did not finish');
+  }
+  const message = `The command ended with status ${status}${tail ? `: ${tail}` : '.'}`;
+  return failure(
+    'command-failed',
+    message,
+    `{terminal:\`anneal logs ${job.id}\`}{window:The log} shows its output.`,
+  );
+}
+
+/** For a result that says that the attempt has ended, or that it is absent. */
+export function endingOf(job: SentAttempt, result: PollResult): Ending {
+  const { server, folder } = job.placement;
+  if (result.ended === undefined) {
+    const problem = toProblem(failure('killed', `${folder} is gone from ${server.name}.`, AGAIN));
+    return { state: 'interrupted', exitCode: null, problem };
+  }
+  const [state, statusText, ...reason] = result.ended.trim().split(' ') as [
+    Ending['state'],
+    string,
+    ...string[],
+  ];
+  const status = /^\d+$/.test(statusText) ? Number(statusText) : null;
+  if (result['stderr-output']) fs.writeFileSync(filesOf(job).stderr, fromBase64(result['stderr-output']));
+  const recorded = reason[0] === 'worker' && workersEnding(job, fromBase64(result.exit).toString());
+  if (recorded) return recorded;
+  if (state === 'done') return { state, exitCode: 0, problem: null };
+  if (reason[0] === 'asked') return STOPPED;
+  if (['exit', 'worker'].includes(reason[0]) && 'worker' in readLaunchSpec(job.folder, job.attempt).payload) {
+    const signal = Object.entries(os.constants.signals).find(([, number]) => number + 128 === status);
+    return explainEnd(job.folder, job.attempt, status, signal?.[0] ?? null);
+  }
+  const problem = toProblem(explain(job, reason, status ?? 1, result));
+  return { state, exitCode: state === 'failed' ? status : null, problem };
 }

@@ -1,17 +1,23 @@
 /** Follows the attempts in one work folder of one server: it polls them, and downloads their files. */
+import fs from 'node:fs';
 import { supervisorFiles } from '../../jobs/supervisor/contract.ts';
 import type { Access, Connections } from '../../servers/ssh/connections.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
-import { removeStaging, statIfPresent } from '../../system/files.ts';
+import { statIfPresent } from '../../system/files.ts';
 import { abridge } from '../../system/units.ts';
-import type { ArtifactsByKind } from '../spec/artifacts.ts';
 import { currentEntry, readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
-import { recordEnd, isUnfinished, recordUnreachable, readStatus, updateStatus } from '../spec/status.ts';
-import { fetchFiles, type FetchRequest } from '../transfer/download.ts';
-import { RemoteShell } from '../transfer/remote-shell.ts';
-import { takeBack } from '../transfer/send.ts';
-import { endingOf, statusFrom } from './endings.ts';
-import { poll, type SentAttempt, type PollResult } from './poll.ts';
+import {
+  filesOf,
+  logError,
+  recordEnd,
+  isUnfinished,
+  recordUnreachable,
+  readStatus,
+  updateStatus,
+} from '../spec/status.ts';
+import { fetchFiles, type FetchScope } from '../transfer/download.ts';
+import { remoteShell, type RemoteShell } from '../transfer/remote-shell.ts';
+import { endingOf, statusFrom, poll, type SentAttempt, type PollResult } from './poll.ts';
 
 const WATCHED_MS = 1000;
 const UNWATCHED_MS = 10_000;
@@ -37,6 +43,14 @@ function mayPickAgain(job: SentAttempt): boolean {
   return servers.length > 1 && (wait || count < MOST_PICKS);
 }
 
+/** Makes such an attempt as new, so that it can go to another server. */
+async function takeBack(shell: RemoteShell, job: SentAttempt): Promise<void> {
+  await shell.remove(job.placement.folder);
+  const note = 'Picking another GPU';
+  updateStatus(job, { phase: 'sending', server: null, session: null, activity: 'picking', note });
+  for (const file of [filesOf(job).placement, filesOf(job).launched]) fs.rmSync(file, { force: true });
+}
+
 /** Runs its tasks one after another. */
 class SerialQueue {
   private last: Promise<unknown> = Promise.resolve();
@@ -53,7 +67,6 @@ class SerialQueue {
 export class Poller {
   jobs: SentAttempt[] = [];
   private readonly connections: Connections;
-  private readonly artifacts: ArtifactsByKind;
   private readonly polls = new SerialQueue();
   private readonly fetches = new SerialQueue();
   /** By attempt: the download of its results, and the state of its snapshots when they were last downloaded. */
@@ -64,9 +77,8 @@ export class Poller {
   private slurmQueriedAt = 0;
   private fetchAt = 0;
 
-  constructor(connections: Connections, artifacts: ArtifactsByKind) {
+  constructor(connections: Connections) {
     this.connections = connections;
-    this.artifacts = artifacts;
   }
 
   get isBusy(): boolean {
@@ -80,9 +92,7 @@ export class Poller {
 
   /** Polls now. What goes wrong is recorded in the jobs. */
   refresh(access: Access): Promise<void> {
-    const report = (error: unknown) =>
-      console.error(`A poll of a server failed: ${toProblem(error).message}`);
-    return this.polls.run(() => this.pollAll(access)).catch(report);
+    return this.polls.run(() => this.pollAll(access)).catch(logError);
   }
 
   /** Resolves once the results of the jobs that have ended are here. */
@@ -90,17 +100,13 @@ export class Poller {
     await Promise.all(this.endings.values());
   }
 
-  fetch(access: Access, job: Pick<SentAttempt, 'folder' | 'kind' | 'placement'>, what: FetchRequest['what']) {
-    const { folder: local, kind, placement } = job;
-    const request = { local, remote: placement.folder, artifacts: this.artifacts[kind], what };
-    return this.fetches.run(() => {
-      removeStaging(local);
-      return fetchFiles(this.shell(placement, access), request);
-    });
+  fetch(access: Access, job: Pick<SentAttempt, 'folder' | 'artifacts' | 'placement'>, what: FetchScope) {
+    const request = { local: job.folder, remote: job.placement.folder, artifacts: job.artifacts, what };
+    return this.fetches.run(() => fetchFiles(this.shell(job.placement, access), request));
   }
 
   private shell({ server, serversFile }: Placement, access: Access): RemoteShell {
-    return new RemoteShell(this.connections, currentEntry(server, serversFile), access);
+    return remoteShell(this.connections, currentEntry(server, serversFile), access);
   }
 
   private async pollAll(access: Access): Promise<void> {
@@ -115,7 +121,7 @@ export class Poller {
         const shell = this.shell(jobs[0].placement, access);
         const querySlurm = shell.server.slurm !== undefined && Date.now() - this.slurmQueriedAt >= SLURM_MS;
         if (querySlurm) this.slurmQueriedAt = Date.now();
-        const once = () => poll(shell, jobs, this.artifacts, querySlurm);
+        const once = () => poll(shell, jobs, querySlurm);
         // A connection that died while the laptop slept shows it only when it is used.
         const results = await once().catch((error: unknown) => {
           if (errorCode(error) === 'connection-lost') return once();
@@ -138,18 +144,13 @@ export class Poller {
     const hasEnded = result.ended !== undefined || result.absent !== undefined;
     const changes = statusFrom(job, result);
     // Between two calls of squeue, the reason that it gave last still stands.
-    if (
-      result.slurm &&
-      !queriedSlurm &&
-      changes.phase === 'waiting' &&
-      readStatus(job)?.activity === 'waiting'
-    )
-      delete changes.note;
+    const isStillPending = result.slurm && !queriedSlurm && changes.phase === 'waiting';
+    if (isStillPending && readStatus(job)?.activity === 'waiting') delete changes.note;
     updateStatus(job, changes);
     if (hasEnded && result.more === undefined) {
       const ending = this.finish(job, result, { environment })
         .catch((error: unknown) => recordUnreachable(job, error))
-        .catch(() => {})
+        .catch(logError)
         .finally(() => [this.endings.delete(key), this.stamps.delete(key)]);
       this.endings.set(key, ending);
     } else if (result.results && result.results !== this.stamps.get(key)) {
@@ -170,15 +171,13 @@ export class Poller {
   private async finish(job: SentAttempt, result: PollResult, access: Access): Promise<void> {
     const ending = endingOf(job, result);
     if (ending.problem?.code === 'no-free-gpu' && mayPickAgain(job))
-      return takeBack(this.shell(job.placement, access), job, job.placement.folder);
+      return takeBack(this.shell(job.placement, access), job);
     if (result.started === undefined) return recordEnd(job, ending);
-    updateStatus(job, {
-      activity: 'downloading',
-      note: `Copying its results from ${job.placement.server.name}`,
-    });
+    const { name } = job.placement.server;
+    updateStatus(job, { activity: 'downloading', note: `Copying its results from ${name}` });
     const { unverified } = await this.fetch(access, job, 'results');
     if (unverified.length === 0 || ending.state !== 'done') return recordEnd(job, ending);
-    const message = `On ${job.placement.server.name}, ${abridge(unverified)} does not match its checksums.`;
+    const message = `On ${name}, ${abridge(unverified)} does not match its checksums.`;
     const problem = toProblem(failure('damaged-file', message, 'Resume the job, which makes it again.'));
     recordEnd(job, { state: 'failed', exitCode: null, problem });
   }

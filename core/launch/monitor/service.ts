@@ -7,9 +7,8 @@ import type { CallerInfo } from '../../servers/client.ts';
 import type { Server } from '../../servers/config/server.ts';
 import type { ServersService } from '../../servers/service.ts';
 import type { Access } from '../../servers/ssh/connections.ts';
-import { toProblem } from '../../system/errors.ts';
 import { launchCalls, type RemoteEvent } from '../client.ts';
-import type { ArtifactsByKind } from '../spec/artifacts.ts';
+import type { Artifacts } from '../spec/artifacts.ts';
 import {
   currentEntry,
   lastPlacement,
@@ -17,10 +16,10 @@ import {
   readLaunchSpec,
   type Placement,
 } from '../spec/launch-spec.ts';
-import { recordSendFailure, recordUnreachable } from '../spec/status.ts';
+import { recordSendFailure, recordUnreachable, type RemoteAttempt } from '../spec/status.ts';
 import type { Fetched } from '../transfer/download.ts';
 import { runQuery } from '../transfer/query.ts';
-import { RemoteShell } from '../transfer/remote-shell.ts';
+import { remoteShell, type RemoteShell } from '../transfer/remote-shell.ts';
 import { readServerInfo } from '../transfer/server-info.ts';
 import { dispatch } from './dispatch.ts';
 import { Poller } from './poller.ts';
@@ -35,7 +34,7 @@ interface Batch {
   triedAt: number | null;
 }
 
-const logError = (error: unknown) => console.error(toProblem(error).message);
+type ArtifactsByKind = Partial<Record<string, Artifacts>>;
 
 export class LaunchService implements SupervisorFeature {
   private readonly servers: ServersService;
@@ -57,8 +56,8 @@ export class LaunchService implements SupervisorFeature {
     'remote.pull': ({ folders, caller }, context) =>
       this.pull(folders, this.servers.accessFor(caller, context)),
 
-    'remote.remove': ({ server, caller, folder }, context) =>
-      this.shell(server, caller, context).remove(folder),
+    'remote.remove': async ({ server, caller, folder }, context) =>
+      void (await this.shell(server, caller, context).remove(folder)),
   };
 
   constructor(servers: ServersService, artifacts: ArtifactsByKind) {
@@ -67,11 +66,12 @@ export class LaunchService implements SupervisorFeature {
   }
 
   follow(jobs: JobStatus[]): void {
-    const batches = new Map<string, JobStatus[]>();
+    const batches = new Map<string, RemoteAttempt[]>();
     this.unsent = jobs.filter(({ remote }) => remote?.phase === 'sending');
     for (const poller of this.pollers.values()) poller.jobs = [];
     // A server starts its jobs in the order in which they come.
-    for (const job of jobs.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))) {
+    for (const status of jobs.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))) {
+      const job = { ...status, artifacts: this.artifacts[status.kind] };
       try {
         const placement = job.remote?.phase !== 'sending' && readPlacement(job.folder, job.attempt);
         if (placement) {
@@ -82,10 +82,7 @@ export class LaunchService implements SupervisorFeature {
         const key = JSON.stringify([job.sweep ?? job.id, servers.map(({ name }) => name)]);
         batches.set(key, [...(batches.get(key) ?? []), job]);
       } catch (error) {
-        // A full disk here must not take the supervisor down.
-        Promise.resolve()
-          .then(() => recordSendFailure(job, error))
-          .catch(logError);
+        recordSendFailure(job, error);
       }
     }
     for (const [key, poller] of this.pollers) {
@@ -99,7 +96,7 @@ export class LaunchService implements SupervisorFeature {
     for (const { cancel } of this.batches.values()) cancel.abort();
   }
 
-  private advance(due: Map<string, JobStatus[]>, active: Set<string>): void {
+  private advance(due: Map<string, RemoteAttempt[]>, active: Set<string>): void {
     for (const [key, { folders, cancel, triedAt }] of this.batches) {
       if (triedAt !== null && (!due.has(key) || Date.now() - triedAt >= RETRY_MS)) this.batches.delete(key);
       // An install or an upload that nobody waits for any more.
@@ -110,9 +107,7 @@ export class LaunchService implements SupervisorFeature {
       const folders = jobs.map(({ folder }) => folder);
       const batch: Batch = { folders, cancel: new AbortController(), triedAt: null };
       this.batches.set(key, batch);
-      dispatch(this.servers, jobs, this.artifacts, batch.cancel.signal)
-        .catch(logError)
-        .finally(() => (batch.triedAt = Date.now()));
+      void dispatch(this.servers, jobs, batch.cancel.signal).finally(() => (batch.triedAt = Date.now()));
     }
   }
 
@@ -140,7 +135,7 @@ export class LaunchService implements SupervisorFeature {
     for (const folder of folders) {
       const placement = lastPlacement(folder);
       if (!placement) continue;
-      const job = { folder, kind: readSpec(folder).kind, placement };
+      const job = { folder, artifacts: this.artifacts[readSpec(folder).kind], placement };
       const { files, bytes, unverified } = await this.pollerOf(placement).fetch(access, job, 'all');
       total.files += files;
       total.bytes += bytes;
@@ -151,11 +146,11 @@ export class LaunchService implements SupervisorFeature {
 
   private pollerOf({ server, serversFile, work }: Placement): Poller {
     const key = JSON.stringify([server.name, server.host, server.port, serversFile, work]);
-    if (!this.pollers.has(key)) this.pollers.set(key, new Poller(this.servers.connections, this.artifacts));
+    if (!this.pollers.has(key)) this.pollers.set(key, new Poller(this.servers.connections));
     return this.pollers.get(key) as Poller;
   }
 
   private shell(server: Server, caller: CallerInfo, context: CallContext<RemoteEvent>): RemoteShell {
-    return new RemoteShell(this.servers.connections, server, this.servers.accessFor(caller, context));
+    return remoteShell(this.servers.connections, server, this.servers.accessFor(caller, context));
   }
 }

@@ -33,7 +33,5 @@ export interface Artifacts {
   };
 }
 
-export type ArtifactsByKind = Record<string, Artifacts | undefined>;
-
 /** A command's own files. They may be large, so they are downloaded only at the user's request. */
 export const OUTPUT_FOLDER = 'output';

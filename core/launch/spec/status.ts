@@ -11,9 +11,10 @@ import {
 } from '../../jobs/store/folder.ts';
 import type { JobStatus } from '../../jobs/store/state.ts';
 import { AnnealError, toProblem } from '../../system/errors.ts';
+import type { Artifacts } from './artifacts.ts';
 
 /** An attempt on a server, as the supervisor knows it. */
-export type RemoteAttempt = Pick<JobStatus, 'id' | 'name' | 'kind' | 'folder' | 'attempt'>;
+export type RemoteAttempt = Pick<JobStatus, 'id' | 'name' | 'folder' | 'attempt'> & { artifacts?: Artifacts };
 
 /** The server could not be reached. Nothing is known of what happened there, so no job may be ended for it. */
 export class Unreachable extends AnnealError {}
@@ -47,9 +48,16 @@ export function recordUnreachable(job: RemoteAttempt, error: unknown): void {
   updateStatus(job, { lost: { code, message, hint } });
 }
 
-/** For an attempt that cannot have started: any error but a lost connection ends it. */
+/** For what could not be recorded. A full disk here must not take the supervisor down. */
+export const logError = (error: unknown) => console.error(toProblem(error).message);
+
+/** For an attempt that cannot have started: any error but a lost connection ends it. It never throws. */
 export function recordSendFailure(job: RemoteAttempt, error: unknown): void {
-  if (error instanceof Unreachable) return recordUnreachable(job, error);
   const problem = toProblem(error);
-  if (problem.code !== 'cancelled') recordEnd(job, { state: 'failed', exitCode: null, problem });
+  try {
+    if (error instanceof Unreachable) recordUnreachable(job, error);
+    else if (problem.code !== 'cancelled') recordEnd(job, { state: 'failed', exitCode: null, problem });
+  } catch (unwritten) {
+    logError(unwritten);
+  }
 }

@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { hasJob } from '../../jobs/store/folder.ts';
 import { bashWords } from '../../servers/transport/shell.ts';
-import { remove, stagingPath } from '../../system/files.ts';
+import { removeStaging, remove, stagingPath } from '../../system/files.ts';
 import { OUTPUT_FOLDER, type Artifacts } from '../spec/artifacts.ts';
 import { nulList, type RemoteShell } from './remote-shell.ts';
 import { hashFile } from './upload.ts';
@@ -83,18 +83,13 @@ async function download(shell: RemoteShell, folder: string, wanted: Map<string, 
   return arrived;
 }
 
-export interface FetchRequest {
-  local: string;
-  remote: string;
-  artifacts: Artifacts | undefined;
-  /** While the job runs, its snapshots; at its end, its results too; and for a pull, all. */
-  what: 'snapshots' | 'results' | 'all';
-}
+/** While the job runs, its snapshots; at its end, its results too; and for a pull, all. */
+export type FetchScope = 'snapshots' | 'results' | 'all';
+type FetchRequest = { local: string; remote: string; artifacts?: Artifacts; what: FetchScope };
 
-export async function fetchFiles(
-  shell: RemoteShell,
-  { local, remote, artifacts, what }: FetchRequest,
-): Promise<Fetched> {
+/** Only one may be under way for a job. */
+export async function fetchFiles(shell: RemoteShell, { local, remote, artifacts, what }: FetchRequest) {
+  removeStaging(local);
   const { snapshots, results = [] } = artifacts ?? {};
   const loose = what === 'snapshots' ? [] : what === 'all' ? [...results, OUTPUT_FOLDER] : results;
   const roots = loose.concat(snapshots?.folder ?? []);

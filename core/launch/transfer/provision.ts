@@ -8,7 +8,7 @@ import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { formatBytes } from '../../system/units.ts';
 import { supportBundle } from './bundle.ts';
-import type { RemoteShell } from './remote-shell.ts';
+import { diskFull, type RemoteShell } from './remote-shell.ts';
 import type { ServerInfo } from './server-info.ts';
 import { folderUploads, missingOnServer, upload } from './upload.ts';
 
@@ -57,7 +57,8 @@ async function install({ shell, info, ...options }: ProvisionTarget, variant: Se
   const { status } = await shell.tryRun(INSTALL, { variables, output });
   if (status === 0) return pathsIn(target);
   throw (
-    shell.diskFull(installer.output) ?? installer.failure(`On ${name}: `, 'Try again once that is fixed.')
+    diskFull(shell.server, installer.output) ??
+    installer.failure(`On ${name}: `, 'Try again once that is fixed.')
   );
 }
 

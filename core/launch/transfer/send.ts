@@ -5,7 +5,7 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { STOPPED, attemptFiles, hasJob, jobFiles, readSpec } from '../../jobs/store/folder.ts';
+import { STOPPED, hasJob, jobFiles, readSpec } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { attemptState } from '../../jobs/store/state.ts';
 import type { Server } from '../../servers/config/server.ts';
@@ -13,13 +13,7 @@ import { bashWords } from '../../servers/transport/shell.ts';
 import { failure, refusal } from '../../system/errors.ts';
 import { replaceFile } from '../../system/files.ts';
 import { formatBytes } from '../../system/units.ts';
-import {
-  OUTPUT_FOLDER,
-  type Destination,
-  type Artifacts,
-  type ArtifactsByKind,
-  type Upload,
-} from '../spec/artifacts.ts';
+import { OUTPUT_FOLDER, type Upload } from '../spec/artifacts.ts';
 import { readPlacement, writePlacement, type LaunchSpec } from '../spec/launch-spec.ts';
 import {
   NO_DELAY,
@@ -51,12 +45,9 @@ done`;
 const attemptPath = (job: string, attempt: number) => `${job}/attempts/${attempt}`;
 
 /** A sweep's jobs share one copy of the code. */
-export function workingFolder(
-  { dir, sync, path: job }: Pick<LaunchSpec, 'dir' | 'sync' | 'path'>,
-  info: ServerInfo,
-) {
-  if (dir !== null || sync === null) return serverPath(dir ?? '~', info);
-  const [kind, id] = job.split('/');
+export function workingFolder(spec: Pick<LaunchSpec, 'dir' | 'sync' | 'path'>, info: ServerInfo): string {
+  if (spec.dir !== null || spec.sync === null) return serverPath(spec.dir ?? '~', info);
+  const [kind, id] = spec.path.split('/');
   return `${info.work}/${kind}/${id}/${kind === 'jobs' ? OUTPUT_FOLDER : 'code'}`;
 }
 
@@ -70,24 +61,18 @@ function dependenciesOf({ folder, spec }: OutgoingAttempt) {
 
 /** Each after those that it needs. */
 function inOrder(jobs: OutgoingAttempt[]): OutgoingAttempt[] {
-  const ordered = new Set<OutgoingAttempt>();
-  const waiting = new Map(jobs.map((job) => [job.folder, job]));
-  function add(job: OutgoingAttempt | undefined): void {
-    if (!job || !waiting.delete(job.folder)) return;
-    for (const need of readSpec(job.folder).needs ?? [])
-      add(waiting.get(path.resolve(job.folder, need.folder)));
-    ordered.add(job);
+  const unvisited = new Map(jobs.map((job) => [job.folder, job]));
+  function visit(job: OutgoingAttempt | undefined): OutgoingAttempt[] {
+    if (!job || !unvisited.delete(job.folder)) return [];
+    const needed = (readSpec(job.folder).needs ?? []).map((need) => path.resolve(job.folder, need.folder));
+    return [...needed.flatMap((folder) => visit(unvisited.get(folder))), job];
   }
-  jobs.forEach(add);
-  return [...ordered];
+  return jobs.flatMap(visit);
 }
 
-async function inputsOf(
-  job: OutgoingAttempt,
-  destination: Destination,
-  artifacts?: Artifacts,
-): Promise<Upload[]> {
-  const { folder, spec } = job;
+async function inputsOf(job: OutgoingAttempt, { shell, info }: ProvisionTarget): Promise<Upload[]> {
+  const { folder, spec, artifacts } = job;
+  const destination = { work: info.work, path: spec.path, upload: spec.upload && !shell.server.local };
   const finished = dependenciesOf(job).filter(({ state }) => state === 'done');
   return [
     { to: `${spec.path}/job.json`, file: jobFiles(folder).spec },
@@ -158,12 +143,8 @@ function refused(code: string, { name }: Server, job: OutgoingAttempt): Error {
   return failure(code, `The job's session on ${name} did not start.`, 'Check that tmux works there.');
 }
 
-async function start(
-  shell: RemoteShell,
-  info: ServerInfo,
-  jobs: OutgoingAttempt[],
-  batch: string,
-): Promise<string | null> {
+/** Returns the name of the tmux session, if there is one. */
+async function start({ shell, info }: ProvisionTarget, jobs: OutgoingAttempt[], batch: string) {
   const [first] = jobs;
   const { work } = info;
   const { slurm, setup = '' } = shell.server;
@@ -195,19 +176,13 @@ async function start(
 }
 
 /** The jobs share a session, and with it all of their launch specs but the path, the needs and the payload. */
-export async function send(
-  shell: RemoteShell,
-  given: OutgoingAttempt[],
-  artifacts: ArtifactsByKind,
-): Promise<void> {
+export async function send(shell: RemoteShell, given: OutgoingAttempt[]): Promise<void> {
   const { server } = shell;
   const jobs = inOrder(given);
   const { serversFile, sync, downloadMicromamba } = jobs[0].spec;
   let reportedAt = 0;
-  const report = (note: string) =>
-    jobs.forEach((job) =>
-      updateStatus(job, { activity: 'uploading', note, server: server.name, lost: null }),
-    );
+  const uploading = { activity: 'uploading', server: server.name, lost: null } as const;
+  const report = (note: string) => jobs.forEach((job) => updateStatus(job, { ...uploading, note }));
   const showUpload = (sent: number, total: number) => {
     if (Date.now() - reportedAt < 1000) return;
     reportedAt = Date.now();
@@ -218,20 +193,19 @@ export async function send(
   // An attempt that may have started stays in the work folder that it was sent to.
   info.work = readPlacement(jobs[0].folder, jobs[0].attempt)?.work ?? info.work;
   const { work } = info;
+  const target = { shell, info, downloadMicromamba, report };
   report(`Preparing ${server.name}`);
   const inputs = [...supportBundle().files];
   for (const job of jobs.filter(isUnfinished)) {
-    const { path: place, upload: hasText } = job.spec;
-    writePlacement(job.folder, job.attempt, { server, serversFile, work, folder: `${work}/${place}` });
-    const destination = { work, path: place, upload: hasText && !server.local };
-    for (const item of await inputsOf(job, destination, artifacts[job.kind])) inputs.push(item);
+    const folder = `${work}/${job.spec.path}`;
+    writePlacement(job.folder, job.attempt, { server, serversFile, work, folder });
+    for (const item of await inputsOf(job, target)) inputs.push(item);
   }
   const input = nulList(jobs.flatMap(({ id, spec }) => [`${work}/${spec.path}`, id]));
   await shell.run('clear an earlier job', CLEAR_STALE, { input });
   reportedAt = Date.now();
   await upload(shell, work, await missingOnServer(shell, work, inputs), showUpload);
 
-  const target = { shell, info, downloadMicromamba, report };
   const provisioned = new Map<string | null, Provisioned>();
   const commands: Upload[] = [];
   for (const job of jobs) commands.push(commandOf(job, await programOf(job, target, provisioned), target));
@@ -241,20 +215,6 @@ export async function send(
 
   const starting = jobs.filter(markLaunched);
   if (starting.length === 0) return;
-  const session = await start(shell, info, starting, batch);
+  const session = await start(target, starting, batch);
   for (const job of starting) updateStatus(job, { ...NO_DELAY, phase: 'waiting', session });
-}
-
-/** Makes an attempt that lost its GPU to someone else as new, so that it can go to another server. */
-export async function takeBack(shell: RemoteShell, job: RemoteAttempt, remoteFolder: string): Promise<void> {
-  const { launched, placement } = attemptFiles(job.folder, job.attempt);
-  await shell.remove(remoteFolder);
-  updateStatus(job, {
-    phase: 'sending',
-    server: null,
-    session: null,
-    activity: 'picking',
-    note: 'Picking another GPU',
-  });
-  for (const file of [placement, launched]) fs.rmSync(file, { force: true });
 }

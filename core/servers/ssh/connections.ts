@@ -1,10 +1,11 @@
 /** The supervisor's connections: one per server and per jump host, opened on demand and again after a loss. */
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from '../../system/errors.ts';
 import type { Server } from '../config/server.ts';
-import { limitChannels } from '../transport/channels.ts';
 import { localShell, type Environment } from '../transport/local.ts';
 import { runScript } from '../transport/run.ts';
-import type { Link, Shell } from '../transport/shell.ts';
+import type { Link, Pipe, Shell } from '../transport/shell.ts';
 import { homeOf } from './config-file.ts';
 import type { Asker } from './questions.ts';
 import { SharedLogin } from './shared-login.ts';
@@ -36,6 +37,11 @@ type Dial = (ask: Asker, signal: AbortSignal) => Promise<Link>;
 
 const IDLE_MS = 30 * 60_000;
 
+/** sshd allows ten by default, and frees one a moment after its command has ended. */
+const MAX_CHANNELS = 8;
+const RETRY_MS = 100;
+const RETRIES = 20;
+
 /** Failures that another attempt would only repeat, and that may count towards a ban. */
 const NOT_RETRIED = /^(login-|host-key-)/;
 
@@ -47,6 +53,37 @@ export function connectionKey(server: Server, environment: Environment): string 
 
 const hopKey = (hop: Target): string =>
   JSON.stringify([hop.user, hop.hostname, hop.port, hop.userKnownHosts, hop.jump && hopKey(hop.jump)]);
+
+/** Keeps the commands on a connection within what its server allows. Each holds a channel until `over` is aborted. */
+function limitChannels(link: Link): (over: AbortSignal) => Promise<Pipe> {
+  const freed = new EventEmitter().setMaxListeners(0);
+  let taken = 0;
+  let running = 0;
+
+  return async (over) => {
+    while (taken >= MAX_CHANNELS) await once(freed, 'freed', { signal: over });
+    over.throwIfAborted();
+    taken++;
+    let pipe: Pipe | undefined;
+    over.addEventListener('abort', () => {
+      taken--;
+      if (pipe) running--;
+      freed.emit('freed');
+    });
+    for (let refusals = 0; !pipe;) {
+      try {
+        pipe = await link.open();
+      } catch (error) {
+        // A server with a lower limit takes the next command once an earlier one has ended.
+        if (errorCode(error) !== 'no-channel' || ++refusals > RETRIES) throw error;
+        if (running > 0) await once(freed, 'freed', { signal: over }).then(() => (refusals = 0));
+        await sleep(RETRY_MS, null, { signal: over });
+      }
+    }
+    if (!over.aborted) running++;
+    return pipe;
+  };
+}
 
 function use(connection: Connection, until: Promise<unknown>): void {
   const release = () => {
@@ -136,13 +173,8 @@ export class Connections {
     const login: SharedLogin<Connection> = new SharedLogin(async (askAll, abandoned) => {
       try {
         const link = await dial(askAll, abandoned);
-        const connection = {
-          link,
-          open: limitChannels(link),
-          users: 0,
-          usedAt: Date.now(),
-          typed: login.typed,
-        };
+        const { typed } = login;
+        const connection = { link, open: limitChannels(link), users: 0, usedAt: Date.now(), typed };
         this.open.set(key, connection);
         void link.closed.then(() => this.open.get(key) === connection && this.open.delete(key));
         return connection;

@@ -10,7 +10,6 @@
   import PickButton from '../../components/PickButton.svelte';
   import WhereSection from '../../components/remote/WhereSection.svelte';
   import { call } from '../../lib/api.ts';
-  import { inWindowWords } from '../../lib/in-window-words.ts';
   import { attended } from '../../lib/logins.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
@@ -37,7 +36,7 @@
         rows={3}
         placeholder="python train.py --epochs 10"
         help="Run without a shell. It sees one GPU, and what it writes to $ANNEAL_OUT can be pulled."
-        problem={problem && inWindowWords(`${problem.message} ${problem.hint}`)}
+        problem={problem && `${problem.message} ${problem.hint}`}
         bind:value={draft.command}
       />
       <div class="pair">
