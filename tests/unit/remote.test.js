@@ -13,6 +13,7 @@ import { remoteShell } from '../../core/launch/transfer/remote-shell.ts';
 import { missingOnServer, upload } from '../../core/launch/transfer/upload.ts';
 import { THIS_MACHINE } from '../../core/servers/config/server.ts';
 import { Connections } from '../../core/servers/ssh/connections.ts';
+import { planRun, fitPlan } from '../../core/train/plan.ts';
 import { writeServers } from '../support/lab.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -88,6 +89,21 @@ test.each([
   ['1-0:30', 88_200],
   ['0-1:00:05', 3605],
 ])("Slurm's time limit %s is %i s", (limit, seconds) => expect(slurmSeconds(limit)).toBe(seconds));
+
+test('a plan that is fitted to other hardware equals one that was made for it', () => {
+  const request = {
+    data: [scratchFile('a.txt', 'The iron cools. '.repeat(500))],
+    settings: { precision: 'bf16' },
+  };
+  const anyGpu = { engine: 'native', device: 'gpu', cores: 4, memoryBytes: 1e12 };
+  const { plan } = planRun(request, anyGpu);
+  for (const hardware of [
+    { ...anyGpu, memoryBytes: 4e9 },
+    { ...anyGpu, engine: 'portable', device: 'cpu', cores: 2 },
+  ])
+    expect(fitPlan(plan, hardware)).toEqual(planRun(request, hardware).plan);
+  expect(thrownBy(() => fitPlan(plan, { ...anyGpu, memoryBytes: 1e6 })).code).toBe('model-too-large');
+});
 
 describe('the choice of servers', () => {
   const entries = [
