@@ -52,49 +52,33 @@ export type Launch = z.infer<typeof launchSchema>;
 const remoteSchema = z.object({ remote: z.unknown().refine((spec) => spec !== undefined) });
 export type RemoteLaunch = z.infer<typeof remoteSchema>;
 
+const problemSchema = z.object({ code: z.string(), message: z.string(), hint: z.string() });
+
 const remoteStatusSchema = z.object({
   phase: z.enum(['sending', 'waiting', 'running']),
   /** Null until one is picked. */
-  server: z.string().nullable(),
-  gpu: z.int().nullable(),
+  server: z.string().nullable().default(null),
+  gpu: z.int().nullable().default(null),
   /** The GPU's name, or the node that Slurm gave. */
-  device: z.string().nullable(),
+  device: z.string().nullable().default(null),
   /** What it is doing or waiting for, in words for the user. */
-  note: z.string().nullable(),
+  note: z.string().nullable().default(null),
   /** The same, for code. With `waiting`, it is in line for a GPU, the CPU or another job. */
   activity: z.enum(['picking', 'uploading', 'waiting', 'downloading']).nullable().default(null),
   /** Why the server cannot be reached, while it cannot. */
-  lost: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
-  session: z.string().nullable(),
-  slurmId: z.string().nullable(),
+  lost: problemSchema.nullable().default(null),
+  session: z.string().nullable().default(null),
+  slurmId: z.string().nullable().default(null),
 });
 /** The last known status of an attempt on a server. */
 export type Seen = z.infer<typeof remoteStatusSchema>;
-const NOT_SENT: Seen = {
-  phase: 'sending',
-  server: null,
-  gpu: null,
-  device: null,
-  note: null,
-  activity: null,
-  lost: null,
-  session: null,
-  slurmId: null,
-};
+const NOT_SENT = remoteStatusSchema.parse({ phase: 'sending' });
 
 const exitSchema = z.object({
   state: z.enum(['done', 'failed', 'stopped', 'interrupted']),
   exitCode: z.number().nullable(),
   endedAt: z.string(),
-  problem: z
-    .object({
-      code: z.string(),
-      message: z.string(),
-      hint: z.string(),
-      setting: z.string().optional(),
-      refused: z.boolean(),
-    })
-    .nullable(),
+  problem: problemSchema.extend({ setting: z.string().optional(), refused: z.boolean() }).nullable(),
 });
 /** How an attempt ended. */
 export type Ending = Omit<z.infer<typeof exitSchema>, 'endedAt'>;

@@ -1,21 +1,56 @@
-/** Reaches the workspace's supervisor, starting one if there is none. */
+/** How a host finds and calls the workspace's supervisor. It starts one if there is none. */
+import { randomBytes } from 'node:crypto';
+import os from 'node:os';
+import path from 'node:path';
+import { z } from 'zod';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../rpc/client.ts';
-import type { Caller, Contract } from '../../rpc/protocol.ts';
+import { nothing, type Contract, type Caller } from '../../rpc/protocol.ts';
 import { streamChannel } from '../../rpc/stream-channel.ts';
 import { errorCode, failure } from '../../system/errors.ts';
-import { readTextIfPresent, statIfPresent } from '../../system/files.ts';
+import { remove, readTextIfPresent, statIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
-import { appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts';
+import { workspacePath, appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts';
 import { lastWords } from '../../system/processes.ts';
-import { PROTOCOL, supervisorFiles, type supervisorContract } from './contract.ts';
 
 const TIMEOUT_MS = 20_000;
 const RESTART_MS = 2000;
+
+/** Raise it whenever an older supervisor could not serve this version's jobs and calls. */
+export const PROTOCOL = 4;
+
+export function supervisorFiles() {
+  const at = (name: string) => workspacePath('supervisor', name);
+  return {
+    root: at(''),
+    lock: at('lock'),
+    address: at('address'),
+    log: at('log.txt'),
+    /** Touched by hosts that show active jobs. Servers are polled less often while nobody watches. */
+    watched: at('watched'),
+  };
+}
+
+/** A socket in a new folder that only this user can enter. A workspace's own path may be too long for one. */
+export function privateAddress(): { address: string; cleanUp: () => void } {
+  if (process.platform === 'win32') {
+    return { address: `\\\\.\\pipe\\anneal-${randomBytes(16).toString('hex')}`, cleanUp: () => {} };
+  }
+  const folder = fs.mkdtempSync(path.join(os.tmpdir().length < 70 ? os.tmpdir() : '/tmp', 'anneal-'));
+  return { address: path.join(folder, 'socket'), cleanUp: () => remove(folder) };
+}
+
+export const supervisorContract = {
+  // These two never change, so that any version can replace any other.
+  hello: { input: nothing, output: z.object({ protocol: z.number(), pid: z.number() }) },
+  retire: { input: nothing, output: z.void() },
+  /** Reads the job folders now. */
+  wake: { input: nothing, output: z.void() },
+} satisfies Contract;
 
 function startSupervisor(): void {
   const files = supervisorFiles();
@@ -98,13 +133,15 @@ export async function withSupervisor<Calls extends Contract, Result>(
   }
 }
 
+/** Repeats work that has failed with this code, once. */
+export const retryOnce = <Result>(code: string, work: () => Promise<Result>): Promise<Result> =>
+  work().catch((error: Error) => (errorCode(error) === code ? work() : Promise.reject(error)));
+
 export async function wakeSupervisor(): Promise<void> {
-  const wake = () => withSupervisor<typeof supervisorContract, void>((call) => call('wake', {}));
   // One that is killed between the greeting and the call is replaced.
-  await wake().catch((error: unknown) => {
-    if (errorCode(error) !== 'disconnected') throw error;
-    return wake();
-  });
+  await retryOnce('disconnected', () =>
+    withSupervisor<typeof supervisorContract, void>((call) => call('wake', {})),
+  );
 }
 
 /** For hosts that watch active jobs: brings back a supervisor that was killed. */

@@ -14,7 +14,7 @@ import { acquireLock } from '../../system/lock.ts';
 import { isActive } from '../store/job-state.ts';
 import { listJobs } from '../store/registry.ts';
 import { jobStatus, type JobStatus } from '../store/state.ts';
-import { privateAddress, PROTOCOL, supervisorContract, supervisorFiles } from './contract.ts';
+import { privateAddress, PROTOCOL, supervisorContract, supervisorFiles } from './client.ts';
 import { advanceQueue, type Executor } from './queue.ts';
 
 const TICK_MS = 500;

@@ -1,6 +1,6 @@
 /** Follows the attempts in one work folder of one server: it polls them, and downloads their files. */
 import fs from 'node:fs';
-import { supervisorFiles } from '../../jobs/supervisor/contract.ts';
+import { retryOnce, supervisorFiles } from '../../jobs/supervisor/client.ts';
 import type { Access, Connections } from '../../servers/ssh/connections.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
@@ -121,12 +121,8 @@ export class Poller {
         const shell = this.shell(jobs[0].placement, access);
         const querySlurm = shell.server.slurm !== undefined && Date.now() - this.slurmQueriedAt >= SLURM_MS;
         if (querySlurm) this.slurmQueriedAt = Date.now();
-        const once = () => poll(shell, jobs, querySlurm);
         // A connection that died while the laptop slept shows it only when it is used.
-        const results = await once().catch((error: unknown) => {
-          if (errorCode(error) === 'connection-lost') return once();
-          throw error;
-        });
+        const results = await retryOnce('connection-lost', () => poll(shell, jobs, querySlurm));
         results.forEach((result, index) => this.apply(jobs[index], result, querySlurm, access));
         jobs = jobs.filter((_, index) => results[index]?.more !== undefined);
       }

@@ -1,7 +1,8 @@
 /** Probes servers: one round trip each, and never two at a time on the same one. */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { errorCode, failure, toProblem } from '../../system/errors.ts';
+import { retryOnce } from '../../jobs/supervisor/client.ts';
+import { failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
 import type { Server, Threshold } from '../config/server.ts';
 import { connectionKey, type Access, type Connections } from '../ssh/connections.ts';
@@ -47,11 +48,8 @@ export class Prober {
     const wasOpen = this.connections.isOpen(server, access.environment);
     const once = () => this.sections(server, threshold.observe_sec, access);
     try {
-      const sections = await once().catch((error: unknown) => {
-        // A connection that died while the laptop slept shows it only when it is used.
-        if (wasOpen && errorCode(error) === 'connection-lost') return once();
-        throw error;
-      });
+      // A connection that died while the laptop slept shows it only when it is used.
+      const sections = await (wasOpen ? retryOnce('connection-lost', once) : once());
       const view = toView(server, threshold, sections);
       this.latest.set(JSON.stringify([server, threshold]), { view, at: Date.now() });
       return view;

@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { once } from 'node:events';
 import net from 'node:net';
-import { privateAddress } from '../../jobs/supervisor/contract.ts';
+import { privateAddress } from '../../jobs/supervisor/client.ts';
 import { appPath, nodeExecutable } from '../../system/paths.ts';
 import { lastWords } from '../../system/processes.ts';
 import { processPipe, type Environment } from '../transport/local.ts';
