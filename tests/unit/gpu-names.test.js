@@ -70,12 +70,14 @@ const CARDS = `
   Quadro GV100
   Tesla V100-SXM2-16GB ~ V100 SXM2 16GB
   Tesla V100-SXM2-32GB
+  Tesla V100-SXM3-32GB
+  Tesla V100-SXM3-32GB H ~ Tesla V100-SXM3-32GB-H
   Tesla V100S-PCIE-32GB
   Tesla T4 ~ T4 ~ NVIDIA T4
   NVIDIA T400
   NVIDIA A10 ~ A10
   NVIDIA A10G ~ a10g
-  NVIDIA A100 = A100 = NVIDIA A100 Tensor Core GPU
+  NVIDIA A100 = A100 = NVIDIA A100 Tensor Core GPU ~ 8xA100
   NVIDIA A100X
   NVIDIA RTX A1000
   NVIDIA A100 40GB = A100 (40 GB) = A100, 40GB
@@ -103,7 +105,7 @@ const CARDS = `
   NVIDIA B200
   NVIDIA B200 MIG 1G.23GB = NVIDIA B200 MIG 1g.23gb
   NVIDIA GB200
-  NVIDIA GB10 = GB10
+  NVIDIA GB10 = GB10 = NVIDIA GB10 (DGX Spark)
   Radeon RX 7900 XT = AMD Radeon RX 7900 XT (RADV NAVI31) = RX7900XT = Radeon RX 7900 XT (gfx1100)
   Radeon RX 7900 XTX = AMD Radeon RX 7900 XTX = AMD Radeon(TM) RX 7900 XTX 24GB
   Radeon RX 7900 GRE
@@ -117,6 +119,7 @@ const CARDS = `
   Radeon Graphics = AMD Radeon Graphics
   Radeon Graphics GFX1151 = AMD Radeon Graphics (RADV GFX1151)
   Radeon Graphics RENOIR = AMD Radeon Graphics (RADV RENOIR)
+  Radeon Graphics RYZEN 7950X = AMD Ryzen 9 7950X w/ Radeon Graphics
   AMD Instinct MI250
   AMD Instinct MI250X
   AMD Instinct MI300A

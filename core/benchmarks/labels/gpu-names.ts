@@ -14,13 +14,13 @@ const VARIANT = anyOf(raw`
   (?:MIG[\s-]?)?(?:\dc\.)?\dg\.\d+gb(?:[+-]me)? \d+\s?Gi?B`);
 const FILLER = anyOf('GPU w with Design Edition Generation Workstation Desktop Blackwell Hopper Ampere');
 
-/** Brands, board makers, inference engines, counts, indices, job numbers and versions. */
+/** Brands, board makers, systems, inference engines, counts, indices, job numbers and versions. */
 const IRRELEVANT = new RegExp(
   `^${anyOf(raw`
     ${FILLER} (?:NVIDIA|GeForce|Tesla|Quadro|[RG]TX|AMD|ATI|Radeon|Instinct|Apple)+ Corporation Graphics Tensor Core OAM
-    ASUS ROG Strix TUF MSI EVGA Gigabyte Zotac PNY Sapphire XFX Gaming OC FE Founders UUID Driver RADV
-    vLLM SGLang Ollama TEI TGI TRT(?:LLM)? TensorRT Triton llama\.?cpp NGC CUDA\d* ROCm\d* Vulkan
-    \d+\s?x x\s?\d+ (?:tp|gpu)\d+ \d \d{3,} \d+\.[\d.]+`)}$`,
+    ASUS ROG Strix TUF MSI EVGA Gigabyte Zotac PNY Sapphire XFX Gaming OC FE Founders LHR Lite Hash Rate
+    DGX HGX Spark UUID Driver RADV vLLM SGLang Ollama TEI TGI TRT(?:LLM)? TensorRT Triton llama\.?cpp NGC CUDA\d* ROCm\d* Vulkan
+    \d\d?\s?x x\s?\d\d? (?:tp|gpu)\d+ \d \d{3,} \d+\.[\d.]+`)}$`,
   'i',
 );
 /** The name of a chip adds nothing to a model's number, but it is all that tells integrated GPUs apart. */
@@ -35,7 +35,7 @@ const VARIANTS_AT_START = new RegExp(
   'i',
 );
 
-/** How the words of a name are written, in the order in which they follow the model. Other words come first. */
+/** How the words of a name are written, in the order in which they follow the model. */
 const SPELLINGS: [RegExp, string][] = [
   [/^TI$/, 'Ti'],
   [/^D[ -]?V2$/, 'D V2'],
@@ -104,10 +104,11 @@ function withVariants({ gpuNumbers }: Profile, model: string, rest: string): str
       (word) => gpuNumbers.test(word) || !(IRRELEVANT.test(word) || (/\d/.test(model) && CHIP.test(word))),
     )
     .filter((word) => !(/MiB$/i.test(word) && /\d ?Gi?B/i.test(model + rest)))
-    .map((word) => spelled(/MiB$/i.test(word) ? `${Math.round(parseInt(word) / 1024)}GB` : word))
-    .sort((a, b) => a.rank - b.rank);
+    .map((word) => spelled(/MiB$/i.test(word) ? `${Math.round(parseInt(word) / 1024)}GB` : word));
+  // A word that has no place of its own stays behind the one before it.
+  for (const [at, each] of words.entries()) if (each.rank < 0 && at > 0) each.rank = words[at - 1].rank;
   let name = model;
-  for (const { word } of words) {
+  for (const { word } of words.sort((a, b) => a.rank - b.rank)) {
     // A driver reports up to a tenth less memory than the card has.
     const isOnlySize = ([size, models]: [string, RegExp]) =>
       Math.abs(parseInt(word) / Number(size) - 1) < 0.1 && models.test(name);

@@ -56,8 +56,9 @@ export class SpoolWriter {
 
   add(shared: Cells, rows: Cells[]): void {
     const name = shared.get('workload') as string;
-    const workload = this.workloads.get(name) ?? { id: this.workloads.size, rows: 0, prefixes: new Map() };
-    this.workloads.set(name, workload);
+    let workload = this.workloads.get(name);
+    if (!workload)
+      this.workloads.set(name, (workload = { id: this.workloads.size, rows: 0, prefixes: new Map() }));
     let block = `${workload.id}${this.record(shared, workload.prefixes)}`;
     for (const row of rows) block += this.record(row, workload.prefixes);
     workload.rows += rows.length;
