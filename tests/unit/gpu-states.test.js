@@ -31,12 +31,12 @@ async function sectionsOf(arrange, { server = SERVER, windowSec = 0.2 } = {}) {
   return runProbe(localShell('a', environment), server, windowSec);
 }
 
-const look = async (arrange, options) =>
+const probeWith = async (arrange, options) =>
   toView(options?.server ?? SERVER, THRESHOLD, await sectionsOf(arrange, options));
 const replay = (number, adjust, options) =>
-  look((tools) => [tools.replay(caseFile(number)), adjust?.(tools)], options);
+  probeWith((tools) => [tools.replay(caseFile(number)), adjust?.(tools)], options);
 const states = (view) => view.gpus.map(({ state }) => state);
-const pick = (view, wish) => selectGpu([view], wish).pick?.gpu ?? null;
+const pick = (view, request) => selectGpu([view], request).pick?.gpu ?? null;
 
 describe('the cases in fixtures/gpus', () => {
   test('01: four cards, with one process on two of them', async () => {
@@ -75,7 +75,7 @@ describe('the cases in fixtures/gpus', () => {
     ['04', [[902114, 915530], [902114]], [[81, null], [90]]],
     ['05', [[640217, 640990], []], [[96, null], []]],
   ])('%s: pmon gives peaks by card and process', async (number, pids, peaks) => {
-    const view = await look((tools) => {
+    const view = await probeWith((tools) => {
       tools.show(pids.map((each) => ({ processes: each.map((pid) => ({ pid })) })));
       tools.replay(caseFile(number));
     });
@@ -128,7 +128,7 @@ describe('the cases in fixtures/gpus', () => {
     const file = `${scratch()}/case.txt`;
     const text = fs.readFileSync(caseFile('12'), 'utf8');
     fs.writeFileSync(file, stream === 'stdout' ? text.replaceAll('@@ stderr\n', '') : text);
-    const view = await look((tools) => tools.replay(file));
+    const view = await probeWith((tools) => tools.replay(file));
     expect(view.gpus).toMatchObject([
       { index: 0, state: 'unused', lost: false },
       { index: 1, state: 'unknown', lost: true },
@@ -185,14 +185,14 @@ describe('the cases in fixtures/gpus', () => {
 
 describe('the thresholds', () => {
   test('a limit that is reached is exceeded', async () => {
-    const view = await look((tools) =>
+    const view = await probeWith((tools) =>
       tools.show([{ memory: 1023, utilization: 9 }, { memory: 1024 }, { utilization: 10 }, { memory: 5 }]),
     );
     expect(states(view)).toEqual(['shared', 'busy', 'busy', 'unused']);
   });
 
   test('one burst while observing makes a card busy, and a card without samples is unknown', async () => {
-    const view = await look((tools) => {
+    const view = await probeWith((tools) => {
       tools.show([{ memory: 300, name: 'Odd, Inc. GPU' }, {}]);
       tools.answer('samples', '0, 0, 300\n0, 85, 300\n0, 0, 300\n1, 0');
     });
@@ -206,7 +206,7 @@ describe('the thresholds', () => {
     ['fails', ['', '', 1]],
     ['is garbled', ['what is this\n']],
   ])('no card is unused when the list of processes %s', async (_, reply) => {
-    const view = await look((tools) => [tools.show([{}]), tools.answer('processes', ...reply)]);
+    const view = await probeWith((tools) => [tools.show([{}]), tools.answer('processes', ...reply)]);
     expect(view.gpus).toMatchObject([{ state: 'shared', processes: null }]);
   });
 });

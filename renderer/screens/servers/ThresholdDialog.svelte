@@ -12,7 +12,7 @@
 
   const FIELDS = [
     ['max_memory_used_mib', 'Memory (MiB)', 'A GPU with this much in use is busy.'],
-    ['max_utilization_percent', 'Utilization (%)', 'So is one that reaches this, even once.'],
+    ['max_utilization_percent', 'Utilization (%)', 'A GPU that reaches this, even once, is busy.'],
     [
       'observe_sec',
       'Observation (s)',
