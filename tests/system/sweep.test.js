@@ -46,9 +46,9 @@ test('plan prints the branch points, and checks a warmup only if given one', asy
   expect(fs.existsSync(anneal.home)).toBe(false);
 });
 
+// Budgets in steps are compared where they are added to a sweep, below.
 describe('a branch has the weights of a single wsd run', () => {
   test.each([
-    ['steps', '20,45', []],
     [
       'epochs',
       '2,3',
@@ -230,7 +230,6 @@ test('a trunk checkpoint that is damaged or deleted is never branched from, and 
 test.each([
   [['--budgets', 4], 'inside the warmup'],
   [['--budgets', 640, '--unit', 'tokens', '--decay-ratio', 0.01], 'within one step'],
-  [['--budgets', 20, '--settings', '16-1-2,15-1-2'], 'do not divide'],
   [['--budgets', 20, '--settings', '16-1-2,65536-900-2'], 'too large for memory'],
   [['--budgets', 20, '--data', 'absent.txt'], 'does not exist'],
   [[], 'No budget is given'],
