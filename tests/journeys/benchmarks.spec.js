@@ -7,7 +7,7 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   const parent = path.join(
     scratch({
       'lab/notes/broken.json': '{\n"a": }',
-      'lab/notes/odd.csv': 'note\n<img src=x onerror=alert(1)>\n',
+      'lab/notes/odd.csv': 'note,score\n<img src=x onerror=alert(1)>,1\n',
     }),
     'lab',
   );

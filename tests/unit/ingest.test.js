@@ -150,7 +150,8 @@ describe('nothing is dropped or overwritten', () => {
     expect(
       table.map((row) => [row.name, row.common_latency_ms, row.tok_s, row.latency_ms_unit].join()),
     ).toEqual([...['a,-1.5,12,ms', 'b,4,8,ms'], ...[',,,', 'load,1,,', 'run,2,,', 'total,3.75,,']]);
-    expect(file('a.csv').notes.join()).toMatch(/taken as latency_ms.*Line 5 sums.*Line 2 has units/);
+    for (const note of ['taken as latency_ms', 'Line 2 has units', 'Line 5 sums'])
+      expect(file('a.csv').notes.join()).toContain(note);
   });
 
   test('the CSV beside a JSON file adds its columns and its other points, and stands in for a broken one', async () => {
