@@ -7,7 +7,7 @@ import { networkOf, type ModelConfig } from '../core/models/registry.ts';
 import { bytesOf, readChunks, remove, sha256, writeFlushed } from '../core/system/files.ts';
 import { appPath } from '../core/system/paths.ts';
 import { formatBytes, formatCompact, formatShare } from '../core/system/units.ts';
-import { stretches } from '../core/weights/model/source.ts';
+import { chunkRanges } from '../core/weights/model/source.ts';
 import type { StudyReport } from '../core/weights/study/report.ts';
 import { rounded, run, scratch, startAnneal } from './harness.ts';
 import { measured } from './memory.ts';
@@ -40,7 +40,7 @@ function noisyModel(nLayer: number, nEmbd: number, vocabSize: number) {
   function* parts() {
     yield encodeHeader(tensors, { format: 'pt' });
     for (const tensor of tensors)
-      for (const [, count] of stretches(countOf(tensor)))
+      for (const [, count] of chunkRanges(countOf(tensor)))
         yield bytesOf(new Float32Array(count).map(() => 0.04 * (uniform() + uniform() + uniform())));
   }
   const file = path.join(folder, 'model.safetensors');

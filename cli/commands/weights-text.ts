@@ -1,4 +1,4 @@
-/** The results of `anneal weights`, for a terminal. */
+/** Formats the results of `anneal weights` for a terminal. */
 import {
   abridge,
   formatBytes,
@@ -10,13 +10,13 @@ import {
   MISSING,
   plural,
 } from '../../core/system/units.ts';
-import { notFinite } from '../../core/weights/analysis/counts.ts';
 import type { Difference } from '../../core/weights/analysis/diff.ts';
+import { nonFiniteTotal } from '../../core/weights/analysis/histogram.ts';
 import type { Inventory } from '../../core/weights/analysis/inspect.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
 import type { PackReport } from '../../core/weights/pack/pack.ts';
 import type { StudyReport } from '../../core/weights/study/report.ts';
-import { largerThanFp16, rowsOf } from '../../core/weights/study/table.ts';
+import { describeSizes, studyRows } from '../../core/weights/study/table.ts';
 import { table } from '../terminal.ts';
 
 const oneLine = (name: string) => name.replace(/\s+/g, ' ');
@@ -29,8 +29,8 @@ export function describeInventory(
   const rows = tensors.map(({ name, dtype, shape }, index) => {
     const found = measured.at(index);
     const figures = found ? [found.min, found.max, found.mean, found.std].map(formatValue) : [];
-    const odd = found ? [formatInteger(found.nan_count + found.inf_count)] : [];
-    return [oneLine(name), dtype, shape.join(' × ') || 'scalar', ...figures, ...odd];
+    const nonFinite = found ? [formatInteger(found.nan_count + found.inf_count)] : [];
+    return [oneLine(name), dtype, shape.join(' × ') || 'scalar', ...figures, ...nonFinite];
   });
   const head = [
     'TENSOR',
@@ -43,7 +43,7 @@ export function describeInventory(
 
 export function describeStudy(report: StudyReport, out: string): string {
   const { original } = report;
-  const rows = rowsOf(report).map((row) => [
+  const rows = studyRows(report).map((row) => [
     row.condition_id,
     row.bits_per_weight.toFixed(2),
     formatShare(row.relative_error),
@@ -54,11 +54,11 @@ export function describeStudy(report: StudyReport, out: string): string {
         : [formatLoss(row.loss), formatValue(row.kl_divergence)]
       : []),
   ]);
-  const head = ['CONDITION', 'BITS A WEIGHT', 'ERROR', 'NAN', ...(original ? ['LOSS', 'KL'] : [])];
+  const head = ['CONDITION', 'BITS/WEIGHT', 'REL ERROR', 'NAN', ...(original ? ['LOSS', 'KL'] : [])];
   return [
     table([head, ...rows]),
     '',
-    largerThanFp16(report),
+    describeSizes(report),
     ...(original
       ? [`The original's loss is ${formatLoss(original.loss)}, on ${plural(original.tokens, 'token')}.`]
       : []),
@@ -72,7 +72,7 @@ export function describePack(report: PackReport, out: string): string {
   return table([
     ['Pack', out],
     ['Size', `${formatBytes(bytes)}, ${formatShare(ratio)} of ${formatBytes(original_bytes)}`],
-    ['Bits a weight', bits_per_weight?.toFixed(3) ?? MISSING],
+    ['Bits/weight', bits_per_weight?.toFixed(3) ?? MISSING],
     [
       'Error',
       report.lossless
@@ -91,20 +91,20 @@ export function describeDifference(difference: Difference): string {
     ...[each.sign_mismatch_count, each.exponent_mismatch_count, each.mantissa_mismatch_count].map(
       formatInteger,
     ),
-    formatInteger(notFinite(each)),
+    formatInteger(nonFiniteTotal(each)),
   ];
-  const apart = {
+  const unmatched = {
     'Only in A': difference.only_in_a,
     'Only in B': difference.only_in_b,
-    'Of another shape': difference.other_shape,
+    'Different shape': difference.other_shape,
   };
   return [
     table([
-      ['TENSOR', 'ERROR', 'LARGEST', 'SIGN', 'EXPONENT', 'MANTISSA', 'NAN OR INF'],
+      ['TENSOR', 'REL ERROR', 'MAX ERROR', 'SIGN', 'EXPONENT', 'MANTISSA', 'NAN OR INF'],
       ...difference.layers.map((layer) => row(layer.layer, layer)),
       row('All', difference),
     ]),
-    ...Object.entries(apart).flatMap(([label, names]) =>
+    ...Object.entries(unmatched).flatMap(([label, names]) =>
       names.length > 0 ? `${label}: ${abridge(names)}` : [],
     ),
   ].join('\n');

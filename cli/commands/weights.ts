@@ -3,8 +3,8 @@ import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { formatBytes, plural } from '../../core/system/units.ts';
+import { VIEWS } from '../../core/weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
-import { VIEWS } from '../../core/weights/model/grid.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import {
   formatOf,

@@ -4,9 +4,10 @@
  */
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
+import { sum } from 'd3-array';
 
 const SIGNATURE = Buffer.from('\x89PNG\r\n\x1a\n', 'latin1');
-const WIDEST = 4096;
+const MAX_WIDTH = 4096;
 const SAMPLES = 1 << 15;
 
 const deflate = promisify(zlib.deflate);
@@ -26,14 +27,10 @@ export function readChunks(bytes: Buffer): { chunks: Chunk[]; end: number } {
     if (end > bytes.length) throw new RangeError('its PNG is cut off');
     if (zlib.crc32(bytes.subarray(start + 4, end - 4)) !== bytes.readUInt32BE(end - 4))
       throw new RangeError('a chunk of its PNG does not match its checksum');
-    const chunk = {
-      type: bytes.toString('latin1', start + 4, start + 8),
-      data: bytes.subarray(start + 8, end - 4),
-    };
-    if (chunk.type === 'IEND' && chunk.data.length > 0)
-      throw new RangeError("its PNG's last chunk is not empty");
-    if (chunk.type === 'IEND') return { chunks, end };
-    chunks.push(chunk);
+    const [type, data] = [bytes.toString('latin1', start + 4, start + 8), bytes.subarray(start + 8, end - 4)];
+    if (type === 'IEND' && data.length > 0) throw new RangeError("its PNG's last chunk is not empty");
+    if (type === 'IEND') return { chunks, end };
+    chunks.push({ type, data });
     start = end;
   }
 }
@@ -47,6 +44,12 @@ function chunkParts(type: string, data: Buffer): Buffer[] {
   return [head, data, tail];
 }
 
+/** Per symbol, for symbols that occur this often. */
+export function entropyBits(counts: Uint32Array): number {
+  const total = sum(counts);
+  return sum(counts, (count) => count && -(count / total) * Math.log2(count / total));
+}
+
 /** Noise is stored. Otherwise only the bytes' frequencies matter, unless they come in runs. */
 function deflateOptions(pixels: Uint8Array): zlib.ZlibOptions {
   const counts = new Uint32Array(256);
@@ -56,17 +59,13 @@ function deflateOptions(pixels: Uint8Array): zlib.ZlibOptions {
     counts[pixels[i]]++;
     if (pixels[i] === pixels[i + 1] && pixels[i] === pixels[i + 2] && pixels[i] === pixels[i + 3]) runs++;
   }
-  const entropy = counts.reduce(
-    (sum, count) => (count ? sum - (count / total) * Math.log2(count / total) : sum),
-    0,
-  );
-  if (entropy > 7.95) return { level: 0 };
+  if (entropyBits(counts) > 7.95) return { level: 0 };
   return { memLevel: 9, strategy: runs > 0.3 * total ? zlib.constants.Z_RLE : zlib.constants.Z_HUFFMAN_ONLY };
 }
 
 /** So that less than one pixel a row is padding. */
 function sizeFor(count: number): [width: number, height: number] {
-  const height = Math.ceil(count / WIDEST);
+  const height = Math.ceil(count / MAX_WIDTH);
   return [Math.ceil(count / height), height];
 }
 
@@ -85,12 +84,8 @@ export async function encodeGrey(pixels: Uint8Array): Promise<Buffer> {
   for (let row = 0; row < height; row++)
     rows.set(pixels.subarray(row * width, (row + 1) * width), row * (width + 1) + 1);
   const data = await deflate(rows, { ...deflateOptions(pixels), chunkSize: rows.length + 4096 });
-  const chunks = [
-    chunkParts('IHDR', header(width, height)),
-    chunkParts('IDAT', data),
-    chunkParts('IEND', Buffer.alloc(0)),
-  ];
-  return Buffer.concat([SIGNATURE, ...chunks.flat()]);
+  const chunks = { IHDR: header(width, height), IDAT: data, IEND: Buffer.alloc(0) };
+  return Buffer.concat([SIGNATURE, ...Object.entries(chunks).flatMap((chunk) => chunkParts(...chunk))]);
 }
 
 /** Reads what `encodeGrey` wrote for `count` pixels, and never inflates more than that. A fault is a RangeError. */

@@ -53,29 +53,29 @@ export class ZipReader {
     this.entries = entries;
   }
 
-  static async open(file: string, mostEntries: number): Promise<ZipReader> {
+  static async open(file: string, maxEntries: number): Promise<ZipReader> {
     const zip = await yauzl
       .openPromise(file, { autoClose: false })
-      .catch(asFault('it is cut off, or is no zip file'));
+      .catch(asRangeError('it is cut off, or is no zip file'));
     const entries = new Map<string, yauzl.Entry>();
     try {
-      if (zip.entryCount > mostEntries) throw new Error('Too many entries.');
+      if (zip.entryCount > maxEntries) throw new Error('Too many entries.');
       for await (const entry of zip.eachEntry()) entries.set(entry.fileName, entry);
       return new ZipReader(zip, entries);
     } catch (error) {
       zip.close();
-      return asFault('its list of entries is damaged')(error);
+      return asRangeError('its list of entries is damaged')(error);
     }
   }
 
-  async read(name: string, mostBytes: number): Promise<Buffer> {
+  async read(name: string, maxBytes: number): Promise<Buffer> {
     const entry = this.entries.get(name);
     if (!entry) throw new RangeError(`${name} is missing from it`);
-    if (entry.uncompressedSize > mostBytes) throw new RangeError(`${name} is larger than it should be`);
+    if (entry.uncompressedSize > maxBytes) throw new RangeError(`${name} is larger than it should be`);
     const content = await this.zip
       .openReadStreamPromise(entry)
       .then(async (stream) => Buffer.concat((await stream.toArray()) as Buffer[]))
-      .catch(asFault(`${name} cannot be read`));
+      .catch(asRangeError(`${name} cannot be read`));
     if (zlib.crc32(content) !== entry.crc32) throw new RangeError(`${name} does not match its checksum`);
     return content;
   }
@@ -86,7 +86,7 @@ export class ZipReader {
 }
 
 /** An error of the system stays what it is. */
-function asFault(words: string): (error: unknown) => never {
+function asRangeError(words: string): (error: unknown) => never {
   return (error) => {
     throw error instanceof Error && 'syscall' in error ? error : new RangeError(words);
   };

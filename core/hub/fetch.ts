@@ -19,8 +19,8 @@ import { acquireLock } from '../system/lock.ts';
 import { workspacePath } from '../system/paths.ts';
 import type { Tell } from '../system/progress.ts';
 import { formatBytes } from '../system/units.ts';
-import { hubNameText, parseHubName } from './names.ts';
-import { Repository } from './repository.ts';
+import { hubNameText, parseHubName, type HubName } from './names.ts';
+import { hubFileFinder } from './repository.ts';
 
 export interface FetchedModel {
   name: string;
@@ -36,7 +36,8 @@ export function fetchedModels(): FetchedModel[] {
     .map((entry) => ({ name: entry.replaceAll('--', '/'), folder: path.join(modelsFolder(), entry) }));
 }
 
-async function fetchFiles(name: string, hub: Repository, folder: string, tell: Tell, signal: AbortSignal) {
+async function fetchFiles(model: HubName, folder: string, tell: Tell, signal: AbortSignal) {
+  const [name, find] = [hubNameText(model), hubFileFinder(model, signal)];
   async function save(file: string, source: Download, label = file): Promise<void> {
     const target = path.join(folder, file);
     // Says which content an earlier try has left here.
@@ -47,7 +48,7 @@ async function fetchFiles(name: string, hub: Repository, folder: string, tell: T
     replaceFile(versionFile, source.version ?? '');
   }
   async function saveIfThere(file: string): Promise<boolean> {
-    const source = await hub.find(file);
+    const source = await find(file);
     if (source) await save(file, source);
     else remove(path.join(folder, file));
     return source !== null;
@@ -61,11 +62,11 @@ async function fetchFiles(name: string, hub: Repository, folder: string, tell: T
   readConfig(folder);
   for (const file of TOKENIZER_FILES) await saveIfThere(file);
 
-  const isSharded = !(await hub.find(WEIGHTS_FILE)) && (await saveIfThere(INDEX_FILE));
+  const isSharded = !(await find(WEIGHTS_FILE)) && (await saveIfThere(INDEX_FILE));
   const files = isSharded ? shardNames(path.join(folder, INDEX_FILE)) : [WEIGHTS_FILE];
   const sources: Download[] = [];
   for (const file of files) {
-    const source = await hub.find(file);
+    const source = await find(file);
     if (source) sources.push(source);
     else if (isSharded) throw brokenShards(name, describeMissing([file]));
     else
@@ -98,7 +99,7 @@ export async function fetchModel(given: string, tell: Tell, signal: AbortSignal)
   if (!release) throw refusal('fetch-active', `${name} is being fetched already.`, 'Wait for that to end.');
   try {
     if (fs.existsSync(folder)) return { name, folder };
-    await fetchFiles(name, new Repository(parsed, signal), partial, tell, signal);
+    await fetchFiles(parsed, partial, tell, signal);
     for (const file of listFolder(partial)) if (file.startsWith('.')) remove(path.join(partial, file));
     fs.renameSync(partial, folder);
     return { name, folder };

@@ -15,81 +15,64 @@ function accessToken(): string | undefined {
   return (process.env.HF_TOKEN || readTextIfPresent(path.join(home, 'token')))?.trim();
 }
 
-export class Repository {
-  private readonly name: HubName;
-  private readonly signal: AbortSignal;
-  private readonly endpoint = (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
-  /** `fetch` drops these when a download is redirected to another host. */
-  private readonly headers: Record<string, string>;
+/** The function that it returns finds a file of the model, or gives null if the model has no such file. */
+export function hubFileFinder({ repository, revision }: HubName, signal: AbortSignal) {
+  const endpoint = (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
+  const token = accessToken();
+  /** `fetch` drops this when a download is redirected to another host. */
+  const authorization: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
   /** The first answer fixes it, so that the files belong together although the branch moves. */
-  private commit: string | undefined;
-
-  constructor(name: HubName, signal: AbortSignal) {
-    const token = accessToken();
-    this.name = name;
-    this.signal = signal;
-    this.headers = token ? { authorization: `Bearer ${token}` } : {};
-  }
-
-  private urlOf(file: string): string {
-    const [revision, name] = [this.commit ?? this.name.revision, file].map(encodeURIComponent);
-    return `${this.endpoint}/${this.name.repository}/resolve/${revision}/${name}`;
-  }
+  let commit: string | undefined;
+  const urlOf = (file: string) =>
+    `${endpoint}/${repository}/resolve/${[commit ?? revision, file].map(encodeURIComponent).join('/')}`;
 
   /** Follows a renamed model. It does not follow a large file to its store, as the redirect itself describes that. */
-  private async head(url: string, redirects = 0): Promise<Response> {
+  async function head(url: string, redirects = 0): Promise<Response> {
     const response = await fetch(url, {
       method: 'HEAD',
       redirect: 'manual',
-      headers: { ...this.headers, 'accept-encoding': 'identity' },
-      signal: AbortSignal.any([this.signal, AbortSignal.timeout(TIMEOUT_MS)]),
+      headers: { ...authorization, 'accept-encoding': 'identity' },
+      signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
     }).catch((error: unknown) => {
-      throw this.signal.aborted ? cancellation() : downloadFailed(url, networkReason(error));
+      throw signal.aborted ? cancellation() : downloadFailed(url, networkReason(error));
     });
     const next = new URL(response.headers.get('location') ?? url, url);
     const follows = next.href !== url && next.origin === new URL(url).origin && redirects < MAX_REDIRECTS;
-    return follows && !response.headers.has('x-linked-size') ? this.head(next.href, redirects + 1) : response;
+    return follows && !response.headers.has('x-linked-size') ? head(next.href, redirects + 1) : response;
   }
 
-  private refused({ status, headers }: Response): Error | null {
-    const { repository, revision } = this.name;
+  function checkAccess({ status, headers }: Response): void {
     const code = headers.get('x-error-code');
     const tokenHint = 'set HF_TOKEN to an access token that may read it';
     if (code === 'RevisionNotFound')
-      return refusal(
+      throw refusal(
         'no-such-model',
         `${repository} has no revision "${revision}".`,
         'Check its branches and tags.',
       );
     if (code === 'GatedRepo' || status === 403)
-      return refusal(
-        'gated-model',
-        `${repository} is gated.`,
-        `Accept its terms on its page, and ${tokenHint}.`,
-      );
-    if (code !== 'RepoNotFound' && status !== 401) return null;
-    const message = `${this.endpoint} has no model ${repository}, or it is private.`;
-    return refusal('no-such-model', message, `Check the name. For a private model, ${tokenHint}.`);
+      throw refusal('gated-model', `${repository} is gated.`, `Accept its terms, and ${tokenHint}.`);
+    if (code !== 'RepoNotFound' && status !== 401) return;
+    const message = `${endpoint} has no model ${repository}, or it is private.`;
+    throw refusal('no-such-model', message, `Check the name. For a private model, ${tokenHint}.`);
   }
 
-  /** Null if the model has no such file. */
-  async find(file: string): Promise<Download | null> {
-    const response = await this.head(this.urlOf(file));
+  return async (file: string): Promise<Download | null> => {
+    const response = await head(urlOf(file));
     const { status, headers } = response;
-    const refusal = this.refused(response);
-    if (refusal) throw refusal;
+    checkAccess(response);
     if (status === 404) return null;
-    if (status >= 400) throw downloadFailed(this.urlOf(file), `the server answered ${status}`);
-    this.commit ??= headers.get('x-repo-commit') ?? undefined;
+    if (status >= 400) throw downloadFailed(urlOf(file), `the server answered ${status}`);
+    commit ??= headers.get('x-repo-commit') ?? undefined;
     const size = headers.get('x-linked-size') ?? (status === 200 ? headers.get('content-length') : null);
     // A large file's tag is its SHA-256.
     const linked = headers.get('x-linked-etag');
     return {
-      url: this.urlOf(file),
-      headers: this.headers,
+      url: urlOf(file),
+      headers: authorization,
       bytes: size && /^\d+$/.test(size) ? Number(size) : undefined,
       sha256: /\b[0-9a-f]{64}\b/.exec(linked ?? '')?.[0],
-      version: linked ?? headers.get('etag') ?? this.commit,
+      version: linked ?? headers.get('etag') ?? commit,
     };
-  }
+  };
 }

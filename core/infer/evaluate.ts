@@ -1,5 +1,5 @@
-/** A model's loss on any text, over consecutive windows of its context. The text is streamed. */
-import { setImmediate as breathe } from 'node:timers/promises';
+/** Measures a model's loss on a text, over consecutive windows of its context. The text is streamed. */
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { TextReader } from '../data/reader.ts';
 import { collectSources, describeSkipped, type TextOptions } from '../data/sources.ts';
 import { unknownCharacters, Alphabet } from '../data/tokenizers/char.ts';
@@ -10,8 +10,23 @@ import { cancellation, refusal } from '../system/errors.ts';
 import { plural } from '../system/units.ts';
 import type { LoadedModel } from './loaded-model.ts';
 
+/** The text can be read more than once. Its notes are whole only after that. */
+export function openText(paths: string[], options: TextOptions) {
+  const { sources, skipped } = collectSources(paths, options);
+  const reader = new TextReader();
+  return {
+    read: () => reader.read(sources),
+    notes: () => [...(skipped.length ? [`Skipped ${describeSkipped(skipped, 20)}.`] : []), ...reader.notes],
+  };
+}
+
+export function textTooShort(tokens: number, context: number): Error {
+  const message = `The text is too short: it has ${plural(tokens, 'token')}, and one window needs ${context + 1}.`;
+  return refusal('corpus-too-short', message, 'Give more text.');
+}
+
 export interface Evaluation {
-  /** Nats a token. */
+  /** In nats/token. */
   loss: number;
   /** The tokens that were predicted: all but the first and those of an incomplete last window. */
   tokens: number;
@@ -23,15 +38,14 @@ export interface Evaluation {
 
 export async function evaluate(
   { model, checkpoint: { tokenizer, notes }, shape }: LoadedModel,
-  text: TextOptions & { data: string[] },
+  options: TextOptions & { data: string[] },
   { signal, emit }: CallContext<number>,
 ): Promise<Evaluation> {
-  const { sources, skipped } = collectSources(text.data, text);
+  const text = openText(options.data, options);
   const { length, sequences } = shape;
-  const reader = new TextReader();
   const alphabet = new Alphabet();
   let totalBytes = 0;
-  for (const piece of reader.read(sources)) {
+  for (const piece of text.read()) {
     alphabet.add(piece);
     totalBytes += Buffer.byteLength(piece);
   }
@@ -53,11 +67,11 @@ export async function evaluate(
         total.bytes += tokenizer.bytesOf(token).length;
       waiting = waiting.subarray(count * length);
       emit(total.bytes / totalBytes);
-      await breathe();
+      await yieldToEvents();
       if (signal.aborted) throw cancellation();
     }
   }
-  for (const { tokens } of encodeStream(tokenizer, reader.read(sources))) {
+  for (const { tokens } of encodeStream(tokenizer, text.read())) {
     const joined = new Uint32Array(waiting.length + tokens.length);
     joined.set(waiting);
     joined.set(tokens, waiting.length);
@@ -67,20 +81,13 @@ export async function evaluate(
   }
   await scoreWhile(1);
 
-  if (total.windows === 0) {
-    const message = `The text is too short: it has ${plural(total.tokens, 'token')}, and one window needs ${length + 1}.`;
-    throw refusal('corpus-too-short', message, 'Evaluate on more text.');
-  }
+  if (total.windows === 0) throw textTooShort(total.tokens, length);
   return {
     loss: total.loss / (total.windows * length),
     tokens: total.windows * length,
     bits_per_byte: total.loss / Math.LN2 / total.bytes,
     windows: total.windows,
     tokens_in_text: total.tokens,
-    notes: [
-      ...notes,
-      ...(skipped.length ? [`Skipped ${describeSkipped(skipped, 20)}.`] : []),
-      ...reader.notes,
-    ],
+    notes: [...notes, ...text.notes()],
   };
 }

@@ -1,7 +1,11 @@
-/** Keeps the last checkpoint that was used loaded, so that the playground answers at once. */
+/** Opens models for inference. The last checkpoint that was used stays loaded, so that the playground answers at once. */
+import os from 'node:os';
 import path from 'node:path';
-import type { BatchShape } from '../engines/interface/engine.ts';
+import { chooseLayout, hardwareFor } from '../engines/choose-layout.ts';
+import { deviceOf, type EngineChoice } from '../engines/interface/choice.ts';
+import type { BatchShape, Engine } from '../engines/interface/engine.ts';
 import type { Model } from '../engines/interface/model.ts';
+import { loadEngine, programCache } from '../engines/registry.ts';
 import {
   locateCheckpoint,
   modelFiles,
@@ -9,10 +13,28 @@ import {
   readWeights,
   type Checkpoint,
 } from '../models/checkpoint.ts';
+import { networkOf, type ModelConfig } from '../models/registry.ts';
 import { firstBroken } from '../nn/network.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { openForInference, type LoadedEngine } from './open.ts';
+import { usableMemory } from '../system/processes.ts';
+
+export interface LoadedEngine {
+  choice: EngineChoice;
+  engine: Engine;
+}
+
+export async function loadForInference(choice: EngineChoice): Promise<LoadedEngine> {
+  return { choice, engine: await loadEngine(choice, undefined, { programFolders: [programCache()] }) };
+}
+
+/** It has no weights until they are written. */
+export function openForInference({ choice, engine }: LoadedEngine, config: ModelConfig, sequences: number) {
+  const workload = { network: networkOf(config), sequences, length: config.blockSize };
+  const hardware = hardwareFor(choice.name, deviceOf(choice), os.availableParallelism(), usableMemory());
+  const shape = { sequences, length: workload.length, dropout: 0, layout: chooseLayout(workload, hardware) };
+  return { model: engine.open({ network: workload.network, shape }), shape };
+}
 
 const TOKENS_PER_BATCH = 4096;
 
@@ -33,10 +55,8 @@ async function unload(): Promise<void> {
 
 async function load(engine: LoadedEngine, given: string): Promise<LoadedModel> {
   const folder = locateCheckpoint(given);
-  const key = [
-    folder,
-    ...modelFiles(folder).map((name) => statIfPresent(path.join(folder, name))?.ctimeMs),
-  ].join();
+  const changeTimes = modelFiles(folder).map((name) => statIfPresent(path.join(folder, name))?.ctimeMs);
+  const key = [folder, ...changeTimes].join();
   if (loaded?.key === key) return loaded;
   await unload();
 
@@ -44,12 +64,8 @@ async function load(engine: LoadedEngine, given: string): Promise<LoadedModel> {
   const { config } = checkpoint;
   const weights = readWeights(checkpoint);
   const broken = firstBroken(weights);
-  if (broken)
-    throw refusal(
-      'nan-weights',
-      `${broken} in ${folder} holds NaN or infinite values.`,
-      'Use an earlier checkpoint.',
-    );
+  const hint = 'Use an earlier checkpoint.';
+  if (broken) throw refusal('nan-weights', `${broken} in ${folder} holds NaN or infinite values.`, hint);
   const sequences = Math.min(256, Math.ceil(TOKENS_PER_BATCH / config.blockSize));
   loaded = { key, checkpoint, ...openForInference(engine, config, sequences) };
   await loaded.model.write(weights);

@@ -1,10 +1,11 @@
 /** The entry point of a sidecar for weights. It is apart from the other, since only it loads sharp. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { sum } from 'd3-array';
 import { weightsWork } from '../api/sidecars/weights.ts';
 import { countOf, readHalves, readValues } from '../formats/tensors/safetensors.ts';
 import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
-import { loadForInference } from '../infer/open.ts';
+import { loadForInference } from '../infer/loaded-model.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder, remove, statIfPresent, writeFlushed } from '../system/files.ts';
@@ -13,50 +14,41 @@ import { teller } from '../system/progress.ts';
 import { difference } from '../weights/analysis/diff.ts';
 import { npyParts, tensorPng } from '../weights/analysis/export.ts';
 import { inventory, streamStatistics } from '../weights/analysis/inspect.ts';
-import { drawPicture, type Subject } from '../weights/analysis/picture.ts';
+import { drawPicture, type PictureSource } from '../weights/analysis/picture.ts';
+import { pictureLayout, type View } from '../weights/analysis/picture-layout.ts';
 import { tensorHistogram, tensorStatistics } from '../weights/analysis/statistics.ts';
-import { gridOf, type View } from '../weights/model/grid.ts';
-import { counterparts, findTensor, openWeights, type WeightSource } from '../weights/model/source.ts';
+import { tensorFinder, findTensor, openWeights, type WeightSource } from '../weights/model/source.ts';
 import { pack } from '../weights/pack/pack.ts';
-import { isPack, manifestOf, unpackInto } from '../weights/pack/read.ts';
-import { unpacked } from '../weights/pack/unpacked.ts';
-import { PREVIEW_VIEWS, previewFile } from '../weights/study/previews.ts';
-import { holdsStudy, readStudy, REPORT_FILE, STUDY_FILES } from '../weights/study/report.ts';
+import { isPack, manifestOf, unpackInto, unpacked } from '../weights/pack/read.ts';
+import { ENCODED_IMAGES, holdsStudy, readStudy, REPORT_FILE, STUDY_FILES } from '../weights/study/report.ts';
 import { saveCondition } from '../weights/study/save.ts';
 import { study } from '../weights/study/study.ts';
-import { rowsOf } from '../weights/study/table.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 
 const open = async (given: string) => openWeights(await unpacked(given));
 
-/** The window asks for a value at every move of the pointer, so what was opened stands for a moment. */
+/** The window asks for a value at every move of the pointer, so what was opened is kept for a moment. */
 const opened = new Map<string, Promise<WeightSource>>();
 function recent(given: string): Promise<WeightSource> {
   if (!opened.has(given)) setTimeout(() => opened.delete(given), 2000);
   return opened.get(given) ?? (opened.set(given, open(given)).get(given) as Promise<WeightSource>);
 }
 
-async function subjectOf(input: {
-  path: string;
-  tensor: string;
-  view: View;
-  against?: string;
-}): Promise<Subject> {
-  const tensor = findTensor(await recent(input.path), input.tensor);
-  if (input.view !== 'difference') return { tensor, view: input.view, read: readValues };
-  const other = counterparts(await recent(input.against ?? input.path))(tensor.name);
-  if (other?.shape.join() !== tensor.shape.join())
-    throw refusal(
-      'no-such-tensor',
-      `${input.against} has no ${tensor.name} of the same shape.`,
-      'Choose another tensor.',
-    );
-  return {
-    tensor,
-    view: 'difference',
-    read: readValues,
-    original: (_, ...stretch) => readValues(other, ...stretch),
-  };
+type TensorInput = { path: string; tensor: string };
+const tensorOf = async (input: TensorInput) => findTensor(await recent(input.path), input.tensor);
+
+async function pictureSource(input: TensorInput & { view: View; against?: string }): Promise<PictureSource> {
+  const source = { tensor: await tensorOf(input), view: input.view, read: readValues };
+  if (input.view !== 'difference') return source;
+  const { name, shape } = source.tensor;
+  const other = tensorFinder(await recent(input.against ?? input.path))(name);
+  if (other?.shape.join() === shape.join())
+    return { ...source, original: (_, ...range) => readValues(other, ...range) };
+  throw refusal(
+    'no-such-tensor',
+    `${input.against} has no ${name} of the same shape.`,
+    'Choose another tensor.',
+  );
 }
 
 const call = dispatcher(weightsWork, {
@@ -70,54 +62,44 @@ const call = dispatcher(weightsWork, {
   statistics: async ({ path: given }, context) => streamStatistics(await open(given), context),
 
   async histogram(input, { signal }) {
-    const { tensor } = await subjectOf({ ...input, view: 'values' });
+    const tensor = await tensorOf(input);
     const statistics = await unlessCancelled(signal, () => tensorStatistics(tensor));
-    return {
-      statistics,
-      histogram: await unlessCancelled(signal, () => tensorHistogram(tensor, statistics)),
-    };
+    const histogram = await unlessCancelled(signal, () => tensorHistogram(tensor, statistics));
+    return { statistics, histogram };
   },
 
   async picture({ region, most, scale, ...input }, { signal }) {
-    const subject = await subjectOf(input);
-    const { columns, rows } = gridOf(subject.tensor.shape, input.view);
+    const source = await pictureSource(input);
+    const { columns, rows } = pictureLayout(source.tensor.shape, input.view);
     if (region.x + region.width > columns || region.y + region.height > rows)
       throw refusal('file-changed', `${input.tensor} is smaller than it was.`, 'Open the model again.');
-    return unlessCancelled(signal, () => drawPicture(subject, region, most, scale));
+    return unlessCancelled(signal, () => drawPicture(source, region, most, scale));
   },
 
   async valueAt({ place, ...input }) {
-    const { tensor } = await subjectOf({ ...input, view: 'values' });
+    const tensor = await tensorOf(input);
     const at = Math.min(place, countOf(tensor) - 1);
     return { value: readValues(tensor, at, 1)[0], half: readHalves(tensor, at, 1)[0] };
   },
 
-  openStudy({ folder }) {
-    const report = readStudy(folder);
-    const imagesOf = (id: string) =>
-      PREVIEW_VIEWS.map((view) => previewFile(folder, id, view)).filter(fs.existsSync);
-    const previews = (report ? rowsOf(report) : []).map(({ condition_id: id }) => {
-      return [id, imagesOf(path.basename(id)).map((file) => new Uint8Array(fs.readFileSync(file)))] as const;
-    });
-    return report && { report, previews: Object.fromEntries(previews) };
-  },
+  openStudy: ({ folder }) => readStudy(folder),
 
   async study({ path: given, out, staging, choice, ...options }, { emit }) {
-    const place = { ...(await moveIn(staging)), engine: () => loadForInference(choice), tell: teller(emit) };
+    const work = { ...(await moveIn(staging)), engine: () => loadForInference(choice), tell: teller(emit) };
     if (statIfPresent(out)?.isDirectory() === false) throw taken(out, 'is a file');
     const clash = !holdsStudy(out) && listFolder(out).find((name) => STUDY_FILES.includes(name));
     if (clash) throw taken(path.join(out, clash), 'exists, and the study would overwrite it');
-    const report = await study(await open(given), options, place);
-    remove(path.join(out, 'payloads'));
-    moveFolder(place.folder, out, REPORT_FILE);
+    const report = await study(await open(given), options, work);
+    remove(path.join(out, ENCODED_IMAGES));
+    moveFolder(work.folder, out, REPORT_FILE);
     return report;
   },
 
   async pack({ path: given, out, staging, choice, ...options }, { emit }) {
     const { scratch } = await moveIn(staging);
     if (statIfPresent(out)?.size !== 0 && !(isPack(out) && out !== given)) requireFree(out, 'file');
-    const place = { scratch, out, engine: () => loadForInference(choice), tell: teller(emit) };
-    const { file, report } = await pack(await open(given), options, place);
+    const work = { scratch, out, engine: () => loadForInference(choice), tell: teller(emit) };
+    const { file, report } = await pack(await open(given), options, work);
     fs.renameSync(file, out);
     return report;
   },
@@ -125,22 +107,14 @@ const call = dispatcher(weightsWork, {
   async unpack({ path: given, out: named, staging }, { emit }) {
     const { folder } = await moveIn(staging);
     const { kind, files, lossless } = await manifestOf(given);
-    const out =
-      kind === 'file' && statIfPresent(named)?.isDirectory()
-        ? path.join(named, path.basename(files[0].name))
-        : named;
+    const goesInside = kind === 'file' && statIfPresent(named)?.isDirectory();
+    const out = goesInside ? path.join(named, path.basename(files[0].name)) : named;
     requireFree(out, kind);
     const tell = teller(emit);
     await unpackInto(given, folder, (fraction) => tell('Unpacking', fraction));
     if (kind === 'file') fs.renameSync(path.join(folder, files[0].name), out);
     else moveFolder(folder, out);
-    return {
-      out,
-      kind,
-      files: files.length,
-      bytes: files.reduce((sum, { bytes }) => sum + bytes, 0),
-      lossless,
-    };
+    return { out, kind, files: files.length, bytes: sum(files, ({ bytes }) => bytes), lossless };
   },
 
   async save({ path: given, out, staging, condition }, { emit }) {
@@ -156,8 +130,8 @@ const call = dispatcher(weightsWork, {
   async export({ out, staging, format, ...input }) {
     const file = path.join((await moveIn(staging)).folder, 'export');
     if (statIfPresent(out)?.isDirectory()) throw taken(out, 'is a folder');
-    const subject = await subjectOf(input);
-    writeFlushed(file, format === 'npy' ? npyParts(subject.tensor) : [await tensorPng(subject)]);
+    const source = await pictureSource(input);
+    writeFlushed(file, format === 'npy' ? npyParts(source.tensor) : [await tensorPng(source)]);
     fs.renameSync(file, out);
   },
 

@@ -39,24 +39,29 @@ test('from a dropped model through the study to a pack that writes text', async 
   await expect(app.link('Compare with the original')).toBeVisible();
   await app.expectSound();
   await app.link('Compare with the original').click();
-  await expect(page.getByTestId('Difference')).toContainText('% apart');
+  await expect(page.getByTestId('Difference')).toContainText('Relative error');
   await expect(page.locator('canvas[aria-busy=false]')).toHaveCount(3);
   await app.expectSound();
 
   await app.link('Pack').click();
-  await page.getByLabel('Within a budget').check();
-  await app.fill({ 'Bits a weight': '0.1' });
+  await page.getByLabel('Quantised').check();
+  await app.fill({ 'Bits/weight': '0,1' });
   await app.button('Write the pack').click();
   await expect(page.getByRole('alert')).toContainText('No pack of it fits');
-  await app.fill({ 'Bits a weight': '8' });
+  await app.fill({ 'Bits/weight': '8' });
   await app.button('Write the pack').click();
-  expect(await app.number('Bits')).toBeLessThanOrEqual(8);
+  expect(await app.number('Bits/weight')).toBeLessThanOrEqual(8);
   await app.expectSound();
   const pack = await page.getByRole('heading', { name: 'small gpt-8bit.anneal.zip' }).getAttribute('title');
   const { weights } = await anneal.json('weights', 'inspect', pack);
   expect(fs.statSync(pack).size).toBeLessThanOrEqual(weights);
 
   await app.link('Sample from it').click();
+  await app.fill({ Temperature: 'warm' });
+  await expect(page.getByText('Type a number, such as')).toBeVisible();
+  await expect(app.button('Generate')).toBeDisabled();
+  await app.expectSound();
+  await app.fill({ Temperature: '0,8', 'Max tokens': '1,000' });
   await app.button('Generate').click();
   await expect(page.getByTestId('output')).not.toBeEmpty();
   await app.link('Its weights').click();

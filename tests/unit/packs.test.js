@@ -8,8 +8,8 @@ import { listTensors, readFloats } from '../../core/formats/tensors/safetensors.
 import { writeZip, ZipReader } from '../../core/formats/zip.ts';
 import { openWeights } from '../../core/weights/model/source.ts';
 import { pack } from '../../core/weights/pack/pack.ts';
+import { quantise, dequantise } from '../../core/weights/pack/quantise.ts';
 import { manifestOf, unpackInto } from '../../core/weights/pack/read.ts';
-import { quantise, restore } from '../../core/weights/pack/steps.ts';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 import { matrix, noise, safetensors, safetensorsBytes } from '../support/weights.js';
 
@@ -82,7 +82,7 @@ describe('within a budget', () => {
         grid,
         (values, used) => {
           const bytes = new Uint8Array(Float64Array.from(values).buffer);
-          const back = new Float64Array(restore(quantise(bytes, 'F64', used), 'F64', used).slice().buffer);
+          const back = new Float64Array(dequantise(quantise(bytes, 'F64', used), 'F64', used).slice().buffer);
           return values.every(
             (value, i) => Object.is(back[i], value) || Math.abs(back[i] - value) <= 0.500001 * used.step,
           );

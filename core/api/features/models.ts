@@ -9,8 +9,8 @@ import { teller, type Progress } from '../../system/progress.ts';
 import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
 
-export const engineWanted = { engine: z.literal(ENGINE_OPTIONS).default('auto') };
-export const computeWanted = { ...engineWanted, device: z.literal(DEVICE_OPTIONS).default('auto') };
+export const engineInput = { engine: z.literal(ENGINE_OPTIONS).default('auto') };
+export const computeWanted = { ...engineInput, device: z.literal(DEVICE_OPTIONS).default('auto') };
 
 export const modelsContract = {
   'models.describe': sidecarContract.describe,

@@ -1,7 +1,8 @@
-/** Calls on weights: looking at them, the study, and packs. */
+/** Calls on weights: inspecting and comparing them, the study, and packs. */
 import path from 'node:path';
 import { z } from 'zod';
 import { PORTABLE } from '../../engines/interface/choice.ts';
+import type { ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { inferenceChoice } from '../../engines/select.ts';
 import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import {
@@ -18,51 +19,56 @@ import { withStaging } from '../../system/outputs.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
 import type { Progress } from '../../system/progress.ts';
 import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
-import { longWork, lookWork } from '../sidecars/weights.ts';
+import { longCalls, quickCalls } from '../sidecars/weights.ts';
 import type { Services } from './common.ts';
 import { download } from './downloads.ts';
-import { engineWanted } from './models.ts';
+import { engineInput } from './models.ts';
 
 const internal = { staging: true, choice: true } as const;
 
-export interface Places {
+export interface OutputPaths {
   /** The workspace's folder for this model's study. */
   study: string;
-  /** A free path for what is made of it, but for its ending. */
+  /** How the paths of packs and checkpoints that are made from it start. */
   stem: string;
 }
 
 export const weightsContract = {
-  'weights.inventory': lookWork.inventory,
-  'weights.statistics': lookWork.statistics,
-  'weights.histogram': lookWork.histogram,
-  'weights.picture': lookWork.picture,
-  'weights.valueAt': lookWork.valueAt,
-  'weights.openStudy': lookWork.openStudy,
-  'weights.places': { input: z.object({ path: z.string() }), output: typed<Places>() },
-  'weights.study': { ...longWork.study, input: longWork.study.input.omit(internal).extend(engineWanted) },
-  'weights.pack': { ...longWork.pack, input: longWork.pack.input.omit(internal).extend(engineWanted) },
-  'weights.unpack': { ...longWork.unpack, input: longWork.unpack.input.omit(internal) },
-  'weights.save': { ...longWork.save, input: longWork.save.input.omit(internal) },
-  'weights.export': { ...longWork.export, input: longWork.export.input.omit(internal) },
+  'weights.inventory': quickCalls.inventory,
+  'weights.statistics': quickCalls.statistics,
+  'weights.histogram': quickCalls.histogram,
+  'weights.picture': quickCalls.picture,
+  'weights.valueAt': quickCalls.valueAt,
+  'weights.openStudy': quickCalls.openStudy,
+  'weights.places': { input: z.object({ path: z.string() }), output: typed<OutputPaths>() },
+  'weights.study': { ...longCalls.study, input: longCalls.study.input.omit(internal).extend(engineInput) },
+  'weights.pack': { ...longCalls.pack, input: longCalls.pack.input.omit(internal).extend(engineInput) },
+  'weights.unpack': { ...longCalls.unpack, input: longCalls.unpack.input.omit(internal) },
+  'weights.save': { ...longCalls.save, input: longCalls.save.input.omit(internal) },
+  'weights.export': { ...longCalls.export, input: longCalls.export.input.omit(internal) },
   /** An export's content, for a window to save. */
   'weights.download': {
-    ...longWork.export,
-    input: longWork.export.input.omit({ ...internal, out: true }),
+    ...longCalls.export,
+    input: longCalls.export.input.omit({ ...internal, out: true }),
     output: typed<Uint8Array>(),
   },
-  'weights.diff': longWork.diff,
+  'weights.diff': longCalls.diff,
 } satisfies Contract;
 
-function checkNumbers({ bits, maxTokens }: { bits?: number; maxTokens?: number }): void {
-  if (bits !== undefined && !(bits > 0))
-    throw refusal('bad-setting', `{setting:bits} is ${bits}, and must be above 0.`, 'Try 4.');
-  if (maxTokens !== undefined && !(maxTokens >= 1))
+/** Checks the numbers of a study or a pack, and finds an engine if there is text to run the model on. */
+async function engineFor(
+  input: { engine: (typeof ENGINE_OPTIONS)[number]; bits?: number; maxTokens?: number },
+  texts: string[],
+) {
+  const { engine, bits = 1, maxTokens = 1 } = input;
+  if (!(bits > 0)) throw refusal('bad-setting', `{setting:bits} is ${bits}, and must be above 0.`, 'Try 4.');
+  if (!(maxTokens >= 1))
     throw refusal('bad-setting', '{setting:maxTokens} must be at least 1.', 'Try 100000.');
+  return texts.length > 0 ? inferenceChoice({ engine, device: 'cpu' }) : PORTABLE;
 }
 
-function placesFor(model: string): Places {
-  // A study stands for as long as the weights are not written again.
+function outputPathsFor(model: string): OutputPaths {
+  // A study is valid for as long as the weights are not written again.
   const isFolder = statIfPresent(model)?.isDirectory();
   const { mtimeMs } =
     (isFolder && statIfPresent(path.join(model, WEIGHTS_FILE))) || (statIfPresent(model) ?? {});
@@ -77,9 +83,15 @@ function placesFor(model: string): Places {
   return { study: workspacePath('studies', key), stem: path.join(parent, name) };
 }
 
+const resolved = <Input extends { path: string; against?: string }>(input: Input): Input => ({
+  ...input,
+  path: userPath(input.path),
+  against: input.against && userPath(input.against),
+});
+
 export function weightsHandlers({ sidecars }: Services): Handlers<typeof weightsContract> {
-  type Writing = Exclude<keyof typeof longWork, 'diff'>;
-  type Given<Name extends Writing> = Omit<InputOf<(typeof longWork)[Name]>, keyof typeof internal>;
+  type Writing = Exclude<keyof typeof longCalls, 'diff'>;
+  type Given<Name extends Writing> = Omit<InputOf<(typeof longCalls)[Name]>, keyof typeof internal>;
 
   function write<Name extends Writing>(
     name: Name,
@@ -87,65 +99,36 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
     context: CallContext<Progress>,
     choice = PORTABLE,
   ) {
-    const [source, out] = [input.path, input.out].map(userPath);
-    return withStaging(out, async (staging) => {
-      const whole = { ...input, path: source, out, staging, choice } as never;
-      const result = await sidecars.once(choice, context.signal, (call) =>
-        call(name, whole, context as never),
-      );
-      return result as OutputOf<(typeof longWork)[Name]>;
+    const out = userPath(input.out);
+    return withStaging(out, (staging) => {
+      const whole = { ...resolved(input), out, staging, choice } as never;
+      const result = sidecars.once(choice, context.signal, (call) => call(name, whole, context as never));
+      return result as Promise<OutputOf<(typeof longCalls)[Name]>>;
     });
   }
 
-  const located = <Input extends { path: string; against?: string }>(input: Input): Input => ({
-    ...input,
-    path: userPath(input.path),
-    against: input.against && userPath(input.against),
-  });
-
+  const pictures = () => sidecars.weights('pictures');
+  const statistics = () => sidecars.weights('statistics');
   return {
-    'weights.inventory': (input, { signal }) =>
-      sidecars.weights('pictures')('inventory', located(input), { signal }),
-    'weights.picture': (input, { signal }) =>
-      sidecars.weights('pictures')('picture', located(input), { signal }),
-    'weights.valueAt': (input, { signal }) =>
-      sidecars.weights('pictures')('valueAt', located(input), { signal }),
+    'weights.inventory': (input, { signal }) => pictures()('inventory', resolved(input), { signal }),
+    'weights.picture': (input, { signal }) => pictures()('picture', resolved(input), { signal }),
+    'weights.valueAt': (input, { signal }) => pictures()('valueAt', resolved(input), { signal }),
     'weights.openStudy': ({ folder }, { signal }) =>
-      sidecars.weights('pictures')('openStudy', { folder: userPath(folder) }, { signal }),
-    'weights.statistics': (input, context) =>
-      sidecars.weights('statistics')('statistics', located(input), context),
-    'weights.histogram': (input, { signal }) =>
-      sidecars.weights('statistics')('histogram', located(input), { signal }),
-    'weights.places': (input) => placesFor(userPath(input.path)),
+      pictures()('openStudy', { folder: userPath(folder) }, { signal }),
+    'weights.statistics': (input, context) => statistics()('statistics', resolved(input), context),
+    'weights.histogram': (input, { signal }) => statistics()('histogram', resolved(input), { signal }),
+    'weights.places': (input) => outputPathsFor(userPath(input.path)),
 
-    async 'weights.study'({ engine, ...input }, context) {
-      checkNumbers(input);
-      return write(
-        'study',
-        input,
-        context,
-        input.data.length > 0 ? await inferenceChoice({ engine, device: 'cpu' }) : undefined,
-      );
-    },
-
-    async 'weights.pack'({ engine, ...input }, context) {
-      checkNumbers(input);
-      return write(
-        'pack',
-        input,
-        context,
-        input.data.length + input.evalData.length > 0
-          ? await inferenceChoice({ engine, device: 'cpu' })
-          : undefined,
-      );
-    },
-
+    'weights.study': async (input, context) =>
+      write('study', input, context, await engineFor(input, input.data)),
+    'weights.pack': async (input, context) =>
+      write('pack', input, context, await engineFor(input, [...input.data, ...input.evalData])),
     'weights.unpack': (input, context) => write('unpack', input, context),
     'weights.save': (input, context) => write('save', input, context),
-    'weights.export': (input, context) => write('export', located(input), context),
+    'weights.export': (input, context) => write('export', input, context),
 
     'weights.download': (input, context) =>
-      download('anneal weights export', (out) => write('export', { ...located(input), out }, context)),
+      download('anneal weights export', (out) => write('export', { ...input, out }, context)),
 
     'weights.diff': ({ a, b }, context) =>
       sidecars.once(PORTABLE, context.signal, (call) =>

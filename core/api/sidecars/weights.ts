@@ -1,4 +1,4 @@
-/** The work on weights that hosts hand to sidecars. */
+/** The calls on weights that hosts pass on to sidecars. */
 import { z } from 'zod';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { typed, type Contract } from '../../rpc/protocol.ts';
@@ -7,19 +7,19 @@ import type { Difference } from '../../weights/analysis/diff.ts';
 import type { Histogram } from '../../weights/analysis/histogram.ts';
 import type { Inventory } from '../../weights/analysis/inspect.ts';
 import type { Picture } from '../../weights/analysis/picture.ts';
+import { VIEWS } from '../../weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../weights/analysis/statistics.ts';
-import { VIEWS } from '../../weights/model/grid.ts';
 import type { PackReport } from '../../weights/pack/pack.ts';
-import type { StudyReport } from '../../weights/study/report.ts';
+import type { readStudy, StudyReport } from '../../weights/study/report.ts';
 
-const MOST_PIXELS_A_SIDE = 2048;
+const MAX_PICTURE_SIDE = 2048;
 
 const whole = z.int().nonnegative();
-const side = z.int().min(1).max(MOST_PIXELS_A_SIDE);
+const side = z.int().min(1).max(MAX_PICTURE_SIDE);
 const byPath = z.object({ path: z.string() });
 const byTensor = byPath.extend({ tensor: z.string() });
-/** A difference is this tensor less its counterpart in `against`. */
-const subject = byTensor.extend({
+/** A difference is this tensor minus the one of its name in `against`. */
+const byView = byTensor.extend({
   view: z.enum([...VIEWS, 'difference']).default('values'),
   against: z.string().optional(),
 });
@@ -32,8 +32,8 @@ const text = {
 };
 const event = typed<Progress>();
 
-/** Quick looks, for a warm sidecar. */
-export const lookWork = {
+/** Calls that answer at once, in a sidecar that stays running. */
+export const quickCalls = {
   inventory: {
     input: byPath,
     output: typed<Inventory & { pack: { bytes: number; lossless: boolean } | null }>(),
@@ -41,7 +41,7 @@ export const lookWork = {
   statistics: { input: byPath, output: z.void(), event: typed<TensorStatistics[]>() },
   histogram: { input: byTensor, output: typed<{ statistics: TensorStatistics; histogram: Histogram }>() },
   picture: {
-    input: subject.extend({
+    input: byView.extend({
       region: z.object({ x: whole, y: whole, width: whole.min(1), height: whole.min(1) }),
       most: z.object({ width: side, height: side }),
       scale: z.number().positive().optional(),
@@ -52,14 +52,14 @@ export const lookWork = {
   /** The report that a study left in its folder, with its previews as PNGs. */
   openStudy: {
     input: z.object({ folder: z.string() }),
-    output: typed<{ report: StudyReport; previews: Record<string, Uint8Array[]> } | null>(),
+    output: typed<ReturnType<typeof readStudy>>(),
   },
 } satisfies Contract;
 
 /** Long work, each in a process of its own. `staging` is a hidden folder beside `out`. */
 const writing = byPath.extend({ out: z.string(), staging: z.string(), choice: engineChoiceSchema });
 
-export const longWork = {
+export const longCalls = {
   study: {
     input: writing.extend({
       ...text,
@@ -82,11 +82,11 @@ export const longWork = {
   },
   save: { input: writing.extend({ condition: z.string() }), output: z.void(), event },
   export: {
-    input: writing.extend(subject.shape).extend({ format: z.enum(['png', 'npy']) }),
+    input: writing.extend(byView.shape).extend({ format: z.enum(['png', 'npy']) }),
     output: z.void(),
     event,
   },
   diff: { input: z.object({ a: z.string(), b: z.string() }), output: typed<Difference>(), event },
 } satisfies Contract;
 
-export const weightsWork = { ...lookWork, ...longWork };
+export const weightsWork = { ...quickCalls, ...longCalls };

@@ -3,7 +3,7 @@
 export type Floats = Float32Array | Float64Array;
 
 /** The smallest magnitude that fp16 rounds to infinity. */
-export const HALF_OVERFLOW = 65520;
+export const FP16_OVERFLOW = 65520;
 
 interface Minifloat {
   exponentBits: number;
@@ -58,7 +58,7 @@ export function toHalf(value: number): number {
   if (Number.isNaN(value)) return 0x7e00;
   const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
   const magnitude = Math.abs(value);
-  if (magnitude >= HALF_OVERFLOW) return sign | 0x7c00;
+  if (magnitude >= FP16_OVERFLOW) return sign | 0x7c00;
   const binade = Math.max(0, 31 - Math.clz32(magnitude * 2 ** 14));
   return sign | ((binade << 10) + roundToEven((magnitude * 2 ** 24) / (1 << binade)));
 }

@@ -40,42 +40,35 @@ export function countOf({ shape }: { shape: number[] }): number {
 }
 
 function damaged(file: string, reason: string): Error {
-  return refusal(
-    'bad-safetensors',
-    `${file} is not a whole safetensors file: ${reason}.`,
-    'Copy or download it again.',
-  );
+  const message = `${file} is not a whole safetensors file: ${reason}.`;
+  return refusal('bad-safetensors', message, 'Copy or download it again.');
 }
 
-function refuseLookalikes(file: string, start: Buffer): void {
+export function refuseLfsPointer(file: string, start: Buffer): void {
+  if (!start.toString('latin1').startsWith('version https://git-lfs')) return;
+  const hint = 'Fetch the real file with Git LFS{terminal:: run `git lfs pull`}.';
+  throw refusal('lfs-pointer', `${file} is a Git LFS pointer, not the weights.`, hint);
+}
+
+/** What is given in the place of weights: how it starts, the error's code, what it is, and the remedy. */
+// prettier-ignore
+const OTHER_FORMATS: [RegExp, string, string, string][] = [
+  [/^GGUF/, 'gguf', 'a GGUF file, which Anneal does not read', 'Use the model as safetensors.'],
+  [/^\s*<(!doctype|html)/i, 'bad-safetensors', 'a web page, not the weights', "Download it from the file's raw link."],
+  // eslint-disable-next-line no-control-regex -- These are a zip's and a pickle's first bytes.
+  [/^(PK\x03\x04|\x80[\0-\x05])/, 'pickle', 'a PyTorch pickle, which can run code when it is opened', 'Save the model as safetensors, for example with save_pretrained().'],
+];
+
+function refuseOtherFormats(file: string, start: Buffer): void {
   if (start[8] === 0x7b) return;
-  if (start.toString('latin1').startsWith('GGUF'))
-    throw refusal(
-      'gguf',
-      `${file} is a GGUF file, which Anneal does not read.`,
-      'Use the model as safetensors.',
-    );
-  if (/^\s*<(!doctype|html)/i.test(start.toString('latin1')))
-    throw refusal(
-      'bad-safetensors',
-      `${file} is a web page, not the weights.`,
-      "Download it from the file's raw link.",
-    );
-  if (start.toString('latin1').startsWith('version https://git-lfs')) {
-    throw refusal('lfs-pointer', `${file} is a Git LFS pointer, not the weights.`, 'Run `git lfs pull`.');
-  }
-  if (start.toString('latin1').startsWith('PK\x03\x04') || (start[0] === 0x80 && start[1] <= 5)) {
-    throw refusal(
-      'pickle',
-      `${file} is a PyTorch pickle, which can run code when it is opened.`,
-      'Save the model as safetensors, for example with save_pretrained().',
-    );
-  }
+  refuseLfsPointer(file, start);
+  for (const [pattern, code, what, hint] of OTHER_FORMATS)
+    if (pattern.test(start.toString('latin1'))) throw refusal(code, `${file} is ${what}.`, hint);
 }
 
 function readHeader(file: string, fileBytes: number): { header: object; dataStart: number } {
   const start = readSlice(file, 0, 32);
-  refuseLookalikes(file, start);
+  refuseOtherFormats(file, start);
   if (start.length < 10) throw damaged(file, `it has only ${start.length} bytes`);
   const headerBytes = Number(start.readBigUInt64LE(0));
   if (headerBytes > fileBytes - 8)
@@ -83,13 +76,12 @@ function readHeader(file: string, fileBytes: number): { header: object; dataStar
   if (headerBytes > MAX_HEADER_BYTES)
     throw damaged(file, `its header claims ${formatBytes(headerBytes)}, and the format allows 100 MB`);
   if (!/^\s*\{/.test(start.toString('latin1', 8))) throw damaged(file, 'its header is not a JSON object');
-  let header: object;
+  const text = readSlice(file, 8, headerBytes).toString('utf8');
   try {
-    header = JSON.parse(readSlice(file, 8, headerBytes).toString('utf8')) as object;
+    return { header: JSON.parse(text) as object, dataStart: 8 + headerBytes };
   } catch {
     throw damaged(file, 'its header is not JSON');
   }
-  return { header, dataStart: 8 + headerBytes };
 }
 
 /** Lists a file's tensors in the order of their data, having checked that they cover it exactly. */
@@ -127,13 +119,11 @@ export function readValues(tensor: StoredTensor, first: number, count: number): 
   // Values of under a byte come in fours that fill whole bytes.
   const skipped = type.bits < 8 ? first % 4 : 0;
   const length = Math.ceil(((skipped + count) * type.bits) / 8);
-  return decodeBytes(type, readBytes(tensor, ((first - skipped) * type.bits) / 8, length)).subarray(
-    skipped,
-    skipped + count,
-  );
+  const bytes = readBytes(tensor, ((first - skipped) * type.bits) / 8, length);
+  return decodeBytes(type, bytes).subarray(skipped, skipped + count);
 }
 
-/** A stretch of a tensor's data. */
+/** Some of a tensor's bytes. */
 export function readBytes(
   { file, position }: Pick<StoredTensor, 'file' | 'position'>,
   offset: number,
@@ -152,11 +142,8 @@ export function readHalves(tensor: StoredTensor, first: number, count: number): 
 
 export function readFloats(tensor: StoredTensor): Float32Array {
   if (!dtypeOf(tensor).isFloat) {
-    throw refusal(
-      'unsupported-dtype',
-      `${tensor.name} in ${tensor.file} is stored as ${tensor.dtype}.`,
-      'Save the model as F32, F16 or BF16.',
-    );
+    const message = `${tensor.name} in ${tensor.file} is stored as ${tensor.dtype}.`;
+    throw refusal('unsupported-dtype', message, 'Save the model as F32, F16 or BF16.');
   }
   const values = readValues(tensor, 0, countOf(tensor));
   return values instanceof Float32Array ? values : new Float32Array(values);
@@ -182,9 +169,6 @@ export function encodeHeader(
 
 /** The bytes of a file of fp32 tensors, in parts that share the tensors' memory. */
 export function encodeSafetensors(tensors: NamedValues[], metadata: Record<string, string>): Uint8Array[] {
-  const header = encodeHeader(
-    tensors.map((tensor) => ({ ...tensor, dtype: 'F32' })),
-    metadata,
-  );
-  return [header, ...tensors.map((tensor) => bytesOf(tensor.values))];
+  const typed = tensors.map((tensor) => ({ ...tensor, dtype: 'F32' }));
+  return [encodeHeader(typed, metadata), ...tensors.map((tensor) => bytesOf(tensor.values))];
 }

@@ -1,7 +1,113 @@
-/** What differs between two sets of fp16 weights, bit field by bit field. */
-import { Counter, Distribution, nonFinite, type Census } from './fp16-histogram.ts';
-import { resultOf, studyBinner, type Histogram } from './histogram.ts';
-import type { Pairs } from './pairs.ts';
+/** Counts what differs between two sets of fp16 weights, in their signs, exponents and mantissas. */
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { max, sum } from 'd3-array';
+import { halfTable } from '../../formats/tensors/floats.ts';
+import {
+  studyBins,
+  studyHistogram,
+  Fp16Counter,
+  Distribution,
+  nonFiniteCounts,
+  type HistogramBuilder,
+  type Histogram,
+  type Fp16Histogram,
+} from './histogram.ts';
+
+export type Fp16Pair = [baseline: Uint16Array, candidate: Uint16Array];
+/** For each layer, a way to go through its pairs of values, a chunk at a time. */
+export type LayerPairs = (() => Iterable<Fp16Pair>)[];
+
+/** Over the pairs in which both are finite. */
+class Deltas {
+  low = Infinity;
+  high = -Infinity;
+  count = 0;
+  squares = 0;
+  baselineSquares = 0;
+}
+
+/** `fields` counts the pairs by which of sign (4), exponent (2) and mantissa (1) differ. Returns how many became non-finite. */
+function compare(pair: Fp16Pair, fields: Float64Array, deltas: Deltas): number {
+  const [baseline, candidate] = pair;
+  const values = halfTable();
+  const local = new Int32Array(8);
+  // Declared one by one: the compiler keeps destructured numbers on the heap.
+  let low = Infinity;
+  let high = -Infinity;
+  let lost = 0;
+  let unpaired = 0;
+  let squares = 0;
+  let baselineSquares = 0;
+  for (let i = 0; i < baseline.length; i++) {
+    const a = baseline[i];
+    const b = candidate[i];
+    const changed = a ^ b;
+    local[
+      ((changed >> 13) & 4) |
+        ((((changed & 0x7c00) + 0x7c00) >> 14) & 2) |
+        (((changed & 0x3ff) + 0x3ff) >> 10)
+    ]++;
+    if ((a & 0x7c00) === 0x7c00) unpaired++;
+    else if ((b & 0x7c00) === 0x7c00) lost++;
+    else {
+      const delta = values[b] - values[a];
+      if (delta < low) low = delta;
+      if (delta > high) high = delta;
+      squares += delta * delta;
+      baselineSquares += values[a] * values[a];
+    }
+  }
+  for (let kind = 0; kind < local.length; kind++) fields[kind] += local[kind];
+  deltas.low = Math.min(deltas.low, low);
+  deltas.high = Math.max(deltas.high, high);
+  deltas.count += baseline.length - lost - unpaired;
+  deltas.squares += squares;
+  deltas.baselineSquares += baselineSquares;
+  return lost;
+}
+
+function binDeltas(baseline: Uint16Array, candidate: Uint16Array, bins: HistogramBuilder): void {
+  const values = halfTable();
+  for (let i = 0; i < baseline.length; i++) {
+    const delta = values[candidate[i]] - values[baseline[i]];
+    if (delta - delta === 0) bins.add(delta, 1);
+  }
+}
+
+/** Compares pairs of values, whose order does not matter. It remembers its results, for conditions that share it. */
+export function pairComparison(layers: LayerPairs) {
+  async function forEachPair(use: (pair: Fp16Pair, layer: number) => unknown): Promise<void> {
+    for (const [layer, pairs] of layers.entries())
+      for (const pair of pairs()) {
+        use(pair, layer);
+        await yieldToEvents();
+      }
+  }
+  const deltas = new Deltas();
+  const byLayer = layers.map(() => ({ fields: new Float64Array(8), lost: 0 }));
+  let counted: Promise<void> | undefined;
+  const histograms = new Map<string, Promise<Histogram>>();
+  async function fill(bins: HistogramBuilder): Promise<Histogram> {
+    if (deltas.low === deltas.high) bins.add(deltas.low, deltas.count);
+    else if (deltas.count > 0) await forEachPair((pair) => binDeltas(...pair, bins));
+    return bins.result();
+  }
+  return {
+    async counts() {
+      await (counted ??= forEachPair(
+        (pair, at) => (byLayer[at].lost += compare(pair, byLayer[at].fields, deltas)),
+      ));
+      return { byLayer, deltas };
+    },
+    /** Of the differences, in these empty bins. It follows `counts`. */
+    histogram(bins: HistogramBuilder): Promise<Histogram> {
+      const key = bins.result().edges.join();
+      if (!histograms.has(key)) histograms.set(key, fill(bins));
+      return histograms.get(key) as Promise<Histogram>;
+    },
+  };
+}
+export type PairComparison = ReturnType<typeof pairComparison>;
 
 /** A finite value is an extreme outlier beyond this many times the largest of its layer's baseline. */
 const EXTREME = 10;
@@ -10,7 +116,7 @@ export interface ComparedLayer {
   name: string;
   count: number;
   /** Of the baseline and the candidate. */
-  censuses: () => Census[];
+  histograms: () => Fp16Histogram[];
 }
 
 const COUNTS = [
@@ -25,81 +131,60 @@ const COUNTS = [
   'finite_count',
 ] as const;
 
-type Damage = Record<(typeof COUNTS)[number] | 'max_abs_weight', number>;
-export type LayerDamage = Damage & { layer: string };
+type ChangeCounts = Record<(typeof COUNTS)[number] | 'max_abs_weight', number>;
+export type LayerDiagnostics = ChangeCounts & { layer: string };
 
-export interface Diagnostics extends Damage {
+export interface Diagnostics extends ChangeCounts {
   total_count: number;
-  layers: LayerDamage[];
+  layers: LayerDiagnostics[];
   histograms: Record<'baseline' | 'candidate' | 'delta', Histogram>;
 }
-
-function histogramOf(census: Census): Histogram {
-  const { values, counts, total } = new Distribution(census);
-  const binner = studyBinner(values[0], values[values.length - 1], total);
-  values.forEach((value, i) => binner?.add(value, counts[i]));
-  return resultOf(binner);
-}
-
-const sumOf = <Item>(items: Item[], term: (item: Item) => number) =>
-  items.reduce((sum, item) => sum + term(item), 0);
 
 /**
  * Each pair of values is in one of the `parts`. `relativeError` is the root mean square of the finite differences over
  * that of the baseline.
  */
-export async function diagnose(
-  layers: ComparedLayer[],
-  parts: Pairs[],
-): Promise<{ diagnostics: Diagnostics; relativeError: number }> {
-  const tallies = await Promise.all(parts.map((part) => part.tally()));
-  const overall = [new Counter(), new Counter()];
-  const damages = layers.map((layer, index): LayerDamage => {
-    const censuses = layer.censuses();
-    censuses.forEach(({ patterns, counts }, side) =>
-      patterns.forEach((pattern, i) => overall[side].add(pattern, counts[i])),
-    );
-    const [before, after] = censuses.map((census) => new Distribution(census));
+export async function diagnose(layers: ComparedLayer[], parts: PairComparison[]) {
+  const found = await Promise.all(parts.map((part) => part.counts()));
+  const overall = [new Fp16Counter(), new Fp16Counter()];
+  const byLayer = layers.map((layer, index): LayerDiagnostics => {
+    const histograms = layer.histograms();
+    histograms.forEach((histogram, side) => overall[side].addHistogram(histogram));
+    const [before, after] = histograms.map((histogram) => new Distribution(histogram));
     const limit = EXTREME * before.maxAbs;
-    const own = tallies.map((tally) => tally.layers[index]);
+    const own = found.map((part) => part.byLayer[index]);
     const differing = (bit: number) =>
-      sumOf(own, ({ fields }) => fields.reduce((sum, count, kind) => (kind & bit ? sum + count : sum), 0));
+      sum(own, ({ fields }) => sum(fields, (count, kind) => (kind & bit ? count : 0)));
     return {
       layer: layer.name,
       sign_mismatch_count: differing(4),
       exponent_mismatch_count: differing(2),
       mantissa_mismatch_count: differing(1),
-      exponent_to31_count: sumOf(own, ({ lost }) => lost),
+      exponent_to31_count: sum(own, ({ lost }) => lost),
       finite_extreme_outlier_count: after.sum((value) => Number(Math.abs(value) > limit)),
-      ...nonFinite(censuses[1]),
+      ...nonFiniteCounts(histograms[1]),
       finite_count: after.total,
       max_abs_weight: after.maxAbs,
     };
   });
 
-  const deltas = tallies.map((tally) => tally.deltas);
-  const [low, high] = [
-    Math.min(...deltas.map((each) => each.low)),
-    Math.max(...deltas.map((each) => each.high)),
-  ];
-  const [count, squares, baselineSquares] = (['count', 'squares', 'baselineSquares'] as const).map((key) =>
-    sumOf(deltas, (each) => each[key]),
-  );
-  const binned = await Promise.all(parts.map((part) => part.histogram(low, high, count)));
-  const sums = Object.fromEntries(COUNTS.map((key) => [key, sumOf(damages, (layer) => layer[key])]));
-  const diagnostics = {
-    total_count: sumOf(layers, (layer) => layer.count),
-    ...(sums as Omit<Damage, 'max_abs_weight'>),
-    max_abs_weight: damages.reduce((most, layer) => Math.max(most, layer.max_abs_weight), 0),
-    layers: damages,
-    histograms: {
-      baseline: histogramOf(overall[0].take()),
-      candidate: histogramOf(overall[1].take()),
-      delta: {
-        ...binned[0],
-        counts: binned[0].counts.map((_, bin) => sumOf(binned, ({ counts }) => counts[bin])),
-      },
-    },
+  const deltas = (key: keyof Deltas) => found.map((part) => part.deltas[key]);
+  const bins = () => studyBins(Math.min(...deltas('low')), Math.max(...deltas('high')), sum(deltas('count')));
+  const binned = await Promise.all(parts.map((part) => part.histogram(bins())));
+  const counts = binned[0].counts.map((_, bin) => sum(binned, (part) => part.counts[bin]));
+  const [baseline, candidate] = overall
+    .map((counter) => new Distribution(counter.take()))
+    .map((side) => studyHistogram(side.values, side.counts));
+  const totals = Object.fromEntries(COUNTS.map((key) => [key, sum(byLayer, (layer) => layer[key])]));
+  const diagnostics: Diagnostics = {
+    total_count: sum(layers, (layer) => layer.count),
+    ...(totals as Omit<ChangeCounts, 'max_abs_weight'>),
+    max_abs_weight: max(byLayer, (layer) => layer.max_abs_weight) ?? 0,
+    layers: byLayer,
+    histograms: { baseline, candidate, delta: { edges: binned[0].edges, counts } },
   };
-  return { diagnostics, relativeError: Math.sqrt(squares / baselineSquares) || 0 };
+  return {
+    diagnostics,
+    relativeError: Math.sqrt(sum(deltas('squares')) / sum(deltas('baselineSquares'))) || 0,
+  };
 }

@@ -1,18 +1,17 @@
-/** The study's diagnostics, for any two models. */
+/** Compares two models tensor by tensor, with the diagnostics that the study uses. */
 import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
 import { abridge } from '../../system/units.ts';
-import { counterparts, stretches, totalCount, type WeightSource } from '../model/source.ts';
-import { diagnose, type Diagnostics, type LayerDamage } from './diagnostics.ts';
-import { Counter } from './fp16-histogram.ts';
-import { Pairs, type Pair } from './pairs.ts';
-import { Distance, type Errors } from './statistics.ts';
+import { tensorFinder, chunkRanges, totalCount, type WeightSource } from '../model/source.ts';
+import { diagnose, pairComparison, type Diagnostics, type LayerDiagnostics } from './diagnostics.ts';
+import { Fp16Counter } from './histogram.ts';
+import { ErrorAccumulator, type ErrorSummary } from './statistics.ts';
 
-export interface Difference extends Omit<Diagnostics, 'layers'>, Errors {
+export interface Difference extends Omit<Diagnostics, 'layers'>, ErrorSummary {
   a: string;
   b: string;
   /** The counts are of fp16 values, as in the study. The errors are in the tensors' own precision. */
-  layers: (LayerDamage & Errors)[];
+  layers: (LayerDiagnostics & ErrorSummary)[];
   only_in_a: string[];
   only_in_b: string[];
   other_shape: string[];
@@ -26,7 +25,7 @@ export async function difference(
   b: WeightSource,
   onProgress: (fraction: number) => void,
 ): Promise<Difference> {
-  const [inA, inB] = [a, b].map(counterparts);
+  const [inA, inB] = [a, b].map(tensorFinder);
   const matched = a.tensors.flatMap((left) => {
     const right = inB(left.name);
     return right ? { left, right } : [];
@@ -39,33 +38,33 @@ export async function difference(
     throw refusal('nothing-in-common', message, 'Compare two checkpoints of one model.');
   }
 
-  // The halves are read three times: for the bit fields, the censuses and the histogram.
+  // The values are read three times as fp16: for the bit fields, for their histograms, and for that of their differences.
   const total = 3 * totalCount(pairs.map(({ left }) => left));
   let done = 0;
-  function* halvesOf({ left, right }: (typeof pairs)[number]): Generator<Pair> {
-    for (const [first, count] of stretches(countOf(left))) {
+  function* halvesOf({ left, right }: (typeof pairs)[number]): Generator<[Uint16Array, Uint16Array]> {
+    for (const [first, count] of chunkRanges(countOf(left))) {
       yield [readHalves(left, first, count), readHalves(right, first, count)];
       onProgress((0.8 * (done += count)) / total);
     }
   }
-  const counters = [new Counter(), new Counter()];
+  const counters = [new Fp16Counter(), new Fp16Counter()];
   const { diagnostics } = await diagnose(
     pairs.map((pair) => ({
       name: pair.left.name,
       count: countOf(pair.left),
-      censuses() {
+      histograms() {
         for (const sides of halvesOf(pair)) sides.forEach((halves, side) => counters[side].addAll(halves));
         return counters.map((counter) => counter.take());
       },
     })),
-    [new Pairs(pairs.map((pair) => () => halvesOf(pair)))],
+    [pairComparison(pairs.map((pair) => () => halvesOf(pair)))],
   );
-  const overall = new Distance();
+  const overall = new ErrorAccumulator();
   const layers = pairs.map(({ left, right }, index) => {
-    const own = new Distance();
-    for (const stretch of stretches(countOf(left))) {
-      const [before, after] = [left, right].map((tensor) => readValues(tensor, ...stretch));
-      for (const distance of [own, overall]) distance.add(before, after);
+    const own = new ErrorAccumulator();
+    for (const range of chunkRanges(countOf(left))) {
+      const [before, after] = [left, right].map((tensor) => readValues(tensor, ...range));
+      for (const errors of [own, overall]) errors.add(before, after);
     }
     onProgress(0.8 + (0.2 * index) / pairs.length);
     return { ...diagnostics.layers[index], ...own.result() };

@@ -1,35 +1,25 @@
-/** What a model's files hold. */
-import { setImmediate as breathe } from 'node:timers/promises';
-import { countOf } from '../../formats/tensors/safetensors.ts';
+/** Lists the tensors of a model, and streams their statistics. */
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { sum } from 'd3-array';
+import { countOf, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import type { CallContext } from '../../rpc/protocol.ts';
 import { AnnealError, cancellation } from '../../system/errors.ts';
+import { checkpointOf } from '../model/evaluate.ts';
 import { floatTensors, totalCount, type WeightSource } from '../model/source.ts';
-import { checkpointOf } from '../model/text-windows.ts';
 import { tensorStatistics, type TensorStatistics } from './statistics.ts';
 
-export interface TensorRow {
-  name: string;
-  dtype: string;
-  shape: number[];
-  count: number;
-  bytes: number;
-  file: string;
-}
+export type TensorRow = Omit<StoredTensor, 'position'> & { count: number };
 
-export interface Inventory {
-  path: string;
-  kind: WeightSource['kind'];
-  files: string[];
+export interface Inventory extends Pick<WeightSource, 'path' | 'kind' | 'files' | 'notes'> {
   /** The values of its float tensors. */
   weights: number;
   bytes: number;
   /** Whether Anneal can run it. */
   gpt: boolean;
   tensors: TensorRow[];
-  notes: string[];
 }
 
-function isGpt(source: WeightSource): boolean {
+function isRunnable(source: WeightSource): boolean {
   try {
     return Boolean(checkpointOf(source));
   } catch (error) {
@@ -40,23 +30,11 @@ function isGpt(source: WeightSource): boolean {
 
 export function inventory(source: WeightSource): Inventory {
   const { path, kind, files, tensors, notes } = source;
-  return {
-    path,
-    kind,
-    files,
-    weights: totalCount(floatTensors(source)),
-    bytes: tensors.reduce((sum, { bytes }) => sum + bytes, 0),
-    gpt: isGpt(source),
-    tensors: tensors.map(({ name, dtype, shape, bytes, file }) => ({
-      name,
-      dtype,
-      shape,
-      count: countOf({ shape }),
-      bytes,
-      file,
-    })),
-    notes,
-  };
+  const rows = tensors.map(({ name, dtype, shape, bytes, file }) => {
+    return { name, dtype, shape, count: countOf({ shape }), bytes, file };
+  });
+  const [weights, bytes] = [totalCount(floatTensors(source)), sum(tensors, (tensor) => tensor.bytes)];
+  return { path, kind, files, weights, bytes, gpt: isRunnable(source), tensors: rows, notes };
 }
 
 const PAGE_MS = 200;
@@ -73,7 +51,7 @@ export async function streamStatistics(
     if (performance.now() - sentAt < PAGE_MS) continue;
     emit(page);
     [page, sentAt] = [[], performance.now()];
-    await breathe();
+    await yieldToEvents();
     if (signal.aborted) throw cancellation();
   }
   emit(page);

@@ -1,11 +1,11 @@
 /** Draws part of a tensor. It reads only the rows that the picture shows. */
 import { narrowFloat16, type Floats } from '../../formats/tensors/floats.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
-import { COLOURS, gridOf, type Region, type View } from '../model/grid.ts';
-import { stretches, type Altered } from '../model/source.ts';
+import { chunkRanges, type ValueReader } from '../model/source.ts';
+import { COLOURS, pictureLayout, type Region, type View } from './picture-layout.ts';
 
 /** Up to this many values are read for a picture, so that a lone NaN shows. Beyond it, rows are skipped. */
-const MOST_READ = 1 << 23;
+const MAX_READ = 1 << 23;
 const SAMPLES = 64;
 
 export interface Picture {
@@ -17,19 +17,16 @@ export interface Picture {
   scale: number;
 }
 
-export interface Subject {
+export interface PictureSource {
   tensor: StoredTensor;
   view: View;
   /** The values that are shown, and for a difference the ones that are subtracted from them. */
-  read: Altered;
-  original?: Altered;
+  read: ValueReader;
+  original?: ValueReader;
 }
 
-function valuesOf(
-  { tensor, view, read, original = readValues }: Subject,
-  first: number,
-  count: number,
-): Floats {
+function valuesOf(source: PictureSource, first: number, count: number): Floats {
+  const { tensor, view, read, original = readValues } = source;
   const values = read(tensor, first, count);
   if (view !== 'difference') return values;
   const before = original(tensor, first, count);
@@ -39,26 +36,22 @@ function valuesOf(
 }
 
 /** The 99th percentile of the magnitudes in a sample. It does not depend on the region, so zooming keeps the colours. */
-export function scaleOf(subject: Subject): number {
-  const count = countOf(subject.tensor);
-  const sample = [...stretches(count, Math.max(256, Math.ceil(count / SAMPLES)))]
-    .flatMap(([first, most]) => [...valuesOf(subject, first, Math.min(most, 256))])
+export function colourScale(source: PictureSource): number {
+  const count = countOf(source.tensor);
+  const sample = [...chunkRanges(count, Math.max(256, Math.ceil(count / SAMPLES)))]
+    .flatMap(([first, most]) => [...valuesOf(source, first, Math.min(most, 256))])
     .filter((value) => Number.isFinite(value) && value !== 0);
   return Float64Array.from(sample, Math.abs).sort()[Math.floor(0.99 * sample.length)] ?? Number.MIN_VALUE;
 }
 
 /** A cell shows its first value, but a NaN or an infinity wins, and in a difference so does the largest. */
-function gather(
-  subject: Subject,
-  { x, y, width: columnsShown, height: rowsShown }: Region,
-  width: number,
-  height: number,
-) {
-  const { tensor, view } = subject;
-  const { columns } = gridOf(tensor.shape, view);
+function sampleCells(source: PictureSource, region: Region, width: number, height: number) {
+  const { x, y, width: columnsShown, height: rowsShown } = region;
+  const { tensor, view } = source;
+  const { columns } = pictureLayout(tensor.shape, view);
   const total = countOf(tensor);
   const [cells, filled] = [new Float64Array(width * height), new Uint8Array(width * height)];
-  const stride = Math.ceil((columnsShown * rowsShown) / MOST_READ);
+  const stride = Math.ceil((columnsShown * rowsShown) / MAX_READ);
   const largestWins = view === 'difference';
   const rowsAtOnce =
     stride === 1 && columns < 4 * columnsShown ? Math.max(1, Math.floor((1 << 18) / columns)) : 1;
@@ -70,11 +63,10 @@ function gather(
       const first = (y + row) * columns + x;
       const count = Math.min(columnsShown, total - first);
       if (count <= 0) continue;
-      if (first + count > blockStart + block.length)
-        [block, blockStart] = [
-          valuesOf(subject, first, Math.min((rowsAtOnce - 1) * columns + count, total - first)),
-          first,
-        ];
+      if (first + count > blockStart + block.length) {
+        blockStart = first;
+        block = valuesOf(source, first, Math.min((rowsAtOnce - 1) * columns + count, total - first));
+      }
       for (let column = 0; column < count; column++) {
         const value = block[first - blockStart + column];
         const cell = line * width + Math.floor((column * width) / columnsShown);
@@ -109,14 +101,14 @@ function paint(cells: Float64Array, filled: Uint8Array, view: View, scale: numbe
   return pixels;
 }
 
-/** The region is of whole values within the grid. The picture has a pixel for each, or `most` pixels if that is fewer. */
+/** The region is of whole values within the grid. The picture has a pixel for each, or `maxSize` if that is smaller. */
 export function drawPicture(
-  subject: Subject,
+  source: PictureSource,
   region: Region,
-  most: { width: number; height: number },
-  scale = scaleOf(subject),
+  maxSize: { width: number; height: number },
+  scale = colourScale(source),
 ): Picture {
-  const [width, height] = [Math.min(region.width, most.width), Math.min(region.height, most.height)];
-  const { cells, filled } = gather(subject, region, width, height);
-  return { width, height, pixels: paint(cells, filled, subject.view, scale), scale };
+  const [width, height] = [Math.min(region.width, maxSize.width), Math.min(region.height, maxSize.height)];
+  const { cells, filled } = sampleCells(source, region, width, height);
+  return { width, height, pixels: paint(cells, filled, source.view, scale), scale };
 }

@@ -1,8 +1,8 @@
 /** A tensor's statistics, and how far two tensors are apart, in their own precision. */
-import { HALF_OVERFLOW, type Floats } from '../../formats/tensors/floats.ts';
+import { FP16_OVERFLOW, type Floats } from '../../formats/tensors/floats.ts';
 import type { StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { chunksOf } from '../model/source.ts';
-import { Binner, type Histogram } from './histogram.ts';
+import { HistogramBuilder, type Histogram } from './histogram.ts';
 
 const BINS = 64;
 
@@ -26,7 +26,7 @@ function summarize(values: Floats) {
   let [zeros, nans, infinities, beyond] = [0, 0, 0, 0];
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
-    if (!(Math.abs(value) < HALF_OVERFLOW)) {
+    if (!(Math.abs(value) < FP16_OVERFLOW)) {
       if (Number.isNaN(value)) nans++;
       else if (Number.isFinite(value)) beyond++;
       else infinities++;
@@ -70,15 +70,14 @@ export function tensorStatistics(tensor: StoredTensor): TensorStatistics {
 }
 
 export function tensorHistogram(tensor: StoredTensor, { min, max }: TensorStatistics): Histogram {
-  if (min === null || max === null) return { edges: [], counts: [] };
-  const binner = new Binner(min, max, BINS);
+  const builder = new HistogramBuilder(min ?? 0, max ?? 0, min === null ? 0 : BINS);
   for (const chunk of chunksOf(tensor))
-    for (let i = 0; i < chunk.length; i++) if (chunk[i] - chunk[i] === 0) binner.add(chunk[i], 1);
-  return binner.result();
+    for (let i = 0; i < chunk.length; i++) if (chunk[i] - chunk[i] === 0) builder.add(chunk[i], 1);
+  return builder.result();
 }
 
-/** Over the pairs in which both are finite. */
-export class Distance {
+/** Sums the errors of changed values, over the pairs in which both are finite. */
+export class ErrorAccumulator {
   private count = 0;
   private squares = 0;
   private originalSquares = 0;
@@ -107,4 +106,4 @@ export class Distance {
     };
   }
 }
-export type Errors = ReturnType<Distance['result']>;
+export type ErrorSummary = ReturnType<ErrorAccumulator['result']>;

@@ -1,29 +1,106 @@
-/** Runs a GPT with its weights changed, to see what the change has done to it. */
-import { setImmediate as breathe } from 'node:timers/promises';
+/** Runs a model with changed weights on text, cut as `anneal eval` cuts it, to measure what the change costs. */
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { range } from 'd3-array';
+import type { TextOptions } from '../../data/sources.ts';
+import { encodeStream } from '../../data/tokenizers/streaming.ts';
 import { decode } from '../../data/tokenizers/tokenizer.ts';
-import type { BatchShape } from '../../engines/interface/engine.ts';
-import { packWindows, windowsLoss, type Model } from '../../engines/interface/model.ts';
+import { packWindows, windowsLoss } from '../../engines/interface/model.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
-import { generateAll } from '../../infer/generate.ts';
-import { openForInference, type LoadedEngine } from '../../infer/open.ts';
-import type { Checkpoint } from '../../models/checkpoint.ts';
+import { openText, textTooShort } from '../../infer/evaluate.ts';
+import { openForInference, type LoadedEngine } from '../../infer/loaded-model.ts';
+import { generateAll } from '../../infer/sample.ts';
+import { bareName, openCheckpoint, type Checkpoint } from '../../models/checkpoint.ts';
 import { networkOf, parameterCount } from '../../models/registry.ts';
-import { stretches, type Altered } from './source.ts';
-import { spreadOut, type Window } from './text-windows.ts';
+import { AnnealError, refusal } from '../../system/errors.ts';
+import type { Tell } from '../../system/progress.ts';
+import { formatCompact, plural } from '../../system/units.ts';
+import { chunkRanges, tensorFinder, type ValueReader, type WeightSource } from './source.ts';
 
+const MAX_TEXT_TOKENS = 4e6;
 const TOKENS_PER_BATCH = 2048;
 /** The most logits in a batch, and the most of the original's that are kept for the divergence. */
 const BATCH_LOGITS = 2 ** 24;
 const KEPT_LOGITS = 2 ** 26;
-const SAMPLE_TOKENS = 80;
+/** The same seed each time, so that samples differ only as the models do. */
+const SAMPLING = { maxTokens: 80, temperature: 0.8, topK: 40, seed: 0 };
 
-export interface Verdict {
-  /** Nats a token. These three are null for a model that yields NaN. */
+/** What a study or a pack works with. `scratch` is an empty folder for files that are needed only meanwhile. */
+export interface WorkContext {
+  scratch: string;
+  engine: () => Promise<LoadedEngine>;
+  tell: Tell;
+}
+
+export type EvaluationOptions = TextOptions & { data: string[]; maxTokens?: number };
+
+/** A context's worth of tokens, and the one that follows. */
+type TokenWindow = Uint32Array;
+
+/** A tensor's mean squared gradient, where that is known. */
+export type Sensitivity = (tensor: StoredTensor) => number | undefined;
+
+export interface Score {
+  /** In nats/token. These three are null for a model that yields NaN. */
   loss: number | null;
-  /** Of its predictions from the original's, in nats a token. */
+  /** Of its predictions from the original's, in nats/token. */
   kl_divergence: number | null;
   sample: string | null;
   yields_nan: boolean;
+}
+
+/** Its tensors are the source's own objects, by which the changes to a tensor are looked up. */
+export function checkpointOf(source: WeightSource): Checkpoint {
+  try {
+    const [checkpoint, find] = [openCheckpoint(source.path), tensorFinder(source)];
+    for (const [name, stored] of checkpoint.tensors) {
+      const own = find(stored.name);
+      if (own?.file === stored.file) checkpoint.tensors.set(name, own);
+      else throw refusal('not-a-checkpoint', `${source.path} is not the whole model in its folder.`, '');
+    }
+    return checkpoint;
+  } catch (error) {
+    if (!(error instanceof AnnealError)) throw error;
+    const hint = 'Give a GPT-2 folder with its configuration and tokenizer, or leave {setting:data} out.';
+    throw refusal(error.code, `Text needs a model that Anneal can run. ${error.message}`, hint);
+  }
+}
+
+/** Up to `most` of the items, at even distances. */
+function evenlySpaced<T>(items: T[], most: number): T[] {
+  const count = Math.min(items.length, Math.max(1, Math.floor(most)));
+  return range(count).map((index) => items[Math.floor((index * items.length) / count)]);
+}
+
+/** Cuts texts into the windows of a source's model. */
+export function windowReader(source: WeightSource, options: EvaluationOptions, notes: string[]) {
+  const checkpoint = checkpointOf(source);
+  const length = checkpoint.config.blockSize;
+
+  function read(paths: string[]): TokenWindow[] {
+    if (paths.length === 0) return [];
+    const text = openText(paths, options);
+    const tokens = new Uint32Array(MAX_TEXT_TOKENS);
+    let count = 0;
+    for (const piece of encodeStream(checkpoint.tokenizer, text.read())) {
+      tokens.set(piece.tokens.slice(0, MAX_TEXT_TOKENS - count), count);
+      if ((count += piece.tokens.length) < MAX_TEXT_TOKENS) continue;
+      notes.push(`Only the first ${formatCompact((count = MAX_TEXT_TOKENS))} tokens of the text are used.`);
+      break;
+    }
+    notes.push(...text.notes());
+    if (count <= length) throw textTooShort(count, length);
+    return range(0, count - length, length).map((first) => tokens.subarray(first, first + length + 1));
+  }
+
+  /** As many as can be scored in a few seconds, unless the user has said how many tokens. */
+  function toScore(windows: TokenWindow[]): TokenWindow[] {
+    const tokens = options.maxTokens ?? Math.max(4096, 1e11 / parameterCount(checkpoint.config));
+    const chosen = evenlySpaced(windows, tokens / length);
+    const note = `Losses are over ${plural(chosen.length, 'window')} of ${windows.length}, spread over the text.`;
+    if (chosen.length < windows.length) notes.push(`${note} {setting:maxTokens} sets how much.`);
+    return chosen;
+  }
+  return { checkpoint, read, toScore };
 }
 
 /** In place. */
@@ -46,122 +123,71 @@ function divergence(original: Float32Array, changed: Float32Array): number {
   return sum;
 }
 
-export class Judge {
-  private readonly checkpoint: Checkpoint;
-  private readonly shape: BatchShape;
-  private readonly model: Model;
-  private batches: Window[][] = [];
+/** Scores versions of a model on the same windows. The first that is scored must be the original. */
+export function openEvaluator(engine: LoadedEngine, checkpoint: Checkpoint, windows: TokenWindow[]) {
+  const { config, tokenizer } = checkpoint;
+  const { blockSize: length, vocabSize } = config;
+  const sequences = Math.floor(Math.min(TOKENS_PER_BATCH, BATCH_LOGITS / vocabSize) / length) || 1;
+  const { model, shape } = openForInference(engine, config, sequences);
+  const batches = range(0, windows.length, sequences).map((first) => windows.slice(first, first + sequences));
+  const compared = evenlySpaced(batches, KEPT_LOGITS / (sequences * length * vocabSize));
   /** The original's log-probabilities, for as many batches as fit. */
-  private readonly reference = new Map<Window[], Float32Array | null>();
+  const originals = new Map<TokenWindow[], Float32Array | null>(compared.map((batch) => [batch, null]));
+  const [tokens, klTokens] = [windows.length * length, compared.flat().length * length];
 
-  constructor(engine: LoadedEngine, checkpoint: Checkpoint) {
-    const { config } = checkpoint;
-    const length = config.blockSize;
-    const sequences = Math.max(
-      1,
-      Math.floor(Math.min(TOKENS_PER_BATCH, BATCH_LOGITS / config.vocabSize) / length),
-    );
-    this.checkpoint = checkpoint;
-    ({ model: this.model, shape: this.shape } = openForInference(engine, config, sequences));
-  }
-
-  /** The tokens over which the divergence is taken. */
-  get divergenceTokens(): number {
-    return [...this.reference.keys()].flat().length * this.shape.length;
-  }
-
-  /** Scores the original on these windows. Every later verdict is on the same ones. */
-  baseline(windows: Window[]): Promise<Verdict> {
-    const { sequences, length } = this.shape;
-    this.batches = [...stretches(windows.length, sequences)].map(([first, count]) =>
-      windows.slice(first, first + count),
-    );
-    const kept = Math.max(
-      1,
-      Math.floor(KEPT_LOGITS / (sequences * length * this.checkpoint.config.vocabSize)),
-    );
-    this.reference.clear();
-    for (const batch of spreadOut(this.batches, kept)) this.reference.set(batch, null);
-    return this.verdict(readValues);
-  }
-
-  async verdict(altered: Altered): Promise<Verdict> {
-    const { config, tokenizer } = this.checkpoint;
-    const { length } = this.shape;
-    await this.load(altered);
-    let [loss, kl] = [0, 0];
-    for (const batch of this.batches) {
-      if (this.reference.has(batch)) {
-        const packed = packWindows(batch, this.shape);
-        const logits = (await this.model.logits(packed)).subarray(
-          0,
-          batch.length * length * config.vocabSize,
-        );
-        const predicted = toLogProbabilities(logits, config.vocabSize);
-        for (let row = 0; row < batch.length * length; row++)
-          loss -= predicted[row * config.vocabSize + packed.targets[row]];
-        const original = this.reference.get(batch);
-        if (original) kl += divergence(original, predicted);
-        else this.reference.set(batch, predicted);
-      } else loss += await windowsLoss(this.model, batch, this.shape);
-      if (!Number.isFinite(loss)) return { loss: null, kl_divergence: null, sample: null, yields_nan: true };
-      await breathe();
+  async function load(read: ValueReader): Promise<void> {
+    for (const { name } of networkOf(config).parameters) {
+      const tensor = checkpoint.tensors.get(name) as StoredTensor;
+      const values = new Float32Array(countOf(tensor));
+      for (const [first, count] of chunkRanges(values.length)) values.set(read(tensor, first, count), first);
+      await model.write({ [name]: values });
     }
-    // The same start and the same dice each time, so that samples differ only as the models do.
-    const prompt = [...this.batches[0][0].subarray(0, Math.min(8, length))];
-    const options = { maxTokens: SAMPLE_TOKENS, temperature: 0.8, topK: 40, seed: 0 };
-    const written = await generateAll(
-      this.model,
-      { context: length, vocabSize: tokenizer.vocabSize },
-      prompt,
-      options,
-    );
-    return {
-      loss: loss / (this.batches.flat().length * length),
-      kl_divergence: Math.max(0, kl / this.divergenceTokens),
-      sample: decode(tokenizer, [...prompt, ...written]),
-      yields_nan: false,
-    };
   }
 
-  /** The mean squared gradient of each of the original's tensors, by its name in the model. */
-  async sensitivities(windows: Window[]): Promise<{ byName: Map<string, number>; tokens: number }> {
-    const { config } = this.checkpoint;
-    const { sequences, length } = this.shape;
-    const batches = Math.min(
-      24,
-      Math.max(4, Math.round(5e10 / (parameterCount(config) * sequences * length))),
-    );
-    const chosen = spreadOut(windows, batches * sequences);
-    const byName = new Map<string, number>();
-    await this.load(readValues);
-    const count = Math.ceil(chosen.length / sequences);
-    for (let step = 0; step < count; step++) {
-      const batch = Array.from(
-        { length: sequences },
-        (_, row) => chosen[(step + row * count) % chosen.length],
-      );
-      const { gradients } = await this.model.gradients(packWindows(batch, this.shape), { seed: 0, step });
+  async function score(read: ValueReader): Promise<Score> {
+    await load(read);
+    let [loss, kl] = [0, 0];
+    for (const batch of batches) {
+      if (originals.has(batch)) {
+        const [packed, rows] = [packWindows(batch, shape), batch.length * length];
+        const logits = (await model.logits(packed)).subarray(0, rows * vocabSize);
+        const predicted = toLogProbabilities(logits, vocabSize);
+        for (let row = 0; row < rows; row++) loss -= predicted[row * vocabSize + packed.targets[row]];
+        const original = originals.get(batch);
+        if (original) kl += divergence(original, predicted);
+        else originals.set(batch, predicted);
+      } else loss += await windowsLoss(model, batch, shape);
+      if (!Number.isFinite(loss)) return { loss: null, kl_divergence: null, sample: null, yields_nan: true };
+      await yieldToEvents();
+    }
+    const prompt = [...windows[0].subarray(0, Math.min(8, length))];
+    const limits = { context: length, vocabSize: tokenizer.vocabSize };
+    const sample = decode(tokenizer, [...prompt, ...(await generateAll(model, limits, prompt, SAMPLING))]);
+    return { loss: loss / tokens, kl_divergence: Math.max(0, kl / klTokens), sample, yields_nan: false };
+  }
+
+  /** Measures the gradients of the original's tensors on some of these windows. */
+  async function calibrate(available: TokenWindow[]): Promise<{ sensitivity: Sensitivity; tokens: number }> {
+    const stepsInBudget = Math.round(5e10 / (parameterCount(config) * sequences * length));
+    const chosen = evenlySpaced(available, Math.min(24, Math.max(4, stepsInBudget)) * sequences);
+    const steps = Math.ceil(chosen.length / sequences);
+    const means = new Map<string, number>();
+    await load(readValues);
+    for (let step = 0; step < steps; step++) {
+      const batch = range(sequences).map((row) => chosen[(step + row * steps) % chosen.length]);
+      const { gradients } = await model.gradients(packWindows(batch, shape), { seed: 0, step });
       for (const [name, gradient] of Object.entries(gradients)) {
         let squares = 0;
         for (let i = 0; i < gradient.length; i++) squares += gradient[i] * gradient[i];
-        byName.set(name, (byName.get(name) ?? 0) + squares / gradient.length / count);
+        means.set(name, (means.get(name) ?? 0) + squares / gradient.length / steps);
       }
-      await breathe();
+      await yieldToEvents();
     }
-    return { byName, tokens: chosen.length * length };
+    // A file may hold the tied head as a second copy of the embedding, which must stay a copy.
+    const sensitivity: Sensitivity = ({ name }) =>
+      means.get(bareName(name)) ?? means.get(name.replace(/^lm_head\./, 'wte.'));
+    return { sensitivity, tokens: chosen.length * length };
   }
 
-  dispose(): Promise<void> {
-    return this.model.dispose();
-  }
-
-  private async load(altered: Altered): Promise<void> {
-    for (const { name } of networkOf(this.checkpoint.config).parameters) {
-      const tensor = this.checkpoint.tensors.get(name) as StoredTensor;
-      const values = new Float32Array(countOf(tensor));
-      for (const [first, count] of stretches(values.length)) values.set(altered(tensor, first, count), first);
-      await this.model.write({ [name]: values });
-    }
-  }
+  return { tokens, klTokens, score, calibrate, dispose: () => model.dispose() };
 }

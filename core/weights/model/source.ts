@@ -1,4 +1,4 @@
-/** From a path to the tensors that it holds: a safetensors file, a sharded index, a folder, or a run. Only headers are read. */
+/** Finds the tensors that a path holds: a safetensors file, a sharded index, a folder, or a run. Only headers are read. */
 import { sum } from 'd3-array';
 import path from 'node:path';
 import { dtypeOf } from '../../formats/tensors/dtypes.ts';
@@ -17,7 +17,7 @@ import { refusal } from '../../system/errors.ts';
 import { listFolder, statIfPresent } from '../../system/files.ts';
 
 /** How many values are held at a time. */
-export const CHUNK = 1 << 20;
+export const CHUNK_VALUES = 1 << 20;
 
 export interface WeightSource extends WeightFiles {
   /** A file or a folder. For a run it is its checkpoint. */
@@ -70,7 +70,7 @@ export const floatTensors = ({ tensors }: Pick<WeightSource, 'tensors'>): Stored
 export const totalCount = (tensors: StoredTensor[]): number => sum(tensors, countOf);
 
 /** Looks a tensor up by its name, with or without a prefix such as `transformer.`. */
-export function counterparts({ tensors }: WeightSource): (name: string) => StoredTensor | undefined {
+export function tensorFinder({ tensors }: WeightSource): (name: string) => StoredTensor | undefined {
   const [exact, bare] = [(name: string) => name, bareName].map(
     (key) => new Map(tensors.map((each) => [key(each.name), each])),
   );
@@ -78,7 +78,7 @@ export function counterparts({ tensors }: WeightSource): (name: string) => Store
 }
 
 export function findTensor(source: WeightSource, name: string): StoredTensor {
-  const tensor = counterparts(source)(name);
+  const tensor = tensorFinder(source)(name);
   if (tensor) return tensor;
   throw refusal(
     'no-such-tensor',
@@ -87,14 +87,14 @@ export function findTensor(source: WeightSource, name: string): StoredTensor {
   );
 }
 
-/** Cuts `count` values into stretches of at most `size`. */
-export function* stretches(count: number, size = CHUNK): Generator<[first: number, count: number]> {
+/** Cuts `count` values into ranges of at most `size`. */
+export function* chunkRanges(count: number, size = CHUNK_VALUES): Generator<[first: number, count: number]> {
   for (let first = 0; first < count; first += size) yield [first, Math.min(size, count - first)];
 }
 
 export function* chunksOf(tensor: StoredTensor): Generator<Floats> {
-  for (const [first, count] of stretches(countOf(tensor))) yield readValues(tensor, first, count);
+  for (const [first, count] of chunkRanges(countOf(tensor))) yield readValues(tensor, first, count);
 }
 
-/** A model's weights after some change, a stretch of a tensor at a time. */
-export type Altered = (tensor: StoredTensor, first: number, count: number) => Floats;
+/** A model's weights after some change, a chunk of a tensor at a time. */
+export type ValueReader = (tensor: StoredTensor, first: number, count: number) => Floats;

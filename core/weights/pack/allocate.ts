@@ -3,14 +3,16 @@
  * squared step, so the best steps are in proportion to 1/√(the tensor's mean squared gradient). One factor,
  * the coarseness, then scales them all.
  */
+import { sum } from 'd3-array';
 import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import type { Floats } from '../../formats/tensors/floats.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { tensorStatistics } from '../analysis/statistics.ts';
-import { stretches, totalCount } from '../model/source.ts';
-import type { Treat, Treatment } from './contents.ts';
+import type { Sensitivity } from '../model/evaluate.ts';
+import { chunkRanges, totalCount } from '../model/source.ts';
+import type { EncodingChoice, TensorEncoding } from './contents.ts';
 import type { Grid } from './manifest.ts';
-import { estimateBits } from './steps.ts';
+import { estimateBits } from './quantise.ts';
 
 /** The values that are sampled from one tensor, and from all. */
 const SAMPLE = 4096;
@@ -35,7 +37,7 @@ interface Profile {
 function sampleOf(tensor: StoredTensor, size: number): Floats {
   const count = countOf(tensor);
   if (count <= size) return readValues(tensor, 0, count);
-  const pieces = [...stretches(count, Math.ceil(count / 64))];
+  const pieces = [...chunkRanges(count, Math.ceil(count / 64))];
   return Float64Array.from(
     pieces.flatMap(([first, most]) => [...readValues(tensor, first, Math.min(most, Math.ceil(size / 64)))]),
   );
@@ -47,28 +49,23 @@ const isVector = ({ shape }: StoredTensor) => shape.filter((side) => side > 1).l
  * The rule without gradients: how coarse a tensor may be, in its own deviations. An error matters less, the more
  * weights it averages over, and more where everything passes through: vectors, embeddings, the head, the first block.
  */
-function tolerance(tensor: StoredTensor): number {
+function relativeStep(tensor: StoredTensor): number {
   const isAtAnEnd = /embed|(^|\.)(wte|wpe|tok_emb|pos_emb|(lm_)?head)\.weight$|^output\./i.test(tensor.name);
   const isInFirstBlock = /^\D*\.0\./.test(tensor.name);
   return countOf(tensor) ** 0.25 / (isAtAnEnd ? 8 : isVector(tensor) ? 4 : isInFirstBlock ? 3 : 1);
 }
 
-export class Allocation {
+export class BitAllocation {
   private readonly profiles = new Map<StoredTensor, Profile>();
   private readonly rounded = new Set<StoredTensor>();
 
-  /** `sensitivityOf` gives a tensor's mean squared gradient, where that is known. */
-  constructor(
-    tensors: StoredTensor[],
-    budgetBits: number,
-    sensitivityOf?: (tensor: StoredTensor) => number | undefined,
-  ) {
+  constructor(tensors: StoredTensor[], budgetBits: number, sensitivityOf?: Sensitivity) {
     const candidates = tensors.filter((tensor) => dtypeOf(tensor).encode && tensor.bytes > 0);
-    const sparesVectors =
+    const keepsVectors =
       !sensitivityOf && 16 * totalCount(candidates.filter(isVector)) <= VECTOR_SHARE * budgetBits;
     const sampleSize = Math.max(256, Math.min(SAMPLE, ALL_SAMPLES / candidates.length));
     for (const tensor of candidates) {
-      if (sparesVectors && isVector(tensor)) {
+      if (keepsVectors && isVector(tensor)) {
         if (tensor.dtype === 'F32') this.rounded.add(tensor);
         continue;
       }
@@ -79,13 +76,19 @@ export class Allocation {
       if (mean === null || !deviation || !(deviation > 1e-30 && deviation < 1e30) || isMask) continue;
       // Around zero where it can be, so that zeros stay zeros.
       const centre = Math.abs(mean) < deviation ? 0 : mean;
-      this.profiles.set(tensor, { tensor, sample, centre, deviation, unit: deviation * tolerance(tensor) });
+      this.profiles.set(tensor, {
+        tensor,
+        sample,
+        centre,
+        deviation,
+        unit: deviation * relativeStep(tensor),
+      });
     }
     if (sensitivityOf) this.calibrate(sensitivityOf);
   }
 
-  treatAt(coarseness: number): Treat {
-    return (tensor): Treatment => {
+  encodingsAt(coarseness: number): EncodingChoice {
+    return (tensor): TensorEncoding => {
       const profile = this.profiles.get(tensor);
       return profile ? gridOf(profile, coarseness) : this.rounded.has(tensor) ? 'rounded' : 'exact';
     };
@@ -111,14 +114,14 @@ export class Allocation {
   }
 
   /** The calibrated steps are scaled to match the rule's on the whole, which a tensor without a gradient keeps. */
-  private calibrate(sensitivityOf: (tensor: StoredTensor) => number | undefined): void {
+  private calibrate(sensitivityOf: Sensitivity): void {
     const known = [...this.profiles.values()].flatMap((profile) => {
       const unit = 1 / Math.sqrt(sensitivityOf(profile.tensor) ?? 0);
       return Number.isFinite(unit) && unit > 0 ? { profile, unit } : [];
     });
-    const logRatio = known.reduce(
-      (sum, { profile, unit }) => sum + countOf(profile.tensor) * Math.log(profile.unit / unit),
-      0,
+    const logRatio = sum(
+      known,
+      ({ profile, unit }) => countOf(profile.tensor) * Math.log(profile.unit / unit),
     );
     const scale = Math.exp(logRatio / totalCount(known.map(({ profile }) => profile.tensor)));
     for (const { profile, unit } of known) profile.unit = scale * unit;

@@ -6,16 +6,19 @@ import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/s
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { abridge, formatInteger } from '../../system/units.ts';
-import { stretches, type WeightSource } from '../model/source.ts';
+import { chunkRanges, type WeightSource } from '../model/source.ts';
 import { bytesIn, PACK_SUFFIX, TILE_BYTES, type Grid } from './manifest.ts';
-import type { Layout } from './tiles.ts';
+import type { TileLayout } from './tiles.ts';
 
-export const MOST_FILES = 10_000;
-const OTHER_WEIGHTS = /\.(bin|pt|pth|ckpt|h5|msgpack|onnx|ot|tflite|gguf)$/i;
+export const MAX_FILES = 10_000;
+/** Subfolders, the state of training, and weights in any format. */
+const NOT_FOR_INFERENCE =
+  /\/|^training\.json$|\.safetensors\.index\.|\.(safetensors|bin|pt|pth|ckpt|h5|msgpack|onnx|ot|tflite|gguf)$/i;
 
 /** From this many values on, a tensor has tiles of its own, and with them codes of its own. */
-const ALONE = { planes: 1 << 18, steps: 1 << 14 };
+const MIN_VALUES_FOR_OWN_TILE = { planes: 1 << 18, steps: 1 << 14 };
 
+/** A file in a pack. */
 export interface Member {
   file: string;
   /** In the pack, with slashes. */
@@ -26,14 +29,13 @@ export interface Member {
 }
 
 /** A tensor is kept exactly, or as fp32 with the precision of fp16, or on a grid. */
-export type Treatment = 'exact' | 'rounded' | Grid;
-export type Treat = (tensor: StoredTensor) => Treatment;
+export type TensorEncoding = 'exact' | 'rounded' | Grid;
+export type EncodingChoice = (tensor: StoredTensor) => TensorEncoding;
 
 /** Links to files are followed, as Hugging Face's cache is made of them. */
 function* walk(folder: string, skipped: string[], prefix = ''): Generator<string> {
-  for (const entry of fs
-    .readdirSync(folder, { withFileTypes: true })
-    .sort((a, b) => (a.name < b.name ? -1 : 1))) {
+  const entries = fs.readdirSync(folder, { withFileTypes: true });
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const [name, target] = [prefix + entry.name, path.join(folder, entry.name)];
     if (entry.name.startsWith('.staging-')) continue;
     if (['.git', '.cache'].includes(entry.name) || name.endsWith(PACK_SUFFIX)) skipped.push(name);
@@ -55,70 +57,52 @@ function tensorsIn(file: string, source: WeightSource): StoredTensor[] {
 }
 
 /** A lossy pack is for running the model, so it leaves out the optimizer and other copies of the weights. */
-export function membersOf(
-  source: WeightSource,
-  lossy: boolean,
-  out: string | null,
-  notes: string[],
-): Member[] {
+export function membersOf(source: WeightSource, lossy: boolean, out = '', notes: string[] = []): Member[] {
   const skipped: string[] = [];
-  const names: string[] = [];
+  const members: Member[] = [];
+  const own = [source.index ?? [], source.files].flat();
   const listed =
-    source.kind === 'folder'
-      ? walk(source.folder, skipped)
-      : [source.index ?? [], source.files].flat().map((file) => path.basename(file));
-  const isUnusedIndex = (name: string) =>
-    name.includes('.safetensors.index.') && path.join(source.folder, name) !== source.index;
+    source.kind === 'folder' ? walk(source.folder, skipped) : own.map((file) => path.basename(file));
   for (const name of listed) {
     const file = path.join(source.folder, name);
-    const isExtra =
-      /\/|^training\.json$|\.safetensors$/.test(name) || OTHER_WEIGHTS.test(name) || isUnusedIndex(name);
-    if (file === out || (lossy && isExtra && !source.files.includes(file))) skipped.push(name);
-    else if (names.push(name) > MOST_FILES)
-      throw refusal(
-        'too-many-files',
-        `${source.path} holds more than ${formatInteger(MOST_FILES)} files.`,
-        "Pack the model's own folder.",
-      );
+    if (file === out || (lossy && NOT_FOR_INFERENCE.test(name) && !own.includes(file))) skipped.push(name);
+    else members.push({ file, name, bytes: fs.statSync(file).size, tensors: tensorsIn(file, source) });
+    if (members.length <= MAX_FILES) continue;
+    const message = `${source.path} holds more than ${formatInteger(MAX_FILES)} files.`;
+    throw refusal('too-many-files', message, "Pack the model's own folder.");
   }
   if (skipped.length > 0) notes.push(`Left out: ${abridge(skipped)}.`);
-  return names.map((name) => {
-    const file = path.join(source.folder, name);
-    return { file, name, bytes: fs.statSync(file).size, tensors: tensorsIn(file, source) };
-  });
+  return members;
 }
 
-export type PlannedTile = Layout & { rounded: boolean };
+export type PlannedTile = TileLayout & { rounded: boolean };
 
-function emptyTile(tensor: StoredTensor, treatment: Treatment): PlannedTile {
-  if (typeof treatment === 'object')
+function emptyTile(tensor: StoredTensor, encoding: TensorEncoding): PlannedTile {
+  if (typeof encoding === 'object')
     return { codec: 'steps', dtype: tensor.dtype as 'F32', grids: [], spans: [], rounded: false };
   const width = tensor.dtype === 'C64' ? 4 : Math.ceil(dtypeOf(tensor).bits / 8);
-  return { codec: 'planes', width: width as 4, spans: [], rounded: treatment === 'rounded' };
+  return { codec: 'planes', width: width as 4, spans: [], rounded: encoding === 'rounded' };
 }
 
 /** Small tensors of one kind share a tile, since each image costs some 200 bytes. */
-export function planTiles({ bytes, tensors }: Member, treat: Treat): PlannedTile[] {
-  const plain = stretches(tensors.at(0)?.position ?? bytes, TILE_BYTES);
-  const tiles: PlannedTile[] = [...plain].map((span) => ({
-    codec: 'deflate',
-    spans: [span],
-    rounded: false,
-  }));
+export function planTiles({ bytes, tensors }: Member, encodingOf: EncodingChoice): PlannedTile[] {
+  const header = [...chunkRanges(tensors.at(0)?.position ?? bytes, TILE_BYTES)];
+  const tiles = header.map((span): PlannedTile => ({ codec: 'deflate', spans: [span], rounded: false }));
   const shared = new Map<string, { tile: PlannedTile; bytes: number }>();
   for (const tensor of tensors) {
-    const treatment = treat(tensor);
-    for (const [offset, length] of stretches(tensor.bytes, TILE_BYTES)) {
-      const fresh = emptyTile(tensor, treatment);
+    const encoding = encodingOf(tensor);
+    for (const [offset, length] of chunkRanges(tensor.bytes, TILE_BYTES)) {
+      const fresh = emptyTile(tensor, encoding);
       const key = `${tensor.dtype} ${fresh.codec} ${fresh.rounded}`;
-      const isSmall = countOf(tensor) < ALONE[fresh.codec as keyof typeof ALONE];
+      const isSmall =
+        countOf(tensor) < MIN_VALUES_FOR_OWN_TILE[fresh.codec as keyof typeof MIN_VALUES_FOR_OWN_TILE];
       let open = isSmall ? shared.get(key) : undefined;
       if (!open || open.bytes + length > TILE_BYTES) tiles.push((open = { tile: fresh, bytes: 0 }).tile);
       if (isSmall) shared.set(key, open);
       open.bytes += length;
       const { tile } = open;
       const last = tile.spans.at(-1);
-      if (tile.codec === 'steps') tile.grids.push(treatment as Grid);
+      if (tile.codec === 'steps') tile.grids.push(encoding as Grid);
       if (tile.codec !== 'steps' && last && last[0] + last[1] === tensor.position + offset) last[1] += length;
       else tile.spans.push([tensor.position + offset, length]);
     }

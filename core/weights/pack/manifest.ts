@@ -1,9 +1,10 @@
 /** A pack's table of contents. A pack is a zip of images, and this says which bytes of which file each restores. */
+import { sum } from 'd3-array';
 import { z } from 'zod';
 
 export const MANIFEST = 'manifest.json';
-export const PACK_FORMAT = 'anneal-pack';
 export const PACK_VERSION = 1;
+export const PACK_HEADER = { format: 'anneal-pack', version: PACK_VERSION } as const;
 export const PACK_SUFFIX = '.anneal.zip';
 
 /** The most that one tile restores. */
@@ -34,7 +35,7 @@ const tileSchema = z.discriminatedUnion('codec', [
 export type Tile = z.infer<typeof tileSchema>;
 
 export const manifestSchema = z.object({
-  format: z.literal(PACK_FORMAT),
+  format: z.literal(PACK_HEADER.format),
   version: z.literal(PACK_VERSION),
   kind: z.enum(['file', 'folder']),
   lossless: z.boolean(),
@@ -42,8 +43,7 @@ export const manifestSchema = z.object({
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
-export const bytesIn = ({ spans }: Pick<Tile, 'spans'>): number =>
-  spans.reduce((sum, [, bytes]) => sum + bytes, 0);
+export const bytesIn = ({ spans }: Pick<Tile, 'spans'>): number => sum(spans, ([, bytes]) => bytes);
 
 /** Tiles are numbered through the whole pack. */
 export const entryName = (tile: number, part: string): string => `${tile}-${part}`;

@@ -1,31 +1,31 @@
-/** `anneal weights pack`: calibrates if it has text, packs, and measures what that has cost. */
-import type { TextOptions } from '../../data/sources.ts';
-import type { StoredTensor } from '../../formats/tensors/safetensors.ts';
+/** Makes a pack: lossless, or the finest that is within a budget of bits. With text, it calibrates and measures the loss. */
+import path from 'node:path';
+import { sum } from 'd3-array';
+import { readValues } from '../../formats/tensors/safetensors.ts';
 import { weightFileNotes } from '../../formats/tensors/shards.ts';
-import type { LoadedEngine } from '../../infer/open.ts';
-import { bareName } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
-import type { Tell } from '../../system/progress.ts';
-import type { Errors } from '../analysis/statistics.ts';
-import { Judge } from '../model/evaluate.ts';
-import type { WeightSource } from '../model/source.ts';
-import { affordable, checkpointOf, readWindows } from '../model/text-windows.ts';
-import { membersOf } from './contents.ts';
-import { packLossless, packWithin, weightsIn, type Packing } from './fit.ts';
-import { packedValues } from './write.ts';
+import { remove } from '../../system/files.ts';
+import type { ErrorSummary } from '../analysis/statistics.ts';
+import {
+  openEvaluator,
+  windowReader,
+  type EvaluationOptions,
+  type Sensitivity,
+  type WorkContext,
+} from '../model/evaluate.ts';
+import { floatTensors, totalCount, type WeightSource } from '../model/source.ts';
+import { BitAllocation } from './allocate.ts';
+import { membersOf, type EncodingChoice, type Member } from './contents.ts';
+import { writePack, type WrittenPack } from './write.ts';
 
-/** Of the text, when there is no other to evaluate on. */
+const MAX_PASSES = 8;
+/** The share of the text that is kept from the calibration, when there is no other to evaluate on. */
 const HELD_OUT = 0.1;
 
-export interface PackOptions extends TextOptions {
-  bits?: number;
-  /** Text to calibrate on, and text to evaluate on. */
-  data: string[];
-  evalData: string[];
-  maxTokens?: number;
-}
+/** `data` is the text to calibrate on. */
+type PackOptions = EvaluationOptions & { bits?: number; evalData: string[] };
 
-export interface PackReport extends Errors {
+export interface PackReport extends ErrorSummary {
   bytes: number;
   bits_per_weight: number | null;
   weights: number;
@@ -44,108 +44,121 @@ export interface PackReport extends Errors {
   notes: string[];
 }
 
-/** A file may hold the tied head as a second copy of the embedding, which must stay a copy. */
-export const sensitivityIn = (byName: Map<string, number>) => (tensor: StoredTensor) =>
-  byName.get(bareName(tensor.name)) ?? byName.get(tensor.name.replace(/^lm_head\./, 'wte.'));
-
-export function packingOf(
-  source: WeightSource,
-  lossy: boolean,
-  scratch: string,
-  out: string | null,
-  notes: string[],
+/** Writes packs of these files into `scratch`. Sizes are those of real files, with every byte counted. */
+export function packer(
+  { kind }: WeightSource,
+  members: Member[],
+  { scratch, tell }: Omit<WorkContext, 'engine'>,
 ) {
-  return {
-    scratch,
-    kind: source.kind === 'file' ? 'file' : 'folder',
-    members: membersOf(source, lossy, out, notes),
-  } as const;
-}
+  const tensors = members.flatMap((member) => member.tensors);
+  // Bits are counted against the values of the float tensors, or of all if there are none.
+  const weights = totalCount(floatTensors({ tensors })) || totalCount(tensors);
+  const originalBytes = sum(members, ({ bytes }) => bytes);
 
-function textsFor(source: WeightSource, options: PackOptions, notes: string[]) {
-  const { data, evalData, bits, maxTokens } = options;
-  if (data.length + evalData.length === 0) return null;
-  const checkpoint = checkpointOf(source);
-  const [given, own] = [data, evalData].map((paths) =>
-    paths.length > 0 ? readWindows(checkpoint, paths, options, notes) : [],
-  );
-  const kept =
-    own.length > 0 ? given.length : bits === undefined ? 0 : Math.floor((1 - HELD_OUT) * given.length);
-  if (bits !== undefined && given.length > 0 && kept === 0)
+  function attempt(pass: number, encodingOf: EncodingChoice | null): Promise<WrittenPack> {
+    const text = pass > 1 ? `Packing again, to fit the budget (pass ${pass})` : 'Packing';
+    const contents = { kind: kind === 'file' ? kind : 'folder', members, encodingOf } as const;
+    return writePack(path.join(scratch, `pass-${pass}.zip`), contents, (fraction) => tell(text, fraction));
+  }
+
+  /** The finest pack within `bits` per weight, or without those a lossless one. */
+  async function write(bits = Infinity, sensitivity?: Sensitivity): Promise<WrittenPack> {
+    const budget = bits < Infinity ? Math.floor((bits * weights) / 8) : Infinity;
+    if (budget > 0.5 * originalBytes) {
+      const lossless = await attempt(0, null);
+      if (lossless.bytes <= budget) return lossless;
+      remove(lossless.file);
+    }
+    const allocation = new BitAllocation(tensors, 8 * budget, sensitivity);
+    // A pass over a large model takes minutes, so it settles for more slack.
+    const slack = weights > 1e7 ? 0.04 : 0.006;
+    let best: WrittenPack | undefined;
+    let [smallest, overhead, tried] = [Infinity, 0, 0];
+    for (let pass = 1, misses = 0; pass <= MAX_PASSES; pass++) {
+      const aim = budget * (1 - (slack / 2) * 2 ** Math.max(0, misses - 1));
+      const coarseness = allocation.coarsenessFor(pass === MAX_PASSES && !best ? 0 : aim - overhead);
+      if (coarseness === tried && (best || coarseness === allocation.coarsenessFor(0))) break;
+      const packed = await attempt(pass, allocation.encodingsAt((tried = coarseness)));
+      smallest = Math.min(smallest, packed.bytes);
+      overhead = packed.bytes - allocation.estimateBytes(coarseness);
+      if (packed.bytes > budget) misses++;
+      const worse = packed.bytes <= budget && packed.bytes > (best?.bytes ?? 0) ? best : packed;
+      if (worse) remove(worse.file);
+      if (worse !== packed) best = packed;
+      if (best && best.bytes >= budget * (1 - slack)) break;
+    }
+    if (best) return best;
+    const least = Math.ceil((800 * smallest) / weights) / 100;
     throw refusal(
-      'corpus-too-short',
-      'The text is too short to calibrate on one part and evaluate on another.',
-      'Give more text.',
+      'too-few-bits',
+      `No pack of it fits into ${bits} bits/weight: its headers, its other files and what is kept exactly take ${least} already.`,
+      'Raise {setting:bits} above that, or make a lossless pack.',
     );
-  const evaluation = affordable(own.length > 0 ? own : given.slice(kept), checkpoint, maxTokens, notes);
-  return { checkpoint, calibration: bits === undefined ? [] : given.slice(0, kept), evaluation };
+  }
+  return { weights, originalBytes, write };
 }
 
-/** Returns the pack's file, which lies in `scratch`. `out` is where it is bound, so that it never holds itself. */
-export async function pack(
+async function prepareEvaluation(
   source: WeightSource,
   options: PackOptions,
-  {
-    scratch,
-    out,
-    engine,
-    tell,
-  }: { scratch: string; out: string; engine: () => Promise<LoadedEngine>; tell: Tell },
-): Promise<{ file: string; report: PackReport }> {
-  const { bits } = options;
-  // A lossless pack holds every file, whichever of them are the model.
-  const notes =
-    bits === undefined && source.kind === 'folder'
-      ? weightFileNotes({ ...source, unread: [], repeated: null })
-      : [...source.notes];
-  const packing: Packing = {
-    ...packingOf(source, bits !== undefined, scratch, out, notes),
-    onProgress: (pass, fraction) =>
-      tell(pass > 1 ? `Packing again, to fit the budget (pass ${pass})` : 'Packing', fraction),
+  work: WorkContext,
+  notes: string[],
+) {
+  if (options.data.length + options.evalData.length === 0) return {};
+  const { checkpoint, read, toScore } = windowReader(source, options, notes);
+  const [given, heldOut] = [read(options.data), read(options.evalData)];
+  const calibrates = options.bits !== undefined && given.length > 0;
+  const count = calibrates ? Math.floor((heldOut.length > 0 ? 1 : 1 - HELD_OUT) * given.length) : 0;
+  const message = 'The text is too short to calibrate on one part and evaluate on another.';
+  if (calibrates && count === 0) throw refusal('corpus-too-short', message, 'Give more text.');
+  const scored = toScore(heldOut.length > 0 ? heldOut : given.slice(count));
+  const evaluator = openEvaluator(await work.engine(), checkpoint, scored);
+  if (calibrates) work.tell('Measuring how sensitive the loss is to each tensor', null);
+  return {
+    evaluator,
+    calibration: calibrates ? await evaluator.calibrate(given.slice(0, count)) : undefined,
   };
-  const weights = weightsIn(packing.members);
-  if (bits !== undefined && weights === 0)
-    throw refusal('no-weights', `${source.path} holds no weights.`, 'Leave {setting:bits} out.');
-  const texts = textsFor(source, options, notes);
-  const judge = texts && new Judge(await engine(), texts.checkpoint);
-  try {
-    tell(
-      texts?.calibration.length
-        ? 'Measuring how sensitive the loss is to each tensor'
-        : 'Reading the weights',
-      null,
-    );
-    const measured =
-      judge && texts.calibration.length > 0 ? await judge.sensitivities(texts.calibration) : null;
-    const { file, bytes, errors, treat } = await (bits === undefined
-      ? packLossless(packing)
-      : packWithin(packing, bits, measured ? sensitivityIn(measured.byName) : undefined));
-    if (bits !== undefined && !treat)
-      notes.push(`It is lossless, since that fits into ${bits} bits a weight.`);
+}
 
-    if (judge) tell('Measuring the loss', null);
-    const before = await judge?.baseline(texts?.evaluation ?? []);
-    const after = treat ? await judge?.verdict(packedValues(treat)) : before;
-    const original = packing.members.reduce((sum, member) => sum + member.bytes, 0);
-    const report: PackReport = {
-      bytes,
-      bits_per_weight: weights > 0 ? (8 * bytes) / weights : null,
-      weights,
-      original_bytes: original,
-      ratio: bytes / original,
-      lossless: !treat,
-      calibrated: Boolean(treat && measured),
-      ...errors,
-      loss: after?.loss ?? null,
-      original_loss: before?.loss ?? null,
-      kl_divergence: after?.kl_divergence ?? null,
-      yields_nan: after?.yields_nan ?? null,
-      calibration_tokens: measured?.tokens ?? null,
-      evaluation_tokens: texts && texts.evaluation.length * texts.checkpoint.config.blockSize,
-      notes: [...new Set(notes)],
-    };
-    return { file, report };
-  } finally {
-    await judge?.dispose();
-  }
+/** The pack's file lies in `scratch`. `out` is where it will go, so that a folder's pack never holds itself. */
+export async function pack(source: WeightSource, options: PackOptions, work: WorkContext & { out: string }) {
+  const { bits } = options;
+  // A lossless pack of a folder holds every file, whichever of them are the model.
+  const holdsAll = bits === undefined && source.kind === 'folder';
+  const notes = holdsAll ? weightFileNotes({ ...source, unread: [], repeated: null }) : [...source.notes];
+  const members = membersOf(source, bits !== undefined, work.out, notes);
+  const { weights, originalBytes, write } = packer(source, members, work);
+  if (bits !== undefined && weights === 0)
+    throw refusal(
+      'no-weights',
+      `${source.path} holds no weights.`,
+      'Make a lossless pack, without {setting:bits}.',
+    );
+  work.tell('Reading the weights', null);
+  const { evaluator, calibration } = await prepareEvaluation(source, options, work, notes);
+  const { file, bytes, errors, lossless, values } = await write(bits, calibration?.sensitivity);
+  if (bits !== undefined && lossless) notes.push(`It is lossless, since that fits into ${bits} bits/weight.`);
+
+  if (evaluator) work.tell('Measuring the loss', null);
+  const before = await evaluator?.score(readValues);
+  const after = lossless ? before : await evaluator?.score(values);
+  await evaluator?.dispose();
+  const report: PackReport = {
+    bytes,
+    bits_per_weight: weights > 0 ? (8 * bytes) / weights : null,
+    weights,
+    original_bytes: originalBytes,
+    ratio: bytes / originalBytes,
+    lossless,
+    calibrated: !lossless && calibration !== undefined,
+    ...errors,
+    loss: after?.loss ?? null,
+    original_loss: before?.loss ?? null,
+    kl_divergence: after?.kl_divergence ?? null,
+    yields_nan: after?.yields_nan ?? null,
+    calibration_tokens: calibration?.tokens ?? null,
+    evaluation_tokens: evaluator?.tokens ?? null,
+    notes: [...new Set(notes)],
+  };
+  return { file, report };
 }

@@ -1,11 +1,23 @@
-/** Unpacks. Nothing in a pack is trusted: names stay inside the folder, sizes are bounded, and every tile is checked. */
+/** Reads packs. Nothing in one is trusted: names stay inside the folder, sizes are bounded, and every tile is checked. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { sum } from 'd3-array';
+import { refuseLfsPointer } from '../../formats/tensors/safetensors.ts';
 import { ZipReader } from '../../formats/zip.ts';
 import { refusal } from '../../system/errors.ts';
-import { readSlice, statIfPresent } from '../../system/files.ts';
+import {
+  readSlice,
+  statIfPresent,
+  listFolder,
+  publishFolder,
+  removeStaging,
+  sha256,
+  withdrawFolder,
+} from '../../system/files.ts';
+import { withLock } from '../../system/lock.ts';
+import { workspacePath } from '../../system/paths.ts';
 import { inOrder } from '../model/in-order.ts';
-import { MOST_FILES } from './contents.ts';
+import { MAX_FILES } from './contents.ts';
 import {
   bytesIn,
   entryName,
@@ -18,7 +30,7 @@ import {
 import { decodeTile, digest } from './tiles.ts';
 
 /** Enough for two terabytes. */
-const MOST_ENTRIES = 2_000_000;
+const MAX_ENTRIES = 2_000_000;
 const MANIFEST_BYTES = 1 << 26;
 
 /** By its first entry, so that one whose end is cut off is still known for what it is. */
@@ -55,7 +67,7 @@ async function readManifest(zip: ZipReader, file: string): Promise<Manifest> {
     throw refusal('newer-format', message, 'Update Anneal to open it.');
   }
   const manifest = manifestSchema.safeParse(json).data;
-  if (!manifest || manifest.files.length > (manifest.kind === 'file' ? 1 : MOST_FILES))
+  if (!manifest || manifest.files.length > (manifest.kind === 'file' ? 1 : MAX_FILES))
     throw new RangeError("its manifest is not a pack's");
   manifest.files.forEach(checkFile);
   const names = new Set(manifest.files.map(({ name }) => name));
@@ -66,23 +78,17 @@ async function readManifest(zip: ZipReader, file: string): Promise<Manifest> {
   return manifest;
 }
 
-async function withPack<T>(
-  file: string,
-  use: (zip: ZipReader, manifest: Manifest) => Promise<T> | T,
-): Promise<T> {
+async function withPack<T>(file: string, use: (zip: ZipReader, manifest: Manifest) => Promise<T> | T) {
   if (!statIfPresent(file)?.isFile())
     throw refusal('no-such-path', `There is no file ${file}.`, 'Check the path.');
   let zip: ZipReader | undefined;
   try {
-    zip = await ZipReader.open(file, MOST_ENTRIES);
+    zip = await ZipReader.open(file, MAX_ENTRIES);
     return await use(zip, await readManifest(zip, file));
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    if (readSlice(file, 0, 23).toString() === 'version https://git-lfs')
-      throw refusal('lfs-pointer', `${file} is a Git LFS pointer, not the pack.`, 'Run `git lfs pull`.');
-    const hint = isPack(file)
-      ? 'Copy or download it again.'
-      : 'Give a file that `anneal weights pack` wrote.';
+    refuseLfsPointer(file, readSlice(file, 0, 32));
+    const hint = isPack(file) ? 'Copy or download it again.' : 'Give a pack that Anneal has written.';
     throw refusal('bad-pack', `${file} is not a whole pack: ${error.message}.`, hint);
   } finally {
     zip?.close();
@@ -95,10 +101,10 @@ export const manifestOf = (file: string): Promise<Manifest> => withPack(file, (_
 export function unpackInto(
   file: string,
   folder: string,
-  onProgress: (fraction: number) => void = () => {},
-): Promise<Manifest> {
+  onProgress?: (share: number) => void,
+): Promise<void> {
   return withPack(file, async (zip, manifest) => {
-    const total = manifest.files.reduce((sum, { bytes }) => sum + bytes, 0);
+    const total = sum(manifest.files, ({ bytes }) => bytes);
     let [numbered, done] = [0, 0];
     for (const { name, tiles } of manifest.files) {
       const target = path.join(folder, name);
@@ -119,13 +125,35 @@ export function unpackInto(
                 .bytesWritten;
             at += length;
           }
-          onProgress((done += bytes.length) / total);
+          onProgress?.((done += bytes.length) / total);
         }
         await output.sync();
       } finally {
         await output.close();
       }
     }
-    return manifest;
   });
+}
+
+const MAX_CACHED_PACKS = 3;
+
+/** Lets a pack stand wherever a model does, by unpacking it into the workspace's cache. Any other path is returned as it is. */
+export async function unpacked(given: string): Promise<string> {
+  if (!isPack(given)) return given;
+  const { kind, files } = await manifestOf(given);
+  const cache = workspacePath('cache', 'unpacked');
+  // The manifest has the hash of every byte.
+  const folder = path.join(cache, sha256([JSON.stringify(files)]).slice(0, 32));
+  await withLock(path.join(cache, '.lock'), async () => {
+    if (fs.existsSync(folder)) return fs.utimesSync(folder, new Date(), new Date());
+    removeStaging(cache);
+    const others = listFolder(cache).flatMap((name) => (name.startsWith('.') ? [] : path.join(cache, name)));
+    const usedAt = (other: string) => statIfPresent(other)?.mtimeMs ?? 0;
+    others
+      .sort((a, b) => usedAt(b) - usedAt(a))
+      .slice(MAX_CACHED_PACKS - 1)
+      .forEach(withdrawFolder);
+    await publishFolder(folder, (staged) => unpackInto(given, staged));
+  });
+  return kind === 'file' ? path.join(folder, files[0].name) : folder;
 }

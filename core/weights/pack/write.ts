@@ -1,30 +1,26 @@
 /** Writes a pack, a few tiles at a time. */
 import fs from 'node:fs';
+import { sum } from 'd3-array';
 import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
 import { readBytes } from '../../formats/tensors/safetensors.ts';
 import { writeZip, type ZipEntry } from '../../formats/zip.ts';
-import { Distance, type Errors } from '../analysis/statistics.ts';
+import { ErrorAccumulator, type ErrorSummary } from '../analysis/statistics.ts';
 import { inOrder } from '../model/in-order.ts';
-import type { Altered } from '../model/source.ts';
-import { planTiles, type Member, type Treat } from './contents.ts';
-import {
-  bytesIn,
-  entryName,
-  MANIFEST,
-  PACK_FORMAT,
-  PACK_VERSION,
-  type Manifest,
-  type Tile,
-} from './manifest.ts';
-import { roundMantissas } from './planes.ts';
-import { quantise, restore } from './steps.ts';
+import type { ValueReader } from '../model/source.ts';
+import { roundMantissas } from './byte-planes.ts';
+import { planTiles, type Member, type EncodingChoice } from './contents.ts';
+import { bytesIn, entryName, MANIFEST, PACK_HEADER, type Manifest, type Tile } from './manifest.ts';
+import { quantise, dequantise } from './quantise.ts';
 import { digest, encodeTile, joined } from './tiles.ts';
 
-export interface Written {
+export interface WrittenPack {
   file: string;
   bytes: number;
   /** Over the tensors that are not kept exactly. */
-  errors: Errors;
+  errors: ErrorSummary;
+  lossless: boolean;
+  /** The weights as unpacking will give them. */
+  values: ValueReader;
 }
 
 /** On another thread, since this one is what limits the speed. */
@@ -42,32 +38,31 @@ async function readSpans(file: string, spans: Tile['spans']): Promise<Buffer[]> 
   }
 }
 
-/** Without `treat`, the pack is lossless. */
+/** Without `encodingOf`, the pack is lossless. */
 export async function writePack(
   file: string,
-  kind: Manifest['kind'],
-  members: Member[],
-  treat: Treat | null,
+  {
+    kind,
+    members,
+    encodingOf,
+  }: { kind: Manifest['kind']; members: Member[]; encodingOf: EncodingChoice | null },
   onProgress: (fraction: number) => void,
-): Promise<Written> {
+): Promise<WrittenPack> {
   const files: Manifest['files'] = members.map(({ name, bytes }) => ({ name, bytes, tiles: [] }));
+  const [lossless, choice] = [encodingOf === null, encodingOf ?? (() => 'exact' as const)];
   const planned = members.flatMap((member, index) =>
-    planTiles(member, treat ?? (() => 'exact')).map((tile) => ({ tile, member, listed: files[index].tiles })),
+    planTiles(member, choice).map((tile) => ({ tile, member, listed: files[index].tiles })),
   );
-  const total = members.reduce((sum, { bytes }) => sum + bytes, 0);
-  const distance = new Distance();
+  const total = sum(members, ({ bytes }) => bytes);
+  const errors = new ErrorAccumulator();
 
   async function encode({ tile: { rounded, ...tile }, member, listed }: (typeof planned)[number]) {
     const spans = await readSpans(member.file, tile.spans);
-    const { entries, restored } = await encodeTile(
-      tile,
-      rounded ? spans.map((span) => roundMantissas(new Uint8Array(span))) : spans,
-    );
+    const input = rounded ? spans.map((span) => roundMantissas(new Uint8Array(span))) : spans;
+    const { entries, restored } = await encodeTile(tile, input);
     const type = tile.codec === 'steps' ? dtypeOf(tile) : rounded && dtypeOf({ dtype: 'F32' });
     if (type)
-      spans.forEach((span, index) =>
-        distance.add(decodeBytes(type, span), decodeBytes(type, restored[index])),
-      );
+      spans.forEach((span, at) => errors.add(decodeBytes(type, span), decodeBytes(type, restored[at])));
     return { entries, listed, tile: { ...tile, sha256: await digest(joined(restored)) } };
   }
 
@@ -79,27 +74,26 @@ export async function writePack(
       number++;
       onProgress((done += bytesIn(tile)) / total);
     }
-    const manifest: Manifest = {
-      format: PACK_FORMAT,
-      version: PACK_VERSION,
-      kind,
-      lossless: treat === null,
-      files,
-    };
+    const manifest: Manifest = { ...PACK_HEADER, kind, lossless, files };
     yield { name: MANIFEST, content: Buffer.from(JSON.stringify(manifest)), deflate: true };
   }
 
   await writeZip(file, everyEntry());
-  return { file, bytes: fs.statSync(file).size, errors: distance.result() };
+  return {
+    file,
+    bytes: fs.statSync(file).size,
+    errors: errors.result(),
+    lossless,
+    values: packedValues(choice),
+  };
 }
 
-/** The weights as unpacking will give them. */
-export function packedValues(treat: Treat): Altered {
+function packedValues(encodingOf: EncodingChoice): ValueReader {
   return (tensor, first, count) => {
-    const [type, treatment] = [dtypeOf(tensor), treat(tensor)];
+    const [type, encoding] = [dtypeOf(tensor), encodingOf(tensor)];
     const bytes = readBytes(tensor, (first * type.bits) / 8, (count * type.bits) / 8);
-    if (typeof treatment === 'string')
-      return decodeBytes(type, treatment === 'exact' ? bytes : roundMantissas(bytes));
-    return decodeBytes(type, restore(quantise(bytes, tensor.dtype, treatment), tensor.dtype, treatment));
+    if (typeof encoding === 'string')
+      return decodeBytes(type, encoding === 'exact' ? bytes : roundMantissas(bytes));
+    return decodeBytes(type, dequantise(quantise(bytes, tensor.dtype, encoding), tensor.dtype, encoding));
   };
 }

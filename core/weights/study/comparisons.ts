@@ -1,45 +1,81 @@
-/** The ways to store weights that the 18 conditions are plotted against. */
-import { readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+/** The ways to store weights that the study's 18 conditions are compared with: fp16, GGUF's Q8_0 and Q4_0, and packs. */
+import { sum } from 'd3-array';
+import { halfTable, toHalf, widenFloat16, type Floats } from '../../formats/tensors/floats.ts';
+import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
-import { floatTensors, totalCount, type Altered, type WeightSource } from '../model/source.ts';
-import { packLossless, packWithin } from '../pack/fit.ts';
-import { packingOf } from '../pack/pack.ts';
-import { packedValues } from '../pack/write.ts';
-import { BLOCK_FORMATS, blockBytes, blockValues } from './block-formats.ts';
+import type { Sensitivity } from '../model/evaluate.ts';
+import { floatTensors, totalCount, type ValueReader, type WeightSource } from '../model/source.ts';
+import { membersOf } from '../pack/contents.ts';
+import { packer } from '../pack/pack.ts';
+
+const BLOCK = 32;
+const { fround } = Math;
+
+/** Blocks of 32 weights share an fp16 scale, and other tensors stay fp16. `round` replaces the block that starts at `at` with what it decodes to. */
+const FORMATS = {
+  q8_0: {
+    bits: 8.5,
+    round(values: Floats, at: number, extreme: number): void {
+      const scale = fround(Math.abs(extreme) / 127);
+      const [inverse, stored] = [scale ? fround(1 / scale) : 0, halfTable()[toHalf(scale)]];
+      for (let i = at; i < at + BLOCK; i++)
+        values[i] = stored * Math.sign(values[i]) * Math.round(Math.abs(fround(values[i] * inverse)));
+    },
+  },
+  q4_0: {
+    bits: 4.5,
+    round(values: Floats, at: number, extreme: number): void {
+      const scale = fround(extreme / -8);
+      const [inverse, stored] = [scale ? fround(1 / scale) : 0, halfTable()[toHalf(scale)]];
+      for (let i = at; i < at + BLOCK; i++)
+        values[i] = stored * (Math.min(15, Math.trunc(fround(fround(values[i] * inverse) + 8.5))) - 8);
+    },
+  },
+};
+export type BlockFormat = keyof typeof FORMATS;
+export const BLOCK_FORMATS = Object.keys(FORMATS) as BlockFormat[];
+
+const isBlocked = (tensor: StoredTensor) => tensor.shape.length > 1 && countOf(tensor) % BLOCK === 0;
+
+/** Of the tensors' data alone. */
+const blockBytes = (format: BlockFormat, tensors: StoredTensor[]): number =>
+  sum(tensors, (tensor) => (countOf(tensor) * (isBlocked(tensor) ? FORMATS[format].bits : 16)) / 8);
+
+export function blockValues(format: BlockFormat): ValueReader {
+  return (tensor, first, count) => {
+    if (!isBlocked(tensor)) return widenFloat16(readHalves(tensor, first, count));
+    const before = first % BLOCK;
+    const values = readValues(tensor, first - before, BLOCK * Math.ceil((before + count) / BLOCK));
+    for (let at = 0; at < values.length; at += BLOCK) {
+      let extreme = 0;
+      for (let i = at; i < at + BLOCK; i++) if (Math.abs(values[i]) > Math.abs(extreme)) extreme = values[i];
+      FORMATS[format].round(values, at, extreme);
+    }
+    return values.subarray(before, before + count);
+  };
+}
 
 const PACK_BITS = [4.5, 3.2, 2.5];
-export const COMPARISONS = 2 + BLOCK_FORMATS.length + PACK_BITS.length;
-
-export interface Comparison {
-  id: string;
-  bytes: number;
-  values: Altered;
-}
+export const COMPARISON_COUNT = 2 + BLOCK_FORMATS.length + PACK_BITS.length;
 
 /** Packs are really written, so that their sizes count every byte. A budget that a model cannot meet is left out. */
 export async function* comparisonsOf(
   source: WeightSource,
-  fp16: Altered,
+  fp16: ValueReader,
   scratch: string,
-  sensitivityOf?: (tensor: StoredTensor) => number | undefined,
-): AsyncGenerator<Comparison> {
+  sensitivity?: Sensitivity,
+): AsyncGenerator<{ id: string; bytes: number; values: ValueReader }> {
   const tensors = floatTensors(source);
   yield { id: 'fp16', bytes: 2 * totalCount(tensors), values: fp16 };
   for (const id of BLOCK_FORMATS) yield { id, bytes: blockBytes(id, tensors), values: blockValues(id) };
 
-  const packing = { ...packingOf(source, true, scratch, null, []), onProgress() {} };
+  const { write } = packer(source, membersOf(source, true), { scratch, tell() {} });
   for (const bits of [undefined, ...PACK_BITS]) {
     try {
-      const { file, bytes, treat } = await (bits
-        ? packWithin(packing, bits, sensitivityOf)
-        : packLossless(packing));
+      const { file, bytes, values } = await write(bits, sensitivity);
       remove(file);
-      yield {
-        id: bits ? `pack_${bits}_bits` : 'pack_lossless',
-        bytes,
-        values: treat ? packedValues(treat) : readValues,
-      };
+      yield { id: bits ? `pack_${bits}_bits` : 'pack_lossless', bytes, values };
     } catch (error) {
       if (errorCode(error) !== 'too-few-bits') throw error;
     }

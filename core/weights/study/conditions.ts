@@ -1,138 +1,129 @@
-/** Makes the values of each of the 18 conditions. The JPEG is encoded once, and all 16 of its conditions start from it. */
+/** Computes and measures each of the 18 conditions. What several of them share, such as the JPEG, is worked out once. */
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
 import path from 'node:path';
-import { widenFloat16 } from '../../formats/tensors/floats.ts';
 import { readHalves, type StoredTensor } from '../../formats/tensors/safetensors.ts';
-import type { Census } from '../analysis/fp16-histogram.ts';
-import { Pairs } from '../analysis/pairs.ts';
+import { bytesOf, sha256 } from '../../system/files.ts';
+import { diagnose, pairComparison } from '../analysis/diagnostics.ts';
+import type { Fp16Histogram } from '../analysis/histogram.ts';
 import { inOrder } from '../model/in-order.ts';
-import type { Altered } from '../model/source.ts';
-import { decodeRgb, encodeJpeg } from './codecs.ts';
-import { splitFringe } from './outliers.ts';
-import { combine, digestOf, type Digest, type Keeper } from './payload.ts';
+import { combineDigests, decodeRgb, digestOf, encodeJpeg, encodePng, type Digest } from './codecs.ts';
+import { FlatWeights, type LayerReader } from './flat-weights.ts';
 import { protectPlanes, type ProtectedRecord } from './protected-planes.ts';
 import type { Condition } from './registry.ts';
-import {
-  applyRemedy,
-  clipLayers,
-  repairLayers,
-  safeBounds,
-  type ClipRecord,
-  type Remedy,
-  type RepairRecord,
-} from './repair.ts';
-import { Sheet, type LayerReader } from './sheet.ts';
+import * as repairing from './repair.ts';
 
-export interface Realised {
+export interface ConditionValues {
   read: LayerReader;
-  censuses: Census[];
-  records: { repair?: RepairRecord; clip?: ClipRecord; protected?: ProtectedRecord };
+  histograms: Fp16Histogram[];
+  records?: { repair?: repairing.RepairRecord; clip?: repairing.ClipRecord; protected?: ProtectedRecord };
   /** For a JPEG that was repaired. */
-  remedies?: Remedy[];
-  /** Absent where the payload is a PNG of these values. */
-  payload?: Digest;
+  repairs?: repairing.LayerRepair[];
+  /** Absent where the encoded form is a PNG of these values. */
+  digest?: Digest;
 }
 
-export class Conditions {
-  readonly sheet: Sheet;
-  private readonly scratch: string;
-  private readonly keep: Keeper | undefined;
-  private baselineOnce?: Promise<Realised>;
-  private jpegOnce?: Promise<Realised>;
-  private jpegPairs?: ReturnType<typeof splitFringe>;
-  private lastRepair?: ReturnType<typeof repairLayers>;
+/** With an `imageFolder`, every encoded image is also saved there. */
+export async function openConditions(tensors: StoredTensor[], scratch: string, imageFolder?: string) {
+  const flat = new FlatWeights(tensors);
+  const names = tensors.map(({ name }) => name);
+  const layerOf = new Map(names.map((name, layer) => [name, layer]));
+  const counted = (read: LayerReader) => ({ read, histograms: flat.histograms(read) });
+  const readSource: LayerReader = (layer, first, count) => readHalves(tensors[layer], first, count);
+  const baseline = counted(
+    await flat.store(
+      path.join(scratch, 'baseline'),
+      readSource,
+      (tile) => Promise.resolve(tile),
+      (tile) => tile,
+    ),
+  );
+  if (imageFolder) fs.mkdirSync(imageFolder);
 
-  constructor(tensors: StoredTensor[], scratch: string, keep?: Keeper) {
-    this.sheet = new Sheet(tensors);
-    this.scratch = scratch;
-    this.keep = keep;
-  }
+  const onImage = (id: string, extension: string) => (image: Buffer, tile: number) => {
+    const name = `${id}-${String(tile).padStart(3, '0')}.${extension}`;
+    if (imageFolder) fs.writeFileSync(path.join(imageFolder, name), image);
+    return digestOf(image);
+  };
 
-  baseline(): Promise<Realised> {
-    const { sheet } = this;
-    const tiles = sheet.tiles((layer, first, count) => readHalves(sheet.layers[layer].tensor, first, count));
-    return (this.baselineOnce ??= sheet
-      .spool(path.join(this.scratch, 'baseline'), tiles)
-      .then((read) => this.counted(read)));
-  }
-
-  jpeg(): Promise<Realised> {
-    return (this.jpegOnce ??= this.throughJpeg());
-  }
-
-  async realise({ condition_id, source, repair, clip }: Condition): Promise<Realised> {
-    if (source === 'canonical_png') return this.baseline();
-    if (source === 'protected') {
-      const keep = (tile: number, payload: Buffer) => this.keep?.(condition_id, tile, 'bin', payload);
-      const file = path.join(this.scratch, 'protected');
-      const { read, record, payload } = await protectPlanes(
-        this.sheet,
-        (await this.baseline()).read,
-        file,
-        keep,
-      );
-      return { ...this.counted(read), records: { protected: record }, payload };
-    }
-    const raw = await this.jpeg();
-    if (!repair) return raw;
-    const names = this.sheet.layers.map(({ name }) => name);
-    if (this.lastRepair?.record.method !== repair)
-      this.lastRepair = repairLayers(names, raw.censuses, repair);
-    const clipped = clip ? clipLayers(names, this.lastRepair, clip) : undefined;
-    const { remedies, censuses } = clipped ?? this.lastRepair;
-    return {
-      read: (layer, first, count) => applyRemedy(raw.read(layer, first, count), remedies[layer]),
-      censuses,
-      remedies,
-      records: { repair: this.lastRepair.record, ...(clipped && { clip: clipped.record }) },
-    };
-  }
-
-  /** Its values, beside those of the baseline. */
-  async pairsOf({ source }: Condition, { read, remedies }: Realised): Promise<Pairs[]> {
-    const { sheet } = this;
-    const baseline = await this.baseline();
-    if (source !== 'jpeg_q100') return [new Pairs(sheet.paired(baseline.read, read))];
-    const raw = await this.jpeg();
-    this.jpegPairs ??= splitFringe(
-      sheet.paired(baseline.read, raw.read),
-      safeBounds(
-        sheet.layers.map(({ name }) => name),
-        raw.censuses,
-      ),
-    );
-    return this.jpegPairs(remedies);
-  }
-
-  /** The same values, by tensor. */
-  halvesOf({ read }: Realised): (tensor: StoredTensor, first: number, count: number) => Uint16Array {
-    const layers = new Map(this.sheet.layers.map(({ name }, layer) => [name, layer]));
-    return ({ name }, first, count) => read(layers.get(name) as number, first, count);
-  }
-
-  valuesOf(realised: Realised): Altered {
-    const halves = this.halvesOf(realised);
-    return (...stretch) => widenFloat16(halves(...stretch));
-  }
-
-  private counted(read: LayerReader): Realised {
-    return { read, censuses: this.sheet.censuses(read), records: {} };
-  }
-
-  private async throughJpeg(): Promise<Realised> {
-    const { sheet, keep } = this;
+  async function throughJpeg() {
     const digests: Digest[] = [];
-    const coded = inOrder(sheet.tiles((await this.baseline()).read), async (tile) => {
-      const image = await encodeJpeg(tile, sheet.width);
+    async function roundTrip(tile: Uint16Array) {
+      const image = await encodeJpeg(tile, flat.width);
       return { image, halves: await decodeRgb(image, tile.length) };
-    });
-    async function* decodedTiles() {
-      for await (const { image, halves } of coded) {
-        keep?.('jpeg_q100_raw', digests.length, 'jpg', image);
-        digests.push(digestOf(image));
-        yield halves;
-      }
     }
-    const read = await sheet.spool(path.join(this.scratch, 'jpeg'), decodedTiles());
-    return { ...this.counted(read), payload: combine(digests) };
+    const read = await flat.store(
+      path.join(scratch, 'jpeg'),
+      baseline.read,
+      roundTrip,
+      ({ image, halves }) => {
+        digests.push(onImage('jpeg_q100_raw', 'jpg')(image, digests.length));
+        return halves;
+      },
+    );
+    return { ...counted(read), digest: combineDigests(digests) };
   }
+  let jpegOnce: ReturnType<typeof throughJpeg> | undefined;
+  const jpeg = () => (jpegOnce ??= throughJpeg());
+  let repaired: ReturnType<typeof repairing.repairLayers> | undefined;
+
+  async function compute({ condition_id: id, source, repair, clip }: Condition): Promise<ConditionValues> {
+    if (source === 'canonical_png') return baseline;
+    if (source === 'protected') {
+      const result = await protectPlanes(flat, baseline.read, path.join(scratch, id), onImage(id, 'bin'));
+      return { ...result, ...counted(result.read) };
+    }
+    const raw = await jpeg();
+    if (!repair) return raw;
+    if (repaired?.record.method !== repair) repaired = repairing.repairLayers(names, raw.histograms, repair);
+    const clipped = clip ? repairing.clipLayers(names, repaired, clip) : undefined;
+    const { repairs, histograms } = clipped ?? repaired;
+    const read: LayerReader = (layer, ...range) =>
+      repairing.applyRepair(raw.read(layer, ...range), repairs[layer]);
+    const records = { repair: repaired.record, ...(clipped && { clip: clipped.record }) };
+    return { read, histograms, repairs, records };
+  }
+
+  let jpegComparisons: ReturnType<typeof repairing.splitOutliers> | undefined;
+  async function comparisonsFor({ source }: Condition, { read, repairs }: ConditionValues) {
+    if (source !== 'jpeg_q100') return [pairComparison(flat.paired(baseline.read, read))];
+    const raw = await jpeg();
+    jpegComparisons ??= repairing.splitOutliers(flat.paired(baseline.read, raw.read), names, raw.histograms);
+    return jpegComparisons(repairs);
+  }
+
+  /** By the hash of a tile's values. */
+  const pngDigests = new Map<string, Digest>();
+  async function hashAndEncode(id: string, { read, digest }: ConditionValues) {
+    const hash = createHash('sha256');
+    const digests: Digest[] = [];
+    let tiles = 0;
+    const encoded = inOrder(flat.tiles(read), async (tile) => {
+      hash.update(bytesOf(tile));
+      if (digest) return digest;
+      const [key, number] = [sha256([bytesOf(tile)]), tiles++];
+      if (imageFolder || !pngDigests.has(key))
+        pngDigests.set(key, onImage(id, 'png')(await encodePng(tile, flat.width), number));
+      return pngDigests.get(key) as Digest;
+    });
+    for await (const each of encoded) digests.push(each);
+    return { valuesSha256: hash.digest('hex'), digest: digest ?? combineDigests(digests) };
+  }
+
+  async function measure(condition: Condition) {
+    const [id, values] = [condition.condition_id, await compute(condition)];
+    const parts = await comparisonsFor(condition, values);
+    const layers = flat.layers.map(({ count }, at) => {
+      return { name: names[at], count, histograms: () => [baseline.histograms[at], values.histograms[at]] };
+    });
+    // PNGs are encoded on other threads while this one compares.
+    const [encoded, diagnosis] = await Promise.all([hashAndEncode(id, values), diagnose(layers, parts)]);
+    return { id, values, ...encoded, ...diagnosis };
+  }
+
+  /** Reads a condition's values by tensor. */
+  function halvesOf({ read }: ConditionValues): typeof readHalves {
+    return ({ name }, first, count) => read(layerOf.get(name) as number, first, count);
+  }
+  return { flat, baseline, jpeg, compute, measure, halvesOf };
 }

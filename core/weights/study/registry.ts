@@ -8,49 +8,42 @@ export const CLIPS = [
   'layer_pct_0.01_99.99',
   'layer_pct_0.1_99.9',
 ] as const;
-export type Repair = (typeof REPAIRS)[number];
-export type Clip = (typeof CLIPS)[number];
+export type RepairMethod = (typeof REPAIRS)[number];
+export type ClipStrategy = (typeof CLIPS)[number];
 
 export interface Condition {
   condition_id: string;
   source: 'canonical_png' | 'jpeg_q100' | 'protected';
   /** Null where repairing does not apply. A repair that is not clipped has an empty `clip`. */
-  repair: Repair | null;
-  clip: Clip | '' | null;
+  repair: RepairMethod | null;
+  clip: ClipStrategy | '' | null;
   payload_kind: 'materialized_rgb_png' | 'raw_jpeg' | 'high_png_low_jpeg';
   parent_raw_sha256: string;
 }
 
+const JPEG_SETTINGS = 'jpeg_q100:quality=100:subsampling=0:optimize=False';
+
 /** Without the hash of a real JPEG, its settings stand in as the parent, so the registry is the same for every model. */
-export function buildRegistry(
-  jpegSha256 = sha256(['jpeg_q100:quality=100:subsampling=0:optimize=False']),
-): Condition[] {
+export function buildRegistry(jpegSha256 = sha256([JPEG_SETTINGS])): Condition[] {
   const entry = (
     condition_id: string,
     source: Condition['source'],
     payload_kind: Condition['payload_kind'],
-    parent_raw_sha256: string,
-    [repair, clip]: [Condition['repair'], Condition['clip']] = [null, null],
-  ): Condition => ({ condition_id, source, repair, clip, payload_kind, parent_raw_sha256 });
-  const repaired = (repair: Repair, clip: Clip | '') =>
-    entry(
-      `jpeg_q100_repair_${repair}${clip && `_clip_${clip}`}`,
-      'jpeg_q100',
-      'materialized_rgb_png',
-      jpegSha256,
-      [repair, clip],
-    );
+    parent: string,
+  ) => {
+    return { condition_id, source, repair: null, clip: null, payload_kind, parent_raw_sha256: parent };
+  };
+  const repaired = (repair: RepairMethod, clip: ClipStrategy | '') => {
+    const id = `jpeg_q100_repair_${repair}${clip && `_clip_${clip}`}`;
+    return { ...entry(id, 'jpeg_q100', 'materialized_rgb_png', jpegSha256), repair, clip };
+  };
+  const protectedParent = sha256(['protected:high_png_low_jpeg_q100']);
   return [
     entry('png_baseline', 'canonical_png', 'materialized_rgb_png', sha256(['canonical_png:png_baseline'])),
     entry('jpeg_q100_raw', 'jpeg_q100', 'raw_jpeg', jpegSha256),
     ...REPAIRS.map((repair) => repaired(repair, '')),
     ...REPAIRS.flatMap((repair) => CLIPS.map((clip) => repaired(repair, clip))),
-    entry(
-      'protected_high_png_low_jpeg_q100',
-      'protected',
-      'high_png_low_jpeg',
-      sha256(['protected:high_png_low_jpeg_q100']),
-    ),
+    entry('protected_high_png_low_jpeg_q100', 'protected', 'high_png_low_jpeg', protectedParent),
   ];
 }
 

@@ -1,77 +1,78 @@
 /** Repairs and clips what JPEG has decoded, layer by layer. Statistics are in fp64, and each result is rounded to fp16 once. */
+import { sum } from 'd3-array';
 import { halfTable, isFiniteHalf, toHalf } from '../../formats/tensors/floats.ts';
-import { notFinite } from '../analysis/counts.ts';
-import { Counter, Distribution, nonFinite, recount, type Census } from '../analysis/fp16-histogram.ts';
-import { tally, weightedHistogram } from '../analysis/histogram.ts';
-import { CLIPS, REPAIRS, type Clip, type Repair } from './registry.ts';
+import { pairComparison, type Fp16Pair, type LayerPairs } from '../analysis/diagnostics.ts';
+import {
+  Distribution,
+  Fp16Counter,
+  nonFiniteCounts,
+  nonFiniteTotal,
+  studyHistogram,
+  type Fp16Histogram,
+} from '../analysis/histogram.ts';
+import { CLIPS, REPAIRS, type ClipStrategy, type RepairMethod } from './registry.ts';
 
 /** What happens to one layer: what takes the place of NaN and infinity, and then the bounds. */
-export interface Remedy {
+export interface LayerRepair {
   replacement: number;
   lower: number;
   upper: number;
 }
 
 /** In place. */
-export function applyRemedy(halves: Uint16Array, { replacement, lower, upper }: Remedy): Uint16Array {
+export function applyRepair(halves: Uint16Array, { replacement, lower, upper }: LayerRepair): Uint16Array {
   const values = halfTable();
-  const [standIn, lowest, highest] = [replacement, lower, upper].map(toHalf);
+  const [substitute, lowest, highest] = [replacement, lower, upper].map(toHalf);
   // Magnitudes rise with their patterns, so one comparison passes nearly every value.
   const untouched = toHalf(Math.max(0, Math.min(-lower, upper))) & 0x7fff;
   for (let i = 0; i < halves.length; i++) {
     if ((halves[i] & 0x7fff) < untouched) continue;
-    const pattern = isFiniteHalf(halves[i]) ? halves[i] : standIn;
+    const pattern = isFiniteHalf(halves[i]) ? halves[i] : substitute;
     halves[i] = values[pattern] < lower ? lowest : values[pattern] > upper ? highest : pattern;
   }
   return halves;
 }
 
-export interface Mended {
-  remedies: Remedy[];
-  censuses: Census[];
+const counter = new Fp16Counter();
+
+function afterRepairs(before: Fp16Histogram[], repairs: LayerRepair[]) {
+  const histograms = before.map(({ patterns, counts }, layer) =>
+    counter.addHistogram({ patterns: applyRepair(patterns.slice(), repairs[layer]), counts }).take(),
+  );
+  return { repairs, histograms };
 }
-
-const counter = new Counter();
-
-function remedied(census: Census, remedy: Remedy): Census {
-  const patterns = applyRemedy(census.patterns.slice(), remedy);
-  return recount({ patterns, counts: census.counts }, counter);
-}
-
-const total = <Key extends string>(rows: Record<Key, number>[], key: Key) =>
-  rows.reduce((sum, row) => sum + row[key], 0);
 
 /** A layer with no finite value has no median or mean, and gets zero. */
-export function repairLayers(names: string[], decoded: Census[], method: Repair) {
-  const replacements = new Map<number, number>();
-  const layer_records = decoded.map((census, index) => {
-    const finite = new Distribution(census);
+export function repairLayers(names: string[], decoded: Fp16Histogram[], method: RepairMethod) {
+  const layer_records = decoded.map((histogram, index) => {
+    const finite = new Distribution(histogram);
     const replacement =
       method === 'zero' || finite.total === 0 ? 0 : method === 'layer_median' ? finite.median : finite.mean;
-    const found = nonFinite(census);
-    const repaired_count = notFinite(found);
-    if (repaired_count > 0) tally(replacements, halfTable()[toHalf(replacement)], repaired_count);
-    return { layer: names[index], replacement, ...found, repaired_count };
+    const found = nonFiniteCounts(histogram);
+    return { layer: names[index], replacement, ...found, repaired_count: nonFiniteTotal(found) };
   });
-  const remedies = layer_records.map(({ replacement }) => ({
+  const repairs = layer_records.map(({ replacement }) => ({
     replacement,
     lower: -Infinity,
     upper: Infinity,
   }));
+  const changed = layer_records.filter((layer) => layer.repaired_count > 0);
+  const counts = changed.map((layer) => layer.repaired_count);
+  const replacements = changed.map(({ replacement }) => halfTable()[toHalf(replacement)]);
   const record = {
     method,
-    nan_count: total(layer_records, 'nan_count'),
-    posinf_count: total(layer_records, 'posinf_count'),
-    neginf_count: total(layer_records, 'neginf_count'),
-    repaired_value_count: total(layer_records, 'repaired_count'),
+    nan_count: sum(changed, (layer) => layer.nan_count),
+    posinf_count: sum(changed, (layer) => layer.posinf_count),
+    neginf_count: sum(changed, (layer) => layer.neginf_count),
+    repaired_value_count: sum(counts),
     layer_records,
-    repaired_histogram: weightedHistogram(replacements),
+    repaired_histogram: studyHistogram(replacements, counts),
   };
-  return { record, remedies, censuses: decoded.map((census, index) => remedied(census, remedies[index])) };
+  return { record, ...afterRepairs(decoded, repairs) };
 }
 export type RepairRecord = ReturnType<typeof repairLayers>['record'];
 
-function boundsOf(layer: Distribution, strategy: Clip): [lower: number, upper: number] {
+function boundsOf(layer: Distribution, strategy: ClipStrategy): [lower: number, upper: number] {
   const [first, second] = (strategy.match(/[\d.]+/g) as string[]).map(Number);
   if (strategy.startsWith('layer_pct')) return [layer.percentile(first), layer.percentile(second)];
   const { mean, deviation } = layer;
@@ -79,56 +80,50 @@ function boundsOf(layer: Distribution, strategy: Clip): [lower: number, upper: n
 }
 
 /** The bounds come from the repaired values alone, as a decoder would have no others. */
-export function clipLayers(names: string[], repaired: Mended, strategy: Clip) {
-  const [before, after, moves] = [0, 1, 2].map(() => new Map<number, number>());
+export function clipLayers(
+  names: string[],
+  repaired: ReturnType<typeof afterRepairs>,
+  strategy: ClipStrategy,
+) {
+  const [before, after, moves, counts]: number[][] = [[], [], [], []];
   const values = halfTable();
-  const remedies: Remedy[] = [];
-  const layers = repaired.censuses.map((census, index) => {
-    const layer = new Distribution(census);
+  const repairs: LayerRepair[] = [];
+  const layers = repaired.histograms.map((histogram, index) => {
+    const layer = new Distribution(histogram);
     const [lower, upper] = boundsOf(layer, strategy);
-    remedies.push({ ...repaired.remedies[index], lower, upper });
+    repairs.push({ ...repaired.repairs[index], lower, upper });
     let changed_count = 0;
-    applyRemedy(census.patterns.slice(), remedies[index]).forEach((clipped, at) => {
-      const [from, count] = [census.patterns[at], census.counts[at]];
+    applyRepair(histogram.patterns.slice(), repairs[index]).forEach((clipped, at) => {
+      const [from, count] = [histogram.patterns[at], histogram.counts[at]];
       if (clipped === from) return;
       changed_count += count;
-      tally(before, values[from], count);
-      tally(after, values[clipped], count);
-      tally(moves, values[clipped] - values[from], count);
+      before.push(values[from]);
+      after.push(values[clipped]);
+      moves.push(values[clipped] - values[from]);
+      counts.push(count);
     });
     const ends = [layer.values[0], layer.values[layer.values.length - 1]];
     const post_max_abs = Math.max(...ends.map((end) => Math.abs(Math.min(Math.max(end, lower), upper))));
-    return {
-      layer: names[index],
-      strategy,
-      lower,
-      upper,
-      pre_max_abs: layer.maxAbs,
-      post_max_abs,
-      changed_count,
-    };
+    const pre_max_abs = layer.maxAbs;
+    return { layer: names[index], strategy, lower, upper, pre_max_abs, post_max_abs, changed_count };
   });
   const record = {
     strategy,
     layers,
-    total_clipped_count: total(layers, 'changed_count'),
-    changed_pre_histogram: weightedHistogram(before),
-    changed_post_histogram: weightedHistogram(after),
-    changed_delta_histogram: weightedHistogram(moves),
+    total_clipped_count: sum(counts),
+    changed_pre_histogram: studyHistogram(before, counts),
+    changed_post_histogram: studyHistogram(after, counts),
+    changed_delta_histogram: studyHistogram(moves, counts),
   };
-  return {
-    record,
-    remedies,
-    censuses: repaired.censuses.map((census, index) => remedied(census, remedies[index])),
-  };
+  return { record, ...afterRepairs(repaired.histograms, repairs) };
 }
 export type ClipRecord = ReturnType<typeof clipLayers>['record'];
 
 /** For each layer, the bounds within which no repair and no clip changes a value. */
-export function safeBounds(names: string[], decoded: Census[]): [lower: number, upper: number][] {
+function safeBounds(names: string[], decoded: Fp16Histogram[]): [lower: number, upper: number][] {
   const all = REPAIRS.map((method) =>
-    repairLayers(names, decoded, method).censuses.map((census) => {
-      const layer = new Distribution(census);
+    repairLayers(names, decoded, method).histograms.map((histogram) => {
+      const layer = new Distribution(histogram);
       return CLIPS.map((strategy) => boundsOf(layer, strategy));
     }),
   );
@@ -136,4 +131,43 @@ export function safeBounds(names: string[], decoded: Census[]): [lower: number, 
     const bounds = all.flatMap((each) => each[layer]);
     return [Math.max(...bounds.map(([lower]) => lower)), Math.min(...bounds.map(([, upper]) => upper))];
   });
+}
+
+/** Moves the pairs within the bounds to the front, in place, and returns how many they are. */
+function partition([baseline, candidate]: Fp16Pair, lower: number, upper: number): number {
+  const values = halfTable();
+  let end = candidate.length;
+  for (let i = end - 1; i >= 0; i--) {
+    const pattern = candidate[i];
+    if (values[pattern] >= lower && values[pattern] <= upper) continue;
+    const other = baseline[i];
+    end--;
+    candidate[i] = candidate[end];
+    baseline[i] = baseline[end];
+    candidate[end] = pattern;
+    baseline[end] = other;
+  }
+  return end;
+}
+
+/**
+ * The 16 JPEG conditions differ only in their outliers, about one value in 400: those that some repair or clip may
+ * change. So the rest are compared with the baseline once. This gives the comparisons of the condition with these repairs.
+ */
+export function splitOutliers(layers: LayerPairs, names: string[], decoded: Fp16Histogram[]) {
+  const bounds = safeBounds(names, decoded);
+  function* part(layer: number, wantsOutliers: boolean): Generator<Fp16Pair> {
+    for (const pair of layers[layer]()) {
+      const end = partition(pair, ...bounds[layer]);
+      yield pair.map((halves) => (wantsOutliers ? halves.slice(end) : halves.subarray(0, end))) as Fp16Pair;
+    }
+  }
+  const rest = pairComparison(layers.map((_, layer) => () => part(layer, false)));
+  const outliers = layers.map((_, layer) => [...part(layer, true)]);
+  const repaired = (pairs: Fp16Pair[], repair: LayerRepair) =>
+    pairs.map(([baseline, raw]): Fp16Pair => [baseline, applyRepair(raw.slice(), repair)]);
+  return (repairs?: LayerRepair[]) => [
+    rest,
+    pairComparison(outliers.map((pairs, layer) => () => (repairs ? repaired(pairs, repairs[layer]) : pairs))),
+  ];
 }

@@ -1,28 +1,47 @@
-/** What a study reports, and its folder. */
+/** What a study reports, and the files in its folder. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { readRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+import { replaceFile } from '../../system/files.ts';
+import { flagOf, inTerminalWords } from '../../system/wording.ts';
 import type { Diagnostics } from '../analysis/diagnostics.ts';
-import type { Verdict } from '../model/evaluate.ts';
-import type { Realised } from './conditions.ts';
+import { picturePng } from '../analysis/export.ts';
+import { drawPicture, colourScale } from '../analysis/picture.ts';
+import { pictureLayout } from '../analysis/picture-layout.ts';
+import type { Score } from '../model/evaluate.ts';
+import type { ValueReader } from '../model/source.ts';
+import type { ConditionValues } from './conditions.ts';
 import type { Condition } from './registry.ts';
+import { conditionsCsv, layersCsv, studyRows } from './table.ts';
 
 export const REPORT_FILE = 'report.json';
-export const STUDY_FILES = [REPORT_FILE, 'conditions.csv', 'layers.csv', 'previews', 'payloads'];
+export const [PREVIEWS, ENCODED_IMAGES] = ['previews', 'payloads'];
+export const STUDY_FILES = [REPORT_FILE, 'conditions.csv', 'layers.csv', PREVIEWS, ENCODED_IMAGES];
 
-export interface Row extends Omit<Verdict, 'yields_nan'> {
+const PREVIEW_SIDE = 96;
+const PREVIEW_VIEWS = ['values', 'difference'] as const;
+const MAGNIFICATION = { values: 1, difference: 4 };
+const previewFile = (folder: string, id: string, view: string) =>
+  path.join(folder, PREVIEWS, `${id}-${view}.png`);
+
+export interface StudyRow extends Omit<Score, 'yields_nan'> {
   condition_id: string;
   payload_bytes: number;
   bits_per_weight: number;
   /** The root mean square of the finite errors, over that of the weights. */
   relative_error: number | null;
-  /** Null, like the rest of the verdict, without text. */
+  /** Null, like the rest of the score, without text. */
   yields_nan: boolean | null;
 }
 
-export type ConditionRow = Row &
-  Realised['records'] & { values_sha256: string; payload_sha256: string; diagnostics: Diagnostics };
+export type ConditionRow = StudyRow &
+  NonNullable<ConditionValues['records']> & {
+    values_sha256: string;
+    payload_sha256: string;
+    diagnostics: Diagnostics;
+  };
 
 export interface StudyReport {
   /** Of the registry with no JPEG as parent, so it is the same for every model. */
@@ -43,15 +62,15 @@ export interface StudyReport {
     left_out: string[];
   };
   /** The model as it is stored, on the study's text. Null without any. */
-  original: (Verdict & { tokens: number; kl_tokens: number }) | null;
+  original: (Score & { tokens: number; kl_tokens: number }) | null;
   packs_calibrated: boolean;
   preview_tensor: string;
   conditions: ConditionRow[];
-  comparisons: Row[];
+  comparisons: StudyRow[];
   notes: string[];
 }
 
-export const REPORT_FORMAT: RecordFormat<StudyReport> = {
+const REPORT_FORMAT: RecordFormat<StudyReport> = {
   version: 1,
   schema: z.looseObject({
     semantic_hash: z.string(),
@@ -59,10 +78,44 @@ export const REPORT_FORMAT: RecordFormat<StudyReport> = {
   }) as unknown as z.ZodType<StudyReport>,
 };
 
-export const readStudy = (folder: string): StudyReport | null =>
-  readRecord(path.join(folder, REPORT_FILE), REPORT_FORMAT);
+export function writeStudy(folder: string, report: StudyReport): void {
+  replaceFile(path.join(folder, 'conditions.csv'), conditionsCsv(report));
+  replaceFile(path.join(folder, 'layers.csv'), layersCsv(report));
+  writeRecord(path.join(folder, REPORT_FILE), REPORT_FORMAT, {
+    ...report,
+    notes: report.notes.map(inTerminalWords),
+  });
+}
+
+/** With the PNGs of each row's previews. The stored notes name flags, which become settings again for the window. */
+export function readStudy(folder: string) {
+  const report = readRecord(path.join(folder, REPORT_FILE), REPORT_FORMAT);
+  if (!report) return null;
+  for (const key of ['maxTokens', 'encoding', 'field'])
+    report.notes = report.notes.map((note) => note.replaceAll(flagOf(key), `{setting:${key}}`));
+  const previews: Record<string, Uint8Array[]> = {};
+  for (const { condition_id: id } of studyRows(report)) {
+    const files = PREVIEW_VIEWS.map((view) => previewFile(folder, path.basename(id), view));
+    previews[id] = files.filter(fs.existsSync).map((file) => new Uint8Array(fs.readFileSync(file)));
+  }
+  return { report, previews };
+}
 
 export function holdsStudy(folder: string): boolean {
   const file = path.join(folder, REPORT_FILE);
   return fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('"semantic_hash"');
+}
+
+/** Draws what each condition does, always on the same corner of one tensor and on one colour scale. */
+export function previewWriter(folder: string, tensor: StoredTensor) {
+  const { columns, rows } = pictureLayout(tensor.shape, 'values');
+  const region = { x: 0, y: 0, width: Math.min(PREVIEW_SIDE, columns), height: Math.min(PREVIEW_SIDE, rows) };
+  const scale = colourScale({ tensor, view: 'values', read: readValues });
+  fs.mkdirSync(path.join(folder, PREVIEWS));
+  return async (id: string, read: ValueReader) => {
+    for (const view of PREVIEW_VIEWS) {
+      const picture = drawPicture({ tensor, view, read }, region, region, scale / MAGNIFICATION[view]);
+      fs.writeFileSync(previewFile(folder, id, view), await picturePng(picture));
+    }
+  };
 }

@@ -6,9 +6,9 @@ import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import { DESCRIPTION_FILES, requireOneModel } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
 import { bytesOf, listFolder, writeFlushed } from '../../system/files.ts';
-import { stretches, type WeightSource } from '../model/source.ts';
-import { BLOCK_FORMATS, blockValues } from './block-formats.ts';
-import { Conditions } from './conditions.ts';
+import { chunkRanges, type WeightSource } from '../model/source.ts';
+import { BLOCK_FORMATS, blockValues } from './comparisons.ts';
+import { openConditions } from './conditions.ts';
 import { buildRegistry } from './registry.ts';
 import { studiedTensors } from './study.ts';
 
@@ -21,29 +21,20 @@ interface Stored {
 
 async function storedAs(id: string, tensors: StoredTensor[], scratch: string): Promise<Stored> {
   const format = BLOCK_FORMATS.find((each) => each === id);
-  if (format)
-    return { dtype: 'F32', read: (...stretch) => new Float32Array(blockValues(format)(...stretch)) };
+  if (format) return { dtype: 'F32', read: (...range) => new Float32Array(blockValues(format)(...range)) };
   const registry = buildRegistry();
   const condition = id === 'fp16' ? registry[0] : registry.find(({ condition_id }) => condition_id === id);
   if (!condition) {
     const ids = [...registry.map(({ condition_id }) => condition_id), 'fp16', ...BLOCK_FORMATS];
-    throw refusal(
-      'no-such-condition',
-      `There is no condition "${id}".`,
-      `The conditions are: ${ids.join(', ')}.`,
-    );
+    const hint = `The conditions are: ${ids.join(', ')}.`;
+    throw refusal('no-such-condition', `There is no condition "${id}".`, hint);
   }
-  const conditions = new Conditions(tensors, scratch);
-  return { dtype: 'F16', read: conditions.halvesOf(await conditions.realise(condition)) };
+  const { compute, halvesOf } = await openConditions(tensors, scratch);
+  return { dtype: 'F16', read: halvesOf(await compute(condition)) };
 }
 
 /** Into `folder`, as model.safetensors with the configuration and the tokenizer. Tensors that are not floats stay as they are. */
-export async function saveCondition(
-  source: WeightSource,
-  id: string,
-  folder: string,
-  scratch: string,
-): Promise<void> {
+export async function saveCondition(source: WeightSource, id: string, folder: string, scratch: string) {
   requireOneModel(source.path, source);
   const changed = new Set(studiedTensors(source));
   const { dtype, read } = await storedAs(id, [...changed], scratch);
@@ -52,8 +43,8 @@ export async function saveCondition(
     yield encodeHeader(tensors, { format: 'pt', anneal_condition: id });
     for (const tensor of source.tensors) {
       if (changed.has(tensor))
-        for (const stretch of stretches(countOf(tensor))) yield bytesOf(read(tensor, ...stretch));
-      else for (const stretch of stretches(tensor.bytes)) yield readBytes(tensor, ...stretch);
+        for (const range of chunkRanges(countOf(tensor))) yield bytesOf(read(tensor, ...range));
+      else for (const range of chunkRanges(tensor.bytes)) yield readBytes(tensor, ...range);
     }
   }
   writeFlushed(path.join(folder, WEIGHTS_FILE), parts());

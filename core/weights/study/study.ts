@@ -1,195 +1,140 @@
-/** `anneal weights study`: the 18 conditions, what each does to the model, and better ways to store it beside them. */
+/** Runs the study: the 18 conditions, what each does to the model, and better ways to store it beside them. */
 import path from 'node:path';
-import type { TextOptions } from '../../data/sources.ts';
-import { writeRecord } from '../../formats/json-file.ts';
+import { greatest, sum } from 'd3-array';
+import { widenFloat16 } from '../../formats/tensors/floats.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
-import type { LoadedEngine } from '../../infer/open.ts';
 import { refusal } from '../../system/errors.ts';
-import { readChunks, replaceFile, sha256 } from '../../system/files.ts';
-import type { Tell } from '../../system/progress.ts';
+import { readChunks, sha256 } from '../../system/files.ts';
 import { abridge, plural } from '../../system/units.ts';
-import { Distance, tensorStatistics } from '../analysis/statistics.ts';
-import { Judge, type Verdict } from '../model/evaluate.ts';
+import { ErrorAccumulator, tensorStatistics } from '../analysis/statistics.ts';
+import {
+  openEvaluator,
+  windowReader,
+  type EvaluationOptions,
+  type Score,
+  type WorkContext,
+} from '../model/evaluate.ts';
 import { inOrder } from '../model/in-order.ts';
-import { floatTensors, stretches, type Altered, type WeightSource } from '../model/source.ts';
-import { affordable, checkpointOf, readWindows } from '../model/text-windows.ts';
-import { sensitivityIn } from '../pack/pack.ts';
-import { COMPARISONS, comparisonsOf } from './comparisons.ts';
-import { Conditions } from './conditions.ts';
-import { Measurer } from './measure.ts';
-import { keepIn, type Digest } from './payload.ts';
-import { previewer } from './previews.ts';
-import { buildRegistry, registryHash, type Condition } from './registry.ts';
-import { REPORT_FILE, REPORT_FORMAT, type ConditionRow, type Row, type StudyReport } from './report.ts';
-import { conditionsCsv, labelOf, layersCsv } from './table.ts';
+import { chunkRanges, floatTensors, type ValueReader, type WeightSource } from '../model/source.ts';
+import { COMPARISON_COUNT, comparisonsOf } from './comparisons.ts';
+import { openConditions, type ConditionValues } from './conditions.ts';
+import type { FlatWeights } from './flat-weights.ts';
+import { buildRegistry, registryHash } from './registry.ts';
+import { ENCODED_IMAGES, previewWriter, writeStudy, type StudyReport } from './report.ts';
+import { conditionLabel } from './table.ts';
 
 /** Fewer windows than this tell too little of the gradients. */
-const LEAST_CALIBRATION = 16;
-const UNJUDGED = { loss: null, kl_divergence: null, sample: null, yields_nan: null };
+const MIN_CALIBRATION_WINDOWS = 16;
+const NO_SCORE = { loss: null, kl_divergence: null, sample: null, yields_nan: null };
 
-export interface StudyOptions extends TextOptions {
-  data: string[];
-  /** Other text, on which the packs are calibrated. */
-  calibrationData: string[];
-  maxTokens?: number;
-  comparisons: boolean;
-  keepPayloads: boolean;
-}
-
-export interface Workplace {
-  /** Empty folders: for the results, and for what is needed only meanwhile. */
-  folder: string;
-  scratch: string;
-  engine: () => Promise<LoadedEngine>;
-  tell: Tell;
-}
+/** `calibrationData` is other text, on which the packs are calibrated. */
+type Options = EvaluationOptions & { calibrationData: string[]; comparisons: boolean; keepPayloads: boolean };
 
 export function studiedTensors(source: WeightSource): StoredTensor[] {
   const tensors = floatTensors(source);
   if (tensors.length > 0) return tensors;
-  throw refusal(
-    'no-weights',
-    `${source.path} holds no float tensor with any value in it.`,
-    'Study the weights of a model.',
-  );
+  const message = `${source.path} holds no float tensor with any value in it.`;
+  throw refusal('no-weights', message, 'Study the weights of a model.');
 }
 
-/** Without other text, the packs are calibrated on the windows that are not scored, if there are any. */
-async function convene(
-  source: WeightSource,
-  options: StudyOptions,
-  { engine, tell }: Workplace,
-  notes: string[],
-) {
-  if (options.data.length + options.calibrationData.length === 0) return null;
+/** Without other text, the packs are calibrated on the windows that are not scored, if there are enough. */
+async function prepareEvaluation(source: WeightSource, options: Options, work: WorkContext, notes: string[]) {
+  if (options.data.length + options.calibrationData.length === 0) return {};
   if (options.data.length === 0)
     throw refusal('no-data', 'There is no text to score the model on.', 'Add {setting:data}.');
-  const checkpoint = checkpointOf(source);
-  const windows = readWindows(checkpoint, options.data, options, notes);
-  const scored = new Set(affordable(windows, checkpoint, options.maxTokens, notes));
-  const own =
-    options.calibrationData.length > 0 && readWindows(checkpoint, options.calibrationData, options, notes);
-  const spare = own || windows.filter((window) => !scored.has(window));
-  tell('Scoring the original', null);
-  const judge = new Judge(await engine(), checkpoint);
-  const verdict = await judge.baseline([...scored]);
+  const { checkpoint, read, toScore } = windowReader(source, options, notes);
+  const windows = read(options.data);
+  const scored = new Set(toScore(windows));
+  const [given, unscored] = [read(options.calibrationData), windows.filter((window) => !scored.has(window))];
+  work.tell('Scoring the original', null);
+  const evaluator = openEvaluator(await work.engine(), checkpoint, [...scored]);
   const original = {
-    ...verdict,
-    tokens: scored.size * checkpoint.config.blockSize,
-    kl_tokens: judge.divergenceTokens,
+    ...(await evaluator.score(readValues)),
+    tokens: evaluator.tokens,
+    kl_tokens: evaluator.klTokens,
   };
-  return { judge, original, calibration: own || spare.length >= LEAST_CALIBRATION ? spare : null };
+  const available = given.length === 0 && unscored.length >= MIN_CALIBRATION_WINDOWS ? unscored : given;
+  const calibrates = options.comparisons && !original.yields_nan && available.length > 0;
+  return { evaluator, original, calibration: calibrates ? await evaluator.calibrate(available) : undefined };
 }
 
-function errorOf(tensors: StoredTensor[], values: Altered): number | null {
-  const distance = new Distance();
+function relativeErrorOf(tensors: StoredTensor[], values: ValueReader): number | null {
+  const errors = new ErrorAccumulator();
   for (const tensor of tensors)
-    for (const stretch of stretches(countOf(tensor)))
-      distance.add(readValues(tensor, ...stretch), values(tensor, ...stretch));
-  return distance.result().relative_error;
+    for (const range of chunkRanges(countOf(tensor)))
+      errors.add(readValues(tensor, ...range), values(tensor, ...range));
+  return errors.result().relative_error;
 }
 
-function describeSource(source: WeightSource, { sheet }: Conditions, notes: string[]): StudyReport['source'] {
-  const studied = new Set(sheet.layers.map(({ tensor }) => tensor));
+function describeSource(source: WeightSource, flat: FlatWeights, notes: string[]): StudyReport['source'] {
+  const studied = new Set(floatTensors(source));
   const left_out = source.tensors.flatMap((tensor) => (studied.has(tensor) ? [] : tensor.name));
   const wide = [...studied].filter(({ dtype }) => dtype !== 'F16');
-  const beyond_fp16_count = wide.reduce((sum, tensor) => sum + tensorStatistics(tensor).beyond_fp16_count, 0);
+  const beyond_fp16_count = sum(wide, (tensor) => tensorStatistics(tensor).beyond_fp16_count);
   if (left_out.length > 0) notes.push(`Left out, as empty or not floats: ${abridge(left_out, 4)}.`);
   if (beyond_fp16_count > 0)
     notes.push(`${plural(beyond_fp16_count, 'value')} beyond fp16's range became infinite before any codec.`);
   function* content() {
     for (const file of source.files) yield* readChunks(file);
   }
-  const size = { weights: sheet.count, layers: studied.size, dimensions: [sheet.height, sheet.width] };
+  const size = { weights: flat.count, layers: studied.size, dimensions: [flat.height, flat.width] };
   return { path: source.path, sha256: sha256(content()), ...size, beyond_fp16_count, left_out };
 }
 
-export async function study(
-  source: WeightSource,
-  options: StudyOptions,
-  place: Workplace,
-): Promise<StudyReport> {
-  const { folder, scratch, tell } = place;
+/** Its files are written into the empty `folder`. */
+export async function study(source: WeightSource, options: Options, work: WorkContext & { folder: string }) {
+  const { folder, scratch, tell } = work;
   const notes = [...source.notes];
   const tensors = studiedTensors(source);
-  const bench = await convene(source, options, place, notes);
+  const { evaluator, original, calibration } = await prepareEvaluation(source, options, work, notes);
   tell('Reading the weights', null);
-  const keep = options.keepPayloads ? keepIn(path.join(folder, 'payloads')) : undefined;
-  const conditions = new Conditions(tensors, scratch, keep);
-  const facts = describeSource(source, conditions, notes);
-  const baseline = await conditions.baseline();
-  const measurer = new Measurer(conditions.sheet, baseline, keep);
-  const largest = tensors.reduce((most, tensor) => (tensor.bytes > most.bytes ? tensor : most));
-  const preview = previewer(folder, largest);
-
+  const imageFolder = options.keepPayloads ? path.join(folder, ENCODED_IMAGES) : undefined;
+  const { flat, baseline, jpeg, measure, halvesOf } = await openConditions(tensors, scratch, imageFolder);
+  const readerOf =
+    (values: ConditionValues): ValueReader =>
+    (...range) =>
+      widenFloat16(halvesOf(values)(...range));
+  const largest = greatest(tensors, (tensor) => tensor.bytes) as StoredTensor;
+  const writePreviews = previewWriter(folder, largest);
   const registry = buildRegistry();
-  const verdicts = new Map<string, Verdict | undefined>();
-  const steps = registry.length + (options.comparisons ? COMPARISONS : 0);
-  let done = 0;
-  /** Values with the same `key` are the same, and are judged once. */
-  async function rowOf(
-    id: string,
-    bytes: number,
-    values: Altered,
-    key: string,
-    relative_error: number | null,
-  ): Promise<Row> {
-    await preview(id, values);
-    if (!verdicts.has(key)) verdicts.set(key, await bench?.judge.verdict(values));
-    tell(`Measured ${labelOf(id)}`, ++done / steps);
-    const size = { payload_bytes: bytes, bits_per_weight: (8 * bytes) / facts.weights };
-    return { condition_id: id, ...size, relative_error, ...(verdicts.get(key) ?? UNJUDGED) };
-  }
-
-  const rows: ConditionRow[] = [];
-  async function measure(condition: Condition) {
-    const [id, realised] = [condition.condition_id, await conditions.realise(condition)];
-    return {
-      id,
-      realised,
-      ...(await measurer.measure(id, realised, await conditions.pairsOf(condition, realised))),
-    };
-  }
-  // Two at a time keep the codecs' threads busy.
-  for await (const { id, realised, values_sha256, payload, diagnostics, relativeError } of inOrder(
-    registry,
-    measure,
-    2,
-  )) {
-    const row = await rowOf(id, payload.bytes, conditions.valuesOf(realised), values_sha256, relativeError);
-    rows.push({ ...row, payload_sha256: payload.sha256, values_sha256, ...realised.records, diagnostics });
-  }
-
-  const comparisons: Row[] = [];
-  const calibration = options.comparisons && !bench?.original.yields_nan && bench?.calibration;
-  if (options.comparisons) {
-    const measured = calibration && sensitivityIn((await bench.judge.sensitivities(calibration)).byName);
-    for await (const { id, bytes, values } of comparisonsOf(
-      source,
-      conditions.valuesOf(baseline),
-      scratch,
-      measured || undefined,
-    ))
-      comparisons.push(
-        await rowOf(id, bytes, values, id === 'fp16' ? rows[0].values_sha256 : id, errorOf(tensors, values)),
-      );
-  }
-  await bench?.judge.dispose();
-
   const report: StudyReport = {
     semantic_hash: registryHash(registry),
     registry,
-    registry_hash: registryHash(buildRegistry(((await conditions.jpeg()).payload as Digest).sha256)),
-    source: facts,
-    original: bench?.original ?? null,
-    packs_calibrated: Boolean(calibration),
+    registry_hash: registryHash(buildRegistry((await jpeg()).digest.sha256)),
+    source: describeSource(source, flat, notes),
+    original: original ?? null,
+    packs_calibrated: calibration !== undefined,
     preview_tensor: largest.name,
-    conditions: rows,
-    comparisons,
+    conditions: [],
+    comparisons: [],
     notes: [...new Set(notes)],
   };
-  replaceFile(path.join(folder, 'conditions.csv'), conditionsCsv(report));
-  replaceFile(path.join(folder, 'layers.csv'), layersCsv(report));
-  writeRecord(path.join(folder, REPORT_FILE), REPORT_FORMAT, report);
+
+  const scores = new Map<string, Score | undefined>();
+  const steps = registry.length + (options.comparisons ? COMPARISON_COUNT : 0);
+  let done = 0;
+  /** Values with the same `key` are the same, and are scored once. */
+  async function rowOf(id: string, bytes: number, read: ValueReader, key: string, error: number | null) {
+    await writePreviews(id, read);
+    if (!scores.has(key)) scores.set(key, await evaluator?.score(read));
+    tell(`Measured ${conditionLabel(id)}`, ++done / steps);
+    const size = { payload_bytes: bytes, bits_per_weight: (8 * bytes) / flat.count };
+    return { condition_id: id, ...size, relative_error: error, ...(scores.get(key) ?? NO_SCORE) };
+  }
+
+  // Two at a time keep the codecs' threads busy.
+  for await (const measured of inOrder(registry, measure, 2)) {
+    const { id, values, valuesSha256, digest, diagnostics, relativeError } = measured;
+    const row = await rowOf(id, digest.bytes, readerOf(values), valuesSha256, relativeError);
+    const hashes = { payload_sha256: digest.sha256, values_sha256: valuesSha256 };
+    report.conditions.push({ ...row, ...hashes, ...values.records, diagnostics });
+  }
+  const others = comparisonsOf(source, readerOf(baseline), scratch, calibration?.sensitivity);
+  for await (const { id, bytes, values } of options.comparisons ? others : []) {
+    const key = id === 'fp16' ? report.conditions[0].values_sha256 : id;
+    report.comparisons.push(await rowOf(id, bytes, values, key, relativeErrorOf(tensors, values)));
+  }
+  await evaluator?.dispose();
+  writeStudy(folder, report);
   return report;
 }

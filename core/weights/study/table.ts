@@ -1,10 +1,13 @@
-/** A study as rows, for tables and spreadsheets. Pure. */
+/** Turns a study's report into rows, for tables and spreadsheets. */
 import { toCsv } from '../../formats/tables/csv-export.ts';
-import type { ConditionRow, Row, StudyReport } from './report.ts';
+import type { ConditionRow, StudyRow, StudyReport } from './report.ts';
 
-export type AnyRow = Row & Partial<ConditionRow>;
+export type AnyRow = StudyRow & Partial<ConditionRow>;
 
-export const rowsOf = ({ conditions, comparisons }: StudyReport): AnyRow[] => [...conditions, ...comparisons];
+export const studyRows = ({ conditions, comparisons }: StudyReport): AnyRow[] => [
+  ...conditions,
+  ...comparisons,
+];
 
 const WORDS: [RegExp, string][] = [
   [/^png_baseline$/, 'PNG'],
@@ -19,24 +22,21 @@ const WORDS: [RegExp, string][] = [
   [/^fp16$/, 'Raw fp16'],
 ];
 
-export const labelOf = (id: string): string =>
+export const conditionLabel = (id: string): string =>
   WORDS.reduce((text, [pattern, words]) => text.replace(pattern, words), id);
 
-export function largerThanFp16({ conditions }: StudyReport): string {
+export function describeSizes({ conditions }: StudyReport): string {
   const larger = conditions.filter(({ bits_per_weight }) => bits_per_weight > 16).length;
   const count = larger === conditions.length ? 'All' : `${larger} of the`;
   return `${count} ${conditions.length} encodings are larger than the 16 bits of the fp16 that they hold.`;
 }
 
 const csvOf = (rows: Record<string, string | number | boolean | null | undefined>[]) =>
-  toCsv(
-    Object.keys(rows[0]),
-    rows.map((row) => Object.values(row)),
-  );
+  toCsv(Object.keys(rows[0]), rows.map(Object.values));
 
 export function conditionsCsv(report: StudyReport): string {
   return csvOf(
-    rowsOf(report).map(({ diagnostics: found, ...row }) => ({
+    studyRows(report).map(({ diagnostics: found, ...row }) => ({
       condition_id: row.condition_id,
       payload_bytes: row.payload_bytes,
       bits_per_weight: row.bits_per_weight,

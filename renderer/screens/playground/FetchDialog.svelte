@@ -1,4 +1,4 @@
-<!-- `anneal fetch`, in the window. -->
+<!-- Fetches a model from Hugging Face by its name. -->
 <script lang="ts">
   import { onDestroy } from 'svelte';
   import type { FetchedModel } from '../../../core/hub/fetch.ts';
@@ -38,7 +38,7 @@
   <Field
     label="Name"
     placeholder={EXAMPLE}
-    help="A GPT-2 model, by its name or its page's address. A download that is cut goes on where it was."
+    help="A GPT-2 model, by its name or its page's address. An interrupted download resumes."
     bind:value={typed}
   />
   {#if fetching.event}

@@ -1,3 +1,4 @@
+<!-- The playground: choose a model, and generate text with it. -->
 <script lang="ts">
   import { formatCompact, formatInteger, formatLoss } from '../../../core/system/units.ts';
   import EmptyState from '../../components/EmptyState.svelte';
@@ -12,7 +13,7 @@
   import { tables } from '../benchmarks/tables.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import FetchDialog from './FetchDialog.svelte';
-  import Writer from './Writer.svelte';
+  import SamplePanel from './SamplePanel.svelte';
 
   /** A checkpoint's folder, or a run's for its latest. With none, the newest run's. */
   let { checkpoint }: { checkpoint: string } = $props();
@@ -70,7 +71,7 @@
   </header>
   {#if chosen}
     {#if model.problem}<Notice problem={model.problem} />{/if}
-    <Writer checkpoint={chosen}>
+    <SamplePanel checkpoint={chosen}>
       <Field
         label="Model"
         help={model.result &&
@@ -88,7 +89,7 @@
           choices={[[run.folder, 'The latest'], ...steps]}
           bind:value={() => chosen, open}
         />{/if}
-    </Writer>
+    </SamplePanel>
   {:else if workspace.loaded}
     <EmptyState
       title="Drop a checkpoint to sample from it"

@@ -1,3 +1,4 @@
+<!-- A histogram as bars, with counts on a log scale. -->
 <script lang="ts">
   import { formatInteger, formatValue } from '../../../core/system/units.ts';
   import type { Histogram } from '../../../core/weights/analysis/histogram.ts';

@@ -11,16 +11,17 @@
   import { baseName } from '../../lib/paths.ts';
   import { routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
-  import CompareTab from './CompareTab.svelte';
-  import LookTab from './LookTab.svelte';
-  import PackTab from './PackTab.svelte';
-  import StudyTab from './StudyTab.svelte';
-  import UnpackButton from './UnpackButton.svelte';
+  import CompareTab from './compare/CompareTab.svelte';
   import { labOf } from './lab.svelte.ts';
+  import PackTab from './pack/PackTab.svelte';
+  import UnpackButton from './pack/UnpackButton.svelte';
+  import StudyTab from './study/StudyTab.svelte';
+  import TensorsTab from './tensors/TensorsTab.svelte';
 
   let { path, tab }: { path: string; tab: string } = $props();
 
-  const TABS = { look: 'Look', compare: 'Compare', study: 'Study', pack: 'Pack' };
+  /** By the names that routes give them. */
+  const TABS = { look: 'Tensors', compare: 'Compare', study: 'Study', pack: 'Pack' };
   const lab = $derived(labOf(path));
   const run = $derived(workspace.runHolding(path));
   const opening = live(
@@ -75,7 +76,7 @@
   {:else if tab === 'pack'}
     <PackTab {lab} {model} {places} {text} />
   {:else}
-    <LookTab {lab} {model} />
+    <TensorsTab {lab} {model} />
   {/if}
 {:else if opening.problem}
   <Notice problem={opening.problem} />

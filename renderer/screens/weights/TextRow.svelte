@@ -10,7 +10,7 @@
 
   let { lab, data, purpose }: { lab: Lab; data: string[]; purpose: string } = $props();
 
-  const survey = live(
+  const fields = live(
     () => data,
     async (signal) => (data.length > 0 ? (await call('text.overview', { data }, { signal })).fields : []),
     150,
@@ -30,13 +30,22 @@
   {/if}
   <PickButton kind="files" label="Choose text" onpick={(paths) => lab.useText(paths)} />
 </div>
-{#if survey.result?.length}
+{#if data.length > 0}
   <div class="fields">
     <Field
-      label="Field"
-      help="The one that holds the text."
-      choices={[['', 'Automatic'], ...survey.result]}
-      bind:value={lab.field}
+      label="Max tokens"
+      placeholder="Automatic"
+      help="How much of the text is scored."
+      problem={lab.tokenLimit.problem}
+      bind:value={lab.maxTokens}
     />
+    {#if fields.result?.length}
+      <Field
+        label="Field"
+        help="The one that holds the text."
+        choices={[['', 'Automatic'], ...fields.result]}
+        bind:value={lab.field}
+      />
+    {/if}
   </div>
 {/if}

@@ -1,3 +1,4 @@
+<!-- The weight lab: a place to drop a model, or the page of the one that is open. -->
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
   import PickButton from '../../components/PickButton.svelte';
@@ -9,14 +10,14 @@
 
   let { path, tab }: { path: string; tab: string } = $props();
 
-  const MOST_OFFERED = 6;
+  const MAX_OFFERED = 6;
   const onpick = ([picked]: string[]) => router.go(routes.weightsOn(picked));
   const nameOf = (model: string) =>
     [workspace.runHolding(model)?.name, baseName(model)].filter(Boolean).join(' / ');
   const offered = () =>
     [...new Set([...openedPaths(), ...workspace.trained.flatMap((run) => run.latestCheckpoint ?? [])])].slice(
       0,
-      MOST_OFFERED,
+      MAX_OFFERED,
     );
 </script>
 
@@ -27,7 +28,7 @@
     <header><h1>Weights</h1></header>
     <EmptyState
       title="Drop a model to see its weights"
-      text="A safetensors file, a sharded model, a GPT-2 folder or a pack. Look at any tensor, compare two checkpoints, study what image codecs do, and write a smaller file."
+      text="A safetensors file, a sharded model, a GPT-2 folder or a pack. Inspect any tensor, compare two checkpoints, study what image codecs do, and write a smaller file."
     >
       <div class="row">
         <PickButton kind="files" label="Choose a file" {onpick} />

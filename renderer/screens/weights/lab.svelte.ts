@@ -1,26 +1,29 @@
 /** What the user has chosen and started for each model. It outlasts the screen, so a study goes on while they look elsewhere. */
 import type { Progress } from '../../../core/system/progress.ts';
 import type { Difference } from '../../../core/weights/analysis/diff.ts';
-import type { View } from '../../../core/weights/model/grid.ts';
+import type { View } from '../../../core/weights/analysis/picture-layout.ts';
 import type { PackReport } from '../../../core/weights/pack/pack.ts';
 import type { StudyReport } from '../../../core/weights/study/report.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';
+import { readTypedNumber } from '../../lib/typed-number.ts';
 
 export interface Text {
   data: string[];
   field?: string;
   encoding?: string;
+  maxTokens?: number;
 }
 
 export function textFlags(text: Text | null): string[] {
   if (!text?.data.length) return [];
-  const { data, field, encoding } = text;
+  const { data, field, encoding, maxTokens } = text;
   return [
     '--data',
     ...data,
     ...(field ? ['--field', field] : []),
     ...(encoding ? ['--encoding', encoding] : []),
+    ...(maxTokens === undefined ? [] : ['--max-tokens', String(maxTokens)]),
   ];
 }
 
@@ -28,9 +31,13 @@ export class Lab {
   readonly path: string;
   tensor = $state<string>();
   view = $state<Exclude<View, 'difference'>>('values');
-  /** The text for losses and calibration. Undefined until the user chooses, when a run's own text stands in. */
+  /** The text for losses and calibration. Undefined until the user chooses, and until then a run's own text is used. */
   text = $state.raw<string[]>();
   field = $state('');
+  /** How many tokens to score, as it is typed. */
+  maxTokens = $state('');
+  readonly tokenLimit = $derived(readTypedNumber(this.maxTokens, { whole: true }));
+  readonly hasValidLimit = $derived(!this.tokenLimit.problem);
   /** The model that it is compared with. */
   other = $state<string>();
   lossy = $state(false);
@@ -47,11 +54,12 @@ export class Lab {
   useText(paths: string[]): void {
     this.text = paths;
     this.field = '';
+    this.maxTokens = '';
   }
 
   textOr(run: Text | null | undefined): Text {
     const { data, field, encoding } = (!this.text && run) || { data: this.text ?? [] };
-    return { data, field: this.field || field, encoding };
+    return { data, field: this.field || field, encoding, maxTokens: this.tokenLimit.value };
   }
 
   compareWith(other: string): void {

@@ -1,10 +1,10 @@
-/** How a tensor is laid out as a picture. Pure. */
+/** How a tensor is laid out as a picture. */
 
 export const VIEWS = ['values', 'high', 'low', 'codec'] as const;
 export type View = (typeof VIEWS)[number] | 'difference';
 
 /** The study lays all weights out in rows of this many. */
-export const CODEC_WIDTH = 1024;
+export const STUDY_IMAGE_WIDTH = 1024;
 
 /** In values. A region may start between two, and reach beyond the tensor. */
 export interface Region {
@@ -14,11 +14,11 @@ export interface Region {
   height: number;
 }
 
-/** A row for each index of the first axis. A vector is wrapped, and so is everything that a codec sees. */
-export function gridOf(shape: number[], view: View): { columns: number; rows: number } {
+/** A row for each index of the first axis. A vector is wrapped, and so is any tensor in the `codec` view. */
+export function pictureLayout(shape: number[], view: View): { columns: number; rows: number } {
   const count = shape.reduce((product, side) => product * side, 1);
   const sides = shape.filter((side) => side !== 1);
-  const wrapped = view === 'codec' ? CODEC_WIDTH : 2 ** Math.ceil(Math.log2(Math.sqrt(count)) + 0.5);
+  const wrapped = view === 'codec' ? STUDY_IMAGE_WIDTH : 2 ** Math.ceil(Math.log2(Math.sqrt(count)) + 0.5);
   const columns = Math.max(
     1,
     view === 'codec' || sides.length < 2 ? Math.min(count, wrapped) : count / sides[0] || 1,

@@ -2,6 +2,7 @@
  * The lossy codec. A value becomes the nearest point of its tensor's grid, and a pixel says which. One that lies
  * beyond the grid, or is no number, gets a black pixel and is kept exactly: nothing is clipped.
  */
+import { entropyBits } from '../../formats/png.ts';
 import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
 import type { Floats } from '../../formats/tensors/floats.ts';
 import type { Grid } from './manifest.ts';
@@ -25,7 +26,7 @@ export const escapeCount = (pixels: Uint8Array): number =>
 /** The index of the point that is the centre. */
 const originOf = (shift: number) => (MIDDLE << shift) + ((1 << shift) >> 1);
 
-function place(values: Floats, { centre, step, shift }: Grid, largest: number) {
+function placeOnGrid(values: Floats, { centre, step, shift }: Grid, largest: number) {
   const pixels = new Uint8Array(values.length);
   const fine = new Uint8Array(fineBytes(values.length, { shift }) + 1);
   const escaped: number[] = [];
@@ -46,18 +47,15 @@ function place(values: Floats, { centre, step, shift }: Grid, largest: number) {
 export function quantise(bytes: Uint8Array, dtype: string, grid: Grid): Quantised {
   const type = dtypeOf({ dtype });
   const width = type.bits / 8;
-  const { pixels, fine, escaped } = place(decodeBytes(type, bytes), grid, LARGEST[dtype]);
+  const { pixels, fine, escaped } = placeOnGrid(decodeBytes(type, bytes), grid, LARGEST[dtype]);
   const escapes = new Uint8Array(width * escaped.length);
   escaped.forEach((at, index) => escapes.set(bytes.subarray(width * at, width * (at + 1)), width * index));
   return { pixels, fine, escapes };
 }
 
 /** Only additions, multiplications and roundings, which give the same bits on every machine. */
-export function restore(
-  { pixels, fine, escapes }: Quantised,
-  dtype: string,
-  { centre, step, shift }: Grid,
-): Uint8Array {
+export function dequantise({ pixels, fine, escapes }: Quantised, dtype: string, grid: Grid): Uint8Array {
+  const { centre, step, shift } = grid;
   const { bits, encode } = dtypeOf({ dtype });
   const values = dtype === 'F64' ? new Float64Array(pixels.length) : new Float32Array(pixels.length);
   const [origin, mask] = [originOf(shift), (1 << shift) - 1];
@@ -76,10 +74,6 @@ export function restore(
 /** About how many bits a value of this sample would take. */
 export function estimateBits(sample: Floats, dtype: string, grid: Grid): number {
   const counts = new Uint32Array(256);
-  for (const pixel of place(sample, grid, LARGEST[dtype]).pixels) counts[pixel]++;
-  const entropy = counts.reduce(
-    (sum, count) => (count ? sum - count * Math.log2(count / sample.length) : sum),
-    0,
-  );
-  return grid.shift + (entropy + counts[ESCAPE] * dtypeOf({ dtype }).bits) / sample.length;
+  for (const pixel of placeOnGrid(sample, grid, LARGEST[dtype]).pixels) counts[pixel]++;
+  return grid.shift + entropyBits(counts) + (counts[ESCAPE] * dtypeOf({ dtype }).bits) / sample.length;
 }

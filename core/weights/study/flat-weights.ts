@@ -2,10 +2,11 @@
 import fs from 'node:fs';
 import { countOf, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { bytesOf, readAt } from '../../system/files.ts';
-import { Counter, type Census } from '../analysis/fp16-histogram.ts';
-import type { Pair } from '../analysis/pairs.ts';
-import { CODEC_WIDTH } from '../model/grid.ts';
-import { stretches } from '../model/source.ts';
+import type { LayerPairs } from '../analysis/diagnostics.ts';
+import { Fp16Counter, type Fp16Histogram } from '../analysis/histogram.ts';
+import { STUDY_IMAGE_WIDTH } from '../analysis/picture-layout.ts';
+import { inOrder } from '../model/in-order.ts';
+import { chunkRanges } from '../model/source.ts';
 
 /** JPEG codes blocks of eight rows each by itself, so tiles decode to the very pixels that one image would. */
 const TILE_ROWS = 1024;
@@ -13,27 +14,24 @@ const TILE_ROWS = 1024;
 /** Gives `count` values of a layer from `first` on. */
 export type LayerReader = (layer: number, first: number, count: number) => Uint16Array;
 
-export class Sheet {
-  readonly layers: { tensor: StoredTensor; name: string; start: number; count: number }[];
+export class FlatWeights {
+  readonly layers: { start: number; count: number }[];
   readonly count: number;
   readonly width: number;
   readonly height: number;
 
   constructor(tensors: StoredTensor[]) {
     let end = 0;
-    this.layers = tensors.map((tensor) => {
-      const count = countOf(tensor);
-      return { tensor, name: tensor.name, count, start: (end += count) - count };
-    });
+    this.layers = tensors.map(countOf).map((count) => ({ count, start: (end += count) - count }));
     this.count = end;
-    this.width = Math.min(end, CODEC_WIDTH);
+    this.width = Math.min(end, STUDY_IMAGE_WIDTH);
     this.height = Math.ceil(end / this.width);
   }
 
   /** Without the padding of the last. */
   *tiles(read: LayerReader): Generator<Uint16Array> {
     let layer = 0;
-    for (const [start, size] of stretches(this.count, TILE_ROWS * this.width)) {
+    for (const [start, size] of chunkRanges(this.count, TILE_ROWS * this.width)) {
       const tile = new Uint16Array(size);
       for (let filled = 0; filled < size;) {
         const first = start + filled - this.layers[layer].start;
@@ -46,29 +44,37 @@ export class Sheet {
     }
   }
 
-  /** For each layer, a way to go through it in both. */
-  paired(baseline: LayerReader, candidate: LayerReader): (() => Iterable<Pair>)[] {
+  paired(baseline: LayerReader, candidate: LayerReader): LayerPairs {
     return this.layers.map(
       ({ count }, layer) =>
         function* () {
-          for (const stretch of stretches(count))
-            yield [baseline(layer, ...stretch), candidate(layer, ...stretch)];
+          for (const range of chunkRanges(count))
+            yield [baseline(layer, ...range), candidate(layer, ...range)];
         },
     );
   }
 
-  censuses(read: LayerReader): Census[] {
-    const counter = new Counter();
+  histograms(read: LayerReader): Fp16Histogram[] {
+    const counter = new Fp16Counter();
     return this.layers.map(({ count }, layer) => {
-      for (const stretch of stretches(count)) counter.addAll(read(layer, ...stretch));
+      for (const range of chunkRanges(count)) counter.addAll(read(layer, ...range));
       return counter.take();
     });
   }
 
-  /** Writes tiles to a file, and returns the reader of that. The file stays open for the life of the process. */
-  async spool(file: string, tiles: AsyncIterable<Uint16Array> | Iterable<Uint16Array>): Promise<LayerReader> {
+  /**
+   * Passes a few tiles at a time through `convert`, and its results in their order through `take`. What that gives is
+   * written to a file, whose reader is returned. The file stays open for the life of the process.
+   */
+  async store<Result>(
+    file: string,
+    read: LayerReader,
+    convert: (tile: Uint16Array) => Promise<Result>,
+    take: (result: Result) => Uint16Array,
+  ): Promise<LayerReader> {
     const descriptor = fs.openSync(file, 'w+');
-    for await (const tile of tiles) fs.writeFileSync(descriptor, bytesOf(tile));
+    for await (const result of inOrder(this.tiles(read), convert))
+      fs.writeFileSync(descriptor, bytesOf(take(result)));
     return (layer, first, count) =>
       new Uint16Array(readAt(descriptor, 2 * (this.layers[layer].start + first), 2 * count).buffer);
   }

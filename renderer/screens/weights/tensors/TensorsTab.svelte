@@ -1,14 +1,15 @@
+<!-- The tree of a model's tensors, beside the one that is chosen. -->
 <script lang="ts">
   import { onMount } from 'svelte';
-  import { formatInteger, plural } from '../../../core/system/units.ts';
-  import type { Inventory } from '../../../core/weights/analysis/inspect.ts';
-  import type { TensorStatistics } from '../../../core/weights/analysis/statistics.ts';
-  import Notes from '../../components/Notes.svelte';
-  import { call } from '../../lib/api.ts';
-  import { Task } from '../../lib/task.svelte.ts';
+  import { formatInteger, plural } from '../../../../core/system/units.ts';
+  import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
+  import type { TensorStatistics } from '../../../../core/weights/analysis/statistics.ts';
+  import Notes from '../../../components/Notes.svelte';
+  import { call } from '../../../lib/api.ts';
+  import { Task } from '../../../lib/task.svelte.ts';
+  import type { Lab } from '../lab.svelte.ts';
   import TensorPanel from './TensorPanel.svelte';
   import TensorTree from './TensorTree.svelte';
-  import type { Lab } from './lab.svelte.ts';
   import { firstMatrix, shapeOf } from './tensor-tree.ts';
 
   let { lab, model }: { lab: Lab; model: Inventory } = $props();

@@ -1,11 +1,11 @@
 <!-- A tensor as a picture. While a sharper one is fetched, the last one is moved and stretched to fit. -->
 <script lang="ts">
-  import { formatValue } from '../../../core/system/units.ts';
-  import { COLOURS, type View } from '../../../core/weights/model/grid.ts';
-  import Notice from '../../components/Notice.svelte';
-  import { call } from '../../lib/api.ts';
-  import { live } from '../../lib/live.svelte.ts';
-  import { steer, type Viewport } from './viewport.svelte.ts';
+  import { formatValue } from '../../../../core/system/units.ts';
+  import { COLOURS, type View } from '../../../../core/weights/analysis/picture-layout.ts';
+  import Notice from '../../../components/Notice.svelte';
+  import { call } from '../../../lib/api.ts';
+  import { live } from '../../../lib/live.svelte.ts';
+  import { panAndZoom, type Viewport } from './viewport.svelte.ts';
 
   interface Props {
     label: string;
@@ -17,7 +17,7 @@
   }
   let { label, subject, viewport, scale, onscale }: Props = $props();
 
-  const MOST_SIDE = 2048;
+  const MAX_SIDE = 2048;
   const rgb = (colour: number[]) => `rgb(${colour.join()})`;
   let canvas: HTMLCanvasElement;
 
@@ -26,7 +26,7 @@
     async (signal) => {
       const [region, of] = [viewport.cover, viewport];
       if (of.width < 1 || of.height < 1) return undefined;
-      const most = { width: Math.min(MOST_SIDE, of.width), height: Math.min(MOST_SIDE, of.height) };
+      const most = { width: Math.min(MAX_SIDE, of.width), height: Math.min(MAX_SIDE, of.height) };
       const drawn = await call('weights.picture', { ...subject, region, most, scale }, { signal });
       const data = new ImageData(new Uint8ClampedArray(drawn.pixels), drawn.width, drawn.height);
       onscale?.(drawn.scale);
@@ -60,7 +60,7 @@
       tabindex="0"
       aria-label="{label}. Plus and minus zoom, and the arrows pan."
       aria-busy={picture.result?.of !== viewport}
-      {@attach steer(viewport)}
+      {@attach panAndZoom(viewport)}
     ></canvas>
     {#if picture.problem}<div class="over"><Notice problem={picture.problem} /></div>{/if}
   </div>

@@ -1,6 +1,7 @@
+<!-- A study's charts and its table of conditions. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import type { Places } from '../../../core/api/features/weights.ts';
+  import type { OutputPaths } from '../../../../core/api/features/weights.ts';
   import {
     formatInteger,
     formatLoss,
@@ -8,34 +9,34 @@
     formatValue,
     MISSING,
     plural,
-  } from '../../../core/system/units.ts';
-  import { notFinite } from '../../../core/weights/analysis/counts.ts';
-  import type { StudyReport } from '../../../core/weights/study/report.ts';
+  } from '../../../../core/system/units.ts';
+  import { nonFiniteTotal } from '../../../../core/weights/analysis/histogram.ts';
+  import type { StudyReport } from '../../../../core/weights/study/report.ts';
   import {
     conditionsCsv,
-    labelOf,
-    largerThanFp16,
+    conditionLabel,
+    describeSizes,
     layersCsv,
-    rowsOf,
-  } from '../../../core/weights/study/table.ts';
-  import Chart from '../../components/Chart.svelte';
-  import Notes from '../../components/Notes.svelte';
-  import { saveCsv, saveFile } from '../../lib/save-file.ts';
+    studyRows,
+  } from '../../../../core/weights/study/table.ts';
+  import Chart from '../../../components/Chart.svelte';
+  import Notes from '../../../components/Notes.svelte';
+  import { saveCsv, saveFile } from '../../../lib/save-file.ts';
+  import type { Lab } from '../lab.svelte.ts';
   import ConditionPanel from './ConditionPanel.svelte';
-  import type { Lab } from './lab.svelte.ts';
-  import { studyFigures } from './study-figures.ts';
+  import { studyFigures } from './figures.ts';
 
   interface Props {
     lab: Lab;
-    places: Places;
+    places: OutputPaths;
     /** Whether Anneal can run the model. */
-    runs: boolean;
+    runnable: boolean;
     report: StudyReport;
     previews: Record<string, Uint8Array[]>;
   }
-  let { lab, places, runs, report, previews }: Props = $props();
+  let { lab, places, runnable, report, previews }: Props = $props();
 
-  const rows = $derived(rowsOf(report));
+  const rows = $derived(studyRows(report));
   const { original } = $derived(report);
   let chosenId = $state('jpeg_q100_raw');
   const chosen = $derived(rows.find(({ condition_id }) => condition_id === chosenId) ?? rows[0]);
@@ -46,7 +47,7 @@
 <Notes notes={report.notes} />
 <div class="row">
   <p class="grow">
-    <strong>{largerThanFp16(report)}</strong>
+    <strong>{describeSizes(report)}</strong>
     {#if original}The original's loss is {formatLoss(original.loss)}, on {plural(
         original.tokens,
         'token',
@@ -66,7 +67,7 @@
     <table aria-label="Conditions">
       <thead>
         <tr>
-          <th>Stored as</th><th>Bits</th><th>Error</th><th>NaN, Inf</th>
+          <th>Stored as</th><th>Bits/weight</th><th>Rel. error</th><th>NaN, Inf</th>
           {#if original}<th>Loss</th><th>KL</th>{/if}
         </tr>
       </thead>
@@ -79,12 +80,12 @@
                 title={row.condition_id}
                 onclick={() => (chosenId = row.condition_id)}
               >
-                {labelOf(row.condition_id)}
+                {conditionLabel(row.condition_id)}
               </button>
             </td>
             <td>{row.bits_per_weight.toFixed(2)}</td>
             <td>{formatShare(row.relative_error)}</td>
-            <td>{row.diagnostics ? formatInteger(notFinite(row.diagnostics)) : MISSING}</td>
+            <td>{row.diagnostics ? formatInteger(nonFiniteTotal(row.diagnostics)) : MISSING}</td>
             {#if row.yields_nan}
               <td colspan="2" class="bad">yields NaN</td>
             {:else if original}
@@ -98,7 +99,7 @@
   {#key chosen}<ConditionPanel
       {lab}
       {places}
-      {runs}
+      {runnable}
       row={chosen}
       tensor={report.preview_tensor}
       images={previews[chosen.condition_id]}

@@ -1,5 +1,5 @@
 /** Tensors as a tree, by the dots in their names. */
-import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
+import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
 
 export interface TreeRow {
   /** A tensor's name, or a group's prefix with its dot. */
@@ -18,7 +18,7 @@ interface Branch {
   leaves: [label: string, index: number][];
 }
 
-const MOST_DEPTH = 12;
+const MAX_DEPTH = 12;
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 const newBranch = (): Branch => ({ count: 0, groups: new Map(), leaves: [] });
 
@@ -31,7 +31,7 @@ export function treeOf(tensors: TensorRow[], search: string): TreeRow[] {
     if (!words.every((word) => text.includes(word))) return;
     const parts = name.split('.');
     let branch = root;
-    for (const part of parts.splice(0, Math.min(parts.length - 1, MOST_DEPTH))) {
+    for (const part of parts.splice(0, Math.min(parts.length - 1, MAX_DEPTH))) {
       if (!branch.groups.has(part)) branch.groups.set(part, newBranch());
       branch = branch.groups.get(part) as Branch;
       branch.count += count;

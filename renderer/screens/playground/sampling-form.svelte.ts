@@ -1,7 +1,7 @@
-/** The playground's prompt and knobs, which outlive the screen. */
+/** The playground's prompt and sampling options as they are typed, which outlive the screen. */
 import { SAMPLING_DEFAULTS } from '../../../core/infer/sampling-options.ts';
 
-export const knobs = $state({
+export const samplingForm = $state({
   prompt: '',
   maxTokens: String(SAMPLING_DEFAULTS.maxTokens),
   temperature: String(SAMPLING_DEFAULTS.temperature),

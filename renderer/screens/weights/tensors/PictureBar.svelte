@@ -2,10 +2,10 @@
 <script lang="ts">
   import Minus from '@lucide/svelte/icons/minus';
   import Plus from '@lucide/svelte/icons/plus';
-  import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
-  import { coordinatesOf } from '../../../core/weights/model/grid.ts';
-  import { call } from '../../lib/api.ts';
-  import { live } from '../../lib/live.svelte.ts';
+  import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
+  import { coordinatesOf } from '../../../../core/weights/analysis/picture-layout.ts';
+  import { call } from '../../../lib/api.ts';
+  import { live } from '../../../lib/live.svelte.ts';
   import type { Viewport } from './viewport.svelte.ts';
 
   /** One model, or two to compare. */

@@ -1,7 +1,7 @@
-/** A study's charts: what each way of storing costs, against what it does. */
-import type { Figure } from '../../../core/charts/figure.ts';
-import type { StudyReport } from '../../../core/weights/study/report.ts';
-import { rowsOf } from '../../../core/weights/study/table.ts';
+/** A study's charts: the size of each way of storing, against its error or loss. */
+import type { Figure } from '../../../../core/charts/figure.ts';
+import type { StudyReport } from '../../../../core/weights/study/report.ts';
+import { studyRows } from '../../../../core/weights/study/table.ts';
 
 const FAMILIES = {
   Packs: /^pack/,
@@ -13,14 +13,14 @@ const FAMILIES = {
 };
 
 export function studyFigures(report: StudyReport): Figure[] {
-  const rows = rowsOf(report).sort((a, b) => a.bits_per_weight - b.bits_per_weight);
+  const rows = studyRows(report).sort((a, b) => a.bits_per_weight - b.bits_per_weight);
   const figure = (
     title: string,
     yLabel: string,
     key: 'loss' | 'kl_divergence' | 'relative_error',
   ): Figure => ({
     title,
-    xLabel: 'Bits a weight',
+    xLabel: 'Bits/weight',
     yLabel,
     logX: true,
     logY: key === 'kl_divergence',
@@ -31,5 +31,8 @@ export function studyFigures(report: StudyReport): Figure[] {
     }),
   });
   if (!report.original) return [{ ...figure('Error', 'Relative error', 'relative_error'), logY: true }];
-  return [figure('Loss', 'Nats a token', 'loss'), figure('Divergence', 'KL, nats a token', 'kl_divergence')];
+  return [
+    figure('Loss', 'Loss (nats/token)', 'loss'),
+    figure('Divergence', 'KL divergence (nats/token)', 'kl_divergence'),
+  ];
 }

@@ -1,14 +1,14 @@
 <!-- One tensor in two models, and their difference. -->
 <script lang="ts">
-  import { formatShare, formatValue } from '../../../core/system/units.ts';
-  import type { Difference } from '../../../core/weights/analysis/diff.ts';
-  import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
-  import { gridOf } from '../../../core/weights/model/grid.ts';
-  import Facts from './Facts.svelte';
-  import PictureBar from './PictureBar.svelte';
-  import TensorPicture from './TensorPicture.svelte';
-  import { damageFacts } from './damage.ts';
-  import { Viewport } from './viewport.svelte.ts';
+  import { formatShare, formatValue } from '../../../../core/system/units.ts';
+  import type { Difference } from '../../../../core/weights/analysis/diff.ts';
+  import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
+  import { pictureLayout } from '../../../../core/weights/analysis/picture-layout.ts';
+  import StatList from '../StatList.svelte';
+  import { diagnosticStats } from '../diagnostics.ts';
+  import PictureBar from '../tensors/PictureBar.svelte';
+  import TensorPicture from '../tensors/TensorPicture.svelte';
+  import { Viewport } from '../tensors/viewport.svelte.ts';
 
   let {
     a,
@@ -17,7 +17,7 @@
     layer,
   }: { a: string; b: string; tensor: TensorRow; layer: Difference['layers'][number] } = $props();
 
-  const viewport = $derived(new Viewport(gridOf(tensor.shape, 'values')));
+  const viewport = $derived(new Viewport(pictureLayout(tensor.shape, 'values')));
   const values = $derived({ tensor: tensor.name, view: 'values' as const });
   /** B is drawn in A's colours. */
   let scale = $state<number>();
@@ -42,18 +42,18 @@
     <div class="stack">
       <h3 class="small">B − A</h3>
       <TensorPicture
-        label="B less A"
+        label="B minus A"
         subject={{ ...values, path: b, against: a, view: 'difference' }}
         {viewport}
       />
     </div>
   </div>
   <PictureBar paths={[a, b]} {tensor} {viewport} />
-  <Facts
-    facts={{
-      Error: formatShare(layer.relative_error),
-      Largest: formatValue(layer.max_abs_error),
-      ...damageFacts(layer),
+  <StatList
+    stats={{
+      'Rel. error': formatShare(layer.relative_error),
+      'Max error': formatValue(layer.max_abs_error),
+      ...diagnosticStats(layer),
     }}
   />
 </section>

@@ -1,5 +1,6 @@
+<!-- The form that writes a pack, and the report on it. -->
 <script lang="ts">
-  import type { Places } from '../../../core/api/features/weights.ts';
+  import type { OutputPaths } from '../../../../core/api/features/weights.ts';
   import {
     formatBytes,
     formatLoss,
@@ -7,27 +8,30 @@
     formatValue,
     MISSING,
     plural,
-  } from '../../../core/system/units.ts';
-  import { shellLine } from '../../../core/train/settings/command-line.ts';
-  import type { Inventory } from '../../../core/weights/analysis/inspect.ts';
-  import CommandLine from '../../components/CommandLine.svelte';
-  import Field from '../../components/Field.svelte';
-  import Figures from '../../components/Figures.svelte';
-  import Notes from '../../components/Notes.svelte';
-  import Notice from '../../components/Notice.svelte';
-  import Working from '../../components/Working.svelte';
-  import { call } from '../../lib/api.ts';
-  import { baseName } from '../../lib/paths.ts';
-  import MadeLinks from './MadeLinks.svelte';
-  import TextRow from './TextRow.svelte';
-  import { textFlags, type Lab, type Text } from './lab.svelte.ts';
+  } from '../../../../core/system/units.ts';
+  import { shellLine } from '../../../../core/train/settings/command-line.ts';
+  import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
+  import CommandLine from '../../../components/CommandLine.svelte';
+  import Field from '../../../components/Field.svelte';
+  import Figures from '../../../components/Figures.svelte';
+  import Notes from '../../../components/Notes.svelte';
+  import Notice from '../../../components/Notice.svelte';
+  import Working from '../../../components/Working.svelte';
+  import { call } from '../../../lib/api.ts';
+  import { baseName } from '../../../lib/paths.ts';
+  import { readTypedNumber } from '../../../lib/typed-number.ts';
+  import ResultLinks from '../ResultLinks.svelte';
+  import TextRow from '../TextRow.svelte';
+  import { textFlags, type Lab, type Text } from '../lab.svelte.ts';
 
-  let { lab, model, places, text }: { lab: Lab; model: Inventory; places: Places; text: Text | null } =
+  let { lab, model, places, text }: { lab: Lab; model: Inventory; places: OutputPaths; text: Text | null } =
     $props();
 
   const { packing, path, lossy } = $derived(lab);
-  const bits = $derived(lossy ? Number(lab.bits.replace(',', '.')) : undefined);
-  const isValid = $derived(bits === undefined || (bits > 0 && Number.isFinite(bits)));
+  const typed = $derived(readTypedNumber(lab.bits));
+  const bits = $derived(lossy ? typed.value : undefined);
+  const problem = $derived(typed.problem ?? ((typed.value ?? 0) > 0 ? undefined : 'Type a number above 0.'));
+  const isValid = $derived(!lossy || (!problem && (!text || lab.hasValidLimit)));
   const suggested = $derived(`${places.stem}${lossy && isValid ? `-${bits}bit` : ''}.anneal.zip`);
   const out = $derived(lab.packOut.trim() || suggested);
   const used = $derived(lossy ? text : null);
@@ -57,23 +61,21 @@
   </label>
   <label class="row">
     <input type="radio" name="kind" value={true} bind:group={lab.lossy} />
-    <strong>Within a budget</strong><span class="muted">
-      It saves storage, not memory while the model runs.
-    </span>
+    <strong>Quantised</strong><span class="muted"> It saves storage, not memory while the model runs. </span>
   </label>
   {#if lossy}
     <div class="fields">
       <Field
-        label="Bits a weight"
+        label="Bits/weight"
         help="At most {formatBytes(((bits ?? 0) * model.weights) / 8)} in all."
-        problem={isValid ? undefined : 'Give a number above 0.'}
+        {problem}
         bind:value={lab.bits}
       />
     </div>
     {#if text}<TextRow
         {lab}
         data={text.data}
-        purpose="to spend the bits where the loss needs them. Its last tenth measures the loss"
+        purpose="to give more bits to the tensors that the loss is sensitive to. Its last tenth measures the loss"
       />{/if}
   {/if}
   <Field
@@ -112,9 +114,9 @@
           detail: `${formatShare(report.ratio)} of ${formatBytes(report.original_bytes)}`,
         },
         {
-          label: 'Bits',
+          label: 'Bits/weight',
           value: report.bits_per_weight?.toFixed(2) ?? MISSING,
-          detail: 'a weight, every byte counted',
+          detail: 'every byte counted',
         },
         report.lossless
           ? { label: 'Error', value: 'None' }
@@ -135,6 +137,6 @@
       ]}
     />
     <Notes notes={report.notes} />
-    <MadeLinks {lab} made={report.out} runs={model.gpt && model.kind === 'folder'} />
+    <ResultLinks {lab} made={report.out} runnable={model.gpt && model.kind === 'folder'} />
   </section>
 {/if}

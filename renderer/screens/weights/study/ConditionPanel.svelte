@@ -1,32 +1,32 @@
-<!-- One row of a study: its previews, its damage, its sample, and the way to keep it. -->
+<!-- One row of a study: its previews, its errors, its sample, and a button that saves it. -->
 <script lang="ts">
-  import type { Places } from '../../../core/api/features/weights.ts';
-  import type { Progress } from '../../../core/system/progress.ts';
-  import { formatBytes, formatInteger } from '../../../core/system/units.ts';
-  import { labelOf, type AnyRow } from '../../../core/weights/study/table.ts';
-  import Dialog from '../../components/Dialog.svelte';
-  import Field from '../../components/Field.svelte';
-  import Notice from '../../components/Notice.svelte';
-  import Working from '../../components/Working.svelte';
-  import { call } from '../../lib/api.ts';
-  import { router, routes } from '../../lib/router.svelte.ts';
-  import { Task } from '../../lib/task.svelte.ts';
-  import Facts from './Facts.svelte';
-  import HistogramBars from './HistogramBars.svelte';
-  import MadeLinks from './MadeLinks.svelte';
-  import { damageFacts } from './damage.ts';
-  import type { Lab } from './lab.svelte.ts';
+  import type { OutputPaths } from '../../../../core/api/features/weights.ts';
+  import type { Progress } from '../../../../core/system/progress.ts';
+  import { formatBytes, formatInteger } from '../../../../core/system/units.ts';
+  import { conditionLabel, type AnyRow } from '../../../../core/weights/study/table.ts';
+  import Dialog from '../../../components/Dialog.svelte';
+  import Field from '../../../components/Field.svelte';
+  import Notice from '../../../components/Notice.svelte';
+  import Working from '../../../components/Working.svelte';
+  import { call } from '../../../lib/api.ts';
+  import { router, routes } from '../../../lib/router.svelte.ts';
+  import { Task } from '../../../lib/task.svelte.ts';
+  import HistogramBars from '../HistogramBars.svelte';
+  import ResultLinks from '../ResultLinks.svelte';
+  import StatList from '../StatList.svelte';
+  import { diagnosticStats } from '../diagnostics.ts';
+  import type { Lab } from '../lab.svelte.ts';
 
   interface Props {
     lab: Lab;
-    places: Places;
-    runs: boolean;
+    places: OutputPaths;
+    runnable: boolean;
     row: AnyRow;
     /** PNGs of a corner of this tensor: its values, and their errors. */
     tensor: string;
     images: Uint8Array[];
   }
-  let { lab, places, runs, row, tensor, images }: Props = $props();
+  let { lab, places, runnable, row, tensor, images }: Props = $props();
 
   const CAPTIONS = ['Values', 'Errors, × 4'];
   const { condition_id: condition, diagnostics, repair, clip } = $derived(row);
@@ -51,7 +51,7 @@
 </script>
 
 <section class="panel stack" aria-label="Condition">
-  <h2>{labelOf(condition)}</h2>
+  <h2>{conditionLabel(condition)}</h2>
   <div class="pair">
     {#each images as png, index (index)}
       <figure>
@@ -64,17 +64,17 @@
       </figure>
     {/each}
   </div>
-  <Facts
-    facts={{
+  <StatList
+    stats={{
       Size: formatBytes(row.payload_bytes),
-      ...(diagnostics && damageFacts(diagnostics)),
+      ...(diagnostics && diagnosticStats(diagnostics)),
       ...(repair && { Repaired: formatInteger(repair.repaired_value_count) }),
       ...(clip && { Clipped: formatInteger(clip.total_clipped_count) }),
     }}
   />
   {#if diagnostics}<HistogramBars label="Errors" histogram={diagnostics.histograms.delta} />{/if}
   {#if row.yields_nan}
-    <p class="muted">This model yields NaN, so it has no loss and writes nothing.</p>
+    <p class="muted">This model yields NaN, so it has no loss and no sample.</p>
   {:else if row.sample !== null}
     <pre class="sunken" data-testid="sample">{row.sample}</pre>
   {/if}
@@ -82,14 +82,14 @@
     <button onclick={packLikeThis}>Make this pack</button>
   {:else if saving.result}
     <p class="small" role="status">Saved as <code>{saving.result}</code></p>
-    <MadeLinks {lab} made={saving.result} {runs} />
+    <ResultLinks {lab} made={saving.result} {runnable} />
   {:else}
     <button onclick={() => (asking = true)}>Save as a checkpoint</button>
   {/if}
 </section>
 {#if asking}
   <Dialog
-    title="Save “{labelOf(condition)}”"
+    title="Save “{conditionLabel(condition)}”"
     confirm="Save"
     wide
     disabled={saving.busy || !out.trim()}

@@ -1,7 +1,7 @@
 /** Which part of a tensor is in view. Pictures that share one pan and zoom together. */
-import type { Region } from '../../../core/weights/model/grid.ts';
+import type { Region } from '../../../../core/weights/analysis/picture-layout.ts';
 
-const MOST_PIXELS_A_VALUE = 64;
+const MAX_PIXELS_PER_VALUE = 64;
 
 const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(value, most));
 
@@ -48,7 +48,7 @@ export class Viewport {
   /** Around a point of the canvas, which stays where it is. */
   zoom(factor: number, left = this.width / 2, top = this.height / 2): void {
     const { x, y } = this.placeAt(left, top);
-    const wanted = Math.min(MOST_PIXELS_A_VALUE, factor * Math.max(this.pixelsPerValue, this.fitted));
+    const wanted = Math.min(MAX_PIXELS_PER_VALUE, factor * Math.max(this.pixelsPerValue, this.fitted));
     this.pixelsPerValue = wanted > this.fitted ? wanted : 0;
     const { width, height } = this.region;
     this.corner = { x: x - (width * left) / this.width, y: y - (height * top) / this.height };
@@ -76,7 +76,7 @@ export class Viewport {
 }
 
 /** An attachment: the wheel and + and − zoom, and dragging and the arrows pan. */
-export function steer(viewport: Viewport) {
+export function panAndZoom(viewport: Viewport) {
   return (element: HTMLElement) => {
     const controller = new AbortController();
     const on = <Type extends keyof HTMLElementEventMap>(

@@ -1,18 +1,18 @@
 <!-- One tensor: its picture, its statistics, and its exports. -->
 <script lang="ts">
-  import { formatBytes, formatInteger, formatValue } from '../../../core/system/units.ts';
-  import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
-  import { gridOf } from '../../../core/weights/model/grid.ts';
-  import Notice from '../../components/Notice.svelte';
-  import { call } from '../../lib/api.ts';
-  import { live } from '../../lib/live.svelte.ts';
-  import { saveFile } from '../../lib/save-file.ts';
-  import { Task } from '../../lib/task.svelte.ts';
-  import Facts from './Facts.svelte';
-  import HistogramBars from './HistogramBars.svelte';
+  import { formatBytes, formatInteger, formatValue } from '../../../../core/system/units.ts';
+  import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
+  import { pictureLayout } from '../../../../core/weights/analysis/picture-layout.ts';
+  import Notice from '../../../components/Notice.svelte';
+  import { call } from '../../../lib/api.ts';
+  import { live } from '../../../lib/live.svelte.ts';
+  import { saveFile } from '../../../lib/save-file.ts';
+  import { Task } from '../../../lib/task.svelte.ts';
+  import HistogramBars from '../HistogramBars.svelte';
+  import StatList from '../StatList.svelte';
+  import type { Lab } from '../lab.svelte.ts';
   import PictureBar from './PictureBar.svelte';
   import TensorPicture from './TensorPicture.svelte';
-  import type { Lab } from './lab.svelte.ts';
   import { shapeOf } from './tensor-tree.ts';
   import { Viewport } from './viewport.svelte.ts';
 
@@ -22,12 +22,12 @@
     ['values', 'Values'],
     ['high', 'High byte'],
     ['low', 'Low byte'],
-    ['codec', 'As a codec sees it'],
+    ['codec', 'Both bytes'],
   ] as const;
   const subject = $derived({ path: lab.path, tensor: tensor.name, view: lab.view });
   // The other views share a grid, so the zoom stays when one gives way to another.
   const layout = $derived(lab.view === 'codec' ? 'codec' : 'values');
-  const viewport = $derived(new Viewport(gridOf(tensor.shape, layout)));
+  const viewport = $derived(new Viewport(pictureLayout(tensor.shape, layout)));
   const measuring = live(
     () => tensor,
     (signal) => call('weights.histogram', subject, { signal }),
@@ -83,12 +83,12 @@
     <div class="pair">
       <HistogramBars label="Values" histogram={measuring.result?.histogram ?? { edges: [], counts: [] }} />
       {const count = (value?: number) => (value === undefined ? formatValue(value) : formatInteger(value))}
-      <Facts
-        facts={{
-          Least: formatValue(found?.min),
-          Greatest: formatValue(found?.max),
+      <StatList
+        stats={{
+          Min: formatValue(found?.min),
+          Max: formatValue(found?.max),
           Mean: formatValue(found?.mean),
-          Deviation: formatValue(found?.std),
+          Std: formatValue(found?.std),
           Zeros: count(found?.zero_count),
           NaN: count(found?.nan_count),
           Inf: count(found?.inf_count),

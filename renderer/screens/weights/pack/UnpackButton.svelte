@@ -1,12 +1,13 @@
+<!-- Asks where to restore a pack's files, and restores them. -->
 <script lang="ts">
-  import type { Progress } from '../../../core/system/progress.ts';
-  import Dialog from '../../components/Dialog.svelte';
-  import Field from '../../components/Field.svelte';
-  import Notice from '../../components/Notice.svelte';
-  import Working from '../../components/Working.svelte';
-  import { call } from '../../lib/api.ts';
-  import { router, routes } from '../../lib/router.svelte.ts';
-  import { Task } from '../../lib/task.svelte.ts';
+  import type { Progress } from '../../../../core/system/progress.ts';
+  import Dialog from '../../../components/Dialog.svelte';
+  import Field from '../../../components/Field.svelte';
+  import Notice from '../../../components/Notice.svelte';
+  import Working from '../../../components/Working.svelte';
+  import { call } from '../../../lib/api.ts';
+  import { router, routes } from '../../../lib/router.svelte.ts';
+  import { Task } from '../../../lib/task.svelte.ts';
 
   let { path, suggested }: { path: string; suggested: string } = $props();
 

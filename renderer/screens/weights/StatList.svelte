@@ -1,10 +1,10 @@
 <!-- Small named numbers, in columns. -->
 <script lang="ts">
-  let { facts }: { facts: Record<string, string> } = $props();
+  let { stats }: { stats: Record<string, string> } = $props();
 </script>
 
 <dl class="small figures">
-  {#each Object.entries(facts) as [name, value] (name)}
+  {#each Object.entries(stats) as [name, value] (name)}
     <div class="row">
       <dt class="grow muted truncate">{name}</dt>
       <dd data-testid={name}>{value}</dd>

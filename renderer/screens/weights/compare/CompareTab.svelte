@@ -1,16 +1,17 @@
+<!-- Compares the open model with a second one, tensor by tensor. -->
 <script lang="ts">
-  import { abridge, formatInteger, formatShare, formatValue } from '../../../core/system/units.ts';
-  import type { CheckpointRow } from '../../../core/train/catalog.ts';
-  import { notFinite } from '../../../core/weights/analysis/counts.ts';
-  import type { Inventory } from '../../../core/weights/analysis/inspect.ts';
-  import Notes from '../../components/Notes.svelte';
-  import Notice from '../../components/Notice.svelte';
-  import PickButton from '../../components/PickButton.svelte';
-  import Working from '../../components/Working.svelte';
+  import { abridge, formatInteger, formatShare, formatValue } from '../../../../core/system/units.ts';
+  import type { CheckpointRow } from '../../../../core/train/catalog.ts';
+  import { nonFiniteTotal } from '../../../../core/weights/analysis/histogram.ts';
+  import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
+  import Notes from '../../../components/Notes.svelte';
+  import Notice from '../../../components/Notice.svelte';
+  import PickButton from '../../../components/PickButton.svelte';
+  import Working from '../../../components/Working.svelte';
+  import type { Lab } from '../lab.svelte.ts';
+  import TensorTree from '../tensors/TensorTree.svelte';
+  import { firstMatrix } from '../tensors/tensor-tree.ts';
   import ComparePanel from './ComparePanel.svelte';
-  import TensorTree from './TensorTree.svelte';
-  import type { Lab } from './lab.svelte.ts';
-  import { firstMatrix } from './tensor-tree.ts';
 
   /** `siblings` are the other checkpoints of its run. */
   let { lab, model, siblings }: { lab: Lab; model: Inventory; siblings: CheckpointRow[] } = $props();
@@ -21,18 +22,18 @@
   const tensors = $derived(model.tensors.filter(({ name, count }) => count > 0 && layers.has(name)));
   const tensor = $derived(tensors.find(({ name }) => name === lab.tensor) ?? firstMatrix(tensors));
   const layer = $derived(tensor && layers.get(tensor.name));
-  const apart = $derived(
+  const unmatched = $derived(
     Object.entries({
       'Only in A': difference?.only_in_a,
       'Only in B': difference?.only_in_b,
-      'Of another shape': difference?.other_shape,
+      'Different shape': difference?.other_shape,
     }).flatMap(([label, names]) => (names?.length ? `${label}: ${abridge(names, 4)}.` : [])),
   );
   const onpick = ([other]: string[]) => lab.compareWith(other);
 
   function remark(index: number) {
     const found = layers.get(tensors[index].name);
-    const lost = found ? notFinite(found) : 0;
+    const lost = found ? nonFiniteTotal(found) : 0;
     return {
       text: lost > 0 ? `${formatInteger(lost)} NaN or Inf` : formatShare(found?.relative_error),
       bad: lost > 0,
@@ -43,9 +44,8 @@
 <div class="row">
   <p class="grow truncate" title={lab.other}>
     {#if difference}
-      <strong data-testid="Difference">{formatShare(difference.relative_error)} apart</strong>, by at most {formatValue(
-        difference.max_abs_error,
-      )}.
+      <strong data-testid="Difference">Relative error {formatShare(difference.relative_error)}</strong>, max
+      error {formatValue(difference.max_abs_error)}.
       <span class="muted">B is {lab.other}</span>
     {:else}
       <span class="muted">
@@ -76,7 +76,7 @@
 {:else if comparing.problem}
   <Notice problem={comparing.problem} />
 {:else if tensor && layer && lab.other}
-  <Notes notes={[...(difference?.notes ?? []), ...apart]} />
+  <Notes notes={[...(difference?.notes ?? []), ...unmatched]} />
   <div class="beside-tree">
     <TensorTree {tensors} {remark} bind:chosen={() => tensor.name, (name) => (lab.tensor = name)} />
     {#key tensor}<ComparePanel a={lab.path} b={lab.other} {tensor} {layer} />{/key}

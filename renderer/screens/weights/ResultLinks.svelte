@@ -3,11 +3,11 @@
   import { routes } from '../../lib/router.svelte.ts';
   import type { Lab } from './lab.svelte.ts';
 
-  let { lab, made, runs }: { lab: Lab; made: string; runs: boolean } = $props();
+  let { lab, made, runnable }: { lab: Lab; made: string; runnable: boolean } = $props();
 </script>
 
 <div class="row">
-  {#if runs}<a class="button" href={routes.playgroundOn(made)}>Sample from it</a>{/if}
+  {#if runnable}<a class="button" href={routes.playgroundOn(made)}>Sample from it</a>{/if}
   <a class="button" href={routes.weightsOn(lab.path, 'compare')} onclick={() => lab.compareWith(made)}>
     Compare with the original
   </a>

@@ -3,9 +3,9 @@
   import ChevronDown from '@lucide/svelte/icons/chevron-down';
   import ChevronRight from '@lucide/svelte/icons/chevron-right';
   import { SvelteSet } from 'svelte/reactivity';
-  import { formatCompact } from '../../../core/system/units.ts';
-  import type { TensorRow } from '../../../core/weights/analysis/inspect.ts';
-  import { VirtualRows } from '../../lib/virtual-rows.svelte.ts';
+  import { formatCompact } from '../../../../core/system/units.ts';
+  import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
+  import { VirtualRows } from '../../../lib/virtual-rows.svelte.ts';
   import { treeOf, unfolded } from './tensor-tree.ts';
 
   interface Props {
