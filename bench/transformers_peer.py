@@ -26,6 +26,9 @@ def make():
     model = GPT2LMHeadModel(GPT2Config(vocab_size=tokenizer.get_vocab_size(), **size, **request.get("config", {})))
     for parameter in model.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
+    if request.get("offset"):  # All logits of a trained GPT-2 share a large offset, which the softmax removes.
+        model.transformer.ln_f.bias.data += 2
+        model.lm_head.weight.data -= 1
     model.to(getattr(torch, request.get("dtype", "float32")))
     model.save_pretrained(folder, max_shard_size=request.get("shards", "1GB"))
     if request.get("bare"):

@@ -14,7 +14,11 @@ import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, scratch } from '../harness.ts';
 import { askTransformers } from '../peers.ts';
 
-const TOLERANCE = 1e-4;
+/**
+ * fp32 rounds in proportion to a value, and a trained GPT-2's logits reach 100 and more. So differences may reach the larger of these
+ * bounds. A loss is a difference of logits, and has their error, however small it is itself.
+ */
+const TOLERANCE = { absolute: 1e-4, ofLargestLogit: 1e-5 };
 const STEPS = 20;
 const UPDATE = { learningRate: 1e-3, beta2: 0.95, weightDecay: 0.1 };
 const LAYOUT = { microBatch: 1, lanes: 2, threads: 1 };
@@ -28,6 +32,8 @@ const FORMS = {
   'own head, scaled by layer': {
     config: { tie_word_embeddings: false, scale_attn_by_inverse_layer_idx: true },
   },
+  'logits near 100': { config: { tie_word_embeddings: false }, offset: true },
+  relu: { config: { activation_function: 'relu' } },
 };
 
 const CHOICE: EngineChoice = { name: 'native', runtime: runtimeName('cpu'), gpu: null };
@@ -74,14 +80,17 @@ async function compare(engine: Engine, model: string, folder: string) {
     stepped.push((await ours.step(batch(step), { seed: 0, step }, UPDATE)).loss);
   await ours.dispose();
   const losses = largestDifference(stepped, theirs.losses);
+  const largestLogit = theirs.logits.reduce((most, logit) => Math.max(most, Math.abs(logit)), 0);
+  const bound = Math.max(TOLERANCE.absolute, TOLERANCE.ofLargestLogit * largestLogit);
   const sameIds = largestDifference(ids, theirs.ids) === 0;
   return {
     model,
-    'weights astray': theirs.astray.length,
+    'unmatched weights': theirs.astray.length,
     'same ids': sameIds,
     logits: logits.toExponential(1),
     [`losses of ${STEPS} steps`]: losses.toExponential(1),
-    agrees: theirs.astray.length === 0 && sameIds && logits < TOLERANCE && losses < TOLERANCE,
+    bound: bound.toExponential(1),
+    agrees: theirs.astray.length === 0 && sameIds && logits < bound && losses < bound,
   };
 }
 
@@ -90,21 +99,9 @@ export async function verifyTransformers(folders: string[]): Promise<boolean> {
   const engine = await loadEngine(CHOICE);
   const data = path.join(scratch, 'text.txt');
   fs.writeFileSync(data, TEXT);
+  const brief = ['--data', data, '--steps', 60, '--warmup', 10, '--device', 'cpu'];
   const trained = async (...flags: string[]) =>
-    (
-      await anneal<Summary>(
-        'train',
-        '--data',
-        data,
-        '--steps',
-        60,
-        '--warmup',
-        10,
-        '--device',
-        'cpu',
-        ...flags,
-      )
-    ).checkpoint;
+    (await anneal<Summary>('train', ...brief, ...flags)).checkpoint;
 
   const rows = [];
   for (const tokenizer of ['char', 'bpe'])
@@ -117,7 +114,9 @@ export async function verifyTransformers(folders: string[]): Promise<boolean> {
   }
   for (const given of folders)
     rows.push(await compare(engine, given, path.resolve(process.env.INIT_CWD ?? '', given)));
-  console.log(`The largest differences from transformers and PyTorch. They may reach ${TOLERANCE}.`);
+  console.log(
+    'The largest differences from transformers and PyTorch, and the bound that they must stay under.',
+  );
   console.table(rows);
   return rows.every(({ agrees }) => agrees);
 }

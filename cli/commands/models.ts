@@ -1,4 +1,4 @@
-/** `anneal sample`, `anneal eval` and `anneal fetch`. */
+/** The commands that run or fetch a model: `anneal sample`, `anneal eval` and `anneal fetch`. */
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../core/engines/interface/names.ts';
@@ -11,7 +11,7 @@ import {
   printable,
   printResult,
   progressBar,
-  say,
+  sayNotes,
   showStatus,
   stepReporter,
   subcommand,
@@ -32,13 +32,13 @@ export function addTextOptions(command: Command, required: boolean): Command {
     .addOption(new Option('--data <paths...>', 'Files and folders of text.').makeOptionMandatory(required))
     .option(
       '--field <name>',
-      'The field that holds the text in .jsonl and .csv files. Default: "text", or the only one.',
+      'The column or field that holds the text in CSV and JSON files. A dotted path, such as messages.content, reaches into nested records and lists. Default: "text", or the only one.',
     )
     .option('--encoding <name>', 'The encoding of files that are not Unicode. Default: Latin-1.');
 }
 
 export const engineOption = (): Option =>
-  new Option('--engine <choice>', 'With auto, the fastest that is installed.')
+  new Option('--engine <choice>', 'The engine that runs the model. auto takes the fastest that is installed.')
     .choices(ENGINE_OPTIONS)
     .default('auto');
 
@@ -50,7 +50,10 @@ function modelCommand(program: Command, name: string, description: string): Comm
     )
     .addOption(engineOption())
     .addOption(
-      new Option('--device <choice>', 'With auto, a GPU that has trained a run in this workspace.')
+      new Option(
+        '--device <choice>',
+        'Where the model runs. auto takes a GPU once one has trained a run in this workspace, and otherwise the CPU.',
+      )
         .choices(DEVICE_OPTIONS)
         .default('auto'),
     );
@@ -58,15 +61,24 @@ function modelCommand(program: Command, name: string, description: string): Comm
 
 export function addModelCommands(program: Command, call: Call): void {
   modelCommand(program, 'sample', 'Generate text from a checkpoint.')
-    .option('--prompt <text>', 'The text to continue.', '')
+    .option(
+      '--prompt <text>',
+      'The text to continue. Without one, the model starts as if after a line end.',
+      '',
+    )
     .option('--max-tokens <n>', 'How many tokens to add.', parseNumber, SAMPLING_DEFAULTS.maxTokens)
     .option(
       '--temperature <x>',
-      'Higher is wilder; 0 always takes the likeliest token.',
+      'Divides the logits: higher is more random, and 0 always takes the likeliest token.',
       parseNumber,
       SAMPLING_DEFAULTS.temperature,
     )
-    .option('--top-k <n>', 'Choose among this many tokens; 0 for all.', parseNumber, SAMPLING_DEFAULTS.topK)
+    .option(
+      '--top-k <n>',
+      'Sample among this many of the likeliest tokens; 0 allows all.',
+      parseNumber,
+      SAMPLING_DEFAULTS.topK,
+    )
     .option('--seed <n>', 'The same seed gives the same text. Default: a random one.', parseNumber)
     .action(
       async (
@@ -90,30 +102,38 @@ export function addModelCommands(program: Command, call: Call): void {
       },
     );
 
-  addTextOptions(modelCommand(program, 'eval', "Measure a checkpoint's loss on text."), true).action(
-    async (checkpoint: string, options: ModelOptions & TextOptions) => {
-      const result = await call(
-        'models.evaluate',
-        { ...options, checkpoint: await pathOrJobFolder(call, checkpoint) },
-        { emit: (fraction) => showStatus(progressBar(fraction)) },
-      );
-      for (const note of result.notes) say(`note: ${note}`);
-      printResult(options, result, () =>
-        table([
-          ['Loss', `${result.loss.toFixed(5)} nats a token`],
-          ['Bits a byte', result.bits_per_byte.toFixed(5)],
-          ['Tokens', `${formatInteger(result.tokens)} in ${formatInteger(result.windows)} windows`],
-        ]),
-      );
-    },
-  );
+  addTextOptions(
+    modelCommand(
+      program,
+      'eval',
+      "Measure a checkpoint's loss on text, over consecutive windows of its context.",
+    ),
+    true,
+  ).action(async (checkpoint: string, options: ModelOptions & TextOptions) => {
+    const result = await call(
+      'models.evaluate',
+      { ...options, checkpoint: await pathOrJobFolder(call, checkpoint) },
+      { emit: (fraction) => showStatus(progressBar(fraction)) },
+    );
+    sayNotes(result.notes);
+    printResult(options, result, () =>
+      table([
+        ['Loss', `${result.loss.toFixed(5)} nats/token`],
+        ['Bits/byte', result.bits_per_byte.toFixed(5)],
+        ['Tokens', `${formatInteger(result.tokens)} in ${formatInteger(result.windows)} windows`],
+      ]),
+    );
+  });
 
   subcommand(
     program,
     'fetch',
     'Fetch a GPT-2 model from Hugging Face into the workspace, or finish fetching it.',
   )
-    .argument('<name>', 'Such as openai-community/gpt2, with @REVISION or without.')
+    .argument(
+      '<name>',
+      "The model's name, such as openai-community/gpt2, or its page's address. Add @REVISION for a branch, a tag or a commit.",
+    )
     .action(async (name: string, options: JsonOption) => {
       const model = await call('models.fetch', { name }, { emit: stepReporter() });
       printResult(options, model, () => model.folder);

@@ -1,4 +1,4 @@
-/** `anneal weights …`. */
+/** The commands of the weight lab: `anneal weights …`. */
 import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
@@ -21,14 +21,15 @@ import { addTextOptions, engineOption } from './models.ts';
 import { describeDifference, describeInventory, describePack, describeStudy } from './weights-text.ts';
 
 const PATH = 'A safetensors file, a sharded index, a checkpoint folder, a run or a pack.';
-const MAX_TOKENS = 'The most tokens to score. Default: what takes a few seconds.';
+const MAX_TOKENS =
+  'The most tokens of the text to measure losses on. Default: 10^11 / parameters, and at least 4,096.';
 
 type Writing = JsonOption & { out: string };
 
 export function addWeightsCommands(program: Command, call: Call): void {
   const weights = program
     .command('weights')
-    .description('Look at weights, study them as images, and pack them.');
+    .description('Inspect and compare weights, study them as images, and pack them.');
   const onModel = (name: string, description: string) =>
     subcommand(weights, name, description).argument('<path>', PATH);
   const withText = (command: Command) =>
@@ -36,9 +37,14 @@ export function addWeightsCommands(program: Command, call: Call): void {
       .option('--max-tokens <n>', MAX_TOKENS, parseNumber)
       .addOption(engineOption());
   const locate = (given: string) => pathOrJobFolder(call, given);
+  const progress = { emit: showProgress };
+  function printReport(options: Writing, report: { notes: string[] }, text: string): void {
+    sayNotes(report.notes);
+    printResult(options, { ...report, out: path.resolve(options.out) }, () => text);
+  }
 
   onModel('inspect', 'List the tensors, with their statistics.')
-    .option('--no-statistics', 'Read only the headers, which is instant for any size.')
+    .option('--no-statistics', 'List only names, types and shapes, which is instant for any size.')
     .action(async (given: string, options: JsonOption & { statistics: boolean }) => {
       const model = { path: await locate(given) };
       const found = await call('weights.inventory', model);
@@ -59,47 +65,48 @@ export function addWeightsCommands(program: Command, call: Call): void {
       );
     });
 
-  withText(onModel('study', 'Store the weights as PNG and JPEG in 18 ways, and measure the damage.'))
-    .requiredOption('--out <folder>', 'For the report, its tables and previews.')
-    .option('--calibration-data <paths...>', 'Other text, to calibrate the packs that it is compared with.')
-    .option('--no-comparisons', 'Only the 18 conditions.')
-    .option('--keep-payloads', 'Also write every encoded image.')
+  withText(
+    onModel(
+      'study',
+      'Store the weights as PNG and JPEG in 18 ways, and measure the errors. With --data, also measure the loss.',
+    ),
+  )
+    .requiredOption(
+      '--out <folder>',
+      'The folder for the report, its tables and its previews. An earlier study there is replaced.',
+    )
+    .option(
+      '--calibration-data <paths...>',
+      'The text to calibrate the compared packs on. Default: the windows of --data that are not scored.',
+    )
+    .option('--no-comparisons', 'Measure only the 18 conditions, without fp16, GGUF and packs beside them.')
+    .option('--keep-payloads', 'Also write every encoded image, into payloads/ in the output folder.')
     .action(async (given: string, options: Writing) => {
-      const report = await call(
-        'weights.study',
-        { ...options, path: await locate(given) },
-        { emit: showProgress },
-      );
-      sayNotes(report.notes);
-      printResult(options, { ...report, out: path.resolve(options.out) }, () =>
-        describeStudy(report, options.out),
-      );
+      const report = await call('weights.study', { ...options, path: await locate(given) }, progress);
+      printReport(options, report, describeStudy(report, options.out));
     });
 
-  withText(onModel('pack', 'Write one smaller file: lossless, or within a number of bits a weight.'))
-    .requiredOption('--out <file>', 'The pack. It replaces an earlier pack, and nothing else.')
+  withText(onModel('pack', 'Write one smaller file: lossless, or quantised to a number of bits per weight.'))
+    .requiredOption('--out <file>', 'The pack to write. It replaces an earlier pack, and no other file.')
     .option(
       '--bits <n>',
-      'The most bits a weight, counting every byte of the pack. --data then calibrates.',
+      'The most bits per weight, counting every byte of the pack. With --data, the tensors that the loss is sensitive to get more of them. Default: a lossless pack.',
       parseNumber,
     )
     .option('--eval-data <paths...>', 'The text to measure the loss on. Default: the last tenth of --data.')
     .action(async (given: string, options: Writing) => {
-      const report = await call(
-        'weights.pack',
-        { ...options, path: await locate(given) },
-        { emit: showProgress },
-      );
-      sayNotes(report.notes);
-      printResult(options, { ...report, out: path.resolve(options.out) }, () =>
-        describePack(report, options.out),
-      );
+      const report = await call('weights.pack', { ...options, path: await locate(given) }, progress);
+      printReport(options, report, describePack(report, options.out));
     });
 
-  subcommand(weights, 'unpack <pack>', 'Restore the file or the folder that a pack holds.')
-    .requiredOption('--out <path>', 'It must not exist, unless it is an empty folder.')
+  subcommand(weights, 'unpack', 'Restore the file or the folder that a pack holds.')
+    .argument('<pack>', 'A file that anneal weights pack wrote.')
+    .requiredOption(
+      '--out <path>',
+      'Where to restore it: a new path, or an empty folder. The pack of one file may go into any folder.',
+    )
     .action(async (given: string, options: Writing) => {
-      const result = await call('weights.unpack', { path: given, out: options.out }, { emit: showProgress });
+      const result = await call('weights.unpack', { path: given, out: options.out }, progress);
       const how = result.lossless ? 'byte for byte' : 'as it was quantised';
       printResult(
         options,
@@ -108,23 +115,23 @@ export function addWeightsCommands(program: Command, call: Call): void {
       );
     });
 
-  subcommand(weights, 'diff <a> <b>', "The study's diagnostics for any two checkpoints.").action(
-    async (a: string, b: string, options: JsonOption) => {
-      const result = await call(
-        'weights.diff',
-        { a: await locate(a), b: await locate(b) },
-        { emit: showProgress },
-      );
+  subcommand(weights, 'diff', 'Compare two models, tensor by tensor.')
+    .argument('<a>', `The first model. ${PATH}`)
+    .argument('<b>', 'The second model, in any of the same forms.')
+    .action(async (a: string, b: string, options: JsonOption) => {
+      const result = await call('weights.diff', { a: await locate(a), b: await locate(b) }, progress);
       sayNotes(result.notes);
       printResult(options, result, () => describeDifference(result));
-    },
-  );
+    });
 
   onModel('save', 'Save the model as one condition of the study leaves it.')
-    .requiredOption('--condition <id>', 'As the study names it, such as jpeg_q100_repair_zero or q4_0.')
+    .requiredOption(
+      '--condition <id>',
+      'The condition, as the study names it, such as jpeg_q100_repair_zero or q4_0.',
+    )
     .requiredOption('--out <path>', 'A new folder, or a .safetensors file.')
     .action(async (given: string, options: Writing & { condition: string }) => {
-      await call('weights.save', { ...options, path: await locate(given) }, { emit: showProgress });
+      await call('weights.save', { ...options, path: await locate(given) }, progress);
       printResult(
         options,
         { out: path.resolve(options.out), condition: options.condition },
@@ -133,9 +140,16 @@ export function addWeightsCommands(program: Command, call: Call): void {
     });
 
   onModel('export', 'Write one tensor as a picture or for NumPy.')
-    .requiredOption('--tensor <name>', 'Its name.')
-    .requiredOption('--out <file>', 'A .png or a .npy file.')
-    .addOption(new Option('--view <view>', 'What a picture shows.').choices(VIEWS).default('values'))
+    .requiredOption('--tensor <name>', "The tensor's name, as inspect lists it.")
+    .requiredOption('--out <file>', 'The file to write. Its ending, .png or .npy, chooses the format.')
+    .addOption(
+      new Option(
+        '--view <view>',
+        'What a picture shows: the values, the high or the low byte of each as fp16, or (codec) both bytes as red and green.',
+      )
+        .choices(VIEWS)
+        .default('values'),
+    )
     .action(async (given: string, options: Writing & { tensor: string }) => {
       const format = formatOf(options.out, ['png', 'npy']);
       await call('weights.export', { ...options, format, path: await locate(given) });
