@@ -63,6 +63,34 @@ test('a sharded folder with merges.txt is evaluated, sampled, studied and fine-t
   });
 });
 
+test('an old config with ReLU and a token that strips spaces is fine-tuned, and the checkpoint keeps both', async () => {
+  const anneal = workspace();
+  const files = filesOf(fixture('hugging-face/hf-added-token-flags/model'));
+  const { model_type, n_embd, ...config } = JSON.parse(files['config.json']);
+  const model = scratch({
+    ...files,
+    'config.json': JSON.stringify({ ...config, hidden_size: n_embd, activation_function: 'relu' }),
+  });
+  fs.writeFileSync(anneal.at('sep.txt'), 'a <sep> b\n'.repeat(100));
+  const { checkpoint } = await anneal.json(
+    'train',
+    '--data',
+    'sep.txt',
+    '--init-from',
+    model,
+    '--steps',
+    3,
+    '--warmup',
+    1,
+  );
+  expect(readJson(checkpoint, 'config.json')).toMatchObject({
+    model_type,
+    n_embd,
+    activation_function: 'relu',
+  });
+  expect((await anneal.json('eval', checkpoint, '--data', 'sep.txt')).tokens_in_text).toBe(400);
+});
+
 describe('anneal fetch', () => {
   const withHub = async (models) => {
     const hub = await localHub(models);
@@ -120,12 +148,14 @@ describe('anneal fetch', () => {
       'lab/llama': { ...PLAIN, 'config.json': llama },
       'lab/pickled': { 'config.json': PLAIN['config.json'], 'pytorch_model.bin': 'a pickle' },
       'lab/stray': { 'config.json': PLAIN['config.json'], 'model.safetensors.index.json': index },
+      'lab/partial': { ...olderFiles(), 'model-00002-of-00002.safetensors': undefined },
       'gated/smith': PLAIN,
     });
     for (const [name, words] of Object.entries({
       'lab/llama': /lab\/llama is of the type "llama" \(LlamaForCausalLM\)/,
       'lab/pickled': /has no model.safetensors/,
       'lab/stray': /not the name of a file beside it/,
+      'lab/partial': /model-00002-of-00002.safetensors is missing/,
       'lab/absent': /has no model lab\/absent/,
       'lab/llama@v9': /no revision "v9"/,
       'gated/smith': /is gated/,

@@ -82,7 +82,7 @@ describe('safetensors', () => {
       .map((bytes) => ({ dtype, shape: [rows, 4], bytes }));
   });
 
-  test('any stretch of a tensor of any type is that part of the whole, aligned or not', () => {
+  test('any range of a tensor of any type is that part of the whole, aligned or not', () => {
     fc.assert(
       fc.property(anyTensor, fc.nat(7), fc.nat(20), fc.nat(20), (written, pad, a, b) => {
         const tensor = listTensors(safetensors([['w', written]], { pad }))[0];

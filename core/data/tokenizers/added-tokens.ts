@@ -37,7 +37,7 @@ function splitterFor(tokens: AddedToken[]): (text: string) => Segment[] {
   return (text) => {
     const segments: Segment[] = [];
     let done = 0;
-    for (const match of text.matchAll(pattern)) {
+    for (let match; (match = pattern.exec(text));) {
       const token = byContent.get(match[0]) as AddedToken;
       let [start, end] = [match.index, match.index + match[0].length];
       const touchesWord = () =>
@@ -56,14 +56,14 @@ function splitterFor(tokens: AddedToken[]): (text: string) => Segment[] {
 }
 
 /** The segments of text that it returns are normalized, and never empty. */
-export function addedTokenSplitter(
-  tokens: AddedToken[],
-  normalize = (text: string) => text,
-): (text: string) => Segment[] {
+export function addedTokenSplitter(tokens: AddedToken[], normalizer?: (text: string) => string) {
   const splitRaw = splitterFor(tokens.filter(({ normalized }) => !normalized));
+  if (!normalizer && !tokens.some(({ normalized }) => normalized)) return splitRaw;
+  const normalize = normalizer ?? ((text: string) => text);
   const splitNormalized = splitterFor(
     tokens.flatMap((token) => (token.normalized ? { ...token, content: normalize(token.content) } : [])),
   );
-  return (text) =>
+  if (!normalizer && tokens.every(({ normalized }) => normalized)) return splitNormalized;
+  return (text: string): Segment[] =>
     splitRaw(text).flatMap((each) => (typeof each === 'number' ? each : splitNormalized(normalize(each))));
 }
