@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { refusal } from '../../system/errors.ts';
 import { bytesOf, readSlice } from '../../system/files.ts';
 import { formatBytes } from '../../system/units.ts';
+import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../lfs-pointer.ts';
 import { decodeBytes, dtypeOf, DTYPES } from './dtypes.ts';
 import { narrowFloat16, type Floats } from './floats.ts';
 
@@ -44,10 +45,8 @@ function damaged(file: string, reason: string): Error {
   return refusal('bad-safetensors', message, 'Copy or download it again.');
 }
 
-export function refuseLfsPointer(file: string, start: Buffer): void {
-  if (!start.toString('latin1').startsWith('version https://git-lfs')) return;
-  const hint = 'Fetch the real file with Git LFS{terminal:: run `git lfs pull`}.';
-  throw refusal('lfs-pointer', `${file} is a Git LFS pointer, not the weights.`, hint);
+export function refuseLfsPointer(file: string, content: string): void {
+  if (isLfsPointer(readSlice(file, 0, MAX_POINTER_BYTES + 1).toString())) throw lfsRefusal(file, content);
 }
 
 /** What is given in the place of weights: how it starts, the error's code, what it is, and the remedy. */
@@ -61,7 +60,7 @@ const OTHER_FORMATS: [RegExp, string, string, string][] = [
 
 function refuseOtherFormats(file: string, start: Buffer): void {
   if (start[8] === 0x7b) return;
-  refuseLfsPointer(file, start);
+  refuseLfsPointer(file, 'weights');
   for (const [pattern, code, what, hint] of OTHER_FORMATS)
     if (pattern.test(start.toString('latin1'))) throw refusal(code, `${file} is ${what}.`, hint);
 }

@@ -87,7 +87,7 @@ async function withPack<T>(file: string, use: (zip: ZipReader, manifest: Manifes
     return await use(zip, await readManifest(zip, file));
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    refuseLfsPointer(file, readSlice(file, 0, 32));
+    refuseLfsPointer(file, 'pack');
     const hint = isPack(file) ? 'Copy or download it again.' : 'Give a pack that Anneal has written.';
     throw refusal('bad-pack', `${file} is not a whole pack: ${error.message}.`, hint);
   } finally {
