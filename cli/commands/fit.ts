@@ -2,7 +2,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { figureSvg } from '../../core/charts/svg.ts';
-import { parseAmount } from '../../core/formats/tables/numbers.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import type { Fit } from '../../core/scaling/fit.ts';
 import { allocate, CONFIDENCE, usualCompute, type Point } from '../../core/scaling/law.ts';
@@ -16,7 +15,7 @@ import {
 } from '../../core/scaling/words.ts';
 import { formatLoss, plural } from '../../core/system/units.ts';
 import { writeOutput } from '../output-file.ts';
-import { printResult, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
+import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
 
 export interface ComputeOption {
   compute?: number;
@@ -34,9 +33,8 @@ export function addComputeOption(command: Command): Command {
   const help =
     'The compute budget to give the best model size for. Default: ten times that of the largest run.';
   return command.option('--compute <flops>', help, (text) => {
-    const flops = parseAmount(text);
-    if (flops === null || flops <= 0)
-      throw new InvalidArgumentError('It must be a number above 0, such as 1e21.');
+    const flops = parseNumber(text);
+    if (flops <= 0) throw new InvalidArgumentError('It must be a number above 0, such as 1e21.');
     return flops;
   });
 }
@@ -83,17 +81,26 @@ function parseCondition(text: string, earlier: FitOptions['where'] = []): FitOpt
 
 export function addFitCommand(program: Command, call: Call): void {
   addComputeOption(
-    subcommand(program, 'fit <table>', 'Fit a scaling law to a table of params, tokens and loss.'),
+    subcommand(program, 'fit <table>', 'Fit a scaling law to a CSV or JSON table of finished runs.'),
   )
-    .option('--params-column <name>', "The column with each model's parameters.")
-    .option('--tokens-column <name>', 'The column with the tokens that it trained on.')
-    .option('--loss-column <name>', 'The column with its final loss.')
+    .option(
+      '--params-column <name>',
+      "The column with each model's parameters, or a dotted path such as config.params. Default: one with a usual name.",
+    )
+    .option(
+      '--tokens-column <name>',
+      'The column with the tokens that each model trained on, or with its FLOPs. Default: one with a usual name.',
+    )
+    .option(
+      '--loss-column <name>',
+      'The column with the final loss of each model. Default: one with a usual name.',
+    )
     .option(
       '--where <column=value>',
-      'Take only the rows with this value. It may be repeated.',
+      'Take only the rows that have this value in this column. It may be repeated, and all must hold.',
       parseCondition,
     )
-    .option('--svg <file>', 'Draw the points and the law.')
+    .option('--svg <file>', 'Draw the points and the law into this SVG file.')
     .action(async (file: string, options: FitOptions) => {
       const columns = {
         params: options.paramsColumn,

@@ -1,4 +1,4 @@
-/** What a corpus will come to, quickly: exactly for a small one, and from samples of a large one. */
+/** Counts the tokens of a corpus quickly: exactly for a small one, and from samples of a large one. */
 import { TextReader } from './reader.ts';
 import type { Source } from './sources.ts';
 import type { Split } from './split.ts';

@@ -1,4 +1,4 @@
-/** Which text trains and which validates. */
+/** Splits a corpus into training and validation text. */
 import { MersenneTwister19937 } from 'random-js';
 import { countCharacters } from './tokenizers/characters.ts';
 

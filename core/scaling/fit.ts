@@ -58,7 +58,7 @@ function axisOf(points: Point[], key: 'params' | 'tokens') {
   };
 }
 
-function setUp(points: Point[]) {
+function setUpFit(points: Point[]) {
   const [size, length] = [axisOf(points, 'params'), axisOf(points, 'tokens')];
   const bounds = [[0, Infinity], ...size.bounds, ...length.bounds];
   const problem: Problem = {
@@ -83,7 +83,7 @@ function setUp(points: Point[]) {
   }
   return { size, length, problem, lawOf, unknowns: 1 + size.unknowns + length.unknowns };
 }
-type SetUp = ReturnType<typeof setUp>;
+type FitSetup = ReturnType<typeof setUpFit>;
 
 function correlation(x: Float64Array, y: Float64Array): number {
   const covariance = x.reduce((sum, value, i) => sum + value * y[i], 0) / (x.length - 1);
@@ -91,13 +91,13 @@ function correlation(x: Float64Array, y: Float64Array): number {
 }
 
 /** Why these points give no law; null if they do. */
-function obstacleTo(points: Point[]): Error | null {
+function whyUnfittable(points: Point[]): Error | null {
   const tooFew = (message: string, hint: string) => refusal('too-few-points', message, hint);
   const runs = distinctRuns(points);
   const least = 'It takes at least 4 runs of one size, or 6 runs over 3 sizes and 3 lengths.';
   if (runs < 4)
     return tooFew(`There are too few points for a scaling law: ${plural(runs, 'distinct run')}.`, least);
-  const { size, length, unknowns } = setUp(points);
+  const { size, length, unknowns } = setUpFit(points);
   if (!size.hasTerm && !length.hasTerm) {
     const message = `There are too few points for a scaling law: ${plural(size.levels.length, 'size')} and ${plural(length.levels.length, 'length')}.`;
     return tooFew(message, 'An exponent takes at least 3. Add a budget.');
@@ -115,9 +115,9 @@ function obstacleTo(points: Point[]): Error | null {
 }
 
 /** The distinct optima that the starts lead to, the best first. */
-function optimaOf(points: Point[], { size, length, problem }: SetUp): Solution[] {
+function optimaOf(points: Point[], { size, length, problem }: FitSetup): Solution[] {
   const typical = median(points, ({ loss }) => loss) as number;
-  const startsOf = ({ hasTerm }: SetUp['size']) =>
+  const startsOf = ({ hasTerm }: FitSetup['size']) =>
     hasTerm
       ? START_SHARES.flatMap((share) => START_EXPONENTS.map((exponent) => [share * typical, exponent]))
       : [[0, 1]];
@@ -130,11 +130,11 @@ function optimaOf(points: Point[], { size, length, problem }: SetUp): Solution[]
 }
 
 /** Draws points with replacement. A draw that cannot tell the same unknowns apart is made again. */
-function resample(points: Point[], set: SetUp, optima: Solution[]): Law[] {
+function resample(points: Point[], set: FitSetup, optima: Solution[]): Law[] {
   const uniform = uniformStream([0, STREAM.bootstrap]);
-  const keeps = (drawn: Point[], key: 'params' | 'tokens', { levels }: SetUp['size']) =>
+  const keeps = (drawn: Point[], key: 'params' | 'tokens', { levels }: FitSetup['size']) =>
     levelsOf(drawn, key).length >= Math.min(levels.length, LEVELS_FOR_A_TERM);
-  // A rival optimum may be the better one for a resample.
+  // Another optimum may be the better one for a resample.
   const starts = optima.filter(({ objective }) => objective <= 2 * optima[0].objective).slice(0, 3);
   const laws: Law[] = [];
   while (laws.length < (points.length <= 1000 ? 1000 : 200)) {
@@ -157,14 +157,14 @@ function holdOutLargest(points: Point[]): Fit['heldOut'] {
   const { params, tokens } = greatest(points, flopsOf) as Point;
   const isLargest = (point: Point) => point.params === params && point.tokens === tokens;
   const others = points.filter((point) => !isLargest(point));
-  if (obstacleTo(others)) return null;
-  const set = setUp(others);
+  if (whyUnfittable(others)) return null;
+  const set = setUpFit(others);
   const predicted = predictLoss(set.lawOf(optimaOf(others, set)[0]), params, tokens);
   const loss = mean(points.filter(isLargest), (point) => point.loss) as number;
   return predicted === null ? null : { params, tokens, loss, predicted };
 }
 
-function caveats(points: Point[], { size, length }: SetUp, law: Law): string[] {
+function warningsFor(points: Point[], { size, length }: FitSetup, law: Law): string[] {
   const notes: string[] = [];
   const terms = [
     { axis: size, scale: law.A, exponent: law.alpha, symbol: 'α', what: 'model size', other: 'data' },
@@ -203,9 +203,9 @@ export function fitLaw(given: Point[]): Fit {
   }
   // The order of the rows must not change the intervals.
   const points = [...given].sort((a, b) => a.params - b.params || a.tokens - b.tokens || a.loss - b.loss);
-  const obstacle = obstacleTo(points);
+  const obstacle = whyUnfittable(points);
   if (obstacle) throw obstacle;
-  const set = setUp(points);
+  const set = setUpFit(points);
   const optima = optimaOf(points, set);
   const law = set.lawOf(optima[0]);
   const resampled = resample(points, set, optima);
@@ -217,6 +217,6 @@ export function fitLaw(given: Point[]): Fit {
     objective: optima[0].objective,
     resampled,
     heldOut: holdOutLargest(points),
-    notes: caveats(points, set, law),
+    notes: warningsFor(points, set, law),
   };
 }

@@ -1,4 +1,4 @@
-/** A fit as the window and the terminal word it. */
+/** Formats a fitted law and its numbers, for the window and the terminal alike. */
 import { formatCompact, formatLoss } from '../system/units.ts';
 import type { Fit } from './fit.ts';
 import { COEFFICIENTS, type Coefficient, type Interval, type Law } from './law.ts';

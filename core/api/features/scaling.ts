@@ -1,4 +1,4 @@
-/** Calls on scaling laws. */
+/** The API's calls that read a table of runs and fit a scaling law to it. */
 import { z } from 'zod';
 import { nothing, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { appPath, userPath } from '../../system/paths.ts';

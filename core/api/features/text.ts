@@ -1,4 +1,4 @@
-/** Calls on text to train on. */
+/** The API's calls about training text: an overview of chosen files, and the examples. */
 import { z } from 'zod';
 import { saveDataset, saveFables, tinyShakespeare } from '../../data/examples.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';

@@ -1,4 +1,4 @@
-/** Tells what was dropped. It opens files, so it runs in a sidecar. */
+/** Tells what kind of input was dropped on the window. It opens files, so it runs in a sidecar. */
 import path from 'node:path';
 import { holdsResults } from '../../benchmarks/collect/sniff.ts';
 import { hasJob } from '../../jobs/store/folder.ts';

@@ -17,7 +17,7 @@ import type { Remarks } from './remarks.ts';
 
 const MAX_COLUMNS = 10_000;
 
-const plain = (name: string) => name.trim().replace(/\s+/g, ' ').toLowerCase();
+const plain = (name: string) => (/\s/.test(name) ? name.trim().replace(/\s+/g, ' ') : name).toLowerCase();
 export const sameField = (a: string, b: string): boolean => plain(a) === plain(b);
 
 /** The place of a field, by its exact name or else by one that differs only in case and spaces; -1 if absent. */
@@ -48,6 +48,7 @@ export class ColumnReader {
   private readonly ahead: Row[] = [];
   private readonly titles = new Set<string>();
   private readonly oldNames = new Set<string>();
+  private longestName = 0;
   /** The place of each field, by its name and by its plain name. */
   private readonly placesByName = new Map<string, number>();
   /** The present header: its first row, its width without blanks at the end, and the place of each cell's field. */
@@ -130,7 +131,10 @@ export class ColumnReader {
     const width = names.findLastIndex((parts) => parts.length > 0) + 1 || names.length;
     this.header = { row, width, places: new Set(), isInOrder: true };
     names.slice(0, width).forEach((parts, at) => {
-      for (const part of parts) this.oldNames.add(plain(part));
+      for (const part of parts) {
+        this.oldNames.add(plain(part));
+        this.longestName = Math.max(this.longestName, part.length);
+      }
       const field = this.addColumn(
         parts.join(this.options.separator).replace(/\s+/g, ' ') || `column_${at + 1}`,
       );
@@ -148,12 +152,17 @@ export class ColumnReader {
     return height;
   }
 
-  private readonly isOldName = (name: string): boolean => this.oldNames.has(plain(name));
+  /** Far quicker than `isOldName`. It leaves room for spaces around a name. */
+  private readonly couldBeName = (cell: string): boolean => cell.length <= this.longestName + 4;
+  private readonly isOldName = (cell: string): boolean => this.oldNames.has(plain(cell));
 
   private startsHeader(row: Row, followsHeader: boolean): boolean {
     const { row: names, width } = this.header;
     if (names.length > 0 && names.every((name, at) => name === (row.cells[at] ?? '').trim())) return true;
-    if (!mayBeHeader(row) || (followsHeader && row.cells.filter(this.isOldName).length < 2)) return false;
+    // In a corpus, any word may stand anywhere. Right under a header, words are units or failures.
+    const needsNames = this.options.holdsText || followsHeader;
+    if (needsNames && row.cells.filter(this.couldBeName).length < 2) return false;
+    if (!mayBeHeader(row) || (needsNames && row.cells.filter(this.isOldName).length < 2)) return false;
     return isNewHeader(
       row,
       () => this.peek(1).at(0),
@@ -176,6 +185,7 @@ export class ColumnReader {
   /** `length` is that of the row without blanks at its end. */
   private skipsRemark({ cells, line }: Row, length: number): boolean {
     if (length >= this.header.width) return false;
+    if (cells[0].startsWith('```')) return true;
     const next = this.peek(1).at(0);
     const precedesHeader = length === 1 && !!next && next.cells.filter(this.isOldName).length > 1;
     if (this.titles.has(filled(cells).join()) || (precedesHeader && cells.length === 1)) {

@@ -57,14 +57,15 @@ function findDelimiter(text: string, { file = '', isWanted }: CsvHints): string 
 
 /** Whether each line of this text is a whole row by itself, if its quotes are ordinary characters. */
 function isRowPerLine(text: string, delimiter: string, width: number): boolean {
-  if (width < 2 || text.includes('""')) return false;
+  if (width < 2 || text.split('\n', 1)[0].split(delimiter).length !== width || text.includes('""'))
+    return false;
   const [first = [], ...others] = text
     .split('\n', HEAD_ROWS)
     .flatMap((line) => (line ? [line.split(delimiter)] : []));
   const quoted = first.findIndex((cell) => cell.startsWith('"'));
   const isAlike = (cells: string[]) =>
     cells.length === width && (quoted === 0 || kindOfCell(cells[0]) === kindOfCell(first[0]));
-  return quoted >= 0 && first.length === width && others.every(isAlike);
+  return quoted >= 0 && others.every(isAlike);
 }
 
 function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Generator<Row> {
@@ -75,7 +76,7 @@ function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Ge
   let rows: Row[] = [];
 
   function take(cells: string[], end: number): void {
-    const isBlank = cells.every((cell) => cell.trim() === '');
+    const isBlank = cells[0].trim() === '' && cells.every((cell) => cell.trim() === '');
     if (!isBlank) {
       rows.push({ cells, line: buffer.line, followsBlank });
       width = cells.length;
@@ -93,14 +94,23 @@ function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Ge
       newline: '\n',
       quoteChar,
       step({ data, errors, meta }) {
-        const [[cells], end] = [data as string[][], start + meta.cursor];
+        const cells = (data as string[][])[0];
+        const end = start + meta.cursor;
+        // Text in quotes often holds a comma and a line end, so there it takes a third line to raise a doubt.
+        const lineEnd =
+          mayBeUnquoted || end <= buffer.lineEnd + 1
+            ? buffer.lineEnd
+            : text.indexOf('\n', buffer.lineEnd + 1);
         const isJoined =
-          (end > buffer.lineEnd + 1 || (cells.length < width && end > buffer.at + 1)) &&
+          (end > lineEnd + 1 || (mayBeUnquoted && cells.length < width)) &&
           isRowPerLine(text.slice(buffer.at, end), delimiter, width || cells.length);
         isSound = errors.length === 0 && !(isJoined && mayBeUnquoted);
         if (!isSound) return parser.abort();
         if (isJoined)
-          remarks.problem('A pair of quotes makes one cell of what looks like several.', buffer.line);
+          remarks.problem(
+            'A pair of quotes makes one row of several lines that each look like a row.',
+            buffer.line,
+          );
         take(cells, end);
       },
     });

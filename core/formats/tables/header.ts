@@ -196,7 +196,6 @@ export function isNewHeader(
   const sharesTwo = new Set(shared).size > 1 && !hasValues(names);
   if (cells[0] === '' && shared.length === names.length && cells.length === width)
     return !hints.holdsText || sharesTwo;
-  // Any word may stand in a corpus, so there only the names tell.
   if (hints.holdsText) return sharesTwo && shared.length > names.length / 2;
   if (sharesTwo) return true;
   if (names.length < 2 || hasRepeats(names) || names.some((name) => kindOfCell(name) !== 'word'))

@@ -85,9 +85,24 @@ const SETTINGS =
   /(?:^|[._])(?:config|args|env|environment|meta|metadata|settings|hardware|system|gpus|devices|cpus)(?:\.|$)/i;
 /** A longer list would be of no use in one row. */
 const LONG_LIST = 16;
+/** Tables are looked for inside so many objects. */
+const TABLE_DEPTH = 3;
+
+function holdsList(value: Fields, depth = TABLE_DEPTH): boolean {
+  for (const key in value) {
+    const inner = value[key];
+    if (Array.isArray(inner) || (depth > 0 && isFields(inner) && holdsList(inner, depth - 1))) return true;
+  }
+  return false;
+}
 
 /** Takes the tables that `accept` chooses out of an object, and returns the rest of it. */
-function extractTables(value: Fields, accept: (table: NestedTable) => boolean, path = '', depth = 3): Fields {
+function extractTables(
+  value: Fields,
+  accept: (table: NestedTable) => boolean,
+  path = '',
+  depth = TABLE_DEPTH,
+): Fields {
   const rest = { ...value };
   const offer = (rows: Fields[] | null, at: string, keys: string[]) => {
     if (rows?.length && accept({ path: at, rows })) for (const key of keys) delete rest[key];
@@ -152,7 +167,7 @@ export function findTables(
   isAlone: boolean,
 ): { tables: NestedTable[]; rest: Fields } {
   const none = { tables: [], rest: record };
-  if (Object.values(record).every(isScalar)) return none;
+  if (!holdsList(record)) return none;
   const pick = (isTable: (table: NestedTable) => boolean) => {
     const tables: NestedTable[] = [];
     return { tables, rest: extractTables(record, (table) => isTable(table) && tables.push(table) > 0) };

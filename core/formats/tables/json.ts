@@ -1,6 +1,6 @@
 /** The reader of JSON records: one value or many, in a list or one after the other, after log lines, with bare NaN. */
 import { parse } from '@humanwhocodes/momoa';
-import { isFields, recordsOf, type Fields } from './json-layouts.ts';
+import { isFields, listOf, recordsOf, type Fields } from './json-layouts.ts';
 import type { Remarks } from './remarks.ts';
 import { TextBuffer, type TextSource } from './text-buffer.ts';
 
@@ -128,7 +128,8 @@ function* parseValues(
       end = searches < MAX_SEARCHES ? endOfValue(text, at) : -1;
       if (end < 0 && buffer.readMore()) continue;
       // In brackets, a bare NaN is found as it is inside a record.
-      value = end < 0 ? undefined : (parseValue(`[${text.slice(at, end)}]`) as unknown[] | undefined)?.[0];
+      if (end >= 0 && first !== '{') value = listOf(parseValue(`[${text.slice(at, end)}]`))[0];
+      else if (end >= 0) value = parseValue(text.slice(at, end));
       sharedLine = line;
     }
     if (value !== undefined)

@@ -1,4 +1,5 @@
 /** Reads the numbers in a table's columns: decimal commas, groups of thousands, and units. */
+import { least } from 'd3-array';
 import { abridge } from '../../system/units.ts';
 import type { Row } from './csv.ts';
 import { inAscii, multiply, namesText, parseAmount, type DecimalMark } from './numbers.ts';
@@ -91,15 +92,14 @@ export function normalizeDecimals(
   }
 }
 
+const NO_UNIT: Unit = { text: '', dimension: '', factor: 1 };
+
 /** A unit, perhaps after a magnitude, as in "1.2k tok/s". */
 function unitOfSuffix(suffix: string): Unit | null {
-  const [, magnitude = '', rest = ''] = /^([kKM]) ?(.*)$/.exec(suffix) ?? [];
-  const unit = rest ? parseUnit(rest) : { text: '', dimension: '', factor: 1 };
-  const scaled = unit && magnitude && (rest === '' || /^\w+(?:\/|$)/.test(rest)) && unit.dimension !== 'time';
-  const whole = parseUnit(suffix);
-  if (scaled && (!whole || (whole.dimension.endsWith('/time') && unit.dimension === 'tokens/time')))
-    return { ...unit, factor: unit.factor * (magnitudeOf(magnitude) as number) };
-  return whole;
+  const [, magnitude, rest = ''] = /^([kKM])(?:$| ?(tok.*|(?<= ).+))/.exec(suffix) ?? [];
+  if (!magnitude) return parseUnit(suffix);
+  const unit = rest ? parseUnit(rest) : NO_UNIT;
+  return unit && { ...unit, factor: unit.factor * (magnitudeOf(magnitude) as number) };
 }
 
 /** A name does not always spell what is counted as its cells do: "items_s" may hold "img/s". */
@@ -124,23 +124,19 @@ function planConversion(
     else if (suffix === '') hasBare = true;
     else if (kindOfCell(cell) !== 'missing') return isMetric && suffix ? 'conflict' : null;
   }
-  const all = [...units.values()];
-  const measured = all.filter(({ dimension, text }) => dimension && !/^b$/i.test(text));
-  // Outside a metric, "7B" and "8k" are the names of sizes.
-  if (all.length === 0 || (measured.length === 0 && !(isMetric && all.every(({ text }) => !text))))
+  const measured = [...units.values()].filter(({ dimension }) => dimension);
+  // "7B" is the name of a size, and so is "8k" outside a metric.
+  if (measured.every(({ text }) => /^b$/i.test(text)) && !(isMetric && measured.length < units.size))
     return null;
-  const named = unitsInName(name);
-  const smallest = all.reduce((a, b) => (b.factor < a.factor ? b : a));
-  const [like] = measured.length > 0 ? measured : [null];
-  const inName = like && named.find((unit) => looseDimension(unit) === looseDimension(like));
-  const isMixed = all.some(({ dimension }) => dimension !== (like?.dimension ?? '') && dimension !== '');
-  const misfits = like && !inName && (isMetric ? named.length > 0 : false);
-  if (isMixed || misfits || (like && !inName && hasBare && all.length > 1)) return 'conflict';
-  const target = inName ?? (like && parseUnit(smallest.text)) ?? { text: '', factor: 1 };
-  const factors = new Map(
-    [...units].map(([suffix, unit]) => [suffix, unit.factor / (unit.dimension ? target.factor : 1)]),
-  );
-  return { unit: target.text, isInName: !like || !!inName, factors };
+  const smallest = least(measured, ({ factor }) => factor) ?? NO_UNIT;
+  const named = smallest === NO_UNIT ? [NO_UNIT] : unitsInName(name);
+  const inName = named.find((unit) => looseDimension(unit) === looseDimension(smallest));
+  if (measured.some(({ dimension }) => dimension !== smallest.dimension)) return 'conflict';
+  if (!inName && ((isMetric && named.length > 0) || (hasBare && units.size > 1))) return 'conflict';
+  const target = inName ?? parseUnit(smallest.text) ?? NO_UNIT;
+  const factorOf = ({ dimension, factor }: Unit) => (dimension ? factor / target.factor : factor);
+  const factors = new Map(Array.from(units, ([suffix, unit]) => [suffix, factorOf(unit)]));
+  return { unit: target.text, isInName: !!inName, factors };
 }
 
 /** One cell such as "1.2 s" as a number in the unit of its name. Any other cell is returned as it is. */
@@ -188,6 +184,7 @@ export function normalizeNumbers(
       if (factor !== 1) toScale.push([cells, at, factor]);
     }
     if (!plan.isInName && !stated) units.set(name, plan.unit);
+    // A unit in brackets that each cell repeats, as nvidia-smi writes it, needs no word.
     if (!name.endsWith(']') || plan.factors.size > 1)
       converted.push(plan.unit ? `${name} (${plan.unit})` : name);
   });

@@ -1,6 +1,6 @@
 <!-- A fitted law with its intervals, and the best model size for a compute budget. -->
 <script lang="ts">
-  import { parseAmount } from '../../../core/formats/tables/numbers.ts';
+  import { readTypedNumber } from '../../../core/formats/typed-number.ts';
   import type { Fit } from '../../../core/scaling/fit.ts';
   import { allocate, CONFIDENCE, usualCompute, type Point } from '../../../core/scaling/law.ts';
   import {
@@ -25,7 +25,8 @@
 
   let typed = $state('');
   const usual = $derived(usualCompute(points));
-  const flops = $derived(typed.trim() ? (parseAmount(typed) ?? 0) : usual);
+  const budget = $derived(readTypedNumber(typed));
+  const flops = $derived(budget.problem ? 0 : (budget.value ?? usual));
   const best = $derived(result && flops > 0 ? allocate(result, flops) : null);
 </script>
 
@@ -60,7 +61,7 @@
             label="Compute budget"
             help="In FLOPs, counted as 6 × parameters × tokens."
             placeholder={formatFigure(usual)}
-            problem={flops > 0 ? undefined : 'It must be a number above 0, such as 1e21.'}
+            problem={budget.problem ?? (flops > 0 ? undefined : 'Type a number above 0, such as 1e21.')}
             bind:value={typed}
           />
         {/if}
@@ -74,12 +75,12 @@
                 detail: formatInterval(best.intervals?.params, formatCount),
               },
               {
-                label: 'Its tokens',
+                label: 'Training tokens',
                 value: formatCount(best.tokens),
                 detail: formatInterval(best.intervals?.tokens, formatCount),
               },
               {
-                label: 'Its loss',
+                label: 'Predicted loss',
                 value: formatLoss(best.loss),
                 detail: formatInterval(best.intervals?.loss, formatLoss),
               },

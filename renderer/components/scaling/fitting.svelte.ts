@@ -1,3 +1,4 @@
+/** Keeps a scaling law fitted to points that may change. */
 import type { Fit } from '../../../core/scaling/fit.ts';
 import type { Point } from '../../../core/scaling/law.ts';
 import { call } from '../../lib/api.ts';

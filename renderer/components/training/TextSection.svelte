@@ -29,7 +29,7 @@
   </div>
   {#if form.data.length === 0}
     <p class="muted">
-      Drop files or folders anywhere: .txt, .md, or a field of .jsonl or .csv, in any script.
+      Drop files or folders anywhere: .txt, .md, or a field of .jsonl, .json or .csv, in any script.
     </p>
   {:else}
     <ul>
@@ -52,7 +52,7 @@
   {#if fields.length > 0 || form.field}
     <Field
       label="Field"
-      help="The field of each record that holds the text."
+      help="The field of each record that holds the text. A dotted path reaches into objects and lists."
       choices={[
         ['', !form.field && overview?.field ? `Automatic: ${overview.field}` : 'Choose a field'],
         ...new Set([...fields, form.field].filter(Boolean)),
