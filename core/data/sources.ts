@@ -4,6 +4,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { checkEncodingName, decodeFile, detectEncoding, isBinary } from '../formats/encoding.ts';
 import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../formats/lfs-pointer.ts';
+import { startsWithRecord } from '../formats/tables/json.ts';
 import { StrictRemarks } from '../formats/tables/remarks.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
@@ -50,7 +51,7 @@ function formatOf(file: string, decoded: () => Iterable<string>): Source['format
   if (/\.(csv|tsv)$/i.test(file)) return 'table';
   if (/\.(jsonl|ndjson)$/i.test(file)) return 'json';
   const [head = ''] = /\.json$/i.test(file) ? decoded() : [];
-  return /^[\s[]*[{"]/.test(head) ? 'json' : 'text';
+  return startsWithRecord(head) ? 'json' : 'text';
 }
 
 function scanFile(file: string, bytes: number, named: boolean, options: TextOptions, scan: Scan): void {

@@ -58,7 +58,10 @@ const textIn = (name, ...samples) => ({
 
 const resultsIn = (extension) => ({
   samples: () =>
-    Object.entries(toolFiles()).flatMap(([name, content]) => (name.endsWith(extension) ? content : [])),
+    [
+      ...Object.entries(toolFiles()),
+      ...inFolder('tables').map((name) => [name, String(fileOf(name))]),
+    ].flatMap(([name, content]) => (name.endsWith(extension) ? content : [])),
   async parse(bytes, folder) {
     const paths = [path.dirname(saved(folder, `raw/a${extension}`, bytes))];
     const places = {
@@ -104,8 +107,11 @@ export const TARGETS = {
     'a.jsonl',
     `${JSON.stringify({ id: 1, text: PROSE })}\n`.repeat(3),
     JSON.stringify([{ text: PROSE }], null, 1),
+    JSON.stringify([PROSE, PROSE]),
+    JSON.stringify({ data: [{ text: [PROSE] }, { text: PROSE }] }),
   ),
   'text-csv': textIn('a.csv', 'id,text\r\n1,"It ""cools"",\nslowly"\r\n2,plain\r\n', 'sep=;\ntext;n\na;1\n'),
+  'text-tsv': textIn('a.tsv', fileOf('tables/text-tsv-open-quote.tsv')),
   'results-json': resultsIn('.json'),
   'results-csv': resultsIn('.csv'),
   profile: {
@@ -113,7 +119,12 @@ export const TARGETS = {
     parse: (bytes) => parseProfile('a', String(bytes)),
   },
   points: {
-    samples: () => [pointsCsv(POINTS), JSON.stringify(POINTS), 'Runs\n\nparams;tokens;loss\n1,5M;2B;3,25\n'],
+    samples: () => [
+      pointsCsv(POINTS),
+      JSON.stringify(POINTS),
+      'Runs\n\nparams;tokens;loss\n1,5M;2B;3,25\n',
+      ...inFolder('tables').flatMap((name) => (name.includes('fit-') ? [fileOf(name)] : [])),
+    ],
     parse: (bytes, folder) => [
       surveyTable(saved(folder, 'a.csv', bytes)),
       readPoints(path.join(folder, 'a.csv'), {}),

@@ -249,6 +249,7 @@ describe('the fit', () => {
     'M params,tokens (×10⁹),loss\n100,2,3.5\n400,5,2.5',
     'params,tokens,loss\nM,B,nats\n100,2,3.5\n400,5,2.5',
     'params_M,tokens,loss\n100,2B tokens,3.5 nats\n0.4B,5 billion,2.5',
+    'params,tokens,loss,run\n1e8,2e9,3.5,a\n4e8,5e9,2.5,b\n5e8,7e9,6,Total',
     'N,C,L\n1e8,1.2e18,3.5\n4e8,1.2e19,2.5',
     'params,compute (PFLOPs),loss\n100M,1200,3.5\n400M,12000,2.5',
     'params,training_flops,loss\n100M,1.2 EFLOPs,3.5\n400M,1.2e19 FLOPs,2.5',
@@ -301,6 +302,11 @@ describe('the fit', () => {
     expect(thrownBy(() => pointsOf('a.csv', POINTER)).code).toBe('lfs-pointer');
   });
 
+  test('skips a sum that has no label', () => {
+    const content = fs.readFileSync(sample('fit-total-row.csv'), 'utf8').replace(/^\w+,/gm, '');
+    expect(pointsOf('a.csv', content)).toHaveLength(9);
+  });
+
   test('warns of counts that look scaled', () => {
     const content = fs.readFileSync(sample('fit-unit-in-name.csv'), 'utf8').replace(/_[MB]/g, '');
     expect(readPoints(scratchFile('a.csv', content), {}).notes).toEqual(
@@ -344,6 +350,7 @@ describe('a corpus', () => {
   test.each([
     ['a.jsonl', '"one"\n"two"\n'],
     ['a.json', json([['one'], ['two']])],
+    ['a.json', '```json\n["one", "two"]\n```\n'],
     ['a.json', json({ texts: ['one', 'two'] })],
     ['a.json', json({ text: ['one', 'two'], label: ['x', 'y'] })],
     [
@@ -383,6 +390,7 @@ describe('a corpus', () => {
     ['a.csv', 'id,text\n1,one\nid,text\n2,two\n'],
     ['a.csv', 'id,text\n1,one\ntext,label,id\ntwo,x,2\n'],
     ['a.csv', '1,one\n2,two\n'],
+    ['a.csv', 'id, text\n1, one\n2, two\n'],
     ['a.csv', 'text,type\none,text\ntwo,text\n'],
     ['a.csv', 'pos,one\npos,two\n', 'column_2'],
     ['a.csv', ',doc,doc\n,text,label\nid,,\n1,one,x\n2,two,y\n'],

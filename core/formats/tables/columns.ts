@@ -45,6 +45,8 @@ export class ColumnReader {
   private readonly csv: Csv;
   private readonly options: ColumnOptions;
   private readonly remarks: Remarks;
+  /** Whether a space follows each delimiter, and so is no part of the text. */
+  private readonly isSpaced: boolean = false;
   private readonly ahead: Row[] = [];
   private readonly titles = new Set<string>();
   private readonly oldNames = new Set<string>();
@@ -61,6 +63,7 @@ export class ColumnReader {
     const first = this.ahead.at(0);
     if (!first) return;
     if (start > 0) remarks.note(`Its table starts on line ${first.line}, and what stands above was skipped.`);
+    this.isSpaced = hasHeader && first.cells.slice(1).every((cell) => cell.startsWith(' '));
     if (hasHeader) this.headerHeight = this.takeHeader();
     else {
       this.useNames(
@@ -88,6 +91,8 @@ export class ColumnReader {
       }
       followsHeader = false;
       if (!holdsText) for (let at = 0; at < cells.length; at++) cells[at] = cells[at].trim();
+      else if (this.isSpaced)
+        for (let at = 1; at < cells.length; at++) cells[at] = cells[at].replace(/^ /, '');
       let length = cells.length;
       while (cells[length - 1].trim() === '') length--;
       if (!holdsText && this.skipsRemark(row, length)) continue;

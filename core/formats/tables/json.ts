@@ -29,6 +29,12 @@ const MAX_SEARCHES = 20;
 const MAX_DIAGNOSED = 1 << 22;
 const REMEDY = 'Correct it, or copy the file again.';
 
+/** Without a comment or a code fence at its start. */
+const body = (text: string) => text.replace(/^(?:\s*(?:\/\/|#|```).*\n){1,20}/, '');
+
+/** Whether a text starts with an object or a string, perhaps inside lists. */
+export const startsWithRecord = (text: string): boolean => /^[\s[]*[{"]/.test(body(text));
+
 export const holdsJson = (text: string): boolean =>
   RECORD_START.test(text) || /^\s*(\{|\[[^\n]*\]\s*$|\[\s*\n)/.test(text);
 
@@ -90,7 +96,7 @@ function* parseValues(
   parseValue: (text: string) => unknown,
   remarks: Remarks,
 ): Generator<JsonRecord & { inList: boolean; isAlone: boolean }> {
-  const takesAny = OTHER_START.test(buffer.text);
+  const takesAny = OTHER_START.test(body(buffer.text));
   const gap = /[\s,]*/y;
   let [inList, hasStarted, count, searches, sharedLine] = [false, false, 0, 0, 0];
 
@@ -109,7 +115,9 @@ function* parseValues(
     if (!opens) {
       if (lineEnd === text.length && buffer.readMore()) continue;
       if (!hasStarted && first !== '{') remarks.note('The lines before its JSON were skipped.');
-      else remarks.malformed(line, 'this line is not JSON', REMEDY, 'it was skipped');
+      // A code fence comes along when JSON is copied from Markdown.
+      else if (!text.startsWith('```', at))
+        remarks.malformed(line, 'this line is not JSON', REMEDY, 'it was skipped');
       buffer.advance(lineEnd);
       continue;
     }

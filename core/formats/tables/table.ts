@@ -2,7 +2,6 @@
 import path from 'node:path';
 import { errorCode, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { abridge } from '../../system/units.ts';
 import { decodeFile, detectEncoding, isBinary } from '../encoding.ts';
 import { isLfsPointer, lfsRefusal } from '../lfs-pointer.ts';
 import { ColumnReader, fieldIndex, type ColumnOptions } from './columns.ts';
@@ -12,7 +11,7 @@ import { holdsJson, readJson } from './json.ts';
 import { fieldsOf, findTables, flatten } from './json-layouts.ts';
 import type { Columns } from './number-columns.ts';
 import { Remarks, StrictRemarks } from './remarks.ts';
-import { findTotals } from './totals.ts';
+import { withoutTotals } from './totals.ts';
 import { kindOfCell } from './units.ts';
 
 const SAMPLE_ROWS = 200;
@@ -55,18 +54,6 @@ function isTable({ fields, rows, hasHeader }: Table, remarkCount: number, file =
   return !(wholeShare < 0.5) && (hasNumbers || (hasHeader && proseNames < fields.length / 2));
 }
 
-function dropTotals(table: Table, remarks: Remarks): Table {
-  const totals = new Set(findTotals(table.rows));
-  if (totals.size === 0) return table;
-  const lines = abridge([...totals].map(({ line }) => String(line)));
-  remarks.note(
-    totals.size === 1
-      ? `Line ${lines} sums up the other rows, and was skipped.`
-      : `Lines ${lines} sum up the other rows, and were skipped.`,
-  );
-  return { ...table, rows: table.rows.filter((row) => !totals.has(row)) };
-}
-
 export interface TableOptions extends Omit<ColumnOptions, 'holdsText' | 'separator'> {
   file?: string;
   /** Stops after so many rows. */
@@ -99,7 +86,7 @@ export function tableOfCsv(csv: Csv, options: TableOptions, remarks: Remarks, se
     cells.forEach((unit, at) => /[^-–]/.test(unit) && table.units.set(fields[at], unit));
     remarks.note(`Line ${line} has units, and is no measurement.`);
   }
-  return dropTotals(table, remarks);
+  return { ...table, rows: withoutTotals(table.rows, remarks) };
 }
 
 function tableOfJson(
@@ -130,10 +117,8 @@ function tableOfJson(
       rows.push({ cells: Array.from(cells, (cell) => cell ?? ''), line });
     }
   }
-  return dropTotals(
-    { fields: [...places.keys()], rows, hasHeader: true, delimiter: null, units: new Map() },
-    remarks,
-  );
+  const fields = [...places.keys()];
+  return { fields, rows: withoutTotals(rows, remarks), hasHeader: true, delimiter: null, units: new Map() };
 }
 
 const words = (name: string) =>

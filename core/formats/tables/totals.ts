@@ -1,89 +1,107 @@
 /** Finds the rows that sum up the others, such as a spreadsheet's "Total". They are no measurements. */
 import { deviation, max, mean, median, min, sum } from 'd3-array';
+import { abridge } from '../../system/units.ts';
 import type { Row } from './csv.ts';
-import { parseLocalAmount } from './numbers.ts';
-import { factorOfSuffix, parseUnit, splitQuantity } from './units.ts';
-
-const TOTAL =
-  /^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totale?|итого|合计|总计|合計|σ)(?![\p{L}\d_-])|\btotal:?$/iu;
-const MEAN = /^(?:averages?|avg\.?|mean|overall|all|mittelwert|moyenne|平均)(?![\p{L}\d_-])/iu;
-const OTHER = /^(?:median|min(?:imum)?|max(?:imum)?|std|st(?:d ?)?dev|sd|count):?$/i;
-const ANY_LABEL = new RegExp([TOTAL, MEAN, OTHER].map(({ source }) => source).join('|'), 'iu');
-/** A label stands in one of the first columns. */
-const LABEL_COLUMNS = 3;
+import { parseLocalAmount, type DecimalMark } from './numbers.ts';
+import type { Remarks } from './remarks.ts';
+import { factorOfSuffix, kindOfCell, parseUnit, splitQuantity } from './units.ts';
 
 type Statistic = (values: number[]) => number | undefined;
+
+const label = (words: string) => new RegExp(String.raw`^(?:${words})(?![\p{L}\d_-])`, 'iu');
+const TOTAL = label('(?:grand |sub-?)?totals?|\\S+ total$|sum|summe|gesamt|totale|итого|合计|总计|合計');
+const MEAN = label('averages?|avg|mean|overall|all|mittelwert|moyenne|平均');
+const SPREAD = label('median|min(?:imum)?|max(?:imum)?|std|st(?:d ?)?dev|sd|count');
+const ANY_LABEL = new RegExp([TOTAL, MEAN, SPREAD].map(({ source }) => source).join('|'), 'iu');
+/** A row of totals often sums some columns and averages others. */
+const SUMS: Statistic[] = [sum, mean];
 const SPREADS: Statistic[] = [median, min, max, deviation, (values) => values.length];
+/** So many rows at the end of a table may sum it up. */
+const MAX_SUMMARY_ROWS = 10;
 
 /** A cell's value, and by how much its rounding may have changed it. */
-function amountOf(cell = '', mark: '.' | ','): { value: number; rounding: number } | null {
+function amountOf(cell = '', mark: DecimalMark): { value: number; rounding: number } | null {
   const [digits, suffix] = splitQuantity(cell) ?? ['', ''];
   const value = parseLocalAmount(digits, mark);
   if (value === null) return null;
-  const factor =
-    (suffix && parseUnit(suffix)?.dimension === 'time'
-      ? parseUnit(suffix)?.factor
-      : factorOfSuffix(suffix)) ?? 1;
+  const factor = suffix ? (factorOfSuffix(suffix) ?? parseUnit(suffix)?.factor ?? 1) : 1;
   const places = /^\d*/.exec(digits.split(mark)[1] ?? '')?.[0].length ?? 0;
   const exponent = Number(/e(.+)/i.exec(digits)?.[1] ?? 0);
   return { value: value * factor, rounding: (10 ** (exponent - places) / 2) * factor };
 }
 
-/** Whether most numbers of a row, from the column `start` on, are one of these statistics of the other rows. */
-function sumsUp({ cells }: Row, start: number, others: Row[], statistics: Statistic[], share = 0.5): boolean {
-  if (others.length < 2) return false;
-  return (['.', ','] as const).some((mark) => {
-    const verdicts = cells.flatMap((cell, at) => {
-      const own = at < start ? null : amountOf(cell, mark);
+/** How many numbers of a row are one of these statistics of the other rows, and how many are not. */
+function compare({ cells }: Row, others: Row[], statistics: Statistic[]): { hits: number; misses: number } {
+  const marks: DecimalMark[] = cells.some((cell) => /\d,\d/.test(cell)) ? ['.', ','] : ['.'];
+  const counts = { hits: 0, misses: 0 };
+  cells.forEach((cell, at) => {
+    const verdicts = marks.flatMap((mark) => {
+      const own = amountOf(cell, mark);
       const values = own ? others.flatMap((row) => amountOf(row.cells[at], mark)?.value ?? []) : [];
-      if (!own || values.length === 0) return [];
       // A setting that is the same in every row says nothing.
-      if (values.every((value) => value === own.value)) return [];
+      if (!own || values.every((value) => value === own.value)) return [];
       // The rows above may have been rounded after they were summed.
-      const slack = values.every(Number.isInteger)
-        ? own.rounding
-        : own.rounding * (1 + Math.sqrt(values.length));
+      const slack = own.rounding * (values.every(Number.isInteger) ? 1 : 1 + Math.sqrt(values.length));
       const isNear = (expected = NaN) => Math.abs(expected - own.value) <= slack + 1e-9 * Math.abs(expected);
-      return [statistics.some((statistic) => isNear(statistic(values)))];
+      return statistics.some((statistic) => isNear(statistic(values)));
     });
-    return verdicts.filter(Boolean).length > share * verdicts.length;
+    if (verdicts.includes(true)) counts.hits++;
+    // A number in the first column may be that of the row.
+    else if (verdicts.length > 0 && (at > 0 || !cells.some(isLabel))) counts.misses++;
   });
+  return counts;
 }
 
-/** The rows that call themselves a total or a mean, and whose numbers are that. */
-export function findTotals(rows: Row[]): Row[] {
-  const labelled = new Map<Row, number>();
-  for (const row of rows)
-    for (let at = 0; at < LABEL_COLUMNS && at < row.cells.length; at++)
-      if (row.cells[at] >= 'A' && ANY_LABEL.test(row.cells[at]) && !labelled.has(row)) labelled.set(row, at);
-  if (labelled.size === 0) {
-    // A last row with no label, where the others have one, must be their sum in every column.
-    const [last, others] = [
-      rows.at(-1),
-      rows.length > 3 && rows.at(-1)?.cells[0] === '' ? rows.slice(0, -1) : [],
-    ];
-    const isSum = last && others.every(({ cells }) => cells[0]) && sumsUp(last, 0, others, [sum], 0.99);
-    return isSum ? [last] : [];
-  }
+const isLabel = (cell: string) => cell >= 'A' && cell.length < 40 && ANY_LABEL.test(cell);
 
-  const data = rows.filter((row) => !labelled.has(row));
-  const lastData = rows.findLastIndex((row) => !labelled.has(row));
-  const [totals, spreads]: Row[][] = [[], []];
+function sumsUp(row: Row, others: Row[], statistics: Statistic[]): boolean {
+  const { hits, misses } = compare(row, others, statistics);
+  return others.length > 1 && hits > misses;
+}
+
+/** A last row with no label must be the sum of the others in every column. */
+function isUnlabelledSum(rows: Row[]): boolean {
+  const last = rows[rows.length - 1];
+  if (rows.length < 4 || rows.length > 2000 || last.cells.some((cell) => kindOfCell(cell) === 'word'))
+    return false;
+  const { hits, misses } = compare(last, rows.slice(0, -1), [sum]);
+  return misses === 0 && hits > (last.cells[0] === '' && rows[0].cells[0] !== '' ? 0 : 2);
+}
+
+/** The rows without those that call themselves a total or a mean, and whose numbers are that. */
+export function withoutTotals(rows: Row[], remarks: Remarks): Row[] {
+  const data = rows.filter(({ cells }) => !cells.some(isLabel));
+  const lastData = rows.lastIndexOf(data[data.length - 1]);
+  const totals = data.length === rows.length && isUnlabelledSum(rows) ? rows.slice(-1) : [];
+  const spreads: Row[] = [];
   let group: Row[] = [];
-  rows.forEach((row, index) => {
-    const at = labelled.get(row);
-    if (at === undefined) return void group.push(row);
-    const [isTotal, isMean] = [TOTAL, MEAN].map((label) => label.test(row.cells[at]));
-    const isAtEdge = index === 0 || (index > lastData && index <= lastData + 10);
-    const statistics = isTotal
-      ? [sum, mean]
-      : isMean
-        ? [mean, ...(/^(all|overall)/i.test(row.cells[at]) ? [sum] : [])]
-        : SPREADS;
-    if ((isAtEdge && sumsUp(row, at, data, statistics)) || (isTotal && sumsUp(row, at, group, [sum])))
+  for (const [index, row] of data.length < rows.length ? rows.entries() : []) {
+    const word = row.cells.find(isLabel);
+    if (word === undefined) {
+      group.push(row);
+      continue;
+    }
+    const [isTotal, isMean] = [TOTAL.test(word), MEAN.test(word)];
+    const isAtEdge = index === 0 || (index > lastData && index <= lastData + MAX_SUMMARY_ROWS);
+    if (
+      (isAtEdge && sumsUp(row, data, isTotal || isMean ? SUMS : SPREADS)) ||
+      (isTotal && sumsUp(row, group, [sum]))
+    )
       (isTotal || isMean ? totals : spreads).push(row);
+    else if (isTotal && index === rows.length - 1 && data.length > 1)
+      remarks.note(
+        `Line ${row.line} is called "${word}", but is not the sum of the rows above, and was kept.`,
+      );
     group = [];
-  });
-  // A median or a maximum alone may well equal that of the other rows.
-  return totals.length > 0 ? [...totals, ...spreads].sort((a, b) => a.line - b.line) : [];
+  }
+  if (totals.length === 0) return rows;
+  // A median or a maximum may well equal that of the other rows, so it goes only with a total or a mean.
+  const skipped = new Set([...totals, ...spreads].sort((a, b) => a.line - b.line));
+  const lines = abridge(Array.from(skipped, ({ line }) => String(line)));
+  remarks.note(
+    skipped.size === 1
+      ? `Line ${lines} sums up the other rows, and was skipped.`
+      : `Lines ${lines} sum up the other rows, and were skipped.`,
+  );
+  return rows.filter((row) => !skipped.has(row));
 }
