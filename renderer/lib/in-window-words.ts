@@ -15,7 +15,7 @@ const LABELS: Record<string, string | string[]> = {
   resume: 'Resume',
   // Sampling
   prompt: 'Prompt',
-  maxTokens: 'Tokens',
+  maxTokens: 'Max tokens',
   temperature: 'Temperature',
   topK: 'Top-k',
   // Sweeps and fits
@@ -41,7 +41,7 @@ const LABELS: Record<string, string | string[]> = {
   dir: ['Folder on the server', 'Folder'],
   sync: 'Code to upload',
   // Weights and benchmarks
-  bits: 'Bits a weight',
+  bits: 'Bits/weight',
   table: 'Table',
   decimal: 'Decimal mark',
 };
