@@ -107,11 +107,11 @@ test('a dropped GPT-2 folder opens in the playground, where a long text can be s
   await app.expectSound();
   await app.drop(fixture('gpt2'));
   await expect(app.page.getByText('bpe tokens, context 16')).toBeVisible();
-  await app.fill({ Tokens: 1_000_000 });
+  await app.fill({ 'Max tokens': 1_000_000 });
   await app.button('Generate').click();
   await expect(app.page.getByTestId('output')).not.toBeEmpty();
   await app.button('Stop').click();
-  await app.fill({ Tokens: 5 });
+  await app.fill({ 'Max tokens': 5 });
   await app.button('Generate').click();
   await expect(app.page.getByText(/^\s*5 tokens/)).toBeVisible();
 });

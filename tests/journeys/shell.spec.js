@@ -68,9 +68,9 @@ test('a user who looks elsewhere is told how far a job is, and when it ends', as
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('<i>mine</i>');
 });
 
-test('every screen is sound when it is empty, and says so when its host is gone', async ({ open }, {
-  project,
-}) => {
+test('every screen passes the common checks when it is empty, and says so when its host is gone', async ({
+  open,
+}, { project }) => {
   test.skip(project.name === 'electron', 'There the page does not outlive its host.');
   const app = await open();
   for (const route of [

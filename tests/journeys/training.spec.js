@@ -53,7 +53,7 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
   await expect(state()).toHaveText('stopped');
 
   await app.link('Sample').click();
-  await app.fill({ Prompt: 'Smith 3 lets', Temperature: 0, Tokens: 30 });
+  await app.fill({ Prompt: 'Smith 3 lets', Temperature: 0, 'Max tokens': 30 });
   await app.button('Generate').click();
   await expect(app.page.getByText(/^\s*30 tokens/)).toBeVisible();
   await expect(app.page.getByTestId('output')).toContainText(/^Smith 3 lets the \w+ cool slowly/);

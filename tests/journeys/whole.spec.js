@@ -53,7 +53,7 @@ test('from text, through a sweep on a server and a pack of its best model, to an
   await app.button('Write the pack').click();
   await app.link('Sample from it').click();
   await expect(page.getByLabel('Model', { exact: true })).toHaveValue(/\.anneal\.zip$/);
-  await app.fill({ Prompt: 'Smith 3 lets', Temperature: 0, Tokens: 30 });
+  await app.fill({ Prompt: 'Smith 3 lets', Temperature: 0, 'Max tokens': 30 });
   await app.button('Generate').click();
   await expect(page.getByTestId('output')).toContainText(/^Smith 3 lets the \w+ cool slowly/);
 

@@ -32,7 +32,7 @@ async function drawScreen(page, colorScheme) {
  */
 function unwordedTexts() {
   const texts = [...document.body.querySelectorAll('*')].flatMap((element) => {
-    const isVerbatim = element.closest('code, pre, textarea, input, [role=grid]') !== null;
+    const isVerbatim = element.closest('code, pre, textarea, input') !== null;
     const own = [...element.childNodes].filter(({ nodeType }) => nodeType === Node.TEXT_NODE);
     const attributes = ['title', 'aria-label'].map((name) => element.getAttribute(name) ?? '');
     return [...own.map(({ data }) => data), ...attributes].map((text) => ({ text, isVerbatim }));
