@@ -78,7 +78,7 @@ describe.skipIf(lacksServers)('a sweep', () => {
     expect([a, b].map((server) => fs.existsSync(sweepOn(server, id)))).toEqual([false, false]);
   });
 
-  test("spreads another trainer's branches over the free GPUs as their checkpoints appear", async () => {
+  test("spreads an external trainer's branches over the free GPUs as their checkpoints appear", async () => {
     const server = await preparedServer('a', { cards: [{}, {}] });
     const anneal = workspaceFor(server.entry);
     const project = path.join(server.home, 'project');

@@ -122,7 +122,7 @@ describe('a list that is typed into the form', () => {
   });
 
   test.each([
-    ['1,500', BUDGETS, /may be one number or 2\. Type 1500 for one/],
+    ['1,500', BUDGETS, /may be one number or several\. Type 1500 for one/],
     ['1,5M', BUDGETS, /Type 1500000 for one/],
     ['0,8', BUDGETS, /Type a whole number/],
     ['1 000', BUDGETS, /without spaces/],

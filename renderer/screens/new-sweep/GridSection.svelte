@@ -12,7 +12,6 @@
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';
   import StartsFrom from '../../components/training/StartsFrom.svelte';
-  import { inWindowWords } from '../../lib/in-window-words.ts';
   import { sweepDraft as draft } from './sweep-draft.svelte.ts';
 
   const COMMON: SettingName[] = ['decayRatio', 'minDecay', 'decayType', 'warmup', 'batchSize', 'blockSize'];
@@ -27,7 +26,7 @@
 
   function problemOf(list: keyof typeof draft.parsed) {
     const { problem } = draft.parsed[list];
-    return problem && inWindowWords(`${problem.message} ${problem.hint}`);
+    return problem && `${problem.message} ${problem.hint}`;
   }
 </script>
 

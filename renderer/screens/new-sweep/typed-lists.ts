@@ -37,8 +37,8 @@ function readWord(word: string, rule: ListRule): number[] {
   if (!several && single.value !== undefined) return [single.value];
   const place = `"${word}" in {setting:${rule.key}}`;
   if (!several) throw refusal('bad-list', `${place} cannot be used.`, single.problem ?? '');
-  const hint = `Type ${single.value} for one, or put a space after each comma.`;
-  throw refusal('bad-list', `${place} may be one number or ${several.length}.`, hint);
+  const hint = `Type ${single.value} for one number, or put a space after each comma.`;
+  throw refusal('bad-list', `${place} may be one number or several.`, hint);
 }
 
 export function readTypedList(text: string, rule: ListRule): number[] {

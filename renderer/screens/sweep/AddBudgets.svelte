@@ -9,7 +9,6 @@
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { attempt } from '../../lib/attempt.ts';
-  import { inWindowWords } from '../../lib/in-window-words.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { BUDGETS, readTypedList } from '../new-sweep/typed-lists.ts';
 
@@ -51,7 +50,7 @@
   <Field
     label="Budgets"
     help="In {report.record.settings.unit}. Each trunk is extended, or replayed from its nearest checkpoint."
-    problem={budgets.problem && inWindowWords(`${budgets.problem.message} ${budgets.problem.hint}`)}
+    problem={budgets.problem && `${budgets.problem.message} ${budgets.problem.hint}`}
     bind:value={text}
   />
   {#if problem}
