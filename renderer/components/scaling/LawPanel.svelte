@@ -1,6 +1,6 @@
 <!-- A fitted law with its intervals, and the best model size for a compute budget. -->
 <script lang="ts">
-  import { readTypedNumber } from '../../../core/formats/typed-number.ts';
+  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
   import type { Fit } from '../../../core/scaling/fit.ts';
   import { allocate, CONFIDENCE, usualCompute, type Point } from '../../../core/scaling/law.ts';
   import {

@@ -1,5 +1,5 @@
 /** Reads the number that a user has typed, into a field or after a flag. */
-import { parseAmount, parseLocalAmount } from './tables/numbers.ts';
+import { parseAmount, parseLocalAmount } from './numbers.ts';
 
 export interface TypedNumber {
   /** Undefined where the text is blank or has a problem. */
