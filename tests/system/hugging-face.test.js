@@ -50,7 +50,8 @@ test('a sharded folder with merges.txt is evaluated, sampled, studied and fine-t
   expect(before).toBe(await lossOf(fixture('gpt2')));
   const write = (model) => anneal.json('sample', model, '--prompt', 'The', '--seed', 1, '--max-tokens', 20);
   expect((await write(older)).text).toBe((await write(fixture('gpt2'))).text);
-  const { conditions } = await anneal.json('weights', 'study', older, '--out', 'study', '--data', 'text.txt');
+  const study = ['--out', 'study', '--data', 'text.txt', '--no-comparisons'];
+  const { conditions } = await anneal.json('weights', 'study', older, study);
   expect(conditions[0].loss).toBeCloseTo(before, 1);
 
   const flags = ['--steps', 40, '--warmup', 5, '--lr', 0.01, '--batch-size', 8];

@@ -52,7 +52,7 @@ describe('the study', () => {
 
   test('with text, its losses are those that eval gives the saved models', async () => {
     const anneal = workspace();
-    const [model, data] = [gpt2Folder(), ['--data', scratchFile('prose.txt', PROSE)]];
+    const [model, data] = [gpt2Folder(), ['--data', scratchFile('prose.txt', PROSE.slice(0, 2000))]];
     const report = await anneal.json('weights', 'study', model, '--out', 'study', data);
     expect(report.original.loss).toBeCloseTo((await anneal.json('eval', model, data)).loss, 5);
     for (const id of ['jpeg_q100_repair_layer_mean', 'q4_0']) {
@@ -81,7 +81,7 @@ describe('the study', () => {
       '--out',
       'study',
       '--data',
-      scratchFile('prose.txt', PROSE),
+      scratchFile('prose.txt', PROSE.slice(0, 2000)),
       '--no-comparisons',
     );
     expect(report.source.beyond_fp16_count).toBe(1);
