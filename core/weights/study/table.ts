@@ -32,7 +32,10 @@ export function describeSizes({ conditions }: StudyReport): string {
 }
 
 const csvOf = (rows: Record<string, string | number | boolean | null | undefined>[]) =>
-  toCsv(Object.keys(rows[0]), rows.map(Object.values));
+  toCsv(
+    Object.keys(rows[0]),
+    rows.map((row) => Object.values(row)),
+  );
 
 export function conditionsCsv(report: StudyReport): string {
   return csvOf(

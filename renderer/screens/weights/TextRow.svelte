@@ -35,7 +35,7 @@
     <Field
       label="Max tokens"
       placeholder="Automatic"
-      help="How much of the text is scored."
+      help="How many to score."
       problem={lab.tokenLimit.problem}
       bind:value={lab.maxTokens}
     />
