@@ -4,7 +4,7 @@ import type { Row } from '../formats/tables/csv.ts';
 import { factorOfColumn, readAmounts } from '../formats/tables/number-columns.ts';
 import { multiply, parseAmount, parseLocalAmount } from '../formats/tables/numbers.ts';
 import { findColumn, namesColumn, readTable, type Table } from '../formats/tables/table.ts';
-import { splitScaledName } from '../formats/tables/units.ts';
+import { MAX_NAME, splitScaledName } from '../formats/tables/units.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { abridge, formatInteger, plural } from '../system/units.ts';
 import { MAX_POINTS } from './fit.ts';
@@ -38,6 +38,7 @@ export interface TableChoice {
 
 /** How likely a field is to hold a quantity, from 0 for the likeliest; Infinity if it has none of its names. */
 function rankOf(field: string, quantity: Quantity): number {
+  if (field.length > MAX_NAME) return Infinity;
   const { bare, factor } =
     quantity === 'loss' ? { bare: field.replace(/\s*[([].*/, ''), factor: 1 } : splitScaledName(field);
   // "PFLOPs" alone is compute, but "TFLOPs" is mostly a speed.
@@ -57,15 +58,18 @@ function rankOf(field: string, quantity: Quantity): number {
     if (place < 0 || (start > 0 && name.length === 1)) return Infinity;
     return place + (start === 0 ? 0 : 100) + (start > 0 && start === parts.length - 1 ? 100 : 0);
   });
-  return Math.min(...ranks);
+  // "loss" goes before "loss (std)".
+  return Math.min(...ranks) + (bare === field ? 0 : 0.5);
 }
 
-/** Undefined if no field has a usual name, or if nested ones are equally likely. */
+/** Undefined if no field has a usual name, or if nested or qualified ones are equally likely. */
 function guessColumn(fields: string[], quantity: Quantity): string | undefined {
   const ranks = fields.map((field) => rankOf(field, quantity));
   const best = Math.min(...ranks);
   const likeliest = fields.filter((_, at) => ranks[at] === best);
-  return best === Infinity || (best >= 100 && likeliest.length > 1) ? undefined : likeliest[0];
+  return best === Infinity || (likeliest.length > 1 && (best >= 100 || (quantity === 'loss' && best % 1 > 0)))
+    ? undefined
+    : likeliest[0];
 }
 
 /** A missing count follows from the FLOPs, so their column stands in for it. */
@@ -94,7 +98,9 @@ export function surveyTable(file: string): TableSurvey {
 
 export function isScalingTable(file: string): boolean {
   try {
-    return Object.values(surveyTable(file).columns).every(Boolean);
+    const { fields, columns } = surveyTable(file);
+    // A trainer's log has FLOPs and tokens too, but no parameters.
+    return !!(columns.tokens && columns.loss && guessColumn(fields, 'params'));
   } catch (error) {
     if (error instanceof AnnealError) return false;
     throw error;

@@ -124,6 +124,11 @@ describe('the ingest', () => {
       ['m=a x=1', 'm=b x=2', 'm=c x=4', 'm=d x=5'],
     ],
     [
+      'names that only start as totals do',
+      'm,x\na,1\nb,2\nTotal Recall,3\n',
+      ['m=a x=1', 'm=b x=2', 'm=Total Recall x=3'],
+    ],
+    [
       'statistics, which are no totals',
       'stat,x\nmin,1\nmean,2\nmax,3\n',
       ['stat=min x=1', 'stat=mean x=2', 'stat=max x=3'],
@@ -250,6 +255,7 @@ describe('the fit', () => {
     'params,tokens,loss\nM,B,nats\n100,2,3.5\n400,5,2.5',
     'params_M,tokens,loss\n100,2B tokens,3.5 nats\n0.4B,5 billion,2.5',
     'params,tokens,loss,run\n1e8,2e9,3.5,a\n4e8,5e9,2.5,b\n5e8,7e9,6,Total',
+    'params,tokens,loss (std),loss\n1e8,2e9,0.1,3.5\n4e8,5e9,0.1,2.5',
     'N,C,L\n1e8,1.2e18,3.5\n4e8,1.2e19,2.5',
     'params,compute (PFLOPs),loss\n100M,1200,3.5\n400M,12000,2.5',
     'params,training_flops,loss\n100M,1.2 EFLOPs,3.5\n400M,1.2e19 FLOPs,2.5',

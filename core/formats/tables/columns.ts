@@ -32,6 +32,17 @@ export interface ColumnOptions extends HeaderHints {
   rename?: (written: string) => string;
 }
 
+/** A header as its columns are added. `row` is its first row, and `width` leaves out blank names at its end. */
+const newHeader = (row: string[], width: number) => ({
+  row,
+  width,
+  /** For each cell, the place of its field. */
+  places: new Set<number>(),
+  isInOrder: true,
+  /** How often a name has come, if more than once. */
+  repeats: new Map<string, number>(),
+});
+
 export class ColumnReader {
   /** Each is different. More are added while the rows are read, if the header changes. */
   readonly fields: string[] = [];
@@ -53,8 +64,7 @@ export class ColumnReader {
   private longestName = 0;
   /** The place of each field, by its name and by its plain name. */
   private readonly placesByName = new Map<string, number>();
-  /** The present header: its first row, its width without blanks at the end, and the place of each cell's field. */
-  private header = { row: [] as string[], width: 0, places: new Set<number>(), isInOrder: true };
+  private header = newHeader([], 0);
 
   constructor(csv: Csv, options: ColumnOptions, remarks: Remarks) {
     [this.csv, this.options, this.remarks] = [csv, options, remarks];
@@ -118,7 +128,11 @@ export class ColumnReader {
     const wanted = this.options.rename?.(written) ?? written;
     const isTaken = (name: string) => header.places.has(placesByName.get(name) ?? -1);
     let name = wanted;
-    for (let count = 2; isTaken(name); count++) name = `${wanted}_${count}`;
+    while (isTaken(name)) {
+      const count = (header.repeats.get(wanted) ?? 1) + 1;
+      header.repeats.set(wanted, count);
+      name = `${wanted}_${count}`;
+    }
     if (name !== wanted)
       this.remarks.note(`The column ${wanted} is there more than once, and is also kept as ${name}.`);
     const alike = `\n${plain(name)}`;
@@ -134,7 +148,7 @@ export class ColumnReader {
 
   private useNames(names: string[][], row: string[]): void {
     const width = names.findLastIndex((parts) => parts.length > 0) + 1 || names.length;
-    this.header = { row, width, places: new Set(), isInOrder: true };
+    this.header = newHeader(row, width);
     names.slice(0, width).forEach((parts, at) => {
       for (const part of parts) {
         this.oldNames.add(plain(part));

@@ -14,7 +14,10 @@ const STATISTIC = /^(?:mean|avg|median|std|stddev|min|max|p\d+|unit|value)$/i;
 /** Rows from `{columns, data}`, which is pandas' "split" and the table of Weights & Biases. */
 function splitRows({ columns, data, index }: Fields): Fields[] | null {
   const names = listOf(columns).map((name) =>
-    Array.isArray(name) ? name.filter(String).join('_') : String(name),
+    [name]
+      .flat()
+      .filter((part) => isScalar(part) && part !== '')
+      .join('_'),
   );
   if (names.length === 0 || !Array.isArray(data) || data.some((row) => listOf(row).length !== names.length))
     return null;
@@ -193,9 +196,15 @@ export function findTables(
   );
 }
 
+/** The items of a list, and of the lists in it, to a depth that no real file passes. */
+const itemsOf = (value: unknown) =>
+  listOf(value)
+    .flat(8)
+    .filter((item) => !Array.isArray(item));
+
 /** What a dotted path such as `messages.content` leads to. A list on the way gives each of its items, or one by its number. */
 export function valuesAt(value: unknown, path: string, onIndex?: (length: number) => void): unknown[] {
-  if (path === '') return Array.isArray(value) ? value.flat(8) : [value];
+  if (path === '') return Array.isArray(value) ? itemsOf(value) : [value];
   if (isScalar(value)) return [];
   // A key may hold dots itself.
   for (let end = path.length; end > 0; end = path.lastIndexOf('.', end - 1)) {
@@ -204,14 +213,13 @@ export function valuesAt(value: unknown, path: string, onIndex?: (length: number
     if (Array.isArray(value)) onIndex?.(value.length);
     return valuesAt((value as Fields)[key], path.slice(end + 1), onIndex);
   }
-  return listOf(value).flatMap((item) => valuesAt(item, path, onIndex));
+  return itemsOf(value).flatMap((item) => valuesAt(item, path, onIndex));
 }
 
 /** The paths to the strings in a value, three keys deep. */
 export function textPaths(value: unknown, path = '', into = new Set<string>(), depth = 3): Set<string> {
   if (typeof value === 'string') return into.add(path);
-  for (const item of listOf(value).slice(0, 100))
-    if (!Array.isArray(listOf(item)[0])) textPaths(item, path, into, depth);
+  for (const item of itemsOf(listOf(value).slice(0, 100))) textPaths(item, path, into, depth);
   for (const [key, inner] of depth > 0 ? Object.entries(fieldsOf(value)).slice(0, 200) : [])
     textPaths(inner, path ? `${path}.${key}` : key, into, depth - 1);
   return into;

@@ -1,6 +1,6 @@
 /** The reader of JSON records: one value or many, in a list or one after the other, after log lines, with bare NaN. */
 import { parse } from '@humanwhocodes/momoa';
-import { isFields, listOf, recordsOf, type Fields } from './json-layouts.ts';
+import { isFields, listOf, recordsOf } from './json-layouts.ts';
 import type { Remarks } from './remarks.ts';
 import { TextBuffer, type TextSource } from './text-buffer.ts';
 
@@ -194,7 +194,7 @@ export function* readJson(
   const named = ({ value, line }: JsonRecord) => ({
     value: Object.fromEntries(
       (value as unknown[]).map((cell, at) => [names?.[at] ?? `column_${at + 1}`, cell]),
-    ) as Fields,
+    ),
     line,
   });
   const isText = (cell: unknown) => typeof cell === 'string' && Number.isNaN(Number(cell));

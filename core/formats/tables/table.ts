@@ -111,8 +111,15 @@ function tableOfJson(
       const cells: string[] = [];
       for (const [name, cell] of values) {
         if (!places.has(name) && places.size < MAX_JSON_COLUMNS) places.set(name, places.size);
-        const text = typeof cell === 'string' ? cell.trim() : cell === null ? '' : JSON.stringify(cell);
-        if (places.has(name)) cells[places.get(name) as number] = text ?? '';
+        const text =
+          typeof cell === 'string'
+            ? cell.trim()
+            : cell === null
+              ? ''
+              : typeof cell === 'object'
+                ? '[…]'
+                : JSON.stringify(cell);
+        if (places.has(name)) cells[places.get(name) as number] = text;
       }
       rows.push({ cells: Array.from(cells, (cell) => cell ?? ''), line });
     }

@@ -8,8 +8,12 @@ import { factorOfSuffix, kindOfCell, parseUnit, splitQuantity } from './units.ts
 
 type Statistic = (values: number[]) => number | undefined;
 
-const label = (words: string) => new RegExp(String.raw`^(?:${words})(?![\p{L}\d_-])`, 'iu');
-const TOTAL = label('(?:grand |sub-?)?totals?|\\S+ total$|sum|summe|gesamt|totale|итого|合计|总计|合計');
+const label = (words: string) =>
+  new RegExp(
+    String.raw`^[*=]*(?:${words})(?: ?\(.*\)| (?:of|over|across|for) .*| all| runs| ?/ ?\w+)?[.:*]*$`,
+    'iu',
+  );
+const TOTAL = label('(?:grand |sub-?)?totals?|\\S+ total|sum|summe|gesamt|totale|итого|合计|总计|合計');
 const MEAN = label('averages?|avg|mean|overall|all|mittelwert|moyenne|平均');
 const SPREAD = label('median|min(?:imum)?|max(?:imum)?|std|st(?:d ?)?dev|sd|count');
 const ANY_LABEL = new RegExp([TOTAL, MEAN, SPREAD].map(({ source }) => source).join('|'), 'iu');
@@ -30,24 +34,34 @@ function amountOf(cell = '', mark: DecimalMark): { value: number; rounding: numb
   return { value: value * factor, rounding: (10 ** (exponent - places) / 2) * factor };
 }
 
+/** Whether the first column only numbers the rows. Two rows show that only if they start at 0. */
+function isNumbered(rows: Row[]): boolean {
+  const first = Number(rows[0]?.cells[0]);
+  return (
+    (first === 0 || rows.length > 2) && rows.every(({ cells }, index) => Number(cells[0]) === first + index)
+  );
+}
+
 /** How many numbers of a row are one of these statistics of the other rows, and how many are not. */
 function compare({ cells }: Row, others: Row[], statistics: Statistic[]): { hits: number; misses: number } {
   const marks: DecimalMark[] = cells.some((cell) => /\d,\d/.test(cell)) ? ['.', ','] : ['.'];
   const counts = { hits: 0, misses: 0 };
   cells.forEach((cell, at) => {
+    if (at === 0 && isNumbered(others)) return;
     const verdicts = marks.flatMap((mark) => {
       const own = amountOf(cell, mark);
       const values = own ? others.flatMap((row) => amountOf(row.cells[at], mark)?.value ?? []) : [];
       // A setting that is the same in every row says nothing.
       if (!own || values.every((value) => value === own.value)) return [];
-      // The rows above may have been rounded after they were summed.
-      const slack = own.rounding * (values.every(Number.isInteger) ? 1 : 1 + Math.sqrt(values.length));
+      // Small whole numbers are too often near a mean by chance. Fractions may have been rounded after they were summed.
+      const isSmall = own.value < 100 && own.rounding === 0.5;
+      const slack =
+        own.rounding * (values.every(Number.isInteger) ? Number(!isSmall) : 1 + Math.sqrt(values.length));
       const isNear = (expected = NaN) => Math.abs(expected - own.value) <= slack + 1e-9 * Math.abs(expected);
       return statistics.some((statistic) => isNear(statistic(values)));
     });
     if (verdicts.includes(true)) counts.hits++;
-    // A number in the first column may be that of the row.
-    else if (verdicts.length > 0 && (at > 0 || !cells.some(isLabel))) counts.misses++;
+    else if (verdicts.length > 0) counts.misses++;
   });
   return counts;
 }
@@ -82,7 +96,10 @@ export function withoutTotals(rows: Row[], remarks: Remarks): Row[] {
       continue;
     }
     const [isTotal, isMean] = [TOTAL.test(word), MEAN.test(word)];
-    const isAtEdge = index === 0 || (index > lastData && index <= lastData + MAX_SUMMARY_ROWS);
+    // A word that labels several rows is a category, such as the "mean" of each group.
+    const isAtEdge =
+      (index === 0 || (index > lastData && index <= lastData + MAX_SUMMARY_ROWS)) &&
+      (isTotal || !rows.some((other) => other !== row && other.cells.includes(word)));
     if (
       (isAtEdge && sumsUp(row, data, isTotal || isMean ? SUMS : SPREADS)) ||
       (isTotal && sumsUp(row, group, [sum]))

@@ -9,6 +9,9 @@ export interface Unit {
   factor: number;
 }
 
+/** No unit is looked for in a longer name. */
+export const MAX_NAME = 100;
+
 const PREFIXES: Partial<Record<string, number>> = { k: 1, m: 2, g: 3, t: 4, p: 5, e: 6, z: 7 };
 const prefixed = (prefix = '', base = 1000) => base ** (PREFIXES[prefix.charAt(0).toLowerCase()] ?? 0);
 
@@ -55,6 +58,7 @@ export function parseUnit(text: string): Unit | null {
 
 /** The units that a column's name may give, the likeliest first: "tok_s" may be a rate or a time. */
 export function unitsInName(name: string): Unit[] {
+  if (name.length > MAX_NAME) return [];
   const bracketed = parseUnit(/[([]\s*(?:in )?([^()[\]]+?)\s*[)\]]$/.exec(name)?.[1] ?? '');
   if (bracketed) return [bracketed];
   const words = name
@@ -120,7 +124,7 @@ const SCALED_NAMES = [
 
 /** "params_M" and "tokens (billions)" are "params" in millions and "tokens" in billions. */
 export function splitScaledName(name: string): { bare: string; factor: number } {
-  for (const pattern of name.length > 100 ? [] : SCALED_NAMES) {
+  for (const pattern of name.length > MAX_NAME ? [] : SCALED_NAMES) {
     const { bare, scale } = pattern.exec(name)?.groups ?? {};
     const factor = scale && (pattern === SCALED_NAMES[0] ? factorOfSuffix(scale) : magnitudeOf(scale));
     if (factor) return { bare, factor };
@@ -130,6 +134,7 @@ export function splitScaledName(name: string): { bare: string; factor: number } 
 
 /** Whether a cell of a row under the header names a unit. */
 export function isUnitLabel(cell: string): boolean {
+  if (cell.length > MAX_NAME) return false;
   const text = cell.replace(/^[[(](.*)[\])]$/, '$1');
   return (
     /^(?:#|c|count|bits)$/i.test(text) ||
