@@ -15,7 +15,7 @@ export function nvidiaSmi(): Reader {
       const cells = new Cells();
       for (const [heading, text] of flat.cells(record)) {
         if (isAbsent(text)) continue;
-        const [, name, unitOfColumn] = /^(.+?)(?: \[(.+)\])?$/.exec(heading) as string[];
+        const [, name, unitOfColumn] = /^(.+?)(?: \[([^[\]]+)\])?$/.exec(heading) as string[];
         const [, value = text, unit = unitOfColumn] = /^(-?[\d.]+) ?(%|[KMG]iB|W|[MG]Hz)$/.exec(text) ?? [];
         cells.put(name, value, 'other').put(`${name}_unit`, unit, 'other');
       }
