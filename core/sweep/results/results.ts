@@ -104,5 +104,8 @@ export function resultsCsv({ branches, record }: SweepReport): string {
     const [hidden, depth, heads] = setting.split('-').map(Number);
     return { tag, hidden, depth, heads, unit: record.settings.unit, ...rest };
   });
-  return toCsv(Object.keys(rows[0]), rows.map(Object.values));
+  return toCsv(
+    Object.keys(rows[0]),
+    rows.map((row) => Object.values(row)),
+  );
 }
