@@ -76,8 +76,12 @@ function sumsUp(row: Row, others: Row[], statistics: Statistic[]): boolean {
 /** A last row with no label must be the sum of the others in every column. */
 function isUnlabelledSum(rows: Row[]): boolean {
   const last = rows[rows.length - 1];
-  if (rows.length < 4 || rows.length > 2000 || last.cells.some((cell) => kindOfCell(cell) === 'word'))
-    return false;
+  if (rows.length < 4 || last.cells.some((cell) => kindOfCell(cell) === 'word')) return false;
+  // Nearly every table of numbers ends here: a column and its sum add up to twice the sum.
+  const isFarOff = (cell: string, at: number) =>
+    cell !== rows[0].cells[at] &&
+    Math.abs(sum(rows, ({ cells }) => Number(cells[at])) / Number(cell) - 2) > 0.1;
+  if (last.cells.some((cell, at) => at > 0 && Number(cell) > 0 && isFarOff(cell, at))) return false;
   const { hits, misses } = compare(last, rows.slice(0, -1), [sum]);
   return misses === 0 && hits > (last.cells[0] === '' && rows[0].cells[0] !== '' ? 0 : 2);
 }
