@@ -11,7 +11,7 @@ const INEXACT = new RegExp(
   'g',
 );
 /** How those end, which is far quicker to look for. */
-const HAS_INEXACT = /(?:\.\d*0|\d{16}|Infinity|inf|NaN|nan)\s*[,\]}]/;
+const HAS_INEXACT = /[,\]}](?<=(?:\.\d*0|\d{16}|Infinity|inf|NaN|nan)\s*.)/;
 const SPELLINGS: Partial<Record<string, string>> = {
   NaN: 'nan',
   '-nan': 'nan',
