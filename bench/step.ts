@@ -3,14 +3,18 @@ import os from 'node:os';
 import type { Timing } from '../core/api/features/timings.ts';
 import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
-import { YARDSTICK_NAMES, YARDSTICKS, type YardstickName } from '../core/train/settings/timing-models.ts';
+import {
+  TIMING_MODEL_NAMES,
+  TIMING_MODELS,
+  type TimingModelName,
+} from '../core/train/settings/timing-models.ts';
 import { anneal, rounded, run } from './harness.ts';
 import { kerasPython, torchPython } from './peers.ts';
 
 const ROUNDS = 3;
 const [KERAS, TORCH] = ['Keras', 'PyTorch'];
 
-async function timeAnneal(size: YardstickName, engine: string): Promise<Timing> {
+async function timeAnneal(size: TimingModelName, engine: string): Promise<Timing> {
   const flags = ['--sizes', size, '--engine', engine, '--device', 'cpu'];
   return (await anneal<{ results: Timing[] }>('bench', ...flags)).results[0];
 }
@@ -44,8 +48,8 @@ export async function benchStep(): Promise<void> {
     return Math.max(...rates);
   }
 
-  for (const size of YARDSTICK_NAMES) {
-    const { batchSize, steps } = YARDSTICKS[size];
+  for (const size of TIMING_MODEL_NAMES) {
+    const { batchSize, steps } = TIMING_MODELS[size];
     const times: Record<string, number[]> = {};
     const add = (trainer: string, ms: number | null) => (times[trainer] ??= []).push(ms as number);
     const [rates, limits]: number[][] = [[], []];

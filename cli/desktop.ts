@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { appPath, appRoot, childEnvironment } from '../core/system/paths.ts';
-import { lastWords } from '../core/system/processes.ts';
+import { outputTail } from '../core/system/processes.ts';
 import { say } from './terminal.ts';
 
 /** A crash this soon after the launch means that the app never came up. */
@@ -38,7 +38,7 @@ function findBinary(): { binary: string } | { obstacle: string } {
 
 function explainCrash(binary: string, stderr: string): string {
   if (!/sandbox/i.test(stderr))
-    return `Electron ended at once (${lastWords(stderr, 2) || 'it said nothing'})`;
+    return `Electron ended at once (${outputTail(stderr, 2) || 'it said nothing'})`;
   if (process.getuid?.() === 0) return "Electron's sandbox does not run as root";
   const helper = path.join(path.dirname(binary), 'chrome-sandbox');
   return `Electron's sandbox needs its helper to belong to root (sudo chown root "${helper}" && sudo chmod 4755 "${helper}")`;

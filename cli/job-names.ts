@@ -6,7 +6,7 @@ import { HUB_PREFIX } from '../core/hub/names.ts';
 import { noSuchJob, type Entry } from '../core/jobs/store/registry.ts';
 import { hasSweep, noSuchSweep } from '../core/sweep/record.ts';
 import { refusal } from '../core/system/errors.ts';
-import { abridge } from '../core/system/units.ts';
+import { formatList } from '../core/system/units.ts';
 import { stepReporter } from './terminal.ts';
 
 function pick(entries: (Entry & { name: string })[], given: string, kind: string): Entry | undefined {
@@ -15,7 +15,7 @@ function pick(entries: (Entry & { name: string })[], given: string, kind: string
   );
   const named = exact ? [exact] : entries.filter(({ name }) => name === given);
   if (named.length <= 1) return named.at(0);
-  const ids = abridge(named.map(({ id }) => id));
+  const ids = formatList(named.map(({ id }) => id));
   throw refusal('ambiguous-name', `Several ${kind} are called "${given}".`, `Give an id: ${ids}.`);
 }
 

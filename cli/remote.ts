@@ -42,7 +42,7 @@ export function whereFrom(options: object): Where | undefined {
 }
 
 /** For a call that may log in or install: `attended` goes into its input, and `emit` takes its events. */
-export function terminalVisit(call: Call): { attended: boolean; emit: (event: StartEvent) => void } {
+export function terminalEvents(call: Call): { attended: boolean; emit: (event: StartEvent) => void } {
   const login = terminalLogin(call);
   const install = installReporter();
   let lastGist = '';
@@ -77,12 +77,12 @@ export async function askingToUpload<Result>(
 
 /** Once this returns, the job or sweep goes on with this machine switched off. */
 export function handOver(call: Call, id: string): Promise<JobStatus[]> {
-  const { attended, emit } = terminalVisit(call);
+  const { attended, emit } = terminalEvents(call);
   return call('launches.handOver', { id, attended }, { emit });
 }
 
 export function reconnect(call: Call, id: string): Promise<void> {
-  const { attended, emit } = terminalVisit(call);
+  const { attended, emit } = terminalEvents(call);
   return call('launches.reconnect', { id, attended }, { emit });
 }
 

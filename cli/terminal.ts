@@ -1,7 +1,7 @@
 /** How commands talk to the terminal. Results go to standard output, and everything else to standard error. */
 import { createInterface } from 'node:readline/promises';
 import { Command, InvalidArgumentError } from 'commander';
-import { readTypedNumber } from '../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../core/formats/typed-number.ts';
 import { refusal, type Problem } from '../core/system/errors.ts';
 import type { Progress } from '../core/system/progress.ts';
 import { inTerminalWords, PLACEHOLDER, wordResult } from '../core/system/wording.ts';

@@ -12,7 +12,7 @@ import { CUDA_OVERHEAD_BYTES, planMemory } from '../../core/engines/xla/pjrt/mem
 import { openPlugin } from '../../core/engines/xla/pjrt/plugin.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { adamW } from '../../core/optim/adamw.ts';
-import { parseSize } from '../../core/sweep/design/lists.ts';
+import { parseSize } from '../../core/sweep/design/axes.ts';
 import { SWEEP_PRESETS } from '../../core/sweep/design/presets.ts';
 import { PRESETS } from '../../core/train/settings/presets.ts';
 import { withDefaults, type Settings } from '../../core/train/settings/settings.ts';

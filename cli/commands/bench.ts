@@ -7,18 +7,18 @@ import { formatInteger } from '../../core/system/units.ts';
 import type { Settings } from '../../core/train/settings/settings.ts';
 import {
   TIMINGS_TABLE,
-  YARDSTICK_NAMES,
-  type YardstickName,
+  TIMING_MODEL_NAMES,
+  type TimingModelName,
 } from '../../core/train/settings/timing-models.ts';
 import { onInterrupt } from '../interrupt.ts';
-import { terminalVisit, whereFrom } from '../remote.ts';
+import { terminalEvents, whereFrom } from '../remote.ts';
 import { settingOption } from '../setting-options.ts';
 import { printResult, say, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
 import { offerMicromamba } from './engines.ts';
 import { addGpuFlags } from './gpus.ts';
 
 interface BenchOptions extends JsonOption, Partial<Pick<Settings, 'engine' | 'device'>> {
-  sizes?: YardstickName[];
+  sizes?: TimingModelName[];
   table: string;
 }
 
@@ -41,7 +41,9 @@ export function addBenchCommand(program: Command, call: Call): void {
     'bench',
     'Time training on this machine or a server, and add the result to a table.',
   )
-    .addOption(new Option('--sizes <names...>', 'The models to time. Default: all.').choices(YARDSTICK_NAMES))
+    .addOption(
+      new Option('--sizes <names...>', 'The models to time. Default: all.').choices(TIMING_MODEL_NAMES),
+    )
     .option('--table <name>', 'The benchmark table to add the results to.', TIMINGS_TABLE)
     .addOption(settingOption('engine'))
     .addOption(settingOption('device'))
@@ -54,7 +56,7 @@ export function addBenchCommand(program: Command, call: Call): void {
     const { sizes, engine, device } = options;
     const where = whereFrom(options);
     const downloadMicromamba = engine !== 'portable' && !isRemote(where) && (await offerMicromamba(call));
-    const { attended, emit } = terminalVisit(call);
+    const { attended, emit } = terminalEvents(call);
     const cancel = new AbortController();
     onInterrupt(() => Promise.resolve(cancel.abort()));
     const input = { sizes, engine, device, where, table: options.table, attended, downloadMicromamba };

@@ -1,10 +1,10 @@
 /** `anneal doctor` and `anneal runtime install`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import type { Diagnosis, Finding } from '../../core/engines/doctor.ts';
+import type { Diagnosis, Availability } from '../../core/engines/doctor.ts';
 import { ENGINE_LABELS, ENGINE_NAMES } from '../../core/engines/interface/names.ts';
 import type { InstallProgress } from '../../core/engines/runtime/install.ts';
-import { describeSize, type Variant } from '../../core/engines/runtime/runtime.ts';
+import { describeSize, type RuntimeVariant } from '../../core/engines/runtime/runtime.ts';
 import { formatCpu } from '../../core/system/units.ts';
 import { confirm, printResult, say, showStatus, subcommand, table, type JsonOption } from '../terminal.ts';
 
@@ -25,7 +25,7 @@ export async function offerMicromamba(call: Call): Promise<boolean> {
 }
 
 function describe({ version, workspace, runtime_folder, engines, devices: { cpu, gpu } }: Diagnosis): string {
-  const rows = (name: string, { available, detail, remedy }: Finding) => [
+  const rows = (name: string, { available, detail, remedy }: Availability) => [
     [name, available ? 'yes' : 'no', detail],
     ...(remedy ? [['', '', remedy]] : []),
   ];
@@ -75,7 +75,7 @@ export function addEngineCommands(program: Command, call: Call): void {
       ) => {
         const downloadMicromamba = options.downloadMicromamba ?? (await offerMicromamba(call));
         const runtimes: { runtime: string; folder: string }[] = [];
-        const variants: Variant[] = ['cpu'];
+        const variants: RuntimeVariant[] = ['cpu'];
         if (options.cuda) variants.push('cuda');
         if (options.tensorflowCuda) variants.push('tensorflow-cuda');
         for (const variant of variants) {

@@ -4,15 +4,15 @@ import type { Call } from '../../core/api/api.ts';
 import { figureSvg } from '../../core/charts/svg.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import type { Fit } from '../../core/scaling/fit.ts';
-import { allocate, CONFIDENCE, usualCompute, type Point } from '../../core/scaling/law.ts';
 import {
   coefficientRows,
   formatCount,
-  formatFigure,
+  formatSignificant,
   formatInterval,
   heldOutText,
   lawText,
-} from '../../core/scaling/words.ts';
+} from '../../core/scaling/format.ts';
+import { allocate, CONFIDENCE, defaultCompute, type Point } from '../../core/scaling/law.ts';
 import { formatLoss, plural } from '../../core/system/units.ts';
 import { writeOutput } from '../output-file.ts';
 import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
@@ -42,7 +42,7 @@ export function addComputeOption(command: Command): Command {
 /** The JSON and the text for a fit. */
 export function presentFit(fit: Fit, points: Point[], notes: string[], { compute }: ComputeOption) {
   const { law, intervals, objective, heldOut } = fit;
-  const best = allocate(fit, compute ?? usualCompute(points));
+  const best = allocate(fit, compute ?? defaultCompute(points));
   const json = {
     ...law,
     intervals,
@@ -56,14 +56,14 @@ export function presentFit(fit: Fit, points: Point[], notes: string[], { compute
   };
   const interval = `${100 * CONFIDENCE} % INTERVAL`;
   const paragraphs = [
-    `${lawText(law)}\nfrom ${plural(points.length, 'point')}, with a Huber objective of ${formatFigure(objective, 6)}`,
+    `${lawText(law)}\nfrom ${plural(points.length, 'point')}, with a Huber objective of ${formatSignificant(objective, 6)}`,
     table([
       ['', 'VALUE', interval],
       ...coefficientRows(fit).map((row) => [row.symbol, row.value, row.interval]),
     ]),
     best &&
       table([
-        [`Best for ${formatFigure(best.flops)} FLOPs`, 'VALUE', interval],
+        [`Best for ${formatSignificant(best.flops)} FLOPs`, 'VALUE', interval],
         ['Parameters', formatCount(best.params), formatInterval(best.intervals?.params, formatCount)],
         ['Tokens', formatCount(best.tokens), formatInterval(best.intervals?.tokens, formatCount)],
         ['Loss', formatLoss(best.loss), formatInterval(best.intervals?.loss, formatLoss)],

@@ -12,7 +12,7 @@ import {
   type ServerView,
   type SlurmView,
 } from '../../core/servers/probe/status.ts';
-import { abridge, MISSING } from '../../core/system/units.ts';
+import { formatList, MISSING } from '../../core/system/units.ts';
 import { terminalLogin } from '../login.ts';
 import {
   parseWholeNumber,
@@ -69,7 +69,7 @@ function gpuRow(gpu: GpuView): string[] {
     gpu.state,
     `${formatMib(used)} / ${formatMib(total)}`,
     `${utilization === null ? MISSING : `${utilization} %`} ${gpu.pattern ? PATTERN_WORDS[gpu.pattern] : ''}`,
-    abridge(users ?? [], 3) || MISSING,
+    formatList(users ?? [], 3) || MISSING,
     gpu.reason + slices,
   ];
 }
@@ -78,8 +78,8 @@ function partitionTable({ partitions }: SlurmView): string {
   const rows = partitions.map(({ name, gpus_free, gpus_total, gpu_types, free_on }) => [
     name,
     `${gpus_free} of ${gpus_total}`,
-    abridge(gpu_types, 3) || MISSING,
-    abridge(free_on, 4) || MISSING,
+    formatList(gpu_types, 3) || MISSING,
+    formatList(free_on, 4) || MISSING,
   ]);
   return table([['PARTITION', 'FREE GPUS', 'TYPES', 'FREE ON'], ...rows]);
 }
@@ -92,8 +92,8 @@ function describeServer(server: ServerView): string {
     server.hint,
     gpus.length > 0 && table([['GPU', 'NAME', 'STATE', 'MEMORY', 'USE', 'WHO', 'WHY'], ...gpus.map(gpuRow)]),
     slurm?.partitions.length && partitionTable(slurm),
-    sessions.ours.length > 0 && `Anneal's tmux sessions: ${abridge(sessions.ours)}`,
-    sessions.others.length > 0 && `Other tmux sessions: ${abridge(sessions.others)}`,
+    sessions.ours.length > 0 && `Anneal's tmux sessions: ${formatList(sessions.ours)}`,
+    sessions.others.length > 0 && `Other tmux sessions: ${formatList(sessions.others)}`,
     ...server.notes,
   ];
   return `${name} (${traits.filter(Boolean).join(', ')})\n${lines.filter(Boolean).join('\n').replace(/^/gm, '  ')}`;

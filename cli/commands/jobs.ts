@@ -4,7 +4,7 @@ import type { Call } from '../../core/api/api.ts';
 import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import type { JobStatus } from '../../core/jobs/store/state.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
-import { reconnect, stopPending, terminalVisit } from '../remote.ts';
+import { reconnect, stopPending, terminalEvents } from '../remote.ts';
 import {
   confirmDeletion,
   problemJson,
@@ -103,7 +103,7 @@ export function addJobCommands(program: Command, call: Call): void {
       const { id, name, folder, remote } = await call('runs.get', { id: await idOf(call, job) });
       if (!options.yes)
         await confirmDeletion(`"${name}" in ${folder}${remote?.server ? ` and on ${remote.server}` : ''}`);
-      const { attended, emit } = terminalVisit(call);
+      const { attended, emit } = terminalEvents(call);
       sayNotes(await call('runs.delete', { id, forget: options.forget, attended }, { emit }));
       printResult(options, { id }, () => `${id} is deleted.`);
     });

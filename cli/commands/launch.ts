@@ -3,9 +3,9 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import { AnnealError } from '../../core/system/errors.ts';
-import { abridge, formatBytes, plural } from '../../core/system/units.ts';
+import { formatList, formatBytes, plural } from '../../core/system/units.ts';
 import { jobOrSweep } from '../job-names.ts';
-import { WAIT_HELP, addFolderFlags, handOver, terminalVisit, whereFrom } from '../remote.ts';
+import { WAIT_HELP, addFolderFlags, handOver, terminalEvents, whereFrom } from '../remote.ts';
 import { printResult, say, subcommand, type JsonOption } from '../terminal.ts';
 import { addGpuFlags } from './gpus.ts';
 
@@ -17,7 +17,7 @@ interface LaunchOptions extends JsonOption {
 
 async function launch(call: Call, argv: string[], options: LaunchOptions): Promise<void> {
   const { name, device, force } = options;
-  const { attended, emit } = terminalVisit(call);
+  const { attended, emit } = terminalEvents(call);
   if (force) say('warning: with --force the GPU is taken even if someone is using it.');
   const request = { name, argv, where: whereFrom(options) ?? {}, cpu: device === 'cpu', attended };
   const { id } = await call('launches.start', request, { emit });
@@ -59,11 +59,11 @@ export function addLaunchCommands(program: Command, call: Call): void {
     "Download a job's or a sweep's files from its server, and check each against its hash.",
   ).action(async (given: string, options: JsonOption) => {
     const { id } = await jobOrSweep(call, given);
-    const { attended, emit } = terminalVisit(call);
+    const { attended, emit } = terminalEvents(call);
     const { files, bytes, unverified, folder } = await call('launches.pull', { id, attended }, { emit });
     if (unverified.length > 0)
       say(
-        `warning: ${abridge(unverified)} changed on the way or is damaged there, and was not downloaded. Pull again.`,
+        `warning: ${formatList(unverified)} changed on the way or is damaged there, and was not downloaded. Pull again.`,
       );
     printResult(options, { id, out: folder, files, bytes, unverified }, () =>
       files > 0

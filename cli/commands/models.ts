@@ -8,6 +8,7 @@ import type { Settings } from '../../core/train/settings/settings.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import {
   parseNumber,
+  parseWholeNumber,
   printable,
   printResult,
   progressBar,
@@ -66,7 +67,7 @@ export function addModelCommands(program: Command, call: Call): void {
       'The text to continue. Without one, the model starts as if after a line end.',
       '',
     )
-    .option('--max-tokens <n>', 'How many tokens to add.', parseNumber, SAMPLING_DEFAULTS.maxTokens)
+    .option('--max-tokens <n>', 'How many tokens to add.', parseWholeNumber, SAMPLING_DEFAULTS.maxTokens)
     .option(
       '--temperature <x>',
       'Divides the logits: higher is more random, and 0 always takes the likeliest token.',
@@ -76,10 +77,10 @@ export function addModelCommands(program: Command, call: Call): void {
     .option(
       '--top-k <n>',
       'Sample among this many of the likeliest tokens; 0 allows all.',
-      parseNumber,
+      parseWholeNumber,
       SAMPLING_DEFAULTS.topK,
     )
-    .option('--seed <n>', 'The same seed gives the same text. Default: a random one.', parseNumber)
+    .option('--seed <n>', 'The same seed gives the same text. Default: a random one.', parseWholeNumber)
     .action(
       async (
         checkpoint: string,

@@ -20,7 +20,7 @@ import { WAITING_TEXTS } from '../../core/train/waiting.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
-import { WAIT_HELP, addServerFlags, askingToUpload, handOver, terminalVisit, whereFrom } from '../remote.ts';
+import { WAIT_HELP, addServerFlags, askingToUpload, handOver, terminalEvents, whereFrom } from '../remote.ts';
 import { givenSettings, settingOption } from '../setting-options.ts';
 import {
   printResult,
@@ -110,7 +110,7 @@ async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
 async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
   const { data = [], field, encoding, out, name, resume } = options;
   const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
-  const { attended, emit } = terminalVisit(call);
+  const { attended, emit } = terminalEvents(call);
   if (resume === undefined) {
     const settings = givenSettings(options);
     const installs = options.engine !== 'portable' && !isRemote(whereFrom(options));

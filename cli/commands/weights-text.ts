@@ -1,6 +1,6 @@
 /** Formats the results of `anneal weights` for a terminal. */
 import {
-  abridge,
+  formatList,
   formatBytes,
   formatCompact,
   formatInteger,
@@ -105,7 +105,7 @@ export function describeDifference(difference: Difference): string {
       row('All', difference),
     ]),
     ...Object.entries(unmatched).flatMap(([label, names]) =>
-      names.length > 0 ? `${label}: ${abridge(names)}` : [],
+      names.length > 0 ? `${label}: ${formatList(names)}` : [],
     ),
   ].join('\n');
 }

@@ -9,6 +9,7 @@ import { pathOrJobFolder } from '../job-names.ts';
 import {
   formatOf,
   parseNumber,
+  parseWholeNumber,
   printResult,
   progressBar,
   sayNotes,
@@ -34,7 +35,7 @@ export function addWeightsCommands(program: Command, call: Call): void {
     subcommand(weights, name, description).argument('<path>', PATH);
   const withText = (command: Command) =>
     addTextOptions(command, false)
-      .option('--max-tokens <n>', MAX_TOKENS, parseNumber)
+      .option('--max-tokens <n>', MAX_TOKENS, parseWholeNumber)
       .addOption(engineOption());
   const locate = (given: string) => pathOrJobFolder(call, given);
   const progress = { emit: showProgress };

@@ -3,7 +3,7 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
 import { formatBytes } from '../../core/system/units.ts';
-import { SPARE_KIND_NAMES, CLEANUP_KINDS, type CleanupKind } from '../../core/workspace/cleanup-kinds.ts';
+import { CLEANUP_KIND_NAMES, CLEANUP_KINDS, type CleanupKind } from '../../core/workspace/cleanup-kinds.ts';
 import { printResult, say, subcommand, table, type JsonOption } from '../terminal.ts';
 
 interface SettingsOptions extends JsonOption {
@@ -54,7 +54,7 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
   subcommand(program, 'disk', "Show what the workspace's disk is used for, or free some of it.")
     .addOption(
       new Option('--clean <kinds...>', 'Delete these kinds of files first, without asking.').choices(
-        SPARE_KIND_NAMES,
+        CLEANUP_KIND_NAMES,
       ),
     )
     .action(async (options: JsonOption & { clean?: CleanupKind[] }) => {
@@ -69,7 +69,7 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
             ),
           ),
           table(
-            SPARE_KIND_NAMES.map((kind) => [
+            CLEANUP_KIND_NAMES.map((kind) => [
               `--clean ${kind}`,
               formatBytes(usage.spare[kind]),
               CLEANUP_KINDS[kind].help,

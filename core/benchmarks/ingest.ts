@@ -4,9 +4,9 @@ import fs from 'node:fs';
 import { checkEncodingName } from '../formats/encoding.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { taken } from '../system/outputs.ts';
-import type { Tell } from '../system/progress.ts';
-import { abridge, formatInteger } from '../system/units.ts';
+import { outputTaken } from '../system/outputs.ts';
+import type { ReportProgress } from '../system/progress.ts';
+import { formatList, formatInteger } from '../system/units.ts';
 import { sourceFiles } from './collect/files.ts';
 import { readShards, splitIntoShards } from './collect/shards.ts';
 import { loadProfile } from './labels/profile.ts';
@@ -31,13 +31,13 @@ const rowsIn = (reports: tables.FileReport[]) => reports.reduce((sum, report) =>
 export async function ingest(
   request: IngestRequest,
   csv: { out: string; folder: string; scratch: string } | null,
-  tell: Tell,
+  tell: ReportProgress,
   threads = 1,
 ): Promise<IngestReport> {
   const { table, encoding } = request;
   if (encoding) checkEncodingName(encoding);
   if (table?.trim() === '') throw refusal('bad-name', 'The table has no name.', 'Give it one.');
-  if (csv && statIfPresent(csv.out)?.isDirectory() === false) throw taken(csv.out, 'is a file');
+  if (csv && statIfPresent(csv.out)?.isDirectory() === false) throw outputTaken(csv.out, 'is a file');
   const profile = loadProfile(request.profile);
   const durably = table !== undefined;
 
@@ -73,7 +73,7 @@ export async function ingest(
     if (files.length === 0 && request.paths.length > 0)
       throw refusal(
         'no-files',
-        `There is no file in ${abridge(request.paths, 3)}.`,
+        `There is no file in ${formatList(request.paths, 3)}.`,
         'Give a folder of CSV or JSON files.',
       );
     // Each thread has refused only the files that made its own shard too wide.

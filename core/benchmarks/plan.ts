@@ -4,7 +4,7 @@ import path from 'node:path';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
-import { abridge } from '../system/units.ts';
+import { formatList } from '../system/units.ts';
 import { isNamedAsResults, listFiles } from './collect/files.ts';
 import type { ReadOptions } from './collect/read-file.ts';
 import { readTable, requireTable, type StoredSource } from './store/tables.ts';
@@ -124,7 +124,7 @@ export function planSources(request: IngestRequest, notes: string[]): PlannedSou
     throw refusal(
       'no-such-source',
       `The table has no source "${unknown}".`,
-      `Its sources are: ${abridge(before.map(({ label }) => label))}.`,
+      `Its sources are: ${formatList(before.map(({ label }) => label))}.`,
     );
   const kept = before
     .filter(({ label, path: target }) => !remove.includes(label) && !(runs && target === null))

@@ -7,7 +7,7 @@ import { jsonText, readRecord, writeRecord, type RecordFormat } from '../formats
 import { AnnealError } from '../system/errors.ts';
 import {
   bytesOf,
-  publishFolder,
+  createFolderAtomically,
   readAt,
   readTextIfPresent,
   replaceFile,
@@ -22,7 +22,8 @@ import { workspacePath } from '../system/paths.ts';
 import { TextReader } from './reader.ts';
 import type { Source } from './sources.ts';
 import type { Split } from './split.ts';
-import { encodeStream, fitTokenizer, type Text, type TokenizerChoice } from './tokenize.ts';
+import { fitTokenizer, type TextStream, type TokenizerChoice } from './tokenize.ts';
+import { encodeStream } from './tokenizers/streaming.ts';
 import type { Tokenizer } from './tokenizers/tokenizer.ts';
 import { readTokenizer, TOKENIZER_FILE } from './tokenizers/tokenizer-file.ts';
 
@@ -106,7 +107,8 @@ function corpusKey(files: Split<Source>, choice: TokenizerChoice): string {
     const reader = source.format === 'text' ? [] : [RECORD_READER_VERSION];
     return [source, stats?.size, stats?.mtimeMs, stats?.ctimeMs, ...reader];
   };
-  const tokenizer = choice.kind === 'given' ? choice.tokenizer.toJson() : choice;
+  // The number counts changes to how a given tokenizer is applied.
+  const tokenizer = choice.kind === 'given' ? [2, choice.tokenizer.toJson()] : choice;
   const identity = [CORPUS_FORMAT.version, files.train.map(describe), files.val.map(describe), tokenizer];
   return sha256([JSON.stringify(identity)]).slice(0, 32);
 }
@@ -123,7 +125,7 @@ function writeCorpus(
   const single = files.val.length === 0;
   const passes = 2 + Number(choice.kind === 'bpe') + Number(single);
   const work = passes * size(files.train) + 2 * size(files.val);
-  const textOf = (sources: Source[]): Text =>
+  const textOf = (sources: Source[]): TextStream =>
     function* () {
       for (const piece of reader.read(sources)) {
         onProgress(Math.min(1, reader.bytesRead / work));
@@ -171,7 +173,7 @@ export async function ensureCorpus(
     if (cached) return cached;
     remove(folder);
     removeStaging(path.dirname(folder));
-    await publishFolder(folder, (staged) => writeCorpus(staged, key, files, choice, onProgress));
+    await createFolderAtomically(folder, (staged) => writeCorpus(staged, key, files, choice, onProgress));
     const corpus = openCorpus(key) as Corpus;
     // A run that continues this one will ask for the same tokens, by the tokenizer that was just fitted.
     replaceFile(aliasFile(corpusKey(files, { kind: 'given', tokenizer: corpus.tokenizer })), key);

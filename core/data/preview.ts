@@ -2,7 +2,8 @@
 import { TextReader } from './reader.ts';
 import type { Source } from './sources.ts';
 import type { Split } from './split.ts';
-import { encodeStream, fitTokenizer, type Text, type TokenizerChoice } from './tokenize.ts';
+import { fitTokenizer, type TextStream, type TokenizerChoice } from './tokenize.ts';
+import { encodeStream } from './tokenizers/streaming.ts';
 
 const SAMPLE_BYTES = 2_000_000;
 
@@ -21,7 +22,7 @@ export function previewCorpus(files: Split<Source>, choice: TokenizerChoice): Co
   let exact = true;
 
   /** The start of some files, and by how much the whole is larger. */
-  function sample(sources: Source[]): { text: Text; scale: number } {
+  function sample(sources: Source[]): { text: TextStream; scale: number } {
     const before = reader.bytesRead;
     const total = sources.reduce((sum, source) => sum + source.bytes, 0);
     const pieces: string[] = [];
@@ -38,7 +39,7 @@ export function previewCorpus(files: Split<Source>, choice: TokenizerChoice): Co
   const main = sample(files.train);
   const heldOut = files.val.length > 0 ? sample(files.val) : null;
   const { tokenizer, train, val, notes } = fitTokenizer(main.text, heldOut?.text ?? null, choice);
-  const count = (text: Text, scale: number) => {
+  const count = (text: TextStream, scale: number) => {
     let total = 0;
     for (const { tokens } of encodeStream(tokenizer, text())) total += tokens.length;
     return Math.round(total * scale);

@@ -6,7 +6,7 @@ import { readJson } from '../formats/tables/json.ts';
 import { isFields, textPaths, valuesAt } from '../formats/tables/json-layouts.ts';
 import type { Remarks } from '../formats/tables/remarks.ts';
 import { kindOfCell } from '../formats/tables/units.ts';
-import { abridge, plural } from '../system/units.ts';
+import { formatList, plural } from '../system/units.ts';
 
 export const DEFAULT_FIELD = 'text';
 /** Fields are looked for in so many records. */
@@ -87,7 +87,7 @@ function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
       if (typeof value === 'string' ? value : typeof value === 'number' || typeof value === 'boolean')
         texts.push(normalizeText(String(value)));
       else if (isFields(value)) {
-        const inner = abridge([...textPaths(value, field)]);
+        const inner = formatList([...textPaths(value, field)]);
         const remedy = inner
           ? `Choose a field inside it with {setting:field}: ${inner}.`
           : 'Choose another {setting:field}.';

@@ -9,7 +9,7 @@ import { StrictRemarks } from '../formats/tables/remarks.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { userPath, workspacePath } from '../system/paths.ts';
-import { abridge, formatInteger } from '../system/units.ts';
+import { formatList, formatInteger } from '../system/units.ts';
 import { DEFAULT_FIELD, findFields } from './records.ts';
 
 const MAX_FILES = 200_000;
@@ -132,7 +132,7 @@ function scanPaths(paths: string[], options: TextOptions): Scan {
 }
 
 export function describeSkipped(skipped: Skipped[], most?: number): string {
-  return abridge(
+  return formatList(
     skipped.map((each) => `${path.basename(each.path)} (${each.reason})`),
     most,
   );
@@ -151,7 +151,7 @@ export function collectSources(
       ? `has no field "${options.field}"`
       : 'holds records, and no field of them is chosen';
     const hint = blocking.fields.length
-      ? `Choose the one with the text, with {setting:field}: ${abridge(blocking.fields, 20)}.`
+      ? `Choose the one with the text, with {setting:field}: ${formatList(blocking.fields, 20)}.`
       : 'It has no field with text in it. Choose another file.';
     throw refusal('choose-field', `${blocking.path} ${problem}.`, hint);
   }
@@ -178,7 +178,7 @@ export interface TextOverview {
   field: string | null;
 }
 
-export function overviewOf(paths: string[], options: TextOptions): TextOverview {
+export function describeSources(paths: string[], options: TextOptions): TextOverview {
   const { sources, skipped, fields, withoutField } = scanPaths(paths, options);
   const left = [...skipped, ...withoutField.map(({ path }) => ({ path, reason: 'no field chosen' }))];
   return {

@@ -1,6 +1,6 @@
 /** Splits a corpus into training and validation text. */
 import { MersenneTwister19937 } from 'random-js';
-import { countCharacters } from './tokenizers/characters.ts';
+import { countCharacters } from './tokenizers/char.ts';
 
 const VALIDATION_SHARE = 0.1;
 

@@ -2,9 +2,7 @@
 import { plural } from '../system/units.ts';
 import { sliceText, trainingCharacters } from './split.ts';
 import { trainBpe } from './tokenizers/bpe-training.ts';
-import { betweenWords } from './tokenizers/byte-level.ts';
-import { CharTokenizer } from './tokenizers/char.ts';
-import { Alphabet, nameCharacters } from './tokenizers/characters.ts';
+import { CharTokenizer, Alphabet, nameCharacters } from './tokenizers/char.ts';
 import type { Tokenizer } from './tokenizers/tokenizer.ts';
 
 /** Merges are learned from this much of the training text at most, taken evenly from all over it. */
@@ -14,12 +12,12 @@ export type TokenizerChoice =
   { kind: 'char' } | { kind: 'bpe'; vocabSize: number } | { kind: 'given'; tokenizer: Tokenizer };
 
 /** A text that can be read more than once. */
-export type Text = () => Iterable<string>;
+export type TextStream = () => Iterable<string>;
 
 export interface Tokenized {
   tokenizer: Tokenizer;
-  train: Text;
-  val: Text;
+  train: TextStream;
+  val: TextStream;
   notes: string[];
 }
 
@@ -48,34 +46,28 @@ function fit(choice: TokenizerChoice, alphabet: string[], train: Iterable<string
   const added = tokenizer.unknownIn(alphabet.join(''));
   if (added.length === 0 || !(tokenizer instanceof CharTokenizer)) return [tokenizer];
   return [
-    new CharTokenizer([...tokenizer.alphabet, ...added]),
+    new CharTokenizer([...tokenizer.alphabet, ...added], tokenizer.added),
     `The text adds ${plural(added.length, 'character')} to the checkpoint's alphabet, with fresh embeddings: ${nameCharacters(added)}.`,
   ];
 }
 
 /** With no `heldOut` text, the last tenth of `main` validates. */
-export function fitTokenizer(main: Text, heldOut: Text | null, choice: TokenizerChoice): Tokenized {
+export function fitTokenizer(
+  main: TextStream,
+  heldOut: TextStream | null,
+  choice: TokenizerChoice,
+): Tokenized {
   const alphabet = new Alphabet();
   for (const piece of main()) alphabet.add(piece);
   const length = heldOut ? alphabet.characters : trainingCharacters(alphabet.characters);
   for (const piece of heldOut?.() ?? []) alphabet.add(piece);
 
-  const train: Text = heldOut ? main : () => sliceText(main(), 0, length);
-  const val: Text = heldOut ?? (() => sliceText(main(), length, Infinity));
+  const train: TextStream = heldOut ? main : () => sliceText(main(), 0, length);
+  const val: TextStream = heldOut ?? (() => sliceText(main(), length, Infinity));
   const [tokenizer, note] = fit(
     choice,
     alphabet.sorted(),
     evenSample(train(), MAX_MERGE_CHARACTERS / (length || 1)),
   );
   return { tokenizer, train, val, notes: note ? [note] : [] };
-}
-
-/** The tokens of a streamed text, with the UTF-8 bytes that each stretch of them stands for. */
-export function* encodeStream(
-  tokenizer: Tokenizer,
-  pieces: Iterable<string>,
-): Generator<{ tokens: Uint32Array; bytes: number }> {
-  for (const piece of tokenizer.kind === 'bpe' ? betweenWords(pieces) : pieces) {
-    yield { tokens: tokenizer.encode(piece), bytes: Buffer.byteLength(piece) };
-  }
 }

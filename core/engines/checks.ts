@@ -9,7 +9,7 @@ import path from 'node:path';
 import { AnnealError, errorCode, failure, type Problem } from '../system/errors.ts';
 import { readTextIfPresent, replaceFile, sha256, statIfPresent } from '../system/files.ts';
 import { appPath, childEnvironment, workspacePath } from '../system/paths.ts';
-import { lastWords } from '../system/processes.ts';
+import { outputTail } from '../system/processes.ts';
 import type { EngineChoice } from './interface/choice.ts';
 import type { DeviceInfo } from './interface/entry.ts';
 import { engineProcess } from './registry.ts';
@@ -50,7 +50,7 @@ export function queryWorker<Answer>(
         const { value, problem } = JSON.parse(answer) as { value: Answer; problem?: Problem };
         return problem ? reject(new AnnealError(problem)) : resolve(value);
       }
-      const words = lastWords(stderr, 1).replace(/^.*?:\d+\] /, '');
+      const words = outputTail(stderr, 1).replace(/^.*?:\d+\] /, '');
       const message = `Its process ended with ${error?.signal ?? `status ${error?.code ?? 0}`}${words && ` (${words})`}.`;
       reject(failure('crashed', message, '{terminal:Run `anneal doctor`}{window:See the Engine screen}.'));
     });

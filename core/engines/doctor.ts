@@ -8,16 +8,16 @@ import { outdatedDriverReason, findGpus, type Gpu, type GpuSearch } from './gpus
 import { ENGINE_NAMES, type EngineName } from './interface/names.ts';
 import { ENGINES, enginesFor } from './registry.ts';
 import { hasCondaTool } from './runtime/install.ts';
-import { describeSize, installAdvice, RUNTIMES, type Variant } from './runtime/runtime.ts';
+import { describeSize, installAdvice, RUNTIMES, type RuntimeVariant } from './runtime/runtime.ts';
 import { choiceFor } from './select.ts';
 
-export interface Finding {
+export interface Availability {
   available: boolean;
   /** What it is, or why it is not available. */
   detail: string;
   remedy: string | null;
   /** The variant of the runtime whose install is the remedy. */
-  install: Variant | null;
+  install: RuntimeVariant | null;
 }
 
 export interface Diagnosis {
@@ -27,22 +27,25 @@ export interface Diagnosis {
   /** micromamba, mamba or conda is there for the installer. */
   conda_found: boolean;
   /** On the device that each would take. */
-  engines: Record<EngineName, Finding>;
-  devices: { cpu: { model: string; cores: number; memory_bytes: number }; gpu: Finding & { cards: Gpu[] } };
+  engines: Record<EngineName, Availability>;
+  devices: {
+    cpu: { model: string; cores: number; memory_bytes: number };
+    gpu: Availability & { cards: Gpu[] };
+  };
 }
 
-const available = (detail: string): Finding => ({
+const available = (detail: string): Availability => ({
   available: true,
   detail,
   remedy: null,
   install: null,
 });
 
-function unavailable(detail: string, remedy: string, install: Variant | null = null): Finding {
+function unavailable(detail: string, remedy: string, install: RuntimeVariant | null = null): Availability {
   return { available: false, detail, remedy, install };
 }
 
-async function checkEngine(name: EngineName, gpu: Gpu | null): Promise<Finding> {
+async function checkEngine(name: EngineName, gpu: Gpu | null): Promise<Availability> {
   const obstacle = ENGINES[name].obstacle(gpu ? 'gpu' : 'cpu', process.platform);
   if (obstacle) return unavailable(`Not available: ${obstacle}.`, 'Use the portable engine, or WSL.');
   const { choice, missing } = choiceFor({ name, gpu }, { engine: name, device: 'auto' });
@@ -59,7 +62,7 @@ async function checkEngine(name: EngineName, gpu: Gpu | null): Promise<Finding> 
 }
 
 /** `engine` is the finding on the engine that `auto` takes on the first card. */
-function gpuFinding({ gpus, reason }: GpuSearch, engine: Finding): Finding {
+function gpuFinding({ gpus, reason }: GpuSearch, engine: Availability): Availability {
   const gpu = gpus.at(0);
   if (!gpu)
     return unavailable(

@@ -1,7 +1,7 @@
 /** The NVIDIA GPUs of this machine, or why there are none to use. */
 import { execFile } from 'node:child_process';
 import { errorCode } from '../system/errors.ts';
-import { lastWords } from '../system/processes.ts';
+import { outputTail } from '../system/processes.ts';
 
 export interface Gpu {
   uuid: string;
@@ -61,7 +61,7 @@ function query(fields: string): Promise<{ output: string; fault: string }> {
       const fault =
         errorCode(error) === 'ENOENT'
           ? 'this machine has no NVIDIA driver (nvidia-smi was not found)'
-          : `nvidia-smi lists no GPU (${lastWords(output + stderr, 2) || 'it said nothing'})`;
+          : `nvidia-smi lists no GPU (${outputTail(output + stderr, 2) || 'it said nothing'})`;
       resolve({ output, fault });
     });
     // With a broken driver it can hang beyond any kill, so the deadline does not wait for it to end.

@@ -18,11 +18,11 @@ import {
   isInstalled,
   RUNTIMES,
   variantOf,
-  type Variant,
+  type RuntimeVariant,
 } from './runtime/runtime.ts';
 
 /** What a run would get, found without installing anything. */
-export interface EngineForecast {
+export interface EnginePreview {
   hardware: Hardware;
   gpu: Gpu | null;
   /** The runtime is installed when the run starts. */
@@ -92,7 +92,7 @@ function candidatesFor(request: EngineRequest, gpu: Gpu | null): Candidate[] {
 export function choiceFor(
   candidate: Candidate,
   wanted: EngineRequest,
-): { choice: EngineChoice; missing: Variant | null } {
+): { choice: EngineChoice; missing: RuntimeVariant | null } {
   const { name, gpu } = candidate;
   const plugin = ENGINES[name].plugin?.(deviceFor(candidate), wanted);
   const variant = plugin ? null : ENGINES[name].runtime(deviceFor(candidate));
@@ -102,7 +102,7 @@ export function choiceFor(
   return { choice, missing: installed ? null : variant };
 }
 
-export async function forecastEngine(wanted: EngineRequest): Promise<EngineForecast> {
+export async function previewEngine(wanted: EngineRequest): Promise<EnginePreview> {
   const request = preferred(wanted);
   const { gpu, notes } = await bestGpu(request);
   const candidates = candidatesFor(request, gpu);
@@ -123,7 +123,7 @@ export async function forecastEngine(wanted: EngineRequest): Promise<EngineForec
 /** Installs what is needed. `auto` falls back from the GPU to the CPU to the portable engine, with a note each. */
 export async function selectEngine(
   wanted: EngineRequest,
-  forecast: EngineForecast,
+  forecast: EnginePreview,
   install: InstallOptions,
 ): Promise<{ choice: EngineChoice; hardware: Hardware; notes: string[] }> {
   const candidates = candidatesFor(preferred(wanted), forecast.gpu);
@@ -174,7 +174,7 @@ export async function inferenceChoice(wanted: EngineRequest): Promise<EngineChoi
       !missing && (!choice.gpu || request.device === 'gpu' || cachedResult(choice, PASSED_SELF_CHECK)),
   );
   if (usable) return usable.choice;
-  const variant = found[found.length - 1].missing as Variant;
+  const variant = found[found.length - 1].missing as RuntimeVariant;
   throw refusal(
     'no-runtime',
     `The runtime with ${RUNTIMES[variant].label} is not installed.`,

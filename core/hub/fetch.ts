@@ -17,7 +17,7 @@ import { AnnealError, refusal } from '../system/errors.ts';
 import { listFolder, readTextIfPresent, remove, replaceFile, statIfPresent } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
 import { workspacePath } from '../system/paths.ts';
-import type { Tell } from '../system/progress.ts';
+import type { ReportProgress } from '../system/progress.ts';
 import { formatBytes } from '../system/units.ts';
 import { hubNameText, parseHubName, type HubName } from './names.ts';
 import { hubFileFinder } from './repository.ts';
@@ -36,7 +36,7 @@ export function fetchedModels(): FetchedModel[] {
     .map((entry) => ({ name: entry.replaceAll('--', '/'), folder: path.join(modelsFolder(), entry) }));
 }
 
-async function fetchFiles(model: HubName, folder: string, tell: Tell, signal: AbortSignal) {
+async function fetchFiles(model: HubName, folder: string, tell: ReportProgress, signal: AbortSignal) {
   const [name, find] = [hubNameText(model), hubFileFinder(model, signal)];
   async function save(file: string, source: Download, label = file): Promise<void> {
     const target = path.join(folder, file);
@@ -88,7 +88,11 @@ async function fetchFiles(model: HubName, folder: string, tell: Tell, signal: Ab
 }
 
 /** A model that is here already is not fetched again. */
-export async function fetchModel(given: string, tell: Tell, signal: AbortSignal): Promise<FetchedModel> {
+export async function fetchModel(
+  given: string,
+  tell: ReportProgress,
+  signal: AbortSignal,
+): Promise<FetchedModel> {
   const parsed = parseHubName(given);
   const name = hubNameText(parsed);
   const entry = name.replaceAll('/', '--');

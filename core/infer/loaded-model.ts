@@ -14,7 +14,7 @@ import {
   type Checkpoint,
 } from '../models/checkpoint.ts';
 import { networkOf, type ModelConfig } from '../models/registry.ts';
-import { firstBroken } from '../nn/network.ts';
+import { firstNonFinite } from '../nn/network.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { usableMemory } from '../system/processes.ts';
@@ -63,7 +63,7 @@ async function load(engine: LoadedEngine, given: string): Promise<LoadedModel> {
   const checkpoint = openCheckpoint(folder);
   const { config } = checkpoint;
   const weights = readWeights(checkpoint);
-  const broken = firstBroken(weights);
+  const broken = firstNonFinite(weights);
   const hint = 'Use an earlier checkpoint.';
   if (broken) throw refusal('nan-weights', `${broken} in ${folder} holds NaN or infinite values.`, hint);
   const sequences = Math.min(256, Math.ceil(TOKENS_PER_BATCH / config.blockSize));

@@ -4,7 +4,7 @@ import { writeRecord } from '../formats/json-file.ts';
 import { failure, toProblem } from '../system/errors.ts';
 import { statIfPresent, writeFlushed } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
-import { identify } from '../system/processes.ts';
+import { identifyProcess } from '../system/processes.ts';
 import { inTerminalWords } from '../system/wording.ts';
 import {
   STOPPED,
@@ -77,7 +77,7 @@ export async function runAttempt(
     if (!(await acquireLock(workerLock, 10_000))) {
       throw failure('job-active', 'Another worker is running this job.', 'Wait for it to end, or stop it.');
     }
-    writeRecord(files.process, PROCESS_FORMAT, identify(process.pid));
+    writeRecord(files.process, PROCESS_FORMAT, identifyProcess(process.pid));
     writeFlushed(files.reserve, [Buffer.alloc(RESERVE_BYTES, 1)]);
     const spec = readSpec(folder);
     const overtaken = lastAttempt(folder) !== number || tools.stopRequested();

@@ -6,7 +6,7 @@ import {
   removeStaging,
   replaceFile,
   statIfPresent,
-  withdrawFolder,
+  removeFolderAtomically,
 } from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
 import { endLeftovers } from './program.ts';
@@ -104,11 +104,11 @@ export async function deleteJob(entry: JobEntry, outputs: string[], forget = fal
     endLeftovers(folder);
     remove(spec);
     // In one step: a supervisor that finds the exit record gone, as the worker's process ends, would write another.
-    if (statIfPresent(attempts)) withdrawFolder(attempts);
+    if (statIfPresent(attempts)) removeFolderAtomically(attempts);
     ownedPaths(folder, outputs).forEach(remove);
     removeStaging(folder);
   });
   [controlLock, workerLock].forEach(remove);
-  if (inWorkspace || listFolder(folder).length === 0) withdrawFolder(folder);
+  if (inWorkspace || listFolder(folder).length === 0) removeFolderAtomically(folder);
   jobRegistry.unregister(entry.id);
 }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readRecord, writeRecord } from '../formats/json-file.ts';
 import { errorCode, failure } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { identify, isSameProcess, killTree, lastWords } from '../system/processes.ts';
+import { identifyProcess, isSameProcess, killTree, outputTail } from '../system/processes.ts';
 import type { Attempt } from './attempt.ts';
 import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './store/folder.ts';
 import { visibleText } from './store/log.ts';
@@ -75,7 +75,7 @@ export async function runProgram(attempt: Attempt, program: Program): Promise<'d
   await once(child, 'spawn').catch((error) => Promise.reject(didNotStart(error, program)));
   const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
   const files = attemptFiles(attempt.folder, attempt.number);
-  writeRecord(files.program, PROCESS_FORMAT, identify(child.pid as number));
+  writeRecord(files.program, PROCESS_FORMAT, identifyProcess(child.pid as number));
 
   let tail = '';
   const show = (line: string) => attempt.report({ line: line.slice(0, 300) });
@@ -100,7 +100,7 @@ export async function runProgram(attempt: Attempt, program: Program): Promise<'d
   // Trainers that catch SIGTERM save and exit with 0, though they have not finished.
   if (stopped) return 'stopped';
   if (code === 0) return 'done';
-  const lastLines = lastWords(tail, 2);
+  const lastLines = outputTail(tail, 2);
   const how = signal ? `was killed (${signal})` : `ended with status ${code}`;
   const error = failure(
     'command-failed',

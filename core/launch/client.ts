@@ -57,10 +57,15 @@ function callSupervisor<Name extends keyof Calls>(
   ) as Promise<OutputOf<Calls[Name]>>;
 }
 
-export const serverFacts = (server: Server, context: ServerCall) =>
+export const serverInfo = (server: Server, context: ServerCall) =>
   callSupervisor('remote.info', { server }, context);
 
-export async function askServer<Value>(server: Server, name: string, query: unknown, options: RemoteOptions) {
+export async function queryServer<Value>(
+  server: Server,
+  name: string,
+  query: unknown,
+  options: RemoteOptions,
+) {
   const { downloadMicromamba } = options;
   const answer = await callSupervisor('remote.query', { server, name, query, downloadMicromamba }, options);
   if ('value' in answer) return answer.value as Value;
@@ -75,7 +80,7 @@ export const pullJobs = (folders: string[], context: ServerCall) =>
   callSupervisor('remote.pull', { folders }, context);
 
 /** Where these jobs have been sent. One whose record of that is damaged can still be deleted. */
-export function placesOf(folders: string[]): Placement[] {
+export function placementsOf(folders: string[]): Placement[] {
   return folders.flatMap((folder) => {
     try {
       return lastPlacement(folder) ?? [];

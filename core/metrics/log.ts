@@ -103,7 +103,7 @@ export class MetricsReader extends MetricsFollower {
 }
 
 /** Writes the merged rows to one file, for people and their scripts. */
-export function publishMetrics(folder: string, file: string): MetricsRow[] {
+export function writeMergedMetrics(folder: string, file: string): MetricsRow[] {
   const { rows } = new MetricsReader(folder).catchUp();
   function* pages() {
     for (let first = 0; first < rows.length; first += 10_000) {

@@ -4,7 +4,7 @@
  */
 import type { Layers } from '../nn/layers.ts';
 import type { Ops } from '../nn/ops.ts';
-import { widthOf, type Traced } from '../nn/tape.ts';
+import type { Traced } from '../nn/tape.ts';
 
 /** A function of the input, elementwise, and its derivative. Only training asks for that. */
 interface Curve<T> {
@@ -73,10 +73,7 @@ export const ACTIVATIONS = new Map([
 export function activate<T>(layers: Layers<T>, x: Traced<T>, activation: Activation): Traced<T> {
   if (activation === 'gelu' || activation === 'gelu_new')
     return layers.gelu(x, activation === 'gelu' ? 'exact' : 'tanh');
-  const ops = layers['ops'];
-  const { value, slope } = composedActivations(ops)[activation]({
-    value: x.value,
-    slope: () => ops.scalar(1),
-  });
-  return layers['record'](value, widthOf(x), (grad) => layers['accumulate'](x, ops.mul(grad, slope())));
+  return layers.elementwise(x, (ops) =>
+    composedActivations(ops)[activation]({ value: x.value, slope: () => ops.scalar(1) }),
+  );
 }

@@ -29,7 +29,7 @@ import {
 import { byName, type Weights } from '../nn/network.ts';
 import { refusal } from '../system/errors.ts';
 import { bytesOf, readTextIfPresent, statIfPresent } from '../system/files.ts';
-import { abridge } from '../system/units.ts';
+import { formatList } from '../system/units.ts';
 import type { StoredWeights } from './architecture.ts';
 import { CONFIG_FILE, mismatch, readConfig } from './config-file.ts';
 import { architectureOf, ARCHITECTURES, networkOf, type ModelConfig } from './registry.ts';
@@ -104,7 +104,7 @@ export function requireOneModel(folder: string, { index, missing, repeated }: We
   if (!repeated) return;
   throw refusal(
     'bad-shards',
-    `${abridge(repeated.files, 3)} in ${folder} each hold ${repeated.name}, so it is not clear which is the model.`,
+    `${formatList(repeated.files, 3)} in ${folder} each hold ${repeated.name}, so it is not clear which is the model.`,
     `Rename the one that you mean to ${WEIGHTS_FILE}.`,
   );
 }
@@ -145,7 +145,7 @@ export function openCheckpoint(given: string): Checkpoint {
   if (storedHead) tensors.set(head, storedHead);
 
   const missing = parameters.map(({ name }) => name).filter((name) => !tensors.has(name));
-  if (missing.length > 0) throw mismatch(folder, `the weights lack ${abridge(missing, 4)}`);
+  if (missing.length > 0) throw mismatch(folder, `the weights lack ${formatList(missing, 4)}`);
   for (const { name, shape } of parameters) {
     const stored = tensors.get(name)?.shape.join(' × ');
     if (stored !== shape.join(' × '))

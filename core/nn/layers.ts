@@ -155,6 +155,12 @@ export class Layers<T> extends Tape<T> {
     return form === 'exact' ? this.exactGelu(x) : this.tanhGelu(x);
   }
 
+  /** Any function of each element. `compute` gives its value, and a function for its derivative. */
+  elementwise(x: Traced<T>, compute: (ops: Ops<T>) => { value: T; slope: () => T }): Traced<T> {
+    const { value, slope } = compute(this.ops);
+    return this.record(value, widthOf(x), (grad) => this.accumulate(x, this.ops.mul(grad, slope())));
+  }
+
   /** x Φ(x), with Φ the normal distribution function. */
   private exactGelu(x: Traced<T>): Traced<T> {
     const { ops } = this;

@@ -65,7 +65,7 @@ export function byName<Named extends { name: string }, T>(
 }
 
 /** The name of the first tensor that holds a NaN or an infinity, if any does. */
-export function firstBroken(weights: Weights): string | undefined {
+export function firstNonFinite(weights: Weights): string | undefined {
   return Object.keys(weights).find((name) => {
     const values = weights[name];
     for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return true;

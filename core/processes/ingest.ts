@@ -4,8 +4,8 @@ import { ingestWork } from '../api/sidecars/benchmarks.ts';
 import { ingest } from '../benchmarks/ingest.ts';
 import { previewIngest } from '../benchmarks/plan.ts';
 import { dispatcher } from '../rpc/server.ts';
-import { moveIn } from '../system/outputs.ts';
-import { teller } from '../system/progress.ts';
+import { claimStaging } from '../system/outputs.ts';
+import { throttleProgress } from '../system/progress.ts';
 import { serveHost } from './serve-host.ts';
 
 /** Each has a heap of its own, and beyond this many the disk sets the pace. */
@@ -15,8 +15,8 @@ serveHost(
   dispatcher(ingestWork, {
     preview: previewIngest,
     async ingest({ out, staging, ...request }, { emit }) {
-      const csv = out && staging ? { out, ...(await moveIn(staging)) } : null;
-      return JSON.stringify(await ingest(request, csv, teller(emit), THREADS));
+      const csv = out && staging ? { out, ...(await claimStaging(staging)) } : null;
+      return JSON.stringify(await ingest(request, csv, throttleProgress(emit), THREADS));
     },
   }),
 );

@@ -1,11 +1,10 @@
 /** The entry point of a sidecar. */
 import { sidecarContract } from '../api/sidecars/contract.ts';
 import { recognise } from '../api/sidecars/recognise.ts';
-import { overviewOf } from '../data/overview.ts';
+import { describeSources } from '../data/sources.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
 import { evaluate } from '../infer/evaluate.ts';
-import { withModel } from '../infer/loaded-model.ts';
-import { loadForInference, type LoadedEngine } from '../infer/open.ts';
+import { withModel, loadForInference, type LoadedEngine } from '../infer/loaded-model.ts';
 import { sample } from '../infer/sample.ts';
 import { requireJob, type JobEntry } from '../jobs/store/registry.ts';
 import { jobStatus } from '../jobs/store/state.ts';
@@ -16,7 +15,7 @@ import { dispatcher } from '../rpc/server.ts';
 import { describeModel } from '../train/describe-model.ts';
 import { planRun } from '../train/plan.ts';
 import { parseTask } from '../train/run/files.ts';
-import { unpacked } from '../weights/pack/unpacked.ts';
+import { unpackIfPack } from '../weights/pack/read.ts';
 import { cleanUp, diskUsage } from '../workspace/disk-usage.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 import { sweepHandlers } from './sweep-handlers.ts';
@@ -51,7 +50,7 @@ function tokensPerStep({ folder }: JobEntry): number {
 const call = dispatcher(sidecarContract, {
   ...sweepHandlers,
   recognise: ({ paths }) => recognise(paths),
-  overview: (text) => overviewOf(text.data, text),
+  overview: (text) => describeSources(text.data, text),
 
   plan: ({ request, hardware, text }, { signal }) =>
     unlessCancelled(signal, () => planRun(request, hardware, text)),
@@ -71,15 +70,15 @@ const call = dispatcher(sidecarContract, {
 
   disk: diskUsage,
   clean: ({ kinds }) => cleanUp(kinds),
-  describe: async ({ checkpoint }) => describeModel(await unpacked(checkpoint)),
+  describe: async ({ checkpoint }) => describeModel(await unpackIfPack(checkpoint)),
 
   sample: async (input, context) =>
-    withModel(await engineFor(input.choice), await unpacked(input.checkpoint), (model) =>
+    withModel(await engineFor(input.choice), await unpackIfPack(input.checkpoint), (model) =>
       sample(model, input.prompt, input, context),
     ),
 
   evaluate: async (input, context) =>
-    withModel(await engineFor(input.choice), await unpacked(input.checkpoint), (model) =>
+    withModel(await engineFor(input.choice), await unpackIfPack(input.checkpoint), (model) =>
       evaluate(model, input, context),
     ),
 });

@@ -2,15 +2,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { sum } from 'd3-array';
-import { weightsWork } from '../api/sidecars/weights.ts';
+import { weightsSidecarContract } from '../api/sidecars/weights.ts';
 import { countOf, readHalves, readValues } from '../formats/tensors/safetensors.ts';
 import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
 import { loadForInference } from '../infer/loaded-model.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder, remove, statIfPresent, writeFlushed } from '../system/files.ts';
-import { moveFolder, moveIn, requireFree, taken } from '../system/outputs.ts';
-import { teller } from '../system/progress.ts';
+import { moveFolder, claimStaging, requireFree, outputTaken } from '../system/outputs.ts';
+import { throttleProgress } from '../system/progress.ts';
 import { difference } from '../weights/analysis/diff.ts';
 import { npyParts, tensorPng } from '../weights/analysis/export.ts';
 import { inventory, streamStatistics } from '../weights/analysis/inspect.ts';
@@ -19,13 +19,13 @@ import { pictureLayout, type View } from '../weights/analysis/picture-layout.ts'
 import { tensorHistogram, tensorStatistics } from '../weights/analysis/statistics.ts';
 import { tensorFinder, findTensor, openWeights, type WeightSource } from '../weights/model/source.ts';
 import { pack } from '../weights/pack/pack.ts';
-import { isPack, manifestOf, unpackInto, unpacked } from '../weights/pack/read.ts';
+import { isPack, manifestOf, unpackInto, unpackIfPack } from '../weights/pack/read.ts';
 import { ENCODED_IMAGES, holdsStudy, readStudy, REPORT_FILE, STUDY_FILES } from '../weights/study/report.ts';
 import { saveCondition } from '../weights/study/save.ts';
 import { study } from '../weights/study/study.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 
-const open = async (given: string) => openWeights(await unpacked(given));
+const open = async (given: string) => openWeights(await unpackIfPack(given));
 
 /** The window asks for a value at every move of the pointer, so what was opened is kept for a moment. */
 const opened = new Map<string, Promise<WeightSource>>();
@@ -51,7 +51,7 @@ async function pictureSource(input: TensorInput & { view: View; against?: string
   );
 }
 
-const call = dispatcher(weightsWork, {
+const call = dispatcher(weightsSidecarContract, {
   async inventory({ path: given }) {
     const packed = isPack(given)
       ? { bytes: fs.statSync(given).size, lossless: (await manifestOf(given)).lossless }
@@ -85,10 +85,14 @@ const call = dispatcher(weightsWork, {
   openStudy: ({ folder }) => readStudy(folder),
 
   async study({ path: given, out, staging, choice, ...options }, { emit }) {
-    const work = { ...(await moveIn(staging)), engine: () => loadForInference(choice), tell: teller(emit) };
-    if (statIfPresent(out)?.isDirectory() === false) throw taken(out, 'is a file');
+    const work = {
+      ...(await claimStaging(staging)),
+      engine: () => loadForInference(choice),
+      tell: throttleProgress(emit),
+    };
+    if (statIfPresent(out)?.isDirectory() === false) throw outputTaken(out, 'is a file');
     const clash = !holdsStudy(out) && listFolder(out).find((name) => STUDY_FILES.includes(name));
-    if (clash) throw taken(path.join(out, clash), 'exists, and the study would overwrite it');
+    if (clash) throw outputTaken(path.join(out, clash), 'exists, and the study would overwrite it');
     const report = await study(await open(given), options, work);
     remove(path.join(out, ENCODED_IMAGES));
     moveFolder(work.folder, out, REPORT_FILE);
@@ -96,21 +100,21 @@ const call = dispatcher(weightsWork, {
   },
 
   async pack({ path: given, out, staging, choice, ...options }, { emit }) {
-    const { scratch } = await moveIn(staging);
+    const { scratch } = await claimStaging(staging);
     if (statIfPresent(out)?.size !== 0 && !(isPack(out) && out !== given)) requireFree(out, 'file');
-    const work = { scratch, out, engine: () => loadForInference(choice), tell: teller(emit) };
+    const work = { scratch, out, engine: () => loadForInference(choice), tell: throttleProgress(emit) };
     const { file, report } = await pack(await open(given), options, work);
     fs.renameSync(file, out);
     return report;
   },
 
   async unpack({ path: given, out: named, staging }, { emit }) {
-    const { folder } = await moveIn(staging);
+    const { folder } = await claimStaging(staging);
     const { kind, files, lossless } = await manifestOf(given);
     const goesInside = kind === 'file' && statIfPresent(named)?.isDirectory();
     const out = goesInside ? path.join(named, path.basename(files[0].name)) : named;
     requireFree(out, kind);
-    const tell = teller(emit);
+    const tell = throttleProgress(emit);
     await unpackInto(given, folder, (fraction) => tell('Unpacking', fraction));
     if (kind === 'file') fs.renameSync(path.join(folder, files[0].name), out);
     else moveFolder(folder, out);
@@ -118,7 +122,7 @@ const call = dispatcher(weightsWork, {
   },
 
   async save({ path: given, out, staging, condition }, { emit }) {
-    const { folder, scratch } = await moveIn(staging);
+    const { folder, scratch } = await claimStaging(staging);
     const kind = out.endsWith('.safetensors') ? 'file' : 'folder';
     requireFree(out, kind);
     emit({ text: 'Saving the checkpoint', fraction: null });
@@ -128,15 +132,15 @@ const call = dispatcher(weightsWork, {
   },
 
   async export({ out, staging, format, ...input }) {
-    const file = path.join((await moveIn(staging)).folder, 'export');
-    if (statIfPresent(out)?.isDirectory()) throw taken(out, 'is a folder');
+    const file = path.join((await claimStaging(staging)).folder, 'export');
+    if (statIfPresent(out)?.isDirectory()) throw outputTaken(out, 'is a folder');
     const source = await pictureSource(input);
     writeFlushed(file, format === 'npy' ? npyParts(source.tensor) : [await tensorPng(source)]);
     fs.renameSync(file, out);
   },
 
   async diff({ a, b }, { emit }) {
-    const tell = teller(emit);
+    const tell = throttleProgress(emit);
     return difference(await open(a), await open(b), (fraction) => tell('Comparing', fraction));
   },
 });

@@ -4,18 +4,18 @@ import type { EngineChoice } from '../engines/interface/choice.ts';
 import { ENGINES } from '../engines/registry.ts';
 import { runAttempt } from '../jobs/attempt.ts';
 import type { Answer } from '../launch/transfer/query.ts';
-import { findSaved } from '../sweep/external/saved.ts';
+import { findCheckpointStatus } from '../sweep/external/checkpoints.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
-import { runCommand } from '../sweep/external/work.ts';
+import { runExternalTrainer } from '../sweep/external/worker.ts';
 import { toProblem } from '../system/errors.ts';
+import { findTextFacts } from '../train/plan.ts';
 import { TRAIN_KIND } from '../train/run/files.ts';
-import { findTextFacts } from '../train/text-facts.ts';
 import { compareWithCpu } from '../train/worker/self-check.ts';
 import { train } from '../train/worker/trainer.ts';
 
 const ANSWERS: Record<string, (question: never) => unknown> = {
   text: findTextFacts,
-  saved: findSaved,
+  saved: findCheckpointStatus,
   probe: (choice: EngineChoice) => ENGINES[choice.name].probe(choice),
   check: compareWithCpu,
 };
@@ -33,6 +33,6 @@ const [first, second] = process.argv.slice(2);
 if (first === '--ask')
   void answer(second).then((said) => process.stdout.write(JSON.stringify(said), () => process.exit()));
 else {
-  const work = { [TRAIN_KIND]: train, [COMMAND_KIND]: runCommand };
+  const work = { [TRAIN_KIND]: train, [COMMAND_KIND]: runExternalTrainer };
   void runAttempt(first, Number(second), work).then((status) => process.exit(status));
 }

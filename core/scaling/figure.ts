@@ -1,8 +1,8 @@
 /** Final losses against tokens or FLOPs, with the law drawn through them. */
 import { extent, groups, range } from 'd3-array';
 import { PALETTE_SIZE, type Figure, type Line } from '../charts/figure.ts';
-import { bestFor, flopsOf, predictLoss, type Law, type Point } from './law.ts';
-import { formatCount } from './words.ts';
+import { formatCount } from './format.ts';
+import { computeOptimal, flopsOf, predictLoss, type Law, type Point } from './law.ts';
 
 const CURVE_POINTS = 48;
 /** How far a curve runs past the measured points, as a factor. */
@@ -55,7 +55,9 @@ export function scalingFigure(series: Series[], law: Law | null, against: Agains
     return [{ label: `${label}, fitted`, colour, unlisted: true, ...lineOf(curve) }, measured];
   });
   const frontier =
-    law && against === 'flops' ? spread(all.map(flopsOf)).flatMap((flops) => bestFor(law, flops) ?? []) : [];
+    law && against === 'flops'
+      ? spread(all.map(flopsOf)).flatMap((flops) => computeOptimal(law, flops) ?? [])
+      : [];
   if (frontier.length > 0)
     lines.push({ label: 'Best size, by the law', colour: 'ink', look: 'dashed', ...lineOf(frontier) });
   const xLabel = against === 'tokens' ? 'Tokens' : 'FLOPs';

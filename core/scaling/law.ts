@@ -24,7 +24,7 @@ export const CONFIDENCE = 0.95;
 export const flopsOf = ({ params, tokens }: Omit<Point, 'loss'>): number => 6 * params * tokens;
 
 /** The compute budget to plan for when none is named: ten times that of the largest run. */
-export const usualCompute = (points: Point[]): number => 10 * Math.max(...points.map(flopsOf));
+export const defaultCompute = (points: Point[]): number => 10 * Math.max(...points.map(flopsOf));
 
 /** Null at a size or a length that a law with one term was not fitted at. */
 export function predictLoss(
@@ -38,7 +38,7 @@ export function predictLoss(
 }
 
 /** The lowest loss for a number of FLOPs. Null unless the loss falls with both size and tokens. */
-export function bestFor(law: Law, flops: number): Point | null {
+export function computeOptimal(law: Law, flops: number): Point | null {
   const { A, B, alpha, beta } = law;
   if (!A || !B || !alpha || !beta) return null;
   const params = Math.exp((Math.log((alpha * A) / (beta * B)) + beta * Math.log(flops / 6)) / (alpha + beta));
@@ -62,9 +62,9 @@ export function allocate(
   { law, resampled }: { law: Law; resampled: Law[] },
   flops: number,
 ): Allocation | null {
-  const best = bestFor(law, flops);
+  const best = computeOptimal(law, flops);
   if (!best) return null;
-  const others = resampled.flatMap((each) => bestFor(each, flops) ?? []);
+  const others = resampled.flatMap((each) => computeOptimal(each, flops) ?? []);
   const interval = (key: keyof Point) => intervalOf(others.map((point) => point[key]));
   const intervals =
     others.length >= CONFIDENCE * resampled.length

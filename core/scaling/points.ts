@@ -1,15 +1,15 @@
 /** Reads the points of a scaling law from a user's table. */
+import { multiply, parseAmount, parseLocalAmount } from '../formats/numbers.ts';
 import { sameField } from '../formats/tables/columns.ts';
 import type { Row } from '../formats/tables/csv.ts';
 import { factorOfColumn, readAmounts } from '../formats/tables/number-columns.ts';
-import { multiply, parseAmount, parseLocalAmount } from '../formats/tables/numbers.ts';
 import { findColumn, namesColumn, readTable, type Table } from '../formats/tables/table.ts';
 import { MAX_NAME, splitScaledName } from '../formats/tables/units.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
-import { abridge, formatInteger, plural } from '../system/units.ts';
+import { formatList, formatInteger, plural } from '../system/units.ts';
 import { MAX_POINTS } from './fit.ts';
+import { formatCount } from './format.ts';
 import { flopsOf, type Point } from './law.ts';
-import { formatCount } from './words.ts';
 
 type Key = keyof Point;
 const KEYS: Key[] = ['params', 'tokens', 'loss'];
@@ -108,7 +108,7 @@ export function isScalingTable(file: string): boolean {
 }
 
 function noSuchColumn(file: string, { fields, hasHeader }: Table, name: string, hint: string): Error {
-  const others = `${hasHeader ? 'It has' : 'It has no header, so its columns are called'} ${abridge(fields, 20) || 'none'}`;
+  const others = `${hasHeader ? 'It has' : 'It has no header, so its columns are called'} ${formatList(fields, 20) || 'none'}`;
   return refusal('no-such-column', `${file} has no column "${name}". ${others}.`, hint);
 }
 
@@ -203,7 +203,7 @@ export function readPoints(
   }
   if (skipped.length > 0)
     notes.push(
-      `Skipped ${plural(skipped.length, 'row')} with a missing or infinite value, on line ${abridge(skipped)}.`,
+      `Skipped ${plural(skipped.length, 'row')} with a missing or infinite value, on line ${formatList(skipped)}.`,
     );
   return { points, notes };
 }

@@ -1,6 +1,6 @@
 /** Picks a GPU: unused before shared across all servers, then by the server's priority, then by index. */
 import { refusal } from '../system/errors.ts';
-import { abridge } from '../system/units.ts';
+import { formatList } from '../system/units.ts';
 import { findServer } from './config/names.ts';
 import { formatMib, type GpuState, type GpuView, type ServerView, type Vendor } from './probe/status.ts';
 
@@ -50,7 +50,10 @@ export function requestedServers<Each extends Pick<ServerView, 'name' | 'data_re
   if (gpu !== undefined && server === undefined)
     throw bad('{setting:gpu} does not say on which server.', 'Name one with {setting:server}.');
   if (force && gpu === undefined)
-    throw bad('{setting:force} applies only to a GPU that you name.', 'Name one with {setting:gpu}.');
+    throw bad(
+      '{terminal:{setting:force}}{window:Taking a busy GPU} applies only to a GPU that you name.',
+      'Name one with {setting:gpu}.',
+    );
   if (gpu !== undefined && !(Number.isInteger(gpu) && gpu >= 0))
     throw bad('{setting:gpu} must be the index of one GPU.', 'GPUs are numbered 0, 1, 2 and so on.');
   if (server === undefined) return servers;
@@ -157,5 +160,5 @@ export function selectGpu(
     if (skipped || !free) return `${server.name} ${skipped ?? 'has none free'}`;
     return `GPU ${free.index} of ${server.name} ${whyUnsuitable(server, free, needs) ?? whyUnavailable(free, needs)}`;
   });
-  return { pick: null, reason: `No GPU can be picked: ${abridge(causes) || 'there are no servers'}.` };
+  return { pick: null, reason: `No GPU can be picked: ${formatList(causes) || 'there are no servers'}.` };
 }

@@ -6,18 +6,17 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { hasJob, readSpec, type Need } from '../jobs/store/folder.ts';
-import { askServer, serverFacts } from '../launch/client.ts';
-import type { RemoteOptions } from '../launch/placement/choose.ts';
+import { queryServer, serverInfo, type RemoteOptions } from '../launch/client.ts';
 import { currentEntry } from '../launch/spec/launch-spec.ts';
 import { workingFolder } from '../launch/transfer/send.ts';
 import { listFolder } from '../system/files.ts';
 import { nodeExecutable } from '../system/paths.ts';
 import type { Settings } from '../train/settings/settings.ts';
+import { rateText, sizeText } from './design/axes.ts';
 import { branchesByTrunk, UNIT_ABBREVIATIONS } from './design/design.ts';
-import { rateText, sizeText } from './design/lists.ts';
-import type { Branch, Trunk } from './design/request.ts';
+import type { Branch, Trunk } from './design/schema.ts';
+import { savedMarker, type CheckpointQuery, type CheckpointStatus } from './external/checkpoints.ts';
 import { ENVIRONMENT_VARIABLE } from './external/environment.ts';
-import { savedMarker, type CheckpointQuery, type CheckpointStatus } from './external/saved.ts';
 import {
   COMMAND_KIND,
   parseCommandTask,
@@ -31,11 +30,11 @@ import {
   isJobActive,
   isJobDone,
   relativeFolder,
-  type Order,
+  type GraphInput,
   type SweepJob,
   type TrunkGraph,
 } from './graph.ts';
-import { pathOnServer, ticketFor } from './on-servers.ts';
+import { pathOnServer, launchSpecFor } from './on-servers.ts';
 import { branchFolder, environmentFile, sweepFiles } from './record.ts';
 
 /** The placeholders of all of a trunk's templates, besides the user's variables. */
@@ -67,13 +66,18 @@ const PLAIN_NODE = { worker: { runtime: null, environment: {}, cores: null, mile
 const branchPoints = (branches: Branch[]) => [...new Set(branches.map(({ branch }) => branch))];
 const pointsOfJob = (folder: string) => parseCommandTask(folder).points;
 
-function trunkTask({ record }: Order, trainer: CommandTrainer, trunk: Trunk, points: number[]): CommandTask {
+function trunkTask(
+  { record }: GraphInput,
+  trainer: CommandTrainer,
+  trunk: Trunk,
+  points: number[],
+): CommandTask {
   const values = { ...trainer.variables, ...trunkValues(record.settings, trunk) };
   return { phase: 'trunk', trainer, values, points, trunkOut: `../../trunks/${trunk.name}` };
 }
 
 /** Asks the sweep's servers which checkpoints they have. The answers are by trunk, and empty for a sweep on this machine. */
-export async function queryCheckpoints(order: Order, trainer: CommandTrainer, options: RemoteOptions) {
+export async function queryCheckpoints(order: GraphInput, trainer: CommandTrainer, options: RemoteOptions) {
   const { folder: sweep, record, wanted } = order;
   const { remote } = record;
   const statuses = new Map<string, CheckpointStatus>();
@@ -82,14 +86,14 @@ export async function queryCheckpoints(order: Order, trainer: CommandTrainer, op
     const asked = branchesByTrunk(record.trunks, wanted).filter(([trunk]) => trunk.server === stored.name);
     if (asked.length === 0) continue;
     const server = currentEntry(stored, remote.terms.serversFile);
-    const facts = await serverFacts(server, options);
+    const facts = await serverInfo(server, options);
     const trunks = asked.map(([trunk, branches]) => ({
       folder: `${facts.work}/${pathOnServer(order, path.join(sweepFiles(sweep).trunks, trunk.name))}`,
       task: trunkTask(order, trainer, trunk, branchPoints(branches)),
     }));
     const cwd = workingFolder({ ...remote.terms, path: pathOnServer(order, sweep) }, facts);
     const query: CheckpointQuery = { cwd, synced: remote.terms.sync !== null, trunks };
-    const answers = await askServer<CheckpointStatus[]>(server, 'saved', query, options);
+    const answers = await queryServer<CheckpointStatus[]>(server, 'saved', query, options);
     for (const [index, { absent, missing }] of answers.entries())
       statuses.set(asked[index][0].name, { absent, missing: `${server.name}:${missing}` });
   }
@@ -97,7 +101,7 @@ export async function queryCheckpoints(order: Order, trainer: CommandTrainer, op
 }
 
 function commandJob(
-  order: Order,
+  order: GraphInput,
   trunk: Trunk,
   folder: string,
   task: CommandTask,
@@ -121,16 +125,16 @@ function commandJob(
     needs,
     sweep: record.id,
     outputs: [RESULT_FILE],
-    worker: ticketFor(order, trunk, folder, PLAIN_NODE) ?? { node: nodeExecutable(), environment },
+    worker: launchSpecFor(order, trunk, folder, PLAIN_NODE) ?? { node: nodeExecutable(), environment },
     command: resolveTask(folder, task).argv,
     replaces: spec !== null && !isCurrent,
-    furnish() {},
+    writeInputs() {},
   };
 }
 
 /** `reported` is what the trunk's server has said of its checkpoints. A dry run asks no server. */
 export function commandGraph(
-  order: Order,
+  order: GraphInput,
   trainer: CommandTrainer,
   trunk: Trunk,
   wanted: Branch[],

@@ -4,11 +4,11 @@ import type { NewJob } from '../jobs/store/create.ts';
 import { hasJob } from '../jobs/store/folder.ts';
 import { isActive } from '../jobs/store/job-state.ts';
 import { attemptState } from '../jobs/store/state.ts';
-import type { Branch, SweepRequest } from './design/request.ts';
+import type { Branch, SweepRequest } from './design/schema.ts';
 import type { SweepRecord } from './record.ts';
 
 /** A sweep, and what is asked of it now. */
-export interface Order {
+export interface GraphInput {
   folder: string;
   record: SweepRecord;
   wanted: Branch[];

@@ -7,43 +7,43 @@ import type { RemoteOptions } from '../launch/client.ts';
 import {
   candidatesFor,
   refuseServerSettings,
-  eligible,
+  eligibleServers,
   type Candidates,
 } from '../launch/placement/candidates.ts';
-import type { Choice } from '../launch/placement/choose.ts';
+import type { PlacementChoice } from '../launch/placement/choose.ts';
 import { currentEntry, sessionName, type LaunchSpec } from '../launch/spec/launch-spec.ts';
 import { isRemote } from '../launch/spec/where-flags.ts';
 import { findServer } from '../servers/config/names.ts';
 import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
-import { abridge } from '../system/units.ts';
+import { formatList } from '../system/units.ts';
 import { remoteText } from '../train/on-server.ts';
 import type { TextFacts } from '../train/plan.ts';
 import { withDefaults } from '../train/settings/settings.ts';
-import { mismatch } from './design/design.ts';
-import { sizeText } from './design/lists.ts';
-import type { SweepRequest } from './design/request.ts';
-import { relativeFolder, type Order } from './graph.ts';
-import { initFolder, type SweepRecord, type Trunk } from './record.ts';
+import { sizeText } from './design/axes.ts';
+import { sweepMismatch } from './design/design.ts';
+import type { SweepRequest, Trunk } from './design/schema.ts';
+import { relativeFolder, type GraphInput } from './graph.ts';
+import { initFolder, type SweepRecord } from './record.ts';
 
 /** Null for a sweep on this machine. One that exists stays where its checkpoints are, unless told of more servers. */
 export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord | null): Candidates | null {
   const stored = existing?.remote;
   if (existing && !stored && isRemote(where))
-    throw mismatch('{setting:on}', 'local', where.on ?? where.server ?? '');
+    throw sweepMismatch('{setting:on}', 'local', where.on ?? where.server ?? '');
   if (stored && where?.on === 'local')
-    throw mismatch('{setting:on}', stored.servers.map(({ name }) => name).join(','), 'local');
+    throw sweepMismatch('{setting:on}', stored.servers.map(({ name }) => name).join(','), 'local');
   if (!stored) return isRemote(where) ? candidatesFor(where, true) : refuseServerSettings(where);
 
   const { serversFile, upload, dir, sync } = stored.terms;
   if (!isRemote(where)) {
     const servers = stored.servers.map((server) => currentEntry(server, serversFile));
     const listed = servers.length > 1;
-    return { servers, request: { noData: true }, listed, bySetting: new Map(), terms: stored.terms };
+    return { servers, request: { noData: true }, listed, bySetting: new Map(), launchOptions: stored.terms };
   }
   const given = candidatesFor({ servers: serversFile ?? undefined, ...where }, true);
-  const folders = { dir: given.terms.dir ?? dir, sync: given.terms.sync ?? sync };
-  return { ...given, terms: { ...given.terms, upload, ...folders } };
+  const folders = { dir: given.launchOptions.dir ?? dir, sync: given.launchOptions.sync ?? sync };
+  return { ...given, launchOptions: { ...given.launchOptions, upload, ...folders } };
 }
 
 /** A sweep stays on the engine and the kind of device that it began on. */
@@ -62,22 +62,23 @@ export async function sweepText(
   candidates: Candidates | null,
   context: RemoteOptions,
 ): Promise<TextFacts | undefined> {
-  if (!candidates || candidates.terms.upload) return undefined;
+  if (!candidates || candidates.launchOptions.upload) return undefined;
   if (request.trainer)
     throw refusal(
       'bad-gpu-choice',
       "{setting:remoteData} is for Anneal's trainer.",
       'Name the data in the command.',
     );
-  if (!existing || !('own' in existing.trainer)) return remoteText(request, eligible(candidates), context);
+  if (!existing || !('own' in existing.trainer))
+    return remoteText(request, eligibleServers(candidates), context);
   const { own } = existing.trainer;
   const initFrom = own.initFrom && initFolder(request.out as string);
-  return remoteText({ ...own, initFrom, settings: existing.settings }, eligible(candidates), context);
+  return remoteText({ ...own, initFrom, settings: existing.settings }, eligibleServers(candidates), context);
 }
 
 /** With `dir` or `sync`, another trainer's commands run in that folder, whatever its file says. */
 export function inServerFolder(request: SweepRequest, candidates: Candidates | null): SweepRequest {
-  const isNamed = candidates && (candidates.terms.dir ?? candidates.terms.sync) !== null;
+  const isNamed = candidates && (candidates.launchOptions.dir ?? candidates.launchOptions.sync) !== null;
   return isNamed && request.trainer ? { ...request, trainer: { ...request.trainer, dir: '.' } } : request;
 }
 
@@ -85,7 +86,7 @@ export function inServerFolder(request: SweepRequest, candidates: Candidates | n
 function assignServers(
   sizes: string[],
   { servers, listed, bySetting }: Candidates,
-  choice: Choice,
+  choice: PlacementChoice,
 ): Server[] {
   const unfit = listed && servers.find((server) => !choice.suitable.includes(server));
   if (unfit)
@@ -96,10 +97,10 @@ function assignServers(
     );
   const unknown = [...bySetting.keys()].filter((size) => !sizes.includes(size));
   if (unknown.length > 0) {
-    const message = `{setting:on} names ${abridge(unknown)}, which the sweep does not start.`;
-    throw refusal('bad-gpu-choice', message, `Its new settings are ${abridge([...new Set(sizes)])}.`);
+    const message = `{setting:on} names ${formatList(unknown)}, which the sweep does not start.`;
+    throw refusal('bad-gpu-choice', message, `Its new settings are ${formatList([...new Set(sizes)])}.`);
   }
-  const turns = listed ? servers : choice.free.length > 0 ? choice.free : [choice.room.server];
+  const turns = listed ? servers : choice.free.length > 0 ? choice.free : [choice.resources.server];
   let turn = 0;
   return sizes.map((size) => bySetting.get(size) ?? turns[turn++ % turns.length]);
 }
@@ -108,12 +109,12 @@ function assignServers(
 export function withServers(
   record: SweepRecord,
   candidates: Candidates,
-  choice: Choice | null,
+  choice: PlacementChoice | null,
   context: RemoteOptions,
 ): SweepRecord {
   const fresh = record.trunks.filter(({ server }) => server === undefined);
   const sizes = fresh.map(({ size }) => sizeText(size));
-  const first = eligible(candidates).at(0) ?? candidates.servers[0];
+  const first = eligibleServers(candidates).at(0) ?? candidates.servers[0];
   const given = choice ? assignServers(sizes, candidates, choice) : fresh.map(() => first);
   const servers = new Map(
     [...(record.remote?.servers ?? []), ...given].map((server) => [server.name, server]),
@@ -127,18 +128,20 @@ export function withServers(
     })),
     remote: {
       servers: [...servers.values()],
-      terms: { ...candidates.terms, downloadMicromamba: context.downloadMicromamba },
+      terms: { ...candidates.launchOptions, downloadMicromamba: context.downloadMicromamba },
       needs,
     },
   };
 }
 
-export const pathOnServer = ({ folder, record }: Pick<Order, 'folder' | 'record'>, job: string): string =>
-  path.posix.join('sweeps', record.id, relativeFolder(folder, job));
+export const pathOnServer = (
+  { folder, record }: Pick<GraphInput, 'folder' | 'record'>,
+  job: string,
+): string => path.posix.join('sweeps', record.id, relativeFolder(folder, job));
 
 /** Null for a sweep on this machine. */
-export function ticketFor(
-  order: Order,
+export function launchSpecFor(
+  order: GraphInput,
   trunk: Trunk,
   job: string,
   payload: LaunchSpec['payload'],

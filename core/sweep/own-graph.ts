@@ -14,18 +14,18 @@ import { parseTask, RUN_OUTPUTS, runFiles, TRAIN_KIND, type TrainTask } from '..
 import { trainArguments } from '../train/settings/command-line.ts';
 import { toSteps } from '../train/settings/schedule.ts';
 import { UNIT_ABBREVIATIONS, branchesByTrunk, runSettings } from './design/design.ts';
-import type { Branch, Trunk } from './design/request.ts';
+import type { Branch, Trunk } from './design/schema.ts';
 import { describeMissingCheckpoints } from './external/task.ts';
 import {
   isJobActive,
   isJobDone,
   jobStateIn,
   relativeFolder,
-  type Order,
+  type GraphInput,
   type SweepJob,
   type TrunkGraph,
 } from './graph.ts';
-import { ticketFor } from './on-servers.ts';
+import { launchSpecFor } from './on-servers.ts';
 import {
   branchFolder,
   initFolder,
@@ -55,7 +55,7 @@ const holdsCheckpoint = (segment: string) =>
 const hasDiverged = (job: string) => jobStateIn(job)?.problem?.code === 'diverged';
 
 /** A later job takes the tokens that an earlier one counted, so text that has changed since cannot slip in. */
-function pinnedCorpus({ folder, record }: Order, seed: number): string | undefined {
+function pinnedCorpus({ folder, record }: GraphInput, seed: number): string | undefined {
   const trunks = record.trunks.filter((trunk) => trunk.seed === seed);
   return branchesByTrunk(trunks, record.branches)
     .flatMap(([, branches]) => branches)
@@ -66,7 +66,12 @@ function pinnedCorpus({ folder, record }: Order, seed: number): string | undefin
 /** A part of the single run that `branch` equals. It starts where `parent` leaves the trunk, or at the beginning. */
 type Stage = { stage: SweepJob['stage']; branch: Branch; parent?: Branch };
 
-function stageJob(order: Order, own: OwnTrainer, trunk: Trunk, { stage, branch, parent }: Stage): SweepJob {
+function stageJob(
+  order: GraphInput,
+  own: OwnTrainer,
+  trunk: Trunk,
+  { stage, branch, parent }: Stage,
+): SweepJob {
   const { folder: sweep, record } = order;
   const folder = stage === 'decay' ? branchFolder(sweep, branch) : segmentFolder(sweep, record, branch);
   const after = parent
@@ -86,9 +91,10 @@ function stageJob(order: Order, own: OwnTrainer, trunk: Trunk, { stage, branch, 
     sweep: record.id,
     outputs: RUN_OUTPUTS,
     worker:
-      ticketFor(order, trunk, folder, serverWorker(own.engine, layout)) ?? engineProcess(own.engine, layout),
+      launchSpecFor(order, trunk, folder, serverWorker(own.engine, layout)) ??
+      engineProcess(own.engine, layout),
     command: trainArguments(task),
-    furnish() {
+    writeInputs() {
       const files = runFiles(folder);
       linkOrCopy(sourcesFile(sweep, trunk.seed), files.sources);
       const corpus = after ? undefined : pinnedCorpus(order, trunk.seed);
@@ -101,7 +107,7 @@ function stageJob(order: Order, own: OwnTrainer, trunk: Trunk, { stage, branch, 
   };
 }
 
-export function ownGraph(order: Order, own: OwnTrainer, trunk: Trunk, wanted: Branch[]): TrunkGraph {
+export function ownGraph(order: GraphInput, own: OwnTrainer, trunk: Trunk, wanted: Branch[]): TrunkGraph {
   const { folder, record, only } = order;
   const segmentOf = (branch: Branch) => segmentFolder(folder, record, branch);
   const [[, all]] = branchesByTrunk([trunk], record.branches);

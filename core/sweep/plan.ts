@@ -6,24 +6,23 @@ import { deviceOf } from '../engines/interface/choice.ts';
 import { hasJob } from '../jobs/store/folder.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { abridge, formatInteger } from '../system/units.ts';
-import { planRun, type RunPlan } from '../train/plan.ts';
+import { formatList, formatInteger } from '../system/units.ts';
+import { planRun, type RunPlan, type TextFacts } from '../train/plan.ts';
 import type { RunSources } from '../train/run/files.ts';
 import { makeSchedule, toSteps } from '../train/settings/schedule.ts';
 import type { SettingName, Settings } from '../train/settings/settings.ts';
-import type { TextFacts } from '../train/text-facts.ts';
 import { branchValues, trunkValues } from './command-graph.ts';
+import { AXES, sizeText } from './design/axes.ts';
 import { checkWarmup, repetitionNotes } from './design/budgets.ts';
 import {
   isSharedSetting,
   branchesByTrunk,
   designSweep,
-  mismatch,
+  sweepMismatch,
   runSettings,
   type Design,
 } from './design/design.ts';
-import { AXES, sizeText } from './design/lists.ts';
-import type { SweepRequest, Trunk } from './design/request.ts';
+import type { SweepRequest, Trunk } from './design/schema.ts';
 import { checkTrainer } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import {
@@ -60,7 +59,7 @@ function checkSameInputs(request: SweepRequest, own: OwnTrainer): void {
   const { data, field, encoding, initFrom, settings } = request;
   const listed = (paths: string[]) => [...paths].sort().join('\n');
   if (data.length > 0 && listed(data) !== listed(own.data))
-    throw mismatch('{setting:data}', abridge(own.data, 3), abridge(data, 3));
+    throw sweepMismatch('{setting:data}', formatList(own.data, 3), formatList(data, 3));
   // A run's folder leads to the checkpoint inside it.
   const sameStart = initFrom && (own.initFrom + path.sep).startsWith(initFrom + path.sep);
   const unlessAuto = (choice?: string) => (choice === 'auto' ? undefined : choice);
@@ -72,7 +71,8 @@ function checkSameInputs(request: SweepRequest, own: OwnTrainer): void {
     device: [deviceOf(own.engine), unlessAuto(settings.device)],
   };
   for (const [key, [stored, given]] of Object.entries(pairs))
-    if (given !== undefined && given !== stored) throw mismatch(`{setting:${key}}`, stored ?? 'unset', given);
+    if (given !== undefined && given !== stored)
+      throw sweepMismatch(`{setting:${key}}`, stored ?? 'unset', given);
 }
 
 /** So that `planRun` checks only the text and the model. Budgets have their own checks and messages. */
@@ -215,6 +215,6 @@ export function planSweep(request: SweepRequest, hardware: Hardware, text?: Text
   if (stored && 'command' in stored)
     return planExternal(request, existing, request.trainer ?? stored.command);
   if (!request.trainer) return planOwn(request, existing, hardware, text);
-  if (stored) throw mismatch('as its trainer', "Anneal's own", 'a command');
+  if (stored) throw sweepMismatch('as its trainer', "Anneal's own", 'a command');
   return planExternal(request, null, request.trainer);
 }

@@ -8,17 +8,15 @@ import { z } from 'zod';
 import { engineChoiceSchema } from '../engines/interface/choice.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { hasJob, jobIdSchema } from '../jobs/store/folder.ts';
-import { folderRegistry, type Entry } from '../jobs/store/folder-registry.ts';
-import { needsSchema, termsSchema } from '../launch/spec/launch-spec.ts';
+import { folderRegistry, type Entry } from '../jobs/store/registry.ts';
+import { gpuNeedsSchema, launchOptionsSchema } from '../launch/spec/launch-spec.ts';
 import { serverSchema } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { settingsSchema, textSchema } from '../train/settings/schema.ts';
-import { branchSchema, trunkSchema, type Branch, type Trunk } from './design/request.ts';
+import { branchSchema, trunkSchema, type Branch } from './design/schema.ts';
 import { commandTrainerSchema } from './external/trainer.ts';
-
-export type { Trunk };
 
 /** What a sweep stores when it runs Anneal's own trainer, and not an external command. */
 const ownTrainerSchema = textSchema.extend({
@@ -41,7 +39,7 @@ const recordSchema = z.object({
   branches: z.array(branchSchema),
   /** For a sweep on servers. `needs` is null if its jobs take no GPU. */
   remote: z
-    .object({ servers: z.array(serverSchema), terms: termsSchema, needs: needsSchema.nullable() })
+    .object({ servers: z.array(serverSchema), terms: launchOptionsSchema, needs: gpuNeedsSchema.nullable() })
     .optional(),
 });
 export type SweepRecord = z.infer<typeof recordSchema>;

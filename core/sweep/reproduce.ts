@@ -2,9 +2,9 @@
 import type { Where } from '../launch/spec/where.ts';
 import { shellLine, trainFlags } from '../train/settings/command-line.ts';
 import { hasDefault, SETTING_NAMES, snakeCased } from '../train/settings/settings.ts';
+import { rateText, sizeText } from './design/axes.ts';
 import { isSharedSetting, withSweepDefaults } from './design/design.ts';
-import { rateText, sizeText } from './design/lists.ts';
-import type { SweepRequest } from './design/request.ts';
+import type { SweepRequest } from './design/schema.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import type { SweepRecord } from './record.ts';
 

@@ -3,27 +3,27 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Hardware } from '../engines/choose-layout.ts';
 import { PORTABLE } from '../engines/interface/choice.ts';
-import { ensureRuntime, forecastEngine, selectEngine, type EngineForecast } from '../engines/select.ts';
+import { ensureRuntime, previewEngine, selectEngine, type EnginePreview } from '../engines/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { deleteJob, queueGraph } from '../jobs/control.ts';
-import { newId, type Entry } from '../jobs/store/folder-registry.ts';
-import { jobRegistry } from '../jobs/store/registry.ts';
-import { eligible, type Candidates } from '../launch/placement/candidates.ts';
-import { choose, type Choice, type RemoteOptions, type Room } from '../launch/placement/choose.ts';
+import { newId, jobRegistry, type Entry } from '../jobs/store/registry.ts';
+import type { RemoteOptions } from '../launch/client.ts';
+import { eligibleServers, type Candidates } from '../launch/placement/candidates.ts';
+import { choosePlacement, type PlacementChoice, type Resources } from '../launch/placement/choose.ts';
 import { requireConsent } from '../launch/placement/consent.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { cpuModel } from '../system/processes.ts';
-import { gpuNeedsOf, hardwareIn, serverEngine, serverForecast } from '../train/on-server.ts';
+import { gpuNeedsOf, serverHardware, serverEngine, serverForecast } from '../train/on-server.ts';
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import type { StartOptions } from '../train/submit.ts';
 import { commandGraph, queryCheckpoints } from './command-graph.ts';
 import { branchesByTrunk } from './design/design.ts';
-import type { SweepRequest } from './design/request.ts';
+import type { SweepRequest } from './design/schema.ts';
+import type { CheckpointStatus } from './external/checkpoints.ts';
 import { saveEnvironment } from './external/environment.ts';
-import type { CheckpointStatus } from './external/saved.ts';
-import type { Order, SweepJob } from './graph.ts';
+import type { GraphInput, SweepJob } from './graph.ts';
 import { engineWanted, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
 import { ownGraph } from './own-graph.ts';
 import type { planSweep, SweepPlan } from './plan.ts';
@@ -47,7 +47,7 @@ type Machine = Pick<OwnTrainer, 'engine' | 'cpu' | 'notes'>;
 
 export interface DryRun {
   plan: Omit<SweepPlan, 'sources'>;
-  forecast: EngineForecast;
+  forecast: EnginePreview;
   /** The jobs that would be queued, in order. */
   jobs: (Pick<SweepJob, 'name' | 'stage' | 'command'> & { after: string[] })[];
   /** Why the sweep could not start now, though its request is valid. */
@@ -67,7 +67,7 @@ async function prepare(given: SweepRequest, planner: SweepPlanner, options: Remo
   const candidates = sweepCandidates(given, existing);
   const request = inServerFolder(given, candidates);
   const wanted = engineWanted(request, existing);
-  const forecast = candidates ? serverForecast(wanted) : await forecastEngine(wanted);
+  const forecast = candidates ? serverForecast(wanted) : await previewEngine(wanted);
   const text = await sweepText(request, existing, candidates, options);
   const planOn = (hardware: Hardware) => planner(request, hardware, text);
   return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };
@@ -79,7 +79,7 @@ interface Placement {
   machine?: Partial<Machine>;
   hardware?: Hardware;
   /** For new trunks on servers. */
-  choice?: Choice;
+  choice?: PlacementChoice;
 }
 
 /** The sweep with this plan added to it. A new one gets `id`. */
@@ -89,7 +89,7 @@ function graphInput(
   id: string,
   placement: Placement,
   options: RemoteOptions,
-): Order {
+): GraphInput {
   const { existing, settings, trunks, branches, trainer, wanted } = plan;
   const fallback = request.out ? path.basename(request.out) : path.parse(request.data.at(0) ?? 'sweep').name;
   const machine: Machine = { engine: PORTABLE, cpu: '', notes: [], ...placement.machine };
@@ -108,7 +108,7 @@ function graphInput(
 }
 
 /** The jobs that are still to do, and the missing checkpoints that keep them from starting. */
-function pendingJobs(order: Order, reported?: Map<string, CheckpointStatus>) {
+function pendingJobs(order: GraphInput, reported?: Map<string, CheckpointStatus>) {
   const { trainer, trunks } = order.record;
   const graphs = branchesByTrunk(trunks, order.wanted).map(([trunk, wanted]) =>
     'own' in trainer
@@ -126,7 +126,7 @@ function pendingJobs(order: Order, reported?: Map<string, CheckpointStatus>) {
   return { jobs: graphs.flatMap(({ jobs }) => jobs), obstacle };
 }
 
-function startableJobs(order: Order, reported?: Map<string, CheckpointStatus>): SweepJob[] {
+function startableJobs(order: GraphInput, reported?: Map<string, CheckpointStatus>): SweepJob[] {
   const { jobs, obstacle } = pendingJobs(order, reported);
   if (obstacle) throw refusal('no-branch-checkpoint', obstacle.message, obstacle.hint);
   return jobs;
@@ -174,22 +174,28 @@ async function placeOnServers(
 ): Promise<Placement> {
   const { request, plan, wanted, planOn } = prepared;
   const { trainer, existing } = plan;
-  const { terms } = candidates;
-  if ('own' in trainer && (terms.dir ?? terms.sync) !== null) {
+  const { launchOptions } = candidates;
+  if ('own' in trainer && (launchOptions.dir ?? launchOptions.sync) !== null) {
     const message = '{setting:dir} and {setting:sync} are for commands of your own.';
     throw refusal('bad-gpu-choice', message, 'Leave them out.');
   }
   if (plan.trunks.every(({ server }) => server !== undefined)) return {};
 
-  const waiting = { ...candidates, terms: { ...terms, wait: true } };
+  const waiting = { ...candidates, launchOptions: { ...launchOptions, wait: true } };
   if ('command' in trainer) {
     const onCpu = existing?.remote ? !existing.remote.needs : request.settings.device === 'cpu';
-    return { choice: await choose(waiting, { gpu: onCpu ? null : {} }, options) };
+    return { choice: await choosePlacement(waiting, { gpu: onCpu ? null : {} }, options) };
   }
-  if (terms.upload) requireConsent(trainer.own.data, eligible(candidates), request.where?.upload);
-  const fit = async (room: Room) => (await planOn(hardwareIn(room, wanted))).preview?.memoryBytes ?? 0;
-  const choice = await choose(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);
-  return { machine: { engine: serverEngine(wanted) }, hardware: hardwareIn(choice.room, wanted), choice };
+  if (launchOptions.upload)
+    requireConsent(trainer.own.data, eligibleServers(candidates), request.where?.upload);
+  const fit = async (resources: Resources) =>
+    (await planOn(serverHardware(resources, wanted))).preview?.memoryBytes ?? 0;
+  const choice = await choosePlacement(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);
+  return {
+    machine: { engine: serverEngine(wanted) },
+    hardware: serverHardware(choice.resources, wanted),
+    choice,
+  };
 }
 
 /** With `adoptEnvironment`, an external trainer gets this process's environment, even if the sweep has one stored. */

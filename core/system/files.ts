@@ -70,7 +70,7 @@ export function replaceFile(file: string, content: string | Iterable<string>): v
 }
 
 /** Fills a hidden folder and renames it to `target`, so that `target` is whole or absent. */
-export async function publishFolder(
+export async function createFolderAtomically(
   target: string,
   fill: (staged: string) => void | Promise<void>,
 ): Promise<void> {
@@ -87,7 +87,7 @@ export async function publishFolder(
 }
 
 /** Takes a folder away in one step, so that a kill never leaves half of it under its name. */
-export function withdrawFolder(folder: string): void {
+export function removeFolderAtomically(folder: string): void {
   const staged = stagingPath(folder);
   fs.renameSync(folder, staged);
   try {

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from './errors.ts';
-import { listFolder, remove, statIfPresent, withdrawFolder } from './files.ts';
+import { listFolder, remove, statIfPresent, removeFolderAtomically } from './files.ts';
 import { acquireLock, isLocked } from './lock.ts';
 
 const STAGING = /^\.staging-work-/;
@@ -43,7 +43,7 @@ export async function withStaging<Result>(
 }
 
 /** For the process that does the work. The staging folder goes when it exits, should the host be gone by then. */
-export async function moveIn(staging: string): Promise<{ folder: string; scratch: string }> {
+export async function claimStaging(staging: string): Promise<{ folder: string; scratch: string }> {
   process.on('exit', () => remove(staging));
   await acquireLock(stagingLock(staging), 1000);
   const [folder, scratch] = ['made', 'scratch'].map((name) => path.join(staging, name));
@@ -51,13 +51,14 @@ export async function moveIn(staging: string): Promise<{ folder: string; scratch
   return { folder, scratch };
 }
 
-export const taken = (out: string, what = 'exists already'): Error =>
+export const outputTaken = (out: string, what = 'exists already'): Error =>
   refusal('out-taken', `${out} ${what}.`, 'Choose another {setting:out}.');
 
 /** An empty folder will do for a folder. */
 export function requireFree(out: string, kind: 'file' | 'folder'): void {
   const stats = statIfPresent(out);
-  if (stats && !(kind === 'folder' && stats.isDirectory() && listFolder(out).length === 0)) throw taken(out);
+  if (stats && !(kind === 'folder' && stats.isDirectory() && listFolder(out).length === 0))
+    throw outputTaken(out);
 }
 
 /** Into a folder that exists, the entries move one by one, and replace those of their names. `last` moves last, so it marks a whole output. */
@@ -66,7 +67,7 @@ export function moveFolder(made: string, out: string, last?: string): void {
   if (last) remove(path.join(out, last));
   for (const name of listFolder(made).sort((a, b) => Number(a === last) - Number(b === last))) {
     const target = path.join(out, name);
-    if (statIfPresent(target)?.isDirectory()) withdrawFolder(target);
+    if (statIfPresent(target)?.isDirectory()) removeFolderAtomically(target);
     fs.renameSync(path.join(made, name), target);
   }
 }

@@ -25,13 +25,13 @@ function startTimeOf(pid: number): string | null {
   return stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19] ?? null;
 }
 
-export function identify(pid: number): ProcessIdentity {
+export function identifyProcess(pid: number): ProcessIdentity {
   const bootId = readTextIfPresent('/proc/sys/kernel/random/boot_id')?.trim() ?? null;
   return { host: os.hostname(), pid, bootId, startTime: startTimeOf(pid) };
 }
 
 export function isSameProcess(identity: ProcessIdentity): boolean {
-  const now = identify(identity.pid);
+  const now = identifyProcess(identity.pid);
   return now.host === identity.host && now.bootId === identity.bootId && now.startTime === identity.startTime;
 }
 
@@ -55,7 +55,7 @@ export function usableMemory(): number {
 }
 
 /** The last lines that a process wrote, without TensorFlow's routine notices. */
-export function lastWords(output: string, lines = 4): string {
+export function outputTail(output: string, lines = 4): string {
   const routine = /^(I\d{4} |WARNING: All log messages before|\s*$)/;
   return output
     .split('\n')

@@ -6,12 +6,12 @@ export interface Progress {
   fraction: number | null;
 }
 
-export type Tell = (text: string, fraction: number | null) => void;
+export type ReportProgress = (text: string, fraction: number | null) => void;
 
 const INTERVAL_MS = 100;
 
 /** A new step is reported at once, and its progress a few times a second. */
-export function teller(emit: (progress: Progress) => void): Tell {
+export function throttleProgress(emit: (progress: Progress) => void): ReportProgress {
   let last = { text: '', at: 0 };
   return (text, fraction) => {
     if (text === last.text && performance.now() - last.at < INTERVAL_MS) return;

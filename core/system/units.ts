@@ -53,7 +53,7 @@ export function plural(count: number, noun: string): string {
 }
 
 /** The first few of a list, and how many more there are. */
-export function abridge(items: string[], most = 8): string {
+export function formatList(items: string[], most = 8): string {
   const more = items.length - most;
   return items.slice(0, most).join(', ') + (more > 0 ? ` and ${formatInteger(more)} more` : '');
 }

@@ -6,9 +6,9 @@ import type { Layout } from '../engines/interface/layout.ts';
 import type { Device, EngineRequest } from '../engines/interface/names.ts';
 import { ENGINES, enginesFor } from '../engines/registry.ts';
 import { runtimeName } from '../engines/runtime/runtime.ts';
-import type { EngineForecast } from '../engines/select.ts';
-import { askServer, QueryFailed, type RemoteOptions } from '../launch/client.ts';
-import type { Room } from '../launch/placement/choose.ts';
+import type { EnginePreview } from '../engines/select.ts';
+import { queryServer, QueryFailed, type RemoteOptions } from '../launch/client.ts';
+import type { Resources } from '../launch/placement/choose.ts';
 import type { GpuNeeds, RemoteWorker } from '../launch/spec/launch-spec.ts';
 import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
@@ -26,14 +26,17 @@ function deviceOnServer(wanted: EngineRequest): Device {
 export const gpuNeedsOf = (wanted: EngineRequest): GpuNeeds | null =>
   deviceOnServer(wanted) === 'gpu' ? { vendor: 'nvidia', driver: OLDEST_DRIVER } : null;
 
-export function hardwareIn({ cores, memoryBytes }: Omit<Room, 'server'>, wanted: EngineRequest): Hardware {
+export function serverHardware(
+  { cores, memoryBytes }: Omit<Resources, 'server'>,
+  wanted: EngineRequest,
+): Hardware {
   const device = deviceOnServer(wanted);
   return hardwareFor(enginesFor(wanted, device)[0], device, cores, memoryBytes);
 }
 
 /** For checking a request before any server is probed: a machine on which everything fits. */
-export function serverForecast(wanted: EngineRequest): EngineForecast {
-  const hardware = hardwareIn({ cores: 4, memoryBytes: 1e12 }, wanted);
+export function serverForecast(wanted: EngineRequest): EnginePreview {
+  const hardware = serverHardware({ cores: 4, memoryBytes: 1e12 }, wanted);
   return { hardware, gpu: null, needsInstall: false, install: null, needsMicromamba: false, notes: [] };
 }
 
@@ -76,7 +79,7 @@ export async function remoteText(
   if (lastText?.key === key && Date.now() - lastText.at < FRESH_MS) return lastText.facts;
   try {
     options.emit({ status: `Reading the text on ${server.name}` });
-    lastText = { key, at: Date.now(), facts: await askServer<TextFacts>(server, 'text', query, options) };
+    lastText = { key, at: Date.now(), facts: await queryServer<TextFacts>(server, 'text', query, options) };
     return lastText.facts;
   } catch (error) {
     if (others.length === 0 || error instanceof QueryFailed) throw error;

@@ -14,10 +14,16 @@ import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { readState } from './run/checkpoints.ts';
 import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
-import { tokenizerChoice, checkMemory, drawBlueprint } from './run/setup.ts';
+import { tokenizerChoice, checkMemory, deriveSetup } from './run/setup.ts';
 import type { Schedule } from './settings/schedule.ts';
 import type { RunRequest } from './settings/schema.ts';
-import { ARCHITECTURE, FIELDS, requireSound, withDefaults, type Settings } from './settings/settings.ts';
+import {
+  ARCHITECTURE_SETTINGS,
+  FIELDS,
+  requireValidSettings,
+  withDefaults,
+  type Settings,
+} from './settings/settings.ts';
 
 export interface RunPlan {
   settings: Settings;
@@ -25,6 +31,7 @@ export interface RunPlan {
   initFolder: string | null;
   /** The seed that it was trained with. */
   initSeed: number | null;
+  initNotes: string[];
   config: ModelConfig;
   corpus: CorpusPreview;
   filesTrain: number;
@@ -59,7 +66,9 @@ function inherit(
     tokenizer: tokenizer.kind,
     vocabSize: tokenizer.kind === 'bpe' ? vocabSize : given.vocabSize,
   };
-  const contradicted = ARCHITECTURE.find((name) => given[name] !== undefined && given[name] !== fixed[name]);
+  const contradicted = ARCHITECTURE_SETTINGS.find(
+    (name) => given[name] !== undefined && given[name] !== fixed[name],
+  );
   const name = contradicted ?? ((given.blockSize ?? 0) > blockSize ? 'blockSize' : null);
   if (name) {
     throw refusal(
@@ -93,7 +102,7 @@ export function resolveSettings(request: Pick<RunRequest, 'settings' | 'initFrom
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
-  requireSound(given);
+  requireValidSettings(given);
   return { settings: withDefaults(given), init, saved };
 }
 
@@ -108,7 +117,7 @@ export function fitPlan(
   const [method] = engine.methods(settings, network, hardware.device === 'gpu' ? EXPECTED_CARD : null);
   const workload = { network, sequences: settings.batchSize, length: settings.blockSize, method };
   const layout = chooseLayout(workload, hardware, settings.microBatch || Infinity);
-  const advice: string[] = [];
+  const advice = [...plan.initNotes];
   if (initSeed !== null && initSeed !== settings.seed && plan.filesVal > 0) {
     advice.push(
       `The checkpoint was trained with the seed ${initSeed}. If this is the same text, the validation files of the seed ${settings.seed} may be ones that it has trained on.`,
@@ -135,12 +144,13 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: TextFact
   const sources: RunSources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
   const corpus = text?.corpus ?? preview(sources, settings, init);
   const startStep = saved?.step ?? 0;
-  const { config, schedule, notes } = drawBlueprint(settings, init, startStep, corpus);
+  const { config, schedule, notes } = deriveSetup(settings, init, startStep, corpus);
   const tokensSeen = (schedule.totalSteps - startStep) * settings.batchSize * settings.blockSize;
   const plan = {
     settings,
     initFolder: init?.folder ?? null,
     initSeed: saved?.seed ?? null,
+    initNotes: init?.notes ?? [],
     config,
     corpus,
     filesTrain: sources.train.length,

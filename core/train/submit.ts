@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Hardware } from '../engines/choose-layout.ts';
 import { engineProcess } from '../engines/registry.ts';
 import type { InstallOptions, InstallProgress } from '../engines/runtime/install.ts';
-import { ensureRuntime, forecastEngine, selectEngine } from '../engines/select.ts';
+import { ensureRuntime, previewEngine, selectEngine } from '../engines/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { resumeJob, submitJob } from '../jobs/control.ts';
 import type { NewJob } from '../jobs/store/create.ts';
@@ -11,8 +11,8 @@ import { hasJob, readSpec } from '../jobs/store/folder.ts';
 import { newId, type JobEntry } from '../jobs/store/registry.ts';
 import { attemptState } from '../jobs/store/state.ts';
 import type { RemoteEvent, RemoteOptions } from '../launch/client.ts';
-import { candidatesFor, refuseServerSettings, eligible } from '../launch/placement/candidates.ts';
-import { choose, serversOf, type Room } from '../launch/placement/choose.ts';
+import { candidatesFor, refuseServerSettings, eligibleServers } from '../launch/placement/candidates.ts';
+import { choosePlacement, serversOf, type Resources } from '../launch/placement/choose.ts';
 import { requireConsent } from '../launch/placement/consent.ts';
 import { resumeOnServer } from '../launch/placement/submit.ts';
 import { sessionName, type LaunchSpec } from '../launch/spec/launch-spec.ts';
@@ -21,7 +21,7 @@ import { cancellation, refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
 import {
   gpuNeedsOf,
-  hardwareIn,
+  serverHardware,
   serverEngine,
   serverForecast,
   serverWorker,
@@ -61,7 +61,7 @@ function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machin
     task,
     folder: request.out,
     outputs: RUN_OUTPUTS,
-    async furnish(folder) {
+    async writeInputs(folder) {
       writeRecord(runFiles(folder).sources, SOURCES_FORMAT, sources);
       if (initFolder) await copyCheckpoint(initFolder, runFiles(folder).init);
     },
@@ -78,9 +78,9 @@ export async function forecastRun(request: RunRequest, planOn: Planner, options:
   const candidates = isRemote(where) ? candidatesFor(where) : refuseServerSettings(where);
   // The engine is needed before there is a plan. From then on, the plan's settings stand for the request's.
   const engine = withDefaults(request.settings);
-  const forecast = candidates ? serverForecast(engine) : await forecastEngine(engine);
-  const isThere = candidates && !candidates.terms.upload;
-  const text = isThere ? await remoteText(request, eligible(candidates), options) : undefined;
+  const forecast = candidates ? serverForecast(engine) : await previewEngine(engine);
+  const isThere = candidates && !candidates.launchOptions.upload;
+  const text = isThere ? await remoteText(request, eligibleServers(candidates), options) : undefined;
   return { planned: await planOn(forecast.hardware, text), forecast, candidates, text };
 }
 
@@ -101,24 +101,24 @@ export async function startRun(
     return submitJob({ ...job, worker: engineProcess(engine, plan.layout) });
   }
 
-  if (!text) requireConsent(request.data, eligible(candidates), request.where?.upload);
-  async function fit(room: Room): Promise<number> {
-    const hardware = hardwareIn(room, settings);
+  if (!text) requireConsent(request.data, eligibleServers(candidates), request.where?.upload);
+  async function fit(resources: Resources): Promise<number> {
+    const hardware = serverHardware(resources, settings);
     // Another server has other files under the same paths, and they need a plan of their own.
-    const there = text && (await remoteText(request, [room.server], options));
+    const there = text && (await remoteText(request, [resources.server], options));
     ({ plan, sources } = there === text ? planned : await planOn(hardware, there));
     plan = fitPlan(plan, hardware);
     return plan.memoryBytes;
   }
-  const choice = await choose(candidates, { gpu: gpuNeedsOf(settings), fit }, options);
+  const choice = await choosePlacement(candidates, { gpu: gpuNeedsOf(settings), fit }, options);
   if (options.signal.aborted) throw cancellation();
 
   const id = newId();
   const engine = serverEngine(settings);
   const remote: LaunchSpec = {
-    ...candidates.terms,
+    ...candidates.launchOptions,
     downloadMicromamba: options.downloadMicromamba,
-    servers: text ? [choice.room.server] : serversOf(choice),
+    servers: text ? [choice.resources.server] : serversOf(choice),
     needs: choice.needs,
     path: `jobs/${id}`,
     session: sessionName(`${nameOf(request).slice(0, 30)}-${id}`),

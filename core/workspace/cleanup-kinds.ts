@@ -20,4 +20,4 @@ export const CLEANUP_KINDS = {
 };
 
 export type CleanupKind = keyof typeof CLEANUP_KINDS;
-export const SPARE_KIND_NAMES = Object.keys(CLEANUP_KINDS) as CleanupKind[];
+export const CLEANUP_KIND_NAMES = Object.keys(CLEANUP_KINDS) as CleanupKind[];

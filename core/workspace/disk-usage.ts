@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { listJobs } from '../jobs/store/registry.ts';
 import { listSweeps } from '../sweep/results/report.ts';
-import { listFolder, withdrawFolder } from '../system/files.ts';
+import { listFolder, removeFolderAtomically } from '../system/files.ts';
 import { runtimeRoot, workspacePath } from '../system/paths.ts';
 import { RUN_OUTPUTS } from '../train/run/files.ts';
 import { removableFolders } from './cleanup.ts';
@@ -71,6 +71,6 @@ export function cleanUp(kinds: CleanupKind[]): number {
   const removable = removableFolders();
   const folders = [...new Set(kinds)].flatMap((kind) => removable[kind]);
   const bytes = byteCounter()(folders);
-  folders.forEach(withdrawFolder);
+  folders.forEach(removeFolderAtomically);
   return bytes;
 }

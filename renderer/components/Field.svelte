@@ -1,7 +1,7 @@
 <!-- A labelled input or choice, with a line of help that a problem replaces. -->
 <script lang="ts">
-  import { problemAt } from '../lib/field-problems.svelte.ts';
-  import { inWindowWords, shownLabels } from '../lib/in-window-words.ts';
+  import { problemAt } from '../lib/words/field-problems.svelte.ts';
+  import { inWindowWords, shownLabels } from '../lib/words/in-window-words.ts';
 
   interface Props {
     label: string;

@@ -1,6 +1,6 @@
 <!-- What Anneal assumed, skipped or fell back to. -->
 <script lang="ts">
-  import { storedInWindowWords } from '../lib/in-window-words.ts';
+  import { storedInWindowWords } from '../lib/words/in-window-words.ts';
   import Notice from './Notice.svelte';
 
   let { notes }: { notes: string[] } = $props();

@@ -4,8 +4,8 @@
   import Info from '@lucide/svelte/icons/info';
   import type { Snippet } from 'svelte';
   import type { Problem } from '../../core/system/errors.ts';
-  import { showAtField } from '../lib/field-problems.svelte.ts';
-  import { inWindowWords, storedInWindowWords } from '../lib/in-window-words.ts';
+  import { showAtField } from '../lib/words/field-problems.svelte.ts';
+  import { inWindowWords, storedInWindowWords } from '../lib/words/in-window-words.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
 
   let {

@@ -5,7 +5,7 @@ import { connect } from '../../core/rpc/client.ts';
 import type { Channel, Reply } from '../../core/rpc/protocol.ts';
 import { PLACEHOLDER, wordResult } from '../../core/system/wording.ts';
 import type { DesktopBridge } from '../../electron/channel.ts';
-import { inWindowWords } from './in-window-words.ts';
+import { inWindowWords } from './words/in-window-words.ts';
 
 export const desktop = (window as { anneal?: DesktopBridge<File> }).anneal;
 

@@ -1,6 +1,6 @@
 /** The state that every screen shares: the live list of runs, and the engine that a run would get. */
 import { SvelteMap } from 'svelte/reactivity';
-import type { EngineForecast } from '../../core/engines/select.ts';
+import type { EnginePreview } from '../../core/engines/select.ts';
 import { toProblem, type Problem } from '../../core/system/errors.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
 import { call } from './api.ts';
@@ -17,7 +17,7 @@ class Workspace {
   loaded = $state(false);
   /** What the last deletion had to leave on servers. */
   leftBehind = $state.raw<string[]>([]);
-  forecast = $state.raw<EngineForecast>();
+  forecast = $state.raw<EnginePreview>();
   /** Set when the host can no longer be followed. */
   problem = $state.raw<Problem>();
 

@@ -1,7 +1,7 @@
 <!-- The window: the sidebar, the screen that the route names, and the status bar. -->
 <script lang="ts">
-  import LoginDialog from '../components/LoginDialog.svelte';
   import Notice from '../components/Notice.svelte';
+  import LoginDialog from '../components/remote/LoginDialog.svelte';
   import { router } from '../lib/router.svelte.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
   import BenchmarksScreen from '../screens/benchmarks/BenchmarksScreen.svelte';

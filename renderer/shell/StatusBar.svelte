@@ -1,8 +1,8 @@
 <!-- The engine that a run would get, and the jobs that are running, queued or unreachable. -->
 <script lang="ts">
   import { formatDuration } from '../../core/system/units.ts';
-  import { describeForecast } from '../lib/describe-engine.ts';
   import { routes } from '../lib/router.svelte.ts';
+  import { describeForecast } from '../lib/words/describe-engine.ts';
   import { workspace } from '../lib/workspace.svelte.ts';
   import { activity } from './activity.svelte.ts';
 

@@ -6,7 +6,7 @@ import { packWindows } from '../../core/engines/interface/model.ts';
 import { loadBinding } from '../../core/engines/tensorflow/binding.ts';
 import { tensorFlowEngine } from '../../core/engines/tensorflow/engine.ts';
 import { xlaOnTensorFlow } from '../../core/engines/tensorflow/xla-runner.ts';
-import { generateAll } from '../../core/infer/generate.ts';
+import { generateAll } from '../../core/infer/sample.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
 import { networkOf } from '../../core/models/registry.ts';
 import { sizeOf } from '../../core/nn/network.ts';

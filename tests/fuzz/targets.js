@@ -13,17 +13,17 @@ import { toSeries } from '../../core/metrics/series.ts';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
 import { readPoints, surveyTable } from '../../core/scaling/points.ts';
 import { serverSchema, thresholdSchema } from '../../core/servers/config/server.ts';
-import { readLab } from '../../core/servers/config/servers-file.ts';
+import { readServersFile } from '../../core/servers/config/servers-file.ts';
 import { runProbe } from '../../core/servers/probe/prober.ts';
 import { toView } from '../../core/servers/probe/report.ts';
 import { parseSections } from '../../core/servers/probe/sections.ts';
 import { configuredHosts } from '../../core/servers/ssh/config-file.ts';
-import { judgeHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
+import { checkHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
 import { localShell } from '../../core/servers/transport/local.ts';
-import { parseNumbers, parseSize } from '../../core/sweep/design/lists.ts';
+import { parseNumbers, parseSize } from '../../core/sweep/design/axes.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
+import { splitWords } from '../../core/sweep/external/shell-words.ts';
 import { fillArguments } from '../../core/sweep/external/template.ts';
-import { splitWords } from '../../core/sweep/external/words.ts';
 import { unpackInto } from '../../core/weights/pack/read.ts';
 import { gpuTools } from '../support/gpu-tools.js';
 import { toolFiles } from '../support/results.js';
@@ -222,7 +222,7 @@ export const TARGETS = {
         servers: [{ name: 'a', host: 'h', port: 22, slurm: { partition: 'p' } }],
       }),
     ],
-    parse: (bytes, folder) => readLab(saved(folder, 'servers.json', bytes)),
+    parse: (bytes, folder) => readServersFile(saved(folder, 'servers.json', bytes)),
   },
   'ssh-config': {
     samples: () => [
@@ -238,7 +238,7 @@ export const TARGETS = {
       `a,[b]:22,*.c?,!d ssh-ed25519 ${KEY} me\n@revoked |1|c2FsdA==|aGFzaA== ssh-ed25519 ${KEY}\n`,
     ],
     parse: (bytes) =>
-      judgeHostKey(
+      checkHostKey(
         parseKnownHosts(String(bytes), 'a'),
         'aaaaaaaaaaaaaaaaaaaaaaaa.cc',
         Buffer.from(KEY, 'base64'),

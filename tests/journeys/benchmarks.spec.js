@@ -16,12 +16,12 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   const { page } = app;
   await app.link('Benchmarks').click();
   await expect(page.getByText('Drop a folder of benchmark results')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.link('Runs').click();
   await app.drop(path.join(parent, 'raw'));
   await app.button('Open').click();
   await expect(page.getByLabel('estação-1, node-b, radeon-box, spark')).toBeChecked();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Add').click();
 
   const bars = page.getByRole('figure', { name: 'Ranking' }).getByRole('listitem');
@@ -31,7 +31,7 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
     'data-lines',
     '5',
   );
-  await app.expectSound();
+  await app.checkScreen();
   const save = (format) =>
     app.saved(() =>
       page.getByRole('figure', { name: 'Ranking' }).getByRole('button', { name: format }).click(),
@@ -45,7 +45,7 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   await expect(page.getByTestId('summary')).toContainText('111 rows from 1 source');
   await app.link('Files: 1 problem').click();
   await expect(page.getByRole('table', { name: 'Files' })).toContainText('Line 2: This is not valid JSON');
-  await app.expectSound();
+  await app.checkScreen();
 
   await app.link('Rows').click();
   const rows = page.getByRole('table', { name: 'Rows' }).locator('tbody tr');
@@ -69,7 +69,7 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
       page.getByRole('columnheader', { name: 'common_tokens_per_s', exact: true }),
     ).toHaveAttribute('aria-sort', order);
   }
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Export').click();
   const [header, ...lines] = (await app.saved(() => app.button('Save').click()))
     .trim()
@@ -80,17 +80,17 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   expect(header).not.toContain('doc_pages');
   await app.button('The file of row 1').click();
   await expect(page.getByLabel('The start of the file')).toHaveValue(new RegExp(String(rates[0])));
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Close').click();
 
   await app.link('Summary').click();
   await expect(page.getByRole('table', { name: 'Summary' }).locator('tbody tr')).toHaveCount(3);
-  await app.expectSound();
+  await app.checkScreen();
   await app.link('SQL').click();
   await app.fill({ SQL: 'SELECT note FROM results WHERE note IS NOT NULL' });
   await app.button('Run').click();
   await expect(page.getByRole('table', { name: 'Result' })).toContainText('<img src=x onerror=alert(1)>');
-  await app.expectSound();
+  await app.checkScreen();
   await app.close();
 
   const again = await open();
@@ -102,10 +102,10 @@ test('the runs lead to their table, and each of its rows back to its run', async
   await anneal.train('--steps', 3, '--name', 'brief');
   const app = await open();
   await expect(app.button('Open in Benchmarks')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Open in Benchmarks').click();
   await expect(app.page.getByRole('table', { name: 'Rows' })).toContainText('brief');
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('The file of row 1').click();
   await app.link('Open the run').click();
   await expect(app.page.getByRole('heading', { level: 1 })).toContainText('brief');

@@ -9,7 +9,7 @@ test('with a card, Start trains on it, and the run shows how well it is used', a
   await expect(app.page.getByRole('main')).toContainText('XLA engine · NVIDIA H100 80GB HBM3');
   await app.fill({ Layers: 1, Width: 32, Context: 16, 'Batch size': 4, Dropout: 0.1, Length: 1e7 });
   await expect(app.page.getByText('640M tokens seen')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Start').click();
 
   const progress = app.page.getByRole('region', { name: 'Progress' });
@@ -22,5 +22,5 @@ test('with a card, Start trains on it, and the run shows how well it is used', a
   await expect.poll(() => app.number('Validation loss')).toBeLessThan(2);
   await app.button('Stop').click();
   await expect(app.page.getByTestId('state')).toHaveText('stopped');
-  await app.expectSound();
+  await app.checkScreen();
 });

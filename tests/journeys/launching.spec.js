@@ -21,7 +21,7 @@ test("from an empty Servers screen to a remote run's live loss", async ({ anneal
   await app.button('Add 1 server').click();
   await app.button('Trust').click();
   await expect(page.getByTestId('pick')).toContainText('GPU 0 of atlas');
-  await app.expectSound();
+  await app.checkScreen();
 
   await app.button('Train').click();
   await app.drop(anneal.at('text.txt'));
@@ -34,21 +34,21 @@ test("from an empty Servers screen to a remote run's live loss", async ({ anneal
   await app.fill({ GPU: '0,1' });
   await expect(page.getByRole('alert')).toContainText('must be the index of one GPU');
   await expect(app.button('Launch')).toBeDisabled();
-  await app.expectSound();
+  await app.checkScreen();
   await page.getByLabel('Run on').selectOption('auto');
   await expect(page.getByText('Launching copies the text to atlas.')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Copy and launch').click();
 
-  await expect(page.getByTestId('whereabouts')).toContainText('tmux session anneal-text-');
+  await expect(page.getByTestId('location')).toContainText('tmux session anneal-text-');
   await expect(page.getByTestId('Training loss')).toHaveText(/^\d\.\d+$/);
   const first = await app.number('Step');
   await expect.poll(() => app.number('Step')).toBeGreaterThan(first);
-  await app.expectSound();
+  await app.checkScreen();
 
   await atlas.stop();
   await expect(state).toHaveText('unreachable');
-  await app.expectSound();
+  await app.checkScreen();
   const lost = await app.number('Step');
   await atlas.start();
   await expect(state).toHaveText('running');
@@ -77,13 +77,13 @@ test('a command is launched with its code, and its output is pulled', async ({ a
     await expect(page.getByLabel('GPU', { exact: true })).toHaveAccessibleDescription(/index of one GPU/);
     await expect(app.button('Launch')).toBeDisabled();
   }
-  await app.expectSound();
+  await app.checkScreen();
   await page.getByLabel('Run on').selectOption('auto');
   await page.getByText('Show the command').click();
   await expect(page.getByTestId('command')).toHaveText(
     `anneal launch --name fit --sync '${code}' --wait -- sh fit.sh '<b>bold</b>'`,
   );
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Launch').click();
 
   await expect(page.getByTestId('state')).toHaveText('done');
@@ -92,5 +92,5 @@ test('a command is launched with its code, and its output is pulled', async ({ a
   await expect(page.getByText('2 files downloaded')).toBeVisible();
   const [{ folder }] = await anneal.json('jobs');
   expect(fs.readFileSync(path.join(folder, 'output/result.txt'), 'utf8')).toBe('<b>bold</b> on 1\n');
-  await app.expectSound();
+  await app.checkScreen();
 });

@@ -43,7 +43,7 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
   expect(points.filter(({ line }) => line === 'long').at(-1).Tokens).toBe(String(40 * 4 * 16));
   expect(parse(await app.saved(() => app.button('Export metrics').click()))).toHaveLength(50);
   await expect(page.locator('main img')).toHaveCount(0);
-  await app.expectSound();
+  await app.checkScreen();
 
   const plot = await page.locator('.u-over').boundingBox();
   // Only the long run reaches this far.
@@ -89,7 +89,7 @@ test('rename, clone, continue and delete a run', async ({ anneal, open }) => {
   await app.link('Runs').click();
   await app.link('base').click();
   await app.button('Delete').click();
-  await app.expectSound();
+  await app.checkScreen();
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
   await expect(page.getByRole('table', { name: 'Runs' }).getByRole('link')).toHaveText(['base continued']);
   expect(fs.readdirSync(out)).toEqual(['notes.txt']);
@@ -104,7 +104,7 @@ test('a dropped GPT-2 folder opens in the playground, where a long text can be s
   const app = await open();
   await app.link('Playground').click();
   await expect(app.page.getByText('Drop a checkpoint to sample from it')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.drop(fixture('gpt2'));
   await expect(app.page.getByText('bpe tokens, context 16')).toBeVisible();
   await app.fill({ 'Max tokens': 1_000_000 });
@@ -124,7 +124,7 @@ test("a browser chooses files on the host's own disk", async ({ anneal, open }, 
   await app.fill({ Folder: anneal.cwd });
   await app.page.keyboard.press('Enter');
   await app.page.getByLabel('text.txt').check();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Use 1 file').click();
   await expect(app.page.getByTestId('excerpt')).toContainText('Smith 0');
 });
@@ -150,7 +150,7 @@ test('the Engine screen says what is lacking, and installs it with progress', as
   const app = await open();
   await app.page.getByRole('link', { name: 'not installed yet' }).click();
   await expect(app.page.getByTestId('GPU')).toContainText('No devices were found');
-  await app.expectSound();
+  await app.checkScreen();
   await expect(app.page.getByRole('button', { name: 'Install' })).toHaveCount(1);
   await app.page.getByTestId('Native engine').getByRole('button', { name: 'Install' }).click();
   await expect(app.page.getByRole('progressbar', { name: 'Compiling' })).toBeVisible();
@@ -167,7 +167,7 @@ test('a model is fetched by its name, and writes', async ({ anneal, open }) => {
   await app.fill({ Name: 'lab/smyth' });
   await app.button('Fetch').click();
   await expect(app.page.getByRole('alert')).toContainText('has no model lab/smyth');
-  await app.expectSound();
+  await app.checkScreen();
   await app.fill({ Name: 'lab/smith' });
   await expect(app.page.getByRole('dialog').getByTestId('command')).toHaveText('anneal fetch lab/smith');
   await app.button('Fetch').click();
@@ -182,9 +182,9 @@ test('this machine is timed, and the result leads to its table', async ({ open }
   await app.button('Time this machine').click();
   await app.link('Compare machines').waitFor({ timeout: 200_000 });
   await expect(app.page.getByRole('region', { name: 'Speed' }).getByRole('row')).toHaveCount(4);
-  await app.expectSound();
+  await app.checkScreen();
   await app.link('Compare machines').click();
   await expect(app.page.getByRole('heading', { level: 1 })).toContainText('Machines');
   await expect(app.page.getByText('GPT, ').first()).toBeAttached();
-  await app.expectSound();
+  await app.checkScreen();
 });

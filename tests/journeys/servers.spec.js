@@ -26,11 +26,11 @@ Host hung\n HostName 127.0.0.1\n Port ${await silentPort()}\n ConnectTimeout 600
 
   await app.link('Servers').click();
   await expect(page.getByRole('heading', { name: 'See every GPU in your lab' })).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('From ssh configuration').click();
   await expect(dialog.getByRole('checkbox')).toHaveCount(2);
   for (const alias of ['hung', 'alpha']) await dialog.getByLabel(alias).check();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Add 2 servers').click();
 
   await expect(page.getByRole('dialog', { name: 'Trust alpha?' })).toContainText(/ssh-ed25519 SHA256:/);
@@ -48,7 +48,7 @@ Host hung\n HostName 127.0.0.1\n Port ${await silentPort()}\n ConnectTimeout 600
   await app.fill({ 'Observation (s)': '60,5', 'Memory (MiB)': '1,000' });
   await expect(dialog).toContainText('It must be a number from 0 to 60.');
   await expect(dialog).toContainText('1,000 may mean 1000 or 1.');
-  await app.expectSound();
+  await app.checkScreen();
   await app.fill({ 'Observation (s)': 0, 'Memory (MiB)': 400 });
   await app.button('Save').click();
   await expect(server('alpha').getByTestId('state')).toHaveText(['busy', 'busy']);
@@ -73,14 +73,14 @@ Host hung\n HostName 127.0.0.1\n Port ${await silentPort()}\n ConnectTimeout 600
   });
   await page.getByLabel("The lab's data is on this server").uncheck();
   await expect(app.button('Add')).toBeEnabled();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Add').click();
 
   await app.fill({ Password: 'wrong' });
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Continue').click();
   await expect(server('beta').getByRole('alert')).toContainText('refused the login');
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Log in').click();
   await app.fill({ Password: 'hunter 2' });
   await page.keyboard.press('Enter');
@@ -107,7 +107,7 @@ Host hung\n HostName 127.0.0.1\n Port ${await silentPort()}\n ConnectTimeout 600
   await app.button('Remove hung').click();
   await app.button('Remove').click();
   await expect(server('hung')).toHaveCount(0);
-  await app.expectSound();
+  await app.checkScreen();
 
   const file = path.join(anneal.home, 'servers.json');
   expect(readJson(file)).toEqual({

@@ -6,7 +6,7 @@ test('the keyboard reaches every screen, and keeps out of what is typed', async 
   const heading = app.page.getByRole('heading', { level: 1 });
   await heading.waitFor();
   await keyboard.press('?');
-  await app.expectSound();
+  await app.checkScreen();
   await keyboard.press('Escape');
   for (const [key, title] of Object.entries({
     s: 'Sweeps',
@@ -32,7 +32,7 @@ test('the settings choose the engine, and free the disk', async ({ anneal, open 
   await app.page.getByLabel('Keep this machine awake').uncheck();
   await expect.poll(() => anneal.json('settings')).toMatchObject({ compute: 'portable', keep_awake: false });
   await expect(app.button('Delete: Older checkpoints')).toBeEnabled();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Delete: Older checkpoints').click();
   await app.button('Delete').click();
   await expect(app.page.getByRole('status')).toContainText(/Freed \d/);
@@ -86,7 +86,7 @@ test('every screen passes the common checks when it is empty, and says so when i
     await app.page.evaluate((hash) => (location.hash = `#/${hash}`), route);
     await expect(app.page.getByRole('heading', { level: 1 })).toBeVisible();
     await expect(app.page.getByRole('progressbar')).toHaveCount(0);
-    await app.expectSound();
+    await app.checkScreen();
   }
   await app.endHost();
   await expect(app.button('Reconnect')).toBeVisible();
@@ -104,5 +104,5 @@ test('every screen passes the common checks when it is empty, and says so when i
     await expect(app.page.getByRole('heading', { level: 1 })).toHaveText(screen);
     await expect(app.page.getByRole('alert')).toHaveCount(1);
   }
-  await app.expectSound();
+  await app.checkScreen();
 });

@@ -6,15 +6,15 @@ import { expect, test } from './workbench.js';
 const LONG = { timeout: 150_000 };
 
 test('from the form to the fitted curve', async ({ anneal, open }) => {
-  const { page, button, link, fill, drop, saved, expectSound } = await open();
+  const { page, button, link, fill, drop, saved, checkScreen } = await open();
   await link('Sweeps').click();
   await expect(page.getByText('A finished model for every budget')).toBeVisible();
-  await expectSound();
+  await checkScreen();
 
   await drop(anneal.at('text.txt'));
   await fill({ Budgets: '1,500' });
   await expect(page.getByLabel('Budgets', { exact: true })).toHaveAccessibleDescription(/Type 1500 for one/);
-  await expectSound();
+  await checkScreen();
   await fill({ Budgets: '1,000, 2,000' });
   await expect(page.getByTestId('Separate runs')).toHaveText('3,000');
   await fill({ Budgets: '20, 40, 80, 100, 1', 'Decay share': 0.1 });
@@ -27,7 +27,7 @@ test('from the form to the fitted curve', async ({ anneal, open }) => {
   await expect(button('Start')).toBeDisabled();
   await fill({ Warmup: 5 });
   await expect(page.getByText(/Budget 100 repeats the data 7\.\d+ times/)).toBeVisible();
-  await expectSound();
+  await checkScreen();
 
   await fill({
     Budgets: '30, 60, 120',
@@ -59,7 +59,7 @@ test('from the form to the fitted curve', async ({ anneal, open }) => {
   const lines = (name) => page.getByRole('figure', { name });
   await expect(lines(/loss of trunks and branches/)).toHaveAttribute('data-lines', '15');
   await expect(lines('Final loss against tokens')).toHaveAttribute('data-lines', '6');
-  await expectSound();
+  await checkScreen();
 
   expect((await saved(() => button('Export CSV').click())).trim().split('\r\n')).toHaveLength(13);
   const svg = await saved(() => button('Export SVG').click());
@@ -90,15 +90,15 @@ test('from the form to the fitted curve', async ({ anneal, open }) => {
 
 test('a dropped table is fitted, once the user has said what it is for', async ({ anneal, open }) => {
   fs.writeFileSync(anneal.at('runs.csv'), pointsCsv(grid(SIZES, LENGTHS)));
-  const { page, button, link, fill, drop, expectSound } = await open();
+  const { page, button, link, fill, drop, checkScreen } = await open();
   await drop(anneal.at('runs.csv'));
   await expect(page.getByRole('radio', { name: 'Train on its text' })).toBeVisible();
-  await expectSound();
+  await checkScreen();
   await button('Open').click();
   await expect(page.getByTestId('law')).toHaveText('L = 1.69 + 406.4 / N0.34 + 410.7 / D0.28');
   await fill({ 'Compute budget': '5.76e23' });
   await expect(page.getByTestId('Best size')).toHaveText('32.2B');
-  await expectSound();
+  await checkScreen();
 
   await page.getByLabel('Only rows where').selectOption('params');
   await fill({ 'Has the value': '1e7' });
@@ -121,15 +121,15 @@ test('a sweep file opens in the form, and drives an external trainer', async ({ 
   };
   fs.writeFileSync(anneal.at('sweep.json'), JSON.stringify(file));
   fs.writeFileSync(anneal.at('fail-40'), '');
-  const { page, button, drop, expectSound } = await open();
+  const { page, button, drop, checkScreen } = await open();
   await drop(anneal.at('sweep.json'));
   await page.getByText('Dry run: 6 commands').click();
   await expect(page.getByTestId('dry-run')).toContainText('trunk h8_d1_n1_s1 18 36');
-  await expectSound();
+  await checkScreen();
 
   await button('Start').click();
   await expect(page.getByRole('alert')).toHaveText(Array(2).fill(/CUDA out of memory/), LONG);
-  await expectSound();
+  await checkScreen();
   fs.rmSync(anneal.at('fail-40'));
   await button('Resume').click();
   await expect(page.getByTestId('progress')).toHaveText('4 of 4 done', LONG);

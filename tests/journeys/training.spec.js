@@ -10,17 +10,17 @@ const ENGINE = process.platform === 'win32' ? 'portable' : 'native';
 test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal, open }) => {
   let app = await open();
   await expect(app.page.getByText('Drop some text to train a GPT on it')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.drop(anneal.at('text.txt'));
   await expect(app.page.getByTestId('excerpt')).toContainText('Smith 0 lets the iron');
 
   await app.fill({ Heads: 3 });
   await expect(app.page.getByRole('alert')).toContainText('3 heads do not divide the width 128');
   await expect(app.button('Start')).toBeDisabled();
-  await app.expectSound();
+  await app.checkScreen();
   await app.fill({ ...SMALL, Heads: 2, Length: 10_000_000 });
   await expect(app.page.getByText('640M tokens seen')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Start').click();
 
   const state = () => app.page.getByTestId('state');
@@ -38,7 +38,7 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
   const stoppedAt = await app.number('Step');
   const [{ folder }] = await anneal.json('jobs');
   expect(readJson(folder, 'checkpoints', `step-${stoppedAt}`, 'training.json').step).toBe(stoppedAt);
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Resume').click();
   await expect(app.page.getByTestId('log')).toContainText(`resuming from step ${stoppedAt}`);
 
@@ -57,7 +57,7 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
   await app.button('Generate').click();
   await expect(app.page.getByText(/^\s*30 tokens/)).toBeVisible();
   await expect(app.page.getByTestId('output')).toContainText(/^Smith 3 lets the \w+ cool slowly/);
-  await app.expectSound();
+  await app.checkScreen();
 });
 
 test('the window and the terminal share a workspace, and no job starts twice', async ({ anneal, open }) => {
@@ -154,7 +154,7 @@ test('numbers are read as people type them, and a problem shows at its field', a
   await expect(field('Layers')).toHaveAccessibleDescription('Type a whole number.');
   await expect(field('Heads')).toHaveAccessibleDescription('Type a number, such as 1000.');
   await expect(app.button('Start')).toBeDisabled();
-  await app.expectSound();
+  await app.checkScreen();
 
   // These two problems come from the host.
   await app.fill({ 'Learning rate': '3e-3', Layers: 1, Heads: 2, Name: 'n'.repeat(201) });
@@ -164,7 +164,7 @@ test('numbers are read as people type them, and a problem shows at its field', a
   await app.page.getByText('More settings').click();
   await app.fill({ 'Output folder': anneal.at('text.txt') });
   await expect(field('Output folder')).toHaveAccessibleDescription(/“Output folder”/);
-  await app.expectSound();
+  await app.checkScreen();
 
   await app.fill({ 'Output folder': '', 'Final rate': '2e-3' });
   await expect(app.button('Start')).toBeEnabled();

@@ -9,23 +9,23 @@ test('from a dropped model through the study to a pack that writes text', async 
   const app = await open();
   const { page } = app;
   await app.link('Weights').click();
-  await app.expectSound();
+  await app.checkScreen();
   await app.drop(model);
   await expect(page.getByTestId('summary')).toContainText('tensors');
   await expect(page.locator('canvas')).toHaveAttribute('aria-busy', 'false');
   await expect(page.getByTestId('Zeros')).toHaveText('0');
-  await app.expectSound();
+  await app.checkScreen();
 
   await app.link('Study').click();
   await app.drop(scratchFile('prose.txt', PROSE));
   await expect(page.getByText('prose.txt', { exact: true })).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.button('Start the study').click();
   const rows = page.getByRole('table', { name: 'Conditions' }).locator('tbody tr');
   await expect(rows.filter({ hasText: 'GGUF Q4_0' })).toBeVisible({ timeout: 120_000 });
   await expect(rows.filter({ hasText: /JPEG|PNG/ })).toHaveCount(18);
   await expect(page.getByRole('figure', { name: 'Loss' })).toHaveAttribute('data-lines', '6');
-  await app.expectSound();
+  await app.checkScreen();
   const report = JSON.parse(await app.saved(() => app.button('JSON').click()));
   await expect(rows.first()).toContainText(report.conditions[0].loss.toFixed(4));
   expect(
@@ -37,11 +37,11 @@ test('from a dropped model through the study to a pack that writes text', async 
   await app.button('Save as a checkpoint').click();
   await app.button('Save').click();
   await expect(app.link('Compare with the original')).toBeVisible();
-  await app.expectSound();
+  await app.checkScreen();
   await app.link('Compare with the original').click();
   await expect(page.getByTestId('Difference')).toContainText('Relative error');
   await expect(page.locator('canvas[aria-busy=false]')).toHaveCount(3);
-  await app.expectSound();
+  await app.checkScreen();
 
   await app.link('Pack').click();
   await page.getByLabel('Quantised').check();
@@ -51,7 +51,7 @@ test('from a dropped model through the study to a pack that writes text', async 
   await app.fill({ 'Bits/weight': '8' });
   await app.button('Write the pack').click();
   expect(await app.number('Bits/weight')).toBeLessThanOrEqual(8);
-  await app.expectSound();
+  await app.checkScreen();
   const pack = await page.getByRole('heading', { name: 'small gpt-8bit.anneal.zip' }).getAttribute('title');
   const { weights } = await anneal.json('weights', 'inspect', pack);
   expect(fs.statSync(pack).size).toBeLessThanOrEqual(weights);
@@ -60,7 +60,7 @@ test('from a dropped model through the study to a pack that writes text', async 
   await app.fill({ Temperature: 'warm' });
   await expect(page.getByText('Type a number, such as')).toBeVisible();
   await expect(app.button('Generate')).toBeDisabled();
-  await app.expectSound();
+  await app.checkScreen();
   await app.fill({ Temperature: '0,8', 'Max tokens': '1,000' });
   await app.button('Generate').click();
   await expect(page.getByTestId('output')).not.toBeEmpty();
@@ -95,7 +95,7 @@ test('any file can be searched, pointed at and exported, and a damaged one is na
   await app.button('High byte').click();
   await expect.poll(() => canvas.evaluate(lastPixel)).toEqual([0x7e, 0x7e, 0x7e, 255]);
   expect(await app.saved(() => app.button('.npy').click())).toContain("'shape': (3, 4");
-  await app.expectSound();
+  await app.checkScreen();
 
   await page.getByLabel('Search the tensors').fill('2999');
   await tree.getByRole('button', { name: 'block.2999.bias' }).click();
@@ -105,5 +105,5 @@ test('any file can be searched, pointed at and exported, and a damaged one is na
   fs.writeFileSync(cut, fs.readFileSync(file).subarray(0, -10));
   await app.drop(cut);
   await expect(page.getByRole('alert')).toContainText('cut.safetensors');
-  await app.expectSound();
+  await app.checkScreen();
 });

@@ -30,7 +30,7 @@ test('from text, through a sweep on a server and a pack of its best model, to an
   // The server's GPU is a stand-in, on which nothing can train.
   await app.page.getByLabel('Device').selectOption('cpu');
   await app.button('Copy and launch').click();
-  await expect(app.page.getByTestId('whereabouts')).toContainText('atlas');
+  await expect(app.page.getByTestId('location')).toContainText('atlas');
   await expect(app.page.getByTestId('progress')).toHaveText(/^[0-3] of 4 done/);
   await app.close();
 
@@ -45,7 +45,7 @@ test('from text, through a sweep on a server and a pack of its best model, to an
   const best = page.getByRole('region', { name: 'The best branch' });
   await expect(best).toContainText(`at ${losses.toSorted()[0]}`);
   await best.scrollIntoViewIfNeeded();
-  await app.expectSound();
+  await app.checkScreen();
 
   await app.link('Open in the weight lab').click();
   await expect(page.getByRole('heading', { level: 1 })).toContainText('step-320');

@@ -121,7 +121,7 @@ function withHelpers(host) {
     },
 
     /** No text names a flag or holds a placeholder, axe finds nothing in either theme, and nothing overflows sideways. */
-    async expectSound() {
+    async checkScreen() {
       expect(await page.evaluate(unwordedTexts)).toEqual([]);
       await page.mouse.move(0, 0);
       await page.evaluate(AXE);

@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { exampleText } from '../../core/data/example-text.ts';
 import { tinyShakespeare } from '../../core/data/examples.ts';
-import { parseNumbers } from '../../core/sweep/design/lists.ts';
+import { parseNumbers } from '../../core/sweep/design/axes.ts';
 import { ROOT, standIns, workspace } from '../support/anneal.js';
 import { scratchFile } from '../support/scratch.js';
 import { tutorialSteps } from '../support/tutorial.js';

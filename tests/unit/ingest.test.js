@@ -4,9 +4,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { splitIntoShards } from '../../core/benchmarks/collect/shards.ts';
 import { parseProfile } from '../../core/benchmarks/labels/profile.ts';
-import { looseCsv } from '../../core/formats/tables/loose-csv.ts';
-import { looseJson } from '../../core/formats/tables/loose-json.ts';
-import { Remarks } from '../../core/formats/tables/remarks.ts';
 import { ingested, readCsv } from '../support/ingest.js';
 import { csvOf, jsonOf, RESULTS, toolFiles } from '../support/results.js';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
@@ -334,38 +331,6 @@ describe('bad files', () => {
       report.files.filter(({ rows, problem }) => (rows === 0 && !problem) || /cannot be read/.test(problem)),
     ).toEqual([]);
     expect(report.table.length).toBe(report.rows);
-  });
-});
-
-describe('round trips', () => {
-  test('any cells come back from CSV, with any delimiter', () => {
-    const cell = fc
-      .string({ unit: fc.constantFrom(...'a1 ,;\t|"\né'), minLength: 1 })
-      .map((text) => `x${text}x`);
-    fc.assert(
-      fc.property(
-        fc.array(fc.tuple(cell, cell, cell), { maxLength: 6 }),
-        fc.constantFrom(',', ';', '\t', '|'),
-        (rows, delimiter) => {
-          const all = [['a', 'b', 'c'], ...rows];
-          const text = all
-            .map((row) => row.map((each) => `"${each.replaceAll('"', '""')}"`).join(delimiter))
-            .join('\n');
-          expect(looseCsv(text, new Remarks()).rows).toEqual(all);
-        },
-      ),
-    );
-  });
-
-  test('any records come back from JSON Lines, with their numbers or the text of them', () => {
-    const asText = (value) => json(value, (_, inner) => (typeof inner === 'number' ? String(inner) : inner));
-    fc.assert(
-      fc.property(fc.array(fc.dictionary(fc.string(), fc.jsonValue()), { minLength: 1 }), (records) => {
-        expect(asText(looseJson(records.map((record) => json(record)).join('\n'), new Remarks()))).toBe(
-          asText(records),
-        );
-      }),
-    );
   });
 });
 

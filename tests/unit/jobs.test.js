@@ -14,7 +14,7 @@ import {
 import { attemptState, jobStatus } from '../../core/jobs/store/state.ts';
 import { advanceQueue } from '../../core/jobs/supervisor/queue.ts';
 import { acquireLock } from '../../core/system/lock.ts';
-import { identify, isSameProcess } from '../../core/system/processes.ts';
+import { identifyProcess, isSameProcess } from '../../core/system/processes.ts';
 import { scratch } from '../support/scratch.js';
 
 const secondsAgo = (file, seconds) =>
@@ -33,7 +33,7 @@ async function queuedJob(needs) {
     async run(host = os.hostname()) {
       fs.writeFileSync(files.launched, '');
       const release = await acquireLock(jobFiles(folder).workerLock, 0);
-      writeRecord(files.process, PROCESS_FORMAT, { ...identify(process.pid), host });
+      writeRecord(files.process, PROCESS_FORMAT, { ...identifyProcess(process.pid), host });
       return release;
     },
   };
@@ -140,6 +140,6 @@ describe('a job that needs another', () => {
 });
 
 test('a process is not taken for a later one with its pid', () => {
-  expect(isSameProcess(identify(process.pid))).toBe(true);
-  expect(isSameProcess({ ...identify(process.pid), startTime: '1' })).toBe(false);
+  expect(isSameProcess(identifyProcess(process.pid))).toBe(true);
+  expect(isSameProcess({ ...identifyProcess(process.pid), startTime: '1' })).toBe(false);
 });

@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { figureSvg } from '../../core/charts/svg.ts';
-import { parseAmount, parseLocalAmount } from '../../core/formats/tables/numbers.ts';
+import { parseAmount, parseLocalAmount } from '../../core/formats/numbers.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import { fitLaw } from '../../core/scaling/fit.ts';
-import { allocate, bestFor, COEFFICIENTS, predictLoss } from '../../core/scaling/law.ts';
+import { allocate, computeOptimal, COEFFICIENTS, predictLoss } from '../../core/scaling/law.ts';
 import { isScalingTable, readPoints } from '../../core/scaling/points.ts';
 import { grid, LENGTHS, lossAt, SIZES, TRUTH } from '../support/scaling.js';
 import { scratchFile, thrownBy } from '../support/scratch.js';
@@ -137,7 +137,7 @@ describe('the fit', () => {
 test('no other size does better on the same compute than the best', () => {
   fc.assert(
     fc.property(fc.integer({ min: 12, max: 26 }), fc.constantFrom(0.5, 0.99, 1.01, 2), (power, factor) => {
-      const { params, tokens, loss } = bestFor({ ...TRUTH, floors: [] }, 10 ** power);
+      const { params, tokens, loss } = computeOptimal({ ...TRUTH, floors: [] }, 10 ** power);
       expect((6 * params * tokens) / 10 ** power).toBeCloseTo(1, 9);
       expect(lossAt(params * factor, tokens / factor)).toBeGreaterThan(loss);
     }),

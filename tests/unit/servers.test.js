@@ -9,20 +9,20 @@ import { addGpuFlags } from '../../cli/commands/gpus.ts';
 import {
   serverProblems,
   thresholdProblems,
-  readLab,
+  readServersFile,
   removeServer,
   saveServer,
   saveThreshold,
 } from '../../core/servers/config/servers-file.ts';
 import { freeGpus, selectGpu } from '../../core/servers/pick.ts';
 import { configuredHosts, matchesWildcard } from '../../core/servers/ssh/config-file.ts';
-import { judgeHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
+import { checkHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
 import { frame } from '../../core/servers/transport/run.ts';
 import { bashWord } from '../../core/servers/transport/shell.ts';
 import { readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 describe('the servers file', () => {
-  const read = (content) => readLab(scratchFile('lab.json', content));
+  const read = (content) => readServersFile(scratchFile('lab.json', content));
   const TEXT =
     '{\r\n "servers": [{"name": "größe", "host": "gpu1", "user": null, "identity_file": "keys/id"}]\r\n}\r\n';
   const utf16 = Buffer.from(`\ufeff${TEXT}`, 'utf16le');
@@ -93,7 +93,7 @@ describe('the servers file', () => {
       threshold: { observe_sec: 5 },
       servers: [{ name: 'a', data_redy: false }, { name: 'd' }],
     });
-    expect(readLab().notes).toEqual([
+    expect(readServersFile().notes).toEqual([
       expect.stringMatching(/^"note"/),
       expect.stringMatching(/^"data_redy" in server "a"/),
     ]);
@@ -133,7 +133,7 @@ describe('the servers file', () => {
       fc.property(fc.array(server, { maxLength: 2 }), (servers) => {
         fs.writeFileSync(own(), JSON.stringify({ servers }));
         try {
-          expect(readLab().servers).toHaveLength(servers.length);
+          expect(readServersFile().servers).toHaveLength(servers.length);
         } catch (error) {
           expect(error.code).toBe('bad-servers-file');
         }
@@ -268,7 +268,7 @@ describe('ssh', () => {
     ['gpu1 ssh-ed25519 AAAA\n@revoked * ssh-ed25519 AAAA', 'gpu1', 'revoked'],
     ['@cert-authority * ssh-ed25519 AAAA', 'gpu1', 'new'],
   ])('known_hosts %j makes the key of %s %s', (text, name, verdict) => {
-    expect(judgeHostKey(parseKnownHosts(text, 'file'), name, Buffer.from('AAAA', 'base64')).is).toBe(verdict);
+    expect(checkHostKey(parseKnownHosts(text, 'file'), name, Buffer.from('AAAA', 'base64')).is).toBe(verdict);
   });
 
   test("the configuration's hosts are offered, through Include, and nothing in it is run", () => {

@@ -5,9 +5,9 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
-import { findCheckpoints } from '../../core/sweep/external/patterns.ts';
-import { fill, fillArguments } from '../../core/sweep/external/template.ts';
-import { joinWords, splitWords } from '../../core/sweep/external/words.ts';
+import { findCheckpoints } from '../../core/sweep/external/find-files.ts';
+import { joinWords, splitWords } from '../../core/sweep/external/shell-words.ts';
+import { fillTemplate, fillArguments } from '../../core/sweep/external/template.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
 import { sweepFileText } from '../../core/sweep/reproduce.ts';
 import { attempt } from '../../renderer/lib/attempt.ts';
@@ -30,7 +30,7 @@ const read = (content) =>
 describe('a template', () => {
   test('pads, offsets, lists and leaves JSON alone', () => {
     const values = { branch: 18, branches: [9, 18] };
-    expect(fill('{branch:03} {branch-1:02d} {branches} {{branch}} {"a": 1}', values)).toBe(
+    expect(fillTemplate('{branch:03} {branch-1:02d} {branches} {{branch}} {"a": 1}', values)).toBe(
       '018 17 9,18 {branch} {"a": 1}',
     );
     expect(fillArguments(['--at', '{branches:02...}', '[{branches}]'], values)).toEqual([
@@ -52,7 +52,7 @@ describe('a template', () => {
   });
 
   test.each(['{nope}', '{constructor}'])('refuses %s, and lists what there is', (template) => {
-    expect(thrownBy(() => fill(template, { tag: 'x' })).hint).toContain('{tag}');
+    expect(thrownBy(() => fillTemplate(template, { tag: 'x' })).hint).toContain('{tag}');
   });
 });
 

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { budgetText, parseNumbers, parseSize } from '../../core/sweep/design/axes.ts';
 import { checkWarmup, planBudgets, repetitionNotes } from '../../core/sweep/design/budgets.ts';
 import { designSweep, runSettings } from '../../core/sweep/design/design.ts';
-import { budgetText, parseNumbers, parseSize } from '../../core/sweep/design/lists.ts';
 import { sweepCommand } from '../../core/sweep/reproduce.ts';
 import { sweepCurves } from '../../core/sweep/results/curves.ts';
 import { planFigure } from '../../core/sweep/results/figures.ts';
-import { fitPoints, seedGroups } from '../../core/sweep/results/results.ts';
+import { fitPoints, seedGroups } from '../../core/sweep/results/summary.ts';
 import { timeLeft } from '../../core/sweep/results/time-left.ts';
 import { learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
 import { BUDGETS, RATES, readTypedList, SEEDS } from '../../renderer/screens/new-sweep/typed-lists.ts';

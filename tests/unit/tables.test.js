@@ -11,7 +11,7 @@ import { readCsv } from '../../core/formats/tables/csv.ts';
 import { readJson } from '../../core/formats/tables/json.ts';
 import { Remarks } from '../../core/formats/tables/remarks.ts';
 import { fitLaw } from '../../core/scaling/fit.ts';
-import { bestFor } from '../../core/scaling/law.ts';
+import { computeOptimal } from '../../core/scaling/law.ts';
 import { isScalingTable, readPoints } from '../../core/scaling/points.ts';
 import { lastInTable } from '../../core/sweep/external/result.ts';
 import { ingested } from '../support/ingest.js';
@@ -236,7 +236,7 @@ describe('the fit', () => {
 
   test('gives the best size for a table in millions and billions', () => {
     const { law } = fitLaw(readPoints(sample('fit-unit-in-name.csv'), {}).points);
-    const { params, tokens, loss } = bestFor(law, 1e21);
+    const { params, tokens, loss } = computeOptimal(law, 1e21);
     expect([law.E, law.alpha, law.beta, params / 1e9, tokens / 1e11, loss]).toEqual(
       [1.7, 0.34, 0.28, 1.78, 0.935, 2.334].map((value) => expect.closeTo(value, 2)),
     );

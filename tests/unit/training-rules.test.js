@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { chooseLayout } from '../../core/engines/choose-layout.ts';
 import { divideBatch } from '../../core/engines/interface/layout.ts';
 import { toCsv } from '../../core/formats/tables/csv-export.ts';
-import { pickToken } from '../../core/infer/generate.ts';
+import { pickToken } from '../../core/infer/sample.ts';
 import { MetricColumns } from '../../core/metrics/columns.ts';
 import { MetricsReader } from '../../core/metrics/log.ts';
 import { toSeries } from '../../core/metrics/series.ts';

@@ -6,7 +6,7 @@ import ts from 'typescript';
 import { describe, expect, test, vi } from 'vitest';
 import { buildProgram } from '../../cli/main.ts';
 import { parseNumber, parseWholeNumber, printResult } from '../../cli/terminal.ts';
-import { readTypedNumber } from '../../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../../core/formats/typed-number.ts';
 import { flagOf, inTerminalWords, wordFor, wordResult } from '../../core/system/wording.ts';
 import { SETTING_NAMES } from '../../core/train/settings/settings.ts';
 import {
@@ -14,7 +14,7 @@ import {
   LABELLED_KEYS,
   labelsOf,
   storedInWindowWords,
-} from '../../renderer/lib/in-window-words.ts';
+} from '../../renderer/lib/words/in-window-words.ts';
 import { ROOT } from '../support/anneal.js';
 
 describe('a message', () => {

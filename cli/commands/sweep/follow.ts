@@ -1,13 +1,12 @@
 /** Shows a sweep until its last job has ended. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../../core/api/api.ts';
-import { isActive } from '../../../core/jobs/store/job-state.ts';
-import { holdUp } from '../../../core/jobs/store/whereabouts.ts';
-import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+import { isActive, describeDelay } from '../../../core/jobs/store/job-state.ts';
+import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import type { SweepReport } from '../../../core/sweep/results/report.ts';
-import { allJobs } from '../../../core/sweep/results/results.ts';
+import { allJobs } from '../../../core/sweep/results/summary.ts';
 import { failure, type AnnealError } from '../../../core/system/errors.ts';
-import { abridge, formatRoughly, formatLoss } from '../../../core/system/units.ts';
+import { formatList, formatRoughly, formatLoss } from '../../../core/system/units.ts';
 import { shellQuote } from '../../../core/train/settings/command-line.ts';
 import { stopOnInterrupt } from '../../interrupt.ts';
 import { progressBar, say, showStatus } from '../../terminal.ts';
@@ -20,7 +19,7 @@ function statusLine(report: SweepReport): string {
   const job = allJobs(report).find(({ state }) => state === 'running');
   if (stopping) return `${done} | stopping`;
   if (!job)
-    return `${done} | ${allJobs(report).flatMap(({ remote }) => holdUp(remote) ?? [])[0] ?? 'queued'}`;
+    return `${done} | ${allJobs(report).flatMap(({ remote }) => describeDelay(remote) ?? [])[0] ?? 'queued'}`;
   const left = secondsLeft === null ? [] : `about ${formatRoughly(secondsLeft)} left`;
   return [done, left, job.name, job.fraction === null ? (job.line ?? 'starting') : progressBar(job.fraction)]
     .flat()
@@ -71,7 +70,7 @@ export function unfinished(
   const cause = [...trunkJobs, ...wanted.flatMap(({ job }) => job ?? [])].find(
     ({ state }) => state === 'failed',
   );
-  const message = `The sweep has not finished ${abridge(open, 5)}.${cause ? ` ${cause.name} failed: ${cause.problem?.message}` : ''}`;
+  const message = `The sweep has not finished ${formatList(open, 5)}.${cause ? ` ${cause.name} failed: ${cause.problem?.message}` : ''}`;
   return failure(
     'unfinished',
     message,

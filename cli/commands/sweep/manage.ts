@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { findSweep } from '../../job-names.ts';
-import { reconnect, stopPending, terminalVisit } from '../../remote.ts';
+import { reconnect, stopPending, terminalEvents } from '../../remote.ts';
 import {
   confirmDeletion,
   printResult,
@@ -77,7 +77,7 @@ export function addManageCommands(sweep: Command, call: Call): void {
     .action(async (given: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
       const { id, folder } = await findSweep(call, given);
       if (!options.yes) await confirmDeletion(`the sweep in ${folder}`);
-      const { attended, emit } = terminalVisit(call);
+      const { attended, emit } = terminalEvents(call);
       sayNotes(await call('sweeps.delete', { id, forget: options.forget, attended }, { emit }));
       printResult(options, { id }, () => `${id} is deleted.`);
     });

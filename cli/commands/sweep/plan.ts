@@ -1,19 +1,26 @@
 /** `anneal sweep plan`. */
 import type { Command, Option } from 'commander';
+import { parseNumbers } from '../../../core/sweep/design/axes.ts';
 import { checkWarmup, planBudgets, type BudgetPlan } from '../../../core/sweep/design/budgets.ts';
 import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/design.ts';
-import { parseNumbers } from '../../../core/sweep/design/lists.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { formatInteger } from '../../../core/system/units.ts';
 import { toSteps } from '../../../core/train/settings/schedule.ts';
 import {
-  requireSound,
+  requireValidSettings,
   withDefaults,
   type SettingName,
   type Settings,
 } from '../../../core/train/settings/settings.ts';
 import { givenSettings, settingOption } from '../../setting-options.ts';
-import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../../terminal.ts';
+import {
+  parseWholeNumber,
+  printResult,
+  sayNotes,
+  subcommand,
+  table,
+  type JsonOption,
+} from '../../terminal.ts';
 
 interface PlanOptions extends JsonOption, Partial<Settings> {
   budgets: string;
@@ -52,18 +59,18 @@ export function addPlanCommand(sweep: Command): void {
     'Show where each budget branches off the trunk, and the cost against separate runs. It trains nothing.',
   )
     .requiredOption('--budgets <list>', BUDGETS_HELP)
-    .option('--warmup <n>', 'Steps of warmup. If given, a branch inside it is refused.', parseNumber)
+    .option('--warmup <n>', 'Steps of warmup. If given, a branch inside it is refused.', parseWholeNumber)
     .option(
       '--steps-per-epoch <n>',
       'The steps in an epoch, to check --warmup against budgets in epochs.',
-      parseNumber,
+      parseWholeNumber,
     );
   for (const name of ['decayRatio', 'minDecay', 'unit', 'batchSize', 'blockSize'] as const)
     command.addOption(sweepSettingOption(name));
 
   command.action((options: PlanOptions) => {
     const given = givenSettings(options);
-    requireSound(given);
+    requireValidSettings(given);
     const settings = withDefaults(withSweepDefaults(given));
     const plan = planBudgets(parseNumbers(options.budgets, '{setting:budgets}'), settings);
     if (options.warmup) checkWarmup(plan.branches, options.warmup, stepsOf(settings, options.stepsPerEpoch));

@@ -3,8 +3,8 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { isActive } from '../../../core/jobs/store/job-state.ts';
 import { isRemote } from '../../../core/launch/spec/where-flags.ts';
-import { parseNumbers, splitList } from '../../../core/sweep/design/lists.ts';
-import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+import { parseNumbers, splitList } from '../../../core/sweep/design/axes.ts';
+import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { plural } from '../../../core/system/units.ts';
 import { shellLine } from '../../../core/train/settings/command-line.ts';
@@ -15,7 +15,7 @@ import {
   addServerFlags,
   askingToUpload,
   handOver,
-  terminalVisit,
+  terminalEvents,
   whereFrom,
 } from '../../remote.ts';
 import { givenSettings } from '../../setting-options.ts';
@@ -103,7 +103,7 @@ async function run(call: Call, options: RunOptions): Promise<void> {
   const installs =
     request.data.length > 0 && request.settings.engine !== 'portable' && !isRemote(request.where);
   const downloadMicromamba = installs && (await offerMicromamba(call));
-  const { attended, emit } = terminalVisit(call);
+  const { attended, emit } = terminalEvents(call);
   const { id, folder, tags, queued, notes } = await askingToUpload(request.where, (where) =>
     call(
       'sweeps.start',

@@ -1,7 +1,7 @@
 /** A sweep's results in the terminal, and in files. */
 import type { Call } from '../../../core/api/api.ts';
 import { figureSvg } from '../../../core/charts/svg.ts';
-import { formatCount, formatFigure } from '../../../core/scaling/words.ts';
+import { formatCount, formatSignificant } from '../../../core/scaling/format.ts';
 import { sweepFiles } from '../../../core/sweep/record.ts';
 import { sweepFigures } from '../../../core/sweep/results/figures.ts';
 import type { BranchRow, SweepReport } from '../../../core/sweep/results/report.ts';
@@ -13,7 +13,7 @@ import {
   NO_FIT_NOTE,
   resultsCsv,
   seedGroups,
-} from '../../../core/sweep/results/results.ts';
+} from '../../../core/sweep/results/summary.ts';
 import { errorCode, refusal, toProblem, type Problem } from '../../../core/system/errors.ts';
 import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
 import { writeOutput } from '../../output-file.ts';
@@ -60,7 +60,7 @@ function branchTable(branches: BranchRow[]): string {
       branchState(branch),
       optional(branch.params, formatCount),
       optional(branch.tokens, formatCount),
-      optional(branchFlops(branch), formatFigure),
+      optional(branchFlops(branch), formatSignificant),
       formatLoss(branch.stableLoss),
       formatLoss(branch.valLoss),
     ]),

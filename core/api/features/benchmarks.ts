@@ -9,11 +9,11 @@ import { deleteTable, listTables } from '../../benchmarks/store/tables.ts';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { taken, withStaging } from '../../system/outputs.ts';
+import { outputTaken, withStaging } from '../../system/outputs.ts';
 import { userPath } from '../../system/paths.ts';
 import { ingestWork, queryWork } from '../sidecars/benchmarks.ts';
 import type { Services } from './common.ts';
-import { download } from './downloads.ts';
+import { exportToWindow } from './window-export.ts';
 
 export const benchmarksContract = {
   'benchmarks.list': { input: z.object({}), output: typed<ReturnType<typeof listTables>>() },
@@ -46,7 +46,7 @@ const withUserPaths = <Request extends { paths: string[]; profile?: string }>(re
 
 export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benchmarksContract> {
   function exportTo(out: string, input: ExportQuery, signal: AbortSignal) {
-    if (statIfPresent(out)?.isDirectory()) throw taken(out, 'is a folder');
+    if (statIfPresent(out)?.isDirectory()) throw outputTaken(out, 'is a folder');
     return withStaging(out, async (staging) => {
       const file = path.join(staging, 'export');
       const result = await sidecars.queries()('export', { ...input, file }, { signal });
@@ -85,6 +85,6 @@ export function benchmarksHandlers({ sidecars }: Services): Handlers<typeof benc
     'benchmarks.source': (input, { signal }) => sidecars.queries()('source', input, { signal }),
     'benchmarks.export': ({ out, ...input }, { signal }) => exportTo(userPath(out), input, signal),
     'benchmarks.download': (input, { signal }) =>
-      download('anneal tables query', (out) => exportTo(out, input, signal)),
+      exportToWindow('anneal tables query', (out) => exportTo(out, input, signal)),
   };
 }

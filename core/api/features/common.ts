@@ -10,7 +10,7 @@ import type { Sidecars } from '../sidecars/pool.ts';
 export const installConsent = { downloadMicromamba: z.boolean().default(false) };
 
 /** For a call that may log in: whether its caller will answer the questions among the events. */
-export const attendance = { attended: z.boolean().default(false) };
+export const attendedInput = { attended: z.boolean().default(false) };
 
 /** For a call whose caller neither sees nor answers anything. */
 export const unattended = (signal: AbortSignal) => ({
@@ -43,7 +43,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<boolea
 }
 
 /** Workers run in another folder than the host, so a job stores no relative path. */
-export function absolute<Request extends RunRequest>(request: Request): Request {
+export function withAbsolutePaths<Request extends RunRequest>(request: Request): Request {
   const { data, out, initFrom, where } = request;
   if (where?.remoteData?.length && data.length > 0)
     throw refusal('no-data', 'Both {setting:data} and {setting:remoteData} are given.', 'Give only one.');
@@ -55,7 +55,7 @@ export function absolute<Request extends RunRequest>(request: Request): Request 
   };
 }
 
-export function checkedName(name: string): string {
+export function requireValidName(name: string): string {
   const trimmed = name.trim();
   if (trimmed && trimmed.length <= 200) return trimmed;
   throw refusal('bad-name', 'The name is blank or too long.', 'A name has 1 to 200 characters.');

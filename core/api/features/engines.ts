@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { diagnose, type Diagnosis } from '../../engines/doctor.ts';
 import { installRuntime, type InstallProgress } from '../../engines/runtime/install.ts';
 import { runtimeFiles, VARIANTS } from '../../engines/runtime/runtime.ts';
-import { forecastEngine, type EngineForecast } from '../../engines/select.ts';
+import { previewEngine, type EnginePreview } from '../../engines/select.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { installConsent } from './common.ts';
 
 export const enginesContract = {
   'engines.doctor': { input: nothing, output: typed<Diagnosis>() },
   /** What a run with default settings would get. Quick, since it loads nothing. */
-  'engines.forecast': { input: nothing, output: typed<EngineForecast>() },
+  'engines.forecast': { input: nothing, output: typed<EnginePreview>() },
   'engines.install': {
     input: z.object({ variant: z.enum(VARIANTS), ...installConsent }),
     output: typed<{ runtime: string; folder: string }>(),
@@ -20,7 +20,7 @@ export const enginesContract = {
 
 export const enginesHandlers: Handlers<typeof enginesContract> = {
   'engines.doctor': diagnose,
-  'engines.forecast': () => forecastEngine({ engine: 'auto', device: 'auto' }),
+  'engines.forecast': () => previewEngine({ engine: 'auto', device: 'auto' }),
   async 'engines.install'({ variant, downloadMicromamba }, context) {
     const runtime = await installRuntime(variant, { downloadMicromamba, ...context });
     return { runtime, folder: runtimeFiles(runtime).root };

@@ -8,7 +8,7 @@ import { listJobs, requireJob } from '../../jobs/store/registry.ts';
 import { jobStatus, type JobStatus } from '../../jobs/store/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor/client.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
-import { checkedName, pause } from './common.ts';
+import { requireValidName, pause } from './common.ts';
 
 const FOLLOW_MS = 100;
 
@@ -51,5 +51,5 @@ export const jobsHandlers: Handlers<typeof jobsContract> = {
 
   'jobs.stop': ({ id, force }) => stopJobs([requireJob(id).folder], force),
 
-  'jobs.rename': ({ id, name }) => writeName(requireJob(id).folder, checkedName(name)),
+  'jobs.rename': ({ id, name }) => writeName(requireJob(id).folder, requireValidName(name)),
 };

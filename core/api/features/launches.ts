@@ -4,8 +4,8 @@ import { readSpec, byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { attemptState, jobStatus, type JobStatus } from '../../jobs/store/state.ts';
-import { awaitHandover, placesOf, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
-import { candidatesFor, eligible } from '../../launch/placement/candidates.ts';
+import { awaitHandover, placementsOf, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
+import { candidatesFor, eligibleServers } from '../../launch/placement/candidates.ts';
 import { serversWithoutConsent } from '../../launch/placement/consent.ts';
 import {
   launchCommand,
@@ -18,18 +18,18 @@ import { whereSchema } from '../../launch/spec/where.ts';
 import type { Fetched } from '../../launch/transfer/download.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import type { Server } from '../../servers/config/server.ts';
-import { readLab } from '../../servers/config/servers-file.ts';
+import { readServersFile } from '../../servers/config/servers-file.ts';
 import { sweepJobFolders, sweepRegistry } from '../../sweep/record.ts';
 import { refusal } from '../../system/errors.ts';
 import { userPath } from '../../system/paths.ts';
-import { attendance, checkedName, pause } from './common.ts';
+import { attendedInput, requireValidName, pause } from './common.ts';
 
 /** How long a list of jobs waits for servers that are slow to answer. */
 const CATCH_UP_MS = 5000;
 
 const event = typed<RemoteEvent>();
 /** The id is a job's or a sweep's. */
-const attendedById = byId.extend(attendance);
+const attendedById = byId.extend(attendedInput);
 
 export interface LaunchDetail {
   task: LaunchTask | null;
@@ -38,7 +38,7 @@ export interface LaunchDetail {
 }
 
 export const launchesContract = {
-  'launches.start': { input: launchRequestSchema.extend(attendance), output: typed<JobEntry>(), event },
+  'launches.start': { input: launchRequestSchema.extend(attendedInput), output: typed<JobEntry>(), event },
   'launches.again': { input: byId, output: typed<JobEntry>() },
   'launches.detail': { input: byId, output: typed<LaunchDetail>() },
   'launches.servers': { input: nothing, output: typed<Server[]>() },
@@ -69,20 +69,22 @@ const isOnServer = ({ remote, state }: Pick<JobStatus, 'remote' | 'state'>) =>
 
 export const launchesHandlers: Handlers<typeof launchesContract> = {
   'launches.start': ({ attended, ...request }, context) =>
-    launchCommand({ ...request, name: checkedName(request.name) }, { attended, ...context }),
+    launchCommand({ ...request, name: requireValidName(request.name) }, { attended, ...context }),
 
   'launches.again': ({ id }) => resumeOnServer(requireJob(id).folder),
 
   'launches.detail'({ id }) {
     const { folder } = requireJob(id);
     const task = launchTaskSchema.safeParse(readSpec(folder).task).data ?? null;
-    return { task, remoteFolder: placesOf([folder]).at(0)?.folder ?? null };
+    return { task, remoteFolder: placementsOf([folder]).at(0)?.folder ?? null };
   },
 
-  'launches.servers': () => readLab().servers,
+  'launches.servers': () => readServersFile().servers,
 
   'launches.unagreed': ({ data, where }) =>
-    serversWithoutConsent(data.map(userPath), eligible(candidatesFor(where, true))).map(({ name }) => name),
+    serversWithoutConsent(data.map(userPath), eligibleServers(candidatesFor(where, true))).map(
+      ({ name }) => name,
+    ),
 
   async 'launches.handOver'({ id, attended }, context) {
     const { jobs } = jobsOf(id);

@@ -5,12 +5,12 @@ import { inferenceChoice } from '../../engines/select.ts';
 import { fetchedModels, fetchModel, type FetchedModel } from '../../hub/fetch.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
-import { teller, type Progress } from '../../system/progress.ts';
+import { throttleProgress, type Progress } from '../../system/progress.ts';
 import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
 
 export const engineInput = { engine: z.literal(ENGINE_OPTIONS).default('auto') };
-export const computeWanted = { ...engineInput, device: z.literal(DEVICE_OPTIONS).default('auto') };
+export const computeOptions = { ...engineInput, device: z.literal(DEVICE_OPTIONS).default('auto') };
 
 export const modelsContract = {
   'models.describe': sidecarContract.describe,
@@ -20,15 +20,15 @@ export const modelsContract = {
     event: typed<Progress>(),
   },
   'models.fetched': { input: nothing, output: typed<FetchedModel[]>() },
-  'models.sample': { ...sidecarContract.sample, input: samplingSchema.extend(computeWanted) },
-  'models.evaluate': { ...sidecarContract.evaluate, input: evaluationSchema.extend(computeWanted) },
+  'models.sample': { ...sidecarContract.sample, input: samplingSchema.extend(computeOptions) },
+  'models.evaluate': { ...sidecarContract.evaluate, input: evaluationSchema.extend(computeOptions) },
 } satisfies Contract;
 
 export function modelsHandlers({ sidecars }: Services): Handlers<typeof modelsContract> {
   return {
     'models.describe': (input, { signal }) => sidecars.reader('text')('describe', input, { signal }),
 
-    'models.fetch': ({ name }, { signal, emit }) => fetchModel(name, teller(emit), signal),
+    'models.fetch': ({ name }, { signal, emit }) => fetchModel(name, throttleProgress(emit), signal),
     'models.fetched': fetchedModels,
 
     async 'models.sample'({ engine, device, ...input }, context) {

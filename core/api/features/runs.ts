@@ -1,13 +1,13 @@
 /** Calls on training runs. */
 import { z } from 'zod';
-import type { EngineForecast } from '../../engines/select.ts';
+import type { EnginePreview } from '../../engines/select.ts';
 import { deleteJob } from '../../jobs/control.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
 import { keepSupervisor } from '../../jobs/supervisor/client.ts';
-import { placesOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
+import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
 import { LAUNCH_KIND } from '../../launch/placement/submit.ts';
 import { OUTPUT_FOLDER } from '../../launch/spec/artifacts.ts';
 import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
@@ -19,7 +19,14 @@ import { RUN_OUTPUTS } from '../../train/run/files.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
 import { forecastRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
-import { absolute, attendance, installConsent, pause, unattended, type Services } from './common.ts';
+import {
+  withAbsolutePaths,
+  attendedInput,
+  installConsent,
+  pause,
+  unattended,
+  type Services,
+} from './common.ts';
 
 const WATCH_MS = 400;
 
@@ -36,12 +43,12 @@ const OUTPUTS: Partial<Record<string, string[]>> = {
 const queued = { output: typed<JobEntry>(), event: typed<StartEvent>() };
 
 export const runsContract = {
-  'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EngineForecast }>() },
-  'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...attendance }), ...queued },
+  'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EnginePreview }>() },
+  'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...attendedInput }), ...queued },
   'runs.resume': { input: z.object({ folder: z.string(), ...installConsent }), ...queued },
   /** Deletes a job of any kind, and its copy on a server. It returns notes on what had to stay. */
   'runs.delete': {
-    input: byId.extend({ forget: z.boolean().default(false), ...attendance }),
+    input: byId.extend({ forget: z.boolean().default(false), ...attendedInput }),
     output: typed<string[]>(),
     event: typed<RemoteEvent>(),
   },
@@ -64,13 +71,13 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
 
   return {
     async 'runs.plan'(given, { signal }) {
-      const request = absolute(given);
+      const request = withAbsolutePaths(given);
       const { planned, forecast } = await forecastRun(request, planner(request, signal), unattended(signal));
       return { ...planned.plan, forecast };
     },
 
     'runs.start'({ downloadMicromamba, attended, ...given }, context) {
-      const request = absolute(given);
+      const request = withAbsolutePaths(given);
       const options = { downloadMicromamba, attended, ...context };
       return startRun(request, planner(request, context.signal), options);
     },
@@ -80,7 +87,7 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
 
     async 'runs.delete'({ id, forget, attended }, context) {
       const entry = requireJob(id);
-      const places = placesOf([entry.folder]);
+      const places = placementsOf([entry.folder]);
       await deleteJob(entry, OUTPUTS[jobStatus(entry).kind] ?? RUN_OUTPUTS, forget);
       return removeFromServers(places, { attended, ...context });
     },

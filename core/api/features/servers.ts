@@ -6,7 +6,7 @@ import { serverCalls, answerQuestion, probeServers } from '../../servers/client.
 import { findServer } from '../../servers/config/names.ts';
 import { THIS_MACHINE, type Server, type Threshold } from '../../servers/config/server.ts';
 import {
-  readLab,
+  readServersFile,
   removeServer,
   saveServer,
   saveThreshold,
@@ -71,7 +71,7 @@ async function follow(server: Server, threshold: Threshold, context: CallContext
 
 function readBoard(): { lab: ServersFile } | { problem: Problem } {
   try {
-    return { lab: readLab() };
+    return { lab: readServersFile() };
   } catch (error) {
     return { problem: toProblem(error) };
   }
@@ -100,7 +100,7 @@ async function watch({ signal, emit }: CallContext<BoardEvent>): Promise<void> {
 
 export const serversHandlers: Handlers<typeof serversContract> = {
   async 'servers.survey'({ servers: file, attended, ...request }, context) {
-    const listing = readLab(file);
+    const listing = readServersFile(file);
     if (file === undefined && listing.servers.length === 0) {
       listing.servers.push(THIS_MACHINE);
       listing.notes.push(
@@ -117,7 +117,7 @@ export const serversHandlers: Handlers<typeof serversContract> = {
   'servers.watch': (_, context) => watch(context),
 
   async 'servers.retry'({ name }, context) {
-    const { servers, threshold } = readLab();
+    const { servers, threshold } = readServersFile();
     return (await probeServers([findServer(servers, name)], threshold, { ...context, attended: true }))[0];
   },
 

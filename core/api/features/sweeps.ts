@@ -2,14 +2,13 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { byId } from '../../jobs/store/folder.ts';
-import type { Entry } from '../../jobs/store/folder-registry.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
+import type { Entry } from '../../jobs/store/registry.ts';
 import { keepSupervisor } from '../../jobs/supervisor/client.ts';
-import { placesOf, removeFromServers } from '../../launch/client.ts';
-import type { RemoteEvent } from '../../launch/contract.ts';
+import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { deleteSweep, openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
-import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/request.ts';
+import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/schema.ts';
 import { readSweepFile } from '../../sweep/design/sweep-file.ts';
 import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
 import type { SweepReport } from '../../sweep/results/report.ts';
@@ -17,7 +16,14 @@ import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner }
 import { userPath } from '../../system/paths.ts';
 import type { StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
-import { absolute, attendance, checkedName, installConsent, unattended, type Services } from './common.ts';
+import {
+  withAbsolutePaths,
+  attendedInput,
+  requireValidName,
+  installConsent,
+  unattended,
+  type Services,
+} from './common.ts';
 
 export const sweepsContract = {
   'sweeps.readFile': { input: z.object({ file: z.string() }), output: typed<SweepRequest>() },
@@ -27,7 +33,7 @@ export const sweepsContract = {
   'sweeps.start': {
     input: sweepRequestSchema.extend({
       ...installConsent,
-      ...attendance,
+      ...attendedInput,
       adoptEnvironment: z.boolean().default(false),
     }),
     output: typed<StartedSweep>(),
@@ -41,7 +47,7 @@ export const sweepsContract = {
   'sweeps.rename': { input: byId.extend({ name: z.string() }), output: z.void() },
   /** It returns notes on what had to stay on servers. */
   'sweeps.delete': {
-    input: byId.extend({ forget: z.boolean().default(false), ...attendance }),
+    input: byId.extend({ forget: z.boolean().default(false), ...attendedInput }),
     output: typed<string[]>(),
     event: typed<RemoteEvent>(),
   },
@@ -57,11 +63,12 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
   return {
     'sweeps.readFile': ({ file }) => readSweepFile(userPath(file)),
 
-    'sweeps.plan': (request, { signal }) => dryRun(absolute(request), planner(signal), unattended(signal)),
+    'sweeps.plan': (request, { signal }) =>
+      dryRun(withAbsolutePaths(request), planner(signal), unattended(signal)),
 
     async 'sweeps.start'({ downloadMicromamba, adoptEnvironment, attended, ...request }, context) {
       const options = { downloadMicromamba, adoptEnvironment, attended, ...context };
-      const started = await startSweep(absolute(request), planner(context.signal), options);
+      const started = await startSweep(withAbsolutePaths(request), planner(context.signal), options);
       await metrics()('refreshResults', { id: started.id });
       return started;
     },
@@ -82,12 +89,12 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
 
     'sweeps.curves': (input, { signal }) => metrics()('sweepCurves', input, { signal }),
     'sweeps.stop': ({ id, force }) => stopSweep(requireSweep(id), force),
-    'sweeps.rename': ({ id, name }) => renameSweep(requireSweep(id), checkedName(name)),
+    'sweeps.rename': ({ id, name }) => renameSweep(requireSweep(id), requireValidName(name)),
 
     async 'sweeps.delete'({ id, forget, attended }, context) {
       const entry = requireSweep(id);
       // A job's folder lies two levels below its sweep's.
-      const places = placesOf(sweepJobFolders(entry.folder)).map((place) => ({
+      const places = placementsOf(sweepJobFolders(entry.folder)).map((place) => ({
         ...place,
         folder: path.posix.resolve(place.folder, '../..'),
       }));

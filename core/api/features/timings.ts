@@ -18,19 +18,19 @@ import { plural } from '../../system/units.ts';
 import type { Settings } from '../../train/settings/settings.ts';
 import {
   TIMINGS_TABLE,
-  YARDSTICK_NAMES,
-  YARDSTICKS,
-  type YardstickName,
+  TIMING_MODEL_NAMES,
+  TIMING_MODELS,
+  type TimingModelName,
 } from '../../train/settings/timing-models.ts';
 import type { StartEvent } from '../../train/submit.ts';
 import { stepFlops } from '../../train/worker/speed.ts';
 import type { Summary } from '../../train/worker/summary.ts';
 import type { benchmarksContract } from './benchmarks.ts';
-import { attendance, checkedName, installConsent } from './common.ts';
+import { attendedInput, requireValidName, installConsent } from './common.ts';
 import type { enginesContract } from './engines.ts';
 import type { jobsContract } from './jobs.ts';
 import type { launchesContract } from './launches.ts';
-import { computeWanted } from './models.ts';
+import { computeOptions } from './models.ts';
 import type { runsContract } from './runs.ts';
 
 type Call = Caller<
@@ -48,21 +48,21 @@ const TENSORFLOW_VARIANTS: Partial<Settings>[] = [{ precision: 'bf16' }, { xla: 
 
 const requestSchema = z.object({
   sizes: z
-    .array(z.enum(YARDSTICK_NAMES))
+    .array(z.enum(TIMING_MODEL_NAMES))
     .min(1)
-    .default([...YARDSTICK_NAMES]),
+    .default([...TIMING_MODEL_NAMES]),
   where: whereSchema.optional(),
   table: z.string().default(TIMINGS_TABLE),
-  ...computeWanted,
+  ...computeOptions,
   ...installConsent,
-  ...attendance,
+  ...attendedInput,
 });
 type Request = z.infer<typeof requestSchema>;
 
-function timingOf(size: YardstickName, summary: Summary, server: string | null) {
-  const { batchSize, blockSize } = YARDSTICKS[size];
+function timingOf(size: TimingModelName, summary: Summary, server: string | null) {
+  const { batchSize, blockSize } = TIMING_MODELS[size];
   const method = summary.engine === 'portable' ? 'the portable engine' : describeMethod(summary);
-  const network = networkOf(freshConfig({ ...YARDSTICKS[size], vocabSize: summary.vocab_size }));
+  const network = networkOf(freshConfig({ ...TIMING_MODELS[size], vocabSize: summary.vocab_size }));
   const seconds = (summary.step_ms as number) / 1000;
   return {
     machine: server ?? os.hostname(),
@@ -96,11 +96,18 @@ export const timingsContract = {
 async function timeRun(
   call: Call,
   { engine, device, where, attended, downloadMicromamba }: Request,
-  size: YardstickName,
+  size: TimingModelName,
   variant: Partial<Settings>,
   context: CallContext<StartEvent>,
 ) {
-  const settings = { ...YARDSTICKS[size], evalIters: 1, evalInterval: GPU_STEPS, engine, device, ...variant };
+  const settings = {
+    ...TIMING_MODELS[size],
+    evalIters: 1,
+    evalInterval: GPU_STEPS,
+    engine,
+    device,
+    ...variant,
+  };
   const run = { name: `Timing the ${size} model`, data: [saveFables()], settings, where };
   const { id } = await call('runs.start', { ...run, attended, downloadMicromamba }, context);
   const ended = (signal?: AbortSignal) => call('jobs.log', { id, follow: true, untilLost: true }, { signal });
@@ -129,7 +136,7 @@ export function timingsHandlers(api: () => Call): Handlers<typeof timingsContrac
   return {
     async 'timings.measure'(request, context) {
       const call = api();
-      const table = checkedName(request.table);
+      const table = requireValidName(request.table);
       const stamp = new Date().toISOString().replace(/\D/g, '');
       const file = workspacePath('benchmarks', 'timings', `${stamp}.json`);
       const results: Timing[] = [];
@@ -138,7 +145,7 @@ export function timingsHandlers(api: () => Call): Handlers<typeof timingsContrac
         ? { ...request.where, upload: true }
         : request.where;
 
-      async function measure(size: YardstickName, variant: Partial<Settings>): Promise<Timing> {
+      async function measure(size: TimingModelName, variant: Partial<Settings>): Promise<Timing> {
         const { summary, server } = await timeRun(call, { ...request, where }, size, variant, context);
         // The first run has picked the server for all.
         if (server) where = { ...where, on: undefined, server };

@@ -21,8 +21,8 @@ import type { Progress } from '../../system/progress.ts';
 import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
 import { longCalls, quickCalls } from '../sidecars/weights.ts';
 import type { Services } from './common.ts';
-import { download } from './downloads.ts';
 import { engineInput } from './models.ts';
+import { exportToWindow } from './window-export.ts';
 
 const internal = { staging: true, choice: true } as const;
 
@@ -128,7 +128,7 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
     'weights.export': (input, context) => write('export', input, context),
 
     'weights.download': (input, context) =>
-      download('anneal weights export', (out) => write('export', { ...input, out }, context)),
+      exportToWindow('anneal weights export', (out) => write('export', { ...input, out }, context)),
 
     'weights.diff': ({ a, b }, context) =>
       sidecars.once(PORTABLE, context.signal, (call) =>

@@ -1,6 +1,6 @@
 /** The work that hosts hand to sidecars, because it computes or reads a lot. */
 import { z } from 'zod';
-import type { TextOverview } from '../../data/overview.ts';
+import type { TextOverview } from '../../data/sources.ts';
 import type { Hardware } from '../../engines/choose-layout.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import type { Evaluation } from '../../infer/evaluate.ts';
@@ -11,16 +11,15 @@ import { nothing, typed, type Contract } from '../../rpc/protocol.ts';
 import type { Fit } from '../../scaling/fit.ts';
 import type { Point } from '../../scaling/law.ts';
 import type { TableSurvey } from '../../scaling/points.ts';
-import { sweepRequestSchema } from '../../sweep/design/request.ts';
+import { sweepRequestSchema } from '../../sweep/design/schema.ts';
 import type { SweepPlan } from '../../sweep/plan.ts';
 import type { TrunkCurves } from '../../sweep/results/curves.ts';
 import type { SweepReport, SweepRow } from '../../sweep/results/report.ts';
 import type { ModelFacts } from '../../train/describe-model.ts';
-import type { RunPlan } from '../../train/plan.ts';
+import type { RunPlan, TextFacts } from '../../train/plan.ts';
 import type { RunSources } from '../../train/run/files.ts';
 import { runRequestSchema, textSchema } from '../../train/settings/schema.ts';
-import type { TextFacts } from '../../train/text-facts.ts';
-import { SPARE_KIND_NAMES } from '../../workspace/cleanup-kinds.ts';
+import { CLEANUP_KIND_NAMES } from '../../workspace/cleanup-kinds.ts';
 import type { DiskUsage } from '../../workspace/disk-usage.ts';
 import type { Recognised } from './recognise.ts';
 
@@ -79,5 +78,5 @@ export const sidecarContract = {
   evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
   disk: { input: z.object({}), output: typed<DiskUsage>() },
   /** Returns the bytes that it has freed. */
-  clean: { input: z.object({ kinds: z.array(z.enum(SPARE_KIND_NAMES)) }), output: z.number() },
+  clean: { input: z.object({ kinds: z.array(z.enum(CLEANUP_KIND_NAMES)) }), output: z.number() },
 } satisfies Contract;

@@ -7,13 +7,13 @@ import { connect } from '../../rpc/client.ts';
 import type { Caller, Contract } from '../../rpc/protocol.ts';
 import { AnnealError, cancellation, failure, toProblem } from '../../system/errors.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import type { ingestWork, queryWork } from './benchmarks.ts';
 import type { sidecarContract } from './contract.ts';
-import type { weightsWork } from './weights.ts';
+import type { weightsSidecarContract } from './weights.ts';
 
 type Call = Caller<typeof sidecarContract>;
-type WeightsCall = Caller<typeof weightsWork>;
+type WeightsCall = Caller<typeof weightsSidecarContract>;
 
 /** A sidecar that has had nothing to do for this long is ended, and its memory freed. */
 const IDLE_MS = 600_000;
@@ -29,7 +29,7 @@ interface Program {
 }
 
 function crash(role: string, how: string, stderr: string): Error {
-  const output = lastWords(stderr);
+  const output = outputTail(stderr);
   const known = toProblem(new Error(output));
   if (known.code !== 'unexpected') return new AnnealError(known);
   const message = `The process for ${role} ended unexpectedly (${how})${output ? `: ${output}` : '.'}`;

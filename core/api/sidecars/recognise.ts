@@ -1,6 +1,6 @@
 /** Tells what kind of input was dropped on the window. It opens files, so it runs in a sidecar. */
 import path from 'node:path';
-import { holdsResults } from '../../benchmarks/collect/sniff.ts';
+import { holdsResults } from '../../benchmarks/collect/detect.ts';
 import { hasJob } from '../../jobs/store/folder.ts';
 import { isScalingTable } from '../../scaling/points.ts';
 import { isSweepFile } from '../../sweep/design/sweep-file.ts';

@@ -89,4 +89,4 @@ export const longCalls = {
   diff: { input: z.object({ a: z.string(), b: z.string() }), output: typed<Difference>(), event },
 } satisfies Contract;
 
-export const weightsWork = { ...quickCalls, ...longCalls };
+export const weightsSidecarContract = { ...quickCalls, ...longCalls };

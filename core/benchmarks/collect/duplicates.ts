@@ -2,14 +2,14 @@
 import type { Remarks } from '../../formats/tables/remarks.ts';
 import type { Entry } from '../readers/reader.ts';
 import type { Cells } from '../reading/cells.ts';
-import type { Reading } from './read-file.ts';
+import type { FileRows } from './read-file.ts';
 
 const POINT_SETTINGS = ['concurrency', 'batch_size', 'dim', 'audio_seconds', 'doc_pages'];
 
 const same = (a: string | undefined, b: string | undefined) => a === b || Number(a) === Number(b);
 
 /** Groups the rows of one of the lab's files by their point, which is one setting with its repetitions. */
-function pointsOf(json: Reading): { meta?: Cells; entries: Entry[] }[] {
+function pointsOf(json: FileRows): { meta?: Cells; entries: Entry[] }[] {
   const points: ReturnType<typeof pointsOf> = [];
   for (const { meta, entries } of json.parts)
     for (const entry of entries) {
@@ -20,7 +20,7 @@ function pointsOf(json: Reading): { meta?: Cells; entries: Entry[] }[] {
 }
 
 /** The lab writes a CSV beside each JSON file. This adds its cells to the matching points, and returns its other rows. */
-export function mergeTwin(json: Reading, csv: Reading): Reading {
+export function mergeTwin(json: FileRows, csv: FileRows): FileRows {
   const unmatched = new Set(pointsOf(json));
   const parts = [...csv.parts].filter(({ entries: [{ cells, repetition }] }) => {
     const settings = POINT_SETTINGS.filter((name) => cells.has(name));
@@ -51,7 +51,7 @@ export class VllmSweepRuns {
   private readonly seen = new Set<string>();
 
   /** The reading without the runs that were read before; null if it has none of those. */
-  withoutSeen(reading: Reading, stem: string, remarks: Remarks): Reading | null {
+  withoutSeen(reading: FileRows, stem: string, remarks: Remarks): FileRows | null {
     const isRun = isVllmSweepRun(stem);
     if (reading.reader.format !== 'vllm-serve' || !(isRun || stem === 'summary')) return null;
     const all = (reading.parts = [...reading.parts]);

@@ -1,14 +1,14 @@
 /** Reads the workspace's own finished runs, and the branches of its sweeps, as a source of rows. */
 import fs from 'node:fs';
 import os from 'node:os';
+import type { Fields } from '../../formats/tables/json-layouts.ts';
 import { Remarks } from '../../formats/tables/remarks.ts';
 import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
-import { branchRecord } from '../../sweep/results/results.ts';
+import { branchRecord } from '../../sweep/results/summary.ts';
 import { toProblem } from '../../system/errors.ts';
 import { runLister } from '../../train/catalog.ts';
 import { runFiles } from '../../train/run/files.ts';
 import { readSummary } from '../../train/worker/summary.ts';
-import type { Fields } from '../reading/cells.ts';
 import { FileReader } from './read-file.ts';
 import { fileReport, type ShardResult } from './read-shard.ts';
 import { RowWriter, type SpoolJob } from './rows.ts';

@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import { readText } from '../../formats/encoding.ts';
 import { isLfsPointer, lfsRefusal } from '../../formats/lfs-pointer.ts';
+import type { DecimalMark } from '../../formats/numbers.ts';
 import { readCsv, type Row } from '../../formats/tables/csv.ts';
 import { readJson } from '../../formats/tables/json.ts';
 import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity, normalizeDecimals, normalizeNumbers } from '../../formats/tables/number-columns.ts';
-import type { DecimalMark } from '../../formats/tables/numbers.ts';
 import { Remarks } from '../../formats/tables/remarks.ts';
 import { isJsonFile, tableOfCsv, type Table } from '../../formats/tables/table.ts';
 import { unitsInName } from '../../formats/tables/units.ts';
@@ -18,16 +18,16 @@ import { aiperf, genaiPerf, isTransposedRun, untransposed } from '../readers/gen
 import { toolReaders } from '../readers/index.ts';
 import { PLAIN_COLUMNS, plainReader } from '../readers/plain.ts';
 import type { Part, Reader } from '../readers/reader.ts';
+import { isNumber } from '../reading/cell-values.ts';
 import { Flattener, tooManyColumns } from '../reading/cells.ts';
 import { LIMITS, pastLimit } from '../reading/limits.ts';
-import { isNumber } from '../reading/values.ts';
 
 export interface ReadOptions {
   encoding?: string;
   decimal?: DecimalMark;
 }
 
-export interface Reading {
+export interface FileRows {
   sourceFormat: 'json' | 'csv';
   /** That of its first record. */
   reader: Reader;
@@ -73,7 +73,7 @@ export class FileReader {
   }
 
   /** Null if nothing in it could be read, which the remarks then explain. */
-  read(file: string, remarks: Remarks): Reading | null {
+  read(file: string, remarks: Remarks): FileRows | null {
     const content = readText(file, this.options.encoding, bytesOf(file));
     if (!content) throw refusal('not-text', 'It is not text.', 'Save it as CSV or JSON.');
     const { text, encoding, invalidBytes } = content;
@@ -90,11 +90,11 @@ export class FileReader {
 
   /** Records that were read from JSON, or made. */
   records(
-    sourceFormat: Reading['sourceFormat'],
+    sourceFormat: FileRows['sourceFormat'],
     records: Fields[],
     remarks: Remarks,
     only?: Reader,
-  ): Reading | null {
+  ): FileRows | null {
     if (records.length === 0) return null;
     const [flat, tools] = [new Flattener(remarks), toolReaders()];
     let fallback: Reader | undefined;
@@ -114,7 +114,7 @@ export class FileReader {
     return { sourceFormat, reader: parts[0].reader, isExport: isExport(records[0]), names, parts };
   }
 
-  private readTable(file: string, text: string, remarks: Remarks): Reading | null {
+  private readTable(file: string, text: string, remarks: Remarks): FileRows | null {
     // What is wrong with single lines is worth telling only if the file is a table.
     const own = new Remarks();
     const { delimiter, rows: parsed } = readCsv(text, own, { file });
@@ -176,7 +176,7 @@ export class FileReader {
     }
   }
 
-  private readTransposed(rows: Row[], delimiter: string, remarks: Remarks): Reading | null {
+  private readTransposed(rows: Row[], delimiter: string, remarks: Remarks): FileRows | null {
     for (const row of rows) row.cells = row.cells.map((cell) => cell.trim());
     normalizeDecimals({ fields: [], rows, delimiter }, this.options.decimal, remarks);
     const record = untransposed(rows);
@@ -189,7 +189,7 @@ export class FileReader {
     return this.metrics.has(path.replaceAll('.', '_')) || this.isMetric(path.slice(dot + 1));
   };
 
-  private plainReader(format: Reading['sourceFormat'], record: Fields, isAlone: boolean): Reader {
+  private plainReader(format: FileRows['sourceFormat'], record: Fields, isAlone: boolean): Reader {
     const isLab = this.profile.labColumns.some((name) => name in record);
     return plainReader(format, { isLab, isAlone, isMetric: this.isMetric });
   }

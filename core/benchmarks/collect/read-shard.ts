@@ -5,7 +5,7 @@ import type { Spool } from '../store/spool.ts';
 import type { FileReport } from '../store/tables.ts';
 import { mergeTwin, VllmSweepRuns } from './duplicates.ts';
 import { LOG, OTHER, whyUnreadable, type SourceFile } from './files.ts';
-import { FileReader, type Reading, type ReadOptions } from './read-file.ts';
+import { FileReader, type FileRows, type ReadOptions } from './read-file.ts';
 import { RowWriter, type SpoolJob } from './rows.ts';
 
 export interface Shard extends SpoolJob {
@@ -19,14 +19,14 @@ export interface ShardResult {
 }
 
 interface Opened {
-  reading: Reading | null;
+  reading: FileRows | null;
   remarks: Remarks;
   /** Its rows are also in another file, so it is no problem if none is left. */
   isDuplicate?: boolean;
 }
 
 /** Whether it is in the layout of a known tool or of the lab, rather than just any CSV or JSON. */
-export const hasKnownLayout = (reading: Reading | null): boolean =>
+export const hasKnownLayout = (reading: FileRows | null): boolean =>
   reading !== null && !['csv', 'json'].includes(reading.reader.format);
 
 export function fileReport(

@@ -5,7 +5,7 @@ import type { FileLocation } from '../labels/path-labels.ts';
 import type { Profile } from '../labels/profile.ts';
 import { Cells } from '../reading/cells.ts';
 import { SpoolWriter, type Spool } from '../store/spool.ts';
-import type { Reading } from './read-file.ts';
+import type { FileRows } from './read-file.ts';
 
 const BLOCK_CELLS = 20_000;
 
@@ -31,7 +31,7 @@ export class RowWriter {
   }
 
   /** Returns the number of rows. */
-  write(location: FileLocation, { sourceFormat, names, parts }: Reading): number {
+  write(location: FileLocation, { sourceFormat, names, parts }: FileRows): number {
     this.spool.checkRoom(names);
     const reserved = RESERVED_COLUMNS.filter((name) => names.has(name));
     const labels = LABEL_CELLS.filter((name) => names.has(name) || name === 'gpu_name');

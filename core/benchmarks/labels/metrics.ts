@@ -1,7 +1,8 @@
 /** Makes the rows of different tools comparable: whether a run failed, its metric family, and its metrics in common units. */
+import { isAbsent } from '../../formats/numbers.ts';
 import type { Entry, Reader } from '../readers/reader.ts';
+import { isFalse, isTrue, scaled } from '../reading/cell-values.ts';
 import type { Cells } from '../reading/cells.ts';
-import { isAbsent, isFalse, isTrue, scaled } from '../reading/values.ts';
 import type { Profile } from './profile.ts';
 
 const FAILURES: [string, (value: string) => boolean][] = [

@@ -1,5 +1,5 @@
 /** Builds the SQL for filters, sorted rows and summaries. */
-import { parseAmount } from '../../formats/tables/numbers.ts';
+import { parseAmount } from '../../formats/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import { sqlName, sqlText } from '../store/database.ts';
 import type { TableRecord } from '../store/tables.ts';

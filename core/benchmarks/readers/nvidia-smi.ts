@@ -1,5 +1,5 @@
 /** Logs of `nvidia-smi --query-gpu --format=csv`. Units leave the names and the cells, for a column of their own. */
-import { isAbsent } from '../../formats/tables/numbers.ts';
+import { isAbsent } from '../../formats/numbers.ts';
 import { Cells } from '../reading/cells.ts';
 import { alias, type Reader } from './reader.ts';
 

@@ -1,8 +1,8 @@
 /** Records of no known tool. Each is a row, unless it holds a table. */
 import { findTables, isFields, listOf, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity } from '../../formats/tables/number-columns.ts';
+import { isFalse } from '../reading/cell-values.ts';
 import { Cells, type Flattener } from '../reading/cells.ts';
-import { isFalse } from '../reading/values.ts';
 import type { Entry, Part, Reader } from './reader.ts';
 
 const REPETITION_COLUMNS = [

@@ -1,7 +1,7 @@
 /** What a reader of one tool's results is. To add one, write it beside these and list it in `index.ts`. */
 import type { Fields } from '../../formats/tables/json-layouts.ts';
+import { isNumber } from '../reading/cell-values.ts';
 import { Cells, type Flattener } from '../reading/cells.ts';
-import { isNumber } from '../reading/values.ts';
 
 /** One row. */
 export interface Entry {

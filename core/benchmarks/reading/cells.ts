@@ -8,8 +8,6 @@ import { HIDDEN, isSecretName, withoutSecrets } from './secrets.ts';
 /** A longer list of objects is kept as JSON in one cell, instead of in columns. */
 const MAX_SPREAD_ITEMS = 16;
 
-export type { Fields };
-
 export class Cells extends Map<string, string> {
   /** If the name has another value already, this one is kept as `origin_name`. */
   put(name: string, value: string | undefined, origin: string): this {

@@ -1,5 +1,6 @@
 /** A table's columns: their order, their types and their names in SQL. */
-import { isAbsent, isNumber, namesText } from '../reading/values.ts';
+import { isAbsent, namesText } from '../../formats/numbers.ts';
+import { isNumber } from '../reading/cell-values.ts';
 import type { Spool } from './spool.ts';
 import type { Column } from './tables.ts';
 

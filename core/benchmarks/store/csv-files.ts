@@ -3,10 +3,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { FORMULA } from '../../formats/tables/csv-export.ts';
 import { listFolder, readSlice } from '../../system/files.ts';
-import { moveFolder, taken } from '../../system/outputs.ts';
-import { abridge } from '../../system/units.ts';
+import { moveFolder, outputTaken } from '../../system/outputs.ts';
+import { formatList } from '../../system/units.ts';
+import { isNumber } from '../reading/cell-values.ts';
 import { LIMITS } from '../reading/limits.ts';
-import { isNumber } from '../reading/values.ts';
 import { columnsOf } from './columns.ts';
 import { appendAsCsv, quoted, type Spool } from './spool.ts';
 
@@ -65,11 +65,11 @@ const isEarlierExport = (file: string) =>
 export function publishCsvFiles(folder: string, out: string, notes: string[]): void {
   const [names, present] = [folder, out].map(listFolder);
   const clash = present.find((name) => names.includes(name) && !isEarlierExport(path.join(out, name)));
-  if (clash) throw taken(path.join(out, clash), 'is not an earlier export, and would be overwritten');
+  if (clash) throw outputTaken(path.join(out, clash), 'is not an earlier export, and would be overwritten');
   const stale = present.filter(
     (name) => /^(raw_.*|full_raw_serving)\.csv$/.test(name) && !names.includes(name),
   );
   if (stale.length > 0)
-    notes.push(`${out} also holds ${abridge(stale, 4)}, which this ingest did not write.`);
+    notes.push(`${out} also holds ${formatList(stale, 4)}, which this ingest did not write.`);
   moveFolder(folder, out, FULL_TABLE);
 }

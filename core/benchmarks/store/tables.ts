@@ -7,10 +7,10 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { refusal, toProblem, type Problem } from '../../system/errors.ts';
-import { listFolder, remove, sha256, withdrawFolder } from '../../system/files.ts';
+import { listFolder, remove, sha256, removeFolderAtomically } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import type { SpoolIndex, Spool } from './spool.ts';
 
 const RECORD = 'table.json';
@@ -97,7 +97,7 @@ export function requireTable(name: string): TableRecord {
     'no-such-table',
     `There is no table "${name}".`,
     names.length > 0
-      ? `The tables are: ${abridge(names)}.`
+      ? `The tables are: ${formatList(names)}.`
       : '{terminal:Make one with `anneal ingest`.}{window:Drop a folder of results to make one.}',
   );
 }
@@ -160,4 +160,4 @@ export function changeTable<Result>(
 
 /** The files that the table was read from stay. */
 export const deleteTable = (name: string): Promise<void> =>
-  changeTable(requireTable(name).name, withdrawFolder);
+  changeTable(requireTable(name).name, removeFolderAtomically);

@@ -9,8 +9,6 @@ export function words(text: string): string[] {
   return text.match(WORD) ?? [];
 }
 
-export { betweenWords } from './streaming.ts';
-
 /** Printable bytes stand for themselves; the rest take the characters from U+0100 on, in order. */
 export const BYTE_SYMBOLS: string[] = [];
 for (let byte = 0, substitute = 256; byte < 256; byte++) {

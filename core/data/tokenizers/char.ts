@@ -1,6 +1,6 @@
 /** The tokenizer with a token per character. Characters are Unicode code points, as in Python. */
 import { refusal } from '../../system/errors.ts';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import { addedTokenSplitter, type AddedToken, type Segment } from './added-tokens.ts';
 import { atCheckedCuts } from './streaming.ts';
 import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
@@ -111,7 +111,7 @@ export class Alphabet {
 export function nameCharacters(characters: string[]): string {
   const code = (character: string) =>
     (character.codePointAt(0) as number).toString(16).toUpperCase().padStart(4, '0');
-  return abridge(
+  return formatList(
     characters.map((character) => `${JSON.stringify(character)} (U+${code(character)})`),
     20,
   );

@@ -1,6 +1,6 @@
 /** What the registry knows of an engine. Hosts read these too, so an entry imports its engine only when it is loaded. */
 import type { Dimensions, Network } from '../../nn/network.ts';
-import type { Variant } from '../runtime/runtime.ts';
+import type { RuntimeVariant } from '../runtime/runtime.ts';
 import type { EngineChoice } from './choice.ts';
 import type { Engine } from './engine.ts';
 import type { Layout } from './layout.ts';
@@ -40,7 +40,7 @@ export interface EngineEntry {
   /** Why it cannot compute on such a device, on any machine or on this platform. Null if it may. */
   obstacle(device: Device, platform: NodeJS.Platform): string | null;
   /** The runtime that it needs there, if any. */
-  runtime(device: Device): Variant | null;
+  runtime(device: Device): RuntimeVariant | null;
   /** The user's own plugin, which takes the runtime's place on this machine. */
   plugin?(device: Device, request: EngineRequest): string | undefined;
   /** For the process that computes. */

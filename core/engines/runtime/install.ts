@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { cancellation, failure, refusal, type AnnealError } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { appPath, runtimeRoot } from '../../system/paths.ts';
-import { killTree, lastWords } from '../../system/processes.ts';
+import { killTree, outputTail } from '../../system/processes.ts';
 import { formatBytes } from '../../system/units.ts';
 import {
   describeSize,
@@ -16,7 +16,7 @@ import {
   runtimeName,
   unsupportedReason,
   type ServerVariant,
-  type Variant,
+  type RuntimeVariant,
 } from './runtime.ts';
 
 export interface InstallProgress {
@@ -89,7 +89,7 @@ export class InstallerReport {
   /** `otherwise` is the hint for a failure that has none of its own. */
   failure(prefix: string, otherwise: string, log?: string): AnnealError {
     const { code, message } = this.reported;
-    const said = this.output ? ` It said: ${lastWords(this.output, 2)}` : '';
+    const said = this.output ? ` It said: ${outputTail(this.output, 2)}` : '';
     const hint = [HINTS[code] ?? otherwise, log && this.output && `Its output is in ${log}.`];
     return failure(`install-${code}`, prefix + message + said, hint.join(' ').trim());
   }
@@ -132,7 +132,7 @@ async function runInstaller(
   return report;
 }
 
-export async function installRuntime(variant: Variant, options: InstallOptions): Promise<string> {
+export async function installRuntime(variant: RuntimeVariant, options: InstallOptions): Promise<string> {
   const name = runtimeName(variant);
   if (isInstalled(name)) return name;
   const unsupported = unsupportedReason(variant, process.platform);

@@ -7,9 +7,9 @@ import { formatBytes } from '../../system/units.ts';
 
 /** TensorFlow for the CPU, XLA's plugin for NVIDIA cards, and TensorFlow for them. */
 export const VARIANTS = ['cpu', 'cuda', 'tensorflow-cuda'] as const;
-export type Variant = (typeof VARIANTS)[number];
+export type RuntimeVariant = (typeof VARIANTS)[number];
 /** `node` is Node alone, for a server that runs other people's trainers. */
-export type ServerVariant = Variant | 'node';
+export type ServerVariant = RuntimeVariant | 'node';
 
 /** It names the kernels too. Runs that are stored name their runtime, so one that changes must stay installable. */
 const TENSORFLOW = 'tf2.19.1-node24-2';
@@ -38,10 +38,10 @@ export function describeSize(variant: ServerVariant): string {
 }
 
 /** The start of a sentence that says how to install it. */
-export const installAdvice = (variant: Variant): string =>
+export const installAdvice = (variant: RuntimeVariant): string =>
   `{terminal:Run \`anneal runtime install${variant === 'cpu' ? '' : ` --${variant}`}\`}{window:Install it on the Engine screen}`;
 
-export function variantOf(runtime: string): Variant {
+export function variantOf(runtime: string): RuntimeVariant {
   const variant = VARIANTS.find((each) => runtimeName(each) === runtime);
   if (variant) return variant;
   throw refusal(
@@ -85,13 +85,13 @@ export function isInstalled(name: string): boolean {
 }
 
 /** The name of a runtime that is there and serves as this variant. TensorFlow's CUDA build computes on a CPU too. */
-export function installedRuntime(variant: Variant): string | undefined {
+export function installedRuntime(variant: RuntimeVariant): string | undefined {
   if (variant === 'cpu') return [runtimeName('cpu'), runtimeName('tensorflow-cuda')].find(hasTensorFlow);
   return [runtimeName(variant)].find(isInstalled);
 }
 
 /** Why that platform can have no such runtime, if so. */
-export function unsupportedReason(variant: Variant, platform: NodeJS.Platform): string | null {
+export function unsupportedReason(variant: RuntimeVariant, platform: NodeJS.Platform): string | null {
   if (variant !== 'cpu' && platform !== 'linux')
     return 'the runtimes for NVIDIA cards exist only for Linux, and WSL';
   return platform === 'win32'

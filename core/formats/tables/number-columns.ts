@@ -1,8 +1,8 @@
 /** Reads the numbers in a table's columns: decimal commas, groups of thousands, and units. */
 import { least } from 'd3-array';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
+import { inAscii, multiply, namesText, parseAmount, type DecimalMark } from '../numbers.ts';
 import type { Row } from './csv.ts';
-import { inAscii, multiply, namesText, parseAmount, type DecimalMark } from './numbers.ts';
 import { Remarks } from './remarks.ts';
 import {
   factorOfSuffix,
@@ -194,7 +194,8 @@ export function normalizeNumbers(
     // A number that stayed ambiguous must not pass for one in the column's unit.
     cells[at] = Number.isNaN(value) ? `${cells[at]} × ${factor}` : String(multiply(value, factor));
   }
-  if (converted.length > 0) remarks.note(`Cells with units were read as numbers: ${abridge(converted, 10)}.`);
+  if (converted.length > 0)
+    remarks.note(`Cells with units were read as numbers: ${formatList(converted, 10)}.`);
 }
 
 /**

@@ -1,8 +1,8 @@
 /** Finds the rows that sum up the others, such as a spreadsheet's "Total". They are no measurements. */
 import { deviation, max, mean, median, min, sum } from 'd3-array';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
+import { parseLocalAmount, type DecimalMark } from '../numbers.ts';
 import type { Row } from './csv.ts';
-import { parseLocalAmount, type DecimalMark } from './numbers.ts';
 import type { Remarks } from './remarks.ts';
 import { factorOfSuffix, kindOfCell, parseUnit, splitQuantity } from './units.ts';
 
@@ -118,7 +118,7 @@ export function withoutTotals(rows: Row[], remarks: Remarks): Row[] {
   if (totals.length === 0) return rows;
   // A median or a maximum may well equal that of the other rows, so it goes only with a total or a mean.
   const skipped = new Set([...totals, ...spreads].sort((a, b) => a.line - b.line));
-  const lines = abridge(Array.from(skipped, ({ line }) => String(line)));
+  const lines = formatList(Array.from(skipped, ({ line }) => String(line)));
   remarks.note(
     skipped.size === 1
       ? `Line ${lines} sums up the other rows, and was skipped.`

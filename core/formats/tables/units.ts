@@ -1,5 +1,5 @@
 /** Units of measurement, as they stand in cells ("35 ms", "2B tokens") and in the names of columns ("params_M"). */
-import { inAscii, isAbsent } from './numbers.ts';
+import { inAscii, isAbsent } from '../numbers.ts';
 
 export interface Unit {
   /** As it was written. */

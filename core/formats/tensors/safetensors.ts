@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { refusal } from '../../system/errors.ts';
 import { bytesOf, readSlice } from '../../system/files.ts';
 import { formatBytes } from '../../system/units.ts';
-import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../lfs-pointer.ts';
+import { refuseLfsPointer } from '../lfs-pointer.ts';
 import { decodeBytes, dtypeOf, DTYPES } from './dtypes.ts';
 import { narrowFloat16, type Floats } from './floats.ts';
 
@@ -43,10 +43,6 @@ export function countOf({ shape }: { shape: number[] }): number {
 function damaged(file: string, reason: string): Error {
   const message = `${file} is not a whole safetensors file: ${reason}.`;
   return refusal('bad-safetensors', message, 'Copy or download it again.');
-}
-
-export function refuseLfsPointer(file: string, content: string): void {
-  if (isLfsPointer(readSlice(file, 0, MAX_POINTER_BYTES + 1).toString())) throw lfsRefusal(file, content);
 }
 
 /** What is given in the place of weights: how it starts, the error's code, what it is, and the remedy. */

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { groups, range, sum } from 'd3-array';
 import { z } from 'zod';
 import { refusal } from '../../system/errors.ts';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import { readJson } from '../json-file.ts';
 import { listTensors, type StoredTensor } from './safetensors.ts';
 
@@ -34,7 +34,7 @@ export interface WeightFiles {
 export const isSafetensors = (name: string): boolean => name.toLowerCase().endsWith('.safetensors');
 
 export const describeMissing = (names: string[]): string =>
-  `${abridge(names, 4)} ${names.length > 1 ? 'are' : 'is'} missing`;
+  `${formatList(names, 4)} ${names.length > 1 ? 'are' : 'is'} missing`;
 
 export function brokenShards(model: string, reason: string): Error {
   return refusal(
@@ -117,7 +117,7 @@ export function readIndex(index: string): WeightFiles {
   const found = joinFiles(files, index, weightMap);
   const names = new Set(found.tensors.map(({ name }) => name));
   const lacking = Object.keys(weightMap).filter((name) => !names.has(name));
-  if (lacking.length > 0) throw brokenShards(index, `none holds ${abridge(lacking, 4)}`);
+  if (lacking.length > 0) throw brokenShards(index, `none holds ${formatList(lacking, 4)}`);
   return found;
 }
 
@@ -163,15 +163,15 @@ export function findWeightFiles(folder: string): WeightFiles {
 
 /** What a reader of these weights should know of the files. */
 export function weightFileNotes({ files, unread, missing, repeated }: WeightFiles): string[] {
-  const read = abridge(
+  const read = formatList(
     files.map((file) => path.basename(file)),
     3,
   );
   return [
     missing.length > 0 &&
       `The model is incomplete: the shard${missing.length > 1 ? 's' : ''} ${describeMissing(missing)}.`,
-    unread.length > 0 && `The weights are those of ${read}, and not of ${abridge(unread, 3)}.`,
+    unread.length > 0 && `The weights are those of ${read}, and not of ${formatList(unread, 3)}.`,
     repeated &&
-      `${abridge(repeated.files, 3)} each hold ${repeated.name}. A repeated tensor is named FILE:NAME.`,
+      `${formatList(repeated.files, 3)} each hold ${repeated.name}. A repeated tensor is named FILE:NAME.`,
   ].filter((note) => typeof note === 'string');
 }

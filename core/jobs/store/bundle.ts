@@ -1,7 +1,7 @@
 /** The worker's code, stored by content hash: an update of Anneal changes no number in a job that exists. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { publishFolder, sha256, writeFlushed } from '../../system/files.ts';
+import { createFolderAtomically, sha256, writeFlushed } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { appPath, workspacePath } from '../../system/paths.ts';
 
@@ -24,7 +24,7 @@ export function storeBundle(): Promise<string> {
   const bundle = bundleHash(files);
   return withLock(workspacePath('bundles', '.lock'), async () => {
     if (fs.existsSync(scriptOf(bundle))) return bundle;
-    await publishFolder(path.dirname(scriptOf(bundle)), (staged) => {
+    await createFolderAtomically(path.dirname(scriptOf(bundle)), (staged) => {
       for (const [name, content] of files) writeFlushed(path.join(staged, name), [content]);
     });
     return bundle;

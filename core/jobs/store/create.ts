@@ -36,7 +36,7 @@ export interface NewJob {
   outputs: string[];
   worker: WorkerSettings;
   /** Puts what the job needs into its folder, before the job exists. */
-  furnish(folder: string): void | Promise<void>;
+  writeInputs(folder: string): void | Promise<void>;
 }
 
 export function ownedPaths(folder: string, outputs: string[]): string[] {
@@ -75,7 +75,7 @@ export function createJob(job: NewJob, id: string, folder: string, bundle: strin
     try {
       fs.writeFileSync(jobFiles(folder).making, '');
       ownedPaths(folder, job.outputs).forEach(remove);
-      await job.furnish(folder);
+      await job.writeInputs(folder);
       writeName(folder, job.name);
       await addAttempt(folder, await launchOf(job.worker, bundle));
       // The spec comes last: it is what makes the folder a job.

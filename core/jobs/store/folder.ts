@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
-import { listFolder, publishFolder } from '../../system/files.ts';
+import { listFolder, createFolderAtomically } from '../../system/files.ts';
 import { identitySchema } from '../../system/processes.ts';
 
 export const jobIdSchema = z.string().regex(/^\w[\w.-]{0,99}$/, 'is not the id of a job');
@@ -71,7 +71,7 @@ const remoteStatusSchema = z.object({
   slurmId: z.string().nullable().default(null),
 });
 /** The last known status of an attempt on a server. */
-export type Seen = z.infer<typeof remoteStatusSchema>;
+export type RemoteStatus = z.infer<typeof remoteStatusSchema>;
 const NOT_SENT = remoteStatusSchema.parse({ phase: 'sending' });
 
 const exitSchema = z.object({
@@ -165,7 +165,7 @@ export const writeName = (folder: string, name: string) =>
 /** Queues the next attempt. The caller holds the control lock. */
 export async function addAttempt(folder: string, launch: Launch | RemoteLaunch): Promise<void> {
   const files = attemptFiles(folder, lastAttempt(folder) + 1);
-  await publishFolder(files.root, (staged) => {
+  await createFolderAtomically(files.root, (staged) => {
     const request = { queuedAt: new Date().toISOString(), launch };
     const stagedAs = (file: string) => path.join(staged, path.basename(file));
     writeRecord(stagedAs(files.request), REQUEST_FORMAT, request);

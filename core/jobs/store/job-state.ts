@@ -1,5 +1,5 @@
 /** The states of a job, and the words for where a job on a server is. */
-import type { Seen } from './folder.ts';
+import type { RemoteStatus } from './folder.ts';
 
 export const JOB_STATES = [
   'queued',
@@ -22,12 +22,12 @@ export function isResumable(state: JobState): boolean {
 }
 
 /** Such as "atlas, GPU 1 (NVIDIA L4)". */
-export function describeLocation({ server, gpu, device, slurmId }: Seen): string {
+export function describeLocation({ server, gpu, device, slurmId }: RemoteStatus): string {
   const parts = [server ?? 'a server', gpu !== null && `GPU ${gpu}`, slurmId && `Slurm job ${slurmId}`];
   return parts.filter(Boolean).join(', ') + (device ? ` (${device})` : '');
 }
 
 /** Why it is not simply running; null if it is. */
-export function describeDelay(status: Seen | null): string | null {
+export function describeDelay(status: RemoteStatus | null): string | null {
   return status?.lost ? `Unreachable: ${status.lost.message}` : (status?.note ?? null);
 }

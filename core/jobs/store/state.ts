@@ -16,7 +16,7 @@ import {
   readSpec,
   REMOTE_STATUS_FORMAT,
   type Need,
-  type Seen,
+  type RemoteStatus,
 } from './folder.ts';
 import { isActive, type JobState } from './job-state.ts';
 import type { JobEntry } from './registry.ts';
@@ -33,7 +33,7 @@ export interface AttemptState {
   endedAt: string | null;
   problem: Problem | null;
   /** Null for an attempt on this machine. */
-  remote: Seen | null;
+  remote: RemoteStatus | null;
 }
 
 export interface JobStatus extends JobEntry, AttemptState {

@@ -15,7 +15,7 @@ import { errorCode, failure } from '../../system/errors.ts';
 import { remove, readTextIfPresent, statIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { workspacePath, appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 
 const TIMEOUT_MS = 20_000;
 const RESTART_MS = 2000;
@@ -116,7 +116,7 @@ async function reachSupervisor(): Promise<Connection> {
   }
   throw failure(
     'no-supervisor',
-    `The process that starts jobs and reaches servers does not answer. ${lastWords(readTextIfPresent(files.log) ?? '')}`.trim(),
+    `The process that starts jobs and reaches servers does not answer. ${outputTail(readTextIfPresent(files.log) ?? '')}`.trim(),
     `Jobs are saved, and start once it does. See ${files.log}.`,
   );
 }

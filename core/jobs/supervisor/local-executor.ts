@@ -6,7 +6,7 @@ import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { childEnvironment } from '../../system/paths.ts';
-import { identify, isSameProcess, killTree, lastWords } from '../../system/processes.ts';
+import { identifyProcess, isSameProcess, killTree, outputTail } from '../../system/processes.ts';
 import {
   STOPPED,
   attemptFiles,
@@ -37,7 +37,7 @@ export function explainEnd(
     const hint = 'Resume the run. If it is killed again, use a smaller model or batch.';
     return { state: 'interrupted', exitCode: null, problem: toProblem(failure('killed', message, hint)) };
   }
-  const words = lastWords(readTextIfPresent(files.stderr) ?? '');
+  const words = outputTail(readTextIfPresent(files.stderr) ?? '');
   if (toProblem(words).code !== 'unexpected') return failed(words);
   const message = `The worker crashed (${signal ?? `exit status ${code}`})${words ? `: ${words}` : '.'}`;
   return failed(failure('crashed', message, `${CHECK_INSTALL}, then resume. See also ${files.stderr}.`));
@@ -46,7 +46,7 @@ export function explainEnd(
 /** Should this process and the worker both be killed before that has shown itself, the attempt is known to be over. */
 function recordLaunchedProcess(launched: string, pid: number): void {
   try {
-    writeRecord(launched, PROCESS_FORMAT, identify(pid));
+    writeRecord(launched, PROCESS_FORMAT, identifyProcess(pid));
   } catch {
     // On a full disk the mark stays empty, and such an attempt is given up a little later.
   }

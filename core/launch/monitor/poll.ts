@@ -1,14 +1,14 @@
 /** Polls a server about its attempts in one round trip: it copies new log lines and metrics, and reads each one's status or end. */
 import os from 'node:os';
 import fs from 'node:fs';
-import { STOPPED, EXIT_FORMAT, type Seen, type Ending } from '../../jobs/store/folder.ts';
+import { STOPPED, EXIT_FORMAT, type RemoteStatus, type Ending } from '../../jobs/store/folder.ts';
 import { visibleText, writeProgress } from '../../jobs/store/log.ts';
 import { explainEnd } from '../../jobs/supervisor/local-executor.ts';
 import { blockedBy } from '../../jobs/supervisor/queue.ts';
 import { bashWords } from '../../servers/transport/shell.ts';
 import { failure, toProblem } from '../../system/errors.ts';
 import { readSlice, statIfPresent } from '../../system/files.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import { noFreeGpu } from '../placement/choose.ts';
 import { readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
 import { NO_DELAY, filesOf, isUnfinished, Unreachable, type RemoteAttempt } from '../spec/status.ts';
@@ -75,7 +75,10 @@ function waitingFor({ note = '', pending, slurm }: PollResult, server: string): 
   return note === 'cpu' ? `Waiting for another job to leave the CPU of ${server}` : null;
 }
 
-export function statusFrom({ placement: { server } }: SentAttempt, result: PollResult): Partial<Seen> {
+export function statusFrom(
+  { placement: { server } }: SentAttempt,
+  result: PollResult,
+): Partial<RemoteStatus> {
   const { started, pending, slurm = null, elsewhere } = result;
   if (elsewhere !== undefined) {
     const message = `The job runs on ${elsewhere}, and the login to ${server.name} led to another machine.`;
@@ -93,7 +96,7 @@ export function statusFrom({ placement: { server } }: SentAttempt, result: PollR
 function tailOf(file: string): string {
   const size = statIfPresent(file)?.size ?? 0;
   const text = size ? readSlice(file, Math.max(0, size - TAIL_BYTES), TAIL_BYTES).toString() : '';
-  return lastWords(visibleText(text), 2);
+  return outputTail(visibleText(text), 2);
 }
 
 /** The worker's own exit record. Its paths become those of the copies here, unless the server itself is at fault. */
@@ -114,7 +117,7 @@ function workersEnding({ folder, placement }: SentAttempt, record: string): Endi
 function explain(job: SentAttempt, [reason, detail]: string[], status: number, result: PollResult): Error {
   const { name, setup } = job.placement.server;
   const { payload, dir } = readLaunchSpec(job.folder, job.attempt);
-  const slurmOutput = lastWords(fromBase64(result['slurm-output']).toString(), 3);
+  const slurmOutput = outputTail(fromBase64(result['slurm-output']).toString(), 3);
   const tail = tailOf(filesOf(job)['worker' in payload ? 'stderr' : 'log']);
   const killed = (message: string) => failure('killed', message.trim(), AGAIN);
   switch (reason) {

@@ -4,7 +4,7 @@ import { retryOnce, supervisorFiles } from '../../jobs/supervisor/client.ts';
 import type { Access, Connections } from '../../servers/ssh/connections.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import { currentEntry, readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
 import {
   filesOf,
@@ -173,7 +173,7 @@ export class Poller {
     updateStatus(job, { activity: 'downloading', note: `Copying its results from ${name}` });
     const { unverified } = await this.fetch(access, job, 'results');
     if (unverified.length === 0 || ending.state !== 'done') return recordEnd(job, ending);
-    const message = `On ${name}, ${abridge(unverified)} does not match its checksums.`;
+    const message = `On ${name}, ${formatList(unverified)} does not match its checksums.`;
     const problem = toProblem(failure('damaged-file', message, 'Resume the job, which makes it again.'));
     recordEnd(job, { state: 'failed', exitCode: null, problem });
   }

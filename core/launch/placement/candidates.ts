@@ -1,7 +1,7 @@
 /** Finds the servers that a request allows. It makes every check that needs no connection. */
 import { findServer, sameName } from '../../servers/config/names.ts';
 import { THIS_MACHINE, type Server } from '../../servers/config/server.ts';
-import { readLab } from '../../servers/config/servers-file.ts';
+import { readServersFile } from '../../servers/config/servers-file.ts';
 import { requestedServers, type GpuRequest } from '../../servers/pick.ts';
 import { refusal } from '../../system/errors.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
@@ -16,7 +16,7 @@ export interface Candidates {
   listed: boolean;
   /** For a sweep whose settings the user has given a server each. */
   bySetting: Map<string, Server>;
-  terms: Omit<LaunchOptions, 'downloadMicromamba'>;
+  launchOptions: Omit<LaunchOptions, 'downloadMicromamba'>;
 }
 
 const badChoice = (message: string, hint: string) => refusal('bad-gpu-choice', message, hint);
@@ -32,7 +32,7 @@ export function refuseServerSettings(where: Where = {}): null {
 /** `many` allows the lists that a sweep takes. */
 export function candidatesFor(where: Where, many = false): Candidates {
   const { on = 'auto', gpu, force, noData, dir, sync } = where;
-  const listing = readLab(where.servers);
+  const listing = readServersFile(where.servers);
   if (listing.servers.length === 0 && where.servers === undefined && on === 'auto')
     listing.servers.push({ ...THIS_MACHINE, work_dir: workspacePath('launches') });
   const isOneName = !many || listing.servers.some(({ name }) => sameName(name, on));
@@ -56,7 +56,7 @@ export function candidatesFor(where: Where, many = false): Candidates {
     request,
     listed: named.length > 1,
     bySetting: new Map(pairs.filter(([setting]) => setting)),
-    terms: {
+    launchOptions: {
       serversFile: where.servers === undefined ? null : listing.file,
       threshold: listing.threshold,
       gpu: gpu ?? null,
@@ -70,5 +70,5 @@ export function candidatesFor(where: Where, many = false): Candidates {
 }
 
 /** The servers that the job may go to, the preferred first. */
-export const eligible = ({ servers, request }: Candidates): Server[] =>
+export const eligibleServers = ({ servers, request }: Candidates): Server[] =>
   servers.filter(({ data_ready }) => data_ready || request.noData).sort((a, b) => a.priority - b.priority);

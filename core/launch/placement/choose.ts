@@ -7,12 +7,10 @@ import type { Server } from '../../servers/config/server.ts';
 import { selectGpu, freeGpus, suitableGpus, unreachableRefusal } from '../../servers/pick.ts';
 import type { ServerView } from '../../servers/probe/status.ts';
 import { errorCode, failure, refusal } from '../../system/errors.ts';
-import { serverFacts, type ServerCall } from '../client.ts';
+import { serverInfo, type ServerCall } from '../client.ts';
 import type { GpuNeeds, LaunchSpec } from '../spec/launch-spec.ts';
 import type { AllowedGpu } from '../transfer/command-file.ts';
-import { eligible, type Candidates } from './candidates.ts';
-
-export type { RemoteOptions } from '../client.ts';
+import { eligibleServers, type Candidates } from './candidates.ts';
 
 const MIB = 2 ** 20;
 /** For a GPU whose size is not known. */
@@ -23,7 +21,7 @@ const MOST_CORES = 16;
 const SLURM_CPUS = 4;
 
 /** What a job would have on a server. */
-export interface Room {
+export interface Resources {
   server: Server;
   cores: number;
   /** Of the GPU, or of the machine for a job that takes none. */
@@ -34,12 +32,12 @@ interface JobRequirements {
   /** Null for a job on the CPU. */
   gpu: GpuNeeds | null;
   /** The bytes that the job would take of these resources. It throws `model-too-large` if they are too few. */
-  fit?: (room: Room) => Promise<number>;
+  fit?: (resources: Resources) => Promise<number>;
 }
 
-export interface Choice {
+export interface PlacementChoice {
   /** The last that `fit` was given. */
-  room: Room;
+  resources: Resources;
   needs: GpuNeeds | null;
   /** Every server that could take the job, in the order of the servers file. */
   suitable: Server[];
@@ -51,7 +49,7 @@ export interface Choice {
 type Probed = Map<ServerView, Server>;
 
 /** The free GPUs in the order in which to try them, and what to tell the user if there is none. */
-function gpusToTry(views: ServerView[], { request, terms }: Candidates, needs: GpuNeeds) {
+function gpusToTry(views: ServerView[], { request, launchOptions }: Candidates, needs: GpuNeeds) {
   try {
     const { pick, reason } = selectGpu(views, request, needs);
     if (request.gpu === undefined) return { gpus: freeGpus(views, request, needs), reason };
@@ -62,25 +60,25 @@ function gpusToTry(views: ServerView[], { request, terms }: Candidates, needs: G
       reason,
     };
   } catch (error) {
-    if (errorCode(error) !== 'gpu-not-free' || !terms.wait) throw error;
+    if (errorCode(error) !== 'gpu-not-free' || !launchOptions.wait) throw error;
     return { gpus: [], reason: (error as Error).message };
   }
 }
 
 async function chooseGpu(views: ServerView[], probed: Probed, candidates: Candidates, job: JobRequirements) {
-  const { request, terms } = candidates;
+  const { request, launchOptions } = candidates;
   const base = job.gpu ?? {};
   const serverOf = (view: ServerView) => probed.get(view) as Server;
   let tooLarge: unknown;
-  async function tryGpu(server: Server, mib: number | null | undefined): Promise<Choice | null> {
-    const room = { server, cores: SLURM_CPUS, memoryBytes: (mib ?? ASSUMED_MIB) * MIB };
+  async function tryGpu(server: Server, mib: number | null | undefined): Promise<PlacementChoice | null> {
+    const resources = { server, cores: SLURM_CPUS, memoryBytes: (mib ?? ASSUMED_MIB) * MIB };
     try {
-      const needs = { ...base, freeMemoryMib: Math.ceil(((await job.fit?.(room)) ?? 0) / MIB) };
+      const needs = { ...base, freeMemoryMib: Math.ceil(((await job.fit?.(resources)) ?? 0) / MIB) };
       const suitable = [...probed].flatMap(([view, each]) =>
         each === server || each.slurm || suitableGpus(view, needs).length > 0 ? each : [],
       );
       const free = freeGpus(views, request, needs).map((gpu) => serverOf(gpu.server));
-      return { room, needs, suitable, free };
+      return { resources, needs, suitable, free };
     } catch (error) {
       if (errorCode(error) !== 'model-too-large' || request.gpu !== undefined) throw error;
       tooLarge = error;
@@ -93,7 +91,7 @@ async function chooseGpu(views: ServerView[], probed: Probed, candidates: Candid
     const choice = await tryGpu(serverOf(server), forced ? gpu?.memory_total_mib : gpu?.memory_free_mib);
     if (choice) return choice;
   }
-  for (const server of eligible(candidates).filter(
+  for (const server of eligibleServers(candidates).filter(
     (each) => each.slurm && [...probed.values()].includes(each),
   )) {
     const gib = server.slurm?.gpu_memory_gib;
@@ -108,7 +106,7 @@ async function chooseGpu(views: ServerView[], probed: Probed, candidates: Candid
     .sort((a, b) => (a.memory_total_mib ?? Infinity) - (b.memory_total_mib ?? Infinity));
   for (const { server, memory_total_mib } of bySize) {
     const choice = await tryGpu(server, memory_total_mib);
-    if (choice && terms.wait) return choice;
+    if (choice && launchOptions.wait) return choice;
     if (choice) throw noFreeGpu(gpus.length > 0 ? 'The GPUs that are free have too little memory.' : reason);
   }
   if (tooLarge instanceof Error) throw tooLarge;
@@ -127,12 +125,12 @@ const noGpu = (reason: string, kind = refusal) =>
   );
 
 /** Probes the candidates, and chooses among them. */
-export async function choose(
+export async function choosePlacement(
   candidates: Candidates,
   job: JobRequirements,
   context: ServerCall,
-): Promise<Choice> {
-  const { servers, terms, request, listed } = candidates;
+): Promise<PlacementChoice> {
+  const { servers, launchOptions, request, listed } = candidates;
   if (!job.gpu && request.gpu !== undefined) {
     const hint = 'Leave out {setting:gpu}, or {setting:device=cpu}.';
     throw refusal('bad-gpu-choice', 'A job on the CPU takes no GPU.', hint);
@@ -140,10 +138,10 @@ export async function choose(
   context.emit({ status: job.gpu ? 'Observing the GPUs' : 'Reaching the server' });
   const views = await probeServers(
     servers,
-    { ...terms.threshold, ...(!job.gpu && { observe_sec: 0 }) },
+    { ...launchOptions.threshold, ...(!job.gpu && { observe_sec: 0 }) },
     context,
   );
-  const allowed = eligible(candidates);
+  const allowed = eligibleServers(candidates);
   const probed: Probed = new Map();
   for (const [index, view] of views.entries()) {
     // A login node that the probe has recognised need not be marked as one.
@@ -163,16 +161,16 @@ export async function choose(
   const suitable = [...probed.values()];
   const preferred = allowed.filter((each) => suitable.includes(each));
   const server = preferred.find(({ slurm }) => !slurm) ?? preferred[0];
-  const { cores, memoryBytes } = await serverFacts(server, context);
+  const { cores, memoryBytes } = await serverInfo(server, context);
   const granted = server.slurm?.cpus ?? Math.min(cores, server.slurm ? SLURM_CPUS : MOST_CORES);
-  const room = { server, cores: granted, memoryBytes };
-  await job.fit?.(room);
-  return { room, needs: null, suitable, free: [] };
+  const resources = { server, cores: granted, memoryBytes };
+  await job.fit?.(resources);
+  return { resources, needs: null, suitable, free: [] };
 }
 
 /** The servers of a single job's launch spec: where it is sent, or those among which `chooseAgain` decides. */
-export function serversOf({ room, needs, suitable }: Choice): Server[] {
-  return !needs || room.server.slurm ? [room.server] : suitable.filter(({ slurm }) => !slurm);
+export function serversOf({ resources, needs, suitable }: PlacementChoice): Server[] {
+  return !needs || resources.server.slurm ? [resources.server] : suitable.filter(({ slurm }) => !slurm);
 }
 
 /** For the supervisor, as it sends a job that may go to several servers. Null while the job waits for a GPU. */

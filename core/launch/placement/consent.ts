@@ -5,7 +5,7 @@ import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-f
 import type { Server } from '../../servers/config/server.ts';
 import { refusal } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 
 const FORMAT: RecordFormat<{ agreed: Record<string, string[]> }> = {
   version: 1,
@@ -32,7 +32,7 @@ export function requireConsent(paths: string[], servers: Server[], given: boolea
   if (!given) {
     throw refusal(
       'upload-not-agreed',
-      `${abridge(paths, 3)} would be copied to ${pending.map(({ name }) => name).join(' or ')}.`,
+      `${formatList(paths, 3)} would be copied to ${pending.map(({ name }) => name).join(' or ')}.`,
       '{terminal:Add {setting:upload}}{window:Press “Copy and launch”} to agree, or name text that is already there with {setting:remoteData}.',
     );
   }

@@ -13,7 +13,7 @@ import { OUTPUT_FOLDER } from '../spec/artifacts.ts';
 import { lastPlacement, readLaunchSpec, sessionName, type LaunchSpec } from '../spec/launch-spec.ts';
 import { whereSchema } from '../spec/where.ts';
 import { candidatesFor } from './candidates.ts';
-import { choose, serversOf } from './choose.ts';
+import { choosePlacement, serversOf } from './choose.ts';
 
 export const LAUNCH_KIND = 'command';
 
@@ -57,11 +57,11 @@ export async function launchCommand(request: LaunchRequest, context: ServerCall)
   const { name, argv, where, cpu } = request;
   checkCommand(request);
   const candidates = candidatesFor(where);
-  const choice = await choose(candidates, { gpu: cpu ? null : {} }, context);
+  const choice = await choosePlacement(candidates, { gpu: cpu ? null : {} }, context);
   if (context.signal.aborted) throw cancellation();
   const id = newId();
   const spec: LaunchSpec = {
-    ...candidates.terms,
+    ...candidates.launchOptions,
     downloadMicromamba: false,
     servers: serversOf(choice),
     needs: choice.needs,
@@ -74,7 +74,7 @@ export async function launchCommand(request: LaunchRequest, context: ServerCall)
   return withLock(workspacePath('.launch.lock'), () => {
     checkCommand(request);
     const job = { kind: LAUNCH_KIND, name, task, outputs: [OUTPUT_FOLDER], worker: { remote: spec } };
-    return submitJob({ ...job, furnish() {} }, id);
+    return submitJob({ ...job, writeInputs() {} }, id);
   });
 }
 

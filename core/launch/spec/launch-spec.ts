@@ -4,12 +4,12 @@ import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../..
 import { attemptFiles, attemptsOf, REQUEST_FORMAT, type RemoteLaunch } from '../../jobs/store/folder.ts';
 import { sameName } from '../../servers/config/names.ts';
 import { serverSchema, thresholdSchema, type Server } from '../../servers/config/server.ts';
-import { readLab } from '../../servers/config/servers-file.ts';
+import { readServersFile } from '../../servers/config/servers-file.ts';
 import { SESSION_PREFIX } from '../../servers/probe/status.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 
 /** The part of a launch spec that the jobs of a sweep share. */
-export const termsSchema = z.object({
+export const launchOptionsSchema = z.object({
   /** Null for the workspace's. */
   serversFile: z.string().nullable(),
   threshold: thresholdSchema,
@@ -24,14 +24,14 @@ export const termsSchema = z.object({
   sync: z.string().nullable(),
   downloadMicromamba: z.boolean(),
 });
-export type LaunchOptions = z.infer<typeof termsSchema>;
+export type LaunchOptions = z.infer<typeof launchOptionsSchema>;
 
-export const needsSchema = z.object({
+export const gpuNeedsSchema = z.object({
   vendor: z.enum(['nvidia', 'amd']).optional(),
   freeMemoryMib: z.number().optional(),
   driver: z.number().optional(),
 });
-export type GpuNeeds = z.infer<typeof needsSchema>;
+export type GpuNeeds = z.infer<typeof gpuNeedsSchema>;
 
 const workerSchema = z.object({
   /** The native runtime's name. Without one, any Node will do. */
@@ -44,11 +44,11 @@ const workerSchema = z.object({
 });
 export type RemoteWorker = z.infer<typeof workerSchema>;
 
-const launchSpecSchema = termsSchema.extend({
+const launchSpecSchema = launchOptionsSchema.extend({
   /** The servers that may take the job. */
   servers: z.array(serverSchema).min(1),
   /** Null for a job on the CPU. */
-  needs: needsSchema.nullable(),
+  needs: gpuNeedsSchema.nullable(),
   /** The job's folder, from the server's work folder. */
   path: z.string().regex(/^(jobs|sweeps)(\/\w[\w.+-]*)+$/),
   /** Names the tmux session or the Slurm job. Jobs that share it are sent together. */
@@ -99,7 +99,9 @@ export function lastPlacement(folder: string): Placement | null {
 /** The server as the user describes it now, so that a corrected address or key reaches the jobs that are there. */
 export function currentEntry(stored: Server, serversFile: string | null): Server {
   try {
-    const entry = readLab(serversFile ?? undefined).servers.find(({ name }) => sameName(name, stored.name));
+    const entry = readServersFile(serversFile ?? undefined).servers.find(({ name }) =>
+      sameName(name, stored.name),
+    );
     return stored.slurm && entry ? { ...entry, slurm: entry.slurm ?? {} } : (entry ?? stored);
   } catch (error) {
     if (error instanceof AnnealError) return stored;

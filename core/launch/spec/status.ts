@@ -6,7 +6,7 @@ import {
   attemptFiles,
   REMOTE_STATUS_FORMAT,
   writeExit,
-  type Seen,
+  type RemoteStatus,
   type Ending,
 } from '../../jobs/store/folder.ts';
 import type { JobStatus } from '../../jobs/store/state.ts';
@@ -28,10 +28,10 @@ export const filesOf = ({ folder, attempt }: RemoteAttempt) => attemptFiles(fold
 export const isUnfinished = (job: RemoteAttempt): boolean =>
   fs.existsSync(filesOf(job).remoteStatus) && !fs.existsSync(filesOf(job).exit);
 
-export const readStatus = (job: RemoteAttempt): Seen | null =>
+export const readStatus = (job: RemoteAttempt): RemoteStatus | null =>
   readRecord(filesOf(job).remoteStatus, REMOTE_STATUS_FORMAT);
 
-export function updateStatus(job: RemoteAttempt, changes: Partial<Seen>): void {
+export function updateStatus(job: RemoteAttempt, changes: Partial<RemoteStatus>): void {
   const status = isUnfinished(job) && readStatus(job);
   if (status && !isDeepStrictEqual(status, { ...status, ...changes }))
     writeRecord(filesOf(job).remoteStatus, REMOTE_STATUS_FORMAT, { ...status, ...changes });

@@ -5,7 +5,7 @@ import type { Access, Connections } from '../../servers/ssh/connections.ts';
 import type { RunOptions, RunResult } from '../../servers/transport/shell.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import { Unreachable } from '../spec/status.ts';
 
 const CUT_OFF = ['connection-lost', 'timed-out', 'no-shell', 'no-channel'];
@@ -39,7 +39,7 @@ export function remoteShell(connections: Connections, server: Server, access: Ac
   async function run(doing: string, script: string, options: RunOptions = {}): Promise<string> {
     const { status, stdout, stderr } = await tryRun(script, options);
     if (status === 0) return stdout;
-    const message = `Anneal could not ${doing} on ${server.name}: ${lastWords(stderr, 2) || `status ${status}`}`;
+    const message = `Anneal could not ${doing} on ${server.name}: ${outputTail(stderr, 2) || `status ${status}`}`;
     const hint = `Check that you may write to ${server.work_dir} there, or give the server another work folder.`;
     throw diskFull(server, stderr) ?? failure('server-failed', message, hint);
   }

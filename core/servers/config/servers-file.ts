@@ -115,7 +115,7 @@ function validate(file: string, document: Written): ServersFile {
 const ownDocument = (): Written => (statIfPresent(ownFile()) ? parseDocument(ownFile()) : { servers: [] });
 
 /** The file that the user named, or else the workspace's, which need not exist. */
-export function readLab(given?: string): ServersFile {
+export function readServersFile(given?: string): ServersFile {
   if (given === undefined) return validate(ownFile(), ownDocument());
   const file = userPath(given);
   if (!statIfPresent(file)?.isFile())
@@ -138,7 +138,7 @@ export const thresholdProblems = (written: Written) => problemsOf(thresholdSchem
 
 /** `replaces` is the present name of a server that is being edited. */
 export function serverProblems(written: Written, replaces?: string): Record<string, string> {
-  const taken = readLab().servers.some(
+  const taken = readServersFile().servers.some(
     ({ name }) => name !== replaces && sameName(name, String(written.name).trim()),
   );
   return { ...problemsOf(serverSchema, written), ...(taken && { name: 'Another server has this name.' }) };

@@ -1,5 +1,5 @@
 /** Classifies a GPU as unused, shared, busy or unknown. The thresholds apply to the peak while observing. */
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import type { Threshold } from '../config/server.ts';
 import { IDLE_MEMORY_MIB, peak, type Card, type Reading } from './sections.ts';
 import {
@@ -70,7 +70,7 @@ function decide(
   if (processes.length === 0) return ['unused', 'No process, and within the limits.'];
   const who = card.processes?.every(({ graphics }) => graphics)
     ? 'the desktop only'
-    : abridge(usersOf(processes), 3);
+    : formatList(usersOf(processes), 3);
   return ['shared', `Within the limits, but in use by ${who}.`];
 }
 

@@ -1,6 +1,6 @@
 /** What the GPU tools' readers share: the sections that resources/probe.sh prints, and the cards that they describe. */
 import type { Problem } from '../../system/errors.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import type { GpuView, Vendor } from './status.ts';
 
 /** One tool's output, both streams together, and how it ended. */
@@ -35,7 +35,7 @@ export type Fault = Pick<Problem, 'code' | 'message' | 'hint'>;
 
 export function toolFault(tool: string, { text, status }: Section, hint: string): Fault {
   if (status === 'hung') return { code: 'tool-hung', message: `${tool} does not answer.`, hint };
-  const words = lastWords(text, 2) || `it printed nothing, and ended with status ${status}`;
+  const words = outputTail(text, 2) || `it printed nothing, and ended with status ${status}`;
   return { code: 'tool-failed', message: `${tool} failed: ${words}`, hint };
 }
 

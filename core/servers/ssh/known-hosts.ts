@@ -43,7 +43,7 @@ function isEntryFor({ hosts }: KnownKey, name: string): boolean {
   return hashOf(name, Buffer.from(hosts.split('|')[2], 'base64')) === hosts;
 }
 
-export function judgeHostKey(entries: KnownKey[], name: string, key: Buffer): HostKeyStatus {
+export function checkHostKey(entries: KnownKey[], name: string, key: Buffer): HostKeyStatus {
   const revoked = entries.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
   if (revoked) return { is: 'revoked', entry: revoked };
   const listed = (as: string) => entries.filter((entry) => !entry.marker && isEntryFor(entry, as));
@@ -80,7 +80,7 @@ export function changedKey(name: string, detail: string, file: string): Error {
 
 /** Whether the key is a known one. Throws if it is revoked, or if another is known in its place. */
 export function isTrusted(target: Target, key: Buffer): boolean {
-  const status = judgeHostKey(readEntries(target), target.hostKeyName, key);
+  const status = checkHostKey(readEntries(target), target.hostKeyName, key);
   if (!('entry' in status)) return status.is === 'trusted';
   const { file, line } = status.entry;
   if (status.is === 'changed')

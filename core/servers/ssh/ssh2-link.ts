@@ -4,7 +4,7 @@ import net from 'node:net';
 import { Duplex } from 'node:stream';
 import ssh2, { type AuthHandlerMiddleware, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import { failure } from '../../system/errors.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import { processPipe, type Environment } from '../transport/local.ts';
 import { REMOTE_COMMAND, type Link, type Pipe } from '../transport/shell.ts';
 import { loginRefused, loginSteps } from './authenticate.ts';
@@ -52,7 +52,7 @@ async function throughCommand(target: Target, command: string, environment: Envi
   pipe.stdout.on('data', (chunk) => socket.push(chunk) || pipe.stdout.pause());
   const closings = [pipe.stdout, pipe.stderr].map((each) => new Promise((done) => each.once('close', done)));
   void Promise.all(closings).then(() => {
-    steps.fail(unreachable(target, `its ProxyCommand ended (${lastWords(said, 2) || 'it said nothing'})`));
+    steps.fail(unreachable(target, `its ProxyCommand ended (${outputTail(said, 2) || 'it said nothing'})`));
     socket.destroy();
   });
   return socket;

@@ -9,7 +9,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { privateAddress } from '../../jobs/supervisor/client.ts';
 import { appPath, nodeExecutable } from '../../system/paths.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import { processPipe, type Environment } from '../transport/local.ts';
 import { REMOTE_COMMAND, type Link, type Pipe } from '../transport/shell.ts';
 import { loginRefused } from './authenticate.ts';
@@ -69,7 +69,7 @@ function explainExit(target: Target, stderr: string): Error {
     const name = /Host key for (\S+) has changed/.exec(stderr)?.[1] ?? target.hostKeyName;
     return changedKey(name, '', /Offending .* in (.*):\d+/.exec(stderr)?.[1] ?? target.userKnownHosts[0]);
   }
-  const words = lastWords(stderr, 2) || 'ssh ended without a word';
+  const words = outputTail(stderr, 2) || 'ssh ended without a word';
   return /Permission denied|Too many auth|Host key verification failed/.test(stderr)
     ? loginRefused(`${target.user}@${target.alias}`, ` (${words})`)
     : unreachable(target, words);

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { errorCode, refusal } from '../../system/errors.ts';
 import { expandHome } from '../../system/paths.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import type { Server } from '../config/server.ts';
 import type { Environment } from '../transport/local.ts';
 import { homeOf, settingsFromFile, type SshSettings } from './config-file.ts';
@@ -75,7 +75,7 @@ async function readSettings(address: Address, environment: Environment): Promise
     return settings;
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return settingsFromFile(address.host, homeOf(environment));
-    const words = lastWords((error as { stderr?: string }).stderr ?? '', 2) || 'it did not finish';
+    const words = outputTail((error as { stderr?: string }).stderr ?? '', 2) || 'it did not finish';
     const message = `ssh cannot read its configuration for ${address.host}: ${words}`;
     throw refusal('bad-ssh-config', message, `Correct it{terminal: until \`ssh -G ${address.host}\` works}.`);
   }

@@ -7,7 +7,7 @@ import { once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { cancellation, failure } from '../../system/errors.ts';
-import { lastWords } from '../../system/processes.ts';
+import { outputTail } from '../../system/processes.ts';
 import { formatDuration } from '../../system/units.ts';
 import { bashWord, type Pipe, type RunOptions, type RunResult } from './shell.ts';
 
@@ -126,7 +126,7 @@ async function exchange(name: string, pipe: Pipe, script: string, options: RunOp
   pipe.stdin.on('error', () => {}).write(commandLine(script, marker, options));
   await Promise.race([Promise.all([readStdout(), readStderr()]), failed]);
   if (out.trailer === null) {
-    const words = lastWords(`${out.noise}\n${err.noise}`, 2);
+    const words = outputTail(`${out.noise}\n${err.noise}`, 2);
     if (!out.opened && words) {
       const hint = 'Anneal needs bash there, and login files that neither exit nor read input.';
       throw failure('no-shell', `${name} did not start bash: ${words}`, hint);

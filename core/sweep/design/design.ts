@@ -7,14 +7,14 @@ import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 import {
   SETTING_NAMES,
-  requireSound,
+  requireValidSettings,
   withDefaults,
   type SettingName,
   type Settings,
 } from '../../train/settings/settings.ts';
+import { AXES, parseSize, rateText, sizeText, type ModelSize } from './axes.ts';
 import { planBudgets, type BranchPoint, type BudgetPlan } from './budgets.ts';
-import { AXES, parseSize, rateText, sizeText, type ModelSize } from './lists.ts';
-import type { Branch, SweepRequest, Trunk } from './request.ts';
+import type { Branch, SweepRequest, Trunk } from './schema.ts';
 
 const MAX_BRANCHES = 500;
 export const UNIT_ABBREVIATIONS: Record<Settings['unit'], string> = {
@@ -86,12 +86,12 @@ function sharedSettings(given: Partial<Settings>, existing: Grid | null, externa
   const fixed = SETTING_NAMES.filter((name) => !CHANGEABLE.includes(name) && given[name] !== undefined);
   const changed = fixed.find((name) => given[name] !== existing.settings[name]);
   if (changed)
-    throw mismatch(`{setting:${changed}}`, String(existing.settings[changed]), String(given[changed]));
+    throw sweepMismatch(`{setting:${changed}}`, String(existing.settings[changed]), String(given[changed]));
   return { ...existing.settings, ...given };
 }
 
 /** The refusal of a request that contradicts the sweep that exists. */
-export function mismatch(what: string, stored: string, given: string): Error {
+export function sweepMismatch(what: string, stored: string, given: string): Error {
   return refusal(
     'sweep-mismatch',
     `The sweep in this folder has ${what} ${stored}, not ${given}, and its trunks cannot serve both.`,
@@ -193,7 +193,7 @@ export function designSweep(
 ): Design {
   // Each by itself first, since heads and rates can be judged only trunk by trunk.
   for (const name of SETTING_NAMES.filter((each) => !['nEmbd', 'nHead', 'lr', 'minLr'].includes(each)))
-    requireSound({ [name]: request.settings[name] });
+    requireValidSettings({ [name]: request.settings[name] });
   const settings = sharedSettings(request.settings, existing, external);
   const trunks = [...(existing?.trunks ?? [])];
   const branches = [...(existing?.branches ?? [])];
@@ -203,7 +203,8 @@ export function designSweep(
   const asked = wantedTrunks(request, settings, trunks);
   checkCount(asked.length * (budgets?.branches.length ?? 1));
   // Only Anneal's own attention needs heads that divide the width.
-  for (const trunk of asked) requireSound({ ...runSettings(settings, trunk), ...(external && { nHead: 1 }) });
+  for (const trunk of asked)
+    requireValidSettings({ ...runSettings(settings, trunk), ...(external && { nHead: 1 }) });
 
   const { unit, decayRatio, minDecay, decayType } = settings;
   const suffix = branches.some((branch) => branch.decayType !== decayType) ? `_${decayType}` : '';

@@ -1,9 +1,9 @@
 /** Finds the faults of an external trainer's templates before anything runs. */
 import { AnnealError, refusal } from '../../system/errors.ts';
-import { fill, usesPlaceholder, withBranchPoints, type TemplateValues } from './template.ts';
-import type { CommandTrainer, Reading } from './trainer.ts';
+import { fillTemplate, usesPlaceholder, withBranchPoints, type TemplateValues } from './template.ts';
+import type { CommandTrainer, MetricSource } from './trainer.ts';
 
-export const isReading = (source: unknown): source is Reading =>
+export const isMetricSource = (source: unknown): source is MetricSource =>
   typeof source === 'object' && source !== null && ('pattern' in source || 'csv' in source);
 
 function checkTemplates(
@@ -12,14 +12,14 @@ function checkTemplates(
   values: TemplateValues,
 ): void {
   try {
-    for (const template of templates ?? []) fill(template ?? '', values);
+    for (const template of templates ?? []) fillTemplate(template ?? '', values);
   } catch (error) {
     if (!(error instanceof AnnealError)) throw error;
     throw refusal(error.code, `In the trainer's "${key}": ${error.message}`, error.hint);
   }
 }
 
-function checkMetricSource(key: string, reading: Reading, values: TemplateValues): void {
+function checkMetricSource(key: string, reading: MetricSource, values: TemplateValues): void {
   if ('csv' in reading) return checkTemplates(key, [reading.csv], values);
   const hint = 'Write a regular expression with the number in brackets, such as val_loss=(\\S+).';
   let groups: number;
@@ -66,12 +66,14 @@ export function checkTrainer(
   checkTemplates('trunk', trainer.trunk, ofTrunk);
   checkTemplates('trunk_resume', trainer.trunkResume, { ...ofTrunk, ...paths, branch: 1 });
   for (const key of ['loss', 'params', 'tokens'] as const)
-    if (isReading(trainer[key])) checkMetricSource(key, trainer[key], ofBranch);
+    if (isMetricSource(trainer[key])) checkMetricSource(key, trainer[key], ofBranch);
   if (!usesPlaceholder([trainer.checkpoint], 'branch')) {
     const hint = 'Put {branch} where the name has the epoch or step, as in epoch_{branch:03}.ckpt.';
     throw badTemplate('The checkpoint pattern is the same for every branch.', hint);
   }
-  if (new Set(runs.map((run) => fill(trainer.checkpoint, { ...run, branch: 1 }))).size < runs.length) {
+  if (
+    new Set(runs.map((run) => fillTemplate(trainer.checkpoint, { ...run, branch: 1 }))).size < runs.length
+  ) {
     const hint = 'Put {run} into it, which is the name of the trunk.';
     throw badTemplate('The checkpoint pattern is the same for two trunks.', hint);
   }

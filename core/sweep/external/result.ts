@@ -3,18 +3,18 @@ import path from 'node:path';
 import { z } from 'zod';
 import { decodeFile } from '../../formats/encoding.ts';
 import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { parseLocalAmount } from '../../formats/numbers.ts';
 import { readAmounts } from '../../formats/tables/number-columns.ts';
-import { parseLocalAmount } from '../../formats/tables/numbers.ts';
 import { findColumn, namesColumn, readTable } from '../../formats/tables/table.ts';
 import { attemptFiles, attemptsOf } from '../../jobs/store/folder.ts';
 import { refusal, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { abridge } from '../../system/units.ts';
-import { isReading } from './check.ts';
-import { findFiles } from './patterns.ts';
-import { parseCommandTask, resolveTask, RESULT_FILE, type Resolved } from './task.ts';
-import { fill } from './template.ts';
-import type { CommandTrainer, Reading } from './trainer.ts';
+import { formatList } from '../../system/units.ts';
+import { isMetricSource } from './check.ts';
+import { findFiles } from './find-files.ts';
+import { parseCommandTask, resolveTask, RESULT_FILE, type ResolvedTask } from './task.ts';
+import { fillTemplate } from './template.ts';
+import type { CommandTrainer, MetricSource } from './trainer.ts';
 
 /** The log opens with the command, in which a pattern such as `loss (\S+)` may well match. */
 export const COMMAND_PROMPT = '$ ';
@@ -63,7 +63,7 @@ function lastInLog(folder: string, pattern: string): number {
 export function lastInTable(file: string, column: string, isCount: boolean): number {
   const table = readTable(file, { isWanted: (name) => namesColumn(name, column), keepsOnlyWanted: true });
   const at = findColumn(table.fields, column);
-  if (at < 0) throw unreadable(`${file} has no column "${column}", only ${abridge(table.fields)}`);
+  if (at < 0) throw unreadable(`${file} has no column "${column}", only ${formatList(table.fields)}`);
   // Loggers leave a column blank in the rows that are about other metrics. The rows before the last tell its decimal mark.
   const rows = table.rows.filter(({ cells }) => cells[at]).slice(-100);
   if (rows.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
@@ -72,9 +72,9 @@ export function lastInTable(file: string, column: string, isCount: boolean): num
   throw unreadable(`the last "${column}" in ${file} is "${rows.at(-1)?.cells[at]}", which is not a number`);
 }
 
-function findTable(pattern: string, { values, cwd }: Resolved): string {
+function findTable(pattern: string, { values, cwd }: ResolvedTask): string {
   const file = findFiles(pattern, values, cwd).at(-1)?.path;
-  if (!file) throw unreadable(`there is no file ${fill(pattern, values)} in ${cwd}`);
+  if (!file) throw unreadable(`there is no file ${fillTemplate(pattern, values)} in ${cwd}`);
   return file;
 }
 
@@ -91,7 +91,7 @@ export function collectResult(folder: string, trainer: CommandTrainer): CommandR
   const resolved = resolveTask(folder, { ...task, values: { ...trainer.variables, ...task.values } });
   const { setting, budget, unit } = task.values as { setting: string; budget: number; unit: string };
   const notes: string[] = [];
-  const read = (what: string, reading: Reading) => {
+  const read = (what: string, reading: MetricSource) => {
     try {
       return 'pattern' in reading
         ? lastInLog(folder, reading.pattern)
@@ -107,11 +107,11 @@ export function collectResult(folder: string, trainer: CommandTrainer): CommandR
   const checkpoint =
     finalCheckpoint && findFiles(finalCheckpoint, resolved.values, resolved.cwd).at(-1)?.path;
   if (finalCheckpoint && !checkpoint)
-    notes.push(`The command left no ${fill(finalCheckpoint, resolved.values)}.`);
+    notes.push(`The command left no ${fillTemplate(finalCheckpoint, resolved.values)}.`);
   const result = {
     loss: loss ? read('loss', loss) : null,
-    params: isReading(stated) ? read('parameters', stated) : (stated ?? null),
-    tokens: isReading(tokens) ? read('tokens', tokens) : tokens ? tokens.perUnit * budget : null,
+    params: isMetricSource(stated) ? read('parameters', stated) : (stated ?? null),
+    tokens: isMetricSource(tokens) ? read('tokens', tokens) : tokens ? tokens.perUnit * budget : null,
     checkpoint: checkpoint ?? null,
     notes,
     method: methodOf(trainer),

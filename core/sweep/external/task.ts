@@ -4,9 +4,9 @@ import { z } from 'zod';
 import { readSpec } from '../../jobs/store/folder.ts';
 import { refusal } from '../../system/errors.ts';
 import { expandHome } from '../../system/paths.ts';
-import { abridge } from '../../system/units.ts';
-import { findCheckpoints } from './patterns.ts';
-import { fill, fillArguments, withBranchPoints, type TemplateValues } from './template.ts';
+import { formatList } from '../../system/units.ts';
+import { findCheckpoints } from './find-files.ts';
+import { fillTemplate, fillArguments, withBranchPoints, type TemplateValues } from './template.ts';
 import { commandTrainerSchema } from './trainer.ts';
 
 export const COMMAND_KIND = 'sweep-command';
@@ -31,10 +31,10 @@ export function parseCommandTask(folder: string): CommandTask {
 }
 
 export function describeMissingCheckpoints(where: string, wanted: string[], present: string[]): string {
-  return `${where} has no branch checkpoint ${abridge(wanted, 40)}. It has ${abridge(present, 40) || 'none'}.`;
+  return `${where} has no branch checkpoint ${formatList(wanted, 40)}. It has ${formatList(present, 40) || 'none'}.`;
 }
 
-export interface Resolved {
+export interface ResolvedTask {
   cwd: string;
   values: TemplateValues;
   argv: string[];
@@ -46,13 +46,14 @@ export interface Resolved {
   missing: string;
 }
 
-export function resolveTask(folder: string, task: CommandTask, from = '.'): Resolved {
+export function resolveTask(folder: string, task: CommandTask, from = '.'): ResolvedTask {
   const { phase, trainer, values: given, points, trunkOut } = task;
   const cwd = path.resolve(from, expandHome(trainer.dir));
   const ofTrunk = { ...given, out: path.resolve(folder, trunkOut) };
   const saved = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
   const pathOf = (branch: number) =>
-    saved.get(branch) ?? path.resolve(cwd, expandHome(fill(trainer.checkpoint, { ...ofTrunk, branch })));
+    saved.get(branch) ??
+    path.resolve(cwd, expandHome(fillTemplate(trainer.checkpoint, { ...ofTrunk, branch })));
   const absent = points.filter((point) => !saved.has(point));
 
   let values: TemplateValues = { ...given, out: path.join(folder, 'output'), checkpoint: pathOf(points[0]) };

@@ -53,7 +53,7 @@ export function formatPlaceholder({ name, offset, width }: Placeholder, values: 
   });
 }
 
-export function fill(template: string, values: TemplateValues): string {
+export function fillTemplate(template: string, values: TemplateValues): string {
   const text = (piece: string | Placeholder) =>
     typeof piece === 'string' ? piece : formatPlaceholder(piece, values).join(',');
   return parseTemplate(template).map(text).join('');
@@ -64,6 +64,6 @@ export function fillArguments(templates: string[], values: TemplateValues): stri
     const [only, ...more] = parseTemplate(template);
     return typeof only === 'object' && only.spread && more.length === 0
       ? formatPlaceholder(only, values)
-      : fill(template, values);
+      : fillTemplate(template, values);
   });
 }

@@ -8,7 +8,7 @@ const metricSource = z.union([
   z.strictObject({ pattern: z.string().min(1) }),
   z.strictObject({ csv: z.string().min(1), column: z.string().min(1) }),
 ]);
-export type Reading = z.infer<typeof metricSource>;
+export type MetricSource = z.infer<typeof metricSource>;
 
 const positive = z.number().positive();
 

@@ -9,7 +9,7 @@ import type { Settings } from '../../train/settings/settings.ts';
 import type { BranchPoint } from '../design/budgets.ts';
 import type { CurvePair, LossCurve, TrunkCurves } from './curves.ts';
 import type { SweepReport } from './report.ts';
-import { seedGroups } from './results.ts';
+import { seedGroups } from './summary.ts';
 
 const DECAY_POINTS = 24;
 const capitalised = (word: string) => word[0].toUpperCase() + word.slice(1);

@@ -2,11 +2,10 @@
 import { min, sum } from 'd3-array';
 import path from 'node:path';
 import { z } from 'zod';
-import { hasJob, type Seen } from '../../jobs/store/folder.ts';
-import type { Entry } from '../../jobs/store/folder-registry.ts';
+import { hasJob, type RemoteStatus } from '../../jobs/store/folder.ts';
 import { isActive, type JobState } from '../../jobs/store/job-state.ts';
 import { readProgress } from '../../jobs/store/log.ts';
-import { jobRegistry } from '../../jobs/store/registry.ts';
+import { jobRegistry, type Entry } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
 import { toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
@@ -14,13 +13,13 @@ import { progressSchema } from '../../train/run/files.ts';
 import { toSteps } from '../../train/settings/schedule.ts';
 import { readSummary } from '../../train/worker/summary.ts';
 import { trunkJobFolders } from '../command-graph.ts';
+import { sizeText } from '../design/axes.ts';
 import { branchesByTrunk } from '../design/design.ts';
-import { sizeText } from '../design/lists.ts';
-import type { Branch, Trunk } from '../design/request.ts';
+import type { Branch, Trunk } from '../design/schema.ts';
 import { readResult } from '../external/result.ts';
 import { segmentFolder } from '../own-graph.ts';
 import { branchFolder, readSweep, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
-import { allJobs } from './results.ts';
+import { allJobs } from './summary.ts';
 import { timeLeft } from './time-left.ts';
 
 export interface JobView {
@@ -36,7 +35,7 @@ export interface JobView {
   seconds: number | null;
   /** What an external trainer printed last, while it runs. */
   line: string | null;
-  remote: Seen | null;
+  remote: RemoteStatus | null;
 }
 
 interface Outcome {

@@ -15,13 +15,13 @@ import type { OptimizerState } from '../../optim/optimizer.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import {
   listFolder,
-  publishFolder,
+  createFolderAtomically,
   readChunks,
   remove,
   removeStaging,
   replaceFile,
   sha256,
-  withdrawFolder,
+  removeFolderAtomically,
   writeFlushed,
 } from '../../system/files.ts';
 import { runFiles } from './files.ts';
@@ -102,7 +102,7 @@ function updatePointersAndPrune(run: string, state: TrainingState, keep: number)
   point('latest', state.step);
   if (state.best && fs.existsSync(checkpointFolder(run, state.best.step))) point('best', state.best.step);
   for (const step of savedSteps(run).slice(keep)) {
-    if (step !== state.best?.step) withdrawFolder(checkpointFolder(run, step));
+    if (step !== state.best?.step) removeFolderAtomically(checkpointFolder(run, step));
   }
 }
 
@@ -122,7 +122,7 @@ export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: numb
     ...checkpointFiles(config, weights, description),
     [OPTIMIZER_FILE]: encodeSafetensors(stored, { format: 'pt' }),
   });
-  await publishFolder(checkpointFolder(run, state.step), (staged) => {
+  await createFolderAtomically(checkpointFolder(run, state.step), (staged) => {
     for (const [name, parts] of files) writeFlushed(path.join(staged, name), parts);
     const hashes = Object.fromEntries(files.map(([name, parts]) => [name, sha256(parts)]));
     writeRecord(path.join(staged, STATE_FILE), STATE_FORMAT, {
@@ -176,7 +176,7 @@ export function recoverCheckpoints(
 }
 
 export async function copyCheckpoint(source: string, target: string): Promise<void> {
-  await publishFolder(target, async (staged) => {
+  await createFolderAtomically(target, async (staged) => {
     const ours = [OPTIMIZER_FILE, STATE_FILE].filter((name) => fs.existsSync(path.join(source, name)));
     for (const name of [...modelFiles(source), ...ours]) {
       await fs.promises.copyFile(

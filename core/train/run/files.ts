@@ -43,7 +43,7 @@ const partSchema = z.object({
   /** The job that trained up to here: its folder, relative to this one's, and its end in the run's unit. */
   after: z.object({ folder: z.string(), at: z.number() }).nullable(),
 });
-export type Part = z.infer<typeof partSchema>;
+export type SweepPhase = z.infer<typeof partSchema>;
 
 const taskSchema = textSchema.extend({
   settings: settingsSchema,

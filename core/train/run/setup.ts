@@ -11,7 +11,7 @@ import { formatBytes, formatCompact, plural } from '../../system/units.ts';
 import { makeSchedule, type Schedule } from '../settings/schedule.ts';
 import type { Settings } from '../settings/settings.ts';
 
-export interface Blueprint {
+export interface RunSetup {
   config: ModelConfig;
   workload: Workload;
   schedule: Schedule;
@@ -35,12 +35,12 @@ function lopsidedSplit(tokensTrain: number, tokensVal: number): string[] {
   ];
 }
 
-export function drawBlueprint(
+export function deriveSetup(
   settings: Settings,
   init: Checkpoint | null,
   startStep: number,
   corpus: { vocabSize: number; tokensTrain: number; tokensVal: number },
-): Blueprint {
+): RunSetup {
   const { blockSize, batchSize } = settings;
   const { vocabSize, tokensTrain, tokensVal } = corpus;
   if (tokensTrain === 0)

@@ -73,7 +73,7 @@ export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = TABLE;
 export const SETTING_NAMES = Object.keys(FIELDS) as SettingName[];
 
 /** The settings that a checkpoint fixes. */
-export const ARCHITECTURE = ['nLayer', 'nHead', 'nEmbd', 'tokenizer', 'vocabSize'] as const;
+export const ARCHITECTURE_SETTINGS = ['nLayer', 'nHead', 'nEmbd', 'tokenizer', 'vocabSize'] as const;
 
 /** The settings under the names that the summary and CSV files use, such as `batch_size`. */
 export function snakeCased(values: object): Record<string, string | number> {
@@ -142,7 +142,7 @@ export function settingProblems(given: Partial<Settings>): SettingProblem[] {
   return problems;
 }
 
-export function requireSound(given: Partial<Settings>): void {
+export function requireValidSettings(given: Partial<Settings>): void {
   const problem = settingProblems(given).at(0);
   if (problem) throw refusal('bad-setting', problem.message, problem.hint);
 }

@@ -1,8 +1,8 @@
 /** The models that machines are timed on. */
 import type { Settings } from './settings.ts';
 
-export const YARDSTICK_NAMES = ['default', 'nano', 'large'] as const;
-export type YardstickName = (typeof YARDSTICK_NAMES)[number];
+export const TIMING_MODEL_NAMES = ['default', 'nano', 'large'] as const;
+export type TimingModelName = (typeof TIMING_MODEL_NAMES)[number];
 
 /** The table that timings are added to, unless another is named. */
 export const TIMINGS_TABLE = 'Machines';
@@ -11,7 +11,7 @@ type Size = Pick<Settings, 'nLayer' | 'nHead' | 'nEmbd' | 'blockSize' | 'batchSi
 
 /** `steps` take a few seconds on two cores. */
 // prettier-ignore
-export const YARDSTICKS: Record<YardstickName, Size & Pick<Settings, 'steps'>> = {
+export const TIMING_MODELS: Record<TimingModelName, Size & Pick<Settings, 'steps'>> = {
   default: { nLayer: 4, nHead: 4, nEmbd: 128, blockSize: 128, batchSize: 32, dropout: 0.1, steps: 25 },
   // nanoGPT's configuration for a CPU.
   nano: { nLayer: 4, nHead: 4, nEmbd: 128, blockSize: 64, batchSize: 12, dropout: 0, steps: 100 },

@@ -5,7 +5,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { decode } from '../../data/tokenizers/tokenizer.ts';
 import type { Model } from '../../engines/interface/model.ts';
-import { generateAll } from '../../infer/generate.ts';
+import { generateAll } from '../../infer/sample.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { openMetrics, type MetricsRow } from '../../metrics/log.ts';
 import { descriptionFiles } from '../../models/checkpoint.ts';

@@ -11,7 +11,7 @@ import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
 import { adamW } from '../../optim/adamw.ts';
 import { refusal } from '../../system/errors.ts';
 import { cpuModel } from '../../system/processes.ts';
-import { abridge, plural } from '../../system/units.ts';
+import { formatList, plural } from '../../system/units.ts';
 import { checkpointFolder, intactState, readOptimizer } from '../run/checkpoints.ts';
 import {
   PINNED_CORPUS_FORMAT,
@@ -20,7 +20,7 @@ import {
   type RunSources,
   type TrainTask,
 } from '../run/files.ts';
-import { drawBlueprint, tokenizerChoice, type Blueprint } from '../run/setup.ts';
+import { deriveSetup, tokenizerChoice, type RunSetup } from '../run/setup.ts';
 import { toSteps } from '../settings/schedule.ts';
 
 export interface PreparedRun {
@@ -28,7 +28,7 @@ export interface PreparedRun {
   sources: RunSources;
   init: Checkpoint | null;
   corpus: Corpus;
-  blueprint: Blueprint;
+  blueprint: RunSetup;
   /** The steps that this job trains: the whole schedule, unless the job is a part of a sweep. */
   span: { first: number; last: number };
   notes: string[];
@@ -36,7 +36,7 @@ export interface PreparedRun {
 
 function spanOf(
   { part, settings }: TrainTask,
-  { schedule }: Blueprint,
+  { schedule }: RunSetup,
   tokensTrain: number,
 ): PreparedRun['span'] {
   return {
@@ -78,12 +78,12 @@ export async function prepareRun(
   if (pinned && pinned.digest !== facts.digest) {
     throw refusal(
       'corpus-changed',
-      `The text in ${abridge(task.data, 3)} has changed since this run began, so it cannot be resumed exactly.`,
+      `The text in ${formatList(task.data, 3)} has changed since this run began, or this version of Anneal reads it differently, so the run cannot be resumed exactly.`,
       "Restore the text, or train on the new text from this run's checkpoint with {setting:initFrom}.",
     );
   }
   const counts = { vocabSize: facts.vocabSize, tokensTrain: facts.train.tokens, tokensVal: facts.val.tokens };
-  const blueprint = drawBlueprint(task.settings, init, task.startStep, counts);
+  const blueprint = deriveSetup(task.settings, init, task.startStep, counts);
   if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
   const moved = ['', cpuModel()].includes(task.cpu)

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import { firstBroken } from '../../nn/network.ts';
+import { firstNonFinite } from '../../nn/network.ts';
 import { AnnealError, type Problem } from '../../system/errors.ts';
 import { saveCheckpoint, type Snapshot } from '../run/checkpoints.ts';
 
@@ -17,7 +17,7 @@ export type SaveReply = { saved: boolean } | { problem: Problem };
 
 /** False, with nothing written, if a weight is NaN or infinite. */
 export async function saveInProcess({ folder, snapshot, keep, metrics }: SaveRequest): Promise<boolean> {
-  if (firstBroken(snapshot.weights)) return false;
+  if (firstNonFinite(snapshot.weights)) return false;
   // A checkpoint vouches for the metrics up to its step.
   fs.fsyncSync(metrics);
   await saveCheckpoint(folder, snapshot, keep);

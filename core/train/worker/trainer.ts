@@ -1,6 +1,6 @@
 /** A training job, from its folder to its summary. */
 import type { Attempt } from '../../jobs/attempt.ts';
-import { publishMetrics } from '../../metrics/log.ts';
+import { writeMergedMetrics } from '../../metrics/log.ts';
 import { cancellation, errorCode } from '../../system/errors.ts';
 import { removeStaging } from '../../system/files.ts';
 import { checkpointFolder, recoverCheckpoints } from '../run/checkpoints.ts';
@@ -36,7 +36,7 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   reporter.opened(run, opened.methodRecord);
   const finish = () => {
     reporter.ended();
-    return publishMetrics(folder, runFiles(folder).metrics);
+    return writeMergedMetrics(folder, runFiles(folder).metrics);
   };
   if (state.step < run.span.last) {
     await loadRunState(opened.model, run, resumed);

@@ -1,7 +1,7 @@
 /** Compares two models tensor by tensor, with the diagnostics that the study uses. */
 import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
-import { abridge } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import { tensorFinder, chunkRanges, totalCount, type WeightSource } from '../model/source.ts';
 import { diagnose, pairComparison, type Diagnostics, type LayerDiagnostics } from './diagnostics.ts';
 import { Fp16Counter } from './histogram.ts';
@@ -33,7 +33,7 @@ export async function difference(
   const isAlike = ({ left, right }: (typeof matched)[number]) => left.shape.join() === right.shape.join();
   const pairs = matched.filter(isAlike);
   if (pairs.length === 0) {
-    const names = (source: WeightSource) => abridge(source.tensors.map(describeTensor), 2);
+    const names = (source: WeightSource) => formatList(source.tensors.map(describeTensor), 2);
     const message = `${a.path} and ${b.path} have no tensor of the same name and shape: one has ${names(a)}, and the other ${names(b)}.`;
     throw refusal('nothing-in-common', message, 'Compare two checkpoints of one model.');
   }

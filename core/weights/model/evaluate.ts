@@ -12,7 +12,7 @@ import { generateAll } from '../../infer/sample.ts';
 import { bareName, openCheckpoint, type Checkpoint } from '../../models/checkpoint.ts';
 import { networkOf, parameterCount } from '../../models/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
-import type { Tell } from '../../system/progress.ts';
+import type { ReportProgress } from '../../system/progress.ts';
 import { formatCompact, plural } from '../../system/units.ts';
 import { chunkRanges, tensorFinder, type ValueReader, type WeightSource } from './source.ts';
 
@@ -28,7 +28,7 @@ const SAMPLING = { maxTokens: 80, temperature: 0.8, topK: 40, seed: 0 };
 export interface WorkContext {
   scratch: string;
   engine: () => Promise<LoadedEngine>;
-  tell: Tell;
+  tell: ReportProgress;
 }
 
 export type EvaluationOptions = TextOptions & { data: string[]; maxTokens?: number };

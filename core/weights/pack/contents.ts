@@ -5,7 +5,7 @@ import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { abridge, formatInteger } from '../../system/units.ts';
+import { formatList, formatInteger } from '../../system/units.ts';
 import { chunkRanges, type WeightSource } from '../model/source.ts';
 import { bytesIn, PACK_SUFFIX, TILE_BYTES, type Grid } from './manifest.ts';
 import type { TileLayout } from './tiles.ts';
@@ -71,7 +71,7 @@ export function membersOf(source: WeightSource, lossy: boolean, out = '', notes:
     const message = `${source.path} holds more than ${formatInteger(MAX_FILES)} files.`;
     throw refusal('too-many-files', message, "Pack the model's own folder.");
   }
-  if (skipped.length > 0) notes.push(`Left out: ${abridge(skipped)}.`);
+  if (skipped.length > 0) notes.push(`Left out: ${formatList(skipped)}.`);
   return members;
 }
 

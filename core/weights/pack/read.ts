@@ -2,17 +2,17 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { sum } from 'd3-array';
-import { refuseLfsPointer } from '../../formats/tensors/safetensors.ts';
+import { refuseLfsPointer } from '../../formats/lfs-pointer.ts';
 import { ZipReader } from '../../formats/zip.ts';
 import { refusal } from '../../system/errors.ts';
 import {
   readSlice,
   statIfPresent,
   listFolder,
-  publishFolder,
+  createFolderAtomically,
   removeStaging,
   sha256,
-  withdrawFolder,
+  removeFolderAtomically,
 } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
@@ -138,7 +138,7 @@ export function unpackInto(
 const MAX_CACHED_PACKS = 3;
 
 /** Lets a pack stand wherever a model does, by unpacking it into the workspace's cache. Any other path is returned as it is. */
-export async function unpacked(given: string): Promise<string> {
+export async function unpackIfPack(given: string): Promise<string> {
   if (!isPack(given)) return given;
   const { kind, files } = await manifestOf(given);
   const cache = workspacePath('cache', 'unpacked');
@@ -152,8 +152,8 @@ export async function unpacked(given: string): Promise<string> {
     others
       .sort((a, b) => usedAt(b) - usedAt(a))
       .slice(MAX_CACHED_PACKS - 1)
-      .forEach(withdrawFolder);
-    await publishFolder(folder, (staged) => unpackInto(given, staged));
+      .forEach(removeFolderAtomically);
+    await createFolderAtomically(folder, (staged) => unpackInto(given, staged));
   });
   return kind === 'file' ? path.join(folder, files[0].name) : folder;
 }

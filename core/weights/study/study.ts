@@ -5,7 +5,7 @@ import { widenFloat16 } from '../../formats/tensors/floats.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
 import { readChunks, sha256 } from '../../system/files.ts';
-import { abridge, plural } from '../../system/units.ts';
+import { formatList, plural } from '../../system/units.ts';
 import { ErrorAccumulator, tensorStatistics } from '../analysis/statistics.ts';
 import {
   openEvaluator,
@@ -71,7 +71,7 @@ function describeSource(source: WeightSource, flat: FlatWeights, notes: string[]
   const left_out = source.tensors.flatMap((tensor) => (studied.has(tensor) ? [] : tensor.name));
   const wide = [...studied].filter(({ dtype }) => dtype !== 'F16');
   const beyond_fp16_count = sum(wide, (tensor) => tensorStatistics(tensor).beyond_fp16_count);
-  if (left_out.length > 0) notes.push(`Left out, as empty or not floats: ${abridge(left_out, 4)}.`);
+  if (left_out.length > 0) notes.push(`Left out, as empty or not floats: ${formatList(left_out, 4)}.`);
   if (beyond_fp16_count > 0)
     notes.push(`${plural(beyond_fp16_count, 'value')} beyond fp16's range became infinite before any codec.`);
   function* content() {

@@ -1,6 +1,6 @@
 /** A form's choice of where its job runs. */
+import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
 import type { Where } from '../../../core/launch/spec/where.ts';
-import { readTypedNumber } from '../../lib/typed-number.ts';
 
 /** Values of `place`. Any other is `named(server)`. */
 export const HERE = '';

@@ -1,16 +1,16 @@
 <!-- A fitted law with its intervals, and the best model size for a compute budget. -->
 <script lang="ts">
-  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+  import { readTypedNumber } from '../../../core/formats/typed-number.ts';
   import type { Fit } from '../../../core/scaling/fit.ts';
-  import { allocate, CONFIDENCE, usualCompute, type Point } from '../../../core/scaling/law.ts';
   import {
     coefficientRows,
     formatCount,
-    formatFigure,
+    formatSignificant,
     formatInterval,
     heldOutText,
     lawText,
-  } from '../../../core/scaling/words.ts';
+  } from '../../../core/scaling/format.ts';
+  import { allocate, CONFIDENCE, defaultCompute, type Point } from '../../../core/scaling/law.ts';
   import { formatInteger, formatLoss, plural } from '../../../core/system/units.ts';
   import type { Task } from '../../lib/task.svelte.ts';
   import CopyButton from '../CopyButton.svelte';
@@ -24,7 +24,7 @@
   const { result, problem } = $derived(fit);
 
   let typed = $state('');
-  const usual = $derived(usualCompute(points));
+  const usual = $derived(defaultCompute(points));
   const budget = $derived(readTypedNumber(typed));
   const flops = $derived(budget.problem ? 0 : (budget.value ?? usual));
   const best = $derived(result && flops > 0 ? allocate(result, flops) : null);
@@ -60,7 +60,7 @@
           <Field
             label="Compute budget"
             help="In FLOPs, counted as 6 × parameters × tokens."
-            placeholder={formatFigure(usual)}
+            placeholder={formatSignificant(usual)}
             problem={budget.problem ?? (flops > 0 ? undefined : 'Type a number above 0, such as 1e21.')}
             bind:value={typed}
           />
@@ -94,7 +94,7 @@
     <p class="muted small figures">
       N is parameters and D is tokens. From {plural(points.length, 'point')}, by a Huber loss on log loss
       (objective
-      {formatFigure(result.objective, 6)}), with intervals from {formatInteger(result.resampled.length)} resamples.
+      {formatSignificant(result.objective, 6)}), with intervals from {formatInteger(result.resampled.length)} resamples.
     </p>
   {:else}
     <ProgressBar label="Fitting" />

@@ -1,7 +1,7 @@
 <!-- Starts what a form describes, installing the runtime first where that is needed. -->
 <script lang="ts">
   import Play from '@lucide/svelte/icons/play';
-  import type { EngineForecast } from '../../../core/engines/select.ts';
+  import type { EnginePreview } from '../../../core/engines/select.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
   import type { RunRequest } from '../../../core/train/settings/schema.ts';
   import type { StartEvent } from '../../../core/train/submit.ts';
@@ -9,15 +9,15 @@
   import { live } from '../../lib/live.svelte.ts';
   import { attended, type StartProgress } from '../../lib/logins.svelte.ts';
   import type { Task } from '../../lib/task.svelte.ts';
-  import Installing from '../Installing.svelte';
-  import MicromambaConsent from '../MicromambaConsent.svelte';
   import Notes from '../Notes.svelte';
   import Notice from '../Notice.svelte';
+  import Installing from '../jobs/Installing.svelte';
+  import MicromambaConsent from '../jobs/MicromambaConsent.svelte';
 
   interface Props {
     starting: Task<void, StartProgress>;
     /** Absent while the form cannot start. */
-    forecast: EngineForecast | undefined;
+    forecast: EnginePreview | undefined;
     request: Pick<RunRequest, 'data' | 'where'> | undefined;
     /** `consent` is what the user has agreed to by the click, and goes into the call's input. */
     start: (

@@ -6,7 +6,7 @@
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
   import Field from '../Field.svelte';
-  import TextChooser from '../TextChooser.svelte';
+  import TextChooser from '../files/TextChooser.svelte';
   import type { TrainingForm } from './form.svelte.ts';
 
   let { form, excerpt }: { form: TrainingForm; excerpt: string | undefined } = $props();

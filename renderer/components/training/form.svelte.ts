@@ -1,7 +1,8 @@
 /** What the forms for a run and for a sweep share: the text, and the settings as typed. */
+import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
 import type { RunRequest } from '../../../core/train/settings/schema.ts';
 import {
-  ARCHITECTURE,
+  ARCHITECTURE_SETTINGS,
   FIELDS,
   hasDefault,
   SETTING_NAMES,
@@ -10,7 +11,6 @@ import {
 } from '../../../core/train/settings/settings.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
-import { readTypedNumber } from '../../lib/typed-number.ts';
 import { WhereForm } from '../remote/where.svelte.ts';
 
 export type Texts = Record<SettingName, string>;
@@ -78,7 +78,7 @@ export class TrainingForm {
   }
 
   isInherited(name: SettingName): boolean {
-    return this.initFrom !== '' && (ARCHITECTURE as readonly string[]).includes(name);
+    return this.initFrom !== '' && (ARCHITECTURE_SETTINGS as readonly string[]).includes(name);
   }
 
   type(name: SettingName, text: string): void {

@@ -9,12 +9,12 @@
   import EmptyState from '../../components/EmptyState.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
-  import PickButton from '../../components/PickButton.svelte';
   import Working from '../../components/Working.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { call } from '../../lib/api.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { formatWhen } from '../../lib/when.ts';
+  import { formatTime } from '../../lib/words/time.ts';
   import IngestDialog from './IngestDialog.svelte';
   import ProfileDialog from './ProfileDialog.svelte';
   import TablePage from './TablePage.svelte';
@@ -50,7 +50,7 @@
     <div class="grow">
       <h1 class="truncate">{record?.name ?? 'Benchmarks'}</h1>
       {#if record}<p class="muted small figures truncate" data-testid="summary">
-          {plural(record.rows, 'row')} from {plural(record.sources.length, 'source')}, read {formatWhen(
+          {plural(record.rows, 'row')} from {plural(record.sources.length, 'source')}, read {formatTime(
             record.updatedAt,
           )}
         </p>{/if}

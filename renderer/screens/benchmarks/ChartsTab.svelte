@@ -11,10 +11,10 @@
   } from '../../../core/benchmarks/query/figures.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
-  import Chart from '../../components/Chart.svelte';
   import Field from '../../components/Field.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import FilterBar from './FilterBar.svelte';

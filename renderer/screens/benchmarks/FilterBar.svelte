@@ -6,11 +6,11 @@
   import { OPERATORS, SQL_OPERATORS } from '../../../core/benchmarks/query/operators.ts';
   import type { Filter } from '../../../core/benchmarks/query/requests.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
+  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { readTypedNumber } from '../../lib/typed-number.ts';
   import type { TableView } from './table-view.svelte.ts';
 
   let { view, record, children }: { view: TableView; record: TableRecord; children?: Snippet } = $props();

@@ -2,7 +2,7 @@
 <script lang="ts">
   import { untrack } from 'svelte';
   import type { SourcePreview } from '../../../core/benchmarks/plan.ts';
-  import { abridge, formatInteger, plural } from '../../../core/system/units.ts';
+  import { formatList, formatInteger, plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -50,7 +50,7 @@
 </script>
 
 <Dialog
-  title="Add {abridge(paths.map(baseName), 3)}"
+  title="Add {formatList(paths.map(baseName), 3)}"
   confirm="Add"
   wide
   disabled={!previewing.result || !table.trim()}
@@ -74,8 +74,8 @@
         sources.reduce((sum, { files }) => sum + files, 0),
         'file',
       )} of CSV or JSON.
-      {#if replaces.length > 0}Their rows take the place of those from {abridge(replaces, 3)}, so nothing is
-        doubled.{/if}
+      {#if replaces.length > 0}Their rows take the place of those from {formatList(replaces, 3)}, so nothing
+        is doubled.{/if}
     </p>
     {#if depth > 0}
       <fieldset class="stack">

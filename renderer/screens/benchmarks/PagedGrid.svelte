@@ -1,9 +1,10 @@
 <!-- Rows of a stored table, fetched as they come into view. -->
 <script lang="ts">
-  import type { RowsQuery } from '../../../core/benchmarks/query/requests.ts';
+  import type { Cell, RowsQuery } from '../../../core/benchmarks/query/requests.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { storedInWindowWords } from '../../lib/words/in-window-words.ts';
   import Grid from './Grid.svelte';
   import SourceDialog from './SourceDialog.svelte';
 
@@ -31,7 +32,11 @@
     async (signal) => {
       if (count === 0) return undefined;
       const { sort } = query;
-      return { ...(await call('benchmarks.page', { ...query, first, count }, { signal })), sort };
+      const page = await call('benchmarks.page', { ...query, first, count }, { signal });
+      // The list of files holds Anneal's own problems and notes.
+      const word = (cell: Cell) => (typeof cell === 'string' ? storedInWindowWords(cell) : cell);
+      const rows = query.from === 'files' ? page.rows.map((row) => row.map(word)) : page.rows;
+      return { ...page, rows, sort };
     },
     0,
   );

@@ -3,14 +3,14 @@
   import CircleCheck from '@lucide/svelte/icons/circle-check';
   import CircleMinus from '@lucide/svelte/icons/circle-minus';
   import RefreshCw from '@lucide/svelte/icons/refresh-cw';
-  import type { Finding } from '../../../core/engines/doctor.ts';
+  import type { Availability } from '../../../core/engines/doctor.ts';
   import { ENGINE_LABELS, ENGINE_NAMES } from '../../../core/engines/interface/names.ts';
-  import type { Variant } from '../../../core/engines/runtime/runtime.ts';
+  import type { RuntimeVariant } from '../../../core/engines/runtime/runtime.ts';
   import { formatCpu } from '../../../core/system/units.ts';
-  import Installing from '../../components/Installing.svelte';
-  import MicromambaConsent from '../../components/MicromambaConsent.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
+  import Installing from '../../components/jobs/Installing.svelte';
+  import MicromambaConsent from '../../components/jobs/MicromambaConsent.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
@@ -25,27 +25,27 @@
     0,
   );
   const report = $derived(doctor.result);
-  const rows = $derived<[string, Finding][]>(
+  const rows = $derived<[string, Availability][]>(
     report
       ? [
-          ...ENGINE_NAMES.map((name): [string, Finding] => [ENGINE_LABELS[name], report.engines[name]]),
+          ...ENGINE_NAMES.map((name): [string, Availability] => [ENGINE_LABELS[name], report.engines[name]]),
           ['GPU', report.devices.gpu],
           ['CPU', { available: true, detail: formatCpu(report.devices.cpu), remedy: null, install: null }],
         ]
       : [],
   );
   /** Several rows may lack the same runtime. The first of them offers to install it. */
-  const offeredBy = (variant: Variant) => rows.find(([, { install }]) => install === variant)?.[0];
+  const offeredBy = (variant: RuntimeVariant) => rows.find(([, { install }]) => install === variant)?.[0];
   const offersInstall = $derived(rows.some(([, { install }]) => install));
 
-  async function install(variant: Variant) {
+  async function install(variant: RuntimeVariant) {
     const downloadMicromamba = agreed && !report?.conda_found;
     await installing.run((context) => call('engines.install', { variant, downloadMicromamba }, context));
     await workspace.refreshForecast();
   }
 </script>
 
-{#snippet finding(name: string, { available, detail, remedy, install: variant }: Finding)}
+{#snippet finding(name: string, { available, detail, remedy, install: variant }: Availability)}
   <li class="row" data-testid={name}>
     <span class={['mark', { available }]}>
       {#if available}<CircleCheck size={18} />{:else}<CircleMinus size={18} />{/if}

@@ -13,7 +13,7 @@
   import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
-  import Installing from '../../components/Installing.svelte';
+  import Installing from '../../components/jobs/Installing.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';

@@ -2,7 +2,7 @@
 <script lang="ts">
   import Sparkles from '@lucide/svelte/icons/sparkles';
   import EmptyState from '../../components/EmptyState.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { call } from '../../lib/api.ts';
   import { baseName } from '../../lib/paths.ts';
   import { router, routes } from '../../lib/router.svelte.ts';

@@ -3,11 +3,11 @@
   import Download from '@lucide/svelte/icons/download';
   import { scalingFigure, seriesBySize } from '../../../core/scaling/figure.ts';
   import { shellLine } from '../../../core/train/settings/command-line.ts';
-  import Chart from '../../components/Chart.svelte';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
   import LawPanel from '../../components/scaling/LawPanel.svelte';
   import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import { call } from '../../lib/api.ts';

@@ -5,9 +5,9 @@
   import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import Field from '../../components/Field.svelte';
-  import Installing from '../../components/Installing.svelte';
   import Notice from '../../components/Notice.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
+  import Installing from '../../components/jobs/Installing.svelte';
   import WhereSection from '../../components/remote/WhereSection.svelte';
   import { call } from '../../lib/api.ts';
   import { attended } from '../../lib/logins.svelte.ts';

@@ -1,6 +1,6 @@
 /** The content of the form that launches a command. It outlives the screen, so that leaving that loses nothing. */
 import type { LaunchRequest, LaunchTask } from '../../../core/launch/placement/submit.ts';
-import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
+import { joinWords, splitWords } from '../../../core/sweep/external/shell-words.ts';
 import { AUTO, named, WhereForm } from '../../components/remote/where.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';

@@ -1,16 +1,16 @@
 <!-- What the run will be, before it starts. -->
 <script lang="ts">
-  import type { EngineForecast } from '../../../core/engines/select.ts';
+  import type { EnginePreview } from '../../../core/engines/select.ts';
   import { formatBytes, formatCompact, formatInteger } from '../../../core/system/units.ts';
   import type { RunPlan } from '../../../core/train/plan.ts';
   import { learningRateAt } from '../../../core/train/settings/schedule.ts';
-  import Chart from '../../components/Chart.svelte';
   import Figures from '../../components/Figures.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
-  import { METRICS } from '../../lib/metrics.ts';
+  import Chart from '../../components/chart/Chart.svelte';
+  import { METRICS } from '../../lib/words/metric-labels.ts';
 
-  let { plan, remote }: { plan: RunPlan & { forecast: EngineForecast }; remote: boolean } = $props();
+  let { plan, remote }: { plan: RunPlan & { forecast: EnginePreview }; remote: boolean } = $props();
 
   const CURVE_POINTS = 400;
   const MANY_EPOCHS = 30;

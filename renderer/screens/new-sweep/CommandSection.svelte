@@ -1,7 +1,7 @@
 <!-- An external trainer: its commands, its checkpoints, and where to read its results. -->
 <script lang="ts">
   import Field from '../../components/Field.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { attempt } from '../../lib/attempt.ts';
   import { statedParameters, statedTokens } from './command-texts.ts';
   import { sweepDraft as draft } from './sweep-draft.svelte.ts';

@@ -1,10 +1,10 @@
 <!-- The form as a terminal command or a sweep file, and what an external trainer would be run with. -->
 <script lang="ts">
-  import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+  import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
   import type { DryRun } from '../../../core/sweep/start.ts';
   import { plural } from '../../../core/system/units.ts';
   import { shellLine } from '../../../core/train/settings/command-line.ts';
-  import SweepCommand from '../../components/SweepCommand.svelte';
+  import SweepCommand from '../../components/jobs/SweepCommand.svelte';
 
   let { request, jobs }: { request: SweepRequest; jobs: DryRun['jobs'] } = $props();
 </script>

@@ -6,9 +6,9 @@
   import StartButton from '../../components/training/StartButton.svelte';
   import TextSection from '../../components/training/TextSection.svelte';
   import { call } from '../../lib/api.ts';
-  import { describeForecast } from '../../lib/describe-engine.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
+  import { describeForecast } from '../../lib/words/describe-engine.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import CommandSection from './CommandSection.svelte';
   import Commands from './Commands.svelte';

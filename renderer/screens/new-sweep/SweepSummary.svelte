@@ -5,8 +5,8 @@
   import { planFigure } from '../../../core/sweep/results/figures.ts';
   import type { DryRun } from '../../../core/sweep/start.ts';
   import { formatBytes, formatCompact, formatInteger, plural } from '../../../core/system/units.ts';
-  import Chart from '../../components/Chart.svelte';
   import Notes from '../../components/Notes.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
 
   let { design, plan, own }: { design: Design; plan: DryRun['plan'] | undefined; own: boolean } = $props();
 

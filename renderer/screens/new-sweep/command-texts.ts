@@ -1,9 +1,9 @@
 /** Turns an external trainer into the texts of the form's fields, and back. */
-import { parseSize, sizeText } from '../../../core/sweep/design/lists.ts';
-import type { CommandTrainer, Reading } from '../../../core/sweep/external/trainer.ts';
-import { joinWords, splitWords } from '../../../core/sweep/external/words.ts';
+import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+import { parseSize, sizeText } from '../../../core/sweep/design/axes.ts';
+import { joinWords, splitWords } from '../../../core/sweep/external/shell-words.ts';
+import type { CommandTrainer, MetricSource } from '../../../core/sweep/external/trainer.ts';
 import { refusal } from '../../../core/system/errors.ts';
-import { readTypedNumber } from '../../lib/typed-number.ts';
 
 export interface SourceTexts {
   how: '' | 'pattern' | 'csv' | 'number';
@@ -67,7 +67,7 @@ function count(text: string, label: string, whole = false): number {
   throw refusal('bad-setting', `"${text}" in “${label}” cannot be used.`, problem);
 }
 
-function reading({ how, text, column }: SourceTexts, label: string): Reading | undefined {
+function reading({ how, text, column }: SourceTexts, label: string): MetricSource | undefined {
   if (how === 'csv')
     return { csv: required(text, `${label}: file`), column: required(column, `${label}: column`) };
   return how === 'pattern' ? { pattern: required(text, `${label}: pattern`) } : undefined;

@@ -1,8 +1,8 @@
 /** The sweep form's content. It outlives the screen, so that looking elsewhere loses nothing. */
+import { budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
 import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
-import { budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/lists.ts';
 import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
-import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import { withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';

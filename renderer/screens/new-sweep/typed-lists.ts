@@ -1,6 +1,6 @@
 /** Reads a list of numbers that a user has typed. A comma may separate two of them, or be part of one. */
+import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
 import { refusal } from '../../../core/system/errors.ts';
-import { readTypedNumber } from '../../lib/typed-number.ts';
 
 interface ListRule {
   /** The key of the setting, for the message. */

@@ -4,7 +4,7 @@
   import EmptyState from '../../components/EmptyState.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';

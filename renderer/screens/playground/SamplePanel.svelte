@@ -3,6 +3,7 @@
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Square from '@lucide/svelte/icons/square';
   import type { Snippet } from 'svelte';
+  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
   import type { Sample } from '../../../core/infer/sample.ts';
   import { randomSeed, SAMPLING_DEFAULTS } from '../../../core/infer/sampling-options.ts';
   import { formatInteger } from '../../../core/system/units.ts';
@@ -14,7 +15,6 @@
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { readTypedNumber } from '../../lib/typed-number.ts';
   import { samplingForm } from './sampling-form.svelte.ts';
 
   let { checkpoint, children }: { checkpoint: string; children: Snippet } = $props();

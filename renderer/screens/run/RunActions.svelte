@@ -8,10 +8,10 @@
   import { isActive, isResumable } from '../../../core/jobs/store/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import Installing from '../../components/Installing.svelte';
   import Notice from '../../components/Notice.svelte';
-  import RenameDelete from '../../components/RenameDelete.svelte';
-  import StopButton from '../../components/StopButton.svelte';
+  import Installing from '../../components/jobs/Installing.svelte';
+  import RenameDelete from '../../components/jobs/RenameDelete.svelte';
+  import StopButton from '../../components/jobs/StopButton.svelte';
   import { call } from '../../lib/api.ts';
   import { attended, type StartProgress } from '../../lib/logins.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';

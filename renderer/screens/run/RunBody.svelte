@@ -4,14 +4,14 @@
   import type { RunRow } from '../../../core/train/catalog.ts';
   import type { TrainTask } from '../../../core/train/run/files.ts';
   import { trainCommand } from '../../../core/train/settings/command-line.ts';
-  import Chart from '../../components/Chart.svelte';
   import CommandLine from '../../components/CommandLine.svelte';
   import CopyButton from '../../components/CopyButton.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { METRICS } from '../../lib/metrics.ts';
+  import { METRICS } from '../../lib/words/metric-labels.ts';
   import Checkpoints from './Checkpoints.svelte';
   import RunFigures from './RunFigures.svelte';
   import RunLog from './RunLog.svelte';

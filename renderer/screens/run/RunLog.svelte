@@ -2,7 +2,7 @@
 <script lang="ts">
   import { tick } from 'svelte';
   import { call } from '../../lib/api.ts';
-  import { storedInWindowWords } from '../../lib/in-window-words.ts';
+  import { storedInWindowWords } from '../../lib/words/in-window-words.ts';
 
   interface Props {
     id: string;

@@ -2,8 +2,8 @@
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
-  import StateBadge from '../../components/StateBadge.svelte';
-  import Whereabouts from '../../components/remote/Whereabouts.svelte';
+  import StateBadge from '../../components/jobs/StateBadge.svelte';
+  import JobLocation from '../../components/remote/JobLocation.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import CommandBody from './CommandBody.svelte';
@@ -30,7 +30,7 @@
           describes.{/if}
       </p>
     {/if}
-    <Whereabouts {id} jobs={[run]} />
+    <JobLocation {id} jobs={[run]} />
     {#if run.problem}
       <Notice problem={run.problem} />
     {:else if run.state === 'interrupted'}

@@ -5,13 +5,13 @@
   import type { Curve, RunSeries } from '../../../core/metrics/series.ts';
   import { plural } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import Chart from '../../components/Chart.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { METRICS } from '../../lib/metrics.ts';
   import { saveCsv } from '../../lib/save-file.ts';
   import { Task } from '../../lib/task.svelte.ts';
+  import { METRICS } from '../../lib/words/metric-labels.ts';
   import SettingsDiff from './SettingsDiff.svelte';
   import { runList } from './run-list.svelte.ts';
 

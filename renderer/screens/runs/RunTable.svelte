@@ -4,10 +4,10 @@
   import ArrowUp from '@lucide/svelte/icons/arrow-up';
   import { formatCompact, formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import StateBadge from '../../components/StateBadge.svelte';
+  import StateBadge from '../../components/jobs/StateBadge.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { VirtualRows } from '../../lib/virtual-rows.svelte.ts';
-  import { formatWhen } from '../../lib/when.ts';
+  import { formatTime } from '../../lib/words/time.ts';
   import { COLUMNS, runList, textOf, whereOf, type Column } from './run-list.svelte.ts';
 
   const NUMERIC: Column[] = ['Step', 'Best loss', 'Parameters'];
@@ -68,7 +68,7 @@
           <td class="numeric truncate">{steps(run)}</td>
           <td class="numeric">{formatLoss(run.progress?.bestVal)}</td>
           <td class="numeric">{formatCompact(run.progress?.parameters)}</td>
-          <td class="muted truncate">{formatWhen(run.createdAt)}</td>
+          <td class="muted truncate">{formatTime(run.createdAt)}</td>
         </tr>
       {/each}
     </tbody>

@@ -5,7 +5,7 @@
   import Table from '@lucide/svelte/icons/table';
   import { JOB_STATES } from '../../../core/jobs/store/job-state.ts';
   import EmptyState from '../../components/EmptyState.svelte';
-  import TextChooser from '../../components/TextChooser.svelte';
+  import TextChooser from '../../components/files/TextChooser.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { saveCsv } from '../../lib/save-file.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';

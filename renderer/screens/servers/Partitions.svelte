@@ -1,7 +1,7 @@
 <!-- A Slurm cluster's partitions, and the GPUs that are free in each. -->
 <script lang="ts">
   import type { Partition } from '../../../core/servers/probe/status.ts';
-  import { abridge, MISSING } from '../../../core/system/units.ts';
+  import { formatList, MISSING } from '../../../core/system/units.ts';
 
   let { partitions, chosen }: { partitions: Partition[]; chosen: string[] } = $props();
 </script>
@@ -19,9 +19,9 @@
             {#if chosen.includes(name)}<span class="muted small">(yours)</span>{/if}
           </td>
           <td>{gpus_free} of {gpus_total}</td>
-          <td>{abridge(gpu_types, 4) || MISSING}</td>
+          <td>{formatList(gpu_types, 4) || MISSING}</td>
           <td>{nodes}</td>
-          <td>{abridge(free_on, 6) || MISSING}</td>
+          <td>{formatList(free_on, 6) || MISSING}</td>
         </tr>
       {/each}
     </tbody>

@@ -4,7 +4,7 @@
   import Trash from '@lucide/svelte/icons/trash-2';
   import type { Server } from '../../../core/servers/config/server.ts';
   import type { Picked } from '../../../core/servers/pick.ts';
-  import { abridge } from '../../../core/system/units.ts';
+  import { formatList } from '../../../core/system/units.ts';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
@@ -74,7 +74,7 @@
     {/if}
     {#each [["Anneal's", view.sessions.ours], ['Other', view.sessions.others]] as const as [whose, sessions] (whose)}
       {#if sessions.length > 0}<p class="muted small truncate">
-          {whose} tmux sessions: {abridge(sessions)}
+          {whose} tmux sessions: {formatList(sessions)}
         </p>{/if}
     {/each}
   {/if}

@@ -1,6 +1,7 @@
 <!-- Edits the thresholds at which a GPU counts as busy. -->
 <script lang="ts">
   import { untrack } from 'svelte';
+  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
   import type { Threshold } from '../../../core/servers/config/server.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
@@ -8,7 +9,6 @@
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { readTypedNumber } from '../../lib/typed-number.ts';
 
   const FIELDS = [
     ['max_memory_used_mib', 'Memory (MiB)', 'A GPU with this much in use is busy.'],

@@ -1,6 +1,6 @@
 /** Converts between a server as the servers file has it, and the texts and ticks of its form. */
+import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
 import type { Written } from '../../../core/servers/config/servers-file.ts';
-import { readTypedNumber } from '../../lib/typed-number.ts';
 
 const SSH_TEXTS = ['host', 'port', 'user', 'identity_file', 'known_hosts'] as const;
 const TEXTS = ['name', 'priority', 'work_dir', 'setup', ...SSH_TEXTS] as const;

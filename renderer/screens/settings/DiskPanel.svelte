@@ -2,7 +2,7 @@
 <script lang="ts">
   import { formatBytes } from '../../../core/system/units.ts';
   import {
-    SPARE_KIND_NAMES,
+    CLEANUP_KIND_NAMES,
     CLEANUP_KINDS,
     type CleanupKind,
   } from '../../../core/workspace/cleanup-kinds.ts';
@@ -56,7 +56,7 @@
       The native runtimes, which serve every workspace, take {formatBytes(usage.runtimes)} more.
     </p>
     <h2>Clean-up</h2>
-    {#each SPARE_KIND_NAMES as kind (kind)}
+    {#each CLEANUP_KIND_NAMES as kind (kind)}
       {const { label, help } = CLEANUP_KINDS[kind]}
       <div class="row">
         <p class="grow">{label}<br /><span class="muted small">{help}</span></p>

@@ -5,7 +5,7 @@
   import CopyButton from '../../components/CopyButton.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';

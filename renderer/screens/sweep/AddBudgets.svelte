@@ -1,6 +1,6 @@
 <!-- Asks for more budgets, and says what they will take. -->
 <script lang="ts">
-  import type { SweepRequest } from '../../../core/sweep/design/request.ts';
+  import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import { formatInteger, plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';

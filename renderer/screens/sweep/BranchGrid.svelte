@@ -3,7 +3,7 @@
   import { groups } from 'd3-array';
   import { isActive } from '../../../core/jobs/store/job-state.ts';
   import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/results/report.ts';
-  import { allJobs } from '../../../core/sweep/results/results.ts';
+  import { allJobs } from '../../../core/sweep/results/summary.ts';
   import {
     formatCompact,
     formatRoughly,
@@ -14,7 +14,7 @@
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
-  import StateBadge from '../../components/StateBadge.svelte';
+  import StateBadge from '../../components/jobs/StateBadge.svelte';
   import { routes } from '../../lib/router.svelte.ts';
 
   let { report }: { report: SweepReport } = $props();

@@ -2,7 +2,7 @@
 <script lang="ts">
   import type { CurvePair, TrunkCurves } from '../../../core/sweep/results/curves.ts';
   import { curvesFigure } from '../../../core/sweep/results/figures.ts';
-  import Chart from '../../components/Chart.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
 
   let { curves }: { curves: TrunkCurves[] } = $props();
   let chosen = $state<keyof CurvePair>();

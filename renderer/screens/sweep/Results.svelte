@@ -3,9 +3,9 @@
   import Download from '@lucide/svelte/icons/download';
   import { finalLossFigure, sweepFigures } from '../../../core/sweep/results/figures.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
-  import { fitPoints, NO_FIT_NOTE, resultsCsv } from '../../../core/sweep/results/results.ts';
-  import Chart from '../../components/Chart.svelte';
+  import { fitPoints, NO_FIT_NOTE, resultsCsv } from '../../../core/sweep/results/summary.ts';
   import Notice from '../../components/Notice.svelte';
+  import Chart from '../../components/chart/Chart.svelte';
   import LawPanel from '../../components/scaling/LawPanel.svelte';
   import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import { call } from '../../lib/api.ts';

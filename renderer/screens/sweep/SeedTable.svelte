@@ -2,7 +2,7 @@
 <script lang="ts">
   import { groups } from 'd3-array';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
-  import { seedGroups } from '../../../core/sweep/results/results.ts';
+  import { seedGroups } from '../../../core/sweep/results/summary.ts';
   import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
 
   let { report }: { report: SweepReport } = $props();

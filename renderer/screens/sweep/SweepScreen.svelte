@@ -1,11 +1,11 @@
 <script lang="ts">
   import { requestOf } from '../../../core/sweep/reproduce.ts';
-  import { allJobs } from '../../../core/sweep/results/results.ts';
+  import { allJobs } from '../../../core/sweep/results/summary.ts';
   import CopyButton from '../../components/CopyButton.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
-  import SweepCommand from '../../components/SweepCommand.svelte';
-  import Whereabouts from '../../components/remote/Whereabouts.svelte';
+  import SweepCommand from '../../components/jobs/SweepCommand.svelte';
+  import JobLocation from '../../components/remote/JobLocation.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { routes } from '../../lib/router.svelte.ts';
@@ -34,7 +34,7 @@
 <div class="screen">
   {#if report}
     <SweepActions {report} onchange={() => changes++} />
-    <Whereabouts {id} jobs={allJobs(report)} />
+    <JobLocation {id} jobs={allJobs(report)} />
     <BranchGrid {report} />
     <Results {report} />
     <section class="panel stack">

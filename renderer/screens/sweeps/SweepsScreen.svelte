@@ -4,12 +4,12 @@
   import { formatLoss } from '../../../core/system/units.ts';
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
-  import StateBadge from '../../components/StateBadge.svelte';
-  import TextChooser from '../../components/TextChooser.svelte';
+  import TextChooser from '../../components/files/TextChooser.svelte';
+  import StateBadge from '../../components/jobs/StateBadge.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { routes } from '../../lib/router.svelte.ts';
-  import { formatWhen } from '../../lib/when.ts';
+  import { formatTime } from '../../lib/words/time.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
 
@@ -48,7 +48,7 @@
               <td>{trunks}</td>
               <td>{done} of {branches}</td>
               <td>{formatLoss(bestLoss)}</td>
-              <td class="muted">{formatWhen(createdAt)}</td>
+              <td class="muted">{formatTime(createdAt)}</td>
             </tr>
           {/each}
         </tbody>

@@ -2,7 +2,7 @@
 <script lang="ts">
   import X from '@lucide/svelte/icons/x';
   import Field from '../../components/Field.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';

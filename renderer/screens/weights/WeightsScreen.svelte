@@ -1,7 +1,7 @@
 <!-- The weight lab: a place to drop a model, or the page of the one that is open. -->
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
-  import PickButton from '../../components/PickButton.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import { baseName } from '../../lib/paths.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';

@@ -1,4 +1,5 @@
 /** What the user has chosen and started for each model. It outlasts the screen, so a study goes on while they look elsewhere. */
+import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
 import type { Progress } from '../../../core/system/progress.ts';
 import type { Difference } from '../../../core/weights/analysis/diff.ts';
 import type { View } from '../../../core/weights/analysis/picture-layout.ts';
@@ -6,7 +7,6 @@ import type { PackReport } from '../../../core/weights/pack/pack.ts';
 import type { StudyReport } from '../../../core/weights/study/report.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';
-import { readTypedNumber } from '../../lib/typed-number.ts';
 
 export interface Text {
   data: string[];

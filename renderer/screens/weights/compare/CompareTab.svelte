@@ -1,13 +1,13 @@
 <!-- Compares the open model with a second one, tensor by tensor. -->
 <script lang="ts">
-  import { abridge, formatInteger, formatShare, formatValue } from '../../../../core/system/units.ts';
+  import { formatList, formatInteger, formatShare, formatValue } from '../../../../core/system/units.ts';
   import type { CheckpointRow } from '../../../../core/train/catalog.ts';
   import { nonFiniteTotal } from '../../../../core/weights/analysis/histogram.ts';
   import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
   import Notes from '../../../components/Notes.svelte';
   import Notice from '../../../components/Notice.svelte';
-  import PickButton from '../../../components/PickButton.svelte';
   import Working from '../../../components/Working.svelte';
+  import PickButton from '../../../components/files/PickButton.svelte';
   import type { Lab } from '../lab.svelte.ts';
   import TensorTree from '../tensors/TensorTree.svelte';
   import { firstMatrix } from '../tensors/tensor-tree.ts';
@@ -27,7 +27,7 @@
       'Only in A': difference?.only_in_a,
       'Only in B': difference?.only_in_b,
       'Different shape': difference?.other_shape,
-    }).flatMap(([label, names]) => (names?.length ? `${label}: ${abridge(names, 4)}.` : [])),
+    }).flatMap(([label, names]) => (names?.length ? `${label}: ${formatList(names, 4)}.` : [])),
   );
   const onpick = ([other]: string[]) => lab.compareWith(other);
 

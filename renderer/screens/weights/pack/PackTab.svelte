@@ -1,6 +1,7 @@
 <!-- The form that writes a pack, and the report on it. -->
 <script lang="ts">
   import type { OutputPaths } from '../../../../core/api/features/weights.ts';
+  import { readTypedNumber } from '../../../../core/formats/tables/typed-number.ts';
   import {
     formatBytes,
     formatLoss,
@@ -19,7 +20,6 @@
   import Working from '../../../components/Working.svelte';
   import { call } from '../../../lib/api.ts';
   import { baseName } from '../../../lib/paths.ts';
-  import { readTypedNumber } from '../../../lib/typed-number.ts';
   import ResultLinks from '../ResultLinks.svelte';
   import TextRow from '../TextRow.svelte';
   import { textFlags, type Lab, type Text } from '../lab.svelte.ts';

@@ -19,8 +19,8 @@
     layersCsv,
     studyRows,
   } from '../../../../core/weights/study/table.ts';
-  import Chart from '../../../components/Chart.svelte';
   import Notes from '../../../components/Notes.svelte';
+  import Chart from '../../../components/chart/Chart.svelte';
   import { saveCsv, saveFile } from '../../../lib/save-file.ts';
   import type { Lab } from '../lab.svelte.ts';
   import ConditionPanel from './ConditionPanel.svelte';

@@ -2,11 +2,11 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import Sparkles from '@lucide/svelte/icons/sparkles';
-  import { call } from '../lib/api.ts';
-  import { Task } from '../lib/task.svelte.ts';
-  import Notice from './Notice.svelte';
+  import { call } from '../../lib/api.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import Notice from '../Notice.svelte';
+  import Working from '../Working.svelte';
   import PickButton from './PickButton.svelte';
-  import Working from './Working.svelte';
 
   let { examples, onpick }: { examples: boolean; onpick: (paths: string[]) => void } = $props();
   const saving = new Task<string, number | null>();

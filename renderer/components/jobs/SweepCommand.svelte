@@ -1,12 +1,12 @@
 <!-- How to run a sweep from the terminal. An external trainer needs a sweep file. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import { whereFlags } from '../../core/launch/spec/where-flags.ts';
-  import type { SweepRequest } from '../../core/sweep/design/request.ts';
-  import { sweepCommand, sweepFileText } from '../../core/sweep/reproduce.ts';
-  import { shellLine } from '../../core/train/settings/command-line.ts';
-  import { saveFile } from '../lib/save-file.ts';
-  import CommandLine from './CommandLine.svelte';
+  import { whereFlags } from '../../../core/launch/spec/where-flags.ts';
+  import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
+  import { sweepCommand, sweepFileText } from '../../../core/sweep/reproduce.ts';
+  import { shellLine } from '../../../core/train/settings/command-line.ts';
+  import { saveFile } from '../../lib/save-file.ts';
+  import CommandLine from '../CommandLine.svelte';
 
   let { request }: { request: SweepRequest } = $props();
   const fromFile = $derived(

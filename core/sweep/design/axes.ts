@@ -1,5 +1,5 @@
 /** The lists that a sweep crosses: the settings that each one varies, and how people type their values. */
-import { parseAmount } from '../../formats/tables/numbers.ts';
+import { parseAmount } from '../../formats/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import type { SettingName } from '../../train/settings/settings.ts';
 

@@ -1,6 +1,6 @@
 /** Words Anneal's messages for the window, which names a setting by the label of its field and never by its flag. */
-import { flagOf, wordFor } from '../../core/system/wording.ts';
-import { FIELDS, SETTING_NAMES, type SettingName } from '../../core/train/settings/settings.ts';
+import { flagOf, wordFor } from '../../../core/system/wording.ts';
+import { FIELDS, SETTING_NAMES, type SettingName } from '../../../core/train/settings/settings.ts';
 
 /** What the field or button for each setting is called. Where screens differ, the most usual label comes first. */
 const LABELS: Record<string, string | string[]> = {

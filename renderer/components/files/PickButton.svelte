@@ -2,8 +2,8 @@
 <script lang="ts">
   import FileText from '@lucide/svelte/icons/file-text';
   import FolderOpen from '@lucide/svelte/icons/folder-open';
-  import type { PickKind } from '../../core/api/features/common.ts';
-  import { call } from '../lib/api.ts';
+  import type { PickKind } from '../../../core/api/features/common.ts';
+  import { call } from '../../lib/api.ts';
   import FolderBrowser from './FolderBrowser.svelte';
 
   let { kind, label, onpick }: { kind: PickKind; label: string; onpick: (paths: string[]) => void } =

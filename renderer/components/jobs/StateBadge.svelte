@@ -7,7 +7,7 @@
   import Clock from '@lucide/svelte/icons/clock';
   import TriangleAlert from '@lucide/svelte/icons/triangle-alert';
   import Unplug from '@lucide/svelte/icons/unplug';
-  import type { JobState } from '../../core/jobs/store/job-state.ts';
+  import type { JobState } from '../../../core/jobs/store/job-state.ts';
 
   let { state, stopping }: { state: JobState; stopping: boolean } = $props();
   const ICONS = {

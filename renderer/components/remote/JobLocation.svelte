@@ -2,16 +2,16 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import ServerIcon from '@lucide/svelte/icons/server';
-  import type { Seen } from '../../../core/jobs/store/folder.ts';
+  import type { RemoteStatus } from '../../../core/jobs/store/folder.ts';
   import { isActive, describeLocation, type JobState } from '../../../core/jobs/store/job-state.ts';
-  import { abridge, formatBytes, plural } from '../../../core/system/units.ts';
+  import { formatList, formatBytes, plural } from '../../../core/system/units.ts';
   import { call } from '../../lib/api.ts';
   import { attended } from '../../lib/logins.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import Notice from '../Notice.svelte';
 
   /** `id` is the run's or the sweep's. */
-  let { id, jobs }: { id: string; jobs: { state: JobState; remote: Seen | null }[] } = $props();
+  let { id, jobs }: { id: string; jobs: { state: JobState; remote: RemoteStatus | null }[] } = $props();
   const acting = new Task<string, unknown>();
 
   const all = $derived(jobs.flatMap(({ remote, state }) => (remote ? { ...remote, state } : [])));
@@ -40,7 +40,7 @@
         attended(context),
       );
       if (unverified.length > 0)
-        return `${abridge(unverified, 2)} did not match its hash, and was not downloaded.`;
+        return `${formatList(unverified, 2)} did not match its hash, and was not downloaded.`;
       return files > 0
         ? `${plural(files, 'file')} downloaded (${formatBytes(bytes)}).`
         : 'Everything is here.';
@@ -54,8 +54,8 @@
 {#if all.length > 0}
   <div class="row where">
     <ServerIcon size={14} />
-    <p class="grow" data-testid="whereabouts">
-      {abridge(places, 4)}
+    <p class="grow" data-testid="location">
+      {formatList(places, 4)}
       <span class="muted">
         {#if note}· {note}{/if}
         {#if unsent}· Keep this machine on until the job is sent{:else if session}· tmux session <code>

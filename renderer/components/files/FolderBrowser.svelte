@@ -2,13 +2,13 @@
 <script lang="ts">
   import ArrowUp from '@lucide/svelte/icons/arrow-up';
   import Folder from '@lucide/svelte/icons/folder';
-  import type { PickKind } from '../../core/api/features/common.ts';
-  import type { Listing } from '../../core/api/features/files.ts';
-  import { plural } from '../../core/system/units.ts';
-  import { call } from '../lib/api.ts';
-  import { Task } from '../lib/task.svelte.ts';
-  import Dialog from './Dialog.svelte';
-  import Notice from './Notice.svelte';
+  import type { PickKind } from '../../../core/api/features/common.ts';
+  import type { Listing } from '../../../core/api/features/files.ts';
+  import { plural } from '../../../core/system/units.ts';
+  import { call } from '../../lib/api.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import Dialog from '../Dialog.svelte';
+  import Notice from '../Notice.svelte';
 
   let { kind, onpick, onclose }: { kind: PickKind; onpick: (paths: string[]) => void; onclose: () => void } =
     $props();

@@ -5,7 +5,7 @@ import { COEFFICIENTS, type Coefficient, type Interval, type Law } from './law.t
 
 const SYMBOLS: Record<Coefficient, string> = { E: 'E', A: 'A', B: 'B', alpha: 'α', beta: 'β' };
 
-export function formatFigure(value: number, digits = 4): string {
+export function formatSignificant(value: number, digits = 4): string {
   const size = Math.abs(value);
   const text =
     size >= 1e5 || (size > 0 && size < 1e-3)
@@ -15,7 +15,7 @@ export function formatFigure(value: number, digits = 4): string {
 }
 
 export const formatCount = (value: number): string =>
-  value >= 1e15 || value < 1 ? formatFigure(value) : formatCompact(value);
+  value >= 1e15 || value < 1 ? formatSignificant(value) : formatCompact(value);
 
 export const formatInterval = (
   interval: Interval | null | undefined,
@@ -24,8 +24,10 @@ export const formatInterval = (
 
 export function lawText({ E, A, B, alpha, beta }: Law): string {
   const term = (scale: number | null, variable: string, exponent: number | null) =>
-    scale === null ? [] : `${formatFigure(scale)} / ${variable}^${formatFigure(exponent as number, 3)}`;
-  const floor = E === null ? `E(${A === null ? 'N' : 'D'})` : formatFigure(E);
+    scale === null
+      ? []
+      : `${formatSignificant(scale)} / ${variable}^${formatSignificant(exponent as number, 3)}`;
+  const floor = E === null ? `E(${A === null ? 'N' : 'D'})` : formatSignificant(E);
   return `L = ${[floor, term(A, 'N', alpha), term(B, 'D', beta)].flat().join(' + ')}`;
 }
 
@@ -35,11 +37,15 @@ export function coefficientRows({
 }: Fit): { symbol: string; value: string; interval: string }[] {
   const floors = law.E === null ? law.floors : [];
   return [
-    ...floors.map(({ at, E }) => ({ symbol: `E(${formatCount(at)})`, value: formatFigure(E), interval: '' })),
+    ...floors.map(({ at, E }) => ({
+      symbol: `E(${formatCount(at)})`,
+      value: formatSignificant(E),
+      interval: '',
+    })),
     ...COEFFICIENTS.filter((name) => law[name] !== null).map((name) => ({
       symbol: SYMBOLS[name],
-      value: formatFigure(law[name] as number),
-      interval: formatInterval(intervals[name], (bound) => formatFigure(bound, 3)),
+      value: formatSignificant(law[name] as number),
+      interval: formatInterval(intervals[name], (bound) => formatSignificant(bound, 3)),
     })),
   ];
 }

@@ -3,6 +3,6 @@ export const METRICS = {
   valLoss: { title: 'Validation loss', yLabel: 'Loss (nats/token)' },
   loss: { title: 'Training loss', yLabel: 'Loss (nats/token)' },
   learningRate: { title: 'Learning rate', yLabel: 'Learning rate' },
-  gradientNorm: { title: 'Gradient norm', yLabel: 'Norm before clipping' },
+  gradientNorm: { title: 'Gradient norm', yLabel: 'Before clipping' },
   tokensPerSecond: { title: 'Throughput', yLabel: 'Tokens/s' },
 };

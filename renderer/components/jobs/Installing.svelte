@@ -1,7 +1,7 @@
 <!-- The progress of what comes before a job starts: installing the runtime, or polling servers. -->
 <script lang="ts">
-  import type { StartProgress } from '../lib/logins.svelte.ts';
-  import Working from './Working.svelte';
+  import type { StartProgress } from '../../lib/logins.svelte.ts';
+  import Working from '../Working.svelte';
 
   let { progress, oncancel }: { progress: StartProgress; oncancel: () => void } = $props();
 </script>

@@ -3,7 +3,7 @@ import { deviation, groups, least, mean } from 'd3-array';
 import { toCsv } from '../../formats/tables/csv-export.ts';
 import { flopsOf, type Point } from '../../scaling/law.ts';
 import { plural } from '../../system/units.ts';
-import { rateText } from '../design/lists.ts';
+import { rateText } from '../design/axes.ts';
 import type { BranchRow, JobView, SweepReport } from './report.ts';
 
 export function allJobs({ trunks, branches }: Pick<SweepReport, 'trunks' | 'branches'>): JobView[] {

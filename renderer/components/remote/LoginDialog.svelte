@@ -1,7 +1,7 @@
 <!-- The oldest open question of any login: a host key to trust, a passphrase, a password or a code. -->
 <script lang="ts">
-  import { logins } from '../lib/logins.svelte.ts';
-  import Dialog from './Dialog.svelte';
+  import { logins } from '../../lib/logins.svelte.ts';
+  import Dialog from '../Dialog.svelte';
 
   const uid = $props.id();
   let inputs = $state<(HTMLInputElement | null)[]>([]);

@@ -1,7 +1,5 @@
 /** What a cell's text means. Cells stay text until they are stored, so nothing is rounded or respelled on the way. */
-import { multiply } from '../../formats/tables/numbers.ts';
-
-export { isAbsent, namesText } from '../../formats/tables/numbers.ts';
+import { multiply } from '../../formats/numbers.ts';
 
 const NUMBER = /^[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,3})?$|^[+-]?(?:nan|inf|infinity)$/i;
 

@@ -5,13 +5,13 @@ import type { Attempt } from '../../jobs/attempt.ts';
 import { attemptFiles } from '../../jobs/store/folder.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { resolveTask, type CommandTask, type Resolved } from './task.ts';
+import { resolveTask, type CommandTask, type ResolvedTask } from './task.ts';
 
 const POLL_MS = 1000;
 /** Few trainers write a checkpoint under another name first, so it counts once it has not changed for this long. */
 const QUIET_MS = 5000;
 
-export type CheckpointStatus = Pick<Resolved, 'absent' | 'missing'>;
+export type CheckpointStatus = Pick<ResolvedTask, 'absent' | 'missing'>;
 
 export interface CheckpointQuery {
   /** Where relative paths start. The user's code is yet to be copied there if `synced`. */
@@ -20,7 +20,7 @@ export interface CheckpointQuery {
   trunks: { folder: string; task: CommandTask }[];
 }
 
-export function findSaved({ cwd, synced, trunks }: CheckpointQuery): CheckpointStatus[] {
+export function findCheckpointStatus({ cwd, synced, trunks }: CheckpointQuery): CheckpointStatus[] {
   return trunks.map(({ folder, task }) => {
     const { absent, missing, cwd: dir } = resolveTask(folder, task, cwd);
     if (synced || statIfPresent(dir)?.isDirectory()) return { absent, missing };

@@ -3,10 +3,10 @@
   import TextCursorInput from '@lucide/svelte/icons/text-cursor-input';
   import Trash from '@lucide/svelte/icons/trash-2';
   import type { Snippet } from 'svelte';
-  import { isActive, type JobState } from '../../core/jobs/store/job-state.ts';
-  import Dialog from './Dialog.svelte';
-  import Field from './Field.svelte';
-  import Notice from './Notice.svelte';
+  import { isActive, type JobState } from '../../../core/jobs/store/job-state.ts';
+  import Dialog from '../Dialog.svelte';
+  import Field from '../Field.svelte';
+  import Notice from '../Notice.svelte';
 
   interface Props {
     kind: string;

@@ -8,7 +8,7 @@ import { formatBytes } from '../../system/units.ts';
 const MOST_BYTES = 200e6;
 
 /** `command` is the terminal's, which has no such limit. Only the window makes these calls. */
-export async function download(
+export async function exportToWindow(
   command: string,
   write: (out: string) => Promise<unknown>,
 ): Promise<Uint8Array> {

@@ -1,9 +1,9 @@
 /** How Anneal's line charts are drawn with uPlot, and exported. */
 import uPlot from 'uplot';
-import { drawable, PALETTE_SIZE, type Line } from '../../core/charts/figure.ts';
-import { formatTick, formatTicks, logTicks } from '../../core/charts/ticks.ts';
-import { toCsv } from '../../core/formats/tables/csv-export.ts';
-import { formatInteger, MISSING } from '../../core/system/units.ts';
+import { drawable, PALETTE_SIZE, type Line } from '../../../core/charts/figure.ts';
+import { formatTick, formatTicks, logTicks } from '../../../core/charts/ticks.ts';
+import { toCsv } from '../../../core/formats/tables/csv-export.ts';
+import { formatInteger, MISSING } from '../../../core/system/units.ts';
 
 export interface ChartStyle {
   xLabel: string;

@@ -7,4 +7,4 @@ const format = new Intl.DateTimeFormat(undefined, {
   hourCycle: 'h23',
 });
 
-export const formatWhen = (time: string): string => format.format(Date.parse(time) || 0);
+export const formatTime = (time: string): string => format.format(Date.parse(time) || 0);

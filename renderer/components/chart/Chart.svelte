@@ -3,8 +3,8 @@
   import { untrack } from 'svelte';
   import { MediaQuery } from 'svelte/reactivity';
   import uPlot from 'uplot';
-  import type { Figure } from '../../core/charts/figure.ts';
-  import { saveCsv, saveFile, saveSvg } from '../lib/save-file.ts';
+  import type { Figure } from '../../../core/charts/figure.ts';
+  import { saveCsv, saveFile, saveSvg } from '../../lib/save-file.ts';
   import { alignLines, chartOptions, drawErrorBars, linesCsv, plotImage, type ChartStyle } from './chart.ts';
 
   interface Props extends Figure {

@@ -1,7 +1,7 @@
 /** Carries a problem that names a setting from the notice that shows it to that setting's field. */
 import { untrack } from 'svelte';
 import { SvelteSet } from 'svelte/reactivity';
-import type { Problem } from '../../core/system/errors.ts';
+import type { Problem } from '../../../core/system/errors.ts';
 import { labelsOf } from './in-window-words.ts';
 
 type FieldProblem = Pick<Problem, 'message' | 'hint' | 'setting'>;

@@ -4,20 +4,20 @@ import type { Attempt } from '../../jobs/attempt.ts';
 import { runProgram } from '../../jobs/program.ts';
 import { failure } from '../../system/errors.ts';
 import { shellLine } from '../../train/settings/command-line.ts';
+import { markSavedPoints } from './checkpoints.ts';
 import { storedEnvironment } from './environment.ts';
 import { collectResult, COMMAND_PROMPT } from './result.ts';
-import { markSavedPoints } from './saved.ts';
-import { parseCommandTask, resolveTask, type Resolved } from './task.ts';
+import { parseCommandTask, resolveTask, type ResolvedTask } from './task.ts';
 import { usesPlaceholder } from './template.ts';
 
 const TRUNK_HINT =
   'The trunk command must save at every one of {branches}, under the name that "checkpoint" gives.';
 
-function requireCheckpoints({ absent, missing }: Resolved, hint: string): void {
+function requireCheckpoints({ absent, missing }: ResolvedTask, hint: string): void {
   if (absent.length > 0) throw failure('no-branch-checkpoint', missing, hint);
 }
 
-export async function runCommand(attempt: Attempt): Promise<'done' | 'stopped'> {
+export async function runExternalTrainer(attempt: Attempt): Promise<'done' | 'stopped'> {
   const { folder } = attempt;
   const task = parseCommandTask(folder);
   const { phase, trainer } = task;

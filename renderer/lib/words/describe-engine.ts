@@ -1,10 +1,10 @@
 /** Names the engine and the device that a run would get. */
-import { ENGINE_LABELS } from '../../core/engines/interface/names.ts';
-import type { EngineForecast } from '../../core/engines/select.ts';
-import type { Where } from '../../core/launch/spec/where.ts';
-import { plural } from '../../core/system/units.ts';
+import { ENGINE_LABELS } from '../../../core/engines/interface/names.ts';
+import type { EnginePreview } from '../../../core/engines/select.ts';
+import type { Where } from '../../../core/launch/spec/where.ts';
+import { plural } from '../../../core/system/units.ts';
 
-export function describeForecast({ hardware, gpu, needsInstall }: EngineForecast, where?: Where): string {
+export function describeForecast({ hardware, gpu, needsInstall }: EnginePreview, where?: Where): string {
   const engine = ENGINE_LABELS[hardware.engine];
   if (where) return `${engine} · ${hardware.device === 'gpu' ? 'an NVIDIA GPU' : 'the CPU'} of a server`;
   const device = gpu?.name ?? `CPU, ${plural(hardware.cores, 'core')}`;

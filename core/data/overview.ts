@@ -1,2 +1,0 @@
-/** What a form shows of the chosen files. */
-export { overviewOf, type TextOverview } from './sources.ts';

@@ -1,1 +1,0 @@
-export { Alphabet, countCharacters, nameCharacters } from './char.ts';

@@ -1,1 +1,0 @@
-export { generateAll, pickToken } from './sample.ts';

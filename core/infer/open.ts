@@ -1,1 +1,0 @@
-export { loadForInference, type LoadedEngine } from './loaded-model.ts';

@@ -1,2 +1,0 @@
-/** Old names, for files that have yet to import registry.ts. */
-export { folderRegistry, newId, type Entry } from './registry.ts';

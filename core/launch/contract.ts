@@ -1,2 +1,0 @@
-/** Old names, for files that have yet to import client.ts. */
-export type { RemoteEvent } from './client.ts';

@@ -1,2 +1,0 @@
-/** Old names, for files that have yet to import plan.ts. */
-export { findTextFacts, type TextFacts } from './plan.ts';

@@ -1,1 +1,0 @@
-export { unpacked } from './read.ts';
