@@ -7,7 +7,7 @@ import {
   formatAge,
   formatMib,
   ownerOf,
-  PATTERN_WORDS,
+  USE_PATTERN_LABELS,
   type GpuView,
   type ServerView,
   type SlurmView,
@@ -68,7 +68,7 @@ function gpuRow(gpu: GpuView): string[] {
     gpu.name ?? MISSING,
     gpu.state,
     `${formatMib(used)} / ${formatMib(total)}`,
-    `${utilization === null ? MISSING : `${utilization} %`} ${gpu.pattern ? PATTERN_WORDS[gpu.pattern] : ''}`,
+    `${utilization === null ? MISSING : `${utilization} %`} ${gpu.pattern ? USE_PATTERN_LABELS[gpu.pattern] : ''}`,
     formatList(users ?? [], 3) || MISSING,
     gpu.reason + slices,
   ];

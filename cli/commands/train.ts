@@ -71,14 +71,14 @@ function describe(summary: Summary): string {
   const best =
     summary.best_val === null
       ? 'none'
-      : `${formatLoss(summary.best_val)} at step ${summary.best_step}, ${summary.bits_per_byte?.toFixed(3)} bits a byte`;
+      : `${formatLoss(summary.best_val)} at step ${summary.best_step}, ${summary.bits_per_byte?.toFixed(3)} bits/byte`;
   return table([
     ['Best validation loss', best],
     ['Last validation loss', formatLoss(summary.last_val)],
     ['Parameters', formatCompact(summary.params)],
     [
       'Time',
-      `${formatDuration(summary.elapsed_sec)}, ${summary.step_ms} ms a step (${summary.engine}, ${summary.device})`,
+      `${formatDuration(summary.elapsed_sec)}, ${summary.step_ms} ms/step (${summary.engine}, ${summary.device})`,
     ],
     ...(summary.gpu ? [['GPU', describeCard(summary)]] : []),
     ['Checkpoint', summary.checkpoint],

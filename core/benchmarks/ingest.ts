@@ -11,7 +11,7 @@ import { sourceFiles } from './collect/files.ts';
 import { readShards, splitIntoShards } from './collect/shards.ts';
 import { loadProfile } from './labels/profile.ts';
 import { planSources, type IngestRequest, type PlannedSource } from './plan.ts';
-import { LIMITS, pastLimit } from './reading/limits.ts';
+import { LIMITS, limitExceeded } from './reading/limits.ts';
 import { columnsOf } from './store/columns.ts';
 import { publishCsvFiles, writeCsvFiles, type CsvFile } from './store/csv-files.ts';
 import { buildDatabase } from './store/database.ts';
@@ -78,7 +78,7 @@ export async function ingest(
       );
     // Each thread has refused only the files that made its own shard too wide.
     if (columnsOf(spools).length > LIMITS.tableColumns)
-      throw pastLimit(
+      throw limitExceeded(
         `Together these files have more than ${formatInteger(LIMITS.tableColumns)} columns.`,
         'Put the sources into tables of their own.',
       );

@@ -30,6 +30,6 @@ export interface Figure {
 }
 
 /** The indices of the points that the scales can show. */
-export function drawable({ x, y }: Line, logX = false, logY = false): number[] {
+export function drawablePoints({ x, y }: Line, logX = false, logY = false): number[] {
   return Array.from(x, (_, i) => i).filter((i) => (!logX || x[i] > 0) && (!logY || y[i] > 0));
 }

@@ -1,6 +1,6 @@
 /** Draws figures as a standalone SVG file for a paper: vectors, real text, and dark on white whatever the theme. */
 import { extent, ticks } from 'd3-array';
-import { drawable, PALETTE_SIZE, type Figure, type Line } from './figure.ts';
+import { drawablePoints, PALETTE_SIZE, type Figure, type Line } from './figure.ts';
 import { formatTicks, logTicks } from './ticks.ts';
 
 /** The window's light palette. */
@@ -82,7 +82,7 @@ function legend(lines: Line[]): { content: string[]; bottom: number } {
 }
 
 function panel({ title, xLabel, yLabel, lines, logX = false, logY = false }: Figure) {
-  const shown = lines.map((line) => ({ line, indices: drawable(line, logX, logY) }));
+  const shown = lines.map((line) => ({ line, indices: drawablePoints(line, logX, logY) }));
   const valuesOf = (pick: (line: Line) => (ArrayLike<number> | undefined)[]) =>
     shown.flatMap(({ line, indices }) =>
       pick(line).flatMap((values) => (values ? indices.map((i) => values[i]) : [])),

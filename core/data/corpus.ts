@@ -38,8 +38,8 @@ export const corpusSchema = z.object({
   val: partSchema,
   notes: z.array(z.string()),
 });
-export type CorpusFacts = z.infer<typeof corpusSchema>;
-const CORPUS_FORMAT: RecordFormat<CorpusFacts> = { version: 1, schema: corpusSchema };
+export type CorpusInfo = z.infer<typeof corpusSchema>;
+const CORPUS_FORMAT: RecordFormat<CorpusInfo> = { version: 1, schema: corpusSchema };
 
 const arrayFor = (vocabSize: number) => (vocabSize > 65536 ? Uint32Array : Uint16Array);
 
@@ -61,7 +61,7 @@ export class TokenFile {
 }
 
 export interface Corpus {
-  facts: CorpusFacts;
+  facts: CorpusInfo;
   tokenizer: Tokenizer;
   train: TokenFile;
   val: TokenFile;

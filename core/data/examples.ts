@@ -29,7 +29,7 @@ function examplePath(name: string): string {
   return file;
 }
 
-export function saveFables(): string {
+export function saveExampleText(): string {
   const file = examplePath('fables.txt');
   if (!fs.existsSync(file)) replaceFile(file, exampleText());
   return file;

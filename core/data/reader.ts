@@ -1,7 +1,7 @@
 /** Streams the text of source files, and notes whatever it had to assume about them. */
 import path from 'node:path';
 import { decodeFile, detectEncoding } from '../formats/encoding.ts';
-import { StrictRemarks } from '../formats/tables/remarks.ts';
+import { StrictWarnings } from '../formats/tables/warnings.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { plural } from '../system/units.ts';
@@ -49,12 +49,12 @@ export class TextReader {
     for (const source of sources) {
       const { path: file, format, field = '' } = source;
       const pieces = decodeFile(file, this.encodingOf(source), (count) => (this.bytesRead += count));
-      const remarks = new StrictRemarks(file);
+      const warnings = new StrictWarnings(file);
       try {
-        yield* format === 'text' ? pieces : readField({ file, format, pieces, remarks }, field);
+        yield* format === 'text' ? pieces : readField({ file, format, pieces, warnings }, field);
       } finally {
         pieces.return(undefined);
-        for (const note of remarks.list()) this.noted.add(note);
+        for (const note of warnings.list()) this.noted.add(note);
       }
     }
   }

@@ -4,8 +4,8 @@ import { ColumnReader, fieldIndex, sameField } from '../formats/tables/columns.t
 import { readCsv } from '../formats/tables/csv.ts';
 import { readJson } from '../formats/tables/json.ts';
 import { isFields, textPaths, valuesAt } from '../formats/tables/json-layouts.ts';
-import type { Remarks } from '../formats/tables/remarks.ts';
 import { kindOfCell } from '../formats/tables/units.ts';
+import type { ReadWarnings } from '../formats/tables/warnings.ts';
 import { formatList, plural } from '../system/units.ts';
 
 export const DEFAULT_FIELD = 'text';
@@ -16,22 +16,22 @@ export interface RecordFile {
   file: string;
   format: 'json' | 'table';
   pieces: Iterable<string>;
-  remarks: Remarks;
+  warnings: ReadWarnings;
 }
 
-function openCsv({ file, pieces, remarks }: RecordFile, field: string) {
+function openCsv({ file, pieces, warnings }: RecordFile, field: string) {
   const options = {
     file,
     holdsText: true,
     separator: '.',
     isWanted: (name: string) => sameField(name, field),
   };
-  return new ColumnReader(readCsv(pieces, remarks, options), options, remarks);
+  return new ColumnReader(readCsv(pieces, warnings, options), options, warnings);
 }
 
 /** A bare string is a record with the usual field. */
-function* jsonRecords({ pieces, remarks }: RecordFile, field: string) {
-  for (const record of readJson(pieces, remarks, { isColumn: (name) => name === field }))
+function* jsonRecords({ pieces, warnings }: RecordFile, field: string) {
+  for (const record of readJson(pieces, warnings, { isColumn: (name) => name === field }))
     yield typeof record.value === 'string' ? { ...record, value: { [DEFAULT_FIELD]: record.value } } : record;
 }
 
@@ -71,7 +71,7 @@ function* csvTexts(source: RecordFile, field: string): Generator<string[]> {
   const table = openCsv(source, field);
   const { fields, headerHeight } = table;
   if (fields.length === 1 && headerHeight > 0 && !sameField(field, DEFAULT_FIELD))
-    source.remarks.note(`Its first row, "${fields[0].slice(0, 60)}", is taken as its header.`);
+    source.warnings.note(`Its first row, "${fields[0].slice(0, 60)}", is taken as its header.`);
   const column = fields.length === 1 ? 0 : fieldIndex(fields, field);
   for (const { cells } of table.rows()) yield cells[column] ? [cells[column]] : [];
 }
@@ -79,7 +79,7 @@ function* csvTexts(source: RecordFile, field: string): Generator<string[]> {
 function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
   const onIndex = (length: number) => {
     if (length > 1)
-      source.remarks.note(`"${field}" takes one item of a list. Leave out the number to take them all.`);
+      source.warnings.note(`"${field}" takes one item of a list. Leave out the number to take them all.`);
   };
   for (const { value: record, line } of jsonRecords(source, field)) {
     const texts: string[] = [];
@@ -91,7 +91,7 @@ function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
         const remedy = inner
           ? `Choose a field inside it with {setting:field}: ${inner}.`
           : 'Choose another {setting:field}.';
-        source.remarks.malformed(line, `"${field}" holds an object, not text`, remedy);
+        source.warnings.malformed(line, `"${field}" holds an object, not text`, remedy);
       }
     }
     yield texts;
@@ -113,5 +113,5 @@ export function* readField(source: RecordFile, field: string): Generator<string>
     }
   }
   yield piece;
-  if (lacking) source.remarks.note(`It has ${plural(lacking, 'record')} with no "${field}".`);
+  if (lacking) source.warnings.note(`It has ${plural(lacking, 'record')} with no "${field}".`);
 }

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { checkEncodingName, decodeFile, detectEncoding, isBinary } from '../formats/encoding.ts';
 import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../formats/lfs-pointer.ts';
 import { startsWithRecord } from '../formats/tables/json.ts';
-import { StrictRemarks } from '../formats/tables/remarks.ts';
+import { StrictWarnings } from '../formats/tables/warnings.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { userPath, workspacePath } from '../system/paths.ts';
@@ -69,7 +69,7 @@ function scanFile(file: string, bytes: number, named: boolean, options: TextOpti
   if (format === 'text') return void scan.sources.push(source);
   const pieces = decoded();
   try {
-    const records = { file, format, pieces, remarks: new StrictRemarks(file) };
+    const records = { file, format, pieces, warnings: new StrictWarnings(file) };
     const { fields, match } = findFields(records, options.field ?? DEFAULT_FIELD);
     scan.fields = [...new Set([...scan.fields, ...fields])].slice(0, MAX_LISTED);
     // A stray table in a folder, such as a manifest, is not taken for text just because it has one field.

@@ -1,6 +1,6 @@
 /** Chooses a batch's layout from an estimate of its memory. */
 import { totalSize } from '../nn/network.ts';
-import { evenSize, type Layout, type Workload } from './interface/layout.ts';
+import { balancedMicroBatch, type Layout, type Workload } from './interface/layout.ts';
 import type { Device, EngineName } from './interface/names.ts';
 import { ENGINES } from './registry.ts';
 
@@ -46,13 +46,13 @@ export function chooseLayout(workload: Workload, hardware: Hardware, largest = I
       estimateMemory(workload, { microBatch, lanes: 1 }, hardware),
     );
     const fitting = (allowed - fixed) / (withOne - fixed);
-    return { microBatch: evenSize(sequences, Math.min(largest, fitting)), lanes: 1, threads: 1 };
+    return { microBatch: balancedMicroBatch(sequences, Math.min(largest, fitting)), lanes: 1, threads: 1 };
   }
   // A core per lane beats sharing each small operation among cores, for as long as memory allows.
   for (let most = Math.min(hardware.cores, sequences); ; most = Math.ceil(most / 2)) {
     const perLane = Math.ceil(sequences / most);
     const lanes = Math.ceil(sequences / perLane);
-    const microBatch = evenSize(perLane, Math.min(largest, ROWS_PER_MICRO_BATCH / length));
+    const microBatch = balancedMicroBatch(perLane, Math.min(largest, ROWS_PER_MICRO_BATCH / length));
     const layout = {
       microBatch,
       lanes,

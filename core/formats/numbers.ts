@@ -27,7 +27,7 @@ export function parseLocalAmount(text: string, mark: DecimalMark): number | null
 }
 
 /** A number without its typeset minus or its full-width digits. Other text is returned as it is. */
-export function inAscii(cell: string): string {
+export function toAsciiDigits(cell: string): string {
   if (!/^[+-]?[−－０-９]/.test(cell)) return cell;
   const plain = cell.normalize('NFKC').replace('−', '-');
   return /^[+-]?\d[\d.,\s]*$/.test(plain) ? plain : cell;
@@ -38,10 +38,10 @@ const NAMES_TEXT =
   /(?:^|[_ .-])(?:version|ver|driver|commit|revision|rev|sha\d*|hash|release|tag|ids|devices|split|mask)$|^(?:cuda|rocm|python|torch|pytorch|vllm|build)$/i;
 
 /** How tools and spreadsheets write that there is no value. */
-export const isAbsent = (text: string): boolean => ABSENT.test(text);
+export const isMissingValue = (text: string): boolean => ABSENT.test(text);
 
 /** Whether a column holds text even where it looks like numbers: 12.10 is not 12.1, and 12345e7 is a commit. */
-export const namesText = (column: string): boolean => NAMES_TEXT.test(column);
+export const isIdentifierColumn = (column: string): boolean => NAMES_TEXT.test(column);
 
 /** A product without the noise that floating point leaves in its last digit. */
 export const multiply = (value: number, factor: number): number =>

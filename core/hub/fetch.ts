@@ -4,7 +4,7 @@ import { sum } from 'd3-array';
 import path from 'node:path';
 import { TOKENIZER_FILES } from '../data/tokenizers/tokenizer-file.ts';
 import {
-  brokenShards,
+  brokenShardsError,
   describeMissing,
   INDEX_FILE,
   shardNames,
@@ -68,7 +68,7 @@ async function fetchFiles(model: HubName, folder: string, tell: ReportProgress, 
   for (const file of files) {
     const source = await find(file);
     if (source) sources.push(source);
-    else if (isSharded) throw brokenShards(name, describeMissing([file]));
+    else if (isSharded) throw brokenShardsError(name, describeMissing([file]));
     else
       throw lacking(
         file,

@@ -14,7 +14,7 @@ import {
   PROCESS_FORMAT,
   readSpec,
   writeExit,
-  type Ending,
+  type ExitRecord,
   type JobSpec,
 } from './store/folder.ts';
 import { writeProgress } from './store/log.ts';
@@ -50,7 +50,7 @@ export async function runAttempt(
   const { workerLock } = jobFiles(folder);
   const lockInode = fs.fstatSync(fs.openSync(workerLock, 'a')).ino;
   const exitIfDisplaced = () => void (statIfPresent(workerLock)?.ino === lockInode || process.exit(1));
-  const end = (exit: Ending) => {
+  const end = (exit: ExitRecord) => {
     exitIfDisplaced();
     writeExit(folder, number, exit);
   };

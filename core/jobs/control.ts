@@ -9,7 +9,7 @@ import {
   removeFolderAtomically,
 } from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
-import { endLeftovers } from './program.ts';
+import { killLeftoverProcesses } from './program.ts';
 import { storeBundle } from './store/bundle.ts';
 import { createJob, launchOf, ownedPaths, type NewJob, type WorkerSettings } from './store/create.ts';
 import { addAttempt, attemptFiles, hasJob, jobFiles, readSpec } from './store/folder.ts';
@@ -83,7 +83,7 @@ export async function stopJobs(folders: string[], force: boolean): Promise<void>
   if (active.length > 0) await wakeSupervisor();
 }
 
-export function stillActive(what: string, state: JobState): Error {
+export function stillActiveError(what: string, state: JobState): Error {
   if (state !== 'unreachable') return refusal('job-active', `${what} is still under way.`, 'Stop it first.');
   const hint = 'Stop it once its server answers.{terminal: If that is gone for good, add {setting:forget}.}';
   return refusal('job-unreachable', `${what} cannot be reached, and may still be running.`, hint);
@@ -100,8 +100,8 @@ export async function deleteJob(entry: JobEntry, outputs: string[], forget = fal
   await withLock(controlLock, () => {
     const { state, name, endedAt } = jobStatus(entry);
     const mayRun = isActive(state) && !(forget && state === 'unreachable');
-    if (mayRun || (endedAt === null && isLocked(workerLock))) throw stillActive(`"${name}"`, state);
-    endLeftovers(folder);
+    if (mayRun || (endedAt === null && isLocked(workerLock))) throw stillActiveError(`"${name}"`, state);
+    killLeftoverProcesses(folder);
     remove(spec);
     // In one step: a supervisor that finds the exit record gone, as the worker's process ends, would write another.
     if (statIfPresent(attempts)) removeFolderAtomically(attempts);

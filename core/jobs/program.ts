@@ -42,7 +42,7 @@ function followLines(stream: Readable, onLines: (text: string) => void, onPartia
 }
 
 /** A worker that was killed alone leaves its program running, and two must never work on the same files. */
-export function endLeftovers(folder: string): void {
+export function killLeftoverProcesses(folder: string): void {
   for (const attempt of attemptsOf(folder)) {
     const files = attemptFiles(folder, attempt);
     const program = readRecord(files.program, PROCESS_FORMAT);
@@ -63,7 +63,7 @@ function didNotStart(error: unknown, { argv, cwd }: Program): Error {
 }
 
 export async function runProgram(attempt: Attempt, program: Program): Promise<'done' | 'stopped'> {
-  endLeftovers(attempt.folder);
+  killLeftoverProcesses(attempt.folder);
   const { argv, cwd, environment } = program;
   // It stays in the worker's process group, so that killing the worker's tree ends it too.
   const child = spawn(argv[0], argv.slice(1), {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { isActive } from '../jobs/store/job-state.ts';
 import { attemptState } from '../jobs/store/state.ts';
-import { keepSupervisor } from '../jobs/supervisor/client.ts';
+import { keepSupervisorAlive } from '../jobs/supervisor/client.ts';
 import { typed, type Contract, type InputOf, type OutputOf } from '../rpc/protocol.ts';
 import { callerSchema, withLogin, type LoginContext } from '../servers/client.ts';
 import { serverSchema, type Server } from '../servers/config/server.ts';
@@ -107,7 +107,7 @@ export async function removeFromServers(places: Placement[], context: ServerCall
  * Waits until the jobs no longer need this machine: each runs, waits on its server, or has ended. One that waits
  * for a GPU on any of several servers still does, and is not waited for.
  */
-export async function awaitHandover(folders: string[], context: ServerCall): Promise<void> {
+export async function waitUntilSent(folders: string[], context: ServerCall): Promise<void> {
   let lastNote = '';
   let loggedInAt: number | null = null;
   for (;;) {
@@ -126,7 +126,7 @@ export async function awaitHandover(folders: string[], context: ServerCall): Pro
     }
     const [{ note }] = pending;
     if (note && note !== lastNote) context.emit({ status: (lastNote = note) });
-    await keepSupervisor();
+    await keepSupervisorAlive();
     await sleep(FOLLOW_MS);
     if (context.signal.aborted) throw cancellation();
   }

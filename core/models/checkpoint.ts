@@ -17,7 +17,7 @@ import {
   type StoredTensor,
 } from '../formats/tensors/safetensors.ts';
 import {
-  brokenShards,
+  brokenShardsError,
   describeMissing,
   findWeightFiles,
   INDEX_FILE,
@@ -31,7 +31,7 @@ import { refusal } from '../system/errors.ts';
 import { bytesOf, readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { formatList } from '../system/units.ts';
 import type { StoredWeights } from './architecture.ts';
-import { CONFIG_FILE, mismatch, readConfig } from './config-file.ts';
+import { CONFIG_FILE, checkpointMismatch, readConfig } from './config-file.ts';
 import { architectureOf, ARCHITECTURES, networkOf, type ModelConfig } from './registry.ts';
 
 export const DESCRIPTION_FILES = [CONFIG_FILE, ...TOKENIZER_FILES];
@@ -100,7 +100,7 @@ export function locateCheckpoint(given: string): string {
 /** Refuses files that are only a part of a model, or more than one. */
 export function requireOneModel(folder: string, { index, missing, repeated }: WeightFiles): void {
   // An index says what the model is, whatever its shards are called.
-  if (missing.length > 0 && !index) throw brokenShards(folder, describeMissing(missing));
+  if (missing.length > 0 && !index) throw brokenShardsError(folder, describeMissing(missing));
   if (!repeated) return;
   throw refusal(
     'bad-shards',
@@ -145,15 +145,18 @@ export function openCheckpoint(given: string): Checkpoint {
   if (storedHead) tensors.set(head, storedHead);
 
   const missing = parameters.map(({ name }) => name).filter((name) => !tensors.has(name));
-  if (missing.length > 0) throw mismatch(folder, `the weights lack ${formatList(missing, 4)}`);
+  if (missing.length > 0) throw checkpointMismatch(folder, `the weights lack ${formatList(missing, 4)}`);
   for (const { name, shape } of parameters) {
     const stored = tensors.get(name)?.shape.join(' × ');
     if (stored !== shape.join(' × '))
-      throw mismatch(folder, `${name} is ${stored}, and ${CONFIG_FILE} asks for ${shape.join(' × ')}`);
+      throw checkpointMismatch(
+        folder,
+        `${name} is ${stored}, and ${CONFIG_FILE} asks for ${shape.join(' × ')}`,
+      );
   }
   const tokenizer = readTokenizer(folder);
   if (tokenizer.vocabSize > config.vocabSize)
-    throw mismatch(
+    throw checkpointMismatch(
       folder,
       `the tokenizer has ${tokenizer.vocabSize} tokens, and the model ${config.vocabSize}`,
     );

@@ -13,7 +13,7 @@ const configSchema = z.looseObject({
   architectures: z.array(z.string()).nullish(),
 });
 
-export function mismatch(folder: string, reason: string): Error {
+export function checkpointMismatch(folder: string, reason: string): Error {
   return refusal(
     'checkpoint-mismatch',
     `The files in ${folder} do not match: ${reason}.`,
@@ -24,7 +24,7 @@ export function mismatch(folder: string, reason: string): Error {
 /** Without `stored`, it checks what can be known before the weights are there. */
 export function readConfig(folder: string, stored?: StoredWeights): { config: ModelConfig; dropout: number } {
   const json = readJson(path.join(folder, CONFIG_FILE), configSchema);
-  if (!json) throw mismatch(folder, `${CONFIG_FILE} is missing`);
+  if (!json) throw checkpointMismatch(folder, `${CONFIG_FILE} is missing`);
   const all = Object.values(ARCHITECTURES);
   const architecture = all.find(({ huggingFace }) => huggingFace.recognises(json, stored));
   if (!architecture) {
@@ -37,7 +37,7 @@ export function readConfig(folder: string, stored?: StoredWeights): { config: Mo
   }
   const result = architecture.huggingFace.readConfig(json, stored);
   if ('config' in result) return result;
-  if ('mismatch' in result) throw mismatch(folder, result.mismatch);
+  if ('mismatch' in result) throw checkpointMismatch(folder, result.mismatch);
   throw refusal(
     'unsupported-model',
     `The ${CONFIG_FILE} of ${folder} ${result.unsupported}, which Anneal cannot run.`,

@@ -1,6 +1,6 @@
 /** The entry point of a process that reads benchmark files. It loads DuckDB only to store a table. */
 import os from 'node:os';
-import { ingestWork } from '../api/sidecars/benchmarks.ts';
+import { ingestContract } from '../api/sidecars/benchmarks.ts';
 import { ingest } from '../benchmarks/ingest.ts';
 import { previewIngest } from '../benchmarks/plan.ts';
 import { dispatcher } from '../rpc/server.ts';
@@ -12,7 +12,7 @@ import { serveHost } from './serve-host.ts';
 const THREADS = Math.min(6, os.availableParallelism());
 
 serveHost(
-  dispatcher(ingestWork, {
+  dispatcher(ingestContract, {
     preview: previewIngest,
     async ingest({ out, staging, ...request }, { emit }) {
       const csv = out && staging ? { out, ...(await claimStaging(staging)) } : null;

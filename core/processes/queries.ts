@@ -1,5 +1,5 @@
 /** The entry point of the sidecar that runs queries on benchmark tables. */
-import { queryWork } from '../api/sidecars/benchmarks.ts';
+import { queryContract } from '../api/sidecars/benchmarks.ts';
 import { comparison } from '../benchmarks/query/comparison.ts';
 import * as results from '../benchmarks/query/results.ts';
 import { withTable, type Session } from '../benchmarks/query/session.ts';
@@ -12,7 +12,7 @@ const onTable =
     withTable(input.table, signal, (session) => work(session, input));
 
 serveHost(
-  dispatcher(queryWork, {
+  dispatcher(queryContract, {
     page: onTable(results.readPage),
     filled: onTable(results.filledColumns),
     choices: onTable(results.commonValues),

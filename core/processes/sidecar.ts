@@ -1,6 +1,6 @@
 /** The entry point of a sidecar. */
 import { sidecarContract } from '../api/sidecars/contract.ts';
-import { recognise } from '../api/sidecars/recognise.ts';
+import { detectDropKind } from '../api/sidecars/drop-kind.ts';
 import { describeSources } from '../data/sources.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
 import { evaluate } from '../infer/evaluate.ts';
@@ -49,7 +49,7 @@ function tokensPerStep({ folder }: JobEntry): number {
 
 const call = dispatcher(sidecarContract, {
   ...sweepHandlers,
-  recognise: ({ paths }) => recognise(paths),
+  recognise: ({ paths }) => detectDropKind(paths),
   overview: (text) => describeSources(text.data, text),
 
   plan: ({ request, hardware, text }, { signal }) =>

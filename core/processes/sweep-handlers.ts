@@ -1,10 +1,10 @@
 /** What a sidecar does for sweeps and scaling laws. */
-import type { sweepWork } from '../api/sidecars/contract.ts';
+import type { sweepSidecarContract } from '../api/sidecars/contract.ts';
 import { hasJob, readSpec } from '../jobs/store/folder.ts';
 import { MetricsReader } from '../metrics/log.ts';
 import type { Handlers } from '../rpc/protocol.ts';
 import { fitLaw } from '../scaling/fit.ts';
-import { readPoints, surveyTable } from '../scaling/points.ts';
+import { readPoints, describeTable } from '../scaling/points.ts';
 import { refreshResult } from '../sweep/external/result.ts';
 import { planSweep } from '../sweep/plan.ts';
 import { requireSweep } from '../sweep/record.ts';
@@ -15,7 +15,7 @@ import { unlessCancelled } from './serve-host.ts';
 /** The metrics readers of the sweep that was last asked for, by folder and job id, so that each line is read once. */
 let readers = new Map<string, MetricsReader>();
 
-export const sweepHandlers: Handlers<typeof sweepWork> = {
+export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
   planSweep: ({ request, hardware, text }, { signal }) =>
     unlessCancelled(signal, () => planSweep(request, hardware, text)),
   listSweeps,
@@ -43,7 +43,7 @@ export const sweepHandlers: Handlers<typeof sweepWork> = {
       if (job?.state === 'done') refreshResult(job.folder, record.trainer.command);
   },
 
-  surveyTable: ({ file }) => surveyTable(file),
+  surveyTable: ({ file }) => describeTable(file),
   readPoints: ({ file, ...choice }) => readPoints(file, choice),
   fitLaw: ({ points }, { signal }) => unlessCancelled(signal, () => fitLaw(points)),
 };

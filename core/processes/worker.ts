@@ -8,13 +8,13 @@ import { findCheckpointStatus } from '../sweep/external/checkpoints.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
 import { runExternalTrainer } from '../sweep/external/worker.ts';
 import { toProblem } from '../system/errors.ts';
-import { findTextFacts } from '../train/plan.ts';
+import { describeRemoteText } from '../train/plan.ts';
 import { TRAIN_KIND } from '../train/run/files.ts';
 import { compareWithCpu } from '../train/worker/self-check.ts';
 import { train } from '../train/worker/trainer.ts';
 
 const ANSWERS: Record<string, (question: never) => unknown> = {
-  text: findTextFacts,
+  text: describeRemoteText,
   saved: findCheckpointStatus,
   probe: (choice: EngineChoice) => ENGINES[choice.name].probe(choice),
   check: compareWithCpu,

@@ -16,7 +16,7 @@ export type Contract = Record<string, CallDefinition>;
 /** For results and events. They come from our own code, so the compiler checks them, and nothing at run time. */
 export const typed = <T>() => z.custom<T>();
 
-export const nothing = z.object({});
+export const noInput = z.object({});
 
 export type InputOf<Call extends CallDefinition> = z.input<Call['input']>;
 export type OutputOf<Call extends CallDefinition> = z.output<Call['output']>;

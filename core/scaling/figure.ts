@@ -8,7 +8,7 @@ const CURVE_POINTS = 48;
 /** How far a curve runs past the measured points, as a factor. */
 const REACH = 1.5;
 
-export type Against = 'tokens' | 'flops';
+export type XAxis = 'tokens' | 'flops';
 
 export interface Series {
   label: string;
@@ -35,7 +35,7 @@ function spread(values: number[]): number[] {
   );
 }
 
-export function scalingFigure(series: Series[], law: Law | null, against: Against): Figure {
+export function scalingFigure(series: Series[], law: Law | null, against: XAxis): Figure {
   const place = (point: Point) => (against === 'tokens' ? point.tokens : flopsOf(point));
   const lineOf = (points: Point[]) => ({ x: points.map(place), y: points.map(({ loss }) => loss) });
   const all = series.flatMap(({ points }) => points);

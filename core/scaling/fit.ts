@@ -3,7 +3,7 @@ import { deviation, greatest, mean, median } from 'd3-array';
 import { STREAM, uniformStream } from '../nn/random.ts';
 import { refusal } from '../system/errors.ts';
 import { formatInteger, plural } from '../system/units.ts';
-import { A, ALPHA, B, BETA, E, minimise, type Problem, type Solution } from './huber.ts';
+import { A, ALPHA, B, BETA, E, minimise, type HuberProblem, type Solution } from './huber.ts';
 import {
   COEFFICIENTS,
   flopsOf,
@@ -61,7 +61,7 @@ function axisOf(points: Point[], key: 'params' | 'tokens') {
 function setUpFit(points: Point[]) {
   const [size, length] = [axisOf(points, 'params'), axisOf(points, 'tokens')];
   const bounds = [[0, Infinity], ...size.bounds, ...length.bounds];
-  const problem: Problem = {
+  const problem: HuberProblem = {
     x: size.features,
     y: length.features,
     logLoss: Float64Array.from(points, ({ loss }) => Math.log(loss)),

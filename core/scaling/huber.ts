@@ -13,7 +13,7 @@ export const [E, A, ALPHA, B, BETA] = [0, 1, 2, 3, 4];
 const UNKNOWNS = 5;
 const MAX_STEPS = 2000;
 
-export interface Problem {
+export interface HuberProblem {
   x: Float64Array;
   y: Float64Array;
   logLoss: Float64Array;
@@ -36,7 +36,7 @@ interface Local extends Solution {
   far: Float64Array;
 }
 
-function expand({ x, y, logLoss, counts }: Problem, unknowns: number[]): Local {
+function expand({ x, y, logLoss, counts }: HuberProblem, unknowns: number[]): Local {
   const [e, a, alpha, b, beta] = unknowns;
   const gradient = new Float64Array(UNKNOWNS);
   const near = new Float64Array(UNKNOWNS * UNKNOWNS);
@@ -84,7 +84,7 @@ function solve(matrix: number[][], right: number[]): number[] {
 
 /** An unknown that the step would take past a bound is put on it, and the others are solved for again. */
 function stepFrom(
-  { lower, upper }: Problem,
+  { lower, upper }: HuberProblem,
   { unknowns, gradient, near, far }: Local,
   damping: number,
 ): number[] {
@@ -112,7 +112,7 @@ function stepFrom(
   }
 }
 
-export function minimise(problem: Problem, start: number[]): Solution {
+export function minimise(problem: HuberProblem, start: number[]): Solution {
   const within = (unknowns: number[]) =>
     unknowns.map((value, i) => Math.min(problem.upper[i], Math.max(problem.lower[i], value)));
   let here = expand(problem, within(start));
@@ -131,7 +131,7 @@ export function minimise(problem: Problem, start: number[]): Solution {
   return { unknowns: here.unknowns, objective: here.objective };
 }
 
-function holdExponents(problem: Problem, unknowns: number[]): Problem {
+function holdExponents(problem: HuberProblem, unknowns: number[]): HuberProblem {
   const hold = (bounds: number[]) =>
     bounds.map((bound, i) => (i === ALPHA || i === BETA ? unknowns[i] : bound));
   return { ...problem, lower: hold(problem.lower), upper: hold(problem.upper) };

@@ -3,7 +3,7 @@ import { multiply, parseAmount, parseLocalAmount } from '../formats/numbers.ts';
 import { sameField } from '../formats/tables/columns.ts';
 import type { Row } from '../formats/tables/csv.ts';
 import { factorOfColumn, readAmounts } from '../formats/tables/number-columns.ts';
-import { findColumn, namesColumn, readTable, type Table } from '../formats/tables/table.ts';
+import { findColumn, matchesColumnName, readTable, type Table } from '../formats/tables/table.ts';
 import { MAX_NAME, splitScaledName } from '../formats/tables/units.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { formatList, formatInteger, plural } from '../system/units.ts';
@@ -82,23 +82,23 @@ function openTable(file: string, maxRows: number, lossColumn?: string) {
   const isWanted = (name: string) =>
     lossColumn === undefined
       ? name.length > 1 && rankOf(name, 'loss') < Infinity
-      : namesColumn(name, lossColumn);
+      : matchesColumnName(name, lossColumn);
   return readTable(file, { isWanted, maxRows });
 }
 
-export interface TableSurvey {
+export interface TableDescription {
   fields: string[];
   columns: Partial<Record<Key, string>>;
 }
 
-export function surveyTable(file: string): TableSurvey {
+export function describeTable(file: string): TableDescription {
   const { fields } = openTable(file, 100);
   return { fields, columns: guessColumns(fields) };
 }
 
 export function isScalingTable(file: string): boolean {
   try {
-    const { fields, columns } = surveyTable(file);
+    const { fields, columns } = describeTable(file);
     // A trainer's log has FLOPs and tokens too, but no parameters.
     return !!(columns.tokens && columns.loss && guessColumn(fields, 'params'));
   } catch (error) {

@@ -5,7 +5,7 @@
  */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { hasJob, readSpec, type Need } from '../jobs/store/folder.ts';
+import { hasJob, readSpec, type JobDependency } from '../jobs/store/folder.ts';
 import { queryServer, serverInfo, type RemoteOptions } from '../launch/client.ts';
 import { currentEntry } from '../launch/spec/launch-spec.ts';
 import { workingFolder } from '../launch/transfer/send.ts';
@@ -109,7 +109,11 @@ function commandJob(
 ): SweepJob {
   const { record } = order;
   const marker = task.phase === 'decay' ? savedMarker(task.points[0]) : undefined;
-  const needs: Need[] = after.map((job) => ({ folder: relativeFolder(folder, job), until: 'ended', marker }));
+  const needs: JobDependency[] = after.map((job) => ({
+    folder: relativeFolder(folder, job),
+    until: 'ended',
+    marker,
+  }));
   const environment = { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) };
   // A job's spec never changes, so a corrected command takes a new job. What the old one wrote to {out} stays.
   const spec = hasJob(folder) && !isJobActive(folder) ? readSpec(folder) : null;

@@ -1,8 +1,8 @@
 /** Opens, stops, renames and deletes a sweep as a whole. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { stillActive, stopJobs } from '../jobs/control.ts';
-import { endLeftovers } from '../jobs/program.ts';
+import { stillActiveError, stopJobs } from '../jobs/control.ts';
+import { killLeftoverProcesses } from '../jobs/program.ts';
 import { isActive } from '../jobs/store/job-state.ts';
 import { jobRegistry, type Entry } from '../jobs/store/registry.ts';
 import { jobStatus } from '../jobs/store/state.ts';
@@ -50,8 +50,8 @@ export async function deleteSweep({ id, folder }: Entry, forget = false): Promis
       ({ entry, state }) =>
         state === 'running' || (entry && state === 'queued') || (state === 'unreachable' && !forget),
     );
-    if (active) throw stillActive('The sweep', active.state);
-    sweepJobFolders(folder).forEach(endLeftovers);
+    if (active) throw stillActiveError('The sweep', active.state);
+    sweepJobFolders(folder).forEach(killLeftoverProcesses);
     // The record goes last, so that a deletion that is cut short can be repeated.
     sweepOutputs(folder).forEach(remove);
     removeStaging(folder);

@@ -18,7 +18,7 @@ import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
 import { formatList } from '../system/units.ts';
 import { remoteText } from '../train/on-server.ts';
-import type { TextFacts } from '../train/plan.ts';
+import type { RemoteTextInfo } from '../train/plan.ts';
 import { withDefaults } from '../train/settings/settings.ts';
 import { sizeText } from './design/axes.ts';
 import { sweepMismatch } from './design/design.ts';
@@ -47,7 +47,7 @@ export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord |
 }
 
 /** A sweep stays on the engine and the kind of device that it began on. */
-export function engineWanted(request: SweepRequest, existing: SweepRecord | null): EngineRequest {
+export function requestedEngine(request: SweepRequest, existing: SweepRecord | null): EngineRequest {
   if (request.trainer || (existing && 'command' in existing.trainer))
     return { engine: 'portable', device: 'cpu' };
   if (!existing || !('own' in existing.trainer)) return withDefaults(request.settings);
@@ -61,7 +61,7 @@ export async function sweepText(
   existing: SweepRecord | null,
   candidates: Candidates | null,
   context: RemoteOptions,
-): Promise<TextFacts | undefined> {
+): Promise<RemoteTextInfo | undefined> {
   if (!candidates || candidates.launchOptions.upload) return undefined;
   if (request.trainer)
     throw refusal(

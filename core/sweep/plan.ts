@@ -7,7 +7,7 @@ import { hasJob } from '../jobs/store/folder.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { formatList, formatInteger } from '../system/units.ts';
-import { planRun, type RunPlan, type TextFacts } from '../train/plan.ts';
+import { planRun, type RunPlan, type RemoteTextInfo } from '../train/plan.ts';
 import type { RunSources } from '../train/run/files.ts';
 import { makeSchedule, toSteps } from '../train/settings/schedule.ts';
 import type { SettingName, Settings } from '../train/settings/settings.ts';
@@ -106,7 +106,12 @@ function checkSchedules({ settings, trunks, wanted }: Design, startStep: number)
   return repetitionNotes(passes);
 }
 
-function planOwn(request: SweepRequest, existing: SweepRecord | null, hardware: Hardware, text?: TextFacts) {
+function planOwn(
+  request: SweepRequest,
+  existing: SweepRecord | null,
+  hardware: Hardware,
+  text?: RemoteTextInfo,
+) {
   const stored = existing && 'own' in existing.trainer ? existing.trainer.own : null;
   if (stored) checkSameInputs(request, stored);
   const { data, field, encoding } = stored ?? request;
@@ -209,7 +214,7 @@ function planExternal(
   return { ...design, notes, existing, trainer: { command }, sources: new Map(), preview: null };
 }
 
-export function planSweep(request: SweepRequest, hardware: Hardware, text?: TextFacts): SweepPlan {
+export function planSweep(request: SweepRequest, hardware: Hardware, text?: RemoteTextInfo): SweepPlan {
   const existing = existingSweep(request.out);
   const stored = existing?.trainer;
   if (stored && 'command' in stored)

@@ -14,7 +14,7 @@ import { requireConsent } from '../launch/placement/consent.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { cpuModel } from '../system/processes.ts';
-import { gpuNeedsOf, serverHardware, serverEngine, serverForecast } from '../train/on-server.ts';
+import { gpuNeedsOf, serverHardware, serverEngine, serverEnginePreview } from '../train/on-server.ts';
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import type { StartOptions } from '../train/submit.ts';
@@ -24,7 +24,7 @@ import type { SweepRequest } from './design/schema.ts';
 import type { CheckpointStatus } from './external/checkpoints.ts';
 import { saveEnvironment } from './external/environment.ts';
 import type { GraphInput, SweepJob } from './graph.ts';
-import { engineWanted, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
+import { requestedEngine, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
 import { ownGraph } from './own-graph.ts';
 import type { planSweep, SweepPlan } from './plan.ts';
 import {
@@ -66,8 +66,8 @@ async function prepare(given: SweepRequest, planner: SweepPlanner, options: Remo
   const existing = given.out && hasSweep(given.out) ? readSweep(given.out) : null;
   const candidates = sweepCandidates(given, existing);
   const request = inServerFolder(given, candidates);
-  const wanted = engineWanted(request, existing);
-  const forecast = candidates ? serverForecast(wanted) : await previewEngine(wanted);
+  const wanted = requestedEngine(request, existing);
+  const forecast = candidates ? serverEnginePreview(wanted) : await previewEngine(wanted);
   const text = await sweepText(request, existing, candidates, options);
   const planOn = (hardware: Hardware) => planner(request, hardware, text);
   return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };

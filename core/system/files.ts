@@ -106,7 +106,7 @@ export function linkOrCopy(source: string, target: string): void {
   }
 }
 
-export function orWhenAbsent<T>(read: () => T, absent: T): T {
+export function orIfMissing<T>(read: () => T, absent: T): T {
   try {
     return read();
   } catch (error) {
@@ -116,16 +116,16 @@ export function orWhenAbsent<T>(read: () => T, absent: T): T {
 }
 
 export function readTextIfPresent(file: string): string | null {
-  return orWhenAbsent(() => fs.readFileSync(file, 'utf8'), null);
+  return orIfMissing(() => fs.readFileSync(file, 'utf8'), null);
 }
 
 export function statIfPresent(file: string): fs.Stats | null {
-  return orWhenAbsent(() => fs.statSync(file, { throwIfNoEntry: false }) ?? null, null);
+  return orIfMissing(() => fs.statSync(file, { throwIfNoEntry: false }) ?? null, null);
 }
 
 /** The names in a folder; none if it is absent. */
 export function listFolder(folder: string): string[] {
-  return orWhenAbsent(() => fs.readdirSync(folder), []);
+  return orIfMissing(() => fs.readdirSync(folder), []);
 }
 
 /** Reads up to `length` bytes at `position`; fewer only at the end of the file. */

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from './errors.ts';
-import { orWhenAbsent, withOpenFile } from './files.ts';
+import { orIfMissing, withOpenFile } from './files.ts';
 import { appPath } from './paths.ts';
 
 interface Locking {
@@ -58,5 +58,5 @@ export function ifUnlocked<T>(file: string, work: () => T): T | undefined {
 
 /** The test takes a shared lock for an instant, which is why `acquireLock` should wait a little. */
 export function isLocked(file: string): boolean {
-  return orWhenAbsent(() => withOpenFile(file, 'r', (descriptor) => !tryLock(descriptor, true)), false);
+  return orIfMissing(() => withOpenFile(file, 'r', (descriptor) => !tryLock(descriptor, true)), false);
 }

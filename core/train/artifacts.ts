@@ -8,7 +8,12 @@ import type { Artifacts, Destination, Upload } from '../launch/spec/artifacts.ts
 import { folderUploads, hashFile } from '../launch/transfer/upload.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { adoptCheckpoints, checkpointFolder, intactState, savedSteps } from './run/checkpoints.ts';
+import {
+  registerFetchedCheckpoints,
+  checkpointFolder,
+  verifiedState,
+  savedSteps,
+} from './run/checkpoints.ts';
 import { parseTask, RUN_NAMES, runFiles, SOURCES_FORMAT } from './run/files.ts';
 
 /** Named by content, so that a file which the server has is never sent again. */
@@ -61,7 +66,7 @@ export const runArtifacts: Artifacts = {
   snapshots: {
     folder: RUN_NAMES.checkpoints,
     pattern: /^step-\d+$/,
-    isWhole: (checkpoint) => intactState(checkpoint) !== null,
-    afterDownload: (folder) => adoptCheckpoints(folder, parseTask(folder).settings.keep),
+    isWhole: (checkpoint) => verifiedState(checkpoint) !== null,
+    afterDownload: (folder) => registerFetchedCheckpoints(folder, parseTask(folder).settings.keep),
   },
 };

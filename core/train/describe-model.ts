@@ -3,7 +3,7 @@ import { openCheckpoint } from '../models/checkpoint.ts';
 import { parameterCount, type ModelConfig } from '../models/registry.ts';
 import { readState } from './run/checkpoints.ts';
 
-export interface ModelFacts {
+export interface ModelInfo {
   folder: string;
   config: ModelConfig;
   parameters: number;
@@ -12,7 +12,7 @@ export interface ModelFacts {
   step: number | null;
 }
 
-export function describeModel(checkpoint: string): ModelFacts {
+export function describeModel(checkpoint: string): ModelInfo {
   const { folder, config, tokenizer } = openCheckpoint(checkpoint);
   const step = readState(folder)?.step ?? null;
   return { folder, config, parameters: parameterCount(config), tokenizer: tokenizer.kind, step };

@@ -12,7 +12,7 @@ import type { Resources } from '../launch/placement/choose.ts';
 import type { GpuNeeds, RemoteWorker } from '../launch/spec/launch-spec.ts';
 import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
-import { resolveSettings, type TextFacts, type TextQuery } from './plan.ts';
+import { resolveSettings, type RemoteTextInfo, type TextQuery } from './plan.ts';
 import type { RunRequest } from './settings/schema.ts';
 
 /** On a server, `auto` means the GPU: a job that finds none fails, and does not crawl on the CPU. */
@@ -35,7 +35,7 @@ export function serverHardware(
 }
 
 /** For checking a request before any server is probed: a machine on which everything fits. */
-export function serverForecast(wanted: EngineRequest): EnginePreview {
+export function serverEnginePreview(wanted: EngineRequest): EnginePreview {
   const hardware = serverHardware({ cores: 4, memoryBytes: 1e12 }, wanted);
   return { hardware, gpu: null, needsInstall: false, install: null, needsMicromamba: false, notes: [] };
 }
@@ -60,14 +60,14 @@ export function serverWorker(engine: EngineChoice, layout: Layout): { worker: Re
 
 /** A form plans again at every keystroke. */
 const FRESH_MS = 60_000;
-let lastText: { key: string; at: number; facts: TextFacts } | undefined;
+let lastText: { key: string; at: number; facts: RemoteTextInfo } | undefined;
 
 /** The first of the servers that answers reads the text. Only a list of its files and its counts come back. */
 export async function remoteText(
   request: RunRequest,
   [server, ...others]: Server[],
   options: RemoteOptions,
-): Promise<TextFacts> {
+): Promise<RemoteTextInfo> {
   const { data, field, encoding, initFrom } = request;
   const { seed, tokenizer, vocabSize } = request.settings;
   const { settings, init } = resolveSettings({
@@ -79,7 +79,11 @@ export async function remoteText(
   if (lastText?.key === key && Date.now() - lastText.at < FRESH_MS) return lastText.facts;
   try {
     options.emit({ status: `Reading the text on ${server.name}` });
-    lastText = { key, at: Date.now(), facts: await queryServer<TextFacts>(server, 'text', query, options) };
+    lastText = {
+      key,
+      at: Date.now(),
+      facts: await queryServer<RemoteTextInfo>(server, 'text', query, options),
+    };
     return lastText.facts;
   } catch (error) {
     if (others.length === 0 || error instanceof QueryFailed) throw error;

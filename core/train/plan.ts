@@ -107,7 +107,7 @@ export function resolveSettings(request: Pick<RunRequest, 'settings' | 'initFrom
 }
 
 /** Works out the part of a plan that depends on the hardware. It reads no file, so it can be tried for each GPU. */
-export function fitPlan(
+export function planForHardware(
   plan: Omit<RunPlan, 'layout' | 'memoryBytes' | 'advice'>,
   hardware: Hardware,
 ): RunPlan {
@@ -130,7 +130,7 @@ export function fitPlan(
 }
 
 /** `text` is given for text that lies on a server. */
-export function planRun(request: RunRequest, hardware: Hardware, text?: TextFacts) {
+export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTextInfo) {
   const { settings, init, saved } = resolveSettings(request);
   if (request.data.length === 0)
     throw refusal('no-data', 'No text is given.', 'Name files or folders with {setting:data}.');
@@ -161,7 +161,7 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: TextFact
     epochs: tokensSeen / corpus.tokensTrain,
     notes: [...corpus.notes, ...notes],
   };
-  return { plan: fitPlan(plan, hardware), sources };
+  return { plan: planForHardware(plan, hardware), sources };
 }
 
 export interface TextQuery extends TextOptions {
@@ -172,13 +172,13 @@ export interface TextQuery extends TextOptions {
 }
 
 /** What a plan needs to know of a text that lies on a server. */
-export interface TextFacts {
+export interface RemoteTextInfo {
   found: ReturnType<typeof collectSources>;
   corpus: CorpusPreview;
 }
 
 /** It runs on that server. */
-export function findTextFacts(query: TextQuery): TextFacts {
+export function describeRemoteText(query: TextQuery): RemoteTextInfo {
   const { data, settings, given } = query;
   const found = collectSources(data, query);
   const choice: TokenizerChoice = given

@@ -23,11 +23,11 @@ import {
   gpuNeedsOf,
   serverHardware,
   serverEngine,
-  serverForecast,
+  serverEnginePreview,
   serverWorker,
   remoteText,
 } from './on-server.ts';
-import { fitPlan, type planRun, type TextFacts } from './plan.ts';
+import { planForHardware, type planRun, type RemoteTextInfo } from './plan.ts';
 import { copyCheckpoint } from './run/checkpoints.ts';
 import { parseTask, RUN_OUTPUTS, runFiles, SOURCES_FORMAT, TRAIN_KIND, type TrainTask } from './run/files.ts';
 import type { RunRequest } from './settings/schema.ts';
@@ -36,7 +36,7 @@ import { withDefaults } from './settings/settings.ts';
 type Planned = ReturnType<typeof planRun>;
 
 /** `planRun`, in a process that may compute. */
-export type Planner = (hardware: Hardware, text?: TextFacts) => Promise<Planned>;
+export type Planner = (hardware: Hardware, text?: RemoteTextInfo) => Promise<Planned>;
 
 /** What starting may do on the way: install a runtime, and log in to servers. */
 export type StartEvent = InstallProgress | RemoteEvent;
@@ -69,7 +69,7 @@ function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machin
 }
 
 /** Plans a run, without installing a runtime or probing a server's GPUs. */
-export async function forecastRun(request: RunRequest, planOn: Planner, options: RemoteOptions) {
+export async function previewRun(request: RunRequest, planOn: Planner, options: RemoteOptions) {
   const { where } = request;
   if (where?.dir !== undefined || where?.sync !== undefined) {
     const message = '{setting:dir} and {setting:sync} are for commands of your own.';
@@ -78,7 +78,7 @@ export async function forecastRun(request: RunRequest, planOn: Planner, options:
   const candidates = isRemote(where) ? candidatesFor(where) : refuseServerSettings(where);
   // The engine is needed before there is a plan. From then on, the plan's settings stand for the request's.
   const engine = withDefaults(request.settings);
-  const forecast = candidates ? serverForecast(engine) : await previewEngine(engine);
+  const forecast = candidates ? serverEnginePreview(engine) : await previewEngine(engine);
   const isThere = candidates && !candidates.launchOptions.upload;
   const text = isThere ? await remoteText(request, eligibleServers(candidates), options) : undefined;
   return { planned: await planOn(forecast.hardware, text), forecast, candidates, text };
@@ -90,12 +90,12 @@ export async function startRun(
   planOn: Planner,
   options: StartOptions,
 ): Promise<JobEntry> {
-  const { planned, forecast, candidates, text } = await forecastRun(request, planOn, options);
+  const { planned, forecast, candidates, text } = await previewRun(request, planOn, options);
   const { settings } = planned.plan;
   let { plan, sources } = planned;
   if (!candidates) {
     const { choice: engine, hardware, notes } = await selectEngine(settings, forecast, options);
-    plan = fitPlan(plan, hardware);
+    plan = planForHardware(plan, hardware);
     if (options.signal.aborted) throw cancellation();
     const job = runJob(request, { plan, sources }, { engine, cpu: cpuModel(), notes });
     return submitJob({ ...job, worker: engineProcess(engine, plan.layout) });
@@ -107,7 +107,7 @@ export async function startRun(
     // Another server has other files under the same paths, and they need a plan of their own.
     const there = text && (await remoteText(request, [resources.server], options));
     ({ plan, sources } = there === text ? planned : await planOn(hardware, there));
-    plan = fitPlan(plan, hardware);
+    plan = planForHardware(plan, hardware);
     return plan.memoryBytes;
   }
   const choice = await choosePlacement(candidates, { gpu: gpuNeedsOf(settings), fit }, options);

@@ -10,7 +10,7 @@ import { generateAll } from '../../core/infer/sample.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
 import { networkOf } from '../../core/models/registry.ts';
 import { sizeOf } from '../../core/nn/network.ts';
-import { disagreement, selfCheckValues } from '../../core/train/worker/self-check.ts';
+import { describeDisagreement, selfCheckValues } from '../../core/train/worker/self-check.ts';
 import {
   BATCH,
   ENGINE_LABELS,
@@ -263,7 +263,7 @@ describe('the self-check', () => {
     const method = { ...full, precision: 'bf16' };
     const found = await figuresOf(engineFor(loadBinding(NATIVE), method), method);
     const expected = await figuresOf(await engineOf('portable'), method);
-    expect(disagreement(found, expected, method)).toBeNull();
+    expect(describeDisagreement(found, expected, method)).toBeNull();
     expect(largestDifference(found, expected)).toBeGreaterThan(1e-4);
   });
 
@@ -277,9 +277,9 @@ describe('the self-check', () => {
     ['NaN', withConfig({ layerNormEpsilon: -1 })],
   ])('fails an engine that computes with %s', async (_, spoil) => {
     const [native, expected] = [await engineOf('native'), await figuresOf(await engineOf('portable'), FUSED)];
-    expect(disagreement(await figuresOf(native, FUSED), expected, FUSED)).toBeNull();
+    expect(describeDisagreement(await figuresOf(native, FUSED), expected, FUSED)).toBeNull();
     const found = await figuresOf({ open: (spec) => native.open(spoil(spec)) }, FUSED);
-    expect(disagreement(found, expected, FUSED)).toMatch(/differ from the CPU's|not numbers/);
+    expect(describeDisagreement(found, expected, FUSED)).toMatch(/differ from the CPU's|not numbers/);
   });
 
   test('fails an engine whose last bits change, unless the run allows that', async () => {

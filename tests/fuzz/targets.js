@@ -11,7 +11,7 @@ import { ZipReader, writeZip } from '../../core/formats/zip.ts';
 import { MetricColumns } from '../../core/metrics/columns.ts';
 import { toSeries } from '../../core/metrics/series.ts';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
-import { readPoints, surveyTable } from '../../core/scaling/points.ts';
+import { readPoints, describeTable } from '../../core/scaling/points.ts';
 import { serverSchema, thresholdSchema } from '../../core/servers/config/server.ts';
 import { readServersFile } from '../../core/servers/config/servers-file.ts';
 import { runProbe } from '../../core/servers/probe/prober.ts';
@@ -126,7 +126,7 @@ export const TARGETS = {
       ...inFolder('tables').flatMap((name) => (name.includes('fit-') ? [fileOf(name)] : [])),
     ],
     parse: (bytes, folder) => [
-      surveyTable(saved(folder, 'a.csv', bytes)),
+      describeTable(saved(folder, 'a.csv', bytes)),
       readPoints(path.join(folder, 'a.csv'), {}),
     ],
   },

@@ -6,7 +6,7 @@ import { afterEach, describe, expect, test } from 'vitest';
 import { listFolder } from '../../core/system/files.ts';
 import {
   checkpointFolder,
-  intactState,
+  verifiedState,
   pointedCheckpoint,
   savedSteps,
 } from '../../core/train/run/checkpoints.ts';
@@ -36,7 +36,7 @@ function expectStillSaved(_, saved) {
 
 function isIntact(checkpoint) {
   try {
-    return intactState(checkpoint) !== null;
+    return verifiedState(checkpoint) !== null;
   } catch (error) {
     if (error.code === 'ENOENT') return false;
     throw error;

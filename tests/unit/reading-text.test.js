@@ -8,7 +8,7 @@ import { TextReader } from '../../core/data/reader.ts';
 import { readField } from '../../core/data/records.ts';
 import { collectSources } from '../../core/data/sources.ts';
 import { sliceText, splitFiles } from '../../core/data/split.ts';
-import { StrictRemarks } from '../../core/formats/tables/remarks.ts';
+import { StrictWarnings } from '../../core/formats/tables/warnings.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
 function readPaths(paths, options = {}) {
@@ -171,7 +171,7 @@ describe('records', () => {
                   file: 'f',
                   format,
                   pieces: [text.slice(0, 8), ...inPieces(text.slice(8), size)],
-                  remarks: new StrictRemarks('f'),
+                  warnings: new StrictWarnings('f'),
                 },
                 'text',
               ),

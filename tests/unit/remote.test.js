@@ -13,7 +13,7 @@ import { remoteShell } from '../../core/launch/transfer/remote-shell.ts';
 import { missingOnServer, upload } from '../../core/launch/transfer/upload.ts';
 import { THIS_MACHINE } from '../../core/servers/config/server.ts';
 import { Connections } from '../../core/servers/ssh/connections.ts';
-import { planRun, fitPlan } from '../../core/train/plan.ts';
+import { planRun, planForHardware } from '../../core/train/plan.ts';
 import { writeServers } from '../support/lab.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -101,8 +101,8 @@ test('a plan that is fitted to other hardware equals one that was made for it', 
     { ...anyGpu, memoryBytes: 4e9 },
     { ...anyGpu, engine: 'portable', device: 'cpu', cores: 2 },
   ])
-    expect(fitPlan(plan, hardware)).toEqual(planRun(request, hardware).plan);
-  expect(thrownBy(() => fitPlan(plan, { ...anyGpu, memoryBytes: 1e6 })).code).toBe('model-too-large');
+    expect(planForHardware(plan, hardware)).toEqual(planRun(request, hardware).plan);
+  expect(thrownBy(() => planForHardware(plan, { ...anyGpu, memoryBytes: 1e6 })).code).toBe('model-too-large');
 });
 
 describe('the choice of servers', () => {

@@ -9,7 +9,7 @@ import { TextReader } from '../../core/data/reader.ts';
 import { collectSources } from '../../core/data/sources.ts';
 import { readCsv } from '../../core/formats/tables/csv.ts';
 import { readJson } from '../../core/formats/tables/json.ts';
-import { Remarks } from '../../core/formats/tables/remarks.ts';
+import { ReadWarnings } from '../../core/formats/tables/warnings.ts';
 import { fitLaw } from '../../core/scaling/fit.ts';
 import { computeOptimal } from '../../core/scaling/law.ts';
 import { isScalingTable, readPoints } from '../../core/scaling/points.ts';
@@ -25,7 +25,10 @@ const POINTER = fs.readFileSync(sample('text-lfs-pointer.txt'), 'utf8');
 describe('the ingest', () => {
   /** Each row as "name=value …". */
   function rowsOf(name, content) {
-    const { parts } = new FileReader(DEFAULT_PROFILE, {}).read(scratchFile(name, content), new Remarks());
+    const { parts } = new FileReader(DEFAULT_PROFILE, {}).read(
+      scratchFile(name, content),
+      new ReadWarnings(),
+    );
     const text = ({ cells }) => Array.from(cells, (cell) => cell.join('=')).join(' ');
     return [...parts].flatMap(({ entries }) => entries.map(text));
   }
@@ -465,7 +468,7 @@ describe('a stream gives what the whole text gives, wherever it is cut', () => {
           .map((row) => row.map((each) => `"${each.replaceAll('"', '""')}"`).join(delimiter))
           .join('\n');
         for (const source of [text, [text.slice(0, 12), ...inPieces(text.slice(12), length)]])
-          expect(Array.from(readCsv(source, new Remarks()).rows, ({ cells }) => cells)).toEqual(all);
+          expect(Array.from(readCsv(source, new ReadWarnings()).rows, ({ cells }) => cells)).toEqual(all);
       }),
     );
   });
@@ -478,7 +481,9 @@ describe('a stream gives what the whole text gives, wherever it is cut', () => {
       fc.property(records, size, (all, length) => {
         for (const text of [jsonLines(all), json(all), json(all, null, 1)])
           for (const source of [text, inPieces(text, length)])
-            expect(json(Array.from(readJson(source, new Remarks()), ({ value }) => value))).toBe(json(all));
+            expect(json(Array.from(readJson(source, new ReadWarnings()), ({ value }) => value))).toBe(
+              json(all),
+            );
       }),
       { numRuns: 40 },
     );

@@ -11,29 +11,29 @@ import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { outputTaken, withStaging } from '../../system/outputs.ts';
 import { userPath } from '../../system/paths.ts';
-import { ingestWork, queryWork } from '../sidecars/benchmarks.ts';
+import { ingestContract, queryContract } from '../sidecars/benchmarks.ts';
 import type { Services } from './common.ts';
 import { exportToWindow } from './window-export.ts';
 
 export const benchmarksContract = {
   'benchmarks.list': { input: z.object({}), output: typed<ReturnType<typeof listTables>>() },
-  'benchmarks.preview': ingestWork.preview,
+  'benchmarks.preview': ingestContract.preview,
   'benchmarks.ingest': {
-    ...ingestWork.ingest,
-    input: ingestWork.ingest.input.omit({ staging: true }),
+    ...ingestContract.ingest,
+    input: ingestContract.ingest.input.omit({ staging: true }),
     output: typed<IngestReport>(),
   },
   'benchmarks.delete': { input: z.object({ table: z.string() }), output: z.void() },
   'benchmarks.profile': { input: z.object({}), output: z.string() },
   'benchmarks.saveProfile': { input: z.object({ text: z.string() }), output: z.void() },
-  'benchmarks.page': queryWork.page,
-  'benchmarks.filled': queryWork.filled,
-  'benchmarks.choices': queryWork.choices,
-  'benchmarks.summary': queryWork.summary,
-  'benchmarks.comparison': queryWork.comparison,
-  'benchmarks.sql': queryWork.sql,
-  'benchmarks.source': queryWork.source,
-  'benchmarks.export': { ...queryWork.export, input: exportSchema.extend({ out: z.string() }) },
+  'benchmarks.page': queryContract.page,
+  'benchmarks.filled': queryContract.filled,
+  'benchmarks.choices': queryContract.choices,
+  'benchmarks.summary': queryContract.summary,
+  'benchmarks.comparison': queryContract.comparison,
+  'benchmarks.sql': queryContract.sql,
+  'benchmarks.source': queryContract.source,
+  'benchmarks.export': { ...queryContract.export, input: exportSchema.extend({ out: z.string() }) },
   /** An export's content, for a window to save. */
   'benchmarks.download': { input: exportSchema, output: typed<Uint8Array>() },
 } satisfies Contract;

@@ -4,13 +4,13 @@ import { diagnose, type Diagnosis } from '../../engines/doctor.ts';
 import { installRuntime, type InstallProgress } from '../../engines/runtime/install.ts';
 import { runtimeFiles, VARIANTS } from '../../engines/runtime/runtime.ts';
 import { previewEngine, type EnginePreview } from '../../engines/select.ts';
-import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { installConsent } from './common.ts';
 
 export const enginesContract = {
-  'engines.doctor': { input: nothing, output: typed<Diagnosis>() },
+  'engines.doctor': { input: noInput, output: typed<Diagnosis>() },
   /** What a run with default settings would get. Quick, since it loads nothing. */
-  'engines.forecast': { input: nothing, output: typed<EnginePreview>() },
+  'engines.forecast': { input: noInput, output: typed<EnginePreview>() },
   'engines.install': {
     input: z.object({ variant: z.enum(VARIANTS), ...installConsent }),
     output: typed<{ runtime: string; folder: string }>(),

@@ -6,15 +6,15 @@ import { isActive } from '../../jobs/store/job-state.ts';
 import { readLog, type LogCursor } from '../../jobs/store/log.ts';
 import { listJobs, requireJob } from '../../jobs/store/registry.ts';
 import { jobStatus, type JobStatus } from '../../jobs/store/state.ts';
-import { keepSupervisor } from '../../jobs/supervisor/client.ts';
-import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
+import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { requireValidName, pause } from './common.ts';
 
 const FOLLOW_MS = 100;
 
 export const jobsContract = {
   /** Oldest first. */
-  'jobs.list': { input: nothing, output: typed<JobStatus[]>() },
+  'jobs.list': { input: noInput, output: typed<JobStatus[]>() },
   /** Sends the log in pages. With `follow` it goes on until the job has ended, or `untilLost`. */
   'jobs.log': {
     input: byId.extend({
@@ -32,7 +32,7 @@ export const jobsContract = {
 export const jobsHandlers: Handlers<typeof jobsContract> = {
   async 'jobs.list'() {
     const jobs = listJobs().map(jobStatus);
-    if (jobs.some(({ state }) => isActive(state))) await keepSupervisor();
+    if (jobs.some(({ state }) => isActive(state))) await keepSupervisorAlive();
     return jobs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
   },
 
@@ -44,7 +44,7 @@ export const jobsHandlers: Handlers<typeof jobsContract> = {
       const status = jobStatus(entry);
       for (let page; (page = readLog(entry.folder, cursor)).text; cursor = page.cursor) emit(page.text);
       if (!follow || !isActive(status.state) || (untilLost && status.state === 'unreachable')) return status;
-      await keepSupervisor();
+      await keepSupervisorAlive();
       if (!(await pause(FOLLOW_MS, signal))) return status;
     }
   },

@@ -4,7 +4,7 @@ import { readSpec, byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { attemptState, jobStatus, type JobStatus } from '../../jobs/store/state.ts';
-import { awaitHandover, placementsOf, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
+import { waitUntilSent, placementsOf, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
 import { candidatesFor, eligibleServers } from '../../launch/placement/candidates.ts';
 import { serversWithoutConsent } from '../../launch/placement/consent.ts';
 import {
@@ -16,7 +16,7 @@ import {
 } from '../../launch/placement/submit.ts';
 import { whereSchema } from '../../launch/spec/where.ts';
 import type { Fetched } from '../../launch/transfer/download.ts';
-import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import type { Server } from '../../servers/config/server.ts';
 import { readServersFile } from '../../servers/config/servers-file.ts';
 import { sweepJobFolders, sweepRegistry } from '../../sweep/record.ts';
@@ -41,7 +41,7 @@ export const launchesContract = {
   'launches.start': { input: launchRequestSchema.extend(attendedInput), output: typed<JobEntry>(), event },
   'launches.again': { input: byId, output: typed<JobEntry>() },
   'launches.detail': { input: byId, output: typed<LaunchDetail>() },
-  'launches.servers': { input: nothing, output: typed<Server[]>() },
+  'launches.servers': { input: noInput, output: typed<Server[]>() },
   /** The servers that this text would be copied to, and that the user has yet to agree to. */
   'launches.unagreed': {
     input: z.object({ data: z.array(z.string()), where: whereSchema }),
@@ -52,7 +52,7 @@ export const launchesContract = {
   /** Logs in if need be, and polls the jobs now. */
   'launches.reconnect': { input: attendedById, output: z.void(), event },
   /** Gives every active job's server a moment to answer. It asks nothing. */
-  'launches.catchUp': { input: nothing, output: z.void() },
+  'launches.catchUp': { input: noInput, output: z.void() },
   'launches.pull': { input: attendedById, output: typed<Fetched & { folder: string }>(), event },
 } satisfies Contract;
 
@@ -88,7 +88,7 @@ export const launchesHandlers: Handlers<typeof launchesContract> = {
 
   async 'launches.handOver'({ id, attended }, context) {
     const { jobs } = jobsOf(id);
-    await awaitHandover(jobs, { attended, ...context });
+    await waitUntilSent(jobs, { attended, ...context });
     const entryAt = jobRegistry.locator();
     return jobs.map((folder) => jobStatus(entryAt(folder) ?? { id, folder }));
   },

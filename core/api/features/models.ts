@@ -4,7 +4,7 @@ import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts
 import { inferenceChoice } from '../../engines/select.ts';
 import { fetchedModels, fetchModel, type FetchedModel } from '../../hub/fetch.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
-import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { throttleProgress, type Progress } from '../../system/progress.ts';
 import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
@@ -19,7 +19,7 @@ export const modelsContract = {
     output: typed<FetchedModel>(),
     event: typed<Progress>(),
   },
-  'models.fetched': { input: nothing, output: typed<FetchedModel[]>() },
+  'models.fetched': { input: noInput, output: typed<FetchedModel[]>() },
   'models.sample': { ...sidecarContract.sample, input: samplingSchema.extend(computeOptions) },
   'models.evaluate': { ...sidecarContract.evaluate, input: evaluationSchema.extend(computeOptions) },
 } satisfies Contract;

@@ -6,18 +6,18 @@ import { byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
-import { keepSupervisor } from '../../jobs/supervisor/client.ts';
+import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
 import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
 import { LAUNCH_KIND } from '../../launch/placement/submit.ts';
 import { OUTPUT_FOLDER } from '../../launch/spec/artifacts.ts';
-import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
 import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
 import { RUN_OUTPUTS } from '../../train/run/files.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
-import { forecastRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
+import { previewRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import {
   withAbsolutePaths,
@@ -53,9 +53,9 @@ export const runsContract = {
     event: typed<RemoteEvent>(),
   },
   /** Sends every run, and from then on what has changed. It never ends by itself. */
-  'runs.watch': { input: nothing, output: z.void(), event: typed<RunChanges>() },
+  'runs.watch': { input: noInput, output: z.void(), event: typed<RunChanges>() },
   /** For a host whose window is about to open: it reads the runs, and readies their charts, while that loads. */
-  'runs.prepare': { input: nothing, output: z.void() },
+  'runs.prepare': { input: noInput, output: z.void() },
   'runs.get': { input: byId, output: typed<RunRow>() },
   'runs.detail': { input: byId, output: typed<RunDetail>() },
   'runs.series': sidecarContract.series,
@@ -72,7 +72,7 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
   return {
     async 'runs.plan'(given, { signal }) {
       const request = withAbsolutePaths(given);
-      const { planned, forecast } = await forecastRun(request, planner(request, signal), unattended(signal));
+      const { planned, forecast } = await previewRun(request, planner(request, signal), unattended(signal));
       return { ...planned.plan, forecast };
     },
 
@@ -103,7 +103,8 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
         if (!sent || changed.length + removed.length > 0) emit({ changed, removed });
         sent = rows;
         // Whoever starts or stops a job is told if the supervisor cannot run. The list must go on regardless.
-        if ([...rows.values()].some(({ state }) => isActive(state))) await keepSupervisor().catch(() => {});
+        if ([...rows.values()].some(({ state }) => isActive(state)))
+          await keepSupervisorAlive().catch(() => {});
       } while (await pause(WATCH_MS, signal));
     },
 

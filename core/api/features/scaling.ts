@@ -1,13 +1,13 @@
 /** The API's calls that read a table of runs and fit a scaling law to it. */
 import { z } from 'zod';
-import { nothing, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { appPath, userPath } from '../../system/paths.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
 
 export const scalingContract = {
   /** The path of a real table to try. */
-  'scaling.example': { input: nothing, output: z.string() },
+  'scaling.example': { input: noInput, output: z.string() },
   'scaling.survey': sidecarContract.surveyTable,
   'scaling.read': sidecarContract.readPoints,
   'scaling.fit': sidecarContract.fitLaw,

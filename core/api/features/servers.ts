@@ -1,7 +1,7 @@
 /** Calls on the lab's servers: their settings, and what their GPUs are doing. */
 import { z } from 'zod';
 import { gpuChoiceSchema } from '../../launch/spec/where.ts';
-import { nothing, typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { serverCalls, answerQuestion, probeServers } from '../../servers/client.ts';
 import { findServer } from '../../servers/config/names.ts';
 import { THIS_MACHINE, type Server, type Threshold } from '../../servers/config/server.ts';
@@ -42,11 +42,11 @@ export const serversContract = {
     event: typed<QuestionEvent>(),
   },
   /** Probes each of the workspace's servers over and over, each at its own pace. */
-  'servers.watch': { input: nothing, output: z.void(), event: typed<BoardEvent>() },
+  'servers.watch': { input: noInput, output: z.void(), event: typed<BoardEvent>() },
   /** Tries a server again now, even if its login has failed before. */
   'servers.retry': { input: byName, output: typed<ServerView>(), event: typed<QuestionEvent>() },
   'servers.answer': serverCalls['servers.answer'],
-  'servers.sshHosts': { input: nothing, output: typed<ConfiguredHost[]>() },
+  'servers.sshHosts': { input: noInput, output: typed<ConfiguredHost[]>() },
   'servers.check': { input: edited, output: problemsByKey },
   'servers.save': { input: edited, output: z.void() },
   'servers.remove': { input: byName, output: z.void() },

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import type { Entry } from '../../jobs/store/registry.ts';
-import { keepSupervisor } from '../../jobs/supervisor/client.ts';
+import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
 import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { deleteSweep, openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
@@ -77,13 +77,13 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
 
     async 'sweeps.list'(input, { signal }) {
       const sweeps = await metrics()('listSweeps', input, { signal });
-      if (sweeps.some(({ state }) => isActive(state))) await keepSupervisor();
+      if (sweeps.some(({ state }) => isActive(state))) await keepSupervisorAlive();
       return sweeps;
     },
 
     async 'sweeps.get'(input, { signal }) {
       const report = await metrics()('sweepReport', input, { signal });
-      if (isActive(report.state)) await keepSupervisor();
+      if (isActive(report.state)) await keepSupervisorAlive();
       return report;
     },
 

@@ -6,7 +6,7 @@ import {
   readPreferences,
   type Preferences,
 } from '../../preferences/store.ts';
-import { nothing, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { userPath } from '../../system/paths.ts';
 import { chooseWorkspace, workspaceChoice, type WorkspaceChoice } from '../../workspace/choice.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
@@ -27,7 +27,7 @@ export const workspaceContract = {
     input: z.object({ fraction: z.number().min(0).max(1).nullable() }),
     output: z.void(),
   },
-  'desktop.raise': { input: nothing, output: z.void() },
+  'desktop.raise': { input: noInput, output: z.void() },
 } satisfies Contract;
 
 export function workspaceHandlers({ host, sidecars }: Services): Handlers<typeof workspaceContract> {

@@ -19,7 +19,7 @@ const request = z.object({
 });
 
 /** `staging` is a hidden folder beside `out`. */
-export const ingestWork = {
+export const ingestContract = {
   preview: { input: request, output: typed<ReturnType<typeof previewIngest>>() },
   ingest: {
     input: request.extend({ out: z.string().optional(), staging: z.string().optional() }),
@@ -31,7 +31,7 @@ export const ingestWork = {
 
 const resultOf = <Query extends (...args: never[]) => unknown>() => typed<Awaited<ReturnType<Query>>>();
 
-export const queryWork = {
+export const queryContract = {
   page: { input: requests.pageSchema, output: resultOf<typeof readPage>() },
   filled: { input: requests.selectionSchema, output: z.array(z.string()) },
   choices: { input: requests.selectionSchema.extend({ column: z.string() }), output: z.array(z.string()) },

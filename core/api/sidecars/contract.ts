@@ -7,21 +7,21 @@ import type { Evaluation } from '../../infer/evaluate.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import type { RunSeries } from '../../metrics/series.ts';
-import { nothing, typed, type Contract } from '../../rpc/protocol.ts';
+import { noInput, typed, type Contract } from '../../rpc/protocol.ts';
 import type { Fit } from '../../scaling/fit.ts';
 import type { Point } from '../../scaling/law.ts';
-import type { TableSurvey } from '../../scaling/points.ts';
+import type { TableDescription } from '../../scaling/points.ts';
 import { sweepRequestSchema } from '../../sweep/design/schema.ts';
 import type { SweepPlan } from '../../sweep/plan.ts';
 import type { TrunkCurves } from '../../sweep/results/curves.ts';
 import type { SweepReport, SweepRow } from '../../sweep/results/report.ts';
-import type { ModelFacts } from '../../train/describe-model.ts';
-import type { RunPlan, TextFacts } from '../../train/plan.ts';
+import type { ModelInfo } from '../../train/describe-model.ts';
+import type { RunPlan, RemoteTextInfo } from '../../train/plan.ts';
 import type { RunSources } from '../../train/run/files.ts';
 import { runRequestSchema, textSchema } from '../../train/settings/schema.ts';
 import { CLEANUP_KIND_NAMES } from '../../workspace/cleanup-kinds.ts';
 import type { DiskUsage } from '../../workspace/disk-usage.ts';
-import type { Recognised } from './recognise.ts';
+import type { DropKind } from './drop-kind.ts';
 
 export const samplingSchema = z.object({
   checkpoint: z.string(),
@@ -34,22 +34,22 @@ export const samplingSchema = z.object({
 
 export const evaluationSchema = textSchema.extend({ checkpoint: z.string() });
 
-const planning = { hardware: typed<Hardware>(), text: typed<TextFacts>().optional() };
+const planning = { hardware: typed<Hardware>(), text: typed<RemoteTextInfo>().optional() };
 const onEngine = { choice: engineChoiceSchema };
 
 const positive = z.number().positive();
 const byFile = z.object({ file: z.string() });
 
-export const sweepWork = {
+export const sweepSidecarContract = {
   planSweep: {
     input: z.object({ request: sweepRequestSchema, ...planning }),
     output: typed<SweepPlan>(),
   },
-  listSweeps: { input: nothing, output: typed<SweepRow[]>() },
+  listSweeps: { input: noInput, output: typed<SweepRow[]>() },
   sweepReport: { input: byId, output: typed<SweepReport>() },
   sweepCurves: { input: byId, output: typed<TrunkCurves[]>() },
   refreshResults: { input: byId, output: z.void() },
-  surveyTable: { input: byFile, output: typed<TableSurvey>() },
+  surveyTable: { input: byFile, output: typed<TableDescription>() },
   readPoints: {
     input: byFile.extend({
       columns: z.object({ params: z.string(), tokens: z.string(), loss: z.string() }).partial().optional(),
@@ -64,8 +64,8 @@ export const sweepWork = {
 } satisfies Contract;
 
 export const sidecarContract = {
-  ...sweepWork,
-  recognise: { input: z.object({ paths: z.array(z.string()).min(1) }), output: typed<Recognised>() },
+  ...sweepSidecarContract,
+  recognise: { input: z.object({ paths: z.array(z.string()).min(1) }), output: typed<DropKind>() },
   overview: { input: textSchema, output: typed<TextOverview>() },
   plan: {
     input: z.object({ request: runRequestSchema, ...planning }),
@@ -73,7 +73,7 @@ export const sidecarContract = {
   },
   series: { input: byId.extend({ points: z.int().min(2).max(10_000) }), output: typed<RunSeries>() },
   metricsCsv: { input: z.object({ ids: z.array(byId.shape.id) }), output: z.string() },
-  describe: { input: z.object({ checkpoint: z.string() }), output: typed<ModelFacts>() },
+  describe: { input: z.object({ checkpoint: z.string() }), output: typed<ModelInfo>() },
   sample: { input: samplingSchema.extend(onEngine), output: typed<Sample>(), event: z.string() },
   evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
   disk: { input: z.object({}), output: typed<DiskUsage>() },

@@ -8,7 +8,7 @@ import type { Caller, Contract } from '../../rpc/protocol.ts';
 import { AnnealError, cancellation, failure, toProblem } from '../../system/errors.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts';
 import { outputTail } from '../../system/processes.ts';
-import type { ingestWork, queryWork } from './benchmarks.ts';
+import type { ingestContract, queryContract } from './benchmarks.ts';
 import type { sidecarContract } from './contract.ts';
 import type { weightsSidecarContract } from './weights.ts';
 
@@ -100,7 +100,7 @@ export class Sidecars {
     return this.start(role, { script: 'weights' }).call;
   }
 
-  queries(): Caller<typeof queryWork> {
+  queries(): Caller<typeof queryContract> {
     return this.start('queries', { script: 'queries' }).call;
   }
 
@@ -113,7 +113,7 @@ export class Sidecars {
     return this.alone({ script: 'weights', node, environment: Object.fromEntries(variables) }, signal, work);
   }
 
-  ingest<T>(signal: AbortSignal, work: (call: Caller<typeof ingestWork>) => Promise<T>): Promise<T> {
+  ingest<T>(signal: AbortSignal, work: (call: Caller<typeof ingestContract>) => Promise<T>): Promise<T> {
     // A newer Node lets each thread's short-lived objects take hundreds of megabytes, and is no faster for it.
     const NODE_OPTIONS = `--max-semi-space-size=8 ${process.env.NODE_OPTIONS ?? ''}`;
     return this.alone({ script: 'ingest', environment: { NODE_OPTIONS } }, signal, work);

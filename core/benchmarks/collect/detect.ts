@@ -1,6 +1,6 @@
 /** Tells whether dropped files and folders hold benchmark results, by opening a few of the files. */
 import fs from 'node:fs';
-import { Remarks } from '../../formats/tables/remarks.ts';
+import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { parseProfile } from '../labels/profile.ts';
 import { isNamedAsResults, listFiles } from './files.ts';
 import { FileReader } from './read-file.ts';
@@ -17,7 +17,7 @@ export function holdsResults(paths: string[]): boolean {
     .slice(0, MOST_OPENED)
     .some(({ file }) => {
       try {
-        return fs.statSync(file).size <= MOST_BYTES && hasKnownLayout(reader.read(file, new Remarks()));
+        return fs.statSync(file).size <= MOST_BYTES && hasKnownLayout(reader.read(file, new ReadWarnings()));
       } catch {
         // A file that cannot be read is no evidence either way.
         return false;

@@ -1,5 +1,5 @@
 /** Finds files that repeat the results of others. Their rows are not counted twice, and what only they have is kept. */
-import type { Remarks } from '../../formats/tables/remarks.ts';
+import type { ReadWarnings } from '../../formats/tables/warnings.ts';
 import type { Entry } from '../readers/reader.ts';
 import type { Cells } from '../reading/cells.ts';
 import type { FileRows } from './read-file.ts';
@@ -20,7 +20,7 @@ function pointsOf(json: FileRows): { meta?: Cells; entries: Entry[] }[] {
 }
 
 /** The lab writes a CSV beside each JSON file. This adds its cells to the matching points, and returns its other rows. */
-export function mergeTwin(json: FileRows, csv: FileRows): FileRows {
+export function mergeCsvAndJsonCopies(json: FileRows, csv: FileRows): FileRows {
   const unmatched = new Set(pointsOf(json));
   const parts = [...csv.parts].filter(({ entries: [{ cells, repetition }] }) => {
     const settings = POINT_SETTINGS.filter((name) => cells.has(name));
@@ -51,7 +51,7 @@ export class VllmSweepRuns {
   private readonly seen = new Set<string>();
 
   /** The reading without the runs that were read before; null if it has none of those. */
-  withoutSeen(reading: FileRows, stem: string, remarks: Remarks): FileRows | null {
+  withoutSeen(reading: FileRows, stem: string, warnings: ReadWarnings): FileRows | null {
     const isRun = isVllmSweepRun(stem);
     if (reading.reader.format !== 'vllm-serve' || !(isRun || stem === 'summary')) return null;
     const all = (reading.parts = [...reading.parts]);
@@ -63,7 +63,7 @@ export class VllmSweepRuns {
       return isNew;
     });
     if (parts.length === all.length) return null;
-    remarks.note('It repeats runs that were read from other files, and those are not counted twice.');
+    warnings.note('It repeats runs that were read from other files, and those are not counted twice.');
     return { ...reading, parts };
   }
 }

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { errorCode, refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 import type { FileLocation } from '../labels/path-labels.ts';
-import { LIMITS, pastLimit } from '../reading/limits.ts';
+import { LIMITS, limitExceeded } from '../reading/limits.ts';
 
 interface ListedFile {
   file: string;
@@ -60,7 +60,7 @@ export function listFiles(root: string, most = LIMITS.files): ListedFile[] {
   for (const link of links)
     attempt(link, () => visit(link, fs.realpathSync(link.file), fs.statSync(link.file)));
   if (found.length > LIMITS.files)
-    throw pastLimit(
+    throw limitExceeded(
       `${root} holds more than ${formatInteger(LIMITS.files)} files.`,
       'Give a folder further down.',
     );

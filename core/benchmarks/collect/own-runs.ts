@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import type { Fields } from '../../formats/tables/json-layouts.ts';
-import { Remarks } from '../../formats/tables/remarks.ts';
+import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
 import { branchRecord } from '../../sweep/results/summary.ts';
 import { toProblem } from '../../system/errors.ts';
@@ -33,7 +33,7 @@ export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
     // A segment of a sweep's trunk is not a finished model.
     if (state !== 'done' || !(sweep ? inSweeps.has(folder) : hasSummary)) return [];
     const location = { label: `${label}/${id}`, folders: [], stem: '', machineLevel: null };
-    const remarks = new Remarks();
+    const warnings = new ReadWarnings();
     const run = {
       run_id: id,
       run_name: name,
@@ -44,12 +44,12 @@ export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
     let rows = 0;
     try {
       const record = { ...inSweeps.get(folder), ...(hasSummary && readSummary(folder)), ...run };
-      const reading = reader.records('json', [record], remarks);
+      const reading = reader.records('json', [record], warnings);
       rows = reading ? writer.write(location, reading) : 0;
     } catch (error) {
-      remarks.problem(toProblem(error).message);
+      warnings.problem(toProblem(error).message);
     }
-    return fileReport({ ...location, file: hasSummary ? summary : folder }, 'anneal', rows, remarks);
+    return fileReport({ ...location, file: hasSummary ? summary : folder }, 'anneal', rows, warnings);
   });
   return { spool: writer.finish(), files };
 }

@@ -7,9 +7,9 @@ import { readCsv, type Row } from '../../formats/tables/csv.ts';
 import { readJson } from '../../formats/tables/json.ts';
 import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity, normalizeDecimals, normalizeNumbers } from '../../formats/tables/number-columns.ts';
-import { Remarks } from '../../formats/tables/remarks.ts';
 import { isJsonFile, tableOfCsv, type Table } from '../../formats/tables/table.ts';
 import { unitsInName } from '../../formats/tables/units.ts';
+import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatBytes, plural } from '../../system/units.ts';
 import { LABEL_CELLS } from '../labels/labels.ts';
@@ -20,7 +20,7 @@ import { PLAIN_COLUMNS, plainReader } from '../readers/plain.ts';
 import type { Part, Reader } from '../readers/reader.ts';
 import { isNumber } from '../reading/cell-values.ts';
 import { Flattener, tooManyColumns } from '../reading/cells.ts';
-import { LIMITS, pastLimit } from '../reading/limits.ts';
+import { LIMITS, limitExceeded } from '../reading/limits.ts';
 
 export interface ReadOptions {
   encoding?: string;
@@ -50,7 +50,7 @@ function bytesOf(file: string): Buffer {
     if (filled < small.length) return small.subarray(0, filled);
     const { size } = fs.fstatSync(descriptor);
     if (size > LIMITS.fileBytes)
-      throw pastLimit(`It has ${formatBytes(size)}, and the limit is ${formatBytes(LIMITS.fileBytes)}.`);
+      throw limitExceeded(`It has ${formatBytes(size)}, and the limit is ${formatBytes(LIMITS.fileBytes)}.`);
     return fs.readFileSync(descriptor);
   } finally {
     fs.closeSync(descriptor);
@@ -72,31 +72,31 @@ export class FileReader {
     this.metrics = new Set(metrics.filter((name) => !(name in (profile.metrics.common_concurrency ?? {}))));
   }
 
-  /** Null if nothing in it could be read, which the remarks then explain. */
-  read(file: string, remarks: Remarks): FileRows | null {
+  /** Null if nothing in it could be read, which the warnings then explain. */
+  read(file: string, warnings: ReadWarnings): FileRows | null {
     const content = readText(file, this.options.encoding, bytesOf(file));
     if (!content) throw refusal('not-text', 'It is not text.', 'Save it as CSV or JSON.');
     const { text, encoding, invalidBytes } = content;
     if (!/\S/.test(text)) throw refusal('empty', 'It is empty.', 'Copy it again, or remove it.');
     if (isLfsPointer(text)) throw lfsRefusal('It', 'results');
-    if (encoding === 'windows-1252') remarks.note('It is not UTF-8, and was read as Latin-1.');
+    if (encoding === 'windows-1252') warnings.note('It is not UTF-8, and was read as Latin-1.');
     if (invalidBytes > 0)
-      remarks.problem(`It has ${plural(invalidBytes, 'byte')} that UTF-8 does not allow, shown as �.`);
-    if (!isJsonFile(file, text)) return this.readTable(file, text, remarks);
-    const values = readJson(text, remarks, { exactNumbers: true, isColumn: this.isMetric });
+      warnings.problem(`It has ${plural(invalidBytes, 'byte')} that UTF-8 does not allow, shown as �.`);
+    if (!isJsonFile(file, text)) return this.readTable(file, text, warnings);
+    const values = readJson(text, warnings, { exactNumbers: true, isColumn: this.isMetric });
     const records = Array.from(values, ({ value }) => (isFields(value) ? value : { value }));
-    return this.records('json', records, remarks);
+    return this.records('json', records, warnings);
   }
 
   /** Records that were read from JSON, or made. */
   records(
     sourceFormat: FileRows['sourceFormat'],
     records: Fields[],
-    remarks: Remarks,
+    warnings: ReadWarnings,
     only?: Reader,
   ): FileRows | null {
     if (records.length === 0) return null;
-    const [flat, tools] = [new Flattener(remarks), toolReaders()];
+    const [flat, tools] = [new Flattener(warnings), toolReaders()];
     let fallback: Reader | undefined;
     const names = new Set<string>();
     const addName = (_: string, name: string) => names.add(name);
@@ -114,13 +114,13 @@ export class FileReader {
     return { sourceFormat, reader: parts[0].reader, isExport: isExport(records[0]), names, parts };
   }
 
-  private readTable(file: string, text: string, remarks: Remarks): FileRows | null {
+  private readTable(file: string, text: string, warnings: ReadWarnings): FileRows | null {
     // What is wrong with single lines is worth telling only if the file is a table.
-    const own = new Remarks();
+    const own = new ReadWarnings();
     const { delimiter, rows: parsed } = readCsv(text, own, { file });
     const rows = [...parsed];
     if (rows.length === 0) return null;
-    if (isTransposedRun(rows)) return this.readTransposed(rows, delimiter, remarks.add(own));
+    if (isTransposedRun(rows)) return this.readTransposed(rows, delimiter, warnings.add(own));
     const isKnown = (written: string) => this.known.has(plainName(written));
     const rename = (written: string) => {
       const name = isKnown(written) ? plainName(written) : written;
@@ -135,16 +135,16 @@ export class FileReader {
         'It is text, but not a format that Anneal reads.',
         'Save the results as CSV or JSON.',
       );
-    remarks.add(own);
+    warnings.add(own);
     const { fields } = table;
     if (fields.length > LIMITS.fileColumns) throw tooManyColumns();
     const isLabel = (name: string) => LABEL_CELLS.includes(name) && unitsInName(name).length === 0;
     const header = Object.fromEntries(fields.map((name) => [name, '']));
-    normalizeNumbers(table, { decimal: this.options.decimal, isMetric: this.isMetric, isLabel }, remarks);
+    normalizeNumbers(table, { decimal: this.options.decimal, isMetric: this.isMetric, isLabel }, warnings);
     const reader =
       (!isExport(header) && toolReaders().find((tool) => tool.recognises(header))) ||
       this.plainReader('csv', header, false);
-    const [flat, records] = [new Flattener(remarks), this.recordsOf(table)];
+    const [flat, records] = [new Flattener(warnings), this.recordsOf(table)];
     function* parts() {
       for (const record of records) yield { ...reader.read(record, flat), reader };
     }
@@ -176,11 +176,11 @@ export class FileReader {
     }
   }
 
-  private readTransposed(rows: Row[], delimiter: string, remarks: Remarks): FileRows | null {
+  private readTransposed(rows: Row[], delimiter: string, warnings: ReadWarnings): FileRows | null {
     for (const row of rows) row.cells = row.cells.map((cell) => cell.trim());
-    normalizeDecimals({ fields: [], rows, delimiter }, this.options.decimal, remarks);
+    normalizeDecimals({ fields: [], rows, delimiter }, this.options.decimal, warnings);
     const record = untransposed(rows);
-    return this.records('csv', [record], remarks, aiperf.recognises(record) ? aiperf : genaiPerf);
+    return this.records('csv', [record], warnings, aiperf.recognises(record) ? aiperf : genaiPerf);
   }
 
   private readonly isMetric = (path: string): boolean => {

@@ -1,5 +1,5 @@
 /** Makes the rows of different tools comparable: whether a run failed, its metric family, and its metrics in common units. */
-import { isAbsent } from '../../formats/numbers.ts';
+import { isMissingValue } from '../../formats/numbers.ts';
 import type { Entry, Reader } from '../readers/reader.ts';
 import { isFalse, isTrue, scaled } from '../reading/cell-values.ts';
 import type { Cells } from '../reading/cells.ts';
@@ -12,7 +12,7 @@ const FAILURES: [string, (value: string) => boolean][] = [
   ['success', isFalse],
   ['exit_code', (value) => Number(value) !== 0],
   ['error_occurred', isTrue],
-  ['error', (value) => Number.isNaN(Number(value)) && !isFalse(value) && !isAbsent(value)],
+  ['error', (value) => Number.isNaN(Number(value)) && !isFalse(value) && !isMissingValue(value)],
   ['status', (value) => /^(?:fail|error|oom|timeout|crash)/i.test(value)],
 ];
 

@@ -5,7 +5,7 @@ import type { Figure, Line } from '../../charts/figure.ts';
 import { formatValue } from '../../system/units.ts';
 import type { Comparison, Point } from './comparison.ts';
 
-export const MOST_SERIES = 24;
+export const MAX_SERIES = 24;
 
 const LABELS: Partial<Record<string, string>> = {
   common_tokens_per_s: 'Tokens/s',
@@ -34,7 +34,7 @@ export function rankedSeries({ points, metric }: Comparison) {
     .sort((a, b) => cost(a.best) - cost(b.best));
 }
 
-const shown = (comparison: Comparison) => rankedSeries(comparison).slice(0, MOST_SERIES);
+const shown = (comparison: Comparison) => rankedSeries(comparison).slice(0, MAX_SERIES);
 const spansDecades = (values: number[]) =>
   Math.min(...values) > 0 && Math.max(...values) >= 16 * Math.min(...values);
 

@@ -95,14 +95,14 @@ export async function sourceFileDetails({ query }: Session, { label }: { label: 
   ).rows;
   if (!row)
     throw refusal('no-such-path', `The table has no file ${label} any more.`, 'Open the table again.');
-  const [path, format, ...remarks] = row as [string, string | null, ...(string | null)[]];
+  const [path, format, ...warnings] = row as [string, string | null, ...(string | null)[]];
   let text: string | null = null;
   if (statIfPresent(path)?.isFile() && !isBinary(path))
     [text] = decodeFile(path, detectEncoding(path, 'windows-1252', EXCERPT_LENGTH).encoding);
   return {
     path,
     format,
-    remarks: remarks.filter((remark) => remark !== null),
+    remarks: warnings.filter((remark) => remark !== null),
     text: text && withoutSecrets(text.slice(0, EXCERPT_LENGTH)),
   };
 }

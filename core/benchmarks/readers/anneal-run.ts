@@ -1,10 +1,10 @@
 /** The summary of one of Anneal's own runs. */
-import { alias, hasAll, type Reader } from './reader.ts';
+import { alias, hasAllFields, type Reader } from './reader.ts';
 
 export const annealRun: Reader = {
   format: 'anneal',
   engine: 'anneal',
-  recognises: (record) => hasAll(record, 'step_ms', 'params', 'config', 'args'),
+  recognises: (record) => hasAllFields(record, 'step_ms', 'params', 'config', 'args'),
   read({ engine, ...record }, flat) {
     const cells = alias(
       flat.cells({ ...record, anneal_engine: engine, workload: 'training' }),

@@ -1,7 +1,7 @@
 /** genai-perf and aiperf: one run in a transposed table, in sections that each start with "Metric". */
 import type { Row } from '../../formats/tables/csv.ts';
 import type { Fields } from '../../formats/tables/json-layouts.ts';
-import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
+import { hasAllFields, IN_MS, type Entry, type Reader } from './reader.ts';
 
 const isHeading = ({ cells: [first, second] }: Row) =>
   /^\s*metric\s*$/i.test(first) && /^\s*(avg|value)\s*$/i.test(second);
@@ -55,7 +55,7 @@ function read(record: Fields, flat: Parameters<Reader['read']>[1]): { entries: E
 /** Both also write the run as JSON. */
 export const genaiPerf: Reader = {
   format: 'genai-perf',
-  recognises: (record) => hasAll(record.request_latency, 'unit', 'avg'),
+  recognises: (record) => hasAllFields(record.request_latency, 'unit', 'avg'),
   read,
 };
 

@@ -1,7 +1,7 @@
 /** Google Benchmark. Repetitions and aggregates share one list, told apart by `run_type` or by the end of a name. */
 import { listOf } from '../../formats/tables/json-layouts.ts';
 import type { Cells } from '../reading/cells.ts';
-import { hasAll, IN_MS, type Entry, type Reader } from './reader.ts';
+import { hasAllFields, IN_MS, type Entry, type Reader } from './reader.ts';
 
 const STATISTIC = /_(mean|median|stddev|cv|BigO|RMS)$/;
 
@@ -27,7 +27,7 @@ function entryOf(cells: Cells, counts: Map<string, number>): Entry {
 
 export const googleBenchmark: Reader = {
   format: 'google-benchmark',
-  recognises: ({ benchmarks }) => hasAll(listOf(benchmarks)[0], 'name', 'real_time'),
+  recognises: ({ benchmarks }) => hasAllFields(listOf(benchmarks)[0], 'name', 'real_time'),
   read({ benchmarks, ...rest }, flat) {
     const counts = new Map<string, number>();
     return {

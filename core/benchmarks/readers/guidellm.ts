@@ -1,7 +1,7 @@
 /** guidellm, in both of its schemas: a row for each benchmark, with the distributions of its metrics. */
 import { fieldsOf, listOf } from '../../formats/tables/json-layouts.ts';
 import type { Flattener } from '../reading/cells.ts';
-import { alias, hasAll, type Entry, type Reader } from './reader.ts';
+import { alias, hasAllFields, type Entry, type Reader } from './reader.ts';
 
 const mean = (metric: string, factor = 1): [string, number] => [`metrics_${metric}_successful_mean`, factor];
 
@@ -9,11 +9,11 @@ const mean = (metric: string, factor = 1): [string, number] => [`metrics_${metri
 function ofSuccesses(value: unknown, flat: Flattener, depth = 0): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value) || depth > 3) return value;
   const { successful } = fieldsOf(value);
-  if (!hasAll(successful, 'mean'))
+  if (!hasAllFields(successful, 'mean'))
     return Object.fromEntries(
       Object.entries(value).map(([key, inner]) => [key, ofSuccesses(inner, flat, depth + 1)]),
     );
-  flat.remarks.note(
+  flat.warnings.note(
     'The statistics are those of the successful requests. The rest, and the single requests, stay in the file.',
   );
   return { successful: { ...fieldsOf(successful), cumulative_distribution_function: null, pdf: null } };
@@ -47,7 +47,7 @@ function entryOf(benchmark: unknown, flat: Flattener): Entry {
 
 export const guidellm: Reader = {
   format: 'guidellm',
-  recognises: ({ benchmarks }) => hasAll(fieldsOf(listOf(benchmarks)[0]).metrics, 'request_latency'),
+  recognises: ({ benchmarks }) => hasAllFields(fieldsOf(listOf(benchmarks)[0]).metrics, 'request_latency'),
   read: ({ benchmarks, ...rest }, flat) => ({
     meta: flat.cells(rest),
     entries: listOf(benchmarks).map((benchmark) => entryOf(benchmark, flat)),

@@ -1,7 +1,7 @@
 /** hyperfine: `times` in seconds beside lists such as `exit_codes`, or in its second schema `measurements`. */
 import { fieldsOf, listOf, type Fields } from '../../formats/tables/json-layouts.ts';
 import type { Flattener } from '../reading/cells.ts';
-import { alias, hasAll, latencyInSeconds, repetitions, type Entry, type Reader } from './reader.ts';
+import { alias, hasAllFields, latencyInSeconds, repetitions, type Entry, type Reader } from './reader.ts';
 
 const from = latencyInSeconds('hyperfine');
 
@@ -32,9 +32,9 @@ export const hyperfine: Reader = {
   recognises({ results }) {
     const [first] = listOf(results);
     return (
-      hasAll(first, 'command', 'measurements') ||
-      hasAll(first, 'command', 'times') ||
-      hasAll(first, 'command', 'mean', 'median')
+      hasAllFields(first, 'command', 'measurements') ||
+      hasAllFields(first, 'command', 'times') ||
+      hasAllFields(first, 'command', 'mean', 'median')
     );
   },
   read: ({ results, ...rest }, flat) => ({
@@ -46,6 +46,6 @@ export const hyperfine: Reader = {
 /** What `--export-csv` writes. */
 export const hyperfineRow: Reader = {
   format: 'hyperfine',
-  recognises: (record) => hasAll(record, 'command', 'mean', 'stddev', 'median', 'user', 'system'),
+  recognises: (record) => hasAllFields(record, 'command', 'mean', 'stddev', 'median', 'user', 'system'),
   read: (record, flat) => ({ entries: readResult(record, flat) }),
 };

@@ -42,7 +42,7 @@ export const lab: Reader = {
         flat.cells(String(version).trim().split('\n').at(-1), 'engine_version', cells);
     }
     const list = membersOf(points);
-    if (list.length === 0) flat.remarks.problem('It has no points, so it gives no rows.');
+    if (list.length === 0) flat.warnings.problem('It has no points, so it gives no rows.');
     return { meta: cells, entries: list.flatMap((point) => readPoint(point, flat)) };
   },
 };

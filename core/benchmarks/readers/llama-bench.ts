@@ -1,11 +1,11 @@
 /** llama.cpp's llama-bench, as JSON, JSON Lines or CSV. Reading a prompt and generating are different families. */
 import { listOf } from '../../formats/tables/json-layouts.ts';
-import { alias, hasAll, repetitions, type Entry, type Reader } from './reader.ts';
+import { alias, hasAllFields, repetitions, type Entry, type Reader } from './reader.ts';
 
 export const llamaBench: Reader = {
   format: 'llama-bench',
   engine: 'llama.cpp',
-  recognises: (record) => hasAll(record, 'n_prompt', 'n_gen', 'avg_ts'),
+  recognises: (record) => hasAllFields(record, 'n_prompt', 'n_gen', 'avg_ts'),
   read({ samples_ns: times, samples_ts: rates, ...rest }, flat) {
     const cells = alias(
       alias(flat.cells(rest), 'model', 'model_type', 'model_filename'),

@@ -1,5 +1,5 @@
 /** Logs of `nvidia-smi --query-gpu --format=csv`. Units leave the names and the cells, for a column of their own. */
-import { isAbsent } from '../../formats/numbers.ts';
+import { isMissingValue } from '../../formats/numbers.ts';
 import { Cells } from '../reading/cells.ts';
 import { alias, type Reader } from './reader.ts';
 
@@ -14,7 +14,7 @@ export function nvidiaSmi(): Reader {
     read(record, flat) {
       const cells = new Cells();
       for (const [heading, text] of flat.cells(record)) {
-        if (isAbsent(text)) continue;
+        if (isMissingValue(text)) continue;
         const [, name, unitOfColumn] = /^(.+?)(?: \[([^[\]]+)\])?$/.exec(heading) as string[];
         const [, value = text, unit = unitOfColumn] = /^(-?[\d.]+) ?(%|[KMG]iB|W|[MG]Hz)$/.exec(text) ?? [];
         cells.put(name, value, 'other').put(`${name}_unit`, unit, 'other');

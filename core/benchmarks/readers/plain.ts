@@ -53,7 +53,7 @@ function readJsonRecord(record: Fields, flat: Flattener, { isMetric, isAlone }: 
     : findTables(record, isMetric, isAlone);
   if (tables.length === 0) return { entries: [rowOf(record)] };
   for (const { path } of key ? [] : tables)
-    flat.remarks.note(
+    flat.warnings.note(
       path ? `The rows are those of ${path}.` : 'Its lists were read as the columns of a table.',
     );
   const { env, meta, ...top } = rest;

@@ -31,7 +31,7 @@ export interface Reader {
   read(record: Fields, flat: Flattener): Part;
 }
 
-export const hasAll = (record: unknown, ...keys: string[]): boolean =>
+export const hasAllFields = (record: unknown, ...keys: string[]): boolean =>
   typeof record === 'object' && record !== null && keys.every((key) => key in record);
 
 /** A row for each measurement, with the cells of `common`; or, without any, `common` alone as an aggregate. */
@@ -61,7 +61,7 @@ export const latencyInSeconds =
 export function samples(name: string, list: unknown[], flat: Flattener): Cells[] {
   const numbers = list.map(String).filter(isNumber);
   if (numbers.length < list.length)
-    flat.remarks.note(`What is not a number among the values of ${name} was passed over.`);
+    flat.warnings.note(`What is not a number among the values of ${name} was passed over.`);
   return numbers.map((value) => new Cells().set(name, value));
 }
 

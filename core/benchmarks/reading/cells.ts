@@ -1,8 +1,8 @@
 /** A row's named values, and how nested data becomes them. Nothing is overwritten, and a blank never wins. */
 import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
-import type { Remarks } from '../../formats/tables/remarks.ts';
+import type { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { formatInteger } from '../../system/units.ts';
-import { LIMITS, pastLimit } from './limits.ts';
+import { LIMITS, limitExceeded } from './limits.ts';
 import { HIDDEN, isSecretName, withoutSecrets } from './secrets.ts';
 
 /** A longer list of objects is kept as JSON in one cell, instead of in columns. */
@@ -56,10 +56,10 @@ function joined(outer: string, key: string): string {
 
 /** Turns the data of one file into cells. */
 export class Flattener {
-  readonly remarks: Remarks;
+  readonly warnings: ReadWarnings;
 
-  constructor(remarks: Remarks) {
-    this.remarks = remarks;
+  constructor(warnings: ReadWarnings) {
+    this.warnings = warnings;
   }
 
   /** Nested names are joined with "_". `origin` qualifies a name that is taken. */
@@ -73,7 +73,7 @@ export class Flattener {
     if (typeof value === 'number') return void into.put(name, String(value), origin);
     if (typeof value !== 'boolean' && value !== '' && isSecretName(name)) return this.hide(into, name);
     if (typeof value !== 'object') return this.addText(into, name, textOf(value), origin);
-    if (depth > LIMITS.nesting) throw pastLimit(`It is nested more than ${LIMITS.nesting} deep.`);
+    if (depth > LIMITS.nesting) throw limitExceeded(`It is nested more than ${LIMITS.nesting} deep.`);
     if (Array.isArray(value)) {
       if (value.every((item) => typeof item !== 'object' || item === null))
         return this.addText(into, name, value.map(textOf).join('|'), origin);
@@ -95,18 +95,18 @@ export class Flattener {
 
   private addText(into: Cells, name: string, text: string, origin: string): void {
     if (text.length > LIMITS.cellCharacters) {
-      this.remarks.note(
+      this.warnings.note(
         `${name} is over ${formatInteger(LIMITS.cellCharacters)} characters long, and stays in the file.`,
       );
       return void into.put(name, '[too long; see the file]', origin);
     }
     const safe = withoutSecrets(text);
-    if (safe !== text) this.remarks.note(`A secret in ${name} was left out.`);
+    if (safe !== text) this.warnings.note(`A secret in ${name} was left out.`);
     into.put(name, safe, origin);
   }
 
   private hide(into: Cells, name: string): void {
-    this.remarks.note(`A secret in ${name} was left out.`);
+    this.warnings.note(`A secret in ${name} was left out.`);
     into.set(name, HIDDEN);
   }
 
@@ -116,4 +116,4 @@ export class Flattener {
 }
 
 export const tooManyColumns = (): Error =>
-  pastLimit(`It has more than ${formatInteger(LIMITS.fileColumns)} columns.`);
+  limitExceeded(`It has more than ${formatInteger(LIMITS.fileColumns)} columns.`);

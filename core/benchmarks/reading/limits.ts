@@ -12,5 +12,7 @@ export const LIMITS = {
   workloads: 200,
 };
 
-export const pastLimit = (message: string, hint = 'Split it, or leave out what is not a result.'): Error =>
-  refusal('past-limit', message, hint);
+export const limitExceeded = (
+  message: string,
+  hint = 'Split it, or leave out what is not a result.',
+): Error => refusal('past-limit', message, hint);

@@ -1,5 +1,5 @@
 /** A table's columns: their order, their types and their names in SQL. */
-import { isAbsent, namesText } from '../../formats/numbers.ts';
+import { isMissingValue, isIdentifierColumn } from '../../formats/numbers.ts';
 import { isNumber } from '../reading/cell-values.ts';
 import type { Spool } from './spool.ts';
 import type { Column } from './tables.ts';
@@ -55,12 +55,12 @@ export class TypeInference {
   private hasLongInteger = false;
 
   constructor(column: string) {
-    this.hasText = namesText(column) || LABELS.test(column);
+    this.hasText = isIdentifierColumn(column) || LABELS.test(column);
   }
 
   add(text: string): void {
     if (this.hasText) return;
-    if (!isNumber(text)) return void (this.hasText = !isAbsent(text));
+    if (!isNumber(text)) return void (this.hasText = !isMissingValue(text));
     this.hasNumber = true;
     if (!/^[+-]?\d+$/.test(text)) this.hasFraction = true;
     else if (!Number.isSafeInteger(Number(text))) {

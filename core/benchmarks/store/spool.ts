@@ -16,7 +16,7 @@ import { refusal } from '../../system/errors.ts';
 import { readSlice } from '../../system/files.ts';
 import { formatInteger } from '../../system/units.ts';
 import type { Cells } from '../reading/cells.ts';
-import { LIMITS, pastLimit } from '../reading/limits.ts';
+import { LIMITS, limitExceeded } from '../reading/limits.ts';
 
 const FRAME_CHARACTERS = 1 << 16;
 const BASE = 127;
@@ -30,7 +30,7 @@ export interface SpoolIndex {
 export type Spool = SpoolIndex & { file: string };
 
 const tooWide = () =>
-  pastLimit(
+  limitExceeded(
     `With it, the table would have more than ${formatInteger(LIMITS.tableColumns)} columns.`,
     'Put it into a table of its own.',
   );

@@ -1,8 +1,8 @@
 /** Learns byte-level BPE merges (Sennrich et al., 2016): the most frequent pair of tokens, again and again. */
 import TinyQueue from 'tinyqueue';
-import { BpeTokenizer, detached } from './bpe.ts';
+import { BpeTokenizer, copyString } from './bpe.ts';
 import { BYTE_SYMBOLS, words } from './byte-level.ts';
-import { betweenWords } from './streaming.ts';
+import { cutBetweenWords } from './streaming.ts';
 
 /** Longer words are counted in parts, so that one endless line cannot make every merge slow. */
 const MAX_WORD_BYTES = 256;
@@ -22,11 +22,11 @@ interface Pair {
 
 function countWords(pieces: Iterable<string>): Word[] {
   const counts = new Map<string, { count: number }>();
-  for (const piece of betweenWords(pieces)) {
+  for (const piece of cutBetweenWords(pieces)) {
     for (const word of words(piece)) {
       const entry = counts.get(word);
       if (entry) entry.count++;
-      else counts.set(detached(word), { count: 1 });
+      else counts.set(copyString(word), { count: 1 });
     }
   }
   const counted: Word[] = [];

@@ -4,7 +4,7 @@ import TinyQueue from 'tinyqueue';
 import { addedTokenSplitter, SPACE, type AddedToken, type Segment } from './added-tokens.ts';
 import { BYTE_SYMBOLS, symbolBytes, words } from './byte-level.ts';
 import type { Preprocessing } from './preprocessing.ts';
-import { atCheckedCuts, betweenWords } from './streaming.ts';
+import { cutAtSafePoints, cutBetweenWords } from './streaming.ts';
 import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
 
 export interface BpeDefinition {
@@ -96,7 +96,7 @@ export class BpeTokenizer implements Tokenizer {
     if (tokens) return tokens;
     tokens = this.merge(word);
     if (this.cache.size >= MAX_CACHED_WORDS) this.cache.clear();
-    if (word.length <= MAX_CACHED_WORD_LENGTH) this.cache.set(detached(word), tokens);
+    if (word.length <= MAX_CACHED_WORD_LENGTH) this.cache.set(copyString(word), tokens);
     return tokens;
   }
 
@@ -129,7 +129,7 @@ export class BpeTokenizer implements Tokenizer {
   recut(pieces: Iterable<string>): Iterable<string> {
     const { added = [], preprocessing } = this.definition;
     const crossesWords = preprocessing ?? added.some(({ content, rstrip }) => rstrip || SPACE.test(content));
-    return crossesWords ? atCheckedCuts(this, added, pieces) : betweenWords(pieces);
+    return crossesWords ? cutAtSafePoints(this, added, pieces) : cutBetweenWords(pieces);
   }
 
   bytesOf(token: number): Uint8Array {
@@ -150,6 +150,6 @@ export class BpeTokenizer implements Tokenizer {
 }
 
 /** A copy of a substring. V8 would otherwise keep the whole piece of text alive for as long as the word. */
-export function detached(word: string): string {
+export function copyString(word: string): string {
   return word.length < 13 ? word : Buffer.from(word).toString();
 }

@@ -2,7 +2,7 @@
 import { refusal } from '../../system/errors.ts';
 import { formatList } from '../../system/units.ts';
 import { addedTokenSplitter, type AddedToken, type Segment } from './added-tokens.ts';
-import { atCheckedCuts } from './streaming.ts';
+import { cutAtSafePoints } from './streaming.ts';
 import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
 
 export class CharTokenizer implements Tokenizer {
@@ -55,7 +55,7 @@ export class CharTokenizer implements Tokenizer {
   }
 
   recut(pieces: Iterable<string>): Iterable<string> {
-    return this.added.length > 0 ? atCheckedCuts(this, this.added, pieces) : pieces;
+    return this.added.length > 0 ? cutAtSafePoints(this, this.added, pieces) : pieces;
   }
 
   bytesOf(token: number): Uint8Array {

@@ -24,14 +24,18 @@ function* recut(pieces: Iterable<string>, lastCut: (text: string) => number): Ge
 const endsWord = (text: string, at: number) =>
   (text[at] === ' ' || text[at] === '\n') && !SPACE.test(text[at - 1]);
 
-export const betweenWords = (pieces: Iterable<string>): Iterable<string> =>
+export const cutBetweenWords = (pieces: Iterable<string>): Iterable<string> =>
   recut(pieces, (text) => {
     for (let at = text.length - 1; at > 0; at--) if (endsWord(text, at)) return at;
     return 0;
   });
 
 /** For a tokenizer whose tokens may reach across the end of a word: each cut is tried on the text around it. */
-export function atCheckedCuts(tokenizer: Tokenizer, added: { content: string }[], pieces: Iterable<string>) {
+export function cutAtSafePoints(
+  tokenizer: Tokenizer,
+  added: { content: string }[],
+  pieces: Iterable<string>,
+) {
   const reach = CHECKED_CHARACTERS + added.reduce((most, { content }) => Math.max(most, content.length), 0);
   const keepsTokens = (before: string, after: string) =>
     [...tokenizer.encode(before), ...tokenizer.encode(after, true)].join() ===

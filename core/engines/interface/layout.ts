@@ -23,7 +23,7 @@ export interface Workload {
 }
 
 /** The largest size up to `most` that divides `sequences` into equal parts, or as near to equal as can be. */
-export function evenSize(sequences: number, most: number): number {
+export function balancedMicroBatch(sequences: number, most: number): number {
   return Math.ceil(sequences / Math.ceil(sequences / Math.max(1, Math.floor(most))));
 }
 

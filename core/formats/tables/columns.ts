@@ -13,7 +13,7 @@ import {
   trimmed,
   type HeaderHints,
 } from './header.ts';
-import type { Remarks } from './remarks.ts';
+import type { ReadWarnings } from './warnings.ts';
 
 const MAX_COLUMNS = 10_000;
 
@@ -55,7 +55,7 @@ export class ColumnReader {
 
   private readonly csv: Csv;
   private readonly options: ColumnOptions;
-  private readonly remarks: Remarks;
+  private readonly warnings: ReadWarnings;
   /** Whether a space follows each delimiter, and so is no part of the text. */
   private readonly isSpaced: boolean = false;
   private readonly ahead: Row[] = [];
@@ -66,13 +66,14 @@ export class ColumnReader {
   private readonly placesByName = new Map<string, number>();
   private header = newHeader([], 0);
 
-  constructor(csv: Csv, options: ColumnOptions, remarks: Remarks) {
-    [this.csv, this.options, this.remarks] = [csv, options, remarks];
+  constructor(csv: Csv, options: ColumnOptions, warnings: ReadWarnings) {
+    [this.csv, this.options, this.warnings] = [csv, options, warnings];
     const { start, hasHeader } = findStart(this.peek(SEARCH_ROWS + 2), options);
     for (const title of this.ahead.splice(0, start)) this.titles.add(filled(trimmed(title)).join());
     const first = this.ahead.at(0);
     if (!first) return;
-    if (start > 0) remarks.note(`Its table starts on line ${first.line}, and what stands above was skipped.`);
+    if (start > 0)
+      warnings.note(`Its table starts on line ${first.line}, and what stands above was skipped.`);
     this.isSpaced = hasHeader && first.cells.slice(1).every((cell) => cell.startsWith(' '));
     if (hasHeader) this.headerHeight = this.takeHeader();
     else {
@@ -80,7 +81,7 @@ export class ColumnReader {
         first.cells.map(() => []),
         [],
       );
-      remarks.note('It has no header, so its columns are called column_1, column_2 and so on.');
+      warnings.note('It has no header, so its columns are called column_1, column_2 and so on.');
     }
   }
 
@@ -134,7 +135,7 @@ export class ColumnReader {
       name = `${wanted}_${count}`;
     }
     if (name !== wanted)
-      this.remarks.note(`The column ${wanted} is there more than once, and is also kept as ${name}.`);
+      this.warnings.note(`The column ${wanted} is there more than once, and is also kept as ${name}.`);
     const alike = `\n${plain(name)}`;
     const place =
       placesByName.get(name) ??
@@ -165,7 +166,7 @@ export class ColumnReader {
   private takeHeader(): number {
     const rows = this.peek(HEADER_ROWS).map(trimmed);
     const { names, height } = readHeader(rows);
-    if (height > 1) this.remarks.note(`Its header takes ${height} rows, which were joined.`);
+    if (height > 1) this.warnings.note(`Its header takes ${height} rows, which were joined.`);
     this.ahead.splice(0, height);
     this.useNames(names, rows[0]);
     return height;
@@ -194,7 +195,7 @@ export class ColumnReader {
     const before = [...this.header.places].slice(0, this.header.width).join();
     this.ahead.unshift(row);
     this.takeHeader();
-    this.remarks.note(
+    this.warnings.note(
       [...this.header.places].join() === before
         ? 'Its header is repeated further down.'
         : `Its header changes on line ${row.line}, and the rows below were read by the new one.`,
@@ -208,13 +209,13 @@ export class ColumnReader {
     const next = this.peek(1).at(0);
     const precedesHeader = length === 1 && !!next && next.cells.filter(this.isOldName).length > 1;
     if (this.titles.has(filled(cells).join()) || (precedesHeader && cells.length === 1)) {
-      this.remarks.note('A title further down was skipped.');
+      this.warnings.note('A title further down was skipped.');
       return true;
     }
     const isLabel = cells[0].includes(' ') && (cells.length === 1 || !next || precedesHeader);
     if (!cells[0].startsWith('# ') && !(length === 1 && (isLabel || isComment(cells)))) return false;
     this.remarkCount++;
-    this.remarks.problem('This line is a remark and not a row, and was skipped.', line);
+    this.warnings.problem('This line is a remark and not a row, and was skipped.', line);
     return true;
   }
 
@@ -223,14 +224,14 @@ export class ColumnReader {
     const other = `the ${this.headerHeight > 0 ? 'header' : 'first'} ${width}`;
     if (length > Math.max(width, row.length)) {
       const remedy = `Put quotes around text that holds "${this.csv.delimiter}".`;
-      this.remarks.malformed(
+      this.warnings.malformed(
         line,
         `this row has ${length} cells, and ${other}`,
         remedy,
         'the rest are kept as extra_1 and so on',
       );
     } else if (cells.length < width && !this.options.holdsText)
-      this.remarks.problem(`This row has ${cells.length} cells, and ${other}. It may be cut off.`, line);
+      this.warnings.problem(`This row has ${cells.length} cells, and ${other}. It may be cut off.`, line);
     while (places.size < length) this.addColumn(`extra_${places.size + 1 - width}`);
   }
 

@@ -1,8 +1,8 @@
 /** The CSV reader: from delimited text to rows of cells. A damaged line is reported, and takes no other with it. */
 import Papa from 'papaparse';
-import type { Remarks } from './remarks.ts';
 import { TextBuffer, type TextSource } from './text-buffer.ts';
 import { kindOfCell } from './units.ts';
+import type { ReadWarnings } from './warnings.ts';
 
 /** In the order that settles a tie: commas are the likeliest to stand inside cells. */
 const DELIMITERS = ['\t', ';', ',', '|'];
@@ -68,7 +68,7 @@ function isRowPerLine(text: string, delimiter: string, width: number): boolean {
   return quoted >= 0 && others.every(isAlike);
 }
 
-function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Generator<Row> {
+function* parseRows(buffer: TextBuffer, delimiter: string, warnings: ReadWarnings): Generator<Row> {
   // Most programs write tab-separated text with no quoting. Those that quote the first cell do quote.
   const mayBeUnquoted =
     delimiter === '\t' && !/^"[^\t\n"]*"\t/.test(buffer.text.slice(buffer.at, buffer.lineEnd));
@@ -107,7 +107,7 @@ function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Ge
         isSound = errors.length === 0 && !(isJoined && mayBeUnquoted);
         if (!isSound) return parser.abort();
         if (isJoined)
-          remarks.problem(
+          warnings.problem(
             'A pair of quotes makes one row of several lines that each look like a row.',
             buffer.line,
           );
@@ -125,14 +125,14 @@ function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Ge
       const { at, line } = buffer;
       const isSound = parse();
       if (!isSound && mayBeUnquoted) {
-        remarks.note(
+        warnings.note(
           `The quote on line ${buffer.line} encloses no cell, so quotes were read as ordinary characters.`,
         );
         [quoteChar, rows] = [NO_QUOTE, []];
         buffer.rewind(at, line);
       } else if (!isSound) {
         const remedy = 'Close it, and double any quote inside a cell.';
-        remarks.malformed(
+        warnings.malformed(
           buffer.line,
           'a quote is not closed properly',
           remedy,
@@ -149,11 +149,11 @@ function* parseRows(buffer: TextBuffer, delimiter: string, remarks: Remarks): Ge
   }
 }
 
-export function readCsv(source: TextSource, remarks: Remarks, hints: CsvHints = {}): Csv {
-  const buffer = new TextBuffer(source, remarks);
+export function readCsv(source: TextSource, warnings: ReadWarnings, hints: CsvHints = {}): Csv {
+  const buffer = new TextBuffer(source, warnings);
   // Excel's way to name the delimiter.
   const named = /^"?sep=(.)"?\n/.exec(buffer.text);
   buffer.advance(named?.[0].length ?? 0);
   const delimiter = named?.[1] ?? findDelimiter(buffer.text, hints);
-  return { delimiter, rows: parseRows(buffer, delimiter, remarks) };
+  return { delimiter, rows: parseRows(buffer, delimiter, warnings) };
 }

@@ -1,8 +1,8 @@
 /** The reader of JSON records: one value or many, in a list or one after the other, after log lines, with bare NaN. */
 import { parse } from '@humanwhocodes/momoa';
 import { isFields, listOf, recordsOf } from './json-layouts.ts';
-import type { Remarks } from './remarks.ts';
 import { TextBuffer, type TextSource } from './text-buffer.ts';
+import type { ReadWarnings } from './warnings.ts';
 
 const STRING = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
 /** A number that is no JSON, or whose value or spelling a double would change. */
@@ -94,7 +94,7 @@ function lineOfFault(text: string): number {
 function* parseValues(
   buffer: TextBuffer,
   parseValue: (text: string) => unknown,
-  remarks: Remarks,
+  warnings: ReadWarnings,
 ): Generator<JsonRecord & { inList: boolean; isAlone: boolean }> {
   const takesAny = OTHER_START.test(body(buffer.text));
   const gap = /[\s,]*/y;
@@ -114,10 +114,10 @@ function* parseValues(
       (takesAny ? '"[{'.includes(first) : /^\[\s*[{\]]/.test(text.slice(at, at + LOOKAHEAD)));
     if (!opens) {
       if (lineEnd === text.length && buffer.readMore()) continue;
-      if (!hasStarted && first !== '{') remarks.note('The lines before its JSON were skipped.');
+      if (!hasStarted && first !== '{') warnings.note('The lines before its JSON were skipped.');
       // A code fence comes along when JSON is copied from Markdown.
       else if (!text.startsWith('```', at))
-        remarks.malformed(line, 'this line is not JSON', REMEDY, 'it was skipped');
+        warnings.malformed(line, 'this line is not JSON', REMEDY, 'it was skipped');
       buffer.advance(lineEnd);
       continue;
     }
@@ -150,21 +150,21 @@ function* parseValues(
         /^\s*$|^\n*\{/.test(text.slice(lineEnd, lineEnd + LOOKAHEAD));
       if (end < 0 && !(isOneLine && lineEnd < text.length)) {
         buffer.advance(text.trimEnd().length);
-        return remarks.malformed(
+        return warnings.malformed(
           buffer.line,
           'this is not valid JSON: it is cut off, or a bracket or a quote is missing',
           REMEDY,
         );
       }
       if (end < 0 || (isOneLine && !inList)) end = lineEnd;
-      remarks.malformed(line + lineOfFault(text.slice(at, end)), 'this is not valid JSON', REMEDY);
+      warnings.malformed(line + lineOfFault(text.slice(at, end)), 'this is not valid JSON', REMEDY);
     }
     buffer.advance(end);
   }
   if (inList)
-    remarks.problem('Its list is not closed, so it may be cut off. Copy the file again.', buffer.line);
-  else if (!hasStarted && remarks.problems.length === 0)
-    remarks.malformed(1, 'this is not valid JSON', REMEDY);
+    warnings.problem('Its list is not closed, so it may be cut off. Copy the file again.', buffer.line);
+  else if (!hasStarted && warnings.problems.length === 0)
+    warnings.malformed(1, 'this is not valid JSON', REMEDY);
 }
 
 export interface JsonOptions {
@@ -177,16 +177,16 @@ export interface JsonOptions {
 /** The records of a JSON text, in any of the layouts of `recordsOf`. A record may also be a bare string or number. */
 export function* readJson(
   source: TextSource,
-  remarks: Remarks,
+  warnings: ReadWarnings,
   options: JsonOptions = {},
 ): Generator<JsonRecord> {
   const parseValue = options.exactNumbers ? parseExactly : parseQuickly;
   // Most files are one sound value, which is quickest to parse at once.
   const whole = typeof source === 'string' ? parseValue(source) : undefined;
-  const buffer = whole === undefined ? new TextBuffer(source, remarks) : null;
+  const buffer = whole === undefined ? new TextBuffer(source, warnings) : null;
   const inList = Array.isArray(whole);
   const values = buffer
-    ? parseValues(buffer, parseValue, remarks)
+    ? parseValues(buffer, parseValue, warnings)
     : (inList ? (whole as unknown[]) : [whole]).map((value) => ({ value, line: 1, inList, isAlone: true }));
   // Rows that are lists take their names from the first, if it has only strings and the second has not.
   let names: string[] | undefined;

@@ -1,9 +1,8 @@
 /** Reads the numbers in a table's columns: decimal commas, groups of thousands, and units. */
 import { least } from 'd3-array';
 import { formatList } from '../../system/units.ts';
-import { inAscii, multiply, namesText, parseAmount, type DecimalMark } from '../numbers.ts';
+import { toAsciiDigits, multiply, isIdentifierColumn, parseAmount, type DecimalMark } from '../numbers.ts';
 import type { Row } from './csv.ts';
-import { Remarks } from './remarks.ts';
 import {
   factorOfSuffix,
   kindOfCell,
@@ -14,6 +13,7 @@ import {
   unitsInName,
   type Unit,
 } from './units.ts';
+import { ReadWarnings } from './warnings.ts';
 
 export interface Columns {
   fields: string[];
@@ -42,14 +42,14 @@ type MarkChooser = (column: number, hasCommas: boolean, ofFile?: DecimalMark) =>
 export function normalizeDecimals(
   { fields, rows, delimiter }: Omit<Columns, 'units'>,
   given: DecimalMark | MarkChooser | undefined,
-  remarks: Remarks,
+  warnings: ReadWarnings,
 ): void {
   // For each column: how many more cells read only with a point than only with a comma, and the first that a comma would change.
   const columns = new Map<number, { lead: number; changed?: Row }>();
-  const holdsText = fields.map(namesText);
+  const holdsText = fields.map(isIdentifierColumn);
   for (const row of rows)
     row.cells.forEach((written, at, cells) => {
-      const cell = (cells[at] = inAscii(written));
+      const cell = (cells[at] = toAsciiDigits(written));
       if (holdsText[at] || !MARKED.test(cell)) return;
       const column = columns.get(at) ?? { lead: 0 };
       const [point, comma] = [FORMS['.'].test(cell), FORMS[','].test(cell)];
@@ -71,13 +71,13 @@ export function normalizeDecimals(
     if (!changed && mark !== ',') continue;
     if (!mark && changed && hasCommas) {
       const cell = `"${changed.cells[at]}" in ${fields[at] ?? `column ${at + 1}`}`;
-      remarks.problem(
+      warnings.problem(
         `${cell} is ambiguous: its comma may mark decimals or thousands, so the column stays text. Say which with {setting:decimal}.`,
         changed.line,
       );
       continue;
     }
-    remarks.note(
+    warnings.note(
       mark === ','
         ? 'Its numbers were read with a decimal comma.'
         : 'Its numbers have separators of thousands.',
@@ -151,13 +151,13 @@ export function convertQuantity(name: string, cell: string): string {
 export function normalizeNumbers(
   table: Columns,
   options: { decimal?: DecimalMark; isMetric: (name: string) => boolean; isLabel: (name: string) => boolean },
-  remarks: Remarks,
+  warnings: ReadWarnings,
 ): void {
   const { fields, rows, units } = table;
   const toScale: [cells: string[], at: number, factor: number][] = [];
   const converted: string[] = [];
   fields.forEach((name, at) => {
-    if (namesText(name) || options.isLabel(name)) return;
+    if (isIdentifierColumn(name) || options.isLabel(name)) return;
     // Most columns hold plain numbers or plain words, which this finds out quickly.
     const first = rows.find(
       ({ cells }) =>
@@ -172,7 +172,7 @@ export function normalizeNumbers(
       options.isMetric(name),
     );
     if (plan === 'conflict')
-      remarks.note(`The units in ${name} are unknown or do not agree, so the column stays text.`);
+      warnings.note(`The units in ${name} are unknown or do not agree, so the column stays text.`);
     if (plan === 'conflict' || !plan) return;
     const stated = parseUnit(units.get(name) ?? '')?.factor;
     const toStated = stated && !plan.isInName ? (parseUnit(plan.unit)?.factor ?? stated) / stated : 1;
@@ -188,14 +188,14 @@ export function normalizeNumbers(
     if (!name.endsWith(']') || plan.factors.size > 1)
       converted.push(plan.unit ? `${name} (${plan.unit})` : name);
   });
-  normalizeDecimals(table, options.decimal, remarks);
+  normalizeDecimals(table, options.decimal, warnings);
   for (const [cells, at, factor] of toScale) {
     const value = Number(cells[at]);
     // A number that stayed ambiguous must not pass for one in the column's unit.
     cells[at] = Number.isNaN(value) ? `${cells[at]} × ${factor}` : String(multiply(value, factor));
   }
   if (converted.length > 0)
-    remarks.note(`Cells with units were read as numbers: ${formatList(converted, 10)}.`);
+    warnings.note(`Cells with units were read as numbers: ${formatList(converted, 10)}.`);
 }
 
 /**
@@ -211,7 +211,7 @@ export function readAmounts(
   const rows = split.map((row) => ({ cells: row.map((parts) => parts?.[0] ?? ''), line: 0 }));
   const chooseMark: MarkChooser = (column, hasCommas, ofFile) =>
     columns[column].isCount ? (ofFile ?? (table.delimiter === ';' ? ',' : '.')) : hasCommas ? ',' : '.';
-  normalizeDecimals({ fields: [], rows, delimiter: table.delimiter }, chooseMark, new Remarks());
+  normalizeDecimals({ fields: [], rows, delimiter: table.delimiter }, chooseMark, new ReadWarnings());
   const factors = columns.map(({ at, isCount }) => (isCount ? factorOfColumn(table, at) : 1));
   return rows.map(({ cells }, index) =>
     columns.map(({ at }, column) => {

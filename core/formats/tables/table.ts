@@ -10,9 +10,9 @@ import { isUnitRow } from './header.ts';
 import { holdsJson, readJson } from './json.ts';
 import { fieldsOf, findTables, flatten } from './json-layouts.ts';
 import type { Columns } from './number-columns.ts';
-import { Remarks, StrictRemarks } from './remarks.ts';
 import { withoutTotals } from './totals.ts';
 import { kindOfCell } from './units.ts';
+import { ReadWarnings, StrictWarnings } from './warnings.ts';
 
 const SAMPLE_ROWS = 200;
 const MAX_JSON_COLUMNS = 10_000;
@@ -63,8 +63,13 @@ export interface TableOptions extends Omit<ColumnOptions, 'holdsText' | 'separat
 }
 
 /** Null if the text is no table. */
-export function tableOfCsv(csv: Csv, options: TableOptions, remarks: Remarks, separator = '_'): Table | null {
-  const columns = new ColumnReader(csv, { ...options, separator }, remarks);
+export function tableOfCsv(
+  csv: Csv,
+  options: TableOptions,
+  warnings: ReadWarnings,
+  separator = '_',
+): Table | null {
+  const columns = new ColumnReader(csv, { ...options, separator }, warnings);
   const [fields, hasHeader] = [columns.fields, columns.headerHeight > 0];
   const rows: Row[] = [];
   let kept: boolean[] = [];
@@ -84,20 +89,20 @@ export function tableOfCsv(csv: Csv, options: TableOptions, remarks: Remarks, se
     const [{ cells, line }] = rows;
     table.rows = rows.filter((row) => !cells.every((unit, at) => unit === row.cells[at]));
     cells.forEach((unit, at) => /[^-–]/.test(unit) && table.units.set(fields[at], unit));
-    remarks.note(`Line ${line} has units, and is no measurement.`);
+    warnings.note(`Line ${line} has units, and is no measurement.`);
   }
-  return { ...table, rows: withoutTotals(table.rows, remarks) };
+  return { ...table, rows: withoutTotals(table.rows, warnings) };
 }
 
 function tableOfJson(
   pieces: Iterable<string>,
   { isWanted = () => false, maxRows }: TableOptions,
-  remarks: Remarks,
+  warnings: ReadWarnings,
 ): Table {
   const places = new Map<string, number>();
   const rows: Row[] = [];
   const records = [];
-  for (const record of readJson(pieces, remarks, { isColumn: isWanted }))
+  for (const record of readJson(pieces, warnings, { isColumn: isWanted }))
     if (records.push(record) === maxRows) break;
   for (const { value, line } of records) {
     const { tables, rest } = findTables(fieldsOf(value), isWanted, records.length === 1);
@@ -106,7 +111,7 @@ function tableOfJson(
       own.map((row) => flatten(row, at, new Map(shared))),
     );
     for (const { path: at } of tables)
-      if (at && records.length > 1) remarks.note(`Each item of ${at} is a row.`);
+      if (at && records.length > 1) warnings.note(`Each item of ${at} is a row.`);
     for (const values of tables.length > 0 ? nested : [shared]) {
       const cells: string[] = [];
       for (const [name, cell] of values) {
@@ -125,7 +130,7 @@ function tableOfJson(
     }
   }
   const fields = [...places.keys()];
-  return { fields, rows: withoutTotals(rows, remarks), hasHeader: true, delimiter: null, units: new Map() };
+  return { fields, rows: withoutTotals(rows, warnings), hasHeader: true, delimiter: null, units: new Map() };
 }
 
 const words = (name: string) =>
@@ -135,13 +140,13 @@ const words = (name: string) =>
     .replace(/[\s._]+/g, '.');
 
 /** Whether `wanted` names a field: as it stands, or as the end of its dotted path. */
-export const namesColumn = (field: string, wanted: string): boolean =>
+export const matchesColumnName = (field: string, wanted: string): boolean =>
   words(field) === words(wanted) || field.toLowerCase().endsWith(`.${wanted.toLowerCase()}`);
 
 /** The place of the column that a user names; -1 if there is none, or several. */
 export function findColumn(fields: string[], wanted: string): number {
   const exact = fieldIndex(fields, wanted);
-  const others = fields.filter((field) => namesColumn(field, wanted));
+  const others = fields.filter((field) => matchesColumnName(field, wanted));
   return exact < 0 && others.length === 1 ? fields.indexOf(others[0]) : exact;
 }
 
@@ -166,21 +171,21 @@ export function readTable(file: string, options: TableOptions): Table & { notes:
   const [head] = decodeFile(file, encoding);
   if (head.trim() === '') throw notTable('is empty');
   if (isLfsPointer(head)) throw lfsRefusal(file, 'table');
-  const [pieces, remarks, hints] = [
+  const [pieces, warnings, hints] = [
     decodeFile(file, encoding),
-    new StrictRemarks(file),
+    new StrictWarnings(file),
     { ...options, file },
   ];
   const isJson = isJsonFile(file, head);
   try {
     const table = isJson
-      ? tableOfJson(pieces, hints, remarks)
-      : tableOfCsv(readCsv(pieces, remarks, hints), hints, remarks, '.');
+      ? tableOfJson(pieces, hints, warnings)
+      : tableOfCsv(readCsv(pieces, warnings, hints), hints, warnings, '.');
     if (!table) throw notTable('is text, but not a table');
-    return { ...table, notes: remarks.list() };
+    return { ...table, notes: warnings.list() };
   } catch (error) {
     // Prose is apt to break a rule of CSV before it has shown that it is no table.
-    const lenient = new Remarks();
+    const lenient = new ReadWarnings();
     const isText =
       errorCode(error) === 'malformed-record' &&
       !isJson &&

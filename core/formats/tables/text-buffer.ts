@@ -1,5 +1,5 @@
 /** The part of a text that a parser has yet to read. It lets one parser serve a whole string and a stream of any size. */
-import type { Remarks } from './remarks.ts';
+import type { ReadWarnings } from './warnings.ts';
 
 /** A longer record means a quote that never closes, or a file that is not what its name says. */
 const MAX_RECORD_CHARACTERS = 64_000_000;
@@ -15,10 +15,10 @@ export class TextBuffer {
   lineEnd = 0;
   /** Null once `text` reaches the end of the source. */
   private pieces: Iterator<string> | null = null;
-  private readonly remarks: Remarks;
+  private readonly warnings: ReadWarnings;
 
-  constructor(source: TextSource, remarks: Remarks) {
-    this.remarks = remarks;
+  constructor(source: TextSource, warnings: ReadWarnings) {
+    this.warnings = warnings;
     if (typeof source === 'string') this.text = source;
     else this.pieces = source[Symbol.iterator]();
     if (!this.readMore()) this.rewind(0, 1);
@@ -43,7 +43,7 @@ export class TextBuffer {
     if (!this.pieces) return false;
     let text = this.text.slice(this.at);
     if (text.length > MAX_RECORD_CHARACTERS)
-      this.remarks.malformed(
+      this.warnings.malformed(
         this.line,
         'a record is longer than 64 million characters',
         'Close its quotes, or split it. Large JSON is best saved as JSON Lines.',

@@ -3,8 +3,8 @@ import { deviation, max, mean, median, min, sum } from 'd3-array';
 import { formatList } from '../../system/units.ts';
 import { parseLocalAmount, type DecimalMark } from '../numbers.ts';
 import type { Row } from './csv.ts';
-import type { Remarks } from './remarks.ts';
 import { factorOfSuffix, kindOfCell, parseUnit, splitQuantity } from './units.ts';
+import type { ReadWarnings } from './warnings.ts';
 
 type Statistic = (values: number[]) => number | undefined;
 
@@ -87,7 +87,7 @@ function isUnlabelledSum(rows: Row[]): boolean {
 }
 
 /** The rows without those that call themselves a total or a mean, and whose numbers are that. */
-export function withoutTotals(rows: Row[], remarks: Remarks): Row[] {
+export function withoutTotals(rows: Row[], warnings: ReadWarnings): Row[] {
   const data = rows.filter(({ cells }) => !cells.some(isLabel));
   const lastData = rows.lastIndexOf(data[data.length - 1]);
   const totals = data.length === rows.length && isUnlabelledSum(rows) ? rows.slice(-1) : [];
@@ -110,7 +110,7 @@ export function withoutTotals(rows: Row[], remarks: Remarks): Row[] {
     )
       (isTotal || isMean ? totals : spreads).push(row);
     else if (isTotal && index === rows.length - 1 && data.length > 1)
-      remarks.note(
+      warnings.note(
         `Line ${row.line} is called "${word}", but is not the sum of the rows above, and was kept.`,
       );
     group = [];
@@ -119,7 +119,7 @@ export function withoutTotals(rows: Row[], remarks: Remarks): Row[] {
   // A median or a maximum may well equal that of the other rows, so it goes only with a total or a mean.
   const skipped = new Set([...totals, ...spreads].sort((a, b) => a.line - b.line));
   const lines = formatList(Array.from(skipped, ({ line }) => String(line)));
-  remarks.note(
+  warnings.note(
     skipped.size === 1
       ? `Line ${lines} sums up the other rows, and was skipped.`
       : `Lines ${lines} sum up the other rows, and were skipped.`,

@@ -1,5 +1,5 @@
 /** Units of measurement, as they stand in cells ("35 ms", "2B tokens") and in the names of columns ("params_M"). */
-import { inAscii, isAbsent } from '../numbers.ts';
+import { toAsciiDigits, isMissingValue } from '../numbers.ts';
 
 export interface Unit {
   /** As it was written. */
@@ -81,7 +81,7 @@ const QUANTITY =
 
 /** The number at the start of a cell, as it is written, and what follows it. */
 export function splitQuantity(cell: string): [number: string, suffix: string] | null {
-  const match = cell.length > 60 ? null : QUANTITY.exec(inAscii(cell));
+  const match = cell.length > 60 ? null : QUANTITY.exec(toAsciiDigits(cell));
   return match && [match[1].replace('−', '-'), match[2] ?? ''];
 }
 
@@ -152,7 +152,7 @@ const TIME = /^(?:\d{4}[/.-]\d\d?[/.-]\d\d?|\d\d?[/.-]\d\d?[/.-]\d{4}|\d\d?:\d\d
 export type CellKind = 'missing' | 'number' | 'quantity' | 'time' | 'word';
 
 export function kindOfCell(cell = ''): CellKind {
-  if (cell === '' || isAbsent(cell) || NO_RESULT.test(cell)) return 'missing';
+  if (cell === '' || isMissingValue(cell) || NO_RESULT.test(cell)) return 'missing';
   if (TIME.test(cell)) return 'time';
   const suffix = splitQuantity(cell)?.[1];
   if (!suffix) return suffix === '' ? 'number' : 'word';

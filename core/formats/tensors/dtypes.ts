@@ -1,7 +1,7 @@
 /** The types that a safetensors file can hold, and how their bytes become numbers. */
 import { bytesOf } from '../../system/files.ts';
 import {
-  lookUp,
+  decodeByTable,
   minifloatTable,
   narrowBfloat16,
   narrowFloat16,
@@ -32,7 +32,11 @@ function unpack(bytes: Uint8Array, bits: number): Uint8Array {
 
 function tabled(table: Float32Array): Dtype {
   const bits = Math.log2(table.length);
-  return { bits, isFloat: true, decode: (buffer) => lookUp(table, unpack(new Uint8Array(buffer), bits)) };
+  return {
+    bits,
+    isFloat: true,
+    decode: (buffer) => decodeByTable(table, unpack(new Uint8Array(buffer), bits)),
+  };
 }
 
 const small = (

@@ -36,13 +36,13 @@ export const halfTable = (): Float32Array =>
 
 export const isFiniteHalf = (bits: number): boolean => (bits & 0x7c00) !== 0x7c00;
 
-export function lookUp(table: Float32Array, bits: Uint8Array | Uint16Array): Float32Array {
+export function decodeByTable(table: Float32Array, bits: Uint8Array | Uint16Array): Float32Array {
   const values = new Float32Array(bits.length);
   for (let i = 0; i < bits.length; i++) values[i] = table[bits[i]];
   return values;
 }
 
-export const widenFloat16 = (bits: Uint16Array): Float32Array => lookUp(halfTable(), bits);
+export const widenFloat16 = (bits: Uint16Array): Float32Array => decodeByTable(halfTable(), bits);
 
 export function widenBfloat16(bits: Uint16Array): Float32Array {
   const wide = new Uint32Array(bits.length);

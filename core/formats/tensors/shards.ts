@@ -36,7 +36,7 @@ export const isSafetensors = (name: string): boolean => name.toLowerCase().endsW
 export const describeMissing = (names: string[]): string =>
   `${formatList(names, 4)} ${names.length > 1 ? 'are' : 'is'} missing`;
 
-export function brokenShards(model: string, reason: string): Error {
+export function brokenShardsError(model: string, reason: string): Error {
   return refusal(
     'bad-shards',
     `The shards of ${model} are not whole: ${reason}.`,
@@ -104,7 +104,7 @@ const readWeightMap = (index: string) => readJson(index, indexSchema)?.weight_ma
 export function shardNames(index: string, weightMap = readWeightMap(index)): string[] {
   const names = [...new Set(Object.values(weightMap))].sort();
   const stray = names.find((name) => name !== path.basename(name) || /^\.*$|\\/.test(name));
-  if (stray !== undefined) throw brokenShards(index, `"${stray}" is not the name of a file beside it`);
+  if (stray !== undefined) throw brokenShardsError(index, `"${stray}" is not the name of a file beside it`);
   return names;
 }
 
@@ -113,11 +113,11 @@ export function readIndex(index: string): WeightFiles {
   const weightMap = readWeightMap(index);
   const files = shardNames(index, weightMap).map((name) => path.join(path.dirname(index), name));
   const absent = files.filter((file) => !fs.existsSync(file)).map((file) => path.basename(file));
-  if (absent.length > 0) throw brokenShards(index, describeMissing(absent));
+  if (absent.length > 0) throw brokenShardsError(index, describeMissing(absent));
   const found = joinFiles(files, index, weightMap);
   const names = new Set(found.tensors.map(({ name }) => name));
   const lacking = Object.keys(weightMap).filter((name) => !names.has(name));
-  if (lacking.length > 0) throw brokenShards(index, `none holds ${formatList(lacking, 4)}`);
+  if (lacking.length > 0) throw brokenShardsError(index, `none holds ${formatList(lacking, 4)}`);
   return found;
 }
 

@@ -13,7 +13,7 @@ import {
   writeName,
   writeSpec,
   type Launch,
-  type Need,
+  type JobDependency,
   type RemoteLaunch,
 } from './folder.ts';
 import { attemptState } from './state.ts';
@@ -28,7 +28,7 @@ export interface NewJob {
   kind: string;
   name: string;
   task: unknown;
-  needs?: Need[];
+  needs?: JobDependency[];
   sweep?: string;
   /** Where the job lives; in the workspace if absent. */
   folder?: string;

@@ -23,7 +23,7 @@ const needSchema = z.object({
     .regex(/^[\w-]+$/)
     .optional(),
 });
-export type Need = z.infer<typeof needSchema>;
+export type JobDependency = z.infer<typeof needSchema>;
 
 const specSchema = z.object({
   id: jobIdSchema,
@@ -81,8 +81,8 @@ const exitSchema = z.object({
   problem: problemSchema.extend({ setting: z.string().optional(), refused: z.boolean() }).nullable(),
 });
 /** How an attempt ended. */
-export type Ending = Omit<z.infer<typeof exitSchema>, 'endedAt'>;
-export const STOPPED: Ending = { state: 'stopped', exitCode: null, problem: null };
+export type ExitRecord = Omit<z.infer<typeof exitSchema>, 'endedAt'>;
+export const STOPPED: ExitRecord = { state: 'stopped', exitCode: null, problem: null };
 
 const firstVersion = <T>(schema: z.ZodType<T>): RecordFormat<T> => ({ version: 1, schema });
 const SPEC_FORMAT = firstVersion(specSchema);
@@ -173,7 +173,7 @@ export async function addAttempt(folder: string, launch: Launch | RemoteLaunch):
   });
 }
 
-export function writeExit(folder: string, attempt: number, exit: Ending): void {
+export function writeExit(folder: string, attempt: number, exit: ExitRecord): void {
   const files = attemptFiles(folder, attempt);
   fs.rmSync(files.reserve, { force: true });
   writeRecord(files.exit, EXIT_FORMAT, { ...exit, endedAt: new Date().toISOString() });

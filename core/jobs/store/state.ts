@@ -15,7 +15,7 @@ import {
   readName,
   readSpec,
   REMOTE_STATUS_FORMAT,
-  type Need,
+  type JobDependency,
   type RemoteStatus,
 } from './folder.ts';
 import { isActive, type JobState } from './job-state.ts';
@@ -40,7 +40,7 @@ export interface JobStatus extends JobEntry, AttemptState {
   name: string;
   kind: string;
   createdAt: string;
-  needs: Need[];
+  needs: JobDependency[];
   sweep: string | null;
 }
 

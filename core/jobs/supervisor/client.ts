@@ -9,7 +9,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../rpc/client.ts';
-import { nothing, type Contract, type Caller } from '../../rpc/protocol.ts';
+import { noInput, type Contract, type Caller } from '../../rpc/protocol.ts';
 import { streamChannel } from '../../rpc/stream-channel.ts';
 import { errorCode, failure } from '../../system/errors.ts';
 import { remove, readTextIfPresent, statIfPresent } from '../../system/files.ts';
@@ -46,10 +46,10 @@ export function privateAddress(): { address: string; cleanUp: () => void } {
 
 export const supervisorContract = {
   // These two never change, so that any version can replace any other.
-  hello: { input: nothing, output: z.object({ protocol: z.number(), pid: z.number() }) },
-  retire: { input: nothing, output: z.void() },
+  hello: { input: noInput, output: z.object({ protocol: z.number(), pid: z.number() }) },
+  retire: { input: noInput, output: z.void() },
   /** Reads the job folders now. */
-  wake: { input: nothing, output: z.void() },
+  wake: { input: noInput, output: z.void() },
 } satisfies Contract;
 
 function startSupervisor(): void {
@@ -145,7 +145,7 @@ export async function wakeSupervisor(): Promise<void> {
 }
 
 /** For hosts that watch active jobs: brings back a supervisor that was killed. */
-export async function keepSupervisor(): Promise<void> {
+export async function keepSupervisorAlive(): Promise<void> {
   const { lock, watched } = supervisorFiles();
   if (!isLocked(lock)) await wakeSupervisor();
   if (Date.now() - (statIfPresent(watched)?.mtimeMs ?? 0) > 1000)

@@ -14,14 +14,14 @@ import {
   PROCESS_FORMAT,
   REQUEST_FORMAT,
   writeExit,
-  type Ending,
+  type ExitRecord,
   type Launch,
 } from '../store/folder.ts';
 import type { Executor } from './queue.ts';
 
 const CHECK_INSTALL = '{terminal:Run `anneal doctor`}{window:Check the Engine screen}';
 
-const failed = (error: unknown): Ending => ({ state: 'failed', exitCode: 1, problem: toProblem(error) });
+const failed = (error: unknown): ExitRecord => ({ state: 'failed', exitCode: 1, problem: toProblem(error) });
 
 /** Why a worker ended without saying so itself. */
 export function explainEnd(
@@ -29,7 +29,7 @@ export function explainEnd(
   attempt: number,
   code: number | null,
   signal: string | null,
-): Ending {
+): ExitRecord {
   const files = attemptFiles(folder, attempt);
   if (fs.existsSync(files.stop)) return STOPPED;
   if (signal === 'SIGKILL' || signal === 'SIGTERM') {
@@ -59,7 +59,7 @@ export const localExecutor: Executor = {
     const files = attemptFiles(folder, attempt);
     // By the time the worker ends, its folder may have been deleted and another job put in its place.
     const request = readTextIfPresent(files.request);
-    const recordEnd = (explain: () => Ending) => {
+    const recordEnd = (explain: () => ExitRecord) => {
       try {
         if (readTextIfPresent(files.request) === request && !fs.existsSync(files.exit))
           writeExit(folder, attempt, explain());

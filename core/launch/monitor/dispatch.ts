@@ -4,7 +4,7 @@ import type { Server } from '../../servers/config/server.ts';
 import type { ServerView } from '../../servers/probe/status.ts';
 import { ServersService } from '../../servers/service.ts';
 import { failure } from '../../system/errors.ts';
-import { chooseAgain, allowedGpus } from '../placement/choose.ts';
+import { chooseResumePlacement, allowedGpus } from '../placement/choose.ts';
 import { readPlacement, currentEntry, readLaunchSpec, type LaunchSpec } from '../spec/launch-spec.ts';
 import {
   readStatus,
@@ -28,7 +28,7 @@ async function serverFor(job: RemoteAttempt, spec: LaunchSpec, probe: Probe): Pr
   if (servers.length === 1) return servers[0];
   const isFirstTry = !readStatus(job)?.activity;
   const views = await Promise.all(servers.map((server) => probe(server, isFirstTry ? RECENT_MS : 0)));
-  const chosen = chooseAgain(spec, views);
+  const chosen = chooseResumePlacement(spec, views);
   if (chosen !== null) return findServer(servers, chosen);
   const note = `Waiting for a free GPU on ${servers.map(({ name }) => name).join(' or ')}`;
   updateStatus(job, { activity: 'waiting', note, lost: null });

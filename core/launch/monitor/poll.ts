@@ -1,7 +1,7 @@
 /** Polls a server about its attempts in one round trip: it copies new log lines and metrics, and reads each one's status or end. */
 import os from 'node:os';
 import fs from 'node:fs';
-import { STOPPED, EXIT_FORMAT, type RemoteStatus, type Ending } from '../../jobs/store/folder.ts';
+import { STOPPED, EXIT_FORMAT, type RemoteStatus, type ExitRecord } from '../../jobs/store/folder.ts';
 import { visibleText, writeProgress } from '../../jobs/store/log.ts';
 import { explainEnd } from '../../jobs/supervisor/local-executor.ts';
 import { blockedBy } from '../../jobs/supervisor/queue.ts';
@@ -100,7 +100,7 @@ function tailOf(file: string): string {
 }
 
 /** The worker's own exit record. Its paths become those of the copies here, unless the server itself is at fault. */
-function workersEnding({ folder, placement }: SentAttempt, record: string): Ending | null {
+function workersEnding({ folder, placement }: SentAttempt, record: string): ExitRecord | null {
   try {
     const { state, exitCode, problem } = EXIT_FORMAT.schema.parse(JSON.parse(record));
     const here = (text: string) => text.replaceAll(placement.folder, () => folder);
@@ -167,14 +167,14 @@ function explain(job: SentAttempt, [reason, detail]: string[], status: number, r
 }
 
 /** For a result that says that the attempt has ended, or that it is absent. */
-export function endingOf(job: SentAttempt, result: PollResult): Ending {
+export function exitRecordOf(job: SentAttempt, result: PollResult): ExitRecord {
   const { server, folder } = job.placement;
   if (result.ended === undefined) {
     const problem = toProblem(failure('killed', `${folder} is gone from ${server.name}.`, AGAIN));
     return { state: 'interrupted', exitCode: null, problem };
   }
   const [state, statusText, ...reason] = result.ended.trim().split(' ') as [
-    Ending['state'],
+    ExitRecord['state'],
     string,
     ...string[],
   ];

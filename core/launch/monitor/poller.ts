@@ -17,7 +17,7 @@ import {
 } from '../spec/status.ts';
 import { fetchFiles, type FetchScope } from '../transfer/download.ts';
 import { remoteShell, type RemoteShell } from '../transfer/remote-shell.ts';
-import { endingOf, statusFrom, poll, type SentAttempt, type PollResult } from './poll.ts';
+import { exitRecordOf, statusFrom, poll, type SentAttempt, type PollResult } from './poll.ts';
 
 const WATCHED_MS = 1000;
 const UNWATCHED_MS = 10_000;
@@ -165,7 +165,7 @@ export class Poller {
 
   /** The end is recorded only once the results are here, so that whoever reads it finds them. */
   private async finish(job: SentAttempt, result: PollResult, access: Access): Promise<void> {
-    const ending = endingOf(job, result);
+    const ending = exitRecordOf(job, result);
     if (ending.problem?.code === 'no-free-gpu' && mayPickAgain(job))
       return takeBack(this.shell(job.placement, access), job);
     if (result.started === undefined) return recordEnd(job, ending);

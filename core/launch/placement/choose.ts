@@ -168,13 +168,13 @@ export async function choosePlacement(
   return { resources, needs: null, suitable, free: [] };
 }
 
-/** The servers of a single job's launch spec: where it is sent, or those among which `chooseAgain` decides. */
+/** The servers of a single job's launch spec: where it is sent, or those among which `chooseResumePlacement` decides. */
 export function serversOf({ resources, needs, suitable }: PlacementChoice): Server[] {
   return !needs || resources.server.slurm ? [resources.server] : suitable.filter(({ slurm }) => !slurm);
 }
 
 /** For the supervisor, as it sends a job that may go to several servers. Null while the job waits for a GPU. */
-export function chooseAgain({ needs, wait }: LaunchSpec, views: ServerView[]): string | null {
+export function chooseResumePlacement({ needs, wait }: LaunchSpec, views: ServerView[]): string | null {
   const { pick, reason } = selectGpu(views, { noData: true }, needs ?? {});
   if (!pick && !wait) throw noFreeGpu(reason);
   return pick?.server ?? null;

@@ -7,7 +7,7 @@ import {
   REMOTE_STATUS_FORMAT,
   writeExit,
   type RemoteStatus,
-  type Ending,
+  type ExitRecord,
 } from '../../jobs/store/folder.ts';
 import type { JobStatus } from '../../jobs/store/state.ts';
 import { AnnealError, toProblem } from '../../system/errors.ts';
@@ -37,7 +37,7 @@ export function updateStatus(job: RemoteAttempt, changes: Partial<RemoteStatus>)
     writeRecord(filesOf(job).remoteStatus, REMOTE_STATUS_FORMAT, { ...status, ...changes });
 }
 
-export function recordEnd(job: RemoteAttempt, ending: Ending): void {
+export function recordEnd(job: RemoteAttempt, ending: ExitRecord): void {
   if (!isUnfinished(job)) return;
   updateStatus(job, NO_DELAY);
   writeExit(job.folder, job.attempt, ending);

@@ -11,7 +11,7 @@ import { findServer, sameName } from './names.ts';
 import { KEYS, serverSchema, thresholdSchema, type Server, type Threshold } from './server.ts';
 
 /** An object as it is written, before defaults and checks. */
-export type Written = Record<string, unknown>;
+export type ServerEntry = Record<string, unknown>;
 
 export interface ServersFile {
   file: string;
@@ -19,7 +19,7 @@ export interface ServersFile {
   /** Their paths on this machine are absolute. */
   servers: Server[];
   /** The same servers, as they are written. */
-  written: Written[];
+  written: ServerEntry[];
   notes: string[];
 }
 
@@ -35,7 +35,7 @@ const fileSchema = z.object({
 const ownFile = () => workspacePath('servers.json');
 const bad = (message: string, hint: string) => refusal('bad-servers-file', message, hint);
 
-function parseDocument(file: string): Written {
+function parseDocument(file: string): ServerEntry {
   const text = [...decodeFile(file, detectEncoding(file, 'windows-1252').encoding)].join('');
   if (!text.trim()) throw bad(`${file} is empty.`, `It should look like ${EXAMPLE}.`);
   let document: unknown;
@@ -66,11 +66,11 @@ function parseDocument(file: string): Written {
   return parsed.data;
 }
 
-function describeIssue(document: Written, { path: keys, message, input }: z.core.$ZodIssue): string {
+function describeIssue(document: ServerEntry, { path: keys, message, input }: z.core.$ZodIssue): string {
   const found = input === undefined || typeof input === 'object' ? '' : `, but is ${JSON.stringify(input)}`;
   if (keys[0] !== 'servers' || keys.length === 1) return `"${keys.join('.')}" ${message}${found}`;
   const place = Number(keys[1]);
-  const { name } = Object((document.servers as unknown[])[place]) as Written;
+  const { name } = Object((document.servers as unknown[])[place]) as ServerEntry;
   const server = `server ${typeof name === 'string' && name ? JSON.stringify(name) : place + 1}`;
   return `${keys.length > 2 ? `"${keys.slice(2).join('.')}" of ` : ''}${server} ${message}${found}`;
 }
@@ -81,7 +81,7 @@ function unknownKeys(where: string, written: unknown, known: string[]): string[]
     .map((key) => `"${key}" in ${where} means nothing to Anneal. The keys there are: ${known.join(', ')}.`);
 }
 
-function validate(file: string, document: Written): ServersFile {
+function validate(file: string, document: ServerEntry): ServersFile {
   const parsed = fileSchema.safeParse(document, { reportInput: true });
   if (!parsed.success)
     throw bad(`In ${file}, ${describeIssue(document, parsed.error.issues[0])}.`, 'Correct it there.');
@@ -91,7 +91,7 @@ function validate(file: string, document: Written): ServersFile {
 
   const locate = (given?: string) =>
     given && (given.startsWith('~') ? userPath(given) : path.resolve(path.dirname(file), given));
-  const written = document.servers as Written[];
+  const written = document.servers as ServerEntry[];
   return {
     file,
     threshold,
@@ -112,7 +112,8 @@ function validate(file: string, document: Written): ServersFile {
   };
 }
 
-const ownDocument = (): Written => (statIfPresent(ownFile()) ? parseDocument(ownFile()) : { servers: [] });
+const ownDocument = (): ServerEntry =>
+  statIfPresent(ownFile()) ? parseDocument(ownFile()) : { servers: [] };
 
 /** The file that the user named, or else the workspace's, which need not exist. */
 export function readServersFile(given?: string): ServersFile {
@@ -124,7 +125,7 @@ export function readServersFile(given?: string): ServersFile {
 }
 
 /** What is wrong with each key, for a form. Keys under `slurm` go by their own names. */
-function problemsOf(schema: z.ZodType, written: Written): Record<string, string> {
+function problemsOf(schema: z.ZodType, written: ServerEntry): Record<string, string> {
   const issues = schema.safeParse(written).error?.issues ?? [];
   return Object.fromEntries(
     issues.map(({ path: keys, message }) => [
@@ -134,10 +135,10 @@ function problemsOf(schema: z.ZodType, written: Written): Record<string, string>
   );
 }
 
-export const thresholdProblems = (written: Written) => problemsOf(thresholdSchema, written);
+export const thresholdProblems = (written: ServerEntry) => problemsOf(thresholdSchema, written);
 
 /** `replaces` is the present name of a server that is being edited. */
-export function serverProblems(written: Written, replaces?: string): Record<string, string> {
+export function serverProblems(written: ServerEntry, replaces?: string): Record<string, string> {
   const taken = readServersFile().servers.some(
     ({ name }) => name !== replaces && sameName(name, String(written.name).trim()),
   );
@@ -145,7 +146,7 @@ export function serverProblems(written: Written, replaces?: string): Record<stri
 }
 
 /** A file that cannot be read is never overwritten, and one that could not be read again is never written. */
-function edit(change: (current: ServersFile, document: Written) => Written): Promise<void> {
+function edit(change: (current: ServersFile, document: ServerEntry) => ServerEntry): Promise<void> {
   return withLock(workspacePath('.servers.lock'), () => {
     const document = ownDocument();
     const changed = { ...document, ...change(validate(ownFile(), document), document) };
@@ -156,7 +157,7 @@ function edit(change: (current: ServersFile, document: Written) => Written): Pro
 
 const indexOfServer = ({ servers }: ServersFile, name: string) => servers.indexOf(findServer(servers, name));
 
-export function saveServer(server: Written, replaces?: string): Promise<void> {
+export function saveServer(server: ServerEntry, replaces?: string): Promise<void> {
   return edit((current) => ({
     servers:
       replaces === undefined
@@ -169,6 +170,6 @@ export function removeServer(name: string): Promise<void> {
   return edit((current) => ({ servers: current.written.toSpliced(indexOfServer(current, name), 1) }));
 }
 
-export function saveThreshold(threshold: Written): Promise<void> {
-  return edit((_, document) => ({ threshold: { ...(document.threshold as Written), ...threshold } }));
+export function saveThreshold(threshold: ServerEntry): Promise<void> {
+  return edit((_, document) => ({ threshold: { ...(document.threshold as ServerEntry), ...threshold } }));
 }

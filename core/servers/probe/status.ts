@@ -88,7 +88,7 @@ export const SESSION_PREFIX = 'anneal-';
  */
 export const RESERVATION_PREFIX = '"${ANNEAL_LOCK_DIR:-/tmp}/anneal-gpu-"';
 
-export const PATTERN_WORDS: Record<UsePattern, string> = {
+export const USE_PATTERN_LABELS: Record<UsePattern, string> = {
   idle: 'idle',
   'holding-memory': 'holding memory',
   bursty: 'bursty',

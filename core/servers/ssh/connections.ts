@@ -7,7 +7,7 @@ import { localShell, type Environment } from '../transport/local.ts';
 import { runScript } from '../transport/run.ts';
 import type { Link, Pipe, Shell } from '../transport/shell.ts';
 import { homeOf } from './config-file.ts';
-import type { Asker } from './questions.ts';
+import type { LoginPrompter } from './questions.ts';
 import { SharedLogin } from './shared-login.ts';
 import { connectSsh2, type Ssh2Link } from './ssh2-link.ts';
 import { connectSystemSsh, needsSystemSsh } from './system-link.ts';
@@ -17,7 +17,7 @@ import { addressOf, resolveTarget, type Target } from './target.ts';
 export interface Access {
   environment: Environment;
   /** Without it, a login that has a question fails with the code `login-needed`. */
-  ask?: Asker;
+  ask?: LoginPrompter;
   /** The user has asked for this, so a login that failed before may be tried again. */
   retry?: boolean;
   signal?: AbortSignal;
@@ -33,7 +33,7 @@ interface Connection {
   typed: boolean;
 }
 
-type Dial = (ask: Asker, signal: AbortSignal) => Promise<Link>;
+type Dial = (ask: LoginPrompter, signal: AbortSignal) => Promise<Link>;
 
 const IDLE_MS = 30 * 60_000;
 
@@ -138,7 +138,7 @@ export class Connections {
 
   private async dial(
     target: Target,
-    access: Access & { ask: Asker; signal: AbortSignal },
+    access: Access & { ask: LoginPrompter; signal: AbortSignal },
     attended: boolean,
   ): Promise<Link> {
     const { jump } = target;

@@ -1,6 +1,6 @@
 /** What both kinds of ssh login share: a deadline that stands still while the user types, and words for a failure. */
 import { AnnealError, errorCode, failure } from '../../system/errors.ts';
-import type { Inquire, Asker } from './questions.ts';
+import type { Inquire, LoginPrompter } from './questions.ts';
 import type { Target } from './target.ts';
 
 /** For each step of a login in which a person takes part. */
@@ -39,7 +39,7 @@ function explain(target: Target, error: unknown): Error {
 /** Resolves once `begin` has called `succeed`, and calls `close` if it fails. An open question is then withdrawn. */
 export async function handshake(
   target: Target,
-  ask: Asker,
+  ask: LoginPrompter,
   signal: AbortSignal,
   begin: (steps: Handshake) => Promise<void>,
   close: () => void,

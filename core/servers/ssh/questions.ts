@@ -13,7 +13,7 @@ export interface Question {
 export type Answers = string[] | null;
 
 /** `signal` withdraws the question. */
-export type Asker = (question: Question, signal: AbortSignal) => Promise<Answers>;
+export type LoginPrompter = (question: Question, signal: AbortSignal) => Promise<Answers>;
 
 /** Resolves with the answers, or with null once `signal` has withdrawn the question. Rejects if the user declines. */
 export type Inquire = (question: Question, signal?: AbortSignal) => Promise<Answers>;
@@ -29,7 +29,7 @@ export class QuestionRelay {
   private readonly waiting = new Set<{ id: string; resolve: (answers: Answers) => void }>();
 
   /** Asks through the events of a host's call. The host answers with the call `servers.answer`. */
-  askerFor(emit: (event: QuestionEvent) => void): Asker {
+  askerFor(emit: (event: QuestionEvent) => void): LoginPrompter {
     return (question, signal) =>
       new Promise((resolve) => {
         const entry = { id: question.id, resolve };

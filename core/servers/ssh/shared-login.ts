@@ -1,9 +1,9 @@
 /** A login that several callers wait for. Its questions go to all of them, and it ends when the last has left. */
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
-import type { Answers, Asker, Question } from './questions.ts';
+import type { Answers, LoginPrompter, Question } from './questions.ts';
 
 interface Waiter {
-  ask: Asker | undefined;
+  ask: LoginPrompter | undefined;
   gone: boolean;
   leave: (reason: Error) => void;
 }
@@ -31,7 +31,7 @@ export class SharedLogin<Result> {
   private pending: Pending | undefined;
 
   /** `work` must reject with the signal's reason once that is aborted. */
-  constructor(work: (ask: Asker, signal: AbortSignal) => Promise<Result>) {
+  constructor(work: (ask: LoginPrompter, signal: AbortSignal) => Promise<Result>) {
     this.result = work((question, signal) => this.ask(question, signal), this.abandoned.signal);
   }
 
@@ -40,7 +40,7 @@ export class SharedLogin<Result> {
   }
 
   /** A caller that cannot ask fails as soon as there is a question. */
-  join(ask: Asker | undefined, signal?: AbortSignal): Promise<Result> {
+  join(ask: LoginPrompter | undefined, signal?: AbortSignal): Promise<Result> {
     const over = new AbortController();
     return new Promise<Result>((resolve, reject) => {
       const waiter: Waiter = {

@@ -10,7 +10,7 @@ import { REMOTE_COMMAND, type Link, type Pipe } from '../transport/shell.ts';
 import { loginRefused, loginSteps } from './authenticate.ts';
 import { handshake, unreachable, type Handshake } from './handshake.ts';
 import { isTrusted, keysKnownFor, verifyHostKey } from './known-hosts.ts';
-import type { Asker } from './questions.ts';
+import type { LoginPrompter } from './questions.ts';
 import type { Target } from './target.ts';
 
 export const KEEPALIVE = { intervalSec: 10, misses: 3 };
@@ -76,7 +76,7 @@ export async function connectSsh2(
   target: Target,
   via: Ssh2Link | null,
   environment: Environment,
-  ask: Asker,
+  ask: LoginPrompter,
   signal: AbortSignal,
 ): Promise<Ssh2Link> {
   const client = new ssh2.Client();

@@ -16,7 +16,7 @@ import { loginRefused } from './authenticate.ts';
 import { handshake, unreachable, type Handshake } from './handshake.ts';
 import { isUsableKey } from './keys.ts';
 import { changedKey, keysKnownFor } from './known-hosts.ts';
-import { newQuestion, type Asker } from './questions.ts';
+import { newQuestion, type LoginPrompter } from './questions.ts';
 import { KEEPALIVE } from './ssh2-link.ts';
 import { addressFlags, type Address, type Target } from './target.ts';
 
@@ -79,7 +79,7 @@ export async function connectSystemSsh(
   address: Address,
   target: Target,
   environment: Environment,
-  ask: Asker,
+  ask: LoginPrompter,
   signal: AbortSignal,
 ): Promise<Link> {
   const { address: control, cleanUp } = privateAddress();

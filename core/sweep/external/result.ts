@@ -5,7 +5,7 @@ import { decodeFile } from '../../formats/encoding.ts';
 import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { parseLocalAmount } from '../../formats/numbers.ts';
 import { readAmounts } from '../../formats/tables/number-columns.ts';
-import { findColumn, namesColumn, readTable } from '../../formats/tables/table.ts';
+import { findColumn, matchesColumnName, readTable } from '../../formats/tables/table.ts';
 import { attemptFiles, attemptsOf } from '../../jobs/store/folder.ts';
 import { refusal, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
@@ -61,7 +61,10 @@ function lastInLog(folder: string, pattern: string): number {
 
 /** The last value of a column. `isCount` lets its name scale it, as "params_M" does. */
 export function lastInTable(file: string, column: string, isCount: boolean): number {
-  const table = readTable(file, { isWanted: (name) => namesColumn(name, column), keepsOnlyWanted: true });
+  const table = readTable(file, {
+    isWanted: (name) => matchesColumnName(name, column),
+    keepsOnlyWanted: true,
+  });
   const at = findColumn(table.fields, column);
   if (at < 0) throw unreadable(`${file} has no column "${column}", only ${formatList(table.fields)}`);
   // Loggers leave a column blank in the rows that are about other metrics. The rows before the last tell its decimal mark.

@@ -1,7 +1,7 @@
 /** A sweep's charts: its plan, its loss curves, and its final losses. */
 import { groups, min, range } from 'd3-array';
 import type { Figure, Line } from '../../charts/figure.ts';
-import { scalingFigure, type Against, type Series } from '../../scaling/figure.ts';
+import { scalingFigure, type XAxis, type Series } from '../../scaling/figure.ts';
 import type { Law } from '../../scaling/law.ts';
 import { formatInteger } from '../../system/units.ts';
 import { learningRateAt } from '../../train/settings/schedule.ts';
@@ -69,7 +69,7 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
 }
 
 /** Null where nothing can be drawn against that. Without tokens, the first chart is against the budget. */
-export function finalLossFigure(report: SweepReport, law: Law | null, against: Against): Figure | null {
+export function finalLossFigure(report: SweepReport, law: Law | null, against: XAxis): Figure | null {
   const all = seedGroups(report.branches);
   const counted = all.every(({ first }) => first.tokens);
   if (all.length === 0 || (against === 'flops' && !(counted && all.every(({ first }) => first.params))))

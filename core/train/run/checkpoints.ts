@@ -107,7 +107,7 @@ function updatePointersAndPrune(run: string, state: TrainingState, keep: number)
 }
 
 /** For checkpoints that have come from a server. */
-export function adoptCheckpoints(run: string, keep: number): void {
+export function registerFetchedCheckpoints(run: string, keep: number): void {
   const state = savedSteps(run).length > 0 && readState(checkpointFolder(run, savedSteps(run)[0]));
   if (!state) return;
   // While the new best is still on its way, the old one must stay.
@@ -135,7 +135,7 @@ export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: numb
 }
 
 /** Null if any of the checkpoint's files is missing or changed. */
-export function intactState(checkpoint: string): SavedState | null {
+export function verifiedState(checkpoint: string): SavedState | null {
   try {
     const state = requireRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
     const matches = ([name, hash]: [string, string]) => {
@@ -162,7 +162,7 @@ export function recoverCheckpoints(
   removeStaging(checkpoints);
   for (const step of savedSteps(run)) {
     const folder = checkpointFolder(run, step);
-    const state = intactState(folder);
+    const state = verifiedState(folder);
     if (state) {
       updatePointersAndPrune(run, state, keep);
       return state;

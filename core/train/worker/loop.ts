@@ -26,10 +26,10 @@ const SAMPLING_SHARE = 0.05;
 /** Looking for a stop request takes two file lookups, which on a network disk outlast a GPU's step. */
 const STOP_POLL_MS = 50;
 
-function diverged(folder: string, { task, blueprint }: PreparedRun, { step, best }: TrainingState): Error {
+function diverged(folder: string, { task, setup }: PreparedRun, { step, best }: TrainingState): Error {
   const { lr } = task.settings;
   // A checkpoint that does worse than guessing is no place to go on from.
-  const good = best && best.loss < Math.log(blueprint.config.vocabSize) && pointedCheckpoint(folder, 'best');
+  const good = best && best.loss < Math.log(setup.config.vocabSize) && pointedCheckpoint(folder, 'best');
   const restart = good
     ? ` The last good checkpoint is kept: go on from it with {setting:initFrom} ${shellQuote(good)}.`
     : '';
@@ -70,9 +70,9 @@ export async function runSteps(
   reporter: Reporter,
 ): Promise<void> {
   const { folder } = attempt;
-  const { task, corpus, blueprint, span } = run;
+  const { task, corpus, setup, span } = run;
   const { seed, beta2, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep } = task.settings;
-  const { config, schedule, workload } = blueprint;
+  const { config, schedule, workload } = setup;
   const metrics = openMetrics(folder, attempt.number, state.step);
   const description = descriptionFiles(config, dropout, corpus.tokenizer);
   const sample = sampler(model, run);

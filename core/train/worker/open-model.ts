@@ -79,7 +79,7 @@ export async function openModel(
   reporter: Reporter,
 ): Promise<OpenedModel> {
   const { engine: choice, settings, layout } = run.task;
-  const { config, workload } = run.blueprint;
+  const { config, workload } = run.setup;
   const device = choice.gpu?.name ?? 'CPU';
   const folders = ownAndParentFolders(attempt.folder, run);
   const earlier =

@@ -12,7 +12,7 @@ import { adamW } from '../../optim/adamw.ts';
 import { refusal } from '../../system/errors.ts';
 import { cpuModel } from '../../system/processes.ts';
 import { formatList, plural } from '../../system/units.ts';
-import { checkpointFolder, intactState, readOptimizer } from '../run/checkpoints.ts';
+import { checkpointFolder, verifiedState, readOptimizer } from '../run/checkpoints.ts';
 import {
   PINNED_CORPUS_FORMAT,
   runFiles,
@@ -28,7 +28,7 @@ export interface PreparedRun {
   sources: RunSources;
   init: Checkpoint | null;
   corpus: Corpus;
-  blueprint: RunSetup;
+  setup: RunSetup;
   /** The steps that this job trains: the whole schedule, unless the job is a part of a sweep. */
   span: { first: number; last: number };
   notes: string[];
@@ -50,7 +50,7 @@ export function branchCheckpoint(folder: string, { task, span }: PreparedRun): s
   if (!task.part?.after) return null;
   const earlier = path.resolve(folder, task.part.after.folder);
   const checkpoint = checkpointFolder(earlier, span.first);
-  if (intactState(checkpoint)) return checkpoint;
+  if (verifiedState(checkpoint)) return checkpoint;
   throw refusal(
     'no-branch-checkpoint',
     `The trunk's checkpoint ${checkpoint} is missing, or does not match its checksums.`,
@@ -83,7 +83,7 @@ export async function prepareRun(
     );
   }
   const counts = { vocabSize: facts.vocabSize, tokensTrain: facts.train.tokens, tokensVal: facts.val.tokens };
-  const blueprint = deriveSetup(task.settings, init, task.startStep, counts);
+  const setup = deriveSetup(task.settings, init, task.startStep, counts);
   if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
   const moved = ['', cpuModel()].includes(task.cpu)
@@ -98,24 +98,24 @@ export async function prepareRun(
     sources,
     init,
     corpus,
-    blueprint,
-    span: spanOf(task, blueprint, counts.tokensTrain),
-    notes: [...task.notes, ...moved, ...left, ...facts.notes, ...blueprint.notes],
+    setup,
+    span: spanOf(task, setup, counts.tokensTrain),
+    notes: [...task.notes, ...moved, ...left, ...facts.notes, ...setup.notes],
   };
 }
 
-export function modelSpec({ task, blueprint }: PreparedRun, layout: Layout): Required<ModelSpec> {
-  const { network, sequences, length } = blueprint.workload;
+export function modelSpec({ task, setup }: PreparedRun, layout: Layout): Required<ModelSpec> {
+  const { network, sequences, length } = setup.workload;
   return { network, optimizer: adamW, shape: { sequences, length, dropout: task.settings.dropout, layout } };
 }
 
 /** From `resumed` if there is one, else from the checkpoint that the run was given, else from its seed. */
 export function loadRunState(
   model: TrainableModel,
-  { task, init, blueprint }: PreparedRun,
+  { task, init, setup }: PreparedRun,
   resumed: string | null,
 ): Promise<void> {
-  const { config } = blueprint;
+  const { config } = setup;
   const { seed } = task.settings;
   const checkpoint = resumed ? openCheckpoint(resumed) : init;
   if (!checkpoint) return model.load(initialWeights(config, seed));

@@ -43,8 +43,8 @@ export class Reporter {
     this.update({ fraction }, false);
   }
 
-  starting({ task, sources, corpus, blueprint, span, notes }: PreparedRun, state: TrainingState): void {
-    const { config, workload } = blueprint;
+  starting({ task, sources, corpus, setup, span, notes }: PreparedRun, state: TrainingState): void {
+    const { config, workload } = setup;
     const { train, val } = corpus.facts;
     const parameters = parameterCount(config);
     const heldOut = sources.val.length > 0 ? plural(sources.val.length, 'file') : 'the last tenth';
@@ -82,7 +82,7 @@ export class Reporter {
     this.update({ phase: 'training', step, loss }, true);
   }
 
-  stepped({ span, blueprint }: PreparedRun, row: MetricsRow, state: TrainingState, evaluated: boolean): void {
+  stepped({ span, setup }: PreparedRun, row: MetricsRow, state: TrainingState, evaluated: boolean): void {
     const { first: startStep, last: totalSteps } = span;
     if (this.recent.push(row) > RECENT_STEPS) this.recent.shift();
     const loss = this.recent.reduce((total, each) => total + each.loss, 0) / this.recent.length;
@@ -98,7 +98,7 @@ export class Reporter {
       tokensPerSecond: (1000 * this.tokensPerStep) / stepMs,
       gpu: gpu && {
         ...gpu,
-        peakShare: modelFlopsUtilization(blueprint.workload, this.methodRecord as MethodRecord, stepMs),
+        peakShare: modelFlopsUtilization(setup.workload, this.methodRecord as MethodRecord, stepMs),
       },
       secondsLeft: pace && pace * (totalSteps - row.step),
     };

@@ -76,7 +76,11 @@ export async function selfCheckValues(
 }
 
 /** What is wrong with the `found` figures, if anything. */
-export function disagreement(found: number[], expected: number[], { precision }: Method): string | null {
+export function describeDisagreement(
+  found: number[],
+  expected: number[],
+  { precision }: Method,
+): string | null {
   const deviation = Math.max(...expected.map((value, i) => Math.abs(found[i] / value - 1)));
   if (deviation <= TOLERANCE[precision]) return null;
   return Number.isFinite(deviation)
@@ -87,7 +91,11 @@ export function disagreement(found: number[], expected: number[], { precision }:
 /** The answer to `worker.mjs --ask check`: true, or a failure. */
 export async function compareWithCpu({ choice, ...trial }: SelfCheck): Promise<true> {
   const found = await selfCheckValues(await loadEngine(choice, trial.method), trial);
-  const fault = disagreement(found, await selfCheckValues(await loadEngine(PORTABLE), trial), trial.method);
+  const fault = describeDisagreement(
+    found,
+    await selfCheckValues(await loadEngine(PORTABLE), trial),
+    trial.method,
+  );
   if (fault) throw failure('check-failed', fault, '');
   return true;
 }

@@ -15,14 +15,14 @@ import { modelFlopsUtilization } from './speed.ts';
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
 
 function summarize(
-  { task, sources, corpus, blueprint, span, notes: prepared }: PreparedRun,
+  { task, sources, corpus, setup, span, notes: prepared }: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
   methodRecord: MethodRecord,
 ) {
   const notes = [...prepared, ...methodRecord.notes].map(inTerminalWords);
   const { settings, engine } = task;
-  const { config, workload } = blueprint;
+  const { config, workload } = setup;
   const { compiler, precision, attention } = methodRecord.method;
   const stepMs = rows.length > 0 ? median(rows.map((row) => row.step_ms)) : null;
   const share = stepMs && modelFlopsUtilization(workload, methodRecord, stepMs);

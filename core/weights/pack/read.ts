@@ -16,7 +16,7 @@ import {
 } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { inOrder } from '../model/in-order.ts';
+import { mapConcurrently } from '../model/map-concurrently.ts';
 import { MAX_FILES } from './contents.ts';
 import {
   bytesIn,
@@ -110,7 +110,7 @@ export function unpackInto(
       const target = path.join(folder, name);
       fs.mkdirSync(path.dirname(target), { recursive: true });
       const output = await fs.promises.open(target, 'wx');
-      const restored = inOrder(tiles, async (tile) => {
+      const restored = mapConcurrently(tiles, async (tile) => {
         const number = numbered++;
         const bytes = await decodeTile(tile, (part) => zip.read(entryName(number, part), 2 * TILE_BYTES));
         if (bytes.length === bytesIn(tile) && (await digest(bytes)) === tile.sha256) return { tile, bytes };

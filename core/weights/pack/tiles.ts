@@ -28,7 +28,7 @@ export async function encodeTile(
   if (tile.codec === 'deflate')
     return { entries: [{ name: PLAIN, content: Buffer.concat(spans), deflate: true }], restored: spans };
   if (tile.codec === 'planes') {
-    const planes = splitPlanes(joined(spans), tile.width);
+    const planes = splitPlanes(joinTileParts(spans), tile.width);
     const entries = await Promise.all(planes.map((plane, place) => image(planeName(place), plane)));
     return { entries, restored: spans };
   }
@@ -42,7 +42,7 @@ export async function encodeTile(
   return { entries: [...(await images), ...kept], restored };
 }
 
-export const joined = (parts: Uint8Array[]): Uint8Array =>
+export const joinTileParts = (parts: Uint8Array[]): Uint8Array =>
   parts.length === 1 ? parts[0] : Buffer.concat(parts);
 
 /** `read` gives the tile's entry of that name. A fault is a RangeError. */
@@ -77,5 +77,5 @@ export async function decodeTile(tile: Tile, read: (name: string) => Promise<Buf
     const fine = take('fine', fineSizes[index]);
     return dequantise({ pixels: own, fine, escapes }, tile.dtype, tile.grids[index]);
   });
-  return joined(spans);
+  return joinTileParts(spans);
 }

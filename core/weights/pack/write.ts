@@ -5,13 +5,13 @@ import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
 import { readBytes } from '../../formats/tensors/safetensors.ts';
 import { writeZip, type ZipEntry } from '../../formats/zip.ts';
 import { ErrorAccumulator, type ErrorSummary } from '../analysis/statistics.ts';
-import { inOrder } from '../model/in-order.ts';
+import { mapConcurrently } from '../model/map-concurrently.ts';
 import type { ValueReader } from '../model/source.ts';
 import { roundMantissas } from './byte-planes.ts';
 import { planTiles, type Member, type EncodingChoice } from './contents.ts';
 import { bytesIn, entryName, MANIFEST, PACK_HEADER, type Manifest, type Tile } from './manifest.ts';
 import { quantise, dequantise } from './quantise.ts';
-import { digest, encodeTile, joined } from './tiles.ts';
+import { digest, encodeTile, joinTileParts } from './tiles.ts';
 
 export interface WrittenPack {
   file: string;
@@ -63,12 +63,12 @@ export async function writePack(
     const type = tile.codec === 'steps' ? dtypeOf(tile) : rounded && dtypeOf({ dtype: 'F32' });
     if (type)
       spans.forEach((span, at) => errors.add(decodeBytes(type, span), decodeBytes(type, restored[at])));
-    return { entries, listed, tile: { ...tile, sha256: await digest(joined(restored)) } };
+    return { entries, listed, tile: { ...tile, sha256: await digest(joinTileParts(restored)) } };
   }
 
   async function* everyEntry(): AsyncGenerator<ZipEntry> {
     let [number, done] = [0, 0];
-    for await (const { entries, listed, tile } of inOrder(planned, encode)) {
+    for await (const { entries, listed, tile } of mapConcurrently(planned, encode)) {
       yield* entries.map((entry) => ({ ...entry, name: entryName(number, entry.name) }));
       listed.push(tile);
       number++;

@@ -6,7 +6,7 @@ import { readHalves, type StoredTensor } from '../../formats/tensors/safetensors
 import { bytesOf, sha256 } from '../../system/files.ts';
 import { diagnose, pairComparison } from '../analysis/diagnostics.ts';
 import type { Fp16Histogram } from '../analysis/histogram.ts';
-import { inOrder } from '../model/in-order.ts';
+import { mapConcurrently } from '../model/map-concurrently.ts';
 import { combineDigests, decodeRgb, digestOf, encodeJpeg, encodePng, type Digest } from './codecs.ts';
 import { FlatWeights, type LayerReader } from './flat-weights.ts';
 import { protectPlanes, type ProtectedRecord } from './protected-planes.ts';
@@ -98,7 +98,7 @@ export async function openConditions(tensors: StoredTensor[], scratch: string, i
     const hash = createHash('sha256');
     const digests: Digest[] = [];
     let tiles = 0;
-    const encoded = inOrder(flat.tiles(read), async (tile) => {
+    const encoded = mapConcurrently(flat.tiles(read), async (tile) => {
       hash.update(bytesOf(tile));
       if (digest) return digest;
       const [key, number] = [sha256([bytesOf(tile)]), tiles++];

@@ -5,7 +5,7 @@ import { bytesOf, readAt } from '../../system/files.ts';
 import type { LayerPairs } from '../analysis/diagnostics.ts';
 import { Fp16Counter, type Fp16Histogram } from '../analysis/histogram.ts';
 import { STUDY_IMAGE_WIDTH } from '../analysis/picture-layout.ts';
-import { inOrder } from '../model/in-order.ts';
+import { mapConcurrently } from '../model/map-concurrently.ts';
 import { chunkRanges } from '../model/source.ts';
 
 /** JPEG codes blocks of eight rows each by itself, so tiles decode to the very pixels that one image would. */
@@ -73,7 +73,7 @@ export class FlatWeights {
     take: (result: Result) => Uint16Array,
   ): Promise<LayerReader> {
     const descriptor = fs.openSync(file, 'w+');
-    for await (const result of inOrder(this.tiles(read), convert))
+    for await (const result of mapConcurrently(this.tiles(read), convert))
       fs.writeFileSync(descriptor, bytesOf(take(result)));
     return (layer, first, count) =>
       new Uint16Array(readAt(descriptor, 2 * (this.layers[layer].start + first), 2 * count).buffer);

@@ -14,7 +14,7 @@ import {
   type Score,
   type WorkContext,
 } from '../model/evaluate.ts';
-import { inOrder } from '../model/in-order.ts';
+import { mapConcurrently } from '../model/map-concurrently.ts';
 import { chunkRanges, floatTensors, type ValueReader, type WeightSource } from '../model/source.ts';
 import { COMPARISON_COUNT, comparisonsOf } from './comparisons.ts';
 import { openConditions, type ConditionValues } from './conditions.ts';
@@ -123,7 +123,7 @@ export async function study(source: WeightSource, options: Options, work: WorkCo
   }
 
   // Two at a time keep the codecs' threads busy.
-  for await (const measured of inOrder(registry, measure, 2)) {
+  for await (const measured of mapConcurrently(registry, measure, 2)) {
     const { id, values, valuesSha256, digest, diagnostics, relativeError } = measured;
     const row = await rowOf(id, digest.bytes, readerOf(values), valuesSha256, relativeError);
     const hashes = { payload_sha256: digest.sha256, values_sha256: valuesSha256 };

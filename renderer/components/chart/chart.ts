@@ -1,6 +1,6 @@
 /** How Anneal's line charts are drawn with uPlot, and exported. */
 import uPlot from 'uplot';
-import { drawable, PALETTE_SIZE, type Line } from '../../../core/charts/figure.ts';
+import { drawablePoints, PALETTE_SIZE, type Line } from '../../../core/charts/figure.ts';
 import { formatTick, formatTicks, logTicks } from '../../../core/charts/ticks.ts';
 import { toCsv } from '../../../core/formats/tables/csv-export.ts';
 import { formatInteger, MISSING } from '../../../core/system/units.ts';
@@ -27,7 +27,7 @@ function formatValue(value: number | null | undefined): string {
 /** Lines need not share their x values. What a log scale cannot show is left out. */
 export function alignLines(lines: Line[], logX: boolean, logY: boolean): uPlot.AlignedData {
   const tables = lines.map((line): uPlot.AlignedData => {
-    const shown = drawable(line, logX, logY);
+    const shown = drawablePoints(line, logX, logY);
     const x = shown.map((i) => line.x[i]);
     // uPlot keeps one point for each x, so points that share one are moved apart, by far less than a pixel.
     for (let i = 1; i < x.length; i++) if (x[i] <= x[i - 1]) x[i] = x[i - 1] * (1 + 1e-12);

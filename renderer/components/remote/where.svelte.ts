@@ -1,5 +1,5 @@
 /** A form's choice of where its job runs. */
-import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import type { Where } from '../../../core/launch/spec/where.ts';
 
 /** Values of `place`. Any other is `named(server)`. */

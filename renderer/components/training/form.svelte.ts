@@ -1,5 +1,5 @@
 /** What the forms for a run and for a sweep share: the text, and the settings as typed. */
-import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import type { RunRequest } from '../../../core/train/settings/schema.ts';
 import {
   ARCHITECTURE_SETTINGS,

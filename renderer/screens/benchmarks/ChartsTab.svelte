@@ -3,7 +3,7 @@
   import type { Experiment } from '../../../core/benchmarks/query/comparison.ts';
   import {
     columnLabel,
-    MOST_SERIES,
+    MAX_SERIES,
     rankedSeries,
     ranking,
     tradeoffFigure,
@@ -69,8 +69,8 @@
   </div>
   <Notes
     notes={[
-      ...(series > MOST_SERIES
-        ? [`These are the best ${MOST_SERIES} of ${formatInteger(series)} series. A filter shows others.`]
+      ...(series > MAX_SERIES
+        ? [`These are the best ${MAX_SERIES} of ${formatInteger(series)} series. A filter shows others.`]
         : []),
       ...(found.isCut
         ? ['There are too many points to chart them all. Add a filter, or chart against a setting.']

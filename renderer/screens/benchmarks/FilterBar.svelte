@@ -6,7 +6,7 @@
   import { OPERATORS, SQL_OPERATORS } from '../../../core/benchmarks/query/operators.ts';
   import type { Filter } from '../../../core/benchmarks/query/requests.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
-  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+  import { readTypedNumber } from '../../../core/formats/typed-number.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import { call } from '../../lib/api.ts';

@@ -1,5 +1,5 @@
 /** Turns an external trainer into the texts of the form's fields, and back. */
-import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import { parseSize, sizeText } from '../../../core/sweep/design/axes.ts';
 import { joinWords, splitWords } from '../../../core/sweep/external/shell-words.ts';
 import type { CommandTrainer, MetricSource } from '../../../core/sweep/external/trainer.ts';

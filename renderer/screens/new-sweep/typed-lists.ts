@@ -1,5 +1,5 @@
 /** Reads a list of numbers that a user has typed. A comma may separate two of them, or be part of one. */
-import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import { refusal } from '../../../core/system/errors.ts';
 
 interface ListRule {

@@ -3,7 +3,7 @@
   import PenLine from '@lucide/svelte/icons/pen-line';
   import Square from '@lucide/svelte/icons/square';
   import type { Snippet } from 'svelte';
-  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+  import { readTypedNumber } from '../../../core/formats/typed-number.ts';
   import type { Sample } from '../../../core/infer/sample.ts';
   import { randomSeed, SAMPLING_DEFAULTS } from '../../../core/infer/sampling-options.ts';
   import { formatInteger } from '../../../core/system/units.ts';

@@ -8,7 +8,7 @@
     formatAge,
     formatMib,
     ownerOf,
-    PATTERN_WORDS,
+    USE_PATTERN_LABELS,
     type GpuView,
   } from '../../../core/servers/probe/status.ts';
   import { MISSING } from '../../../core/system/units.ts';
@@ -46,7 +46,7 @@
     <p class="row small">
       <span class="grow muted">Utilization</span>
       {utilization === null ? MISSING : `${utilization} %`}{gpu.pattern
-        ? `, ${PATTERN_WORDS[gpu.pattern]}`
+        ? `, ${USE_PATTERN_LABELS[gpu.pattern]}`
         : ''}
     </p>
     <Sparkline samples={history} />

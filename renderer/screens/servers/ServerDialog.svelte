@@ -1,7 +1,7 @@
 <!-- Adds a server, or edits the one that `replaces` names. -->
 <script lang="ts">
   import { untrack } from 'svelte';
-  import type { Written } from '../../../core/servers/config/servers-file.ts';
+  import type { ServerEntry } from '../../../core/servers/config/servers-file.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -10,7 +10,8 @@
   import { Task } from '../../lib/task.svelte.ts';
   import { numberProblems, toForm, toWritten, type TextKey, type TickKey } from './server-form.ts';
 
-  let { written, replaces, onclose }: { written: Written; replaces?: string; onclose: () => void } = $props();
+  let { written, replaces, onclose }: { written: ServerEntry; replaces?: string; onclose: () => void } =
+    $props();
   const form = $state(untrack(() => toForm(written)));
   const edited = $derived({ server: toWritten(form, written), replaces });
   const checking = live(

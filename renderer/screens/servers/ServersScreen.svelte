@@ -5,7 +5,7 @@
   import Play from '@lucide/svelte/icons/play';
   import Plus from '@lucide/svelte/icons/plus';
   import Sliders from '@lucide/svelte/icons/sliders-horizontal';
-  import type { Written } from '../../../core/servers/config/servers-file.ts';
+  import type { ServerEntry } from '../../../core/servers/config/servers-file.ts';
   import { selectGpu } from '../../../core/servers/pick.ts';
   import { plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
@@ -30,7 +30,7 @@
   let visibility = $state(document.visibilityState);
   let noData = $state(false);
   let dialog = $state<'hosts' | 'threshold'>();
-  let editing = $state.raw<{ written: Written; replaces?: string }>();
+  let editing = $state.raw<{ written: ServerEntry; replaces?: string }>();
   let removing = $state<string>();
 
   const servers = $derived(board.file?.servers ?? []);

@@ -1,7 +1,7 @@
 <!-- Edits the thresholds at which a GPU counts as busy. -->
 <script lang="ts">
   import { untrack } from 'svelte';
-  import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+  import { readTypedNumber } from '../../../core/formats/typed-number.ts';
   import type { Threshold } from '../../../core/servers/config/server.ts';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';

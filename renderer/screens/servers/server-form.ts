@@ -1,6 +1,6 @@
 /** Converts between a server as the servers file has it, and the texts and ticks of its form. */
-import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
-import type { Written } from '../../../core/servers/config/servers-file.ts';
+import { readTypedNumber } from '../../../core/formats/typed-number.ts';
+import type { ServerEntry } from '../../../core/servers/config/servers-file.ts';
 
 const SSH_TEXTS = ['host', 'port', 'user', 'identity_file', 'known_hosts'] as const;
 const TEXTS = ['name', 'priority', 'work_dir', 'setup', ...SSH_TEXTS] as const;
@@ -35,7 +35,7 @@ export function numberProblems(form: ServerForm): Record<string, string> {
   );
 }
 
-export function toForm(written: Written): ServerForm {
+export function toForm(written: ServerEntry): ServerForm {
   return {
     ...textsOf(TEXTS, written),
     ...textsOf(SLURM_TEXTS, written.slurm),
@@ -47,7 +47,7 @@ export function toForm(written: Written): ServerForm {
 }
 
 /** Keys that the form does not have are kept from `before`. An empty field leaves its key out. */
-export function toWritten(form: ServerForm, before: Written): Written {
+export function toWritten(form: ServerForm, before: ServerEntry): ServerEntry {
   const filled = (keys: readonly TextKey[]) =>
     Object.fromEntries(keys.map((key) => [key, form[key].trim() || undefined]));
   return {
@@ -61,7 +61,7 @@ export function toWritten(form: ServerForm, before: Written): Written {
     data_ready: form.data_ready,
     slurm: form.slurm
       ? {
-          ...(before.slurm as Written),
+          ...(before.slurm as ServerEntry),
           ...filled(SLURM_TEXTS),
           cpus: readNumber(form, 'cpus').value,
           gpu_memory_gib: readNumber(form, 'gpu_memory_gib').value,

@@ -1,5 +1,5 @@
 /** What the user has chosen and started for each model. It outlasts the screen, so a study goes on while they look elsewhere. */
-import { readTypedNumber } from '../../../core/formats/tables/typed-number.ts';
+import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import type { Progress } from '../../../core/system/progress.ts';
 import type { Difference } from '../../../core/weights/analysis/diff.ts';
 import type { View } from '../../../core/weights/analysis/picture-layout.ts';

@@ -9,7 +9,7 @@ import {
   type ModelSpec,
   type Reservation,
 } from '../../interface/engine.ts';
-import { evenSize } from '../../interface/layout.ts';
+import { balancedMicroBatch } from '../../interface/layout.ts';
 import type { Method } from '../../interface/method.ts';
 import { programsOf } from '../engine.ts';
 import { copyProgram, TRAINING_PROGRAMS, type Program } from '../program.ts';
@@ -69,7 +69,7 @@ export async function fitMicroBatch(
     const expected = size + (room - bytes) / perSequence;
     // A whole batch lies off the line, since it keeps no sums of gradients.
     if (size < sequences) before = { size, bytes };
-    size = Math.max(least, evenSize(sequences, Math.min(ceiling, expected)));
+    size = Math.max(least, balancedMicroBatch(sequences, Math.min(ceiling, expected)));
     if (fitting && size <= fitting.microBatch) return fitting;
   }
 }

@@ -1,7 +1,7 @@
 <!-- The form that writes a pack, and the report on it. -->
 <script lang="ts">
   import type { OutputPaths } from '../../../../core/api/features/weights.ts';
-  import { readTypedNumber } from '../../../../core/formats/tables/typed-number.ts';
+  import { readTypedNumber } from '../../../../core/formats/typed-number.ts';
   import {
     formatBytes,
     formatLoss,

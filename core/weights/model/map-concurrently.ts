@@ -4,7 +4,7 @@ import os from 'node:os';
 /** Node runs four such threads. */
 const AHEAD = Math.min(4, os.availableParallelism()) + 1;
 
-export async function* inOrder<Item, Result>(
+export async function* mapConcurrently<Item, Result>(
   items: Iterable<Item>,
   work: (item: Item) => Promise<Result>,
   ahead = AHEAD,

@@ -4,7 +4,7 @@ import { refusal } from '../../system/errors.ts';
 
 const MAX_LISTED = 20;
 
-export class Remarks {
+export class ReadWarnings {
   /** Something could not be read, or could be read in two ways. */
   readonly problems: { line: number | null; text: string }[] = [];
   /** Something was assumed, or skipped on purpose. */
@@ -21,7 +21,7 @@ export class Remarks {
     if (this.notes.size < MAX_LISTED) this.notes.add(text);
   }
 
-  add(other: Remarks): this {
+  add(other: ReadWarnings): this {
     for (const { text, line } of other.problems) this.problem(text, line);
     for (const note of other.notes) this.note(note);
     this.unlisted += other.unlisted;
@@ -35,7 +35,7 @@ export class Remarks {
   }
 }
 
-export class StrictRemarks extends Remarks {
+export class StrictWarnings extends ReadWarnings {
   private readonly file: string;
 
   constructor(file: string) {

@@ -8,7 +8,7 @@ import { hasSweep } from '../../sweep/record.ts';
 import { listFolder } from '../../system/files.ts';
 import { isPack } from '../../weights/pack/read.ts';
 
-export interface Recognised {
+export interface DropKind {
   kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'benchmarks' | 'text';
   /** The one of the paths that is of that kind. */
   path: string;
@@ -24,7 +24,7 @@ function isModel(target: string): boolean {
   );
 }
 
-export function recognise(paths: string[]): Recognised {
+export function detectDropKind(paths: string[]): DropKind {
   // A browser delivers a folder as the files in it, and a sweep's has models among them.
   const sweep = [
     ...paths,
