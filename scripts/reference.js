@@ -69,7 +69,7 @@ function sections(command) {
   const name = fullName(command);
   const parameters = [
     ...command.registeredArguments.filter(({ description }) => description),
-    ...command.options,
+    ...command.options.filter(({ hidden }) => !hidden),
   ];
   const header = ['| Flag or argument | Meaning | Default | Allowed values |', '| - | - | - | - |'];
   const contents = command.commands.map(

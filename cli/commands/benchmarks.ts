@@ -79,7 +79,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
     )
     .option(
       '--table <name>',
-      "Add the rows to this table of the workspace. With no paths, read its sources again. Default, without --out: the first path's name, or Runs.",
+      "Add the rows to this table of the workspace. With no paths, read its sources again. Default: the first path's name, or Runs, unless --out is given.",
     )
     .option('--runs', "Add the workspace's own finished runs and sweeps as a source.")
     .option(

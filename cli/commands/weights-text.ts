@@ -12,7 +12,7 @@ import {
 } from '../../core/system/units.ts';
 import type { Difference } from '../../core/weights/analysis/diff.ts';
 import { nonFiniteTotal } from '../../core/weights/analysis/histogram.ts';
-import type { Inventory } from '../../core/weights/analysis/inspect.ts';
+import type { TensorList } from '../../core/weights/analysis/inspect.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
 import type { PackReport } from '../../core/weights/pack/pack.ts';
 import type { StudyReport } from '../../core/weights/study/report.ts';
@@ -23,7 +23,7 @@ const oneLine = (name: string) => name.replace(/\s+/g, ' ');
 const countOrMissing = (count: number | undefined) => (count === undefined ? MISSING : formatInteger(count));
 
 export function describeInventory(
-  { tensors, weights, bytes }: Inventory,
+  { tensors, weights, bytes }: TensorList,
   measured: TensorStatistics[],
 ): string {
   const rows = tensors.map(({ name, dtype, shape }, index) => {

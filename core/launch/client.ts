@@ -11,7 +11,7 @@ import type { QuestionEvent } from '../servers/ssh/questions.ts';
 import { AnnealError, cancellation, failure, toProblem } from '../system/errors.ts';
 import { currentEntry, lastPlacement, type Placement } from './spec/launch-spec.ts';
 import type { Fetched } from './transfer/download.ts';
-import type { Answer } from './transfer/query.ts';
+import type { QueryResult } from './transfer/query.ts';
 import type { ServerInfo } from './transfer/server-info.ts';
 
 /** A login's question, or what is being done just now. */
@@ -37,7 +37,7 @@ export const launchCalls = {
   /** Has the worker's code answer a query about files that lie there. */
   'remote.query': {
     input: onServer.extend({ name: z.string(), query: z.unknown(), downloadMicromamba: z.boolean() }),
-    output: typed<Answer>(),
+    output: typed<QueryResult>(),
     event,
   },
   /** Polls these jobs now, and waits for the results of those that have ended. */

@@ -3,7 +3,7 @@ import { json } from 'node:stream/consumers';
 import type { EngineChoice } from '../engines/interface/choice.ts';
 import { ENGINES } from '../engines/registry.ts';
 import { runAttempt } from '../jobs/attempt.ts';
-import type { Answer } from '../launch/transfer/query.ts';
+import type { QueryResult } from '../launch/transfer/query.ts';
 import { findCheckpointStatus } from '../sweep/external/checkpoints.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
 import { runExternalTrainer } from '../sweep/external/worker.ts';
@@ -20,7 +20,7 @@ const ANSWERS: Record<string, (question: never) => unknown> = {
   check: compareWithCpu,
 };
 
-async function answer(name: string): Promise<Answer> {
+async function answer(name: string): Promise<QueryResult> {
   try {
     return { value: await ANSWERS[name]((await json(process.stdin)) as never) };
   } catch (error) {

@@ -3,7 +3,7 @@ import type { SupervisorFeature } from '../jobs/supervisor/supervisor.ts';
 import type { CallContext, Handlers } from '../rpc/protocol.ts';
 import { serverCalls, type CallerInfo } from './client.ts';
 import { Prober } from './probe/prober.ts';
-import { Connections, type Access } from './ssh/connections.ts';
+import { Connections, type LoginSession } from './ssh/connections.ts';
 import { QuestionRelay, type QuestionEvent } from './ssh/questions.ts';
 import type { Environment } from './transport/local.ts';
 
@@ -22,7 +22,7 @@ export class ServersService implements SupervisorFeature {
   };
 
   /** For the length of a host's call, whose events carry the login's questions. */
-  accessFor({ environment, attended, retry }: CallerInfo, context: CallContext<QuestionEvent>): Access {
+  accessFor({ environment, attended, retry }: CallerInfo, context: CallContext<QuestionEvent>): LoginSession {
     this.environment = environment;
     const ask = attended ? this.questions.askerFor(context.emit) : undefined;
     return { environment, retry, ask, signal: context.signal };

@@ -31,13 +31,13 @@ import {
   readSweep,
   sourcesFile,
   sweepOutputs,
-  type OwnTrainer,
+  type BuiltInTrainer,
   type SweepRecord,
 } from './record.ts';
 
 export interface SweepPlan extends Design {
   existing: SweepRecord | null;
-  trainer: { own: Omit<OwnTrainer, 'engine' | 'cpu' | 'notes'> } | { command: CommandTrainer };
+  trainer: { own: Omit<BuiltInTrainer, 'engine' | 'cpu' | 'notes'> } | { command: CommandTrainer };
   /** For the seeds that are new to the sweep. */
   sources: Map<number, RunSources>;
   /** The start of the text, and the most memory that a new trunk takes. Null if none is new. */
@@ -55,7 +55,7 @@ function existingSweep(out: string | undefined): SweepRecord | null {
   return null;
 }
 
-function checkSameInputs(request: SweepRequest, own: OwnTrainer): void {
+function checkSameInputs(request: SweepRequest, own: BuiltInTrainer): void {
   const { data, field, encoding, initFrom, settings } = request;
   const listed = (paths: string[]) => [...paths].sort().join('\n');
   if (data.length > 0 && listed(data) !== listed(own.data))

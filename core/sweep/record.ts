@@ -26,7 +26,7 @@ const ownTrainerSchema = textSchema.extend({
   cpu: z.string(),
   notes: z.array(z.string()),
 });
-export type OwnTrainer = z.infer<typeof ownTrainerSchema>;
+export type BuiltInTrainer = z.infer<typeof ownTrainerSchema>;
 
 const recordSchema = z.object({
   id: jobIdSchema,

@@ -18,6 +18,7 @@ import { gpuNeedsOf, serverHardware, serverEngine, serverEnginePreview } from '.
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import type { StartOptions } from '../train/submit.ts';
+import { builtInGraph } from './built-in-graph.ts';
 import { commandGraph, queryCheckpoints } from './command-graph.ts';
 import { branchesByTrunk } from './design/design.ts';
 import type { SweepRequest } from './design/schema.ts';
@@ -25,7 +26,6 @@ import type { CheckpointStatus } from './external/checkpoints.ts';
 import { saveEnvironment } from './external/environment.ts';
 import type { GraphInput, SweepJob } from './graph.ts';
 import { requestedEngine, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
-import { ownGraph } from './own-graph.ts';
 import type { planSweep, SweepPlan } from './plan.ts';
 import {
   environmentFile,
@@ -36,14 +36,14 @@ import {
   sweepFiles,
   sweepRegistry,
   writeSweep,
-  type OwnTrainer,
+  type BuiltInTrainer,
   type SweepRecord,
 } from './record.ts';
 
 /** `planSweep`, in a process that may compute. */
 export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<SweepPlan>;
 
-type Machine = Pick<OwnTrainer, 'engine' | 'cpu' | 'notes'>;
+type Machine = Pick<BuiltInTrainer, 'engine' | 'cpu' | 'notes'>;
 
 export interface DryRun {
   plan: Omit<SweepPlan, 'sources'>;
@@ -112,7 +112,7 @@ function pendingJobs(order: GraphInput, reported?: Map<string, CheckpointStatus>
   const { trainer, trunks } = order.record;
   const graphs = branchesByTrunk(trunks, order.wanted).map(([trunk, wanted]) =>
     'own' in trainer
-      ? ownGraph(order, trainer.own, trunk, wanted)
+      ? builtInGraph(order, trainer.own, trunk, wanted)
       : commandGraph(order, trainer.command, trunk, wanted, reported?.get(trunk.name)),
   );
   const lines = graphs.flatMap(({ missing }) => missing ?? []);

@@ -36,7 +36,7 @@ export const networkReason = (error: unknown): string => (((error as Error).caus
 
 const sizeOf = (file: string) => statIfPresent(file)?.size ?? 0;
 
-/** Adds the rest to `partial`. It throws what another try would not mend, and returns what it might. */
+/** Adds the rest to `partial`. It throws what another try would not fix, and returns what it might. */
 async function receive(
   source: Download,
   partial: string,

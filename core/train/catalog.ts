@@ -64,14 +64,18 @@ export function runRow(entry: JobEntry): RunRow {
 
 /** Lists runs again and again, reading an ended one anew only when it is renamed, resumed or moved. */
 export function runLister(): () => RunRow[] {
-  let known = new Map<string, { stamp: string; row: RunRow }>();
+  let known = new Map<string, { fingerprint: string; row: RunRow }>();
   return () => {
     const current = listJobs().map((entry) => {
       const { label, attempts } = jobFiles(entry.folder);
-      const stamp = [entry.folder, statIfPresent(label)?.mtimeMs, statIfPresent(attempts)?.mtimeMs].join();
+      const fingerprint = [
+        entry.folder,
+        statIfPresent(label)?.mtimeMs,
+        statIfPresent(attempts)?.mtimeMs,
+      ].join();
       const earlier = known.get(entry.id);
-      const isUnchanged = earlier?.row.endedAt && earlier.stamp === stamp;
-      return [entry.id, isUnchanged ? earlier : { stamp, row: runRow(entry) }] as const;
+      const isUnchanged = earlier?.row.endedAt && earlier.fingerprint === fingerprint;
+      return [entry.id, isUnchanged ? earlier : { fingerprint, row: runRow(entry) }] as const;
     });
     known = new Map(current);
     return current.map(([, { row }]) => row);

@@ -17,7 +17,7 @@ import {
 import { freeGpus, selectGpu } from '../../core/servers/pick.ts';
 import { configuredHosts, matchesWildcard } from '../../core/servers/ssh/config-file.ts';
 import { checkHostKey, parseKnownHosts } from '../../core/servers/ssh/known-hosts.ts';
-import { frame } from '../../core/servers/transport/run.ts';
+import { outputBetweenMarkers } from '../../core/servers/transport/run.ts';
 import { bashWord } from '../../core/servers/transport/shell.ts';
 import { readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -308,7 +308,7 @@ describe('ssh', () => {
     fc.assert(
       fc.property(bytes, bytes, fc.integer({ min: 1, max: 9 }), (noise, content, size) => {
         const stream = Buffer.from(`${noise}${marker}${content}${marker}42\n${noise}`, 'latin1');
-        const cutter = frame(marker);
+        const cutter = outputBetweenMarkers(marker);
         let found = '';
         for (let at = 0; at < stream.length; at += size)
           found += cutter.push(stream.subarray(at, at + size)).toString('latin1');

@@ -10,10 +10,10 @@ import type { Sidecars } from '../sidecars/pool.ts';
 export const installConsent = { downloadMicromamba: z.boolean().default(false) };
 
 /** For a call that may log in: whether its caller will answer the questions among the events. */
-export const attendedInput = { attended: z.boolean().default(false) };
+export const interactiveInput = { attended: z.boolean().default(false) };
 
 /** For a call whose caller neither sees nor answers anything. */
-export const unattended = (signal: AbortSignal) => ({
+export const nonInteractive = (signal: AbortSignal) => ({
   attended: false,
   downloadMicromamba: false,
   signal,

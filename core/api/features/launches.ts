@@ -22,14 +22,14 @@ import { readServersFile } from '../../servers/config/servers-file.ts';
 import { sweepJobFolders, sweepRegistry } from '../../sweep/record.ts';
 import { refusal } from '../../system/errors.ts';
 import { userPath } from '../../system/paths.ts';
-import { attendedInput, requireValidName, pause } from './common.ts';
+import { interactiveInput, requireValidName, pause } from './common.ts';
 
 /** How long a list of jobs waits for servers that are slow to answer. */
 const CATCH_UP_MS = 5000;
 
 const event = typed<RemoteEvent>();
 /** The id is a job's or a sweep's. */
-const attendedById = byId.extend(attendedInput);
+const attendedById = byId.extend(interactiveInput);
 
 export interface LaunchDetail {
   task: LaunchTask | null;
@@ -38,7 +38,7 @@ export interface LaunchDetail {
 }
 
 export const launchesContract = {
-  'launches.start': { input: launchRequestSchema.extend(attendedInput), output: typed<JobEntry>(), event },
+  'launches.start': { input: launchRequestSchema.extend(interactiveInput), output: typed<JobEntry>(), event },
   'launches.again': { input: byId, output: typed<JobEntry>() },
   'launches.detail': { input: byId, output: typed<LaunchDetail>() },
   'launches.servers': { input: noInput, output: typed<Server[]>() },

@@ -21,10 +21,10 @@ import { previewRun, resumeRun, startRun, type Planner, type StartEvent } from '
 import { sidecarContract } from '../sidecars/contract.ts';
 import {
   withAbsolutePaths,
-  attendedInput,
+  interactiveInput,
   installConsent,
   pause,
-  unattended,
+  nonInteractive,
   type Services,
 } from './common.ts';
 
@@ -44,11 +44,11 @@ const queued = { output: typed<JobEntry>(), event: typed<StartEvent>() };
 
 export const runsContract = {
   'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EnginePreview }>() },
-  'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...attendedInput }), ...queued },
+  'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...interactiveInput }), ...queued },
   'runs.resume': { input: z.object({ folder: z.string(), ...installConsent }), ...queued },
   /** Deletes a job of any kind, and its copy on a server. It returns notes on what had to stay. */
   'runs.delete': {
-    input: byId.extend({ forget: z.boolean().default(false), ...attendedInput }),
+    input: byId.extend({ forget: z.boolean().default(false), ...interactiveInput }),
     output: typed<string[]>(),
     event: typed<RemoteEvent>(),
   },
@@ -72,7 +72,11 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
   return {
     async 'runs.plan'(given, { signal }) {
       const request = withAbsolutePaths(given);
-      const { planned, forecast } = await previewRun(request, planner(request, signal), unattended(signal));
+      const { planned, forecast } = await previewRun(
+        request,
+        planner(request, signal),
+        nonInteractive(signal),
+      );
       return { ...planned.plan, forecast };
     },
 

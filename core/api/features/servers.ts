@@ -27,7 +27,7 @@ const REST_MS = 2000;
 const LONGEST_REST_MS = 30_000;
 
 /** `lab` and `problem` come whenever the servers file changes, and `view` after each probe of a server. */
-export type BoardEvent = { lab: ServersFile } | { problem: Problem } | { view: ServerView } | QuestionEvent;
+export type ProbeEvent = { lab: ServersFile } | { problem: Problem } | { view: ServerView } | QuestionEvent;
 
 const written = z.record(z.string(), z.unknown());
 const edited = z.object({ server: written, replaces: z.string().optional() });
@@ -42,7 +42,7 @@ export const serversContract = {
     event: typed<QuestionEvent>(),
   },
   /** Probes each of the workspace's servers over and over, each at its own pace. */
-  'servers.watch': { input: noInput, output: z.void(), event: typed<BoardEvent>() },
+  'servers.watch': { input: noInput, output: z.void(), event: typed<ProbeEvent>() },
   /** Tries a server again now, even if its login has failed before. */
   'servers.retry': { input: byName, output: typed<ServerView>(), event: typed<QuestionEvent>() },
   'servers.answer': serverCalls['servers.answer'],
@@ -55,7 +55,7 @@ export const serversContract = {
 } satisfies Contract;
 
 /** Only the first probe may ask the user. Later, a login that needs the user waits for `servers.retry`. */
-async function follow(server: Server, threshold: Threshold, context: CallContext<BoardEvent>): Promise<void> {
+async function follow(server: Server, threshold: Threshold, context: CallContext<ProbeEvent>): Promise<void> {
   for (let attended = true, restMs = REST_MS; ; attended = false) {
     const [view] = await probeServers([server], threshold, { ...context, attended, retry: false }).catch(
       (error) => [unreachableView(server, toProblem(error))],
@@ -77,7 +77,7 @@ function readBoard(): { lab: ServersFile } | { problem: Problem } {
   }
 }
 
-async function watch({ signal, emit }: CallContext<BoardEvent>): Promise<void> {
+async function watch({ signal, emit }: CallContext<ProbeEvent>): Promise<void> {
   const followed = new Map<string, AbortController>();
   let last = '';
   do {

@@ -18,10 +18,10 @@ import type { StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import {
   withAbsolutePaths,
-  attendedInput,
+  interactiveInput,
   requireValidName,
   installConsent,
-  unattended,
+  nonInteractive,
   type Services,
 } from './common.ts';
 
@@ -33,7 +33,7 @@ export const sweepsContract = {
   'sweeps.start': {
     input: sweepRequestSchema.extend({
       ...installConsent,
-      ...attendedInput,
+      ...interactiveInput,
       adoptEnvironment: z.boolean().default(false),
     }),
     output: typed<StartedSweep>(),
@@ -47,7 +47,7 @@ export const sweepsContract = {
   'sweeps.rename': { input: byId.extend({ name: z.string() }), output: z.void() },
   /** It returns notes on what had to stay on servers. */
   'sweeps.delete': {
-    input: byId.extend({ forget: z.boolean().default(false), ...attendedInput }),
+    input: byId.extend({ forget: z.boolean().default(false), ...interactiveInput }),
     output: typed<string[]>(),
     event: typed<RemoteEvent>(),
   },
@@ -64,7 +64,7 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
     'sweeps.readFile': ({ file }) => readSweepFile(userPath(file)),
 
     'sweeps.plan': (request, { signal }) =>
-      dryRun(withAbsolutePaths(request), planner(signal), unattended(signal)),
+      dryRun(withAbsolutePaths(request), planner(signal), nonInteractive(signal)),
 
     async 'sweeps.start'({ downloadMicromamba, adoptEnvironment, attended, ...request }, context) {
       const options = { downloadMicromamba, adoptEnvironment, attended, ...context };

@@ -26,7 +26,7 @@ import type { StartEvent } from '../../train/submit.ts';
 import { stepFlops } from '../../train/worker/speed.ts';
 import type { Summary } from '../../train/worker/summary.ts';
 import type { benchmarksContract } from './benchmarks.ts';
-import { attendedInput, requireValidName, installConsent } from './common.ts';
+import { interactiveInput, requireValidName, installConsent } from './common.ts';
 import type { enginesContract } from './engines.ts';
 import type { jobsContract } from './jobs.ts';
 import type { launchesContract } from './launches.ts';
@@ -55,7 +55,7 @@ const requestSchema = z.object({
   table: z.string().default(TIMINGS_TABLE),
   ...computeOptions,
   ...installConsent,
-  ...attendedInput,
+  ...interactiveInput,
 });
 type Request = z.infer<typeof requestSchema>;
 

@@ -5,7 +5,7 @@ import { typed, type Contract } from '../../rpc/protocol.ts';
 import type { Progress } from '../../system/progress.ts';
 import type { Difference } from '../../weights/analysis/diff.ts';
 import type { Histogram } from '../../weights/analysis/histogram.ts';
-import type { Inventory } from '../../weights/analysis/inspect.ts';
+import type { TensorList } from '../../weights/analysis/inspect.ts';
 import type { Picture } from '../../weights/analysis/picture.ts';
 import { VIEWS } from '../../weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../weights/analysis/statistics.ts';
@@ -36,7 +36,7 @@ const event = typed<Progress>();
 export const quickCalls = {
   inventory: {
     input: byPath,
-    output: typed<Inventory & { pack: { bytes: number; lossless: boolean } | null }>(),
+    output: typed<TensorList & { pack: { bytes: number; lossless: boolean } | null }>(),
   },
   statistics: { input: byPath, output: z.void(), event: typed<TensorStatistics[]>() },
   histogram: { input: byTensor, output: typed<{ statistics: TensorStatistics; histogram: Histogram }>() },

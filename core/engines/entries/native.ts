@@ -1,6 +1,6 @@
 /** TensorFlow's own library, through the binding of `tfjs-node-gpu`: fused kernels on a CPU, or its CUDA build. */
 import type { EngineChoice } from '../interface/choice.ts';
-import { plainTokenFloats, type EngineEntry } from '../interface/entry.ts';
+import { activationFloatsPerToken, type EngineEntry } from '../interface/entry.ts';
 import { COMPILED, FUSED, PLAIN, type Method } from '../interface/method.ts';
 import type { Device } from '../interface/names.ts';
 import { unsupportedReason } from '../runtime/runtime.ts';
@@ -46,7 +46,7 @@ export const native: EngineEntry = {
     tokenBytes(size, length) {
       const { nEmbd, nInner, nHead, nLayer, vocabSize } = size;
       const withKernels = nLayer * (9 * nEmbd + 2 * nInner + (nHead * length) / 2) + vocabSize;
-      return 4 * (device === 'gpu' ? plainTokenFloats(size, length) : withKernels);
+      return 4 * (device === 'gpu' ? activationFloatsPerToken(size, length) : withKernels);
     },
   }),
 

@@ -1,5 +1,5 @@
 /** TensorFlow.js's WASM backend, which needs nothing installed. */
-import { plainTokenFloats, type EngineEntry } from '../interface/entry.ts';
+import { activationFloatsPerToken, type EngineEntry } from '../interface/entry.ts';
 import { PLAIN } from '../interface/method.ts';
 
 const load = async () => (await import('../wasm/engine.ts')).wasmEngine();
@@ -16,7 +16,7 @@ export const portable: EngineEntry = {
     threaded: false,
     fixedBytes: (weightBytes, lanes) => lanes * 200e6 + (4 + 5 * lanes) * weightBytes,
     // Nothing is freed until a micro-batch ends.
-    tokenBytes: (size, length) => 5 * 4 * plainTokenFloats(size, length),
+    tokenBytes: (size, length) => 5 * 4 * activationFloatsPerToken(size, length),
   }),
 
   methods: () => [PLAIN],

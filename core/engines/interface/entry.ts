@@ -57,7 +57,7 @@ export interface EngineEntry {
 }
 
 /** Floats, counted from the layers, where each primitive's result is kept. */
-export const plainTokenFloats = (
+export const activationFloatsPerToken = (
   { nEmbd, nInner, nHead, nLayer, vocabSize }: Dimensions,
   length: number,
 ): number => nLayer * (14 * nEmbd + 4 * nInner + 3 * nHead * length) + 4 * vocabSize;

@@ -12,14 +12,14 @@ import {
   jobFiles,
   writeName,
   writeSpec,
-  type Launch,
+  type WorkerCommand,
   type JobDependency,
   type RemoteLaunch,
 } from './folder.ts';
 import { attemptState } from './state.ts';
 
 /** How a kind of job wants its worker started. */
-export type WorkerSettings = Omit<Launch, 'script'> | RemoteLaunch;
+export type WorkerSettings = Omit<WorkerCommand, 'script'> | RemoteLaunch;
 
 export const launchOf = async (worker: WorkerSettings, bundle: string) =>
   'remote' in worker ? worker : { ...worker, script: await workerScript(bundle) };

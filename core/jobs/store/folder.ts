@@ -46,7 +46,7 @@ const launchSchema = z.object({
   environment: z.record(z.string(), z.string()),
 });
 /** How to start an attempt's worker on this machine. */
-export type Launch = z.infer<typeof launchSchema>;
+export type WorkerCommand = z.infer<typeof launchSchema>;
 
 /** An attempt on a server has a launch spec instead, which only core/launch reads. */
 const remoteSchema = z.object({ remote: z.unknown().refine((spec) => spec !== undefined) });
@@ -163,7 +163,7 @@ export const writeName = (folder: string, name: string) =>
   writeRecord(jobFiles(folder).label, LABEL_FORMAT, { name });
 
 /** Queues the next attempt. The caller holds the control lock. */
-export async function addAttempt(folder: string, launch: Launch | RemoteLaunch): Promise<void> {
+export async function addAttempt(folder: string, launch: WorkerCommand | RemoteLaunch): Promise<void> {
   const files = attemptFiles(folder, lastAttempt(folder) + 1);
   await createFolderAtomically(files.root, (staged) => {
     const request = { queuedAt: new Date().toISOString(), launch };

@@ -15,7 +15,7 @@ import {
   REQUEST_FORMAT,
   writeExit,
   type ExitRecord,
-  type Launch,
+  type WorkerCommand,
 } from '../store/folder.ts';
 import type { Executor } from './queue.ts';
 
@@ -71,7 +71,7 @@ export const localExecutor: Executor = {
     };
     try {
       fs.closeSync(fs.openSync(files.launched, 'wx'));
-      const launch = requireRecord(files.request, REQUEST_FORMAT).launch as Launch;
+      const launch = requireRecord(files.request, REQUEST_FORMAT).launch as WorkerCommand;
       const output = fs.openSync(files.stderr, 'a');
       const worker = spawn(launch.node, [launch.script, folder, String(attempt)], {
         cwd: folder,

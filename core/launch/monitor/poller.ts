@@ -1,7 +1,7 @@
 /** Follows the attempts in one work folder of one server: it polls them, and downloads their files. */
 import fs from 'node:fs';
 import { retryOnce, supervisorFiles } from '../../jobs/supervisor/client.ts';
-import type { Access, Connections } from '../../servers/ssh/connections.ts';
+import type { LoginSession, Connections } from '../../servers/ssh/connections.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { formatList } from '../../system/units.ts';
@@ -85,13 +85,13 @@ export class Poller {
     return this.polls.waiting + this.fetches.waiting > 0;
   }
 
-  tick(access: Access): void {
+  tick(access: LoginSession): void {
     const restMs = Math.max(this.restMs, isWatched() ? WATCHED_MS : UNWATCHED_MS);
     if (this.polls.waiting === 0 && Date.now() - this.polledAt >= restMs) void this.refresh(access);
   }
 
   /** Polls now. What goes wrong is recorded in the jobs. */
-  refresh(access: Access): Promise<void> {
+  refresh(access: LoginSession): Promise<void> {
     return this.polls.run(() => this.pollAll(access)).catch(logError);
   }
 
@@ -100,16 +100,20 @@ export class Poller {
     await Promise.all(this.endings.values());
   }
 
-  fetch(access: Access, job: Pick<SentAttempt, 'folder' | 'artifacts' | 'placement'>, what: FetchScope) {
+  fetch(
+    access: LoginSession,
+    job: Pick<SentAttempt, 'folder' | 'artifacts' | 'placement'>,
+    what: FetchScope,
+  ) {
     const request = { local: job.folder, remote: job.placement.folder, artifacts: job.artifacts, what };
     return this.fetches.run(() => fetchFiles(this.shell(job.placement, access), request));
   }
 
-  private shell({ server, serversFile }: Placement, access: Access): RemoteShell {
+  private shell({ server, serversFile }: Placement, access: LoginSession): RemoteShell {
     return remoteShell(this.connections, currentEntry(server, serversFile), access);
   }
 
-  private async pollAll(access: Access): Promise<void> {
+  private async pollAll(access: LoginSession): Promise<void> {
     const began = Date.now();
     let restMs = 0;
     const due = () =>
@@ -135,7 +139,12 @@ export class Poller {
     }
   }
 
-  private apply(job: SentAttempt, result: PollResult, queriedSlurm: boolean, { environment }: Access): void {
+  private apply(
+    job: SentAttempt,
+    result: PollResult,
+    queriedSlurm: boolean,
+    { environment }: LoginSession,
+  ): void {
     const key = keyOf(job);
     const hasEnded = result.ended !== undefined || result.absent !== undefined;
     const changes = statusFrom(job, result);
@@ -155,16 +164,16 @@ export class Poller {
     }
   }
 
-  private async fetchSnapshots(job: SentAttempt, stamp: string, access: Access): Promise<void> {
+  private async fetchSnapshots(job: SentAttempt, fingerprint: string, access: LoginSession): Promise<void> {
     const began = Date.now();
     // What fails here is tried again, and the fetch at the job's end reports it.
     const fetched = await this.fetch(access, job, 'snapshots').catch(() => null);
-    if (fetched) this.stamps.set(keyOf(job), stamp);
+    if (fetched) this.stamps.set(keyOf(job), fingerprint);
     this.fetchAt = Date.now() + Math.max(FETCH_MS, REST * (Date.now() - began));
   }
 
   /** The end is recorded only once the results are here, so that whoever reads it finds them. */
-  private async finish(job: SentAttempt, result: PollResult, access: Access): Promise<void> {
+  private async finish(job: SentAttempt, result: PollResult, access: LoginSession): Promise<void> {
     const ending = exitRecordOf(job, result);
     if (ending.problem?.code === 'no-free-gpu' && mayPickAgain(job))
       return takeBack(this.shell(job.placement, access), job);

@@ -6,7 +6,7 @@ import type { CallContext, Handlers } from '../../rpc/protocol.ts';
 import type { CallerInfo } from '../../servers/client.ts';
 import type { Server } from '../../servers/config/server.ts';
 import type { ServersService } from '../../servers/service.ts';
-import type { Access } from '../../servers/ssh/connections.ts';
+import type { LoginSession } from '../../servers/ssh/connections.ts';
 import { launchCalls, type RemoteEvent } from '../client.ts';
 import type { Artifacts } from '../spec/artifacts.ts';
 import {
@@ -111,7 +111,7 @@ export class LaunchService implements SupervisorFeature {
     }
   }
 
-  private async refresh(folders: string[], access: Access): Promise<void> {
+  private async refresh(folders: string[], access: LoginSession): Promise<void> {
     const isMeant = ({ folder }: { folder: string }) => folders.includes(folder);
     const pollers = [...this.pollers.values()].filter(({ jobs }) => jobs.some(isMeant));
     const polls = pollers.map((poller) => poller.refresh(access).then(() => poller.endsRecorded()));
@@ -129,7 +129,7 @@ export class LaunchService implements SupervisorFeature {
     await Promise.all([...polls, ...logins]);
   }
 
-  private async pull(folders: string[], access: Access): Promise<Fetched> {
+  private async pull(folders: string[], access: LoginSession): Promise<Fetched> {
     await this.refresh(folders, access);
     const total: Fetched = { files: 0, bytes: 0, unverified: [] };
     for (const folder of folders) {

@@ -7,7 +7,7 @@ import type { RemoteShell } from './remote-shell.ts';
 import { readServerInfo } from './server-info.ts';
 import { missingOnServer, upload } from './upload.ts';
 
-export type Answer = { value: unknown } | { problem: Problem };
+export type QueryResult = { value: unknown } | { problem: Problem };
 
 const QUERY =
   'cd && ANNEAL_APP_ROOT=$work/$support ANNEAL_HOME=$work "$node" "$work/$worker/worker.mjs" --ask "$name"';
@@ -16,7 +16,7 @@ export async function runQuery(
   shell: RemoteShell,
   { name, query, downloadMicromamba }: { name: string; query: unknown; downloadMicromamba: boolean },
   report: (text: string) => void,
-): Promise<Answer> {
+): Promise<QueryResult> {
   const info = await readServerInfo(shell);
   const { work } = info;
   const [support, worker] = [supportBundle(), await workerBundle(await storeBundle())];
@@ -25,5 +25,5 @@ export async function runQuery(
   const variables = { work, node, name, support: support.folder, worker: worker.folder };
   return JSON.parse(
     await shell.run('read its files', QUERY, { variables, input: JSON.stringify(query) }),
-  ) as Answer;
+  ) as QueryResult;
 }

@@ -1,7 +1,7 @@
 /** Runs scripts on one server, and tells a script that fails from a server that cannot be reached. */
 import fs from 'node:fs';
 import type { Server } from '../../servers/config/server.ts';
-import type { Access, Connections } from '../../servers/ssh/connections.ts';
+import type { LoginSession, Connections } from '../../servers/ssh/connections.ts';
 import type { RunOptions, RunResult } from '../../servers/transport/shell.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
@@ -24,7 +24,7 @@ export function diskFull({ name, work_dir }: Server, output: string): Error | nu
   return DISK_FULL.test(output) ? failure('disk-full', message, hint) : null;
 }
 
-export function remoteShell(connections: Connections, server: Server, access: Access) {
+export function remoteShell(connections: Connections, server: Server, access: LoginSession) {
   /** Resolves with any exit status. */
   async function tryRun(script: string, options: RunOptions = {}): Promise<RunResult> {
     const shell = await connections.shell(server, access).catch((error: unknown) => {

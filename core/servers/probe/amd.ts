@@ -2,11 +2,11 @@
 import {
   IDLE_MEMORY_MIB,
   numberIn,
-  toolFault,
-  type Card,
-  type CardProcess,
-  type Inventory,
-  type Reading,
+  toolError,
+  type ProbedGpu,
+  type ProbedProcess,
+  type GpuList,
+  type GpuSample,
   type Section,
   type Sections,
 } from './sections.ts';
@@ -48,11 +48,11 @@ function entriesIn(section: Section | undefined): Map<number, unknown> {
   );
 }
 
-function newProcess(pid: number, memoryMib: number | null, command: string | null): CardProcess {
+function newProcess(pid: number, memoryMib: number | null, command: string | null): ProbedProcess {
   return { pid, memoryMib, command, peakSmPercent: null, graphics: false };
 }
 
-function newCard(tool: string, index: number, known: Omit<Card, 'index' | 'vendor'>): Card {
+function newCard(tool: string, index: number, known: Omit<ProbedGpu, 'index' | 'vendor'>): ProbedGpu {
   const [{ utilizationPercent, memoryMib }] = known.readings;
   const missing = utilizationPercent === null ? 'utilization' : memoryMib === null ? 'memory' : null;
   return {
@@ -65,7 +65,7 @@ function newCard(tool: string, index: number, known: Omit<Card, 'index' | 'vendo
   };
 }
 
-function amdProcesses(entry: unknown): CardProcess[] | null {
+function amdProcesses(entry: unknown): ProbedProcess[] | null {
   const list = at(entry, 'process_list');
   if (!Array.isArray(list)) return null;
   const processes = list
@@ -79,7 +79,7 @@ function amdProcesses(entry: unknown): CardProcess[] | null {
   return processes.every((each) => each !== null) ? processes : null;
 }
 
-function readAmdSmi(sections: Sections): Card[] {
+function readAmdSmi(sections: Sections): ProbedGpu[] {
   const metrics = (sections['amd.metric'] ?? []).map(entriesIn);
   const [list, facts, processes] = ['list', 'static', 'processes'].map((name) =>
     entriesIn(sections[`amd.${name}`]?.[0]),
@@ -89,7 +89,7 @@ function readAmdSmi(sections: Sections): Card[] {
       name: textIn(at(facts.get(index), 'asic', 'market_name')),
       uuid: textIn(at(list.get(index), 'uuid')),
       totalMib: mibIn(at(first, 'mem_usage', 'total_vram')),
-      readings: metrics.map((metric): Reading => {
+      readings: metrics.map((metric): GpuSample => {
         const activity = at(metric.get(index), 'usage', 'gfx_activity');
         return {
           utilizationPercent: numberIn(at(activity, 'value') ?? activity),
@@ -101,7 +101,7 @@ function readAmdSmi(sections: Sections): Card[] {
   );
 }
 
-function readRocmSmi(sections: Sections): Card[] {
+function readRocmSmi(sections: Sections): ProbedGpu[] {
   const answers = (sections.rocm ?? []).map(jsonIn).filter(Boolean);
   const last = Object(answers.at(-1)) as Json;
   const names = Object.keys(Object(answers[0]) as Json).filter((key) => /^card\d+$/.test(key));
@@ -137,11 +137,11 @@ function readRocmSmi(sections: Sections): Card[] {
   });
 }
 
-export function readAmd(sections: Sections): Inventory | null {
+export function readAmd(sections: Sections): GpuList | null {
   const [tool, section] = sections.rocm
     ? ['rocm-smi', sections.rocm[0]]
     : ['amd-smi', sections['amd.metric']?.[0]];
   if (!section) return null;
   const cards = sections.rocm ? readRocmSmi(sections) : readAmdSmi(sections);
-  return { cards, fault: cards.length ? null : toolFault(tool, section, HINT) };
+  return { cards, fault: cards.length ? null : toolError(tool, section, HINT) };
 }

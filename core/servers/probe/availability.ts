@@ -1,7 +1,7 @@
 /** Classifies a GPU as unused, shared, busy or unknown. The thresholds apply to the peak while observing. */
 import { formatList } from '../../system/units.ts';
 import type { Threshold } from '../config/server.ts';
-import { IDLE_MEMORY_MIB, peak, type Card, type Reading } from './sections.ts';
+import { IDLE_MEMORY_MIB, peak, type ProbedGpu, type GpuSample } from './sections.ts';
 import {
   formatMib,
   usersOf,
@@ -25,18 +25,18 @@ type Measurements = Omit<GpuView, 'state' | 'reason' | 'pattern'>;
 /** For the pattern of use only, so that its meaning does not change with the thresholds. */
 const ACTIVE_PERCENT = 10;
 
-const holdsMemory = ({ vendor }: Card, memoryMib: number | null) =>
+const holdsMemory = ({ vendor }: ProbedGpu, memoryMib: number | null) =>
   (memoryMib ?? 0) > IDLE_MEMORY_MIB[vendor];
 
 /** As its driver wakes, an idle card may read 100 % with no memory and no process. */
-function reliableReadings(card: Card): Reading[] {
-  const isSpurious = ({ utilizationPercent, memoryMib }: Reading) =>
+function reliableReadings(card: ProbedGpu): GpuSample[] {
+  const isSpurious = ({ utilizationPercent, memoryMib }: GpuSample) =>
     utilizationPercent === 100 && memoryMib !== null && !holdsMemory(card, memoryMib);
   const first = card.readings.findIndex((reading) => !isSpurious(reading));
   return first > 0 && !card.processes?.length ? card.readings.slice(first) : card.readings;
 }
 
-function whyBusy(card: Card, measured: Measurements, threshold: Threshold): string | null {
+function whyBusy(card: ProbedGpu, measured: Measurements, threshold: Threshold): string | null {
   const { memory_used_mib: memory, utilization_percent: utilization } = measured;
   const { max_memory_used_mib: memoryLimit, max_utilization_percent: utilizationLimit } = threshold;
   const excesses = [
@@ -52,7 +52,7 @@ function whyBusy(card: Card, measured: Measurements, threshold: Threshold): stri
 }
 
 function decide(
-  card: Card,
+  card: ProbedGpu,
   measured: Measurements,
   threshold: Threshold,
   inContainer: boolean,
@@ -74,14 +74,17 @@ function decide(
   return ['shared', `Within the limits, but in use by ${who}.`];
 }
 
-function patternOf(card: Card, { samples, processes, memory_used_mib }: Measurements): UsePattern | null {
+function patternOf(
+  card: ProbedGpu,
+  { samples, processes, memory_used_mib }: Measurements,
+): UsePattern | null {
   if (card.unreadable || samples.length === 0) return null;
   const active = samples.filter((percent) => percent >= ACTIVE_PERCENT).length;
   if (active > 0) return active === samples.length ? 'steady' : 'bursty';
   return processes?.length || holdsMemory(card, memory_used_mib) ? 'holding-memory' : 'idle';
 }
 
-export function classifyGpu(card: Card, threshold: Threshold, context: ProbeContext): GpuView {
+export function classifyGpu(card: ProbedGpu, threshold: Threshold, context: ProbeContext): GpuView {
   const readings = reliableReadings(card);
   const samples = readings.flatMap(({ utilizationPercent }) => utilizationPercent ?? []);
   const used = peak(readings.map(({ memoryMib }) => memoryMib));

@@ -4,11 +4,11 @@ import {
   linesOf,
   numberIn,
   textOf,
-  toolFault,
-  type Card,
-  type CardProcess,
-  type Inventory,
-  type Reading,
+  toolError,
+  type ProbedGpu,
+  type ProbedProcess,
+  type GpuList,
+  type GpuSample,
   type Section,
   type Sections,
 } from './sections.ts';
@@ -60,7 +60,7 @@ function parseProcesses(section: Section | undefined) {
   return rows.map(([, uuid, pid, memory]) => ({ uuid, pid: Number(pid), memoryMib: numberIn(memory) }));
 }
 
-function slicesOf(listing: string, index: number): NonNullable<Card['slices']> {
+function slicesOf(listing: string, index: number): NonNullable<ProbedGpu['slices']> {
   const block = listing.split(/^(?=GPU \d+:)/m).find((each) => each.startsWith(`GPU ${index}:`)) ?? '';
   const slices = block.matchAll(/^\s+MIG (\S+)\s+Device\s+\d+: \(UUID: ([^)]+)\)/gm);
   return [...slices].map(([, profile, uuid]) => ({ profile, uuid }));
@@ -72,7 +72,7 @@ function meminfoMib(sections: Sections, key: string): number | null {
 }
 
 /** A card that shares the CPU's memory, such as GB10, tells only what each process holds. */
-function withSharedMemory(card: Card, sections: Sections): Card {
+function withSharedMemory(card: ProbedGpu, sections: Sections): ProbedGpu {
   const held = card.processes?.map(({ memoryMib }) => memoryMib);
   const memoryMib = held?.every((each) => each !== null) ? held.reduce((sum, each) => sum + each, 0) : null;
   return {
@@ -86,7 +86,7 @@ function withSharedMemory(card: Card, sections: Sections): Card {
   };
 }
 
-const blankCard = (index: number): Card => ({
+const blankCard = (index: number): ProbedGpu => ({
   index,
   vendor: 'nvidia',
   name: null,
@@ -97,8 +97,8 @@ const blankCard = (index: number): Card => ({
 });
 
 /** Older drivers name a lost card only by its bus. It is then the first index that is missing. */
-function lostCards(text: string, listed: Card[]): Card[] {
-  const lost: Card[] = [];
+function lostCards(text: string, listed: ProbedGpu[]): ProbedGpu[] {
+  const lost: ProbedGpu[] = [];
   for (const line of new Set(linesOf(text).filter((each) => LOST.test(each)))) {
     let index = Number(LOST.exec(line)?.[1] ?? 0);
     while ([...listed, ...lost].some((card) => card.index === index)) index++;
@@ -107,24 +107,24 @@ function lostCards(text: string, listed: Card[]): Card[] {
   return lost;
 }
 
-export function readNvidia(sections: Sections): Inventory | null {
+export function readNvidia(sections: Sections): GpuList | null {
   const [listing] = sections['nvidia.cards'] ?? [];
   if (!listing) return null;
   const rows = listing.status === 'hung' ? [] : rowsOf(listing.text);
-  if (rows.length === 0) return { cards: [], fault: toolFault('nvidia-smi', listing, DRIVER_HINT) };
+  if (rows.length === 0) return { cards: [], fault: toolError('nvidia-smi', listing, DRIVER_HINT) };
   const processes = parseProcesses(sections['nvidia.processes']?.[0]);
   const pmon = parsePmon(textOf(sections, 'nvidia.pmon'));
   const samples = rowsOf(textOf(sections, 'nvidia.samples')).filter((cells) => cells.length === 3);
   const modes = rowsOf(textOf(sections, 'nvidia.modes'));
 
-  function describe(index: number, pid: number, memoryMib: number | null): CardProcess {
+  function describe(index: number, pid: number, memoryMib: number | null): ProbedProcess {
     const own = pmon.filter((row) => row.index === index && row.pid === pid);
     const peakSmPercent = peak(own.map(({ smPercent }) => smPercent));
     const { command = null, graphics = false } = own.at(0) ?? {};
     return { pid, memoryMib, peakSmPercent, command, graphics };
   }
 
-  const cards = rows.map((cells): Card => {
+  const cards = rows.map((cells): ProbedGpu => {
     const index = Number(cells[0]);
     if (cells.length < 6)
       return { ...blankCard(index), unreadable: 'nvidia-smi gave only part of its line.' };
@@ -133,7 +133,7 @@ export function readNvidia(sections: Sections): Inventory | null {
     const uuid = /^[\w-]+$/.test(cells[1]) ? cells[1] : null;
     const [, computeMode, mig] = modes.find(([first]) => Number(first) === index) ?? [];
     const later = samples.filter(([first]) => Number(first) === index).map((sample) => sample.slice(1));
-    const readings = [[utilization, used], ...later].map(([percent, memory]): Reading => ({
+    const readings = [[utilization, used], ...later].map(([percent, memory]): GpuSample => ({
       utilizationPercent: numberIn(percent),
       memoryMib: numberIn(memory),
     }));
@@ -141,7 +141,7 @@ export function readNvidia(sections: Sections): Inventory | null {
     const needed = sharesMemory ? { utilization } : { memory: used, 'total memory': total, utilization };
     const missing = Object.entries(needed).find(([, cell]) => numberIn(cell) === null);
     const wasSampled = readings.slice(1).some(({ utilizationPercent }) => utilizationPercent !== null);
-    const card: Card = {
+    const card: ProbedGpu = {
       index,
       vendor: 'nvidia',
       name: cells.slice(2, -3).join(', '),

@@ -5,7 +5,7 @@ import { retryOnce } from '../../jobs/supervisor/client.ts';
 import { failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
 import type { Server, Threshold } from '../config/server.ts';
-import { connectionKey, type Access, type Connections } from '../ssh/connections.ts';
+import { connectionKey, type LoginSession, type Connections } from '../ssh/connections.ts';
 import type { Shell } from '../transport/shell.ts';
 import { toView, unreachableView } from './report.ts';
 import { parseSections, type Sections } from './sections.ts';
@@ -44,7 +44,7 @@ export class Prober {
   }
 
   /** It never rejects: what went wrong is in the view. */
-  async probe(server: Server, threshold: Threshold, access: Access): Promise<ServerView> {
+  async probe(server: Server, threshold: Threshold, access: LoginSession): Promise<ServerView> {
     const wasOpen = this.connections.isOpen(server, access.environment);
     const once = () => this.sections(server, threshold.observe_sec, access);
     try {
@@ -59,13 +59,18 @@ export class Prober {
   }
 
   /** A view that is at most `ageMs` old, so that a launch does not observe the GPUs twice. */
-  async recent(server: Server, threshold: Threshold, access: Access, ageMs: number): Promise<ServerView> {
+  async recent(
+    server: Server,
+    threshold: Threshold,
+    access: LoginSession,
+    ageMs: number,
+  ): Promise<ServerView> {
     const latest = this.latest.get(JSON.stringify([server, threshold]));
     return latest && Date.now() - latest.at <= ageMs ? latest.view : this.probe(server, threshold, access);
   }
 
   /** A caller shares a probe that is already under way. */
-  private async sections(server: Server, windowSec: number, access: Access): Promise<Sections> {
+  private async sections(server: Server, windowSec: number, access: LoginSession): Promise<Sections> {
     const shell = await this.connections.shell(server, access);
     const { slurm, setup } = server;
     const key = JSON.stringify([connectionKey(server, access.environment), windowSec, slurm, setup]);

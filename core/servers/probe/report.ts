@@ -3,23 +3,23 @@ import type { Server, Threshold } from '../config/server.ts';
 import { readAmd } from './amd.ts';
 import { classifyGpu, type ProbeContext } from './availability.ts';
 import { readNvidia } from './nvidia.ts';
-import { linesOf, numberIn, textOf, toolFault, type Fault, type Sections } from './sections.ts';
+import { linesOf, numberIn, textOf, toolError, type ToolError, type Sections } from './sections.ts';
 import { parseSinfo } from './slurm.ts';
 import { SESSION_PREFIX, type ServerView } from './status.ts';
 
-const NO_TOOL: Fault = {
+const NO_TOOL: ToolError = {
   code: 'no-gpu-tool',
   message: 'No GPU was found: there is no nvidia-smi, amd-smi or rocm-smi.',
   hint: 'If this is a login node of Slurm, say so in its settings ("slurm").',
 };
 
-const faultKeys = (fault: Fault | null) => ({
+const faultKeys = (fault: ToolError | null) => ({
   error: fault?.message ?? null,
   error_code: fault?.code ?? null,
   hint: fault?.hint ?? null,
 });
 
-export function unreachableView({ name, priority, data_ready }: Server, fault: Fault): ServerView {
+export function unreachableView({ name, priority, data_ready }: Server, fault: ToolError): ServerView {
   return {
     name,
     reachable: false,
@@ -46,12 +46,12 @@ function parseOwners(text: string): ProbeContext['owners'] {
 function readSlurm(
   server: Server,
   sections: Sections,
-): Pick<ServerView, 'slurm' | 'notes'> & { fault: Fault | null } {
+): Pick<ServerView, 'slurm' | 'notes'> & { fault: ToolError | null } {
   const [section] = sections.slurm ?? [];
   if (section?.status !== 0) {
     const hint =
       'Check that `sinfo` works there. If it needs a module, load that in the set-up line ("setup").';
-    const fault = section ? toolFault('sinfo', section, hint) : NO_TOOL;
+    const fault = section ? toolError('sinfo', section, hint) : NO_TOOL;
     return { slurm: server.slurm ? parseSinfo('') : null, notes: [], fault };
   }
   const slurm = parseSinfo(section.text);

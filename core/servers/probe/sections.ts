@@ -31,20 +31,20 @@ export function numberIn(cell: unknown): number | null {
   return typeof cell === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(cell) ? Number(cell) : null;
 }
 
-export type Fault = Pick<Problem, 'code' | 'message' | 'hint'>;
+export type ToolError = Pick<Problem, 'code' | 'message' | 'hint'>;
 
-export function toolFault(tool: string, { text, status }: Section, hint: string): Fault {
+export function toolError(tool: string, { text, status }: Section, hint: string): ToolError {
   if (status === 'hung') return { code: 'tool-hung', message: `${tool} does not answer.`, hint };
   const words = outputTail(text, 2) || `it printed nothing, and ended with status ${status}`;
   return { code: 'tool-failed', message: `${tool} failed: ${words}`, hint };
 }
 
-export interface Reading {
+export interface GpuSample {
   utilizationPercent: number | null;
   memoryMib: number | null;
 }
 
-export interface CardProcess {
+export interface ProbedProcess {
   pid: number;
   memoryMib: number | null;
   command: string | null;
@@ -54,7 +54,7 @@ export interface CardProcess {
 }
 
 /** What a vendor's tool reports of a card, before any threshold is applied. */
-export interface Card {
+export interface ProbedGpu {
   index: number;
   vendor: Vendor;
   name: string | null;
@@ -63,9 +63,9 @@ export interface Card {
   /** Given only where it is not the total less what is used. */
   freeMib?: number | null;
   /** In order of time. */
-  readings: Reading[];
+  readings: GpuSample[];
   /** Null where the list could not be had. */
-  processes: CardProcess[] | null;
+  processes: ProbedProcess[] | null;
   /** Why its readings cannot be trusted, as a sentence. */
   unreadable?: string;
   lost?: boolean;
@@ -74,9 +74,9 @@ export interface Card {
 }
 
 /** There is a fault when the cards that are listed may not be all. */
-export interface Inventory {
-  cards: Card[];
-  fault: Fault | null;
+export interface GpuList {
+  cards: ProbedGpu[];
+  fault: ToolError | null;
 }
 
 /** The most that a card's driver holds with no process on it. An idle MI300X shows 283 MiB. */

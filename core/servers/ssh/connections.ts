@@ -14,7 +14,7 @@ import { connectSystemSsh, needsSystemSsh } from './system-link.ts';
 import { addressOf, resolveTarget, type Target } from './target.ts';
 
 /** On whose behalf a server is reached. */
-export interface Access {
+export interface LoginSession {
   environment: Environment;
   /** Without it, a login that has a question fails with the code `login-needed`. */
   ask?: LoginPrompter;
@@ -100,7 +100,7 @@ export class Connections {
   private readonly failures = new Map<string, Error>();
 
   /** Logs in if need be. The shell lasts as long as its connection: after `connection-lost`, ask for another. */
-  async shell(server: Server, access: Access): Promise<Shell> {
+  async shell(server: Server, access: LoginSession): Promise<Shell> {
     const { environment, retry } = access;
     if (server.local) return localShell(server.name, environment);
     const connection = await this.connect(connectionKey(server, environment), access, async (ask, signal) => {
@@ -138,7 +138,7 @@ export class Connections {
 
   private async dial(
     target: Target,
-    access: Access & { ask: LoginPrompter; signal: AbortSignal },
+    access: LoginSession & { ask: LoginPrompter; signal: AbortSignal },
     attended: boolean,
   ): Promise<Link> {
     const { jump } = target;
@@ -154,7 +154,7 @@ export class Connections {
   /** `attended` says that someone is there to answer, which is all that a `login-needed` was waiting for. */
   private async connect(
     key: string,
-    { ask, retry, signal }: Access,
+    { ask, retry, signal }: LoginSession,
     dial: Dial,
     attended = ask !== undefined,
   ): Promise<Connection> {

@@ -1,13 +1,13 @@
 /** What both kinds of ssh login share: a deadline that stands still while the user types, and words for a failure. */
 import { AnnealError, errorCode, failure } from '../../system/errors.ts';
-import type { Inquire, LoginPrompter } from './questions.ts';
+import type { PromptUser, LoginPrompter } from './questions.ts';
 import type { Target } from './target.ts';
 
 /** For each step of a login in which a person takes part. */
 const PERSON_SEC = 90;
 
 export interface Handshake {
-  inquire: Inquire;
+  inquire: PromptUser;
   /** Says that the server may now wait for a person without asking anything, as for a tap on a phone. */
   expectPerson: () => void;
   succeed: () => void;
@@ -56,7 +56,7 @@ export async function handshake(
         if (over.signal.aborted) return;
         timer = setTimeout(fail, 1000 * seconds, unreachable(target, `no answer within ${seconds} s`));
       };
-      const inquire: Inquire = async (question, withdrawn) => {
+      const inquire: PromptUser = async (question, withdrawn) => {
         clearTimeout(timer);
         const answers = await ask(
           question,

@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import ssh2, { type BaseAgent, type ParsedKey, type SigningRequestOptions } from 'ssh2';
 import { failure } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
-import { newQuestion, type Inquire } from './questions.ts';
+import { newQuestion, type PromptUser } from './questions.ts';
 import type { Target } from './target.ts';
 
 export interface Identity {
@@ -49,7 +49,7 @@ export function isUsableKey(file: string): boolean {
   return Boolean(embeddedPublicKey(content) ?? parse(content)) || isLockedPem(content);
 }
 
-async function unlock(file: string, content: string, inquire: Inquire): Promise<ParsedKey> {
+async function unlock(file: string, content: string, inquire: PromptUser): Promise<ParsedKey> {
   const elsewhere = new AbortController();
   const over = new AbortController();
   once(unlockings, content, over).then(
@@ -85,7 +85,7 @@ function agentKeys(agent: BaseAgent): Promise<ParsedKey[]> {
 const sameKey = (a: ParsedKey, b?: ParsedKey) => Boolean(b?.getPublicSSH().equals(a.getPublicSSH()));
 
 /** The configured keys come first, signed by the agent if it has them, and then the agent's others. */
-export async function identitiesFor(target: Target, inquire: Inquire): Promise<Identity[]> {
+export async function identitiesFor(target: Target, inquire: PromptUser): Promise<Identity[]> {
   const agent = target.agent ? ssh2.createAgent(target.agent) : undefined;
   const held = agent ? await agentKeys(agent) : [];
   const inAgent = (key: ParsedKey): Identity => ({

@@ -16,7 +16,7 @@ export type Answers = string[] | null;
 export type LoginPrompter = (question: Question, signal: AbortSignal) => Promise<Answers>;
 
 /** Resolves with the answers, or with null once `signal` has withdrawn the question. Rejects if the user declines. */
-export type Inquire = (question: Question, signal?: AbortSignal) => Promise<Answers>;
+export type PromptUser = (question: Question, signal?: AbortSignal) => Promise<Answers>;
 
 export type QuestionEvent = { question: Question } | { withdrawn: string };
 

@@ -25,7 +25,7 @@ function overhang(data: Buffer, marker: Buffer): number {
 }
 
 /** Cuts a script's own output out of a stream in which login files print before it, and perhaps after it. */
-export function frame(markerText: string) {
+export function outputBetweenMarkers(markerText: string) {
   const marker = Buffer.from(markerText);
   let held: Buffer = NOTHING;
 
@@ -83,7 +83,7 @@ async function exchange(name: string, pipe: Pipe, script: string, options: RunOp
   const { input, output } = options;
   // The first byte is rare in text, so that the end of a log is not held back as the start of a marker.
   const marker = `\x1e${randomBytes(16).toString('hex')}`;
-  const [out, err] = [frame(marker), frame(marker)];
+  const [out, err] = [outputBetweenMarkers(marker), outputBetweenMarkers(marker)];
   const collected: Buffer[] = [];
   let collectedBytes = 0;
   let stderr = Buffer.alloc(0);

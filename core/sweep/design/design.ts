@@ -191,7 +191,7 @@ export function designSweep(
   existing: Grid | null,
   external = request.trainer !== undefined,
 ): Design {
-  // Each by itself first, since heads and rates can be judged only trunk by trunk.
+  // Each by itself first, since heads and rates can be checked only trunk by trunk.
   for (const name of SETTING_NAMES.filter((each) => !['nEmbd', 'nHead', 'lr', 'minLr'].includes(each)))
     requireValidSettings({ [name]: request.settings[name] });
   const settings = sharedSettings(request.settings, existing, external);

@@ -10,7 +10,7 @@ import { tensorStatistics, type TensorStatistics } from './statistics.ts';
 
 export type TensorRow = Omit<StoredTensor, 'position'> & { count: number };
 
-export interface Inventory extends Pick<WeightSource, 'path' | 'kind' | 'files' | 'notes'> {
+export interface TensorList extends Pick<WeightSource, 'path' | 'kind' | 'files' | 'notes'> {
   /** The values of its float tensors. */
   weights: number;
   bytes: number;
@@ -28,7 +28,7 @@ function isRunnable(source: WeightSource): boolean {
   }
 }
 
-export function inventory(source: WeightSource): Inventory {
+export function inventory(source: WeightSource): TensorList {
   const { path, kind, files, tensors, notes } = source;
   const rows = tensors.map(({ name, dtype, shape, bytes, file }) => {
     return { name, dtype, shape, count: countOf({ shape }), bytes, file };

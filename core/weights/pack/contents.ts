@@ -19,7 +19,7 @@ const NOT_FOR_INFERENCE =
 const MIN_VALUES_FOR_OWN_TILE = { planes: 1 << 18, steps: 1 << 14 };
 
 /** A file in a pack. */
-export interface Member {
+export interface PackedFile {
   file: string;
   /** In the pack, with slashes. */
   name: string;
@@ -57,9 +57,14 @@ function tensorsIn(file: string, source: WeightSource): StoredTensor[] {
 }
 
 /** A lossy pack is for running the model, so it leaves out the optimizer and other copies of the weights. */
-export function membersOf(source: WeightSource, lossy: boolean, out = '', notes: string[] = []): Member[] {
+export function packedFilesOf(
+  source: WeightSource,
+  lossy: boolean,
+  out = '',
+  notes: string[] = [],
+): PackedFile[] {
   const skipped: string[] = [];
-  const members: Member[] = [];
+  const members: PackedFile[] = [];
   const own = [source.index ?? [], source.files].flat();
   const listed =
     source.kind === 'folder' ? walk(source.folder, skipped) : own.map((file) => path.basename(file));
@@ -85,7 +90,7 @@ function emptyTile(tensor: StoredTensor, encoding: TensorEncoding): PlannedTile 
 }
 
 /** Small tensors of one kind share a tile, since each image costs some 200 bytes. */
-export function planTiles({ bytes, tensors }: Member, encodingOf: EncodingChoice): PlannedTile[] {
+export function planTiles({ bytes, tensors }: PackedFile, encodingOf: EncodingChoice): PlannedTile[] {
   const header = [...chunkRanges(tensors.at(0)?.position ?? bytes, TILE_BYTES)];
   const tiles = header.map((span): PlannedTile => ({ codec: 'deflate', spans: [span], rounded: false }));
   const shared = new Map<string, { tile: PlannedTile; bytes: number }>();

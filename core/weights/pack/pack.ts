@@ -15,7 +15,7 @@ import {
 } from '../model/evaluate.ts';
 import { floatTensors, totalCount, type WeightSource } from '../model/source.ts';
 import { BitAllocation } from './allocate.ts';
-import { membersOf, type EncodingChoice, type Member } from './contents.ts';
+import { packedFilesOf, type EncodingChoice, type PackedFile } from './contents.ts';
 import { writePack, type WrittenPack } from './write.ts';
 
 const MAX_PASSES = 8;
@@ -47,7 +47,7 @@ export interface PackReport extends ErrorSummary {
 /** Writes packs of these files into `scratch`. Sizes are those of real files, with every byte counted. */
 export function packer(
   { kind }: WeightSource,
-  members: Member[],
+  members: PackedFile[],
   { scratch, tell }: Omit<WorkContext, 'engine'>,
 ) {
   const tensors = members.flatMap((member) => member.tensors);
@@ -126,7 +126,7 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
   // A lossless pack of a folder holds every file, whichever of them are the model.
   const holdsAll = bits === undefined && source.kind === 'folder';
   const notes = holdsAll ? weightFileNotes({ ...source, unread: [], repeated: null }) : [...source.notes];
-  const members = membersOf(source, bits !== undefined, work.out, notes);
+  const members = packedFilesOf(source, bits !== undefined, work.out, notes);
   const { weights, originalBytes, write } = packer(source, members, work);
   if (bits !== undefined && weights === 0)
     throw refusal(

@@ -8,7 +8,7 @@ import { ErrorAccumulator, type ErrorSummary } from '../analysis/statistics.ts';
 import { mapConcurrently } from '../model/map-concurrently.ts';
 import type { ValueReader } from '../model/source.ts';
 import { roundMantissas } from './byte-planes.ts';
-import { planTiles, type Member, type EncodingChoice } from './contents.ts';
+import { planTiles, type PackedFile, type EncodingChoice } from './contents.ts';
 import { bytesIn, entryName, MANIFEST, PACK_HEADER, type Manifest, type Tile } from './manifest.ts';
 import { quantise, dequantise } from './quantise.ts';
 import { digest, encodeTile, joinTileParts } from './tiles.ts';
@@ -45,7 +45,7 @@ export async function writePack(
     kind,
     members,
     encodingOf,
-  }: { kind: Manifest['kind']; members: Member[]; encodingOf: EncodingChoice | null },
+  }: { kind: Manifest['kind']; members: PackedFile[]; encodingOf: EncodingChoice | null },
   onProgress: (fraction: number) => void,
 ): Promise<WrittenPack> {
   const files: Manifest['files'] = members.map(({ name, bytes }) => ({ name, bytes, tiles: [] }));

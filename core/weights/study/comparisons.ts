@@ -6,7 +6,7 @@ import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import type { Sensitivity } from '../model/evaluate.ts';
 import { floatTensors, totalCount, type ValueReader, type WeightSource } from '../model/source.ts';
-import { membersOf } from '../pack/contents.ts';
+import { packedFilesOf } from '../pack/contents.ts';
 import { packer } from '../pack/pack.ts';
 
 const BLOCK = 32;
@@ -70,7 +70,7 @@ export async function* comparisonsOf(
   yield { id: 'fp16', bytes: 2 * totalCount(tensors), values: fp16 };
   for (const id of BLOCK_FORMATS) yield { id, bytes: blockBytes(id, tensors), values: blockValues(id) };
 
-  const { write } = packer(source, membersOf(source, true), { scratch, tell() {} });
+  const { write } = packer(source, packedFilesOf(source, true), { scratch, tell() {} });
   for (const bits of [undefined, ...PACK_BITS]) {
     try {
       const { file, bytes, values } = await write(bits, sensitivity);

@@ -1,6 +1,6 @@
 /** The live state of the workspace's servers, for as long as it is watched. */
 import { SvelteMap, SvelteSet } from 'svelte/reactivity';
-import type { BoardEvent } from '../../../core/api/features/servers.ts';
+import type { ProbeEvent } from '../../../core/api/features/servers.ts';
 import type { ServersFile } from '../../../core/servers/config/servers-file.ts';
 import type { ServerView } from '../../../core/servers/probe/status.ts';
 import { questionsOfCall } from '../../../core/servers/ssh/questions.ts';
@@ -31,7 +31,7 @@ export class Board {
   watch(): () => void {
     const controller = new AbortController();
     const questions = questionsOfCall(logins.emit);
-    const emit = (event: BoardEvent) => {
+    const emit = (event: ProbeEvent) => {
       if ('lab' in event) this.setFile(event.lab);
       else if ('problem' in event) [this.file, this.problem] = [undefined, event.problem];
       else if ('view' in event) this.show(event.view);

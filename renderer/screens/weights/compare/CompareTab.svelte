@@ -3,7 +3,7 @@
   import { formatList, formatInteger, formatShare, formatValue } from '../../../../core/system/units.ts';
   import type { CheckpointRow } from '../../../../core/train/catalog.ts';
   import { nonFiniteTotal } from '../../../../core/weights/analysis/histogram.ts';
-  import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
+  import type { TensorList } from '../../../../core/weights/analysis/inspect.ts';
   import Notes from '../../../components/Notes.svelte';
   import Notice from '../../../components/Notice.svelte';
   import Working from '../../../components/Working.svelte';
@@ -14,7 +14,7 @@
   import ComparePanel from './ComparePanel.svelte';
 
   /** `siblings` are the other checkpoints of its run. */
-  let { lab, model, siblings }: { lab: Lab; model: Inventory; siblings: CheckpointRow[] } = $props();
+  let { lab, model, siblings }: { lab: Lab; model: TensorList; siblings: CheckpointRow[] } = $props();
 
   const { comparing } = $derived(lab);
   const difference = $derived(comparing.result);

@@ -11,7 +11,7 @@
     plural,
   } from '../../../../core/system/units.ts';
   import { shellLine } from '../../../../core/train/settings/command-line.ts';
-  import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
+  import type { TensorList } from '../../../../core/weights/analysis/inspect.ts';
   import CommandLine from '../../../components/CommandLine.svelte';
   import Field from '../../../components/Field.svelte';
   import Figures from '../../../components/Figures.svelte';
@@ -24,7 +24,7 @@
   import TextRow from '../TextRow.svelte';
   import { textFlags, type Lab, type Text } from '../lab.svelte.ts';
 
-  let { lab, model, places, text }: { lab: Lab; model: Inventory; places: OutputPaths; text: Text | null } =
+  let { lab, model, places, text }: { lab: Lab; model: TensorList; places: OutputPaths; text: Text | null } =
     $props();
 
   const { packing, path, lossy } = $derived(lab);

@@ -2,7 +2,7 @@
 <script lang="ts">
   import { onMount } from 'svelte';
   import { formatInteger, plural } from '../../../../core/system/units.ts';
-  import type { Inventory } from '../../../../core/weights/analysis/inspect.ts';
+  import type { TensorList } from '../../../../core/weights/analysis/inspect.ts';
   import type { TensorStatistics } from '../../../../core/weights/analysis/statistics.ts';
   import Notes from '../../../components/Notes.svelte';
   import { call } from '../../../lib/api.ts';
@@ -12,7 +12,7 @@
   import TensorTree from './TensorTree.svelte';
   import { firstMatrix, shapeOf } from './tensor-tree.ts';
 
-  let { lab, model }: { lab: Lab; model: Inventory } = $props();
+  let { lab, model }: { lab: Lab; model: TensorList } = $props();
 
   let measured = $state.raw<TensorStatistics[]>([]);
   onMount(() => {

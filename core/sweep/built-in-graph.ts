@@ -31,7 +31,7 @@ import {
   initFolder,
   sourcesFile,
   sweepFiles,
-  type OwnTrainer,
+  type BuiltInTrainer,
   type SweepRecord,
 } from './record.ts';
 
@@ -68,7 +68,7 @@ type Stage = { stage: SweepJob['stage']; branch: Branch; parent?: Branch };
 
 function stageJob(
   order: GraphInput,
-  own: OwnTrainer,
+  own: BuiltInTrainer,
   trunk: Trunk,
   { stage, branch, parent }: Stage,
 ): SweepJob {
@@ -107,7 +107,12 @@ function stageJob(
   };
 }
 
-export function ownGraph(order: GraphInput, own: OwnTrainer, trunk: Trunk, wanted: Branch[]): TrunkGraph {
+export function builtInGraph(
+  order: GraphInput,
+  own: BuiltInTrainer,
+  trunk: Trunk,
+  wanted: Branch[],
+): TrunkGraph {
   const { folder, record, only } = order;
   const segmentOf = (branch: Branch) => segmentFolder(folder, record, branch);
   const [[, all]] = branchesByTrunk([trunk], record.branches);
