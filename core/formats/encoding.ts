@@ -1,5 +1,5 @@
 /** Turns the bytes of a user's file into text with LF line ends, and tells text from binary. */
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import iconv from 'iconv-lite';
 import { refusal } from '../system/errors.ts';
@@ -86,6 +86,7 @@ export function detectEncoding(
 
   let [valid, invalid, seen, firstInvalid] = [0, 0, 0, ''];
   const countCharacters = (bytes: Buffer) => {
+    if (isAscii(bytes)) return;
     const text = bytes.toString();
     if (isUtf8(bytes)) return void (valid += Math.ceil((bytes.length - text.length) / 2));
     firstInvalid ||= bytes.toString('latin1');

@@ -22,8 +22,8 @@ const NAMES = {
   tokens: `tokens ntokens numtokens trainingtokens traintokens totaltokens tokensseen d
     tokencount tokenstrained seentokens numinputtokensseen`.split(/\s+/),
   loss: 'loss valloss finalvalloss finalloss validationloss evalloss testloss l'.split(' '),
-  flops: `flops flop compute trainingflops trainflops totalflops computeflops trainingcompute totalcompute
-    computebudget flopbudget flopsbudget totalflos c`.split(/\s+/),
+  flops: `flops compute trainingflops trainflops totalflops computeflops trainingcompute totalcompute
+    traincompute totaltrainingflops computebudget flopsbudget totalflos c`.split(/\s+/),
 };
 type Quantity = keyof typeof NAMES;
 /** No model is this small and no run this short, so such counts are in thousands or more. */
@@ -52,7 +52,8 @@ function rankOf(field: string, quantity: Quantity): number {
     const name = parts
       .slice(start)
       .join('')
-      .replace(/[^\p{L}\d]/gu, '');
+      .replace(/[^\p{L}\d]/gu, '')
+      .replace(/flops?/, 'flops');
     const place = NAMES[quantity].indexOf(name);
     // A nested "d" is a width. A name that is nested gives way to any that is not, and "loss" to "val.loss".
     if (place < 0 || (start > 0 && name.length === 1)) return Infinity;

@@ -63,6 +63,12 @@ describe('the ingest', () => {
       'm,x\na,1\nm,x,y\nb,2,3\n\ngpu,temp\nA100,70\n',
       ['m=a x=1', 'm=b x=2 y=3', 'gpu=A100 temp=70'],
     ],
+    [
+      'a header with new names only',
+      'step,x\n1,3\n2,4\nepoch,acc\n1,5\n',
+      ['step=1 x=3', 'step=2 x=4', 'epoch=1 acc=5'],
+    ],
+    ['one column of sentences', 'prompt\nName a river in Spain.\n', ['prompt=Name a river in Spain.']],
     ['a title over each header', 'Run of Monday\nm,x\na,1\nRun2\nx,m\n2,b\n', ['m=a x=1', 'm=b x=2']],
     [
       'failures, which are no header',
@@ -168,6 +174,19 @@ describe('the ingest', () => {
     expect(rowsOf('a.json', json(value))).toEqual(['m=a tok_s=1.5', 'm=b tok_s=2.5']);
   });
 
+  test('skips a total in JSON, but not a run of that name', () => {
+    const runs = (last) => Object.entries({ a: 1, b: 2, Total: last }).map(([m, x]) => ({ m, x }));
+    for (const save of [json, jsonLines, (results) => json({ results })]) {
+      expect(rowsOf('a.json', save(runs(3)))).toEqual(['m=a x=1', 'm=b x=2']);
+      expect(rowsOf('a.json', save(runs(7)))).toHaveLength(3);
+    }
+  });
+
+  test('says so if a metric stays text because it has its deviation', async () => {
+    const { files } = await ingested({ 'a.csv': 'model,tok_s\na,120.5 ± 1.2\n' });
+    expect(files[0].notes.join()).toMatch(/tok_s .* stays text/);
+  });
+
   test('keeps the names of rows, and of several lists', () => {
     const rows = ['index=a tok_s=1 n=3', 'index=b tok_s=2 n=4'];
     expect(rowsOf('a.json', json({ a: { tok_s: 1, n: 3 }, b: { tok_s: 2, n: 4 } }))).toEqual(rows);
@@ -259,6 +278,7 @@ describe('the fit', () => {
     'params_M,tokens,loss\n100,2B tokens,3.5 nats\n0.4B,5 billion,2.5',
     'params,tokens,loss,run\n1e8,2e9,3.5,a\n4e8,5e9,2.5,b\n5e8,7e9,6,Total',
     'params,tokens,loss (std),loss\n1e8,2e9,0.1,3.5\n4e8,5e9,0.1,2.5',
+    'Model Size,Training FLOP,Final loss\n1e8,1.2e18,3.5\n4e8,1.2e19,2.5',
     'N,C,L\n1e8,1.2e18,3.5\n4e8,1.2e19,2.5',
     'params,compute (PFLOPs),loss\n100M,1200,3.5\n400M,12000,2.5',
     'params,training_flops,loss\n100M,1.2 EFLOPs,3.5\n400M,1.2e19 FLOPs,2.5',
@@ -291,6 +311,12 @@ describe('the fit', () => {
     jsonLines(POINTS.map((point) => ({ ...point, history: [{ loss: 9 }, { loss: 8 }] }))),
   ])('reads %s', (content) => {
     expect(pointsOf('a.json', content)).toEqual(POINTS);
+  });
+
+  test('reads an object of runs whose values are nested', () => {
+    const points = [...POINTS, { params: 9e8, tokens: 6e9, loss: 2 }];
+    const runs = points.map(({ loss, ...config }, at) => [`run${at}`, { config, final: { loss } }]);
+    expect(pointsOf('a.json', json(Object.fromEntries(runs)))).toEqual(points);
   });
 
   test('takes named columns in a list, and in a table with no header', () => {

@@ -8,6 +8,7 @@ import { readJson } from '../../formats/tables/json.ts';
 import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity, normalizeDecimals, normalizeNumbers } from '../../formats/tables/number-columns.ts';
 import { isJsonFile, tableOfCsv, type Table } from '../../formats/tables/table.ts';
+import { withoutTotalRecords } from '../../formats/tables/totals.ts';
 import { unitsInName } from '../../formats/tables/units.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { refusal } from '../../system/errors.ts';
@@ -85,7 +86,8 @@ export class FileReader {
     if (!isJsonFile(file, text)) return this.readTable(file, text, warnings);
     const values = readJson(text, warnings, { exactNumbers: true, isColumn: this.isMetric });
     const records = Array.from(values, ({ value }) => (isFields(value) ? value : { value }));
-    return this.records('json', records, warnings);
+    const isPlain = records.length > 1 && !toolReaders().some((tool) => tool.recognises(records[0]));
+    return this.records('json', isPlain ? withoutTotalRecords(records, warnings) : records, warnings);
   }
 
   /** Records that were read from JSON, or made. */
@@ -121,9 +123,9 @@ export class FileReader {
     const rows = [...parsed];
     if (rows.length === 0) return null;
     if (isTransposedRun(rows)) return this.readTransposed(rows, delimiter, warnings.add(own));
-    const isKnown = (written: string) => this.known.has(plainName(written));
+    const isKnown = (written: string) => this.known.has(written) || this.known.has(plainName(written));
     const rename = (written: string) => {
-      const name = isKnown(written) ? plainName(written) : written;
+      const name = /[^a-z\d_]|_$/.test(written) && isKnown(written) ? plainName(written) : written;
       if (name !== written && name !== written.toLowerCase())
         own.note(`The column "${written}" was taken as ${name}.`);
       return name;
@@ -144,35 +146,32 @@ export class FileReader {
     const reader =
       (!isExport(header) && toolReaders().find((tool) => tool.recognises(header))) ||
       this.plainReader('csv', header, false);
-    const [flat, records] = [new Flattener(warnings), this.recordsOf(table)];
-    function* parts() {
-      for (const record of records) yield { ...reader.read(record, flat), reader };
-    }
     return {
       sourceFormat: 'csv',
       reader,
       isExport: isExport(header),
       names: new Set(fields),
-      parts: parts(),
+      parts: this.partsOf(table, header, reader, new Flattener(warnings)),
     };
   }
 
   /** A unit that is not in its column's name gets a column. "ttft" in seconds also gives the metric ttft_ms. */
-  private *recordsOf({ fields, rows, units }: Table): Generator<Fields> {
+  private *partsOf({ fields, rows, units }: Table, header: Fields, reader: Reader, flat: Flattener) {
     const unitColumns = [...units].filter(([name]) => !fields.includes(`${name}_unit`));
     const derived = [...units].flatMap(([name, unit]) => {
       const metric = `${plainName(name)}_ms`;
       return this.metrics.has(metric) && !fields.includes(metric) ? { name, unit, metric } : [];
     });
     for (const { cells } of rows) {
-      const record = Object.create(null) as Fields;
+      const record = { ...header };
       for (let at = 0; at < fields.length; at++) record[fields[at]] = cells[at];
       for (const [name, unit] of unitColumns) record[`${name}_unit`] = unit;
       for (const { name, unit, metric } of derived) {
         const value = convertQuantity(metric, `${record[name] as string} ${unit}`);
         if (isNumber(value)) record[metric] = value;
       }
-      yield record;
+      const { meta, entries } = reader.read(record, flat);
+      yield { meta, entries, reader };
     }
   }
 

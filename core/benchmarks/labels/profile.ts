@@ -46,7 +46,7 @@ export const DEFAULT_PROFILE = {
     [raw`([RG]TX)[ -]*([1-5]0[5-9]0|16[56]0)(?!\d)`, 'NVIDIA GeForce $1 $2'],
     [raw`(?:RTX[ -]*|NVIDIA |^)(A[2456][05]00)\b`, 'NVIDIA RTX $1'],
     [raw`RTX[ -]*(\d{3,4})(?=[ -]*(?:SFF[ -]*)?Ada)`, 'NVIDIA RTX $1'],
-    [raw`(?:\b|(?<=\dx))(G?B[23]00|GB10|GH200|L40S|[AH][18]00|H200)\b`, 'NVIDIA $1'],
+    [raw`\b(G?B[23]00|GB10|GH200|L40S|[AH][18]00|H200)\b`, 'NVIDIA $1'],
     [raw`(?:NVIDIA[ -]+|^(?=\w+$))(A10G?|A[34]0|L40?)\b`, 'NVIDIA $1'],
     [raw`P100(?!\d)`, 'Tesla P100-SXM2-16GB'],
     [raw`(?:(?:NVIDIA|Tesla)[ -]+|^(?=T4$|.100))(T4|P100|V100S?)\b`, 'Tesla $1'],

@@ -1,6 +1,7 @@
 /** Records of no known tool. Each is a row, unless it holds a table. */
 import { findTables, isFields, listOf, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity } from '../../formats/tables/number-columns.ts';
+import { withoutTotalRecords } from '../../formats/tables/totals.ts';
 import { isFalse } from '../reading/cell-values.ts';
 import { Cells, type Flattener } from '../reading/cells.ts';
 import type { Entry, Part, Reader } from './reader.ts';
@@ -46,7 +47,7 @@ function readJsonRecord(record: Fields, flat: Flattener, { isMetric, isAlone }: 
     return entryOf(cells);
   };
   const key = ROW_LISTS.find(
-    (name) => listOf(record[name]).length > 0 && listOf(record[name]).every(isFields),
+    (name) => name in record && listOf(record[name]).length > 0 && listOf(record[name]).every(isFields),
   );
   const { tables, rest } = key
     ? { tables: [{ path: key, rows: record[key] as Fields[] }], rest: { ...record, [key]: null } }
@@ -61,7 +62,7 @@ function readJsonRecord(record: Fields, flat: Flattener, { isMetric, isAlone }: 
   for (const [origin, part] of Object.entries({ env, meta, top }))
     flat.cells(part, isFields(part) ? '' : origin, shared, origin);
   const entries = tables.flatMap(({ path, rows }) =>
-    rows.map((row) => {
+    withoutTotalRecords(rows, flat.warnings).map((row) => {
       const entry = rowOf(row);
       if (tables.length > 1) entry.cells.put('source_list', path, 'found');
       return entry;

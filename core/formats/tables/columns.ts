@@ -172,16 +172,15 @@ export class ColumnReader {
     return height;
   }
 
-  /** Far quicker than `isOldName`. It leaves room for spaces around a name. */
-  private readonly couldBeName = (cell: string): boolean => cell.length <= this.longestName + 4;
-  private readonly isOldName = (cell: string): boolean => this.oldNames.has(plain(cell));
+  /** The length settles most cells quickly. It leaves room for spaces around a name. */
+  private readonly isOldName = (cell: string): boolean =>
+    cell.length <= this.longestName + 4 && this.oldNames.has(plain(cell));
 
   private startsHeader(row: Row, followsHeader: boolean): boolean {
     const { row: names, width } = this.header;
     if (names.length > 0 && names.every((name, at) => name === (row.cells[at] ?? '').trim())) return true;
     // In a corpus, any word may stand anywhere. Right under a header, words are units or failures.
     const needsNames = this.options.holdsText || followsHeader;
-    if (needsNames && row.cells.filter(this.couldBeName).length < 2) return false;
     if (!mayBeHeader(row) || (needsNames && row.cells.filter(this.isOldName).length < 2)) return false;
     return isNewHeader(
       row,

@@ -57,8 +57,11 @@ function findDelimiter(text: string, { file = '', isWanted }: CsvHints): string 
 
 /** Whether each line of this text is a whole row by itself, if its quotes are ordinary characters. */
 function isRowPerLine(text: string, delimiter: string, width: number): boolean {
-  if (width < 2 || text.split('\n', 1)[0].split(delimiter).length !== width || text.includes('""'))
-    return false;
+  // The first line nearly always settles it, and counting is far quicker than splitting.
+  let count = 1;
+  const [line] = /^[^\n]*/.exec(text) as string[];
+  for (let at = line.indexOf(delimiter); at >= 0; at = line.indexOf(delimiter, at + 1)) count++;
+  if (width < 2 || count !== width || text.includes('""')) return false;
   const [first = [], ...others] = text
     .split('\n', HEAD_ROWS)
     .flatMap((line) => (line ? [line.split(delimiter)] : []));

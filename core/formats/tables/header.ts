@@ -52,6 +52,8 @@ function findFullRow(top: Cells[], rowCount: number): number {
   const isOneColumn = below.filter((row) => row.length === 1).length >= below.length / 2;
   if (top[0].length === 1 && isOneColumn && !(below[0]?.length > 1 && hasValues(below[0]))) return 0;
 
+  if (!isComment(top[0]) && top[0].every(Boolean) && top.every((row) => row.length <= top[0].length))
+    return 0;
   const widest = Math.max(...top.map((row) => filled(row).length));
   const at = top.findIndex((row, index) => {
     // pandas leaves the names of its index blank, so those count as filled.
@@ -100,7 +102,7 @@ function isData([first, ...others]: Cells[], hints: HeaderHints): boolean {
 
 /** Under a header of several rows, pandas gives the names of the index a row of their own. */
 const namesIndex = (row: Cells = []) =>
-  row.length > filled(row).length && filled(row).every((cell, at) => cell === row[at] && !isValue(cell));
+  row.includes('') && filled(row).every((cell, at) => cell === row[at] && !isValue(cell));
 
 /** Whether a row has nothing but units, each above a number. */
 export function isUnitRow(row: Cells, next: Cells = []): boolean {
@@ -115,12 +117,15 @@ function countLevels(rows: Cells[]): number {
   const [top] = rows;
   const isLevel = (index: number) => {
     const [row, later] = [rows[index], rows.slice(index + 1, index + 1 + MAX_LEVELS)];
-    if (later.length === 0 || top.length < 2 || namesIndex(row) || row.join() === top.join()) return false;
+    if (later.length === 0 || top.length < 2 || namesIndex(row) || row.every((cell, at) => cell === top[at]))
+      return false;
     const hasIndexRow = later.slice(0, MAX_LEVELS - index).some(namesIndex) && row.length === top.length;
     if (hasIndexRow && (hasRepeats(top) || top[0] + row[0] === '')) return true;
-    const names = row.filter((cell, at) => cell && later.some((each) => isValue(each[at])));
-    const areWords = names.every((cell) => kindOfCell(cell) === 'word' || STATISTIC.test(cell));
-    if (!areWords || names.every(isValue) || isUnitRow(row, later[0]) || hasValues(top)) return false;
+    const isOverValue = (cell: string, at: number) => cell && later.some((each) => isValue(each[at]));
+    if (row.some((cell, at) => kindOfCell(cell) !== 'word' && !STATISTIC.test(cell) && isOverValue(cell, at)))
+      return false;
+    const names = row.filter(isOverValue);
+    if (names.every(isValue) || isUnitRow(row, later[0]) || hasValues(top)) return false;
     const fillsGaps = row[0] === '' || row.some((cell, at) => at > 0 && cell && top[at] === '');
     const areDistinct = names.length > 1 && !hasRepeats(row) && !hasValues(row);
     return hasRepeats(top) || fillsGaps || areDistinct || names.every((cell) => STATISTIC.test(cell));
@@ -142,12 +147,12 @@ function needsGroups(above: Cells, names: Cells): boolean {
 export function findStart(rows: Row[], hints: HeaderHints): { start: number; hasHeader: boolean } {
   const top = rows.slice(0, SEARCH_ROWS).map(trimmed);
   if (top.length === 0) return { start: 0, hasHeader: false };
-  const wanted = findWanted(rows, top, hints);
+  const wanted = hints.isWanted ? findWanted(rows, top, hints) : -1;
   let start = wanted < 0 ? findFullRow(top, rows.length) : wanted;
   const knows = (row: Cells = []) => !hasValues(row) && row.some((cell) => isName(cell, hints));
   // A title may be as full as the header.
   if (!knows(top[start]) && knows(top[start + 1]) && hasValues(top[start + 2]) && !hints.holdsText) start++;
-  if (countLevels(top.slice(start)) === 1 && isData(top.slice(start), hints)) {
+  if (isData(top.slice(start), hints) && countLevels(top.slice(start)) === 1) {
     // NumPy writes its header as a comment.
     const isCommented = start > 0 && top[start - 1].length === top[start].length && isComment(top[start - 1]);
     return { start: start - Number(isCommented), hasHeader: isCommented };
@@ -162,7 +167,9 @@ export function readHeader(rows: Cells[]): { names: string[][]; height: number }
   const levels = rows.slice(0, countLevels(rows));
   const index = levels.length > 1 && namesIndex(rows[levels.length]) ? rows[levels.length] : null;
   const groups = levels.map(() => '');
-  const names = Array.from({ length: Math.max(...levels.map((level) => level.length)) }, (_, at) => {
+  const widest = levels.reduce((a, b) => (b.length > a.length ? b : a));
+  const names = widest.map((cell, at) => {
+    if (levels.length === 1 && cell && !cell.startsWith('# ')) return [cell];
     const parts = levels.map((level, depth) => {
       // A merged cell is saved in the first of its columns.
       const isMerged = !level[at] && levels.slice(depth + 1).some((lower) => lower[at]);
@@ -203,6 +210,9 @@ export function isNewHeader(
   const below = next()?.cells ?? [];
   const overNumbers = cells.filter((_, at) => isValue(below[at]?.trim()));
   if (below.length !== cells.length || overNumbers.length === 0 || !overNumbers.every(Boolean)) return false;
-  const looksLikeName = (name: string) => /[_([]/.test(name) || isName(name, hints);
-  return shared.length > 0 || cells.length !== width || !!row.followsBlank || overNumbers.some(looksLikeName);
+  if (shared.length > 0 || cells.length !== width || row.followsBlank) return true;
+  // A run that failed may have words for its numbers, but it still has its label.
+  return (
+    overNumbers.length === width || overNumbers.some((name) => /[_([]/.test(name) || isName(name, hints))
+  );
 }

@@ -59,7 +59,8 @@ export function recordsOf(value: Fields, isColumn?: (name: string) => boolean): 
     parts.map((part, at) => ({ index: outer[at], ...part })),
     () => transposed((index) => ({ index })),
   ];
-  if (inner.some(isColumn)) return asRows;
+  if (inner.some(isColumn) || (outer.length > 2 && [...flatten(parts[0]).keys()].some(isColumn)))
+    return asRows;
   if (inner.some((name) => STATISTIC.test(name))) return [value];
   if (outer.some(isColumn)) return inner.length > 1 ? asColumns() : [value];
   // Otherwise the types tell, since a column has one. With numbers alone, it may as well be one record.

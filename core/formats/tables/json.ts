@@ -182,7 +182,7 @@ export function* readJson(
 ): Generator<JsonRecord> {
   const parseValue = options.exactNumbers ? parseExactly : parseQuickly;
   // Most files are one sound value, which is quickest to parse at once.
-  const whole = typeof source === 'string' ? parseValue(source) : undefined;
+  const whole = typeof source === 'string' && !/^.*\}\n\{/.test(source) ? parseValue(source) : undefined;
   const buffer = whole === undefined ? new TextBuffer(source, warnings) : null;
   const inList = Array.isArray(whole);
   const values = buffer

@@ -31,6 +31,8 @@ const form = (mark: string, groups: string) =>
   );
 const FORMS = { '.': form('.', ','), ',': form(',', '.') };
 const MARKED = /^[+-]?\d+(?:[.,\s'’]\d+)+(?:e[+-]?\d+)?$/i;
+/** Most tables have no such cell, and nothing to rewrite. */
+const NOT_PLAIN = /^[+-]?(?:\d+(?:\.\d+[.,\s'’]|[,\s'’])\d|[−－０-９])/;
 
 /** Gives the decimal mark of a column whose own cells, such as "1,234", do not tell it. `ofFile` is the others'. */
 type MarkChooser = (column: number, hasCommas: boolean, ofFile?: DecimalMark) => DecimalMark | undefined;
@@ -44,6 +46,7 @@ export function normalizeDecimals(
   given: DecimalMark | MarkChooser | undefined,
   warnings: ReadWarnings,
 ): void {
+  if (!given && !rows.some(({ cells }) => cells.some((cell) => NOT_PLAIN.test(cell)))) return;
   // For each column: how many more cells read only with a point than only with a comma, and the first that a comma would change.
   const columns = new Map<number, { lead: number; changed?: Row }>();
   const holdsText = fields.map(isIdentifierColumn);
@@ -141,6 +144,7 @@ function planConversion(
 
 /** One cell such as "1.2 s" as a number in the unit of its name. Any other cell is returned as it is. */
 export function convertQuantity(name: string, cell: string): string {
+  if (/\d$/.test(cell)) return cell;
   const [number, suffix] = splitQuantity(cell) ?? [];
   const plan = suffix ? planConversion(name, [cell], true) : null;
   if (!suffix || !plan || plan === 'conflict' || !plan.isInName || Number.isNaN(Number(number))) return cell;
@@ -157,7 +161,6 @@ export function normalizeNumbers(
   const toScale: [cells: string[], at: number, factor: number][] = [];
   const converted: string[] = [];
   fields.forEach((name, at) => {
-    if (isIdentifierColumn(name) || options.isLabel(name)) return;
     // Most columns hold plain numbers or plain words, which this finds out quickly.
     const first = rows.find(
       ({ cells }) =>
@@ -165,7 +168,8 @@ export function normalizeNumbers(
         kindOfCell(cells[at]) !== 'missing' &&
         Number.isNaN(Number(cells[at])),
     );
-    if (!first || !splitQuantity(first.cells[at])) return;
+    if (!first || !splitQuantity(first.cells[at]) || isIdentifierColumn(name) || options.isLabel(name))
+      return;
     const plan = planConversion(
       name,
       rows.map(({ cells }) => cells[at] ?? ''),

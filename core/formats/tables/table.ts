@@ -31,13 +31,17 @@ export function isJsonFile(file: string, text: string): boolean {
 
 /** A sentence, or a label with its value as a log has them: "loss: 2.3", "loss 2.3", "0 failed". */
 const PROSE = /(?:\S+\s+){6}|\p{L}{2} .*[.!?]$|[:=] ?[\d-]|^[a-z_]+ [\d.]*\d$|^\d+ \p{L}|^</u;
-const isProse = (cell = '') => PROSE.test(cell.slice(0, 200)) && kindOfCell(cell) === 'word';
+const isProse = (cell = '') =>
+  /[\s:=<]/.test(cell) && PROSE.test(cell.slice(0, 200)) && kindOfCell(cell) === 'word';
 
 /** Whether rows are a table, and not prose or a log that happens to hold the delimiter. */
 function isTable({ fields, rows, hasHeader }: Table, remarkCount: number, file = ''): boolean {
   const sample = rows.slice(0, SAMPLE_ROWS).map(({ cells }) => cells);
-  const hasNumbers = fields.some((_, at) => {
-    const kinds = sample.map((cells) => kindOfCell(cells[at])).filter((kind) => kind !== 'missing');
+  // Labels come first, so numbers are found sooner from the right.
+  const hasNumbers = fields.some((_, back) => {
+    const kinds = sample
+      .map((cells) => kindOfCell(cells[fields.length - 1 - back]))
+      .filter((kind) => kind !== 'missing');
     return kinds.filter((kind) => kind === 'number' || kind === 'quantity').length > kinds.length / 3;
   });
   const proseNames = fields.filter(isProse).length;
@@ -50,7 +54,8 @@ function isTable({ fields, rows, hasHeader }: Table, remarkCount: number, file =
       hasHeader && fields.length > 1 && fields.every((name) => /^[\p{L}_][\p{L}\d_.-]*(?<!\.)$/u.test(name));
     return wholeShare === 1 && (hasNames || (hasNumbers && proseNames < 2 && !sample.flat().some(isProse)));
   }
-  if (fields.length === 1 && !hasNumbers) return proseNames === 0 && !sample.flat().some(isProse);
+  if (fields.length === 1 && !hasNumbers)
+    return proseNames === 0 && (/^[\p{L}_][\p{L}\d_]*$/u.test(fields[0]) || !sample.flat().some(isProse));
   return !(wholeShare < 0.5) && (hasNumbers || (hasHeader && proseNames < fields.length / 2));
 }
 

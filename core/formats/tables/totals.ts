@@ -3,6 +3,7 @@ import { deviation, max, mean, median, min, sum } from 'd3-array';
 import { formatList } from '../../system/units.ts';
 import { parseLocalAmount, type DecimalMark } from '../numbers.ts';
 import type { Row } from './csv.ts';
+import type { Fields } from './json-layouts.ts';
 import { factorOfSuffix, kindOfCell, parseUnit, splitQuantity } from './units.ts';
 import type { ReadWarnings } from './warnings.ts';
 
@@ -87,7 +88,7 @@ function isUnlabelledSum(rows: Row[]): boolean {
 }
 
 /** The rows without those that call themselves a total or a mean, and whose numbers are that. */
-export function withoutTotals(rows: Row[], warnings: ReadWarnings): Row[] {
+export function withoutTotals(rows: Row[], warnings: ReadWarnings, noun = 'Line'): Row[] {
   const data = rows.filter(({ cells }) => !cells.some(isLabel));
   const lastData = rows.lastIndexOf(data[data.length - 1]);
   const totals = data.length === rows.length && isUnlabelledSum(rows) ? rows.slice(-1) : [];
@@ -111,7 +112,7 @@ export function withoutTotals(rows: Row[], warnings: ReadWarnings): Row[] {
       (isTotal || isMean ? totals : spreads).push(row);
     else if (isTotal && index === rows.length - 1 && data.length > 1)
       warnings.note(
-        `Line ${row.line} is called "${word}", but is not the sum of the rows above, and was kept.`,
+        `${noun} ${row.line} is called "${word}", but is not the sum of the rows above, and was kept.`,
       );
     group = [];
   }
@@ -121,8 +122,21 @@ export function withoutTotals(rows: Row[], warnings: ReadWarnings): Row[] {
   const lines = formatList(Array.from(skipped, ({ line }) => String(line)));
   warnings.note(
     skipped.size === 1
-      ? `Line ${lines} sums up the other rows, and was skipped.`
-      : `Lines ${lines} sum up the other rows, and were skipped.`,
+      ? `${noun} ${lines} sums up the other rows, and was skipped.`
+      : `${noun}s ${lines} sum up the other rows, and were skipped.`,
   );
   return rows.filter((row) => !skipped.has(row));
+}
+
+/** The same for JSON records, if the last has such a label. Nested values are not compared. */
+export function withoutTotalRecords(records: Fields[], warnings: ReadWarnings): Fields[] {
+  const last = Object.entries(records.length > 2 ? records[records.length - 1] : {});
+  if (!last.some(([, value]) => typeof value === 'string' && isLabel(value))) return records;
+  const textOf = (value: unknown) =>
+    typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+  const rows = records.map((record, at) => ({
+    cells: last.map(([key]) => textOf(record[key])),
+    line: at + 1,
+  }));
+  return withoutTotals(rows, warnings, 'Record').map(({ line }) => records[line - 1]);
 }

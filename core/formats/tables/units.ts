@@ -77,7 +77,7 @@ export function unitsInName(name: string): Unit[] {
 }
 
 const QUANTITY =
-  /^([+−-]?(?:\d+(?:[.,\s_'’]\d+)*\.?|\.\d+)(?:e[+-]?\d+)?)\s*((?![eE][+-]?\d)[\p{L}%°×*].{0,29})?$/iu;
+  /^([+−-]?(?:\d+(?:[.,\s_'’]\d+)*\.?|\.\d+)(?:e[+-]?\d+)?)\s*((?![eE][+-]?\d)[\p{L}%°×*±].{0,29})?$/iu;
 
 /** The number at the start of a cell, as it is written, and what follows it. */
 export function splitQuantity(cell: string): [number: string, suffix: string] | null {
@@ -152,6 +152,7 @@ const TIME = /^(?:\d{4}[/.-]\d\d?[/.-]\d\d?|\d\d?[/.-]\d\d?[/.-]\d{4}|\d\d?:\d\d
 export type CellKind = 'missing' | 'number' | 'quantity' | 'time' | 'word';
 
 export function kindOfCell(cell = ''): CellKind {
+  if (/^\d{1,20}(?:\.\d{1,20})?$/.test(cell)) return 'number';
   if (cell === '' || isMissingValue(cell) || NO_RESULT.test(cell)) return 'missing';
   if (TIME.test(cell)) return 'time';
   const suffix = splitQuantity(cell)?.[1];
