@@ -69,6 +69,22 @@ describe('the ingest', () => {
       ['step=1 x=3', 'step=2 x=4', 'epoch=1 acc=5'],
     ],
     ['one column of sentences', 'prompt\nName a river in Spain.\n', ['prompt=Name a river in Spain.']],
+    [
+      'words for settings in the first row',
+      'm,x,y\na,auto,dynamic\nb,2,3\n',
+      ['m=a x=auto y=dynamic', 'm=b x=2 y=3'],
+    ],
+    [
+      'failures that look like names',
+      'm,x,y\na,1,2\nb,cuda_error,cuda_oom\nc,3,4\n',
+      ['m=a x=1 y=2', 'm=b x=cuda_error y=cuda_oom', 'm=c x=3 y=4'],
+    ],
+    [
+      'learning rates as names',
+      'rule,0.001,0.01,0.1\nadam,2.1,2.3,5\n',
+      ['rule=adam 0.001=2.1 0.01=2.3 0.1=5'],
+    ],
+    ['two lengths as names', 'server,128,512\ntgi,800,600\n', ['128=800 512=600 server=tgi']],
     ['a title over each header', 'Run of Monday\nm,x\na,1\nRun2\nx,m\n2,b\n', ['m=a x=1', 'm=b x=2']],
     [
       'failures, which are no header',
@@ -180,6 +196,12 @@ describe('the ingest', () => {
       expect(rowsOf('a.json', save(runs(3)))).toEqual(['m=a x=1', 'm=b x=2']);
       expect(rowsOf('a.json', save(runs(7)))).toHaveLength(3);
     }
+  });
+
+  test('says so if a long list stays in one cell', async () => {
+    const log = Array.from({ length: 20 }, (_, step) => ({ step }));
+    const { files } = await ingested({ 'a.json': json({ tok_s: 5, log }) });
+    expect(files[0].notes.join()).toMatch('The list log was not read as rows');
   });
 
   test('says so if a metric stays text because it has its deviation', async () => {

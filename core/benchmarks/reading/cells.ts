@@ -77,7 +77,10 @@ export class Flattener {
     if (Array.isArray(value)) {
       if (value.every((item) => typeof item !== 'object' || item === null))
         return this.addText(into, name, value.map(textOf).join('|'), origin);
-      if (value.length > MAX_SPREAD_ITEMS) return this.addText(into, name, this.json(value), origin);
+      if (value.length > MAX_SPREAD_ITEMS) {
+        this.warnings.note(`The list ${name} was not read as rows, and is kept as JSON in one cell.`);
+        return this.addText(into, name, this.json(value), origin);
+      }
     }
     // A key such as ttft_p50 keeps its name, and one that is made from ttft: {p50} gives way.
     let nested: [string, unknown][] | undefined;

@@ -12,7 +12,8 @@ const STATISTIC =
   /^(?:mean|avg|average|median|std|stdev|stddev|sd|sem|var|min|max|sum|count|size|first|last|[pq]\d+|\d+%)(?: ?[([].*)?$/i;
 /** What the first column is called when the others are named by numbers. */
 const CORNER =
-  /^(?:name|model|gpu|device|size|config|method|metric|system|engine|run|id|index|label)$|[_ ](?:size|name)$|\\/i;
+  /^(?:name|model|gpu|device|size|config|method|metric|system|engine|framework|optimizer|dataset|task|batch|run|id|index|label)$|[_ ](?:size|name)$|\\/i;
+const FAILURE = /oom|fail|crash|time_?out|error/i;
 const SENTENCE = /(?:\S+ ){3}.*[.!"”]$|.{8}[。！]$/u;
 
 export interface HeaderHints {
@@ -72,12 +73,18 @@ function findFullRow(top: Cells[], rowCount: number): number {
 /** Columns may be named by numbers: pandas' 0, 1, 2, or a row of batch sizes or years. */
 function namesByNumbers(row: Cells, column: (at: number) => Cells): boolean {
   if (row.length > 1 && row.every((cell, at) => cell === String(at))) return true;
-  const labels = row.slice(1).map((cell) => (/^\d+$/.test(cell) ? Number(cell) : NaN));
+  const labels = row.slice(1).map((cell) => Number(cell || NaN));
   const steps = (test: (a: number, b: number) => boolean) =>
     labels.slice(1).every((b, at) => test(labels[at], b));
   if (isValue(row[0]) || labels.length < 2 || !steps((a, b) => b > a)) return false;
-  if (labels.every((_, at) => column(at + 1).some((cell) => /[.,]/.test(cell)))) return true;
-  return labels.length > 2 && (steps((a, b) => b === a + 1) || steps((a, b) => Math.log2(a * b) % 1 === 0));
+  if (
+    row.slice(1).every((name, at) => /^\d+$/.test(name) && column(at + 1).some((cell) => /[.,]/.test(cell)))
+  )
+    return true;
+  const arePowers = (values: number[]) =>
+    [Math.log2, Math.log10].some((log) => values.every((value) => log(value) % 1 === 0));
+  if (labels.length > 2) return steps((a, b) => b === a + 1) || arePowers(labels);
+  return labels[1] >= 8 && arePowers(labels) && !arePowers(column(2).map(Number));
 }
 
 /** Whether the first of these rows is data like the others, so that the table has no header. */
@@ -127,7 +134,9 @@ function countLevels(rows: Cells[]): number {
     const names = row.filter(isOverValue);
     if (names.every(isValue) || isUnitRow(row, later[0]) || hasValues(top)) return false;
     const fillsGaps = row[0] === '' || row.some((cell, at) => at > 0 && cell && top[at] === '');
-    const areDistinct = names.length > 1 && !hasRepeats(row) && !hasValues(row);
+    // A run's settings may be words, such as "auto", but then its label comes with them.
+    const hasLabel = names.length < filled(row).length && !CORNER.test(row[0]) && !names.some(isUnitLabel);
+    const areDistinct = names.length > 1 && !hasLabel && !hasRepeats(row) && !hasValues(row);
     return hasRepeats(top) || fillsGaps || areDistinct || names.every((cell) => STATISTIC.test(cell));
   };
   let count = 1;
@@ -212,7 +221,6 @@ export function isNewHeader(
   if (below.length !== cells.length || overNumbers.length === 0 || !overNumbers.every(Boolean)) return false;
   if (shared.length > 0 || cells.length !== width || row.followsBlank) return true;
   // A run that failed may have words for its numbers, but it still has its label.
-  return (
-    overNumbers.length === width || overNumbers.some((name) => /[_([]/.test(name) || isName(name, hints))
-  );
+  if (overNumbers.length === width || overNumbers.some((name) => isName(name, hints))) return true;
+  return overNumbers.some((name) => /[_([]/.test(name)) && !FAILURE.test(overNumbers.join());
 }
