@@ -53,7 +53,7 @@ function unicodeEncoding(head: Buffer): string | undefined {
   });
 }
 
-/** Judges by the start of the file, so it is quick whatever the size. */
+/** Decides by the start of the file, so it is quick whatever the size. */
 export function isBinary(file: string): boolean {
   const head = readSlice(file, 0, HEAD_BYTES);
   if (unicodeEncoding(head)) return false;

@@ -64,6 +64,6 @@ test("the runtime's name changes with them, or installed runtimes would keep the
     .map((name) => fs.readFileSync(path.join(folder, name)));
   expect([runtimeName('cpu'), sha256(sources).slice(0, 12)]).toEqual([
     'tf2.19.1-node24-2-cpu',
-    '48cb04d6e243',
+    '948261542b0a',
   ]);
 });

@@ -34,6 +34,22 @@ describe('the ingest', () => {
   }
 
   test.each([
+    ['a.csv', 'lr,loss\n0.1,3.5\n0.2,3.1\nauto,diverges\n0.4,2.9\n', 'lr=0.4 loss=2.9', 4],
+    ['a.csv', 'model,step,loss\n,warmup,\nsmall,10,3.5\nlarge,20,3.1\n', 'model=large step=20 loss=3.1', 3],
+    ['a.json', json({ width: 96, depths: [2, 2, 6, 2], num_heads: [3, 6, 12, 24] }), 'width=96', 1],
+    [
+      'a.csv',
+      ',loss\n0,1.5\n1,2.5\ncount,2\nmean,2\nstd,0.71\nmin,1.5\n25%,1.75\n50%,2\n75%,2.25\nmax,2.5\n',
+      'loss=2.5',
+      2,
+    ],
+  ])('tells rows of data from headers, settings and statistics in %s: %j', (name, content, last, count) => {
+    const rows = rowsOf(name, content);
+    expect(rows).toHaveLength(count);
+    expect(rows.at(-1)).toContain(last);
+  });
+
+  test.each([
     [
       'ingest-header-changes.csv',
       { common_tokens_per_s: ['10', '20', '11', '22'], common_latency_ms: ['100', '50', '90', '45'] },

@@ -13,7 +13,8 @@ const STATISTIC =
 /** What the first column is called when the others are named by numbers. */
 const CORNER =
   /^(?:name|model|gpu|device|size|config|method|metric|system|engine|framework|optimizer|dataset|task|batch|run|id|index|label)$|[_ ](?:size|name)$|\\/i;
-const FAILURE = /oom|fail|crash|time_?out|error/i;
+/** What stands in the place of a run's number. */
+const OUTCOME = /oom|fail|crash|time_?out|error|diverg|unstable|skip|pending|running|\b(?:auto|default)\b/i;
 const SENTENCE = /(?:\S+ ){3}.*[.!"”]$|.{8}[。！]$/u;
 
 export interface HeaderHints {
@@ -133,7 +134,9 @@ function countLevels(rows: Cells[]): number {
       return false;
     const names = row.filter(isOverValue);
     if (names.every(isValue) || isUnitRow(row, later[0]) || hasValues(top)) return false;
-    const fillsGaps = row[0] === '' || row.some((cell, at) => at > 0 && cell && top[at] === '');
+    const fillsGaps =
+      (row[0] === '' && (names.length > 1 || top[0] === '')) ||
+      row.some((cell, at) => at > 0 && cell && top[at] === '');
     // A run's settings may be words, such as "auto", but then its label comes with them.
     const hasLabel = names.length < filled(row).length && !CORNER.test(row[0]) && !names.some(isUnitLabel);
     const areDistinct = names.length > 1 && !hasLabel && !hasRepeats(row) && !hasValues(row);
@@ -221,6 +224,7 @@ export function isNewHeader(
   if (below.length !== cells.length || overNumbers.length === 0 || !overNumbers.every(Boolean)) return false;
   if (shared.length > 0 || cells.length !== width || row.followsBlank) return true;
   // A run that failed may have words for its numbers, but it still has its label.
-  if (overNumbers.length === width || overNumbers.some((name) => isName(name, hints))) return true;
-  return overNumbers.some((name) => /[_([]/.test(name)) && !FAILURE.test(overNumbers.join());
+  if (overNumbers.some((name) => isName(name, hints))) return true;
+  const looksNamed = overNumbers.length === width || overNumbers.some((name) => /[_([]/.test(name));
+  return looksNamed && !OUTCOME.test(overNumbers.join());
 }

@@ -186,14 +186,16 @@ export function findTables(
   );
   if (known.tables.length > 0 || hasOwnResult || !isAlone) return known;
   const isWrapper = ![...own.values()].some(isNumeric);
-  // Two lists of two are settings, such as betas and a range.
-  const isPair = ({ path, rows }: NestedTable) => path === '' && rows.length === 2;
+  // Lists of two are settings, such as betas and a range. So are whole numbers, such as each stage's depth and heads.
+  const isWhole = (row: Fields) => Object.values(row).every((value) => Number.isInteger(Number(value)));
+  const areSettings = ({ path, rows }: NestedTable) =>
+    path === '' && (rows.length === 2 || rows.every(isWhole));
   return pick(
     (table) =>
       !SETTINGS.test(table.path) &&
       (table.rows.length > LONG_LIST ||
         (isWrapper && all.tables.length === 1) ||
-        (hasMeasurements(table.rows) && !isPair(table))),
+        (hasMeasurements(table.rows) && !areSettings(table))),
   );
 }
 

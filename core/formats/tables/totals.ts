@@ -21,6 +21,8 @@ const ANY_LABEL = new RegExp([TOTAL, MEAN, SPREAD].map(({ source }) => source).j
 /** A row of totals often sums some columns and averages others. */
 const SUMS: Statistic[] = [sum, mean];
 const SPREADS: Statistic[] = [median, min, max, deviation, (values) => values.length];
+/** The rows of pandas' `describe()`. */
+const DESCRIBE = ['count', 'mean', 'std', 'min', '25%', '50%', '75%', 'max'];
 /** So many rows at the end of a table may sum it up. */
 const MAX_SUMMARY_ROWS = 10;
 
@@ -89,6 +91,13 @@ function isUnlabelledSum(rows: Row[]): boolean {
 
 /** The rows without those that call themselves a total or a mean, and whose numbers are that. */
 export function withoutTotals(rows: Row[], warnings: ReadWarnings, noun = 'Line'): Row[] {
+  const described = rows.slice(-DESCRIBE.length);
+  if (rows.length > DESCRIBE.length && described.every(({ cells }, at) => cells[0] === DESCRIBE[at])) {
+    warnings.note(
+      `From ${noun.toLowerCase()} ${described[0].line} on, it has statistics of the rows above, which were skipped.`,
+    );
+    return rows.slice(0, -DESCRIBE.length);
+  }
   const data = rows.filter(({ cells }) => !cells.some(isLabel));
   const lastData = rows.lastIndexOf(data[data.length - 1]);
   const totals = data.length === rows.length && isUnlabelledSum(rows) ? rows.slice(-1) : [];
