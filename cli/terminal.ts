@@ -68,11 +68,12 @@ let resultPrinted = false;
 export function printResult({ json }: JsonOption, value: unknown, text: () => string): void {
   showStatus('');
   resultPrinted = true;
-  const worded = JSON.stringify(wordResult(value, inTerminalWords), null, 2);
+  let cached: string | undefined;
+  const worded = () => (cached ??= JSON.stringify(wordResult(value, inTerminalWords), null, 2));
   // What still looks like a placeholder in the worded value is the user's own text.
   const word = (found: string) =>
-    worded?.includes(JSON.stringify(found).slice(1, -1)) ? found : inTerminalWords(found);
-  const output = json ? worded : printable(text()).replace(PLACEHOLDER, word);
+    worded()?.includes(JSON.stringify(found).slice(1, -1)) ? found : inTerminalWords(found);
+  const output = json ? worded() : printable(text()).replace(PLACEHOLDER, word);
   if (output) process.stdout.write(output + '\n');
 }
 
