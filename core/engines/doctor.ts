@@ -67,7 +67,7 @@ function gpuFinding({ gpus, reason }: GpuSearch, engine: Availability): Availabi
   if (!gpu)
     return unavailable(
       `None: ${reason}.`,
-      'Training uses the CPU. A GPU needs Linux, an NVIDIA card and its driver.',
+      'Training uses the CPU. A GPU needs Linux, an NVIDIA GPU and its driver.',
     );
   const outdated = outdatedDriverReason(gpu);
   if (outdated) return unavailable(`Not used: ${outdated}.`, 'Have the NVIDIA driver updated.');
