@@ -23,10 +23,7 @@ const tool = (name, args, command) => runBeside(process.execPath, [binOf(name, c
 const onFiles = (name, flags, files) => (files.length > 0 ? tool(name, [...flags, ...files]) : undefined);
 
 /** @param {string} project */
-function checkTypes(project) {
-  const memory = path.join('node_modules', '.cache', `${project.replace(/\W/g, '-')}.tsbuildinfo`);
-  return tool('typescript', ['-p', project, '--incremental', '--tsBuildInfoFile', memory], 'tsc');
-}
+const checkTypes = (project) => tool('@typescript/native', ['-p', project], 'tsc');
 
 async function lintAndTypes() {
   await onFiles('prettier', ['--check', '--ignore-unknown', '--log-level', 'warn'], existing(/./));

@@ -3,6 +3,7 @@ import path from 'node:path';
 import Papa from 'papaparse';
 import { localServer, standIns } from '../support/anneal.js';
 import { filesOf, localHub } from '../support/hub.js';
+import { QUICK_COMPILER } from '../support/quick.js';
 import { fixture, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
@@ -146,7 +147,10 @@ test('the Engine screen says what is lacking, and installs it with progress', as
     micromamba: `sleep 1; ln -s '${real.folder}/env' "$4"`,
     'nvidia-smi': 'echo "No devices were found"; exit 6',
   });
-  Object.assign(anneal.env, { ANNEAL_RUNTIME: scratch(), PATH: tools + path.delimiter + process.env.PATH });
+  Object.assign(anneal.env, QUICK_COMPILER, {
+    ANNEAL_RUNTIME: scratch(),
+    PATH: tools + path.delimiter + process.env.PATH,
+  });
   const app = await open();
   await app.page.getByRole('link', { name: 'not installed yet' }).click();
   await expect(app.page.getByTestId('GPU')).toContainText('No devices were found');

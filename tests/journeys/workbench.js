@@ -5,7 +5,7 @@ import path from 'node:path';
 import { _electron, test as base, chromium, expect } from '@playwright/test';
 import { ROOT, workspace } from '../support/anneal.js';
 import { findChromium, findElectron } from '../support/programs.js';
-import '../support/quick-xla.js';
+import '../support/quick.js';
 import { cleanUp, onCleanUp, scratchFile } from '../support/scratch.js';
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterAll } from 'vitest';
-import './quick-xla.js';
+import './quick.js';
 import { cleanUp, scratch } from './scratch.js';
 
 // Seeded, so that a failure repeats.

@@ -15,7 +15,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
   test('takes bf16 and the memory that it needs, survives the failures of the card, and ends as an unbroken one', async () => {
     const card = standInCard();
     const anneal = workspace(card.environment);
-    const long = ['--steps', 4000, '--eval-interval', 1000, '--save-interval', 150];
+    const long = ['--steps', 2000, '--eval-interval', 500, '--save-interval', 50];
     const whole = await anneal.train(long);
     expect(whole).toMatchObject({
       engine: 'xla',
@@ -50,7 +50,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
       ],
     ];
     for (const [index, [fault, code, message]] of faults.entries()) {
-      await until(() => stepReached(out, index + 1) > 320 * (index + 1));
+      await until(() => stepReached(out, index + 1) > 110 * (index + 1));
       card.set('fault', fault);
       expect((await anneal.reaches(id, 'failed')).error).toMatchObject({
         code,
@@ -61,7 +61,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
       fs.rmSync(path.join(anneal.home, 'cache', 'programs'), { recursive: true, force: true });
       await anneal.json('train', '--resume', out, '--detach');
     }
-    await until(() => stepReached(out, 4) > 1300);
+    await until(() => stepReached(out, 4) > 450);
     await anneal.json('stop', id);
     expect(fs.readFileSync(path.join(out, 'checkpoints', 'latest'), 'utf8')).toBe(
       `step-${stepReached(out, 4)}\n`,

@@ -5,11 +5,13 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterEach, expect, test } from 'vitest';
 import { hostAt, ROOT, until, workspace } from '../support/anneal.js';
+import { CERTIFICATES } from '../support/quick.js';
 import { cleanUp, fixture, onCleanUp, scratch } from '../support/scratch.js';
 
 afterEach(cleanUp);
 
-const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd })).stdout;
+const env = { ...process.env, ...CERTIFICATES };
+const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout;
 
 const SOURCES = {
   async 'the tarball'(folder) {

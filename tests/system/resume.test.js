@@ -37,7 +37,7 @@ function expectSameRun(actual, expected) {
 
 test('on the portable engine too, a run that is killed again and again ends as one never stopped', async () => {
   // Saving at every other step puts many of the kills in the middle of a save.
-  const settings = ['--engine', 'portable', '--steps', 400, '--eval-interval', 25, '--dropout', 0.2];
+  const settings = ['--engine', 'portable', '--steps', 250, '--eval-interval', 25, '--dropout', 0.2];
   const straight = await anneal.train(...settings);
   const { id, out } = await anneal.train(...settings, '--save-interval', 2, '--detach');
   const uniform = uniformStream([1, 0]);

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { runtimeFiles, runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { sha256 } from '../../core/system/files.ts';
 import { localServer, standIns, TINY, until, workspace } from '../support/anneal.js';
+import { QUICK_COMPILER } from '../support/quick.js';
 import { scratch } from '../support/scratch.js';
 import { runtimeLike } from '../support/stand-in-card.js';
 
@@ -33,7 +34,13 @@ function machine(programs, environment = {}) {
       ? fs.readFileSync(path.join(runtimes, 'calls'), 'utf8').trimEnd().split('\n')
       : [];
   return {
-    ...workspace({ ANNEAL_RUNTIME: runtimes, PATH, CUDA_VISIBLE_DEVICES: undefined, ...environment }),
+    ...workspace({
+      ANNEAL_RUNTIME: runtimes,
+      PATH,
+      CUDA_VISIBLE_DEVICES: undefined,
+      ...QUICK_COMPILER,
+      ...environment,
+    }),
     runtimes,
     calls,
   };
