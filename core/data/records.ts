@@ -3,7 +3,7 @@ import { normalizeText } from '../formats/encoding.ts';
 import { ColumnReader, fieldIndex, sameField } from '../formats/tables/columns.ts';
 import { readCsv } from '../formats/tables/csv.ts';
 import { readJson } from '../formats/tables/json.ts';
-import { isFields, textPaths, valuesAt } from '../formats/tables/json-layouts.ts';
+import { isFields, textPaths, valuesAt, type Fields } from '../formats/tables/json-layouts.ts';
 import { kindOfCell } from '../formats/tables/units.ts';
 import type { ReadWarnings } from '../formats/tables/warnings.ts';
 import { formatList, plural } from '../system/units.ts';
@@ -11,6 +11,8 @@ import { formatList, plural } from '../system/units.ts';
 export const DEFAULT_FIELD = 'text';
 /** Fields are looked for in so many records. */
 const SAMPLE_RECORDS = 100;
+const MAX_NAMED_FIELDS = 16;
+const PART = /^(?:input_|output_)?(?:text|image|audio|video)(?:_url)?$/;
 
 export interface RecordFile {
   file: string;
@@ -29,11 +31,28 @@ function openCsv({ file, pieces, warnings }: RecordFile, field: string) {
   return new ColumnReader(readCsv(pieces, warnings, options), options, warnings);
 }
 
-/** A bare string is a record with the usual field. */
-function* jsonRecords({ pieces, warnings }: RecordFile, field: string) {
-  for (const record of readJson(pieces, warnings, { isColumn: (name) => name === field }))
-    yield typeof record.value === 'string' ? { ...record, value: { [DEFAULT_FIELD]: record.value } } : record;
+/** Whether the keys of an object are the ids or titles of texts, and not the fields of one record. */
+function holdsTextsByKey(value: Fields): boolean {
+  const keys = Object.keys(value);
+  const areIds = keys.length > MAX_NAMED_FIELDS || (keys.length > 2 && keys.every((key) => /\d/.test(key)));
+  return areIds && keys.every((key) => typeof value[key] === 'string');
 }
+
+/** A bare string is a record with the usual field. Texts by their keys are one with the field "value". */
+function* jsonRecords({ pieces, warnings }: RecordFile, field: string) {
+  for (const { value, line, isAlone } of readJson(pieces, warnings, { isColumn: (name) => name === field })) {
+    if (typeof value === 'string') yield { line, value: { [DEFAULT_FIELD]: value } };
+    else if (isAlone && isFields(value) && !Object.hasOwn(value, field) && holdsTextsByKey(value))
+      yield { line, value: { value: Object.values(value) } };
+    else yield { line, value };
+  }
+}
+
+/** A chat's message may be a list of parts, such as {"type": "text", "text": …} and images. Their text stands for them. */
+const contentAt: typeof valuesAt = (...args) =>
+  valuesAt(...args).flatMap((value) =>
+    isFields(value) && PART.test(String(value.type)) ? (value.text ?? []) : value,
+  );
 
 function sample<Item>(items: Iterable<Item>): Item[] {
   const taken: Item[] = [];
@@ -60,7 +79,7 @@ export function findFields(source: RecordFile, wanted: string): { fields: string
   // The names of rows are no text to offer.
   const fields = [...textPaths(records)].filter((field, _, all) => field !== 'index' || all.length === 1);
   const textsAt = (field: string) =>
-    records.flatMap((record) => valuesAt(record, field)).filter((value) => typeof value === 'string');
+    records.flatMap((record) => contentAt(record, field)).filter((value) => typeof value === 'string');
   // A file of one object may hold its records in a list, as {"data": [{"text": …}, …]} does.
   const inList =
     records.length === 1 ? findInside(fields.filter((field) => textsAt(field).length > 1)) : undefined;
@@ -83,7 +102,7 @@ function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
   };
   for (const { value: record, line } of jsonRecords(source, field)) {
     const texts: string[] = [];
-    for (const value of valuesAt(record, field, onIndex)) {
+    for (const value of contentAt(record, field, onIndex)) {
       if (typeof value === 'string' ? value : typeof value === 'number' || typeof value === 'boolean')
         texts.push(normalizeText(String(value)));
       else if (isFields(value)) {

@@ -84,6 +84,35 @@ describe('the ingest', () => {
       'step,x\n1,3\n2,4\nepoch,acc\n1,5\n',
       ['step=1 x=3', 'step=2 x=4', 'epoch=1 acc=5'],
     ],
+    [
+      'a header of two names, then one twice as wide',
+      'm,tok_s\na,1\nm,tok_s,x,y\nb,2,3,4\n',
+      ['m=a tok_s=1', 'm=b tok_s=2 x=3 y=4'],
+    ],
+    ['settings above a wide header', 'card,A100\nseed,1\nm,x,y,z\na,1,2,3\n', ['m=a x=1 y=2 z=3']],
+    [
+      'a header whose columns were all renamed',
+      'm,x,y\na,1,2\nb,3,4\nname,speed,delay\nc,5,6\n',
+      ['m=a x=1 y=2', 'm=b x=3 y=4', 'name=c speed=5 delay=6'],
+    ],
+    ['one row and no header', 'llama,fp16,120.5\n', ['column_1=llama column_2=fp16 column_3=120.5']],
+    [
+      'units under merged cells',
+      'm,Up,,Down,\n,W,ms,W,ms\na,1,2,3,4\n',
+      ['m=a Up_W=1 Up_ms=2 Down_W=3 Down_ms=4'],
+    ],
+    [
+      'units in the names of metrics',
+      'TTFT (us),Throughput [tok/s],latency_min,Prefill (tok/s)\n3500,100,2,900\n',
+      [
+        'TTFT (us)=3500 Throughput [tok/s]=100 latency_min=2 Prefill (tok/s)=900 ttft_ms=3.5 tokens_per_s=100',
+      ],
+    ],
+    [
+      'units at the end of such names',
+      'latency_sec,throughput_req_s\n1.5,20\n',
+      ['latency_sec=1.5 throughput_req_s=20 latency_ms=1500 requests_per_second=20'],
+    ],
     ['one column of sentences', 'prompt\nName a river in Spain.\n', ['prompt=Name a river in Spain.']],
     [
       'words for settings in the first row',
@@ -176,6 +205,13 @@ describe('the ingest', () => {
     ],
   ])('reads CSV with %s', (_, content, rows) => {
     expect(rowsOf('a.csv', content)).toEqual(rows);
+  });
+
+  test('says so if a row may be a new header, and takes it as one below a blank line', async () => {
+    const table = (gap) => `m,x,y\na,1,2\nb,3,4\n${gap}kind,speed,delay\nc,5,6\n`;
+    const { files } = await ingested({ 'a.csv': table('') });
+    expect(json(files[0])).toContain('Line 4 has words in the place of numbers');
+    expect(rowsOf('a.csv', table('\n')).at(-1)).toBe('kind=c speed=5 delay=6');
   });
 
   const ROWS = [
@@ -460,6 +496,15 @@ describe('a corpus', () => {
     ],
     ['a.json', json({ data: [CHAT] }), 'messages.content'],
     ['a.jsonl', json(CHAT), 'messages.content'],
+    ['a.json', json({ d1: 'one', d2: 'two', d3: '' })],
+    ['a.json', json({ d1: 'one\ntwo', d2: 'three', d3: 'four' }), 'd1'],
+    [
+      'a.jsonl',
+      json({
+        messages: [{ content: 'one' }, { content: [{ type: 'image_url' }, { type: 'text', text: 'two' }] }],
+      }),
+      'messages.content',
+    ],
     ['a.csv', 'id,text\n1,one\nid,text\n2,two\n'],
     ['a.csv', 'id,text\n1,one\ntext,label,id\ntwo,x,2\n'],
     ['a.csv', '1,one\n2,two\n'],
@@ -469,6 +514,13 @@ describe('a corpus', () => {
     ['a.csv', ',doc,doc\n,text,label\nid,,\n1,one,x\n2,two,y\n'],
   ])('is read from %s as %s', (name, content, field) => {
     expect(read(scratchFile(name, content), { field }).text).toBe('one\ntwo\n');
+  });
+
+  test('does not take the numbered fields of several records for texts by their ids', () => {
+    const record = { ending0: 'one', ending1: 'two', ending2: 'three' };
+    expect(thrownBy(() => read(scratchFile('a.jsonl', jsonLines([record, record])))).code).toBe(
+      'choose-field',
+    );
   });
 
   test('takes one item of a list if asked to, and says so', () => {

@@ -9,7 +9,7 @@ import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity, normalizeDecimals, normalizeNumbers } from '../../formats/tables/number-columns.ts';
 import { isJsonFile, tableOfCsv, type Table } from '../../formats/tables/table.ts';
 import { withoutTotalRecords } from '../../formats/tables/totals.ts';
-import { unitsInName } from '../../formats/tables/units.ts';
+import { parseUnit, unitsInName } from '../../formats/tables/units.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatBytes, plural } from '../../system/units.ts';
@@ -38,6 +38,14 @@ export interface FileRows {
   names: Set<string>;
   parts: Iterable<Part & { reader: Reader }>;
 }
+
+/** The metric that a throughput of each dimension is. */
+const RATES: Partial<Record<string, string>> = {
+  'tokens/time': 'tokens_per_s',
+  'req/time': 'requests_per_second',
+};
+/** In latency_min, "min" is a minimum. */
+const NAME_WITH_UNIT = /^([a-z]+)[ _([]+(?:in )?(?!min$)([^ _([][^)\]]{0,30})[)\]]?$/i;
 
 const small = Buffer.allocUnsafe(1 << 16);
 
@@ -155,13 +163,27 @@ export class FileReader {
     };
   }
 
-  /** A unit that is not in its column's name gets a column. "ttft" in seconds also gives the metric ttft_ms. */
-  private *partsOf({ fields, rows, units }: Table, header: Fields, reader: Reader, flat: Flattener) {
-    const unitColumns = [...units].filter(([name]) => !fields.includes(`${name}_unit`));
-    const derived = [...units].flatMap(([name, unit]) => {
-      const metric = `${plainName(name)}_ms`;
-      return this.metrics.has(metric) && !fields.includes(metric) ? { name, unit, metric } : [];
+  /** "ttft" in seconds and "TTFT (us)" also give the metric ttft_ms, and "Throughput [tok/s]" gives tokens_per_s. */
+  private derivedMetrics({ fields, units }: Table) {
+    return fields.flatMap((name) => {
+      if (this.known.has(name)) return [];
+      const [, bare = name, written = ''] = units.has(name) ? [] : (NAME_WITH_UNIT.exec(name) ?? []);
+      const unit = units.get(name) ?? written.replace(/_(?:per_)?/, '/');
+      const dimension = unit && parseUnit(unit)?.dimension;
+      if (!dimension) return [];
+      const metric =
+        dimension === 'time'
+          ? `${plainName(bare)}_ms`
+          : /^(?:throughput|speed)$/i.test(bare) && RATES[dimension];
+      return metric && this.metrics.has(metric) && !fields.includes(metric) ? { name, metric, unit } : [];
     });
+  }
+
+  /** A unit that is not in its column's name gets a column. */
+  private *partsOf(table: Table, header: Fields, reader: Reader, flat: Flattener) {
+    const { fields, rows, units } = table;
+    const unitColumns = [...units].filter(([name]) => !fields.includes(`${name}_unit`));
+    const derived = this.derivedMetrics(table);
     for (const { cells } of rows) {
       const record = { ...header };
       for (let at = 0; at < fields.length; at++) record[fields[at]] = cells[at];

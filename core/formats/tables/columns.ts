@@ -182,12 +182,17 @@ export class ColumnReader {
     // In a corpus, any word may stand anywhere. Right under a header, words are units or failures.
     const needsNames = this.options.holdsText || followsHeader;
     if (!mayBeHeader(row) || (needsNames && row.cells.filter(this.isOldName).length < 2)) return false;
-    return isNewHeader(
+    const verdict = isNewHeader(
       row,
       () => this.peek(1).at(0),
       { width: names.length || width, isOldName: this.isOldName },
       this.options,
     );
+    if (verdict === 'perhaps')
+      this.warnings.note(
+        `Line ${row.line} has words in the place of numbers, and was read as a row. If it is a new header, put a blank line above it.`,
+      );
+    return verdict === true;
   }
 
   private changeHeader(row: Row): void {

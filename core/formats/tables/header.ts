@@ -49,7 +49,7 @@ function findWanted(rows: Row[], top: Cells[], { isWanted }: HeaderHints): numbe
 }
 
 /** Titles and notes above a table fill fewer of its cells than its first row does. */
-function findFullRow(top: Cells[], rowCount: number): number {
+function findFullRow(top: Cells[], rowCount: number, hints: HeaderHints): number {
   const below = top.slice(top.findIndex((row) => row.length > 1) + 1);
   const isOneColumn = below.filter((row) => row.length === 1).length >= below.length / 2;
   if (top[0].length === 1 && isOneColumn && !(below[0]?.length > 1 && hasValues(below[0]))) return 0;
@@ -65,8 +65,16 @@ function findFullRow(top: Cells[], rowCount: number): number {
     const fuller = top.findIndex(
       (each, place) => place > index && filled(each).length > count && !hasValues(each),
     );
-    const isData = (each: Cells) => hasValues(each) && (filled(each).length > 2 || count > widest / 2);
-    return fuller < 0 || fuller + 1 >= rowCount || top.slice(index + 1, fuller).some(isData);
+    if (fuller < 0 || fuller + 1 >= rowCount) return true;
+    // Two cells may also be a setting and its value, unless they are the names of columns.
+    const namesColumns =
+      !hasValues(row) &&
+      filled(row)
+        .slice(1)
+        .some((cell) => isName(cell, hints) || top[fuller].includes(cell));
+    const isData = (each: Cells) =>
+      hasValues(each) && (filled(each).length > 2 || count > widest / 2 || namesColumns);
+    return top.slice(index + 1, fuller).some(isData);
   });
   return Math.max(0, at);
 }
@@ -99,10 +107,7 @@ function isData([first, ...others]: Cells[], hints: HeaderHints): boolean {
     return kindOfCell(cell) !== 'missing' && kinds.length > 0 && !kinds.includes(kindOfCell(cell));
   };
   if (first.some(standsOut)) return false;
-  if (hasValues(first))
-    return (
-      !namesByNumbers(first, column) && (below.length > 0 || first.filter(isValue).length >= first.length / 2)
-    );
+  if (hasValues(first)) return !namesByNumbers(first, column);
   const isText = (cell: string, at: number) =>
     SENTENCE.test(cell.slice(-200)) || (first.length > 1 && column(at).includes(cell));
   return !!hints.holdsText && first.some(isText);
@@ -133,7 +138,9 @@ function countLevels(rows: Cells[]): number {
     if (row.some((cell, at) => kindOfCell(cell) !== 'word' && !STATISTIC.test(cell) && isOverValue(cell, at)))
       return false;
     const names = row.filter(isOverValue);
-    if (names.every(isValue) || isUnitRow(row, later[0]) || hasValues(top)) return false;
+    if (names.every(isValue) || hasValues(top)) return false;
+    // Units are a part of the names only where nothing else tells the columns apart.
+    if (isUnitRow(row, later[0])) return hasRepeats(top) || row.some((cell, at) => cell && top[at] === '');
     const fillsGaps =
       (row[0] === '' && (names.length > 1 || top[0] === '')) ||
       row.some((cell, at) => at > 0 && cell && top[at] === '');
@@ -160,7 +167,7 @@ export function findStart(rows: Row[], hints: HeaderHints): { start: number; has
   const top = rows.slice(0, SEARCH_ROWS).map(trimmed);
   if (top.length === 0) return { start: 0, hasHeader: false };
   const wanted = hints.isWanted ? findWanted(rows, top, hints) : -1;
-  let start = wanted < 0 ? findFullRow(top, rows.length) : wanted;
+  let start = wanted < 0 ? findFullRow(top, rows.length, hints) : wanted;
   const knows = (row: Cells = []) => !hasValues(row) && row.some((cell) => isName(cell, hints));
   // A title may be as full as the header.
   if (!knows(top[start]) && knows(top[start + 1]) && hasValues(top[start + 2]) && !hints.holdsText) start++;
@@ -201,14 +208,15 @@ export const mayBeHeader = ({ cells }: Row): boolean =>
 
 /**
  * Whether a row among the data starts a new header. It must share names with an earlier one, or else have words where
- * the next row has numbers, and stand out in some other way. `width` is that of the present header.
+ * the next row has numbers, and stand out in some other way. If it does not stand out, it may be either.
+ * `width` is that of the present header.
  */
 export function isNewHeader(
   row: Row,
   next: () => Row | undefined,
   { width, isOldName }: { width: number; isOldName: (name: string) => boolean },
   hints: HeaderHints,
-): boolean {
+): boolean | 'perhaps' {
   const cells = trimmed(row);
   const names = filled(cells);
   const shared = names.filter(isOldName);
@@ -225,6 +233,8 @@ export function isNewHeader(
   if (shared.length > 0 || cells.length !== width || row.followsBlank) return true;
   // A run that failed may have words for its numbers, but it still has its label.
   if (overNumbers.some((name) => isName(name, hints))) return true;
-  const looksNamed = overNumbers.length === width || overNumbers.some((name) => /[_([]/.test(name));
-  return looksNamed && !OUTCOME.test(overNumbers.join());
+  if (OUTCOME.test(overNumbers.join())) return false;
+  const looksNamed =
+    overNumbers.length === width || CORNER.test(cells[0]) || overNumbers.some((name) => /[_([]/.test(name));
+  return looksNamed || (overNumbers.length > 1 && 'perhaps');
 }

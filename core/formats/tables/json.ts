@@ -41,6 +41,8 @@ export const holdsJson = (text: string): boolean =>
 export interface JsonRecord {
   value: unknown;
   line: number;
+  /** It is the whole file. */
+  isAlone?: boolean;
 }
 
 const numbersAsText = (text: string) =>
@@ -95,7 +97,7 @@ function* parseValues(
   buffer: TextBuffer,
   parseValue: (text: string) => unknown,
   warnings: ReadWarnings,
-): Generator<JsonRecord & { inList: boolean; isAlone: boolean }> {
+): Generator<JsonRecord & { inList: boolean }> {
   const takesAny = OTHER_START.test(body(buffer.text));
   const gap = /[\s,]*/y;
   let [inList, hasStarted, count, searches, sharedLine] = [false, false, 0, 0, 0];
@@ -187,7 +189,12 @@ export function* readJson(
   const inList = Array.isArray(whole);
   const values = buffer
     ? parseValues(buffer, parseValue, warnings)
-    : (inList ? (whole as unknown[]) : [whole]).map((value) => ({ value, line: 1, inList, isAlone: true }));
+    : (inList ? (whole as unknown[]) : [whole]).map((value) => ({
+        value,
+        line: 1,
+        inList,
+        isAlone: !inList,
+      }));
   // Rows that are lists take their names from the first, if it has only strings and the second has not.
   let names: string[] | undefined;
   let held: JsonRecord | undefined;
@@ -203,7 +210,7 @@ export function* readJson(
       const { value, line } = record;
       if (isFields(value) && !record.inList)
         for (const each of recordsOf(value, record.isAlone ? options.isColumn : undefined))
-          yield { value: each, line };
+          yield { value: each, line, isAlone: record.isAlone && each === value };
       else if (!Array.isArray(value)) yield record;
       else if (value.every(isFields)) for (const each of value) yield { value: each, line };
       else if (!names && !held && value.every(isText)) held = record;
