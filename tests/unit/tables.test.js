@@ -36,6 +36,15 @@ describe('the ingest', () => {
   test.each([
     ['a.csv', 'lr,loss\n0.1,3.5\n0.2,3.1\nauto,diverges\n0.4,2.9\n', 'lr=0.4 loss=2.9', 4],
     ['a.csv', 'model,step,loss\n,warmup,\nsmall,10,3.5\nlarge,20,3.1\n', 'model=large step=20 loss=3.1', 3],
+    ['a.csv', 'gpu,A100,H100\nmodel,tok_s,tok_s\na,100,200\nb,50,100\n', 'A100_tok_s=50 H100_tok_s=100', 2],
+    ['a.csv', 'name,a,b\nbatch,auto,auto\nx,1.5,2\ny,2.5,3\n', 'name=y a=2.5 b=3', 3],
+    ['a.csv', 'x,A100,120.5\ny,A100,80.1\nmodel,gpu,tok_s\nz,H100,200\n', 'model=z gpu=H100 tok_s=200', 3],
+    [
+      'a.json',
+      json({ steps: 2, history: [{ event: 'start' }, { loss: 2.5 }, { loss: 2.25 }] }),
+      'loss=2.25',
+      3,
+    ],
     ['a.json', json({ width: 96, depths: [2, 2, 6, 2], num_heads: [3, 6, 12, 24] }), 'width=96', 1],
     [
       'a.csv',
@@ -295,6 +304,7 @@ describe('the ingest', () => {
       'Dear Bob, thanks for the numbers.\nThey look fine, but one run, the second, is missing.\nBest, Ann\n',
     ],
     ['a.csv', '<html>\n<title>Not Found</title>\n</html>\n'],
+    ['a.csv', '<!DOCTYPE html>\n<html><body>a, b\n1, 2\n</body></html>\n'],
     ['a.txt', '2024-01-01 12:00:00,123 INFO loss 2.3\n2024-01-01 12:00:01,456 INFO loss 2.2\n'],
     ['a.log', 'step 10 | loss 2.3 | 35 ms\nstep 20 | loss 2.2 | 36 ms\n'],
     ['a.txt', 'import os, sys\ndef f(a, b):\n    return a, b\n'],

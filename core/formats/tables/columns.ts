@@ -52,6 +52,11 @@ export class ColumnReader {
   readonly headerHeight: number = 0;
   /** How many lines among the rows so far were remarks. */
   remarkCount = 0;
+  /** The fewest columns that any header so far has had. */
+  leastWidth = Infinity;
+  headerHasChanged = false;
+  /** Whether the file is HTML or XML, as a failed download often is. */
+  readonly isMarkup: boolean;
 
   private readonly csv: Csv;
   private readonly options: ColumnOptions;
@@ -69,6 +74,7 @@ export class ColumnReader {
   constructor(csv: Csv, options: ColumnOptions, warnings: ReadWarnings) {
     [this.csv, this.options, this.warnings] = [csv, options, warnings];
     const { start, hasHeader } = findStart(this.peek(SEARCH_ROWS + 2), options);
+    this.isMarkup = /^\s*<(?:!doctype|html|\?xml)\b/i.test(this.ahead.at(0)?.cells[0] ?? '');
     for (const title of this.ahead.splice(0, start)) this.titles.add(filled(trimmed(title)).join());
     const first = this.ahead.at(0);
     if (!first) return;
@@ -150,6 +156,7 @@ export class ColumnReader {
   private useNames(names: string[][], row: string[]): void {
     const width = names.findLastIndex((parts) => parts.length > 0) + 1 || names.length;
     this.header = newHeader(row, width);
+    this.leastWidth = Math.min(this.leastWidth, width);
     names.slice(0, width).forEach((parts, at) => {
       for (const part of parts) {
         this.oldNames.add(plain(part));
@@ -197,6 +204,7 @@ export class ColumnReader {
 
   private changeHeader(row: Row): void {
     const before = [...this.header.places].slice(0, this.header.width).join();
+    this.headerHasChanged = true;
     this.ahead.unshift(row);
     this.takeHeader();
     this.warnings.note(

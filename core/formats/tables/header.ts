@@ -146,8 +146,9 @@ function countLevels(rows: Cells[]): number {
       row.some((cell, at) => at > 0 && cell && top[at] === '');
     // A run's settings may be words, such as "auto", but then its label comes with them.
     const hasLabel = names.length < filled(row).length && !CORNER.test(row[0]) && !names.some(isUnitLabel);
-    const areDistinct = names.length > 1 && !hasLabel && !hasRepeats(row) && !hasValues(row);
-    return hasRepeats(top) || fillsGaps || areDistinct || names.every((cell) => STATISTIC.test(cell));
+    const mayRepeat = CORNER.test(row[0]) && !OUTCOME.test(names.join());
+    const areNames = names.length > 1 && !hasLabel && (mayRepeat || !hasRepeats(row)) && !hasValues(row);
+    return hasRepeats(top) || fillsGaps || areNames || names.every((cell) => STATISTIC.test(cell));
   };
   let count = 1;
   while (count < Math.min(MAX_LEVELS, rows.length) && isLevel(count)) count++;

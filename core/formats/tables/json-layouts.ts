@@ -149,7 +149,7 @@ export function flatten(
 /** Whether some column other than an id holds numbers that differ, as measurements do. */
 function hasMeasurements(rows: Fields[]): boolean {
   const flat = rows.map((row) => flatten(row));
-  return [...flat[0].keys()].some((name) => {
+  return [...new Set(flat.flatMap((row) => [...row.keys()]))].some((name) => {
     const values = new Set(
       flat
         .map((row) => row.get(name))

@@ -35,7 +35,8 @@ const isProse = (cell = '') =>
   /[\s:=<]/.test(cell) && PROSE.test(cell.slice(0, 200)) && kindOfCell(cell) === 'word';
 
 /** Whether rows are a table, and not prose or a log that happens to hold the delimiter. */
-function isTable({ fields, rows, hasHeader }: Table, remarkCount: number, file = ''): boolean {
+function isTable({ fields, rows, hasHeader }: Table, reader: ColumnReader, file = ''): boolean {
+  if (reader.isMarkup) return false;
   const sample = rows.slice(0, SAMPLE_ROWS).map(({ cells }) => cells);
   // Labels come first, so numbers are found sooner from the right.
   const hasNumbers = fields.some((_, back) => {
@@ -45,8 +46,9 @@ function isTable({ fields, rows, hasHeader }: Table, remarkCount: number, file =
     return kinds.filter((kind) => kind === 'number' || kind === 'quantity').length > kinds.length / 3;
   });
   const proseNames = fields.filter(isProse).length;
-  const whole = sample.filter((cells) => cells.length >= fields.length).length;
-  const wholeShare = whole / Math.min(rows.length + remarkCount, SAMPLE_ROWS);
+  const width = reader.headerHasChanged ? reader.leastWidth : fields.length;
+  const whole = sample.filter((cells) => cells.length >= width).length;
+  const wholeShare = whole / Math.min(rows.length + reader.remarkCount, SAMPLE_ROWS);
   if (hasNumbers && hasHeader && proseNames === 0) return true;
   // A file that is not named as a table must leave no doubt.
   if (!/\.(csv|tsv|tab)$/i.test(file)) {
@@ -89,7 +91,7 @@ export function tableOfCsv(
     if (rows.push(row) === options.maxRows) break;
   }
   const table = { fields, rows, hasHeader, delimiter: csv.delimiter, units: new Map<string, string>() };
-  if (!isTable(table, columns.remarkCount, options.file)) return null;
+  if (!isTable(table, columns, options.file)) return null;
   if (hasHeader && rows.length > 1 && isUnitRow(rows[0].cells, rows[1].cells)) {
     const [{ cells, line }] = rows;
     table.rows = rows.filter((row) => !cells.every((unit, at) => unit === row.cells[at]));
