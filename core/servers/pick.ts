@@ -75,7 +75,7 @@ function whyUnsuitable(
   { vendor, driver = 0 }: GpuRequirements,
 ): string | null {
   if (gpu.slices) return 'is split into MIG slices, and cannot be taken whole';
-  if (vendor && gpu.vendor !== vendor) return `is not the ${VENDOR_NAMES[vendor]} card that the job needs`;
+  if (vendor && gpu.vendor !== vendor) return `is not the ${VENDOR_NAMES[vendor]} GPU that the job needs`;
   if (parseInt(server.nvidia_driver ?? '') < driver)
     return `has the driver ${server.nvidia_driver}, and the job needs ${driver} or newer`;
   return null;
@@ -126,7 +126,7 @@ function whySkipped(server: ServerView, { noData }: GpuRequest): string | null {
   if (server.slurm) return 'leaves the choice to Slurm';
   if (server.gpus.length === 0) return 'shows no GPU';
   // With a card gone, CUDA's numbers may no longer be the driver's.
-  return server.gpus.some(({ lost }) => lost) ? 'has lost a card' : null;
+  return server.gpus.some(({ lost }) => lost) ? 'has lost a GPU' : null;
 }
 
 /** The GPUs that could take the job now, the best first. Between equal priorities, the order of `servers` decides. */

@@ -74,7 +74,7 @@ function recognize(error: unknown): AnnealError {
   }
   const cudaError = /CUDA_ERROR_\w+|CU(BLAS|DNN)_STATUS_\w+/.exec(message);
   if (cudaError) {
-    const hint = 'Check the card with nvidia-smi, and resume the run: its last checkpoint is intact.';
+    const hint = 'Check the GPU with nvidia-smi, and resume the run: its last checkpoint is intact.';
     return failure('device-failed', `The GPU failed while it computed (${cudaError[0]}).`, hint);
   }
   const hint = 'This may be a fault in Anneal. Set ANNEAL_DEBUG=1 to see where it arose.';

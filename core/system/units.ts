@@ -43,8 +43,10 @@ export function formatValue(value: number | null | undefined): string {
   return isPlain ? String(Number(value.toPrecision(4))) : value.toExponential(2);
 }
 
+const threeDigits = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
+
 export function formatShare(share: number | null | undefined): string {
-  return share == null ? MISSING : `${formatCompact(Number((100 * share).toPrecision(3)))} %`;
+  return share == null ? MISSING : `${threeDigits.format(100 * share)} %`;
 }
 
 /** "1 file", "2 files". */

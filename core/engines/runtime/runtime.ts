@@ -93,7 +93,7 @@ export function installedRuntime(variant: RuntimeVariant): string | undefined {
 /** Why that platform can have no such runtime, if so. */
 export function unsupportedReason(variant: RuntimeVariant, platform: NodeJS.Platform): string | null {
   if (variant !== 'cpu' && platform !== 'linux')
-    return 'the runtimes for NVIDIA cards exist only for Linux, and WSL';
+    return 'the runtimes for NVIDIA GPUs exist only for Linux, and WSL';
   return platform === 'win32'
     ? 'conda-forge has no Windows build of TensorFlow; it does run under WSL'
     : null;

@@ -82,7 +82,7 @@ function withSharedMemory(card: ProbedGpu, sections: Sections): ProbedGpu {
     readings: card.readings.map((reading) => ({ ...reading, memoryMib })),
     unreadable:
       card.unreadable ??
-      (memoryMib === null ? 'Neither the card nor its processes tell their memory.' : undefined),
+      (memoryMib === null ? 'Neither the GPU nor its processes tell their memory.' : undefined),
   };
 }
 

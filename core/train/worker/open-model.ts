@@ -157,7 +157,7 @@ export async function openModel(
     'gpu-check-failed',
     `The ${device} did not pass Anneal's check, so the run has not trained. ${faults.join(' ')}`,
     choice.gpu
-      ? 'Check the NVIDIA driver and the free memory of the card, and resume. Or start anew with {setting:device=cpu}.'
+      ? 'Check the NVIDIA driver and the free memory of the GPU, and resume. Or start anew with {setting:device=cpu}.'
       : 'Check XLA_FLAGS and ANNEAL_PJRT_PLUGIN, and resume. Or start anew without {setting:engine=xla}.',
   );
 }

@@ -63,7 +63,7 @@ export function openClient(file: string, card: string | null, options: Options):
     throw failure(
       'no-gpu',
       `XLA cannot open the ${card}: ${firstLine(error)}.`,
-      'Check the NVIDIA driver with `nvidia-smi`, and that no other job has the card to itself. A new run with {setting:device=cpu} needs no card.',
+      'Check the NVIDIA driver with `nvidia-smi`, and that no other job has the GPU to itself. A new run with {setting:device=cpu} needs no GPU.',
     );
   }
   if ((client.platform === 'cpu') === (card === null)) return client;
@@ -85,6 +85,6 @@ export function deviceFailure(error: unknown, card: string | null): unknown {
     : failure(
         'device-failed',
         `The ${device} failed while it computed: ${said}.`,
-        'Check the card with nvidia-smi, and resume the run: its last checkpoint is intact.',
+        'Check the GPU with nvidia-smi, and resume the run: its last checkpoint is intact.',
       );
 }
