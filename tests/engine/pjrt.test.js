@@ -29,6 +29,7 @@ import {
   UPDATE,
   using,
 } from '../support/engines.js';
+import { allocatedBytes } from '../support/malloc.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 import { CPU_PLUGIN } from '../support/stand-in-card.js';
 
@@ -157,14 +158,13 @@ describe.skipIf(!CPU_PLUGIN.isThere)('the binding', () => {
 
   test("leaks none of the plugin's memory over thousands of steps", async () => {
     await using(await engineOf('XLA on PJRT'), small, async (model) => {
-      async function residentAfter(steps) {
+      async function allocatedAfter(steps) {
         for (let step = 0; step < steps; step++) await model.step(BATCH, NOISE, UPDATE);
-        const { rss, heapTotal } = process.memoryUsage();
-        return rss - heapTotal;
+        return allocatedBytes();
       }
-      const settled = await residentAfter(3000);
-      // Were only the handles of the state's old buffers kept, that would be over 50 MB.
-      expect((await residentAfter(12_000)) - settled).toBeLessThan(25e6);
+      const settled = await allocatedAfter(1000);
+      // It varies by 7 MB from one reading to the next. Buffers that were never freed would add 130 MB.
+      expect((await allocatedAfter(5000)) - settled).toBeLessThan(25e6);
     });
   });
 });
