@@ -204,7 +204,7 @@ describe('choosing a GPU', () => {
     [{ server: 'near', gpu: 2 }, {}, /is unknown: Why/],
     [{ server: 'blind', gpu: 0 }, {}, /is unknown: nvidia-smi failed/],
     [{ server: 'cluster', gpu: 0 }, {}, /Slurm chooses/],
-    [{ server: 'far', gpu: 1, force: true }, { vendor: 'nvidia' }, /not the NVIDIA card/],
+    [{ server: 'far', gpu: 1, force: true }, { vendor: 'nvidia' }, /not the NVIDIA GPU/],
     [{ server: 'far', gpu: 2 }, { freeMemoryMib: 10240 }, /has 7.8 GiB free, and the job needs 10 GiB/],
   ])('%j with %j is refused', (request, needs, message) => {
     expect(thrownBy(() => picked(request, needs))).toMatchObject({
