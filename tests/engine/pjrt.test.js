@@ -163,8 +163,8 @@ describe.skipIf(!CPU_PLUGIN.isThere)('the binding', () => {
         return allocatedBytes();
       }
       const settled = await allocatedAfter(1000);
-      // It varies by 7 MB from one reading to the next. Buffers that were never freed would add 130 MB.
-      expect((await allocatedAfter(5000)) - settled).toBeLessThan(25e6);
+      // It grows by under 3 MB, and by 19 MB if a step's results are never freed.
+      expect((await allocatedAfter(12_000)) - settled).toBeLessThan(8e6);
     });
   });
 });

@@ -12,6 +12,8 @@ const FIELDS = 'arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordb
 export function allocatedBytes() {
   const info = koffi.struct(Object.fromEntries(FIELDS.map((field) => [field, 'size_t'])));
   const mallinfo = koffi.load('libc.so.6').func('mallinfo2', info, []);
+  // V8 frees dead array buffers on another thread. The second collection waits for those of the first.
+  collectGarbage();
   collectGarbage();
   const { uordblks: small, hblkhd: mapped } = mallinfo();
   return small + mapped;
