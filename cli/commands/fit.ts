@@ -14,14 +14,14 @@ import {
 } from '../../core/scaling/format.ts';
 import { allocate, CONFIDENCE, defaultCompute, type Point } from '../../core/scaling/law.ts';
 import { formatLoss, plural } from '../../core/system/units.ts';
-import { writeOutput } from '../output-file.ts';
+import { overwriteOption, outputFile, type OverwriteOption } from '../output-file.ts';
 import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
 
 export interface ComputeOption {
   compute?: number;
 }
 
-interface FitOptions extends JsonOption, ComputeOption {
+interface FitOptions extends OverwriteOption, JsonOption, ComputeOption {
   paramsColumn?: string;
   tokensColumn?: string;
   lossColumn?: string;
@@ -101,7 +101,9 @@ export function addFitCommand(program: Command, call: Call): void {
       parseCondition,
     )
     .option('--svg <file>', 'Draw the points and the law into this SVG file.')
+    .addOption(overwriteOption())
     .action(async (file: string, options: FitOptions) => {
+      const writeSvg = options.svg !== undefined && outputFile(options.svg, 'svg', [file], options);
       const columns = {
         params: options.paramsColumn,
         tokens: options.tokensColumn,
@@ -111,11 +113,11 @@ export function addFitCommand(program: Command, call: Call): void {
       sayNotes(notes);
       const fit = await call('scaling.fit', { points });
       sayNotes(fit.notes);
-      if (options.svg !== undefined) {
+      if (writeSvg) {
         const figures = (['tokens', 'flops'] as const).map((against) =>
           scalingFigure(seriesBySize(points), fit.law, against),
         );
-        writeOutput(options.svg, figureSvg(figures), [file]);
+        writeSvg(figureSvg(figures));
       }
       const { json, text } = presentFit(fit, points, notes, options);
       printResult(options, json, () => text);

@@ -3,6 +3,7 @@ import type { Caller } from '../rpc/protocol.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { benchmarksContract, benchmarksHandlers } from './features/benchmarks.ts';
 import type { Host } from './features/common.ts';
+import { deletionContract, deletionHandlers } from './features/deletion.ts';
 import { enginesContract, enginesHandlers } from './features/engines.ts';
 import { filesContract, filesHandlers } from './features/files.ts';
 import { jobsContract, jobsHandlers } from './features/jobs.ts';
@@ -20,6 +21,7 @@ import { Sidecars } from './sidecars/pool.ts';
 
 const contract = {
   ...benchmarksContract,
+  ...deletionContract,
   ...enginesContract,
   ...filesContract,
   ...jobsContract,
@@ -42,6 +44,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
   const services = { host, sidecars: new Sidecars() };
   const call: Call = dispatcher(contract, {
     ...benchmarksHandlers(services),
+    ...deletionHandlers,
     ...enginesHandlers,
     ...filesHandlers(services),
     ...jobsHandlers,

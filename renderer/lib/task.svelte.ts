@@ -25,7 +25,10 @@ export class Task<Result, Event = never> {
       return (this.result = result);
     } catch (error) {
       if (signal.aborted) return undefined;
-      this.problem = problemOf(error);
+      const problem = problemOf(error);
+      // The user has said no to a question, and all stays as it was.
+      if (problem.code === 'cancelled') return undefined;
+      this.problem = problem;
       return (this.result = undefined);
     } finally {
       if (!signal.aborted) this.cancel();

@@ -19,6 +19,7 @@
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
   import DropTarget from './DropTarget.svelte';
+  import ReplaceDialog from './ReplaceDialog.svelte';
   import Shortcuts from './Shortcuts.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
@@ -88,6 +89,7 @@
 </div>
 <DropTarget />
 <LoginDialog />
+<ReplaceDialog />
 <Shortcuts />
 
 <style>

@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { findSweep } from '../../job-names.ts';
+import { overwriteOption } from '../../output-file.ts';
 import { reconnect, stopPending, terminalEvents } from '../../remote.ts';
 import {
   confirmDeletion,
@@ -59,6 +60,7 @@ export function addManageCommands(sweep: Command, call: Call): void {
   )
     .option('--csv <file>', 'Write a CSV file with a row for each branch. `anneal fit` reads it.')
     .option('--svg <file>', 'Draw the loss curves, the final losses and the law into an SVG file.')
+    .addOption(overwriteOption())
     .action(async (given: string, options: ShowOptions) => {
       const { id } = await findSweep(call, given);
       await reconnect(call, id);

@@ -16,11 +16,11 @@ import {
 } from '../../../core/sweep/results/summary.ts';
 import { errorCode, refusal, toProblem, type Problem } from '../../../core/system/errors.ts';
 import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
-import { writeOutput } from '../../output-file.ts';
+import { outputFile, type OverwriteOption } from '../../output-file.ts';
 import { printResult, problemJson, sayNotes, table, type JsonOption } from '../../terminal.ts';
 import { presentFit, type ComputeOption } from '../fit.ts';
 
-export interface ShowOptions extends JsonOption, ComputeOption {
+export interface ShowOptions extends JsonOption, ComputeOption, OverwriteOption {
   csv?: string;
   svg?: string;
 }
@@ -83,12 +83,14 @@ export async function showSweep(
   sayNotes(notes);
 
   const inputs = [sweepFiles(folder).record];
-  if (options.csv !== undefined) writeOutput(options.csv, resultsCsv(report), inputs);
-  if (options.svg !== undefined) {
+  const writeCsv = options.csv !== undefined && outputFile(options.csv, 'csv', inputs, options);
+  const writeSvg = options.svg !== undefined && outputFile(options.svg, 'svg', inputs, options);
+  if (writeCsv) writeCsv(resultsCsv(report));
+  if (writeSvg) {
     const figures = sweepFigures(report, fit.law, await call('sweeps.curves', { id }));
     if (figures.length === 0)
       throw refusal('no-results', 'The sweep has no loss to draw yet.', 'Wait for a branch to finish.');
-    writeOutput(options.svg, figureSvg(figures), inputs);
+    writeSvg(figureSvg(figures));
   }
 
   const groups = seedGroups(branches).filter(({ seeds }) => seeds > 1);

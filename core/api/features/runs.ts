@@ -1,21 +1,14 @@
 /** Calls on training runs. */
 import { z } from 'zod';
 import type { EnginePreview } from '../../engines/select.ts';
-import { deleteJob } from '../../jobs/control.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { requireJob, type JobEntry } from '../../jobs/store/registry.ts';
-import { jobStatus } from '../../jobs/store/state.ts';
 import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
-import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
-import { LAUNCH_KIND } from '../../launch/placement/submit.ts';
-import { OUTPUT_FOLDER } from '../../launch/spec/artifacts.ts';
 import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
-import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
 import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
-import { RUN_OUTPUTS } from '../../train/run/files.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
 import { previewRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
@@ -35,23 +28,12 @@ export interface RunChanges {
   removed: string[];
 }
 
-const OUTPUTS: Partial<Record<string, string[]>> = {
-  [COMMAND_KIND]: [RESULT_FILE],
-  [LAUNCH_KIND]: [OUTPUT_FOLDER],
-};
-
 const queued = { output: typed<JobEntry>(), event: typed<StartEvent>() };
 
 export const runsContract = {
   'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EnginePreview }>() },
   'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...interactiveInput }), ...queued },
   'runs.resume': { input: z.object({ folder: z.string(), ...installConsent }), ...queued },
-  /** Deletes a job of any kind, and its copy on a server. It returns notes on what had to stay. */
-  'runs.delete': {
-    input: byId.extend({ forget: z.boolean().default(false), ...interactiveInput }),
-    output: typed<string[]>(),
-    event: typed<RemoteEvent>(),
-  },
   /** Sends every run, and from then on what has changed. It never ends by itself. */
   'runs.watch': { input: noInput, output: z.void(), event: typed<RunChanges>() },
   /** For a host whose window is about to open: it reads the runs, and readies their charts, while that loads. */
@@ -88,13 +70,6 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
 
     'runs.resume': ({ folder, downloadMicromamba }, context) =>
       resumeRun(userPath(folder), { downloadMicromamba, ...context }),
-
-    async 'runs.delete'({ id, forget, attended }, context) {
-      const entry = requireJob(id);
-      const places = placementsOf([entry.folder]);
-      await deleteJob(entry, OUTPUTS[jobStatus(entry).kind] ?? RUN_OUTPUTS, forget);
-      return removeFromServers(places, { attended, ...context });
-    },
 
     async 'runs.watch'(_, { signal, emit }) {
       let sent: Map<string, RunRow> | undefined;

@@ -1,16 +1,14 @@
 /** The calls that plan, start, show and manage sweeps. */
-import path from 'node:path';
 import { z } from 'zod';
 import { byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import type { Entry } from '../../jobs/store/registry.ts';
 import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
-import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
-import { deleteSweep, openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
+import { openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
 import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/schema.ts';
 import { readSweepFile } from '../../sweep/design/sweep-file.ts';
-import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
+import { requireSweep } from '../../sweep/record.ts';
 import type { SweepReport } from '../../sweep/results/report.ts';
 import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/start.ts';
 import { userPath } from '../../system/paths.ts';
@@ -45,12 +43,6 @@ export const sweepsContract = {
   'sweeps.curves': sidecarContract.sweepCurves,
   'sweeps.stop': { input: byId.extend({ force: z.boolean().default(false) }), output: z.void() },
   'sweeps.rename': { input: byId.extend({ name: z.string() }), output: z.void() },
-  /** It returns notes on what had to stay on servers. */
-  'sweeps.delete': {
-    input: byId.extend({ forget: z.boolean().default(false), ...interactiveInput }),
-    output: typed<string[]>(),
-    event: typed<RemoteEvent>(),
-  },
 } satisfies Contract;
 
 export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsContract> {
@@ -90,16 +82,5 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
     'sweeps.curves': (input, { signal }) => metrics()('sweepCurves', input, { signal }),
     'sweeps.stop': ({ id, force }) => stopSweep(requireSweep(id), force),
     'sweeps.rename': ({ id, name }) => renameSweep(requireSweep(id), requireValidName(name)),
-
-    async 'sweeps.delete'({ id, forget, attended }, context) {
-      const entry = requireSweep(id);
-      // A job's folder lies two levels below its sweep's.
-      const places = placementsOf(sweepJobFolders(entry.folder)).map((place) => ({
-        ...place,
-        folder: path.posix.resolve(place.folder, '../..'),
-      }));
-      await deleteSweep(entry, forget);
-      return removeFromServers(places, { attended, ...context });
-    },
   };
 }

@@ -27,6 +27,7 @@ import { stepFlops } from '../../train/worker/speed.ts';
 import type { Summary } from '../../train/worker/summary.ts';
 import type { benchmarksContract } from './benchmarks.ts';
 import { interactiveInput, requireValidName, installConsent } from './common.ts';
+import type { deletionContract } from './deletion.ts';
 import type { enginesContract } from './engines.ts';
 import type { jobsContract } from './jobs.ts';
 import type { launchesContract } from './launches.ts';
@@ -35,6 +36,7 @@ import type { runsContract } from './runs.ts';
 
 type Call = Caller<
   typeof benchmarksContract &
+    typeof deletionContract &
     typeof enginesContract &
     typeof jobsContract &
     typeof launchesContract &

@@ -11,6 +11,7 @@ const LABELS: Record<string, string | string[]> = {
   encoding: 'Encoding',
   name: 'Name',
   out: ['Output folder', 'Save as'],
+  overwrite: 'Replace',
   initFrom: 'Continue',
   resume: 'Resume',
   // Sampling

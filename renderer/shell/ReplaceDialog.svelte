@@ -1,0 +1,12 @@
+<!-- Asks before a file is replaced. -->
+<script lang="ts">
+  import Dialog from '../components/Dialog.svelte';
+  import { replacing } from '../lib/replacing.svelte.ts';
+</script>
+
+{#if replacing.question}
+  {@const { message, answer } = replacing.question}
+  <Dialog title="Replace it?" confirm="Replace" onconfirm={() => answer(true)} onclose={() => answer(false)}>
+    <p>{message} Replacing it cannot be undone.</p>
+  </Dialog>
+{/if}
