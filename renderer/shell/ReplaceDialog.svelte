@@ -5,7 +5,7 @@
 </script>
 
 {#if replacing.question}
-  {@const { message, answer } = replacing.question}
+  {const { message, answer } = $derived(replacing.question)}
   <Dialog title="Replace it?" confirm="Replace" onconfirm={() => answer(true)} onclose={() => answer(false)}>
     <p>{message} Replacing it cannot be undone.</p>
   </Dialog>
