@@ -3,13 +3,17 @@ import path from 'node:path';
 import { z } from 'zod';
 import { corpusSchema } from '../../data/corpus.ts';
 import { sourceSchema } from '../../data/sources.ts';
+import { TOKENIZER_CONFIG, TOKENIZER_FILE } from '../../data/tokenizers/tokenizer-file.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { layoutSchema } from '../../engines/interface/layout.ts';
 import { methodSchema } from '../../engines/interface/method.ts';
 import type { RecordFormat } from '../../formats/json-file.ts';
+import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import { readSpec } from '../../jobs/store/folder.ts';
 import { whereSchema } from '../../launch/spec/where.ts';
+import { CONFIG_FILE } from '../../models/config-file.ts';
 import { refusal } from '../../system/errors.ts';
+import type { OwnFiles } from '../../system/own-files.ts';
 import { settingsSchema, textSchema } from '../settings/schema.ts';
 
 export const TRAIN_KIND = 'train';
@@ -27,6 +31,15 @@ export const RUN_NAMES = {
   summary: 'summary.json',
 };
 export const RUN_OUTPUTS = Object.values(RUN_NAMES);
+
+export const STATE_FILE = 'training.json';
+export const OPTIMIZER_FILE = 'optimizer.safetensors';
+
+/** What Anneal writes into `checkpoints/step-N`. */
+export const CHECKPOINT_FILES: OwnFiles = [
+  ...[WEIGHTS_FILE, CONFIG_FILE, TOKENIZER_FILE, TOKENIZER_CONFIG],
+  ...[OPTIMIZER_FILE, STATE_FILE],
+];
 
 export function runFiles(folder: string): typeof RUN_NAMES {
   return Object.fromEntries(
