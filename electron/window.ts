@@ -37,7 +37,7 @@ export function openWindow(call: Call, route = ''): BrowserWindow {
   const window = new BrowserWindow({
     width: 1360,
     height: 880,
-    minWidth: 1100,
+    minWidth: 900,
     minHeight: 700,
     title: 'Anneal',
     show: false,

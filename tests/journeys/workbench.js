@@ -9,8 +9,28 @@ import '../support/quick.js';
 import { cleanUp, onCleanUp, scratchFile } from '../support/scratch.js';
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
-const SMALLEST = { width: 1100, height: 700 };
+const SMALLEST = { width: 900, height: 700 };
+/** From here up the sidebar shows its names, which leaves a screen as little room as at the smallest size. */
+const WITH_SIDEBAR = { width: 1000, height: 700 };
 const LARGE = { width: 2200, height: 1300 };
+
+const DISABLED_FEATURES = [
+  // Pages behind the address bar, which take longer to load in each new window than the workbench does.
+  'WebUIOmniboxPopup,WebUIOmniboxAimPopup',
+  // This list takes the place of Playwright's own, so it repeats what keeps the browser offline and its input prompt.
+  'AimEnabled,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch',
+  'PaintHolding',
+];
+const BROWSER_ARGUMENTS = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-quic',
+  '--disable-sync',
+  // Without a GPU, Chromium would emulate one, which is slower than drawing on the CPU.
+  '--disable-gpu',
+  '--disable-software-rasterizer',
+  `--disable-features=${DISABLED_FEATURES.join()}`,
+];
 
 /** A folder into which every screen that is checked is also drawn, for a person to look at. */
 const SCREENSHOTS = process.env.ANNEAL_SCREENSHOTS;
@@ -42,22 +62,38 @@ function unwordedTexts() {
   return texts.filter(isUnworded).map(({ text }) => text);
 }
 
-async function inBrowser(anneal) {
-  const server = await anneal.serve();
-  const args = [
-    '--disable-background-networking',
-    '--disable-component-update',
-    '--disable-quic',
-    '--disable-sync',
-  ];
-  const browser = await chromium.launch({ executablePath: findChromium(), args });
-  const page = await (await browser.newContext({ viewport: SMALLEST })).newPage();
+/** Runs in the page. It finds what does not fit: a screen that scrolls sideways, and a text cut to a few letters. */
+function layoutFaults() {
+  const main = document.querySelector('main');
+  const isSqueezed = ({ clientWidth, scrollWidth }) => clientWidth < Math.min(scrollWidth, 56);
+  const squeezed = [...document.querySelectorAll('.truncate')].filter(isSqueezed);
+  return [
+    ...(main.scrollWidth > main.clientWidth ? [`${main.scrollWidth - main.clientWidth} px too wide`] : []),
+    ...squeezed.map(({ textContent, clientWidth }) => `${clientWidth} px for “${textContent.trim()}”`),
+  ].map((fault) => `at ${innerWidth} px: ${fault}`);
+}
+
+/** Runs in the page. Describing what passed would take longer than the checks, so only violations are returned. */
+async function axeViolations(options) {
+  const { violations } = await window.axe.run({ ...options, resultTypes: ['violations'], selectors: false });
+  return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+}
+
+/** The themes differ in colours alone, so the other rules run in one of them. */
+const AXE_OPTIONS = { dark: { runOnly: ['color-contrast', 'link-in-text-block'] }, light: {} };
+
+async function inBrowser(anneal, launched) {
+  // A progress bar's animation would be drawn sixty times a second, on the cores that the awaited job needs.
+  const opening = launched().then((browser) =>
+    browser.newContext({ viewport: SMALLEST, reducedMotion: 'reduce' }).then((context) => context.newPage()),
+  );
+  const [server, page] = await Promise.all([anneal.serve(), opening]);
   await page.goto(server.url);
   return {
     page,
     endHost: () => (server.child.kill('SIGKILL'), server.ended),
     async close() {
-      await browser.close();
+      await page.context().close();
       server.child.kill();
       await server.ended;
     },
@@ -120,25 +156,38 @@ function withHelpers(host) {
       }
     },
 
-    /** No text names a flag or holds a placeholder, axe finds nothing in either theme, and nothing overflows sideways. */
+    /** No text names a flag or holds a placeholder, all fits the narrowest window, and axe finds nothing in either theme. */
     async checkScreen() {
       expect(await page.evaluate(unwordedTexts)).toEqual([]);
       await page.mouse.move(0, 0);
-      await page.evaluate(AXE);
-      for (const colorScheme of ['dark', 'light']) {
+      for (const size of [WITH_SIDEBAR, SMALLEST]) {
+        await page.setViewportSize(size);
+        await expect.poll(() => page.evaluate(layoutFaults), { timeout: 5000 }).toEqual([]);
+      }
+      if (await page.evaluate(() => !window.axe)) await page.evaluate(AXE);
+      for (const [colorScheme, options] of Object.entries(AXE_OPTIONS)) {
         await page.emulateMedia({ colorScheme });
         if (SCREENSHOTS) await drawScreen(page, colorScheme);
-        const { violations } = await page.evaluate(() => window.axe.run());
-        expect(
-          violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme}, ${id}: ${html}`)),
-        ).toEqual([]);
+        expect(await page.evaluate(axeViolations, options), colorScheme).toEqual([]);
       }
-      expect(await page.locator('main').evaluate((main) => main.scrollWidth - main.clientWidth)).toBe(0);
     },
   };
 }
 
 export const test = base.extend({
+  /** One browser serves all of a worker's journeys. Each page has a context of its own, so they share no state. */
+  launched: [
+    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    async ({}, use) => {
+      let launching;
+      await use(
+        () => (launching ??= chromium.launch({ executablePath: findChromium(), args: BROWSER_ARGUMENTS })),
+      );
+      await (await launching)?.close();
+    },
+    { scope: 'worker' },
+  ],
+
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   anneal: async ({}, use, { project }) => {
     base.skip(project.name === 'electron' && !findElectron(), "Electron's binary is not installed.");
@@ -146,10 +195,10 @@ export const test = base.extend({
     await cleanUp();
   },
 
-  open: async ({ anneal }, use, { project }) => {
+  open: async ({ anneal, launched }, use, { project }) => {
     const errors = [];
     await use(async () => {
-      const host = await (project.name === 'electron' ? inElectron : inBrowser)(anneal);
+      const host = await (project.name === 'electron' ? inElectron : inBrowser)(anneal, launched);
       let closed;
       const close = () => (closed ??= host.close());
       onCleanUp(close);

@@ -63,11 +63,11 @@
           </td>
           <td class="truncate"><a href={routes.run(run.id)} title={run.name}>{run.name}</a></td>
           <td><div class="row"><StateBadge state={run.state} stopping={run.stopping} /></div></td>
-          <td class="truncate muted">{textOf(run)}</td>
+          <td data-column="Text" class="truncate muted">{textOf(run)}</td>
           <td class="truncate muted">{whereOf(run)}</td>
           <td class="numeric truncate">{steps(run)}</td>
           <td class="numeric">{formatLoss(run.progress?.bestVal)}</td>
-          <td class="numeric">{formatCompact(run.progress?.parameters)}</td>
+          <td data-column="Parameters" class="numeric">{formatCompact(run.progress?.parameters)}</td>
           <td class="muted truncate">{formatTime(run.createdAt)}</td>
         </tr>
       {/each}
@@ -79,6 +79,7 @@
 <style>
   .scroller {
     position: relative;
+    container-type: inline-size;
     flex: 0 1 auto;
     max-height: calc(100vh - 150px);
     padding: 0;
@@ -142,6 +143,13 @@
   [data-column='Best loss'],
   [data-column='Parameters'] {
     width: 100px;
+  }
+  /* The name takes what the other columns leave, so the two that say least give way to it. */
+  @container (width < 1040px) {
+    [data-column='Parameters'],
+    [data-column='Text'] {
+      display: none;
+    }
   }
   a {
     color: inherit;
