@@ -19,9 +19,9 @@ import { savedMarker, type CheckpointQuery, type CheckpointStatus } from './exte
 import { ENVIRONMENT_VARIABLE } from './external/environment.ts';
 import {
   COMMAND_KIND,
+  COMMAND_OUTPUTS,
   parseCommandTask,
   resolveTask,
-  RESULT_FILE,
   type CommandTask,
 } from './external/task.ts';
 import type { TemplateValues } from './external/template.ts';
@@ -128,7 +128,7 @@ function commandJob(
     task,
     needs,
     sweep: record.id,
-    outputs: [RESULT_FILE],
+    outputs: COMMAND_OUTPUTS,
     worker: launchSpecFor(order, trunk, folder, PLAIN_NODE) ?? { node: nodeExecutable(), environment },
     command: resolveTask(folder, task).argv,
     replaces: spec !== null && !isCurrent,

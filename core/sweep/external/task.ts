@@ -11,6 +11,9 @@ import { commandTrainerSchema } from './trainer.ts';
 
 export const COMMAND_KIND = 'sweep-command';
 export const RESULT_FILE = 'result.json';
+/** The result as it was read again after an edit. It is written on this machine only. */
+export const REREAD_FILE = 'reread.json';
+export const COMMAND_OUTPUTS = [RESULT_FILE, REREAD_FILE];
 
 const taskSchema = z.object({
   phase: z.enum(['trunk', 'decay']),
