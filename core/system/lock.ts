@@ -60,3 +60,17 @@ export function ifUnlocked<T>(file: string, work: () => T): T | undefined {
 export function isLocked(file: string): boolean {
   return orIfMissing(() => withOpenFile(file, 'r', (descriptor) => !tryLock(descriptor, true)), false);
 }
+
+/** A lock that any number of readers can have at once. Null if the file is absent, or someone has it alone. */
+export function shareLock(file: string): Release | null {
+  const descriptor = orIfMissing(() => fs.openSync(file, 'r'), null);
+  if (descriptor === null) return null;
+  const release = () => fs.closeSync(descriptor);
+  if (tryLock(descriptor, true)) return release;
+  release();
+  return null;
+}
+
+export function isShared(file: string): boolean {
+  return orIfMissing(() => withOpenFile(file, 'r+', (descriptor) => !tryLock(descriptor, false)), false);
+}
