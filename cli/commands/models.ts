@@ -99,6 +99,7 @@ export function addModelCommands(program: Command, call: Call): void {
         };
         const result = await call('models.sample', input, { emit: options.json ? undefined : show });
         if (!options.json) show('\n');
+        sayNotes(result.notes);
         printResult(options, result, () => '');
       },
     );

@@ -4,7 +4,7 @@ import type { Call } from '../../core/api/api.ts';
 import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
 import { formatBytes } from '../../core/system/units.ts';
 import { CLEANUP_KIND_NAMES, CLEANUP_KINDS, type CleanupKind } from '../../core/workspace/cleanup-kinds.ts';
-import { printResult, say, subcommand, table, type JsonOption } from '../terminal.ts';
+import { printResult, say, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
 
 interface SettingsOptions extends JsonOption {
   workspace?: string;
@@ -57,11 +57,20 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
         CLEANUP_KIND_NAMES,
       ),
     )
-    .action(async (options: JsonOption & { clean?: CleanupKind[] }) => {
-      const freed = options.clean ? await call('workspace.clean', { kinds: options.clean }) : 0;
+    .option(
+      '--forget-missing',
+      'First stop listing the runs and sweeps whose folders cannot be found, so that what they needed can be cleaned up.',
+    )
+    .action(async (options: JsonOption & { clean?: CleanupKind[]; forgetMissing?: boolean }) => {
+      if (options.forgetMissing) await call('workspace.forgetMissing', {});
+      const kept: string[] = [];
+      const emit = (note: string) => void kept.push(note);
+      const freed = options.clean ? await call('workspace.clean', { kinds: options.clean }, { emit }) : 0;
       if (options.clean) say(`Freed ${formatBytes(freed)}.`);
       const usage = await call('workspace.disk', {});
-      printResult(options, { ...usage, freed }, () =>
+      const notes = [...new Set([...kept, ...usage.notes])];
+      sayNotes(notes);
+      printResult(options, { ...usage, freed, notes }, () =>
         [
           table(
             Object.entries({ ...usage.used, 'Native runtimes': usage.runtimes, Free: usage.free }).map(

@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { refusal } from '../../core/system/errors.ts';
 import { remove, stagingPath } from '../../core/system/files.ts';
 import { workspacePath } from '../../core/system/paths.ts';
+import { listUpload } from '../../core/workspace/uploads.ts';
 
 /** Stores one file of a drop, and returns the path of the dropped file or folder that it belongs to. */
 export async function receiveUpload(query: URLSearchParams, content: Readable): Promise<string> {
@@ -17,6 +18,7 @@ export async function receiveUpload(query: URLSearchParams, content: Readable): 
   }
   const target = workspacePath('uploads', drop, ...parts);
   const staged = stagingPath(target);
+  listUpload(drop, parts);
   fs.mkdirSync(path.dirname(target), { recursive: true });
   try {
     await pipeline(content, fs.createWriteStream(staged));

@@ -1,23 +1,30 @@
 /** Tokenized corpora, cached in the workspace. Training reads windows of them straight from the disk. */
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { jsonText, readRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
-import { AnnealError } from '../system/errors.ts';
+import {
+  jsonText,
+  readIfIntact,
+  requireRecord,
+  writeRecord,
+  type RecordFormat,
+} from '../formats/json-file.ts';
 import {
   bytesOf,
   createFolderAtomically,
+  orIfMissing,
   readAt,
+  readChunks,
   readTextIfPresent,
-  replaceFile,
   remove,
+  replaceFile,
   removeStaging,
   sha256,
   statIfPresent,
   writeFlushed,
 } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
+import type { OwnFiles } from '../system/own-files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { TextReader } from './reader.ts';
 import type { Source } from './sources.ts';
@@ -71,31 +78,49 @@ const corpusFolder = (key: string) => workspacePath('cache', 'corpora', key, 'to
 
 const aliasFile = (key: string) => workspacePath('cache', 'corpora', `${key}.alias`);
 
-/** A corpus from the cache; null if it is absent or incomplete. Its files stay open for the life of the process. */
-export function openCorpus(key: string): Corpus | null {
-  const folder = corpusFolder(key);
-  try {
-    const facts = readRecord(path.join(folder, 'corpus.json'), CORPUS_FORMAT);
-    if (!facts) return null;
-    const width = arrayFor(facts.vocabSize).BYTES_PER_ELEMENT;
-    const file = (part: 'train' | 'val') => path.join(folder, `${part}.bin`);
-    if (
-      (['train', 'val'] as const).some(
-        (part) => statIfPresent(file(part))?.size !== facts[part].tokens * width,
-      )
-    )
-      return null;
-    const open = (part: 'train' | 'val') => new TokenFile(file(part), facts[part].tokens, facts.vocabSize);
-    return {
-      facts,
-      tokenizer: readTokenizer(folder),
-      train: open('train'),
-      val: open('val'),
-    };
-  } catch (error) {
-    if (error instanceof AnnealError) return null;
-    throw error;
+const PARTS = ['train', 'val'] as const;
+const FACTS_FILE = 'corpus.json';
+const tokensFile = (folder: string, part: string) => path.join(folder, `${part}.bin`);
+
+/** What Anneal writes for one key. */
+export const CACHED_CORPUS_FILES: OwnFiles = [
+  'lock',
+  { folder: 'tokens', holds: [FACTS_FILE, TOKENIZER_FILE, ...PARTS.map((part) => `${part}.bin`)] },
+];
+
+/** What `digest` is the hash of. */
+function* digestedBytes(folder: string): Generator<Uint8Array | string> {
+  yield* readChunks(path.join(folder, TOKENIZER_FILE));
+  for (const part of PARTS) {
+    yield part;
+    yield* readChunks(tokensFile(folder, part));
   }
+}
+
+function matches(folder: string, facts: CorpusInfo): boolean {
+  const width = arrayFor(facts.vocabSize).BYTES_PER_ELEMENT;
+  return (
+    PARTS.every((part) => statIfPresent(tokensFile(folder, part))?.size === facts[part].tokens * width) &&
+    orIfMissing(() => sha256(digestedBytes(folder)), null) === facts.digest
+  );
+}
+
+/** Its files stay open for the life of the process. */
+function corpusIn(folder: string, facts: CorpusInfo): Corpus {
+  const [train, val] = PARTS.map(
+    (part) => new TokenFile(tokensFile(folder, part), facts[part].tokens, facts.vocabSize),
+  );
+  return { facts, tokenizer: readTokenizer(folder), train, val };
+}
+
+/** A corpus from the cache, checked against its digest. Null if it is absent, or damaged, which `onDamage` is told. */
+export function openCorpus(key: string, onDamage?: (note: string) => void): Corpus | null {
+  const folder = corpusFolder(key);
+  if (!fs.existsSync(folder)) return null;
+  const facts = readIfIntact(path.join(folder, FACTS_FILE), CORPUS_FORMAT);
+  if (facts && matches(folder, facts)) return corpusIn(folder, facts);
+  onDamage?.(`The token cache ${folder} is damaged, so it has to be made again from the text.`);
+  return null;
 }
 
 /** Raise it when a file of records can give other text than before, so that a new run does not get the old tokens. */
@@ -135,8 +160,6 @@ function writeCorpus(
 
   const fitted = fitTokenizer(textOf(files.train), single ? null : textOf(files.val), choice);
   const { tokenizer } = fitted;
-  const tokenizerText = jsonText(tokenizer.toJson());
-  const hash = createHash('sha256').update(tokenizerText);
   const writePart = (part: 'train' | 'val') => {
     const counts = { tokens: 0, bytes: 0 };
     function* chunks() {
@@ -144,19 +167,18 @@ function writeCorpus(
         const chunk = bytesOf(new (arrayFor(tokenizer.vocabSize))(tokens));
         counts.tokens += tokens.length;
         counts.bytes += bytes;
-        hash.update(chunk);
         yield chunk;
       }
     }
-    hash.update(part);
-    writeFlushed(path.join(folder, `${part}.bin`), chunks());
+    writeFlushed(tokensFile(folder, part), chunks());
     return counts;
   };
   const [train, val] = [writePart('train'), writePart('val')];
-  writeFlushed(path.join(folder, TOKENIZER_FILE), [tokenizerText]);
+  writeFlushed(path.join(folder, TOKENIZER_FILE), [jsonText(tokenizer.toJson())]);
   const notes = [...reader.notes, ...fitted.notes];
-  const facts = { key, digest: hash.digest('hex'), vocabSize: tokenizer.vocabSize, train, val, notes };
-  writeRecord(path.join(folder, 'corpus.json'), CORPUS_FORMAT, facts);
+  const digest = sha256(digestedBytes(folder));
+  const facts = { key, digest, vocabSize: tokenizer.vocabSize, train, val, notes };
+  writeRecord(path.join(folder, FACTS_FILE), CORPUS_FORMAT, facts);
 }
 
 /** Tokenizes the files unless the cache has them. `onProgress` may throw to cancel. */
@@ -164,17 +186,18 @@ export async function ensureCorpus(
   files: Split<Source>,
   choice: TokenizerChoice,
   onProgress: (fraction: number) => void,
+  onDamage?: (note: string) => void,
 ): Promise<Corpus> {
   const key = corpusKey(files, choice);
   const folder = corpusFolder(key);
   return withLock(path.join(path.dirname(folder), 'lock'), async () => {
-    const alias = readTextIfPresent(aliasFile(key));
-    const cached = openCorpus(key) ?? (alias && openCorpus(alias));
+    const alias = corpusSchema.shape.key.safeParse(readTextIfPresent(aliasFile(key))).data;
+    const cached = openCorpus(key, onDamage) ?? (alias && openCorpus(alias, onDamage));
     if (cached) return cached;
     remove(folder);
     removeStaging(path.dirname(folder));
     await createFolderAtomically(folder, (staged) => writeCorpus(staged, key, files, choice, onProgress));
-    const corpus = openCorpus(key) as Corpus;
+    const corpus = corpusIn(folder, requireRecord(path.join(folder, FACTS_FILE), CORPUS_FORMAT));
     // A run that continues this one will ask for the same tokens, by the tokenizer that was just fitted.
     replaceFile(aliasFile(corpusKey(files, { kind: 'given', tokenizer: corpus.tokenizer })), key);
     return corpus;

@@ -1,6 +1,6 @@
 /** Reads and writes JSON files: Anneal's own records, which carry a format version, and other programs' files. */
 import type { z } from 'zod';
-import { refusal } from '../system/errors.ts';
+import { errorCode, refusal } from '../system/errors.ts';
 import { readTextIfPresent, replaceFile } from '../system/files.ts';
 import { plainIssue } from '../system/schema-issues.ts';
 
@@ -27,7 +27,7 @@ function parseFile(file: string): unknown {
   try {
     return JSON.parse(text.replace(/^\uFEFF/, ''));
   } catch {
-    throw damaged(file, 'it is not valid JSON');
+    throw damaged(file, text === '' ? 'it is empty' : 'it is not valid JSON');
   }
 }
 
@@ -71,6 +71,21 @@ export function readRecord<T>(file: string, format: RecordFormat<T>): T | null {
     );
   }
   return validate(file, migrate(file, value as Fields, version, format), format.schema);
+}
+
+/** For a record that one can do without. A damaged one reads as absent, and `onDamage` gets the sentence that says so. */
+export function readIfIntact<T>(
+  file: string,
+  format: RecordFormat<T>,
+  onDamage?: (damage: string) => void,
+): T | null {
+  try {
+    return readRecord(file, format);
+  } catch (error) {
+    if (errorCode(error) !== 'damaged-file') throw error;
+    onDamage?.((error as Error).message);
+    return null;
+  }
 }
 
 export function requireRecord<T>(file: string, format: RecordFormat<T>): T {

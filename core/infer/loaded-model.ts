@@ -6,6 +6,7 @@ import { deviceOf, type EngineChoice } from '../engines/interface/choice.ts';
 import type { BatchShape, Engine } from '../engines/interface/engine.ts';
 import type { Model } from '../engines/interface/model.ts';
 import { loadEngine, programCache } from '../engines/registry.ts';
+import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
 import {
   locateCheckpoint,
   modelFiles,
@@ -13,6 +14,7 @@ import {
   readWeights,
   type Checkpoint,
 } from '../models/checkpoint.ts';
+import { requireUnchanged } from '../models/checksums.ts';
 import { networkOf, type ModelConfig } from '../models/registry.ts';
 import { firstNonFinite } from '../nn/network.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
@@ -60,6 +62,7 @@ async function load(engine: LoadedEngine, given: string): Promise<LoadedModel> {
   if (loaded?.key === key) return loaded;
   await unload();
 
+  requireUnchanged(folder, [WEIGHTS_FILE]);
   const checkpoint = openCheckpoint(folder);
   const { config } = checkpoint;
   const weights = readWeights(checkpoint);

@@ -71,6 +71,7 @@ export interface Sample {
   tokens: number;
   seed: number;
   tokens_per_second: number;
+  notes: string[];
 }
 
 export async function sample(
@@ -79,7 +80,7 @@ export async function sample(
   options: SamplingOptions,
   { signal, emit }: CallContext<string>,
 ): Promise<Sample> {
-  const { tokenizer, config } = checkpoint;
+  const { tokenizer, config, notes } = checkpoint;
   // With no prompt, the model starts as if after a line end.
   const opening = prompt.replace(/\r\n?/g, '\n') || (tokenizer.unknownIn('\n').length ? '' : '\n');
   const tokens = opening ? [...tokenizer.encode(opening)] : [0];
@@ -99,5 +100,5 @@ export async function sample(
   write(decoder.end());
   const { maxTokens, seed } = options;
   const tokens_per_second = (1000 * maxTokens) / (performance.now() - began);
-  return { text: prompt + completion, completion, tokens: maxTokens, seed, tokens_per_second };
+  return { text: prompt + completion, completion, tokens: maxTokens, seed, tokens_per_second, notes };
 }

@@ -31,6 +31,7 @@ import { refusal } from '../system/errors.ts';
 import { bytesOf, readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { formatList } from '../system/units.ts';
 import type { StoredWeights } from './architecture.ts';
+import { descriptionNotes, STEP_FOLDER } from './checksums.ts';
 import { CONFIG_FILE, checkpointMismatch, readConfig } from './config-file.ts';
 import { architectureOf, ARCHITECTURES, networkOf, type ModelConfig } from './registry.ts';
 
@@ -65,7 +66,7 @@ function refuseKerasCheckpoint(file: string): void {
 /** A `best` or `latest` pointer holds the name of a folder beside it. */
 export function followPointer(pointer: string): string | null {
   const name = statIfPresent(pointer)?.isFile() ? readTextIfPresent(pointer)?.trim() : null;
-  return name && /^step-\d+$/.test(name) ? path.join(path.dirname(pointer), name) : null;
+  return name && STEP_FOLDER.test(name) ? path.join(path.dirname(pointer), name) : null;
 }
 
 /** The checkpoint that a pointer names, or the latest of a run. Any other path is returned as it is. */
@@ -160,7 +161,8 @@ export function openCheckpoint(given: string): Checkpoint {
       folder,
       `the tokenizer has ${tokenizer.vocabSize} tokens, and the model ${config.vocabSize}`,
     );
-  return { folder, config, dropout, tokenizer, tensors, notes: weightFileNotes(found) };
+  const notes = [...weightFileNotes(found), ...descriptionNotes(folder, DESCRIPTION_FILES)];
+  return { folder, config, dropout, tokenizer, tensors, notes };
 }
 
 export function readWeights({ config, tensors }: Checkpoint): Weights {

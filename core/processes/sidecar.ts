@@ -69,7 +69,7 @@ const call = dispatcher(sidecarContract, {
     ),
 
   disk: diskUsage,
-  clean: ({ kinds }) => cleanUp(kinds),
+  clean: ({ kinds }, { emit }) => cleanUp(kinds, emit),
   describe: async ({ checkpoint }) => describeModel(await unpackIfPack(checkpoint)),
 
   sample: async (input, context) =>

@@ -4,17 +4,17 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode } from './errors.ts';
 
-const STAGING_PREFIX = '.staging-';
-
 /** A fresh name beside `target`, for content that will be renamed onto it. */
 export function stagingPath(target: string): string {
-  return path.join(path.dirname(target), STAGING_PREFIX + randomBytes(6).toString('hex'));
+  return path.join(path.dirname(target), `.staging-${randomBytes(6).toString('hex')}`);
 }
+
+export const isStaged = (name: string): boolean => /^\.staging-[0-9a-f]{12}$/.test(name);
 
 /** Removes what interrupted writers left in a folder. The caller must be its only writer. */
 export function removeStaging(folder: string): void {
   for (const name of listFolder(folder)) {
-    if (name.startsWith(STAGING_PREFIX)) remove(path.join(folder, name));
+    if (isStaged(name)) remove(path.join(folder, name));
   }
 }
 

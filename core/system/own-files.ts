@@ -1,7 +1,7 @@
 /** Removes what Anneal wrote into a folder, and nothing else. It never follows a symbolic link. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { orIfMissing, remove, removeFolderAtomically } from './files.ts';
+import { isStaged, orIfMissing, remove, removeFolderAtomically } from './files.ts';
 import { formatList } from './units.ts';
 
 type Name = string | RegExp;
@@ -12,8 +12,8 @@ type Name = string | RegExp;
  */
 export type OwnFiles = readonly (Name | { folder: Name; holds: OwnFiles | ((folder: string) => OwnFiles) })[];
 
-/** As `stagingPath` makes them. Such a file or folder is Anneal's wherever it lies. */
-const STAGED = /^\.staging-[0-9a-f]{12}$/;
+/** For a folder whose whole content Anneal has copied from elsewhere, under names that it did not choose. */
+export const ALL_FILES: OwnFiles = [/./s, { folder: /./s, holds: () => ALL_FILES }];
 
 /** Paths of files, and of folders that are wholly the one or the other. */
 export interface Ownership {
@@ -25,7 +25,7 @@ const matches = (name: Name, found: string) => (typeof name === 'string' ? name 
 
 function surveyEntry(folder: string, entry: fs.Dirent, own: OwnFiles): Ownership {
   const target = path.join(folder, entry.name);
-  if (STAGED.test(entry.name)) return { own: [target], others: [] };
+  if (isStaged(entry.name)) return { own: [target], others: [] };
   for (const each of own) {
     if (typeof each === 'string' || each instanceof RegExp) {
       if (entry.isFile() && matches(each, entry.name)) return { own: [target], others: [] };

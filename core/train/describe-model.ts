@@ -10,10 +10,11 @@ export interface ModelInfo {
   tokenizer: 'char' | 'bpe';
   /** Null for a model that Anneal did not train. */
   step: number | null;
+  notes: string[];
 }
 
 export function describeModel(checkpoint: string): ModelInfo {
-  const { folder, config, tokenizer } = openCheckpoint(checkpoint);
+  const { folder, config, tokenizer, notes } = openCheckpoint(checkpoint);
   const step = readState(folder)?.step ?? null;
-  return { folder, config, parameters: parameterCount(config), tokenizer: tokenizer.kind, step };
+  return { folder, config, parameters: parameterCount(config), tokenizer: tokenizer.kind, step, notes };
 }

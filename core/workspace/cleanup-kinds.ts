@@ -7,11 +7,11 @@ export const CLEANUP_KINDS = {
   },
   checkpoints: {
     label: 'Older checkpoints',
-    help: 'Finished runs keep only their last and their best checkpoint. Sweeps keep all of theirs.',
+    help: 'Finished runs keep only their last, their best and their newest intact checkpoint. Sweeps keep all of theirs.',
   },
   uploads: {
     label: 'Unused uploads',
-    help: 'Copies of what was dropped in a browser over a day ago, which no run, sweep or table uses.',
+    help: 'Copies of what was dropped in a browser over a day ago, which no run, sweep, study or table uses.',
   },
   models: {
     label: 'Fetched models',

@@ -3,11 +3,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { listJobs } from '../jobs/store/registry.ts';
 import { listSweeps } from '../sweep/results/report.ts';
-import { listFolder, removeFolderAtomically } from '../system/files.ts';
+import { listFolder } from '../system/files.ts';
+import { keptNotes, removeOwn, surveyOwn } from '../system/own-files.ts';
 import { runtimeRoot, workspacePath } from '../system/paths.ts';
-import { RUN_OUTPUTS } from '../train/run/files.ts';
-import { removableFolders } from './cleanup.ts';
-import type { CleanupKind } from './cleanup-kinds.ts';
+import { RUN_NAMES } from '../train/run/files.ts';
+import { removableFinder, type Removable } from './cleanup.ts';
+import { CLEANUP_KIND_NAMES, type CleanupKind } from './cleanup-kinds.ts';
+import { missingFolders } from './missing.ts';
 
 export interface DiskUsage {
   /** Bytes, by what they are for. */
@@ -18,6 +20,10 @@ export interface DiskUsage {
   spare: Record<CleanupKind, number>;
   /** The free bytes on the workspace's disk. */
   free: number;
+  /** The folders of runs and sweeps that are listed, and cannot be found. */
+  missing: string[];
+  /** Why a clean-up would leave something. */
+  notes: string[];
 }
 
 /** Counts a file once, however many links or lists lead to it. Symbolic links are not followed. */
@@ -41,14 +47,19 @@ function byteCounter(): (targets: string[]) => number {
   return total;
 }
 
+const bytesOwned = (removable: Removable[]) =>
+  byteCounter()(removable.flatMap(({ folder, own }) => surveyOwn(folder, own).own));
+
 export function diskUsage(): DiskUsage {
   const count = byteCounter();
   const within = (...names: string[]) => names.map((name) => workspacePath(name));
   // A run that lies elsewhere may share its folder with the user's files.
   const outputs = listJobs().flatMap(({ folder }) =>
-    [...RUN_OUTPUTS, 'attempts'].map((name) => path.join(folder, name)),
+    [...Object.values(RUN_NAMES), 'attempts'].map((name) => path.join(folder, name)),
   );
-  const sizes = Object.entries(removableFolders()).map(([kind, folders]) => [kind, byteCounter()(folders)]);
+  const notes: string[] = [];
+  const find = removableFinder({ verify: false, note: (text) => notes.push(text) });
+  const sizes = CLEANUP_KIND_NAMES.map((kind) => [kind, bytesOwned(find(kind))]);
   fs.mkdirSync(workspacePath(), { recursive: true });
   const { bavail, bsize } = fs.statfsSync(workspacePath());
   return {
@@ -63,14 +74,16 @@ export function diskUsage(): DiskUsage {
     runtimes: count([runtimeRoot()]),
     spare: Object.fromEntries(sizes) as DiskUsage['spare'],
     free: bavail * bsize,
+    missing: missingFolders(),
+    notes,
   };
 }
 
-/** Returns the bytes that it has freed. */
-export function cleanUp(kinds: CleanupKind[]): number {
-  const removable = removableFolders();
-  const folders = [...new Set(kinds)].flatMap((kind) => removable[kind]);
-  const bytes = byteCounter()(folders);
-  folders.forEach(removeFolderAtomically);
+/** Returns the bytes that it has freed. `note` is told what stays, and why. */
+export function cleanUp(kinds: CleanupKind[], note: (text: string) => void): number {
+  const removable = [...new Set(kinds)].flatMap(removableFinder({ verify: true, note }));
+  const bytes = bytesOwned(removable);
+  for (const { folder, own } of removable)
+    keptNotes(folder, removeOwn(folder, own)).forEach((text) => note(text));
   return bytes;
 }

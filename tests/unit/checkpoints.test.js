@@ -176,10 +176,10 @@ describe("a run's checkpoints", () => {
   test('recover from a kill between publishing and pointing', async () => {
     const { run, at } = await runWith([1, 2]);
     fs.writeFileSync(at('latest'), 'step-1\n');
-    fs.mkdirSync(at('.staging-0'));
+    fs.mkdirSync(at('.staging-0123456789ab'));
     expect(recoverCheckpoints(run, 2, () => {}).step).toBe(2);
     expect(pointedCheckpoint(run, 'latest')).toBe(at('step-2'));
-    expect(fs.existsSync(at('.staging-0'))).toBe(false);
+    expect(fs.existsSync(at('.staging-0123456789ab'))).toBe(false);
   });
 
   test('fall back past a damaged one, which is kept aside', async () => {

@@ -9,6 +9,7 @@ import {
 import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { userPath } from '../../system/paths.ts';
 import { chooseWorkspace, workspaceChoice, type WorkspaceChoice } from '../../workspace/choice.ts';
+import { forgetMissing } from '../../workspace/missing.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
 
@@ -22,6 +23,7 @@ export const workspaceContract = {
   },
   'workspace.disk': sidecarContract.disk,
   'workspace.clean': sidecarContract.clean,
+  'workspace.forgetMissing': { input: noInput, output: z.void() },
   /** Shows how far the running jobs are on the taskbar, where the host has one. Null means that none is running. */
   'desktop.progress': {
     input: z.object({ fraction: z.number().min(0).max(1).nullable() }),
@@ -38,7 +40,8 @@ export function workspaceHandlers({ host, sidecars }: Services): Handlers<typeof
       return { ...readPreferences(), ...workspaceChoice() };
     },
     'workspace.disk': (input, { signal }) => sidecars.reader('disk')('disk', input, { signal }),
-    'workspace.clean': (input) => sidecars.reader('disk')('clean', input),
+    'workspace.clean': (input, { emit }) => sidecars.reader('disk')('clean', input, { emit }),
+    'workspace.forgetMissing': forgetMissing,
     'desktop.progress': ({ fraction }) => host.showProgress?.(fraction),
     'desktop.raise': () => host.raise?.(),
   };

@@ -78,5 +78,9 @@ export const sidecarContract = {
   evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
   disk: { input: z.object({}), output: typed<DiskUsage>() },
   /** Returns the bytes that it has freed. */
-  clean: { input: z.object({ kinds: z.array(z.enum(CLEANUP_KIND_NAMES)) }), output: z.number() },
+  clean: {
+    input: z.object({ kinds: z.array(z.enum(CLEANUP_KIND_NAMES)) }),
+    output: z.number(),
+    event: z.string(),
+  },
 } satisfies Contract;

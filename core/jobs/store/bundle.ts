@@ -1,37 +1,41 @@
 /** The worker's code, stored by content hash: an update of Anneal changes no number in a job that exists. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { createFolderAtomically, sha256, writeFlushed } from '../../system/files.ts';
+import { listFolder, remove, createFolderAtomically, sha256, writeFlushed } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { appPath, workspacePath } from '../../system/paths.ts';
 
-const scriptOf = (bundle: string) => workspacePath('bundles', bundle, 'worker.mjs');
+const folderOf = (bundle: string) => workspacePath('bundles', bundle);
 
-function workerFiles() {
-  const source = appPath('dist', 'worker');
-  return fs
-    .readdirSync(source)
+export const BUNDLE_FILE = /^\w.*\.(mjs|wasm)$/;
+
+function workerFiles(folder = appPath('dist', 'worker')) {
+  return listFolder(folder)
+    .filter((name) => BUNDLE_FILE.test(name))
     .sort()
-    .map((name) => [name, fs.readFileSync(path.join(source, name))] as const);
+    .map((name) => [name, fs.readFileSync(path.join(folder, name))] as const);
 }
 
 /** This version's. */
 export const bundleHash = (files = workerFiles()): string => sha256(files.flat()).slice(0, 16);
 
-/** Stores this version's worker if it is not there yet, and returns its hash. */
+const isIntact = (bundle: string) => bundleHash(workerFiles(folderOf(bundle))) === bundle;
+
+/** Stores this version's worker unless it is there and intact, and returns its hash. */
 export function storeBundle(): Promise<string> {
   const files = workerFiles();
   const bundle = bundleHash(files);
   return withLock(workspacePath('bundles', '.lock'), async () => {
-    if (fs.existsSync(scriptOf(bundle))) return bundle;
-    await createFolderAtomically(path.dirname(scriptOf(bundle)), (staged) => {
+    if (isIntact(bundle)) return bundle;
+    remove(folderOf(bundle));
+    await createFolderAtomically(folderOf(bundle), (staged) => {
       for (const [name, content] of files) writeFlushed(path.join(staged, name), [content]);
     });
     return bundle;
   });
 }
 
-/** The script of a job's own worker; this version's for a job that came from another workspace without it. */
+/** The script of a job's own worker; this version's if that is damaged, or the job came from another workspace without it. */
 export async function workerScript(bundle: string): Promise<string> {
-  return scriptOf(fs.existsSync(scriptOf(bundle)) ? bundle : await storeBundle());
+  return path.join(folderOf(isIntact(bundle) ? bundle : await storeBundle()), 'worker.mjs');
 }

@@ -5,7 +5,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { readIfIntact, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { listFolder, createFolderAtomically } from '../../system/files.ts';
 import { identitySchema } from '../../system/processes.ts';
 
@@ -140,6 +140,8 @@ export function attemptFiles(folder: string, attempt: number) {
     /** Space kept for the exit record, in case the disk fills up. */
     reserve: at('.reserve'),
     exit: at('exit.json'),
+    /** Empty, so that it still tells when the exit record has been emptied. */
+    succeeded: at('succeeded'),
   };
 }
 
@@ -158,7 +160,8 @@ export const readSpec = (folder: string): JobSpec => requireRecord(jobFiles(fold
 export const writeSpec = (folder: string, spec: JobSpec) =>
   writeRecord(jobFiles(folder).spec, SPEC_FORMAT, spec);
 
-export const readName = (folder: string) => readRecord(jobFiles(folder).label, LABEL_FORMAT)?.name;
+export const readName = (folder: string, onDamage?: (damage: string) => void) =>
+  readIfIntact(jobFiles(folder).label, LABEL_FORMAT, onDamage)?.name;
 export const writeName = (folder: string, name: string) =>
   writeRecord(jobFiles(folder).label, LABEL_FORMAT, { name });
 
@@ -176,5 +179,6 @@ export async function addAttempt(folder: string, launch: WorkerCommand | RemoteL
 export function writeExit(folder: string, attempt: number, exit: ExitRecord): void {
   const files = attemptFiles(folder, attempt);
   fs.rmSync(files.reserve, { force: true });
+  if (exit.state === 'done') fs.writeFileSync(files.succeeded, '');
   writeRecord(files.exit, EXIT_FORMAT, { ...exit, endedAt: new Date().toISOString() });
 }

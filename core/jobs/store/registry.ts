@@ -67,6 +67,18 @@ export function folderRegistry(section: string, listed: Listed) {
     return [...new Set(ids)].flatMap((id) => byId(id) ?? []);
   }
 
+  /** The links that lead to no folder of this kind. */
+  function missing(): Entry[] {
+    const links = listFolder(workspacePath(section)).filter((name) => name.endsWith(LINK_SUFFIX));
+    return links.flatMap((name) => {
+      const id = name.slice(0, -LINK_SUFFIX.length);
+      const link = byId(id) ? null : readRecord(linkFile(id), LINK_FORMAT);
+      return link && !listed.holds(workspacePath(link.folder))
+        ? { id, folder: workspacePath(link.folder) }
+        : [];
+    });
+  }
+
   /** Reads the list once, and then tells the entry of any folder, by whatever path it is reached. */
   function locator(): (folder: string) => Entry | undefined {
     const present = list().filter(({ folder }) => listed.holds(folder));
@@ -90,7 +102,7 @@ export function folderRegistry(section: string, listed: Listed) {
     });
   }
 
-  return { home, byId, list, locator, register, unregister: (id: string) => remove(linkFile(id)) };
+  return { home, byId, list, missing, locator, register, unregister: (id: string) => remove(linkFile(id)) };
 }
 
 export type JobEntry = Entry;

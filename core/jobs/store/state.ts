@@ -1,8 +1,9 @@
 /** A job's state, derived from evidence: exit records and the worker's lock, never a flag that a crash leaves stale. */
 import fs from 'node:fs';
 import os from 'node:os';
-import { readRecord } from '../../formats/json-file.ts';
-import { toProblem, type Problem } from '../../system/errors.ts';
+import path from 'node:path';
+import { readIfIntact } from '../../formats/json-file.ts';
+import { failure, toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { isSameProcess } from '../../system/processes.ts';
@@ -15,6 +16,7 @@ import {
   readName,
   readSpec,
   REMOTE_STATUS_FORMAT,
+  STOPPED,
   type JobDependency,
   type RemoteStatus,
 } from './folder.ts';
@@ -34,6 +36,8 @@ export interface AttemptState {
   problem: Problem | null;
   /** Null for an attempt on this machine. */
   remote: RemoteStatus | null;
+  /** A sentence for each damaged record that the state was told without. */
+  damage: string[];
 }
 
 export interface JobStatus extends JobEntry, AttemptState {
@@ -46,22 +50,51 @@ export interface JobStatus extends JobEntry, AttemptState {
 
 const NOT_ENDED = { exitCode: null, endedAt: null, problem: null };
 
+/** What shows that a job of the first release, which made no mark of it, has succeeded. By the job's kind. */
+const FINAL_FILES: Partial<Record<string, string>> = {
+  train: 'summary.json',
+  'sweep-command': 'result.json',
+};
+
+/** Null while the attempt has not ended. If the record is damaged, it goes by what else the job has left. */
+export function readExit(folder: string, attempt: number, damage: string[] = []) {
+  const files = attemptFiles(folder, attempt);
+  const found: string[] = [];
+  const exit = readIfIntact(files.exit, EXIT_FORMAT, (sentence) => found.push(sentence));
+  if (found.length === 0) return exit;
+  damage.push(...found);
+  const finalFile = FINAL_FILES[readSpec(folder).kind];
+  const final = statIfPresent(files.succeeded) ?? (finalFile && statIfPresent(path.join(folder, finalFile)));
+  if (final)
+    return { state: 'done' as const, exitCode: 0, endedAt: final.mtime.toISOString(), problem: null };
+  // Its server has the record too, and is asked again.
+  if (fs.existsSync(files.remoteStatus)) return null;
+  const endedAt = (statIfPresent(files.exit)?.mtime ?? new Date()).toISOString();
+  if (fs.existsSync(files.stop)) return { ...STOPPED, endedAt };
+  const lost = failure('damaged-file', `${found[0]} So how the job ended is not known.`, 'Resume it.');
+  return { state: 'interrupted' as const, exitCode: null, endedAt, problem: toProblem(lost) };
+}
+
 export function attemptState(folder: string): AttemptState {
   const attempt = lastAttempt(folder);
   const files = attemptFiles(folder, attempt);
   const stopAsked = fs.existsSync(files.stop);
-  const remote = readRecord(files.remoteStatus, REMOTE_STATUS_FORMAT);
+  const damage: string[] = [];
+  const onDamage = (sentence: string) => void damage.push(sentence);
+  const remote =
+    readIfIntact(files.remoteStatus, REMOTE_STATUS_FORMAT, onDamage) ??
+    (damage.length > 0 ? REMOTE_STATUS_FORMAT.schema.parse({ phase: 'running' }) : null);
   const open = (state: JobState): AttemptState => {
-    return { ...NOT_ENDED, attempt, state, stopping: stopAsked && isActive(state), remote };
+    return { ...NOT_ENDED, attempt, state, stopping: stopAsked && isActive(state), remote, damage };
   };
   if (attempt === 0) return open('interrupted');
 
   // A worker takes the lock, then records itself, and records its exit before it lets go. Reading in the
   // same order never mistakes one that is just starting or ending for one that died.
-  const worker = readRecord(files.process, PROCESS_FORMAT);
-  const locked = worker !== null && isLocked(jobFiles(folder).workerLock);
-  const exit = readRecord(files.exit, EXIT_FORMAT);
-  if (exit) return { attempt, stopping: false, remote, ...exit };
+  const worker = readIfIntact(files.process, PROCESS_FORMAT, onDamage);
+  const locked = (worker !== null || damage.length > 0) && isLocked(jobFiles(folder).workerLock);
+  const exit = readExit(folder, attempt, damage);
+  if (exit) return { attempt, stopping: false, remote, damage, ...exit };
   if (remote) {
     if (stopAsked && !fs.existsSync(files.launched)) return open('stopped');
     return open(remote.lost ? 'unreachable' : remote.phase === 'running' ? 'running' : 'queued');
@@ -71,10 +104,10 @@ export function attemptState(folder: string): AttemptState {
     return open(stopAsked ? 'stopped' : worker.host !== os.hostname() ? 'unreachable' : 'interrupted');
   const launched = statIfPresent(files.launched);
   if (!launched) return open(stopAsked ? 'stopped' : 'queued');
-  const starter = launched.size > 0 ? readRecord(files.launched, PROCESS_FORMAT) : null;
+  const starter = readIfIntact(files.launched, PROCESS_FORMAT);
   if (starter?.host === os.hostname() && !isSameProcess(starter)) {
     // It may have shown itself and ended since the records above were read.
-    return fs.existsSync(files.process) || fs.existsSync(files.exit)
+    return readIfIntact(files.process, PROCESS_FORMAT) || fs.existsSync(files.exit)
       ? attemptState(folder)
       : open('interrupted');
   }
@@ -85,12 +118,15 @@ export function attemptState(folder: string): AttemptState {
 export function jobStatus(entry: JobEntry): JobStatus {
   try {
     const { kind, createdAt, needs = [], sweep = null } = readSpec(entry.folder);
-    const name = readName(entry.folder) ?? entry.id;
-    return { ...entry, name, kind, createdAt, needs, sweep, ...attemptState(entry.folder) };
+    const attempt = attemptState(entry.folder);
+    const name =
+      readName(entry.folder, (sentence) => attempt.damage.push(`${sentence} Rename the job to mend it.`)) ??
+      entry.id;
+    return { ...entry, name, kind, createdAt, needs, sweep, ...attempt };
   } catch (error) {
     const createdAt = (statIfPresent(entry.folder)?.mtime ?? new Date()).toISOString();
     const job = { ...entry, name: entry.id, kind: 'unknown', createdAt, needs: [], sweep: null };
-    const attempt = { ...NOT_ENDED, attempt: 0, stopping: false, remote: null };
+    const attempt = { ...NOT_ENDED, attempt: 0, stopping: false, remote: null, damage: [] };
     return { ...job, ...attempt, state: 'failed', problem: toProblem(error) };
   }
 }

@@ -6,34 +6,41 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import type { ModelState } from '../../engines/interface/model.ts';
-import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { readIfIntact, readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { encodeSafetensors, listTensors, readFloats } from '../../formats/tensors/safetensors.ts';
+import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import { checkpointFiles, followPointer, modelFiles } from '../../models/checkpoint.ts';
+import {
+  changedFiles,
+  damagedCheckpoint,
+  isIntact,
+  STATE_FILE,
+  STEP_FOLDER,
+} from '../../models/checksums.ts';
 import type { ModelConfig } from '../../models/registry.ts';
 import { byName, type TensorShape } from '../../nn/network.ts';
 import type { OptimizerState } from '../../optim/optimizer.ts';
-import { AnnealError, refusal } from '../../system/errors.ts';
+import { refusal } from '../../system/errors.ts';
 import {
   listFolder,
   createFolderAtomically,
-  readChunks,
   remove,
   removeStaging,
   replaceFile,
   sha256,
-  removeFolderAtomically,
   writeFlushed,
 } from '../../system/files.ts';
-import { runFiles } from './files.ts';
-
-const STATE_FILE = 'training.json';
-const OPTIMIZER_FILE = 'optimizer.safetensors';
+import { removeOwn } from '../../system/own-files.ts';
+import { CHECKPOINT_FILES, OPTIMIZER_FILE, runFiles } from './files.ts';
+import { isHeld } from './hold.ts';
 
 const evaluation = z.object({ step: z.int(), loss: z.number() }).nullable();
 const stateSchema = z.object({
   /** Steps completed by these weights. */
   step: z.int(),
   updates: z.int(),
+  /** The tokens that these weights have trained on, in all their runs. Absent where that is not known. */
+  tokens: z.number().optional(),
   /** It decided which files validated, so a run that goes on from here starts with the same one. */
   seed: z.int(),
   /** The run's latest and lowest validation loss up to this step, each with the step that it was measured at. */
@@ -58,10 +65,18 @@ export interface Snapshot extends ModelState {
 export const checkpointFolder = (run: string, step: number): string =>
   path.join(runFiles(run).checkpoints, `step-${step}`);
 
-/** Newest first. */
+/** The files without which a checkpoint's numbers are lost or wrong. */
+export const TENSOR_FILES = [WEIGHTS_FILE, OPTIMIZER_FILE];
+
+/** Newest first. A folder that is left with only the user's own files is no checkpoint. */
 export function savedSteps(run: string): number[] {
-  const steps = listFolder(runFiles(run).checkpoints).flatMap((name) => /^step-(\d+)$/.exec(name)?.[1] ?? []);
-  return steps.map(Number).sort((a, b) => b - a);
+  const isSaved = (step: number) =>
+    [STATE_FILE, ...TENSOR_FILES].some((name) => fs.existsSync(path.join(checkpointFolder(run, step), name)));
+  const steps = listFolder(runFiles(run).checkpoints).flatMap((name) => STEP_FOLDER.exec(name)?.[1] ?? []);
+  return steps
+    .map(Number)
+    .filter(isSaved)
+    .sort((a, b) => b - a);
 }
 
 export function pointedCheckpoint(run: string, pointer: 'best' | 'latest'): string | null {
@@ -100,18 +115,21 @@ function updatePointersAndPrune(run: string, state: TrainingState, keep: number)
   const point = (name: string, step: number) =>
     replaceFile(path.join(runFiles(run).checkpoints, name), `step-${step}\n`);
   point('latest', state.step);
-  if (state.best && fs.existsSync(checkpointFolder(run, state.best.step))) point('best', state.best.step);
-  for (const step of savedSteps(run).slice(keep)) {
-    if (step !== state.best?.step) removeFolderAtomically(checkpointFolder(run, step));
+  const steps = savedSteps(run);
+  if (state.best && steps.includes(state.best.step)) point('best', state.best.step);
+  for (const step of steps.slice(keep)) {
+    const folder = checkpointFolder(run, step);
+    if (step !== state.best?.step && !isHeld(folder)) removeOwn(folder, CHECKPOINT_FILES);
   }
 }
 
 /** For checkpoints that have come from a server. */
 export function registerFetchedCheckpoints(run: string, keep: number): void {
-  const state = savedSteps(run).length > 0 && readState(checkpointFolder(run, savedSteps(run)[0]));
+  const newest = savedSteps(run).at(0);
+  const state = newest !== undefined && verifiedState(checkpointFolder(run, newest));
   if (!state) return;
   // While the new best is still on its way, the old one must stay.
-  const hasBest = !state.best || fs.existsSync(checkpointFolder(run, state.best.step));
+  const hasBest = !state.best || savedSteps(run).includes(state.best.step);
   updatePointersAndPrune(run, state, hasBest ? keep : Infinity);
 }
 
@@ -122,31 +140,28 @@ export async function saveCheckpoint(run: string, snapshot: Snapshot, keep: numb
     ...checkpointFiles(config, weights, description),
     [OPTIMIZER_FILE]: encodeSafetensors(stored, { format: 'pt' }),
   });
-  await createFolderAtomically(checkpointFolder(run, state.step), (staged) => {
-    for (const [name, parts] of files) writeFlushed(path.join(staged, name), parts);
+  const write = (folder: string) => {
+    for (const [name, parts] of files) writeFlushed(path.join(folder, name), parts);
     const hashes = Object.fromEntries(files.map(([name, parts]) => [name, sha256(parts)]));
-    writeRecord(path.join(staged, STATE_FILE), STATE_FORMAT, {
+    writeRecord(path.join(folder, STATE_FILE), STATE_FORMAT, {
       ...state,
       updates: optimizer.updates,
       sha256: hashes,
     });
-  });
+  };
+  const folder = checkpointFolder(run, state.step);
+  // When a step is replayed, its folder may remain for the user's files in it. The state, written last, marks it whole.
+  if (fs.existsSync(folder)) write(folder);
+  else await createFolderAtomically(folder, write);
   updatePointersAndPrune(run, state, keep);
 }
 
 /** Null if any of the checkpoint's files is missing or changed. */
 export function verifiedState(checkpoint: string): SavedState | null {
-  try {
-    const state = requireRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
-    const matches = ([name, hash]: [string, string]) => {
-      const file = path.join(checkpoint, name);
-      return fs.existsSync(file) && sha256(readChunks(file)) === hash;
-    };
-    return Object.entries(state.sha256).every(matches) ? state : null;
-  } catch (error) {
-    if (error instanceof AnnealError && error.code === 'damaged-file') return null;
-    throw error;
-  }
+  const state = readIfIntact(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
+  // No checksum covers the state itself, but the folder's name repeats its step.
+  const named = STEP_FOLDER.exec(path.basename(checkpoint))?.[1];
+  return state && Number(named ?? state.step) === state.step && isIntact(checkpoint) ? state : null;
 }
 
 /**
@@ -175,6 +190,7 @@ export function recoverCheckpoints(
   return null;
 }
 
+/** It is the copy that is checked, since that is what a run will load. */
 export async function copyCheckpoint(source: string, target: string): Promise<void> {
   await createFolderAtomically(target, async (staged) => {
     const ours = [OPTIMIZER_FILE, STATE_FILE].filter((name) => fs.existsSync(path.join(source, name)));
@@ -185,5 +201,7 @@ export async function copyCheckpoint(source: string, target: string): Promise<vo
         fs.constants.COPYFILE_FICLONE,
       );
     }
+    const changed = changedFiles(staged, TENSOR_FILES);
+    if (changed.length > 0) throw damagedCheckpoint(source, changed);
   });
 }

@@ -11,6 +11,7 @@ import type { RecordFormat } from '../../formats/json-file.ts';
 import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import { readSpec } from '../../jobs/store/folder.ts';
 import { whereSchema } from '../../launch/spec/where.ts';
+import { STATE_FILE } from '../../models/checksums.ts';
 import { CONFIG_FILE } from '../../models/config-file.ts';
 import { refusal } from '../../system/errors.ts';
 import type { OwnFiles } from '../../system/own-files.ts';
@@ -32,7 +33,6 @@ export const RUN_NAMES = {
 };
 export const RUN_OUTPUTS = Object.values(RUN_NAMES);
 
-export const STATE_FILE = 'training.json';
 export const OPTIMIZER_FILE = 'optimizer.safetensors';
 
 /** What Anneal writes into `checkpoints/step-N`. */

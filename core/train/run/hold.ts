@@ -4,9 +4,9 @@
  */
 import path from 'node:path';
 import { followRun } from '../../models/checkpoint.ts';
+import { STATE_FILE } from '../../models/checksums.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { isShared, shareLock } from '../../system/lock.ts';
-import { STATE_FILE } from './files.ts';
 
 /** A checkpoint that cannot be locked, as on a read-only disk, has no hold. */
 function unlessUnlockable<T>(lock: () => T): T | null {

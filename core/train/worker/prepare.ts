@@ -7,12 +7,13 @@ import type { Layout } from '../../engines/interface/layout.ts';
 import type { TrainableModel } from '../../engines/interface/model.ts';
 import { readRecord, requireRecord, writeRecord } from '../../formats/json-file.ts';
 import { openCheckpoint, readWeights, type Checkpoint } from '../../models/checkpoint.ts';
+import { requireUnchanged } from '../../models/checksums.ts';
 import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
 import { adamW } from '../../optim/adamw.ts';
-import { refusal } from '../../system/errors.ts';
+import { AnnealError, refusal } from '../../system/errors.ts';
 import { cpuModel } from '../../system/processes.ts';
 import { formatList, plural } from '../../system/units.ts';
-import { checkpointFolder, verifiedState, readOptimizer } from '../run/checkpoints.ts';
+import { checkpointFolder, readOptimizer, TENSOR_FILES, verifiedState } from '../run/checkpoints.ts';
 import {
   PINNED_CORPUS_FORMAT,
   runFiles,
@@ -71,14 +72,22 @@ export async function prepareRun(
   const own = readRecord(files.corpus, PINNED_CORPUS_FORMAT);
   const before = task.part?.after && runFiles(path.resolve(folder, task.part.after.folder)).corpus;
   const pinned = own ?? (before ? readRecord(before, PINNED_CORPUS_FORMAT) : null);
-  const corpus =
-    (pinned && openCorpus(pinned.key)) ??
-    (await ensureCorpus(sources, tokenizerChoice(task.settings, init), onTokenizing));
+  const damage = new Set<string>();
+  const onDamage = (note: string) => void damage.add(note);
+  const tokenize = () =>
+    ensureCorpus(sources, tokenizerChoice(task.settings, init), onTokenizing, onDamage).catch((error) => {
+      if (!(error instanceof AnnealError) || !error.refused) throw error;
+      throw new AnnealError({ ...error, message: [...damage, error.message].join(' ') });
+    });
+  const corpus = (pinned && openCorpus(pinned.key, onDamage)) ?? (await tokenize());
   const { facts } = corpus;
   if (pinned && pinned.digest !== facts.digest) {
     throw refusal(
       'corpus-changed',
-      `The text in ${formatList(task.data, 3)} has changed since this run began, or this version of Anneal reads it differently, so the run cannot be resumed exactly.`,
+      [
+        ...damage,
+        `The text in ${formatList(task.data, 3)} has changed since this run began, or this version of Anneal reads it differently, so the run cannot be resumed exactly.`,
+      ].join(' '),
       "Restore the text, or train on the new text from this run's checkpoint with {setting:initFrom}.",
     );
   }
@@ -100,7 +109,7 @@ export async function prepareRun(
     corpus,
     setup,
     span: spanOf(task, setup, counts.tokensTrain),
-    notes: [...task.notes, ...moved, ...left, ...facts.notes, ...setup.notes],
+    notes: [...task.notes, ...moved, ...damage, ...left, ...facts.notes, ...setup.notes],
   };
 }
 
@@ -119,6 +128,8 @@ export function loadRunState(
   const { seed } = task.settings;
   const checkpoint = resumed ? openCheckpoint(resumed) : init;
   if (!checkpoint) return model.load(initialWeights(config, seed));
+  // A checkpoint of the run itself was checked when it was chosen.
+  if (!resumed) requireUnchanged(checkpoint.folder, TENSOR_FILES);
   const stored = readWeights(checkpoint);
   const weights =
     checkpoint.config.vocabSize < config.vocabSize ? withGrownVocabulary(stored, config, seed) : stored;

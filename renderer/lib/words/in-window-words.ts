@@ -41,6 +41,8 @@ const LABELS: Record<string, string | string[]> = {
   upload: 'Copy and launch',
   dir: ['Folder on the server', 'Folder'],
   sync: 'Code to upload',
+  // Settings
+  forgetMissing: 'Forget missing runs',
   // Weights and benchmarks
   bits: 'Bits/weight',
   table: 'Table',

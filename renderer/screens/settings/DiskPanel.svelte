@@ -1,12 +1,13 @@
 <!-- What the disk is used for, and what can go. -->
 <script lang="ts">
-  import { formatBytes } from '../../../core/system/units.ts';
+  import { formatBytes, formatList, plural } from '../../../core/system/units.ts';
   import {
     CLEANUP_KIND_NAMES,
     CLEANUP_KINDS,
     type CleanupKind,
   } from '../../../core/workspace/cleanup-kinds.ts';
   import Dialog from '../../components/Dialog.svelte';
+  import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
   import { call } from '../../lib/api.ts';
@@ -21,11 +22,19 @@
   );
   const usage = $derived(measuring.result);
   const problem = $derived(cleaning.problem ?? measuring.problem);
-  let asked = $state<CleanupKind>();
+  let asked = $state<CleanupKind | 'missing'>();
+  let kept = $state<string[]>([]);
 
   function clean(kind: CleanupKind) {
     asked = undefined;
-    void cleaning.run(() => call('workspace.clean', { kinds: [kind] }));
+    kept = [];
+    const emit = (note: string) => void kept.push(note);
+    void cleaning.run(() => call('workspace.clean', { kinds: [kind] }, { emit }));
+  }
+
+  function forgetMissing() {
+    asked = undefined;
+    void cleaning.run(() => call('workspace.forgetMissing', {}).then(() => 0));
   }
 </script>
 
@@ -56,6 +65,15 @@
       The native runtimes, which serve every workspace, take {formatBytes(usage.runtimes)} more.
     </p>
     <h2>Clean-up</h2>
+    <Notes notes={[...new Set([...kept, ...usage.notes])]} />
+    {#if usage.missing.length > 0}
+      <div class="row">
+        <p class="grow">
+          {plural(usage.missing.length, 'folder')} of runs or sweeps cannot be found
+        </p>
+        <button disabled={cleaning.busy} onclick={() => (asked = 'missing')}>Forget missing runs</button>
+      </div>
+    {/if}
     {#each CLEANUP_KIND_NAMES as kind (kind)}
       {const { label, help } = CLEANUP_KINDS[kind]}
       <div class="row">
@@ -74,7 +92,20 @@
     <ProgressBar label="Measuring" />
   {/if}
 </section>
-{#if asked && usage}
+{#if asked === 'missing' && usage}
+  <Dialog
+    title="Forget missing runs?"
+    confirm="Forget"
+    onconfirm={forgetMissing}
+    onclose={() => (asked = undefined)}
+  >
+    <p>{formatList(usage.missing)}</p>
+    <p>
+      The workspace stops listing them, and a clean-up may then remove the tokenized text and the uploads that
+      they need. If they are on a drive that is not mounted, mount it instead.
+    </p>
+  </Dialog>
+{:else if asked && asked !== 'missing' && usage}
   {const kind = $derived(asked)}
   <Dialog
     title="{CLEANUP_KINDS[kind].label}: delete {formatBytes(usage.spare[kind])}?"
