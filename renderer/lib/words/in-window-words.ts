@@ -11,7 +11,6 @@ const LABELS: Record<string, string | string[]> = {
   encoding: 'Encoding',
   name: 'Name',
   out: ['Output folder', 'Save as'],
-  overwrite: 'Replace',
   initFrom: 'Continue',
   resume: 'Resume',
   // Sampling
