@@ -37,7 +37,7 @@ export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
 
   refreshResults({ id }) {
     const { record, branches } = sweepReport(requireSweep(id));
-    // On a server, the files that a result is read from are not here.
+    // On a server, the start has done this.
     if (!('command' in record.trainer) || record.remote) return;
     for (const { job } of branches)
       if (job?.state === 'done') refreshResult(job.folder, record.trainer.command);

@@ -5,6 +5,7 @@ import { ENGINES } from '../engines/registry.ts';
 import { runAttempt } from '../jobs/attempt.ts';
 import type { QueryResult } from '../launch/transfer/query.ts';
 import { findCheckpointStatus } from '../sweep/external/checkpoints.ts';
+import { rereadOnServer } from '../sweep/external/result.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
 import { runExternalTrainer } from '../sweep/external/worker.ts';
 import { toProblem } from '../system/errors.ts';
@@ -16,6 +17,7 @@ import { train } from '../train/worker/trainer.ts';
 const ANSWERS: Record<string, (question: never) => unknown> = {
   text: describeRemoteText,
   saved: findCheckpointStatus,
+  results: rereadOnServer,
   probe: (choice: EngineChoice) => ENGINES[choice.name].probe(choice),
   check: compareWithCpu,
 };

@@ -118,12 +118,16 @@ export function builtInGraph(
   const [[, all]] = branchesByTrunk([trunk], record.branches);
   const jobs: SweepJob[] = [];
   const planned = new Set<string>();
+  const diverged: string[] = [];
 
   /** Adds the segments that take the trunk to this branch's point. False if it can never get there. */
   function reach(branch: Branch): boolean {
     const segment = segmentOf(branch);
     if (planned.has(segment) || holdsCheckpoint(segment)) return true;
-    if (hasDiverged(segment)) return false;
+    if (hasDiverged(segment)) {
+      diverged.push(segment);
+      return false;
+    }
     const replaces = isJobDone(segment);
     const earlier = all.filter((each) => pointOf(record, each).at < pointOf(record, branch).at);
     let parent = earlier.findLast((each) => planned.has(segmentOf(each)) || hasJob(segmentOf(each)));
@@ -147,7 +151,7 @@ export function builtInGraph(
   const isAvailable = (branch: Branch) =>
     holdsCheckpoint(segmentOf(branch)) || isJobActive(segmentOf(branch));
   const absent = only === 'decay' ? open.filter((branch) => !isAvailable(branch)) : [];
-  if (absent.length === 0) return { jobs };
+  if (absent.length === 0) return { jobs, diverged };
   const nameOf = ({ unit, at }: ReturnType<typeof pointOf>) => `${unit.slice(0, -1)} ${at}`;
   const names = (branches: Branch[]) => [
     ...new Set(branches.map((branch) => nameOf(pointOf(record, branch)))),

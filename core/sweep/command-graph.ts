@@ -5,17 +5,15 @@
  */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { bundleHash } from '../jobs/store/bundle.ts';
 import { hasJob, readSpec, type JobDependency } from '../jobs/store/folder.ts';
-import { queryServer, serverInfo, type RemoteOptions } from '../launch/client.ts';
-import { currentEntry } from '../launch/spec/launch-spec.ts';
-import { workingFolder } from '../launch/transfer/send.ts';
 import { listFolder } from '../system/files.ts';
 import { nodeExecutable } from '../system/paths.ts';
 import type { Settings } from '../train/settings/settings.ts';
 import { rateText, sizeText } from './design/axes.ts';
-import { branchesByTrunk, UNIT_ABBREVIATIONS } from './design/design.ts';
+import { UNIT_ABBREVIATIONS } from './design/design.ts';
 import type { Branch, Trunk } from './design/schema.ts';
-import { savedMarker, type CheckpointQuery, type CheckpointStatus } from './external/checkpoints.ts';
+import { savedMarker, type CheckpointStatus } from './external/checkpoints.ts';
 import { ENVIRONMENT_VARIABLE } from './external/environment.ts';
 import {
   COMMAND_KIND,
@@ -34,7 +32,7 @@ import {
   type SweepJob,
   type TrunkGraph,
 } from './graph.ts';
-import { pathOnServer, launchSpecFor } from './on-servers.ts';
+import { launchSpecFor } from './on-servers.ts';
 import { branchFolder, environmentFile, sweepFiles } from './record.ts';
 
 /** The placeholders of all of a trunk's templates, besides the user's variables. */
@@ -63,10 +61,10 @@ export function trunkJobFolders(sweep: string, trunk: Trunk): string[] {
 
 const PLAIN_NODE = { worker: { runtime: null, environment: {}, cores: null, milestone: null } };
 
-const branchPoints = (branches: Branch[]) => [...new Set(branches.map(({ branch }) => branch))];
+export const branchPoints = (branches: Branch[]) => [...new Set(branches.map(({ branch }) => branch))];
 const pointsOfJob = (folder: string) => parseCommandTask(folder).points;
 
-function trunkTask(
+export function trunkTask(
   { record }: GraphInput,
   trainer: CommandTrainer,
   trunk: Trunk,
@@ -74,30 +72,6 @@ function trunkTask(
 ): CommandTask {
   const values = { ...trainer.variables, ...trunkValues(record.settings, trunk) };
   return { phase: 'trunk', trainer, values, points, trunkOut: `../../trunks/${trunk.name}` };
-}
-
-/** Asks the sweep's servers which checkpoints they have. The answers are by trunk, and empty for a sweep on this machine. */
-export async function queryCheckpoints(order: GraphInput, trainer: CommandTrainer, options: RemoteOptions) {
-  const { folder: sweep, record, wanted } = order;
-  const { remote } = record;
-  const statuses = new Map<string, CheckpointStatus>();
-  if (!remote) return statuses;
-  for (const stored of remote.servers) {
-    const asked = branchesByTrunk(record.trunks, wanted).filter(([trunk]) => trunk.server === stored.name);
-    if (asked.length === 0) continue;
-    const server = currentEntry(stored, remote.terms.serversFile);
-    const facts = await serverInfo(server, options);
-    const trunks = asked.map(([trunk, branches]) => ({
-      folder: `${facts.work}/${pathOnServer(order, path.join(sweepFiles(sweep).trunks, trunk.name))}`,
-      task: trunkTask(order, trainer, trunk, branchPoints(branches)),
-    }));
-    const cwd = workingFolder({ ...remote.terms, path: pathOnServer(order, sweep) }, facts);
-    const query: CheckpointQuery = { cwd, synced: remote.terms.sync !== null, trunks };
-    const answers = await queryServer<CheckpointStatus[]>(server, 'saved', query, options);
-    for (const [index, { absent, missing }] of answers.entries())
-      statuses.set(asked[index][0].name, { absent, missing: `${server.name}:${missing}` });
-  }
-  return statuses;
 }
 
 function commandJob(
@@ -157,19 +131,24 @@ export function commandGraph(
     if (reported) return { ...reported, absent: reported.absent.filter((point) => points.includes(point)) };
     // What a job has trained, or no job could train, is taken to be there.
     const trained = existing.filter(isJobDone).flatMap(pointsOfJob);
-    return { absent: canTrain ? points.filter((point) => !trained.includes(point)) : [], missing: '' };
+    const absent = canTrain ? points.filter((point) => !trained.includes(point)) : [];
+    return { absent, hasEmpty: false, missing: '' };
   }
   const active = existing.filter(isJobActive);
   const coming = active.flatMap(pointsOfJob);
-  const absent = statusOf(branchPoints(open)).absent.filter((point) => !coming.includes(point));
+  const status = statusOf(branchPoints(open));
+  const absent = status.absent.filter((point) => !coming.includes(point));
 
   // The active jobs are queued already, unless that was in another workspace.
   const jobs = active.map((folder) => commandJob(order, trunk, folder, parseCommandTask(folder), []));
   if (absent.length > 0 && canTrain) {
     const name = `${trunk.name}_to_${UNIT_ABBREVIATIONS[record.settings.unit]}${Math.max(...absent)}`;
-    // A job of that name that is done has lost its checkpoints since, and cannot be run again.
+    // A job of that name that is done has lost its checkpoints since, and cannot be run again. One of another version
+    // keeps that version's worker, which may take an empty checkpoint for a saved one.
+    const isSpent = (job: string) =>
+      isJobDone(job) || (status.hasEmpty && hasJob(job) && readSpec(job).bundle !== bundleHash());
     let folder = path.join(trunks, name);
-    for (let copy = 2; isJobDone(folder); copy++) folder = path.join(trunks, `${name}_${copy}`);
+    for (let copy = 2; isSpent(folder); copy++) folder = path.join(trunks, `${name}_${copy}`);
     const earlier = hasJob(folder) ? pointsOfJob(folder) : [];
     const task = taskFor(absent.every((point) => earlier.includes(point)) ? earlier : absent);
     jobs.push(commandJob(order, trunk, folder, task, active));

@@ -30,6 +30,8 @@ export interface TrunkGraph {
   jobs: SweepJob[];
   /** Names the branch checkpoints that are not there, and that no job would make. */
   missing?: string;
+  /** The folders of the trunk's jobs that would be needed, and that have diverged. */
+  diverged?: string[];
 }
 
 /** With slashes on every system, so that a sweep can be copied between them. */

@@ -25,6 +25,7 @@ import {
 import type { SweepRequest, Trunk } from './design/schema.ts';
 import { checkTrainer } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';
+import { namingApart } from './name-apart.ts';
 import {
   hasSweep,
   initFolder,
@@ -200,17 +201,16 @@ function planExternal(
   existing: SweepRecord | null,
   command: CommandTrainer,
 ): SweepPlan {
-  const design = designSweep(request, existing, true);
-  const { settings, trunks, wanted } = design;
+  const { settings, trunks, wanted } = designSweep(request, existing, true);
   checkWarmup(wanted, settings.warmup, (amount) => amount, settings.unit.slice(0, -1));
   checkExternalRequest(request, command);
   const values = trunks.map((trunk) => trunkValues(settings, trunk));
   const passes = new Map(settings.unit === 'epochs' ? wanted.map(({ budget }) => [budget, budget]) : []);
-  const notes = [
-    ...design.notes,
-    ...repetitionNotes(passes),
-    ...checkTrainer(command, values, branchValues(wanted[0])),
-  ];
+  const trainerNotes = checkTrainer(command, values, branchValues(wanted[0]));
+  // The templates are sound, so they can tell which files the trunks and branches would share with other sweeps.
+  const apart = namingApart(request, existing, command, settings);
+  const design = designSweep(request, existing, true, apart.naming);
+  const notes = [...design.notes, ...repetitionNotes(passes), ...trainerNotes, ...apart.notes(design)];
   return { ...design, notes, existing, trainer: { command }, sources: new Map(), preview: null };
 }
 

@@ -1,6 +1,6 @@
 /**
  * A sweep's folder: one record of what the sweep is, and a job for every segment of a trunk and every branch.
- * The record only grows. The sweep's state is not in it, but follows from the jobs.
+ * Its trunks and branches only grow. The sweep's state is not in it, but follows from the jobs.
  */
 import fs from 'node:fs';
 import path from 'node:path';
@@ -37,6 +37,12 @@ const recordSchema = z.object({
   trainer: z.union([z.object({ own: ownTrainerSchema }), z.object({ command: commandTrainerSchema })]),
   trunks: z.array(trunkSchema),
   branches: z.array(branchSchema),
+  /** The sweep file that it was last run from. */
+  file: z.string().optional(),
+  /** The jobs that its state depends on, which are those of the last request. Without it, all are. */
+  asked: z
+    .object({ branches: z.array(z.string()), trunkJobs: z.array(z.string()), trunkOnly: z.boolean() })
+    .optional(),
   /** For a sweep on servers. `needs` is null if its jobs take no GPU. */
   remote: z
     .object({ servers: z.array(serverSchema), terms: launchOptionsSchema, needs: gpuNeedsSchema.nullable() })

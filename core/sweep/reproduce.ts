@@ -58,6 +58,7 @@ function whereOf({ remote, trainer, trunks }: SweepRecord): Where | undefined {
         ? { server: only.name }
         : { on: only.name }),
     servers: terms.serversFile ?? undefined,
+    gpu: terms.gpu ?? undefined,
     noData: servers.some(({ data_ready }) => !data_ready) || undefined,
     ...('own' in trainer && (terms.upload ? { upload: true } : { remoteData: trainer.own.data })),
     dir: terms.dir ?? undefined,

@@ -18,8 +18,9 @@ import { gpuNeedsOf, serverHardware, serverEngine, serverEnginePreview } from '.
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import type { StartOptions } from '../train/submit.ts';
+import { askedJobs } from './asked.ts';
 import { builtInGraph } from './built-in-graph.ts';
-import { commandGraph, queryCheckpoints } from './command-graph.ts';
+import { commandGraph } from './command-graph.ts';
 import { branchesByTrunk } from './design/design.ts';
 import type { SweepRequest } from './design/schema.ts';
 import type { CheckpointStatus } from './external/checkpoints.ts';
@@ -39,6 +40,8 @@ import {
   type BuiltInTrainer,
   type SweepRecord,
 } from './record.ts';
+import { queryCheckpoints, rereadOnServers } from './server-queries.ts';
+import { rememberTrunks } from './trainer-files.ts';
 
 /** `planSweep`, in a process that may compute. */
 export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<SweepPlan>;
@@ -102,6 +105,8 @@ function graphInput(
     trunks,
     branches,
     remote: existing?.remote,
+    file: request.file ?? existing?.file,
+    asked: existing?.asked,
   };
   if (candidates) record = withServers(record, candidates, placement.choice ?? null, options);
   return { folder: request.out ?? sweepRegistry.home(id), record, wanted, only: request.only };
@@ -123,13 +128,14 @@ function pendingJobs(order: GraphInput, reported?: Map<string, CheckpointStatus>
       : 'Train the trunk so that it saves them';
   const hint = `${remedy}, or choose {setting:budgets}, {setting:decayRatio} and {setting:minDecay} that branch where it has saved.`;
   const obstacle = lines.length > 0 ? { message: lines.join('\n'), hint } : null;
-  return { jobs: graphs.flatMap(({ jobs }) => jobs), obstacle };
+  const diverged = graphs.flatMap((graph) => graph.diverged ?? []);
+  return { jobs: graphs.flatMap(({ jobs }) => jobs), diverged, obstacle };
 }
 
-function startableJobs(order: GraphInput, reported?: Map<string, CheckpointStatus>): SweepJob[] {
-  const { jobs, obstacle } = pendingJobs(order, reported);
+function startableJobs(order: GraphInput, reported?: Map<string, CheckpointStatus>) {
+  const { obstacle, ...pending } = pendingJobs(order, reported);
   if (obstacle) throw refusal('no-branch-checkpoint', obstacle.message, obstacle.hint);
-  return jobs;
+  return pending;
 }
 
 export async function dryRun(
@@ -221,8 +227,9 @@ export async function startSweep(
     const order = graphInput(prepared, plan, id, placement, options);
     const { folder, record } = order;
     const external = 'command' in record.trainer ? record.trainer.command : undefined;
-    const jobs = startableJobs(order, external && (await queryCheckpoints(order, external, options)));
-    await store(folder, record, plan);
+    const reported = external && (await queryCheckpoints(order, external, options));
+    const { jobs, diverged } = startableJobs(order, reported);
+    await store(folder, { ...record, asked: askedJobs(order, jobs, diverged, request.adds) }, plan);
     const [entry] = await sweepRegistry.register([folder]);
     const environment = environmentFile(record.id);
     if (external && !record.remote && (options.adoptEnvironment || !fs.existsSync(environment)))
@@ -230,8 +237,10 @@ export async function startSweep(
     const outdated = jobs.filter(({ replaces }) => replaces);
     const entries = await jobRegistry.register(outdated.map((job) => job.folder));
     for (const [index, job] of outdated.entries()) await deleteJob(entries[index], job.outputs);
+    if (external) rememberTrunks(record, jobs);
     await queueGraph(jobs);
-    const notes = [...(placement.machine?.notes ?? []), ...plan.notes];
+    const unread = external ? await rereadOnServers(order, external, options) : [];
+    const notes = [...(placement.machine?.notes ?? []), ...plan.notes, ...unread];
     return { ...entry, tags: plan.wanted.map(({ tag }) => tag), queued: jobs.length, notes };
   });
 }

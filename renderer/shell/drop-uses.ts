@@ -1,8 +1,10 @@
 /** What a drop can be used for. The screen that it lands on settles the question where it can. */
 import { call } from '../lib/api.ts';
+import { baseName } from '../lib/paths.ts';
 import { router, routes } from '../lib/router.svelte.ts';
 import { tables } from '../screens/benchmarks/tables.svelte.ts';
 import { draft } from '../screens/new-run/draft.svelte.ts';
+import { openFile, showingDraft } from '../screens/new-sweep/open-form.svelte.ts';
 import { sweepDraft } from '../screens/new-sweep/sweep-draft.svelte.ts';
 import { labOf } from '../screens/weights/lab.svelte.ts';
 
@@ -26,33 +28,41 @@ function asModel(path: string): void {
 
 function asText(paths: string[]): void {
   const lab = labShowing('study', 'pack');
+  const sweep = showingDraft();
   if (lab) lab.useText(paths);
   else if (location.hash === routes.newRun) draft.addText(paths);
-  else if (location.hash === routes.newSweep && sweepDraft.own) sweepDraft.addText(paths);
+  else if (sweep?.own) sweep.addText(paths);
   else if (router.current.section === 'sweeps') sweepDraft.openOn(paths);
   else draft.openOn(paths);
+}
+
+async function asSweepFile(file: string, signal: AbortSignal): Promise<Use> {
+  const opened = await call('sweeps.openFile', { file }, { signal });
+  return { label: `Open the sweep file ${baseName(file)}`, open: () => openFile(file, opened) };
 }
 
 /** With more than one, the user is asked. */
 export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
   const ingest = { label: 'Merge it into a benchmark table', open: () => tables.offer(paths) };
   if (router.current.section === 'benchmarks') return [ingest];
-  const { kind, path } = await call('files.recognise', { paths }, { signal });
+  const { kind, path, sweepFiles = [] } = await call('files.recognise', { paths }, { signal });
   const only = (open: () => void) => [{ label: '', open }];
   if (kind === 'model') return only(() => asModel(path));
   if (kind === 'sweep') {
     const { id } = await call('sweeps.open', { folder: path }, { signal });
     return only(() => router.go(routes.sweep(id)));
   }
-  if (kind === 'sweep-file') {
-    const request = await call('sweeps.readFile', { file: path }, { signal });
-    return only(() => sweepDraft.open(request));
-  }
+  if (kind === 'sweep-file') return [await asSweepFile(path, signal)];
   const fit = { label: 'Fit a scaling law to it', open: () => router.go(routes.fitOn(path)) };
   const train = { label: 'Train on its text', open: () => asText(paths) };
   const { section, argument } = router.current;
   if (location.hash.startsWith(routes.fit)) return [fit];
-  if (kind === 'benchmarks') return [ingest, train];
-  if (kind !== 'scaling-table') return [train];
+  // A file that only looks like a sweep file must not keep its folder from other uses.
+  const readings = await Promise.allSettled(sweepFiles.map((file) => asSweepFile(file, signal)));
+  const sweeps = readings.flatMap((reading) => (reading.status === 'fulfilled' ? reading.value : []));
+  if (sweeps.length === 0 && section === 'sweeps' && readings[0]?.status === 'rejected')
+    throw readings[0].reason;
+  if (kind === 'benchmarks') return [...sweeps, ingest, train];
+  if (kind !== 'scaling-table') return [...sweeps, train];
   return section === 'sweeps' && argument !== 'new' ? [fit] : [fit, train];
 }

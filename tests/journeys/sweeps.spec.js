@@ -1,4 +1,6 @@
 import fs from 'node:fs';
+import path from 'node:path';
+import { lacksServers, preparedServer, userEnvironment, writeServers } from '../support/lab.js';
 import { grid, LENGTHS, pointsCsv, SIZES } from '../support/scaling.js';
 import { OTHER_TRAINER } from '../support/sweeps.js';
 import { expect, test } from './workbench.js';
@@ -111,18 +113,40 @@ test('a dropped table is fitted, once the user has said what it is for', async (
   await expect(page.getByText('From 24 points')).toBeVisible();
 });
 
-test('a sweep file opens in the form, and drives an external trainer', async ({ anneal, open }) => {
-  const file = {
-    budgets: [20, 40],
-    unit: 'epochs',
-    settings: '8-1-1',
-    seeds: [1, 2],
-    trainer: { ...OTHER_TRAINER, dir: anneal.cwd },
-  };
-  fs.writeFileSync(anneal.at('sweep.json'), JSON.stringify(file));
-  fs.writeFileSync(anneal.at('fail-40'), '');
-  const { page, button, drop, checkScreen } = await open();
-  await drop(anneal.at('sweep.json'));
+const FILE = { budgets: [20, 40], unit: 'epochs', settings: '8-1-1', trainer: OTHER_TRAINER };
+
+test('a sweep file opens in the form, and drives an external trainer', async ({ anneal, open }, {
+  project,
+}) => {
+  const at = (...names) => anneal.at('project', ...names);
+  fs.mkdirSync(at());
+  fs.writeFileSync(at('sweep.json'), JSON.stringify({ ...FILE, seeds: [1, 2] }));
+  fs.writeFileSync(at('fail-40'), '');
+  writeServers(path.join(anneal.home, 'servers.json'), [{ name: 'box', local: true }]);
+  const { page, button, link, field, fill, drop, checkScreen } = await open();
+
+  await drop(at());
+  await expect(page.getByRole('radio', { name: 'Open the sweep file sweep.json' })).toBeChecked();
+  await button('Open').click();
+  await expect(field('Folder')).toHaveValue(/project$/);
+  await expect(button('Start')).toBeEnabled();
+  if (project.name === 'browser') {
+    await expect(page.getByText(/run in the copy of its folder.*goes into the workspace/s)).toBeVisible();
+    await expect(field('Output folder')).toHaveValue('');
+    await drop(at('sweep.json'));
+    await expect(page.getByText('were not dropped with it')).toBeVisible();
+    await expect(button('Start')).toBeDisabled();
+    await checkScreen();
+    await button('Choose its folder').click();
+    const typed = page.getByRole('dialog').getByLabel('Folder', { exact: true });
+    await expect(typed).not.toHaveValue('');
+    await typed.fill(at());
+    await typed.press('Enter');
+    await expect(page.getByRole('dialog')).toContainText('fail-40');
+    await button('Use this folder').click();
+  }
+  await expect(field('Folder')).toHaveValue(at());
+  await expect(field('Output folder')).toHaveValue(at('sweep.out'));
   await page.getByText('Dry run: 6 commands').click();
   await expect(page.getByTestId('dry-run')).toContainText('trunk h8_d1_n1_s1 18 36');
   await checkScreen();
@@ -130,10 +154,60 @@ test('a sweep file opens in the form, and drives an external trainer', async ({ 
   await button('Start').click();
   await expect(page.getByRole('alert')).toHaveText(Array(2).fill(/CUDA out of memory/), LONG);
   await checkScreen();
-  fs.rmSync(anneal.at('fail-40'));
+
+  // New sweep has nothing of Edit, and going back finds the edit as it was left.
+  await button('Edit').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('Edit “sweep”');
+  await fill({ Budgets: 20, 'Tokens: number': '2M' });
+  await link('Sweeps').click();
+  await link('New sweep').click();
+  await expect(button('Anneal’s trainer')).toHaveAttribute('aria-pressed', 'true');
+  await expect(field('Output folder')).toHaveValue('');
+  await field('Run on').selectOption('server box');
+  await page.evaluate(() => history.go(-2));
+  await expect(field('Budgets')).toHaveValue('20');
+  await button('Start').click();
+  await expect(page.getByText('not part of the last request')).toBeVisible();
+  await expect(page.getByTestId('state').first()).toHaveText('done');
+  await expect(page.getByRole('alert')).toHaveCount(0);
+  await checkScreen();
+
+  fs.rmSync(at('fail-40'));
   await button('Resume').click();
   await expect(page.getByTestId('progress')).toHaveText('4 of 4 done', LONG);
   await expect(page.getByRole('table', { name: 'Over seeds' })).toContainText('5.3697 ± 0.0000');
   await page.getByTestId('loss').first().click();
   await expect(page.getByTestId('log')).toContainText('Trainable params');
+  await page.goBack();
+
+  await button('Clone').click();
+  await expect(field('Run on')).toHaveValue('');
+  await expect(field('Output folder')).toHaveValue('');
+  await fill({ 'Learning rates': '1e-3', Seeds: '1, 2' });
+  await page.getByText('Dry run: 6 commands').click();
+  await expect(page.getByTestId('dry-run')).toContainText('trunk h8_d1_n1_s1_lr1e-3 18 36');
+  await checkScreen();
+});
+
+test('a sweep on a server is edited and cloned after the server was renamed', async ({ anneal, open }) => {
+  test.skip(lacksServers, 'OpenSSH and the other servers are not installed.');
+  const { entry, home } = await preparedServer('atlas');
+  Object.assign(anneal.env, userEnvironment());
+  const servers = writeServers(path.join(anneal.home, 'servers.json'), [entry]);
+  fs.writeFileSync(anneal.at('sweep.json'), JSON.stringify({ ...FILE, budgets: [20] }));
+  await anneal.json('sweep', 'run', '--file', 'sweep.json', '--on', 'atlas', '--dir', home);
+  writeServers(servers, [{ ...entry, name: 'titan' }]);
+
+  const { page, button, link, field, fill } = await open();
+  await link('Sweeps').click();
+  await link('sweep').click();
+  await button('Clone').click();
+  await expect(field('Run on')).toHaveValue('server titan');
+  await page.goBack();
+  await button('Edit').click();
+  await expect(field('Run on')).toHaveValue('server titan');
+  await fill({ 'Tokens: number': '2M' });
+  await button('Launch').click();
+  await expect(page.getByTestId('progress')).toHaveText('1 of 1 done');
+  expect((await anneal.json('sweep', 'show', 'sweep')).branches).toMatchObject([{ tokens: 40e6 }]);
 });

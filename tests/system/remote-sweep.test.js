@@ -105,9 +105,21 @@ describe.skipIf(lacksServers)('a sweep', () => {
     });
     expect((await anneal.json('sweep', 'stop', 'sweep')).state).toBe('stopped');
     fs.rmSync(path.join(project, 'hang-36'));
+    fs.writeFileSync(path.join(project, 'saved/h8_d1_n1/epoch_036.ckpt'), '');
     const { branches } = await anneal.json('sweep', 'resume', 'sweep');
     const law = (epochs) => 2 + 30 / 8000 ** 0.3 + 90 / (1e6 * epochs) ** 0.25;
     expect(branches.map(({ val_loss }) => val_loss)).toEqual([law(20), law(40)]);
+
+    // An edited key is read on the server, which is found under its new name.
+    const listing = path.join(anneal.home, 'servers.json');
+    fs.writeFileSync(listing, fs.readFileSync(listing, 'utf8').replace(/"name": ?"a"/, '"name": "b"'));
+    const edited = sweepFile({
+      params: '7k',
+      tokens: { csv: '{out}/version_0/metrics.csv', column: 'epoch' },
+    });
+    expect((await anneal.json('sweep', 'run', '--file', edited, '--out', 'sweep')).branches).toMatchObject(
+      [20, 40].map((epochs) => ({ val_loss: law(epochs), params: 7000, tokens: 1 })),
+    );
   });
 
   test('goes through Slurm as jobs with dependencies', async () => {

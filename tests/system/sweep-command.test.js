@@ -1,7 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { isAlive, standIns, until, workerPid, workspace } from '../support/anneal.js';
+import { isAlive, ROOT, standIns, until, workerPid, workspace } from '../support/anneal.js';
 import { readJson } from '../support/scratch.js';
 import { OTHER_TRAINER, supervisorPid } from '../support/sweeps.js';
 
@@ -79,16 +80,17 @@ test('the Lightning preset gives that trainer its arguments, and a dry run print
     both.map((args) => ['python', ...args]),
   );
 
-  ['018', '036'].forEach((epoch) => touch(saved(epoch)));
+  ['018', '036'].forEach((epoch) => touch(saved(epoch), epoch));
+  touch(saved('090'));
   const lacking =
-    /no branch checkpoint interval_epoch_090.ckpt\. It has interval_epoch_018.ckpt, interval_epoch_036.ckpt/;
+    /no branch checkpoint interval_epoch_090.ckpt \(it is empty\)\. It has interval_epoch_018.ckpt, interval_epoch_036.ckpt/;
   expect(await anneal.run(...RUN, '--decay-only')).toMatchObject({
     status: 2,
     stderr: expect.stringMatching(lacking),
   });
   expect(fs.readdirSync(at())).toEqual(['pre', 'sweep.json']);
 
-  touch(saved('090'));
+  touch(saved('090'), '90');
   expect(await anneal.json(...RUN)).toMatchObject({
     state: 'done',
     fit: null,
@@ -173,13 +175,33 @@ test('one failed branch does not stop the others, nor a failed trunk the branche
   ]);
   expect((await anneal.json('jobs'))[0]).toMatchObject({ name: 'h8_d1_n1_to_ep72', exit_code: 3 });
 
+  // What is asked for no more fails neither the command nor the sweep.
+  for (const flags of [
+    ['--budgets', 40],
+    ['--budgets', '20,40', '--trunk-only'],
+  ]) {
+    expect(await anneal.json(...RUN, flags)).toMatchObject({
+      state: 'done',
+      notes: expect.arrayContaining([
+        expect.stringMatching(/last request: h8_d1_n1_ep18_d2, h8_d1_n1_ep72_d8/),
+      ]),
+    });
+  }
+  expect(await anneal.json('sweep', 'list')).toMatchObject([{ state: 'done', branches: 3, done: 1 }]);
+
+  // A trunk that died while it saved is trained on from the checkpoint before.
+  touch('saved/h8_d1_n1/epoch_072.ckpt');
   ['fail-20', 'fail-72', 'calls.jsonl'].forEach((name) => fs.rmSync(at(name)));
-  expect((await anneal.json(...RUN)).state).toBe('done');
+  expect((await anneal.json('sweep', 'resume', 'project/sweep.out')).state).toBe('done');
   expect(calls().map(({ args }) => args[2])).toEqual(['72', '2', '8']);
+  expect(calls()[0].args.at(-1)).toBe(at('saved/h8_d1_n1/epoch_036.ckpt'));
 });
 
 test('a corrected command is run, and a corrected way to read the loss trains nothing again', async () => {
-  const { anneal, describe, calls } = project({ budgets: [20] }, { decay: 'no-such-trainer {checkpoint}' });
+  const { anneal, at, describe, calls } = project(
+    { budgets: [20] },
+    { decay: 'no-such-trainer {checkpoint}' },
+  );
   expect(await anneal.run(...RUN)).toMatchObject({
     status: 1,
     stderr: expect.stringContaining('"no-such-trainer" was not found'),
@@ -193,6 +215,31 @@ test('a corrected command is run, and a corrected way to read the loss trains no
   describe({ decay: OTHER_TRAINER.decay, loss: { pattern: 'val_loss=(\\S+)' } });
   expect((await anneal.json(...RUN)).branches[0].val_loss).toBe(5.37);
   expect(calls()).toHaveLength(before);
+
+  // A table that results are read from is an input of the exports, like the sweep file under any name.
+  describe();
+  fs.renameSync(at('sweep.json'), at('sweep.txt'));
+  await anneal.json('sweep', 'run', '--file', at('sweep.txt'));
+  const show = (...flags) => anneal.run('sweep', 'show', at('sweep.out'), flags);
+  const table = at('sweep.out/branches/h8_d1_n1_ep18_d2/output/version_0/metrics.csv');
+  const refusals = await Promise.all([
+    show('--csv', table),
+    show('--svg', at('sweep.txt')),
+    show('--svg', 'x.pdf'),
+  ]);
+  expect(
+    refusals.map(({ status, stderr }) => [status, /one of the inputs|ends in .pdf/.exec(stderr)?.[0]]),
+  ).toEqual([
+    [2, 'one of the inputs'],
+    [2, 'one of the inputs'],
+    [2, 'ends in .pdf'],
+  ]);
+  expect((await show('--csv', table, '--overwrite')).status).toBe(0);
+  expect(fs.readFileSync(table, 'utf8')).toMatch(/^\uFEFF?tag,hidden/);
+  // Through a pipe of the shell's, since Node gives a child a socket, which has no /dev/stdout.
+  const piped = ['-c', '"$@" | cat', '-', process.execPath, path.join(ROOT, 'bin/anneal.js')];
+  const args = [...piped, 'sweep', 'show', at('sweep.out'), '--svg', '/dev/stdout'];
+  expect(spawnSync('bash', args, { env: anneal.env, encoding: 'utf8' }).stdout).toContain('</svg>');
 });
 
 test.each([

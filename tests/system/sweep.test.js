@@ -1,6 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { exportInputs } from '../../core/sweep/results/export-inputs.ts';
+import { sweepReport } from '../../core/sweep/results/report.ts';
 import {
   attemptFile,
   stepReached,
@@ -108,6 +110,10 @@ test('budgets are added by replaying and extending the trunk, and nothing is tra
   expect(fs.readFileSync(anneal.at('figure.svg'), 'utf8')).toMatch(
     /Training loss of trunks[^]*Final loss against FLOPs/,
   );
+  const inputs = exportInputs(sweepReport({ id: 'any', folder: anneal.at('sweep') }));
+  expect(inputs).toEqual(
+    expect.arrayContaining([anneal.at('text.txt'), attemptFile(trunkJob(anneal, 'st9'), 1, 'log.txt')]),
+  );
 });
 
 test('--decay-only branches from a trunk that exists, and reports what it lacks before anything starts', async () => {
@@ -210,7 +216,9 @@ test('a trunk that diverges stops only its own branches, and seeds give a mean a
   ]);
 
   const before = await attempts(anneal);
-  expect((await anneal.run('sweep', 'resume', 'sweep')).status).toBe(1);
+  expect(await anneal.json(...AGAIN, '--lrs', 0.01)).toMatchObject({ state: 'done' });
+  const resumed = await anneal.run('sweep', 'resume', 'sweep', '--json');
+  expect([resumed.status, JSON.parse(resumed.stdout).state]).toEqual([1, 'failed']);
   expect(await attempts(anneal)).toEqual(before);
 });
 

@@ -4,12 +4,15 @@ import path from 'node:path';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
+import { detectDropKind } from '../../core/api/sidecars/drop-kind.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
+import { openSweepFile } from '../../core/sweep/dropped-file.ts';
 import { findCheckpoints } from '../../core/sweep/external/find-files.ts';
 import { joinWords, splitWords } from '../../core/sweep/external/shell-words.ts';
 import { fillTemplate, fillArguments } from '../../core/sweep/external/template.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
 import { sweepFileText } from '../../core/sweep/reproduce.ts';
+import { workspacePath } from '../../core/system/paths.ts';
 import { attempt } from '../../renderer/lib/attempt.ts';
 import {
   commandTexts,
@@ -81,8 +84,8 @@ describe('a command line', () => {
 
 describe('checkpoints are found', () => {
   const found = (pattern, names, values = {}) => {
-    const folder = scratch(Object.fromEntries(names.map((name) => [name, ''])));
-    return [...findCheckpoints(pattern, values, folder)].map(([at, file]) => [
+    const folder = scratch(Object.fromEntries(names.map((name) => [name, 'x'])));
+    return [...findCheckpoints(pattern, values, folder).saved].map(([at, file]) => [
       at,
       path.relative(folder, file),
     ]);
@@ -109,9 +112,29 @@ describe('checkpoints are found', () => {
   });
 
   test('as the newest, where several fit', () => {
-    const folder = scratch({ 'a/1': '', 'b/1': '' });
+    const folder = scratch({ 'a/1': 'x', 'b/1': 'x', 'c/1': '' });
     fs.utimesSync(path.join(folder, 'b/1'), 1, 1);
-    expect(findCheckpoints(`${folder}/*/{branch}`, {}, os.tmpdir()).get(1)).toBe(path.join(folder, 'a/1'));
+    expect(findCheckpoints(`${folder}/*/{branch}`, {}, os.tmpdir()).saved.get(1)).toBe(
+      path.join(folder, 'a/1'),
+    );
+  });
+
+  test('only where a save has left more than a name', () => {
+    const folder = scratch({
+      1: '',
+      '2/a/nothing.txt': '',
+      '3/.DS_Store': 'x',
+      '4/config.json': '{}',
+      '4/model.safetensors': '',
+      '6/shards/0.pt': 'x',
+      '6/_SUCCESS': '',
+    });
+    fs.mkdirSync(path.join(folder, '5'));
+    fs.symlinkSync('1', path.join(folder, '7'));
+    fs.symlinkSync('6', path.join(folder, '8'));
+    const { saved, empty } = findCheckpoints('{branch}', {}, folder);
+    expect([...saved.keys()]).toEqual([6, 8]);
+    expect([...empty.keys()]).toEqual([1, 2, 3, 4, 5, 7]);
   });
 });
 
@@ -225,6 +248,51 @@ describe('a sweep file', () => {
   ])('with the trainer %j and %j is refused before anything runs', (trainer, keys, message) => {
     const request = read({ budgets: [20], ...keys, trainer: { ...TRAINER, ...trainer } });
     expect(thrownBy(() => planSweep(request, null)).message).toMatch(message);
+  });
+});
+
+describe('a sweep file that a browser has uploaded', () => {
+  const FILE = JSON.stringify({
+    budgets: [20],
+    data: ['text.txt', '../other.txt', '/data/web'],
+    trainer: { decay: 'train', checkpoint: '{branch}' },
+  });
+  function upload(drop, files) {
+    fs.cpSync(scratch(files), workspacePath('uploads', drop), { recursive: true });
+    return (...names) => workspacePath('uploads', drop, ...names);
+  }
+  const lost = ({ relative }) => relative.filter(({ isFound }) => !isFound).map(({ typed }) => typed);
+
+  test('alone has no folder, until the user names it', () => {
+    const file = upload('alone', { 'mine.json': FILE })('mine.json');
+    fs.writeFileSync(workspacePath('uploads', 'other.txt'), 'Not of this drop.');
+    const opened = openSweepFile(file);
+    expect(lost(opened)).toEqual(['./mine.out', 'text.txt', '../other.txt', '.']);
+    expect(opened.request).toMatchObject({ out: undefined, name: 'mine' });
+    expect(openSweepFile(file, '/work/project')).toMatchObject({
+      relative: [],
+      request: {
+        out: '/work/project/mine.out',
+        data: ['/work/project/text.txt', '/work/other.txt', '/data/web'],
+        trainer: { dir: '/work/project' },
+      },
+    });
+  });
+
+  test('in its folder is found there, with what came along, and its sweep stays out of the uploads', () => {
+    const at = upload('whole', {
+      'p/mine.json': FILE,
+      'p/text.txt': 'a',
+      'p/mine.out/anneal-sweep.json': '{}',
+    });
+    expect(detectDropKind([at('p')]).sweepFiles).toEqual([at('p/mine.json')]);
+    const opened = openSweepFile(at('p/mine.json'));
+    expect(lost(opened)).toEqual(['./mine.out', '../other.txt']);
+    expect(opened.request).toMatchObject({
+      out: undefined,
+      data: { 0: at('p/text.txt') },
+      trainer: { dir: at('p') },
+    });
   });
 });
 

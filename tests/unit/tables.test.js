@@ -13,7 +13,7 @@ import { ReadWarnings } from '../../core/formats/tables/warnings.ts';
 import { fitLaw } from '../../core/scaling/fit.ts';
 import { computeOptimal } from '../../core/scaling/law.ts';
 import { isScalingTable, readPoints } from '../../core/scaling/points.ts';
-import { lastInTable } from '../../core/sweep/external/result.ts';
+import { lastInTable } from '../../core/sweep/external/read-value.ts';
 import { ingested } from '../support/ingest.js';
 import { fixture, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 

@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../../core/api/api.ts';
 import { isActive, describeDelay } from '../../../core/jobs/store/job-state.ts';
-import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import type { SweepReport } from '../../../core/sweep/results/report.ts';
 import { allJobs } from '../../../core/sweep/results/summary.ts';
 import { failure, type AnnealError } from '../../../core/system/errors.ts';
@@ -32,7 +31,7 @@ export async function followSweep(call: Call, id: string, untilLost = false): Pr
   let report = await call('sweeps.get', { id });
   const reported = new Set(
     allJobs(report)
-      .filter(({ state }) => state === 'done')
+      .filter(({ name, state }) => state === 'done' || report.leftOut.includes(name))
       .map(({ name }) => name),
   );
   for (;;) {
@@ -52,25 +51,13 @@ export async function followSweep(call: Call, id: string, untilLost = false): Pr
   }
 }
 
-/** Why the request has not been carried out in full; null if it has. */
-export function unfinished(
-  report: SweepReport,
-  tags: string[],
-  only: SweepRequest['only'],
-): AnnealError | null {
-  const wanted = report.branches.filter(({ tag }) => tags.includes(tag));
-  const trunkJobs = report.trunks
-    .filter(({ name }) => wanted.some(({ trunk }) => trunk === name))
-    .flatMap(({ jobs }) => jobs);
-  const open =
-    only === 'trunk'
-      ? trunkJobs.filter(({ state }) => state !== 'done').map(({ name }) => name)
-      : wanted.filter(({ job }) => job?.state !== 'done').map(({ tag }) => tag);
-  if (open.length === 0) return null;
-  const cause = [...trunkJobs, ...wanted.flatMap(({ job }) => job ?? [])].find(
-    ({ state }) => state === 'failed',
+/** Why the request has not been carried out in full; null if it has, which is when the sweep is listed as done. */
+export function unfinished(report: SweepReport): AnnealError | null {
+  if (report.state === 'done') return null;
+  const cause = allJobs(report).find(
+    ({ name, state }) => state === 'failed' && !report.leftOut.includes(name),
   );
-  const message = `The sweep has not finished ${formatList(open, 5)}.${cause ? ` ${cause.name} failed: ${cause.problem?.message}` : ''}`;
+  const message = `The sweep has not finished ${formatList(report.unfinished, 5)}.${cause ? ` ${cause.name} failed: ${cause.problem?.message}` : ''}`;
   return failure(
     'unfinished',
     message,

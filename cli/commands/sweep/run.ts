@@ -6,6 +6,7 @@ import { isRemote } from '../../../core/launch/spec/where-flags.ts';
 import { parseNumbers, splitList } from '../../../core/sweep/design/axes.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import { refusal } from '../../../core/system/errors.ts';
+import { userPath } from '../../../core/system/paths.ts';
 import { plural } from '../../../core/system/units.ts';
 import { shellLine } from '../../../core/train/settings/command-line.ts';
 import { SETTING_NAMES, type Settings } from '../../../core/train/settings/settings.ts';
@@ -52,6 +53,7 @@ async function requestFrom(call: Call, options: RunOptions): Promise<SweepReques
     throw refusal('bad-list', '{setting:settings} is empty.', 'Give sizes such as 128-4-4.');
   const flags = {
     ...{ data, field, encoding, name },
+    file: file && userPath(file),
     out: resume === undefined ? options.out : (await findSweep(call, resume)).folder,
     initFrom: options.initFrom && (await pathOrJobFolder(call, options.initFrom)),
     budgets: numbers('budgets'),
@@ -120,7 +122,7 @@ async function run(call: Call, options: RunOptions): Promise<void> {
   if (servers.size > 0)
     say(`It is on ${[...servers].join(' and ')}, and goes on there without this machine.`);
   const report = options.detach ? await call('sweeps.get', { id }) : await followSweep(call, id);
-  const failure = options.detach && isActive(report.state) ? null : unfinished(report, tags, request.only);
+  const failure = options.detach && isActive(report.state) ? null : unfinished(report);
   await showSweep(call, report, options, { tags, notes, brief: options.detach, failure });
   if (failure) throw failure;
 }

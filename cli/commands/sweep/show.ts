@@ -2,14 +2,15 @@
 import type { Call } from '../../../core/api/api.ts';
 import { figureSvg } from '../../../core/charts/svg.ts';
 import { formatCount, formatSignificant } from '../../../core/scaling/format.ts';
-import { sweepFiles } from '../../../core/sweep/record.ts';
 import { sweepFigures } from '../../../core/sweep/results/figures.ts';
+import { exportInputs } from '../../../core/sweep/results/export-inputs.ts';
 import type { BranchRow, SweepReport } from '../../../core/sweep/results/report.ts';
 import {
   branchFlops,
   branchRecord,
   branchState,
   fitPoints,
+  leftOutNotes,
   NO_FIT_NOTE,
   resultsCsv,
   seedGroups,
@@ -78,11 +79,12 @@ export async function showSweep(
   const fit = scope.brief ? { law: null, shown: null, notes: [] } : await fitOf(call, report, options);
   const notes = [
     ...branches.flatMap(({ tag, notes: own }) => own.map((note) => `${tag}: ${note}`)),
+    ...leftOutNotes(report),
     ...fit.notes,
   ];
   sayNotes(notes);
 
-  const inputs = [sweepFiles(folder).record];
+  const inputs = (options.csv ?? options.svg) === undefined ? [] : exportInputs(report);
   const writeCsv = options.csv !== undefined && outputFile(options.csv, 'csv', inputs, options);
   const writeSvg = options.svg !== undefined && outputFile(options.svg, 'svg', inputs, options);
   if (writeCsv) writeCsv(resultsCsv(report));

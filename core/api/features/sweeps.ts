@@ -7,7 +7,7 @@ import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
 import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/schema.ts';
-import { readSweepFile } from '../../sweep/design/sweep-file.ts';
+import { openSweepFile, type OpenedFile } from '../../sweep/dropped-file.ts';
 import { requireSweep } from '../../sweep/record.ts';
 import type { SweepReport } from '../../sweep/results/report.ts';
 import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/start.ts';
@@ -25,6 +25,11 @@ import {
 
 export const sweepsContract = {
   'sweeps.readFile': { input: z.object({ file: z.string() }), output: typed<SweepRequest>() },
+  /** As `readFile`, with what became of an upload's relative paths. They start at `folder`, if it is given. */
+  'sweeps.openFile': {
+    input: z.object({ file: z.string(), folder: z.string().optional() }),
+    output: typed<OpenedFile>(),
+  },
   /** What starting would do. */
   'sweeps.plan': { input: sweepRequestSchema, output: typed<DryRun>() },
   /** Starts a sweep, or adds to and resumes the one in `out`. */
@@ -53,7 +58,9 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
   const metrics = () => sidecars.reader('metrics');
 
   return {
-    'sweeps.readFile': ({ file }) => readSweepFile(userPath(file)),
+    'sweeps.readFile': ({ file }) => openSweepFile(userPath(file)).request,
+    'sweeps.openFile': ({ file, folder }) =>
+      openSweepFile(userPath(file), folder === undefined ? undefined : userPath(folder)),
 
     'sweeps.plan': (request, { signal }) =>
       dryRun(withAbsolutePaths(request), planner(signal), nonInteractive(signal)),

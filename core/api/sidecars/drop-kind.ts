@@ -12,7 +12,12 @@ export interface DropKind {
   kind: 'model' | 'sweep' | 'sweep-file' | 'scaling-table' | 'benchmarks' | 'text';
   /** The one of the paths that is of that kind. */
   path: string;
+  /** The sweep files that were dropped among other things, or that lie directly in a dropped folder. */
+  sweepFiles?: string[];
 }
+
+/** A folder with more than these holds records, and is not read through for a sweep file. */
+const MAX_JSON_FILES = 100;
 
 function isModel(target: string): boolean {
   const isWeights = (name: string) =>
@@ -36,5 +41,11 @@ export function detectDropKind(paths: string[]): DropKind {
   const [first] = paths;
   if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };
   const isTable = paths.length === 1 && /\.(csv|tsv|jsonl?|ndjson)$/i.test(first) && isScalingTable(first);
-  return { kind: isTable ? 'scaling-table' : holdsResults(paths) ? 'benchmarks' : 'text', path: first };
+  const kind = isTable ? 'scaling-table' : holdsResults(paths) ? 'benchmarks' : 'text';
+  const sweepFiles = paths
+    .flatMap((each) => [each, ...listFolder(each).map((name) => path.join(each, name))])
+    .filter((file) => /\.jsonc?$/i.test(file))
+    .slice(0, MAX_JSON_FILES)
+    .filter(isSweepFile);
+  return { kind, path: first, ...(sweepFiles.length > 0 && { sweepFiles }) };
 }

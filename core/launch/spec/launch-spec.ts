@@ -96,12 +96,17 @@ export function lastPlacement(folder: string): Placement | null {
   return null;
 }
 
+const addressOf = ({ name, host = name, local, port, user, work_dir, slurm }: Server) =>
+  JSON.stringify([local || host, port, user, work_dir, slurm?.partition]);
+
 /** The server as the user describes it now, so that a corrected address or key reaches the jobs that are there. */
 export function currentEntry(stored: Server, serversFile: string | null): Server {
   try {
-    const entry = readServersFile(serversFile ?? undefined).servers.find(({ name }) =>
-      sameName(name, stored.name),
-    );
+    const { servers } = readServersFile(serversFile ?? undefined);
+    // One that has been renamed is known by its address.
+    const entry =
+      servers.find(({ name }) => sameName(name, stored.name)) ??
+      servers.find((each) => addressOf(each) === addressOf(stored));
     return stored.slurm && entry ? { ...entry, slurm: entry.slurm ?? {} } : (entry ?? stored);
   } catch (error) {
     if (error instanceof AnnealError) return stored;

@@ -185,11 +185,19 @@ function runnableBudgets(budgets: number[], settings: Settings): BudgetPlan {
   throw refusal('no-decay', 'The branches would have no decay.', hint);
 }
 
+/** Given a new trunk or branch under its usual name, it returns the name that it gets. */
+export interface Naming {
+  trunk(trunk: Trunk): string;
+  branch(branch: Branch, trunk: Trunk): string;
+}
+const USUAL_NAMES: Naming = { trunk: ({ name }) => name, branch: ({ tag }) => tag };
+
 /** Trunks and branches that exist keep their names. */
 export function designSweep(
   request: SweepRequest,
   existing: Grid | null,
   external = request.trainer !== undefined,
+  naming = USUAL_NAMES,
 ): Design {
   // Each by itself first, since heads and rates can be checked only trunk by trunk.
   for (const name of SETTING_NAMES.filter((each) => !['nEmbd', 'nHead', 'lr', 'minLr'].includes(each)))
@@ -211,7 +219,8 @@ export function designSweep(
   const add = <T>(list: T[], item: T) => list[list.push(item) - 1];
   const wanted = asked.flatMap((axes) => {
     const known = trunks.find((trunk) => keyOf(trunk) === keyOf(axes));
-    const trunk = known ?? add(trunks, { name: trunkName(axes, [...trunks, ...asked]), ...axes });
+    const usual = { name: trunkName(axes, [...trunks, ...asked]), ...axes };
+    const trunk = known ?? add(trunks, { ...usual, name: naming.trunk(usual) });
     const own = branches.filter((branch) => branch.trunk === trunk.name);
     if (known && !budgets) return own;
     return plan.branches.map((point) => {
@@ -220,7 +229,8 @@ export function designSweep(
           each.budget === point.budget && each.branch === point.branch && each.decayType === decayType,
       );
       const tag = branchTag(trunk, point, unit) + suffix;
-      return same ?? add(branches, { tag, trunk: trunk.name, ...point, decayRatio, minDecay, decayType });
+      const branch = { tag, trunk: trunk.name, ...point, decayRatio, minDecay, decayType };
+      return same ?? add(branches, { ...branch, tag: naming.branch(branch, trunk) });
     });
   });
   checkCount(branches.length);

@@ -14,6 +14,10 @@ export const sweepRequestSchema = runRequestSchema.extend({
   /** An external trainer, in place of Anneal's. */
   trainer: commandTrainerSchema.optional(),
   only: z.enum(['trunk', 'decay']).optional(),
+  /** The branches that were asked for last stay asked for, though they are not run. */
+  adds: z.boolean().optional(),
+  /** The sweep file that the request was read from. */
+  file: z.string().optional(),
 });
 export type SweepRequest = z.infer<typeof sweepRequestSchema>;
 

@@ -124,7 +124,11 @@ function readKeys(file: string): z.infer<typeof fileSchema> {
   throw badFile(file, `${key ? `"${key}"` : 'it'} ${message}`);
 }
 
-function trainerOf(file: string, given: z.infer<typeof trainerSchema>): CommandTrainer {
+export type PathKey = 'out' | 'data' | 'init_from' | 'trainer.dir';
+/** Makes a relative path of the file absolute. */
+type Locate = (typed: string, key: PathKey) => string;
+
+function trainerOf(file: string, given: z.infer<typeof trainerSchema>, beside: Locate): CommandTrainer {
   const { preset, dir = '.', trunk_resume, final_checkpoint, ...rest } = given;
   const base = preset && TRAINER_PRESETS[preset].trainer;
   const { decay = base?.decay, checkpoint = base?.checkpoint } = rest;
@@ -133,7 +137,7 @@ function trainerOf(file: string, given: z.infer<typeof trainerSchema>): CommandT
   return {
     ...rest,
     // A `~` is kept, since it means the home on the machine that runs the commands.
-    dir: expandHome(dir) === dir ? path.resolve(path.dirname(file), dir) : dir,
+    dir: expandHome(dir) === dir ? beside(dir, 'trainer.dir') : dir,
     variables: { ...base?.variables, ...rest.variables },
     decay,
     checkpoint,
@@ -143,7 +147,10 @@ function trainerOf(file: string, given: z.infer<typeof trainerSchema>): CommandT
 }
 
 /** Relative paths start at the file's folder. Without "out", the sweep goes beside it, so a second run finds the first. */
-export function readSweepFile(file: string): SweepRequest {
+export function readSweepFile(
+  file: string,
+  locate: Locate = (typed) => path.resolve(path.dirname(file), typed),
+): SweepRequest {
   const keys = readKeys(file);
   const { out, budgets, settings: sizes, lrs: rates, seeds, field, encoding, trainer } = keys;
   const settings: Record<string, unknown> = {
@@ -152,14 +159,15 @@ export function readSweepFile(file: string): SweepRequest {
   // The file's rates take the place of the preset's.
   if (rates) delete settings.lr;
   for (const [key, name] of SETTING_KEYS) if (key in keys) settings[name] = keys[key as keyof typeof keys];
-  const beside = (typed: string) => path.resolve(path.dirname(file), expandHome(typed));
+  const beside: Locate = (typed, key) =>
+    path.isAbsolute(expandHome(typed)) ? path.resolve(expandHome(typed)) : locate(typed, key);
   const stem = path.parse(file).name;
   return {
     ...{ budgets, sizes, rates, seeds, settings, field, encoding },
     name: keys.name ?? (out ? undefined : stem),
-    out: beside(out ?? `./${stem}.out`),
-    data: keys.data?.map(beside) ?? [],
-    initFrom: keys.init_from && beside(keys.init_from),
-    trainer: trainer && trainerOf(file, trainer),
+    out: beside(out ?? `./${stem}.out`, 'out'),
+    data: keys.data?.map((typed) => beside(typed, 'data')) ?? [],
+    initFrom: keys.init_from && beside(keys.init_from, 'init_from'),
+    trainer: trainer && trainerOf(file, trainer, beside),
   };
 }

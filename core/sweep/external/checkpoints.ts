@@ -11,7 +11,7 @@ const POLL_MS = 1000;
 /** Few trainers write a checkpoint under another name first, so it counts once it has not changed for this long. */
 const QUIET_MS = 5000;
 
-export type CheckpointStatus = Pick<ResolvedTask, 'absent' | 'missing'>;
+export type CheckpointStatus = Pick<ResolvedTask, 'absent' | 'hasEmpty' | 'missing'>;
 
 export interface CheckpointQuery {
   /** Where relative paths start. The user's code is yet to be copied there if `synced`. */
@@ -22,8 +22,8 @@ export interface CheckpointQuery {
 
 export function findCheckpointStatus({ cwd, synced, trunks }: CheckpointQuery): CheckpointStatus[] {
   return trunks.map(({ folder, task }) => {
-    const { absent, missing, cwd: dir } = resolveTask(folder, task, cwd);
-    if (synced || statIfPresent(dir)?.isDirectory()) return { absent, missing };
+    const { absent, hasEmpty, missing, cwd: dir } = resolveTask(folder, task, cwd);
+    if (synced || statIfPresent(dir)?.isDirectory()) return { absent, hasEmpty, missing };
     const hint =
       "Name the command's folder on the server with {setting:dir}, or upload it with {setting:sync}.";
     throw refusal('no-such-path', `The command's folder, ${dir}, is not there.`, hint);

@@ -1,4 +1,5 @@
 /** Finds the files that a path template stands for, on the machine that runs this. */
+import fs from 'node:fs';
 import path from 'node:path';
 import { listFolder, statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
@@ -69,8 +70,41 @@ export function findFiles(template: string, values: TemplateValues, dir: string,
     .map(({ found }) => found);
 }
 
-/** The trunk's checkpoints by branch point, ascending. Of several for one point, the newest counts. */
-export function findCheckpoints(pattern: string, values: TemplateValues, dir: string): Map<number, string> {
+/** A file stands for itself. Links within a folder are not followed. */
+export function filesUnder(target: string): string[] {
+  if (!statIfPresent(target)?.isDirectory()) return [target];
+  return fs.readdirSync(target, { withFileTypes: true }).flatMap((entry) => {
+    const inner = path.join(target, entry.name);
+    return entry.isDirectory() ? filesUnder(inner) : inner;
+  });
+}
+
+const WEIGHTS_FILE = /\.(bin|ckpt|distcp|h5|keras|msgpack|np[yz]|pkl|pth?|safetensors)$/i;
+
+/**
+ * Whether a save left only a name: an empty file, or a folder with no content or with empty weights. Other empty files
+ * in a folder are usual, as marks that it is complete.
+ */
+function isEmptyCheckpoint(target: string): boolean {
+  const isEmpty = (file: string) => !statIfPresent(file)?.size;
+  if (!statIfPresent(target)?.isDirectory()) return isEmpty(target);
+  try {
+    const files = filesUnder(target).filter((file) => !path.basename(file).startsWith('.'));
+    return files.every(isEmpty) || files.some((file) => WEIGHTS_FILE.test(file) && isEmpty(file));
+  } catch {
+    // Not for this user to list, or changing just now. The trainer will tell.
+    return false;
+  }
+}
+
+/**
+ * The trunk's checkpoints by branch point, ascending, and apart from them those that are empty. Of several for one
+ * point, the newest counts.
+ */
+export function findCheckpoints(pattern: string, values: TemplateValues, dir: string) {
   const found = findFiles(pattern, values, dir, 'branch').sort((a, b) => Number(a.number) - Number(b.number));
-  return new Map(found.map((each) => [each.number as number, each.path]));
+  const [saved, empty] = [new Map<number, string>(), new Map<number, string>()];
+  for (const { path: file, number } of found)
+    (isEmptyCheckpoint(file) ? empty : saved).set(number as number, file);
+  return { saved, empty };
 }

@@ -1,23 +1,16 @@
-/** Reads a finished decay's loss, parameters and tokens from its log or its CSV files, and keeps them. */
+/**
+ * Keeps a finished decay's loss, parameters, tokens and checkpoint. The files that they were read from may be gone or
+ * written over, so after an edit of the trainer only the edited key is read again, and no failed read costs a value.
+ */
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { decodeFile } from '../../formats/encoding.ts';
 import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
-import { parseLocalAmount } from '../../formats/numbers.ts';
-import { readAmounts } from '../../formats/tables/number-columns.ts';
-import { findColumn, matchesColumnName, readTable } from '../../formats/tables/table.ts';
-import { attemptFiles, attemptsOf } from '../../jobs/store/folder.ts';
-import { refusal, toProblem } from '../../system/errors.ts';
-import { statIfPresent } from '../../system/files.ts';
-import { formatList } from '../../system/units.ts';
+import { toProblem } from '../../system/errors.ts';
 import { isMetricSource } from './check.ts';
-import { findFiles } from './find-files.ts';
-import { parseCommandTask, resolveTask, RESULT_FILE, type ResolvedTask } from './task.ts';
-import { fillTemplate } from './template.ts';
-import type { CommandTrainer, MetricSource } from './trainer.ts';
-
-/** The log opens with the command, in which a pattern such as `loss (\S+)` may well match. */
-export const COMMAND_PROMPT = '$ ';
+import { readValue, RESULT_KEYS, type FinishedDecay, type ResultKey } from './read-value.ts';
+import { parseCommandTask, REREAD_FILE, RESULT_FILE, type CommandTask } from './task.ts';
+import type { CommandTrainer } from './trainer.ts';
 
 const measured = z.number().nullable();
 const resultSchema = z.object({
@@ -25,106 +18,107 @@ const resultSchema = z.object({
   params: measured,
   tokens: measured,
   checkpoint: z.string().nullable(),
-  /** Why a value is missing. */
+  /** Why a value could not be read. */
   notes: z.array(z.string()),
-  /** How the values were read, so that they are read again when that changes. */
+  /** The trainer's result keys when the values were last read, as JSON. */
   method: z.string(),
+  /** Likewise, the keys that gave these values. They differ from `method` where a read has failed. */
+  readBy: z.string().optional(),
 });
 export type CommandResult = z.infer<typeof resultSchema>;
 const RESULT_FORMAT: RecordFormat<CommandResult> = { version: 1, schema: resultSchema };
 
-const unreadable = (message: string) => refusal('no-result', message, '');
+const NOTHING: CommandResult = {
+  loss: null,
+  params: null,
+  tokens: null,
+  checkpoint: null,
+  notes: [],
+  method: '{}',
+};
+const LABELS = { loss: 'loss', params: 'parameters', tokens: 'tokens', finalCheckpoint: 'final checkpoint' };
 
-function* logLines(folder: string): Generator<string> {
-  for (const attempt of attemptsOf(folder)) {
-    const { log } = attemptFiles(folder, attempt);
-    let pending = '';
-    for (const piece of statIfPresent(log) ? decodeFile(log, 'utf-8') : []) {
-      const lines = (pending + piece).split('\n');
-      pending = lines.pop() as string;
-      yield* lines.filter((line) => !line.startsWith(COMMAND_PROMPT));
+type Method = Pick<CommandTrainer, ResultKey>;
+const methodOf = ({ loss, params, tokens, finalCheckpoint }: Method) =>
+  JSON.stringify({ loss, params, tokens, finalCheckpoint });
+const sourcesOf = ({ method, readBy = method }: CommandResult) => JSON.parse(readBy) as Method;
+
+/** `stored` holds the results that the decay has, newest first. */
+function updated(stored: CommandResult[], decay: FinishedDecay, trainer: CommandTrainer): CommandResult {
+  const result = { ...(stored.at(0) ?? NOTHING), notes: [] as string[], method: methodOf(trainer) };
+  const sources = sourcesOf(stored.at(0) ?? NOTHING);
+  for (const key of RESULT_KEYS) {
+    const field = key === 'finalCheckpoint' ? 'checkpoint' : key;
+    const known = stored.find(
+      (each) => each[field] !== null && isDeepStrictEqual(sourcesOf(each)[key], trainer[key]),
+    );
+    const wasStated = key !== 'finalCheckpoint' && !isMetricSource(sources[key]);
+    try {
+      const value = known ? known[field] : readValue(key, decay, trainer);
+      // A key that is taken out takes a stated number with it, but not one that was measured.
+      if (value === null && !wasStated) continue;
+      Object.assign(result, { [field]: value });
+      Object.assign(sources, { [key]: trainer[key] });
+    } catch (error) {
+      const cause = toProblem(error).message.replace(/\.$/, '');
+      const kept = result[field] === null ? '' : ' The earlier value is kept.';
+      result.notes.push(`The ${LABELS[key]} could not be read: ${cause}.${kept}`);
     }
   }
+  return { ...result, readBy: methodOf(sources) };
 }
 
-function lastInLog(folder: string, pattern: string): number {
-  const expression = new RegExp(pattern, 'g');
-  let last: string | undefined;
-  for (const line of logLines(folder))
-    for (const match of line.matchAll(expression)) last = match.slice(1).find(Boolean) ?? last;
-  if (last === undefined) throw unreadable(`nothing in the log matches ${pattern}`);
-  // `\S+` also takes the comma or the bracket that follows a number in a progress bar.
-  const value = parseLocalAmount(last.replace(/[,.;)\]}]+$/, ''), '.');
-  if (value === null) throw unreadable(`the log's last match is "${last}", which is not a number`);
-  return value;
+/** Newest first. What the job itself read is never written over. */
+export function storedResults(folder: string): CommandResult[] {
+  return [REREAD_FILE, RESULT_FILE].flatMap(
+    (name) => readRecord(path.join(folder, name), RESULT_FORMAT) ?? [],
+  );
 }
 
-/** The last value of a column. `isCount` lets its name scale it, as "params_M" does. */
-export function lastInTable(file: string, column: string, isCount: boolean): number {
-  const table = readTable(file, {
-    isWanted: (name) => matchesColumnName(name, column),
-    keepsOnlyWanted: true,
-  });
-  const at = findColumn(table.fields, column);
-  if (at < 0) throw unreadable(`${file} has no column "${column}", only ${formatList(table.fields)}`);
-  // Loggers leave a column blank in the rows that are about other metrics. The rows before the last tell its decimal mark.
-  const rows = table.rows.filter(({ cells }) => cells[at]).slice(-100);
-  if (rows.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
-  const value = readAmounts({ ...table, rows }, [{ at, isCount }]).at(-1)?.[0] ?? NaN;
-  if (!Number.isNaN(value)) return value;
-  throw unreadable(`the last "${column}" in ${file} is "${rows.at(-1)?.cells[at]}", which is not a number`);
-}
-
-function findTable(pattern: string, { values, cwd }: ResolvedTask): string {
-  const file = findFiles(pattern, values, cwd).at(-1)?.path;
-  if (!file) throw unreadable(`there is no file ${fillTemplate(pattern, values)} in ${cwd}`);
-  return file;
-}
-
-const methodOf = ({ loss, params, tokens, finalCheckpoint }: CommandTrainer) =>
-  JSON.stringify({ loss, params, tokens, finalCheckpoint });
-
-export function readResult(folder: string): CommandResult | null {
-  return readRecord(path.join(folder, RESULT_FILE), RESULT_FORMAT);
-}
-
-/** A value that cannot be read fails no job: the way to read it can be corrected, and nothing need be trained again. */
-export function collectResult(folder: string, trainer: CommandTrainer): CommandResult {
-  const task = parseCommandTask(folder);
-  const resolved = resolveTask(folder, { ...task, values: { ...trainer.variables, ...task.values } });
-  const { setting, budget, unit } = task.values as { setting: string; budget: number; unit: string };
-  const notes: string[] = [];
-  const read = (what: string, reading: MetricSource) => {
-    try {
-      return 'pattern' in reading
-        ? lastInLog(folder, reading.pattern)
-        : lastInTable(findTable(reading.csv, resolved), reading.column, reading !== trainer.loss);
-    } catch (error) {
-      const { message } = toProblem(error);
-      notes.push(`The ${what} could not be read: ${message.replace(/\.$/, '')}.`);
-      return null;
-    }
-  };
-  const { loss, params, tokens = unit === 'tokens' ? { perUnit: 1 } : undefined, finalCheckpoint } = trainer;
-  const stated = typeof params === 'object' && 'bySetting' in params ? params.bySetting[setting] : params;
-  const checkpoint =
-    finalCheckpoint && findFiles(finalCheckpoint, resolved.values, resolved.cwd).at(-1)?.path;
-  if (finalCheckpoint && !checkpoint)
-    notes.push(`The command left no ${fillTemplate(finalCheckpoint, resolved.values)}.`);
-  const result = {
-    loss: loss ? read('loss', loss) : null,
-    params: isMetricSource(stated) ? read('parameters', stated) : (stated ?? null),
-    tokens: isMetricSource(tokens) ? read('tokens', tokens) : tokens ? tokens.perUnit * budget : null,
-    checkpoint: checkpoint ?? null,
-    notes,
-    method: methodOf(trainer),
-  };
-  writeRecord(path.join(folder, RESULT_FILE), RESULT_FORMAT, result);
+export function storeReread(folder: string, result: CommandResult): CommandResult {
+  writeRecord(path.join(folder, REREAD_FILE), RESULT_FORMAT, result);
   return result;
 }
 
-/** Reads a finished decay's values again if some were missing, or if the way to read them has changed. */
+/** A value that cannot be read fails no job: the way to read it can be corrected, and nothing need be trained again. */
+export function collectResult(folder: string, task: CommandTask): void {
+  const result = updated([], { folder, task, from: '.' }, task.trainer);
+  writeRecord(path.join(folder, RESULT_FILE), RESULT_FORMAT, result);
+}
+
+function reread(folder: string, stored: CommandResult[], trainer: CommandTrainer, isHere: boolean) {
+  const decay = { folder, task: parseCommandTask(folder), from: isHere ? '.' : null };
+  return storeReread(folder, updated(stored, decay, trainer));
+}
+
+/**
+ * The result by the trainer's present keys. A job that was under way when they were edited has read its values by the
+ * old ones, so the first look at its result reads again.
+ */
+export function currentResult(
+  folder: string,
+  trainer: CommandTrainer,
+  isHere: boolean,
+): CommandResult | null {
+  const stored = storedResults(folder);
+  if (stored.length === 0) return null;
+  return stored[0].method === methodOf(trainer) ? stored[0] : reread(folder, stored, trainer, isHere);
+}
+
+/** Tries again what could not be read, or was not. */
 export function refreshResult(folder: string, trainer: CommandTrainer): void {
-  const result = readResult(folder);
-  if (result?.method !== methodOf(trainer) || result.notes.length > 0) collectResult(folder, trainer);
+  const stored = storedResults(folder);
+  if (stored.length === 0 || stored[0].notes.length > 0) reread(folder, stored, trainer, true);
+}
+
+export interface RereadQuery {
+  /** Where relative paths start. */
+  cwd: string;
+  trainer: CommandTrainer;
+  decays: { folder: string; task: CommandTask; stored: CommandResult[] }[];
+}
+
+/** It writes nothing: the machine that asks keeps the answer. */
+export function rereadOnServer({ cwd, trainer, decays }: RereadQuery): CommandResult[] {
+  return decays.map(({ folder, task, stored }) => updated(stored, { folder, task, from: cwd }, trainer));
 }

@@ -45,6 +45,8 @@ export interface ResolvedTask {
   saved: Map<number, string>;
   /** The task's points that have no checkpoint. */
   absent: number[];
+  /** Whether one of those has an empty one. */
+  hasEmpty: boolean;
   /** A sentence that names those, beginning with their folder. */
   missing: string;
 }
@@ -53,9 +55,10 @@ export function resolveTask(folder: string, task: CommandTask, from = '.'): Reso
   const { phase, trainer, values: given, points, trunkOut } = task;
   const cwd = path.resolve(from, expandHome(trainer.dir));
   const ofTrunk = { ...given, out: path.resolve(folder, trunkOut) };
-  const saved = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
+  const { saved, empty } = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
   const pathOf = (branch: number) =>
     saved.get(branch) ??
+    empty.get(branch) ??
     path.resolve(cwd, expandHome(fillTemplate(trainer.checkpoint, { ...ofTrunk, branch })));
   const absent = points.filter((point) => !saved.has(point));
 
@@ -74,12 +77,14 @@ export function resolveTask(folder: string, task: CommandTask, from = '.'): Reso
   const holdsAll = () => files.every((file) => file.startsWith(path.join(where, path.sep)));
   while (!holdsAll() && where !== path.dirname(where)) where = path.dirname(where);
   const names = files.map((file) => path.relative(where, file));
+  const lacking = absent.map((point, index) => names[index] + (empty.has(point) ? ' (it is empty)' : ''));
   return {
     cwd,
     values,
     argv: fillArguments(templates, values).map((word) => expandHome(word)),
     saved,
     absent,
-    missing: describeMissingCheckpoints(where, names.slice(0, absent.length), names.slice(absent.length)),
+    hasEmpty: absent.some((point) => empty.has(point)),
+    missing: describeMissingCheckpoints(where, lacking, names.slice(absent.length)),
   };
 }

@@ -59,6 +59,15 @@ export function fillTemplate(template: string, values: TemplateValues): string {
   return parseTemplate(template).map(text).join('');
 }
 
+/** A placeholder that has no value becomes `*`. */
+export function fillKnown(template: string, values: TemplateValues): string {
+  const text = (piece: string | Placeholder) => {
+    if (typeof piece === 'string') return piece;
+    return Object.hasOwn(values, piece.name) ? formatPlaceholder(piece, values).join(',') : '*';
+  };
+  return parseTemplate(template).map(text).join('');
+}
+
 export function fillArguments(templates: string[], values: TemplateValues): string[] {
   return templates.flatMap((template) => {
     const [only, ...more] = parseTemplate(template);

@@ -6,7 +6,8 @@ import { failure } from '../../system/errors.ts';
 import { shellLine } from '../../train/settings/command-line.ts';
 import { markSavedPoints } from './checkpoints.ts';
 import { storedEnvironment } from './environment.ts';
-import { collectResult, COMMAND_PROMPT } from './result.ts';
+import { COMMAND_PROMPT } from './read-value.ts';
+import { collectResult } from './result.ts';
 import { parseCommandTask, resolveTask, type ResolvedTask } from './task.ts';
 import { usesPlaceholder } from './template.ts';
 
@@ -33,7 +34,7 @@ export async function runExternalTrainer(attempt: Attempt): Promise<'done' | 'st
   const program = { argv, cwd, environment: storedEnvironment() };
   if ((await runProgram(attempt, program).finally(stopMarking)) === 'stopped') return 'stopped';
 
-  if (phase === 'decay') collectResult(folder, trainer);
+  if (phase === 'decay') collectResult(folder, task);
   else requireCheckpoints(resolveTask(folder, task), TRUNK_HINT);
   return 'done';
 }

@@ -7,6 +7,7 @@ import { isActive, type JobState } from '../../jobs/store/job-state.ts';
 import { readProgress } from '../../jobs/store/log.ts';
 import { jobRegistry, type Entry } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
+import { currentEntry } from '../../launch/spec/launch-spec.ts';
 import { toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { progressSchema } from '../../train/run/files.ts';
@@ -16,9 +17,11 @@ import { segmentFolder } from '../built-in-graph.ts';
 import { trunkJobFolders } from '../command-graph.ts';
 import { sizeText } from '../design/axes.ts';
 import { branchesByTrunk } from '../design/design.ts';
-import type { Branch, Trunk } from '../design/schema.ts';
-import { readResult } from '../external/result.ts';
+import type { Branch, SweepRequest, Trunk } from '../design/schema.ts';
+import { currentResult } from '../external/result.ts';
+import type { CommandTrainer } from '../external/trainer.ts';
 import { branchFolder, readSweep, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
+import { requestOf } from '../reproduce.ts';
 import { allJobs } from './summary.ts';
 import { timeLeft } from './time-left.ts';
 
@@ -81,6 +84,12 @@ export interface SweepReport extends Entry {
   trunks: TrunkRow[];
   branches: BranchRow[];
   secondsLeft: number | null;
+  /** The names of the jobs that the last request still lacks. The sweep is done when there is none. */
+  unfinished: string[];
+  /** The names of the jobs that are neither done nor under way, and that the last request did not need. */
+  leftOut: string[];
+  /** What would make this sweep anew. */
+  request: SweepRequest;
 }
 
 type Locator = ReturnType<typeof jobRegistry.locator>;
@@ -130,8 +139,8 @@ function ownOutcome(folder: string, record: SweepRecord, trunk: Trunk, branch: B
   };
 }
 
-function externalOutcome(folder: string): Partial<Outcome> {
-  const result = readResult(folder);
+function externalOutcome(folder: string, trainer: CommandTrainer, isHere: boolean): Partial<Outcome> {
+  const result = currentResult(folder, trainer, isHere);
   if (!result) return {};
   const { loss, params, tokens, checkpoint, notes } = result;
   return { valLoss: loss, params, tokens, checkpoint, notes };
@@ -144,20 +153,49 @@ function branchRow(folder: string, record: SweepRecord, trunk: Trunk, branch: Br
   const done = job?.state === 'done';
   try {
     if ('own' in record.trainer) return { ...row, ...ownOutcome(folder, record, trunk, branch, done) };
-    return done ? { ...row, ...externalOutcome(job.folder) } : row;
+    return done ? { ...row, ...externalOutcome(job.folder, record.trainer.command, !record.remote) } : row;
   } catch (error) {
     // One damaged result leaves the others to be seen.
     return { ...row, notes: [toProblem(error).message] };
   }
 }
 
-function sweepState(branches: BranchRow[], jobs: JobView[]): JobState {
-  const some = (state: JobState) => jobs.some((job) => job.state === state);
-  const finished = branches.every(({ job }) => job?.state === 'done');
-  return (
+const isDone = (job: JobView | null | undefined) => job?.state === 'done';
+
+function progressOf({ asked }: SweepRecord, trunks: TrunkRow[], branches: BranchRow[]) {
+  const jobs = new Map(allJobs({ trunks, branches }).map((job) => [job.name, job]));
+  const tags = branches.map(({ tag }) => tag);
+  const goals = asked?.trunkOnly ? asked.trunkJobs : (asked?.branches ?? tags);
+  const unfinished = goals.filter((name) => !isDone(jobs.get(name)));
+  const needed = new Set(asked ? [...asked.trunkJobs, ...goals] : [...jobs.keys(), ...tags]);
+  const leftOut = [...new Set([...jobs.keys(), ...tags])].filter((name) => {
+    const job = jobs.get(name);
+    return !needed.has(name) && !isDone(job) && !(job && isActive(job.state));
+  });
+  const counted = [...jobs.values()].filter(({ name }) => !leftOut.includes(name));
+  const some = (state: JobState) => counted.some((job) => job.state === state);
+  const state: JobState =
     (['running', 'queued', 'unreachable'] as const).find(some) ??
-    (finished ? 'done' : ((['failed', 'interrupted'] as const).find(some) ?? 'stopped'))
+    (unfinished.length === 0 ? 'done' : ((['failed', 'interrupted'] as const).find(some) ?? 'stopped'));
+  return { state, unfinished, leftOut };
+}
+
+/** Without the unfinished branches that are asked for no more, and with the names that its servers have now. */
+function currentRequest(record: SweepRecord, rows: BranchRow[]): SweepRequest {
+  const { asked, remote } = record;
+  const branches = rows.filter(({ tag, job }) => isDone(job) || (asked?.branches.includes(tag) ?? true));
+  const servers = new Map(
+    remote?.servers.map((server) => [server.name, currentEntry(server, remote.terms.serversFile)]),
   );
+  return requestOf({
+    ...record,
+    branches,
+    trunks: branchesByTrunk(record.trunks, branches).map(([trunk]) => ({
+      ...trunk,
+      server: servers.get(trunk.server ?? '')?.name,
+    })),
+    remote: remote && { ...remote, servers: [...servers.values()] },
+  });
 }
 
 export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistry.locator()): SweepReport {
@@ -179,10 +217,11 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
     own.map((branch) => branchRow(folder, record, trunk, branch, entryAt)),
   );
   const jobs = allJobs({ trunks, branches });
-  const state = sweepState(branches, jobs);
+  const { state, unfinished, leftOut } = progressOf(record, trunks, branches);
   const stopping = isActive(state) && jobs.every((job) => job.stopping || !isActive(job.state));
   const secondsLeft = isActive(state) && !stopping && !record.remote ? timeLeft(trunks, branches) : null;
-  return { id, folder, record, state, stopping, trunks, branches, secondsLeft };
+  const request = currentRequest(record, branches);
+  return { id, folder, record, state, stopping, trunks, branches, secondsLeft, unfinished, leftOut, request };
 }
 
 /** Newest first. A damaged sweep is one failed row, and the others still open. */
@@ -199,7 +238,7 @@ export function listSweeps(): SweepRow[] {
         stopping,
         trunks: trunks.length,
         branches: branches.length,
-        done: sum(branches, ({ job }) => Number(job?.state === 'done')),
+        done: sum(branches, ({ job }) => Number(isDone(job))),
         bestLoss: min(branches, ({ valLoss }) => valLoss) ?? null,
         problem: null,
       };

@@ -2,12 +2,21 @@
 import { deviation, groups, least, mean } from 'd3-array';
 import { toCsv } from '../../formats/tables/csv-export.ts';
 import { flopsOf, type Point } from '../../scaling/law.ts';
-import { plural } from '../../system/units.ts';
+import { formatList, plural } from '../../system/units.ts';
 import { rateText } from '../design/axes.ts';
 import type { BranchRow, JobView, SweepReport } from './report.ts';
 
 export function allJobs({ trunks, branches }: Pick<SweepReport, 'trunks' | 'branches'>): JobView[] {
   return [...trunks.flatMap(({ jobs }) => jobs), ...branches.flatMap(({ job }) => job ?? [])];
+}
+
+/** Says why a sweep can be done while some of its branches are not. */
+export function leftOutNotes({ branches, leftOut }: SweepReport): string[] {
+  const tags = branches.map(({ tag }) => tag).filter((tag) => leftOut.includes(tag));
+  const remedy = '{terminal:`anneal sweep resume`}{window:Resume} runs every branch that is not done.';
+  return tags.length > 0
+    ? [`Not done, and not part of the last request: ${formatList(tags, 5)}. ${remedy}`]
+    : [];
 }
 
 /** Branches that differ only in their seed. */
@@ -46,12 +55,13 @@ export function seedGroups(branches: BranchRow[]): SeedGroup[] {
 export function fitPoints({ branches }: SweepReport): { points: Point[]; notes: string[] } | null {
   const all = seedGroups(branches);
   const oneSize = new Set(branches.map(({ setting }) => setting)).size === 1;
+  // With one size the count plays no part, as long as all points have the same.
+  const onlyCount = branches.find(({ params }) => params !== null)?.params ?? 1;
   const best = groups(all, ({ first }) => `${first.setting} ${first.budget}`).map(
     ([, rivals]) => least(rivals, (group) => group.mean) as SeedGroup,
   );
   const points = best.flatMap(({ first, mean: loss }) => {
-    // With one size the count plays no part.
-    const params = first.params ?? (oneSize ? 1 : 0);
+    const params = first.params ?? (oneSize ? onlyCount : 0);
     return params > 0 && first.tokens && first.tokens > 0 && loss > 0
       ? { params, tokens: first.tokens, loss }
       : [];

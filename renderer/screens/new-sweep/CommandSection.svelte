@@ -4,8 +4,9 @@
   import PickButton from '../../components/files/PickButton.svelte';
   import { attempt } from '../../lib/attempt.ts';
   import { statedParameters, statedTokens } from './command-texts.ts';
-  import { sweepDraft as draft } from './sweep-draft.svelte.ts';
+  import type { SweepDraft } from './sweep-draft.svelte.ts';
 
+  let { draft }: { draft: SweepDraft } = $props();
   const SOURCES = [
     { key: 'loss', label: 'Final loss', pattern: 'val_loss=(\\S+)', number: null },
     {

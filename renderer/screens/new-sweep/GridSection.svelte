@@ -1,5 +1,6 @@
 <!-- The budgets, what they are crossed with, and the settings that all trunks share. -->
 <script lang="ts">
+  import { untrack } from 'svelte';
   import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/design.ts';
   import { SWEEP_PRESETS } from '../../../core/sweep/design/presets.ts';
   import {
@@ -12,8 +13,9 @@
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';
   import StartsFrom from '../../components/training/StartsFrom.svelte';
-  import { sweepDraft as draft } from './sweep-draft.svelte.ts';
+  import type { SweepDraft } from './sweep-draft.svelte.ts';
 
+  let { draft }: { draft: SweepDraft } = $props();
   const COMMON: SettingName[] = ['decayRatio', 'minDecay', 'decayType', 'warmup', 'batchSize', 'blockSize'];
   const RARE = SETTING_NAMES.filter((name) => !COMMON.includes(name) && name !== 'unit');
   const help: Partial<Record<SettingName, string>> = $derived({
@@ -23,6 +25,9 @@
   const lowest = $derived(Math.min(...(draft.parsed.rates.value ?? [withDefaults({}).lr])));
   const problems = $derived(settingProblems({ ...draft.settings, lr: lowest > 0 ? lowest : undefined }));
   const effective = $derived(withDefaults(withSweepDefaults(draft.settings, !draft.own)));
+
+  // These two change what Start does, so they are not folded away while they are set.
+  const isOpen = untrack(() => Boolean(draft.out || draft.only));
 
   function problemOf(list: keyof typeof draft.parsed) {
     const { problem } = draft.parsed[list];
@@ -78,11 +83,11 @@
     <Field
       label="Name"
       help="What lists call the sweep."
-      placeholder={draft.own ? 'That of the text' : 'sweep'}
+      placeholder={draft.edited?.name ?? (draft.own ? 'That of the text' : 'sweep')}
       bind:value={draft.name}
     />
   </div>
-  <details>
+  <details open={isOpen}>
     <summary>More settings</summary>
     <div class="fields">
       {#each RARE as name (name)}{@render setting(name)}{/each}

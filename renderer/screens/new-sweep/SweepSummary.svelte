@@ -58,9 +58,14 @@
   )}.
 </p>
 <Notes notes={plan?.notes ?? design.notes} />
-{#if plan?.existing}<Notes
-    notes={[`This adds to the sweep “${plan.existing.name}”, which is in that folder.`]}
-  />{/if}
+{#if plan?.existing}
+  {const { name, remote } = $derived(plan.existing)}
+  <Notes
+    notes={[
+      `This adds to the sweep “${name}”, which is in that folder${remote ? ' and stays on its servers' : ''}.`,
+    ]}
+  />
+{/if}
 
 <style>
   .costs {

@@ -3,6 +3,8 @@ import { budgetText, parseSize, rateText, splitList } from '../../../core/sweep/
 import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
 import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
+import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
+import { refusal } from '../../../core/system/errors.ts';
 import { withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
@@ -25,13 +27,30 @@ function listsOf({ budgets = [], sizes, rates, seeds, settings }: Choices) {
 const sweepTexts = ({ settings, trainer }: Choices) =>
   textsOf(withSweepDefaults(settings, trainer !== undefined));
 
-class SweepDraft extends TrainingForm {
+export type FileSource = Pick<OpenedFile, 'relative'> & { file: string };
+
+export class SweepDraft extends TrainingForm {
   /** Whether Anneal's trainer runs the sweep, and not a command of the user's. */
   own = $state(true);
   only = $state<'' | 'trunk' | 'decay'>('');
   lists = $state(listsOf(SWEEP_PRESETS[0]));
   command = $state(commandTexts({}));
   uploadsCode = $state(false);
+  /** The sweep file that it was filled from. */
+  source = $state.raw<FileSource>();
+  private opened = $state.raw<{ name: string; out: string; where: string }>();
+
+  /** The sweep that Edit was pressed on, for as long as the form names its folder. */
+  readonly edited = $derived(this.opened?.out === this.out.trim() ? this.opened : undefined);
+
+  /** The paths of an uploaded file that lead nowhere, and that the user has not replaced. */
+  readonly lostPaths = $derived.by(() => {
+    const inUse = this.own ? [...this.text.data, this.initFrom] : [];
+    return (this.source?.relative ?? []).filter(
+      ({ key, path, isFound }) =>
+        !isFound && (key === 'trainer.dir' ? !this.own && !this.command.dir.trim() : inUse.includes(path)),
+    );
+  });
 
   /** Each list by itself, so that a fault is shown at its field. */
   readonly parsed = $derived.by(() => {
@@ -53,7 +72,8 @@ class SweepDraft extends TrainingForm {
     const lists = { budgets: budgets.value, sizes: sizes.value, rates: rates.value, seeds: seeds.value };
     const chosen = this.where.where(sizes.value);
     const where = chosen && { ...chosen, wait: undefined };
-    const request: SweepRequest = { ...this.request, ...lists, where, only: this.only || undefined };
+    const only = this.only || undefined;
+    const request: SweepRequest = { ...this.request, ...lists, where, only, file: this.source?.file };
     const design = problem ? { problem } : attempt(() => designSweep(request, null, !this.own));
     return { request, design };
   });
@@ -62,20 +82,32 @@ class SweepDraft extends TrainingForm {
     attempt((): SweepRequest => {
       const { request } = this.grid;
       const noText = { data: [], field: undefined, encoding: undefined, initFrom: undefined };
+      if (this.lostPaths.length > 0)
+        throw refusal('incomplete', 'The sweep file’s folder is not known.', 'Choose its folder.');
       if (this.own) return request;
       const trainer = trainerFrom(this.command);
-      const where = request.where && {
-        ...request.where,
-        remoteData: undefined,
-        [this.uploadsCode ? 'sync' : 'dir']: trainer.dir,
-      };
+      const folder = request.where && { [this.uploadsCode ? 'sync' : 'dir']: trainer.dir };
+      const chosen = request.where && { ...request.where, remoteData: undefined, ...folder };
+      // A sweep knows its own servers, whatever has become of their entries. Naming one is for a change of place.
+      const stays = this.edited?.where === this.whereText();
+      const where = stays ? folder : (chosen ?? (this.edited && { on: 'local' }));
       return { ...request, ...noText, trainer, where };
     }),
   );
 
-  constructor() {
+  constructor(request?: SweepRequest) {
     super();
-    this.usePreset(SWEEP_PRESETS[0]);
+    if (request) this.fill(request);
+    else this.usePreset(SWEEP_PRESETS[0]);
+  }
+
+  private whereText(): string {
+    return JSON.stringify(this.where.where(Object.keys(this.where.serverOfSize)) ?? null);
+  }
+
+  /** Marks the form as it now stands as the sweep of this name. */
+  edit(name: string): void {
+    this.opened = { name, out: this.out, where: this.whereText() };
   }
 
   override applies(name: SettingName): boolean {
@@ -118,8 +150,8 @@ class SweepDraft extends TrainingForm {
     ];
   }
 
-  open(request: SweepRequest): void {
-    this.fill(request);
+  override fill(request: SweepRequest): void {
+    super.fill(request);
     [this.texts, this.lists, this.command] = [
       sweepTexts(request),
       listsOf(request),
@@ -128,15 +160,19 @@ class SweepDraft extends TrainingForm {
     this.own = !request.trainer;
     this.only = '';
     this.uploadsCode = request.where?.sync !== undefined;
-    // A sweep that exists stays where it is.
-    if (request.out && !request.where) this.where.fill();
-    router.go(routes.newSweep);
+  }
+
+  override forgetInputs(): void {
+    super.forgetInputs();
+    this.only = '';
   }
 
   openOn(data: string[]): void {
     const { budgets, sizes, rates, settings } = SWEEP_PRESETS[0];
-    this.open({ data, budgets, sizes, rates, settings });
+    this.fill({ data, budgets, sizes, rates, settings });
+    router.go(routes.newSweep);
   }
 }
 
+/** That of New sweep. */
 export const sweepDraft = new SweepDraft();

@@ -26,7 +26,7 @@
     async (signal) => {
       const typed = text;
       if (!budgets.value?.length) return undefined;
-      const request = { out: report.folder, data: [], settings: {}, budgets: budgets.value };
+      const request = { out: report.folder, data: [], settings: {}, budgets: budgets.value, adds: true };
       return { typed, request, ...(await call('sweeps.plan', request, { signal })) };
     },
     150,

@@ -3,7 +3,7 @@
   import { groups } from 'd3-array';
   import { isActive } from '../../../core/jobs/store/job-state.ts';
   import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/results/report.ts';
-  import { allJobs } from '../../../core/sweep/results/summary.ts';
+  import { allJobs, leftOutNotes } from '../../../core/sweep/results/summary.ts';
   import {
     formatCompact,
     formatRoughly,
@@ -20,18 +20,20 @@
   let { report }: { report: SweepReport } = $props();
 
   const MAX_PROBLEMS = 3;
-  const { trunks, branches, record } = $derived(report);
+  const { trunks, branches, record, leftOut } = $derived(report);
   const keyOf = ({ budget, decay, decayType }: BranchRow) => `${budget} ${decay} ${decayType}`;
   const columns = $derived(
     groups(branches, keyOf).sort(([, [a]], [, [b]]) => a.budget - b.budget || a.decay - b.decay),
   );
+  const isAsked = ({ name }: JobView) => !leftOut.includes(name);
   const done = $derived(branches.filter(({ job }) => job?.state === 'done').length);
-  const jobs = $derived(allJobs(report));
+  const jobs = $derived(allJobs(report).filter(isAsked));
   const running = $derived(jobs.find(({ state }) => state === 'running'));
   const withProblems = $derived(jobs.filter(({ problem }) => problem && problem.code !== 'blocked'));
   const notes = $derived([
     ...('own' in record.trainer ? record.trainer.own.notes : []),
     ...branches.flatMap(({ tag, notes: own }) => own.map((note) => `${tag}: ${note}`)).slice(0, MAX_PROBLEMS),
+    ...leftOutNotes(report),
   ]);
 
   /** The job that stands for a trunk: the one that runs, else the first that is not done, else the last. */
@@ -106,7 +108,7 @@
       </thead>
       <tbody>
         {#each trunks as { name, model, server, jobs: own } (name)}
-          {const job = $derived(currentJob(own))}
+          {const job = $derived(currentJob(own.some(isAsked) ? own.filter(isAsked) : own))}
           <tr>
             <th scope="row">
               <strong>{name}</strong>

@@ -3,10 +3,9 @@
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import GitBranchPlus from '@lucide/svelte/icons/git-branch-plus';
   import Play from '@lucide/svelte/icons/play';
-  import { isActive, isResumable } from '../../../core/jobs/store/job-state.ts';
+  import { isActive } from '../../../core/jobs/store/job-state.ts';
   import type { CallContext } from '../../../core/rpc/protocol.ts';
   import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
-  import { requestOf } from '../../../core/sweep/reproduce.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import Notice from '../../components/Notice.svelte';
   import Installing from '../../components/jobs/Installing.svelte';
@@ -18,7 +17,7 @@
   import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
-  import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
+  import { cloneSweep, editSweep } from '../new-sweep/open-form.svelte.ts';
   import AddBudgets from './AddBudgets.svelte';
 
   let { report, onchange }: { report: SweepReport; onchange: () => void } = $props();
@@ -48,9 +47,9 @@
     <h1 class="truncate" title={record.name}>{record.name}</h1>
     <StateBadge state={report.state} {stopping} />
   </div>
-  {#if isResumable(report.state)}
+  {#if !isActive(report.state) && report.branches.some(({ job }) => job?.state !== 'done')}
     <button
-      class="primary"
+      class={{ primary: report.state !== 'done' }}
       title="Run what is not done yet"
       disabled={acting.busy}
       onclick={() => start({ out: folder, data: [], settings: {} })}
@@ -66,15 +65,12 @@
   {#if 'command' in record.trainer}
     <button
       title="Correct the command, or how its results are read. What is done stays"
-      onclick={() => sweepDraft.open({ ...requestOf(record), out: folder })}
+      onclick={() => editSweep(report)}
     >
       Edit
     </button>
   {/if}
-  <button
-    title="A new sweep with these settings"
-    onclick={() => sweepDraft.open({ ...requestOf(record), name: `${record.name} copy` })}
-  >
+  <button title="A new sweep with these settings" onclick={() => cloneSweep(report)}>
     <CopyPlus size={14} />Clone
   </button>
   <RenameDelete

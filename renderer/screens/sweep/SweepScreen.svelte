@@ -1,5 +1,4 @@
 <script lang="ts">
-  import { requestOf } from '../../../core/sweep/reproduce.ts';
   import { allJobs } from '../../../core/sweep/results/summary.ts';
   import CopyButton from '../../components/CopyButton.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
@@ -43,7 +42,7 @@
         <span class="grow muted small truncate folder">{report.folder}</span>
         <CopyButton text={report.folder} label="Copy the folder's path" />
       </div>
-      <SweepCommand request={requestOf(report.record)} />
+      <SweepCommand request={report.request} />
     </section>
   {:else if fetched.problem}
     <h1>Sweep</h1>

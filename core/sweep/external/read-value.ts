@@ -1,0 +1,107 @@
+/** Reads one of a finished decay's values from its log or its files. */
+import path from 'node:path';
+import { decodeFile } from '../../formats/encoding.ts';
+import { parseLocalAmount } from '../../formats/numbers.ts';
+import { readAmounts } from '../../formats/tables/number-columns.ts';
+import { findColumn, matchesColumnName, readTable } from '../../formats/tables/table.ts';
+import { attemptFiles, attemptsOf } from '../../jobs/store/folder.ts';
+import { refusal } from '../../system/errors.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { formatList } from '../../system/units.ts';
+import { isMetricSource } from './check.ts';
+import { findFiles } from './find-files.ts';
+import { resolveTask, RESULT_FILE, type CommandTask } from './task.ts';
+import { fillTemplate, usesPlaceholder } from './template.ts';
+import type { CommandTrainer } from './trainer.ts';
+
+/** The log opens with the command, in which a pattern such as `loss (\S+)` may well match. */
+export const COMMAND_PROMPT = '$ ';
+
+/** The keys of a trainer that say where a value is. */
+export const RESULT_KEYS = ['loss', 'params', 'tokens', 'finalCheckpoint'] as const;
+export type ResultKey = (typeof RESULT_KEYS)[number];
+
+export interface FinishedDecay {
+  folder: string;
+  task: CommandTask;
+  /** Where relative paths start. Null if the trainer's files are on a server. */
+  from: string | null;
+}
+
+const unreadable = (message: string) => refusal('no-result', message, '');
+
+function* logLines(folder: string): Generator<string> {
+  for (const attempt of attemptsOf(folder)) {
+    const { log } = attemptFiles(folder, attempt);
+    let pending = '';
+    for (const piece of statIfPresent(log) ? decodeFile(log, 'utf-8') : []) {
+      const lines = (pending + piece).split('\n');
+      pending = lines.pop() as string;
+      yield* lines.filter((line) => !line.startsWith(COMMAND_PROMPT));
+    }
+  }
+}
+
+function lastInLog(folder: string, pattern: string): number {
+  const expression = new RegExp(pattern, 'g');
+  let last: string | undefined;
+  for (const line of logLines(folder))
+    for (const match of line.matchAll(expression)) last = match.slice(1).find(Boolean) ?? last;
+  if (last === undefined) throw unreadable(`nothing in the log matches ${pattern}`);
+  // `\S+` also takes the comma or the bracket that follows a number in a progress bar.
+  const value = parseLocalAmount(last.replace(/[,.;)\]}]+$/, ''), '.');
+  if (value === null) throw unreadable(`the log's last match is "${last}", which is not a number`);
+  return value;
+}
+
+/** The last value of a column. `isCount` lets its name scale it, as "params_M" does. */
+export function lastInTable(file: string, column: string, isCount: boolean): number {
+  const table = readTable(file, {
+    isWanted: (name) => matchesColumnName(name, column),
+    keepsOnlyWanted: true,
+  });
+  const at = findColumn(table.fields, column);
+  if (at < 0) throw unreadable(`${file} has no column "${column}", only ${formatList(table.fields)}`);
+  // Loggers leave a column blank in the rows that are about other metrics. The rows before the last tell its decimal mark.
+  const rows = table.rows.filter(({ cells }) => cells[at]).slice(-100);
+  if (rows.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
+  const value = readAmounts({ ...table, rows }, [{ at, isCount }]).at(-1)?.[0] ?? NaN;
+  if (!Number.isNaN(value)) return value;
+  throw unreadable(`the last "${column}" in ${file} is "${rows.at(-1)?.cells[at]}", which is not a number`);
+}
+
+const namesOneBranch = (template: string) =>
+  ['out', 'tag', 'budget', 'branch', 'decay'].some((name) => usesPlaceholder([template], name));
+
+/** The newest file that fits. A variable that the job did not have may have been added for this template. */
+function findFile(template: string, { folder, task, from }: FinishedDecay, { variables }: CommandTrainer) {
+  if (from === null) throw unreadable('its file is on the server, and is read when the sweep is run again');
+  const { values, cwd } = resolveTask(folder, { ...task, values: { ...variables, ...task.values } }, from);
+  const file = findFiles(template, values, cwd).at(-1)?.path;
+  if (!file) throw unreadable(`there is no file ${fillTemplate(template, values)} in ${cwd}`);
+  return file;
+}
+
+/** Null if the trainer does not say where it is. It throws if the value is not there. */
+export function readValue(
+  key: ResultKey,
+  decay: FinishedDecay,
+  trainer: CommandTrainer,
+): number | string | null {
+  const { setting, budget, unit } = decay.task.values as { setting: string; budget: number; unit: string };
+  const source = trainer[key];
+  if (source === undefined) return key === 'tokens' && unit === 'tokens' ? budget : null;
+  if (typeof source === 'string') return findFile(source, decay, trainer);
+  if (typeof source === 'number') return source;
+  if (!isMetricSource(source))
+    return 'perUnit' in source ? source.perUnit * budget : (source.bySetting[setting] ?? null);
+  if ('pattern' in source) return lastInLog(decay.folder, source.pattern);
+
+  const file = findFile(source.csv, decay, trainer);
+  const endedMs = statIfPresent(path.join(decay.folder, RESULT_FILE))?.mtimeMs ?? Infinity;
+  const isOverwritten = !namesOneBranch(source.csv) && (statIfPresent(file)?.mtimeMs ?? 0) > endedMs;
+  // All branches of a trunk have the same parameters.
+  if (isOverwritten && key !== 'params')
+    throw unreadable(`several branches share ${file}, and it has changed since this one ended`);
+  return lastInTable(file, source.column, key !== 'loss');
+}

@@ -1,0 +1,158 @@
+/**
+ * Keeps a sweep of an external trainer from taking a trunk that was trained with other values for its own, and from
+ * writing over another sweep's results.
+ */
+import { isRemote } from '../launch/spec/where-flags.ts';
+import { refusal } from '../system/errors.ts';
+import { userPath } from '../system/paths.ts';
+import { formatList } from '../system/units.ts';
+import type { Settings } from '../train/settings/settings.ts';
+import { rateText } from './design/axes.ts';
+import { branchesByTrunk, type Design, type Naming } from './design/design.ts';
+import type { Branch, SweepRequest, Trunk } from './design/schema.ts';
+import { findCheckpoints } from './external/find-files.ts';
+import { parseCommandTask } from './external/task.ts';
+import { usesPlaceholder } from './external/template.ts';
+import type { CommandTrainer } from './external/trainer.ts';
+import { isJobDone } from './graph.ts';
+import { branchFolder, type SweepRecord } from './record.ts';
+import {
+  checkpointsOf,
+  isInOwnCopy,
+  outputTemplate,
+  ownerLocator,
+  recipeOf,
+  unlessDamaged,
+  workingDir,
+  workOf,
+  type Owner,
+  type RecipeKey,
+  type Work,
+} from './trainer-files.ts';
+
+/** `%` stands for the other sweep's value. */
+const DIFFERENCES: Record<RecipeKey, string> = {
+  size: 'the model size %',
+  lr: 'the learning rate %',
+  seed: 'the seed %',
+  unit: 'budgets in %',
+  trunk: 'another trunk command',
+  decayType: 'a % decay',
+  decay: 'another decay command',
+};
+
+/** The first of `owners` that has other values than `work`, with the first value that differs. */
+function findRival(owners: Owner[], work: Work) {
+  const own = Object.entries(recipeOf(work)) as [RecipeKey, string | undefined][];
+  for (const { sweep, recipe, isActive } of owners) {
+    const [key] = own.find(([each, value]) => value && recipe[each] && recipe[each] !== value) ?? [];
+    const values = key && DIFFERENCES[key].replace('%', () => recipe[key] as string);
+    if (key) return { key, isActive, who: `the sweep “${sweep}”, with ${values}` };
+  }
+  return null;
+}
+
+/** The first of `stem`, `stem_2`, `stem_3` and so on that is free. */
+function freeName(stem: string, isTaken: (name: string) => unknown): string {
+  let name = stem;
+  for (let copy = 2; isTaken(name); copy++) name = `${stem}_${copy}`;
+  return name;
+}
+
+/** A new name moves the files only if the command is told of it, and the path follows it. */
+const followsName = (placeholder: string, command: string[], template = '') =>
+  usesPlaceholder(command, placeholder) && usesPlaceholder([template], placeholder);
+
+/**
+ * Names new trunks and branches so that they have files of their own. Where the templates allow no such name, it refuses
+ * a trunk that would be wrong. Once the design is made, `notes` tells what was renamed, and what is shared all the same.
+ */
+export function namingApart(
+  { where, out }: SweepRequest,
+  existing: SweepRecord | null,
+  trainer: CommandTrainer,
+  settings: Settings,
+): { naming: Naming; notes: (design: Design) => string[] } {
+  const terms = existing?.remote?.terms;
+  const sync = where?.sync === undefined ? terms?.sync : userPath(where.sync);
+  const base = { trainer, dir: where?.dir ?? terms?.dir, sync };
+  const work = (trunk: Trunk, branch?: Branch) => workOf(base, settings, trunk, branch);
+  const owners = ownerLocator();
+  const notes: string[] = [];
+
+  /** What is on a server cannot be seen from here. */
+  function mayBeSaved(own: Work): boolean {
+    if ((terms || isRemote(where)) && !isInOwnCopy(checkpointsOf(own) ?? '', own)) return true;
+    return findCheckpoints(trainer.checkpoint, own.values, workingDir(own)).saved.size > 0;
+  }
+
+  function trunkRival(trunk: Trunk) {
+    const own = work(trunk);
+    const { last, trainers, users } = owners.ofTrunk(own);
+    if (last.length > 0 && mayBeSaved(own)) return findRival(last, own);
+    return findRival(trainers.length > 0 ? trainers : users, own);
+  }
+
+  function nameTrunk(trunk: Trunk): string {
+    const rival = trunkRival(trunk);
+    if (!rival) return trunk.name;
+    const own = work(trunk);
+    const shared = `The checkpoints ${checkpointsOf(own)} are those of ${rival.who}.`;
+    if (!trainer.trunk) {
+      notes.push(`${shared} This sweep has no trunk command, so its own values apply to its decays alone.`);
+      return trunk.name;
+    }
+    if (followsName('run', trainer.trunk, trainer.checkpoint)) {
+      const suffix =
+        rival.key === 'lr' ? `_lr${rateText(trunk.lr)}` : rival.key === 'seed' ? `_s${trunk.seed}` : '';
+      const stem = trunk.name.includes(suffix) ? trunk.name : trunk.name + suffix;
+      const name = freeName(stem, (each) => trunkRival({ ...trunk, name: each }));
+      notes.push(`${shared} This sweep's trunk is therefore ${name}.`);
+      return name;
+    }
+    if (!rival.isActive && !mayBeSaved(own)) return trunk.name;
+    throw refusal(
+      'checkpoints-taken',
+      `${shared} This sweep would take them for its own trunk.`,
+      'Put {run} into the trunk command and into the path of its checkpoints. To branch from them as they are, leave the trunk command out.',
+    );
+  }
+
+  function nameBranch(branch: Branch, trunk: Trunk): string {
+    const rivalOf = (tag: string) => {
+      const own = work(trunk, { ...branch, tag });
+      return findRival(owners.ofBranch(own, out), own);
+    };
+    if (followsName('tag', trainer.decay, outputTemplate(trainer))) return freeName(branch.tag, rivalOf);
+    const rival = trainer.finalCheckpoint && rivalOf(branch.tag);
+    const remedy = 'To keep both, put {tag} or {out} into the decay command and into that path.';
+    if (rival) notes.push(`The decays write over the final checkpoints of ${rival.who}. ${remedy}`);
+    return branch.tag;
+  }
+
+  /** What the sweep has trained stays, whatever has been edited since. */
+  function keptNotes({ wanted }: Design): string[] {
+    const kept = branchesByTrunk(existing?.trunks ?? [], wanted).flatMap(([trunk, branches]) => {
+      const own = work(trunk);
+      const { last, trainers } = owners.ofTrunk(own);
+      const isEdited = (branch: Branch) => {
+        const folder = branchFolder(out as string, branch);
+        if (!isJobDone(folder)) return false;
+        const ran = recipeOf({ ...base, ...parseCommandTask(folder) });
+        return ran.decay !== recipeOf(work(trunk, branch)).decay;
+      };
+      const isOtherTrunk = findRival(last.length > 0 ? last : trainers, own) && mayBeSaved(own);
+      const edited = unlessDamaged(() => branches.filter(isEdited).map(({ tag }) => tag));
+      return [...(isOtherTrunk ? [trunk.name] : []), ...edited];
+    });
+    if (kept.length === 0) return [];
+    return [
+      `What was trained with other commands or values stays as it is: ${formatList(kept, 5)}. To train anew, choose another {setting:out}.`,
+    ];
+  }
+
+  return {
+    naming: { trunk: nameTrunk, branch: nameBranch },
+    notes: (design) => [...new Set(notes), ...keptNotes(design)],
+  };
+}

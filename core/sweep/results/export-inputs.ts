@@ -1,0 +1,53 @@
+/** The files from which a sweep's results are made. An export replaces none of them unless it is told to. */
+import path from 'node:path';
+import { readRecord } from '../../formats/json-file.ts';
+import { jobFiles } from '../../jobs/store/folder.ts';
+import { runFiles, SOURCES_FORMAT } from '../../train/run/files.ts';
+import { isMetricSource } from '../external/check.ts';
+import { filesUnder, findFiles } from '../external/find-files.ts';
+import { COMMAND_OUTPUTS, parseCommandTask, resolveTask } from '../external/task.ts';
+import type { CommandTrainer } from '../external/trainer.ts';
+import { sourcesFile, sweepFiles } from '../record.ts';
+import { unlessDamaged } from '../trainer-files.ts';
+import type { SweepReport } from './report.ts';
+import { allJobs } from './summary.ts';
+
+/** Not the whole folder, where an earlier export may lie. */
+function filesOfJob(folder: string): string[] {
+  const outputs = COMMAND_OUTPUTS.map((name) => path.join(folder, name));
+  return [...Object.values(jobFiles(folder)), ...Object.values(runFiles(folder)), ...outputs];
+}
+
+function textFiles(folder: string, seed: number): string[] {
+  const sources = readRecord(sourcesFile(folder, seed), SOURCES_FORMAT);
+  return [...(sources?.train ?? []), ...(sources?.val ?? [])].map((source) => source.path);
+}
+
+/** The tables that a decay's values are read from, by the keys that it ran with and by the present ones. */
+function trainerFiles(folder: string, present: CommandTrainer): string[] {
+  const task = parseCommandTask(folder);
+  const { values, cwd } = resolveTask(folder, { ...task, values: { ...present.variables, ...task.values } });
+  const tables = [task.trainer, present]
+    .flatMap(({ loss, params, tokens }) => [loss, params, tokens])
+    .flatMap((source) =>
+      isMetricSource(source) && 'csv' in source ? findFiles(source.csv, values, cwd) : [],
+    );
+  return [...tables.map((found) => found.path), values.checkpoint as string];
+}
+
+export function exportInputs(report: SweepReport): string[] {
+  const { folder, record, branches } = report;
+  const { trainer, trunks, file } = record;
+  const own = [sweepFiles(folder).record, sweepFiles(folder).inputs];
+  const jobs = allJobs(report).flatMap((job) => filesOfJob(job.folder));
+  const checkpoints = branches.flatMap(({ checkpoint }) => checkpoint ?? []);
+  const read =
+    'own' in trainer
+      ? [...new Set(trunks.map(({ seed }) => seed))].flatMap((seed) =>
+          unlessDamaged(() => textFiles(folder, seed)),
+        )
+      : branches.flatMap(({ job }) =>
+          job ? unlessDamaged(() => trainerFiles(job.folder, trainer.command)) : [],
+        );
+  return [...own, ...jobs, ...checkpoints, ...read, ...(file ? [file] : [])].flatMap(filesUnder);
+}
