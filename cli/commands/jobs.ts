@@ -3,15 +3,14 @@ import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import type { JobStatus } from '../../core/jobs/store/state.ts';
+import { addDeletionFlags, deleteAfterAsking, type DeleteOptions } from '../deletion.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
-import { reconnect, stopPending, terminalEvents } from '../remote.ts';
+import { reconnect, stopPending } from '../remote.ts';
 import {
-  confirmDeletion,
   problemJson,
   printable,
   printResult,
   say,
-  sayNotes,
   sayProblem,
   subcommand,
   table,
@@ -92,19 +91,14 @@ export function addJobCommands(program: Command, call: Call): void {
       if (status.remote?.lost) throw stopPending(status.remote.lost);
     });
 
-  subcommand(
-    program,
-    'delete <id>',
-    "Delete a job's checkpoints, metrics and log, here and on its server. Your other files in its folder stay.",
-  )
-    .option('--yes', 'Delete without asking first.')
-    .option('--forget', 'Delete it here although its server cannot be reached. It may go on running there.')
-    .action(async (job: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
-      const { id, name, folder, remote } = await call('runs.get', { id: await idOf(call, job) });
-      if (!options.yes)
-        await confirmDeletion(`"${name}" in ${folder}${remote?.server ? ` and on ${remote.server}` : ''}`);
-      const { attended, emit } = terminalEvents(call);
-      sayNotes(await call('runs.delete', { id, forget: options.forget, attended }, { emit }));
-      printResult(options, { id }, () => `${id} is deleted.`);
-    });
+  addDeletionFlags(
+    subcommand(
+      program,
+      'delete <id>',
+      "Delete a job's checkpoints, metrics and log, here and on its server. Your other files in its folder stay.",
+    ),
+  ).action(async (job: string, options: DeleteOptions) => {
+    const { id, name } = await call('runs.get', { id: await idOf(call, job) });
+    await deleteAfterAsking(call, 'runs', id, `"${name}"`, options);
+  });
 }

@@ -2,8 +2,8 @@
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
+import { pullSummary } from '../../core/launch/spec/fetched.ts';
 import { AnnealError } from '../../core/system/errors.ts';
-import { formatList, formatBytes, plural } from '../../core/system/units.ts';
 import { jobOrSweep } from '../job-names.ts';
 import { WAIT_HELP, addFolderFlags, handOver, terminalEvents, whereFrom } from '../remote.ts';
 import { printResult, say, subcommand, type JsonOption } from '../terminal.ts';
@@ -60,15 +60,10 @@ export function addLaunchCommands(program: Command, call: Call): void {
   ).action(async (given: string, options: JsonOption) => {
     const { id } = await jobOrSweep(call, given);
     const { attended, emit } = terminalEvents(call);
-    const { files, bytes, unverified, folder } = await call('launches.pull', { id, attended }, { emit });
-    if (unverified.length > 0)
-      say(
-        `warning: ${formatList(unverified)} changed on the way or is damaged there, and was not downloaded. Pull again.`,
-      );
-    printResult(options, { id, out: folder, files, bytes, unverified }, () =>
-      files > 0
-        ? `${plural(files, 'file')} (${formatBytes(bytes)}) downloaded to ${folder}.`
-        : `${folder} is up to date.`,
-    );
+    const pulled = await call('launches.pull', { id, attended }, { emit });
+    const { files, bytes, unverified, kept, missing, warnings, folder } = pulled;
+    for (const warning of warnings) say(`warning: ${warning}`);
+    const json = { id, out: folder, files, bytes, unverified, kept, missing, warnings };
+    printResult(options, json, () => pullSummary(pulled, folder));
   });
 }

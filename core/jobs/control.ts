@@ -1,23 +1,30 @@
-/** Queues, stops and deletes jobs. Each action is written to the job's folder first, and then the supervisor is woken. */
-import { refusal } from '../system/errors.ts';
-import {
-  listFolder,
-  remove,
-  removeStaging,
-  replaceFile,
-  statIfPresent,
-  removeFolderAtomically,
-} from '../system/files.ts';
-import { isLocked, withLock } from '../system/lock.ts';
-import { killLeftoverProcesses } from './program.ts';
+/** Queues and stops jobs. Each action is written to the job's folder first, and then the supervisor is woken. */
+import { remove, replaceFile } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
 import { storeBundle } from './store/bundle.ts';
-import { createJob, launchOf, ownedPaths, type NewJob, type WorkerSettings } from './store/create.ts';
-import { addAttempt, attemptFiles, hasJob, jobFiles, readSpec } from './store/folder.ts';
-import { isActive, type JobState } from './store/job-state.ts';
+import { checkFolderIsFree, createJob, launchOf, type NewJob, type WorkerSettings } from './store/create.ts';
+import {
+  addAttempt,
+  attemptFiles,
+  attemptsOf,
+  hasJob,
+  jobFiles,
+  lastAttempt,
+  readSpec,
+} from './store/folder.ts';
+import { isActive } from './store/job-state.ts';
+import { hasOwnerRecord, markOwner, ownership } from './store/owner.ts';
 import { newId, jobRegistry, type JobEntry } from './store/registry.ts';
-import { attemptState, jobStatus } from './store/state.ts';
+import { attemptState } from './store/state.ts';
 import { wakeSupervisor } from './supervisor/client.ts';
 import { localExecutor } from './supervisor/local-executor.ts';
+
+/** Makes a copy a job of its own from its next attempt on. What its earlier attempts record stays the original's. */
+export function detachCopy(folder: string): void {
+  // An older worker would end the programs that these name, whoever's they are.
+  for (const attempt of attemptsOf(folder)) remove(attemptFiles(folder, attempt).program);
+  markOwner(folder, lastAttempt(folder) + 1);
+}
 
 /** Queues another attempt, unless the job is done or under way. The caller holds the control lock. */
 async function requeue(folder: string, worker: WorkerSettings, listed: boolean): Promise<void> {
@@ -25,12 +32,14 @@ async function requeue(folder: string, worker: WorkerSettings, listed: boolean):
   if (remote && isActive(state)) return;
   // An attempt that was queued in another workspace names that one's programs, so it is never launched here.
   if (state === 'done' || state === 'running' || (state === 'queued' && listed)) return;
+  if (ownership(folder) !== 'own') detachCopy(folder);
+  else if (!hasOwnerRecord(folder)) markOwner(folder);
   await addAttempt(folder, await launchOf(worker, readSpec(folder).bundle));
 }
 
 export async function submitJob(job: NewJob, id = newId()): Promise<JobEntry> {
   const folder = job.folder ?? jobRegistry.home(id);
-  await createJob(job, id, folder, await storeBundle());
+  await createJob(job, id, folder, await storeBundle(), () => checkFolderIsFree(folder, job.outputs));
   const [entry] = job.folder ? await jobRegistry.register([folder]) : [{ id, folder }];
   await wakeSupervisor();
   return entry;
@@ -59,7 +68,6 @@ export async function queueGraph(jobs: (NewJob & { folder: string })[]): Promise
     if (hasJob(folder)) {
       await withLock(jobFiles(folder).controlLock, () => requeue(folder, job.worker, !!entryAt(folder)));
     } else {
-      ownedPaths(folder, job.outputs).forEach(remove);
       await createJob(job, newId(), folder, bundle);
     }
   }
@@ -81,34 +89,4 @@ export async function stopJobs(folders: string[], force: boolean): Promise<void>
     else if (force) localExecutor.kill(folder, attempt);
   }
   if (active.length > 0) await wakeSupervisor();
-}
-
-export function stillActiveError(what: string, state: JobState): Error {
-  if (state !== 'unreachable') return refusal('job-active', `${what} is still under way.`, 'Stop it first.');
-  const hint = 'Stop it once its server answers.{terminal: If that is gone for good, add {setting:forget}.}';
-  return refusal('job-unreachable', `${what} cannot be reached, and may still be running.`, hint);
-}
-
-/**
- * Removes the job's own files. Whatever else the user keeps in its folder stays. With `forget`, a job that cannot be
- * reached goes too.
- */
-export async function deleteJob(entry: JobEntry, outputs: string[], forget = false): Promise<void> {
-  const { folder } = entry;
-  const { spec, attempts, controlLock, workerLock } = jobFiles(folder);
-  const inWorkspace = folder === jobRegistry.home(entry.id);
-  await withLock(controlLock, () => {
-    const { state, name, endedAt } = jobStatus(entry);
-    const mayRun = isActive(state) && !(forget && state === 'unreachable');
-    if (mayRun || (endedAt === null && isLocked(workerLock))) throw stillActiveError(`"${name}"`, state);
-    killLeftoverProcesses(folder);
-    remove(spec);
-    // In one step: a supervisor that finds the exit record gone, as the worker's process ends, would write another.
-    if (statIfPresent(attempts)) removeFolderAtomically(attempts);
-    ownedPaths(folder, outputs).forEach(remove);
-    removeStaging(folder);
-  });
-  [controlLock, workerLock].forEach(remove);
-  if (inWorkspace || listFolder(folder).length === 0) removeFolderAtomically(folder);
-  jobRegistry.unregister(entry.id);
 }

@@ -4,12 +4,14 @@ import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readRecord, writeRecord } from '../formats/json-file.ts';
-import { errorCode, failure } from '../system/errors.ts';
+import { errorCode, failure, toProblem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { identifyProcess, isSameProcess, killTree, outputTail } from '../system/processes.ts';
 import type { Attempt } from './attempt.ts';
 import { attemptFiles, attemptsOf, PROCESS_FORMAT } from './store/folder.ts';
 import { visibleText } from './store/log.ts';
+import { ownership } from './store/owner.ts';
+import { watchOutput } from './store/written.ts';
 
 const STOP_POLL_MS = 200;
 /** How long output may trail the program's end. A daemon that it started may hold the pipe open for ever. */
@@ -41,13 +43,30 @@ function followLines(stream: Readable, onLines: (text: string) => void, onPartia
   return flush;
 }
 
-/** A worker that was killed alone leaves its program running, and two must never work on the same files. */
+/**
+ * A worker that was killed alone leaves its program running, and two must never work on the same files.
+ * A copy of the folder ends nothing.
+ */
 export function killLeftoverProcesses(folder: string): void {
   for (const attempt of attemptsOf(folder)) {
     const files = attemptFiles(folder, attempt);
     const program = readRecord(files.program, PROCESS_FORMAT);
     const worker = program?.startTime && isSameProcess(program) && readRecord(files.process, PROCESS_FORMAT);
-    if (worker) killTree(worker.pid);
+    if (worker && ownership(folder, attempt) === 'own') killTree(worker.pid);
+  }
+}
+
+/** Lists what `work` writes into `out`, however it ends, so that deleting the job can tell that from the user's files. */
+export async function listingOutput<T>(attempt: Attempt, out: string, work: () => Promise<T>): Promise<T> {
+  const list = watchOutput(attempt.folder, attempt.number, out);
+  try {
+    return await work();
+  } finally {
+    try {
+      list();
+    } catch (error) {
+      attempt.log(`note: The files in ${out} could not be listed. ${toProblem(error).message}`);
+    }
   }
 }
 

@@ -8,9 +8,8 @@ import { typed, type Contract, type InputOf, type OutputOf } from '../rpc/protoc
 import { callerSchema, withLogin, type LoginContext } from '../servers/client.ts';
 import { serverSchema, type Server } from '../servers/config/server.ts';
 import type { QuestionEvent } from '../servers/ssh/questions.ts';
-import { AnnealError, cancellation, failure, toProblem } from '../system/errors.ts';
-import { currentEntry, lastPlacement, type Placement } from './spec/launch-spec.ts';
-import type { Fetched } from './transfer/download.ts';
+import { AnnealError, cancellation, failure } from '../system/errors.ts';
+import type { Fetched } from './spec/fetched.ts';
 import type { QueryResult } from './transfer/query.ts';
 import type { ServerInfo } from './transfer/server-info.ts';
 
@@ -42,8 +41,20 @@ export const launchCalls = {
   },
   /** Polls these jobs now, and waits for the results of those that have ended. */
   'remote.refresh': { input: onJobs, output: z.void(), event },
-  'remote.pull': { input: onJobs, output: typed<Fetched>(), event },
-  'remote.remove': { input: onServer.extend({ folder: z.string() }), output: z.void(), event },
+  /** Files are named from `root`. */
+  'remote.pull': { input: onJobs.extend({ root: z.string() }), output: typed<Fetched>(), event },
+  /** Removes Anneal's files, and the output that was pulled, from a job's or a sweep's folder there. */
+  'remote.clear': {
+    input: onServer.extend({
+      local: z.string(),
+      remote: z.object({ work: z.string(), folder: z.string() }),
+      sync: z.string().nullable(),
+      unpulled: z.boolean(),
+      dryRun: z.boolean(),
+    }),
+    output: typed<{ unpulled: string[]; unpulledBytes: number; others: string[] }>(),
+    event,
+  },
 } satisfies Contract;
 type Calls = typeof launchCalls;
 
@@ -76,32 +87,11 @@ export async function refreshJobs(folders: string[], context: ServerCall): Promi
   if (folders.length > 0) await callSupervisor('remote.refresh', { folders }, context);
 }
 
-export const pullJobs = (folders: string[], context: ServerCall) =>
-  callSupervisor('remote.pull', { folders }, context);
+export const pullJobs = (folders: string[], root: string, context: ServerCall) =>
+  callSupervisor('remote.pull', { folders, root }, context);
 
-/** Where these jobs have been sent. One whose record of that is damaged can still be deleted. */
-export function placementsOf(folders: string[]): Placement[] {
-  return folders.flatMap((folder) => {
-    try {
-      return lastPlacement(folder) ?? [];
-    } catch {
-      return [];
-    }
-  });
-}
-
-/** Returns a note for each folder that had to stay. */
-export async function removeFromServers(places: Placement[], context: ServerCall): Promise<string[]> {
-  const distinct = new Map(places.map((place) => [`${place.server.name} ${place.folder}`, place]));
-  const removals = [...distinct.values()].map(({ server, serversFile, folder }) => {
-    const input = { server: currentEntry(server, serversFile), folder };
-    return callSupervisor('remote.remove', input, context).then(
-      () => [],
-      (error: unknown) => [`${folder} stays on ${server.name}. ${toProblem(error).message}`],
-    );
-  });
-  return (await Promise.all(removals)).flat();
-}
+export const clearOnServer = (request: Omit<InputOf<Calls['remote.clear']>, 'caller'>, context: ServerCall) =>
+  callSupervisor('remote.clear', request, context);
 
 /**
  * Waits until the jobs no longer need this machine: each runs, waits on its server, or has ended. One that waits

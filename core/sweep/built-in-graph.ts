@@ -10,7 +10,14 @@ import { hasJob } from '../jobs/store/folder.ts';
 import { linkOrCopy, listFolder } from '../system/files.ts';
 import { serverWorker } from '../train/on-server.ts';
 import { pointedCheckpoint } from '../train/run/checkpoints.ts';
-import { parseTask, RUN_OUTPUTS, runFiles, TRAIN_KIND, type TrainTask } from '../train/run/files.ts';
+import {
+  copiedCheckpointFiles,
+  parseTask,
+  RUN_OUTPUTS,
+  runFiles,
+  TRAIN_KIND,
+  type TrainTask,
+} from '../train/run/files.ts';
 import { trainArguments } from '../train/settings/command-line.ts';
 import { toSteps } from '../train/settings/schedule.ts';
 import { UNIT_ABBREVIATIONS, branchesByTrunk, runSettings } from './design/design.ts';
@@ -100,8 +107,9 @@ function stageJob(
       const corpus = after ? undefined : pinnedCorpus(order, trunk.seed);
       if (corpus) linkOrCopy(corpus, files.corpus);
       if (!own.initFrom) return;
-      fs.mkdirSync(files.init);
-      for (const name of listFolder(initFolder(sweep)))
+      fs.mkdirSync(files.init, { recursive: true });
+      const ours = copiedCheckpointFiles(initFolder(sweep));
+      for (const name of listFolder(initFolder(sweep)).filter((each) => ours.includes(each)))
         linkOrCopy(path.join(initFolder(sweep), name), path.join(files.init, name));
     },
   };

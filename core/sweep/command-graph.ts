@@ -33,7 +33,7 @@ import {
   type TrunkGraph,
 } from './graph.ts';
 import { launchSpecFor } from './on-servers.ts';
-import { branchFolder, environmentFile, sweepFiles } from './record.ts';
+import { branchFolder, environmentFile, storageId, sweepFiles } from './record.ts';
 
 /** The placeholders of all of a trunk's templates, besides the user's variables. */
 export function trunkValues(
@@ -88,7 +88,7 @@ function commandJob(
     until: 'ended',
     marker,
   }));
-  const environment = { [ENVIRONMENT_VARIABLE]: environmentFile(record.id) };
+  const environment = { [ENVIRONMENT_VARIABLE]: environmentFile(storageId(record)) };
   // A job's spec never changes, so a corrected command takes a new job. What the old one wrote to {out} stays.
   const spec = hasJob(folder) && !isJobActive(folder) ? readSpec(folder) : null;
   const isCurrent =

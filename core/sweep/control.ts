@@ -1,63 +1,36 @@
-/** Opens, stops, renames and deletes a sweep as a whole. */
-import fs from 'node:fs';
+/** Opens, stops and renames a sweep as a whole. */
 import path from 'node:path';
-import { stillActiveError, stopJobs } from '../jobs/control.ts';
-import { killLeftoverProcesses } from '../jobs/program.ts';
+import { stopJobs } from '../jobs/control.ts';
 import { isActive } from '../jobs/store/job-state.ts';
+import { ownership } from '../jobs/store/owner.ts';
 import { jobRegistry, type Entry } from '../jobs/store/registry.ts';
 import { jobStatus } from '../jobs/store/state.ts';
+import { wakeSupervisor } from '../jobs/supervisor/client.ts';
 import { refusal } from '../system/errors.ts';
-import { listFolder, remove, removeStaging } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
-import {
-  environmentFile,
-  hasSweep,
-  readSweep,
-  sweepFiles,
-  sweepJobFolders,
-  sweepOutputs,
-  sweepRegistry,
-  writeSweep,
-} from './record.ts';
+import { hasSweep, readSweep, sweepFiles, sweepJobFolders, sweepRegistry, writeSweep } from './record.ts';
 
-const stateOf = (folder: string) => jobStatus({ id: path.basename(folder), folder }).state;
+const statusOf = (folder: string) => jobStatus({ id: path.basename(folder), folder });
 
 /** Lists a sweep that was moved, copied or made in another workspace. It starts nothing. */
 export async function openSweep(folder: string): Promise<Entry> {
   const hint = 'Give the folder that holds anneal-sweep.json.';
   if (!hasSweep(folder)) throw refusal('no-such-sweep', `${folder} is not a sweep's folder.`, hint);
   const [entry] = await sweepRegistry.register([folder]);
-  await jobRegistry.register(sweepJobFolders(folder).filter((job) => stateOf(job) !== 'queued'));
+  // A job that waits on its server is followed from the folder's new place. One that waits here would start.
+  const jobs = sweepJobFolders(folder)
+    .map(statusOf)
+    .filter((job) => job.state !== 'queued' || (job.remote && ownership(job.folder) === 'own'));
+  await jobRegistry.register(jobs.map((job) => job.folder));
+  if (jobs.some(({ remote, state }) => remote && isActive(state))) await wakeSupervisor();
   return entry;
 }
 
 export function stopSweep({ folder }: Entry, force: boolean): Promise<void> {
-  const activeJobs = () => sweepJobFolders(folder).filter((job) => isActive(stateOf(job)));
+  const activeJobs = () => sweepJobFolders(folder).filter((job) => isActive(statusOf(job).state));
   return withLock(sweepFiles(folder).lock, () => stopJobs(activeJobs(), force));
 }
 
 export function renameSweep({ folder }: Entry, name: string): Promise<void> {
   return withLock(sweepFiles(folder).lock, () => writeSweep(folder, { ...readSweep(folder), name }));
-}
-
-/** Removes the sweep's jobs and its record. Whatever else the user keeps in its folder stays. */
-export async function deleteSweep({ id, folder }: Entry, forget = false): Promise<void> {
-  const { lock } = sweepFiles(folder);
-  await withLock(lock, () => {
-    const entryAt = jobRegistry.locator();
-    const jobs = sweepJobFolders(folder).map((job) => ({ entry: entryAt(job), state: stateOf(job) }));
-    const active = jobs.find(
-      ({ entry, state }) =>
-        state === 'running' || (entry && state === 'queued') || (state === 'unreachable' && !forget),
-    );
-    if (active) throw stillActiveError('The sweep', active.state);
-    sweepJobFolders(folder).forEach(killLeftoverProcesses);
-    // The record goes last, so that a deletion that is cut short can be repeated.
-    sweepOutputs(folder).forEach(remove);
-    removeStaging(folder);
-    for (const { entry } of jobs) if (entry) jobRegistry.unregister(entry.id);
-  });
-  [lock, environmentFile(id)].forEach(remove);
-  if (listFolder(folder).length === 0) fs.rmdirSync(folder);
-  sweepRegistry.unregister(id);
 }

@@ -24,7 +24,7 @@ import { sizeText } from './design/axes.ts';
 import { sweepMismatch } from './design/design.ts';
 import type { SweepRequest, Trunk } from './design/schema.ts';
 import { relativeFolder, type GraphInput } from './graph.ts';
-import { initFolder, type SweepRecord } from './record.ts';
+import { initFolder, storageId, type SweepRecord } from './record.ts';
 
 /** Null for a sweep on this machine. One that exists stays where its checkpoints are, unless told of more servers. */
 export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord | null): Candidates | null {
@@ -137,7 +137,7 @@ export function withServers(
 export const pathOnServer = (
   { folder, record }: Pick<GraphInput, 'folder' | 'record'>,
   job: string,
-): string => path.posix.join('sweeps', record.id, relativeFolder(folder, job));
+): string => path.posix.join('sweeps', storageId(record), relativeFolder(folder, job));
 
 /** Null for a sweep on this machine. */
 export function launchSpecFor(
@@ -156,7 +156,7 @@ export function launchSpecFor(
     servers: [findServer(servers, trunk.server ?? '')],
     needs: needs && { ...needs, freeMemoryMib: Math.ceil((trunk.model?.memoryBytes ?? 0) / 2 ** 20) },
     path: pathOnServer(order, job),
-    session: sessionName(`${record.name.slice(0, 30)}-${record.id}`),
+    session: sessionName(`${record.name.slice(0, 30)}-${storageId(record)}`),
     unique: false,
     payload,
   };

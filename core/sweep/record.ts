@@ -9,9 +9,10 @@ import { engineChoiceSchema } from '../engines/interface/choice.ts';
 import { requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import { hasJob, jobIdSchema } from '../jobs/store/folder.ts';
 import { folderRegistry, type Entry } from '../jobs/store/registry.ts';
+import { jobStatus } from '../jobs/store/state.ts';
 import { gpuNeedsSchema, launchOptionsSchema } from '../launch/spec/launch-spec.ts';
 import { serverSchema } from '../servers/config/server.ts';
-import { refusal } from '../system/errors.ts';
+import { AnnealError, refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { settingsSchema, textSchema } from '../train/settings/schema.ts';
@@ -30,6 +31,8 @@ export type BuiltInTrainer = z.infer<typeof ownTrainerSchema>;
 
 const recordSchema = z.object({
   id: jobIdSchema,
+  /** Given to a copy of the folder when it is first started. See `storageId`. */
+  copyId: jobIdSchema.optional(),
   name: z.string(),
   createdAt: z.string(),
   /** What the trunks share, and the decay rule that was last asked for. */
@@ -77,19 +80,42 @@ export const initFolder = (folder: string): string => path.join(sweepFiles(folde
 export const branchFolder = (folder: string, { tag }: Branch): string =>
   path.join(sweepFiles(folder).branches, tag);
 
+/** Names what a sweep has outside its folder: its folders and sessions on servers, and its stored environment. */
+export const storageId = ({ id, copyId }: SweepRecord): string => copyId ?? id;
+
 /** The submitter's environment may hold keys, so it stays in the workspace, where only the user can read it. */
 export const environmentFile = (id: string): string => workspacePath('environments', `${id}.json`);
+
+/** Tells the folders of a sweep's own jobs from a run, or a backup of a job, that the user has put among them. */
+export function jobFolderTest(folder: string): (job: string) => boolean {
+  const record = readSweepIfIntact(folder);
+  if (!record) return (job) => jobStatus({ id: 'job', folder: job }).sweep !== null;
+  const branches = new Set(record.branches.map((branch) => branchFolder(folder, branch)));
+  const trunks = new Set(record.trunks.map(({ name }) => path.join(sweepFiles(folder).trunks, name)));
+  return (job) => branches.has(job) || trunks.has(/^(.*)_to_[a-z]+[\d.e+]+(_\d+)?$/s.exec(job)?.[1] ?? '');
+}
 
 export function sweepJobFolders(folder: string): string[] {
   const { trunks, branches } = sweepFiles(folder);
   return [trunks, branches]
     .flatMap((parent) => listFolder(parent).map((name) => path.join(parent, name)))
-    .filter(hasJob);
+    .filter(hasJob)
+    .filter(jobFolderTest(folder));
 }
 
 export const hasSweep = (folder: string): boolean => fs.existsSync(sweepFiles(folder).record);
 export const readSweep = (folder: string): SweepRecord =>
   requireRecord(sweepFiles(folder).record, RECORD_FORMAT);
+
+export function readSweepIfIntact(folder: string): SweepRecord | null {
+  try {
+    return readSweep(folder);
+  } catch (error) {
+    if (error instanceof AnnealError) return null;
+    throw error;
+  }
+}
+
 export const writeSweep = (folder: string, record: SweepRecord): void =>
   writeRecord(sweepFiles(folder).record, RECORD_FORMAT, record);
 

@@ -5,7 +5,9 @@ import type { Hardware } from '../engines/choose-layout.ts';
 import { PORTABLE } from '../engines/interface/choice.ts';
 import { ensureRuntime, previewEngine, selectEngine, type EnginePreview } from '../engines/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
-import { deleteJob, queueGraph } from '../jobs/control.ts';
+import { queueGraph } from '../jobs/control.ts';
+import { deleteJob } from '../jobs/deletion.ts';
+import { markOwner } from '../jobs/store/owner.ts';
 import { newId, jobRegistry, type Entry } from '../jobs/store/registry.ts';
 import type { RemoteOptions } from '../launch/client.ts';
 import { eligibleServers, type Candidates } from '../launch/placement/candidates.ts';
@@ -21,6 +23,7 @@ import type { StartOptions } from '../train/submit.ts';
 import { askedJobs } from './asked.ts';
 import { builtInGraph } from './built-in-graph.ts';
 import { commandGraph } from './command-graph.ts';
+import { claimSweep } from './copies.ts';
 import { branchesByTrunk } from './design/design.ts';
 import type { SweepRequest } from './design/schema.ts';
 import type { CheckpointStatus } from './external/checkpoints.ts';
@@ -34,6 +37,7 @@ import {
   initFolder,
   readSweep,
   sourcesFile,
+  storageId,
   sweepFiles,
   sweepRegistry,
   writeSweep,
@@ -98,6 +102,7 @@ function graphInput(
   const machine: Machine = { engine: PORTABLE, cpu: '', notes: [], ...placement.machine };
   let record: SweepRecord = {
     id: existing?.id ?? id,
+    copyId: existing?.copyId,
     name: request.name?.trim() || existing?.name || fallback,
     createdAt: existing?.createdAt ?? new Date().toISOString(),
     settings,
@@ -222,6 +227,7 @@ export async function startSweep(
   if (options.signal.aborted) throw cancellation();
 
   return withLock(sweepFiles(draft.folder).lock, async () => {
+    if (hasSweep(draft.folder)) claimSweep(draft.folder);
     // Planned again: the hardware is now known, and another host may have added to the sweep meanwhile.
     const plan = await planOn(placement.hardware ?? forecast.hardware);
     const order = graphInput(prepared, plan, id, placement, options);
@@ -229,9 +235,10 @@ export async function startSweep(
     const external = 'command' in record.trainer ? record.trainer.command : undefined;
     const reported = external && (await queryCheckpoints(order, external, options));
     const { jobs, diverged } = startableJobs(order, reported);
+    if (!plan.existing) markOwner(folder);
     await store(folder, { ...record, asked: askedJobs(order, jobs, diverged, request.adds) }, plan);
     const [entry] = await sweepRegistry.register([folder]);
-    const environment = environmentFile(record.id);
+    const environment = environmentFile(storageId(record));
     if (external && !record.remote && (options.adoptEnvironment || !fs.existsSync(environment)))
       saveEnvironment(environment);
     const outdated = jobs.filter(({ replaces }) => replaces);

@@ -8,13 +8,14 @@ import type { Artifacts, Destination, Upload } from '../launch/spec/artifacts.ts
 import { folderUploads, hashFile } from '../launch/transfer/upload.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
+import { isOwnFile } from '../system/own-files.ts';
 import {
   registerFetchedCheckpoints,
   checkpointFolder,
   verifiedState,
   savedSteps,
 } from './run/checkpoints.ts';
-import { parseTask, RUN_NAMES, runFiles, SOURCES_FORMAT } from './run/files.ts';
+import { parseTask, RUN_NAMES, RUN_OUTPUTS, runFiles, SOURCES_FORMAT } from './run/files.ts';
 
 /** Named by content, so that a file which the server has is never sent again. */
 async function dataUpload({ path: file }: Source): Promise<Upload> {
@@ -41,6 +42,14 @@ async function textUploads(folder: string, { work, path: job, upload }: Destinat
   return [...files, { to, text: jsonText({ version: SOURCES_FORMAT.version, ...sources }) }];
 }
 
+/** The run's files in `inner`, without any that the user has put there. */
+function ownUploads(folder: string, inner: string, job: string): Upload[] {
+  const to = path.posix.join(job, ...path.relative(folder, inner).split(path.sep));
+  const isOwn = (item: Upload) =>
+    isOwnFile(folder, path.posix.relative(job, item.to).split('/'), RUN_OUTPUTS);
+  return folderUploads(inner, to).filter(isOwn);
+}
+
 /** What the run has reached, so that it can go on although the server's copy was deleted. */
 function progressUploads(folder: string, job: string): Upload[] {
   const placeOf = (file: string) => `${job}/${path.relative(folder, file).split(path.sep).join('/')}`;
@@ -51,17 +60,18 @@ function progressUploads(folder: string, job: string): Upload[] {
     ),
     ...savedSteps(folder)
       .map((step) => checkpointFolder(folder, step))
-      .flatMap((checkpoint) => folderUploads(checkpoint, placeOf(checkpoint))),
+      .flatMap((checkpoint) => ownUploads(folder, checkpoint, job)),
   ];
 }
 
 export const runArtifacts: Artifacts = {
   inputs: async (folder, destination) => [
     ...(await textUploads(folder, destination)),
-    ...folderUploads(runFiles(folder).init, `${destination.path}/${RUN_NAMES.init}`),
+    ...ownUploads(folder, runFiles(folder).init, destination.path),
     ...progressUploads(folder, destination.path),
   ],
   forDependents: progressUploads,
+  files: RUN_OUTPUTS,
   results: [RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary],
   snapshots: {
     folder: RUN_NAMES.checkpoints,

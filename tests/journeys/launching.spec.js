@@ -92,5 +92,22 @@ test('a command is launched with its code, and its output is pulled', async ({ a
   await expect(page.getByText('2 files downloaded')).toBeVisible();
   const [{ folder }] = await anneal.json('jobs');
   expect(fs.readFileSync(path.join(folder, 'output/result.txt'), 'utf8')).toBe('<b>bold</b> on 1\n');
+
+  fs.writeFileSync(path.join(folder, 'output/result.txt'), 'edited');
+  await app.button('Pull').click();
+  await expect(page.getByRole('note')).toContainText(
+    'Kept as you have it here, and not downloaded: output/result.txt',
+  );
   await app.checkScreen();
+  const there = path.join(atlas.home, 'anneal/jobs', path.basename(folder));
+  fs.writeFileSync(path.join(there, 'output/late.txt'), 'late');
+  await app.button('Delete').click();
+  const stays = page.getByRole('region', { name: 'Stays' });
+  await expect(stays).toContainText(/changed: output.result.txt.*never pulled stays.*output.late.txt/s);
+  await app.checkScreen();
+  await page.getByLabel('Also delete the output that was never pulled').check();
+  await expect(stays).not.toContainText('late.txt');
+  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await expect(page.getByRole('note')).toContainText('output/result.txt');
+  expect(fs.existsSync(there)).toBe(false);
 });

@@ -89,11 +89,24 @@ test('rename, clone, continue and delete a run', async ({ anneal, open }) => {
 
   await app.link('Runs').click();
   await app.link('base').click();
+  fs.writeFileSync(path.join(out, 'checkpoints/step-10/loss.png'), 'mine');
   await app.button('Delete').click();
+  await expect(page.getByRole('region', { name: 'Deleted for good' })).toContainText('attempts, checkpoints');
+  await expect(page.getByRole('region', { name: 'Stays' })).toContainText(
+    'checkpoints/step-10/loss.png, notes.txt',
+  );
   await app.checkScreen();
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
   await expect(page.getByRole('table', { name: 'Runs' }).getByRole('link')).toHaveText(['base continued']);
-  expect(fs.readdirSync(out)).toEqual(['notes.txt']);
+  await expect(page.getByRole('note')).toContainText(
+    'did not write them: checkpoints/step-10/loss.png, notes.txt',
+  );
+  expect(fs.readdirSync(path.join(out, 'checkpoints'), { recursive: true })).toEqual([
+    'step-10',
+    'step-10/loss.png',
+  ]);
+  expect(fs.readdirSync(out)).toEqual(['checkpoints', 'notes.txt']);
+  await app.button('Dismiss').click();
 
   await app.link('Playground').click();
   await app.fill({ Prompt: 'é' });

@@ -79,8 +79,23 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     await until(() => fs.existsSync(attemptFile(there, 1, 'stop')));
     process.kill(worker, 'SIGCONT');
     expect((await stopping).state).toBe('stopped');
+    // A copy goes on in a folder of its own there.
+    fs.cpSync(out, anneal.at('copy'), { recursive: true });
+    const copied = await anneal.json('train', '--resume', 'copy', '--detach');
+    await anneal.json('stop', copied.id, '--force');
+    expect(fs.readdirSync(jobOn(server, ''))).toHaveLength(2);
+    await anneal.json('delete', copied.id, '--yes');
+    expect([fs.readdirSync(jobOn(server, '')), fs.readdirSync(path.join(there, 'attempts'))]).toEqual([
+      [id],
+      ['1'],
+    ]);
+
     // It goes on from the checkpoints on this machine, although the server has lost its own.
     fs.rmSync(there, { recursive: true });
+    expect(await anneal.run('pull', id)).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('gone or empty'),
+    });
     const summary = await anneal.json('train', '--resume', 'run');
     expect(summary).toMatchObject({ server: 'a', total_steps: 3000, out });
     expect(readRows(attemptFile(out, 2, 'metrics.jsonl'))[0].step).toBeGreaterThan(100);

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { runtimeRoot } from '../../core/system/paths.ts';
-import { TINY, until, weightsOf } from '../support/anneal.js';
+import { isAlive, TINY, until, weightsOf } from '../support/anneal.js';
 import {
   killSupervisor,
   labWorkspace,
@@ -11,7 +11,7 @@ import {
   preparedServer,
   userEnvironment,
 } from '../support/lab.js';
-import { cleanUp, scratch } from '../support/scratch.js';
+import { cleanUp, readJson, scratch } from '../support/scratch.js';
 import { startSlurm } from '../support/slurm.js';
 import { OTHER_TRAINER } from '../support/sweeps.js';
 
@@ -103,12 +103,36 @@ describe.skipIf(lacksServers)('a sweep', () => {
       h8_d1_n1_ep18_d2: ['done', 1],
       h8_d1_n1_ep36_d4: ['queued', null],
     });
-    expect((await anneal.json('sweep', 'stop', 'sweep')).state).toBe('stopped');
+
+    // Nothing that is done to a copy reaches the original's jobs, or its folder on the server.
+    const { id } = await anneal.json('sweep', 'show', 'sweep');
+    const [trainer] = readJson(project, 'pids');
+    fs.cpSync(anneal.at('sweep'), anneal.at('copy'), { recursive: true });
+    expect((await anneal.json('sweep', 'stop', 'copy', '--force')).state).toBe('interrupted');
+    expect((await anneal.json('sweep', 'delete', 'copy', '--yes')).notes).toEqual([
+      expect.stringContaining('belongs to the folder that this one was copied from'),
+    ]);
+    expect([isAlive(trainer), fs.existsSync(endOf(server, id, 'h8_d1_n1_ep18_d2'))]).toEqual([true, true]);
+
+    // The original still owns them once it is on another disk.
+    fs.cpSync(anneal.at('sweep'), anneal.at('moved'), { recursive: true });
+    fs.rmSync(anneal.at('sweep'), { recursive: true });
+    expect((await anneal.json('sweep', 'stop', 'moved')).state).toBe('stopped');
+    expect(isAlive(trainer)).toBe(false);
     fs.rmSync(path.join(project, 'hang-36'));
     fs.writeFileSync(path.join(project, 'saved/h8_d1_n1/epoch_036.ckpt'), '');
-    const { branches } = await anneal.json('sweep', 'resume', 'sweep');
+    const { branches } = await anneal.json('sweep', 'resume', 'moved');
     const law = (epochs) => 2 + 30 / 8000 ** 0.3 + 90 / (1e6 * epochs) ** 0.25;
     expect(branches.map(({ val_loss }) => val_loss)).toEqual([law(20), law(40)]);
+
+    // A copy that is given more to do does it in a folder of its own.
+    const filesOfOriginal = () => fs.readdirSync(sweepOn(server, id), { recursive: true }).sort();
+    const before = filesOfOriginal();
+    fs.cpSync(anneal.at('moved'), anneal.at('copy'), { recursive: true });
+    const grown = await anneal.json('sweep', 'run', '--out', 'copy', '--budgets', 30);
+    expect(grown.branches.at(0).val_loss).toBe(law(30));
+    await anneal.json('sweep', 'delete', 'copy', '--yes', '--unpulled');
+    expect([fs.readdirSync(sweepOn(server, '')), filesOfOriginal()]).toEqual([[id], before]);
 
     // An edited key is read on the server, which is found under its new name.
     const listing = path.join(anneal.home, 'servers.json');
@@ -117,9 +141,13 @@ describe.skipIf(lacksServers)('a sweep', () => {
       params: '7k',
       tokens: { csv: '{out}/version_0/metrics.csv', column: 'epoch' },
     });
-    expect((await anneal.json('sweep', 'run', '--file', edited, '--out', 'sweep')).branches).toMatchObject(
+    expect((await anneal.json('sweep', 'run', '--file', edited, '--out', 'moved')).branches).toMatchObject(
       [20, 40].map((epochs) => ({ val_loss: law(epochs), params: 7000, tokens: 1 })),
     );
+
+    const { stderr } = await anneal.run('sweep', 'delete', 'moved', '--yes');
+    expect(stderr).toMatch(/never pulled stays in b:.*\(4 files/);
+    expect(filesOfOriginal().filter((name) => /\.\w+$/.test(name))).toHaveLength(4);
   });
 
   test('goes through Slurm as jobs with dependencies', async () => {

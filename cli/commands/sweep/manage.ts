@@ -1,18 +1,11 @@
 /** `anneal sweep list`, `show`, `stop` and `delete`. */
 import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
+import { addDeletionFlags, deleteAfterAsking, type DeleteOptions } from '../../deletion.ts';
 import { findSweep } from '../../job-names.ts';
 import { overwriteOption } from '../../output-file.ts';
-import { reconnect, stopPending, terminalEvents } from '../../remote.ts';
-import {
-  confirmDeletion,
-  printResult,
-  problemJson,
-  sayNotes,
-  subcommand,
-  table,
-  type JsonOption,
-} from '../../terminal.ts';
+import { reconnect, stopPending } from '../../remote.ts';
+import { printResult, problemJson, subcommand, table, type JsonOption } from '../../terminal.ts';
 import { addComputeOption } from '../fit.ts';
 import { followSweep } from './follow.ts';
 import { showSweep, type ShowOptions } from './show.ts';
@@ -73,14 +66,14 @@ export function addManageCommands(sweep: Command, call: Call): void {
       stopSweep(call, (await findSweep(call, given)).id, options),
     );
 
-  subcommand(sweep, 'delete <sweep>', "Delete a sweep's trunks and branches. Other files in its folder stay.")
-    .option('--yes', 'Delete without asking.')
-    .option('--forget', 'Delete it here although a server cannot be reached. What is on that server stays.')
-    .action(async (given: string, options: JsonOption & { yes?: boolean; forget?: boolean }) => {
-      const { id, folder } = await findSweep(call, given);
-      if (!options.yes) await confirmDeletion(`the sweep in ${folder}`);
-      const { attended, emit } = terminalEvents(call);
-      sayNotes(await call('sweeps.delete', { id, forget: options.forget, attended }, { emit }));
-      printResult(options, { id }, () => `${id} is deleted.`);
-    });
+  addDeletionFlags(
+    subcommand(
+      sweep,
+      'delete <sweep>',
+      "Delete a sweep's trunks and branches. Your other files in its folder stay.",
+    ),
+  ).action(async (given: string, options: DeleteOptions) => {
+    const { id, folder } = await findSweep(call, given);
+    await deleteAfterAsking(call, 'sweeps', id, `the sweep in ${folder}`, options);
+  });
 }

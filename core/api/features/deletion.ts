@@ -1,51 +1,136 @@
-/** The calls that delete jobs and sweeps, here and on their servers. */
+/** The calls that delete jobs and sweeps, here and on their servers, and that say beforehand what would go. */
 import path from 'node:path';
 import { z } from 'zod';
-import { deleteJob } from '../../jobs/control.ts';
+import { deleteJob, type DeletionOptions } from '../../jobs/deletion.ts';
 import { byId } from '../../jobs/store/folder.ts';
+import { ownJobFiles, surveyFolder } from '../../jobs/store/own-files.ts';
 import { requireJob } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
-import { placementsOf, removeFromServers, type RemoteEvent } from '../../launch/client.ts';
-import { LAUNCH_KIND } from '../../launch/placement/submit.ts';
-import { OUTPUT_FOLDER } from '../../launch/spec/artifacts.ts';
-import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
-import { deleteSweep } from '../../sweep/control.ts';
-import { COMMAND_KIND, RESULT_FILE } from '../../sweep/external/task.ts';
+import type { RemoteEvent } from '../../launch/client.ts';
+import { deleteOnServers, placesOf, sweepPlaces, type ServerPlace } from '../../launch/deletion.ts';
+import { typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
+import { sweepOwnership } from '../../sweep/copies.ts';
+import { deleteSweep, jobOutputs, surveySweep } from '../../sweep/deletion.ts';
 import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
-import { RUN_OUTPUTS } from '../../train/run/files.ts';
+import { listFolder } from '../../system/files.ts';
+import { keptNotes, namesFrom, type Survey } from '../../system/own-files.ts';
+import { formatList } from '../../system/units.ts';
 import { interactiveInput } from './common.ts';
 
-const OUTPUTS: Partial<Record<string, string[]>> = {
-  [COMMAND_KIND]: [RESULT_FILE],
-  [LAUNCH_KIND]: [OUTPUT_FOLDER],
-};
+/** In sentences for the user. */
+export interface DeletionPreview {
+  goes: string[];
+  stays: string[];
+  /** Whether a server has output that was never pulled. */
+  hasUnpulled: boolean;
+}
 
-/** It returns notes on what had to stay. */
+const event = typed<RemoteEvent>();
+/** With `unpulled`, output that was never pulled is deleted on its server too. */
+const choices = byId.extend({ unpulled: z.boolean().default(false), ...interactiveInput });
+
+/** It returns notes on what stayed. */
 const deletion = {
-  input: byId.extend({ forget: z.boolean().default(false), ...interactiveInput }),
+  input: choices.extend({ forget: z.boolean().default(false) }),
   output: typed<string[]>(),
-  event: typed<RemoteEvent>(),
+  event,
+};
+/** Without `servers` it answers at once, about this machine alone. */
+const preview = {
+  input: choices.extend({ servers: z.boolean().default(true) }),
+  output: typed<DeletionPreview>(),
+  event,
 };
 
-/** `runs.delete` takes a job of any kind. */
-export const deletionContract = { 'runs.delete': deletion, 'sweeps.delete': deletion } satisfies Contract;
+/** The calls on runs take a job of any kind. */
+export const deletionContract = {
+  'runs.delete': deletion,
+  'runs.previewDeletion': preview,
+  'sweeps.delete': deletion,
+  'sweeps.previewDeletion': preview,
+} satisfies Contract;
+
+interface Deletable {
+  folder: string;
+  places(): ServerPlace[];
+  survey(): Survey;
+  remove(options: DeletionOptions): Promise<string[]>;
+}
+
+function job(id: string): Deletable {
+  const entry = requireJob(id);
+  const { folder } = entry;
+  const outputs = jobOutputs(jobStatus(entry).kind);
+  return {
+    folder,
+    places: () => placesOf([folder]),
+    survey: () => surveyFolder(folder, ownJobFiles(outputs)),
+    remove: (options) => deleteJob(entry, outputs, options),
+  };
+}
+
+function sweep(id: string): Deletable {
+  const entry = requireSweep(id);
+  const { folder } = entry;
+  return {
+    folder,
+    places: () => sweepPlaces(sweepJobFolders(folder), sweepOwnership(folder)),
+    survey: () => surveySweep(folder),
+    remove: (options) => deleteSweep(entry, options),
+  };
+}
+
+async function remove(
+  target: Deletable,
+  { forget, unpulled, attended }: z.infer<typeof deletion.input>,
+  context: CallContext<RemoteEvent>,
+): Promise<string[]> {
+  const { folder } = target;
+  let notes: string[] = [];
+  // The servers come first, since only the folder here tells what has been pulled.
+  async function first(): Promise<void> {
+    ({ notes } = await deleteOnServers(
+      folder,
+      target.places(),
+      { dryRun: false, unpulled },
+      { attended, ...context },
+    ));
+  }
+  const kept = await target.remove({ forget, first });
+  return [...keptNotes(folder, kept), ...notes];
+}
+
+async function describe(
+  target: Deletable,
+  { servers, unpulled, attended }: z.infer<typeof preview.input>,
+  context: CallContext<RemoteEvent>,
+): Promise<DeletionPreview> {
+  const { folder } = target;
+  const places = servers ? target.places() : [];
+  const there = await deleteOnServers(folder, places, { dryRun: true, unpulled }, { attended, ...context });
+  const { own, others } = target.survey();
+  const tops =
+    others.length > 0
+      ? own.map((file) => path.relative(folder, file).split(path.sep)[0])
+      : listFolder(folder);
+  const names = [...new Set(tops)].filter((name) => !name.startsWith('.'));
+  const what = unpulled ? "Anneal's files and all output" : "Anneal's files, and the output that was pulled";
+  return {
+    goes: [
+      `In ${folder}: ${formatList(names, 12)}.`,
+      ...there.cleared.map((place) => `In ${place}: ${what}.`),
+    ],
+    stays: [
+      ...(others.length > 0 ? [`What you added or changed: ${namesFrom(folder, others)}.`] : []),
+      ...there.notes,
+    ],
+    hasUnpulled: there.hasUnpulled,
+  };
+}
 
 export const deletionHandlers: Handlers<typeof deletionContract> = {
-  async 'runs.delete'({ id, forget, attended }, context) {
-    const entry = requireJob(id);
-    const places = placementsOf([entry.folder]);
-    await deleteJob(entry, OUTPUTS[jobStatus(entry).kind] ?? RUN_OUTPUTS, forget);
-    return removeFromServers(places, { attended, ...context });
-  },
-
-  async 'sweeps.delete'({ id, forget, attended }, context) {
-    const entry = requireSweep(id);
-    // A job's folder lies two levels below its sweep's.
-    const places = placementsOf(sweepJobFolders(entry.folder)).map((place) => ({
-      ...place,
-      folder: path.posix.resolve(place.folder, '../..'),
-    }));
-    await deleteSweep(entry, forget);
-    return removeFromServers(places, { attended, ...context });
-  },
+  'runs.delete': (input, context) => remove(job(input.id), input, context),
+  'runs.previewDeletion': (input, context) => describe(job(input.id), input, context),
+  'sweeps.delete': (input, context) => remove(sweep(input.id), input, context),
+  'sweeps.previewDeletion': (input, context) => describe(sweep(input.id), input, context),
 };

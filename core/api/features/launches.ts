@@ -4,7 +4,8 @@ import { readSpec, byId } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
 import { jobRegistry, listJobs, noSuchJob, requireJob, type JobEntry } from '../../jobs/store/registry.ts';
 import { attemptState, jobStatus, type JobStatus } from '../../jobs/store/state.ts';
-import { waitUntilSent, placementsOf, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
+import { waitUntilSent, pullJobs, refreshJobs, type RemoteEvent } from '../../launch/client.ts';
+import { placesOf } from '../../launch/deletion.ts';
 import { candidatesFor, eligibleServers } from '../../launch/placement/candidates.ts';
 import { serversWithoutConsent } from '../../launch/placement/consent.ts';
 import {
@@ -14,13 +15,13 @@ import {
   resumeOnServer,
   type LaunchTask,
 } from '../../launch/placement/submit.ts';
+import { describeMissing, pullWarnings, type Fetched } from '../../launch/spec/fetched.ts';
 import { whereSchema } from '../../launch/spec/where.ts';
-import type { Fetched } from '../../launch/transfer/download.ts';
 import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import type { Server } from '../../servers/config/server.ts';
 import { readServersFile } from '../../servers/config/servers-file.ts';
 import { sweepJobFolders, sweepRegistry } from '../../sweep/record.ts';
-import { refusal } from '../../system/errors.ts';
+import { failure, refusal } from '../../system/errors.ts';
 import { userPath } from '../../system/paths.ts';
 import { interactiveInput, requireValidName, pause } from './common.ts';
 
@@ -53,7 +54,11 @@ export const launchesContract = {
   'launches.reconnect': { input: attendedById, output: z.void(), event },
   /** Gives every active job's server a moment to answer. It asks nothing. */
   'launches.catchUp': { input: noInput, output: z.void() },
-  'launches.pull': { input: attendedById, output: typed<Fetched & { folder: string }>(), event },
+  'launches.pull': {
+    input: attendedById,
+    output: typed<Fetched & { folder: string; warnings: string[] }>(),
+    event,
+  },
 } satisfies Contract;
 
 function jobsOf(id: string): { folder: string; jobs: string[] } {
@@ -76,7 +81,7 @@ export const launchesHandlers: Handlers<typeof launchesContract> = {
   'launches.detail'({ id }) {
     const { folder } = requireJob(id);
     const task = launchTaskSchema.safeParse(readSpec(folder).task).data ?? null;
-    return { task, remoteFolder: placementsOf([folder]).at(0)?.folder ?? null };
+    return { task, remoteFolder: placesOf([folder]).at(0)?.folder ?? null };
   },
 
   'launches.servers': () => readServersFile().servers,
@@ -119,6 +124,17 @@ export const launchesHandlers: Handlers<typeof launchesContract> = {
     const { folder, jobs } = jobsOf(id);
     if (!jobs.some((job) => attemptState(job).remote))
       throw refusal('not-remote', `${id} did not run on a server.`, `Its files are in ${folder}.`);
-    return { ...(await pullJobs(jobs, { attended, ...context })), folder };
+    const fetched = await pullJobs(jobs, folder, { attended, ...context });
+    const places = placesOf(jobs);
+    if (places.length > 0 && fetched.missing.length >= places.length) {
+      const hint = `What was downloaded before is still in ${folder}.`;
+      throw failure('gone-from-server', describeMissing(fetched.missing), hint);
+    }
+    const warnings = pullWarnings(fetched);
+    if (places.some(({ owned }) => owned === 'copy'))
+      warnings.push(
+        "This is a copy, so it gets only a command's output from the original's folder on the server.",
+      );
+    return { ...fetched, folder, warnings };
   },
 };

@@ -2,8 +2,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../system/errors.ts';
+import { lstatIfPresent } from '../../system/file-names.ts';
 import { remove, statIfPresent } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
+import type { OwnFiles } from '../../system/own-files.ts';
 import { workerScript } from './bundle.ts';
 import {
   addAttempt,
@@ -16,6 +18,8 @@ import {
   type JobDependency,
   type RemoteLaunch,
 } from './folder.ts';
+import { clearJob, ownJobFiles, surveyFolder } from './own-files.ts';
+import { markOwner } from './owner.ts';
 import { attemptState } from './state.ts';
 
 /** How a kind of job wants its worker started. */
@@ -32,16 +36,17 @@ export interface NewJob {
   sweep?: string;
   /** Where the job lives; in the workspace if absent. */
   folder?: string;
-  /** The names that this kind of job writes into its folder. */
-  outputs: string[];
+  /** What this kind of job writes into its folder. */
+  outputs: OwnFiles;
   worker: WorkerSettings;
   /** Puts what the job needs into its folder, before the job exists. */
   writeInputs(folder: string): void | Promise<void>;
 }
 
-export function ownedPaths(folder: string, outputs: string[]): string[] {
-  const { spec, label, attempts } = jobFiles(folder);
-  return [spec, label, attempts, ...outputs.map((name) => path.join(folder, name))];
+/** The files and folders, right in `folder`, whose names are known beforehand. */
+function namedPaths(folder: string, own: OwnFiles): string[] {
+  const names = own.map((each) => (typeof each === 'object' && 'folder' in each ? each.folder : each));
+  return names.flatMap((name) => (typeof name === 'string' ? path.join(folder, name) : []));
 }
 
 /** A job whose input was refused before it did any work holds nothing, and makes way for the corrected one. */
@@ -51,30 +56,42 @@ function wasRefusedAtOnce(folder: string): boolean {
 }
 
 /** A job may share a folder with the user's files, as long as it would overwrite none. */
-export function checkFolderIsFree(folder: string, outputs: string[]): void {
+export function checkFolderIsFree(folder: string, outputs: OwnFiles): void {
   const taken = (message: string, hint: string) => refusal('out-taken', message, hint);
   if (statIfPresent(folder)?.isDirectory() === false)
     throw taken(`${folder} is a file.`, 'Give {setting:out} a folder, or a path that does not exist yet.');
-  if (hasJob(folder)) {
-    if (wasRefusedAtOnce(folder)) return;
+  if (hasJob(folder) && !wasRefusedAtOnce(folder)) {
     throw taken(
       `${folder} already holds another run.`,
       'Choose another {setting:out}. {terminal:{setting:resume} finishes a run that was cut off, {setting:initFrom} trains one further, and `anneal delete` removes it.}{window:You can resume, continue or delete that run on its page.}',
     );
   }
-  // A host was killed while it made a job here, so what has those names is that job's.
-  if (fs.existsSync(jobFiles(folder).making)) return;
-  const inTheWay = ownedPaths(folder, outputs).find((target) => fs.existsSync(target));
+  // After a refusal, or a host that was killed while it made a job here, what has a job's names is that job's.
+  const makesWay = hasJob(folder) || fs.existsSync(jobFiles(folder).making);
+  const own = ownJobFiles(outputs);
+  const isTaken = (target: string) =>
+    surveyFolder(folder, own).others.some((other) => `${other}${path.sep}`.startsWith(target + path.sep));
+  const inTheWay = makesWay
+    ? namedPaths(folder, outputs).find(isTaken)
+    : namedPaths(folder, own).find(lstatIfPresent);
   if (inTheWay)
     throw taken(`${inTheWay} exists, and the run would overwrite it.`, 'Choose another {setting:out}.');
 }
 
-export function createJob(job: NewJob, id: string, folder: string, bundle: string): Promise<void> {
+/** What an earlier job has left in the folder is cleared, unless `check` throws. */
+export function createJob(
+  job: NewJob,
+  id: string,
+  folder: string,
+  bundle: string,
+  check?: () => void,
+): Promise<void> {
   return withLock(jobFiles(folder).controlLock, async () => {
-    checkFolderIsFree(folder, job.outputs);
+    check?.();
     try {
       fs.writeFileSync(jobFiles(folder).making, '');
-      ownedPaths(folder, job.outputs).forEach(remove);
+      clearJob(folder, job.outputs);
+      markOwner(folder);
       await job.writeInputs(folder);
       writeName(folder, job.name);
       await addAttempt(folder, await launchOf(job.worker, bundle));
@@ -82,7 +99,7 @@ export function createJob(job: NewJob, id: string, folder: string, bundle: strin
       const { kind, task, needs, sweep } = job;
       writeSpec(folder, { id, kind, createdAt: new Date().toISOString(), bundle, task, needs, sweep });
     } catch (error) {
-      ownedPaths(folder, job.outputs).forEach(remove);
+      clearJob(folder, job.outputs);
       throw error;
     } finally {
       remove(jobFiles(folder).making);

@@ -132,6 +132,8 @@ export function attemptFiles(folder: string, attempt: number) {
     remoteStatus: at('seen.json'),
     /** The server that it was sent to. */
     placement: at('server.json'),
+    /** Says that what its command wrote has been listed. */
+    outputListed: at('output-listed'),
     progress: at('progress.json'),
     log: at('log.txt'),
     /** What the worker's libraries print. */

@@ -21,6 +21,7 @@ import {
   type RemoteStatus,
 } from './folder.ts';
 import { isActive, type JobState } from './job-state.ts';
+import { COPIED, ownership } from './owner.ts';
 import type { JobEntry } from './registry.ts';
 
 /** How long a launched worker may take to show itself before the launch counts as lost. */
@@ -95,6 +96,7 @@ export function attemptState(folder: string): AttemptState {
   const locked = (worker !== null || damage.length > 0) && isLocked(jobFiles(folder).workerLock);
   const exit = readExit(folder, attempt, damage);
   if (exit) return { attempt, stopping: false, remote, damage, ...exit };
+  if (!locked && ownership(folder, attempt) === 'copy') return { ...open('interrupted'), problem: COPIED };
   if (remote) {
     if (stopAsked && !fs.existsSync(files.launched)) return open('stopped');
     return open(remote.lost ? 'unreachable' : remote.phase === 'running' ? 'running' : 'queued');

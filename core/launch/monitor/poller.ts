@@ -5,6 +5,7 @@ import type { LoginSession, Connections } from '../../servers/ssh/connections.ts
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { formatList } from '../../system/units.ts';
+import { describeMissing } from '../spec/fetched.ts';
 import { currentEntry, readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
 import {
   filesOf,
@@ -105,7 +106,7 @@ export class Poller {
     job: Pick<SentAttempt, 'folder' | 'artifacts' | 'placement'>,
     what: FetchScope,
   ) {
-    const request = { local: job.folder, remote: job.placement.folder, artifacts: job.artifacts, what };
+    const request = { local: job.folder, remote: job.placement, artifacts: job.artifacts, what };
     return this.fetches.run(() => fetchFiles(this.shell(job.placement, access), request));
   }
 
@@ -180,9 +181,12 @@ export class Poller {
     if (result.started === undefined) return recordEnd(job, ending);
     const { name } = job.placement.server;
     updateStatus(job, { activity: 'downloading', note: `Copying its results from ${name}` });
-    const { unverified } = await this.fetch(access, job, 'results');
-    if (unverified.length === 0 || ending.state !== 'done') return recordEnd(job, ending);
-    const message = `On ${name}, ${formatList(unverified)} does not match its checksums.`;
+    const { unverified, missing } = await this.fetch(access, job, 'results');
+    if (unverified.length + missing.length === 0 || ending.state !== 'done') return recordEnd(job, ending);
+    const message =
+      missing.length > 0
+        ? describeMissing(missing)
+        : `On ${name}, ${formatList(unverified)} does not match its checksums.`;
     const problem = toProblem(failure('damaged-file', message, 'Resume the job, which makes it again.'));
     recordEnd(job, { state: 'failed', exitCode: null, problem });
   }

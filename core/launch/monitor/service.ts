@@ -1,5 +1,8 @@
 /** The supervisor's part in jobs on servers. All that it knows is in the jobs' folders, so it may be killed at any time. */
+import path from 'node:path';
+import { sum } from 'd3-array';
 import { readSpec } from '../../jobs/store/folder.ts';
+import { ownership } from '../../jobs/store/owner.ts';
 import type { JobStatus } from '../../jobs/store/state.ts';
 import type { SupervisorFeature } from '../../jobs/supervisor/supervisor.ts';
 import type { CallContext, Handlers } from '../../rpc/protocol.ts';
@@ -7,19 +10,22 @@ import type { CallerInfo } from '../../servers/client.ts';
 import type { Server } from '../../servers/config/server.ts';
 import type { ServersService } from '../../servers/service.ts';
 import type { LoginSession } from '../../servers/ssh/connections.ts';
+import { readableName } from '../../system/file-names.ts';
 import { launchCalls, type RemoteEvent } from '../client.ts';
 import type { Artifacts } from '../spec/artifacts.ts';
+import { addFetched, nothingFetched, type Fetched } from '../spec/fetched.ts';
 import {
   currentEntry,
-  lastPlacement,
+  lastPlaced,
   readPlacement,
   readLaunchSpec,
   type Placement,
 } from '../spec/launch-spec.ts';
 import { recordSendFailure, recordUnreachable, type RemoteAttempt } from '../spec/status.ts';
-import type { Fetched } from '../transfer/download.ts';
+import { sortLeftovers } from '../transfer/leftovers.ts';
 import { runQuery } from '../transfer/query.ts';
 import { remoteShell, type RemoteShell } from '../transfer/remote-shell.ts';
+import { removeOnServer, type ServerFile } from '../transfer/server-files.ts';
 import { readServerInfo } from '../transfer/server-info.ts';
 import { dispatch } from './dispatch.ts';
 import { Poller } from './poller.ts';
@@ -53,11 +59,26 @@ export class LaunchService implements SupervisorFeature {
     'remote.refresh': ({ folders, caller }, context) =>
       this.refresh(folders, this.servers.accessFor(caller, context)),
 
-    'remote.pull': ({ folders, caller }, context) =>
-      this.pull(folders, this.servers.accessFor(caller, context)),
+    'remote.pull': ({ folders, root, caller }, context) =>
+      this.pull(folders, root, this.servers.accessFor(caller, context)),
 
-    'remote.remove': async ({ server, caller, folder }, context) =>
-      void (await this.shell(server, caller, context).remove(folder)),
+    'remote.clear': async ({ server, caller, dryRun, ...request }, context) => {
+      const shell = this.shell(server, caller, context);
+      const kinds = Object.values(this.artifacts) as Artifacts[];
+      const { own, pulled, unpulled, others } = await sortLeftovers(shell, request, kinds);
+      if (!dryRun)
+        await removeOnServer(
+          shell,
+          request.remote.folder,
+          own.concat(pulled, request.unpulled ? unpulled : []),
+        );
+      const names = (files: ServerFile[]) => files.map(({ name }) => readableName(name)).sort();
+      return {
+        unpulled: names(unpulled),
+        unpulledBytes: sum(unpulled, ({ size }) => size),
+        others: names(others),
+      };
+    },
   };
 
   constructor(servers: ServersService, artifacts: ArtifactsByKind) {
@@ -78,8 +99,9 @@ export class LaunchService implements SupervisorFeature {
           this.pollerOf(placement).jobs.push({ ...job, placement });
           continue;
         }
-        const { servers } = readLaunchSpec(job.folder, job.attempt);
-        const key = JSON.stringify([job.sweep ?? job.id, servers.map(({ name }) => name)]);
+        const { servers, session } = readLaunchSpec(job.folder, job.attempt);
+        // A copy of a sweep has the same id, and another session.
+        const key = JSON.stringify([job.sweep ?? job.id, session, servers.map(({ name }) => name)]);
         batches.set(key, [...(batches.get(key) ?? []), job]);
       } catch (error) {
         recordSendFailure(job, error);
@@ -129,17 +151,18 @@ export class LaunchService implements SupervisorFeature {
     await Promise.all([...polls, ...logins]);
   }
 
-  private async pull(folders: string[], access: LoginSession): Promise<Fetched> {
+  private async pull(folders: string[], root: string, access: LoginSession): Promise<Fetched> {
     await this.refresh(folders, access);
-    const total: Fetched = { files: 0, bytes: 0, unverified: [] };
+    const total = nothingFetched();
     for (const folder of folders) {
-      const placement = lastPlacement(folder);
-      if (!placement) continue;
-      const job = { folder, artifacts: this.artifacts[readSpec(folder).kind], placement };
-      const { files, bytes, unverified } = await this.pollerOf(placement).fetch(access, job, 'all');
-      total.files += files;
-      total.bytes += bytes;
-      total.unverified.push(...unverified);
+      const placed = lastPlaced(folder);
+      if (!placed) continue;
+      const { attempt, placement } = placed;
+      // The original may have trained on since, so a copy takes no results or checkpoints of it.
+      const artifacts =
+        ownership(folder, attempt) === 'copy' ? undefined : this.artifacts[readSpec(folder).kind];
+      const fetched = await this.pollerOf(placement).fetch(access, { folder, artifacts, placement }, 'all');
+      addFetched(total, fetched, folder === root ? '' : path.relative(root, folder) + path.sep);
     }
     return total;
   }

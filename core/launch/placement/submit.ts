@@ -1,16 +1,16 @@
 /** Queues jobs for servers: any command, which needs only bash there, and a job of any kind that is resumed. */
 import { z } from 'zod';
 import { resumeJob, submitJob } from '../../jobs/control.ts';
-import { lastAttempt } from '../../jobs/store/folder.ts';
+import { lastAttempt, readSpec } from '../../jobs/store/folder.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
+import { ownership } from '../../jobs/store/owner.ts';
 import { newId, listJobs, type JobEntry } from '../../jobs/store/registry.ts';
 import { jobStatus } from '../../jobs/store/state.ts';
 import { cancellation, refusal } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
 import type { ServerCall } from '../client.ts';
-import { OUTPUT_FOLDER } from '../spec/artifacts.ts';
-import { lastPlacement, readLaunchSpec, sessionName, type LaunchSpec } from '../spec/launch-spec.ts';
+import { lastPlaced, readLaunchSpec, sessionName, type LaunchSpec } from '../spec/launch-spec.ts';
 import { whereSchema } from '../spec/where.ts';
 import { candidatesFor } from './candidates.ts';
 import { choosePlacement, serversOf } from './choose.ts';
@@ -73,15 +73,23 @@ export async function launchCommand(request: LaunchRequest, context: ServerCall)
   const task: LaunchTask = { argv, dir: spec.dir, sync: spec.sync };
   return withLock(workspacePath('.launch.lock'), () => {
     checkCommand(request);
-    const job = { kind: LAUNCH_KIND, name, task, outputs: [OUTPUT_FOLDER], worker: { remote: spec } };
+    const job = { kind: LAUNCH_KIND, name, task, outputs: [], worker: { remote: spec } };
     return submitJob({ ...job, writeInputs() {} }, id);
   });
 }
 
 /** A job of any kind goes back to the server that has its files, and waits for a GPU there. */
 export function resumeOnServer(folder: string): Promise<JobEntry> {
-  const spec = readLaunchSpec(folder, lastAttempt(folder));
-  const placed = lastPlacement(folder)?.server;
+  const attempt = lastAttempt(folder);
+  const spec = readLaunchSpec(folder, attempt);
+  if (ownership(folder, attempt) !== 'own') {
+    if (readSpec(folder).sweep !== undefined)
+      throw refusal('not-a-run', `${folder} is part of a sweep on a server.`, 'Resume the sweep.');
+    // A copy gets a folder and a session of its own there.
+    const id = newId();
+    [spec.path, spec.session] = [`jobs/${id}`, sessionName(id)];
+  }
+  const placed = lastPlaced(folder)?.placement.server;
   const servers = placed ? [placed] : spec.servers;
   return resumeJob(folder, { remote: { ...spec, servers, wait: true, force: false, unique: false } });
 }

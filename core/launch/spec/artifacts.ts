@@ -1,4 +1,5 @@
 /** What each kind of job uploads to a server, and what is downloaded from it. */
+import type { OwnFiles } from '../../system/own-files.ts';
 
 /** A file to put on a server. `to` is its path from the folder that the upload goes to. */
 export type Upload = { to: string } & (
@@ -24,6 +25,8 @@ export interface Artifacts {
   forDependents?(folder: string, path: string): Upload[];
   /** The files that are downloaded when the job ends. */
   results: string[];
+  /** All that it has in its folder there, if that is more than its results. */
+  files?: OwnFiles;
   /** A folder whose subfolders never change once they appear. These are downloaded while the job runs. */
   snapshots?: {
     folder: string;

@@ -87,11 +87,11 @@ export const readPlacement = (folder: string, attempt: number): Placement | null
 export const writePlacement = (folder: string, attempt: number, placement: Placement): void =>
   writeRecord(attemptFiles(folder, attempt).placement, PLACEMENT_FORMAT, placement);
 
-/** Null for a job that has never been sent anywhere. */
-export function lastPlacement(folder: string): Placement | null {
+/** The last attempt that was sent anywhere, and where. */
+export function lastPlaced(folder: string): { attempt: number; placement: Placement } | null {
   for (const attempt of attemptsOf(folder).reverse()) {
     const placement = readPlacement(folder, attempt);
-    if (placement) return placement;
+    if (placement) return { attempt, placement };
   }
   return null;
 }

@@ -1,4 +1,7 @@
-/** Downloads a job's files. Each is checked against its hash on the server before it takes its place here. */
+/**
+ * Downloads a job's files. Each is checked against its hash on the server before it takes its place here, and none
+ * takes the place of a file that the user has made or changed.
+ */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -6,62 +9,42 @@ import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { hasJob } from '../../jobs/store/folder.ts';
-import { bashWords } from '../../servers/transport/shell.ts';
+import { onDisk, readableName } from '../../system/file-names.ts';
 import { removeStaging, remove, stagingPath } from '../../system/files.ts';
 import { OUTPUT_FOLDER, type Artifacts } from '../spec/artifacts.ts';
-import { nulList, type RemoteShell } from './remote-shell.ts';
-import { hashFile } from './upload.ts';
-
-export interface Fetched {
-  files: number;
-  bytes: number;
-  /** What was being written just then, or is damaged on the server. */
-  unverified: string[];
-}
-
-/** A name from a server may lead nowhere but into the folders that were asked for. */
-const isUnder = (name: string, roots: string[]) =>
-  roots.includes(name.split('/')[0]) &&
-  !name.split(process.platform === 'win32' ? /[\\/]/ : '/').includes('..');
-
-async function list(shell: RemoteShell, folder: string, roots: string[]): Promise<string[]> {
-  const script = `cd -- "$folder" && find ${bashWords(roots)} -type f -print0 2>/dev/null; true`;
-  const output = await shell.run('list its results', script, { variables: { folder } });
-  return output.split('\0').filter((name) => isUnder(name, roots));
-}
-
-async function hashesOf(shell: RemoteShell, folder: string, names: string[]): Promise<Map<string, string>> {
-  if (names.length === 0) return new Map();
-  const script = 'cd -- "$folder" && xargs -0 sha256sum -- 2>/dev/null; true';
-  const output = await shell.run('hash its results', script, {
-    variables: { folder },
-    input: nulList(names),
-  });
-  const unescape = (name: string) => name.replace(/\\(.)/g, (_, c: string) => ({ n: '\n', r: '\r' })[c] ?? c);
-  const lines = [...output.matchAll(/^(\\?)([0-9a-f]{64}) [ *]([^\n]*)/gm)];
-  return new Map(lines.map(([, escaped, hash, name]) => [escaped ? unescape(name) : name, hash]));
-}
+import { nothingFetched, type Fetched } from '../spec/fetched.ts';
+import { LocalFiles } from './local-files.ts';
+import type { RemoteShell } from './remote-shell.ts';
+import {
+  contentsOnServer,
+  fromLatin1,
+  listOnServer,
+  nameList,
+  type ServerFile,
+  type ServerFolder,
+} from './server-files.ts';
 
 /** Returns the sizes of the files that arrived in `staging` with the hash that was expected. */
 async function download(shell: RemoteShell, folder: string, wanted: Map<string, string>, staging: string) {
   const arrived = new Map<string, number>();
   if (wanted.size === 0) return arrived;
-  const extract = tar.extract();
+  const extract = tar.extract({ filenameEncoding: 'latin1' } as Parameters<typeof tar.extract>[0]);
   async function unpack(): Promise<void> {
     for await (const entry of extract) {
-      const { name, type, size = 0, mode = 0o644 } = entry.header;
+      const { type, size = 0, mode = 0o644 } = entry.header;
+      const name = fromLatin1(entry.header.name);
       if (type !== 'file' || !wanted.has(name)) {
         entry.resume();
         continue;
       }
       const file = path.join(staging, name);
       const hash = createHash('sha256');
-      fs.mkdirSync(path.dirname(file), { recursive: true });
+      fs.mkdirSync(onDisk(path.dirname(file)), { recursive: true });
       await pipeline(
         async function* () {
           for await (const chunk of entry as AsyncIterable<Buffer>) yield (hash.update(chunk), chunk);
         },
-        fs.createWriteStream(file, { mode: (mode & 0o777) | 0o600, flush: true }),
+        fs.createWriteStream(onDisk(file), { mode: (mode & 0o777) | 0o600, flush: true }),
       );
       if (hash.digest('hex') === wanted.get(name)) arrived.set(name, size);
     }
@@ -72,10 +55,10 @@ async function download(shell: RemoteShell, folder: string, wanted: Map<string, 
   });
   const unpacked = unpack();
   unpacked.catch((error: Error) => output.destroy(error));
-  // A file that has gone meanwhile is simply not among those that arrive.
-  const script = 'cd -- "$folder" && tar -cf - --hard-dereference --null --no-unquote -T -';
+  // A file that has gone meanwhile is simply not among those that arrive. GNU's format leaves names as they are.
+  const script = 'cd -- "$folder" && tar -cf - --format=gnu --hard-dereference --null --no-unquote -T -';
   try {
-    await shell.tryRun(script, { variables: { folder }, input: nulList([...wanted.keys()]), output });
+    await shell.tryRun(script, { variables: { folder }, input: nameList([...wanted.keys()]), output });
     await unpacked;
   } finally {
     extract.destroy();
@@ -85,52 +68,98 @@ async function download(shell: RemoteShell, folder: string, wanted: Map<string, 
 
 /** While the job runs, its snapshots; at its end, its results too; and for a pull, all. */
 export type FetchScope = 'snapshots' | 'results' | 'all';
-type FetchRequest = { local: string; remote: string; artifacts?: Artifacts; what: FetchScope };
+type FetchRequest = { local: string; remote: ServerFolder; artifacts?: Artifacts; what: FetchScope };
+
+/** The files of each snapshot, by its folder, and the rest. Links belong to a command's output only. */
+function sortOut(files: ServerFile[], { snapshots }: Partial<Artifacts>) {
+  const grouped = new Map<string, ServerFile[]>();
+  const loose: ServerFile[] = [];
+  for (const file of files) {
+    const [root, inner = ''] = file.name.split('/');
+    const folder = `${root}/${inner}`;
+    if (root !== OUTPUT_FOLDER && file.type === 'link') continue;
+    if (root !== snapshots?.folder) loose.push(file);
+    else if (snapshots.pattern.test(inner)) grouped.set(folder, [...(grouped.get(folder) ?? []), file]);
+  }
+  return { grouped, loose };
+}
+
+const leadsOutside = ({ name, target }: ServerFile) =>
+  target.startsWith('/') || !path.posix.join(name, '..', target, '/').startsWith(`${OUTPUT_FOLDER}/`);
 
 /** Only one may be under way for a job. */
-export async function fetchFiles(shell: RemoteShell, { local, remote, artifacts, what }: FetchRequest) {
+export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Promise<Fetched> {
+  const { local, remote, artifacts = { results: [] }, what } = request;
   removeStaging(local);
-  const { snapshots, results = [] } = artifacts ?? {};
-  const loose = what === 'snapshots' ? [] : what === 'all' ? [...results, OUTPUT_FOLDER] : results;
-  const roots = loose.concat(snapshots?.folder ?? []);
-  const fetched: Fetched = { files: 0, bytes: 0, unverified: [] };
+  const { snapshots, results } = artifacts;
+  const named = what === 'snapshots' ? [] : what === 'all' ? [...results, OUTPUT_FOLDER] : results;
+  const roots = named.concat(snapshots?.folder ?? []);
+  const fetched = nothingFetched();
   if (roots.length === 0) return fetched;
+  const listed = await listOnServer(shell, remote, roots);
+  if (!listed) return { ...fetched, missing: [`${shell.server.name}:${remote.folder}`] };
 
-  // What takes its place in one step: a file, or a snapshot with all its files.
-  const units = new Map<string, string[]>();
-  for (const name of await list(shell, remote, roots)) {
-    const [root, inner] = name.split('/');
-    const isSnapshot = root === snapshots?.folder;
-    const unit = isSnapshot ? `${root}/${inner}` : name;
-    if (isSnapshot && (!snapshots.pattern.test(inner) || fs.existsSync(path.join(local, unit)))) continue;
-    units.set(unit, [...(units.get(unit) ?? []), name]);
-  }
-  const wanted = await hashesOf(shell, remote, [...units.values()].flat());
-  for (const [name, hash] of wanted) {
-    const file = path.join(local, name);
-    if (units.has(name) && fs.existsSync(file) && (await hashFile(file)) === hash) {
-      units.delete(name);
-      wanted.delete(name);
-    }
+  const { grouped, loose } = sortOut(listed, artifacts);
+  fetched.found = grouped.size + loose.length;
+  const newSnapshots = [...grouped].filter(([folder]) => !fs.existsSync(path.join(local, folder)));
+  const inSnapshots = newSnapshots.flatMap(([, files]) => files);
+  const contents = await contentsOnServer(shell, remote.folder, [...loose, ...inSnapshots]);
+  const here = new LocalFiles(local);
+  const tell = (list: string[], name: string) => void list.push(readableName(name));
+
+  /** Whether the server's file is to take its place here. A job's end brings its results in any case. */
+  async function isDue({ name }: ServerFile): Promise<boolean> {
+    const content = contents.get(name);
+    const standing = content && (await here.compare(name, content));
+    if (standing === 'absent' || standing === 'outdated') return true;
+    if (!standing) tell(fetched.unverified, name);
+    else if (standing !== 'same' && what === 'all') tell(fetched.kept, name);
+    return what === 'results' && (standing === 'edited' || standing === 'foreign');
   }
 
   const staging = stagingPath(path.join(local, 'fetched'));
+  async function place(file: ServerFile): Promise<void> {
+    const { name, type, target } = file;
+    const content = contents.get(name) as string;
+    // Beside the staged files and not among them, so that none is reached through it.
+    const staged = path.join(staging, type === 'link' ? '.link' : name);
+    if (type === 'link') fs.symlinkSync(onDisk(target), staged);
+    if (what === 'results' && (await here.compare(name, content)) === 'edited')
+      fs.renameSync(path.join(local, name), path.join(local, `${name}.edited-${Date.now()}`));
+    here.place(name, content, staged);
+    if (type === 'link' && leadsOutside(file)) tell(fetched.outside, name);
+  }
+  const count = (files: ServerFile[], arrived: Map<string, number>) => {
+    fetched.files += files.length;
+    for (const { name } of files) fetched.bytes += arrived.get(name) ?? 0;
+  };
+
+  const due: ServerFile[] = [];
+  for (const file of loose) if (await isDue(file)) due.push(file);
+  const plain = [...due, ...inSnapshots].filter(({ name, type }) => type === 'file' && contents.has(name));
+  const wanted = new Map(plain.map(({ name }) => [name, contents.get(name) as string]));
   try {
-    const arrived = await download(shell, remote, wanted, staging);
-    for (const [unit, names] of hasJob(local) ? units : []) {
-      const isWhole = names[0] === unit || snapshots?.isWhole(path.join(staging, unit));
-      if (!isWhole || !names.every((name) => arrived.has(name))) {
-        fetched.unverified.push(unit);
+    const arrived = await download(shell, remote.folder, wanted, staging);
+    if (!hasJob(local)) return fetched;
+    fs.mkdirSync(staging, { recursive: true });
+    for (const [folder, files] of newSnapshots) {
+      if (!files.every(({ name }) => arrived.has(name)) || !snapshots?.isWhole(path.join(staging, folder))) {
+        tell(fetched.unverified, folder);
         continue;
       }
-      fs.mkdirSync(path.dirname(path.join(local, unit)), { recursive: true });
-      fs.renameSync(path.join(staging, unit), path.join(local, unit));
-      fetched.files += names.length;
-      fetched.bytes += names.reduce((sum, name) => sum + (arrived.get(name) ?? 0), 0);
+      fs.mkdirSync(path.dirname(path.join(local, folder)), { recursive: true });
+      fs.renameSync(path.join(staging, folder), path.join(local, folder));
+      count(files, arrived);
+    }
+    for (const file of due) {
+      if (file.type === 'file' && !arrived.has(file.name)) tell(fetched.unverified, file.name);
+      // Asked again, since the user may have saved it during the download.
+      else if (await isDue(file)) await place(file).then(() => count([file], arrived));
     }
   } finally {
     remove(staging);
+    if (hasJob(local)) here.save();
   }
-  if (hasJob(local)) snapshots?.afterDownload(local);
+  snapshots?.afterDownload(local);
   return fetched;
 }

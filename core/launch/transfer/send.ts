@@ -26,8 +26,10 @@ import {
 import { supportBundle, workerBundle } from './bundle.ts';
 import { codeUploads } from './code.ts';
 import { commandFile, type AllowedGpu, type Command } from './command-file.ts';
+import { sortLeftovers } from './leftovers.ts';
 import { provision, type ProvisionTarget, type Provisioned } from './provision.ts';
 import { nulList, serverScript, type RemoteShell } from './remote-shell.ts';
+import { removeOnServer } from './server-files.ts';
 import { readServerInfo, serverPath, type ServerInfo } from './server-info.ts';
 import { missingOnServer, upload } from './upload.ts';
 
@@ -36,11 +38,22 @@ export interface OutgoingAttempt extends RemoteAttempt {
   cards: AllowedGpu[];
 }
 
-/** A folder may still hold a job that was deleted or replaced on this machine. What its command wrote stays. */
-const CLEAR_STALE = `while IFS= read -r -d '' job && IFS= read -r -d '' id; do
-  [[ ! -e $job/job.json ]] || grep -qF "\\"id\\": \\"$id\\"" "$job/job.json" ||
-    find "$job" -mindepth 1 -maxdepth 1 ! -name ${OUTPUT_FOLDER} -exec rm -rf {} + || exit
+const FIND_STALE = `while IFS= read -r -d '' job && IFS= read -r -d '' id; do
+  if [[ ! -e $job/job.json ]] || grep -qF "\\"id\\": \\"$id\\"" "$job/job.json"; then printf 0; else printf 1; fi
 done`;
+
+/** A folder may still hold a job that was deleted or replaced on this machine. What its command wrote stays. */
+async function clearStale(shell: RemoteShell, work: string, jobs: OutgoingAttempt[]): Promise<void> {
+  const folderOf = ({ spec }: OutgoingAttempt) => `${work}/${spec.path}`;
+  const input = nulList(jobs.flatMap((job) => [folderOf(job), readSpec(job.folder).id]));
+  const marks = await shell.run('look for an earlier job', FIND_STALE, { input });
+  for (const job of jobs.filter((_, index) => marks[index] === '1')) {
+    const remote = { work, folder: folderOf(job) };
+    const kinds = job.artifacts ? [job.artifacts] : [];
+    const { own } = await sortLeftovers(shell, { local: job.folder, remote, sync: null }, kinds);
+    await removeOnServer(shell, remote.folder, own);
+  }
+}
 
 const attemptPath = (job: string, attempt: number) => `${job}/attempts/${attempt}`;
 
@@ -201,8 +214,7 @@ export async function send(shell: RemoteShell, given: OutgoingAttempt[]): Promis
     writePlacement(job.folder, job.attempt, { server, serversFile, work, folder });
     for (const item of await inputsOf(job, target)) inputs.push(item);
   }
-  const input = nulList(jobs.flatMap(({ id, spec }) => [`${work}/${spec.path}`, id]));
-  await shell.run('clear an earlier job', CLEAR_STALE, { input });
+  await clearStale(shell, work, jobs);
   reportedAt = Date.now();
   await upload(shell, work, await missingOnServer(shell, work, inputs), showUpload);
 

@@ -1,7 +1,7 @@
 /** The worker's side of a job that runs an external trainer. */
 import fs from 'node:fs';
 import type { Attempt } from '../../jobs/attempt.ts';
-import { runProgram } from '../../jobs/program.ts';
+import { listingOutput, runProgram } from '../../jobs/program.ts';
 import { failure } from '../../system/errors.ts';
 import { shellLine } from '../../train/settings/command-line.ts';
 import { markSavedPoints } from './checkpoints.ts';
@@ -32,7 +32,8 @@ export async function runExternalTrainer(attempt: Attempt): Promise<'done' | 'st
   attempt.log(COMMAND_PROMPT + shellLine(argv).replaceAll('\n', '\\n'));
   const stopMarking = phase === 'trunk' ? markSavedPoints(attempt, task) : undefined;
   const program = { argv, cwd, environment: storedEnvironment() };
-  if ((await runProgram(attempt, program).finally(stopMarking)) === 'stopped') return 'stopped';
+  const running = listingOutput(attempt, values.out as string, () => runProgram(attempt, program));
+  if ((await running.finally(stopMarking)) === 'stopped') return 'stopped';
 
   if (phase === 'decay') collectResult(folder, task);
   else requireCheckpoints(resolveTask(folder, task), TRUNK_HINT);

@@ -8,9 +8,10 @@ import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { layoutSchema } from '../../engines/interface/layout.ts';
 import { methodSchema } from '../../engines/interface/method.ts';
 import type { RecordFormat } from '../../formats/json-file.ts';
-import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
+import { INDEX_FILE, WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import { readSpec } from '../../jobs/store/folder.ts';
 import { whereSchema } from '../../launch/spec/where.ts';
+import { DESCRIPTION_FILES, modelFiles } from '../../models/checkpoint.ts';
 import { STATE_FILE } from '../../models/checksums.ts';
 import { CONFIG_FILE } from '../../models/config-file.ts';
 import { refusal } from '../../system/errors.ts';
@@ -31,7 +32,6 @@ export const RUN_NAMES = {
   metrics: 'metrics.jsonl',
   summary: 'summary.json',
 };
-export const RUN_OUTPUTS = Object.values(RUN_NAMES);
 
 export const OPTIMIZER_FILE = 'optimizer.safetensors';
 
@@ -39,6 +39,26 @@ export const OPTIMIZER_FILE = 'optimizer.safetensors';
 export const CHECKPOINT_FILES: OwnFiles = [
   ...[WEIGHTS_FILE, CONFIG_FILE, TOKENIZER_FILE, TOKENIZER_CONFIG],
   ...[OPTIMIZER_FILE, STATE_FILE],
+];
+
+/** What `copyCheckpoint` has put into `folder`. Another program's model may come in shards of any name. */
+export function copiedCheckpointFiles(folder: string): OwnFiles {
+  const fixed = [...CHECKPOINT_FILES, ...DESCRIPTION_FILES, INDEX_FILE];
+  try {
+    return [...fixed, ...modelFiles(folder)];
+  } catch {
+    return fixed;
+  }
+}
+
+export const RUN_OUTPUTS: OwnFiles = [
+  ...[RUN_NAMES.sources, RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary],
+  { folder: RUN_NAMES.init, holds: copiedCheckpointFiles },
+  { folder: RUN_NAMES.programs, holds: [/^[0-9a-f]{32}$/] },
+  {
+    folder: RUN_NAMES.checkpoints,
+    holds: ['best', 'latest', { folder: /^step-\d+(\.damaged-\d+)?$/, holds: CHECKPOINT_FILES }],
+  },
 ];
 
 export function runFiles(folder: string): typeof RUN_NAMES {

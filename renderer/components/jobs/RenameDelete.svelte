@@ -2,23 +2,23 @@
 <script lang="ts">
   import TextCursorInput from '@lucide/svelte/icons/text-cursor-input';
   import Trash from '@lucide/svelte/icons/trash-2';
-  import type { Snippet } from 'svelte';
   import { isActive, type JobState } from '../../../core/jobs/store/job-state.ts';
   import Dialog from '../Dialog.svelte';
   import Field from '../Field.svelte';
-  import Notice from '../Notice.svelte';
+  import DeleteDialog from './DeleteDialog.svelte';
 
   interface Props {
-    kind: string;
+    kind: 'run' | 'sweep';
+    id: string;
+    isRemote: boolean;
     name: string;
     /** What is under way cannot be deleted, but what cannot be reached can be forgotten. */
     state: JobState;
     onrename: (name: string) => void;
-    ondelete: () => void;
-    /** What deleting takes away. */
-    children: Snippet;
+    /** With `unpulled`, output on a server that was never pulled goes too. */
+    ondelete: (unpulled: boolean) => void;
   }
-  let { kind, name, state: standing, onrename, ondelete, children }: Props = $props();
+  let { kind, id, isRemote, name, state: standing, onrename, ondelete }: Props = $props();
   const active = $derived(isActive(standing) && standing !== 'unreachable');
   let asking = $state<'rename' | 'delete'>();
   let typed = $state('');
@@ -52,10 +52,13 @@
     <Field label="Name" bind:value={typed} />
   </Dialog>
 {:else if asking === 'delete'}
-  <Dialog title="Delete “{name}”?" confirm="Delete" onconfirm={() => close(ondelete)} onclose={() => close()}>
-    <p>{@render children()}</p>
-    {#if standing === 'unreachable'}<Notice>
-        Its server cannot be reached, so it may go on running there, and Anneal forgets it.
-      </Notice>{/if}
-  </Dialog>
+  <DeleteDialog
+    {kind}
+    {id}
+    {name}
+    {isRemote}
+    isUnreachable={standing === 'unreachable'}
+    onconfirm={(unpulled) => close(() => ondelete(unpulled))}
+    onclose={() => close()}
+  />
 {/if}

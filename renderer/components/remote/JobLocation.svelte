@@ -4,7 +4,8 @@
   import ServerIcon from '@lucide/svelte/icons/server';
   import type { RemoteStatus } from '../../../core/jobs/store/folder.ts';
   import { isActive, describeLocation, type JobState } from '../../../core/jobs/store/job-state.ts';
-  import { formatList, formatBytes, plural } from '../../../core/system/units.ts';
+  import { pullSummary } from '../../../core/launch/spec/fetched.ts';
+  import { formatList } from '../../../core/system/units.ts';
   import { call } from '../../lib/api.ts';
   import { attended } from '../../lib/logins.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
@@ -12,7 +13,7 @@
 
   /** `id` is the run's or the sweep's. */
   let { id, jobs }: { id: string; jobs: { state: JobState; remote: RemoteStatus | null }[] } = $props();
-  const acting = new Task<string, unknown>();
+  const acting = new Task<{ summary: string; warnings: string[] } | void, unknown>();
 
   const all = $derived(jobs.flatMap(({ remote, state }) => (remote ? { ...remote, state } : [])));
   const active = $derived(all.filter(({ state }) => isActive(state)));
@@ -34,21 +35,11 @@
 
   const pull = () =>
     acting.run(async (context) => {
-      const { files, bytes, unverified } = await call(
-        'launches.pull',
-        { id, attended: true },
-        attended(context),
-      );
-      if (unverified.length > 0)
-        return `${formatList(unverified, 2)} did not match its hash, and was not downloaded.`;
-      return files > 0
-        ? `${plural(files, 'file')} downloaded (${formatBytes(bytes)}).`
-        : 'Everything is here.';
+      const pulled = await call('launches.pull', { id, attended: true }, attended(context));
+      return { summary: pullSummary(pulled), warnings: pulled.warnings };
     });
   const reconnect = () =>
-    acting.run((context) =>
-      call('launches.reconnect', { id, attended: true }, attended(context)).then(() => ''),
-    );
+    acting.run((context) => call('launches.reconnect', { id, attended: true }, attended(context)));
 </script>
 
 {#if all.length > 0}
@@ -63,13 +54,14 @@
           </code>{/if}
       </span>
     </p>
-    <span class="muted small" role="status">{acting.result}</span>
+    <span class="muted small" role="status">{acting.result?.summary}</span>
     {#if !unsent}
       <button title="Download its files now, verified by hash" disabled={acting.busy} onclick={pull}>
         <Download size={14} />Pull
       </button>
     {/if}
   </div>
+  {#each acting.result?.warnings ?? [] as warning (warning)}<Notice>{warning}</Notice>{/each}
   {#if lost}
     <Notice
       problem={{

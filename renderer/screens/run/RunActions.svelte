@@ -30,10 +30,10 @@
     });
   }
 
-  function remove() {
+  function remove(unpulled: boolean) {
     const gone = id;
     void acting.run(async (context) => {
-      const input = { id: gone, forget: run.state === 'unreachable', attended: true };
+      const input = { id: gone, forget: run.state === 'unreachable', unpulled, attended: true };
       workspace.leftBehind = await call('runs.delete', input, attended(context));
       router.go(routes.runs);
       workspace.runs.delete(gone);
@@ -79,15 +79,13 @@
   {/if}
   <RenameDelete
     kind="run"
+    {id}
+    isRemote={run.remote !== null}
     name={run.name}
     state={run.state}
     onrename={(name) => act(() => call('jobs.rename', { id, name }))}
     ondelete={remove}
-  >
-    Its {task ? 'checkpoints, metrics' : 'output'} and log in {folder}{run.remote?.server
-      ? ` and on ${run.remote.server}`
-      : ''} are deleted for good. {task ? 'The text that it trained on stays.' : ''}
-  </RenameDelete>
+  />
 </header>
 {#if acting.event}<Installing progress={acting.event} oncancel={() => acting.reset()} />{/if}
 {#if acting.problem}<Notice problem={acting.problem} />{/if}

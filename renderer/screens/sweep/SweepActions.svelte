@@ -30,11 +30,11 @@
   const start = (request: SweepRequest) =>
     act((context) => call('sweeps.start', { ...request, attended: true }, attended(context)));
 
-  function remove() {
+  function remove(unpulled: boolean) {
     void acting.run(async (context) => {
       workspace.leftBehind = await call(
         'sweeps.delete',
-        { id, forget: report.state === 'unreachable', attended: true },
+        { id, forget: report.state === 'unreachable', unpulled, attended: true },
         attended(context),
       );
       router.go(routes.sweeps);
@@ -75,14 +75,13 @@
   </button>
   <RenameDelete
     kind="sweep"
+    {id}
+    isRemote={record.remote !== undefined}
     name={record.name}
     state={report.state}
     onrename={(name) => act(() => call('sweeps.rename', { id, name }))}
     ondelete={remove}
-  >
-    Its trunks and branches in {folder}{record.remote ? ' and on its servers' : ''} are deleted for good, with their
-    checkpoints. Files outside it stay.
-  </RenameDelete>
+  />
 </header>
 {#if acting.event}<Installing progress={acting.event} oncancel={() => acting.reset()} />{/if}
 {#if acting.problem}<Notice problem={acting.problem} />{/if}
