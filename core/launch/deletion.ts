@@ -76,6 +76,7 @@ export async function deleteOnServers(
         others.length > 0 ? `What Anneal did not write stays in ${where}: ${formatList(others, 4)}.` : [],
       ].flat();
     } catch (error) {
+      if (context.signal.aborted) throw error;
       return stays(toProblem(error).message);
     }
   }
