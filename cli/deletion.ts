@@ -41,7 +41,9 @@ export async function deleteAfterAsking(
     ] as const)
       if (lines.length > 0) say([heading, ...lines].join('\n  '));
     if (hasUnpulled && !unpulled)
-      say(`\`anneal pull ${id}\` downloads each job's output/, and --unpulled deletes what was never pulled.`);
+      say(
+        `\`anneal pull ${id}\` downloads each job's output/, and --unpulled deletes what was never pulled.`,
+      );
     await confirmDeletion(what);
   }
   const notes = await call(`${kind}.delete`, { id, forget, unpulled, attended }, { emit });

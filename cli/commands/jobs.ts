@@ -11,6 +11,7 @@ import {
   printable,
   printResult,
   say,
+  sayNotes,
   sayProblem,
   subcommand,
   table,
@@ -36,6 +37,7 @@ function jobJson(job: JobStatus) {
     gpu: remote?.gpu ?? null,
     slurm_id: remote?.slurmId ?? null,
     note: describeDelay(remote),
+    notes: job.damage,
     error: problemJson(problem),
   };
 }
@@ -48,6 +50,7 @@ export function addJobCommands(program: Command, call: Call): void {
   ).action(async (options: JsonOption) => {
     await call('launches.catchUp', {});
     const jobs = await call('jobs.list', {});
+    sayNotes(jobs.flatMap(({ damage }) => damage));
     const rows = jobs.map(({ id, name, state, folder, remote }) => [
       id,
       name.replace(/\s+/g, ' '),

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readRecord, writeRecord } from '../formats/json-file.ts';
+import { readIfIntact, writeRecord } from '../formats/json-file.ts';
 import { errorCode, failure, toProblem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { identifyProcess, isSameProcess, killTree, outputTail } from '../system/processes.ts';
@@ -50,8 +50,9 @@ function followLines(stream: Readable, onLines: (text: string) => void, onPartia
 export function killLeftoverProcesses(folder: string): void {
   for (const attempt of attemptsOf(folder)) {
     const files = attemptFiles(folder, attempt);
-    const program = readRecord(files.program, PROCESS_FORMAT);
-    const worker = program?.startTime && isSameProcess(program) && readRecord(files.process, PROCESS_FORMAT);
+    const program = readIfIntact(files.program, PROCESS_FORMAT);
+    const worker =
+      program?.startTime && isSameProcess(program) && readIfIntact(files.process, PROCESS_FORMAT);
     if (worker && ownership(folder, attempt) === 'own') killTree(worker.pid);
   }
 }

@@ -95,9 +95,7 @@ test('a command is launched with its code, and its output is pulled', async ({ a
 
   fs.writeFileSync(path.join(folder, 'output/result.txt'), 'edited');
   await app.button('Pull').click();
-  await expect(page.getByRole('note')).toContainText(
-    'Kept as you have it here, and not downloaded: output/result.txt',
-  );
+  await expect(page.getByRole('note')).toContainText('differs: output/result.txt');
   await app.checkScreen();
   const there = path.join(atlas.home, 'anneal/jobs', path.basename(folder));
   fs.writeFileSync(path.join(there, 'output/late.txt'), 'late');

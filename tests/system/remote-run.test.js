@@ -130,6 +130,13 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     expect(tokens_train).toBe(Math.floor(0.9 * TEXT.length));
     expect(fs.existsSync(path.join(server.home, 'anneal', 'data'))).toBe(false);
 
+    fs.appendFileSync(path.join(checkpoint, 'model.safetensors'), '!');
+    fs.rmSync(path.join(checkpoint, 'optimizer.safetensors'));
+    expect(await anneal.json('pull', id)).toMatchObject({
+      files: 1,
+      kept: ['checkpoints/step-10/model.safetensors'],
+    });
+
     fs.rmSync(checkpoint, { recursive: true });
     fs.appendFileSync(path.join(jobOn(server, id), 'checkpoints/step-10/model.safetensors'), '!');
     expect((await anneal.json('pull', id)).unverified).toEqual(['checkpoints/step-10']);

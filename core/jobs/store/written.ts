@@ -5,8 +5,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
-import { AnnealError } from '../../system/errors.ts';
+import { readIfIntact, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { folderEntries, lstatIfPresent, nameFromBytes, onDisk } from '../../system/file-names.ts';
 import { readChunks, sha256, statIfPresent } from '../../system/files.ts';
 import type { OwnFiles } from '../../system/own-files.ts';
@@ -30,17 +29,7 @@ const LIST_FORMAT: RecordFormat<z.infer<typeof listSchema>> = { version: 1, sche
 export const linkContent = (target: string): string => `link ${target}`;
 export const readLink = (file: string): string => nameFromBytes(fs.readlinkSync(onDisk(file), 'buffer'));
 
-/** Without a record that can be read, files count as the user's. */
-function readIfIntact<T>(file: string, format: RecordFormat<T>): T | null {
-  try {
-    return readRecord(file, format);
-  } catch (error) {
-    if (error instanceof AnnealError) return null;
-    throw error;
-  }
-}
-
-/** By their paths from `folder`, with slashes. */
+/** By their paths from `folder`, with slashes. Without a list that can be read, files count as the user's. */
 export const readWritten = (folder: string): Map<string, Stamp> =>
   new Map(readIfIntact(path.join(folder, WRITTEN_FILE), LIST_FORMAT)?.files);
 

@@ -1,7 +1,7 @@
 /** Runs attempts as detached processes on this machine. */
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
-import { readRecord, requireRecord, writeRecord } from '../../formats/json-file.ts';
+import { readIfIntact, requireRecord, writeRecord } from '../../formats/json-file.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
@@ -100,7 +100,7 @@ export const localExecutor: Executor = {
   },
 
   kill(folder, attempt) {
-    const worker = readRecord(attemptFiles(folder, attempt).process, PROCESS_FORMAT);
+    const worker = readIfIntact(attemptFiles(folder, attempt).process, PROCESS_FORMAT);
     if (worker && isLocked(jobFiles(folder).workerLock) && isSameProcess(worker)) killTree(worker.pid);
   },
 };

@@ -40,7 +40,7 @@ export function pullWarnings({ unverified, kept, outside, missing }: Fetched): s
     ],
     [
       kept,
-      `Kept as you have it here, and not downloaded: ${formatList(kept)}. To get the server's, move yours away and pull again.`,
+      `Kept as it is here, though the server's differs: ${formatList(kept)}. To get the server's, move yours away and pull again.`,
     ],
     [
       outside,

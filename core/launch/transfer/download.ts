@@ -103,6 +103,11 @@ export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Pro
   fetched.found = grouped.size + loose.length;
   const newSnapshots = [...grouped].filter(([folder]) => !fs.existsSync(path.join(local, folder)));
   const inSnapshots = newSnapshots.flatMap(([, files]) => files);
+  // A pull fills the gaps of a snapshot that is damaged here, and names what differs, like any other file.
+  for (const [folder, files] of what === 'all' ? grouped : []) {
+    const snapshot = path.join(local, folder);
+    if (fs.existsSync(snapshot) && !snapshots?.isWhole(snapshot)) loose.push(...files);
+  }
   const contents = await contentsOnServer(shell, remote.folder, [...loose, ...inSnapshots]);
   const here = new LocalFiles(local);
   const tell = (list: string[], name: string) => void list.push(readableName(name));
