@@ -106,6 +106,6 @@ test('a command is launched with its code, and its output is pulled', async ({ a
   await page.getByLabel('Also delete the output that was never pulled').check();
   await expect(stays).not.toContainText('late.txt');
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
-  await expect(page.getByRole('note')).toContainText('output/result.txt');
+  await expect(page.getByRole('note')).toContainText('did not write it: output/result.txt');
   expect(fs.existsSync(there)).toBe(false);
 });
