@@ -13,6 +13,8 @@ const MAX_ENTRIES = 2000;
 
 export interface Listing {
   folder: string;
+  /** If the path was a file's, that file. Its folder is listed then. */
+  file: string | null;
   parent: string | null;
   entries: { name: string; path: string; isFolder: boolean }[];
   /** Entries beyond those listed. */
@@ -30,9 +32,10 @@ export const filesContract = {
 } satisfies Contract;
 
 async function list(given: string): Promise<Listing> {
-  const folder = userPath(given);
-  if (!statIfPresent(folder)?.isDirectory())
-    throw refusal('no-such-path', `${folder} is not a folder.`, 'Check the path.');
+  const named = userPath(given);
+  const kind = statIfPresent(named);
+  if (!kind) throw refusal('no-such-path', `${named} does not exist.`, 'Check the path.');
+  const [folder, file] = kind.isDirectory() ? [named, null] : [path.dirname(named), named];
   const found = (await fs.readdir(folder, { withFileTypes: true })).filter(
     ({ name }) => !name.startsWith('.'),
   );
@@ -46,7 +49,13 @@ async function list(given: string): Promise<Listing> {
   const collator = new Intl.Collator('en', { numeric: true });
   entries.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || collator.compare(a.name, b.name));
   const more = entries.splice(MAX_ENTRIES).length;
-  return { folder, parent: folder === path.dirname(folder) ? null : path.dirname(folder), entries, more };
+  return {
+    folder,
+    file,
+    parent: folder === path.dirname(folder) ? null : path.dirname(folder),
+    entries,
+    more,
+  };
 }
 
 export function filesHandlers({ host, sidecars }: Services): Handlers<typeof filesContract> {
