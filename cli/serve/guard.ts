@@ -10,7 +10,11 @@ function isToken(given: string | null, token: string): boolean {
   return a.length === b.length && timingSafeEqual(a, b);
 }
 
-export type Admission = { path: string; query: URLSearchParams } | { status: number; reason: string };
+export interface Refused {
+  status: number;
+  reason: string;
+}
+export type Admission = { path: string; query: URLSearchParams } | Refused;
 
 /**
  * The token comes as `?token=` or as the first segment of the path. It is never a cookie, which a browser
@@ -27,5 +31,9 @@ export function admit(target: string, { host = '', origin }: IncomingHttpHeaders
     return { path: url.pathname.slice(first.length + 1) || '/', query: url.searchParams };
   if (url && isToken(url.searchParams.get('token'), token))
     return { path: url.pathname, query: url.searchParams };
-  return { status: 401, reason: 'Open the whole address that `anneal serve` printed, with its token.' };
+  return {
+    status: 401,
+    reason:
+      'This address has no valid token. Each start of `anneal serve` makes a new one, so open the whole address that it printed last. Runs go on meanwhile.',
+  };
 }

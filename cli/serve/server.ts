@@ -10,11 +10,15 @@ import { serve } from '../../core/rpc/server.ts';
 import { errorCode, refusal, toProblem } from '../../core/system/errors.ts';
 import { appPath } from '../../core/system/paths.ts';
 import { readAsset } from '../../core/system/window/web-assets.ts';
-import { admit } from './guard.ts';
+import { admit, type Refused } from './guard.ts';
 import { receiveUpload } from './uploads.ts';
 
 const MAX_MESSAGE_BYTES = 16 << 20;
 const TEXT = { 'Content-Type': 'text/plain; charset=utf-8' };
+const PAGE = {
+  'Content-Type': 'text/html; charset=utf-8',
+  'Content-Security-Policy': "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+};
 const JSON_TYPE = { 'Content-Type': 'application/json' };
 
 function socketChannel(socket: WebSocket): Channel {
@@ -27,13 +31,30 @@ function socketChannel(socket: WebSocket): Channel {
   };
 }
 
+/** A person gets a page, and a program the bare reason. Neither holds anything from the request. */
+function refuse(
+  { headers }: http.IncomingMessage,
+  response: http.ServerResponse,
+  { status, reason }: Refused,
+) {
+  if (!headers.accept?.includes('text/html')) return response.writeHead(status, TEXT).end(reason);
+  return response.writeHead(status, PAGE).end(`<!doctype html>
+<html lang="en">
+<meta name="color-scheme" content="light dark">
+<title>Anneal</title>
+<main style="max-width: 32em; margin: 20vh auto; font: 15px/1.5 system-ui">
+<h1>This address does not open Anneal</h1>
+<p>${reason.replace(/`(.*?)`/g, '<code>$1</code>')}</p>
+</main>`);
+}
+
 async function answer(
   request: http.IncomingMessage,
   response: http.ServerResponse,
   token: string,
 ): Promise<unknown> {
   const admission = admit(request.url ?? '', request.headers, token);
-  if ('reason' in admission) return response.writeHead(admission.status, TEXT).end(admission.reason);
+  if ('reason' in admission) return refuse(request, response, admission);
   if (request.method === 'PUT' && admission.path === '/upload') {
     const path = await receiveUpload(admission.query, request);
     return response.writeHead(200, JSON_TYPE).end(JSON.stringify({ path }));

@@ -19,6 +19,7 @@
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
   import DropTarget from './DropTarget.svelte';
+  import Reconnect from './Reconnect.svelte';
   import ReplaceDialog from './ReplaceDialog.svelte';
   import Shortcuts from './Shortcuts.svelte';
   import Sidebar from './Sidebar.svelte';
@@ -41,11 +42,7 @@
   <Sidebar />
   <main bind:this={main} tabindex="-1">
     {#if workspace.problem}
-      <div class="lost">
-        <Notice problem={workspace.problem}>
-          <button onclick={() => location.reload()}>Reconnect</button>
-        </Notice>
-      </div>
+      <div class="lost"><Reconnect problem={workspace.problem} /></div>
     {/if}
     {#if workspace.leftBehind.length > 0}
       <div class="lost">

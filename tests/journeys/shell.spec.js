@@ -1,3 +1,4 @@
+import { until } from '../support/anneal.js';
 import { expect, test } from './workbench.js';
 
 test('the keyboard reaches every screen, and keeps out of what is typed', async ({ open }) => {
@@ -69,6 +70,7 @@ test('a user who looks elsewhere is told how far a job is, and when it ends', as
 });
 
 test('every screen passes the common checks when it is empty, and says so when its host is gone', async ({
+  anneal,
   open,
 }, { project }) => {
   test.skip(project.name === 'electron', 'There the page does not outlive its host.');
@@ -104,5 +106,15 @@ test('every screen passes the common checks when it is empty, and says so when i
     await expect(app.page.getByRole('heading', { level: 1 })).toHaveText(screen);
     await expect(app.page.getByRole('alert')).toHaveCount(1);
   }
+  await app.button('Reconnect').click();
+  await expect(app.page.getByRole('alert')).toContainText('Anneal does not answer at this address.');
+  await app.checkScreen();
+
+  const restarted = anneal.start('serve', '--port', new URL(app.page.url()).port);
+  await until(() => restarted.output.stdout.includes('\n'));
+  await app.button('Reconnect').click();
+  await expect(app.page.getByRole('alert')).toContainText('Open the new address that');
+  expect((await app.page.reload()).status()).toBe(401);
+  await expect(app.page.getByRole('main')).toContainText('open the whole address that it printed last');
   await app.checkScreen();
 });

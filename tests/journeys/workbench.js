@@ -205,7 +205,10 @@ export const test = base.extend({
       host.page.setDefaultTimeout(60_000);
       host.page.on('pageerror', (error) => errors.push(error.message));
       // The browser asks for the icon again at each new route, and complains once the host is gone.
-      const isFault = (message) => message.type() === 'error' && !/icon.*\.svg$/.test(message.location().url);
+      // It also complains when Reconnect finds the host gone, or its token old.
+      const isFault = (message) =>
+        message.type() === 'error' &&
+        !/icon.*\.svg$|favicon\.ico$|[/=][\da-f]{48}\/?(#.*)?$/.test(message.location().url);
       host.page.on('console', (message) => isFault(message) && errors.push(message.text()));
       return withHelpers({ ...host, close });
     });

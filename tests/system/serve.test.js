@@ -49,6 +49,12 @@ test('serves the page and its scripts with the token, and nothing without', asyn
   ]) {
     expect((await request(route)).status, route).toBe(401);
   }
+  const refused = await request('/?token=stale', { headers: { accept: 'text/html' } });
+  expect([refused.status, refused.headers['content-type']]).toEqual([401, 'text/html; charset=utf-8']);
+  expect([refused.text.includes('<code>anneal serve</code>'), refused.text.includes(token)]).toEqual([
+    true,
+    false,
+  ]);
   expect((await request(`/${token}/..%2f..%2fpackage.json`)).status).toBe(404);
 });
 
