@@ -4,6 +4,7 @@ import { flagOf, inTerminalWords } from '../core/system/wording.ts';
 import {
   describeRule,
   FIELDS,
+  isSwitch,
   SETTING_NAMES,
   type Field,
   type Settings,
@@ -13,6 +14,7 @@ import { parseNumber, parseWholeNumber } from './terminal.ts';
 /** Defaults are shown but not applied: a checkpoint or a sweep that exists supplies what was not really given. */
 export function settingOption(name: keyof Settings, standard = FIELDS[name].default): Option {
   const { help, details, choices, rule }: Field = FIELDS[name];
+  if (isSwitch(FIELDS[name])) return new Option(flagOf(name), inTerminalWords(`${help} ${details}`));
   const placeholder = choices ? 'choice' : rule?.whole ? 'n' : 'x';
   const sentences = [help, details, standard !== undefined && `Default: ${standard}.`].filter(Boolean);
   const option = new Option(`${flagOf(name)} <${placeholder}>`, inTerminalWords(sentences.join(' ')));

@@ -100,8 +100,12 @@ async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
     { emit: say },
   ).finally(() => clearInterval(ticker));
 
-  const summary = state === 'done' ? (await call('runs.detail', { id })).summary : null;
-  if (summary) return summary;
+  if (state === 'done') {
+    const { summary } = await call('runs.detail', { id });
+    if (summary) return summary;
+    const lost = `The run is done, but the summary.json in ${folder} is missing or damaged.`;
+    throw refusal('damaged-file', lost, 'Its checkpoints and metrics can be used without it.');
+  }
   if (problem && state === 'failed') throw new AnnealError(problem);
   const message = problem?.message ?? `The run is ${state}, and has not finished.`;
   throw failure(state, message, `Finish it with: anneal train --resume ${shellQuote(folder)}`);
@@ -135,7 +139,7 @@ export function addTrainCommand(program: Command, call: Call): void {
     .option('--name <text>', "The run's name in lists. Default: that of --out, or of the text.")
     .option(
       '--init-from <checkpoint>',
-      "Start from a checkpoint: a folder, a run's id or name, or hf:NAME. The model keeps its shape and tokenizer, and the schedule goes on from its step.",
+      "Start from a checkpoint: a folder, a run's id or name, or hf:NAME. The model keeps its shape and tokenizer, and the schedule goes on from its step, unless --new-schedule is given.",
     )
     .option(
       '--resume <folder>',

@@ -9,6 +9,8 @@ export interface Line {
   y: ArrayLike<number>;
   /** Its place in the palette, or the colour of the text. */
   colour: number | 'ink';
+  /** What a point is, where it is not one measured value, such as "the mean of 4 steps". A CSV export says it. */
+  eachPoint?: string;
   /** Measured now and then, so each point is marked. */
   sparse?: boolean;
   /** A solid line if absent. */

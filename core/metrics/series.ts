@@ -9,17 +9,37 @@ export interface Curve {
   step: Float64Array;
   seconds: Float64Array;
   value: Float64Array;
+  /** Absent where each point is one row. */
+  eachPoint?: string;
 }
 
-export interface RunSeries {
+/** What turns a run's steps into tokens. Its checkpoint may have trained on batches of another size. */
+export interface TokenCount {
+  tokensPerStep: number;
+  startStep: number;
+  /** Null if it is not known how many tokens the checkpoint had trained on. */
+  startTokens: number | null;
+}
+
+export const runTokens = ({ tokensPerStep, startStep }: TokenCount, step: number): number =>
+  (step - startStep) * tokensPerStep;
+
+export const totalTokens = (count: TokenCount, step: number): number | undefined =>
+  count.startTokens === null ? undefined : count.startTokens + runTokens(count, step);
+
+export interface RunCurves {
   loss: Curve;
   valLoss: Curve;
   learningRate: Curve;
   gradientNorm: Curve;
   tokensPerSecond: Curve;
-  tokensPerStep: number;
   /** Newest first. */
   samples: { step: number; text: string }[];
+}
+
+export interface RunSeries extends RunCurves, TokenCount {
+  /** Runs whose hashes differ have different tokenizers. Null until it is known. */
+  tokenizerHash: string | null;
 }
 
 type Column = (row: number) => number;
@@ -40,8 +60,10 @@ const largest: Reduction = (column, first, end) => {
   return top;
 };
 
+const REDUCTIONS = { last, mean, largest };
+
 /** Makes curves of at most `most` points, each of which lies at the last of its rows. */
-function downsampler(rows: number, most: number, step: Column, seconds: Column) {
+function downsampler(rows: number, most: number, step: Column, seconds: Column, rowName: string) {
   // A power of two keeps a live chart's points where they are as it grows.
   const stride = 2 ** Math.ceil(Math.log2(Math.max(1, rows / most)));
   const points = (reduce: Reduction, column: Column) =>
@@ -49,23 +71,38 @@ function downsampler(rows: number, most: number, step: Column, seconds: Column) 
       reduce(column, point * stride, Math.min(rows, (point + 1) * stride)),
     );
   const axes = { step: points(last, step), seconds: points(last, seconds) };
-  return (reduce: Reduction, column: Column): Curve => ({ ...axes, value: points(reduce, column) });
+  return (reduction: keyof typeof REDUCTIONS, column: Column): Curve => ({
+    ...axes,
+    value: points(REDUCTIONS[reduction], column),
+    eachPoint: stride > 1 ? `the ${reduction} of up to ${stride} ${rowName}s` : undefined,
+  });
 }
 
-export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunSeries {
-  const overSteps = downsampler(metrics.length, most, metrics.column('step'), metrics.column('elapsed'));
+export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunCurves {
+  const overSteps = downsampler(
+    metrics.length,
+    most,
+    metrics.column('step'),
+    metrics.column('elapsed'),
+    'step',
+  );
   const scored = metrics.evaluations.filter((row) => row.val_loss !== undefined);
   const ofScored = (name: keyof MetricsRow) => (row: number) => scored[row][name] as number;
-  const overEvaluations = downsampler(scored.length, most, ofScored('step'), ofScored('elapsed'));
-  const stepMs = overSteps(mean, metrics.column('step_ms'));
+  const overEvaluations = downsampler(
+    scored.length,
+    most,
+    ofScored('step'),
+    ofScored('elapsed'),
+    'evaluation',
+  );
+  const stepMs = overSteps('mean', metrics.column('step_ms'));
   return {
-    loss: overSteps(mean, metrics.column('loss')),
-    valLoss: overEvaluations(mean, ofScored('val_loss')),
-    learningRate: overSteps(last, metrics.column('lr')),
+    loss: overSteps('mean', metrics.column('loss')),
+    valLoss: overEvaluations('mean', ofScored('val_loss')),
+    learningRate: overSteps('last', metrics.column('lr')),
     // The largest, because a spike is what one looks for here.
-    gradientNorm: overSteps(largest, metrics.column('grad_norm')),
+    gradientNorm: overSteps('largest', metrics.column('grad_norm')),
     tokensPerSecond: { ...stepMs, value: stepMs.value.map((ms) => (1000 * tokensPerStep) / ms) },
-    tokensPerStep,
     samples: metrics.evaluations
       .flatMap(({ step, sample }) => (sample === undefined ? [] : { step, text: sample }))
       .slice(-MAX_SAMPLES)
@@ -74,13 +111,19 @@ export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: nu
 }
 
 export function metricsCsv(
-  runs: { id: string; name: string; tokensPerStep: number; rows: MetricsRow[] }[],
+  runs: { id: string; name: string; count: TokenCount; rows: MetricsRow[] }[],
 ): string {
   const columns = ['step', 'elapsed', 'loss', 'val_loss', 'lr', 'grad_norm', 'step_ms'] as const;
   return toCsv(
-    ['id', 'name', 'tokens', ...columns],
-    runs.flatMap(({ id, name, tokensPerStep, rows }) =>
-      rows.map((row) => [id, name, row.step * tokensPerStep, ...columns.map((column) => row[column])]),
+    ['id', 'name', 'tokens', ...columns, 'run_tokens'],
+    runs.flatMap(({ id, name, count, rows }) =>
+      rows.map((row) => [
+        id,
+        name,
+        totalTokens(count, row.step),
+        ...columns.map((column) => row[column]),
+        runTokens(count, row.step),
+      ]),
     ),
   );
 }

@@ -14,7 +14,7 @@ import { metricsCsv, toSeries } from '../metrics/series.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { describeModel } from '../train/describe-model.ts';
 import { planRun } from '../train/plan.ts';
-import { parseTask } from '../train/run/files.ts';
+import { tokenCountOf, tokenizerHashOf } from '../train/run/tokens.ts';
 import { unpackIfPack } from '../weights/pack/read.ts';
 import { cleanUp, diskUsage } from '../workspace/disk-usage.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
@@ -42,11 +42,6 @@ function columnsOf({ id, folder }: JobEntry): MetricColumns {
   return columns.catchUp();
 }
 
-function tokensPerStep({ folder }: JobEntry): number {
-  const { batchSize, blockSize } = parseTask(folder).settings;
-  return batchSize * blockSize;
-}
-
 const call = dispatcher(sidecarContract, {
   ...sweepHandlers,
   recognise: ({ paths }) => detectDropKind(paths),
@@ -57,14 +52,16 @@ const call = dispatcher(sidecarContract, {
 
   series({ id, points }) {
     const job = requireJob(id);
-    return toSeries(columnsOf(job), tokensPerStep(job), points);
+    const count = tokenCountOf(job.folder);
+    const curves = toSeries(columnsOf(job), count.tokensPerStep, points);
+    return { ...curves, ...count, tokenizerHash: tokenizerHashOf(job.folder) };
   },
 
   metricsCsv: ({ ids }) =>
     metricsCsv(
       ids.map(requireJob).map((job) => {
         const { rows } = new MetricsReader(job.folder).catchUp();
-        return { id: job.id, name: jobStatus(job).name, tokensPerStep: tokensPerStep(job), rows };
+        return { id: job.id, name: jobStatus(job).name, count: tokenCountOf(job.folder), rows };
       }),
     ),
 

@@ -10,7 +10,7 @@ const REACH = 1.5;
 
 export type XAxis = 'tokens' | 'flops';
 
-export interface Series {
+export interface Series extends Pick<Line, 'eachPoint'> {
   label: string;
   colour: number;
   /** `low` and `high` are the ends of an error bar. */
@@ -39,13 +39,13 @@ export function scalingFigure(series: Series[], law: Law | null, against: XAxis)
   const place = (point: Point) => (against === 'tokens' ? point.tokens : flopsOf(point));
   const lineOf = (points: Point[]) => ({ x: points.map(place), y: points.map(({ loss }) => loss) });
   const all = series.flatMap(({ points }) => points);
-  const lines = series.flatMap(({ label, colour, points }): Line[] => {
+  const lines = series.flatMap(({ label, colour, eachPoint, points }): Line[] => {
     const sorted = [...points].sort((a, b) => place(a) - place(b));
     const bars = sorted.some(({ low }) => low !== undefined) && {
       low: sorted.map(({ low, loss }) => low ?? loss),
       high: sorted.map(({ high, loss }) => high ?? loss),
     };
-    const measured: Line = { label, colour, look: 'points', ...lineOf(sorted), ...bars };
+    const measured: Line = { label, colour, eachPoint, look: 'points', ...lineOf(sorted), ...bars };
     const [{ params }] = points;
     if (!law || points.some((point) => point.params !== params)) return [measured];
     const curve = spread(points.map(({ tokens }) => tokens)).flatMap((tokens) => {

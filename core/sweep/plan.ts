@@ -9,7 +9,7 @@ import { statIfPresent } from '../system/files.ts';
 import { formatList, formatInteger } from '../system/units.ts';
 import { planRun, type RunPlan, type RemoteTextInfo } from '../train/plan.ts';
 import type { RunSources } from '../train/run/files.ts';
-import { makeSchedule, toSteps } from '../train/settings/schedule.ts';
+import { makeSchedule, stepsIntoSchedule, toSteps } from '../train/settings/schedule.ts';
 import type { SettingName, Settings } from '../train/settings/settings.ts';
 import { branchValues, trunkValues } from './command-graph.ts';
 import { AXES, sizeText } from './design/axes.ts';
@@ -85,10 +85,11 @@ const SPLIT_NOTE =
 
 function checkSchedules({ settings, trunks, wanted }: Design, startStep: number): string[] {
   const passes = new Map<number, number>();
+  const passed = stepsIntoSchedule(settings, startStep);
   const perStep = settings.batchSize * settings.blockSize;
   for (const [trunk, branches] of branchesByTrunk(trunks, wanted)) {
     const { tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
-    checkWarmup(branches, settings.warmup, (amount) => startStep + toSteps(amount, settings, tokensTrain));
+    checkWarmup(branches, settings.warmup, (amount) => passed + toSteps(amount, settings, tokensTrain));
     for (const branch of branches) {
       const single = runSettings(settings, trunk, branch);
       const { decayStart, totalSteps } = makeSchedule(single, startStep, tokensTrain);

@@ -1,7 +1,6 @@
 /** Lists runs and their checkpoints, as the window and the terminal show them. */
-import fs from 'node:fs';
 import type { EngineName } from '../engines/interface/names.ts';
-import { readRecord } from '../formats/json-file.ts';
+import { readIfIntact } from '../formats/json-file.ts';
 import { jobFiles } from '../jobs/store/folder.ts';
 import { readProgress } from '../jobs/store/log.ts';
 import { listJobs, type JobEntry } from '../jobs/store/registry.ts';
@@ -19,7 +18,7 @@ import {
   type RunProgress,
   type TrainTask,
 } from './run/files.ts';
-import { readSummary, type Summary } from './worker/summary.ts';
+import { readSummaryIfIntact, type Summary } from './worker/summary.ts';
 
 export interface RunRow extends JobStatus {
   /** Null if the job runs another trainer, or if its folder is damaged; `problem` then says how. */
@@ -98,11 +97,13 @@ function checkpointRows(run: string): CheckpointRow[] {
 
 export function runDetail({ folder }: JobEntry): RunDetail {
   const files = runFiles(folder);
-  const summary = fs.existsSync(files.summary) ? readSummary(folder) : null;
+  const damage: string[] = [];
+  const onDamage = (sentence: string) => void damage.push(sentence);
+  const summary = readSummaryIfIntact(folder, onDamage);
   const notes = summary?.notes ?? [
     ...parseTask(folder).notes,
-    ...(readRecord(files.corpus, PINNED_CORPUS_FORMAT)?.notes ?? []),
-    ...(readRecord(files.method, METHOD_FORMAT)?.notes ?? []),
+    ...(readIfIntact(files.corpus, PINNED_CORPUS_FORMAT, onDamage)?.notes ?? []),
+    ...(readIfIntact(files.method, METHOD_FORMAT, onDamage)?.notes ?? []),
   ];
-  return { checkpoints: checkpointRows(folder), notes, summary };
+  return { checkpoints: checkpointRows(folder), notes: [...damage, ...notes], summary };
 }

@@ -15,6 +15,7 @@ import { statIfPresent } from '../system/files.ts';
 import { readState } from './run/checkpoints.ts';
 import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
 import { tokenizerChoice, checkMemory, deriveSetup } from './run/setup.ts';
+import { checkpointTokens } from './run/tokens.ts';
 import type { Schedule } from './settings/schedule.ts';
 import type { RunRequest } from './settings/schema.ts';
 import {
@@ -31,6 +32,8 @@ export interface RunPlan {
   initFolder: string | null;
   /** The seed that it was trained with. */
   initSeed: number | null;
+  /** The tokens that it has trained on. Null if that is not known. */
+  startTokens: number | null;
   initNotes: string[];
   config: ModelConfig;
   corpus: CorpusPreview;
@@ -53,7 +56,7 @@ export interface RunPlan {
 const EXPECTED_CARD = { capability: 8 };
 
 /** The architecture comes from the checkpoint. Settings that contradict it are refused, not ignored. */
-function inherit(
+export function inherit(
   given: Partial<Settings>,
   { config, tokenizer, dropout, folder }: Checkpoint,
   seed: number | undefined,
@@ -125,6 +128,8 @@ export function planForHardware(
   }
   if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default)
     advice.push('{setting:vocabSize} has no effect on characters. It applies with {setting:tokenizer=bpe}.');
+  if (settings.newSchedule && plan.initFolder === null)
+    advice.push('{setting:newSchedule} has no effect on a new model. It applies with {setting:initFrom}.');
   advice.push(...engine.idleSettings(settings, hardware.device));
   return { ...plan, layout, memoryBytes: checkMemory(workload, layout, hardware), advice };
 }
@@ -150,6 +155,7 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTe
     settings,
     initFolder: init?.folder ?? null,
     initSeed: saved?.seed ?? null,
+    startTokens: init ? checkpointTokens(init.folder) : 0,
     initNotes: init?.notes ?? [],
     config,
     corpus,

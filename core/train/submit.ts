@@ -52,7 +52,11 @@ function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machin
   const { settings, layout, initFolder } = plan;
   const { data, field, encoding } = request;
   const where = isRemote(request.where) ? request.where : undefined;
-  const start = { initFrom: initFolder ?? undefined, startStep: plan.schedule.startStep };
+  const start = {
+    initFrom: initFolder ?? undefined,
+    startStep: plan.schedule.startStep,
+    startTokens: plan.startTokens ?? undefined,
+  };
   const notes = [...machine.notes, ...plan.advice];
   const task: TrainTask = { data, field, encoding, settings, ...start, ...machine, layout, notes, where };
   return {

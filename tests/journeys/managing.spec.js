@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import Papa from 'papaparse';
-import { localServer, standIns } from '../support/anneal.js';
+import { localServer, standIns, TEXT } from '../support/anneal.js';
 import { filesOf, localHub } from '../support/hub.js';
 import { QUICK_COMPILER } from '../support/quick.js';
 import { fixture, scratch } from '../support/scratch.js';
@@ -12,6 +12,8 @@ const parse = (csv) => Papa.parse(csv, { header: true, skipEmptyLines: true }).d
 
 test('filter, sort, compare and export runs, beside a damaged one', async ({ anneal, open }) => {
   await anneal.train('--steps', 40, '--name', 'long');
+  // The same settings and the same number of characters give another tokenizer here.
+  fs.writeFileSync(anneal.at('text.txt'), TEXT.replaceAll('S', 'Z'));
   await anneal.train('--steps', 10, '--name', MARKUP, '--batch-size', 8);
   const damaged = await anneal.train('--steps', 1);
   fs.writeFileSync(path.join(damaged.out, 'job.json'), '{');
@@ -20,6 +22,12 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
   const { page } = app;
   const names = page.getByRole('table', { name: 'Runs' }).getByRole('link');
   await expect(names).toHaveText([damaged.id, MARKUP, 'long']);
+  for (const width of [1280, 1024, 900]) {
+    await page.setViewportSize({ width, height: 700 });
+    expect((await page.getByRole('cell', { name: 'long', exact: true }).boundingBox()).width).toBeGreaterThan(
+      150,
+    );
+  }
   await app.button('Best loss').click();
   await expect(names).toHaveText(['long', MARKUP, damaged.id]);
   await app.fill({ 'Filter runs': 'LON' });
@@ -37,6 +45,7 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
     'Length',
     'Batch size',
   ]);
+  await expect(page.getByRole('note')).toContainText('These runs have different tokenizers');
   await page.getByLabel('Metric').selectOption('Training loss');
   await page.getByLabel('Against').selectOption('Tokens');
   await expect(page.getByRole('figure')).toHaveAttribute('data-points', '40');
@@ -136,11 +145,23 @@ test("a browser chooses files on the host's own disk", async ({ anneal, open }, 
   await app.button('Choose files').click();
   await expect(app.page.getByLabel('Folder', { exact: true })).not.toHaveValue('');
   await app.fill({ Folder: anneal.cwd });
-  await app.page.keyboard.press('Enter');
   await app.page.getByLabel('text.txt').check();
   await app.checkScreen();
   await app.button('Use 1 file').click();
   await expect(app.page.getByTestId('excerpt')).toContainText('Smith 0');
+
+  const other = scratch({ 'corpus/a.txt': TEXT, 'b.txt': TEXT });
+  await app.button('Choose a folder').click();
+  await app.fill({ Folder: path.join(other, 'corpse') });
+  await app.button('Use this folder').click();
+  await expect(app.page.getByRole('dialog').getByRole('alert')).toContainText('corpse does not exist');
+  await app.fill({ Folder: path.join(other, 'corpus') });
+  await app.button('Use this folder').click();
+  await expect(app.button('Remove corpus')).toBeVisible();
+  await app.button('Choose files').click();
+  await app.fill({ Folder: path.join(other, 'b.txt') });
+  await app.button('Use 1 file').click();
+  await expect(app.button('Remove b.txt')).toBeVisible();
 });
 
 test('the Shakespeare button refuses a download with the wrong hash', async ({ anneal, open }) => {

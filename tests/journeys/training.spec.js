@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { stepReached, TEXT, until } from '../support/anneal.js';
-import { readJson, scratch } from '../support/scratch.js';
+import Papa from 'papaparse';
+import { readRows, stepReached, TEXT, until, workerPid } from '../support/anneal.js';
+import { fixture, readJson, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
 const SMALL = { Layers: 1, Width: 32, Context: 16, 'Batch size': 4 };
@@ -33,10 +34,21 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
     Number(await app.page.getByRole('figure', { name: 'Loss' }).getAttribute('data-points')),
   ).toBeGreaterThan(50);
 
-  await app.button('Stop').click();
+  // A paused worker is still stopping at the second Enter and at the second click, as one with a long save is.
+  const [{ folder }] = await anneal.json('jobs');
+  const { mouse, keyboard } = app.page;
+  process.kill(workerPid(folder, 1), 'SIGSTOP');
+  await app.button('Stop').hover();
+  await app.button('Stop').press('Enter');
+  await expect(app.button('Kill')).toBeVisible();
+  await keyboard.press('Enter');
+  await mouse.down();
+  await mouse.up();
+  await app.checkScreen();
+  process.kill(workerPid(folder, 1), 'SIGCONT');
+  await expect(app.page.getByTestId('log')).toContainText('stopped at step');
   await expect(state()).toHaveText('stopped');
   const stoppedAt = await app.number('Step');
-  const [{ folder }] = await anneal.json('jobs');
   expect(readJson(folder, 'checkpoints', `step-${stoppedAt}`, 'training.json').step).toBe(stoppedAt);
   await app.checkScreen();
   await app.button('Resume').click();
@@ -73,6 +85,16 @@ test('the window and the terminal share a workspace, and no job starts twice', a
   await app.link('Runs').click();
   await expect(app.page.getByRole('row', { name: 'behind' })).toContainText('queued');
 
+  // A queued run stops at once, so the second half of a double click finds Resume in the place of Stop.
+  await app.link('behind').click();
+  await app.button('Stop').click();
+  await app.button('Resume').hover();
+  await app.page.mouse.down({ clickCount: 2 });
+  await app.page.mouse.up({ clickCount: 2 });
+  await app.link('Runs').click();
+  expect(await anneal.job(behind.id)).toMatchObject({ state: 'stopped', attempts: 1 });
+  await anneal.json('train', '--resume', behind.out, '--detach');
+
   await app.page.getByRole('table').getByRole('link', { name: 'from the terminal' }).click();
   await expect.poll(() => app.number('Step')).toBeGreaterThan(0);
   await anneal.json('stop', endless.id);
@@ -91,11 +113,82 @@ test('the window and the terminal share a workspace, and no job starts twice', a
   expect(Object.fromEntries(jobs.map(({ name, attempts }) => [name, attempts]))).toEqual({
     'from the window': 1,
     'from the terminal': 2,
-    behind: 1,
+    behind: 2,
   });
   for (const { id, attempts } of jobs)
-    expect((await anneal.run('logs', id)).stdout.match(/^model:/gm)).toHaveLength(attempts);
+    expect((await anneal.run('logs', id)).stdout.match(/^model:/gm)).toHaveLength(
+      id === behind.id ? 1 : attempts,
+    );
   expect(await anneal.stateOf(behind.id)).toBe('done');
+});
+
+test('a running run is fine-tuned as the form shows, and compared by its true tokens', async ({
+  anneal,
+  open,
+}) => {
+  const flags = ['--dropout', 0.25, '--seed', 7, '--save-interval', 20, '--keep', 1, '--eval-interval', 1e8];
+  const [base, app] = await Promise.all([
+    anneal.train('--steps', 1e8, '--name', 'base', flags, '--detach'),
+    open(),
+  ]);
+  const { page, field } = app;
+  await until(() => stepReached(base.out, 1) > 1020);
+  await app.link('Playground').click();
+  await app.button('Fine-tune').click();
+  await expect(field('New schedule')).toBeChecked();
+  for (const [label, value] of Object.entries({ Dropout: '0.25', Seed: '7', Layers: '1', Context: '16' }))
+    await expect(field(label)).toHaveValue(value);
+  const startsFrom = await page.getByText(/Starts from step [\d,]+ of base/).textContent();
+  const step = Number(startsFrom.replace(/\D/g, ''));
+
+  await app.drop(anneal.at('text.txt'));
+  await app.fill({ Length: 10, Name: 'tuned' });
+  await field('New schedule').uncheck();
+  await expect(page.getByText(/The schedule goes on from step/)).toBeVisible();
+  await app.checkScreen();
+  await field('New schedule').check();
+  const reached = stepReached(base.out, 1);
+  await until(() => stepReached(base.out, 1) > reached + 60);
+  await app.button('Start').click();
+  await expect(page.getByTestId('state')).toHaveText('queued');
+  await until(() => !fs.existsSync(path.join(base.out, 'checkpoints', `step-${step}`)), 'the hold to end');
+  // Here the run saves several times between the plan and the copy.
+  await anneal.train('--init-from', 'base', '--steps', 1, '--detach');
+  await anneal.json('stop', base.id);
+  await expect(page.getByTestId('state')).toHaveText('done');
+  const { folder } = (await anneal.json('jobs')).find(({ name }) => name === 'tuned');
+  expect(readJson(folder, 'summary.json').args).toMatchObject({ dropout: 0.25, seed: 7, new_schedule: true });
+  expect(readRows(path.join(folder, 'metrics.jsonl'))[0]).toMatchObject({ step: step + 1, lr: 3e-4 / 100 });
+
+  const saved = async (button) =>
+    Papa.parse(await app.saved(() => app.button(button).click()), { header: true, skipEmptyLines: true })
+      .data;
+  const tokens = String(step * 4 * 16 + 10 * 16 * 16);
+  expect((await saved('Export metrics')).at(-1)).toMatchObject({ tokens, run_tokens: '2560' });
+  await app.link('Runs').click();
+  for (const name of ['base', 'tuned']) await page.getByLabel(`Compare ${name}`).check();
+  await page.getByLabel('Metric').selectOption('Training loss');
+  await page.getByLabel('Against').selectOption('Tokens');
+  await expect(page.getByRole('figure')).toHaveAttribute('data-lines', '2');
+  const points = await saved('CSV');
+  expect(points[0]['each point is']).toMatch(/^the mean of up to \d+ steps$/);
+  expect(points.at(-1)).toMatchObject({ line: 'tuned', Tokens: tokens, 'each point is': 'one value' });
+  await expect(page.getByText('different tokenizers')).toBeHidden();
+
+  await page.evaluate(
+    (hash) => (location.hash = hash),
+    `#/playground/${encodeURIComponent(fixture('gpt2'))}`,
+  );
+  await app.fill({ 'Max tokens': 1_000_000 });
+  await app.button('Generate').click();
+  await expect(page.getByTestId('output')).not.toBeEmpty();
+  await field('Model').selectOption('tuned');
+  await expect(app.button('Stop')).toBeHidden();
+  await expect(page.getByTestId('output')).toBeEmpty();
+  await app.fill({ 'Max tokens': 5 });
+  await app.button('Generate').click();
+  await expect(page.getByText(`from step-${step + 10}`)).toBeVisible();
+  await app.checkScreen();
 });
 
 test('a dropped folder of records asks for its field, and the form shows a command that does the same', async ({

@@ -105,7 +105,8 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     const [copy] = fs.readdirSync(path.join(server.home, 'anneal', 'data'));
     const inode = () => fs.statSync(path.join(server.home, 'anneal', 'data', copy)).ino;
     const before = inode();
-    expect((await anneal.train(ON_CPU, '--steps', 5, '--init-from', 'run')).total_steps).toBe(3005);
+    const tuned = await anneal.train(ON_CPU, '--steps', 5, '--init-from', 'run', '--new-schedule');
+    expect([tuned.total_steps, readRows(path.join(tuned.out, 'metrics.jsonl'))[0].lr]).toEqual([3005, 0.002]);
     expect(inode()).toBe(before);
   });
 

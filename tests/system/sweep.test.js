@@ -78,6 +78,7 @@ describe('a branch has the weights of a single wsd run', () => {
       TINY.slice(6),
       '--init-from',
       'base',
+      '--new-schedule',
       '--budgets',
       20,
       '--out',
@@ -85,7 +86,7 @@ describe('a branch has the weights of a single wsd run', () => {
     );
     fs.renameSync(base.checkpoint, anneal.at('moved'));
     const { branches } = await anneal.json(...AGAIN, '--budgets', 30);
-    await expectEqualToSingleRun(anneal, branches[0], '--init-from', 'moved');
+    await expectEqualToSingleRun(anneal, branches[0], '--init-from', 'moved', '--new-schedule');
   });
 });
 

@@ -125,6 +125,27 @@ describe('train', () => {
     expect(first.lr / 3e-4).toBeCloseTo(0.1 + 0.45 * (1 + Math.cos((Math.PI * 50) / 60)), 9);
   });
 
+  test('with a new schedule warms up again, also across a resume, and counts tokens at each batch size', async () => {
+    const flags = ['--new-schedule', '--steps', 12, '--warmup', 8, '--batch-size', 2, '--save-interval', 4];
+    const { out, checkpoint, args } = await anneal.train('--init-from', 'base', '--keep', 9, flags);
+    const rates = () => readRows(path.join(out, 'metrics.jsonl')).map(({ step, lr }) => [step, lr]);
+    const unbroken = { rates: rates(), weights: weightsOf(checkpoint) };
+    expect([args.new_schedule, rates()[0], rates()[7]]).toEqual([true, [151, 0.01 / 8], [158, 0.01]]);
+    expect(rates().at(-1)[1]).toBeLessThan(0.003);
+
+    // What a kill inside the warmup leaves.
+    const later = fs.readdirSync(path.join(out, 'checkpoints')).filter((name) => name !== 'step-152');
+    for (const name of [
+      'summary.json',
+      'attempts/1/exit.json',
+      ...later.map((each) => `checkpoints/${each}`),
+    ])
+      fs.rmSync(path.join(out, name), { recursive: true });
+    expect((await anneal.run('train', '--resume', out)).stderr).toContain('resuming from step 152');
+    expect({ rates: rates(), weights: weightsOf(checkpoint) }).toEqual(unbroken);
+    expect(readJson(checkpoint, 'training.json').tokens).toBe(150 * 4 * 16 + 12 * 2 * 16);
+  });
+
   test("fine-tunes another trainer's GPT-2", async () => {
     const before = await anneal.json('eval', fixture('gpt2'), '--data', 'text.txt');
     const { checkpoint, config } = await anneal.json(

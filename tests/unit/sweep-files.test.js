@@ -30,6 +30,12 @@ const read = (content) =>
     ),
   );
 
+test('a sweep file asks for a new schedule with true', () => {
+  const request = read({ budgets: [10], new_schedule: true });
+  expect(read(sweepFileText(request)).settings).toEqual({ newSchedule: true });
+  expect(thrownBy(() => read({ budgets: [10], new_schedule: 1 })).message).toContain('must be true or false');
+});
+
 describe('a template', () => {
   test('pads, offsets, lists and leaves JSON alone', () => {
     const values = { branch: 18, branches: [9, 18] };

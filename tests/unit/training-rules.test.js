@@ -34,6 +34,26 @@ describe('the schedule', () => {
     expect(learningRateAt(schedule, 1050)).toBeCloseTo(0.55 * 3e-4, 12);
   });
 
+  test("that is new gives a checkpoint's run the rates of a run from scratch", () => {
+    const given = fc.record({
+      steps: fc.integer({ min: 40, max: 90 }),
+      warmup: fc.nat(30),
+      schedule: fc.constantFrom('cosine', 'wsd'),
+    });
+    const rates = (schedule) =>
+      Array.from({ length: schedule.totalSteps - schedule.startStep }, (_, step) =>
+        learningRateAt(schedule, schedule.startStep + step),
+      );
+    const compare = (settings, start) =>
+      void expect(rates(scheduleOf({ ...settings, newSchedule: true }, start))).toEqual(
+        rates(scheduleOf(settings)),
+      );
+    fc.assert(fc.property(given, fc.nat(1e6), compare));
+    const short = { schedule: 'wsd', steps: 100 };
+    expect(scheduleOf(short, 1000).decayStart).toBe(1090);
+    expect(thrownBy(() => scheduleOf({ ...short, newSchedule: true }, 1000)).hint).toContain('90 or less');
+  });
+
   test.each([
     ['linear', 0.75],
     ['sqrt', 0.5],
@@ -87,6 +107,11 @@ describe('settings', () => {
     expect(trainCommand({ data: ['my text.txt'], settings: withDefaults({ lr: 0.001 }) })).toBe(
       "anneal train --data 'my text.txt' --lr 0.001",
     );
+    const fineTune = (newSchedule) => trainCommand({ data: ['a'], initFrom: 'b', settings: { newSchedule } });
+    expect([true, false].map(fineTune)).toEqual([
+      'anneal train --data a --init-from b --new-schedule',
+      'anneal train --data a --init-from b',
+    ]);
   });
 
   test('stay text in a shell', () => {
@@ -246,6 +271,11 @@ describe('metrics', () => {
       Math.max(...gradientNorm.value),
       tokensPerSecond.value[0],
     ]).toEqual([1000, 0.5, 9, 6400]);
+    expect([loss.eachPoint, gradientNorm.eachPoint]).toEqual([
+      'the mean of up to 16 steps',
+      'the largest of up to 16 steps',
+    ]);
+    expect(toSeries(columnsOf(lines(...rows)), 64, 1000).loss.eachPoint).toBeUndefined();
   });
 
   test('export with formulas as text and negative numbers as numbers', () => {

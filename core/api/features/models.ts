@@ -3,9 +3,11 @@ import { z } from 'zod';
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { inferenceChoice } from '../../engines/select.ts';
 import { fetchedModels, fetchModel, type FetchedModel } from '../../hub/fetch.ts';
+import type { Sample } from '../../infer/sample.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
 import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { throttleProgress, type Progress } from '../../system/progress.ts';
+import { withHeldCheckpoint } from '../../train/run/hold.ts';
 import { evaluationSchema, samplingSchema, sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
 
@@ -20,13 +22,20 @@ export const modelsContract = {
     event: typed<Progress>(),
   },
   'models.fetched': { input: noInput, output: typed<FetchedModel[]>() },
-  'models.sample': { ...sidecarContract.sample, input: samplingSchema.extend(computeOptions) },
+  'models.sample': {
+    ...sidecarContract.sample,
+    input: samplingSchema.extend(computeOptions),
+    output: typed<Sample & { checkpoint: string }>(),
+  },
   'models.evaluate': { ...sidecarContract.evaluate, input: evaluationSchema.extend(computeOptions) },
 } satisfies Contract;
 
 export function modelsHandlers({ sidecars }: Services): Handlers<typeof modelsContract> {
   return {
-    'models.describe': (input, { signal }) => sidecars.reader('text')('describe', input, { signal }),
+    'models.describe': (input, { signal }) =>
+      withHeldCheckpoint(input.checkpoint, (checkpoint) =>
+        sidecars.reader('text')('describe', { checkpoint }, { signal }),
+      ),
 
     'models.fetch': ({ name }, { signal, emit }) => fetchModel(name, throttleProgress(emit), signal),
     'models.fetched': fetchedModels,
@@ -34,12 +43,17 @@ export function modelsHandlers({ sidecars }: Services): Handlers<typeof modelsCo
     async 'models.sample'({ engine, device, ...input }, context) {
       checkSampling(input);
       const choice = await inferenceChoice({ engine, device });
-      return sidecars.inference(choice)('sample', { ...input, choice }, context);
+      return withHeldCheckpoint(input.checkpoint, async (checkpoint) => ({
+        ...(await sidecars.inference(choice)('sample', { ...input, checkpoint, choice }, context)),
+        checkpoint,
+      }));
     },
 
     async 'models.evaluate'({ engine, device, ...input }, context) {
       const choice = await inferenceChoice({ engine, device });
-      return sidecars.inference(choice)('evaluate', { ...input, choice }, context);
+      return withHeldCheckpoint(input.checkpoint, (checkpoint) =>
+        sidecars.inference(choice)('evaluate', { ...input, checkpoint, choice }, context),
+      );
     },
   };
 }

@@ -1,4 +1,5 @@
 /** Calls on training runs. */
+import { once } from 'node:events';
 import { z } from 'zod';
 import type { EnginePreview } from '../../engines/select.ts';
 import { byId } from '../../jobs/store/folder.ts';
@@ -9,6 +10,7 @@ import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol
 import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
+import { withHeldCheckpoint } from '../../train/run/hold.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
 import { previewRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
@@ -33,6 +35,8 @@ const queued = { output: typed<JobEntry>(), event: typed<StartEvent>() };
 export const runsContract = {
   'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EnginePreview }>() },
   'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...interactiveInput }), ...queued },
+  /** Sends the checkpoint that a path leads to, and keeps its run from rotating it out until the call is cancelled. */
+  'runs.hold': { input: z.object({ checkpoint: z.string() }), output: z.void(), event: z.string() },
   'runs.resume': { input: z.object({ folder: z.string(), ...installConsent }), ...queued },
   /** Sends every run, and from then on what has changed. It never ends by itself. */
   'runs.watch': { input: noInput, output: z.void(), event: typed<RunChanges>() },
@@ -65,8 +69,16 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
     'runs.start'({ downloadMicromamba, attended, ...given }, context) {
       const request = withAbsolutePaths(given);
       const options = { downloadMicromamba, attended, ...context };
-      return startRun(request, planner(request, context.signal), options);
+      const start = (held: RunRequest) => startRun(held, planner(held, context.signal), options);
+      if (request.initFrom === undefined) return start(request);
+      return withHeldCheckpoint(request.initFrom, (initFrom) => start({ ...request, initFrom }));
     },
+
+    'runs.hold': ({ checkpoint }, { signal, emit }) =>
+      withHeldCheckpoint(userPath(checkpoint), async (held) => {
+        emit(held);
+        if (!signal.aborted) await once(signal, 'abort');
+      }),
 
     'runs.resume': ({ folder, downloadMicromamba }, context) =>
       resumeRun(userPath(folder), { downloadMicromamba, ...context }),

@@ -7,7 +7,7 @@ import { parseAmount } from '../../formats/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
-import { FIELDS, SETTING_NAMES, snakeCased, type Field } from '../../train/settings/settings.ts';
+import { FIELDS, isSwitch, SETTING_NAMES, snakeCased, type Field } from '../../train/settings/settings.ts';
 import { splitWords } from '../external/shell-words.ts';
 import { commandTrainerSchema, type CommandTrainer } from '../external/trainer.ts';
 import { splitList } from './axes.ts';
@@ -57,7 +57,8 @@ const trainerSchema = z.strictObject({
 });
 
 const SETTING_KEYS = new Map(SETTING_NAMES.map((name) => [Object.keys(snakeCased({ [name]: 0 }))[0], name]));
-const settingType = ({ choices }: Field) => (choices ? z.enum(choices as string[]) : amount);
+const settingType = (field: Field) =>
+  field.choices ? z.enum(field.choices as string[]) : isSwitch(field) ? z.boolean() : amount;
 
 const fileSchema = z.strictObject({
   ...Object.fromEntries([...SETTING_KEYS].map(([key, name]) => [key, settingType(FIELDS[name]).optional()])),
@@ -82,6 +83,7 @@ const KINDS: Record<string, string> = {
   number: 'a number, such as 2000, 0.8 or "2k"',
   string: 'text',
   array: 'a list',
+  boolean: 'true or false',
 };
 
 /** What is wrong with a key, in the place of zod's own message. */

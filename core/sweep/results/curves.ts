@@ -38,6 +38,12 @@ function evaluated(rows: MetricsRow[]): LossCurve {
   return { step: kept.map(({ step }) => step), loss: kept.map((row) => row.val_loss as number) };
 }
 
+/** What a curve's points are, if they may not be every value that was measured. */
+export function describePoints(loss: keyof CurvePair, { step }: LossCurve): string | undefined {
+  if (loss === 'training') return 'the mean of the steps since the point before';
+  return step.length > TRUNK_POINTS / 2 ? `one evaluation, of at most ${TRUNK_POINTS} a job` : undefined;
+}
+
 const joined = (curves: LossCurve[]): LossCurve => ({
   step: curves.flatMap(({ step }) => step),
   loss: curves.flatMap(({ loss }) => loss),

@@ -7,25 +7,35 @@ import { formatInteger } from '../../system/units.ts';
 import { learningRateAt } from '../../train/settings/schedule.ts';
 import type { Settings } from '../../train/settings/settings.ts';
 import type { BranchPoint } from '../design/budgets.ts';
-import type { CurvePair, LossCurve, TrunkCurves } from './curves.ts';
+import { describePoints, type CurvePair, type LossCurve, type TrunkCurves } from './curves.ts';
 import type { SweepReport } from './report.ts';
 import { seedGroups } from './summary.ts';
 
 const DECAY_POINTS = 24;
 const capitalised = (word: string) => word[0].toUpperCase() + word.slice(1);
 
-/** The rate along the trunk and down each branch. `warmup` is in the sweep's unit here. */
-export function planFigure(branches: BranchPoint[], settings: Settings, warmup: number): Figure {
+/** The rate along the trunk and down each branch. `warmup` is in the sweep's unit here, as is the part that a checkpoint has `passed`. */
+export function planFigure(branches: BranchPoint[], settings: Settings, warmup: number, passed = 0): Figure {
   const { lr: peak, minLr: floor, decayType: shape, unit } = settings;
   const end = (branches.at(-1) as BranchPoint).branch;
+  const left = warmup - passed;
   const rise =
-    warmup > 0 && warmup < end
-      ? { x: [0, warmup, end], y: [0, peak, peak] }
+    left > 0 && left < end
+      ? { x: [0, left, end], y: [(peak * passed) / warmup, peak, peak] }
       : { x: [0, end], y: [peak, peak] };
   const decays = branches.map(({ budget, branch, decay }, colour): Line => {
     // Closer together at the start, where a square root falls fastest.
     const x = range(DECAY_POINTS + 1).map((i) => branch + decay * (i / DECAY_POINTS) ** 2);
-    const schedule = { startStep: 0, totalSteps: budget, warmup: 0, decayStart: branch, shape, peak, floor };
+    const schedule = {
+      startStep: 0,
+      totalSteps: budget,
+      warmupStart: 0,
+      warmup: 0,
+      decayStart: branch,
+      shape,
+      peak,
+      floor,
+    };
     const y = x.map((at) => learningRateAt(schedule, at));
     return { label: formatInteger(budget), colour, unlisted: branches.length > 8, x, y };
   });
@@ -47,9 +57,12 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
     shown.flatMap(({ branches }) => branches.flatMap(({ training }) => training.step.at(0) ?? [])),
   );
   const from = fromStart ? 0 : 0.5 * (firstBranch ?? 0);
-  const place = ({ step, loss: values }: LossCurve) => {
-    const first = step.findIndex((at) => at >= from);
-    return first < 0 ? { x: step, y: values } : { x: step.slice(first), y: values.slice(first) };
+  const place = (curve: LossCurve) => {
+    const first = Math.max(
+      0,
+      curve.step.findIndex((at) => at >= from),
+    );
+    return { x: curve.step.slice(first), y: curve.loss.slice(first), eachPoint: describePoints(loss, curve) };
   };
   const lines = shown.flatMap((each): Line[] => {
     const alone = shown.length === 1;
@@ -77,6 +90,7 @@ export function finalLossFigure(report: SweepReport, law: Law | null, against: X
   const series = groups(all, ({ label }) => label).map(([label, own], colour): Series => ({
     label,
     colour,
+    eachPoint: own.some(({ spread }) => spread !== null) ? 'the mean over seeds' : undefined,
     points: own.map(({ first, mean, spread }) => ({
       params: first.params ?? 1,
       tokens: counted ? (first.tokens as number) : first.budget,

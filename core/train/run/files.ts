@@ -82,6 +82,8 @@ const taskSchema = textSchema.extend({
   settings: settingsSchema,
   initFrom: z.string().optional(),
   startStep: z.int(),
+  /** The tokens that the checkpoint had trained on, if that was known at the start. */
+  startTokens: z.number().optional(),
   engine: engineChoiceSchema,
   layout: layoutSchema,
   /** The processor's model; empty on a server. Another may have other vector instructions, and round differently. */
@@ -144,6 +146,8 @@ export const progressSchema = z.object({
   step: z.number(),
   totalSteps: numberOrNull,
   parameters: numberOrNull,
+  /** The SHA-256 of the run's `tokenizer.json`. */
+  tokenizerHash: z.string().optional(),
   loss: numberOrNull,
   lastVal: numberOrNull,
   bestVal: numberOrNull,

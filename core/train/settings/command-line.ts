@@ -2,7 +2,7 @@
 import { whereFlags } from '../../launch/spec/where-flags.ts';
 import { flagOf } from '../../system/wording.ts';
 import type { RunRequest } from './schema.ts';
-import { hasDefault, SETTING_NAMES } from './settings.ts';
+import { hasDefault, INHERITED_SETTINGS, SETTING_NAMES } from './settings.ts';
 
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
@@ -19,10 +19,10 @@ export function trainFlags(request: RunRequest): string[] {
   }
   for (const setting of SETTING_NAMES) {
     const value = settings[setting];
-    // From a checkpoint, these default to its own.
-    const inherited = initFrom && ['blockSize', 'dropout', 'seed'].includes(setting);
+    const inherited = initFrom && INHERITED_SETTINGS.includes(setting);
     const isDefault = !inherited && hasDefault(settings, setting);
-    if (value !== undefined && !isDefault) words.push(flagOf(setting), String(value));
+    if (value === undefined || isDefault) continue;
+    words.push(flagOf(setting), ...(value === true ? [] : [String(value)]));
   }
   return [...words, ...whereFlags(where)];
 }

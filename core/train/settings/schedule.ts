@@ -7,6 +7,8 @@ import { MAX_STEPS, type Settings } from './settings.ts';
 export interface Schedule {
   startStep: number;
   totalSteps: number;
+  /** The first step of the warmup, and how many steps it takes. */
+  warmupStart: number;
   warmup: number;
   /** The first step of the decay: the end of the warmup for a cosine, and the branch point for wsd. */
   decayStart: number;
@@ -22,10 +24,10 @@ const SHAPES: Record<Schedule['shape'], (progress: number) => number> = {
 };
 
 export function learningRateAt(
-  { warmup, decayStart, totalSteps, shape, peak, floor }: Schedule,
+  { warmupStart, warmup, decayStart, totalSteps, shape, peak, floor }: Schedule,
   step: number,
 ): number {
-  if (step < warmup) return (peak * (step + 1)) / warmup;
+  if (step - warmupStart < warmup) return (peak * (step - warmupStart + 1)) / warmup;
   if (step < decayStart) return peak;
   return floor + (peak - floor) * SHAPES[shape]((step - decayStart) / Math.max(1, totalSteps - decayStart));
 }
@@ -45,6 +47,12 @@ export function toSteps(
   return settings.unit === 'tokens' ? Math.ceil(amount / tokensPerStep) : amount;
 }
 
+/** How far into its schedule a run begins, whose checkpoint has trained for `startStep` steps. */
+export const stepsIntoSchedule = (
+  { newSchedule }: Pick<Settings, 'newSchedule'>,
+  startStep: number,
+): number => (newSchedule ? 0 : startStep);
+
 export function makeSchedule(settings: Settings, startStep: number, trainingTokens: number): Schedule {
   const { steps: budget, unit, warmup, lr: peak, minLr: floor } = settings;
   const totalSteps = startStep + toSteps(budget, settings, trainingTokens);
@@ -52,8 +60,9 @@ export function makeSchedule(settings: Settings, startStep: number, trainingToke
     const message = `The run would take ${formatInteger(totalSteps)} steps, and the limit is ${formatInteger(MAX_STEPS)}.`;
     throw refusal('too-many-steps', message, 'Lower {setting:steps}, or check {setting:unit}.');
   }
-  const common = { startStep, totalSteps, warmup, peak, floor };
-  if (settings.schedule === 'cosine') return { ...common, decayStart: warmup, shape: 'cosine' };
+  const warmupStart = startStep - stepsIntoSchedule(settings, startStep);
+  const common = { startStep, totalSteps, warmupStart, warmup, peak, floor };
+  if (settings.schedule === 'cosine') return { ...common, decayStart: warmupStart + warmup, shape: 'cosine' };
 
   const stable = budget - decayLength(budget, settings.decayRatio, settings.minDecay);
   if (stable <= 0) {
@@ -62,9 +71,10 @@ export function makeSchedule(settings: Settings, startStep: number, trainingToke
     throw refusal('no-stable-part', message, hint);
   }
   const decayStart = startStep + toSteps(stable, settings, trainingTokens);
-  if (decayStart < warmup) {
-    const message = `The decay would start at step ${decayStart}, inside the warmup of ${warmup} steps.`;
-    const hint = `Raise {setting:steps}, or lower {setting:warmup} to ${decayStart} or less.`;
+  const beforeDecay = decayStart - warmupStart;
+  if (beforeDecay < warmup) {
+    const message = `The decay would start at step ${beforeDecay}, inside the warmup of ${warmup} steps.`;
+    const hint = `Raise {setting:steps}, or lower {setting:warmup} to ${beforeDecay} or less.`;
     throw refusal('decay-in-warmup', message, hint);
   }
   return { ...common, decayStart, shape: settings.decayType };

@@ -1,10 +1,12 @@
 /** The settings' types as a schema. Their ranges are checked by `settingProblems`, which words them for users. */
 import { z } from 'zod';
 import { whereSchema } from '../../launch/spec/where.ts';
-import { FIELDS, SETTING_NAMES, withDefaults, type Field, type Settings } from './settings.ts';
+import { FIELDS, isSwitch, SETTING_NAMES, withDefaults, type Field, type Settings } from './settings.ts';
 
-const typeOf = ({ choices }: Field) =>
-  choices ? z.literal(choices) : z.custom<number>((value) => typeof value === 'number');
+function typeOf(field: Field) {
+  if (field.choices) return z.literal(field.choices);
+  return isSwitch(field) ? z.boolean() : z.custom<number>((value) => typeof value === 'number');
+}
 const fields = z.object(Object.fromEntries(SETTING_NAMES.map((name) => [name, typeOf(FIELDS[name])])));
 
 /**

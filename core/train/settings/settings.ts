@@ -12,7 +12,7 @@ interface NumberRule {
   open?: 'min' | 'max';
 }
 
-export interface Field<T = string | number> {
+export interface Field<T = string | number | boolean> {
   label: string;
   /** One line, which fits under the window's field. */
   help: string;
@@ -44,8 +44,9 @@ const TABLE = {
   minLr: { label: 'Final rate', rule: real(0, Infinity), help: 'The learning rate at which the decay ends.', details: 'It cannot be above the peak. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
   warmup: { label: 'Warmup', default: 100, rule: whole(0, MAX_STEPS), help: 'Steps over which the learning rate rises to its peak.' },
   schedule: { label: 'Schedule', default: 'cosine', choices: ['cosine', 'wsd'], help: 'A cosine decay, or wsd: warmup, stable, decay.', details: 'With wsd, the learning rate stays at its peak until a short decay at the end.' },
+  newSchedule: { label: 'New schedule', default: false, help: 'Warmup and decay cover this run’s steps alone.', details: 'It applies only with {setting:initFrom}. Without it, the schedule goes on from the checkpoint’s step.' },
   decayType: { label: 'Decay shape', default: 'sqrt', choices: ['cosine', 'linear', 'sqrt'], help: 'How the learning rate falls in wsd’s decay.', details: 'With sqrt it falls as 1 − √p, where p runs from 0 to 1.' },
-  decayRatio: { label: 'Decay share', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd’s decay takes.' },
+  decayRatio: { label: 'Decay share', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd’s decay takes.', details: 'From a checkpoint, the length is this run’s alone.' },
   minDecay: { label: 'Shortest decay', default: 1, rule: real(0, 1e15), help: 'The least length of wsd’s decay, in the chosen unit.' },
   weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'AdamW’s weight decay. It applies to matrices only.' },
   beta2: { label: 'Beta 2', default: 0.95, rule: real(0, 1, 'max'), help: 'AdamW’s β₂, for its average of squared gradients.' },
@@ -66,7 +67,9 @@ export type SettingName = keyof typeof TABLE;
 export type Settings = {
   [Name in SettingName]: (typeof TABLE)[Name] extends { choices: readonly (infer Choice)[] }
     ? Choice
-    : number;
+    : (typeof TABLE)[Name] extends { default: boolean }
+      ? boolean
+      : number;
 };
 export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = TABLE;
 
@@ -75,8 +78,14 @@ export const SETTING_NAMES = Object.keys(FIELDS) as SettingName[];
 /** The settings that a checkpoint fixes. */
 export const ARCHITECTURE_SETTINGS = ['nLayer', 'nHead', 'nEmbd', 'tokenizer', 'vocabSize'] as const;
 
+/** The settings that default to a checkpoint's own. */
+export const INHERITED_SETTINGS: SettingName[] = ['blockSize', 'dropout', 'seed'];
+
+/** A setting that is true or false: a flag without a value, and a box to tick. */
+export const isSwitch = (field: Field): boolean => typeof field.default === 'boolean';
+
 /** The settings under the names that the summary and CSV files use, such as `batch_size`. */
-export function snakeCased(values: object): Record<string, string | number> {
+export function snakeCased(values: object): Record<string, string | number | boolean> {
   return Object.fromEntries(
     Object.entries(values).map(([name, value]) => [flagOf(name).slice(2).replaceAll('-', '_'), value]),
   );

@@ -8,6 +8,7 @@ import type { Model } from '../../engines/interface/model.ts';
 import { generateAll } from '../../infer/sample.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { openMetrics, type MetricsRow } from '../../metrics/log.ts';
+import { totalTokens } from '../../metrics/series.ts';
 import { descriptionFiles } from '../../models/checkpoint.ts';
 import { failure } from '../../system/errors.ts';
 import { pointedCheckpoint, type TrainingState } from '../run/checkpoints.ts';
@@ -129,7 +130,8 @@ export async function runSteps(
   let saving = Promise.resolve();
   let hasFailedToSave = false;
   async function save(asOf: TrainingState): Promise<void> {
-    const snapshot = { config, description, slots: model.slots, state: asOf, ...(await model.snapshot()) };
+    const counted = { ...asOf, tokens: totalTokens(run.tokens, asOf.step) };
+    const snapshot = { config, description, slots: model.slots, state: counted, ...(await model.snapshot()) };
     const saved = await (runsAhead ? saveInThread : saveInProcess)({
       folder,
       snapshot,

@@ -6,6 +6,7 @@ import type { ModelSpec } from '../../engines/interface/engine.ts';
 import type { Layout } from '../../engines/interface/layout.ts';
 import type { TrainableModel } from '../../engines/interface/model.ts';
 import { readRecord, requireRecord, writeRecord } from '../../formats/json-file.ts';
+import type { TokenCount } from '../../metrics/series.ts';
 import { openCheckpoint, readWeights, type Checkpoint } from '../../models/checkpoint.ts';
 import { requireUnchanged } from '../../models/checksums.ts';
 import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
@@ -22,6 +23,7 @@ import {
   type TrainTask,
 } from '../run/files.ts';
 import { deriveSetup, tokenizerChoice, type RunSetup } from '../run/setup.ts';
+import { tokenCountOf } from '../run/tokens.ts';
 import { toSteps } from '../settings/schedule.ts';
 
 export interface PreparedRun {
@@ -32,6 +34,7 @@ export interface PreparedRun {
   setup: RunSetup;
   /** The steps that this job trains: the whole schedule, unless the job is a part of a sweep. */
   span: { first: number; last: number };
+  tokens: TokenCount;
   notes: string[];
 }
 
@@ -109,6 +112,7 @@ export async function prepareRun(
     corpus,
     setup,
     span: spanOf(task, setup, counts.tokensTrain),
+    tokens: tokenCountOf(folder, task),
     notes: [...task.notes, ...moved, ...damage, ...left, ...facts.notes, ...setup.notes],
   };
 }

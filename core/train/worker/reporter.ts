@@ -1,8 +1,10 @@
 /** Words a run's progress: lines for its log, and figures for whoever watches. */
 import { describeMethod } from '../../engines/interface/method.ts';
+import { jsonText } from '../../formats/json-file.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
 import type { MetricsRow } from '../../metrics/log.ts';
 import { parameterCount } from '../../models/registry.ts';
+import { sha256 } from '../../system/files.ts';
 import { formatCompact, formatDuration, formatInteger, formatLoss, plural } from '../../system/units.ts';
 import type { TrainingState } from '../run/checkpoints.ts';
 import type { RunProgress, MethodRecord } from '../run/files.ts';
@@ -48,19 +50,21 @@ export class Reporter {
     const { train, val } = corpus.facts;
     const parameters = parameterCount(config);
     const heldOut = sources.val.length > 0 ? plural(sources.val.length, 'file') : 'the last tenth';
+    const schedule = task.settings.newSchedule ? ', on a new schedule' : '';
     this.tokensPerStep = workload.sequences * workload.length;
     const lines = [
       ...notes.map((note) => `note: ${note}`),
       `text: ${formatInteger(train.tokens)} tokens to train on (${plural(sources.train.length, 'file')}), ${formatInteger(val.tokens)} to validate (${heldOut})`,
       `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${task.engine.gpu?.name ?? 'CPU'})`,
-      ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}`] : []),
+      ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}${schedule}`] : []),
       ...(task.part ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`] : []),
       ...(this.attempt.number > 1 ? [`resuming from step ${state.step}`] : []),
     ];
     this.attempt.log(lines.join('\n'));
+    const tokenizerHash = sha256([jsonText(corpus.tokenizer.toJson())]);
     const fraction = (state.step - span.first) / (span.last - span.first);
     this.update(
-      { ...progressOf(state), phase: 'starting', fraction, totalSteps: span.last, parameters },
+      { ...progressOf(state), phase: 'starting', fraction, totalSteps: span.last, parameters, tokenizerHash },
       true,
     );
   }

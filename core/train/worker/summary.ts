@@ -1,6 +1,6 @@
 /** What a finished run reports: `summary.json`, and the output of `anneal train --json`. */
 import { z } from 'zod';
-import { requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { readIfIntact, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import type { MetricsRow } from '../../metrics/log.ts';
 import { parameterCount } from '../../models/registry.ts';
 import { cpuModel } from '../../system/processes.ts';
@@ -116,4 +116,9 @@ export function writeSummary(
 
 export function readSummary(folder: string): Summary {
   return withPaths(requireRecord(runFiles(folder).summary, SUMMARY_FORMAT), folder);
+}
+
+export function readSummaryIfIntact(folder: string, onDamage: (damage: string) => void): Summary | null {
+  const figures = readIfIntact(runFiles(folder).summary, SUMMARY_FORMAT, onDamage);
+  return figures && withPaths(figures, folder);
 }

@@ -22,6 +22,7 @@
   let plot = $state.raw<uPlot>();
 
   const data = $derived(alignLines(lines, logX, logY));
+  const eachPoint = $derived(lines.find((line) => line.eachPoint)?.eachPoint);
   /** As a string, so that the plot is built anew only when its look really changes, and not with each new point. */
   const style = $derived(
     JSON.stringify({
@@ -94,7 +95,7 @@
       <button
         type="button"
         class="quiet"
-        title="Save the points"
+        title={eachPoint ? `Save the points as they are drawn: ${eachPoint}` : 'Save the points'}
         onclick={() => saveCsv(title, linesCsv(lines, xLabel, yLabel))}
       >
         CSV

@@ -141,9 +141,12 @@ export function drawErrorBars(plot: uPlot, lines: Line[]): void {
 }
 
 export function linesCsv(lines: Line[], xLabel: string, yLabel: string): string {
+  const ifSummarized = (text: string) => (lines.some(({ eachPoint }) => eachPoint) ? [text] : []);
   return toCsv(
-    ['line', xLabel, yLabel],
-    lines.flatMap(({ label, x, y }) => Array.from(x, (value, i) => [label, value, y[i]])),
+    ['line', xLabel, yLabel, ...ifSummarized('each point is')],
+    lines.flatMap(({ label, x, y, eachPoint = 'one value' }) =>
+      Array.from(x, (value, i) => [label, value, y[i], ...ifSummarized(eachPoint)]),
+    ),
   );
 }
 

@@ -2,6 +2,7 @@
 <script lang="ts">
   import {
     FIELDS,
+    isSwitch,
     type SettingName,
     type SettingProblem,
     type Settings,
@@ -19,18 +20,50 @@
     help?: string;
   }
   let { form, name, problems, effective, help }: Props = $props();
+  const id = $props.id();
   const { label, choices } = $derived(FIELDS[name]);
+  const standard = $derived(form.parent.result?.inherited[name] ?? effective[name]);
 </script>
 
 {#if form.applies(name) && form.isInherited(name)}
-  <Field {label} help="Fixed by the checkpoint." value={String(effective[name] ?? '')} disabled />
+  <Field
+    {label}
+    help="Fixed by the checkpoint."
+    value={String(form.parent.result?.inherited[name] ?? '')}
+    disabled
+  />
+{:else if form.applies(name) && isSwitch(FIELDS[name])}
+  <div>
+    <label class="row">
+      <input
+        type="checkbox"
+        aria-describedby={id}
+        bind:checked={() => form.texts[name] === 'true', (checked) => form.type(name, String(checked))}
+      />{label}
+    </label>
+    <p {id} class="small muted">{help ?? FIELDS[name].help}</p>
+  </div>
 {:else if form.applies(name)}
   <Field
     {label}
     help={help ?? FIELDS[name].help}
     choices={choices?.map(String)}
-    placeholder={Number.isNaN(effective[name]) ? '' : String(effective[name] ?? '')}
+    placeholder={Number.isNaN(standard) ? '' : String(standard ?? '')}
     problem={form.typingProblem(name) ?? problems.find((problem) => problem.name === name)?.hint}
     bind:value={() => form.texts[name], (text) => form.type(name, text)}
   />
 {/if}
+
+<style>
+  label {
+    height: var(--control-height);
+    margin: 22px 0 3px;
+    font-weight: 540;
+  }
+  input {
+    margin: 0;
+  }
+  p {
+    line-height: 1.35;
+  }
+</style>

@@ -1,23 +1,31 @@
 /** What the forms for a run and for a sweep share: the text, and the settings as typed. */
 import { readTypedNumber } from '../../../core/formats/typed-number.ts';
+import type { ModelInfo } from '../../../core/train/describe-model.ts';
 import type { RunRequest } from '../../../core/train/settings/schema.ts';
 import {
   ARCHITECTURE_SETTINGS,
   FIELDS,
   hasDefault,
+  INHERITED_SETTINGS,
+  isSwitch,
   SETTING_NAMES,
   type SettingName,
   type Settings,
 } from '../../../core/train/settings/settings.ts';
+import { call } from '../../lib/api.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
 import { WhereForm } from '../remote/where.svelte.ts';
 
 export type Texts = Record<SettingName, string>;
 
-/** A setting whose default follows from others is left blank while it has that value, so that it keeps following. */
-export function textsOf(given: Partial<Settings>): Texts {
+/**
+ * A setting whose default follows from others, or from the checkpoint `initFrom`, is left blank while it has that
+ * value, so that it keeps following.
+ */
+export function textsOf(given: Partial<Settings>, initFrom?: string): Texts {
   const text = (name: SettingName) => {
+    if (initFrom && INHERITED_SETTINGS.includes(name)) return String(given[name] ?? '');
     const follows = FIELDS[name].default === undefined && hasDefault(given, name);
     return follows ? '' : String(given[name] ?? FIELDS[name].default ?? '');
   };
@@ -33,7 +41,10 @@ export class TrainingForm {
   encoding = $state('');
   name = $state('');
   out = $state('');
+  /** Set by `startFrom`. */
   initFrom = $state('');
+  /** The model that `initFrom` leads to. */
+  readonly parent = new Task<ModelInfo>();
   /** As typed. A blank one takes its default. */
   texts = $state(textsOf({}));
 
@@ -42,7 +53,7 @@ export class TrainingForm {
     Object.fromEntries(
       SETTING_NAMES.filter(
         (name) => this.texts[name].trim() && this.applies(name) && !this.isInherited(name),
-      ).map((name) => [name, FIELDS[name].choices ? this.texts[name] : (this.number(name).value ?? NaN)]),
+      ).map((name) => [name, this.read(name)]),
     ),
   );
 
@@ -67,12 +78,20 @@ export class TrainingForm {
     return readTypedNumber(this.texts[name], { whole: FIELDS[name].rule?.whole });
   }
 
+  private read(name: SettingName): Settings[SettingName] {
+    if (isSwitch(FIELDS[name])) return this.texts[name] === 'true';
+    return FIELDS[name].choices
+      ? (this.texts[name] as Settings[SettingName])
+      : (this.number(name).value ?? NaN);
+  }
+
   /** What to type instead, if the field's text cannot be read as a number. */
   typingProblem(name: SettingName): string | undefined {
     return Number.isNaN(this.settings[name]) ? this.number(name).problem : undefined;
   }
 
   applies(name: SettingName): boolean {
+    if (name === 'newSchedule') return this.initFrom !== '';
     if (name === 'vocabSize') return this.texts.tokenizer === 'bpe' && !this.initFrom;
     return !['decayType', 'decayRatio', 'minDecay'].includes(name) || this.texts.schedule === 'wsd';
   }
@@ -83,6 +102,13 @@ export class TrainingForm {
 
   type(name: SettingName, text: string): void {
     this.texts[name] = text;
+  }
+
+  /** With '', from scratch. */
+  startFrom(checkpoint: string): void {
+    this.initFrom = checkpoint;
+    this.parent.reset();
+    if (checkpoint) void this.parent.run((context) => call('models.describe', { checkpoint }, context));
   }
 
   addText(paths: string[]): void {
@@ -116,15 +142,16 @@ export class TrainingForm {
       encoding,
       name: name.slice(0, 200),
       out,
-      initFrom,
     });
-    this.texts = textsOf(settings);
+    this.startFrom(initFrom);
+    this.texts = textsOf(settings, initFrom);
     this.starting.problem = undefined;
   }
 
   /** After a start, the next form keeps the settings, and nothing that belonged to that one start. */
   forgetInputs(): void {
     this.data = [];
-    this.field = this.encoding = this.name = this.out = this.initFrom = '';
+    this.field = this.encoding = this.name = this.out = '';
+    this.startFrom('');
   }
 }

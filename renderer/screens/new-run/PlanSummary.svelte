@@ -1,5 +1,6 @@
 <!-- What the run will be, before it starts. -->
 <script lang="ts">
+  import { formatTick } from '../../../core/charts/ticks.ts';
   import type { EnginePreview } from '../../../core/engines/select.ts';
   import { formatBytes, formatCompact, formatInteger } from '../../../core/system/units.ts';
   import type { RunPlan } from '../../../core/train/plan.ts';
@@ -17,11 +18,13 @@
 
   const about = $derived(plan.corpus.exact ? '' : '≈ ');
   const curve = $derived.by(() => {
-    const { startStep, totalSteps, warmup, decayStart } = plan.schedule;
+    const { startStep, totalSteps, warmupStart, warmup, decayStart } = plan.schedule;
     const spread = Array.from({ length: CURVE_POINTS + 1 }, (_, i) =>
       Math.round(startStep + ((totalSteps - 1 - startStep) * i) / CURVE_POINTS),
     );
-    const corners = [warmup - 1, decayStart].filter((step) => step >= startStep && step < totalSteps);
+    const corners = [warmupStart + warmup - 1, decayStart].filter(
+      (step) => step >= startStep && step < totalSteps,
+    );
     const steps = [...spread, ...corners].sort((a, b) => a - b).filter((step, i, all) => step !== all[i - 1]);
     return {
       label: 'Learning rate',
@@ -58,6 +61,14 @@
   ]}
 />
 <Chart compact {...METRICS.learningRate} xLabel="Step" height={130} lines={[curve]} />
+{#if plan.schedule.warmupStart < plan.schedule.startStep}
+  {const { startStep } = $derived(plan.schedule)}
+  <Notice>
+    The schedule goes on from step {formatInteger(startStep)}, at a rate of {formatTick(
+      learningRateAt(plan.schedule, startStep),
+    )}. To begin with the whole warmup, tick “New schedule”.
+  </Notice>
+{/if}
 <Notes notes={[...plan.notes, ...plan.advice]} />
 {#if plan.epochs > MANY_EPOCHS}
   <Notice>

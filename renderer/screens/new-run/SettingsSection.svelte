@@ -27,6 +27,7 @@
     'unit',
     'batchSize',
     'lr',
+    'newSchedule',
     'dropout',
   ];
   const RARE = SETTING_NAMES.filter((name) => !COMMON.includes(name));
@@ -40,7 +41,7 @@
 <section class="panel stack">
   <h2>Model and training</h2>
   {#if draft.initFrom}
-    <StartsFrom bind:checkpoint={draft.initFrom} />
+    <StartsFrom form={draft} />
   {:else}
     <PresetButtons presets={PRESETS} form={draft} />
   {/if}

@@ -3,10 +3,21 @@ import type { RunRow } from '../../../core/train/catalog.ts';
 import type { TrainTask } from '../../../core/train/run/files.ts';
 import { PRESETS, type Preset } from '../../../core/train/settings/presets.ts';
 import type { RunRequest } from '../../../core/train/settings/schema.ts';
+import type { Settings } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm, type Texts } from '../../components/training/form.svelte.ts';
+import { call } from '../../lib/api.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
+import { Task } from '../../lib/task.svelte.ts';
+
+/** A run's set-up as a request, for the place where it ran. */
+const requestOf = ({ remote }: RunRow, task: TrainTask): RunRequest => ({
+  ...task,
+  where: task.where ?? (remote?.server ? { server: remote.server } : { on: 'local' }),
+});
 
 class Draft extends TrainingForm {
+  private readonly holding = new Task<void>();
+
   constructor() {
     super();
     this.usePreset(PRESETS[0]);
@@ -25,6 +36,15 @@ class Draft extends TrainingForm {
     this.texts = this.presetTexts(preset);
   }
 
+  /** The checkpoint is held for as long as the form names it, since its run may go on saving newer ones. */
+  override startFrom(checkpoint: string): void {
+    super.startFrom(checkpoint);
+    this.holding.cancel();
+    if (!checkpoint) return;
+    const emit = (held: string) => held === checkpoint || super.startFrom(held);
+    void this.holding.run(({ signal }) => call('runs.hold', { checkpoint }, { signal, emit }));
+  }
+
   private open(request: RunRequest): void {
     this.fill(request);
     router.go(routes.newRun);
@@ -34,17 +54,23 @@ class Draft extends TrainingForm {
     this.open({ data, settings: PRESETS[0].settings });
   }
 
-  openClone({ name, folder }: RunRow, task: TrainTask): void {
+  openClone(run: RunRow, task: TrainTask): void {
     // The run's own copy, since the checkpoint that it started from may be gone.
-    this.open({ ...task, name: `${name} copy`, initFrom: task.initFrom && `${folder}/init` });
+    this.open({
+      ...requestOf(run, task),
+      name: `${run.name} copy`,
+      initFrom: task.initFrom && `${run.folder}/init`,
+    });
   }
 
-  openContinuation({ name }: RunRow, task: TrainTask, checkpoint: string): void {
-    this.open({ ...task, name: `${name} continued`, initFrom: checkpoint });
+  openContinuation(run: RunRow, task: TrainTask, checkpoint: string): void {
+    const settings = { ...task.settings, newSchedule: false };
+    this.open({ ...requestOf(run, task), settings, name: `${run.name} continued`, initFrom: checkpoint });
   }
 
-  openFineTune(checkpoint: string, blockSize: number): void {
-    this.open({ data: [], settings: { steps: 500, batchSize: 16, blockSize }, initFrom: checkpoint });
+  openFineTune(checkpoint: string, inherited: Partial<Settings>): void {
+    const settings = { ...inherited, steps: 500, batchSize: 16, newSchedule: true };
+    this.open({ data: [], settings, initFrom: checkpoint });
   }
 }
 

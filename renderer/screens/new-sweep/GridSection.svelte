@@ -16,7 +16,15 @@
   import type { SweepDraft } from './sweep-draft.svelte.ts';
 
   let { draft }: { draft: SweepDraft } = $props();
-  const COMMON: SettingName[] = ['decayRatio', 'minDecay', 'decayType', 'warmup', 'batchSize', 'blockSize'];
+  const COMMON: SettingName[] = [
+    'decayRatio',
+    'minDecay',
+    'decayType',
+    'warmup',
+    'newSchedule',
+    'batchSize',
+    'blockSize',
+  ];
   const RARE = SETTING_NAMES.filter((name) => !COMMON.includes(name) && name !== 'unit');
   const help: Partial<Record<SettingName, string>> = $derived({
     ...SWEEP_HELP,
@@ -44,7 +52,7 @@
   {#if !draft.own}
     <!-- Its preset is with its command. -->
   {:else if draft.initFrom}
-    <StartsFrom bind:checkpoint={draft.initFrom} />
+    <StartsFrom form={draft} />
   {:else}
     <PresetButtons presets={SWEEP_PRESETS} form={draft} />
   {/if}

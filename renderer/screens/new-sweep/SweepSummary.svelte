@@ -5,6 +5,7 @@
   import { planFigure } from '../../../core/sweep/results/figures.ts';
   import type { DryRun } from '../../../core/sweep/start.ts';
   import { formatBytes, formatCompact, formatInteger, plural } from '../../../core/system/units.ts';
+  import { stepsIntoSchedule } from '../../../core/train/settings/schedule.ts';
   import Notes from '../../components/Notes.svelte';
   import Chart from '../../components/chart/Chart.svelte';
 
@@ -13,13 +14,14 @@
   const budgets = $derived(design.budgets as BudgetPlan);
   const { unit, warmup, batchSize, blockSize } = $derived(design.settings);
   const models = $derived(plan?.trunks.flatMap(({ model }) => model ?? []) ?? []);
-  const warmupInUnit = $derived.by(() => {
-    if (!own || unit === 'steps') return warmup;
+  const startStep = $derived(plan && 'own' in plan.trainer ? plan.trainer.own.startStep : 0);
+  function inUnit(steps: number): number {
+    if (!own || unit === 'steps') return steps;
     const perStep = batchSize * blockSize;
     return unit === 'tokens'
-      ? warmup * perStep
-      : warmup / Math.ceil((models.at(0)?.tokensTrain ?? Infinity) / perStep);
-  });
+      ? steps * perStep
+      : steps / Math.ceil((models.at(0)?.tokensTrain ?? Infinity) / perStep);
+  }
   const amount = (value: number) => (value < 1e6 ? formatInteger(value) : formatCompact(value));
   const bars = $derived([
     { label: 'This sweep', cost: budgets.cost },
@@ -39,7 +41,12 @@
 
 <Chart
   compact
-  {...planFigure(budgets.branches, { ...design.settings, lr: design.trunks[0].lr }, warmupInUnit)}
+  {...planFigure(
+    budgets.branches,
+    { ...design.settings, lr: design.trunks[0].lr },
+    inUnit(warmup),
+    inUnit(stepsIntoSchedule(design.settings, startStep)),
+  )}
   height={150}
 />
 <p class="muted small figures" data-testid="branch points">

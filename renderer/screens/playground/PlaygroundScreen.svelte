@@ -1,8 +1,10 @@
 <!-- The playground: choose a model, and generate text with it. -->
 <script lang="ts">
+  import { getAbortSignal } from 'svelte';
   import { formatCompact, formatInteger, formatLoss } from '../../../core/system/units.ts';
   import EmptyState from '../../components/EmptyState.svelte';
   import Field from '../../components/Field.svelte';
+  import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
   import { call } from '../../lib/api.ts';
@@ -25,16 +27,32 @@
     0,
   );
   const models = $derived([...workspace.trained, ...(fetched.result ?? [])]);
-  const chosen = $derived(checkpoint || models.at(0)?.folder);
+  /** The model that was the newest when the screen opened stays, though another run saves its first checkpoint. */
+  let usual: string | undefined;
+  const chosen = $derived.by(() => {
+    usual = (models.find(({ folder }) => folder === usual) ?? models.at(0))?.folder;
+    return checkpoint || usual;
+  });
   const run = $derived(chosen ? workspace.runHolding(chosen) : undefined);
   const latest = $derived(run?.latestCheckpoint);
   const open = (path: string) => router.go(routes.playgroundOn(path));
 
-  const model = live(
+  const describing = live(
     () => [chosen, latest],
-    async (signal) => (chosen ? call('models.describe', { checkpoint: chosen }, { signal }) : undefined),
+    async (signal) =>
+      chosen
+        ? { of: chosen, model: await call('models.describe', { checkpoint: chosen }, { signal }) }
+        : undefined,
     100,
   );
+  const model = $derived(describing.result?.of === chosen ? describing.result?.model : undefined);
+
+  const chosenStep = $derived(run && chosen !== run.folder ? chosen : undefined);
+  $effect(() => {
+    // If the checkpoint or the connection is gone, the page says so already.
+    if (chosenStep)
+      call('runs.hold', { checkpoint: chosenStep }, { signal: getAbortSignal() }).catch(() => {});
+  });
   const saved = live(
     () => latest,
     async (signal) => (run ? (await call('runs.detail', { id: run.id }, { signal })).checkpoints : []),
@@ -51,15 +69,14 @@
 <div class="screen">
   <header class="row">
     <h1 class="grow">Playground</h1>
-    {#if model.result}
-      {const { folder, config } = $derived(model.result)}
+    {#if chosen && model}
       <button
         title="Train this model further, on other text"
-        onclick={() => draft.openFineTune(folder, config.blockSize)}
+        onclick={() => draft.openFineTune(run ? chosen : model.folder, model.inherited)}
       >
         Fine-tune
       </button>
-      <a class="button" href={routes.weightsOn(chosen ?? folder)}>Its weights</a>
+      <a class="button" href={routes.weightsOn(chosen)}>Its weights</a>
       {#if workspace.trained.length > 0}
         <button title="The workspace's runs, as a benchmark table" onclick={() => tables.openRuns()}>
           Compare runs
@@ -70,12 +87,13 @@
     <PickButton kind="folder" label="Open a checkpoint" onpick={([path]) => open(path)} />
   </header>
   {#if chosen}
-    {#if model.problem}<Notice problem={model.problem} />{/if}
+    {#if describing.problem}<Notice problem={describing.problem} />{/if}
+    <Notes notes={model?.notes ?? []} />
     <SamplePanel checkpoint={chosen}>
       <Field
         label="Model"
-        help={model.result &&
-          `${formatCompact(model.result.parameters)} parameters, ${model.result.tokenizer} tokens, context ${model.result.config.blockSize}`}
+        help={model &&
+          `${formatCompact(model.parameters)} parameters, ${model.tokenizer} tokens, context ${model.config.blockSize}`}
         choices={[
           ...(run || models.some(({ folder }) => folder === chosen)
             ? []

@@ -14,14 +14,22 @@
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
+  import { baseName } from '../../lib/paths.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { samplingForm } from './sampling-form.svelte.ts';
 
   let { checkpoint, children }: { checkpoint: string; children: Snippet } = $props();
 
-  const sampling = new Task<Sample>();
+  const sampling = new Task<Sample & { checkpoint: string }>();
   let output = $state({ prompt: '', completion: '' });
-  $effect(() => () => sampling.cancel());
+  // The text belongs to the model that wrote it, and goes when another is chosen.
+  $effect(() => {
+    void checkpoint;
+    return () => {
+      sampling.reset();
+      output = { prompt: '', completion: '' };
+    };
+  });
 
   const typed = $derived({
     maxTokens: readTypedNumber(samplingForm.maxTokens, { whole: true }),
@@ -67,17 +75,14 @@
       onkeydown={(event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && generate()}
     ></textarea>
     <div class="row">
-      <button
-        class="primary"
-        disabled={!isValid && !sampling.busy}
-        onclick={() => (sampling.busy ? sampling.cancel() : generate())}
-      >
-        {#if sampling.busy}<Square size={14} />Stop{:else}<PenLine size={14} />Generate{/if}
-      </button>
+      <button class="primary" disabled={!isValid} onclick={generate}><PenLine size={14} />Generate</button>
+      {#if sampling.busy}<button onclick={() => sampling.cancel()}><Square size={14} />Stop</button>{/if}
       <span class="grow muted small figures" role="status">
         {#if sampling.result}
           {formatInteger(sampling.result.tokens)} tokens, {formatInteger(sampling.result.tokens_per_second)} tokens/s,
-          seed {sampling.result.seed}
+          seed {sampling.result.seed}{sampling.result.checkpoint === checkpoint
+            ? ''
+            : `, from ${baseName(sampling.result.checkpoint)}`}
         {:else if sampling.busy && !output.completion}
           Loading the model
         {/if}

@@ -9,8 +9,10 @@
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import Chart from '../../components/chart/Chart.svelte';
+  import ExportMetrics from '../../components/training/ExportMetrics.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
   import { METRICS } from '../../lib/words/metric-labels.ts';
   import Checkpoints from './Checkpoints.svelte';
   import RunFigures from './RunFigures.svelte';
@@ -35,12 +37,14 @@
     (signal) => call('runs.detail', { id }, { signal }),
   );
   const curves = $derived(series.result);
-  const problem = $derived(series.problem ?? detail.problem);
+  const exporting = new Task<void>();
+  const problem = $derived(series.problem ?? detail.problem ?? exporting.problem);
   const line = (label: string, colour: number, curve: Curve | undefined) => ({
     label,
     colour,
     x: curve?.step ?? [],
     y: curve?.value ?? [],
+    eachPoint: curve?.eachPoint,
   });
 </script>
 
@@ -77,6 +81,7 @@
     <h2>Set-up</h2>
     <span class="grow muted small truncate folder">{run.folder}</span>
     <CopyButton text={run.folder} label="Copy the folder's path" />
+    <ExportMetrics ids={[id]} {exporting} />
   </div>
   <CommandLine command={trainCommand(task)} />
 </section>

@@ -1,6 +1,7 @@
 <!-- The page of one job: a run, a part of a sweep, or a launched command. -->
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
+  import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import StateBadge from '../../components/jobs/StateBadge.svelte';
   import JobLocation from '../../components/remote/JobLocation.svelte';
@@ -31,6 +32,7 @@
       </p>
     {/if}
     <JobLocation {id} jobs={[run]} />
+    <Notes notes={run.damage} />
     {#if run.problem}
       <Notice problem={run.problem} />
     {:else if run.state === 'interrupted'}

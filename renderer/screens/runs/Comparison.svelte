@@ -1,15 +1,14 @@
 <!-- The ticked runs on one chart, and the settings in which they differ. -->
 <script lang="ts">
-  import Download from '@lucide/svelte/icons/download';
   import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
-  import type { Curve, RunSeries } from '../../../core/metrics/series.ts';
-  import { plural } from '../../../core/system/units.ts';
+  import { runTokens, totalTokens, type Curve, type RunSeries } from '../../../core/metrics/series.ts';
+  import { formatList, plural } from '../../../core/system/units.ts';
   import type { RunRow } from '../../../core/train/catalog.ts';
   import Notice from '../../components/Notice.svelte';
   import Chart from '../../components/chart/Chart.svelte';
+  import ExportMetrics from '../../components/training/ExportMetrics.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { saveCsv } from '../../lib/save-file.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { METRICS } from '../../lib/words/metric-labels.ts';
   import SettingsDiff from './SettingsDiff.svelte';
@@ -17,7 +16,8 @@
 
   const AXES = {
     Steps: (curve: Curve) => curve.step,
-    Tokens: (curve: Curve, { tokensPerStep }: RunSeries) => curve.step.map((step) => step * tokensPerStep),
+    Tokens: (curve: Curve, series: RunSeries) =>
+      curve.step.map((step) => totalTokens(series, step) ?? runTokens(series, step)),
     Seconds: (curve: Curve) => curve.seconds,
   };
   let metric = $state<keyof typeof METRICS>('valLoss');
@@ -49,28 +49,23 @@
             colour,
             x: AXES[axis](series[metric], series),
             y: series[metric].value,
+            eachPoint: series[metric].eachPoint,
             sparse: metric === 'valLoss',
           }
         : [];
     }),
   );
-  const mixedTokens = $derived(
-    runs.some(
-      ({ task }) =>
-        task?.settings.tokenizer !== runs[0].task?.settings.tokenizer ||
-        task?.settings.vocabSize !== runs[0].task?.settings.vocabSize,
-    ),
-  );
+  const mixedTokenizers = $derived.by(() => {
+    const hashes = runs.map(({ id }) => fetched.result?.[id]?.tokenizerHash);
+    if (new Set(hashes.filter(Boolean)).size > 1) return true;
+    // Where a run has no hash yet, its settings may tell.
+    const kinds = runs.map(({ task }) => `${task?.settings.tokenizer} ${task?.settings.vocabSize}`);
+    return hashes.includes(null) && new Set(kinds).size > 1;
+  });
+  const uncounted = $derived(runs.filter(({ id }) => fetched.result?.[id]?.startTokens === null));
 
   const exporting = new Task<void>();
   const problem = $derived(fetched.problem ?? exporting.problem);
-  const exportMetrics = () =>
-    exporting.run(async (context) =>
-      saveCsv(
-        'metrics',
-        await call('runs.metricsCsv', { ids: runList.compared.map(({ id }) => id) }, context),
-      ),
-    );
 </script>
 
 <section class="panel stack" aria-label="Comparison">
@@ -83,15 +78,19 @@
       {#each Object.keys(AXES) as name (name)}<option>{name}</option>{/each}
     </select>
     <span class="grow"></span>
-    <button disabled={exporting.busy} onclick={exportMetrics}><Download size={14} />Export metrics</button>
+    <ExportMetrics ids={runList.compared.map(({ id }) => id)} {exporting} />
     <button onclick={() => runList.ticked.clear()}>Clear</button>
   </div>
   {#if problem}<Notice {problem} />{/if}
   {#if runList.compared.length > runs.length}<Notice>
       The chart shows the first {plural(runs.length, 'run')} that you ticked. The export has them all.
     </Notice>{/if}
-  {#if mixedTokens && (metric === 'loss' || metric === 'valLoss')}<Notice>
+  {#if mixedTokenizers && (metric === 'loss' || metric === 'valLoss')}<Notice>
       These runs have different tokenizers, so their losses per token are not comparable.
+    </Notice>{/if}
+  {#if axis === 'Tokens' && uncounted.length > 0}<Notice>
+      For {formatList(uncounted.map(labelOf), PALETTE_SIZE)}, tokens count from the run's own start: it is not
+      known how many its checkpoint had trained on.
     </Notice>{/if}
   <Chart {...METRICS[metric]} xLabel={axis} height={250} {lines} />
   {#if runs.length > 1}<SettingsDiff {runs} {labelOf} />{/if}
