@@ -47,7 +47,7 @@ function findRival(owners: Owner[], work: Work) {
   for (const { sweep, recipe, isActive } of owners) {
     const [key] = own.find(([each, value]) => value && recipe[each] && recipe[each] !== value) ?? [];
     const values = key && DIFFERENCES[key].replace('%', () => recipe[key] as string);
-    if (key) return { key, isActive, who: `the sweep “${sweep}”, with ${values}` };
+    if (key) return { key, isActive, who: `The sweep “${sweep}”, with ${values},` };
   }
   return null;
 }
@@ -78,13 +78,20 @@ export function namingApart(
   const base = { trainer, dir: where?.dir ?? terms?.dir, sync };
   const work = (trunk: Trunk, branch?: Branch) => workOf(base, settings, trunk, branch);
   const owners = ownerLocator();
-  const notes: string[] = [];
+  /** Each sentence is said once, with the names of all that it is about. */
+  const told = new Map<string, string[]>();
+  function tell(sentence: string, name: string): string {
+    told.set(sentence, [...(told.get(sentence) ?? []), name]);
+    return name;
+  }
 
-  /** What is on a server cannot be seen from here. */
-  function mayBeSaved(own: Work): boolean {
-    if ((terms || isRemote(where)) && !isInOwnCopy(checkpointsOf(own) ?? '', own)) return true;
+  /** Null if they would be on a server, which cannot be seen from here. */
+  function hasCheckpoints(own: Work): boolean | null {
+    const place = checkpointsOf(own);
+    if (place === null || ((terms || isRemote(where)) && !isInOwnCopy(place, own))) return null;
     return findCheckpoints(trainer.checkpoint, own.values, workingDir(own)).saved.size > 0;
   }
+  const mayBeSaved = (own: Work) => hasCheckpoints(own) !== false;
 
   function trunkRival(trunk: Trunk) {
     const own = work(trunk);
@@ -95,25 +102,28 @@ export function namingApart(
 
   function nameTrunk(trunk: Trunk): string {
     const rival = trunkRival(trunk);
-    if (!rival) return trunk.name;
     const own = work(trunk);
-    const shared = `The checkpoints ${checkpointsOf(own)} are those of ${rival.who}.`;
+    if (!rival) {
+      const isAdopted = trainer.trunk && hasCheckpoints(own);
+      return isAdopted
+        ? tell('These trunks have checkpoints already, which are used as they are', trunk.name)
+        : trunk.name;
+    }
     if (!trainer.trunk) {
-      notes.push(`${shared} This sweep has no trunk command, so its own values apply to its decays alone.`);
-      return trunk.name;
+      const effect = "With no trunk command, this sweep's values apply to its decays alone";
+      return tell(`${rival.who} has the same checkpoints. ${effect}`, trunk.name);
     }
     if (followsName('run', trainer.trunk, trainer.checkpoint)) {
       const suffix =
         rival.key === 'lr' ? `_lr${rateText(trunk.lr)}` : rival.key === 'seed' ? `_s${trunk.seed}` : '';
       const stem = trunk.name.includes(suffix) ? trunk.name : trunk.name + suffix;
       const name = freeName(stem, (each) => trunkRival({ ...trunk, name: each }));
-      notes.push(`${shared} This sweep's trunk is therefore ${name}.`);
-      return name;
+      return tell(`${rival.who} has checkpoints under the usual names, so the trunks get others`, name);
     }
     if (!rival.isActive && !mayBeSaved(own)) return trunk.name;
     throw refusal(
       'checkpoints-taken',
-      `${shared} This sweep would take them for its own trunk.`,
+      `${rival.who} has the checkpoints ${checkpointsOf(own)}. This sweep would take them for its own trunk.`,
       'Put {run} into the trunk command and into the path of its checkpoints. To branch from them as they are, leave the trunk command out.',
     );
   }
@@ -125,9 +135,10 @@ export function namingApart(
     };
     if (followsName('tag', trainer.decay, outputTemplate(trainer))) return freeName(branch.tag, rivalOf);
     const rival = trainer.finalCheckpoint && rivalOf(branch.tag);
-    const remedy = 'To keep both, put {tag} or {out} into the decay command and into that path.';
-    if (rival) notes.push(`The decays write over the final checkpoints of ${rival.who}. ${remedy}`);
-    return branch.tag;
+    if (!rival) return branch.tag;
+    const effect =
+      'Unless {tag} or {out} is in the decay command and in that path, these branches write over them';
+    return tell(`${rival.who} has the same final checkpoints. ${effect}`, branch.tag);
   }
 
   /** What the sweep has trained stays, whatever has been edited since. */
@@ -153,6 +164,9 @@ export function namingApart(
 
   return {
     naming: { trunk: nameTrunk, branch: nameBranch },
-    notes: (design) => [...new Set(notes), ...keptNotes(design)],
+    notes: (design) => [
+      ...[...told].map(([sentence, names]) => `${sentence}: ${formatList(names, 5)}.`),
+      ...keptNotes(design),
+    ],
   };
 }

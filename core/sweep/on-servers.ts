@@ -16,6 +16,7 @@ import { isRemote } from '../launch/spec/where-flags.ts';
 import { findServer } from '../servers/config/names.ts';
 import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
+import { userPath } from '../system/paths.ts';
 import { formatList } from '../system/units.ts';
 import { remoteText } from '../train/on-server.ts';
 import type { RemoteTextInfo } from '../train/plan.ts';
@@ -36,14 +37,15 @@ export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord |
   if (!stored) return isRemote(where) ? candidatesFor(where, true) : refuseServerSettings(where);
 
   const { serversFile, upload, dir, sync } = stored.terms;
+  const named = { dir: where?.dir ?? dir, sync: where?.sync === undefined ? sync : userPath(where.sync) };
   if (!isRemote(where)) {
     const servers = stored.servers.map((server) => currentEntry(server, serversFile));
     const listed = servers.length > 1;
-    return { servers, request: { noData: true }, listed, bySetting: new Map(), launchOptions: stored.terms };
+    const launchOptions = { ...stored.terms, ...named };
+    return { servers, request: { noData: true }, listed, bySetting: new Map(), launchOptions };
   }
   const given = candidatesFor({ servers: serversFile ?? undefined, ...where }, true);
-  const folders = { dir: given.launchOptions.dir ?? dir, sync: given.launchOptions.sync ?? sync };
-  return { ...given, launchOptions: { ...given.launchOptions, upload, ...folders } };
+  return { ...given, launchOptions: { ...given.launchOptions, upload, ...named } };
 }
 
 /** A sweep stays on the engine and the kind of device that it began on. */

@@ -1,4 +1,5 @@
 /** Tells a user who is looking elsewhere how the jobs are doing: in the title, on the taskbar, and when one ends. */
+import { untrack } from 'svelte';
 import { isActive } from '../../core/jobs/store/job-state.ts';
 import { formatLoss } from '../../core/system/units.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
@@ -72,6 +73,15 @@ class Activity {
       for (const [route, id] of Object.entries(before))
         if (!(route in now)) queueMicrotask(() => void this.announce(id));
       before = now;
+    });
+    // A sweep that is asked for less changes its state with no job starting or ending.
+    $effect(() => {
+      void router.current;
+      const told = untrack(() => this.ending);
+      if (told)
+        void untrack(() => endingOf(told.id)).then(
+          (now) => this.ending === told && (this.ending = now ?? undefined),
+        );
     });
     $effect(() => {
       const { percent } = this;

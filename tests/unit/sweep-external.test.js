@@ -3,12 +3,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { addAttempt, attemptFiles, writeExit, writeName, writeSpec } from '../../core/jobs/store/folder.ts';
+import { THIS_MACHINE } from '../../core/servers/config/server.ts';
 import { askedJobs } from '../../core/sweep/asked.ts';
 import { commandGraph } from '../../core/sweep/command-graph.ts';
 import { branchesByTrunk } from '../../core/sweep/design/design.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { collectResult, refreshResult } from '../../core/sweep/external/result.ts';
 import { fillTemplate } from '../../core/sweep/external/template.ts';
+import { sweepCandidates } from '../../core/sweep/on-servers.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
 import { readSweep, sweepRegistry, writeSweep } from '../../core/sweep/record.ts';
 import { sweepReport } from '../../core/sweep/results/report.ts';
@@ -168,6 +170,7 @@ describe('a second sweep in the same project', () => {
     expect(trunks[0].jobs).toMatchObject([{ name: 'h8_d1_n1_lr1e-3_to_st18' }]);
     expect((await run('c', { lr: 1e-3 })).trunks).toMatchObject([{ name: 'h8_d1_n1_lr1e-3', jobs: [] }]);
     expect(plan('a').notes).toEqual([]);
+    expect(plan('d').notes).toEqual([expect.stringMatching(/used as they are: h8_d1_n1\.$/)]);
   });
 
   test.each([
@@ -184,7 +187,7 @@ describe('a second sweep in the same project', () => {
     await run('a', { trainer });
     expect(thrownBy(() => plan('b', { lr: 1e-3, trainer }))).toMatchObject({
       code: 'checkpoints-taken',
-      message: expect.stringMatching(/saved\/\* are those of the sweep “a”, with the learning rate 3e-4/),
+      message: expect.stringMatching(/“a”, with the learning rate 3e-4, has the checkpoints .*saved\/\*/),
     });
     expect(plan('b', { lr: 1e-3, trainer: { ...trainer, trunk: undefined } }).notes.join()).toMatch(
       /decays alone/,
@@ -200,7 +203,7 @@ describe('a second sweep in the same project', () => {
     const trainer = { final_checkpoint: 'final/{budget}' };
     await run('a', { trainer });
     expect(plan('b', { decay_type: 'linear', trainer }).notes.join()).toMatch(
-      /write over .* “a”, with a sqrt decay/,
+      /“a”, with a sqrt decay, .* write over/,
     );
   });
 });
@@ -209,6 +212,16 @@ test('an edit of the commands is told what stays as it was trained', async () =>
   await run('a');
   const { notes } = plan('a', { trainer: { variables: { corpus: 'books', noise: '1' } } });
   expect(notes.join()).toMatch(/stays as it is: h8_d1_n1, h8_d1_n1_st18_d2\./);
+});
+
+test('a sweep on a server takes a new folder, though its server is not named again', () => {
+  const existing = {
+    remote: { servers: [THIS_MACHINE], terms: { serversFile: null, dir: 'old', sync: null } },
+  };
+  expect(sweepCandidates({ where: { dir: 'new' } }, existing).launchOptions).toMatchObject({
+    dir: 'new',
+    sync: null,
+  });
 });
 
 test("a sweep's state is that of the last request, which Edit and Clone start from", async () => {

@@ -13,7 +13,9 @@
   const { file, relative } = $derived(source);
   const reading = new Task<void>();
 
-  const lost = $derived(draft.lostPaths.map(({ key, typed }) => `“${typed}” (${key})`));
+  const lost = $derived(
+    draft.lostPaths.map(({ typed }) => (typed === '.' ? 'the folder in which its commands run' : typed)),
+  );
   const runsInCopy = $derived(
     !draft.own && relative.some(({ key, path }) => key === 'trainer.dir' && path === draft.command.dir),
   );
@@ -32,9 +34,9 @@
         A browser does not tell where {baseName(file)} lies, and uploads a copy.
         {#if lost.length > 0}
           <strong>
-            These paths start at its folder, and were not dropped with it: {formatList(lost, 5)}.
+            Its relative paths need what was not dropped with it: {formatList(lost, 5)}.
           </strong>
-          Choose that folder, or drop it whole.
+          Choose its folder, or drop that whole.
         {/if}
         {#if runsInCopy}The commands run in the copy of its folder, and save there.{/if}
         {#if goesElsewhere}The sweep goes into the workspace, and not beside the file.{/if}
