@@ -10,10 +10,16 @@ export function formatTick(value: number | null): string {
   return size >= 10_000 ? formatCompact(value) : String(Number(value.toPrecision(5)));
 }
 
-/** An axis that reaches the trillions has exponents all along. */
+/** An axis that reaches the trillions has exponents all along. One too narrow for short labels to differ has long ones. */
 export function formatTicks(ticks: (number | null)[]): string[] {
   const huge = ticks.some((tick) => Math.abs(tick ?? 0) >= 1e12);
-  return ticks.map((tick) => (huge && tick ? scientific(tick) : formatTick(tick)));
+  const labels = ticks.map((tick) => (huge && tick ? scientific(tick) : formatTick(tick)));
+  if (labels.every((label, at) => !label || label !== labels[at - 1])) return labels;
+  return ticks.map((tick, at) => {
+    if (tick === null) return '';
+    const exact = Number(tick.toPrecision(12));
+    return labels[at].includes('e') ? exact.toExponential().replace('+', '') : String(exact);
+  });
 }
 
 /** Round values for a log axis, at most `most` of them. */

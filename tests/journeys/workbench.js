@@ -66,7 +66,7 @@ function unwordedTexts() {
 function layoutFaults() {
   const main = document.querySelector('main');
   const isSqueezed = ({ clientWidth, scrollWidth }) => clientWidth < Math.min(scrollWidth, 56);
-  const squeezed = [...document.querySelectorAll('.truncate')].filter(isSqueezed);
+  const squeezed = [...document.querySelectorAll('.truncate, h1')].filter(isSqueezed);
   return [
     ...(main.scrollWidth > main.clientWidth ? [`${main.scrollWidth - main.clientWidth} px too wide`] : []),
     ...squeezed.map(({ textContent, clientWidth }) => `${clientWidth} px for “${textContent.trim()}”`),

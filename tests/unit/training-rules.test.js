@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { formatTicks } from '../../core/charts/ticks.ts';
 import { chooseLayout } from '../../core/engines/choose-layout.ts';
 import { divideBatch } from '../../core/engines/interface/layout.ts';
 import { toCsv } from '../../core/formats/tables/csv-export.ts';
@@ -276,6 +277,12 @@ describe('metrics', () => {
       'the largest of up to 16 steps',
     ]);
     expect(toSeries(columnsOf(lines(...rows)), 64, 1000).loss.eachPoint).toBeUndefined();
+  });
+
+  test('of a short continuation get ticks that differ', () => {
+    expect(formatTicks([1_000_000, 1_000_200])).toEqual(['1000000', '1000200']);
+    expect(formatTicks([3e-5, 3.001e-5])).toEqual(['3e-5', '3.001e-5']);
+    expect(formatTicks([1e6, 2e6])).toEqual(['1M', '2M']);
   });
 
   test('export with formulas as text and negative numbers as numbers', () => {

@@ -10,7 +10,7 @@
 </script>
 
 <div class="row sunken">
-  <p class="grow truncate" title={form.initFrom}>
+  <p class="grow" title={form.initFrom}>
     Starts from {run && step ? `step ${formatInteger(step)} of ${run.name}` : form.initFrom}
   </p>
   {#if run && ![run.folder, run.latestCheckpoint].includes(form.initFrom)}
@@ -18,3 +18,9 @@
   {/if}
   <button type="button" class="quiet" onclick={() => form.startFrom('')}>Start from scratch</button>
 </div>
+
+<style>
+  p {
+    overflow-wrap: anywhere;
+  }
+</style>

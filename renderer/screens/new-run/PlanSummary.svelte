@@ -33,6 +33,15 @@
       y: steps.map((step) => learningRateAt(plan.schedule, step)),
     };
   });
+  const goesOn = $derived(plan.schedule.warmupStart < plan.schedule.startStep);
+  /** The tail of a decay would fill the chart by itself, and look like a whole one. */
+  const peak = $derived({
+    ...curve,
+    label: 'Peak',
+    colour: 'ink',
+    look: 'dashed',
+    y: curve.x.map(() => plan.schedule.peak),
+  } as const);
 </script>
 
 <Figures
@@ -60,8 +69,14 @@
     },
   ]}
 />
-<Chart compact {...METRICS.learningRate} xLabel="Step" height={130} lines={[curve]} />
-{#if plan.schedule.warmupStart < plan.schedule.startStep}
+<Chart
+  compact
+  {...METRICS.learningRate}
+  xLabel="Step"
+  height={130}
+  lines={goesOn ? [curve, peak] : [curve]}
+/>
+{#if goesOn}
   {const { startStep } = $derived(plan.schedule)}
   <Notice>
     The schedule goes on from step {formatInteger(startStep)}, at a rate of {formatTick(

@@ -64,7 +64,8 @@
 
 <style>
   header input[type='search'] {
-    width: 220px;
+    flex: 8 1 120px;
+    max-width: 220px;
   }
   select {
     width: auto;
