@@ -8,6 +8,7 @@ import { bytesOf, readChunks, remove, sha256, writeFlushed } from '../core/syste
 import { appPath } from '../core/system/paths.ts';
 import { formatBytes, formatCompact, formatShare } from '../core/system/units.ts';
 import { chunkRanges } from '../core/weights/model/source.ts';
+import { verifyPack } from '../core/weights/pack/read.ts';
 import type { StudyReport } from '../core/weights/study/report.ts';
 import { rounded, run, scratch, startAnneal } from './harness.ts';
 import { measured } from './memory.ts';
@@ -115,6 +116,9 @@ export async function benchPack(): Promise<void> {
   const rows = [
     row('pack, lossless', await weights('pack', file, '--out', pack), bytes, fs.statSync(pack).size),
   ];
+  const began = performance.now();
+  await verifyPack(pack);
+  const readBack = (performance.now() - began) / 1000 / rows[0].seconds;
   rows.push(row('unpack', await weights('unpack', pack, '--out', restored), bytes, bytes));
   if (sha256(readChunks(restored)) !== sha256(readChunks(file)))
     throw new Error('The pack does not restore its file.');
@@ -131,5 +135,6 @@ export async function benchPack(): Promise<void> {
   rows.push(row('gzip -1, on 200 MB', gzip, 2e8, Number(gzip.stdout)));
   console.log(`${formatBytes(bytes)} of fp32 weights, from the command to its end`);
   console.table(rows);
+  console.log(`Reading the lossless pack back is ${formatShare(readBack)} of the time to pack it.`);
   remove(folder);
 }

@@ -14,9 +14,10 @@ import type { Difference } from '../../core/weights/analysis/diff.ts';
 import { nonFiniteTotal } from '../../core/weights/analysis/histogram.ts';
 import type { TensorList } from '../../core/weights/analysis/inspect.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
+import { formatBound } from '../../core/weights/analysis/value-text.ts';
 import type { PackReport } from '../../core/weights/pack/pack.ts';
 import type { StudyReport } from '../../core/weights/study/report.ts';
-import { describeSizes, studyRows } from '../../core/weights/study/table.ts';
+import { describeOriginal, describeSizes, nonFiniteOf, studyRows } from '../../core/weights/study/table.ts';
 import { table } from '../terminal.ts';
 
 const oneLine = (name: string) => name.replace(/\s+/g, ' ');
@@ -28,7 +29,9 @@ export function describeInventory(
 ): string {
   const rows = tensors.map(({ name, dtype, shape }, index) => {
     const found = measured.at(index);
-    const figures = found ? [found.min, found.max, found.mean, found.std].map(formatValue) : [];
+    const figures = found
+      ? [...[found.min, found.max].map(formatBound), ...[found.mean, found.std].map(formatValue)]
+      : [];
     const nonFinite = found ? [formatInteger(found.nan_count + found.inf_count)] : [];
     return [oneLine(name), dtype, shape.join(' × ') || 'scalar', ...figures, ...nonFinite];
   });
@@ -43,25 +46,32 @@ export function describeInventory(
 
 export function describeStudy(report: StudyReport, out: string): string {
   const { original } = report;
+  const anyRuined = studyRows(report).some(({ cause }) => cause);
   const rows = studyRows(report).map((row) => [
     row.condition_id,
     row.bits_per_weight.toFixed(2),
     formatShare(row.relative_error),
-    countOrMissing(row.diagnostics?.nan_count),
+    countOrMissing(nonFiniteOf(row)?.nan),
     ...(original
       ? row.yields_nan
         ? ['NaN', 'NaN']
         : [formatLoss(row.loss), formatValue(row.kl_divergence)]
       : []),
+    ...(anyRuined ? [row.cause ?? ''] : []),
   ]);
-  const head = ['CONDITION', 'BITS/WEIGHT', 'REL ERROR', 'NAN', ...(original ? ['LOSS', 'KL'] : [])];
+  const head = [
+    'CONDITION',
+    'BITS/WEIGHT',
+    'REL ERROR',
+    'NAN',
+    ...(original ? ['LOSS', 'KL'] : []),
+    ...(anyRuined ? ['CAUSE'] : []),
+  ];
   return [
     table([head, ...rows]),
     '',
     describeSizes(report),
-    ...(original
-      ? [`The original's loss is ${formatLoss(original.loss)}, on ${plural(original.tokens, 'token')}.`]
-      : []),
+    ...(original ? [describeOriginal(report)] : []),
     `The report is in ${out}.`,
   ].join('\n');
 }

@@ -2,16 +2,19 @@
 import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import { isStream, standardStreamAt } from '../../core/system/streams.ts';
 import { formatBytes, plural } from '../../core/system/units.ts';
 import { VIEWS } from '../../core/weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
 import { pathOrJobFolder } from '../job-names.ts';
+import { overwriteOption, type OverwriteOption } from '../output-file.ts';
 import {
   formatOf,
   parseNumber,
   parseWholeNumber,
   printResult,
   progressBar,
+  say,
   sayNotes,
   showProgress,
   showStatus,
@@ -21,11 +24,39 @@ import {
 import { addTextOptions, engineOption } from './models.ts';
 import { describeDifference, describeInventory, describePack, describeStudy } from './weights-text.ts';
 
+const EXPORT_FORMATS = ['png', 'npy'] as const;
+type ExportFormat = (typeof EXPORT_FORMATS)[number];
+
 const PATH = 'A safetensors file, a sharded index, a checkpoint folder, a run or a pack.';
 const MAX_TOKENS =
   'The most tokens of the text to measure losses on. Default: 10^11 / parameters, and at least 4,096.';
 
-type Writing = JsonOption & { out: string };
+type Writing = JsonOption & OverwriteOption & { out: string };
+
+const overwrite = (): Option =>
+  Object.assign(overwriteOption(), {
+    description:
+      'Replace what is at --out, even one of the inputs. In a folder, only the files that are written are replaced.',
+  });
+
+/** Where the output itself has gone to standard output, the words about it go to standard error. */
+function printOutcome(
+  options: Writing,
+  result: { notes?: string[]; [key: string]: unknown },
+  text: string,
+): void {
+  const value = { out: path.resolve(options.out), ...result };
+  sayNotes(result.notes ?? []);
+  if (standardStreamAt(value.out) !== process.stdout) printResult(options, value, () => text);
+  else say(options.json ? JSON.stringify(value) : text);
+}
+
+/** Without an ending that says so, a pipe or a device gets a picture. */
+function exportFormat({ out, format }: Writing & { format?: ExportFormat }): ExportFormat {
+  return (
+    format ?? (isStream(path.resolve(out)) && !path.extname(out) ? 'png' : formatOf(out, EXPORT_FORMATS))
+  );
+}
 
 export function addWeightsCommands(program: Command, call: Call): void {
   const weights = program
@@ -39,16 +70,12 @@ export function addWeightsCommands(program: Command, call: Call): void {
       .addOption(engineOption());
   const locate = (given: string) => pathOrJobFolder(call, given);
   const progress = { emit: showProgress };
-  function printReport(options: Writing, report: { notes: string[] }, text: string): void {
-    sayNotes(report.notes);
-    printResult(options, { ...report, out: path.resolve(options.out) }, () => text);
-  }
 
   onModel('inspect', 'List the tensors, with their statistics.')
     .option('--no-statistics', 'List only names, types and shapes, which is instant for any size.')
     .action(async (given: string, options: JsonOption & { statistics: boolean }) => {
       const model = { path: await locate(given) };
-      const found = await call('weights.inventory', model);
+      const found = await call('weights.inventory', { ...model, checksums: options.statistics });
       const measured: TensorStatistics[] = [];
       const take = (page: TensorStatistics[]) => {
         for (const each of page) measured.push(each);
@@ -82,22 +109,24 @@ export function addWeightsCommands(program: Command, call: Call): void {
     )
     .option('--no-comparisons', 'Measure only the 18 conditions, without fp16, GGUF and packs beside them.')
     .option('--keep-payloads', 'Also write every encoded image, into payloads/ in the output folder.')
+    .addOption(overwrite())
     .action(async (given: string, options: Writing) => {
       const report = await call('weights.study', { ...options, path: await locate(given) }, progress);
-      printReport(options, report, describeStudy(report, options.out));
+      printOutcome(options, { ...report }, describeStudy(report, options.out));
     });
 
   withText(onModel('pack', 'Write one smaller file: lossless, or quantised to a number of bits per weight.'))
-    .requiredOption('--out <file>', 'The pack to write. It replaces an earlier pack, and no other file.')
+    .requiredOption('--out <file>', 'The pack to write. It replaces an earlier pack.')
     .option(
       '--bits <n>',
       'The most bits per weight, counting every byte of the pack. With --data, the tensors that the loss is sensitive to get more of them. Default: a lossless pack.',
       parseNumber,
     )
     .option('--eval-data <paths...>', 'The text to measure the loss on. Default: the last tenth of --data.')
+    .addOption(overwrite())
     .action(async (given: string, options: Writing) => {
       const report = await call('weights.pack', { ...options, path: await locate(given) }, progress);
-      printReport(options, report, describePack(report, options.out));
+      printOutcome(options, { ...report, stamp: undefined }, describePack(report, options.out));
     });
 
   subcommand(weights, 'unpack', 'Restore the file or the folder that a pack holds.')
@@ -106,13 +135,14 @@ export function addWeightsCommands(program: Command, call: Call): void {
       '--out <path>',
       'Where to restore it: a new path, or an empty folder. The pack of one file may go into any folder.',
     )
+    .addOption(overwrite())
     .action(async (given: string, options: Writing) => {
-      const result = await call('weights.unpack', { path: given, out: options.out }, progress);
+      const result = await call('weights.unpack', { ...options, path: given }, progress);
       const how = result.lossless ? 'byte for byte' : 'as it was quantised';
-      printResult(
+      printOutcome(
         options,
         result,
-        () => `${result.out}: ${plural(result.files, 'file')}, ${formatBytes(result.bytes)}, ${how}.`,
+        `${result.out}: ${plural(result.files, 'file')}, ${formatBytes(result.bytes)}, ${how}.`,
       );
     });
 
@@ -131,13 +161,10 @@ export function addWeightsCommands(program: Command, call: Call): void {
       'The condition, as the study names it, such as jpeg_q100_repair_zero or q4_0.',
     )
     .requiredOption('--out <path>', 'A new folder, or a .safetensors file.')
+    .addOption(overwrite())
     .action(async (given: string, options: Writing & { condition: string }) => {
-      await call('weights.save', { ...options, path: await locate(given) }, progress);
-      printResult(
-        options,
-        { out: path.resolve(options.out), condition: options.condition },
-        () => options.out,
-      );
+      const { notes } = await call('weights.save', { ...options, path: await locate(given) }, progress);
+      printOutcome(options, { condition: options.condition, notes }, options.out);
     });
 
   onModel('export', 'Write one tensor as a picture or for NumPy.')
@@ -151,9 +178,16 @@ export function addWeightsCommands(program: Command, call: Call): void {
         .choices(VIEWS)
         .default('values'),
     )
-    .action(async (given: string, options: Writing & { tensor: string }) => {
-      const format = formatOf(options.out, ['png', 'npy']);
-      await call('weights.export', { ...options, format, path: await locate(given) });
-      printResult(options, { out: path.resolve(options.out) }, () => options.out);
+    .addOption(
+      new Option(
+        '--format <format>',
+        'The format, for a name that does not say it. Default for /dev/stdout: png.',
+      ).choices(EXPORT_FORMATS),
+    )
+    .addOption(overwrite())
+    .action(async (given: string, options: Writing & { tensor: string; format?: ExportFormat }) => {
+      const format = exportFormat(options);
+      const result = await call('weights.export', { ...options, format, path: await locate(given) });
+      printOutcome(options, result, options.out);
     });
 }

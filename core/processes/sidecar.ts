@@ -15,7 +15,7 @@ import { dispatcher } from '../rpc/server.ts';
 import { describeModel } from '../train/describe-model.ts';
 import { planRun } from '../train/plan.ts';
 import { tokenCountOf, tokenizerHashOf } from '../train/run/tokens.ts';
-import { unpackIfPack } from '../weights/pack/read.ts';
+import { unpackIfPack } from '../weights/pack/cache.ts';
 import { cleanUp, diskUsage } from '../workspace/disk-usage.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 import { sweepHandlers } from './sweep-handlers.ts';

@@ -1,37 +1,32 @@
 /** The entry point of a sidecar for weights. It is apart from the other, since only it loads sharp. */
 import fs from 'node:fs';
-import path from 'node:path';
-import { sum } from 'd3-array';
 import { weightsSidecarContract } from '../api/sidecars/weights.ts';
-import { countOf, readHalves, readValues } from '../formats/tensors/safetensors.ts';
-import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
+import type { EngineChoice } from '../engines/interface/choice.ts';
+import { readValues } from '../formats/tensors/safetensors.ts';
 import { loadForInference } from '../infer/loaded-model.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { refusal } from '../system/errors.ts';
-import { listFolder, remove, statIfPresent, writeFlushed } from '../system/files.ts';
-import { moveFolder, claimStaging, requireFree, outputTaken } from '../system/outputs.ts';
-import { throttleProgress } from '../system/progress.ts';
+import { claimStaging } from '../system/outputs.ts';
+import { throttleProgress, type Progress } from '../system/progress.ts';
 import { difference } from '../weights/analysis/diff.ts';
-import { npyParts, tensorPng } from '../weights/analysis/export.ts';
-import { inventory, streamStatistics } from '../weights/analysis/inspect.ts';
+import { inventory, streamStatistics, valueAt } from '../weights/analysis/inspect.ts';
 import { drawPicture, type PictureSource } from '../weights/analysis/picture.ts';
 import { pictureLayout, type View } from '../weights/analysis/picture-layout.ts';
 import { tensorHistogram, tensorStatistics } from '../weights/analysis/statistics.ts';
-import { tensorFinder, findTensor, openWeights, type WeightSource } from '../weights/model/source.ts';
-import { pack } from '../weights/pack/pack.ts';
-import { isPack, manifestOf, unpackInto, unpackIfPack } from '../weights/pack/read.ts';
-import { ENCODED_IMAGES, holdsStudy, readStudy, REPORT_FILE, STUDY_FILES } from '../weights/study/report.ts';
-import { saveCondition } from '../weights/study/save.ts';
-import { study } from '../weights/study/study.ts';
+import { modelStamp, whileUnchanged } from '../weights/model/changes.ts';
+import { tensorFinder, findTensor, type WeightSource } from '../weights/model/source.ts';
+import { exportTo, packTo, saveTo, studyTo, unpackTo } from '../weights/outputs.ts';
+import { openModel } from '../weights/pack/cache.ts';
+import { isPack, manifestOf } from '../weights/pack/read.ts';
+import { listStudies, openStudy } from '../weights/study/catalog.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 
-const open = async (given: string) => openWeights(await unpackIfPack(given));
-
-/** The window asks for a value at every move of the pointer, so what was opened is kept for a moment. */
+/** The window asks for a value at every move of the pointer, so what was opened is kept for a moment, unless it changes. */
 const opened = new Map<string, Promise<WeightSource>>();
 function recent(given: string): Promise<WeightSource> {
-  if (!opened.has(given)) setTimeout(() => opened.delete(given), 2000);
-  return opened.get(given) ?? (opened.set(given, open(given)).get(given) as Promise<WeightSource>);
+  const key = modelStamp(given) + given;
+  if (!opened.has(key)) setTimeout(() => opened.delete(key), 2000);
+  return opened.get(key) ?? (opened.set(key, openModel(given)).get(key) as Promise<WeightSource>);
 }
 
 type TensorInput = { path: string; tensor: string };
@@ -51,15 +46,26 @@ async function pictureSource(input: TensorInput & { view: View; against?: string
   );
 }
 
+async function workIn(
+  { staging, choice }: { staging: string; choice: EngineChoice },
+  emit: (progress: Progress) => void,
+) {
+  return {
+    ...(await claimStaging(staging)),
+    engine: () => loadForInference(choice),
+    tell: throttleProgress(emit),
+  };
+}
+
 const call = dispatcher(weightsSidecarContract, {
-  async inventory({ path: given }) {
+  async inventory({ path: given, checksums }) {
     const packed = isPack(given)
       ? { bytes: fs.statSync(given).size, lossless: (await manifestOf(given)).lossless }
       : null;
-    return { ...inventory(await open(given)), ...(packed && { path: given }), pack: packed };
+    return { ...inventory(await openModel(given), checksums), pack: packed };
   },
 
-  statistics: async ({ path: given }, context) => streamStatistics(await open(given), context),
+  statistics: async ({ path: given }, context) => streamStatistics(await openModel(given), context),
 
   async histogram(input, { signal }) {
     const tensor = await tensorOf(input);
@@ -76,72 +82,27 @@ const call = dispatcher(weightsSidecarContract, {
     return unlessCancelled(signal, () => drawPicture(source, region, most, scale));
   },
 
-  async valueAt({ place, ...input }) {
-    const tensor = await tensorOf(input);
-    const at = Math.min(place, countOf(tensor) - 1);
-    return { value: readValues(tensor, at, 1)[0], half: readHalves(tensor, at, 1)[0] };
+  valueAt: async (input) => valueAt(await tensorOf(input), input.place),
+  studies: listStudies,
+  openStudy: ({ folder, path: model }) => openStudy(folder, model),
+
+  study: async (input, { emit }) => studyTo(input.path, input, await workIn(input, emit)),
+  pack: async (input, { emit }) => packTo(input.path, input, await workIn(input, emit)),
+  unpack: async (input, { emit }) => unpackTo(input.path, input, await workIn(input, emit)),
+  save: async (input, { emit }) => saveTo(input.path, input, await workIn(input, emit)),
+
+  async export(input) {
+    const { folder } = await claimStaging(input.staging);
+    const models = await Promise.all([input.path, input.against ?? []].flat().map(recent));
+    return exportTo(await pictureSource(input), models, input, folder);
   },
 
-  openStudy: ({ folder }) => readStudy(folder),
-
-  async study({ path: given, out, staging, choice, ...options }, { emit }) {
-    const work = {
-      ...(await claimStaging(staging)),
-      engine: () => loadForInference(choice),
-      tell: throttleProgress(emit),
-    };
-    if (statIfPresent(out)?.isDirectory() === false) throw outputTaken(out, 'is a file');
-    const clash = !holdsStudy(out) && listFolder(out).find((name) => STUDY_FILES.includes(name));
-    if (clash) throw outputTaken(path.join(out, clash), 'exists, and the study would overwrite it');
-    const report = await study(await open(given), options, work);
-    remove(path.join(out, ENCODED_IMAGES));
-    moveFolder(work.folder, out, REPORT_FILE);
-    return report;
-  },
-
-  async pack({ path: given, out, staging, choice, ...options }, { emit }) {
-    const { scratch } = await claimStaging(staging);
-    if (statIfPresent(out)?.size !== 0 && !(isPack(out) && out !== given)) requireFree(out, 'file');
-    const work = { scratch, out, engine: () => loadForInference(choice), tell: throttleProgress(emit) };
-    const { file, report } = await pack(await open(given), options, work);
-    fs.renameSync(file, out);
-    return report;
-  },
-
-  async unpack({ path: given, out: named, staging }, { emit }) {
-    const { folder } = await claimStaging(staging);
-    const { kind, files, lossless } = await manifestOf(given);
-    const goesInside = kind === 'file' && statIfPresent(named)?.isDirectory();
-    const out = goesInside ? path.join(named, path.basename(files[0].name)) : named;
-    requireFree(out, kind);
+  async diff(input, { emit }) {
     const tell = throttleProgress(emit);
-    await unpackInto(given, folder, (fraction) => tell('Unpacking', fraction));
-    if (kind === 'file') fs.renameSync(path.join(folder, files[0].name), out);
-    else moveFolder(folder, out);
-    return { out, kind, files: files.length, bytes: sum(files, ({ bytes }) => bytes), lossless };
-  },
-
-  async save({ path: given, out, staging, condition }, { emit }) {
-    const { folder, scratch } = await claimStaging(staging);
-    const kind = out.endsWith('.safetensors') ? 'file' : 'folder';
-    requireFree(out, kind);
-    emit({ text: 'Saving the checkpoint', fraction: null });
-    await saveCondition(await open(given), condition, folder, scratch);
-    if (kind === 'file') fs.renameSync(path.join(folder, WEIGHTS_FILE), out);
-    else moveFolder(folder, out);
-  },
-
-  async export({ out, staging, format, ...input }) {
-    const file = path.join((await claimStaging(staging)).folder, 'export');
-    if (statIfPresent(out)?.isDirectory()) throw outputTaken(out, 'is a folder');
-    const source = await pictureSource(input);
-    writeFlushed(file, format === 'npy' ? npyParts(source.tensor) : [await tensorPng(source)]);
-    fs.renameSync(file, out);
-  },
-
-  async diff({ a, b }, { emit }) {
-    const tell = throttleProgress(emit);
-    return difference(await open(a), await open(b), (fraction) => tell('Comparing', fraction));
+    const [a, b] = [await openModel(input.a), await openModel(input.b)];
+    return whileUnchanged([...a.files, ...b.files], () =>
+      difference(a, b, (fraction) => tell('Comparing', fraction)),
+    );
   },
 });
 

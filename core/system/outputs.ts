@@ -2,17 +2,24 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from './errors.ts';
-import { listFolder, remove, statIfPresent, removeFolderAtomically } from './files.ts';
+import { isStaged, listFolder, orIfMissing, remove, statIfPresent } from './files.ts';
 import { acquireLock, isLocked } from './lock.ts';
 
-const STAGING = /^\.staging-work-/;
+const STAGING = /^\.staging-work-[A-Za-z0-9]{6}$/;
+
+/** Whether Anneal has made this name, here or in `stagingPath`, for something that is not yet whole. */
+export const isStaging = (name: string): boolean => STAGING.test(name) || isStaged(name);
 
 /** The process that works in it holds this lock. */
 const stagingLock = (staging: string): string => path.join(staging, '.lock');
 
+/** An output that is named by a link replaces what the link leads to, as a shell's `>` does. */
+export const throughLink = (out: string): string =>
+  statIfPresent(out) && fs.lstatSync(out).isSymbolicLink() ? fs.realpathSync(out) : out;
+
 /** A new hidden folder on the same disk as `out`. It also clears those that killed processes have left there. */
 function stagingFor(out: string): string {
-  const parent = path.dirname(out);
+  const parent = path.dirname(throughLink(out));
   fs.mkdirSync(parent, { recursive: true });
   for (const name of listFolder(parent).filter((each) => STAGING.test(each))) {
     const other = path.join(parent, name);
@@ -54,20 +61,34 @@ export async function claimStaging(staging: string): Promise<{ folder: string; s
 export const outputTaken = (out: string, what = 'exists already'): Error =>
   refusal('out-taken', `${out} ${what}.`, 'Choose another {setting:out}.');
 
-/** An empty folder will do for a folder. */
-export function requireFree(out: string, kind: 'file' | 'folder'): void {
-  const stats = statIfPresent(out);
-  if (stats && !(kind === 'folder' && stats.isDirectory() && listFolder(out).length === 0))
-    throw outputTaken(out);
+const entryAt = (target: fs.PathLike) => orIfMissing(() => fs.lstatSync(target), null);
+
+/** For a subfolder of an output. A link will not do, or files would be written outside the output. */
+export function checkRoomForFolder(target: fs.PathLike): void {
+  if (entryAt(target)?.isDirectory() === false)
+    throw outputTaken(target.toString(), 'is in the way of a folder');
 }
 
-/** Into a folder that exists, the entries move one by one, and replace those of their names. `last` moves last, so it marks a whole output. */
+/** The renames that merge one folder into another. Names are bytes, since they need not be UTF-8. */
+function movesInto(from: Buffer, to: Buffer): [from: Buffer, to: Buffer][] {
+  return fs.readdirSync(from, 'buffer').flatMap((name) => {
+    const [made, target] = [from, to].map((folder) => Buffer.concat([folder, Buffer.from(path.sep), name]));
+    const [there, isFolder] = [entryAt(target), fs.lstatSync(made).isDirectory()];
+    if (isFolder) checkRoomForFolder(target);
+    else if (there?.isDirectory()) throw outputTaken(target.toString(), 'is a folder');
+    return there && isFolder ? movesInto(made, target) : [[made, target]];
+  });
+}
+
+/**
+ * Into a folder that exists, the files move one by one and replace those of their names. All else there stays.
+ * `last` moves last, so it marks a whole output.
+ */
 export function moveFolder(made: string, out: string, last?: string): void {
   if (!fs.existsSync(out)) return fs.renameSync(made, out);
+  const moves = movesInto(Buffer.from(made), Buffer.from(out));
+  const isLast = ([from]: Buffer[]) =>
+    Number(last !== undefined && from.toString() === path.join(made, last));
   if (last) remove(path.join(out, last));
-  for (const name of listFolder(made).sort((a, b) => Number(a === last) - Number(b === last))) {
-    const target = path.join(out, name);
-    if (statIfPresent(target)?.isDirectory()) removeFolderAtomically(target);
-    fs.renameSync(path.join(made, name), target);
-  }
+  for (const [from, to] of moves.sort((a, b) => isLast(a) - isLast(b))) fs.renameSync(from, to);
 }

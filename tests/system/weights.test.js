@@ -1,10 +1,12 @@
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { promisify } from 'node:util';
 import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
 import { listTensors, readBytes } from '../../core/formats/tensors/safetensors.ts';
 import { sha256 } from '../../core/system/files.ts';
-import { until, workspace } from '../support/anneal.js';
+import { ROOT, until, workspace } from '../support/anneal.js';
 import { fixture, readJson, scratchFile } from '../support/scratch.js';
 import { gpt2Folder, matrix, noise, PROSE, safetensors } from '../support/weights.js';
 
@@ -54,6 +56,7 @@ describe('the study', () => {
     const anneal = workspace();
     const [model, data] = [gpt2Folder(), ['--data', scratchFile('prose.txt', PROSE.slice(0, 2000))]];
     const report = await anneal.json('weights', 'study', model, '--out', 'study', data);
+    expect(report.text.data).toEqual([data[1]]);
     expect(report.original.loss).toBeCloseTo((await anneal.json('eval', model, data)).loss, 5);
     for (const id of ['jpeg_q100_repair_layer_mean', 'q4_0']) {
       await anneal.json('weights', 'save', model, '--condition', id, '--out', id);
@@ -74,19 +77,28 @@ describe('the study', () => {
     const content = fs.readFileSync(file);
     content.writeFloatLE(1e5, listTensors(file).find(({ name }) => name.endsWith('wpe.weight')).position);
     fs.writeFileSync(file, content);
-    const report = await anneal.json(
+    const data = ['--data', scratchFile('prose.txt', PROSE.slice(0, 2000))];
+    const { stdout } = await anneal.run(
       'weights',
       'study',
       model,
       '--out',
       'study',
-      '--data',
-      scratchFile('prose.txt', PROSE.slice(0, 2000)),
+      data,
       '--no-comparisons',
     );
+    expect(stdout).toMatch(/^png_baseline .* NaN +NaN +1 weight became infinite$/m);
+    expect(stdout).toContain(`tokens of ${data[1]}.`);
+    expect(fs.readFileSync(anneal.at('study/conditions.csv'), 'utf8')).toContain('1 weight became infinite');
+    const report = readJson(anneal.at('study/report.json'));
     expect(report.source.beyond_fp16_count).toBe(1);
     expect(report.original.yields_nan).toBe(false);
-    expect(rowOf(report, 'png_baseline')).toMatchObject({ yields_nan: true, loss: null, sample: null });
+    expect(rowOf(report, 'png_baseline')).toMatchObject({
+      yields_nan: true,
+      loss: null,
+      sample: null,
+      cause: '1 weight became infinite',
+    });
     expect(rowOf(report, 'jpeg_q100_repair_zero_clip_layer_mean_std_5').yields_nan).toBe(false);
   });
 });
@@ -124,27 +136,44 @@ describe('packs', () => {
     expect(packed.text).toBe(restored.text);
   });
 
-  test("nothing of the user's is overwritten, and a damaged pack leaves nothing", async () => {
+  test("the user's file is replaced only with --overwrite, and a damaged pack leaves nothing", async () => {
     const anneal = workspace();
     const model = safetensors([['w', matrix(200, 200)]]);
-    const before = fs.readFileSync(anneal.at('text.txt'));
-    await anneal.json('weights', 'pack', model, '--out', 'pack.zip');
-    await anneal.json('weights', 'pack', model, '--out', 'pack.zip');
-    for (const words of [
-      ['pack', model],
-      ['unpack', 'pack.zip'],
-      ['study', model],
-    ])
-      expect((await anneal.run('weights', words, '--out', 'text.txt')).stderr).toContain(
-        'Choose another --out',
-      );
-    expect(fs.readFileSync(anneal.at('text.txt'))).toEqual(before);
+    fs.writeFileSync(anneal.at('pack.zip'), 'mine');
+    expect((await anneal.run('weights', 'pack', model, '--out', 'pack.zip')).stderr).toContain(
+      'Choose another --out, or add --overwrite',
+    );
+    expect(fs.readFileSync(anneal.at('pack.zip'), 'utf8')).toBe('mine');
+    await anneal.json('weights', 'pack', model, '--out', 'pack.zip', '--overwrite');
 
     fs.writeFileSync(anneal.at('pack.zip'), fs.readFileSync(anneal.at('pack.zip')).fill(1, 9000, 9010));
     const { status, stderr } = await anneal.run('weights', 'unpack', 'pack.zip', '--out', 'out.safetensors');
     expect([status, stderr]).toEqual([2, expect.stringContaining('does not match its checksum')]);
     expect(fs.readdirSync(anneal.cwd).filter((name) => name !== 'home')).toEqual(['pack.zip', 'text.txt']);
   });
+});
+
+test('a file can go to standard output, with nothing else in it', async () => {
+  const anneal = workspace();
+  const model = safetensors([['w', matrix(20, 20)]]);
+  // This is what /dev/stdout is. A fault that replaced the real one would break the machine.
+  fs.symlinkSync('/proc/self/fd/1', anneal.at('stdout'));
+  const script = `set -eo pipefail; "$@" pack "$0" --out stdout | cat > m.zip; "$@" unpack m.zip --out stdout > back`;
+  const command = [process.execPath, path.join(ROOT, 'bin/anneal.js'), 'weights'];
+  await promisify(execFile)('bash', ['-c', script, model, ...command], { cwd: anneal.cwd, env: anneal.env });
+  expect(fs.readFileSync(anneal.at('back'))).toEqual(fs.readFileSync(model));
+  const { stdout } = await anneal.run(
+    'weights',
+    'export',
+    model,
+    '--tensor',
+    'w',
+    '--format',
+    'npy',
+    '--out',
+    'stdout',
+  );
+  expect(stdout).toMatch(/^.NUMPY.*'shape': \(20, 20/s);
 });
 
 test.each(['SIGINT', 'SIGKILL'])('a study that is ended by %s leaves nothing', async (signal) => {

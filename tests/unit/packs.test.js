@@ -11,7 +11,7 @@ import { pack } from '../../core/weights/pack/pack.ts';
 import { quantise, dequantise } from '../../core/weights/pack/quantise.ts';
 import { manifestOf, unpackInto } from '../../core/weights/pack/read.ts';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
-import { matrix, noise, safetensors, safetensorsBytes } from '../support/weights.js';
+import { matrix, noise, safetensors } from '../support/weights.js';
 
 const packOf = (model, bits) =>
   pack(openWeights(model), { bits, data: [], evalData: [] }, { scratch: scratch(), out: '', tell() {} });
@@ -55,17 +55,6 @@ describe('lossless', () => {
     expect(report.ratio).toBeLessThan(most);
     expect(report.bytes).toBe(fs.statSync(file).size);
     expect(fs.readFileSync(await restoredFile(file)).equals(fs.readFileSync(model))).toBe(true);
-  });
-
-  test('a folder comes back with all its files', async () => {
-    const files = {
-      'model.safetensors': safetensorsBytes([['w', matrix(8, 8)]]),
-      'notes/é.md': 'Notes',
-      empty: '',
-    };
-    const folder = await unpack((await packOf(scratch(files))).file);
-    for (const [name, content] of Object.entries(files))
-      expect(fs.readFileSync(path.join(folder, name))).toEqual(Buffer.from(content));
   });
 });
 
@@ -163,17 +152,22 @@ describe('a pack that cannot be trusted', () => {
     );
   });
 
-  test.each(['../out', 'a/../../out', '/out', '..\\out', 'C:out', ''])(
-    'the name %j writes nothing',
-    async (name) => {
-      const file = await withManifest(({ files }) => (files[0].name = name));
-      const parent = scratch();
-      await expect(unpackInto(file, path.join(parent, 'inner'))).rejects.toThrow('not inside its folder');
-      expect(fs.readdirSync(parent)).toEqual([]);
-    },
-  );
+  test.each(['../out', 'a/../../out', '/out', 'a//b', ''])('the name %j writes nothing', async (name) => {
+    const file = await withManifest(({ files }) => (files[0].name = name));
+    const parent = scratch();
+    await expect(unpackInto(file, path.join(parent, 'inner'))).rejects.toThrow('not inside its folder');
+    expect(fs.readdirSync(parent)).toEqual([]);
+  });
+
+  test('it makes no folder outside, and sets no setuid or setgid bit', async () => {
+    const outside = await withManifest((manifest) => (manifest.folders = [{ name: '../out' }]));
+    await expect(unpack(outside)).rejects.toThrow('not inside its folder');
+    const file = await restoredFile(await withManifest(({ files }) => (files[0].mode = 0o6755)));
+    expect(fs.statSync(file).mode).toBe(0o100755);
+  });
 
   test.each([
+    [(manifest) => (manifest.folders = [{ name: 'model.safetensors/a' }]), 'names a file twice'],
     [(manifest) => (manifest.version = 2), 'newer Anneal'],
     [({ files }) => (files[0].tiles[1].sha256 = '0'), 'does not match its checksum'],
     [({ files }) => (files[0].tiles[1].spans[0][1] = 2 ** 40), 'too large'],

@@ -1,4 +1,5 @@
 /** Calls on weights: inspecting and comparing them, the study, and packs. */
+import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { PORTABLE } from '../../engines/interface/choice.ts';
@@ -14,20 +15,26 @@ import {
   type OutputOf,
 } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
-import { sha256, statIfPresent } from '../../system/files.ts';
+import { readSlice, sha256, statIfPresent } from '../../system/files.ts';
 import { withStaging } from '../../system/outputs.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
 import type { Progress } from '../../system/progress.ts';
+import { copyToStream, isStream } from '../../system/streams.ts';
+import { modelStamp, stampOf } from '../../weights/model/changes.ts';
 import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
+import { isPack } from '../../weights/pack/read.ts';
 import { longCalls, quickCalls } from '../sidecars/weights.ts';
-import type { Services } from './common.ts';
+import { pause, type Services } from './common.ts';
 import { engineInput } from './models.ts';
 import { exportToWindow } from './window-export.ts';
 
-const internal = { staging: true, choice: true } as const;
+const internal = { staging: true, streamed: true, choice: true } as const;
+
+const WATCH_MS = 700;
+const PART_BYTES = 1 << 22;
 
 export interface OutputPaths {
-  /** The workspace's folder for this model's study. */
+  /** The workspace's folder for this model's first study. */
   study: string;
   /** How the paths of packs and checkpoints that are made from it start. */
   stem: string;
@@ -39,7 +46,14 @@ export const weightsContract = {
   'weights.histogram': quickCalls.histogram,
   'weights.picture': quickCalls.picture,
   'weights.valueAt': quickCalls.valueAt,
+  'weights.studies': quickCalls.studies,
   'weights.openStudy': quickCalls.openStudy,
+  /** Sends a stamp of the model's files at once, and another whenever they change. */
+  'weights.watch': {
+    input: z.object({ path: z.string() }),
+    output: z.void(),
+    event: typed<{ stamp: string }>(),
+  },
   'weights.places': { input: z.object({ path: z.string() }), output: typed<OutputPaths>() },
   'weights.study': { ...longCalls.study, input: longCalls.study.input.omit(internal).extend(engineInput) },
   'weights.pack': { ...longCalls.pack, input: longCalls.pack.input.omit(internal).extend(engineInput) },
@@ -51,6 +65,11 @@ export const weightsContract = {
     ...longCalls.export,
     input: longCalls.export.input.omit({ ...internal, out: true }),
     output: typed<Uint8Array>(),
+  },
+  /** A part of a pack, for a window to save. The last part is empty, and all have the same stamp unless the pack has changed. */
+  'weights.readPack': {
+    input: z.object({ path: z.string(), offset: z.int().nonnegative() }),
+    output: typed<{ content: Uint8Array; bytes: number; stamp: string }>(),
   },
   'weights.diff': longCalls.diff,
 } satisfies Contract;
@@ -68,7 +87,6 @@ async function engineFor(
 }
 
 function outputPathsFor(model: string): OutputPaths {
-  // A study is valid for as long as the weights are not written again.
   const isFolder = statIfPresent(model)?.isDirectory();
   const { mtimeMs } =
     (isFolder && statIfPresent(path.join(model, WEIGHTS_FILE))) || (statIfPresent(model) ?? {});
@@ -100,10 +118,16 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
     choice = PORTABLE,
   ) {
     const out = userPath(input.out);
-    return withStaging(out, (staging) => {
-      const whole = { ...resolved(input), out, staging, choice } as never;
-      const result = sidecars.once(choice, context.signal, (call) => call(name, whole, context as never));
-      return result as Promise<OutputOf<(typeof longCalls)[Name]>>;
+    const streamed = isStream(out);
+    // No file can be made beside a device, so what goes to one is made in the workspace.
+    return withStaging(streamed ? workspacePath('cache', 'output') : out, async (staging) => {
+      const target = streamed ? path.join(staging, 'output') : out;
+      const whole = { ...resolved(input), out: target, staging, streamed, choice } as never;
+      const result = await sidecars.once(choice, context.signal, (call) =>
+        call(name, whole, context as never),
+      );
+      if (streamed) await copyToStream(target, out);
+      return (streamed && result ? { ...result, out } : result) as OutputOf<(typeof longCalls)[Name]>;
     });
   }
 
@@ -113,11 +137,27 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
     'weights.inventory': (input, { signal }) => pictures()('inventory', resolved(input), { signal }),
     'weights.picture': (input, { signal }) => pictures()('picture', resolved(input), { signal }),
     'weights.valueAt': (input, { signal }) => pictures()('valueAt', resolved(input), { signal }),
-    'weights.openStudy': ({ folder }, { signal }) =>
-      pictures()('openStudy', { folder: userPath(folder) }, { signal }),
+    'weights.studies': (input, { signal }) => pictures()('studies', input, { signal }),
+    'weights.openStudy': ({ folder, path: model }, { signal }) =>
+      statistics()('openStudy', { folder: userPath(folder), path: model && userPath(model) }, { signal }),
     'weights.statistics': (input, context) => statistics()('statistics', resolved(input), context),
     'weights.histogram': (input, { signal }) => statistics()('histogram', resolved(input), { signal }),
     'weights.places': (input) => outputPathsFor(userPath(input.path)),
+
+    async 'weights.watch'(input, { signal, emit }) {
+      let sent: string | undefined;
+      do {
+        const stamp = modelStamp(userPath(input.path));
+        if (stamp !== sent) emit({ stamp: (sent = stamp) });
+      } while (await pause(WATCH_MS, signal));
+    },
+
+    'weights.readPack'(input) {
+      const file = userPath(input.path);
+      if (!isPack(file)) throw refusal('bad-pack', `There is no pack at ${file}.`, 'Write the pack again.');
+      const content = new Uint8Array(readSlice(file, input.offset, PART_BYTES));
+      return { content, bytes: fs.statSync(file).size, stamp: stampOf([file]) };
+    },
 
     'weights.study': async (input, context) =>
       write('study', input, context, await engineFor(input, input.data)),

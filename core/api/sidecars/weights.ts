@@ -2,15 +2,17 @@
 import { z } from 'zod';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { typed, type Contract } from '../../rpc/protocol.ts';
+import { replaceInput } from '../../system/output-rules.ts';
 import type { Progress } from '../../system/progress.ts';
 import type { Difference } from '../../weights/analysis/diff.ts';
 import type { Histogram } from '../../weights/analysis/histogram.ts';
-import type { TensorList } from '../../weights/analysis/inspect.ts';
+import type { TensorList, valueAt } from '../../weights/analysis/inspect.ts';
 import type { Picture } from '../../weights/analysis/picture.ts';
 import { VIEWS } from '../../weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../weights/analysis/statistics.ts';
 import type { PackReport } from '../../weights/pack/pack.ts';
-import type { readStudy, StudyReport } from '../../weights/study/report.ts';
+import type { listStudies, OpenedStudy } from '../../weights/study/catalog.ts';
+import type { StudyReport } from '../../weights/study/report.ts';
 
 const MAX_PICTURE_SIDE = 2048;
 
@@ -35,7 +37,7 @@ const event = typed<Progress>();
 /** Calls that answer at once, in a sidecar that stays running. */
 export const quickCalls = {
   inventory: {
-    input: byPath,
+    input: byPath.extend({ checksums: z.boolean().default(true) }),
     output: typed<TensorList & { pack: { bytes: number; lossless: boolean } | null }>(),
   },
   statistics: { input: byPath, output: z.void(), event: typed<TensorStatistics[]>() },
@@ -48,16 +50,23 @@ export const quickCalls = {
     }),
     output: typed<Picture>(),
   },
-  valueAt: { input: byTensor.extend({ place: whole }), output: typed<{ value: number; half: number }>() },
-  /** The report that a study left in its folder, with its previews as PNGs. */
+  valueAt: { input: byTensor.extend({ place: whole }), output: typed<ReturnType<typeof valueAt>>() },
+  studies: { input: z.object({}), output: typed<ReturnType<typeof listStudies>>() },
+  /** The report that a study left in its folder, with its previews as PNGs. `path` is the model to check it against. */
   openStudy: {
-    input: z.object({ folder: z.string() }),
-    output: typed<ReturnType<typeof readStudy>>(),
+    input: z.object({ folder: z.string(), path: z.string().optional() }),
+    output: typed<OpenedStudy | null>(),
   },
 } satisfies Contract;
 
 /** Long work, each in a process of its own. `staging` is a hidden folder beside `out`. */
-const writing = byPath.extend({ out: z.string(), staging: z.string(), choice: engineChoiceSchema });
+const writing = byPath.extend({
+  out: z.string(),
+  ...replaceInput,
+  staging: z.string(),
+  streamed: z.boolean(),
+  choice: engineChoiceSchema,
+});
 
 export const longCalls = {
   study: {
@@ -72,18 +81,25 @@ export const longCalls = {
   },
   pack: {
     input: writing.extend({ ...text, evalData: paths, bits: z.number().optional() }),
-    output: typed<PackReport>(),
+    output: typed<PackReport & { out: string; stamp: string }>(),
     event,
   },
   unpack: {
     input: writing,
-    output: typed<{ out: string; kind: string; files: number; bytes: number; lossless: boolean }>(),
+    output: typed<{
+      out: string;
+      kind: string;
+      files: number;
+      bytes: number;
+      lossless: boolean;
+      notes: string[];
+    }>(),
     event,
   },
-  save: { input: writing.extend({ condition: z.string() }), output: z.void(), event },
+  save: { input: writing.extend({ condition: z.string() }), output: typed<{ notes: string[] }>(), event },
   export: {
     input: writing.extend(byView.shape).extend({ format: z.enum(['png', 'npy']) }),
-    output: z.void(),
+    output: typed<{ notes: string[] }>(),
     event,
   },
   diff: { input: z.object({ a: z.string(), b: z.string() }), output: typed<Difference>(), event },

@@ -126,7 +126,17 @@ export function readBytes(
 ): Buffer {
   const bytes = readSlice(file, position + offset, length);
   if (bytes.length === length) return bytes;
-  throw refusal('file-changed', `${file} changed while it was being read.`, 'Try again once it is written.');
+  throw changedWhileRead(file);
+}
+
+export const changedWhileRead = (file: string): Error =>
+  refusal('file-changed', `${file} changed while it was being read.`, 'Try again once it is written.');
+
+/** One value of a tensor of integers. A 64-bit one may have more digits than a number holds. */
+export function readInteger(tensor: StoredTensor, place: number): bigint {
+  if (dtypeOf(tensor).bits < 64) return BigInt(readValues(tensor, place, 1)[0]);
+  const bytes = readBytes(tensor, 8 * place, 8);
+  return tensor.dtype === 'U64' ? bytes.readBigUInt64LE() : bytes.readBigInt64LE();
 }
 
 /** As the bit patterns of fp16. */

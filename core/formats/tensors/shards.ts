@@ -150,11 +150,13 @@ export function findWeightFiles(folder: string): WeightFiles {
     .sort();
   const at = (name: string) => path.join(folder, name);
   const all = names.filter(isSafetensors);
+  // A name that is not UTF-8 is listed with U+FFFD in it, and no file has that name.
+  const openable = all.filter((name) => !name.includes('\ufffd') || fs.existsSync(at(name)));
   const indexes = names.filter((name) => name.endsWith('.safetensors.index.json'));
   const index = indexes.includes(INDEX_FILE) ? INDEX_FILE : indexes.at(0);
   let found: WeightFiles;
   if (all.includes(WEIGHTS_FILE)) found = joinFiles([at(WEIGHTS_FILE)], null);
-  else found = index ? readIndex(at(index)) : joinFiles(withoutCopies(folder, all).map(at), null);
+  else found = index ? readIndex(at(index)) : joinFiles(withoutCopies(folder, openable).map(at), null);
   return {
     ...found,
     unread: all.filter((name) => name !== 'optimizer.safetensors' && !found.files.includes(at(name))),

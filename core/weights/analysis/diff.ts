@@ -2,6 +2,7 @@
 import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatList } from '../../system/units.ts';
+import { damageNotes } from '../model/damage.ts';
 import { tensorFinder, chunkRanges, totalCount, type WeightSource } from '../model/source.ts';
 import { diagnose, pairComparison, type Diagnostics, type LayerDiagnostics } from './diagnostics.ts';
 import { Fp16Counter } from './histogram.ts';
@@ -20,6 +21,9 @@ export interface Difference extends Omit<Diagnostics, 'layers'>, ErrorSummary {
 
 const describeTensor = ({ name, shape }: StoredTensor) => `${name} [${shape.join(', ')}]`;
 
+const notesOn = (source: WeightSource, side: string) =>
+  [...source.notes, ...damageNotes(source)].map((note) => `${side}: ${note}`);
+
 export async function difference(
   a: WeightSource,
   b: WeightSource,
@@ -34,7 +38,7 @@ export async function difference(
   const pairs = matched.filter(isAlike);
   if (pairs.length === 0) {
     const names = (source: WeightSource) => formatList(source.tensors.map(describeTensor), 2);
-    const message = `${a.path} and ${b.path} have no tensor of the same name and shape: one has ${names(a)}, and the other ${names(b)}.`;
+    const message = `${a.origin} and ${b.origin} have no tensor of the same name and shape: one has ${names(a)}, and the other ${names(b)}.`;
     throw refusal('nothing-in-common', message, 'Compare two checkpoints of one model.');
   }
 
@@ -70,14 +74,14 @@ export async function difference(
     return { ...diagnostics.layers[index], ...own.result() };
   });
   return {
-    a: a.path,
-    b: b.path,
+    a: a.origin,
+    b: b.origin,
     ...diagnostics,
     ...overall.result(),
     layers,
     only_in_a: a.tensors.flatMap(({ name }) => (inB(name) ? [] : name)),
     only_in_b: b.tensors.flatMap(({ name }) => (inA(name) ? [] : name)),
     other_shape: matched.flatMap((pair) => (isAlike(pair) ? [] : pair.left.name)),
-    notes: [...a.notes.map((note) => `A: ${note}`), ...b.notes.map((note) => `B: ${note}`)],
+    notes: [...notesOn(a, 'A'), ...notesOn(b, 'B')],
   };
 }

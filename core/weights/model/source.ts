@@ -22,6 +22,8 @@ export const CHUNK_VALUES = 1 << 20;
 export interface WeightSource extends WeightFiles {
   /** A file or a folder. For a run it is its checkpoint. */
   path: string;
+  /** What the user knows it as: `path`, or the pack from which that was unpacked. */
+  origin: string;
   kind: 'file' | 'shards' | 'folder';
   /** Where a configuration and a tokenizer would lie. */
   folder: string;
@@ -31,7 +33,9 @@ export interface WeightSource extends WeightFiles {
 function openFolder(folder: string): WeightSource {
   const found = findWeightFiles(folder);
   if (found.index ?? found.files.length > 0)
-    return { path: folder, kind: 'folder', folder, ...found, notes: weightFileNotes(found) };
+    return { path: folder, origin: folder, kind: 'folder', folder, ...found, notes: weightFileNotes(found) };
+  if (found.unread.length > 0)
+    throw refusal('no-weights', `The name of ${found.unread[0]} in ${folder} is not UTF-8.`, 'Rename it.');
   // This names a pickle for what it is.
   for (const name of listFolder(folder))
     if (/\.(bin|pt|pth|ckpt)$/.test(name)) listTensors(path.join(folder, name));
@@ -49,7 +53,7 @@ export function openWeights(given: string): WeightSource {
   if (stats.isDirectory()) return openFolder(target);
   if (!stats.isFile())
     throw refusal('no-weights', `${target} is not a regular file.`, 'Save the weights to a file first.');
-  const place = { path: target, folder: path.dirname(target) };
+  const place = { path: target, origin: target, folder: path.dirname(target) };
   if (/\.index(\.\w+)?\.json$/.test(target)) {
     const found = readIndex(target);
     return { ...place, kind: 'shards', ...found, notes: weightFileNotes(found) };
@@ -82,7 +86,7 @@ export function findTensor(source: WeightSource, name: string): StoredTensor {
   if (tensor) return tensor;
   throw refusal(
     'no-such-tensor',
-    `${source.path} has no tensor "${name}".`,
+    `${source.origin} has no tensor "${name}".`,
     '{terminal:`anneal weights inspect` lists its tensors.}{window:Open the model again.}',
   );
 }

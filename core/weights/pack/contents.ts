@@ -3,11 +3,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/safetensors.ts';
-import { AnnealError, refusal } from '../../system/errors.ts';
+import { AnnealError, errorCode, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
+import { isStaging } from '../../system/outputs.ts';
 import { formatList, formatInteger } from '../../system/units.ts';
 import { chunkRanges, type WeightSource } from '../model/source.ts';
-import { bytesIn, PACK_SUFFIX, TILE_BYTES, type Grid } from './manifest.ts';
+import { bytesIn, PACK_SUFFIX, permissionsOf, TILE_BYTES, type Grid, type Manifest } from './manifest.ts';
+import { isUtf8Name, nameOf, pathIn } from './names.ts';
 import type { TileLayout } from './tiles.ts';
 
 export const MAX_FILES = 10_000;
@@ -20,35 +22,52 @@ const MIN_VALUES_FOR_OWN_TILE = { planes: 1 << 18, steps: 1 << 14 };
 
 /** A file in a pack. */
 export interface PackedFile {
-  file: string;
+  file: Buffer;
   /** In the pack, with slashes. */
   name: string;
+  mode: number;
   bytes: number;
   /** None for a file that is not safetensors. */
   tensors: StoredTensor[];
+}
+
+export interface PackContents extends Pick<Manifest, 'kind' | 'folders' | 'mode'> {
+  members: PackedFile[];
 }
 
 /** A tensor is kept exactly, or as fp32 with the precision of fp16, or on a grid. */
 export type TensorEncoding = 'exact' | 'rounded' | Grid;
 export type EncodingChoice = (tensor: StoredTensor) => TensorEncoding;
 
-/** Links to files are followed, as Hugging Face's cache is made of them. */
-function* walk(folder: string, skipped: string[], prefix = ''): Generator<string> {
-  const entries = fs.readdirSync(folder, { withFileTypes: true });
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const [name, target] = [prefix + entry.name, path.join(folder, entry.name)];
-    if (entry.name.startsWith('.staging-')) continue;
-    if (['.git', '.cache'].includes(entry.name) || name.endsWith(PACK_SUFFIX)) skipped.push(name);
-    else if (entry.isDirectory()) yield* walk(target, skipped, `${name}/`);
-    else if (statIfPresent(target)?.isFile()) yield name;
-    else skipped.push(name);
+/** Null for a link that leads nowhere. */
+function statThroughLinks(file: Buffer): fs.Stats | null {
+  try {
+    return fs.statSync(file);
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errorCode(error) ?? '')) return null;
+    throw error;
+  }
+}
+
+/** Yields files and folders. Links to files are followed, as Hugging Face's cache is made of them. */
+function* walk(root: string, skipped: string[], prefix = ''): Generator<{ name: string; stats: fs.Stats }> {
+  for (const part of fs.readdirSync(pathIn(root, prefix), 'buffer').map(nameOf).sort()) {
+    if (isStaging(part)) continue;
+    const [name, target] = [prefix + part, pathIn(root, prefix + part)];
+    const stats =
+      ['.git', '.cache'].includes(part) || part.endsWith(PACK_SUFFIX) ? null : statThroughLinks(target);
+    if (stats?.isFile()) yield { name, stats };
+    else if (stats && fs.lstatSync(target).isDirectory()) {
+      yield { name, stats };
+      yield* walk(root, skipped, `${name}/`);
+    } else skipped.push(name);
   }
 }
 
 function tensorsIn(file: string, source: WeightSource): StoredTensor[] {
   if (source.files.includes(file)) return source.tensors.filter((tensor) => tensor.file === file);
   try {
-    return file.endsWith('.safetensors') ? listTensors(file) : [];
+    return file.endsWith('.safetensors') && isUtf8Name(file) ? listTensors(file) : [];
   } catch (error) {
     // Whatever it is, it comes back as it was.
     if (error instanceof AnnealError) return [];
@@ -57,27 +76,45 @@ function tensorsIn(file: string, source: WeightSource): StoredTensor[] {
 }
 
 /** A lossy pack is for running the model, so it leaves out the optimizer and other copies of the weights. */
-export function packedFilesOf(
+export function contentsOf(
   source: WeightSource,
   lossy: boolean,
   out = '',
   notes: string[] = [],
-): PackedFile[] {
+): PackContents {
   const skipped: string[] = [];
   const members: PackedFile[] = [];
+  const folders: Manifest['folders'] = [];
   const own = [source.index ?? [], source.files].flat();
   const listed =
-    source.kind === 'folder' ? walk(source.folder, skipped) : own.map((file) => path.basename(file));
-  for (const name of listed) {
-    const file = path.join(source.folder, name);
-    if (file === out || (lossy && NOT_FOR_INFERENCE.test(name) && !own.includes(file))) skipped.push(name);
-    else members.push({ file, name, bytes: fs.statSync(file).size, tensors: tensorsIn(file, source) });
+    source.kind === 'folder'
+      ? walk(source.folder, skipped)
+      : own.map((file) => ({ name: path.basename(file), stats: fs.statSync(file) }));
+  const earlierPack = statIfPresent(out);
+  for (const { name, stats } of listed) {
+    const [file, mode] = [path.join(source.folder, name), permissionsOf(stats.mode)];
+    const isOut = stats.ino === earlierPack?.ino && stats.dev === earlierPack.dev;
+    if (stats.isDirectory()) folders.push({ name, mode });
+    else if (!own.includes(file) && (isOut || (lossy && NOT_FOR_INFERENCE.test(name)))) skipped.push(name);
+    else
+      members.push({
+        file: pathIn(source.folder, name),
+        name,
+        mode,
+        bytes: stats.size,
+        tensors: tensorsIn(file, source),
+      });
     if (members.length <= MAX_FILES) continue;
     const message = `${source.path} holds more than ${formatInteger(MAX_FILES)} files.`;
     throw refusal('too-many-files', message, "Pack the model's own folder.");
   }
   if (skipped.length > 0) notes.push(`Left out: ${formatList(skipped)}.`);
-  return members;
+  return {
+    kind: source.kind === 'file' ? 'file' : 'folder',
+    members,
+    folders: lossy ? [] : folders,
+    mode: source.kind === 'folder' ? permissionsOf(fs.statSync(source.folder).mode) : undefined,
+  };
 }
 
 export type PlannedTile = TileLayout & { rounded: boolean };

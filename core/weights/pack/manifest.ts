@@ -34,12 +34,21 @@ const tileSchema = z.discriminatedUnion('codec', [
 ]);
 export type Tile = z.infer<typeof tileSchema>;
 
+/** Setuid and setgid are left out, so that no pack can hand out the rights of whoever unpacks it. */
+export const permissionsOf = (mode: number): number => mode & 0o1777;
+/** Without one, as in the packs of Anneal 0.1.0, the umask decides. */
+const mode = size.transform(permissionsOf).optional();
+
 export const manifestSchema = z.object({
   format: z.literal(PACK_HEADER.format),
   version: z.literal(PACK_VERSION),
   kind: z.enum(['file', 'folder']),
   lossless: z.boolean(),
-  files: z.array(z.object({ name: z.string(), bytes: size, tiles: z.array(tileSchema) })).min(1),
+  files: z.array(z.object({ name: z.string(), mode, bytes: size, tiles: z.array(tileSchema) })).min(1),
+  /** Every subfolder, empty or not. */
+  folders: z.array(z.object({ name: z.string(), mode })).default([]),
+  /** Of the packed folder itself. */
+  mode,
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 

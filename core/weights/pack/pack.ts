@@ -3,9 +3,12 @@ import path from 'node:path';
 import { sum } from 'd3-array';
 import { readValues } from '../../formats/tensors/safetensors.ts';
 import { weightFileNotes } from '../../formats/tensors/shards.ts';
-import { refusal } from '../../system/errors.ts';
+import { errorCode, failure, refusal } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
+import { formatList } from '../../system/units.ts';
 import type { ErrorSummary } from '../analysis/statistics.ts';
+import { watchWrites } from '../model/changes.ts';
+import { damageNotes, requireIntact } from '../model/damage.ts';
 import {
   openEvaluator,
   windowReader,
@@ -15,15 +18,18 @@ import {
 } from '../model/evaluate.ts';
 import { floatTensors, totalCount, type WeightSource } from '../model/source.ts';
 import { BitAllocation } from './allocate.ts';
-import { packedFilesOf, type EncodingChoice, type PackedFile } from './contents.ts';
+import { contentsOf, type EncodingChoice, type PackContents } from './contents.ts';
+import { verifyPack } from './read.ts';
 import { writePack, type WrittenPack } from './write.ts';
 
 const MAX_PASSES = 8;
 /** The share of the text that is kept from the calibration, when there is no other to evaluate on. */
 const HELD_OUT = 0.1;
 
+const READING_BACK = 'Reading the pack back';
+
 /** `data` is the text to calibrate on. */
-type PackOptions = EvaluationOptions & { bits?: number; evalData: string[] };
+export type PackOptions = EvaluationOptions & { bits?: number; evalData: string[] };
 
 export interface PackReport extends ErrorSummary {
   bytes: number;
@@ -45,11 +51,8 @@ export interface PackReport extends ErrorSummary {
 }
 
 /** Writes packs of these files into `scratch`. Sizes are those of real files, with every byte counted. */
-export function packer(
-  { kind }: WeightSource,
-  members: PackedFile[],
-  { scratch, tell }: Omit<WorkContext, 'engine'>,
-) {
+export function packer(contents: PackContents, { scratch, tell }: Omit<WorkContext, 'engine'>) {
+  const { members } = contents;
   const tensors = members.flatMap((member) => member.tensors);
   // Bits are counted against the values of the float tensors, or of all if there are none.
   const weights = totalCount(floatTensors({ tensors })) || totalCount(tensors);
@@ -57,8 +60,9 @@ export function packer(
 
   function attempt(pass: number, encodingOf: EncodingChoice | null): Promise<WrittenPack> {
     const text = pass > 1 ? `Packing again, to fit the budget (pass ${pass})` : 'Packing';
-    const contents = { kind: kind === 'file' ? kind : 'folder', members, encodingOf } as const;
-    return writePack(path.join(scratch, `pass-${pass}.zip`), contents, (fraction) => tell(text, fraction));
+    return writePack(path.join(scratch, `pass-${pass}.zip`), contents, encodingOf, (fraction) =>
+      tell(text, fraction),
+    );
   }
 
   /** The finest pack within `bits` per weight, or without those a lossless one. */
@@ -120,14 +124,27 @@ async function prepareEvaluation(
   };
 }
 
+async function readBack(file: string, tell: WorkContext['tell']): Promise<void> {
+  tell(READING_BACK, 0);
+  try {
+    await verifyPack(file, (fraction) => tell(READING_BACK, fraction));
+  } catch (error) {
+    if (errorCode(error) !== 'bad-pack') throw error;
+    const message = `The pack could not be read back, so it is not saved. ${(error as Error).message}`;
+    throw failure('pack-unreadable', message, 'Check the disk, and try again.');
+  }
+}
+
 /** The pack's file lies in `scratch`. `out` is where it will go, so that a folder's pack never holds itself. */
 export async function pack(source: WeightSource, options: PackOptions, work: WorkContext & { out: string }) {
   const { bits } = options;
   // A lossless pack of a folder holds every file, whichever of them are the model.
   const holdsAll = bits === undefined && source.kind === 'folder';
   const notes = holdsAll ? weightFileNotes({ ...source, unread: [], repeated: null }) : [...source.notes];
-  const members = packedFilesOf(source, bits !== undefined, work.out, notes);
-  const { weights, originalBytes, write } = packer(source, members, work);
+  notes.push(...(bits === undefined ? damageNotes(source, holdsAll) : requireIntact(source)));
+  const contents = contentsOf(source, bits !== undefined, work.out, notes);
+  const written = watchWrites(contents.members.map(({ file }) => file));
+  const { weights, originalBytes, write } = packer(contents, work);
   if (bits !== undefined && weights === 0)
     throw refusal(
       'no-weights',
@@ -137,6 +154,10 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
   work.tell('Reading the weights', null);
   const { evaluator, calibration } = await prepareEvaluation(source, options, work, notes);
   const { file, bytes, errors, lossless, values } = await write(bits, calibration?.sensitivity);
+  const changed = written().map((each) => path.relative(source.folder, each.toString()));
+  if (changed.length > 0)
+    notes.push(`Changed meanwhile, so the pack may hold only a part: ${formatList(changed)}.`);
+  await readBack(file, work.tell);
   if (bits !== undefined && lossless) notes.push(`It is lossless, since that fits into ${bits} bits/weight.`);
 
   if (evaluator) work.tell('Measuring the loss', null);

@@ -4,18 +4,8 @@ import path from 'node:path';
 import { sum } from 'd3-array';
 import { refuseLfsPointer } from '../../formats/lfs-pointer.ts';
 import { ZipReader } from '../../formats/zip.ts';
-import { refusal } from '../../system/errors.ts';
-import {
-  readSlice,
-  statIfPresent,
-  listFolder,
-  createFolderAtomically,
-  removeStaging,
-  sha256,
-  removeFolderAtomically,
-} from '../../system/files.ts';
-import { withLock } from '../../system/lock.ts';
-import { workspacePath } from '../../system/paths.ts';
+import { errorCode, refusal } from '../../system/errors.ts';
+import { readSlice, statIfPresent } from '../../system/files.ts';
 import { mapConcurrently } from '../model/map-concurrently.ts';
 import { MAX_FILES } from './contents.ts';
 import {
@@ -26,7 +16,9 @@ import {
   PACK_VERSION,
   TILE_BYTES,
   type Manifest,
+  type Tile,
 } from './manifest.ts';
+import { checkNames, pathIn } from './names.ts';
 import { decodeTile, digest } from './tiles.ts';
 
 /** Enough for two terabytes. */
@@ -40,12 +32,9 @@ export function isPack(file: string): boolean {
   return start.startsWith('PK\x03\x04') && /^(0-bytes\.bin|manifest\.json)/.test(start.slice(30));
 }
 
-function checkFile({ name, bytes, tiles }: Manifest['files'][number]): void {
-  const parts = name.split(process.platform === 'win32' ? /[\\/:]/ : '/');
-  if (parts.some((part) => /^\.{0,2}$|\0/.test(part)) || /^[A-Za-z]:|(^|\\)\.\.\\|^\\/.test(name))
-    throw new RangeError(`it names the file ${JSON.stringify(name)}, which is not inside its folder`);
-  if (name.length > 1024 || parts.some((part) => Buffer.byteLength(part) > 255))
-    throw new RangeError('it names a file that no disk could hold');
+type ListedFile = Manifest['files'][number];
+
+function checkTiles({ name, bytes, tiles }: ListedFile): void {
   if (tiles.some((tile) => bytesIn(tile) > TILE_BYTES))
     throw new RangeError(`a tile of ${name} is too large`);
   let end = 0;
@@ -69,12 +58,9 @@ async function readManifest(zip: ZipReader, file: string): Promise<Manifest> {
   const manifest = manifestSchema.safeParse(json).data;
   if (!manifest || manifest.files.length > (manifest.kind === 'file' ? 1 : MAX_FILES))
     throw new RangeError("its manifest is not a pack's");
-  manifest.files.forEach(checkFile);
-  const names = new Set(manifest.files.map(({ name }) => name));
-  const isInAFile = (name: string): boolean =>
-    name.includes('/') && (names.has(path.posix.dirname(name)) || isInAFile(path.posix.dirname(name)));
-  if (names.size < manifest.files.length || [...names].some(isInAFile))
-    throw new RangeError('it names a file twice');
+  const [files, folders] = [manifest.files, manifest.folders].map((list) => list.map(({ name }) => name));
+  checkNames(files, folders);
+  manifest.files.forEach(checkTiles);
   return manifest;
 }
 
@@ -97,63 +83,91 @@ async function withPack<T>(file: string, use: (zip: ZipReader, manifest: Manifes
 
 export const manifestOf = (file: string): Promise<Manifest> => withPack(file, (_, manifest) => manifest);
 
-/** Restores its files into a new folder. */
-export function unpackInto(
-  file: string,
-  folder: string,
-  onProgress?: (share: number) => void,
-): Promise<void> {
+type OnProgress = (share: number) => void;
+
+/** The function that it returns decodes and checks a file's tiles. It must be given every file, in order. */
+function tileReader(zip: ZipReader, { files }: Manifest, onProgress?: OnProgress) {
+  const total = sum(files, ({ bytes }) => bytes);
+  let [numbered, done] = [0, 0];
+  return async ({ name, tiles }: ListedFile, use?: (tile: Tile, bytes: Uint8Array) => Promise<void>) => {
+    const restored = mapConcurrently(tiles, async (tile) => {
+      const number = numbered++;
+      const bytes = await decodeTile(tile, (part) => zip.read(entryName(number, part), 2 * TILE_BYTES));
+      if (bytes.length === bytesIn(tile) && (await digest(bytes)) === tile.sha256) return { tile, bytes };
+      throw new RangeError(`tile ${number}, of ${name}, does not match its checksum`);
+    });
+    for await (const { tile, bytes } of restored) {
+      await use?.(tile, bytes);
+      onProgress?.((done += bytes.length) / total);
+    }
+  };
+}
+
+/** Does all that unpacking does, but writes nothing. */
+export function verifyPack(file: string, onProgress?: OnProgress): Promise<void> {
   return withPack(file, async (zip, manifest) => {
-    const total = sum(manifest.files, ({ bytes }) => bytes);
-    let [numbered, done] = [0, 0];
-    for (const { name, tiles } of manifest.files) {
-      const target = path.join(folder, name);
-      fs.mkdirSync(path.dirname(target), { recursive: true });
-      const output = await fs.promises.open(target, 'wx');
-      const restored = mapConcurrently(tiles, async (tile) => {
-        const number = numbered++;
-        const bytes = await decodeTile(tile, (part) => zip.read(entryName(number, part), 2 * TILE_BYTES));
-        if (bytes.length === bytesIn(tile) && (await digest(bytes)) === tile.sha256) return { tile, bytes };
-        throw new RangeError(`tile ${number}, of ${name}, does not match its checksum`);
-      });
+    const read = tileReader(zip, manifest, onProgress);
+    for (const listed of manifest.files) await read(listed);
+  });
+}
+
+async function writeSpans(output: fs.promises.FileHandle, { spans }: Tile, bytes: Uint8Array): Promise<void> {
+  let at = 0;
+  for (const [position, length] of spans) {
+    for (let written = 0; written < length;)
+      written += (await output.write(bytes, at + written, length - written, position + written)).bytesWritten;
+    at += length;
+  }
+}
+
+async function createFile(folder: string, { name, mode }: ListedFile): Promise<fs.promises.FileHandle> {
+  try {
+    fs.mkdirSync(pathIn(folder, path.posix.dirname(name)), { recursive: true });
+    return await fs.promises.open(pathIn(folder, name), 'wx', mode);
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+    const message = `This disk cannot tell ${JSON.stringify(name)} from another name in the pack.`;
+    throw refusal('names-collide', message, 'Unpack it onto a disk that tells capitals from small letters.');
+  }
+}
+
+function setMode(target: Buffer, mode: number): void {
+  try {
+    // In a group's shared folder, a new folder inherits setgid, and must keep it.
+    fs.chmodSync(target, mode | (fs.statSync(target).mode & 0o2000));
+  } catch (error) {
+    // Some disks, such as exFAT and network shares, have no permissions.
+    if (!['EPERM', 'ENOTSUP', 'ENOSYS'].includes(errorCode(error) ?? '')) throw error;
+  }
+}
+
+/** `extra` is added to each. The innermost come first, since a folder's permissions may bar the way to them. */
+export function setFolderModes(root: string, folders: Manifest['folders'], extra = 0): void {
+  for (const { name, mode } of folders.toSorted((a, b) => b.name.length - a.name.length))
+    if (mode !== undefined) setMode(pathIn(root, name), mode | extra);
+}
+
+/** The packed folder itself, which has no name, and its subfolders. */
+export const foldersOf = ({ mode, folders }: Manifest): Manifest['folders'] => [
+  { name: '', mode },
+  ...folders,
+];
+
+/** Restores its files into a new folder. The owner may write to every folder, or they could not be moved or removed. */
+export function unpackInto(file: string, folder: string, onProgress?: OnProgress): Promise<void> {
+  return withPack(file, async (zip, manifest) => {
+    for (const { name } of foldersOf(manifest)) fs.mkdirSync(pathIn(folder, name), { recursive: true });
+    setFolderModes(folder, foldersOf(manifest), 0o700);
+    const read = tileReader(zip, manifest, onProgress);
+    for (const listed of manifest.files) {
+      const output = await createFile(folder, listed);
       try {
-        for await (const { tile, bytes } of restored) {
-          let at = 0;
-          for (const [position, length] of tile.spans) {
-            for (let written = 0; written < length;)
-              written += (await output.write(bytes, at + written, length - written, position + written))
-                .bytesWritten;
-            at += length;
-          }
-          onProgress?.((done += bytes.length) / total);
-        }
+        await read(listed, (tile, bytes) => writeSpans(output, tile, bytes));
+        if (listed.mode !== undefined) setMode(pathIn(folder, listed.name), listed.mode);
         await output.sync();
       } finally {
         await output.close();
       }
     }
   });
-}
-
-const MAX_CACHED_PACKS = 3;
-
-/** Lets a pack stand wherever a model does, by unpacking it into the workspace's cache. Any other path is returned as it is. */
-export async function unpackIfPack(given: string): Promise<string> {
-  if (!isPack(given)) return given;
-  const { kind, files } = await manifestOf(given);
-  const cache = workspacePath('cache', 'unpacked');
-  // The manifest has the hash of every byte.
-  const folder = path.join(cache, sha256([JSON.stringify(files)]).slice(0, 32));
-  await withLock(path.join(cache, '.lock'), async () => {
-    if (fs.existsSync(folder)) return fs.utimesSync(folder, new Date(), new Date());
-    removeStaging(cache);
-    const others = listFolder(cache).flatMap((name) => (name.startsWith('.') ? [] : path.join(cache, name)));
-    const usedAt = (other: string) => statIfPresent(other)?.mtimeMs ?? 0;
-    others
-      .sort((a, b) => usedAt(b) - usedAt(a))
-      .slice(MAX_CACHED_PACKS - 1)
-      .forEach(removeFolderAtomically);
-    await createFolderAtomically(folder, (staged) => unpackInto(given, staged));
-  });
-  return kind === 'file' ? path.join(folder, files[0].name) : folder;
 }

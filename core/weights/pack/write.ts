@@ -2,13 +2,13 @@
 import fs from 'node:fs';
 import { sum } from 'd3-array';
 import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
-import { readBytes } from '../../formats/tensors/safetensors.ts';
+import { changedWhileRead, readBytes } from '../../formats/tensors/safetensors.ts';
 import { writeZip, type ZipEntry } from '../../formats/zip.ts';
 import { ErrorAccumulator, type ErrorSummary } from '../analysis/statistics.ts';
 import { mapConcurrently } from '../model/map-concurrently.ts';
 import type { ValueReader } from '../model/source.ts';
 import { roundMantissas } from './byte-planes.ts';
-import { planTiles, type PackedFile, type EncodingChoice } from './contents.ts';
+import { planTiles, type EncodingChoice, type PackContents } from './contents.ts';
 import { bytesIn, entryName, MANIFEST, PACK_HEADER, type Manifest, type Tile } from './manifest.ts';
 import { quantise, dequantise } from './quantise.ts';
 import { digest, encodeTile, joinTileParts } from './tiles.ts';
@@ -24,13 +24,14 @@ export interface WrittenPack {
 }
 
 /** On another thread, since this one is what limits the speed. */
-async function readSpans(file: string, spans: Tile['spans']): Promise<Buffer[]> {
+async function readSpans(file: Buffer, spans: Tile['spans']): Promise<Buffer[]> {
   const input = await fs.promises.open(file);
   try {
     const parts: Buffer[] = [];
     for (const [position, length] of spans) {
       const { buffer, bytesRead } = await input.read(Buffer.allocUnsafeSlow(length), 0, length, position);
-      parts.push(bytesRead === length ? buffer : readBytes({ file, position }, 0, length));
+      if (bytesRead < length) throw changedWhileRead(file.toString());
+      parts.push(buffer);
     }
     return parts;
   } finally {
@@ -41,14 +42,11 @@ async function readSpans(file: string, spans: Tile['spans']): Promise<Buffer[]> 
 /** Without `encodingOf`, the pack is lossless. */
 export async function writePack(
   file: string,
-  {
-    kind,
-    members,
-    encodingOf,
-  }: { kind: Manifest['kind']; members: PackedFile[]; encodingOf: EncodingChoice | null },
+  { members, ...layout }: PackContents,
+  encodingOf: EncodingChoice | null,
   onProgress: (fraction: number) => void,
 ): Promise<WrittenPack> {
-  const files: Manifest['files'] = members.map(({ name, bytes }) => ({ name, bytes, tiles: [] }));
+  const files: Manifest['files'] = members.map(({ name, mode, bytes }) => ({ name, mode, bytes, tiles: [] }));
   const [lossless, choice] = [encodingOf === null, encodingOf ?? (() => 'exact' as const)];
   const planned = members.flatMap((member, index) =>
     planTiles(member, choice).map((tile) => ({ tile, member, listed: files[index].tiles })),
@@ -74,7 +72,7 @@ export async function writePack(
       number++;
       onProgress((done += bytesIn(tile)) / total);
     }
-    const manifest: Manifest = { ...PACK_HEADER, kind, lossless, files };
+    const manifest: Manifest = { ...PACK_HEADER, ...layout, lossless, files };
     yield { name: MANIFEST, content: Buffer.from(JSON.stringify(manifest)), deflate: true };
   }
 

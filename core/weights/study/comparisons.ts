@@ -6,7 +6,7 @@ import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import type { Sensitivity } from '../model/evaluate.ts';
 import { floatTensors, totalCount, type ValueReader, type WeightSource } from '../model/source.ts';
-import { packedFilesOf } from '../pack/contents.ts';
+import { contentsOf } from '../pack/contents.ts';
 import { packer } from '../pack/pack.ts';
 
 const BLOCK = 32;
@@ -57,7 +57,8 @@ export function blockValues(format: BlockFormat): ValueReader {
 }
 
 const PACK_BITS = [4.5, 3.2, 2.5];
-export const COMPARISON_COUNT = 2 + BLOCK_FORMATS.length + PACK_BITS.length;
+const packId = (bits?: number) => (bits ? `pack_${bits}_bits` : 'pack_lossless');
+export const COMPARISON_IDS = ['fp16', ...BLOCK_FORMATS, packId(), ...PACK_BITS.map(packId)];
 
 /** Packs are really written, so that their sizes count every byte. A budget that a model cannot meet is left out. */
 export async function* comparisonsOf(
@@ -70,12 +71,12 @@ export async function* comparisonsOf(
   yield { id: 'fp16', bytes: 2 * totalCount(tensors), values: fp16 };
   for (const id of BLOCK_FORMATS) yield { id, bytes: blockBytes(id, tensors), values: blockValues(id) };
 
-  const { write } = packer(source, packedFilesOf(source, true), { scratch, tell() {} });
+  const { write } = packer(contentsOf(source, true), { scratch, tell() {} });
   for (const bits of [undefined, ...PACK_BITS]) {
     try {
       const { file, bytes, values } = await write(bits, sensitivity);
       remove(file);
-      yield { id: bits ? `pack_${bits}_bits` : 'pack_lossless', bytes, values };
+      yield { id: packId(bits), bytes, values };
     } catch (error) {
       if (errorCode(error) !== 'too-few-bits') throw error;
     }

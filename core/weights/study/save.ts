@@ -14,6 +14,9 @@ import { studiedTensors } from './study.ts';
 
 const COPIED_FILES = [...DESCRIPTION_FILES, 'generation_config.json'];
 
+export const copiedFiles = ({ folder }: WeightSource): string[] =>
+  listFolder(folder).filter((name) => COPIED_FILES.includes(name));
+
 interface Stored {
   dtype: 'F16' | 'F32';
   read: (tensor: StoredTensor, first: number, count: number) => ArrayBufferView;
@@ -48,6 +51,6 @@ export async function saveCondition(source: WeightSource, id: string, folder: st
     }
   }
   writeFlushed(path.join(folder, WEIGHTS_FILE), parts());
-  for (const name of listFolder(source.folder).filter((each) => COPIED_FILES.includes(each)))
+  for (const name of copiedFiles(source))
     writeFlushed(path.join(folder, name), [fs.readFileSync(path.join(source.folder, name))]);
 }

@@ -4,9 +4,9 @@ import { greatest, sum } from 'd3-array';
 import { widenFloat16 } from '../../formats/tensors/floats.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { refusal } from '../../system/errors.ts';
-import { readChunks, sha256 } from '../../system/files.ts';
 import { formatList, plural } from '../../system/units.ts';
 import { ErrorAccumulator, tensorStatistics } from '../analysis/statistics.ts';
+import { requireIntact } from '../model/damage.ts';
 import {
   openEvaluator,
   windowReader,
@@ -16,9 +16,11 @@ import {
 } from '../model/evaluate.ts';
 import { mapConcurrently } from '../model/map-concurrently.ts';
 import { chunkRanges, floatTensors, type ValueReader, type WeightSource } from '../model/source.ts';
-import { COMPARISON_COUNT, comparisonsOf } from './comparisons.ts';
+import { nameCauses } from './cause.ts';
+import { COMPARISON_IDS, comparisonsOf } from './comparisons.ts';
 import { openConditions, type ConditionValues } from './conditions.ts';
 import type { FlatWeights } from './flat-weights.ts';
+import { identifyModel, identifyText } from './inputs.ts';
 import { buildRegistry, registryHash } from './registry.ts';
 import { ENCODED_IMAGES, previewWriter, writeStudy, type StudyReport } from './report.ts';
 import { conditionLabel } from './table.ts';
@@ -28,7 +30,11 @@ const MIN_CALIBRATION_WINDOWS = 16;
 const NO_SCORE = { loss: null, kl_divergence: null, sample: null, yields_nan: null };
 
 /** `calibrationData` is other text, on which the packs are calibrated. */
-type Options = EvaluationOptions & { calibrationData: string[]; comparisons: boolean; keepPayloads: boolean };
+export type StudyOptions = EvaluationOptions & {
+  calibrationData: string[];
+  comparisons: boolean;
+  keepPayloads: boolean;
+};
 
 export function studiedTensors(source: WeightSource): StoredTensor[] {
   const tensors = floatTensors(source);
@@ -38,7 +44,12 @@ export function studiedTensors(source: WeightSource): StoredTensor[] {
 }
 
 /** Without other text, the packs are calibrated on the windows that are not scored, if there are enough. */
-async function prepareEvaluation(source: WeightSource, options: Options, work: WorkContext, notes: string[]) {
+async function prepareEvaluation(
+  source: WeightSource,
+  options: StudyOptions,
+  work: WorkContext,
+  notes: string[],
+) {
   if (options.data.length + options.calibrationData.length === 0) return {};
   if (options.data.length === 0)
     throw refusal('no-data', 'There is no text to score the model on.', 'Add {setting:data}.');
@@ -52,18 +63,26 @@ async function prepareEvaluation(source: WeightSource, options: Options, work: W
     ...(await evaluator.score(readValues)),
     tokens: evaluator.tokens,
     kl_tokens: evaluator.klTokens,
+    cause: null,
   };
   const available = given.length === 0 && unscored.length >= MIN_CALIBRATION_WINDOWS ? unscored : given;
   const calibrates = options.comparisons && !original.yields_nan && available.length > 0;
   return { evaluator, original, calibration: calibrates ? await evaluator.calibrate(available) : undefined };
 }
 
-function relativeErrorOf(tensors: StoredTensor[], values: ValueReader): number | null {
+function compareValues(tensors: StoredTensor[], read: ValueReader) {
   const errors = new ErrorAccumulator();
+  let [nans, infinities] = [0, 0];
   for (const tensor of tensors)
-    for (const range of chunkRanges(countOf(tensor)))
-      errors.add(readValues(tensor, ...range), values(tensor, ...range));
-  return errors.result().relative_error;
+    for (const range of chunkRanges(countOf(tensor))) {
+      const values = read(tensor, ...range);
+      errors.add(readValues(tensor, ...range), values);
+      for (let i = 0; i < values.length; i++) {
+        if (Number.isNaN(values[i])) nans++;
+        else if (!Number.isFinite(values[i])) infinities++;
+      }
+    }
+  return { error: errors.result().relative_error, nan_count: nans, inf_count: infinities };
 }
 
 function describeSource(source: WeightSource, flat: FlatWeights, notes: string[]): StudyReport['source'] {
@@ -74,18 +93,20 @@ function describeSource(source: WeightSource, flat: FlatWeights, notes: string[]
   if (left_out.length > 0) notes.push(`Left out, as empty or not floats: ${formatList(left_out, 4)}.`);
   if (beyond_fp16_count > 0)
     notes.push(`${plural(beyond_fp16_count, 'value')} beyond fp16's range became infinite before any codec.`);
-  function* content() {
-    for (const file of source.files) yield* readChunks(file);
-  }
   const size = { weights: flat.count, layers: studied.size, dimensions: [flat.height, flat.width] };
-  return { path: source.path, sha256: sha256(content()), ...size, beyond_fp16_count, left_out };
+  return { path: source.origin, ...identifyModel(source), ...size, beyond_fp16_count, left_out };
 }
 
 /** Its files are written into the empty `folder`. */
-export async function study(source: WeightSource, options: Options, work: WorkContext & { folder: string }) {
+export async function study(
+  source: WeightSource,
+  options: StudyOptions,
+  work: WorkContext & { folder: string },
+) {
   const { folder, scratch, tell } = work;
-  const notes = [...source.notes];
+  const notes = [...source.notes, ...requireIntact(source)];
   const tensors = studiedTensors(source);
+  const text = identifyText(options);
   const { evaluator, original, calibration } = await prepareEvaluation(source, options, work, notes);
   tell('Reading the weights', null);
   const imageFolder = options.keepPayloads ? path.join(folder, ENCODED_IMAGES) : undefined;
@@ -102,6 +123,7 @@ export async function study(source: WeightSource, options: Options, work: WorkCo
     registry,
     registry_hash: registryHash(buildRegistry((await jpeg()).digest.sha256)),
     source: describeSource(source, flat, notes),
+    text,
     original: original ?? null,
     packs_calibrated: calibration !== undefined,
     preview_tensor: largest.name,
@@ -111,7 +133,7 @@ export async function study(source: WeightSource, options: Options, work: WorkCo
   };
 
   const scores = new Map<string, Score | undefined>();
-  const steps = registry.length + (options.comparisons ? COMPARISON_COUNT : 0);
+  const steps = registry.length + (options.comparisons ? COMPARISON_IDS.length : 0);
   let done = 0;
   /** Values with the same `key` are the same, and are scored once. */
   async function rowOf(id: string, bytes: number, read: ValueReader, key: string, error: number | null) {
@@ -119,7 +141,13 @@ export async function study(source: WeightSource, options: Options, work: WorkCo
     if (!scores.has(key)) scores.set(key, await evaluator?.score(read));
     tell(`Measured ${conditionLabel(id)}`, ++done / steps);
     const size = { payload_bytes: bytes, bits_per_weight: (8 * bytes) / flat.count };
-    return { condition_id: id, ...size, relative_error: error, ...(scores.get(key) ?? NO_SCORE) };
+    return {
+      condition_id: id,
+      ...size,
+      relative_error: error,
+      ...(scores.get(key) ?? NO_SCORE),
+      cause: null,
+    };
   }
 
   // Two at a time keep the codecs' threads busy.
@@ -132,9 +160,11 @@ export async function study(source: WeightSource, options: Options, work: WorkCo
   const others = comparisonsOf(source, readerOf(baseline), scratch, calibration?.sensitivity);
   for await (const { id, bytes, values } of options.comparisons ? others : []) {
     const key = id === 'fp16' ? report.conditions[0].values_sha256 : id;
-    report.comparisons.push(await rowOf(id, bytes, values, key, relativeErrorOf(tensors, values)));
+    const { error, ...counts } = compareValues(tensors, values);
+    report.comparisons.push({ ...(await rowOf(id, bytes, values, key, error)), ...counts });
   }
   await evaluator?.dispose();
+  nameCauses(report);
   writeStudy(folder, report);
   return report;
 }

@@ -1,5 +1,6 @@
 /** Turns a study's report into rows, for tables and spreadsheets. */
 import { toCsv } from '../../formats/tables/csv-export.ts';
+import { formatList, formatLoss, plural } from '../../system/units.ts';
 import type { ConditionRow, StudyRow, StudyReport } from './report.ts';
 
 export type AnyRow = StudyRow & Partial<ConditionRow>;
@@ -8,6 +9,14 @@ export const studyRows = ({ conditions, comparisons }: StudyReport): AnyRow[] =>
   ...conditions,
   ...comparisons,
 ];
+
+/** Undefined for the comparisons in a report of Anneal 0.1.0. */
+export function nonFiniteOf({ diagnostics: found, nan_count, inf_count }: AnyRow) {
+  if (found) return { nan: found.nan_count, infinite: found.posinf_count + found.neginf_count };
+  return nan_count === undefined || inf_count === undefined
+    ? undefined
+    : { nan: nan_count, infinite: inf_count };
+}
 
 const WORDS: [RegExp, string][] = [
   [/^png_baseline$/, 'PNG'],
@@ -31,6 +40,16 @@ export function describeSizes({ conditions }: StudyReport): string {
   return `${count} ${conditions.length} encodings are larger than the 16 bits of the fp16 that they hold.`;
 }
 
+/** `nameOf` shortens the paths of the text. Empty without losses. */
+export function describeOriginal({ original, text }: StudyReport, nameOf = (file: string) => file): string {
+  if (!original) return '';
+  const named = text ? formatList(text.data.map(nameOf), 4) : 'a text that the report does not name';
+  const field = text?.field ? ` (field "${text.field}")` : '';
+  const where = `${plural(original.tokens, 'token')} of ${named}${field}`;
+  if (original.yields_nan) return `The original yields NaN on ${where}: ${original.cause}.`;
+  return `The original's loss is ${formatLoss(original.loss)}, on ${where}.`;
+}
+
 const csvOf = (rows: Record<string, string | number | boolean | null | undefined>[]) =>
   toCsv(
     Object.keys(rows[0]),
@@ -47,7 +66,7 @@ export function conditionsCsv(report: StudyReport): string {
       kl_divergence: row.kl_divergence,
       yields_nan: row.yields_nan,
       relative_error: row.relative_error,
-      nan_count: found?.nan_count,
+      nan_count: found?.nan_count ?? row.nan_count,
       posinf_count: found?.posinf_count,
       neginf_count: found?.neginf_count,
       sign_mismatch_count: found?.sign_mismatch_count,
@@ -59,6 +78,8 @@ export function conditionsCsv(report: StudyReport): string {
       values_sha256: row.values_sha256,
       payload_sha256: row.payload_sha256,
       sample: row.sample,
+      cause: row.cause,
+      text: report.text?.data.join(', '),
     })),
   );
 }
