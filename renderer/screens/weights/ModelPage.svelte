@@ -13,8 +13,10 @@
   import { workspace } from '../../lib/workspace.svelte.ts';
   import CompareTab from './compare/CompareTab.svelte';
   import { labOf } from './lab.svelte.ts';
+  import DownloadButton from './pack/DownloadButton.svelte';
   import PackTab from './pack/PackTab.svelte';
   import UnpackButton from './pack/UnpackButton.svelte';
+  import { watchModel } from './stamp.svelte.ts';
   import StudyTab from './study/StudyTab.svelte';
   import TensorsTab from './tensors/TensorsTab.svelte';
 
@@ -24,12 +26,17 @@
   const TABS = { look: 'Tensors', compare: 'Compare', study: 'Study', pack: 'Pack' };
   const lab = $derived(labOf(path));
   const run = $derived(workspace.runHolding(path));
+  const files = watchModel(() => path);
   const opening = live(
-    () => path,
+    () => files.stamp,
     async (signal) => {
+      const { stamp } = files;
+      if (stamp === undefined) return undefined;
+      lab.follow(stamp);
       const model = await call('weights.inventory', { path }, { signal });
-      return { model, places: await call('weights.places', { path: model.path }, { signal }) };
+      return { stamp, model, places: await call('weights.places', { path: model.path }, { signal }) };
     },
+    0,
   );
   const saved = live(
     () => run?.latestCheckpoint,
@@ -56,28 +63,28 @@
       {/if}&nbsp;
     </p>
   </div>
-  {#if opening.result && model?.pack}
-    <UnpackButton
-      {path}
-      suggested={opening.result.places.stem + (model.kind === 'file' ? '-unpacked.safetensors' : '-unpacked')}
-    />
+  {#if model?.pack}
+    <UnpackButton {path} isFile={model.kind === 'file'} />
+    <DownloadButton {path} />
   {/if}
   {#if model?.gpt}<a class="button" href={routes.playgroundOn(path)}><PenLine size={15} />Sample</a>{/if}
   <a class="button" href={routes.weights}>Open another</a>
 </header>
 {#if opening.result}
-  {const { model, places } = $derived(opening.result)}
+  {const { stamp, model, places } = $derived(opening.result)}
   <Tabs label="Tools" tabs={TABS} current={tab} routeOf={(name) => routes.weightsOn(path, name)} />
   <Notes notes={model.notes} />
-  {#if tab === 'compare'}
-    <CompareTab {lab} {model} {siblings} />
-  {:else if tab === 'study'}
-    <StudyTab {lab} {places} {text} />
-  {:else if tab === 'pack'}
-    <PackTab {lab} {model} {places} {text} />
-  {:else}
-    <TensorsTab {lab} {model} />
-  {/if}
+  {#key stamp}
+    {#if tab === 'compare'}
+      <CompareTab {lab} {model} {stamp} {siblings} />
+    {:else if tab === 'study'}
+      <StudyTab {lab} {model} {places} {text} />
+    {:else if tab === 'pack'}
+      <PackTab {lab} {model} {places} {text} />
+    {:else}
+      <TensorsTab {lab} {model} />
+    {/if}
+  {/key}
 {:else if opening.problem}
   <Notice problem={opening.problem} />
 {:else}

@@ -1,19 +1,27 @@
-<!-- The weight lab: a place to drop a model, or the page of the one that is open. -->
+<!-- The weight lab: a place to drop a model and the list of studies, or the page of one of those. -->
 <script lang="ts">
   import EmptyState from '../../components/EmptyState.svelte';
+  import Notes from '../../components/Notes.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
-  import { baseName } from '../../lib/paths.ts';
+  import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import ModelPage from './ModelPage.svelte';
-  import { openedPaths } from './lab.svelte.ts';
+  import { labOf, openedPaths } from './lab.svelte.ts';
+  import { modelName } from './model-name.ts';
+  import StudyList from './study/StudyList.svelte';
+  import StudyPage from './study/StudyPage.svelte';
 
   let { path, tab }: { path: string; tab: string } = $props();
 
   const MAX_OFFERED = 6;
   const onpick = ([picked]: string[]) => router.go(routes.weightsOn(picked));
-  const nameOf = (model: string) =>
-    [workspace.runHolding(model)?.name, baseName(model)].filter(Boolean).join(' / ');
+  const listing = live(
+    () => [path, ...openedPaths().map((model) => labOf(model).studying.result)],
+    async (signal) => (path ? undefined : call('weights.studies', {}, { signal })),
+    0,
+  );
   const offered = () =>
     [...new Set([...openedPaths(), ...workspace.trained.flatMap((run) => run.latestCheckpoint ?? [])])].slice(
       0,
@@ -22,7 +30,9 @@
 </script>
 
 <div class="screen">
-  {#if path}
+  {#if path && tab === 'report'}
+    {#key path}<StudyPage folder={path} />{/key}
+  {:else if path}
     {#key path}<ModelPage {path} {tab} />{/key}
   {:else}
     <header><h1>Weights</h1></header>
@@ -35,8 +45,10 @@
         <PickButton kind="folder" label="Choose a folder" {onpick} />
       </div>
       {#each offered() as model (model)}<a href={routes.weightsOn(model)} title={model}>
-          {nameOf(model)}
+          {modelName(model)}
         </a>{/each}
     </EmptyState>
+    <Notes notes={listing.result?.notes ?? []} />
+    <StudyList title="Studies" studies={listing.result?.studies ?? []} />
   {/if}
 </div>

@@ -4,6 +4,7 @@ import type { Progress } from '../../../core/system/progress.ts';
 import type { Difference } from '../../../core/weights/analysis/diff.ts';
 import type { View } from '../../../core/weights/analysis/picture-layout.ts';
 import type { PackReport } from '../../../core/weights/pack/pack.ts';
+import type { StudiedText } from '../../../core/weights/study/inputs.ts';
 import type { StudyReport } from '../../../core/weights/study/report.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';
@@ -27,11 +28,14 @@ export function textFlags(text: Text | null): string[] {
   ];
 }
 
+/** `data` is the text on which its loss was measured, and `stamp` that of its file. */
+export type SavedPack = PackReport & { out: string; stamp: string; data: string[] };
+
 export class Lab {
   readonly path: string;
   tensor = $state<string>();
   view = $state<Exclude<View, 'difference'>>('values');
-  /** The text for losses and calibration. Undefined until the user chooses, and until then a run's own text is used. */
+  /** The text for losses and calibration. Until the user chooses, it is the last study's, or else a run's own. */
   text = $state.raw<string[]>();
   field = $state('');
   /** How many tokens to score, as it is typed. */
@@ -45,7 +49,11 @@ export class Lab {
   packOut = $state('');
   readonly comparing = new Task<Difference, Progress>();
   readonly studying = new Task<StudyReport, Progress>();
-  readonly packing = new Task<PackReport & { out: string }, Progress>();
+  readonly packing = new Task<SavedPack, Progress>();
+  private encoding = $state<string>();
+  /** The stamps of the files from which the pack and the comparison were made. */
+  private stamp: string | undefined;
+  private comparedStamps = $state<string>();
 
   constructor(path: string) {
     this.path = path;
@@ -55,17 +63,45 @@ export class Lab {
     this.text = paths;
     this.field = '';
     this.maxTokens = '';
+    this.encoding = undefined;
+  }
+
+  /** So that studying again measures the same losses. */
+  offerText({ data, field, encoding, max_tokens }: StudiedText): void {
+    if (this.text) return;
+    this.text = data;
+    this.field = field ?? '';
+    this.maxTokens = String(max_tokens ?? '');
+    this.encoding = encoding ?? undefined;
   }
 
   textOr(run: Text | null | undefined): Text {
-    const { data, field, encoding } = (!this.text && run) || { data: this.text ?? [] };
+    const { data, field, encoding } = (!this.text && run) || {
+      data: this.text ?? [],
+      encoding: this.encoding,
+    };
     return { data, field: this.field || field, encoding, maxTokens: this.tokenLimit.value };
   }
 
   compareWith(other: string): void {
     this.other = other;
     this.comparing.reset();
-    void this.comparing.run((context) => call('weights.diff', { a: this.path, b: other }, context));
+    this.comparedStamps = undefined;
+  }
+
+  /** Compares the two models, unless that was done while their files had these stamps. */
+  keepCompared(stamps: string): void {
+    const { path: a, other: b } = this;
+    if (b === undefined || stamps === this.comparedStamps) return;
+    this.comparedStamps = stamps;
+    this.comparing.reset();
+    void this.comparing.run((context) => call('weights.diff', { a, b }, context));
+  }
+
+  /** What was reported on the model goes when its files change. */
+  follow(stamp: string): void {
+    if (stamp !== this.stamp) for (const task of [this.packing, this.studying]) if (!task.busy) task.reset();
+    this.stamp = stamp;
   }
 }
 

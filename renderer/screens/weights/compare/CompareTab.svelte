@@ -9,14 +9,24 @@
   import Working from '../../../components/Working.svelte';
   import PickButton from '../../../components/files/PickButton.svelte';
   import type { Lab } from '../lab.svelte.ts';
+  import { watchModel } from '../stamp.svelte.ts';
   import TensorTree from '../tensors/TensorTree.svelte';
   import { firstMatrix } from '../tensors/tensor-tree.ts';
   import ComparePanel from './ComparePanel.svelte';
 
-  /** `siblings` are the other checkpoints of its run. */
-  let { lab, model, siblings }: { lab: Lab; model: TensorList; siblings: CheckpointRow[] } = $props();
+  /** `stamp` is that of the model's files, and `siblings` are the other checkpoints of its run. */
+  let {
+    lab,
+    model,
+    stamp,
+    siblings,
+  }: { lab: Lab; model: TensorList; stamp: string; siblings: CheckpointRow[] } = $props();
 
   const { comparing } = $derived(lab);
+  const other = watchModel(() => lab.other);
+  $effect(() => {
+    if (other.stamp !== undefined) lab.keepCompared(stamp + other.stamp);
+  });
   const difference = $derived(comparing.result);
   const layers = $derived(new Map(difference?.layers.map((layer) => [layer.layer, layer])));
   const tensors = $derived(model.tensors.filter(({ name, count }) => count > 0 && layers.has(name)));
@@ -29,7 +39,7 @@
       'Different shape': difference?.other_shape,
     }).flatMap(([label, names]) => (names?.length ? `${label}: ${formatList(names, 4)}.` : [])),
   );
-  const onpick = ([other]: string[]) => lab.compareWith(other);
+  const onpick = ([picked]: string[]) => lab.compareWith(picked);
 
   function remark(index: number) {
     const found = layers.get(tensors[index].name);
@@ -57,7 +67,7 @@
     <select
       aria-label="A checkpoint of this run"
       bind:value={
-        () => siblings.find(({ folder }) => folder === lab.other)?.folder ?? '', (other) => onpick([other])
+        () => siblings.find(({ folder }) => folder === lab.other)?.folder ?? '', (picked) => onpick([picked])
       }
     >
       <option value="" disabled>From this run</option>

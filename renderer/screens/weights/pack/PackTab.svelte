@@ -2,27 +2,18 @@
 <script lang="ts">
   import type { OutputPaths } from '../../../../core/api/features/weights.ts';
   import { readTypedNumber } from '../../../../core/formats/typed-number.ts';
-  import {
-    formatBytes,
-    formatLoss,
-    formatShare,
-    formatValue,
-    MISSING,
-    plural,
-  } from '../../../../core/system/units.ts';
+  import { formatBytes } from '../../../../core/system/units.ts';
   import { shellLine } from '../../../../core/train/settings/command-line.ts';
   import type { TensorList } from '../../../../core/weights/analysis/inspect.ts';
   import CommandLine from '../../../components/CommandLine.svelte';
   import Field from '../../../components/Field.svelte';
-  import Figures from '../../../components/Figures.svelte';
-  import Notes from '../../../components/Notes.svelte';
   import Notice from '../../../components/Notice.svelte';
   import Working from '../../../components/Working.svelte';
   import { call } from '../../../lib/api.ts';
-  import { baseName } from '../../../lib/paths.ts';
-  import ResultLinks from '../ResultLinks.svelte';
+  import { askingToReplace } from '../../../lib/replacing.svelte.ts';
   import TextRow from '../TextRow.svelte';
   import { textFlags, type Lab, type Text } from '../lab.svelte.ts';
+  import PackResult from './PackResult.svelte';
 
   let { lab, model, places, text }: { lab: Lab; model: TensorList; places: OutputPaths; text: Text | null } =
     $props();
@@ -46,11 +37,12 @@
   function start(event: SubmitEvent) {
     event.preventDefault();
     const input = { path, out, bits, ...used };
-    packing.reset();
-    void packing.run(async (context) => ({
-      ...(await call('weights.pack', input, context)),
-      out: input.out,
-    }));
+    void packing.run(async (context) => {
+      const report = await askingToReplace((replace) =>
+        call('weights.pack', { ...input, ...replace }, context),
+      );
+      return { ...report, data: input.data ?? [] };
+    });
   }
 </script>
 
@@ -81,7 +73,7 @@
   <Field
     label="Save as"
     placeholder={suggested}
-    help="A zip of ordinary images. It replaces an earlier pack, and nothing else."
+    help="A zip of ordinary images. You are asked before it replaces a file."
     bind:value={lab.packOut}
   />
   {#if packing.busy}
@@ -99,44 +91,8 @@
     </div>
   {/if}
 </form>
-{#if packing.problem}
+{#if packing.problem && !packing.busy}
   <Notice problem={packing.problem} />
-{:else if packing.result}
-  {const report = $derived(packing.result)}
-  <section class="panel stack" aria-label="The pack">
-    <h2 class="truncate" title={report.out}>{baseName(report.out)}</h2>
-    <Figures
-      columns={4}
-      items={[
-        {
-          label: 'Size',
-          value: formatBytes(report.bytes),
-          detail: `${formatShare(report.ratio)} of ${formatBytes(report.original_bytes)}`,
-        },
-        {
-          label: 'Bits/weight',
-          value: report.bits_per_weight?.toFixed(2) ?? MISSING,
-          detail: 'every byte counted',
-        },
-        report.lossless
-          ? { label: 'Error', value: 'None' }
-          : {
-              label: 'Error',
-              value: formatShare(report.relative_error),
-              detail: `at most ${formatValue(report.max_abs_error)}`,
-            },
-        ...(report.evaluation_tokens
-          ? [
-              {
-                label: 'Loss',
-                value: report.yields_nan ? 'NaN' : formatLoss(report.loss),
-                detail: `${formatLoss(report.original_loss)} before, on ${plural(report.evaluation_tokens, 'token')}`,
-              },
-            ]
-          : []),
-      ]}
-    />
-    <Notes notes={report.notes} />
-    <ResultLinks {lab} made={report.out} runnable={model.gpt && model.kind === 'folder'} />
-  </section>
+{:else if packing.result && !packing.busy}
+  <PackResult {lab} {model} report={packing.result} />
 {/if}

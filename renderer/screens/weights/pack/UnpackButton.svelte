@@ -6,17 +6,26 @@
   import Notice from '../../../components/Notice.svelte';
   import Working from '../../../components/Working.svelte';
   import { call } from '../../../lib/api.ts';
+  import { live } from '../../../lib/live.svelte.ts';
+  import { askingToReplace } from '../../../lib/replacing.svelte.ts';
   import { router, routes } from '../../../lib/router.svelte.ts';
   import { Task } from '../../../lib/task.svelte.ts';
 
-  let { path, suggested }: { path: string; suggested: string } = $props();
+  /** `isFile` is true for the pack of one file, and false for that of a folder. */
+  let { path, isFile }: { path: string; isFile: boolean } = $props();
 
+  const places = live(
+    () => path,
+    (signal) => call('weights.places', { path }, { signal }),
+  );
   let asking = $state(false);
-  let out = $derived(suggested);
+  let out = $derived(places.result ? `${places.result.stem}-unpacked${isFile ? '.safetensors' : ''}` : '');
   const unpacking = new Task<{ out: string }, Progress>();
 
   async function unpack() {
-    const result = await unpacking.run((context) => call('weights.unpack', { path, out }, context));
+    const result = await unpacking.run((context) =>
+      askingToReplace((replace) => call('weights.unpack', { path, out, ...replace }, context)),
+    );
     if (result) router.go(routes.weightsOn(result.out));
   }
 </script>
@@ -34,7 +43,7 @@
       asking = false;
     }}
   >
-    <Field label="Save as" help="It must not exist yet." bind:value={out} />
+    <Field label="Save as" help="You are asked before it replaces anything." bind:value={out} />
     {#if unpacking.busy}
       <Working text="Unpacking" fraction={unpacking.event?.fraction} oncancel={() => unpacking.cancel()} />
     {:else if unpacking.problem}<Notice problem={unpacking.problem} />{/if}

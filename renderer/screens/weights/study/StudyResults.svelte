@@ -1,41 +1,36 @@
 <!-- A study's charts and its table of conditions. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
-  import type { OutputPaths } from '../../../../core/api/features/weights.ts';
+  import type { Snippet } from 'svelte';
   import {
     formatInteger,
     formatLoss,
     formatShare,
     formatValue,
     MISSING,
-    plural,
   } from '../../../../core/system/units.ts';
-  import { nonFiniteTotal } from '../../../../core/weights/analysis/histogram.ts';
-  import type { StudyReport } from '../../../../core/weights/study/report.ts';
+  import type { OpenedStudy } from '../../../../core/weights/study/catalog.ts';
   import {
     conditionsCsv,
     conditionLabel,
+    describeOriginal,
     describeSizes,
     layersCsv,
+    nonFiniteOf,
     studyRows,
   } from '../../../../core/weights/study/table.ts';
   import Notes from '../../../components/Notes.svelte';
+  import Notice from '../../../components/Notice.svelte';
   import Chart from '../../../components/chart/Chart.svelte';
+  import { baseName } from '../../../lib/paths.ts';
   import { saveCsv, saveFile } from '../../../lib/save-file.ts';
-  import type { Lab } from '../lab.svelte.ts';
   import ConditionPanel from './ConditionPanel.svelte';
   import { studyFigures } from './figures.ts';
 
-  interface Props {
-    lab: Lab;
-    places: OutputPaths;
-    /** Whether Anneal can run the model. */
-    runnable: boolean;
-    report: StudyReport;
-    previews: Record<string, Uint8Array[]>;
-  }
-  let { lab, places, runnable, report, previews }: Props = $props();
+  /** `actions` stand under the chosen row's panel. */
+  let { study, actions }: { study: OpenedStudy; actions?: Snippet<[condition: string]> } = $props();
 
+  const { report, previews, textChanged } = $derived(study);
   const rows = $derived(studyRows(report));
   const { original } = $derived(report);
   let chosenId = $state('jpeg_q100_raw');
@@ -44,14 +39,14 @@
     saveFile('study.json', new Blob([JSON.stringify(report, null, 2)], { type: 'application/json' }));
 </script>
 
+{#if textChanged}<Notice>
+    The text has changed or gone since. The losses are on the text as it was.
+  </Notice>{/if}
 <Notes notes={report.notes} />
 <div class="row">
   <p class="grow">
     <strong>{describeSizes(report)}</strong>
-    {#if original}The original's loss is {formatLoss(original.loss)}, on {plural(
-        original.tokens,
-        'token',
-      )}.{/if}
+    <span title={report.text?.data.join('\n')}>{describeOriginal(report, baseName)}</span>
   </p>
   <button onclick={saveJson}><Download size={15} />JSON</button>
   <button onclick={() => saveCsv('conditions', conditionsCsv(report))}>Table as CSV</button>
@@ -73,7 +68,8 @@
       </thead>
       <tbody>
         {#each rows as row (row.condition_id)}
-          <tr class={{ chosen: row === chosen }}>
+          {const lost = $derived(nonFiniteOf(row))}
+          <tr class={{ chosen: row === chosen, ruined: row.cause }}>
             <td>
               <button
                 aria-pressed={row === chosen}
@@ -85,11 +81,13 @@
             </td>
             <td>{row.bits_per_weight.toFixed(2)}</td>
             <td>{formatShare(row.relative_error)}</td>
-            <td>{row.diagnostics ? formatInteger(nonFiniteTotal(row.diagnostics)) : MISSING}</td>
-            {#if row.yields_nan}
-              <td colspan="2" class="bad">yields NaN</td>
-            {:else if original}
-              <td>{formatLoss(row.loss)}</td><td>{formatValue(row.kl_divergence)}</td>
+            <td>{lost ? formatInteger(lost.nan + lost.infinite) : MISSING}</td>
+            {#if original}
+              <td class={{ bad: row.cause }}>
+                {row.yields_nan ? 'NaN' : formatLoss(row.loss)}
+                {#if row.cause}<span class="cause small">{row.cause}</span>{/if}
+              </td>
+              <td>{formatValue(row.kl_divergence)}</td>
             {/if}
           </tr>
         {/each}
@@ -97,9 +95,7 @@
     </table>
   </div>
   {#key chosen}<ConditionPanel
-      {lab}
-      {places}
-      {runnable}
+      {actions}
       row={chosen}
       tensor={report.preview_tensor}
       images={previews[chosen.condition_id]}
@@ -143,6 +139,16 @@
     position: absolute;
     inset: 0;
     content: '';
+  }
+  /* It takes a line of its own under the row, since no column has room for it. */
+  .ruined td {
+    padding-bottom: 20px;
+  }
+  .cause {
+    position: absolute;
+    inset: auto 6px 3px;
+    overflow: hidden;
+    text-overflow: ellipsis;
   }
   .bad {
     color: var(--bad);

@@ -2,6 +2,7 @@
 <script lang="ts">
   import type { OutputPaths } from '../../../../core/api/features/weights.ts';
   import { shellLine } from '../../../../core/train/settings/command-line.ts';
+  import type { TensorList } from '../../../../core/weights/analysis/inspect.ts';
   import CommandLine from '../../../components/CommandLine.svelte';
   import Notice from '../../../components/Notice.svelte';
   import Working from '../../../components/Working.svelte';
@@ -9,19 +10,36 @@
   import { live } from '../../../lib/live.svelte.ts';
   import TextRow from '../TextRow.svelte';
   import { textFlags, type Lab, type Text } from '../lab.svelte.ts';
+  import ConditionActions from './ConditionActions.svelte';
+  import StudyList from './StudyList.svelte';
   import StudyResults from './StudyResults.svelte';
+  import { findStudies, folderForStudy } from './stored-studies.ts';
 
   /** `text` is null for a model that Anneal cannot run. */
-  let { lab, places, text }: { lab: Lab; places: OutputPaths; text: Text | null } = $props();
+  let { lab, model, places, text }: { lab: Lab; model: TensorList; places: OutputPaths; text: Text | null } =
+    $props();
 
   const { studying, path } = $derived(lab);
+
   const saved = live(
     () => studying.result,
-    (signal) => call('weights.openStudy', { folder: places.study }, { signal }),
+    async (signal) => {
+      const found = await findStudies(model.path, places, signal);
+      if (found.shown?.report.text) lab.offerText(found.shown.report.text);
+      return found;
+    },
     0,
   );
-  const start = () =>
-    studying.run((context) => call('weights.study', { path, out: places.study, ...text }, context));
+  const shown = $derived(saved.result?.shown);
+  const losesLosses = $derived(Boolean(shown?.report.original) && !text?.data.length);
+
+  /** It takes its inputs as they are now, since the study goes on after this tab has gone. */
+  function start(studied: string, paths: OutputPaths, chosen: Text | null) {
+    void studying.run(async (context) => {
+      const out = await folderForStudy(studied, paths, chosen, context.signal);
+      return call('weights.study', { path: studied, out, ...chosen }, context);
+    });
+  }
 </script>
 
 <section class="panel stack">
@@ -32,7 +50,7 @@
       oncancel={() => studying.cancel()}
     />
   {:else}
-    {#if !saved.result}
+    {#if !shown}
       <p>
         The study stores the weights as PNG and JPEG in 18 ways, and measures the errors. Raw fp16, GGUF's
         Q8_0 and Q4_0, and packs are measured for comparison.
@@ -47,17 +65,27 @@
         {#if text}<TextRow {lab} data={text.data} purpose="to see what each does to the model's loss" />{/if}
       </div>
       <button
-        class={{ primary: !saved.result }}
+        class={{ primary: !shown }}
         disabled={text !== null && !lab.hasValidLimit}
-        onclick={start}
+        onclick={() => start(model.path, places, text)}
       >
-        {saved.result ? 'Study again' : 'Start the study'}
+        {#if !shown}Start the study{:else if losesLosses}Study without text{:else}Study again{/if}
       </button>
     </div>
     {#if studying.problem ?? saved.problem}<Notice problem={studying.problem ?? saved.problem} />{/if}
   {/if}
 </section>
-{#if saved.result}<StudyResults {lab} {places} runnable={text !== null} {...saved.result} />{/if}
+{#if shown}
+  <StudyResults study={shown}>
+    {#snippet actions(condition)}<ConditionActions
+        {lab}
+        {places}
+        runnable={text !== null}
+        {condition}
+      />{/snippet}
+  </StudyResults>
+{/if}
+<StudyList title="Earlier studies" studies={saved.result?.others ?? []} />
 
 <style>
   .start {

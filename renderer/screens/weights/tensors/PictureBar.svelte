@@ -11,7 +11,6 @@
   /** One model, or two to compare. */
   let { paths, tensor, viewport }: { paths: string[]; tensor: TensorRow; viewport: Viewport } = $props();
 
-  const digits = (value: number) => String(Number(value.toPrecision(7)));
   const place = $derived(
     viewport.pointed && viewport.pointed.row * viewport.columns + viewport.pointed.column,
   );
@@ -25,8 +24,8 @@
       );
       const values =
         others.length > 0
-          ? `A ${digits(a.value)}, B ${digits(others[0].value)}`
-          : `${digits(a.value)}, as fp16 0x${a.half.toString(16).toUpperCase().padStart(4, '0')}`;
+          ? `A ${a.text}, B ${others[0].text}`
+          : `${a.text}, as fp16 0x${a.half.toString(16).toUpperCase().padStart(4, '0')}`;
       return `[${coordinatesOf(shape, at).join(', ')}] ${values}`;
     },
     20,

@@ -3,6 +3,7 @@
   import { formatBytes, formatInteger, formatValue } from '../../../../core/system/units.ts';
   import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
   import { pictureLayout } from '../../../../core/weights/analysis/picture-layout.ts';
+  import { formatBound } from '../../../../core/weights/analysis/value-text.ts';
   import Notice from '../../../components/Notice.svelte';
   import { call } from '../../../lib/api.ts';
   import { live } from '../../../lib/live.svelte.ts';
@@ -54,7 +55,12 @@
   </div>
   <div class="row">
     {#each VIEWS as [view, label] (view)}
-      <button class="quiet" aria-pressed={lab.view === view} onclick={() => (lab.view = view)}>
+      <button
+        class="quiet"
+        title={view === 'codec' ? 'As a codec sees it in the study' : undefined}
+        aria-pressed={lab.view === view}
+        onclick={() => (lab.view = view)}
+      >
         {label}
       </button>
     {/each}
@@ -85,8 +91,8 @@
       {const count = (value?: number) => (value === undefined ? formatValue(value) : formatInteger(value))}
       <StatList
         stats={{
-          Min: formatValue(found?.min),
-          Max: formatValue(found?.max),
+          Min: formatBound(found?.min),
+          Max: formatBound(found?.max),
           Mean: formatValue(found?.mean),
           Std: formatValue(found?.std),
           Zeros: count(found?.zero_count),

@@ -21,6 +21,10 @@
   const rgb = (colour: number[]) => `rgb(${colour.join()})`;
   let canvas: HTMLCanvasElement;
 
+  // A binding is set only when the frame's size changes, and a new viewport must know it too.
+  const frame = $state({ width: 0, height: 0 });
+  $effect(() => void Object.assign(viewport, frame));
+
   const picture = live(
     () => [subject, viewport.cover, viewport.width, viewport.height, scale],
     async (signal) => {
@@ -54,7 +58,7 @@
 </script>
 
 <div class="stack picture">
-  <div class="frame" bind:clientWidth={viewport.width} bind:clientHeight={viewport.height}>
+  <div class="frame" bind:clientWidth={frame.width} bind:clientHeight={frame.height}>
     <canvas
       bind:this={canvas}
       tabindex="0"
