@@ -82,6 +82,47 @@ async function benchGrid(table: string) {
   });
 }
 
+async function compare(contenders: Map<string, () => ReturnType<typeof startAnneal>>, prepare = () => {}) {
+  const costs = new Map(
+    [...contenders.keys()].map((name) => [name, [] as { seconds: number; peak: number }[]]),
+  );
+  for (let round = 0; round < ROUNDS; round++)
+    for (const [name, start] of contenders) {
+      prepare();
+      costs.get(name)?.push(await measured(start()));
+    }
+  const secondsOf = (rounds: { seconds: number }[]) => median(rounds.map(({ seconds }) => seconds));
+  const [ours] = costs.values();
+  console.table(
+    [...costs].map(([work, rounds]) => ({
+      work,
+      seconds: rounded(secondsOf(rounds)),
+      'times the first': rounded(secondsOf(rounds) / secondsOf(ours)),
+      peak: formatBytes(Math.max(...rounds.map(({ peak }) => peak))),
+    })),
+  );
+}
+
+/** What must cost little more than the plain case: files given one by one, and a record that is over the limit. */
+export async function benchIngestInputs(): Promise<void> {
+  const folder = labFolder(600);
+  const paths = fs
+    .readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.json'));
+  const long = path.join(scratch, 'long.jsonl');
+  fs.writeFileSync(long, `{"x": 1}\n{"x": 2, "times": [${'1.0,'.repeat(1e7)}1]}\n`);
+  const inputs = {
+    '600 files, as their folder': [folder],
+    'The same, as paths': paths.map((name) => path.join(folder, name)),
+    'A record of 40 million characters': [long],
+  };
+  const contenders = Object.entries(inputs).map(
+    ([name, given]) => [name, () => startAnneal('ingest', ...given, '--table', crypto.randomUUID())] as const,
+  );
+  console.log(`Into a new table, from the command to its end: the median of ${ROUNDS} rounds`);
+  await compare(new Map(contenders));
+}
+
 /** ANNEAL_INGEST_PEER names another Python script to compare with, which takes what python_ingest.py does. */
 export async function benchIngest(): Promise<void> {
   const python = await pythonWith('numpy', 'numpy', 'pillow');
@@ -96,25 +137,8 @@ export async function benchIngest(): Promise<void> {
     ['Anneal, 100,000 files', () => startAnneal('ingest', large, '--out', out)],
     ['The same, into a table', () => startAnneal('ingest', large, '--table', 'large')],
   ]);
-  const costs = new Map(
-    [...contenders.keys()].map((name) => [name, [] as { seconds: number; peak: number }[]]),
-  );
-  for (let round = 0; round < ROUNDS; round++)
-    for (const [name, start] of contenders) {
-      remove(out);
-      costs.get(name)?.push(await measured(start()));
-    }
-  const secondsOf = (rounds: { seconds: number }[]) => median(rounds.map(({ seconds }) => seconds));
-  const [ours] = costs.values();
   console.log(`Nine rows a file, from the command to its end: the median of ${ROUNDS} rounds`);
-  console.table(
-    [...costs].map(([work, rounds]) => ({
-      work,
-      seconds: rounded(secondsOf(rounds)),
-      'times the first': rounded(secondsOf(rounds) / secondsOf(ours)),
-      peak: formatBytes(Math.max(...rounds.map(({ peak }) => peak))),
-    })),
-  );
+  await compare(contenders, () => remove(out));
 
   const { rows } = await anneal<{ rows: number }>('ingest', small, labFolder(2000), '--table', 'large');
   console.log(`The grid on ${formatInteger(rows)} rows, in ms from the click to the painted rows`);

@@ -4,7 +4,7 @@ import { cpuModel } from '../core/system/processes.ts';
 import { benchBpe } from './bpe.ts';
 import { benchCorpus } from './corpus.ts';
 import { benchFit } from './fit.ts';
-import { benchIngest } from './ingest.ts';
+import { benchIngest, benchIngestInputs } from './ingest.ts';
 import { benchLaunch } from './launch.ts';
 import { benchProbe } from './probe.ts';
 import { benchMemory, benchStart } from './run.ts';
@@ -24,6 +24,7 @@ const BENCHMARKS = new Map([
   ['study', benchStudy],
   ['pack', benchPack],
   ['ingest', benchIngest],
+  ['ingest-inputs', benchIngestInputs],
   ['scale', benchScale],
 ]);
 

@@ -3,12 +3,14 @@ import path from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { IngestReport } from '../../core/benchmarks/ingest.ts';
+import { isStandardOutput, isStream } from '../../core/benchmarks/query/export-file.ts';
 import { EXPORT_FORMATS } from '../../core/benchmarks/query/requests.ts';
 import { refusal } from '../../core/system/errors.ts';
+import { formatOfName } from '../../core/system/output-rules.ts';
 import { formatInteger, plural } from '../../core/system/units.ts';
+import { overwriteOption, type OverwriteOption } from '../output-file.ts';
 import {
   confirmDeletion,
-  formatOf,
   printResult,
   say,
   sayNotes,
@@ -20,7 +22,7 @@ import {
 
 const MOST_LISTED = 20;
 
-interface IngestOptions extends JsonOption {
+interface IngestOptions extends JsonOption, OverwriteOption {
   out?: string;
   table?: string;
   runs?: boolean;
@@ -32,6 +34,13 @@ interface IngestOptions extends JsonOption {
 function parseLevel(text: string): number | 'none' {
   if (/^(\d+|none)$/.test(text)) return text === 'none' ? text : Number(text);
   throw new InvalidArgumentError('It is a whole number, or "none".');
+}
+
+/** A pipe's name says no format, and it gets CSV. */
+function exportFormat(out: string) {
+  const format = formatOfName(out, EXPORT_FORMATS, 'a table') ?? (isStream(path.resolve(out)) && 'csv');
+  if (format) return format;
+  throw refusal('bad-export', `${out} does not say what to write.`, 'End it in .csv, .parquet or .json.');
 }
 
 function describeIngest(
@@ -77,6 +86,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
       '--out <folder>',
       'Write the rows to this folder, as full_raw.csv and as one more CSV file for each workload.',
     )
+    .addOption(overwriteOption())
     .option(
       '--table <name>',
       "Add the rows to this table of the workspace. With no paths, read its sources again. Default: the first path's name, or Runs, unless --out is given.",
@@ -156,29 +166,45 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
   )
     .option(
       '--out <file>',
-      'Write the whole result to a .csv, .parquet or .json file, instead of printing its first 10,000 rows.',
+      'Write the whole result to a .csv, .parquet or .json file, instead of printing its first 10,000 rows. /dev/stdout gets CSV.',
     )
-    .action(async (name: string, sql = 'FROM results', options: JsonOption & { out?: string }) => {
-      const [what, { out }] = [{ table: name, sql: sql as string }, options];
-      if (out === undefined) {
-        const { columns, rows, isCut } = await call('benchmarks.sql', what);
-        sayNotes(isCut ? [`These are the first ${plural(rows.length, 'row')}. --out writes them all.`] : []);
-        const names = columns.map((column) => column.name);
-        return printResult(options, { columns: names, rows, is_cut: isCut }, () =>
-          table([names, ...rows.map((row) => row.map((cell) => String(cell ?? '')))]),
-        );
-      }
-      const format = formatOf(out, EXPORT_FORMATS);
-      const { rows } = await call('benchmarks.export', { what, format, out });
-      printResult(options, { out: path.resolve(out), rows }, () => `${out}: ${plural(rows, 'row')}`);
-    });
+    .addOption(overwriteOption())
+    .action(
+      async (
+        name: string,
+        sql = 'FROM results',
+        options: JsonOption & OverwriteOption & { out?: string },
+      ) => {
+        const [what, { out, overwrite }] = [{ table: name, sql: sql as string }, options];
+        if (out === undefined) {
+          const { columns, rows, isCut } = await call('benchmarks.sql', what);
+          sayNotes(
+            isCut ? [`These are the first ${plural(rows.length, 'row')}. --out writes them all.`] : [],
+          );
+          const names = columns.map((column) => column.name);
+          return printResult(options, { columns: names, rows, is_cut: isCut }, () =>
+            table([names, ...rows.map((row) => row.map((cell) => String(cell ?? '')))]),
+          );
+        }
+        const { rows, notes } = await call('benchmarks.export', {
+          what,
+          format: exportFormat(out),
+          out,
+          overwrite,
+        });
+        sayNotes(notes);
+        if (isStandardOutput(path.resolve(out))) return;
+        printResult(options, { out: path.resolve(out), rows }, () => `${out}: ${plural(rows, 'row')}`);
+      },
+    );
 
   subcommand(tables, 'delete <table>', 'Delete a table. The files that it was read from stay.')
     .option('--yes', 'Delete without asking.')
     .action(async (name: string, options: JsonOption & { yes?: boolean }) => {
       if (!options.yes) await confirmDeletion(`the table "${name}"`);
-      await call('benchmarks.delete', { table: name });
-      printResult(options, { table: name }, () => `Deleted "${name}".`);
+      const { notes } = await call('benchmarks.delete', { table: name });
+      sayNotes(notes);
+      printResult(options, { table: name, notes }, () => `Deleted "${name}".`);
     });
 
   subcommand(

@@ -1,17 +1,15 @@
 /** `anneal ingest`: reads sources, and writes their rows as CSV files, as a named table, or both. */
 import { randomUUID } from 'node:crypto';
-import fs from 'node:fs';
 import { checkEncodingName } from '../formats/encoding.ts';
 import { refusal } from '../system/errors.ts';
-import { statIfPresent } from '../system/files.ts';
-import { outputTaken } from '../system/outputs.ts';
+import type { ReplaceOptions } from '../system/output-rules.ts';
 import type { ReportProgress } from '../system/progress.ts';
 import { formatList, formatInteger } from '../system/units.ts';
-import { sourceFiles } from './collect/files.ts';
-import { readShards, splitIntoShards } from './collect/shards.ts';
 import { loadProfile } from './labels/profile.ts';
-import { planSources, type IngestRequest, type PlannedSource } from './plan.ts';
+import { planSources, type IngestRequest } from './plan.ts';
 import { LIMITS, limitExceeded } from './reading/limits.ts';
+import { rowsOfSources, type Batch } from './sources/rows.ts';
+import { bySource } from './sources/source.ts';
 import { columnsOf } from './store/columns.ts';
 import { publishCsvFiles, writeCsvFiles, type CsvFile } from './store/csv-files.ts';
 import { buildDatabase } from './store/database.ts';
@@ -27,48 +25,41 @@ export interface IngestReport {
 
 const rowsIn = (reports: tables.FileReport[]) => reports.reduce((sum, report) => sum + report.rows, 0);
 
+function sourceRecords({ id, sources, files }: Batch): tables.StoredSource[] {
+  const reports = bySource(
+    sources.map(({ label }) => label),
+    files,
+  );
+  return sources.map(({ path, label, machineLevel, encoding, decimal, updates }) => {
+    const own = reports.get(label) ?? [];
+    const counts = {
+      rows: rowsIn(own),
+      files: own.length,
+      problems: own.filter(({ problem }) => problem).length,
+    };
+    return { path, label, machineLevel, encoding, decimal, updates, harvest: id, ...counts };
+  });
+}
+
 /** `csv` names the folder for the CSV files, and two empty ones on its disk to work in. */
 export async function ingest(
   request: IngestRequest,
-  csv: { out: string; folder: string; scratch: string } | null,
+  csv: ({ out: string; folder: string; scratch: string } & ReplaceOptions) | null,
   tell: ReportProgress,
   threads = 1,
 ): Promise<IngestReport> {
   const { table, encoding } = request;
   if (encoding) checkEncodingName(encoding);
   if (table?.trim() === '') throw refusal('bad-name', 'The table has no name.', 'Give it one.');
-  if (csv && statIfPresent(csv.out)?.isDirectory() === false) throw outputTaken(csv.out, 'is a file');
   const profile = loadProfile(request.profile);
-  const durably = table !== undefined;
-
-  async function readAnew(folder: string, id: string, { path, ...source }: PlannedSource) {
-    const job = (shard: number) => ({ profile, durably, file: tables.spoolFile(folder, id, shard) });
-    if (path === null) return [(await import('./collect/own-runs.ts')).readOwnRuns(source.label, job(0))];
-    for (const [from, to] of source.updates ?? []) fs.cpSync(from, to, { recursive: true });
-    const options = { encoding: source.encoding, decimal: source.decimal };
-    const shards = splitIntoShards(sourceFiles({ ...source, path }), threads);
-    return readShards(
-      shards.map((files, shard) => ({ ...job(shard), files, options })),
-      (fraction) => tell(`Reading ${source.label}`, fraction),
-    );
-  }
-
-  async function read(folder: string, source: PlannedSource): Promise<tables.SourceData & { id: string }> {
-    if (source.harvest) return { id: source.harvest, ...tables.loadSourceData(folder, source.harvest) };
-    const id = randomUUID();
-    const shards = await readAnew(folder, id, source);
-    const data = { spools: shards.map(({ spool }) => spool), files: shards.flatMap(({ files }) => files) };
-    if (durably) tables.saveSourceData(folder, id, data);
-    return { id, ...data };
-  }
 
   async function work(folder: string): Promise<IngestReport> {
     const notes: string[] = [];
-    const results = [];
-    for (const source of planSources(request, notes))
-      results.push({ source, ...(await read(folder, source)) });
-    const spools = results.flatMap((result) => result.spools);
-    const files = results.flatMap((result) => result.files);
+    const before = table === undefined ? null : tables.readTable(table);
+    const reading = { folder, durably: table !== undefined, profile, threads, tell, notes };
+    const batches = await rowsOfSources(planSources(request, profile, notes), before?.sources ?? [], reading);
+    const spools = batches.flatMap((batch) => batch.spools);
+    const files = batches.flatMap((batch) => batch.files);
     const rows = rowsIn(files);
     if (files.length === 0 && request.paths.length > 0)
       throw refusal(
@@ -76,7 +67,7 @@ export async function ingest(
         `There is no file in ${formatList(request.paths, 3)}.`,
         'Give a folder of CSV or JSON files.',
       );
-    // Each thread has refused only the files that made its own shard too wide.
+    // Each source has refused only the files that made it too wide by itself.
     if (columnsOf(spools).length > LIMITS.tableColumns)
       throw limitExceeded(
         `Together these files have more than ${formatInteger(LIMITS.tableColumns)} columns.`,
@@ -84,21 +75,16 @@ export async function ingest(
       );
     tell('Writing the table', null);
     const written = csv ? writeCsvFiles(spools, csv.folder, notes) : [];
+    const database = randomUUID();
+    const columns =
+      table === undefined ? [] : await buildDatabase(tables.databaseFile(table, database), spools, files);
+    // This may still be refused, so the table's record is replaced after it.
+    if (csv) publishCsvFiles(csv, tables.inputFiles(files), notes);
     if (table !== undefined) {
-      const database = randomUUID();
-      const columns = await buildDatabase(tables.databaseFile(table, database), spools, files);
-      const sources = results.map(({ source, id, files: own }) => ({
-        ...source,
-        updates: undefined,
-        harvest: id,
-        rows: rowsIn(own),
-        files: own.length,
-        problems: own.filter(({ problem }) => problem).length,
-      }));
-      const name = tables.readTable(table)?.name ?? table.trim();
+      const [name, sources] = [before?.name ?? table.trim(), batches.flatMap(sourceRecords)];
       tables.writeTable({ name, updatedAt: new Date().toISOString(), sources, database, rows, columns });
+      if (request.remove.length > 0) notes.push(...tables.notesOnOthersFiles(table));
     }
-    if (csv) publishCsvFiles(csv.folder, csv.out, notes);
     return { rows, files, table: table ?? null, written, notes };
   }
 

@@ -14,8 +14,8 @@ const THREADS = Math.min(6, os.availableParallelism());
 serveHost(
   dispatcher(ingestContract, {
     preview: previewIngest,
-    async ingest({ out, staging, ...request }, { emit }) {
-      const csv = out && staging ? { out, ...(await claimStaging(staging)) } : null;
+    async ingest({ out, staging, overwrite, askFirst, ...request }, { emit }) {
+      const csv = out && staging ? { out, overwrite, askFirst, ...(await claimStaging(staging)) } : null;
       return JSON.stringify(await ingest(request, csv, throttleProgress(emit), THREADS));
     },
   }),

@@ -77,14 +77,22 @@ async function uploadAll(dropped: Dropped[], { signal, emit }: CallContext<numbe
   const lists = dropped.map(async ({ file, entry }) =>
     entry?.isDirectory ? filesUnder(entry) : [{ file, path: file.name }],
   );
-  const uploads = (await Promise.all(lists)).flat();
+  const items = await Promise.all(lists);
+  const newDrop = () => crypto.randomUUID().slice(0, 8);
+  const [shared, names] = [newDrop(), new Set<string>()];
+  const uploads = items.flatMap((files, at) => {
+    // Two items of one name, from different folders, would overwrite each other's files.
+    const { name } = dropped[at].file;
+    const drop = names.has(name) ? newDrop() : shared;
+    names.add(name);
+    return files.map((upload) => ({ ...upload, drop }));
+  });
   const total = uploads.reduce((sum, { file }) => sum + file.size, 1);
-  const drop = crypto.randomUUID().slice(0, 8);
   const paths: string[] = [];
   let done = 0;
   for (const upload of uploads) {
     signal.throwIfAborted();
-    paths.push(await send(drop, upload, signal, (bytes) => emit((done + bytes) / total)));
+    paths.push(await send(upload.drop, upload, signal, (bytes) => emit((done + bytes) / total)));
     done += upload.file.size;
   }
   return paths;

@@ -91,11 +91,60 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   await app.button('Run').click();
   await expect(page.getByRole('table', { name: 'Result' })).toContainText('<img src=x onerror=alert(1)>');
   await app.checkScreen();
+  await page.reload();
+  await expect(app.field('SQL')).toHaveValue(/^SELECT note/);
   await app.close();
 
   const again = await open();
   await again.link('Benchmarks').click();
   await expect(again.page.getByTestId('summary')).toContainText('111 rows');
+  await again.link('Rows').click();
+  await expect(again.button('Remove the filter gpu_name is NVIDIA GB10')).toBeVisible();
+  await expect(again.page.getByTestId('rows')).toHaveText('18 rows');
+});
+
+test('drops are ranked, told apart, updated and removed', async ({ open }, { project }) => {
+  test.skip(project.name === 'electron', 'Only a browser makes copies.');
+  const header = 'dtype,seconds\n';
+  const root = scratch({
+    'A/night/a.csv': `${header}bf16,2\nfp32,5\n`,
+    'B/night/a.csv': `${header}bf16,1\n`,
+    'other/A/night/a.csv': `${header}bf16,9\n`,
+  });
+  const app = await open();
+  const { page } = app;
+  const drop = (...names) => app.drop(...names.map((name) => path.join(root, name)));
+  const summary = page.getByTestId('summary');
+  await app.link('Benchmarks').click();
+  await drop('A', 'B');
+  await expect(page.getByLabel('A, B', { exact: true })).toBeChecked();
+  await app.button('Add').click();
+  const bars = page.getByRole('figure', { name: 'Ranking' }).getByRole('listitem');
+  await expect(bars).toContainText(['B, bf16', 'A, bf16', 'A, fp32']);
+  await app.field('Best').selectOption('Highest');
+  await expect(bars.first()).toContainText('A, fp32');
+
+  fs.appendFileSync(path.join(root, 'B/night/a.csv'), 'fp32,4\n');
+  await app.button('Update').click();
+  await expect(page.getByText('To bring in later changes, drop it again.')).toBeVisible();
+  await drop('B');
+  await expect(page.getByLabel('Replace “B”')).toBeChecked();
+  await app.button('Add').click();
+  await expect(summary).toContainText('4 rows from 2 sources');
+  await drop('other/A');
+  await expect(page.getByLabel('Replace “A”')).not.toBeChecked();
+  await page.getByLabel('Replace “A”').check();
+  await expect(page.getByText('take the place of those from A')).toBeVisible();
+  await app.checkScreen();
+  await app.button('Add').click();
+  await expect(summary).toContainText('3 rows from 2 sources');
+
+  await app.link('Files').click();
+  await app.button('Remove B').click();
+  await expect(page.getByRole('dialog')).toContainText('The table loses its 2 rows.');
+  await app.checkScreen();
+  await app.button('Remove').click();
+  await expect(summary).toContainText('1 row from 1 source');
 });
 
 test('the runs lead to their table, and each of its rows back to its run', async ({ anneal, open }) => {

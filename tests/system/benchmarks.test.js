@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { TINY, until, workspace } from '../support/anneal.js';
 import { ingested, readCsv } from '../support/ingest.js';
 import { toolFiles } from '../support/results.js';
-import { fixture, readJson, scratch } from '../support/scratch.js';
+import { fixture, readJson, scratch, scratchFile } from '../support/scratch.js';
 
 test('ingest writes the CSV files and reports on every file, and overwrites only its own', async () => {
   const anneal = workspace();
@@ -19,16 +19,26 @@ test('ingest writes the CSV files and reports on every file, and overwrites only
   fs.writeFileSync(anneal.at('out/full_raw.csv'), 'mine');
   expect((await anneal.run('ingest', folder, '--out', 'out')).status).toBe(2);
   expect(fs.readFileSync(anneal.at('out/full_raw.csv'), 'utf8')).toBe('mine');
+  expect((await anneal.run('ingest', folder, '--out', 'all.csv')).stderr).toContain('writes a folder');
 });
 
 test('a query is printed or exported, and one that writes is refused', async () => {
   const anneal = workspace();
-  await anneal.json('ingest', scratch({ 'a.csv': 'note,delta\n=1+1,-5\n' }), '--table', 't');
+  const source = scratchFile('a.csv', 'note,delta\n=1+1,-5\n');
+  await anneal.json('ingest', source, '--table', 't');
   expect((await anneal.run('tables', 'query', 't', 'DROP TABLE results')).status).toBe(2);
   const query = ['tables', 'query', 't', 'SELECT note, delta FROM results'];
   expect((await anneal.json(...query)).rows).toEqual([['=1+1', -5]]);
   await anneal.json(...query, '--out', 't.json');
   expect(readJson(anneal.at('t.json'))).toEqual([{ note: '=1+1', delta: -5 }]);
+  const exported = "note,delta\n'=1+1,-5\n";
+  expect((await anneal.run(...query, '--out', '/dev/stdout')).stdout).toBe(exported);
+  expect(await anneal.run(...query, '--out', source)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('--overwrite'),
+  });
+  await anneal.json(...query, '--out', source, '--overwrite');
+  expect(fs.readFileSync(source, 'utf8')).toBe(exported);
 });
 
 test.each([
@@ -57,7 +67,7 @@ test.each([
 
 test("the workspace's own runs and sweeps are a source", async () => {
   const anneal = workspace();
-  const { step_ms } = await anneal.train('--steps', 8, '--name', 'mine');
+  const { step_ms } = await anneal.train('--steps', 8, '--name', 'mine', '--out', 'drive/run');
   await anneal.json(
     'sweep',
     'run',
@@ -80,8 +90,27 @@ test("the workspace's own runs and sweeps are a source", async () => {
     [step_ms, null, 'training'],
     [expect.any(Number), 20, 'training'],
   ]);
+  fs.renameSync(anneal.at('drive'), anneal.at('unmounted'));
+  expect(await anneal.json('ingest', '--runs')).toMatchObject({
+    rows: 2,
+    notes: [expect.stringContaining('1 run')],
+  });
   await anneal.json('tables', 'delete', 'Runs', '--yes');
   expect(await anneal.json('tables', 'list')).toEqual([]);
+});
+
+test('the limit of columns refuses the same files, however many threads read them', async () => {
+  const wide = (prefix) =>
+    JSON.stringify(Object.fromEntries(Array.from({ length: 1900 }, (_, i) => [prefix + i, i])));
+  const filler = Array.from({ length: 2000 }, (_, number) => [`m${number}.json`, '{"x": 1}']);
+  const folder = scratch({
+    'a.json': wide('a'),
+    'b.json': wide('b'),
+    ...Object.fromEntries(filler),
+    'z.json': wide('z'),
+  });
+  const { rows, files } = await workspace().json('ingest', folder, '--out', 'out');
+  expect([rows, files.at(-1).problem]).toEqual([2002, expect.stringContaining('more than 5,000 columns')]);
 });
 
 test('threads give the tables and the report that one alone does', async () => {

@@ -7,6 +7,7 @@ import { ingest } from '../../core/benchmarks/ingest.ts';
 import { previewIngest } from '../../core/benchmarks/plan.ts';
 import { comparison } from '../../core/benchmarks/query/comparison.ts';
 import { paretoFront, ranking, tradeoffFigure, trendFigure } from '../../core/benchmarks/query/figures.ts';
+import { isLowerBetter } from '../../core/benchmarks/query/metric-direction.ts';
 import { exportRows, filledColumns, firstRows, readPage } from '../../core/benchmarks/query/results.ts';
 import { withTable } from '../../core/benchmarks/query/session.ts';
 import { workspacePath } from '../../core/system/paths.ts';
@@ -221,6 +222,30 @@ describe('queries', () => {
     );
     expect(ranking(byLatency).bars[0].value).toBe(10);
   });
+});
+
+test('a ranking puts the best first, and pools no number formats', async () => {
+  const rows = 'gpu,dtype,precision,seconds\nL40S,bf16,0.5,1\nL40S,bf16,0.6,3\nL40S,fp32,0.7,9\n';
+  await add('ranked', [scratch({ 'a.csv': rows })]);
+  async function bars(more) {
+    const asked = { table: 'ranked', from: 'results', filters: [], metric: 'seconds', ...more };
+    return ranking(await on('ranked', (session) => comparison(session, asked))).bars.map(
+      ({ label, value }) => `${label}: ${value}`,
+    );
+  }
+  expect(await bars()).toEqual(['NVIDIA L40S, bf16: 2', 'NVIDIA L40S, fp32: 9']);
+  expect(await bars({ best: 'highest' })).toEqual(['NVIDIA L40S, fp32: 9', 'NVIDIA L40S, bf16: 2']);
+});
+
+test("a metric's name says whether less is better", () => {
+  const costs = `seconds ms ms_per_step s/it sec_per_iter step_s step_ms elapsed_sec wall_s runtime time_per_output_token
+    stepTimeMs samples_ns avg_ns mean_ttft_ms p99_itl_ms common_latency_ms val_loss best_val ppl cer_median peak_mem_gb
+    vram_used_mib power_w joules_per_token bits_per_byte minutes`;
+  const gains = `tok_s tok/s it/s tokens_per_s tokens_per_second steps_per_sec steps_s samples_per_ms items_s docs_s
+    output_throughput samples_ts avg_ts tflops ops qps accuracy score speedup memory_bandwidth gb_s bytes_per_second
+    tokens_per_joule common_items_per_s memory_free_mib`;
+  expect(costs.split(/\s+/).filter((name) => !isLowerBetter(name))).toEqual([]);
+  expect(gains.split(/\s+/).filter(isLowerBetter)).toEqual([]);
 });
 
 test('the Pareto front has just the points that no other beats', () => {

@@ -311,6 +311,13 @@ describe('bad files', () => {
     );
   });
 
+  test('a record of JSON Lines that is over the limit is skipped, but one object may wrap more', async () => {
+    const long = json({ x: 2, text: 'a'.repeat(32e6) });
+    const { column, file } = await ingested({ 'a.jsonl': `{"x": 1}\n${long}\n{"x": 3}\n`, 'b.json': long });
+    expect(column('x')).toEqual(['1', '3', '2']);
+    expect(file('a.jsonl').problem).toContain('Line 2: This record is longer than 32 million characters');
+  });
+
   test('whatever is done to a file, it gives rows or a reason', async () => {
     const originals = Object.entries(toolFiles());
     const damage = fc.tuple(

@@ -5,6 +5,7 @@ import type { Comparison } from '../../benchmarks/query/comparison.ts';
 import * as requests from '../../benchmarks/query/requests.ts';
 import type { firstRows, readPage, sourceFileDetails } from '../../benchmarks/query/results.ts';
 import { typed, type Contract } from '../../rpc/protocol.ts';
+import { replaceInput } from '../../system/output-rules.ts';
 import type { Progress } from '../../system/progress.ts';
 
 const request = z.object({
@@ -13,6 +14,8 @@ const request = z.object({
   remove: z.array(z.string()).default([]),
   table: z.string().optional(),
   machineLevel: z.int().nonnegative().nullable().optional(),
+  defaultLevel: z.int().nonnegative().optional(),
+  replace: z.record(z.string(), z.boolean()).optional(),
   profile: z.string().optional(),
   encoding: z.string().optional(),
   decimal: z.enum(['.', ',']).optional(),
@@ -22,7 +25,7 @@ const request = z.object({
 export const ingestContract = {
   preview: { input: request, output: typed<ReturnType<typeof previewIngest>>() },
   ingest: {
-    input: request.extend({ out: z.string().optional(), staging: z.string().optional() }),
+    input: request.extend({ ...replaceInput, out: z.string().optional(), staging: z.string().optional() }),
     /** The report as JSON, which for many files crosses several times faster than it would as objects. */
     output: z.string(),
     event: typed<Progress>(),

@@ -6,8 +6,10 @@ import { formatInteger } from '../../system/units.ts';
 import type { FileLocation } from '../labels/path-labels.ts';
 import { LIMITS, limitExceeded } from '../reading/limits.ts';
 
-interface ListedFile {
+export interface ListedFile {
   file: string;
+  /** With its links resolved, if it is a file that can be read. */
+  real?: string;
   /** From the given folder down. */
   folders: string[];
   name: string;
@@ -28,7 +30,8 @@ export function whyUnreadable(error: unknown): string {
 export function listFiles(root: string, most = LIMITS.files): ListedFile[] {
   const stats = fs.statSync(root, { throwIfNoEntry: false });
   if (!stats) throw refusal('no-such-path', `${root} does not exist.`, 'Check the path.');
-  if (!stats.isDirectory()) return [{ file: root, folders: [], name: path.basename(root) }];
+  if (!stats.isDirectory())
+    return [{ file: root, real: fs.realpathSync.native(root), folders: [], name: path.basename(root) }];
   const [found, links]: ListedFile[][] = [[], []];
   const visited = new Map<string, string>();
 
@@ -38,7 +41,9 @@ export function listFiles(root: string, most = LIMITS.files): ListedFile[] {
     if (sameAs) return void found.push({ ...item, sameAs });
     visited.set(real, file);
     if (!kind.isDirectory())
-      return void found.push(kind.isFile() ? item : { ...item, problem: 'It is not a regular file.' });
+      return void found.push(
+        kind.isFile() ? { ...item, real } : { ...item, problem: 'It is not a regular file.' },
+      );
     const inner = [...folders, name];
     for (const entry of fs.readdirSync(file, { withFileTypes: true })) {
       if (entry.name.startsWith('.') || entry.name === '__MACOSX' || found.length > most) continue;
@@ -56,9 +61,9 @@ export function listFiles(root: string, most = LIMITS.files): ListedFile[] {
     }
   }
 
-  visit({ file: root, folders: [], name: path.basename(root) }, fs.realpathSync(root), stats);
+  visit({ file: root, folders: [], name: path.basename(root) }, fs.realpathSync.native(root), stats);
   for (const link of links)
-    attempt(link, () => visit(link, fs.realpathSync(link.file), fs.statSync(link.file)));
+    attempt(link, () => visit(link, fs.realpathSync.native(link.file), fs.statSync(link.file)));
   if (found.length > LIMITS.files)
     throw limitExceeded(
       `${root} holds more than ${formatInteger(LIMITS.files)} files.`,
@@ -76,21 +81,26 @@ export const isNamedAsResults = (name: string): boolean => kindOf(name) <= TABLE
 /** `twin` is the table of the same name beside a JSON file, which is read with it. */
 export type SourceFile = ListedFile & FileLocation & { kind: number; twin?: SourceFile };
 
-export function sourceFiles(source: {
-  path: string;
-  label: string;
-  machineLevel: number | null;
-}): SourceFile[] {
-  const files = listFiles(source.path).map(({ file, folders, name, problem, sameAs }): SourceFile => {
+export const withoutEnding = (file: string): string => file.slice(0, file.length - path.extname(file).length);
+
+export function sourceFiles(
+  source: { label: string; machineLevel: number | null },
+  listed: ListedFile[],
+): SourceFile[] {
+  const files = listed.map(({ file, folders, name, problem, sameAs }): SourceFile => {
     // A file that is given by itself is read whatever its ending.
     const isAlone = folders.length === 0;
     const kind = isAlone ? Math.min(kindOf(name), TABLE) : kindOf(name);
     const label = isAlone ? source.label : [source.label, ...folders.slice(1), name].join('/');
-    const stem = name.slice(0, name.length - path.extname(name).length);
+    const stem = withoutEnding(name);
     return { file, folders, name, problem, sameAs, machineLevel: source.machineLevel, label, stem, kind };
   });
-  files.sort((a, b) => a.kind - b.kind || (a.label < b.label ? -1 : 1));
-  const baseOf = ({ label, name, stem }: SourceFile) => label.slice(0, label.length - name.length) + stem;
+  return files.sort((a, b) => a.kind - b.kind || (a.label < b.label ? -1 : 1));
+}
+
+/** Takes each twin out of the list, and gives it to its JSON file. */
+export function withTwins(files: SourceFile[]): SourceFile[] {
+  const baseOf = ({ label, file, folders }: SourceFile) => withoutEnding(folders.length > 0 ? label : file);
   const tables = new Map(files.filter(({ kind }) => kind === TABLE).map((each) => [baseOf(each), each]));
   const twins = new Set<SourceFile | undefined>();
   for (const each of tables.size > 0 ? files.filter(({ kind }) => kind === JSON_FILE) : []) {

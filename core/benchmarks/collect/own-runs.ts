@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import type { Fields } from '../../formats/tables/json-layouts.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
+import { jobRegistry } from '../../jobs/store/registry.ts';
 import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
 import { branchRecord } from '../../sweep/results/summary.ts';
 import { toProblem } from '../../system/errors.ts';
@@ -24,6 +25,10 @@ function branches(): Map<string, Fields> {
     }
   return found;
 }
+
+/** Whether the workspace still links to the run, but its folder cannot be reached, as on a drive that is not mounted. */
+export const isRunAbsent = (id: string): boolean =>
+  !jobRegistry.byId(id) && fs.existsSync(`${jobRegistry.home(id)}.link.json`);
 
 export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
   const [reader, writer, inSweeps] = [new FileReader(job.profile, {}), new RowWriter(job), branches()];

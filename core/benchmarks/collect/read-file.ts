@@ -4,7 +4,7 @@ import { readText } from '../../formats/encoding.ts';
 import { isLfsPointer, lfsRefusal } from '../../formats/lfs-pointer.ts';
 import type { DecimalMark } from '../../formats/numbers.ts';
 import { readCsv, type Row } from '../../formats/tables/csv.ts';
-import { readJson } from '../../formats/tables/json.ts';
+import { isJsonLines, readJson } from '../../formats/tables/json.ts';
 import { isFields, type Fields } from '../../formats/tables/json-layouts.ts';
 import { convertQuantity, normalizeDecimals, normalizeNumbers } from '../../formats/tables/number-columns.ts';
 import { isJsonFile, tableOfCsv, type Table } from '../../formats/tables/table.ts';
@@ -92,7 +92,11 @@ export class FileReader {
     if (invalidBytes > 0)
       warnings.problem(`It has ${plural(invalidBytes, 'byte')} that UTF-8 does not allow, shown as �.`);
     if (!isJsonFile(file, text)) return this.readTable(file, text, warnings);
-    const values = readJson(text, warnings, { exactNumbers: true, isColumn: this.isMetric });
+    // A file that is one object may wrap any number of results, so only its size limits it.
+    const isLimited =
+      text.length > LIMITS.recordCharacters && (/\.(jsonl|ndjson)$/i.test(file) || isJsonLines(text));
+    const longestRecord = isLimited ? LIMITS.recordCharacters : undefined;
+    const values = readJson(text, warnings, { exactNumbers: true, isColumn: this.isMetric, longestRecord });
     const records = Array.from(values, ({ value }) => (isFields(value) ? value : { value }));
     const isPlain = records.length > 1 && !toolReaders().some((tool) => tool.recognises(records[0]));
     return this.records('json', isPlain ? withoutTotalRecords(records, warnings) : records, warnings);

@@ -16,6 +16,8 @@ export interface Shard extends SpoolJob {
 export interface ShardResult {
   spool: Spool;
   files: FileReport[];
+  /** A file was refused for lack of room for its columns. */
+  isFull?: boolean;
 }
 
 interface Opened {
@@ -110,5 +112,5 @@ export function readShard(shard: Shard, onProgress?: (fraction: number) => void)
     }
     return [write(file, json), write(file.twin, csv)];
   });
-  return { spool: writer.finish(), files };
+  return { spool: writer.finish(), files, isFull: writer.isFull };
 }

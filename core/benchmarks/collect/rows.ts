@@ -30,6 +30,10 @@ export class RowWriter {
     this.finish = () => this.spool.finish(durably);
   }
 
+  get isFull(): boolean {
+    return this.spool.isFull;
+  }
+
   /** Returns the number of rows. */
   write(location: FileLocation, { sourceFormat, names, parts }: FileRows): number {
     this.spool.checkRoom(names);

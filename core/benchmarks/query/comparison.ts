@@ -1,6 +1,8 @@
 /** Computes the data of the charts. Rows are pooled only if they are of one experiment and agree in every known setting. */
 import { LEADING_COLUMNS } from '../store/columns.ts';
 import { sqlName, sqlText } from '../store/database.ts';
+import { isLowerBetter } from './metric-direction.ts';
+import { numberFormatColumns } from './number-formats.ts';
 import type { Cell, ComparisonQuery, Filter, RowKind } from './requests.ts';
 import { filledColumns } from './results.ts';
 import type { Session } from './session.ts';
@@ -46,14 +48,17 @@ const WORDS: Record<string, (value: Cell) => string> = {
 };
 
 /** Labels each point's series, from its values of these conditions. */
-function seriesLabels(conditions: string[], values: Cell[][]): string[] {
+function seriesLabels(conditions: string[], formats: string[], values: Cell[][]): string[] {
   const varies = conditions.map((_, at) => new Set(values.map((row) => row[at])).size > 1);
+  const varyingFormats = conditions.filter((name, at) => varies[at] && formats.includes(name)).length;
   return values.map((row) => {
     const words = conditions.flatMap((name, at) => {
       const isPlain = /^(gpu_count|tensor_parallel)$/.test(name) && row[at] === 1;
       if (row[at] === null || isPlain || !(varies[at] || name === 'gpu_name' || name === 'gpu_count'))
         return [];
-      return WORDS[name]?.(row[at]) ?? String(row[at]);
+      // "fp8" alone would not say whether it is of the weights or of the cache.
+      const needsName = formats.includes(name) && (typeof row[at] === 'number' || varyingFormats > 1);
+      return WORDS[name]?.(row[at]) ?? (needsName ? `${name} ${row[at]}` : String(row[at]));
     });
     return words.join(', ').replace(', ×', ' ×') || 'All rows';
   });
@@ -87,7 +92,8 @@ export async function comparison(session: Session, request: ComparisonQuery) {
     .filter(({ name, type }) => type !== 'VARCHAR' && filled.has(name))
     .map(({ name }) => name);
   const common = [...THROUGHPUTS, ...LATENCIES].filter((name) => filled.has(name));
-  const settings = new Set([...LEADING_COLUMNS, ...AXES, ...CONDITIONS, 'is_failed']);
+  const formats = numberFormatColumns(record.columns);
+  const settings = new Set([...LEADING_COLUMNS, ...AXES, ...CONDITIONS, ...formats, 'is_failed']);
   const metrics = [...new Set([...common, ...numbers.filter((name) => !settings.has(name)), ...numbers])];
   const axes = [...new Set([...AXES.filter((name) => numbers.includes(name)), ...numbers])];
   const counts = AXES.map((name) => `count(DISTINCT ${orNull(name)})`);
@@ -103,7 +109,9 @@ export async function comparison(session: Session, request: ComparisonQuery) {
   const others = varying.filter(
     (name) => name !== axis && !(name === 'common_concurrency' && /concurrency$/.test(axis ?? '')),
   );
-  const conditions = CONDITIONS.filter((name) => filled.has(name) && name !== axis);
+  const conditions = [...CONDITIONS, ...formats].filter(
+    (name) => filled.has(name) && name !== axis && name !== metric,
+  );
   const keys = [
     `coalesce(${orNull('gpu_name')}, ${orNull('machine')})`,
     ...conditions.map(sqlName),
@@ -116,12 +124,13 @@ export async function comparison(session: Session, request: ComparisonQuery) {
     SELECT ${keys.join()}, ${axis ? finiteOrNull(axis) : 'NULL'}, count(${finiteOrNull(metric)}),
       ${[0.5, 0.25, 0.75].map((share) => quantile(metric, share)).join()}, ${quantile(throughput)}, ${quantile(latency)}
     ${fromClause(slice, record)} GROUP BY ${places} HAVING count(${finiteOrNull(metric)}) > 0 ORDER BY ${places} LIMIT ${MOST_POINTS + 1}`);
-  const labels = seriesLabels(['gpu_name', ...conditions, ...others], rows);
+  const labels = seriesLabels(['gpu_name', ...conditions, ...others], formats, rows);
   const points = rows.slice(0, MOST_POINTS).map((row, at): Point => {
     const [x, count, median, low, high, rate, delay] = row.slice(keys.length) as number[];
     return { series: labels[at], x, count, median, low, high, throughput: rate, latency: delay };
   });
   const isCut = rows.length > MOST_POINTS;
-  return { experiments, experiment, metrics, metric, axes, axis, throughput, latency, points, isCut };
+  const best = (metric === request.metric && request.best) || (isLowerBetter(metric) ? 'lowest' : 'highest');
+  return { experiments, experiment, metrics, metric, best, axes, axis, throughput, latency, points, isCut };
 }
 export type Comparison = NonNullable<Awaited<ReturnType<typeof comparison>>>;

@@ -18,16 +18,9 @@ const LABELS: Partial<Record<string, string>> = {
 export const columnLabel = (column: string): string =>
   Object.hasOwn(LABELS, column) ? (LABELS[column] as string) : column;
 
-/** This is guessed from the metric's name. A rate is better high, whatever it is a rate of. */
-const isLowerBetter = (metric: string): boolean =>
-  !/per_s|throughput|(tok|items|docs|req)_s$|_ts$|ops$/i.test(metric) &&
-  /latency|ttft|tpot|itl|time|duration|elapsed|_[mnu]s(_|$)|loss|_val$|[cw]er(_|$)|error|vram|memory|power/i.test(
-    metric,
-  );
-
 /** The series with their best points, the best series first. */
-export function rankedSeries({ points, metric }: Comparison) {
-  const sign = isLowerBetter(metric) ? 1 : -1;
+export function rankedSeries({ points, best }: Comparison) {
+  const sign = best === 'lowest' ? 1 : -1;
   const cost = ({ median }: Point) => sign * median;
   return groups(points, ({ series }) => series)
     .map(([label, own]) => ({ label, points: own, best: least(own, cost) as Point }))
@@ -55,7 +48,7 @@ export function ranking(comparison: Comparison): Ranking {
   const setting = axis && columnLabel(axis).toLowerCase();
   return {
     title: 'Ranking',
-    subtitle: `${columnLabel(metric)}: the ${isLowerBetter(metric) ? 'lowest' : 'highest'} median${setting ? ` at any ${setting}` : ''}, with its quartiles`,
+    subtitle: `${columnLabel(metric)}: the ${comparison.best} median${setting ? ` at any ${setting}` : ''}, with its quartiles`,
     bars: shown(comparison).map(({ label, best: { median, low, high, x, count } }, colour) => ({
       label,
       colour,

@@ -46,6 +46,8 @@ export const comparisonSchema = selectionSchema.extend({
   experiment: z.object({ key: z.array(z.string().nullable()), kind: z.enum(ROW_KINDS) }).optional(),
   metric: z.string().optional(),
   axis: z.string().optional(),
+  /** Which value of the metric ranks first. */
+  best: z.enum(['lowest', 'highest']).optional(),
 });
 export type ComparisonQuery = z.infer<typeof comparisonSchema>;
 

@@ -71,7 +71,13 @@ export async function withTable<Result>(
 ): Promise<Result> {
   const record = requireTable(table);
   const file = databaseFile(record.name, record.database);
-  const instance = await (writable ? openLocked(file, writable) : openShared(file));
+  const instance = await (writable ? openLocked(file, writable) : openShared(file)).catch(
+    (error: unknown) => {
+      if (requireTable(table).database === record.database) throw error;
+    },
+  );
+  // An ingest has replaced the database since the record was read.
+  if (!instance) return withTable(table, signal, work, writable);
   const connection = await instance.connect();
   const began = performance.now();
   const isLate = () => !writable && performance.now() - began > TIMEOUT_MS;

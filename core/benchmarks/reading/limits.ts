@@ -3,6 +3,8 @@ import { refusal } from '../../system/errors.ts';
 
 export const LIMITS = {
   fileBytes: 200e6,
+  /** Of JSON Lines. Parsing takes up to 45 bytes of memory for each. */
+  recordCharacters: 32e6,
   nesting: 32,
   fileColumns: 2000,
   tableColumns: 5000,

@@ -2,7 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { FORMULA } from '../../formats/tables/csv-export.ts';
-import { listFolder, readSlice } from '../../system/files.ts';
+import { refusal } from '../../system/errors.ts';
+import { listFolder, readSlice, statIfPresent } from '../../system/files.ts';
+import { checkReplaceable, type ReplaceOptions } from '../../system/output-rules.ts';
 import { moveFolder, outputTaken } from '../../system/outputs.ts';
 import { formatList } from '../../system/units.ts';
 import { isNumber } from '../reading/cell-values.ts';
@@ -61,11 +63,24 @@ export function writeCsvFiles(spools: Spool[], folder: string, notes: string[]):
 const isEarlierExport = (file: string) =>
   /^(\ufeff?source_file,source_format,|\r\n$)/.test(readSlice(file, 0, 32).toString());
 
-/** Moves the written files into the user's folder, where they replace nothing but an earlier export. */
-export function publishCsvFiles(folder: string, out: string, notes: string[]): void {
+/** Moves the written files into the user's folder. Unless they may `overwrite`, they replace only an earlier export that is none of the `inputs`. */
+export function publishCsvFiles(
+  { folder, out, ...options }: { folder: string; out: string } & ReplaceOptions,
+  inputs: string[],
+  notes: string[],
+): void {
   const [names, present] = [folder, out].map(listFolder);
-  const clash = present.find((name) => names.includes(name) && !isEarlierExport(path.join(out, name)));
-  if (clash) throw outputTaken(path.join(out, clash), 'is not an earlier export, and would be overwritten');
+  for (const file of names.map((name) => path.join(out, name))) {
+    const there = statIfPresent(file);
+    if (there && !there.isFile()) throw outputTaken(file, 'is not a file');
+    checkReplaceable(file, inputs, options);
+    if (there && !options.overwrite && !isEarlierExport(file))
+      throw refusal(
+        'out-taken',
+        `${file} is not an earlier export, and would be overwritten.`,
+        'Choose another {setting:out}{terminal:, or add {setting:overwrite} to replace it}.',
+      );
+  }
   const stale = present.filter(
     (name) => /^(raw_.*|full_raw_serving)\.csv$/.test(name) && !names.includes(name),
   );

@@ -42,6 +42,8 @@ export class SpoolWriter {
   /** `prefixes` has the three bytes that begin a cell, for each column that the workload uses. */
   private readonly workloads = new Map<string, { id: number; rows: number; prefixes: Map<string, string> }>();
   private buffered = '';
+  /** Whether `checkRoom` has refused. */
+  isFull = false;
 
   constructor(file: string) {
     this.file = file;
@@ -51,7 +53,9 @@ export class SpoolWriter {
   checkRoom(names: Set<string>): void {
     let count = this.columns.size;
     for (const name of names) if (!this.columns.has(name)) count++;
-    if (count > LIMITS.tableColumns) throw tooWide();
+    if (count <= LIMITS.tableColumns) return;
+    this.isFull = true;
+    throw tooWide();
   }
 
   add(shared: Cells, rows: Cells[]): void {
@@ -103,7 +107,10 @@ export class SpoolWriter {
   }
 }
 
-function* framesOf(file: string): Generator<Buffer> {
+/** The number of the column of the cell that starts at `at`. */
+export const columnAt = (frame: Buffer, at: number): number => (frame[at + 1] - 1) * BASE + frame[at + 2] - 1;
+
+export function* framesOf(file: string): Generator<Buffer> {
   const { size } = fs.statSync(file);
   for (let position = 0; position < size;) {
     const length = position + 4 > size ? Infinity : readSlice(file, position, 4).readUInt32LE();
@@ -154,7 +161,7 @@ class Row {
     this.encoded = base.encoded.slice();
     this.bytes = base.bytes;
     while (frame[at + 1]) {
-      const [column, start] = [(frame[at + 1] - 1) * BASE + frame[at + 2] - 1, at + 3];
+      const [column, start] = [columnAt(frame, at), at + 3];
       let isSpecial = FORMULAS[frame[start]];
       for (at = start; frame[at]; at++) isSpecial |= QUOTES[frame[at]];
       this.starts[column] = start;

@@ -7,13 +7,18 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { refusal, toProblem, type Problem } from '../../system/errors.ts';
-import { listFolder, remove, sha256, removeFolderAtomically } from '../../system/files.ts';
+import { listFolder, remove, sha256 } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
+import { keptNotes, removeOwn, surveyOwn, type OwnFiles } from '../../system/own-files.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { formatList } from '../../system/units.ts';
 import type { SpoolIndex, Spool } from './spool.ts';
 
 const RECORD = 'table.json';
+/** The names of databases, spools and their indexes start with a UUID. */
+const DATA_FILE =
+  /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.(?:json|\d+\.rows|duckdb(?:\.wal|\.tmp|-rows\.csv|-files\.csv)?)$/;
+const DATA_FILES: OwnFiles = [DATA_FILE, { folder: DATA_FILE, holds: [/^duckdb_temp/] }];
 const fileId = z.string().regex(/^[\w-]+$/);
 
 const sourceSchema = z.object({
@@ -23,13 +28,19 @@ const sourceSchema = z.object({
   machineLevel: z.int().nullable(),
   encoding: z.string().optional(),
   decimal: z.enum(['.', ',']).optional(),
-  /** What the names of its spools, and of their index, start with. */
+  /** Parts of a browser's drop that were dropped again since, and where each belongs in it. */
+  updates: z.array(z.object({ from: z.string(), place: z.array(z.string()) })).optional(),
+  /** What the names of its spools, and of their index, start with. Sources that were read together share them. */
   harvest: fileId,
   rows: z.int(),
   files: z.int(),
   problems: z.int(),
 });
 export type StoredSource = z.infer<typeof sourceSchema>;
+
+/** Whether a source's path is that of a copy, which was made when it was dropped in a browser. */
+export const isUpload = (target: string | null): boolean =>
+  target?.startsWith(workspacePath('uploads') + path.sep) ?? false;
 
 const columnSchema = z.object({ name: z.string(), type: z.enum(['BIGINT', 'DOUBLE', 'VARCHAR']) });
 export type Column = z.infer<typeof columnSchema>;
@@ -60,7 +71,13 @@ export interface FileReport {
   notes: string[];
 }
 
-/** What was read from a source: a spool from each thread, and a report on each file. */
+/** Those that an export must not replace. An earlier export is not among them, if it was skipped or is in a format that is not read. */
+export const inputFiles = (files: Pick<FileReport, 'file' | 'format'>[]): string[] =>
+  files.flatMap(({ file, format }) =>
+    format === 'export' || (format === null && /\.parquet$/i.test(file)) ? [] : file,
+  );
+
+/** What was read from sources: a spool from each thread, and a report on each file. */
 export interface SourceData {
   spools: Spool[];
   files: FileReport[];
@@ -75,19 +92,24 @@ const SOURCE_FORMAT = {
 const tablesFolder = () => workspacePath('benchmarks', 'tables');
 
 /** A name is any text, and its case does not matter. */
-const tableFolder = (name: string): string =>
+export const tableFolder = (name: string): string =>
   path.join(tablesFolder(), sha256([name.trim().normalize().toLowerCase()]).slice(0, 16));
+
+/** The window's filters and other choices for a table. They are apart from its folder, which an ingest locks. */
+export const viewFile = (name: string): string =>
+  workspacePath('benchmarks', 'views', `${path.basename(tableFolder(name))}.json`);
 
 export const databaseFile = (name: string, id: string): string =>
   path.join(tableFolder(name), `${id}.duckdb`);
 export const spoolFile = (folder: string, id: string, shard: number): string =>
   path.join(folder, `${id}.${shard}.rows`);
 
-export const readTable = (name: string): TableRecord | null =>
-  readRecord(path.join(tableFolder(name), RECORD), TABLE_FORMAT);
+export const recordFile = (name: string): string => path.join(tableFolder(name), RECORD);
+
+export const readTable = (name: string): TableRecord | null => readRecord(recordFile(name), TABLE_FORMAT);
 
 export const writeTable = (record: TableRecord): void =>
-  writeRecord(path.join(tableFolder(record.name), RECORD), TABLE_FORMAT, record);
+  writeRecord(recordFile(record.name), TABLE_FORMAT, record);
 
 export function requireTable(name: string): TableRecord {
   const record = readTable(name);
@@ -128,7 +150,13 @@ export function loadSourceData(folder: string, id: string): SourceData {
   };
 }
 
-/** Changes wait for one another. What the record does not point at afterwards is removed. */
+/** Tells of the files in a table's folder that Anneal did not write. */
+export function notesOnOthersFiles(name: string): string[] {
+  const folder = tableFolder(name);
+  return keptNotes(folder, surveyOwn(folder, [RECORD, ...DATA_FILES]).others);
+}
+
+/** Changes wait for one another. Afterwards Anneal's own files are removed, if the record does not point at them. */
 export function changeTable<Result>(
   name: string,
   change: (folder: string) => Result | Promise<Result>,
@@ -136,16 +164,14 @@ export function changeTable<Result>(
   const folder = tableFolder(name);
   function removeUnused() {
     const record = readTable(name);
-    const used = [RECORD, record?.database, ...(record?.sources ?? []).map(({ harvest }) => harvest)];
-    for (const file of listFolder(folder)) {
-      try {
-        if (!used.includes(file) && !used.includes(file.replace(/(\.\d+)?\.\w+$/, '')))
-          remove(path.join(folder, file));
-      } catch {
-        // On Windows a database that is open stays, until the next change.
-      }
+    const used = new Set([record?.database, ...(record?.sources ?? []).map(({ harvest }) => harvest)]);
+    try {
+      if (!record) return void removeOwn(folder, DATA_FILES);
+      for (const file of surveyOwn(folder, DATA_FILES).own)
+        if (!used.has(DATA_FILE.exec(path.basename(file))?.[1])) remove(file);
+    } catch {
+      // On Windows a database that is open stays, until the next change.
     }
-    if (!record) remove(folder);
   }
   return withLock(`${folder}.lock`, async () => {
     removeUnused();
@@ -158,6 +184,9 @@ export function changeTable<Result>(
   });
 }
 
-/** The files that the table was read from stay. */
-export const deleteTable = (name: string): Promise<void> =>
-  changeTable(requireTable(name).name, removeFolderAtomically);
+/** The files that the table was read from stay, and so does whatever else is in its folder. */
+export const deleteTable = (name: string): Promise<{ notes: string[] }> =>
+  changeTable(requireTable(name).name, () => {
+    for (const file of [recordFile(name), viewFile(name)]) remove(file);
+    return { notes: notesOnOthersFiles(name) };
+  });

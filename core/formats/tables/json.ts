@@ -38,6 +38,9 @@ export const startsWithRecord = (text: string): boolean => /^[\s[]*[{"]/.test(bo
 export const holdsJson = (text: string): boolean =>
   RECORD_START.test(text) || /^\s*(\{|\[[^\n]*\]\s*$|\[\s*\n)/.test(text);
 
+/** Whether its first line is a record, and another follows. */
+export const isJsonLines = (text: string): boolean => /^.*\}\n\{/.test(text);
+
 export interface JsonRecord {
   value: unknown;
   line: number;
@@ -97,6 +100,7 @@ function* parseValues(
   buffer: TextBuffer,
   parseValue: (text: string) => unknown,
   warnings: ReadWarnings,
+  longest: number,
 ): Generator<JsonRecord & { inList: boolean }> {
   const takesAny = OTHER_START.test(body(buffer.text));
   const gap = /[\s,]*/y;
@@ -132,11 +136,18 @@ function* parseValues(
 
     // In JSON Lines, the line is the value. That is tried once a line, since a line may hold many.
     let end = lineEnd;
-    let value =
-      !inList && text[end - 1] === '}' && line !== sharedLine ? parseValue(text.slice(at, end)) : undefined;
+    const isWholeLine = !inList && text[end - 1] === '}' && line !== sharedLine && end - at <= longest;
+    let value = isWholeLine ? parseValue(text.slice(at, end)) : undefined;
     if (value === undefined) {
       end = searches < MAX_SEARCHES ? endOfValue(text, at) : -1;
       if (end < 0 && buffer.readMore()) continue;
+      if (end - at > longest) {
+        const reason = `this record is longer than ${longest / 1e6} million characters`;
+        warnings.malformed(line, reason, 'Split it, or leave out its longest lists.', 'it was skipped');
+        sharedLine = line;
+        buffer.advance(end);
+        continue;
+      }
       // In brackets, a bare NaN is found as it is inside a record.
       if (end >= 0 && first !== '{') value = listOf(parseValue(`[${text.slice(at, end)}]`))[0];
       else if (end >= 0) value = parseValue(text.slice(at, end));
@@ -174,6 +185,8 @@ export interface JsonOptions {
   exactNumbers?: boolean;
   /** Tells the names of columns from those of rows, in an object of objects. */
   isColumn?: (name: string) => boolean;
+  /** A record of more characters is taken as damaged, and is not parsed. */
+  longestRecord?: number;
 }
 
 /** The records of a JSON text, in any of the layouts of `recordsOf`. A record may also be a bare string or number. */
@@ -184,11 +197,13 @@ export function* readJson(
 ): Generator<JsonRecord> {
   const parseValue = options.exactNumbers ? parseExactly : parseQuickly;
   // Most files are one sound value, which is quickest to parse at once.
-  const whole = typeof source === 'string' && !/^.*\}\n\{/.test(source) ? parseValue(source) : undefined;
+  const { longestRecord = Infinity } = options;
+  const mayBeOne = typeof source === 'string' && source.length <= longestRecord && !isJsonLines(source);
+  const whole = mayBeOne ? parseValue(source) : undefined;
   const buffer = whole === undefined ? new TextBuffer(source, warnings) : null;
   const inList = Array.isArray(whole);
   const values = buffer
-    ? parseValues(buffer, parseValue, warnings)
+    ? parseValues(buffer, parseValue, warnings, longestRecord)
     : (inList ? (whole as unknown[]) : [whole]).map((value) => ({
         value,
         line: 1,

@@ -17,7 +17,7 @@
   import { formatTime } from '../../lib/words/time.ts';
   import IngestDialog from './IngestDialog.svelte';
   import ProfileDialog from './ProfileDialog.svelte';
-  import TablePage from './TablePage.svelte';
+  import StoredView from './StoredView.svelte';
   import { tables } from './tables.svelte.ts';
 
   /** With no name, the table that was updated last. */
@@ -28,7 +28,7 @@
   const all = $derived(listing.result?.tables ?? []);
   const record = $derived(all.find((each) => each.name.toLowerCase() === name.toLowerCase()) ?? all.at(0));
   let dialog = $state<'profile' | 'delete'>();
-  const deleting = new Task<void>();
+  const deleting = new Task<{ notes: string[] }>();
   const onpick = (paths: string[]) => tables.offer(paths);
 
   function update(table: string) {
@@ -37,6 +37,7 @@
   }
 
   async function remove(table: string) {
+    ingesting.reset();
     await deleting.run((context) => call('benchmarks.delete', { table }, context));
     dialog = undefined;
     await tables.refresh();
@@ -112,9 +113,9 @@
   {#each [ingesting.problem, deleting.problem, listing.problem, ...(listing.result?.problems ?? [])] as problem, index (index)}
     {#if problem}<Notice {problem} />{/if}
   {/each}
-  <Notes notes={ingesting.result?.notes ?? []} />
+  <Notes notes={(ingesting.result ?? deleting.result)?.notes ?? []} />
   {#if record}
-    {#key record.database}<TablePage {record} {tab} />{/key}
+    {#key record.database}<StoredView {record} {tab} />{/key}
   {:else if listing.result && !ingesting.busy}
     <EmptyState
       title="Drop a folder of benchmark results"

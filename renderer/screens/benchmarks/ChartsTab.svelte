@@ -59,7 +59,19 @@
     <Field
       label="Metric"
       choices={labelled(found.metrics)}
-      bind:value={() => found.metric, (metric) => (view.charted = { ...view.charted, metric })}
+      bind:value={
+        () => found.metric, (metric) => (view.charted = { ...view.charted, metric, best: undefined })
+      }
+    />
+    <Field
+      label="Best"
+      choices={[
+        ['highest', 'Highest'],
+        ['lowest', 'Lowest'],
+      ]}
+      bind:value={
+        () => found.best, (best) => (view.charted = { ...view.charted, metric: found.metric, best })
+      }
     />
     <Field
       label="X axis"
@@ -92,7 +104,7 @@
 <style>
   .choices {
     display: grid;
-    grid-template-columns: minmax(0, 2.4fr) minmax(0, 1fr) minmax(0, 1fr);
+    grid-template-columns: minmax(0, 2.4fr) minmax(0, 1.1fr) 104px minmax(0, 1.1fr);
     gap: var(--space-4);
   }
 </style>

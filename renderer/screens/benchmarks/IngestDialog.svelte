@@ -18,9 +18,11 @@
   let chosenLevel = $state<number | null>();
   let decimal = $state('');
   let encoding = $state('');
+  /** The user's word on which sources the drop replaces. It holds only for the table that it was given for. */
+  let replace: Record<string, boolean> = $derived((void table, {}));
   const previewing = live(
-    () => table,
-    (signal) => call('benchmarks.preview', { paths, table }, { signal }),
+    () => [table, replace],
+    (signal) => call('benchmarks.preview', { paths, table, replace }, { signal }),
     200,
   );
   const sources = $derived(previewing.result?.sources ?? []);
@@ -44,6 +46,8 @@
       paths,
       table: table.trim(),
       machineLevel: chosenLevel,
+      defaultLevel: previewing.result?.defaultLevel,
+      replace,
       decimal: (decimal || undefined) as '.' | ',' | undefined,
       encoding: encoding.trim() || undefined,
     });
@@ -68,7 +72,7 @@
   {#if previewing.problem}
     <Notice problem={previewing.problem} />
   {:else if previewing.result}
-    {const { replaces } = $derived(previewing.result)}
+    {const { replaces, lookalikes } = $derived(previewing.result)}
     <p>
       {plural(
         sources.reduce((sum, { files }) => sum + files, 0),
@@ -77,6 +81,24 @@
       {#if replaces.length > 0}Their rows take the place of those from {formatList(replaces, 3)}, so nothing
         is doubled.{/if}
     </p>
+    {#if lookalikes.length > 0}
+      <fieldset class="stack lookalikes">
+        <legend>Is it a newer copy of a source that the table has?</legend>
+        {#each lookalikes as { label, files, shared, isReplaced }, index (index)}
+          <label class="row">
+            <input
+              type="checkbox"
+              checked={isReplaced}
+              onchange={({ currentTarget }) => (replace = { ...replace, [label]: currentTarget.checked })}
+            />
+            <span>
+              Replace “{label}”
+              <span class="muted">(shares {formatInteger(shared)} of its {plural(files, 'file')})</span>
+            </span>
+          </label>
+        {/each}
+      </fieldset>
+    {/if}
     {#if depth > 0}
       <fieldset class="stack">
         <legend>Which folders name the machines?</legend>
@@ -119,6 +141,10 @@
     margin: 0;
     padding: 0;
     border: 0;
+  }
+  .lookalikes {
+    max-height: 20vh;
+    overflow: auto;
   }
   legend {
     padding: 0 0 6px;

@@ -1,6 +1,7 @@
 <!-- Statistics of one metric for each group of rows. -->
 <script lang="ts">
   import { columnLabel } from '../../../core/benchmarks/query/figures.ts';
+  import { numberFormatColumns } from '../../../core/benchmarks/query/number-formats.ts';
   import type { TableRecord } from '../../../core/benchmarks/store/tables.ts';
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
@@ -19,7 +20,9 @@
   const numbers = $derived(record.columns.flatMap(({ name, type }) => (type === 'VARCHAR' ? [] : name)));
   const metrics = $derived([...new Set([...USUAL_METRICS, ...numbers])].filter(isFilled));
   const metric = $derived(metrics.find((name) => name === view.metric) ?? metrics.at(0));
-  const groups = $derived(view.groups ?? USUAL_GROUPS.filter(isFilled));
+  const groups = $derived(
+    view.groups ?? [...USUAL_GROUPS, ...numberFormatColumns(record.columns)].filter(isFilled),
+  );
   const query = $derived(
     metric === undefined ? undefined : { ...view.selection, groups, metric, mix: view.mix },
   );

@@ -11,11 +11,10 @@
   import RowsTab from './RowsTab.svelte';
   import SqlTab from './SqlTab.svelte';
   import SummaryTab from './SummaryTab.svelte';
-  import { tableView } from './table-view.svelte.ts';
+  import type { TableView } from './table-view.svelte.ts';
 
-  let { record, tab }: { record: TableRecord; tab: string } = $props();
+  let { record, tab, view }: { record: TableRecord; tab: string; view: TableView } = $props();
 
-  const view = $derived(tableView(record.name));
   const problems = $derived(record.sources.reduce((sum, source) => sum + source.problems, 0));
   const tabs = $derived({
     charts: 'Charts',

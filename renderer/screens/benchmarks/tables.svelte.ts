@@ -1,14 +1,14 @@
 /** The workspace's benchmark tables, and the ingest that is under way. It goes on while the user looks elsewhere. */
+import type { TableListing } from '../../../core/api/features/benchmarks.ts';
 import type { IngestReport } from '../../../core/benchmarks/ingest.ts';
 import type { IngestRequest } from '../../../core/benchmarks/plan.ts';
-import type { listTables } from '../../../core/benchmarks/store/tables.ts';
 import type { Progress } from '../../../core/system/progress.ts';
 import { call } from '../../lib/api.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
 
 class Tables {
-  readonly listing = new Task<ReturnType<typeof listTables>>();
+  readonly listing = new Task<TableListing>();
   readonly ingesting = new Task<IngestReport, Progress>();
   /** Paths that wait for the user to confirm their preview. */
   offered = $state.raw<string[]>();
