@@ -37,14 +37,21 @@ export function fetchedModels(): FetchedModel[] {
 }
 
 async function fetchFiles(model: HubName, folder: string, tell: ReportProgress, signal: AbortSignal) {
-  const [name, find] = [hubNameText(model), hubFileFinder(model, signal)];
+  const onWait = (text: string) => tell(text, null);
+  const [name, find] = [hubNameText(model), hubFileFinder(model, { signal, onWait })];
   async function save(file: string, source: Download, label = file): Promise<void> {
     const target = path.join(folder, file);
     // Says which content an earlier try has left here.
     const versionFile = path.join(folder, `.got-${file}`);
     if (fs.existsSync(target) && readTextIfPresent(versionFile) === source.version) return;
     const text = `Fetching ${label}${source.bytes ? ` (${formatBytes(source.bytes)})` : ''}`;
-    await download(source, target, (received, total) => tell(text, total && received / total), signal);
+    await download(
+      source,
+      target,
+      (received, total) => tell(text, total && received / total),
+      signal,
+      onWait,
+    );
     replaceFile(versionFile, source.version ?? '');
   }
   async function saveIfThere(file: string): Promise<boolean> {

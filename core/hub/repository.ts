@@ -1,22 +1,22 @@
 /** Asks Hugging Face, or the mirror that `HF_ENDPOINT` names, about the files of one commit of a model. */
-import os from 'node:os';
-import path from 'node:path';
-import { downloadFailed, networkReason, type Download } from '../system/download.ts';
+import type { Download } from '../system/download.ts';
 import { cancellation, refusal } from '../system/errors.ts';
-import { readTextIfPresent } from '../system/files.ts';
+import {
+  downloadFailed,
+  isTransient,
+  networkSetback,
+  statusSetback,
+  waitToRetry,
+  type RetryOptions,
+} from '../system/retry.ts';
 import type { HubName } from './names.ts';
+import { accessToken } from './token.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_REDIRECTS = 5;
 
-/** Where Hugging Face's own tools look for it. */
-function accessToken(): string | undefined {
-  const home = process.env.HF_HOME || path.join(os.homedir(), '.cache', 'huggingface');
-  return (process.env.HF_TOKEN || readTextIfPresent(path.join(home, 'token')))?.trim();
-}
-
 /** The function that it returns finds a file of the model, or gives null if the model has no such file. */
-export function hubFileFinder({ repository, revision }: HubName, signal: AbortSignal) {
+export function hubFileFinder({ repository, revision }: HubName, { signal, onWait }: Required<RetryOptions>) {
   const endpoint = (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
   const token = accessToken();
   /** `fetch` drops this when a download is redirected to another host. */
@@ -26,16 +26,26 @@ export function hubFileFinder({ repository, revision }: HubName, signal: AbortSi
   const urlOf = (file: string) =>
     `${endpoint}/${repository}/resolve/${[commit ?? revision, file].map(encodeURIComponent).join('/')}`;
 
+  async function ask(url: string): Promise<Response> {
+    for (let failures = 1; ; failures++) {
+      const answer = await fetch(url, {
+        method: 'HEAD',
+        redirect: 'manual',
+        headers: { ...authorization, 'accept-encoding': 'identity' },
+        signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
+      }).catch(networkSetback);
+      if (signal.aborted) throw cancellation();
+      if ('status' in answer && !isTransient(answer.status)) return answer;
+      await waitToRetry(url, 'status' in answer ? statusSetback(answer) : answer, failures, {
+        signal,
+        onWait,
+      });
+    }
+  }
+
   /** Follows a renamed model. It does not follow a large file to its store, as the redirect itself describes that. */
   async function head(url: string, redirects = 0): Promise<Response> {
-    const response = await fetch(url, {
-      method: 'HEAD',
-      redirect: 'manual',
-      headers: { ...authorization, 'accept-encoding': 'identity' },
-      signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
-    }).catch((error: unknown) => {
-      throw signal.aborted ? cancellation() : downloadFailed(url, networkReason(error));
-    });
+    const response = await ask(url);
     const next = new URL(response.headers.get('location') ?? url, url);
     const follows = next.href !== url && next.origin === new URL(url).origin && redirects < MAX_REDIRECTS;
     return follows && !response.headers.has('x-linked-size') ? head(next.href, redirects + 1) : response;
@@ -62,7 +72,7 @@ export function hubFileFinder({ repository, revision }: HubName, signal: AbortSi
     const { status, headers } = response;
     checkAccess(response);
     if (status === 404) return null;
-    if (status >= 400) throw downloadFailed(urlOf(file), `the server answered ${status}`);
+    if (status >= 400) throw downloadFailed(urlOf(file), statusSetback(response).reason);
     commit ??= headers.get('x-repo-commit') ?? undefined;
     const size = headers.get('x-linked-size') ?? (status === 200 ? headers.get('content-length') : null);
     // A large file's tag is its SHA-256.

@@ -2,17 +2,22 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { cancellation, errorCode, failure } from './errors.ts';
 import { listFolder, remove, sha256, statIfPresent } from './files.ts';
 import { withLock } from './lock.ts';
+import {
+  downloadFailed,
+  isTransient,
+  networkSetback,
+  statusSetback,
+  waitToRetry,
+  type RetryOptions,
+  type Setback,
+} from './retry.ts';
 
 /** For a file whose size is not known in advance. */
 const MAX_UNKNOWN_BYTES = 100_000_000;
 const STALL_MS = 30_000;
-/** In a row, each without a byte gained. */
-const MAX_TRIES = 3;
-const RETRY_MS = 500;
 
 export interface Download {
   url: string;
@@ -26,14 +31,6 @@ export interface Download {
 /** `total` is null where the server does not say how large the file is. */
 type DownloadProgress = (received: number, total: number | null) => void;
 
-export function downloadFailed(url: string, reason: string): Error {
-  const hint = 'Check the network and try again: what has arrived is kept.';
-  return failure('download-failed', `${url} could not be downloaded: ${reason}.`, hint);
-}
-
-/** `fetch` hides what happened in its error's cause. */
-export const networkReason = (error: unknown): string => (((error as Error).cause ?? error) as Error).message;
-
 const sizeOf = (file: string) => statIfPresent(file)?.size ?? 0;
 
 /** Adds the rest to `partial`. It throws what another try would not fix, and returns what it might. */
@@ -42,7 +39,7 @@ async function receive(
   partial: string,
   onProgress: DownloadProgress,
   signal?: AbortSignal,
-) {
+): Promise<Setback | null> {
   const hangUp = new AbortController();
   const stall = setTimeout(() => hangUp.abort(new Error('the server stopped sending')), STALL_MS);
   const had = sizeOf(partial);
@@ -60,9 +57,9 @@ async function receive(
     const { status, body } = response;
     const resumes = response.headers.get('content-range')?.startsWith(`bytes ${had}-`) === true;
     if (status === 416 || (status === 206 && !resumes)) remove(partial);
-    if (status >= 400 && status < 500 && status !== 416 && status !== 429)
-      throw downloadFailed(source.url, `the server answered ${status}`);
-    if (!body || (status !== 200 && !resumes)) return `the server answered ${status}`;
+    if (status >= 400 && status !== 416 && !isTransient(status))
+      throw downloadFailed(source.url, statusSetback(response).reason);
+    if (!body || (status !== 200 && !resumes)) return statusSetback(response);
 
     // A server that knows no ranges sends the whole.
     let received = resumes ? had : 0;
@@ -77,12 +74,12 @@ async function receive(
       onProgress(received, total);
     }
     await file.sync();
-    return received < (source.bytes ?? 0) ? 'it ended early' : null;
+    return received < (source.bytes ?? 0) ? { reason: 'it ended early' } : null;
   } catch (error) {
     if (signal?.aborted) throw cancellation();
     // Errors of the disk have a code, as ours do. Those of `fetch` have none.
     if (errorCode(error)) throw error;
-    return networkReason(error);
+    return networkSetback(error);
   } finally {
     clearTimeout(stall);
     hangUp.abort();
@@ -101,6 +98,7 @@ export function download(
   target: string,
   onProgress: DownloadProgress,
   signal?: AbortSignal,
+  onWait?: RetryOptions['onWait'],
 ): Promise<void> {
   const [folder, prefix] = [path.dirname(target), `.${path.basename(target)}.`];
   const identity = source.sha256 ?? source.version;
@@ -110,13 +108,13 @@ export function download(
     for (const name of listFolder(folder).filter((each) => each.startsWith(prefix)))
       if (identity === undefined || name !== path.basename(partial)) remove(path.join(folder, name));
 
-    for (let tries = 0, most = sizeOf(partial); statIfPresent(partial)?.size !== (source.bytes ?? -1);) {
-      const fault = await receive(source, partial, onProgress, signal);
-      if (!fault) break;
-      tries = sizeOf(partial) > most ? 0 : tries + 1;
+    for (let failures = 0, most = sizeOf(partial); statIfPresent(partial)?.size !== (source.bytes ?? -1);) {
+      const setback = await receive(source, partial, onProgress, signal);
+      if (!setback) break;
+      // A try that gained a byte is no failure.
+      failures = sizeOf(partial) > most ? 0 : failures + 1;
       most = Math.max(most, sizeOf(partial));
-      if (tries === MAX_TRIES) throw downloadFailed(source.url, fault);
-      await sleep(tries * RETRY_MS);
+      if (failures > 0) await waitToRetry(source.url, setback, failures, { signal, onWait });
     }
     if (source.sha256 && (await hashOf(partial)) !== source.sha256) {
       remove(partial);

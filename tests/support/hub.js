@@ -20,13 +20,22 @@ async function listen(handle) {
 
 /**
  * `models` has each one's files by name; one whose name starts with "gated/" needs the token "secret". The store sends
- * no byte past `upTo`: it hangs up there, or with `stalls` falls silent. `spoil` changes what it sends.
+ * no byte past `upTo`: it hangs up there, or with `stalls` falls silent. `spoil` changes what it sends. While `faults` has
+ * entries under HEAD, GET or store, each such request takes one: a status with its headers, or null to hang up.
  */
 export async function localHub(models) {
   const hub = { asked: [], served: [], upTo: Infinity, stalls: false, ranges: true, spoil: (bytes) => bytes };
   const blobs = new Map();
+  const faults = { HEAD: [], GET: [], store: [] };
+  function fails(kind, response) {
+    const fault = faults[kind].shift();
+    if (fault) response.writeHead(...fault).end();
+    else if (fault === null) response.destroy();
+    return fault !== undefined;
+  }
 
   const store = await listen(({ url, headers }, response) => {
+    if (fails('store', response)) return;
     const bytes = hub.spoil(blobs.get(url));
     const from = Number((hub.ranges && /^bytes=(\d+)-$/.exec(headers.range)?.[1]) || 0);
     hub.served.push({ from, authorization: headers.authorization });
@@ -42,6 +51,7 @@ export async function localHub(models) {
 
   const endpoint = await listen(({ url, method, headers }, response) => {
     hub.asked.push(`${method} ${url}`);
+    if (fails(method, response)) return;
     const [, name, revision, file] = /^\/(.+)\/resolve\/([^/]+)\/(.+)$/.exec(url);
     const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
     if (typeof models[name] === 'string')
@@ -64,6 +74,13 @@ export async function localHub(models) {
   });
   return Object.assign(hub, {
     commit: COMMIT,
-    environment: { HF_ENDPOINT: endpoint, HF_HOME: scratch(), HF_TOKEN: '' },
+    faults,
+    environment: {
+      HF_ENDPOINT: endpoint,
+      HF_HOME: scratch(),
+      HF_TOKEN: '',
+      HUGGING_FACE_HUB_TOKEN: '',
+      HF_TOKEN_PATH: '',
+    },
   });
 }
