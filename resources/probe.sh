@@ -2,8 +2,9 @@
 # Reads a server's GPUs, their processes and the user's tmux sessions. It writes no file, and decides nothing: each
 # tool's output goes back between "$mark begin NAME" and "$mark exit STATUS", for core/servers/probe to read.
 #
-# Given: mark; window and tool_timeout, in seconds; reservations, the prefix of the lock folders; slurm, which is not
-# empty on a login node; setup, the server's set-up line.
+# Given: mark; window and tool_timeout, in seconds; idle_mib; reservations, the prefix of the lock folders; slurm, which
+# is not empty on a login node; clusters and partition, to which its jobs go; setup, the server's set-up line; and the
+# functions of server/setup.sh.
 
 export LC_ALL=C
 PATH=$PATH:/usr/lib/wsl/lib:/opt/rocm/bin
@@ -76,6 +77,7 @@ host_info() {
     org.freedesktop.login1.Manager KillUserProcesses && collect 3 logind 1
   report user "${USER:-$(id -un)}"
   report system "$(uname -sm)"
+  report glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
   if [[ -e /.dockerenv || -e /run/.containerenv ]]; then report container ''; fi
 }
 
@@ -89,8 +91,18 @@ owners() {
   [[ -z $list ]] || query owners ps -o pid=,user:32=,etimes= -p "${list#,}"
 }
 
+# holds_unexplained CARDS PROCESSES is true if a card with no compute process has more memory in use than an idle one.
+holds_unexplained() {
+  local row
+  while IFS= read -r row; do
+    [[ $row =~ ^[0-9]+,\ ([^,]+),\ .*,\ ([0-9]+),\ [^,]+,\ [^,]+$ && $2 != *"${BASH_REMATCH[1]}"* ]] &&
+      ((BASH_REMATCH[2] > idle_mib)) && return
+  done <<<"$1"
+  return 1
+}
+
 nvidia() {
-  local tool unbuffered=() sampled=
+  local tool unbuffered=() sampled= listing pmon= processes pid type
   tool=$(type -P nvidia-smi) || return
   local cards=("$tool" --query-gpu=index,uuid,name,memory.used,memory.total,utilization.gpu "$CSV")
   local sample=("$tool" --query-gpu=index,utilization.gpu,memory.used "$CSV")
@@ -98,6 +110,7 @@ nvidia() {
   is_stuck nvidia.cards "${cards[@]}" && return 1
   query nvidia.cards "${cards[@]}"
   [[ $status != hung && $'\n'$output =~ $'\n'[0-9]+, ]] || return
+  listing=$output
   [[ $output == *'[N/A], [N/A],'* ]] && query meminfo grep -E '^Mem(Total|Available)' /proc/meminfo
 
   if [[ $window != 0 ]]; then
@@ -117,11 +130,20 @@ nvidia() {
     read -r -d '' -u 6 _
     kill "${pids[7]}" "${pids[8]}" 2>/dev/null
     collect 8 nvidia.pmon 1
+    pmon=$output
     collect 7 nvidia.samples 1
     [[ $'\n'$output =~ $'\n'[0-9]+, ]] && sampled=1
   fi
   [[ $sampled ]] || query nvidia.samples "${sample[@]}"
   query nvidia.processes nvidia-smi --query-compute-apps=gpu_uuid,pid,used_memory "$CSV"
+  processes=$output
+  # Only pmon lists a desktop's processes, and it takes a second.
+  if [[ ! $pmon =~ $'\n'\ *[0-9] ]] && holds_unexplained "$listing" "$processes"; then
+    query nvidia.pmon nvidia-smi pmon -c 1 -s u
+    pmon=$output
+  fi
+  output=$processes$'\n'
+  while read -r _ pid type _; do [[ $type != G ]] || output+=", $pid,"; done <<<"$pmon"
   owners ', ([0-9]+),'
   return 0
 }
@@ -164,9 +186,14 @@ rocm_smi() {
 }
 
 partitions() {
-  # Some sites put Slurm on the PATH with a module.
-  has sinfo || eval "$setup" >/dev/null 2>&1
-  query slurm sinfo -h -N -O 'NodeHost:|,PartitionName:|,StateLong:|,Gres:|,GresUsed:'
+  local sinfo=(sinfo ${clusters:+-M "$clusters"} -h -N -O 'NodeHost:|,PartitionName:|,StateLong:|,Gres:|,GresUsed:')
+  local named=$partition
+  # Some sites provide Slurm, or choose the cluster, with a module.
+  { anneal_prepare "$setup" && eval "$setup"; } >/dev/null 2>&1
+  SECONDS=0
+  query slurm "${sinfo[@]}"
+  # A hidden partition is shown only if it is the user's own choice, since most are closed to the user.
+  [[ ! $named || $status != 0 ]] || query slurm "${sinfo[@]}" -p "$named"
 }
 
 is_slurm_client() {

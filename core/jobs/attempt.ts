@@ -21,6 +21,7 @@ import { writeProgress } from './store/log.ts';
 
 const PROGRESS_INTERVAL_MS = 250;
 const RESERVE_BYTES = 32_768;
+const UNREADABLE_MS = 3_600_000;
 
 export interface Attempt {
   folder: string;
@@ -35,6 +36,22 @@ export interface Attempt {
 
 export type Work = (attempt: Attempt) => Promise<'done' | 'stopped'>;
 
+/**
+ * A server's network disk may fail for a while. This blocks until the open file has its path again, so that nothing is
+ * written meanwhile. If it was deleted or moved for good, the server's scripts kill the worker.
+ */
+function awaitFile(file: string, descriptor: number): void {
+  const isDeleted = () => {
+    try {
+      return fs.fstatSync(descriptor).nlink === 0;
+    } catch {
+      return false;
+    }
+  };
+  for (const end = Date.now() + UNREADABLE_MS; !fs.existsSync(file) && !isDeleted() && Date.now() < end;)
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+}
+
 /** Runs one attempt, and returns the exit status for the process. */
 export async function runAttempt(
   folder: string,
@@ -48,8 +65,12 @@ export async function runAttempt(
   // If the folder is deleted or moved, another job may take its path, and nothing may be written there. The
   // lock file is held open, so no other file can get its inode.
   const { workerLock } = jobFiles(folder);
-  const lockInode = fs.fstatSync(fs.openSync(workerLock, 'a')).ino;
-  const exitIfDisplaced = () => void (statIfPresent(workerLock)?.ino === lockInode || process.exit(1));
+  const lock = fs.openSync(workerLock, 'a');
+  const lockInode = fs.fstatSync(lock).ino;
+  const exitIfDisplaced = () => {
+    if (process.env.ANNEAL_ON_SERVER) awaitFile(workerLock, lock);
+    if (statIfPresent(workerLock)?.ino !== lockInode) process.exit(1);
+  };
   const end = (exit: ExitRecord) => {
     exitIfDisplaced();
     writeExit(folder, number, exit);

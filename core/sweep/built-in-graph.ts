@@ -84,7 +84,8 @@ function stageJob(
   const after = parent
     ? { folder: relativeFolder(folder, segmentFolder(sweep, record, parent)), at: parent.branch }
     : null;
-  const { layout } = trunk.model as NonNullable<Trunk['model']>;
+  const model = trunk.model as NonNullable<Trunk['model']>;
+  const { layout } = model;
   const settings = runSettings(record.settings, trunk, branch);
   const phase = stage === 'trunk' ? 'stable' : 'decay';
   const task: TrainTask = { ...own, settings, layout, part: { phase, after } };
@@ -98,7 +99,7 @@ function stageJob(
     sweep: record.id,
     outputs: RUN_OUTPUTS,
     worker:
-      launchSpecFor(order, trunk, folder, serverWorker(own.engine, layout)) ??
+      launchSpecFor(order, trunk, folder, serverWorker(own.engine, model)) ??
       engineProcess(own.engine, layout),
     command: trainArguments(task),
     writeInputs() {

@@ -49,13 +49,27 @@ export function serverEngine(wanted: EngineRequest): EngineChoice {
   return { name, runtime: variant && runtimeName(variant), gpu };
 }
 
-export function serverWorker(engine: EngineChoice, layout: Layout): { worker: RemoteWorker } {
+type PlannedSize = { layout: Layout; parameters: number; memoryBytes?: number };
+
+/** Of the machine, not of a GPU. Slurm kills a job that takes more than it asked for, so this errs upwards. */
+function memoryMibOf({ gpu }: EngineChoice, { parameters, memoryBytes }: PlannedSize): number | undefined {
+  // CUDA's libraries and the compiler, and two copies of the weights and their moments as they are loaded or saved.
+  if (gpu) return 6144 + Math.ceil((2 * 3 * 4 * parameters) / 2 ** 20);
+  // The plan leaves out the tokenizer.
+  return memoryBytes && 1024 + Math.ceil((1.25 * memoryBytes) / 2 ** 20);
+}
+
+export function serverWorker(engine: EngineChoice, plan: PlannedSize): { worker: RemoteWorker } {
+  const { layout } = plan;
   const environment = ENGINES[engine.name].environment(engine, layout);
   // The server has its own.
   delete environment.ANNEAL_PJRT_PLUGIN;
   if (engine.gpu) delete environment.CUDA_VISIBLE_DEVICES;
   const cores = engine.gpu ? null : layout.lanes * layout.threads;
-  return { worker: { runtime: engine.runtime, environment, cores, milestone: 'checkpoints/latest' } };
+  const memoryMib = memoryMibOf(engine, plan);
+  return {
+    worker: { runtime: engine.runtime, environment, cores, memoryMib, milestone: 'checkpoints/latest' },
+  };
 }
 
 /** A form plans again at every keystroke. */

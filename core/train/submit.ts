@@ -127,7 +127,7 @@ export async function startRun(
     path: `jobs/${id}`,
     session: sessionName(`${nameOf(request).slice(0, 30)}-${id}`),
     unique: false,
-    payload: serverWorker(engine, plan.layout),
+    payload: serverWorker(engine, plan),
   };
   const job = runJob(request, { plan, sources }, { engine, cpu: '', notes: [] });
   return submitJob({ ...job, worker: { remote } }, id);

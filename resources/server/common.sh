@@ -3,9 +3,11 @@
 #   command.sh   what to run, and what it needs         stop, kill   the user's requests
 #   owner        the queue that holds it, or            note         why it waits
 #   slurm        its id in Slurm                        runner       the process that watches it run
-#   started      "INDEX<tab>NAME" of its GPU            ended        "STATE STATUS REASON", written last
+#   cluster      its cluster, or an empty line          ended        "STATE STATUS REASON", written last
+#   started      "INDEX<tab>NAME" of its GPU            ended.copy   the same, in case that is damaged
 #
-# "spare" is disk space that is set aside for "ended". Jobs that older versions started have the same files.
+# "spare" is disk space that is set aside for "ended". Jobs that older versions started have no "cluster"
+# and no "ended.copy".
 # Whoever renames "unclaimed" may start the attempt or end it unstarted, so that only one of the two happens.
 
 has() { type -P "$1" >/dev/null; }
@@ -45,8 +47,63 @@ claim() { mv "$1/unclaimed" "$1/claimed" 2>/dev/null; }
 # finish ATTEMPT STATE STATUS REASON. It writes into space that was set aside, in case the disk is full.
 finish() {
   [[ ! -e $1/ended ]] || return 0
-  echo "$2 $3 $4" 1<>"$1/spare" && mv "$1/spare" "$1/ended"
+  echo "$2 $3 $4" 1<>"$1/spare" && mv "$1/spare" "$1/ended" || return
+  cp "$1/ended" "$1/ended.copy" 2>/dev/null
+  return 0
 }
+
+is_end() { first_line "$1" && [[ $line =~ ^(done|failed|stopped|interrupted)\  ]]; }
+
+# worker_state ATTEMPT sets $line to the state in the worker's own exit record.
+worker_state() {
+  line=$(sed -n 's/^  "state": "\(.*\)".*/\1/p' "$1/exit.json" 2>/dev/null)
+  [[ $line ]]
+}
+
+worker_finished() { worker_state "$1" && [[ $line == done || $line == failed ]]; }
+
+# repair_end ATTEMPT writes a damaged "ended" again from what else tells how the attempt ended.
+repair_end() {
+  [[ -e $1/ended ]] && ! is_end "$1/ended" && cat "$1/ended" &>/dev/null || return 0
+  if is_end "$1/ended.copy"; then
+    echo "$line" >"$1/ended"
+  elif worker_finished "$1"; then
+    echo "$line - worker" >"$1/ended"
+  elif [[ -e $1/slurm ]]; then
+    # The next poll asks Slurm, and need not wait for a network disk.
+    touch -d '1 hour ago' "$1/missed" && rm -f "$1/ended"
+  elif [[ -e $1/stop ]]; then
+    echo 'stopped - asked' >"$1/ended"
+  else
+    echo 'interrupted - unrecorded' >"$1/ended"
+  fi
+}
+
+# A path that cannot be read, as on a network disk in trouble, is not absent.
+is_absent() { [[ $(LC_ALL=C stat -- "$1" 2>&1 >/dev/null) == *': No such file or directory' ]]; }
+
+device_of() { stat -L -c %d -- "$1" 2>/dev/null; }
+
+# How long an attempt's folder may be absent before the attempt is given up. core/launch/monitor/poll.ts waits longer.
+ABSENT_SEC=15
+declare -A absent_since=()
+
+# is_gone ATTEMPT DEVICE is asked again and again. With its disk unmounted, the nearest folder is on another device.
+is_gone() {
+  local above=$1
+  if [[ ! -e $1/command.sh ]] && is_absent "$1/command.sh"; then
+    while [[ $above && ! -d $above ]]; do above=${above%/*}; done
+    if [[ $(device_of "$above/") == "$2" ]]; then
+      ((SECONDS - ${absent_since[$1]:=$SECONDS} >= ABSENT_SEC))
+      return
+    fi
+  fi
+  absent_since[$1]=
+  return 1
+}
+
+# Without the folder, a poll can tell only by a process with the attempt's mark that someone still waits for it.
+show_alive() { (ANNEAL_ATTEMPT=$(mark_of "$1") sleep 2 7<&- 9<&- &); }
 
 # members ATTEMPT [SESSION] prints the attempt's processes: those that carry its mark or are in its session, and
 # all that descend from them.
@@ -89,6 +146,7 @@ kill_members() {
 # watcher has died. It gives 2 if that watcher is on another machine.
 reap() {
   local watcher=$1/owner
+  repair_end "$1"
   [[ ! -e $1/ended && ! -e $1/slurm ]] || return 0
   if [[ -e $1/stop ]] && claim "$1"; then finish "$1" stopped - asked; fi
   [[ ! -s $1/runner ]] || watcher=$1/runner
@@ -101,7 +159,7 @@ reap() {
     kill_members "$1"
     finish "$1" stopped - asked
   elif [[ $watcher == "$1/runner" || ! -s $1/runner ]] && [[ ! $(members "$1") ]]; then
-    finish "$1" interrupted - vanished
+    if worker_finished "$1"; then finish "$1" "$line" - worker; else finish "$1" interrupted - vanished; fi
   fi
 }
 
@@ -115,14 +173,12 @@ check_needs() {
     [[ ${needs[at + 1]} && -e $other/${needs[at + 1]} ]] && continue
     blocker=${other%/attempts/*}
     blocker=${blocker##*/}
-    if [[ -d $other ]] && ! first_line "$other/ended"; then
+    repair_end "$other"
+    if ! first_line "$other/ended" && { [[ -d $other ]] || ! is_absent "$other"; }; then
       needs_state=waiting
-    elif [[ ${needs[at]} == done && (! -d $other || $line != done\ *) ]]; then
+    elif [[ ${needs[at]} == done && $line != done\ * ]]; then
       needs_state=blocked
       return
     fi
   done
 }
-
-# Some sites put Slurm on the PATH with a module.
-find_slurm() { has sbatch || eval "$setup" >/dev/null 2>&1 </dev/null; }

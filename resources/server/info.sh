@@ -1,6 +1,6 @@
 # What a launch needs to know of a server, as "KEY VALUE" between NULs. It writes nothing.
 #
-# Given: work, as the servers file has it; setup.
+# Given: work, as the servers file has it; setup; and slurm, clusters and partition, for a login node.
 
 report() { printf '%s %s\0' "$1" "$2"; }
 
@@ -19,7 +19,12 @@ for program in tar sha256sum base64 flock setsid timeout find; do has "$program"
 
 # The set-up line may put a compiler or Node on the PATH, and may change any variable.
 readonly anneal_work=$work
-[[ ! $setup ]] || eval "$setup" >/dev/null 2>&1
+readonly anneal_slurm=$slurm anneal_clusters=$clusters anneal_partition=$partition
+{ anneal_prepare "$setup" && eval "$setup"; } >/dev/null 2>&1
+if [[ $anneal_slurm ]]; then
+  report partition "${anneal_partition:-${SBATCH_PARTITION:-}}"
+  report nodes "$(on_cluster "${anneal_clusters:-${SBATCH_CLUSTERS:-}}" sinfo --all -h -e -o '%P %m')"
+fi
 has "${CXX:-c++}" && report compiler yes
 [[ ! ${ANNEAL_PJRT_PLUGIN:-} ]] || report plugin yes
 

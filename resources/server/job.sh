@@ -8,15 +8,19 @@ anneal_fail() {
   exit "$2"
 }
 
+. "${0%/*}/setup.sh"
 . "$anneal_attempt/command.sh"
 cd || exit
-if [[ $setup ]]; then
-  anneal_devices=$(export -p | grep -E '^declare -x (CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER|HIP_VISIBLE_DEVICES)=')
+if [[ $setup || $typed_line ]]; then
+  anneal_names='CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL'
+  anneal_devices=$(export -p | grep -E "^declare -x (${anneal_names// /|})=")
   set --
+  anneal_prepare "$setup" "$typed_line"
   eval "$setup" || anneal_fail setup $?
-  # The line may have changed any variable, but it does not choose the GPU.
-  eval "$anneal_devices"
+  # The line and the login files may have changed any variable, but they do not choose the GPU.
+  [[ ! $anneal_devices ]] || eval "unset $anneal_names; $anneal_devices"
   . "$anneal_attempt/command.sh"
+  [[ ! $typed_line ]] || anneal_export_tools
 fi
 cd -- "$cwd" || anneal_fail no-folder 1
 export "${variables[@]}"

@@ -16,6 +16,7 @@ RETRY_SEC=3
 
 waiting=()
 me=$(identify $$)
+device=$(device_of "$batch")
 while IFS= read -r -d '' attempt; do
   echo "$me" >"$attempt/owner" && waiting+=("$attempt")
 done <"$batch/attempts"
@@ -31,6 +32,8 @@ reserve() {
 
 # advance ATTEMPT fails while the attempt must wait.
 advance() {
+  is_gone "$1" "$device" && return
+  [[ -e $1/command.sh ]] || { show_alive "$1" && return 1; }
   reap "$1"
   [[ -e $1/unclaimed ]] && . "$1/command.sh" || return 0
   check_needs

@@ -53,6 +53,35 @@ read_amd() {
   done
 }
 
+# numbers_by_card KEY COMMAND… sets $numbers from the JSON of amd-smi or rocm-smi, and $listed to the count of cards.
+numbers_by_card() {
+  local output rest index number start='"(gpu": *|card)([0-9]+)'
+  output=$(tool "${@:2}")
+  numbers=() listed=0
+  while [[ $output =~ $start ]]; do
+    index=${BASH_REMATCH[2]} output=${output#*"${BASH_REMATCH[0]}"} rest=${output%%\}*}
+    # amd-smi's own "card": "card1" names a file in /dev/dri.
+    [[ $1 == 'Node ID' || ${BASH_REMATCH[1]} != card ]] || continue
+    ((++listed))
+    number=$(number_after "$1") && numbers[index]=$number
+  done
+  ((listed > 0 && ${#numbers[@]} == listed))
+}
+
+# hip_number INDEX prints HIP's number for that card. HIP counts in the order of the kernel's KFD nodes, which need not
+# be the tools' order. Those before ROCm 6.4 tell only the node.
+hip_number() {
+  local numbers listed node before=0
+  numbers_by_card hip_id amd-smi list -e --json && echo "${numbers[$1]}" && return
+  if numbers_by_card node_id amd-smi list --json || numbers_by_card 'Node ID' rocm-smi --showproductname --json; then
+    for node in "${numbers[@]}"; do ((node >= numbers[$1] || ++before)); done
+    echo "$before"
+  else
+    read_cards
+    ((${#percent[@]} == 1)) && echo 0
+  fi
+}
+
 read_cards() {
   used=() total=() percent=() has_process=()
   "read_$vendor"

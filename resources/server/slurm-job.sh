@@ -22,15 +22,17 @@ if [[ $CUDA_VISIBLE_DEVICES ]] && has nvidia-smi; then
 fi
 printf -- '-\t%s\n' "$SLURMD_NODENAME" >"$attempt/started"
 saved_before=$(cat "$milestone" 2>/dev/null)
-watch_job "$attempt"
+watch_job "$attempt" || exit 1
 
-if [[ $signalled && ! -e $attempt/stop ]] && ! grep -qs '^  "state": "\(done\|failed\)"' "$attempt/exit.json"; then
+if [[ $signalled && ! -e $attempt/stop ]] && ! worker_finished "$attempt"; then
   # Slurm may start a job again that it has ended. If it does not, the next poll finds that it is gone.
   [[ $signalled == limit ]] || exit 1
   if [[ $(cat "$milestone" 2>/dev/null) != "$saved_before" ]]; then
     echo "note: Slurm's time limit is near, so the run has saved, and is queued again." >>"$attempt/log.txt"
     rm -f "$attempt/started"
-    scontrol requeue "$SLURM_JOB_ID" && exit 1
+    # The job has the login's variables, which may lead to another cluster. A node may in turn be unable to look one up.
+    first_line "$attempt/cluster" && scontrol -M "$line" requeue "$SLURM_JOB_ID" && exit 1
+    [[ $line && $line != "$SLURM_CLUSTER_NAME" ]] || { scontrol requeue "$SLURM_JOB_ID" && exit 1; }
   fi
   finish "$attempt" interrupted "$status" time-limit
   exit 1

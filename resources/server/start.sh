@@ -1,7 +1,7 @@
 # Hands uploaded attempts over to tmux or Slurm. It may be run again after a cut connection: what was handed over
 # stays as it is. A refusal is printed as "refused CODE TEXT".
 #
-# Given: work, here (the scripts), batch, session, unique, slurm, setup, and the array attempts.
+# Given: work, here (the scripts), batch, session, unique, slurm, clusters, setup, and the array attempts.
 
 refuse() {
   echo "refused $*"
@@ -18,8 +18,9 @@ has_session() { has tmux && tmux has-session -t "=$session" 2>/dev/null 8>&-; }
 # It comes before the code is copied, which would change the files of the job that has the name.
 check_name() {
   [[ ! $slurm ]] || { find_slurm; has sbatch; } || refuse no-sbatch
+  clusters=${clusters:-${SBATCH_CLUSTERS:-}}
   [[ $unique && ! -s ${attempts[0]}/owner && ! -e ${attempts[0]}/submitting ]] || return 0
-  if [[ $slurm ]]; then squeue -h -u "$(id -un)" -o %j | grep -qxF -- "$session"; else has_session; fi || return 0
+  if [[ $slurm ]]; then my_jobs "$clusters" %j | cut -d ';' -f 2- | grep -qxF -- "$session"; else has_session; fi || return 0
   rm -rf "$batch" "${attempts[0]%/attempts/*}"
   refuse duplicate-name
 }
@@ -33,7 +34,7 @@ start_in_tmux() {
   ((${#fresh[@]} > 0)) || { rm -rf "$batch" && return; }
   for attempt in "${fresh[@]}"; do prepare "$attempt"; done
   printf '%s\0' "${fresh[@]}" >"$batch/attempts" || exit
-  (umask 077 && unset TMUX TMUX_PANE && export -p >"$batch/environment") || exit
+  (umask 077 && unset TMUX TMUX_PANE && { export -p && declare -fx; } >"$batch/environment") || exit
   # tmux gives a meaning to ";" and "#" in its arguments, so the paths reach it in a file.
   printf 'cd / && exec env -i%s\n' "$(printf ' %q' "${queue[@]}")" >"$batch/start" || exit
   if has_session; then session+=-$RANDOM; fi
@@ -49,9 +50,33 @@ start_in_tmux() {
   refuse no-start
 }
 
+# An sbatch that was cut off or timed out may have submitted, so the queue is searched before and after.
+find_submitted() {
+  IFS=';' read -r cluster id < <(my_jobs "${near:-$clusters}" %i -n "$job_name" | grep -x '.*;[0-9]*')
+}
+
+# try_sbatch ATTEMPT [FLAG] sets $id and $cluster, or fails with Slurm's words in $output.
+try_sbatch() {
+  output=$(sbatch --parsable "--job-name=$job_name" "--chdir=$1" --output=slurm.txt --open-mode=append \
+    ${after:+"--dependency=${after#,}" --kill-on-invalid-dep=yes} "${@:2}" "${slurm_options[@]}" \
+    ${near:+"--clusters=$near"} "$here/slurm-job.sh" "$here" "$1" 2>&1 8>&-)
+  IFS=';' read -r id cluster < <(grep -xE '[0-9]+(;.*)?' <<<"$output" | tail -n 1) || find_submitted
+}
+
+# Anneal's request for memory gives way to the user's own, and to a site that refuses it.
+sbatch_with_memory() {
+  local refusal
+  if [[ $slurm_memory && ! ${SBATCH_MEM_PER_NODE:-}${SBATCH_MEM_PER_CPU:-}${SBATCH_MEM_PER_GPU:-} ]]; then
+    try_sbatch "$1" "$slurm_memory" && return
+    refusal=${output//$'\n'/ }
+  fi
+  try_sbatch "$1" || return
+  [[ ! $refusal ]] || echo "warning: Slurm refused $slurm_memory, so the job has the site's default. $refusal" >>"$1/log.txt"
+}
+
 # submit ATTEMPT
 submit() {
-  local at other after= output name
+  local at other after= near= output id= cluster
   [[ ! -s $1/slurm && ! -e $1/ended ]] || return 0
   prepare "$1"
   . "$1/command.sh"
@@ -62,18 +87,18 @@ submit() {
     other=${needs[at + 2]}
     [[ ! -e $other/ended ]] && first_line "$other/slurm" || continue
     if [[ ${needs[at]} == done ]]; then after+=,afterok:$line; else after+=,afterany:$line; fi
+    # An id means something only on its own cluster, so the job goes there too.
+    if [[ -e $other/cluster ]]; then
+      first_line "$other/cluster" && near=$line
+    else
+      find_job "$other" "$line" "$clusters" && near=$cluster
+    fi
   done
-  # An sbatch that was cut off or timed out may have submitted, so the queue is searched before and after.
-  submitted() { squeue -h -u "$(id -un)" -n "$job_name" -o %i 2>/dev/null | grep -m 1 -x '[0-9]*'; }
-  if [[ ! -e $1/submitting ]] || ! name=$(submitted); then
+  if [[ ! -e $1/submitting ]] || ! find_submitted; then
     : >"$1/submitting"
-    output=$(sbatch --parsable "--job-name=$job_name" "--chdir=$1" --output=slurm.txt --open-mode=append \
-      ${after:+"--dependency=${after#,}" --kill-on-invalid-dep=yes} "${slurm_options[@]}" \
-      "$here/slurm-job.sh" "$here" "$1" 2>&1 8>&-)
-    name=$(sed -n 's/^\([0-9]\+\)\(;.*\)\?$/\1/p' <<<"$output" | tail -n 1)
-    [[ $name ]] || name=$(submitted)
+    sbatch_with_memory "$1"
   fi
-  if [[ $name ]]; then echo "$name" >"$1/slurm"; else
+  if [[ $id ]]; then echo "$cluster" >"$1/cluster" && echo "$id" >"$1/slurm"; else
     echo "$output" >"$1/slurm.txt"
     finish "$1" failed - sbatch
   fi

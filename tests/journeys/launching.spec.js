@@ -1,7 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { runtimeRoot } from '../../core/system/paths.ts';
-import { lacksServers, preparedServer, userEnvironment, writeServers } from '../support/lab.js';
+import {
+  lacksServers,
+  preparedServer,
+  userEnvironment,
+  withLoginFiles,
+  writeServers,
+} from '../support/lab.js';
 import { scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
@@ -68,8 +74,8 @@ test('a command is launched with its code, and its output is pulled', async ({ a
 
   await app.link('Servers').click();
   await app.button('Launch a command').click();
-  await app.fill({ Command: 'sh fit.sh > log' });
-  await expect(page.getByText('no shell runs it')).toBeVisible();
+  await app.fill({ Command: 'sh fit.sh "log' });
+  await expect(page.getByText('never closed')).toBeVisible();
   await app.fill({ Command: "sh fit.sh '<b>bold</b>'", 'Code to upload': code });
   await page.getByLabel('Run on').selectOption('server atlas');
   for (const typed of ['0,1', 'abc', '-1']) {
@@ -97,6 +103,31 @@ test('a command is launched with its code, and its output is pulled', async ({ a
   await app.button('Pull').click();
   await expect(page.getByRole('note')).toContainText('differs: output/result.txt');
   await app.checkScreen();
+  const pulledJob = page.url();
+
+  withLoginFiles(atlas);
+  const line =
+    'conda activate lab && WORD=$ACTIVE printenv WORD | tr a-z A-Z > $ANNEAL_OUT/word; cat word; exit 3';
+  await app.button('Clone').click();
+  await app.fill({ Command: line });
+  await app.button('Launch').click();
+  await expect(page.getByTestId('state')).toHaveText('failed');
+  await expect(page.getByText('ended with status 3: LAB')).toBeVisible();
+  await expect(page.getByTestId('command')).toHaveText(line);
+  await app.checkScreen();
+
+  // The program saves for longer than what a job leaves behind may live.
+  const saver = `sh -c 'trap "sleep 2; echo saved; exit" TERM; echo ready; sleep 300 & wait' && echo next`;
+  await app.button('Clone').click();
+  await expect(page.getByLabel('Command', { exact: true })).toHaveValue(line);
+  await app.fill({ Command: saver });
+  await app.button('Launch').click();
+  await expect(page.getByTestId('log')).toHaveText('ready');
+  await app.button('Stop').click();
+  await expect(page.getByTestId('state')).toHaveText('stopped');
+  await expect(page.getByTestId('log')).toHaveText(/^ready\s*saved\s*$/);
+
+  await page.goto(pulledJob);
   const there = path.join(atlas.home, 'anneal/jobs', path.basename(folder));
   fs.writeFileSync(path.join(there, 'output/late.txt'), 'late');
   await app.button('Delete').click();

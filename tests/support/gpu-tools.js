@@ -14,6 +14,7 @@ const CALLS = {
   pmon: '*nvidia-smi pmon*',
   metric: 'amd-smi metric*',
   'amd-processes': 'amd-smi process*',
+  'amd-enumeration': 'amd-smi list -e*',
   'amd-list': 'amd-smi list*',
   'amd-static': 'amd-smi static*',
 };

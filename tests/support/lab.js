@@ -107,3 +107,11 @@ export function inTerminal(anneal, ...args) {
     type: (text) => tmux('send-keys', '-l', `${text}\r`),
   };
 }
+
+/** Gives a server `module` and `conda` as sites do: in login files that print, and that serve only an interactive shell. */
+export function withLoginFiles({ home }) {
+  fs.writeFileSync(path.join(home, '.bash_profile'), 'echo Welcome\nmodule() { export LOADED=$2; }\n');
+  const lines = ['echo Quota is fine', '[[ $- == *i* ]] || return', 'conda() { export ACTIVE=$2; }'];
+  fs.writeFileSync(path.join(home, '.bashrc'), lines.join('\n'));
+  return 'module load cuda && conda activate lab';
+}

@@ -21,6 +21,7 @@ export async function startSlurm(config = []) {
   // Not a scratch folder: slurm.conf cannot take a path with a space.
   const folder = fs.mkdtempSync('/tmp/anneal-slurm-');
   onCleanUp(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  fs.chmodSync(folder, 0o755);
   const at = (name) => path.join(folder, name);
   const ports = [await freePort(), await freePort()];
   const settings = {
@@ -85,4 +86,32 @@ export async function startSlurm(config = []) {
     await until(() => run('squeue', '-h') === '');
   });
   return { environment, ports, run };
+}
+
+/**
+ * Makes that Slurm the cluster "far" of a login node whose own cluster has no jobs. Several real clusters would need
+ * an accounting database. The queue is read as an ordinary user, since Slurm hides no partition from root.
+ */
+export function asFarCluster({ bin }) {
+  const ordinary = process.getuid() === 0 ? 'setpriv --reuid=65534 --regid=65534 --clear-groups' : '';
+  const script = `#!/bin/bash
+tool=\${0##*/} cluster= rest=()
+while (($#)); do
+  case $1 in -M) cluster=$2 && shift ;; -M*) cluster=\${1#-M} ;; --clusters=*) cluster=\${1#*=} ;; *) rest+=("$1") ;; esac
+  shift
+done
+echo "$tool $cluster" >>"\${0%/*}/slurm-calls"
+[[ $cluster == *far* || $cluster == all ]] || { [[ $tool == squeue || $tool == sinfo ]]; exit; }
+case $tool in
+  sbatch) id=$(/usr/bin/sbatch "\${rest[@]}") && echo "$id;far" ;;
+  squeue | sinfo)
+    [[ $cluster == far ]] || printf 'CLUSTER: near\\n\\nCLUSTER: far\\n'
+    ${ordinary} "/usr/bin/$tool" "\${rest[@]}" ;;
+  sacct) cat "\${0%/*}/accounting" ;;
+  *) "/usr/bin/$tool" "\${rest[@]}" ;;
+esac
+`;
+  for (const tool of ['sbatch', 'squeue', 'sinfo', 'scancel', 'scontrol', 'sacct'])
+    fs.writeFileSync(path.join(bin, tool), script, { mode: 0o755 });
+  return { calls: () => fs.readFileSync(path.join(bin, 'slurm-calls'), 'utf8').trim().split('\n') };
 }

@@ -3,7 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
-import { isAlive, until, workspace } from '../support/anneal.js';
+import { attemptFile, isAlive, until, workspace } from '../support/anneal.js';
 import {
   isReserved,
   killSupervisor,
@@ -12,9 +12,10 @@ import {
   lacksServers,
   sessionsOf,
   userEnvironment,
+  withLoginFiles,
 } from '../support/lab.js';
 import { cleanUp, onCleanUp, scratch } from '../support/scratch.js';
-import { startSlurm } from '../support/slurm.js';
+import { asFarCluster, startSlurm } from '../support/slurm.js';
 
 afterEach(cleanUp);
 
@@ -35,13 +36,20 @@ async function launch(anneal, name, flags, command) {
   return { status, stderr, ...JSON.parse(stdout) };
 }
 const logOf = async (anneal, id, ...flags) => (await anneal.json('logs', id, flags)).log;
+const folderOn = (server, { id }) => path.join(server.home, 'anneal', 'jobs', id);
+const pidOf = (anneal, { id }) => until(async () => /^\d+/.exec(await logOf(anneal, id))?.[0]);
+const SLEEP = ['sh', '-c', 'echo $$; exec sleep 300'];
 const release = (server) => fs.writeFileSync(path.join(server.home, 'go'), '');
 
 describe.skipIf(lacksServers)('launch', () => {
   test('hostile names, paths and arguments stay text, and the output is downloaded', async () => {
     const odd = `it's "$(touch pwned)" \`touch pwned\`;#{x} %j \\ é\nline`;
     const server = await labServer('a', { cards: [BUSY, {}] });
-    const entry = { ...server.entry, work_dir: `~/work ${odd}`, setup: 'export GREETING=hello' };
+    const entry = {
+      ...server.entry,
+      work_dir: `~/work ${odd}`,
+      setup: `${withLoginFiles(server)}; export GREETING=$LOADED-$ACTIVE`,
+    };
     const anneal = labWorkspace([entry]);
     const code = scratch({
       [`${odd}.txt`]: 'odd',
@@ -53,7 +61,7 @@ describe.skipIf(lacksServers)('launch', () => {
     spawnSync('git', ['init', '-q', code]);
     const job = await launch(anneal, odd, ['--sync', code], ['sh', 'run.sh', odd, '', '*', '--json']);
     expect(job).toMatchObject({ status: 0, server: 'a', gpu: 1 });
-    expect(await logOf(anneal, job.id, '-f')).toBe(`[${odd}][][*][--json] hello 1 PCI_BUS_ID\n`);
+    expect(await logOf(anneal, job.id, '-f')).toBe(`[${odd}][][*][--json] cuda-lab 1 PCI_BUS_ID\n`);
     expect(await anneal.job(job.id)).toMatchObject({
       name: odd,
       state: 'done',
@@ -140,7 +148,7 @@ describe.skipIf(lacksServers)('launch', () => {
 
   test('what goes wrong is named, and leaves no reservation', async () => {
     const server = await labServer('a', { cards: [{}, {}] });
-    const broken = { ...server.entry, name: 'broken', setup: 'conda activate x', priority: 9 };
+    const broken = { ...server.entry, name: 'broken', setup: 'activate-lab x', priority: 9 };
     const [anneal, other] = [labWorkspace([server.entry, broken]), labWorkspace([server.entry])];
     const endOf = async (flags, command) => {
       await launch(anneal, 'bad', flags, command);
@@ -150,7 +158,7 @@ describe.skipIf(lacksServers)('launch', () => {
       [[], ['sh', '-c', 'echo "out of memory" >&2; exit 7'], /status 7: out of memory/, 7],
       [[], ['no-such-program'], /"no-such-program" was not found on a/, 127],
       [['--dir', 'no such'], ['true'], /a has no folder no such/, 1],
-      [['--server', 'broken'], ['true'], /set-up line of broken.*conda: command not found/, 127],
+      [['--server', 'broken'], ['true'], /set-up line of broken.*activate-lab: command not found/, 127],
     ];
     for (const [flags, command, words, exit_code] of cases)
       expect(await endOf(flags, command)).toMatchObject({
@@ -169,6 +177,41 @@ describe.skipIf(lacksServers)('launch', () => {
     server.run('tmux', 'kill-server');
     expect((await anneal.reaches(id, 'interrupted')).error.message).toMatch(/closed its session/);
     expect(isReserved(server, 0)).toBe(false);
+  });
+
+  test('a job ends with its folder, and outlasts one that is away for a moment', async () => {
+    const server = await labServer('a', { cards: [{}, {}] });
+    const anneal = labWorkspace([server.entry]);
+    const [deleted, kept] = [
+      await launch(anneal, 'deleted', [], SLEEP),
+      await launch(anneal, 'kept', [], HOLD),
+    ];
+    const waiting = await launch(anneal, 'waiting', ['--wait', '--gpu', 1, '--server', 'a'], ['true']);
+    const pid = await pidOf(anneal, deleted);
+    const [away, back] = [(job) => `${folderOn(server, job)}-away`, (job) => folderOn(server, job)];
+    for (const job of [kept, waiting]) fs.renameSync(back(job), away(job));
+    fs.rmSync(back(deleted), { recursive: true });
+    // It even ends meanwhile.
+    release(server);
+    await until(() => !isAlive(pid) && !isReserved(server, 0) && !isReserved(server, 1));
+    expect(await anneal.json('jobs')).toMatchObject([
+      { state: 'interrupted', error: { message: expect.stringContaining('is gone from a') } },
+      { state: 'unreachable' },
+      { state: 'unreachable' },
+    ]);
+    for (const job of [kept, waiting]) fs.renameSync(away(job), back(job));
+    for (const { id } of [kept, waiting]) await anneal.reaches(id, 'done');
+    expect(fs.existsSync(back(deleted))).toBe(false);
+  });
+
+  test('a server whose glibc is too old is told so before a run copies anything, and still takes a command', async () => {
+    const server = await labServer('a');
+    fs.writeFileSync(path.join(server.bin, 'getconf'), '#!/bin/sh\necho glibc 2.17\n', { mode: 0o755 });
+    const anneal = labWorkspace([server.entry]);
+    const { status, stderr } = await anneal.run('train', '--data', 'text.txt', '--on', 'a', '--upload');
+    expect([status, stderr]).toEqual([2, expect.stringMatching(/a has glibc 2.17, .* need 2.28 or newer/)]);
+    expect(fs.existsSync(path.join(server.home, 'anneal'))).toBe(false);
+    expect(await launch(anneal, 'old', [], ['true'])).toMatchObject({ status: 0 });
   });
 
   test('a disk that cannot take the code is named, and keeps none of it', async () => {
@@ -191,28 +234,59 @@ describe.skipIf(lacksServers)('launch', () => {
     const job = await launch(anneal, 'here', ['--dir', anneal.cwd], ['head', '-n', 1, 'text.txt']);
     expect(job).toMatchObject({ server: 'local', gpu: 0, session: null });
     expect(await logOf(anneal, job.id, '-f')).toBe('Smith 0 lets the iron cool slowly.\n');
+
+    const orphan = await launch(anneal, 'orphan', [], SLEEP);
+    const pid = await pidOf(anneal, orphan);
+    fs.rmSync(path.join(anneal.home, 'launches', 'jobs', orphan.id), { recursive: true });
+    await anneal.reaches(orphan.id, 'interrupted');
+    expect(isAlive(pid)).toBe(false);
   });
 
-  test('through Slurm, which picks the GPU, can refuse, and is told of a stop', async () => {
-    const slurm = await startSlurm();
+  test('through Slurm, in a hidden partition of another cluster: it picks the GPU, can refuse, and is told of a stop', async () => {
+    const slurm = await startSlurm(['PartitionName=secret Nodes=node1 Hidden=YES']);
     const server = await labServer('login', { cards: null, environment: slurm.environment });
-    const entry = { ...server.entry, slurm: { partition: 'long', time_limit: '10' } };
+    const far = asFarCluster(server);
+    const settings = { partition: 'secret', time_limit: '10', options: ['--clusters=near,far'] };
+    const entry = { ...server.entry, setup: withLoginFiles(server), slurm: settings };
     const anneal = labWorkspace([
       entry,
-      { ...entry, name: 'wrong', priority: 2, slurm: { partition: 'none' } },
+      { ...entry, name: 'wrong', priority: 2, slurm: { ...settings, partition: 'none' } },
     ]);
+    const hold = ['sh', '-c', `printf '%s ' $LOADED $ACTIVE; ${HOLD[2]}`];
     const jobs = [];
-    for (const name of ['one', 'two', 'three']) jobs.push(await launch(anneal, name, [], HOLD));
+    for (const [name, command] of Object.entries({ one: hold, two: SLEEP, three: SLEEP, four: SLEEP }))
+      jobs.push(await launch(anneal, name, [], command));
     await anneal.reaches(jobs[1].id, 'running');
-    expect(slurm.run('squeue', '-h', '-S', 'i', '-o', '%j %P %l %T').split('\n')).toEqual([
-      'anneal-one long 10:00 RUNNING',
-      'anneal-two long 10:00 RUNNING',
-      'anneal-three long 10:00 PENDING',
+    const queue = () => slurm.run('squeue', '-h', '--all', '-S', 'i', '-o', '%j %P %l %T').split('\n');
+    expect(queue()).toEqual([
+      'anneal-one secret 10:00 RUNNING',
+      'anneal-two secret 10:00 RUNNING',
+      'anneal-three secret 10:00 PENDING',
+      'anneal-four secret 10:00 PENDING',
     ]);
+    expect(server.run('squeue', '-M', 'far', '-h').stdout).toBe('');
+    const [view] = (await anneal.json('gpus', '--server', 'login')).servers;
+    expect([view.notes, view.slurm.partitions.map(({ name }) => name)]).toEqual([
+      [],
+      ['gpu', 'long', 'secret'],
+    ]);
+
+    // Older versions did not record the cluster.
+    fs.rmSync(attemptFile(folderOn(server, jobs[2]), 1, 'cluster'));
     expect(await anneal.json('stop', jobs[2].id)).toMatchObject({ state: 'stopped' });
-    expect(await anneal.json('stop', jobs[1].id)).toMatchObject({ state: 'stopped' });
+    expect(far.calls()).toContain('scancel far');
+    expect(queue()).toHaveLength(3);
+    const pid = await pidOf(anneal, jobs[1]);
+    fs.rmSync(folderOn(server, jobs[1]), { recursive: true });
+    await anneal.reaches(jobs[1].id, 'interrupted');
+    expect(isAlive(pid)).toBe(false);
+    await anneal.reaches(jobs[3].id, 'running');
+    expect(await anneal.json('stop', jobs[3].id)).toMatchObject({ state: 'stopped' });
     release(server);
-    expect(await anneal.json('logs', jobs[0].id, '-f')).toMatchObject({ state: 'done', log: 'on 0\n' });
+    expect(await anneal.json('logs', jobs[0].id, '-f')).toMatchObject({
+      state: 'done',
+      log: 'cuda lab on 0\n',
+    });
     const { error } = await launch(anneal, 'lost', ['--server', 'wrong'], ['true']);
     expect(error.message).toMatch(/Slurm refused the job.*partition/);
   });

@@ -14,7 +14,7 @@ import {
   userEnvironment,
 } from '../support/lab.js';
 import { cleanUp, scratch } from '../support/scratch.js';
-import { startSlurm } from '../support/slurm.js';
+import { asFarCluster, startSlurm } from '../support/slurm.js';
 import { CPU_PLUGIN, runtimeLike, standInCard } from '../support/stand-in-card.js';
 
 afterEach(cleanUp);
@@ -206,10 +206,15 @@ describe.skipIf(lacksServers)('a run on a server', () => {
   test("saves at Slurm's time limit, and is queued again", async () => {
     const slurm = await startSlurm();
     const server = await preparedServer('a', { cards: null, environment: slurm.environment });
-    const anneal = workspaceFor({ ...server.entry, slurm: { time_limit: '30', cpus: 2 } });
+    asFarCluster(server);
+    const anneal = workspaceFor({
+      ...server.entry,
+      slurm: { time_limit: '30', cpus: 2, options: ['-Mfar'] },
+    });
     const { id, out } = await anneal.train(ON_CPU, LONG, '--upload', '--detach');
     await until(() => stepReached(jobOn(server, id), 1) > 0);
-    const slurmId = slurm.run('squeue', '-h', '-o', '%i');
+    const [slurmId, memory] = slurm.run('squeue', '-h', '-o', '%i %m').split(' ');
+    expect(memory).toMatch(/^1\d{3}M$/);
     // The signal that Slurm sends before the limit, which cannot be set below a minute.
     slurm.run('scancel', '--batch', '--signal=USR2', slurmId);
     await until(() => slurm.run('squeue', '-h', '-o', '%T') === 'PENDING');

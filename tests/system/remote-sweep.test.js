@@ -174,6 +174,7 @@ describe.skipIf(lacksServers)('a sweep', () => {
       '3 afterok:1',
       '4 afterok:3',
     ]);
+    expect(slurm.run('squeue', '-h', '-o', '%m')).toMatch(/^(1\d{3}M\n?){4}$/);
     await killSupervisor(anneal);
     slurm.run('scontrol', 'release', '1,2,3,4');
     await until(() => branches.every(({ tag }) => fs.existsSync(endOf(server, id, tag))));

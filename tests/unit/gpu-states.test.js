@@ -66,6 +66,30 @@ describe('the cases in fixtures/gpus', () => {
     ]);
   });
 
+  test.each([0.2, 0])(
+    '02: so is a desktop whose processes only draw, observed for %d s',
+    async (windowSec) => {
+      const sections = await sectionsOf(
+        (tools) => {
+          tools.show([{ memory: 612 }, { memory: 4 }]);
+          tools.answer(
+            'pmon',
+            `# gpu pid type sm command\n0 ${process.pid} G - Xorg\n1 ${process.pid} G - Xorg\n`,
+          );
+        },
+        { windowSec },
+      );
+      expect(toView(SERVER, THRESHOLD, { ...sections, container: [] }).gpus).toMatchObject([
+        {
+          state: 'shared',
+          reason: 'Within the limits, but in use by the desktop only.',
+          processes: [{ command: 'Xorg', user: expect.any(String), memory_mib: null }],
+        },
+        { state: 'unused' },
+      ]);
+    },
+  );
+
   test.each([0.2, 0])('03: an idle card that first reads 100 %%, observed for %d s', async (windowSec) => {
     const { gpus } = await replay('03', null, { windowSec });
     expect(gpus).toMatchObject([{ state: 'unused', utilization_percent: 0, pattern: 'idle' }]);
@@ -245,11 +269,14 @@ test('the set-up line may put Slurm on the PATH, and a probe that it cuts off sa
   await expect(probe('exit')).rejects.toMatchObject({ code: 'probe-cut-off' });
 });
 
-test('a server that ends processes at logout gets a warning', async () => {
+test('a server that ends processes at logout, or whose glibc is too old, gets a warning', async () => {
   const sections = await sectionsOf((tools) => tools.show([{}]));
   const notes = (text) => toView(SERVER, THRESHOLD, { ...sections, logind: [{ text, status: 0 }] }).notes;
   expect(notes('b false\n')).toEqual([]);
   expect(notes('b true\n')).toEqual([expect.stringMatching(/KillUserProcesses/)]);
+  const withGlibc = (text) => toView(SERVER, THRESHOLD, { ...sections, glibc: [{ text, status: 0 }] }).notes;
+  expect(['glibc 2.28', 'glibc 3.1', ''].flatMap(withGlibc)).toEqual([]);
+  expect(withGlibc('glibc 2.9')).toEqual([expect.stringMatching(/has glibc 2.9, .* need 2.28/)]);
 });
 
 test.each([

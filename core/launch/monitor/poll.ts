@@ -5,16 +5,26 @@ import { STOPPED, EXIT_FORMAT, type RemoteStatus, type ExitRecord } from '../../
 import { visibleText, writeProgress } from '../../jobs/store/log.ts';
 import { explainEnd } from '../../jobs/supervisor/local-executor.ts';
 import { blockedBy } from '../../jobs/supervisor/queue.ts';
-import { bashWords } from '../../servers/transport/shell.ts';
+import { slurmTarget } from '../../servers/config/slurm-options.ts';
+import { bashWord, bashWords } from '../../servers/transport/shell.ts';
 import { failure, toProblem } from '../../system/errors.ts';
 import { readSlice, statIfPresent } from '../../system/files.ts';
 import { outputTail } from '../../system/processes.ts';
 import { noFreeGpu } from '../placement/choose.ts';
 import { readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
-import { NO_DELAY, filesOf, isUnfinished, Unreachable, type RemoteAttempt } from '../spec/status.ts';
+import {
+  NO_DELAY,
+  filesOf,
+  isUnfinished,
+  readStatus,
+  Unreachable,
+  type RemoteAttempt,
+} from '../spec/status.ts';
 import { serverScript, type RemoteShell } from '../transfer/remote-shell.ts';
 
 const DEADLINE_MS = 90_000;
+/** A job ends itself sooner once its folder is gone, unless an older version started it or it waits in Slurm's queue. */
+const MISSING_MS = 20_000;
 const TAIL_BYTES = 4000;
 const SERVER_FAULTS = ['disk-full', 'no-permission', 'no-such-path', 'no-program', 'broken-runtime'];
 const AGAIN = 'Resume it, or launch it again.';
@@ -28,19 +38,31 @@ export type PollResult = Partial<Record<string, string>>;
 
 const fromBase64 = (base64 = ''): Buffer => Buffer.from(base64, 'base64');
 
+/** Since when each attempt that is still alive on its server has had no folder there. */
+const missingSince = new Map<string, number>();
+
+function requestOf(job: SentAttempt): string {
+  const files = filesOf(job);
+  if (Date.now() - (missingSince.get(files.root) ?? Infinity) >= MISSING_MS) return 'orphan';
+  return (['kill', 'stop'] as const).find((name) => fs.existsSync(files[name])) ?? '';
+}
+
 function pollCommand(job: SentAttempt): string {
   const files = filesOf(job);
   // What is here says how far the copy has come, so nothing is lost or doubled whenever it is cut off.
   const offsets = [files.log, files.metrics].map((file) => String(statIfPresent(file)?.size ?? 0));
-  const request = (['kill', 'stop'] as const).find((name) => fs.existsSync(files[name])) ?? '';
   const watched = job.artifacts?.snapshots?.folder ?? [];
   const attempt = `${job.placement.folder}/attempts/${job.attempt}`;
-  return `poll ${bashWords([attempt, ...offsets, request].concat(watched))}`;
+  const [{ clusters }, slurmId] = [slurmTarget(job.placement.server), readStatus(job)?.slurmId ?? ''];
+  const variables = `clusters=${bashWord(clusters)} slurm_id=${bashWord(slurmId)}`;
+  return `${variables}; poll ${bashWords([attempt, ...offsets, requestOf(job)].concat(watched))}`;
 }
 
-function mirror(job: SentAttempt, { log, metrics, progress }: PollResult): void {
-  if (!isUnfinished(job)) return;
+function mirror(job: SentAttempt, { log, metrics, progress, missing }: PollResult): void {
   const files = filesOf(job);
+  if (missing === undefined) missingSince.delete(files.root);
+  else if (!missingSince.has(files.root)) missingSince.set(files.root, Date.now());
+  if (!isUnfinished(job)) return;
   if (log) fs.appendFileSync(files.log, fromBase64(log));
   if (metrics) fs.appendFileSync(files.metrics, fromBase64(metrics));
   if (progress) writeProgress(files.progress, fromBase64(progress));
@@ -50,7 +72,7 @@ function mirror(job: SentAttempt, { log, metrics, progress }: PollResult): void 
 export async function poll(shell: RemoteShell, jobs: SentAttempt[], querySlurm: boolean) {
   const { name, setup = '' } = shell.server;
   const { work } = jobs[0].placement;
-  const script = [serverScript('common', 'poll'), ...jobs.map(pollCommand), 'true'];
+  const script = [serverScript('common', 'setup', 'slurm', 'poll'), ...jobs.map(pollCommand), 'true'];
   const variables = { work, setup, query_slurm: querySlurm ? 'yes' : '' };
   const output = await shell.run('poll its jobs', script.join('\n'), { variables, deadlineMs: DEADLINE_MS });
   if (output.startsWith('unmounted')) {
@@ -76,10 +98,18 @@ function waitingFor({ note = '', pending, slurm }: PollResult, server: string): 
 }
 
 export function statusFrom(
-  { placement: { server } }: SentAttempt,
+  { placement: { server, folder } }: SentAttempt,
   result: PollResult,
 ): Partial<RemoteStatus> {
   const { started, pending, slurm = null, elsewhere } = result;
+  if (result.absent !== undefined) return {};
+  if (result.missing !== undefined || result.unreadable !== undefined) {
+    const [fault, hint] =
+      result.missing === undefined
+        ? ['cannot be read', 'Check its disk and its permissions. The job is left to run meanwhile.']
+        : ['is missing', 'Unless it comes back within seconds, the job is ended.'];
+    return { lost: { code: 'no-job-folder', message: `${folder} ${fault} on ${server.name}.`, hint } };
+  }
   if (elsewhere !== undefined) {
     const message = `The job runs on ${elsewhere}, and the login to ${server.name} led to another machine.`;
     return { lost: { code: 'other-machine', message, hint: `Give ${elsewhere} as the server's host.` } };
@@ -125,7 +155,19 @@ function explain(job: SentAttempt, [reason, detail]: string[], status: number, r
       return killed(`Someone on ${name} ended the job, or closed its session.`);
     case 'vanished':
       return killed(`The job is gone from ${name}: it was killed, or the server restarted.`);
+    case 'unrecorded':
+      return failure(
+        'damaged-file',
+        `The job's exit record on ${name} is damaged, and nothing else tells how it ended.`,
+        `Check its log. ${AGAIN}`,
+      );
     case 'slurm':
+      if (detail === 'OUT_OF_MEMORY')
+        return failure(
+          'killed',
+          'Slurm ended the job, which ran out of memory.',
+          `Ask for more among the sbatch options of ${name}, as in --mem=32G. ${AGAIN}`,
+        );
       return killed(`Slurm ended the job${detail === 'GONE' ? '' : ` (${detail})`}. ${slurmOutput}`);
     case 'gpu-taken':
       return noFreeGpu(`Someone else took the GPU on ${name} first.`);
@@ -170,7 +212,10 @@ function explain(job: SentAttempt, [reason, detail]: string[], status: number, r
 export function exitRecordOf(job: SentAttempt, result: PollResult): ExitRecord {
   const { server, folder } = job.placement;
   if (result.ended === undefined) {
-    const problem = toProblem(failure('killed', `${folder} is gone from ${server.name}.`, AGAIN));
+    if (fs.existsSync(filesOf(job).stop)) return STOPPED;
+    const problem = toProblem(
+      failure('killed', `${folder} is gone from ${server.name}, so the job was ended.`, AGAIN),
+    );
     return { state: 'interrupted', exitCode: null, problem };
   }
   const [state, statusText, ...reason] = result.ended.trim().split(' ') as [

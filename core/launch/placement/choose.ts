@@ -161,9 +161,9 @@ export async function choosePlacement(
   const suitable = [...probed.values()];
   const preferred = allowed.filter((each) => suitable.includes(each));
   const server = preferred.find(({ slurm }) => !slurm) ?? preferred[0];
-  const { cores, memoryBytes } = await serverInfo(server, context);
+  const { cores, memoryBytes, nodeMib } = await serverInfo(server, context);
   const granted = server.slurm?.cpus ?? Math.min(cores, server.slurm ? SLURM_CPUS : MOST_CORES);
-  const resources = { server, cores: granted, memoryBytes };
+  const resources = { server, cores: granted, memoryBytes: nodeMib ? nodeMib * MIB : memoryBytes };
   await job.fit?.(resources);
   return { resources, needs: null, suitable, free: [] };
 }

@@ -39,6 +39,8 @@ const workerSchema = z.object({
   environment: z.record(z.string(), z.string()),
   /** What Slurm is asked for. Null leaves it to the server's entry. */
   cores: z.int().nullable(),
+  /** The machine's memory that Slurm is asked for. Without it, the job gets the site's default. */
+  memoryMib: z.int().positive().optional(),
   /** A file in the job's folder that changes with every save. With one, Slurm's time limit requeues the job. */
   milestone: z.string().nullable(),
 });

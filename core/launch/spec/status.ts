@@ -9,7 +9,7 @@ import {
   type RemoteStatus,
   type ExitRecord,
 } from '../../jobs/store/folder.ts';
-import type { JobStatus } from '../../jobs/store/state.ts';
+import { readExit, type JobStatus } from '../../jobs/store/state.ts';
 import { AnnealError, toProblem } from '../../system/errors.ts';
 import type { Artifacts } from './artifacts.ts';
 
@@ -26,7 +26,7 @@ export const filesOf = ({ folder, attempt }: RemoteAttempt) => attemptFiles(fold
 
 /** False once it has ended or been deleted. Nothing may be written into it then. */
 export const isUnfinished = (job: RemoteAttempt): boolean =>
-  fs.existsSync(filesOf(job).remoteStatus) && !fs.existsSync(filesOf(job).exit);
+  fs.existsSync(filesOf(job).remoteStatus) && readExit(job.folder, job.attempt) === null;
 
 export const readStatus = (job: RemoteAttempt): RemoteStatus | null =>
   readRecord(filesOf(job).remoteStatus, REMOTE_STATUS_FORMAT);

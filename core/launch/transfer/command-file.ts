@@ -1,10 +1,12 @@
 /** Writes an attempt's `command.sh`: the variables that tell the scripts in resources/server what to run, and where. */
 import path from 'node:path';
 import type { Server } from '../../servers/config/server.ts';
+import { setsMemory } from '../../servers/config/slurm-options.ts';
 import { IDLE_MEMORY_MIB } from '../../servers/probe/sections.ts';
 import { RESERVATION_PREFIX, type GpuView } from '../../servers/probe/status.ts';
 import { bashWord, bashWords } from '../../servers/transport/shell.ts';
 import type { LaunchSpec } from '../spec/launch-spec.ts';
+import { typedLineOf } from '../spec/typed-line.ts';
 
 /** How long a job has to end after it is asked to. A worker saves first. */
 const GRACE_SEC = { worker: 300, command: 30 };
@@ -15,6 +17,8 @@ export interface Command {
   spec: LaunchSpec;
   server: Server;
   work: string;
+  /** As in `ServerInfo`. */
+  nodeMib: number | null;
   argv: string[];
   cwd: string;
   variables: Record<string, string>;
@@ -48,6 +52,12 @@ function slurmOptions({ needs, payload }: LaunchSpec, { slurm }: Server): string
   ];
 }
 
+/** The need has a margin, so a job for which no node is large enough still gets the most that there is. */
+function memoryOption({ spec: { payload }, server, nodeMib }: Command): string {
+  const needed = 'worker' in payload && payload.worker.memoryMib;
+  return needed && !setsMemory(server) ? `--mem=${Math.min(needed, nodeMib ?? Infinity)}M` : '';
+}
+
 export function commandFile(command: Command): string {
   const { spec, server, work, argv, cwd, cards, needs } = command;
   const { threshold, payload } = spec;
@@ -56,6 +66,7 @@ export function commandFile(command: Command): string {
   const flag = (set: unknown) => (set ? 'yes' : '');
   const values: Record<string, string | number | string[]> = {
     argv,
+    typed_line: typedLineOf(argv) ?? '',
     cwd,
     variables: Object.entries(command.variables).map((pair) => pair.join('=')),
     worker: flag(worker),
@@ -75,6 +86,7 @@ export function commandFile(command: Command): string {
     wait: flag(spec.wait || !spec.needs),
     milestone: worker?.milestone ? path.posix.join(work, spec.path, worker.milestone) : '/dev/null',
     job_name: command.jobName,
+    slurm_memory: memoryOption(command),
     slurm_options: slurmOptions(spec, server),
   };
   const written = (value: (typeof values)[string]) =>

@@ -4,11 +4,12 @@ import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { InstallerReport, packRuntime, type InstallProgress } from '../../engines/runtime/install.ts';
 import { runtimeName, variantOf, type ServerVariant } from '../../engines/runtime/runtime.ts';
-import { errorCode } from '../../system/errors.ts';
+import { errorCode, refusal } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
+import { glibcObstacle } from '../../system/glibc.ts';
 import { formatBytes } from '../../system/units.ts';
 import { supportBundle } from './bundle.ts';
-import { diskFull, type RemoteShell } from './remote-shell.ts';
+import { diskFull, serverScript, type RemoteShell } from './remote-shell.ts';
 import type { ServerInfo } from './server-info.ts';
 import { folderUploads, missingOnServer, upload } from './upload.ts';
 
@@ -16,7 +17,7 @@ import { folderUploads, missingOnServer, upload } from './upload.ts';
 const INSTALL = `set -- "$support/resources/install-runtime.sh" "$target" "$variant" "$support/dist/binding" "$consent"
 export ANNEAL_PACKED=$packed
 anneal_setup() { eval "$setup"; }
-anneal_setup >/dev/null 2>&1
+{ anneal_prepare "$setup" && anneal_setup; } >/dev/null 2>&1
 bash "$@" 2>&1`;
 
 /** The failures after which the packages can still come through this machine. */
@@ -54,7 +55,7 @@ async function install({ shell, info, ...options }: ProvisionTarget, variant: Se
   const consent = options.downloadMicromamba ? '--download-micromamba' : '';
   const support = `${info.work}/${supportBundle().folder}`;
   const variables = { support, target, variant, consent, packed, setup };
-  const { status } = await shell.tryRun(INSTALL, { variables, output });
+  const { status } = await shell.tryRun(`${serverScript('setup')}\n${INSTALL}`, { variables, output });
   if (status === 0) return pathsIn(target);
   throw (
     diskFull(shell.server, installer.output) ??
@@ -87,14 +88,27 @@ async function installViaThisMachine(server: ProvisionTarget, variant: ServerVar
   return provisioned;
 }
 
-/** `wanted` is null for a worker that needs only Node. */
-export async function provision(server: ProvisionTarget, wanted: string | null): Promise<Provisioned> {
-  const { info } = server;
+/** What the server has that will do, or else the variant to install. `wanted` is null for a worker that needs only Node. */
+export function checkProvision(
+  { shell, info }: Pick<ProvisionTarget, 'shell' | 'info'>,
+  wanted: string | null,
+): Provisioned | ServerVariant {
   const runtime = info.hasPlugin && wanted === runtimeName('cuda') ? null : wanted;
   const installed = info.runtimes.find((each) => !runtime || path.posix.basename(each) === runtime);
-  if (installed) return pathsIn(installed);
+  const obstacle = glibcObstacle(info.glibc);
+  // A newer machine may have installed it in a shared home folder. Only Slurm's nodes may be such machines.
+  if (installed && (!obstacle || shell.server.slurm)) return pathsIn(installed);
   if (!runtime && info.node) return { node: info.node, runtimeRoot: info.runtimeRoot };
-  const variant = runtime ? variantOf(runtime) : 'node';
+  if (!obstacle) return runtime ? variantOf(runtime) : 'node';
+  const remedy = runtime
+    ? ''
+    : ', or put a Node of version 20 or newer that runs there on the PATH in its set-up line';
+  throw refusal('unsupported-server', `${shell.server.name} ${obstacle}.`, `Choose another server${remedy}.`);
+}
+
+export async function provision(server: ProvisionTarget, wanted: string | null): Promise<Provisioned> {
+  const variant = checkProvision(server, wanted);
+  if (typeof variant !== 'string') return variant;
   return install(server, variant).catch((error: unknown) => {
     if (!NO_PACKAGE_SOURCE.includes(errorCode(error) ?? '')) throw error;
     return installViaThisMachine(server, variant);

@@ -9,6 +9,7 @@ import { STOPPED, hasJob, jobFiles, readSpec } from '../../jobs/store/folder.ts'
 import { isActive } from '../../jobs/store/job-state.ts';
 import { attemptState } from '../../jobs/store/state.ts';
 import type { Server } from '../../servers/config/server.ts';
+import { slurmTarget } from '../../servers/config/slurm-options.ts';
 import { bashWords } from '../../servers/transport/shell.ts';
 import { failure, refusal } from '../../system/errors.ts';
 import { replaceFile } from '../../system/files.ts';
@@ -27,7 +28,7 @@ import { supportBundle, workerBundle } from './bundle.ts';
 import { codeUploads } from './code.ts';
 import { commandFile, type AllowedGpu, type Command } from './command-file.ts';
 import { sortLeftovers } from './leftovers.ts';
-import { provision, type ProvisionTarget, type Provisioned } from './provision.ts';
+import { checkProvision, provision, type ProvisionTarget, type Provisioned } from './provision.ts';
 import { nulList, serverScript, type RemoteShell } from './remote-shell.ts';
 import { removeOnServer } from './server-files.ts';
 import { readServerInfo, serverPath, type ServerInfo } from './server-info.ts';
@@ -116,7 +117,13 @@ async function programOf(
   const app = `${work}/${supportBundle().folder}`;
   return {
     argv: [paths.node, `${work}/${bundle}/worker.mjs`, `${work}/${place}`, String(job.attempt)],
-    variables: { ...environment, ANNEAL_APP_ROOT: app, ANNEAL_HOME: work, ANNEAL_RUNTIME: paths.runtimeRoot },
+    variables: {
+      ...environment,
+      ANNEAL_APP_ROOT: app,
+      ANNEAL_HOME: work,
+      ANNEAL_ON_SERVER: 'yes',
+      ANNEAL_RUNTIME: paths.runtimeRoot,
+    },
   };
 }
 
@@ -128,7 +135,12 @@ function commandOf(job: OutgoingAttempt, program: Program, { shell, info }: Prov
       return { until, marker, attempt: `${info.work}/${attemptPath(need.path, need.attempt)}` };
     });
   const jobName = spec.unique ? spec.session : `${spec.session}-${job.id}-${attempt}`;
-  const place = { server: shell.server, work: info.work, cwd: workingFolder(spec, info) };
+  const place = {
+    server: shell.server,
+    work: info.work,
+    nodeMib: info.nodeMib,
+    cwd: workingFolder(spec, info),
+  };
   const text = commandFile({ spec, cards, needs, jobName, ...place, ...program });
   return { to: `${attemptPath(spec.path, attempt)}/command.sh`, text };
 }
@@ -169,7 +181,7 @@ async function start({ shell, info }: ProvisionTarget, jobs: OutgoingAttempt[], 
   );
   const script = [
     `attempts=(${bashWords(attempts)})`,
-    serverScript('common', 'start'),
+    serverScript('common', 'setup', 'slurm', 'start'),
     ...stops.map((attempt) => `: >>${bashWords([`${attempt}/stop`])}`),
     ...outputs.map((output) => `mkdir -p -- ${bashWords([output])} || exit`),
     'check_name',
@@ -179,6 +191,7 @@ async function start({ shell, info }: ProvisionTarget, jobs: OutgoingAttempt[], 
   const output = await shell.run('start the job', script.join('\n'), {
     variables: {
       ...{ work, setup, session, slurm: slurm ? 'yes' : '', unique: unique ? 'yes' : '' },
+      clusters: slurmTarget(shell.server).clusters,
       here: `${work}/${supportBundle().folder}/resources/server`,
       batch: `${work}/${batch}`,
     },
@@ -207,6 +220,8 @@ export async function send(shell: RemoteShell, given: OutgoingAttempt[]): Promis
   info.work = readPlacement(jobs[0].folder, jobs[0].attempt)?.work ?? info.work;
   const { work } = info;
   const target = { shell, info, downloadMicromamba, report };
+  for (const { spec } of jobs)
+    if ('worker' in spec.payload) checkProvision(target, spec.payload.worker.runtime);
   report(`Preparing ${server.name}`);
   const inputs = [...supportBundle().files];
   for (const job of jobs.filter(isUnfinished)) {

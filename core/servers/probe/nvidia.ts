@@ -1,5 +1,6 @@
 /** Reads nvidia-smi's output. Any cell may be a bracketed phrase, and errors stand among the rows. */
 import {
+  IDLE_MEMORY_MIB,
   peak,
   linesOf,
   numberIn,
@@ -124,6 +125,16 @@ export function readNvidia(sections: Sections): GpuList | null {
     return { pid, memoryMib, peakSmPercent, command, graphics };
   }
 
+  /** The query lists only processes that compute. An X server holds a few MiB on every card, and does not count. */
+  function processesOn(index: number, uuid: string | null, usedMib: number | null): ProbedProcess[] | null {
+    if (!uuid || !processes) return null;
+    const computing = processes.filter((each) => each.uuid === uuid);
+    if (computing.length > 0 || (usedMib ?? 0) <= IDLE_MEMORY_MIB.nvidia)
+      return computing.map(({ pid, memoryMib }) => describe(index, pid, memoryMib));
+    const drawing = new Set(pmon.flatMap((row) => (row.index === index && row.graphics ? row.pid : [])));
+    return [...drawing].map((pid) => describe(index, pid, null));
+  }
+
   const cards = rows.map((cells): ProbedGpu => {
     const index = Number(cells[0]);
     if (cells.length < 6)
@@ -148,12 +159,7 @@ export function readNvidia(sections: Sections): GpuList | null {
       uuid,
       totalMib: numberIn(total),
       readings,
-      processes:
-        uuid && processes
-          ? processes
-              .filter((each) => each.uuid === uuid)
-              .map((each) => describe(index, each.pid, each.memoryMib))
-          : null,
+      processes: processesOn(index, uuid, numberIn(used)),
       computeMode,
       slices: mig === 'Enabled' ? slicesOf(textOf(sections, 'nvidia.slices'), index) : undefined,
       lost: cells.some((cell) => /GPU is lost/.test(cell)),

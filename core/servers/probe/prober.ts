@@ -5,10 +5,11 @@ import { retryOnce } from '../../jobs/supervisor/client.ts';
 import { failure, toProblem } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
 import type { Server, Threshold } from '../config/server.ts';
+import { slurmTarget } from '../config/slurm-options.ts';
 import { connectionKey, type LoginSession, type Connections } from '../ssh/connections.ts';
 import type { Shell } from '../transport/shell.ts';
 import { toView, unreachableView } from './report.ts';
-import { parseSections, type Sections } from './sections.ts';
+import { IDLE_MEMORY_MIB, parseSections, type Sections } from './sections.ts';
 import { RESERVATION_PREFIX, type ServerView } from './status.ts';
 
 /** How long a tool may take. Without persistence mode, nvidia-smi needs seconds on a full server. */
@@ -16,13 +17,18 @@ const TOOL_TIMEOUT_SEC = 8;
 
 export async function runProbe(shell: Shell, server: Server, windowSec: number): Promise<Sections> {
   const mark = randomBytes(8).toString('hex');
-  const script = `reservations=${RESERVATION_PREFIX}\n${fs.readFileSync(appPath('resources', 'probe.sh'), 'utf8')}`;
+  const sources = ['server/setup.sh', 'probe.sh'].map((file) =>
+    fs.readFileSync(appPath('resources', file), 'utf8'),
+  );
+  const script = [`reservations=${RESERVATION_PREFIX}`, ...sources].join('\n');
   const { stdout, status } = await shell.run(script, {
     variables: {
       mark,
       window: String(Number(windowSec.toFixed(2))),
       tool_timeout: String(TOOL_TIMEOUT_SEC),
+      idle_mib: String(IDLE_MEMORY_MIB.nvidia),
       slurm: server.slurm ? 'yes' : '',
+      ...slurmTarget(server),
       setup: server.setup ?? '',
     },
     // The script gives up on its tools after twice their timeout. This is for a server that stalls as a whole.

@@ -1,5 +1,7 @@
 /** Turns a probe's output into a server's view. */
 import type { Server, Threshold } from '../config/server.ts';
+import { slurmTarget } from '../config/slurm-options.ts';
+import { glibcIn, glibcObstacle } from '../../system/glibc.ts';
 import { readAmd } from './amd.ts';
 import { classifyGpu, type ProbeContext } from './availability.ts';
 import { readNvidia } from './nvidia.ts';
@@ -54,10 +56,10 @@ function readSlurm(
     const fault = section ? toolError('sinfo', section, hint) : NO_TOOL;
     return { slurm: server.slurm ? parseSinfo('') : null, notes: [], fault };
   }
-  const slurm = parseSinfo(section.text);
-  const unknown = (server.slurm?.partition?.split(',') ?? []).filter(
-    (wanted) => !slurm.partitions.some(({ name }) => name === wanted),
-  );
+  const slurm = parseSinfo(textOf(sections, 'slurm'));
+  const unknown = slurmTarget(server)
+    .partition.split(',')
+    .filter((wanted) => wanted && !slurm.partitions.some(({ name }) => name === wanted));
   return { slurm, notes: unknown.map((name) => `Slurm lists no partition "${name}".`), fault: null };
 }
 
@@ -82,7 +84,8 @@ export function toView(server: Server, threshold: Threshold, sections: Sections)
   };
   const inventories = [readNvidia(sections), readAmd(sections)].filter((each) => each !== null);
   const cards = inventories.flatMap((each) => each.cards);
-  const { fault, ...rest } = cards.length
+  const oldGlibc = glibcObstacle(glibcIn(textOf(sections, 'glibc')));
+  const { fault, slurm, notes } = cards.length
     ? { fault: null, slurm: null, notes: warnings(sections) }
     : readSlurm(server, sections);
   return {
@@ -97,6 +100,7 @@ export function toView(server: Server, threshold: Threshold, sections: Sections)
       ours: sessions.filter((name) => name.startsWith(SESSION_PREFIX)),
       others: sessions.filter((name) => !name.startsWith(SESSION_PREFIX)),
     },
-    ...rest,
+    slurm,
+    notes: oldGlibc ? [...notes, `This server ${oldGlibc}. Your own commands can still run here.`] : notes,
   };
 }

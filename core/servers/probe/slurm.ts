@@ -36,7 +36,8 @@ function totals(nodes: Node[]) {
 }
 
 export function parseSinfo(text: string): SlurmView {
-  const nodes = linesOf(text)
+  // The user's own partition may be listed twice.
+  const nodes = [...new Set(linesOf(text))]
     .map((line) => line.split('|').map((cell) => cell.trim()))
     .filter((cells) => cells.length >= 5)
     .map(([host, partition, state, gres, used]): Node => {

@@ -35,7 +35,7 @@
         label="Command"
         rows={3}
         placeholder="python train.py --epochs 10"
-        help="Run without a shell. It sees one GPU, and what it writes to $ANNEAL_OUT can be pulled."
+        help="Bash runs it on the server. It sees one GPU, and what it writes to $ANNEAL_OUT can be pulled."
         problem={problem && `${problem.message} ${problem.hint}`}
         bind:value={draft.command}
       />

@@ -1,11 +1,11 @@
 /** The content of the form that launches a command. It outlives the screen, so that leaving that loses nothing. */
 import type { LaunchRequest, LaunchTask } from '../../../core/launch/placement/submit.ts';
-import { joinWords, splitWords } from '../../../core/sweep/external/shell-words.ts';
-import { AUTO, named, WhereForm } from '../../components/remote/where.svelte.ts';
+import { AUTO, WhereForm } from '../../components/remote/where.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
+import { commandArguments, commandName, commandText } from './command-text.ts';
 
 class LaunchDraft {
   readonly starting = new Task<void, StartProgress>();
@@ -15,15 +15,8 @@ class LaunchDraft {
   dir = $state('');
   sync = $state('');
 
-  readonly words = $derived(attempt(() => splitWords(this.command)));
-  /** The script's name, where there is one. */
-  readonly defaultName = $derived.by(() => {
-    const words = this.words.value ?? [];
-    return (words.find((word) => /\.(py|sh|js)$/.test(word)) ?? words.at(0) ?? '').replace(
-      /^.*\/|\.\w+$/g,
-      '',
-    );
-  });
+  readonly words = $derived(attempt(() => commandArguments(this.command)));
+  readonly defaultName = $derived(commandName(this.command));
 
   readonly request = $derived.by((): LaunchRequest | undefined => {
     const argv = this.words.value;
@@ -37,8 +30,8 @@ class LaunchDraft {
   }
 
   openClone(name: string, server: string | null, { argv, dir, sync }: LaunchTask): void {
-    Object.assign(this, { name, command: joinWords(argv), dir: dir ?? '', sync: sync ?? '' });
-    this.where.choosePlace(server === null ? AUTO : named(server));
+    Object.assign(this, { name, command: commandText(argv), dir: dir ?? '', sync: sync ?? '' });
+    this.where.fill({ server: server ?? AUTO });
     router.go(routes.launch);
   }
 }

@@ -2,10 +2,10 @@
 <script lang="ts">
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import type { RunRow } from '../../../core/train/catalog.ts';
-  import { shellLine } from '../../../core/train/settings/command-line.ts';
   import CommandLine from '../../components/CommandLine.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
+  import { commandText } from '../launch/command-text.ts';
   import { launchDraft } from '../launch/launch-draft.svelte.ts';
   import RunLog from './RunLog.svelte';
 
@@ -37,7 +37,7 @@
         <CopyPlus size={14} />Clone
       </button>
     </div>
-    <CommandLine command={shellLine(task.argv)} />
+    <CommandLine command={commandText(task.argv)} />
     <dl class="small">
       {#each folders as [label, folder] (label)}<dt class="muted">{label}</dt>
         <dd>{folder}</dd>{/each}
