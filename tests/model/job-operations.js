@@ -80,9 +80,9 @@ export async function kill(world, work = world.pick(running(world))) {
   return named(world, work);
 }
 
-/** This machine runs one job at a time. */
-async function makeRoom(world) {
-  for (const work of running(world, 'run')) await world.pick([stop, kill])(world, work);
+/** A machine's CPU takes one job at a time. */
+async function makeRoom(world, kind = 'run') {
+  for (const work of running(world, kind)) await world.pick([stop, kill])(world, work);
 }
 
 async function start(world) {
@@ -119,6 +119,7 @@ function writeOnServer(world, work) {
 
 /** A command that says where it is, and then waits. The test writes its output for it. */
 async function launch(world) {
+  await makeRoom(world, 'command');
   const [name, told] = [world.fresh('command'), world.at(world.fresh('told'))];
   const script = 'echo "$$ $ANNEAL_OUT" > "$1"; exec sleep 600';
   const request = { name, argv: ['sh', '-c', script, '-', told], where: { on: 'a' }, cpu: true };

@@ -97,7 +97,7 @@ export class World {
     assert.equal((kind === 'sweep' ? sweepRegistry : jobRegistry).byId(id)?.folder, folder);
     if (kind === 'sweep') {
       const report = sweepReport(work);
-      assert.deepEqual([report.state, report.branches.map(({ loss }) => loss)], ['done', work.losses]);
+      assert.deepEqual([report.state, report.branches.map(({ valLoss }) => valLoss)], ['done', work.losses]);
       for (const { checkpoint } of report.branches) assert.ok(verifiedState(checkpoint), checkpoint);
       return;
     }
