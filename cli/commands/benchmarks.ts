@@ -6,7 +6,6 @@ import type { IngestReport } from '../../core/benchmarks/ingest.ts';
 import { isStandardOutput, isStream } from '../../core/benchmarks/query/export-file.ts';
 import { EXPORT_FORMATS } from '../../core/benchmarks/query/requests.ts';
 import { refusal } from '../../core/system/errors.ts';
-import { formatOfName } from '../../core/system/output-rules.ts';
 import { formatInteger, plural } from '../../core/system/units.ts';
 import { overwriteOption, type OverwriteOption } from '../output-file.ts';
 import {
@@ -38,7 +37,8 @@ function parseLevel(text: string): number | 'none' {
 
 /** A pipe's name says no format, and it gets CSV. */
 function exportFormat(out: string) {
-  const format = formatOfName(out, EXPORT_FORMATS, 'a table') ?? (isStream(path.resolve(out)) && 'csv');
+  const named = EXPORT_FORMATS.find((each) => out.toLowerCase().endsWith(`.${each}`));
+  const format = named ?? (isStream(path.resolve(out)) && 'csv');
   if (format) return format;
   throw refusal('bad-export', `${out} does not say what to write.`, 'End it in .csv, .parquet or .json.');
 }

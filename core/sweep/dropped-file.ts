@@ -5,7 +5,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { listFolder } from '../system/files.ts';
-import { workspacePath } from '../system/paths.ts';
+import { dropOf } from '../system/paths.ts';
 import type { SweepRequest } from './design/schema.ts';
 import { readSweepFile, type PathKey } from './design/sweep-file.ts';
 import { sweepRegistry } from './record.ts';
@@ -16,11 +16,8 @@ export interface OpenedFile {
   relative: { key: PathKey; typed: string; path: string; isFound: boolean }[];
 }
 
-/** The folder that holds all that was dropped with this file, or null if it is no upload. */
-function dropOf(file: string): string | null {
-  const uploads = workspacePath('uploads') + path.sep;
-  return file.startsWith(uploads) ? uploads + file.slice(uploads.length).split(path.sep)[0] : null;
-}
+/** Without the drop's own list of them, which is hidden. */
+const droppedNames = (drop: string) => listFolder(drop).filter((name) => !name.startsWith('.'));
 
 /** `folder` is where the user says that the file really lies. */
 export function openSweepFile(file: string, folder?: string): OpenedFile {
@@ -30,7 +27,7 @@ export function openSweepFile(file: string, folder?: string): OpenedFile {
     const target = path.resolve(folder ?? path.dirname(file), typed);
     if (drop === null) return target;
     const cameAlong =
-      target === drop ? listFolder(drop).length > 1 : dropOf(target) === drop && fs.existsSync(target);
+      target === drop ? droppedNames(drop).length > 1 : dropOf(target) === drop && fs.existsSync(target);
     // Only a sweep that is listed there already goes on there.
     const isFound = key === 'out' ? sweepRegistry.locator()(target) !== undefined : cameAlong;
     relative.push({ key, typed, path: target, isFound });

@@ -73,3 +73,9 @@ export function userPath(typed: string): string {
   if (typed === '') throw refusal('no-such-path', 'A path is empty.', 'Name a file or a folder.');
   return path.resolve(expandHome(typed));
 }
+
+/** The folder that holds all that was dropped in a browser with this file, or null if it is no upload. */
+export function dropOf(file: string): string | null {
+  const uploads = workspacePath('uploads') + path.sep;
+  return file.startsWith(uploads) ? uploads + file.slice(uploads.length).split(path.sep)[0] : null;
+}

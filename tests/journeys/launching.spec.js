@@ -107,7 +107,7 @@ test('a command is launched with its code, and its output is pulled', async ({ a
 
   withLoginFiles(atlas);
   const line =
-    'conda activate lab && WORD=$ACTIVE printenv WORD | tr a-z A-Z > $ANNEAL_OUT/word; cat word; exit 3';
+    'conda activate lab && WORD=$ACTIVE printenv WORD | tr a-z A-Z > "$ANNEAL_OUT"/word; cat word; exit 3';
   await app.button('Clone').click();
   await app.fill({ Command: line });
   await app.button('Launch').click();

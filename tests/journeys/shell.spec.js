@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { until } from '../support/anneal.js';
 import { expect, test } from './workbench.js';
 
@@ -38,6 +39,16 @@ test('the settings choose the engine, and free the disk', async ({ anneal, open 
   await app.button('Delete').click();
   await expect(app.page.getByRole('status')).toContainText(/Freed \d/);
   await expect(app.button('Delete: Older checkpoints')).toBeDisabled();
+
+  const { out } = await anneal.train('--steps', 1, '--out', 'on-a-drive');
+  fs.renameSync(out, `${out}-unmounted`);
+  await app.page.reload();
+  await expect(app.page.getByRole('note')).toContainText(/stay.*on-a-drive, which cannot be found/);
+  await app.checkScreen();
+  await app.button('Forget missing runs').click();
+  await app.button('Forget').click();
+  await expect(app.page.getByRole('note')).toHaveCount(0);
+  expect((await anneal.json('disk')).missing).toEqual([]);
 });
 
 test('a user who looks elsewhere is told how far a job is, and when it ends', async ({ anneal, open }) => {

@@ -139,12 +139,12 @@ async function pull(world) {
   if (world.chance(0.6)) writeOnServer(world, work);
   await world.call('launches.pull', { id: work.id });
   for (const [name, content] of work.output) {
-    if (world.planted.has(path.join(work.folder, 'out', name))) continue;
+    if (world.planted.has(path.join(work.folder, 'output', name))) continue;
     work.pulled.set(name, content);
     world.unpulled.delete(path.join(work.remote, name));
   }
   const edited = world.chance(0.5) && world.pick([...work.pulled.keys()]);
-  if (edited && work.pulled.delete(edited)) world.plant(path.join(work.folder, 'out', edited));
+  if (edited && work.pulled.delete(edited)) world.plant(path.join(work.folder, 'output', edited));
   if (world.chance(0.4)) writeOnServer(world, work);
   return named(world, work) + (edited ? `, and then ${edited} is edited` : '');
 }

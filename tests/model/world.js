@@ -107,7 +107,7 @@ export class World {
     if (state === 'running') assert.ok(isAlive(work.pid), 'its process was killed');
     if (kind === 'run') return this.checkRun(work);
     for (const [name, content] of work.pulled)
-      assert.equal(readTextIfPresent(path.join(folder, 'out', name)), content, `${name} was pulled`);
+      assert.equal(readTextIfPresent(path.join(folder, 'output', name)), content, `${name} was pulled`);
     for (const [name, content] of work.isCopy ? [] : work.output)
       assert.equal(readTextIfPresent(path.join(work.remote, name)), content, `${name} on the server`);
   }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { readRows, TEXT, TINY, weightsOf, workspace } from '../support/anneal.js';
+import { damage } from '../support/released.js';
 import { fixture, readJson, scratch, scratchFile } from '../support/scratch.js';
 
 const anneal = workspace();
@@ -305,6 +306,19 @@ describe('bad input', () => {
       fs.readdirSync(path.join(anneal.home, 'jobs')),
       weightsOf(run.checkpoint).toString('hex'),
     ]).toEqual(before);
+  });
+
+  test('a checkpoint whose weights were changed is refused by sample and eval', async () => {
+    const copy = path.join(scratch(), 'copy');
+    fs.cpSync(run.checkpoint, copy, { recursive: true });
+    damage(path.join(copy, 'model.safetensors'));
+    for (const args of [
+      ['sample', copy],
+      ['eval', copy, '--data', scratchFile('a.txt', TEXT)],
+    ]) {
+      const { status, stdout } = await anneal.run(...args, '--json');
+      expect([status, JSON.parse(stdout).error.code]).toEqual([2, 'damaged-checkpoint']);
+    }
   });
 
   test('a record that is broken deep in a large file is refused by the worker', async () => {

@@ -1,12 +1,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { ingest } from '../../core/benchmarks/ingest.ts';
 import { ensureCorpus, openCorpus } from '../../core/data/corpus.ts';
 import { collectSources } from '../../core/data/sources.ts';
 import { storeBundle, workerScript } from '../../core/jobs/store/bundle.ts';
 import { addAttempt, attemptFiles, writeExit, writeSpec } from '../../core/jobs/store/folder.ts';
 import { jobStatus } from '../../core/jobs/store/state.ts';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
+import { sweepRegistry } from '../../core/sweep/record.ts';
+import { sweepReport } from '../../core/sweep/results/report.ts';
 import { workspacePath } from '../../core/system/paths.ts';
 import { copyCheckpoint, verifiedState } from '../../core/train/run/checkpoints.ts';
 import { parseTask } from '../../core/train/run/files.ts';
@@ -118,6 +121,20 @@ describe('an emptied record', () => {
       });
     },
   );
+
+  test("of a summary leaves its sweep's other results, and its row in a table", async () => {
+    const { finished } = releasedWorkspace();
+    const [sweep] = sweepRegistry.list();
+    const addRuns = () => ingest({ table: 't', paths: [], runs: true, remove: [] }, null, () => {});
+    const [{ branches }, { rows }] = [sweepReport(sweep), await addRuns()];
+    for (const { folder } of [finished, branches[0].job]) plant(path.join(folder, 'summary.json'), '');
+    expect(sweepReport(sweep).branches).toMatchObject([
+      { valLoss: null, notes: [expect.stringContaining('summary.json is damaged')] },
+      ...branches.slice(1),
+    ]);
+    const after = await addRuns();
+    expect([after.rows, after.files.filter(({ problem }) => problem).length]).toEqual([rows, 2]);
+  });
 
   test.each([
     ['done', 'here', 'done'],

@@ -34,7 +34,9 @@ describe.runIf(process.platform === 'linux')('copying', () => {
         remote,
         names.map((to) => ({ to, file: path.join(source, to) })),
       );
-      expect(await fetchFiles(shell, { local, remote, what: 'all' })).toMatchObject({
+      expect(
+        await fetchFiles(shell, { local, remote: { work: remote, folder: remote }, what: 'all' }),
+      ).toMatchObject({
         files: names.length,
         unverified: [],
       });

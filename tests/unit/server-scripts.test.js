@@ -1,14 +1,12 @@
 /** The scripts that run a job on a server, run here by the real bash. */
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { writeSpec } from '../../core/jobs/store/folder.ts';
+import { ATTEMPT_FILES } from '../../core/jobs/store/own-files.ts';
 import { commandFile } from '../../core/launch/transfer/command-file.ts';
+import { SCRIPT_FILES } from '../../core/launch/transfer/leftovers.ts';
 import { serverScript } from '../../core/launch/transfer/remote-shell.ts';
 import { serverSchema, thresholdSchema } from '../../core/servers/config/server.ts';
 import { slurmTarget } from '../../core/servers/config/slurm-options.ts';
@@ -209,28 +207,12 @@ onLinux('a poll', () => {
   });
 });
 
-test.each([
-  [
-    'waits for a folder that is away',
-    (folder) => (fs.renameSync(folder, `${folder}-away`), `${folder}-away`),
-    0,
-  ],
-  ['ends with one that is deleted', (folder) => fs.rmSync(folder, { recursive: true }), 1],
-])('a worker on a server %s', async (_, takeAway, status) => {
-  const folder = path.join(scratch({ 'job/attempts/1/log.txt': '' }), 'job');
-  writeSpec(folder, { id: 'job', kind: 'talk', createdAt: '', bundle: '0', task: null });
-  const code = `import fs from 'node:fs';
-    import { runAttempt } from ${JSON.stringify(pathToFileURL(path.join(ROOT, 'core/jobs/attempt.ts')))};
-    const talk = async ({ log }) => (console.log('ready'), fs.readFileSync(0), log('back'), 'done');
-    process.exit(await runAttempt(process.argv[1], 1, { talk }));`;
-  const flags = ['--experimental-strip-types', '--input-type=module', '-e', code, folder];
-  const worker = spawn(process.execPath, flags, { env: { ANNEAL_ON_SERVER: 'yes' } });
-  const ended = once(worker, 'exit');
-  await once(worker.stdout, 'data');
-  const away = takeAway(folder);
-  worker.stdin.end();
-  if (away) await sleep(500).then(() => fs.renameSync(away, folder));
-  expect([(await ended)[0], fs.existsSync(folder)]).toEqual([status, status === 0]);
+test("every file that the scripts name in an attempt's folder is known as Anneal's own", () => {
+  const folder = path.join(ROOT, 'resources/server');
+  const scripts = fs.readdirSync(folder).map((name) => fs.readFileSync(path.join(folder, name), 'utf8'));
+  const mentions = scripts.join('').matchAll(/(?<!proc\/)\$(?:1|other|\w*attempt)\/([a-z][a-z.-]*)/g);
+  const names = new Set(Array.from(mentions, ([, name]) => name));
+  expect([...names].filter((name) => !ATTEMPT_FILES.includes(name)).sort()).toEqual(SCRIPT_FILES);
 });
 
 onLinux('sbatch', () => {

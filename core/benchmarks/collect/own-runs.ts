@@ -54,7 +54,8 @@ export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
     } catch (error) {
       warnings.problem(toProblem(error).message);
     }
-    return fileReport({ ...location, file: hasSummary ? summary : folder }, 'anneal', rows, warnings);
+    const file = hasSummary ? summary : folder;
+    return fileReport({ ...location, file }, rows > 0 ? 'anneal' : null, rows, warnings);
   });
   return { spool: writer.finish(), files };
 }

@@ -58,12 +58,14 @@ async function readFiles(
   const [{ path, label, encoding, decimal }] = sources;
   if (path === null) {
     const { readOwnRuns, isRunAbsent } = await import('../collect/own-runs.ts');
-    sources[0].stored = sources[0].stored.filter(({ parts }) => isRunAbsent(parts[0]));
-    if (sources[0].stored.length > 0)
-      reading.notes.push(
-        `The table keeps the rows of ${plural(sources[0].stored.length, 'run')} whose folder is not there now.`,
-      );
     const { spool, files } = readOwnRuns(label, job(0));
+    const unread = new Set(files.flatMap((report) => (report.problem ? report.path : [])));
+    const absent = sources[0].stored.filter(({ parts }) => isRunAbsent(parts[0]));
+    sources[0].stored = [...absent, ...sources[0].stored.filter(({ report }) => unread.has(report.path))];
+    if (absent.length > 0)
+      reading.notes.push(
+        `The table keeps the rows of ${plural(absent.length, 'run')} whose folder is not there now.`,
+      );
     return { spools: [spool], files };
   }
   const listed = withTwins(sources.flatMap((source) => sourceFiles(source, presentFiles(source))));

@@ -10,7 +10,7 @@ import { refusal, toProblem, type Problem } from '../../system/errors.ts';
 import { listFolder, remove, sha256 } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { keptNotes, removeOwn, surveyOwn, type OwnFiles } from '../../system/own-files.ts';
-import { workspacePath } from '../../system/paths.ts';
+import { dropOf, workspacePath } from '../../system/paths.ts';
 import { formatList } from '../../system/units.ts';
 import type { SpoolIndex, Spool } from './spool.ts';
 
@@ -39,8 +39,7 @@ const sourceSchema = z.object({
 export type StoredSource = z.infer<typeof sourceSchema>;
 
 /** Whether a source's path is that of a copy, which was made when it was dropped in a browser. */
-export const isUpload = (target: string | null): boolean =>
-  target?.startsWith(workspacePath('uploads') + path.sep) ?? false;
+export const isUpload = (target: string | null): boolean => target !== null && dropOf(target) !== null;
 
 const columnSchema = z.object({ name: z.string(), type: z.enum(['BIGINT', 'DOUBLE', 'VARCHAR']) });
 export type Column = z.infer<typeof columnSchema>;

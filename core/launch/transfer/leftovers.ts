@@ -10,8 +10,11 @@ import { localContent, LocalFiles } from './local-files.ts';
 import type { RemoteShell } from './remote-shell.ts';
 import { contentsOnServer, listOnServer, type ServerFile, type ServerFolder } from './server-files.ts';
 
-/** The scripts in resources/server keep an attempt's state in files without an ending. */
-const ATTEMPT_FILES_THERE = [...ATTEMPT_FILES, 'command.sh', 'slurm.txt', /^[a-z-]+$/];
+/** The files in which the scripts of resources/server keep an attempt's state. */
+export const SCRIPT_FILES =
+  `claimed cluster command.sh ended ended.copy fault missed note owner runner slurm slurm.txt
+  spare started submitting unclaimed`.split(/\s+/);
+const ATTEMPT_FILES_THERE = [...ATTEMPT_FILES, ...SCRIPT_FILES];
 
 export interface Counterparts {
   /** The job's or the sweep's folder on this machine, and on the server. */

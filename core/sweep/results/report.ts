@@ -12,7 +12,7 @@ import { toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { progressSchema } from '../../train/run/files.ts';
 import { toSteps } from '../../train/settings/schedule.ts';
-import { readSummary } from '../../train/worker/summary.ts';
+import { readSummaryIfIntact } from '../../train/worker/summary.ts';
 import { segmentFolder } from '../built-in-graph.ts';
 import { trunkJobFolders } from '../command-graph.ts';
 import { sizeText } from '../design/axes.ts';
@@ -127,7 +127,8 @@ function jobView(folder: string, entryAt: Locator): JobView | null {
 function ownOutcome(folder: string, record: SweepRecord, trunk: Trunk, branch: Branch, done: boolean) {
   const { settings } = record;
   const { parameters, tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
-  const summary = done ? readSummary(branchFolder(folder, branch)) : null;
+  const notes: string[] = [];
+  const summary = done ? readSummaryIfIntact(branchFolder(folder, branch), (text) => notes.push(text)) : null;
   const stable = readProgress(segmentFolder(folder, record, branch), progressSchema);
   const steps = toSteps(branch.budget, settings, summary?.tokens_train ?? tokensTrain);
   return {
@@ -136,6 +137,7 @@ function ownOutcome(folder: string, record: SweepRecord, trunk: Trunk, branch: B
     params: summary?.params ?? parameters,
     tokens: steps * settings.batchSize * settings.blockSize,
     checkpoint: summary?.checkpoint ?? null,
+    notes,
   };
 }
 

@@ -26,7 +26,7 @@
   $effect(() => {
     const input = { id: target, unpulled };
     const ask = (task: Task<DeletionPreview>, servers: boolean) =>
-      void task.run((context) => call(`${kind}s.previewDeletion`, { ...input, servers }, context));
+      void task.run(({ signal }) => call(`${kind}s.previewDeletion`, { ...input, servers }, { signal }));
     ask(here, false);
     if (asksServers) ask(whole, true);
     return () => [here, whole].forEach((task) => task.cancel());

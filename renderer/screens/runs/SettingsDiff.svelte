@@ -6,7 +6,7 @@
 
   let { runs, labelOf }: { runs: RunRow[]; labelOf: (run: RunRow) => string } = $props();
 
-  type Fact = [label: string, of: (run: RunRow) => string | number | null | undefined];
+  type Fact = [label: string, of: (run: RunRow) => string | number | boolean | null | undefined];
   const FACTS: Fact[] = [
     ['Text', ({ task }) => task?.data.join(', ')],
     ['Field', ({ task }) => task?.field],
@@ -19,9 +19,11 @@
       ({ task }) => task?.settings[name],
     ]),
   ];
+  const text = (value: ReturnType<Fact[1]>) =>
+    typeof value === 'boolean' ? (value ? 'on' : 'off') : String(value ?? MISSING);
   const differences = $derived(
-    FACTS.map(([label, of]) => ({ label, values: runs.map((run) => String(of(run) ?? MISSING)) })).filter(
-      ({ values }) => values.some((value) => value !== values[0]),
+    FACTS.map(([label, of]) => ({ label, values: runs.map((run) => text(of(run))) })).filter(({ values }) =>
+      values.some((value) => value !== values[0]),
     ),
   );
 </script>
