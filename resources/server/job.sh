@@ -20,7 +20,11 @@ if [[ $setup || $typed_line ]]; then
   # The line and the login files may have changed any variable, but they do not choose the GPU.
   [[ ! $anneal_devices ]] || eval "unset $anneal_names; $anneal_devices"
   . "$anneal_attempt/command.sh"
-  [[ ! $typed_line ]] || anneal_export_tools
+  if [[ $typed_line ]]; then
+    anneal_export_tools
+    # A bash that takes itself for the first one under sshd reads ~/.bashrc, which could undo the set-up line.
+    export SHLVL=3
+  fi
 fi
 cd -- "$cwd" || anneal_fail no-folder 1
 export "${variables[@]}"
