@@ -64,6 +64,13 @@ describe.each([
   });
 });
 
+test('a copy does not take over from an original that Anneal has deleted', async () => {
+  const { folder } = await makeJob(jobRegistry.home('b'));
+  const other = copy(folder);
+  await deleteJob({ id: 'b', folder }, []);
+  expect(owners(other, copy(other))).toEqual(['copy', 'copy']);
+});
+
 test('a copy does not take over from an original that was renamed unseen, even at its old path', () => {
   const other = copy(original);
   const moved = rename(original);

@@ -99,6 +99,8 @@ function isDiskThere({ folder, device }: Owner): boolean {
 
 /** For a folder that is not where its record says. A move to another disk is a copy whose original is gone. */
 function hasOriginal(here: Place, owner: Owner): boolean {
+  // An owner that was deleted has taken its processes and its folders on servers with it, so no copy inherits them.
+  if (fs.existsSync(path.join(owner.workspace, 'owners')) && !fs.existsSync(linkOf(owner))) return true;
   // The owner itself may have moved since the copy was made.
   const latest = readOwner(linkOf(owner)) ?? owner;
   // Or with its workspace, which is then this one.
