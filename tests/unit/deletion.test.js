@@ -122,6 +122,19 @@ describe("a command's output", () => {
     expect(filesIn(moved)).toEqual(mine('output/before', 'output/logs/plot.png', 'output/table'));
   });
 
+  test('stays if a large checkpoint was replaced by another of its size, and goes if it was only copied', async () => {
+    const { id, folder } = await commandJob();
+    const list = watchOutput(folder, 1, path.join(folder, 'output'));
+    const save = (name, byte) => plant(folder, { [`output/${name}`]: Buffer.alloc(17 << 20, byte) });
+    for (const name of ['best.ckpt', 'last.ckpt']) save(name, 1);
+    list();
+    writeExit(folder, 1, DONE);
+    save('best.ckpt', 1);
+    save('last.ckpt', 2);
+    await call('runs.delete', { id });
+    expect(fs.readdirSync(path.join(folder, 'output'))).toEqual(['last.ckpt']);
+  });
+
   test('is known by its time where no list was made', async () => {
     const { id, folder } = await commandJob();
     plant(folder, { 'attempts/1/launched': '', ...OUTPUT });

@@ -7,19 +7,22 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readIfIntact, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { folderEntries, lstatIfPresent, nameFromBytes, onDisk } from '../../system/file-names.ts';
-import { readChunks, sha256, statIfPresent } from '../../system/files.ts';
+import { readChunks, readSlice, sha256, statIfPresent } from '../../system/files.ts';
 import type { OwnFiles } from '../../system/own-files.ts';
 import { attemptFiles, attemptsOf, EXIT_FORMAT } from './folder.ts';
 
 export const WRITTEN_FILE = '.written.json';
 
-/** A command's larger files are known by their size, since hashing its checkpoints would hold the job up. */
+/** A command's larger files are known by samples, since hashing its checkpoints whole would hold the job up. */
 const MOST_HASHED_BYTES = 1 << 24;
+const SAMPLES = 64;
+const SAMPLE_BYTES = 1 << 14;
+const SAMPLED = 'sampled ';
 
 const stampSchema = z.object({
   size: z.number(),
   mtimeMs: z.number(),
-  /** A file's SHA-256, or what `linkContent` gives. */
+  /** A file's SHA-256, or what `linkContent` or `sampledContent` gives. */
   content: z.string().nullable(),
 });
 export type Stamp = z.infer<typeof stampSchema>;
@@ -47,9 +50,18 @@ export function addWritten(folder: string, contents: Map<string, string | null>)
 export const isUntouched = ({ size, mtimeMs }: fs.Stats, stamp?: Stamp): boolean =>
   size === stamp?.size && mtimeMs === stamp.mtimeMs;
 
-function contentOf(file: string, stats: fs.Stats): string | null {
+/** It tells a checkpoint from a later one of the same model, which has the same size. */
+function sampledContent(file: string, size: number): string {
+  const stride = (size - SAMPLE_BYTES) / (SAMPLES - 1);
+  const sample = (_: unknown, at: number) => readSlice(file, Math.round(at * stride), SAMPLE_BYTES);
+  return SAMPLED + sha256(Array.from({ length: SAMPLES }, sample));
+}
+
+function contentOf(file: string, stats: fs.Stats, isSampled: boolean): string | null {
   if (stats.isSymbolicLink()) return linkContent(readLink(file));
-  return stats.isFile() ? sha256(readChunks(onDisk(file) as string)) : null;
+  if (!stats.isFile()) return null;
+  const name = onDisk(file) as string;
+  return isSampled ? sampledContent(name, stats.size) : sha256(readChunks(name));
 }
 
 const nameIn = (folder: string, file: string) => path.relative(folder, file).split(path.sep).join('/');
@@ -70,7 +82,7 @@ export function watchOutput(job: string, attempt: number, out: string): () => vo
     const contents = new Map<string, string | null>();
     for (const [file, stats] of filesUnder(out)) {
       if (before.get(file)?.ctimeMs === stats.ctimeMs) continue;
-      contents.set(nameIn(folder, file), stats.size > MOST_HASHED_BYTES ? null : contentOf(file, stats));
+      contents.set(nameIn(folder, file), contentOf(file, stats, stats.size > MOST_HASHED_BYTES));
     }
     addWritten(folder, contents);
     fs.writeFileSync(attemptFiles(job, attempt).outputListed, '');
@@ -98,7 +110,8 @@ export function writtenInto(out: string, jobs: string[]): OwnFiles {
     if (periods.some(({ from, to }) => from <= stats.ctimeMs && stats.ctimeMs <= to)) return true;
     if (stats.size !== stamp?.size) return false;
     // A copy of the folder, or a move to another disk, may have changed every time.
-    return isUntouched(stats, stamp) || stamp.content === null || stamp.content === contentOf(file, stats);
+    const isSampled = stamp.content?.startsWith(SAMPLED) ?? false;
+    return isUntouched(stats, stamp) || stamp.content === contentOf(file, stats, isSampled);
   }
   const tree: OwnFiles = [isWritten, { folder: /^/, holds: () => tree }];
   return tree;
