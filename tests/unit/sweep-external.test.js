@@ -133,6 +133,18 @@ describe('after an edit of how results are read', () => {
     ]);
   });
 
+  test('an emptied result gives way to the other that is stored, and else is named beside its branch', async () => {
+    await run('a');
+    await after({ params: 7 });
+    write(job('reread.json'), '');
+    expect(await after({ params: 7 })).toMatchObject({ valLoss: 5, params: 7, notes: [] });
+    write(job('result.json'), '');
+    expect(await after({ params: 7 })).toMatchObject({ valLoss: 5, params: 7, notes: [] });
+    fs.rmSync(job('reread.json'));
+    refreshResult(job(), readSweep(at('a')).trainer.command);
+    expect(await after({})).toMatchObject({ valLoss: null, notes: [expect.stringMatching(/is damaged/)] });
+  });
+
   test('a result of the first release is treated alike', async () => {
     await run('a');
     write(job('result.json'), JSON.stringify({ ...readJson(job('result.json')), readBy: undefined }));

@@ -5,8 +5,8 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
-import { toProblem } from '../../system/errors.ts';
+import { readIfIntact, readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
+import { errorCode, toProblem } from '../../system/errors.ts';
 import { isMetricSource } from './check.ts';
 import { readValue, RESULT_KEYS, type FinishedDecay, type ResultKey } from './read-value.ts';
 import { parseCommandTask, REREAD_FILE, RESULT_FILE, type CommandTask } from './task.ts';
@@ -68,11 +68,11 @@ function updated(stored: CommandResult[], decay: FinishedDecay, trainer: Command
   return { ...result, readBy: methodOf(sources) };
 }
 
-/** Newest first. What the job itself read is never written over. */
+/** Newest first. What the job itself read is never written over. If that is damaged and no other is left, it throws. */
 export function storedResults(folder: string): CommandResult[] {
-  return [REREAD_FILE, RESULT_FILE].flatMap(
-    (name) => readRecord(path.join(folder, name), RESULT_FORMAT) ?? [],
-  );
+  const [reread, own] = [REREAD_FILE, RESULT_FILE].map((name) => path.join(folder, name));
+  const newer = readIfIntact(reread, RESULT_FORMAT);
+  return [newer, (newer ? readIfIntact : readRecord)(own, RESULT_FORMAT)].filter((each) => each !== null);
 }
 
 export function storeReread(folder: string, result: CommandResult): CommandResult {
@@ -107,8 +107,13 @@ export function currentResult(
 
 /** Tries again what could not be read, or was not. */
 export function refreshResult(folder: string, trainer: CommandTrainer): void {
-  const stored = storedResults(folder);
-  if (stored.length === 0 || stored[0].notes.length > 0) reread(folder, stored, trainer, true);
+  try {
+    const stored = storedResults(folder);
+    if (stored.length === 0 || stored[0].notes.length > 0) reread(folder, stored, trainer, true);
+  } catch (error) {
+    // The report names it beside its branch, and the others go on.
+    if (errorCode(error) !== 'damaged-file') throw error;
+  }
 }
 
 export interface RereadQuery {
