@@ -1,4 +1,5 @@
 /** Downloads from a server, and what deleting leaves there. The server is this machine's bash. */
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
@@ -62,7 +63,7 @@ test("a job's end brings its results, and an edited one is set aside", async () 
   expect(results.map(([, content]) => content)).toEqual(['2', 'edited']);
 });
 
-test('links and Latin-1 names are pulled, and deleted with the job', async () => {
+test('links and Latin-1 names are pulled, a pipe is passed over, and all are deleted with the job', async () => {
   const latin = (folder, name) => Buffer.concat([Buffer.from(folder), Buffer.from(`/${name}`, 'latin1')]);
   const long = `résumé/${'é'.repeat(120)}\n.txt`;
   plant(there, { 'step-5/weights': 'w' });
@@ -70,6 +71,7 @@ test('links and Latin-1 names are pulled, and deleted with the job', async () =>
   fs.writeFileSync(latin(there, long), 'text');
   fs.symlinkSync('step-5', path.join(there, 'latest'));
   fs.symlinkSync('../../data', path.join(there, 'data'));
+  execFileSync('mkfifo', [path.join(there, 'pipe')]);
   expect(await pull()).toMatchObject({ files: 4, unverified: [], outside: ['output/data'] });
   expect([fs.readFileSync(latin(here, long), 'utf8'), fs.readlinkSync(path.join(here, 'latest'))]).toEqual([
     'text',

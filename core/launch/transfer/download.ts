@@ -77,7 +77,7 @@ function sortOut(files: ServerFile[], { snapshots }: Partial<Artifacts>) {
   for (const file of files) {
     const [root, inner = ''] = file.name.split('/');
     const folder = `${root}/${inner}`;
-    if (root !== OUTPUT_FOLDER && file.type === 'link') continue;
+    if (file.type === 'pipe' || (root !== OUTPUT_FOLDER && file.type === 'link')) continue;
     if (root !== snapshots?.folder) loose.push(file);
     else if (snapshots.pattern.test(inner)) grouped.set(folder, [...(grouped.get(folder) ?? []), file]);
   }

@@ -53,6 +53,7 @@ export async function sortLeftovers(
     const isOutput = inJob ? inner[0] === OUTPUT_FOLDER : parts.length > 1;
     if (file.type === 'file' && isOwn) sorted.own.push(file);
     else if (!isOutput) sorted.others.push(file);
+    else if (file.type === 'pipe') sorted.pulled.push(file);
     else {
       if (inJob && !jobs.has(job)) jobs.set(job, new LocalFiles(job));
       const [here, name] = [jobs.get(job), inner.join('/')];

@@ -13,8 +13,8 @@ export type ServerFolder = Pick<Placement, 'work' | 'folder'>;
 export interface ServerFile {
   /** Its path from the folder. */
   name: string;
-  /** A pipe, a socket or a folder that cannot be read is `other`. */
-  type: 'file' | 'link' | 'other';
+  /** A socket is a `pipe` too: neither has any content. A folder that cannot be read is `other`. */
+  type: 'file' | 'link' | 'pipe' | 'other';
   size: number;
   /** Of a link. */
   target: string;
@@ -49,6 +49,9 @@ if [[ $(ls -A) ]]; then printf 'there\\0'; else printf 'absent\\0'; fi
 find "\${roots[@]}" \\( ! -type d -o ! -readable -o ! -executable \\) -prune -printf '%y\\0%s\\0%p\\0%l\\0' 2>/dev/null
 true`;
 
+/** By the letters of `find`. */
+const TYPES: Partial<Record<string, ServerFile['type']>> = { f: 'file', l: 'link', p: 'pipe', s: 'pipe' };
+
 /** A name from a server may lead nowhere but into the folder that was asked for. */
 const staysInside = (name: string) =>
   !name.split(process.platform === 'win32' ? /[\\/]/ : '/').some((part) => ['', '.', '..'].includes(part));
@@ -73,7 +76,7 @@ export async function listOnServer(
   for (let at = 0; at + 4 < fields.length; at += 4) {
     const [letter, size, found, target] = fields.slice(at, at + 4).map(fromLatin1);
     const name = found.replace(/^\.\//, '');
-    const type = letter === 'f' ? 'file' : letter === 'l' ? 'link' : 'other';
+    const type = TYPES[letter] ?? 'other';
     if (staysInside(name) && (!roots || roots.includes(name.split('/')[0])))
       files.push({ name, type, size: Number(size), target });
   }
