@@ -240,10 +240,10 @@ test('a ranking puts the best first, and pools no number formats', async () => {
 test("a metric's name says whether less is better", () => {
   const costs = `seconds ms ms_per_step s/it sec_per_iter step_s step_ms elapsed_sec wall_s runtime time_per_output_token
     stepTimeMs samples_ns avg_ns mean_ttft_ms p99_itl_ms common_latency_ms val_loss best_val ppl cer_median peak_mem_gb
-    vram_used_mib power_w joules_per_token bits_per_byte minutes`;
+    vram_used_mib power_w joules_per_token bits_per_byte minutes query_s batch_s`;
   const gains = `tok_s tok/s it/s tokens_per_s tokens_per_second steps_per_sec steps_s samples_per_ms items_s docs_s
     output_throughput samples_ts avg_ts tflops ops qps accuracy score speedup memory_bandwidth gb_s bytes_per_second
-    tokens_per_joule common_items_per_s memory_free_mib`;
+    tokens_per_joule common_items_per_s memory_free_mib queries_s examples_sec power_efficiency x_realtime`;
   expect(costs.split(/\s+/).filter((name) => !isLowerBetter(name))).toEqual([]);
   expect(gains.split(/\s+/).filter(isLowerBetter)).toEqual([]);
 });

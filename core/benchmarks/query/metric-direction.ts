@@ -10,6 +10,8 @@ const RATE = words(
   `per_(?:${UNIT_OF_TIME}|min|h|watt|w|joule|j|dollar|usd)`,
   // In step_s and iter_s, the s is a unit and no divisor.
   `(?!(?:step|iter|request|sample|frame|op|row)_)${COUNTED}_(?:s|secs?|second)`,
+  '(?:querie|batche|example|sentence|sequence|prompt|embedding|inference|message|event|record)s_(?:s|secs?|second)',
+  'efficiency|x_realtime',
   'throughput|goodput|bandwidth|speedup|speed|ts|[tqrfi]ps|[a-z]*flops|ops|accuracy|acc|mfu|free',
 );
 const COST = words(
