@@ -5,7 +5,7 @@ import { isNamedAsResults } from './collect/files.ts';
 import type { ReadOptions } from './collect/read-file.ts';
 import { loadProfile, type Profile } from './labels/profile.ts';
 import { mergeCopies } from './sources/drops.ts';
-import { followMoves, settleMissing } from './sources/missing.ts';
+import { dropMovedOriginals, followMoves, settleMissing } from './sources/missing.ts';
 import { groupRepeats, markLinked } from './sources/overlaps.ts';
 import { addPaths, labelSources, RUNS_LABEL } from './sources/paths.ts';
 import { loadSources, presentFiles, type LabelledSource, type Source } from './sources/source.ts';
@@ -64,6 +64,7 @@ function plan(request: IngestRequest, profile: Profile, notes: string[]) {
   const lookalikes = mergeCopies(sources, profile, request.replace ?? {}, notes);
   sources = groupRepeats(sources, removed);
   followMoves(sources, profile, notes);
+  dropMovedOriginals(sources, given, profile, notes);
   for (const source of sources) if (source.isRead && source.path !== null) settleMissing(source, notes);
   markLinked(sources);
   labelSources(sources);

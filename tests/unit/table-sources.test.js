@@ -155,6 +155,16 @@ describe('one result is counted once', () => {
     expect((await add(['C/raw'])).rows).toBe(6);
   });
 
+  test('a copy is a move once its original has gone, and it is given again', async () => {
+    const { add, at, remove, values, labels } = lab({ ...TWO_RIGS, 'part/x.csv': csv(1) });
+    fs.cpSync(at('raw'), at('copy'), { recursive: true });
+    await add(['raw', 'copy', 'part']);
+    remove('raw');
+    for (const names of [[], ['part']]) expect(await add(names)).toMatchObject({ rows: 7 });
+    expect(await add(['copy'])).toMatchObject(noted('have moved'));
+    expect([await values(), labels()]).toEqual(['1,1,2,3', ['copy', 'part']]);
+  });
+
   test('a file that is reached alone, through its folder and through links', async () => {
     const { add, at, values } = lab({ ...TWO_RIGS, 'raw/odd.dat': 'v,w\n4,0\n', 'links/own.csv': csv(5) });
     fs.symlinkSync(at('raw'), at('alias'));

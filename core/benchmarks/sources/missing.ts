@@ -49,6 +49,9 @@ function forget(source: Source, files: StoredFile[]): void {
   source.stored = source.stored.filter((file) => !gone.has(file));
 }
 
+const movedNote = (from: Source, to: Source) =>
+  `Results have moved from ${from.path} to ${to.path}, and are counted once.`;
+
 /** Looks for missing files among those that are new to the table. A source that has moved gives way to its new path. */
 export function followMoves(sources: Source[], profile: Profile, notes: string[]): void {
   const onDisk = sources.filter((source) => source.path !== null);
@@ -77,8 +80,7 @@ export function followMoves(sources: Source[], profile: Profile, notes: string[]
     const moves = [...byHeir].filter(isMove);
     for (const [heir, [{ earlier, later }]] of moves) {
       if (!heir.record) inheritSettings(heir, source, later.file.parts.length - earlier.file.parts.length);
-      if (heir !== source)
-        notes.push(`Results have moved from ${source.path} to ${heir.path}, and are counted once.`);
+      if (heir !== source) notes.push(movedNote(source, heir));
     }
     forget(
       source,
@@ -89,6 +91,29 @@ export function followMoves(sources: Source[], profile: Profile, notes: string[]
       !source.stored.some(hasRows) && !presentFiles(source).some(({ name }) => isNamedAsResults(name));
     if (heir !== source && isEmptied && (!heir.record || !isThere(source.path as string)))
       replaceSources(sources, [source], heir);
+  }
+}
+
+/** A copy that was added beside its original turns out to be a move, if it is `given` again and the original has gone. */
+export function dropMovedOriginals(
+  sources: Source[],
+  given: Source[],
+  profile: Profile,
+  notes: string[],
+): void {
+  const copies = given.filter(({ record }) => record);
+  if (copies.length === 0) return;
+  const gone = sources.filter(({ path: target }) => target !== null && !isThere(target));
+  const matches = findSameResults(
+    'move',
+    gone.flatMap((source) => source.stored.map((file) => ({ source, file }))),
+    copies.flatMap((source) => presentFiles(source).map((file) => ({ source, file }))),
+    profile,
+  );
+  for (const [source, own] of group(matches, ({ earlier }) => earlier.source)) {
+    if (own.length < source.stored.filter(hasRows).length) continue;
+    sources.splice(sources.indexOf(source), 1);
+    notes.push(movedNote(source, own[0].later.source));
   }
 }
 
