@@ -6,6 +6,8 @@ import { refusal } from '../core/system/errors.ts';
 import { replaceFile, statIfPresent } from '../core/system/files.ts';
 import { checkReplaceable, formatOfName } from '../core/system/output-rules.ts';
 import { userPath } from '../core/system/paths.ts';
+import { isStream, standardStreamAt } from '../core/system/streams.ts';
+import { printResult, say, type JsonOption } from './terminal.ts';
 
 export interface OverwriteOption {
   overwrite?: boolean;
@@ -29,9 +31,22 @@ export function outputFile(
   formatOfName(file, [format], FORMATS[format]);
   checkReplaceable(file, inputs.map(userPath), options);
   return (content) => {
-    // Such as /dev/stdout, which must be written to and not replaced.
-    if (stats && !stats.isFile()) return fs.writeFileSync(file, content);
+    const standard = standardStreamAt(file);
+    if (standard) return void standard.write(content);
+    if (isStream(file)) return fs.writeFileSync(file, content);
     fs.mkdirSync(path.dirname(file), { recursive: true });
     replaceFile(stats ? fs.realpathSync(file) : file, content);
   };
+}
+
+/** Where one of the `outputs` has gone to standard output, the result goes to standard error. */
+export function printBeside(
+  outputs: (string | undefined)[],
+  options: JsonOption,
+  value: unknown,
+  text: () => string,
+): void {
+  const isTaken = outputs.some((out) => out && standardStreamAt(userPath(out)) === process.stdout);
+  if (isTaken) say(options.json ? JSON.stringify(value) : text());
+  else printResult(options, value, text);
 }

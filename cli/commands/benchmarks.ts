@@ -3,13 +3,14 @@ import path from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { IngestReport } from '../../core/benchmarks/ingest.ts';
-import { isStandardOutput, isStream } from '../../core/benchmarks/query/export-file.ts';
 import { EXPORT_FORMATS } from '../../core/benchmarks/query/requests.ts';
 import { refusal } from '../../core/system/errors.ts';
+import { isStream } from '../../core/system/streams.ts';
 import { formatInteger, plural } from '../../core/system/units.ts';
-import { overwriteOption, type OverwriteOption } from '../output-file.ts';
+import { overwriteOption, printBeside, type OverwriteOption } from '../output-file.ts';
 import {
   confirmDeletion,
+  formatOf,
   printResult,
   say,
   sayNotes,
@@ -36,12 +37,8 @@ function parseLevel(text: string): number | 'none' {
 }
 
 /** A pipe's name says no format, and it gets CSV. */
-function exportFormat(out: string) {
-  const named = EXPORT_FORMATS.find((each) => out.toLowerCase().endsWith(`.${each}`));
-  const format = named ?? (isStream(path.resolve(out)) && 'csv');
-  if (format) return format;
-  throw refusal('bad-export', `${out} does not say what to write.`, 'End it in .csv, .parquet or .json.');
-}
+const exportFormat = (out: string) =>
+  isStream(path.resolve(out)) && !path.extname(out) ? 'csv' : formatOf(out, EXPORT_FORMATS);
 
 function describeIngest(
   { rows, files, written, table: name }: IngestReport,
@@ -193,8 +190,7 @@ export function addBenchmarkCommands(program: Command, call: Call): void {
           overwrite,
         });
         sayNotes(notes);
-        if (isStandardOutput(path.resolve(out))) return;
-        printResult(options, { out: path.resolve(out), rows }, () => `${out}: ${plural(rows, 'row')}`);
+        printBeside([out], options, { out: path.resolve(out), rows }, () => `${out}: ${plural(rows, 'row')}`);
       },
     );
 

@@ -14,8 +14,8 @@ import {
 } from '../../core/scaling/format.ts';
 import { allocate, CONFIDENCE, defaultCompute, type Point } from '../../core/scaling/law.ts';
 import { formatLoss, plural } from '../../core/system/units.ts';
-import { overwriteOption, outputFile, type OverwriteOption } from '../output-file.ts';
-import { parseNumber, printResult, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
+import { overwriteOption, outputFile, printBeside, type OverwriteOption } from '../output-file.ts';
+import { parseNumber, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
 
 export interface ComputeOption {
   compute?: number;
@@ -120,6 +120,6 @@ export function addFitCommand(program: Command, call: Call): void {
         writeSvg(figureSvg(figures));
       }
       const { json, text } = presentFit(fit, points, notes, options);
-      printResult(options, json, () => text);
+      printBeside([options.svg], options, json, () => text);
     });
 }

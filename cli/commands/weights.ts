@@ -2,19 +2,18 @@
 import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { isStream, standardStreamAt } from '../../core/system/streams.ts';
+import { isStream } from '../../core/system/streams.ts';
 import { formatBytes, plural } from '../../core/system/units.ts';
 import { VIEWS } from '../../core/weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
 import { pathOrJobFolder } from '../job-names.ts';
-import { overwriteOption, type OverwriteOption } from '../output-file.ts';
+import { overwriteOption, printBeside, type OverwriteOption } from '../output-file.ts';
 import {
   formatOf,
   parseNumber,
   parseWholeNumber,
   printResult,
   progressBar,
-  say,
   sayNotes,
   showProgress,
   showStatus,
@@ -39,16 +38,13 @@ const overwrite = (): Option =>
       'Replace what is at --out, even one of the inputs. In a folder, only the files that are written are replaced.',
   });
 
-/** Where the output itself has gone to standard output, the words about it go to standard error. */
 function printOutcome(
   options: Writing,
   result: { notes?: string[]; [key: string]: unknown },
   text: string,
 ): void {
-  const value = { out: path.resolve(options.out), ...result };
   sayNotes(result.notes ?? []);
-  if (standardStreamAt(value.out) !== process.stdout) printResult(options, value, () => text);
-  else say(options.json ? JSON.stringify(value) : text);
+  printBeside([options.out], options, { out: path.resolve(options.out), ...result }, () => text);
 }
 
 /** Without an ending that says so, a pipe or a device gets a picture. */

@@ -1,8 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { isAlive, ROOT, standIns, until, workerPid, workspace } from '../support/anneal.js';
+import { isAlive, standIns, until, workerPid, workspace } from '../support/anneal.js';
 import { readJson } from '../support/scratch.js';
 import { OTHER_TRAINER, supervisorPid } from '../support/sweeps.js';
 
@@ -236,10 +235,7 @@ test('a corrected command is run, and a corrected way to read the loss trains no
   ]);
   expect((await show('--csv', table, '--overwrite')).status).toBe(0);
   expect(fs.readFileSync(table, 'utf8')).toMatch(/^\uFEFF?tag,hidden/);
-  // Through a pipe of the shell's, since Node gives a child a socket, which has no /dev/stdout.
-  const piped = ['-c', '"$@" | cat', '-', process.execPath, path.join(ROOT, 'bin/anneal.js')];
-  const args = [...piped, 'sweep', 'show', at('sweep.out'), '--svg', '/dev/stdout'];
-  expect(spawnSync('bash', args, { env: anneal.env, encoding: 'utf8' }).stdout).toContain('</svg>');
+  expect((await show('--svg', '/dev/stdout')).stdout).toMatch(/^<svg[^]*<\/svg>\s*$/);
 });
 
 test.each([

@@ -17,8 +17,8 @@ import {
 } from '../../../core/sweep/results/summary.ts';
 import { errorCode, refusal, toProblem, type Problem } from '../../../core/system/errors.ts';
 import { formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
-import { outputFile, type OverwriteOption } from '../../output-file.ts';
-import { printResult, problemJson, sayNotes, table, type JsonOption } from '../../terminal.ts';
+import { outputFile, printBeside, type OverwriteOption } from '../../output-file.ts';
+import { problemJson, sayNotes, table, type JsonOption } from '../../terminal.ts';
 import { presentFit, type ComputeOption } from '../fit.ts';
 
 export interface ShowOptions extends JsonOption, ComputeOption, OverwriteOption {
@@ -119,7 +119,7 @@ export async function showSweep(
     `${formatLoss(mean)} ± ${formatLoss(spread)}`,
   ]);
   const seedTable = groups.length > 0 && table([['MODEL', 'BUDGET', 'SEEDS', 'MEAN ± SD'], ...seedRows]);
-  printResult(options, json, () =>
+  printBeside([options.csv, options.svg], options, json, () =>
     scope.brief ? id : [branchTable(branches), seedTable, fit.shown?.text].filter(Boolean).join('\n\n'),
   );
 }

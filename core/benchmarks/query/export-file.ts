@@ -1,11 +1,11 @@
 /** Puts the export of a query where the user says, but never in the place of the table's own input. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { statIfPresent } from '../../system/files.ts';
 import { checkReplaceable, formatOfName, type ReplaceOptions } from '../../system/output-rules.ts';
-import { outputTaken, withStaging } from '../../system/outputs.ts';
+import { outputTaken, throughLink, withStaging } from '../../system/outputs.ts';
 import { workspacePath } from '../../system/paths.ts';
+import { copyToStream, isStream } from '../../system/streams.ts';
 import {
   inputFiles,
   loadSourceData,
@@ -15,14 +15,6 @@ import {
   type TableRecord,
 } from '../store/tables.ts';
 import type { ExportQuery } from './requests.ts';
-
-export const isStandardOutput = (out: string): boolean => /^\/dev\/(stdout|fd\/1)$/.test(out);
-
-/** Such as a pipe, which is written to and not replaced. */
-export function isStream(out: string): boolean {
-  const stats = statIfPresent(out);
-  return isStandardOutput(out) || (stats !== null && !stats.isFile() && !stats.isDirectory());
-}
 
 function* inputsOf({ name, sources }: TableRecord): Generator<string> {
   const folder = tableFolder(name);
@@ -40,20 +32,13 @@ export async function exportFile(
   const record = requireTable(what.table);
   if (statIfPresent(out)?.isDirectory()) throw outputTaken(out, 'is a folder');
   formatOfName(out, [format], `a ${format} file`);
-  if (isStream(out))
-    return withStaging(workspacePath('cache', 'export'), async (staging) => {
-      const file = path.join(staging, 'export');
-      const { rows } = await write(file);
-      // Standard output may be a socket, which cannot be opened by its name.
-      if (isStandardOutput(out)) await pipeline(fs.createReadStream(file), process.stdout, { end: false });
-      else await pipeline(fs.createReadStream(file), fs.createWriteStream(out));
-      return { rows, notes: [] };
-    });
-  checkReplaceable(out, inputsOf(record), options);
-  const target = fs.existsSync(out) ? fs.realpathSync(out) : out;
-  const { rows } = await withStaging(target, async (staging) => {
-    const result = await write(path.join(staging, 'export'));
-    fs.renameSync(path.join(staging, 'export'), target);
+  const streamed = isStream(out);
+  if (!streamed) checkReplaceable(out, inputsOf(record), options);
+  const { rows } = await withStaging(streamed ? workspacePath('cache', 'export') : out, async (staging) => {
+    const file = path.join(staging, 'export');
+    const result = await write(file);
+    if (streamed) await copyToStream(file, out);
+    else fs.renameSync(file, throughLink(out));
     return result;
   });
   const holder = record.sources.find(
