@@ -31,7 +31,7 @@ import { refusal } from '../system/errors.ts';
 import { bytesOf, readTextIfPresent, statIfPresent } from '../system/files.ts';
 import { formatList } from '../system/units.ts';
 import type { StoredWeights } from './architecture.ts';
-import { descriptionNotes, STEP_FOLDER } from './checksums.ts';
+import { descriptionNotes, STATE_FILE, STEP_FOLDER, stepsBeside } from './checksums.ts';
 import { CONFIG_FILE, checkpointMismatch, readConfig } from './config-file.ts';
 import { architectureOf, ARCHITECTURES, networkOf, type ModelConfig } from './registry.ts';
 
@@ -63,9 +63,11 @@ function refuseKerasCheckpoint(file: string): void {
   );
 }
 
-/** A `best` or `latest` pointer holds the name of a folder beside it. */
+/** A `best` or `latest` pointer holds the name of a folder beside it. An emptied `latest` stands for the newest. */
 export function followPointer(pointer: string): string | null {
   const name = statIfPresent(pointer)?.isFile() ? readTextIfPresent(pointer)?.trim() : null;
+  if (name === '' && path.basename(pointer) === 'latest')
+    return stepsBeside(pointer).find((folder) => fs.existsSync(path.join(folder, STATE_FILE))) ?? null;
   return name && STEP_FOLDER.test(name) ? path.join(path.dirname(pointer), name) : null;
 }
 

@@ -42,17 +42,17 @@ export function descriptionNotes(folder: string, names: string[]): string[] {
   return notes;
 }
 
-function newestIntactBeside(folder: string): string | undefined {
+/** The `step-N` folders in the same folder as `entry`, newest first. */
+export function stepsBeside(entry: string): string[] {
   const stepOf = (name: string) => Number(STEP_FOLDER.exec(name)?.[1]);
-  return listFolder(path.dirname(folder))
+  return listFolder(path.dirname(entry))
     .filter((name) => STEP_FOLDER.test(name))
     .sort((a, b) => stepOf(b) - stepOf(a))
-    .map((name) => path.join(path.dirname(folder), name))
-    .find((other) => other !== folder && isIntact(other));
+    .map((name) => path.join(path.dirname(entry), name));
 }
 
 export function damagedCheckpoint(folder: string, changed: string[]): Error {
-  const intact = newestIntactBeside(folder);
+  const intact = stepsBeside(folder).find((other) => other !== folder && isIntact(other));
   return refusal(
     'damaged-checkpoint',
     `The checkpoint ${folder} is damaged: ${formatList(changed)} ${changed.length > 1 ? 'do' : 'does'} not match the checksum that was saved with it.`,

@@ -60,6 +60,13 @@ describe('a checkpoint', () => {
     expect(openCheckpoint(checkpoint).notes).toEqual([expect.stringContaining('cannot be checked')]);
   });
 
+  test('is found from its run though the pointer to it was emptied', () => {
+    const checkpoint = released();
+    plant(path.join(checkpoint, '../latest'), '');
+    plant(path.join(checkpoint, '../step-30/notes.txt'));
+    expect(openCheckpoint(path.join(checkpoint, '../..')).folder).toBe(checkpoint);
+  });
+
   test('whose state names another step than its folder is not intact', () => {
     const state = path.join(released(), 'training.json');
     plant(state, JSON.stringify({ ...readJson(state), step: 30 }));
