@@ -20,23 +20,24 @@ export interface ServerOutcome {
 }
 
 /** Where these jobs have been sent. One whose record of that is damaged can still be deleted. */
-export function placesOf(jobs: string[]): ServerPlace[] {
+export function placesOf(jobs: string[], notes: string[] = []): ServerPlace[] {
   return jobs.flatMap((job) => {
     try {
       const placed = lastPlaced(job);
       if (!placed) return [];
       const { attempt, placement } = placed;
       return { ...placement, sync: readLaunchSpec(job, attempt).sync, owned: ownership(job, attempt) };
-    } catch {
+    } catch (error) {
+      notes.push(`${toProblem(error).message} So if the job has a folder on a server, that stays.`);
       return [];
     }
   });
 }
 
 /** The folders that hold these jobs' folders, each once. `owned` is about the sweep's folder on this machine. */
-export function sweepPlaces(jobs: string[], owned: Ownership): ServerPlace[] {
+export function sweepPlaces(jobs: string[], owned: Ownership, notes: string[]): ServerPlace[] {
   const places = new Map<string, ServerPlace>();
-  for (const place of placesOf(jobs)) {
+  for (const place of placesOf(jobs, notes)) {
     const folder = path.posix.resolve(place.folder, '../..');
     const key = `${place.server.name} ${folder}`;
     if (places.get(key)?.owned !== 'own')

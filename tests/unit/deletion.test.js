@@ -40,6 +40,14 @@ describe('in a workspace of the first release', () => {
     expect([...sweeps, ...runs].filter(({ folder }) => fs.existsSync(folder))).toEqual([]);
   });
 
+  test('a run whose record of its server is damaged goes, with a note', async () => {
+    const { id, folder } = finishedRun();
+    fs.writeFileSync(attemptFiles(folder, 1).placement, '');
+    const notes = [expect.stringMatching(/server\.json is damaged.*on a server, that stays/)];
+    expect((await call('runs.previewDeletion', { id })).stays).toEqual(notes);
+    expect([await call('runs.delete', { id }), fs.existsSync(folder)]).toEqual([notes, false]);
+  });
+
   test("the user's files stay at every depth of a run, and are named before and after", async () => {
     const { id, folder } = finishedRun();
     const planted = mine(

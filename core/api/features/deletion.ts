@@ -52,7 +52,8 @@ export const deletionContract = {
 
 interface Deletable {
   folder: string;
-  places(): ServerPlace[];
+  /** `notes` is told of those that are not known. */
+  places(notes: string[]): ServerPlace[];
   survey(): Survey;
   remove(options: DeletionOptions): Promise<string[]>;
 }
@@ -63,7 +64,7 @@ function job(id: string): Deletable {
   const outputs = jobOutputs(jobStatus(entry).kind);
   return {
     folder,
-    places: () => placesOf([folder]),
+    places: (notes) => placesOf([folder], notes),
     survey: () => surveyFolder(folder, ownJobFiles(outputs)),
     remove: (options) => deleteJob(entry, outputs, options),
   };
@@ -74,7 +75,7 @@ function sweep(id: string): Deletable {
   const { folder } = entry;
   return {
     folder,
-    places: () => sweepPlaces(sweepJobFolders(folder), sweepOwnership(folder)),
+    places: (notes) => sweepPlaces(sweepJobFolders(folder), sweepOwnership(folder), notes),
     survey: () => surveySweep(folder),
     remove: (options) => deleteSweep(entry, options),
   };
@@ -86,15 +87,17 @@ async function remove(
   context: CallContext<RemoteEvent>,
 ): Promise<string[]> {
   const { folder } = target;
-  let notes: string[] = [];
+  const notes: string[] = [];
   // The servers come first, since only the folder here tells what has been pulled.
   async function first(): Promise<void> {
-    ({ notes } = await deleteOnServers(
+    const places = target.places(notes);
+    const there = await deleteOnServers(
       folder,
-      target.places(),
+      places,
       { dryRun: false, unpulled },
       { attended, ...context },
-    ));
+    );
+    notes.push(...there.notes);
   }
   const kept = await target.remove({ forget, first });
   return [...keptNotes(folder, kept), ...notes];
@@ -106,7 +109,8 @@ async function describe(
   context: CallContext<RemoteEvent>,
 ): Promise<DeletionPreview> {
   const { folder } = target;
-  const places = servers ? target.places() : [];
+  const unknown: string[] = [];
+  const places = servers ? target.places(unknown) : [];
   const there = await deleteOnServers(folder, places, { dryRun: true, unpulled }, { attended, ...context });
   const { own, others } = target.survey();
   const tops =
@@ -122,6 +126,7 @@ async function describe(
     ],
     stays: [
       ...(others.length > 0 ? [`What you added or changed: ${namesFrom(folder, others)}.`] : []),
+      ...unknown,
       ...there.notes,
     ],
     hasUnpulled: there.hasUnpulled,
