@@ -108,8 +108,10 @@ test('drops are ranked, told apart, updated and removed', async ({ open }, { pro
   const header = 'dtype,seconds\n';
   const root = scratch({
     'A/night/a.csv': `${header}bf16,2\nfp32,5\n`,
+    'A/night/same.csv': `${header}fp32,5\n`,
     'B/night/a.csv': `${header}bf16,1\n`,
     'other/A/night/a.csv': `${header}bf16,9\n`,
+    'other/A/night/same.csv': `${header}fp32,5\n`,
   });
   const app = await open();
   const { page } = app;
@@ -130,21 +132,25 @@ test('drops are ranked, told apart, updated and removed', async ({ open }, { pro
   await drop('B');
   await expect(page.getByLabel('Replace “B”')).toBeChecked();
   await app.button('Add').click();
-  await expect(summary).toContainText('4 rows from 2 sources');
+  await expect(summary).toContainText('5 rows from 2 sources');
+  // Another machine's folder has the same name, and one identical file.
   await drop('other/A');
-  await expect(page.getByLabel('Replace “A”')).not.toBeChecked();
+  await expect(page.getByLabel('Replace “A” (2 files, 1 in common')).not.toBeChecked();
+  await app.button('Add').click();
+  await expect(summary).toContainText('7 rows from 3 sources');
+  await drop('other/A');
   await page.getByLabel('Replace “A”').check();
   await expect(page.getByText('take the place of those from A')).toBeVisible();
   await app.checkScreen();
   await app.button('Add').click();
-  await expect(summary).toContainText('3 rows from 2 sources');
+  await expect(summary).toContainText('4 rows from 2 sources');
 
   await app.link('Files').click();
   await app.button('Remove B').click();
   await expect(page.getByRole('dialog')).toContainText('The table loses its 2 rows.');
   await app.checkScreen();
   await app.button('Remove').click();
-  await expect(summary).toContainText('1 row from 1 source');
+  await expect(summary).toContainText('2 rows from 1 source');
 });
 
 test('the runs lead to their table, and each of its rows back to its run', async ({ anneal, open }) => {

@@ -26,9 +26,12 @@
   const { listing, ingesting } = tables;
   onMount(() => void tables.refresh());
   const all = $derived(listing.result?.tables ?? []);
-  const record = $derived(all.find((each) => each.name.toLowerCase() === name.toLowerCase()) ?? all.at(0));
+  const named = (table?: string | null) =>
+    all.find((each) => each.name.toLowerCase() === table?.toLowerCase());
+  const record = $derived(named(name) ?? all.at(0));
   let dialog = $state<'profile' | 'delete'>();
   const deleting = new Task<{ notes: string[] }>();
+  const ingested = $derived(named(ingesting.result?.table) === record ? ingesting.result : undefined);
   const onpick = (paths: string[]) => tables.offer(paths);
 
   function update(table: string) {
@@ -113,7 +116,7 @@
   {#each [ingesting.problem, deleting.problem, listing.problem, ...(listing.result?.problems ?? [])] as problem, index (index)}
     {#if problem}<Notice {problem} />{/if}
   {/each}
-  <Notes notes={(ingesting.result ?? deleting.result)?.notes ?? []} />
+  <Notes notes={(ingested ?? deleting.result)?.notes ?? []} />
   {#if record}
     {#key record.database}<StoredView {record} {tab} />{/key}
   {:else if listing.result && !ingesting.busy}

@@ -2,7 +2,7 @@
 <script lang="ts">
   import type { RowsQuery } from '../../../core/benchmarks/query/requests.ts';
   import type { StoredSource, TableRecord } from '../../../core/benchmarks/store/tables.ts';
-  import { plural } from '../../../core/system/units.ts';
+  import { formatInteger, plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import ExportButton from './ExportButton.svelte';
   import PagedGrid from './PagedGrid.svelte';
@@ -60,7 +60,7 @@
 </ul>
 <div class="row">
   <label class="row grow">
-    <input type="checkbox" bind:checked={onlyProblems} />Only the {plural(problems, 'file')} with a problem
+    <input type="checkbox" bind:checked={onlyProblems} />Only files with a problem ({formatInteger(problems)})
   </label>
   <ExportButton what={query} />
 </div>

@@ -93,7 +93,9 @@
             />
             <span>
               Replace “{label}”
-              <span class="muted">(shares {formatInteger(shared)} of its {plural(files, 'file')})</span>
+              <span class="muted">
+                ({plural(files, 'file')}, {shared > 0 ? formatInteger(shared) : 'none'} in common with this one)
+              </span>
             </span>
           </label>
         {/each}

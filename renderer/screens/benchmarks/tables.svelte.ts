@@ -25,13 +25,15 @@ class Tables {
   async ingest(request: Partial<IngestRequest> & { table: string }): Promise<void> {
     this.offered = undefined;
     this.ingesting.reset();
+    const shown = router.current.argument;
     const report = await this.ingesting.run(async (context) => {
       const done = await call('benchmarks.ingest', request, context);
       await this.refresh();
       return done;
     });
     const { section, argument } = router.current;
-    if (report && section === 'benchmarks' && argument !== request.table)
+    // A user who has turned to another table meanwhile stays there.
+    if (report && section === 'benchmarks' && argument === shown && argument !== request.table)
       router.go(routes.table(request.table));
   }
 
@@ -43,7 +45,7 @@ class Tables {
       sources.some(({ path }) => path === null),
     );
     await this.ingest({ table: holder?.name ?? 'Runs', runs: true });
-    router.go(routes.table(holder?.name ?? 'Runs', 'rows'));
+    if (router.current.section === 'benchmarks') router.go(routes.table(holder?.name ?? 'Runs', 'rows'));
   }
 }
 
