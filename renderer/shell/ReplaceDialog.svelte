@@ -7,6 +7,7 @@
 {#if replacing.question}
   {const { message, answer } = $derived(replacing.question)}
   <Dialog title="Replace it?" confirm="Replace" onconfirm={() => answer(true)} onclose={() => answer(false)}>
-    <p>{message} Replacing it cannot be undone.</p>
+    <p>{message}</p>
+    <p>A file that is replaced cannot be brought back. Other files in the folder stay.</p>
   </Dialog>
 {/if}

@@ -134,7 +134,7 @@ test('a sweep file opens in the form, and drives an external trainer', async ({ 
     await expect(page.getByText(/run in the copy of its folder.*goes into the workspace/s)).toBeVisible();
     await expect(field('Output folder')).toHaveValue('');
     await drop(at('sweep.json'));
-    await expect(page.getByText('was not dropped with it')).toBeVisible();
+    await expect(page.getByText('which the drop did not include')).toBeVisible();
     await expect(button('Start')).toBeDisabled();
     await checkScreen();
     await button('Choose its folder').click();

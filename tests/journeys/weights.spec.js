@@ -65,6 +65,7 @@ test('from a dropped model through the study to a pack that writes text', async 
   await app.fill({ 'Bits/weight': '8' });
   await app.button('Write the pack').click();
   expect(await app.number('Bits/weight')).toBeLessThanOrEqual(8);
+  await expect(app.button('Download')).toBeInViewport();
   await app.checkScreen();
   const pack = await page.getByRole('heading', { name: 'small gpt-8bit.anneal.zip' }).getAttribute('title');
   const { weights } = await anneal.json('weights', 'inspect', pack);

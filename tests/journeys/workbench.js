@@ -62,13 +62,18 @@ function unwordedTexts() {
   return texts.filter(isUnworded).map(({ text }) => text);
 }
 
-/** Runs in the page. It finds what does not fit: a screen that scrolls sideways, and a text cut to a few letters. */
+/** Runs in the page. It finds what does not fit: a screen or a panel that is too wide, and a text cut to a few letters. */
 function layoutFaults() {
-  const main = document.querySelector('main');
+  const tooWide = [...document.querySelectorAll('main, .panel')].filter(
+    ({ clientWidth, scrollWidth }) => scrollWidth > clientWidth,
+  );
   const isSqueezed = ({ clientWidth, scrollWidth }) => clientWidth < Math.min(scrollWidth, 56);
   const squeezed = [...document.querySelectorAll('.truncate, h1')].filter(isSqueezed);
   return [
-    ...(main.scrollWidth > main.clientWidth ? [`${main.scrollWidth - main.clientWidth} px too wide`] : []),
+    ...tooWide.map(
+      ({ textContent, clientWidth, scrollWidth }) =>
+        `${scrollWidth - clientWidth} px too wide: “${textContent.trim().slice(0, 40)}”`,
+    ),
     ...squeezed.map(({ textContent, clientWidth }) => `${clientWidth} px for “${textContent.trim()}”`),
   ].map((fault) => `at ${innerWidth} px: ${fault}`);
 }

@@ -76,7 +76,7 @@
 
 <figure aria-label={title} data-points={data[0].length} data-lines={lines.length}>
   <figcaption class="row">
-    <h2 class="grow truncate">{title}</h2>
+    <h2 class="grow">{title}</h2>
     {#if zoomed}<button type="button" class="quiet" onclick={() => (zoomed = false)}>Reset zoom</button>{/if}
     {#if !compact}<button type="button" class="quiet" aria-pressed={logX} onclick={() => (logX = !logX)}>
         Log x
@@ -111,6 +111,10 @@
   }
   figcaption {
     gap: 2px;
+  }
+  h2 {
+    line-height: 1.2;
+    overflow-wrap: anywhere;
   }
   .plot {
     overflow: hidden;

@@ -31,12 +31,12 @@
   <Notice>
     <div class="row">
       <p class="grow">
-        A browser does not tell where {baseName(file)} lies, and uploads a copy.
+        The browser uploaded a copy of {baseName(file)}, and does not tell where the original is.
         {#if lost.length > 0}
           <strong>
-            Its relative paths need what was not dropped with it: {formatList(lost, 5)}.
+            It needs {formatList(lost, 5)}, which the drop did not include.
           </strong>
-          Choose its folder, or drop that whole.
+          Choose the file’s folder, or drop the whole folder.
         {/if}
         {#if runsInCopy}The commands run in the copy of its folder, and save there.{/if}
         {#if goesElsewhere}The sweep goes into the workspace, and not beside the file.{/if}

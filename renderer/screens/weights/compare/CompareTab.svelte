@@ -9,6 +9,7 @@
   import Working from '../../../components/Working.svelte';
   import PickButton from '../../../components/files/PickButton.svelte';
   import type { Lab } from '../lab.svelte.ts';
+  import { modelName } from '../model-name.ts';
   import { watchModel } from '../stamp.svelte.ts';
   import TensorTree from '../tensors/TensorTree.svelte';
   import { firstMatrix } from '../tensors/tensor-tree.ts';
@@ -56,7 +57,7 @@
     {#if difference}
       <strong data-testid="Difference">Relative error {formatShare(difference.relative_error)}</strong>, max
       error {formatValue(difference.max_abs_error)}.
-      <span class="muted">B is {lab.other}</span>
+      <span class="muted">B is {modelName(lab.other ?? '')}</span>
     {:else}
       <span class="muted">
         Drop another checkpoint, or choose one, to see where it differs from this one.

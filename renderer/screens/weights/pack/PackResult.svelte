@@ -27,7 +27,11 @@
   });
 </script>
 
-<section class="panel stack" aria-label="The pack">
+<section
+  class="panel stack"
+  aria-label="The pack"
+  {@attach (panel) => panel.scrollIntoView({ block: 'nearest' })}
+>
   <h2 class="truncate" title={report.out}>{baseName(report.out)}</h2>
   <Figures
     columns={4}

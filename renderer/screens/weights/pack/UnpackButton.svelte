@@ -24,7 +24,7 @@
 
   async function unpack() {
     const result = await unpacking.run((context) =>
-      askingToReplace((replace) => call('weights.unpack', { path, out, ...replace }, context)),
+      askingToReplace((replace) => call('weights.unpack', { path, out: out.trim(), ...replace }, context)),
     );
     if (result) router.go(routes.weightsOn(result.out));
   }

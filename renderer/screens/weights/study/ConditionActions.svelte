@@ -29,7 +29,7 @@
   const saving = new Task<{ out: string; notes: string[] }, Progress>();
 
   async function save() {
-    const input = { path: lab.path, condition, out };
+    const input = { path: lab.path, condition, out: out.trim() };
     const saved = await saving.run(async (context) => ({
       ...(await askingToReplace((replace) => call('weights.save', { ...input, ...replace }, context))),
       out: input.out,

@@ -58,7 +58,7 @@
     </div>{/each}
 </div>
 <div class="beside">
-  <div class="panel">
+  <div class="panel conditions">
     <table aria-label="Conditions">
       <thead>
         <tr>
@@ -105,13 +105,19 @@
 <style>
   .beside {
     display: grid;
-    grid-template-columns: minmax(0, 1fr) clamp(310px, 30%, 460px);
+    grid-template-columns: minmax(0, 1fr) clamp(290px, 30%, 460px);
     align-items: start;
     gap: var(--space-4);
+  }
+  .conditions {
+    padding-inline: var(--space-2);
+    overflow-x: auto;
   }
   th,
   td {
     padding: 2px 6px;
+  }
+  td {
     white-space: nowrap;
   }
   :is(th, td):not(:first-child) {
@@ -128,11 +134,14 @@
   }
   td button,
   td button:hover:enabled {
-    height: 24px;
+    height: auto;
+    min-height: 24px;
     padding: 0;
     border: 0;
     background: none;
     font-weight: 450;
+    text-align: left;
+    white-space: normal;
   }
   /* The whole row takes the click. */
   td button::after {
