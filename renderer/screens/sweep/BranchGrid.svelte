@@ -158,9 +158,10 @@
   }
   .cell {
     display: flex;
+    flex-wrap: wrap;
     align-items: center;
-    gap: 6px;
-    min-width: 110px;
+    gap: 0 6px;
+    min-width: 90px;
     min-height: 24px;
     text-decoration: none;
   }
