@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { withLock } from '../../core/system/lock.ts';
 import { fixture, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
@@ -103,13 +104,15 @@ test('a nested folder is dropped, charted, explored and exported', async ({ open
   await expect(again.page.getByTestId('rows')).toHaveText('18 rows');
 });
 
-test('drops are ranked, told apart, updated and removed', async ({ open }, { project }) => {
+test('drops are ranked, told apart, updated and removed', async ({ anneal, open }, { project }) => {
   test.skip(project.name === 'electron', 'Only a browser makes copies.');
   const header = 'dtype,seconds\n';
   const root = scratch({
     'A/night/a.csv': `${header}bf16,2\nfp32,5\n`,
     'A/night/same.csv': `${header}fp32,5\n`,
     'B/night/a.csv': `${header}bf16,1\n`,
+    'C/c.csv': `${header}bf16,3\n`,
+    'D/d.csv': `${header}bf16,4\n`,
     'other/A/night/a.csv': `${header}bf16,9\n`,
     'other/A/night/same.csv': `${header}fp32,5\n`,
   });
@@ -151,6 +154,17 @@ test('drops are ranked, told apart, updated and removed', async ({ open }, { pro
   await app.checkScreen();
   await app.button('Remove').click();
   await expect(summary).toContainText('2 rows from 1 source');
+
+  // A drop that is added while another is being read does not cancel that one.
+  const tables = path.join(anneal.home, 'benchmarks');
+  const lock = fs.readdirSync(tables, { recursive: true }).find((name) => name.endsWith('.lock'));
+  await withLock(path.join(tables, lock), async () => {
+    for (const name of ['C', 'D']) {
+      await drop(name);
+      await app.button('Add').click();
+    }
+  });
+  await expect(summary).toContainText('4 rows from 3 sources');
 });
 
 test('the runs lead to their table, and each of its rows back to its run', async ({ anneal, open }) => {

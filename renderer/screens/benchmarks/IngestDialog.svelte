@@ -21,7 +21,7 @@
   /** The user's word on which sources the drop replaces. It holds only for the table that it was given for. */
   let replace: Record<string, boolean> = $derived((void table, {}));
   const previewing = live(
-    () => [table, replace],
+    () => [table, replace, tables.ingesting.busy],
     (signal) => call('benchmarks.preview', { paths, table, replace }, { signal }),
     200,
   );

@@ -7,11 +7,14 @@ import { call } from '../../lib/api.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
 
+type Request = Partial<IngestRequest> & { table: string };
+
 class Tables {
   readonly listing = new Task<TableListing>();
   readonly ingesting = new Task<IngestReport, Progress>();
   /** Paths that wait for the user to confirm their preview. */
   offered = $state.raw<string[]>();
+  private lastIngest = Promise.resolve();
 
   async refresh(): Promise<void> {
     await this.listing.run((context) => call('benchmarks.list', {}, context));
@@ -22,8 +25,13 @@ class Tables {
     if (router.current.section !== 'benchmarks') router.go(routes.benchmarks);
   }
 
-  async ingest(request: Partial<IngestRequest> & { table: string }): Promise<void> {
+  /** It waits for those that were asked for before it, since starting the task again would cancel them. */
+  ingest(request: Request): Promise<void> {
     this.offered = undefined;
+    return (this.lastIngest = this.lastIngest.then(() => this.ingestNow(request)));
+  }
+
+  private async ingestNow(request: Request): Promise<void> {
     this.ingesting.reset();
     const shown = router.current.argument;
     const report = await this.ingesting.run(async (context) => {
