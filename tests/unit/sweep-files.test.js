@@ -167,7 +167,7 @@ describe('a sweep file', () => {
     const maybe = (value) => fc.option(value, { nil: undefined });
     const reading = fc.oneof(fc.record({ pattern: text }), fc.record({ csv: text, column: text }));
     const trainers = fc.record({
-      dir: fc.constantFrom('/work/my project', '~/project'),
+      dir: fc.constantFrom('/lab/my project', '~/project'),
       variables: fc.dictionary(fc.constantFrom('root', 'dataRoot'), line),
       decay: fc.array(awkward, { minLength: 1 }),
       trunk: maybe(fc.array(text, { minLength: 1 })),
@@ -275,12 +275,12 @@ describe('a sweep file that a browser has uploaded', () => {
     const opened = openSweepFile(file);
     expect(lost(opened)).toEqual(['./mine.out', 'text.txt', '../other.txt', '.']);
     expect(opened.request).toMatchObject({ out: undefined, name: 'mine' });
-    expect(openSweepFile(file, '/work/project')).toMatchObject({
+    expect(openSweepFile(file, '/lab/project')).toMatchObject({
       relative: [],
       request: {
-        out: '/work/project/mine.out',
-        data: ['/work/project/text.txt', '/work/other.txt', '/data/web'],
-        trainer: { dir: '/work/project' },
+        out: '/lab/project/mine.out',
+        data: ['/lab/project/text.txt', '/lab/other.txt', '/data/web'],
+        trainer: { dir: '/lab/project' },
       },
     });
   });
