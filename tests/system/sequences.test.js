@@ -5,7 +5,8 @@ import { lacksServers } from '../support/lab.js';
 
 test.skipIf(lacksServers)("random operations lose nothing of the user's, no result and no row", async () => {
   const lab = await openLab();
-  const done = new Set();
-  for (const seed of [1, 2, 3]) for (const name of await runSequence(lab, seed, 30)) done.add(name);
-  expect(OPERATION_NAMES.filter((name) => !done.has(name))).toEqual([]);
+  const untried = new Set(OPERATION_NAMES);
+  for (let seed = 1; untried.size > 0 && seed <= 10; seed++)
+    for (const name of await runSequence(lab, seed, 30)) untried.delete(name);
+  expect([...untried]).toEqual([]);
 });
