@@ -15,6 +15,11 @@ export default defineConfig({
   test: {
     // More than there are cores on a small machine, since most tests spend part of their time waiting.
     maxWorkers: 3,
-    projects: [project('unit', 60_000), project('engine', 300_000), project('system', 600_000)],
+    projects: [
+      project('unit', 60_000),
+      project('engine', 300_000),
+      project('system', 600_000),
+      project('verify', 600_000),
+    ],
   },
 });

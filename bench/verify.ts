@@ -1,12 +1,14 @@
 /**
- * `npm run verify [-- cuda | transformers [FOLDER…]]`: the checks that need large downloads or Python. It ends with
+ * `npm run verify [-- cuda | git | transformers [FOLDER…]]`: the checks that need large downloads or Python. It ends with
  * status 1 if one fails.
  */
 import { verifyCuda } from './verify/cuda.ts';
+import { verifyGit } from './verify/git.ts';
 import { verifyTransformers } from './verify/transformers.ts';
 
 const CHECKS = new Map<string, (folders: string[]) => Promise<boolean>>([
   ['cuda', verifyCuda],
+  ['git', verifyGit],
   ['transformers', verifyTransformers],
 ]);
 
