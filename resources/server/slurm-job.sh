@@ -23,6 +23,9 @@ fi
 printf -- '-\t%s\n' "$SLURMD_NODENAME" >"$attempt/started"
 saved_before=$(cat "$milestone" 2>/dev/null)
 watch_job "$attempt" || exit 1
+# Slurm signals every process of a job, also the scontrol that has just queued it again, which would then seem to have
+# been refused. The programs that record the end inherit this.
+trap '' HUP INT TERM
 
 if [[ $signalled && ! -e $attempt/stop ]] && ! worker_finished "$attempt"; then
   # Slurm may start a job again that it has ended. If it does not, the next poll finds that it is gone.

@@ -108,6 +108,8 @@ case $tool in
     [[ $cluster == far ]] || printf 'CLUSTER: near\\n\\nCLUSTER: far\\n'
     ${ordinary} "/usr/bin/$tool" "\${rest[@]}" ;;
   sacct) cat "\${0%/*}/accounting" ;;
+  # Slurm signals every process of a job that is queued again, often before the scontrol that asked has returned.
+  scontrol) /usr/bin/scontrol "\${rest[@]}" && sleep 2 ;;
   *) "/usr/bin/$tool" "\${rest[@]}" ;;
 esac
 `;
