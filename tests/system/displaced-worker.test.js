@@ -20,9 +20,9 @@ test.each([
 ])('a worker on a server %s', async (_, takeAway, status) => {
   const folder = path.join(scratch({ 'job/attempts/1/log.txt': '' }), 'job');
   writeSpec(folder, { id: 'job', kind: 'talk', createdAt: '', bundle: '0', task: null });
-  const code = `import fs from 'node:fs';
+  const code = `import { text } from 'node:stream/consumers';
     import { runAttempt } from ${JSON.stringify(pathToFileURL(path.join(ROOT, 'core/jobs/attempt.ts')))};
-    const talk = async ({ log }) => (console.log('ready'), fs.readFileSync(0), log('back'), 'done');
+    const talk = async ({ log }) => (console.log('ready'), await text(process.stdin), log('back'), 'done');
     process.exit(await runAttempt(process.argv[1], 1, { talk }));`;
   const flags = ['--input-type=module', '-e', code, folder];
   const worker = spawn(runtimeFiles(runtimeName('cpu')).node, flags, { env: { ANNEAL_ON_SERVER: 'yes' } });
