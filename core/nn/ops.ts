@@ -11,6 +11,9 @@ export interface Ops<T> {
   scoped?<Result extends Record<string, T>>(work: () => Result): Result;
 
   scalar(value: number): T;
+  vector(values: number[]): T;
+  /** Of integers. */
+  toFloat(x: T): T;
 
   // Elementwise, with broadcasting.
   add(a: T, b: T): T;
@@ -24,6 +27,8 @@ export interface Ops<T> {
   exp(x: T): T;
   erf(x: T): T;
   sigmoid(x: T): T;
+  cos(x: T): T;
+  sin(x: T): T;
 
   /** The product of two matrices. `transpose` names the one that is transposed first. */
   matMul(a: T, b: T, transpose?: 'a' | 'b'): T;
@@ -48,6 +53,7 @@ export interface Ops<T> {
   gather(table: T, ids: T): T;
   /** The reverse: adds each of `rows` into row `ids[i]` of a table of zeros with `count` rows. */
   scatterAdd(rows: T, ids: T, count: number): T;
+  /** A negative id gives a row of zeros. */
   oneHot(ids: T, depth: number): T;
 
   /** Zeros and 1 / (1 − rate), in `shape`. */

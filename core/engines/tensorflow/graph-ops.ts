@@ -26,6 +26,8 @@ export function graphOps(scope: Scope, precision: Precision = 'fp32'): Ops<Graph
 
   const ops: Ops<GraphTensor> = {
     scalar: (value) => scope.constant(FLOAT, value),
+    vector: (values) => scope.constant(FLOAT, values),
+    toFloat: (x) => cast(x, FLOAT),
     add: binary('AddV2'),
     sub: binary('Sub'),
     mul: binary('Mul'),
@@ -37,6 +39,8 @@ export function graphOps(scope: Scope, precision: Precision = 'fp32'): Ops<Graph
     exp: unary('Exp'),
     erf: unary('Erf'),
     sigmoid: unary('Sigmoid'),
+    cos: unary('Cos'),
+    sin: unary('Sin'),
 
     matMul: product('MatMul', 'transpose_a', 'transpose_b'),
     batchMatMul: product('BatchMatMulV2', 'adj_x', 'adj_y'),

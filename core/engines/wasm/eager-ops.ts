@@ -67,9 +67,14 @@ function dropoutMask({ noise, site, sequences, rate }: Mask<Tensor>, shape: numb
   return tf.tensor(mask, shape);
 }
 
+/** The backend's own sine and cosine lose digits of a large angle. */
+const inDoubles = (compute: (x: number) => number) => (x: Tensor) => tf.tensor(floatsOf(x).map(compute), x.shape);
+
 export const eagerOps: Ops<Tensor> = {
   scoped: (work) => tf.tidy(work),
   scalar: (value) => tf.scalar(value),
+  vector: (values) => tf.tensor1d(values),
+  toFloat: (x) => tf.cast(x, 'float32'),
   add: tf.add,
   sub: tf.sub,
   mul: tf.mul,
@@ -81,6 +86,8 @@ export const eagerOps: Ops<Tensor> = {
   exp: tf.exp,
   erf: tf.erf,
   sigmoid: tf.sigmoid,
+  cos: inDoubles(Math.cos),
+  sin: inDoubles(Math.sin),
   matMul,
   batchMatMul,
   sumRows: (x) => tf.sum(x, 0),
@@ -96,7 +103,7 @@ export const eagerOps: Ops<Tensor> = {
   scatterAdd,
   oneHot(ids, depth) {
     const rows = new Float32Array(ids.size * depth);
-    ids.dataSync().forEach((id, row) => (rows[row * depth + id] = 1));
+    ids.dataSync().forEach((id, row) => id < 0 || (rows[row * depth + id] = 1));
     return tf.tensor(rows, [ids.size, depth]);
   },
   dropoutMask,

@@ -53,6 +53,8 @@ export function stableHloOps(
 
   const ops: Ops<Value> = {
     scalar: (value) => module.constant(value, 'f32'),
+    vector: (values) => module.vector(values),
+    toFloat: wide,
     add: binary('add'),
     sub: binary('subtract'),
     mul: binary('multiply'),
@@ -64,6 +66,8 @@ export function stableHloOps(
     exp: unary('exponential'),
     erf: unary('chlo.erf'),
     sigmoid: unary('logistic'),
+    cos: unary('cosine'),
+    sin: unary('sine'),
 
     matMul: product,
     batchMatMul: product,

@@ -82,6 +82,12 @@ export class Module {
     return this.broadcast(this.emit('constant', [], [{ type, shape: [] }], [literal])[0], shape);
   }
 
+  vector(values: number[]): Value {
+    const type: TensorType = { type: 'f32', shape: [values.length] };
+    const literal = `value = dense<[${values.map(floatText).join(', ')}]> : ${typeText(type)}`;
+    return this.emit('constant', [], [type], [literal])[0];
+  }
+
   iota(type: Element, shape: number[], axis: number): Value {
     return this.emit('iota', [], [{ type, shape }], [`iota_dimension = ${axis} : i64`])[0];
   }
