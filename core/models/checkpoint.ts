@@ -3,9 +3,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Tokenizer } from '../data/tokenizers/tokenizer.ts';
 import {
-  END_OF_TEXT,
   readTokenizer,
-  TOKENIZER_CONFIG,
+  tokenizerFiles,
   TOKENIZER_FILE,
   TOKENIZER_FILES,
 } from '../data/tokenizers/tokenizer-file.ts';
@@ -177,19 +176,12 @@ export function descriptionFiles(
   dropout: number,
   tokenizer: Tokenizer,
 ): Record<string, string> {
-  const ending = tokenizer.kind === 'bpe' ? tokenizer.encode(END_OF_TEXT) : [];
-  const endToken = ending.length === 1 ? ending[0] : null;
-  const tokenizerConfig = {
-    tokenizer_class: 'PreTrainedTokenizerFast',
-    model_max_length: config.blockSize,
-    clean_up_tokenization_spaces: false,
-    ...(endToken !== null && { bos_token: END_OF_TEXT, eos_token: END_OF_TEXT }),
+  const { endToken, beginToken } = tokenizer.roles;
+  const configJson = {
+    ...architectureOf(config).huggingFace.configJson(config, dropout, endToken),
+    ...(beginToken !== null && { bos_token_id: beginToken }),
   };
-  return {
-    [CONFIG_FILE]: jsonText(architectureOf(config).huggingFace.configJson(config, dropout, endToken)),
-    [TOKENIZER_FILE]: jsonText(tokenizer.toJson()),
-    [TOKENIZER_CONFIG]: jsonText(tokenizerConfig),
-  };
+  return { [CONFIG_FILE]: jsonText(configJson), ...tokenizerFiles(tokenizer, config.blockSize) };
 }
 
 /** The files of a model's folder, by name. The parts of its weights share their memory with `weights`. */

@@ -88,13 +88,13 @@ test('with ignore_merges, a word of the vocabulary is one token', () => {
 });
 
 test.each([
-  [{ normalizer: { type: 'BertNormalizer' } }, 'BertNormalizer'],
-  [{ pre_tokenizer: { type: 'Metaspace' } }, 'ByteLevel'],
-  [
-    { pre_tokenizer: { type: 'Sequence', pretokenizers: [{ type: 'Punctuation' }, BASE.pre_tokenizer] } },
-    'Punctuation',
-  ],
-  [{ model: { ...BASE.model, end_of_word_suffix: '</w>' } }, 'end_of_word_suffix'],
+  [{ normalizer: { type: 'Soundex' } }, 'Soundex'],
+  [{ normalizer: { type: 'Precompiled', precompiled_charsmap: '/////w==' } }, 'cut off'],
+  [{ pre_tokenizer: { type: 'UnicodeScripts' } }, 'UnicodeScripts'],
+  [{ pre_tokenizer: { type: 'Split', pattern: { Regex: '(' }, behavior: 'Isolated' } }, 'pattern'],
+  [{ pre_tokenizer: { type: 'Metaspace' } }, 'replacement'],
+  [{ model: { ...BASE.model, type: 'Morfessor' } }, 'none of BPE'],
+  [{ model: { type: 'WordPiece', vocab: { a: 0 }, unk_token: '[UNK]' } }, '[UNK]'],
 ])('a tokenizer that Anneal cannot run is refused by name (%#)', (changes, name) => {
   const folder = scratch({ 'tokenizer.json': JSON.stringify({ ...BASE, ...changes }) });
   expect(thrownBy(() => readTokenizer(folder))).toMatchObject({

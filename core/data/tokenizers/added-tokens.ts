@@ -56,14 +56,21 @@ function splitterFor(tokens: AddedToken[]): (text: string) => Segment[] {
 }
 
 /** The segments of text that it returns are normalized, and never empty. */
-export function addedTokenSplitter(tokens: AddedToken[], normalizer?: (text: string) => string) {
+export function addedTokenSplitter(
+  tokens: AddedToken[],
+  normalizer?: (text: string, continues?: boolean) => string,
+): (text: string, continues?: boolean) => Segment[] {
   const splitRaw = splitterFor(tokens.filter(({ normalized }) => !normalized));
   if (!normalizer && !tokens.some(({ normalized }) => normalized)) return splitRaw;
   const normalize = normalizer ?? ((text: string) => text);
   const splitNormalized = splitterFor(
-    tokens.flatMap((token) => (token.normalized ? { ...token, content: normalize(token.content) } : [])),
+    tokens
+      .flatMap((token) => (token.normalized ? { ...token, content: normalize(token.content) } : []))
+      .filter(({ content }) => content !== ''),
   );
   if (!normalizer && tokens.every(({ normalized }) => normalized)) return splitNormalized;
-  return (text: string): Segment[] =>
-    splitRaw(text).flatMap((each) => (typeof each === 'number' ? each : splitNormalized(normalize(each))));
+  return (text, continues) =>
+    splitRaw(text).flatMap((each, index) =>
+      typeof each === 'number' ? each : splitNormalized(normalize(each, continues && index === 0)),
+    );
 }

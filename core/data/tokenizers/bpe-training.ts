@@ -1,8 +1,10 @@
 /** Learns byte-level BPE merges (Sennrich et al., 2016): the most frequent pair of tokens, again and again. */
 import TinyQueue from 'tinyqueue';
-import { BpeTokenizer, copyString } from './bpe.ts';
-import { BYTE_SYMBOLS, words } from './byte-level.ts';
+import { BYTE_LEVEL, BYTE_SYMBOLS, words } from './byte-level.ts';
+import { tokenizerFromJson } from './from-json.ts';
 import { cutBetweenWords } from './streaming.ts';
+import { copyString } from './subword.ts';
+import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
 
 /** Longer words are counted in parts, so that one endless line cannot make every merge slow. */
 const MAX_WORD_BYTES = 256;
@@ -40,7 +42,7 @@ function countWords(pieces: Iterable<string>): Word[] {
 }
 
 /** Stops short of `vocabSize` when no pair occurs twice. Ties go to the lower ids, so the result is repeatable. */
-export function trainBpe(pieces: Iterable<string>, vocabSize: number): BpeTokenizer {
+export function trainBpe(pieces: Iterable<string>, vocabSize: number): Tokenizer {
   const symbols = [...BYTE_SYMBOLS];
   const ids = new Map(symbols.map((symbol, id) => [symbol, id]));
   const merges: [string, string][] = [];
@@ -105,5 +107,7 @@ export function trainBpe(pieces: Iterable<string>, vocabSize: number): BpeTokeni
     merges.push([symbols[pair.left], symbols[pair.right]]);
     for (const word of pair.words.splice(0)) mergeIn(word, pair, merged);
   }
-  return new BpeTokenizer({ symbols, merges });
+  return tokenizerFromJson(
+    tokenizerJson({ vocab: vocabOf(symbols), merges, preTokenizer: BYTE_LEVEL, decoder: BYTE_LEVEL }),
+  );
 }

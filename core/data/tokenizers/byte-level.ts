@@ -21,3 +21,5 @@ const BYTE_OF_SYMBOL = new Map(BYTE_SYMBOLS.map((symbol, byte) => [symbol, byte]
 export function symbolBytes(symbol: string): Uint8Array {
   return Uint8Array.from(symbol, (character) => BYTE_OF_SYMBOL.get(character) ?? 0x3f);
 }
+
+export const BYTE_LEVEL = { type: 'ByteLevel', add_prefix_space: false, trim_offsets: true, use_regex: true };

@@ -3,18 +3,20 @@ import { refusal } from '../../system/errors.ts';
 import { formatList } from '../../system/units.ts';
 import { addedTokenSplitter, type AddedToken, type Segment } from './added-tokens.ts';
 import { cutAtSafePoints } from './streaming.ts';
-import { tokenizerJson, vocabOf, type Tokenizer } from './tokenizer.ts';
+import { NO_ROLES, tokenizerJson, vocabOf, type Roles, type Tokenizer } from './tokenizer.ts';
 
 export class CharTokenizer implements Tokenizer {
   readonly kind = 'char';
   /** The characters and the added tokens, in the order of their ids. */
   readonly alphabet: string[];
   readonly added: AddedToken[];
+  readonly roles: Roles;
   private readonly splitAdded: (text: string) => Segment[];
   /** By code point. */
   private readonly ids: Int32Array;
 
-  constructor(alphabet: string[], added: AddedToken[] = []) {
+  constructor(alphabet: string[], added: AddedToken[] = [], roles = NO_ROLES) {
+    this.roles = roles;
     this.alphabet = alphabet;
     this.added = added;
     this.splitAdded = addedTokenSplitter(added);
@@ -23,6 +25,15 @@ export class CharTokenizer implements Tokenizer {
     );
     this.ids = new Int32Array(points.reduce((most, point) => Math.max(most, point), 0) + 1).fill(-1);
     points.forEach((point, id) => point >= 0 && (this.ids[point] = id));
+  }
+
+  withRoles(roles: Roles): Tokenizer {
+    return new CharTokenizer(this.alphabet, this.added, roles);
+  }
+
+  /** The other tokens keep their ids. */
+  withCharacters(characters: string[]): CharTokenizer {
+    return new CharTokenizer([...this.alphabet, ...characters], this.added, this.roles);
   }
 
   get vocabSize(): number {

@@ -1,9 +1,41 @@
 /** What every tokenizer offers, how tokens become text again, and the layout of a `tokenizer.json`. */
+import type { AddedToken } from './added-tokens.ts';
+
+export const END_OF_TEXT = '<|endoftext|>';
+
+/** What a model's other files say about its tokens. None of it changes what `encode` gives. */
+export interface Roles {
+  /** The end-of-text token, which follows each document. */
+  endToken: number | null;
+  /** The tokens at which sampling stops. `endToken` is the first. */
+  stopTokens: number[];
+  /** The token that goes before each text. Null where the tokenizer puts none there, as GPT-2's does not. */
+  beginToken: number | null;
+  /** In Jinja. */
+  chatTemplate: string | null;
+  /** The added tokens that have a name in transformers, such as `pad_token`. Templates use them. */
+  named: Record<string, string>;
+}
+
+export const NO_ROLES: Roles = {
+  endToken: null,
+  stopTokens: [],
+  beginToken: null,
+  chatTemplate: null,
+  named: {},
+};
 
 export interface Tokenizer {
+  /** `bpe` stands for any tokenizer whose tokens are not single characters. */
   readonly kind: 'char' | 'bpe';
   readonly vocabSize: number;
-  /** Refuses characters that have no token, and names them. A text that `continues` another gets no prefix space. */
+  readonly added: AddedToken[];
+  readonly roles: Roles;
+  withRoles(roles: Roles): Tokenizer;
+  /**
+   * Adds no begin or end token. A text that `continues` another gets no prefix space. The character tokenizer refuses
+   * characters that have no token, and names them.
+   */
   encode(text: string, continues?: boolean): Uint32Array;
   /** Cuts a streamed text again, at places where a cut changes no token. */
   recut(pieces: Iterable<string>): Iterable<string>;
