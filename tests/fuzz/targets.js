@@ -6,8 +6,11 @@ import { DEFAULT_PROFILE, parseProfile } from '../../core/benchmarks/labels/prof
 import { TextReader } from '../../core/data/reader.ts';
 import { collectSources } from '../../core/data/sources.ts';
 import { readTokenizer } from '../../core/data/tokenizers/tokenizer-file.ts';
-import { listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
+import { openTensorFile } from '../../core/formats/tensors/any-format.ts';
+import { findPickle } from '../../core/formats/tensors/pytorch.ts';
+import { countOf, listTensors, readFloats, readValues } from '../../core/formats/tensors/safetensors.ts';
 import { ZipReader, writeZip } from '../../core/formats/zip.ts';
+import { listZip, readEntry } from '../../core/formats/zip-directory.ts';
 import { MetricColumns } from '../../core/metrics/columns.ts';
 import { toSeries } from '../../core/metrics/series.ts';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
@@ -78,6 +81,14 @@ const resultsIn = (extension) => ({
   },
 });
 
+const weightsIn = (...names) => ({
+  samples: () => names.map((name) => fileOf(`weights/${name}`)),
+  parse(bytes, folder) {
+    for (const tensor of openTensorFile(saved(folder, names[0], bytes)).tensors)
+      readValues(tensor, 0, countOf(tensor));
+  },
+});
+
 async function packEntries(name) {
   const zip = await ZipReader.open(fixture(name), 1000);
   const entries = [];
@@ -145,6 +156,27 @@ export const TARGETS = {
       // The header's length is kept right, so that what is in it is read.
       const length = Buffer.from(BigUint64Array.of(BigInt(Math.max(0, bytes.length - 28))).buffer);
       listTensors(saved(folder, 'a.safetensors', Buffer.concat([length, bytes]))).forEach(readFloats);
+    },
+  },
+  gguf: weightsIn('types.gguf'),
+  'pytorch-zip': weightsIn('views.pt', 'deflated.pt'),
+  'pytorch-legacy': weightsIn('views-legacy.pt'),
+  numpy: weightsIn('stored.npz', 'deflated.npz', 'one.npy'),
+  pickle: {
+    samples: () =>
+      ['views.pt', 'protocol-5.pt', 'module.pt', 'lightning.ckpt'].map((name) => {
+        const file = fixture(`weights/${name}`);
+        return readEntry(file, findPickle(listZip(file, fs.statSync(file).size)));
+      }),
+    async parse(bytes, folder) {
+      // In a new zip, since the checksum of the old one would stop every change.
+      const file = path.join(folder, 'a.pt');
+      const storages = Array.from({ length: 20 }, (_, key) => ({
+        name: `a/data/${key}`,
+        content: Buffer.alloc(200),
+      }));
+      await writeZip(file, [{ name: 'a/data.pkl', content: bytes }, ...storages]);
+      for (const tensor of openTensorFile(file).tensors) readValues(tensor, 0, countOf(tensor));
     },
   },
   config: {

@@ -134,7 +134,7 @@ describe('safetensors', () => {
 
   test.each([
     ['version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n', 'Git LFS pointer'],
-    [Buffer.from('PK\x03\x04\0\0\0\0\0\0archive/data.pkl', 'latin1'), 'PyTorch pickle'],
+    [Buffer.from('PK\x03\x04\0\0\0\0\0\0archive/data.pkl', 'latin1'), 'it is cut off'],
     [Buffer.from([0x80, 2, 0x8a, 10, 0, 0, 0, 0, 0, 0, 0]), 'PyTorch pickle'],
     [Buffer.from('\0\0\0\0\0\0\0\x01{}', 'latin1'), 'its header claims'],
     ['', 'only 0 bytes'],

@@ -1,6 +1,8 @@
 /** Tells what kind of input was dropped on the window. It opens files, so it runs in a sidecar. */
 import path from 'node:path';
 import { holdsResults } from '../../benchmarks/collect/detect.ts';
+import { otherFormatOf } from '../../formats/tensors/any-format.ts';
+import { isOtherWeightFile } from '../../formats/tensors/other-files.ts';
 import { hasJob } from '../../jobs/store/folder.ts';
 import { isScalingTable } from '../../scaling/points.ts';
 import { isSweepFile } from '../../sweep/design/sweep-file.ts';
@@ -19,14 +21,26 @@ export interface DropKind {
 /** A folder with more than these holds records, and is not read through for a sweep file. */
 const MAX_JSON_FILES = 100;
 
+/** Files that go with a model. Beside any other, a file of weights does not make a folder a model. */
+const BESIDE_WEIGHTS = /^\.|^(readme|license|merges|vocab)|\.(json|ya?ml|model|jinja|log)$/i;
+
 function isModel(target: string): boolean {
   const isWeights = (name: string) =>
-    /\.safetensors(\.index\.json)?$|^pytorch_model.*\.bin$/i.test(path.basename(name));
-  // Pickles and the like are opened too, to be named for what they are.
-  const isLookalike = /\.(pt|pth|ckpt|gguf)$/i.test(target);
+    /\.safetensors(\.index\.json)?$|^pytorch_model.*\.bin(\.index\.json)?$/i.test(path.basename(name));
+  const isOther = (file: string) => isOtherWeightFile(file) || otherFormatOf(file) !== undefined;
   return (
-    isWeights(target) || isLookalike || isPack(target) || hasJob(target) || listFolder(target).some(isWeights)
+    isWeights(target) ||
+    isOther(target) ||
+    isPack(target) ||
+    hasJob(target) ||
+    listFolder(target).some(isWeights)
   );
+}
+
+/** Such as the `out` folder of nanoGPT. */
+function holdsOnlyWeights(folder: string): boolean {
+  const names = listFolder(folder).filter((name) => !BESIDE_WEIGHTS.test(name));
+  return names.length > 0 && names.every((name) => isOtherWeightFile(path.join(folder, name)));
 }
 
 export function detectDropKind(paths: string[]): DropKind {
@@ -36,7 +50,7 @@ export function detectDropKind(paths: string[]): DropKind {
     ...paths.map((each) => (each.endsWith('anneal-sweep.json') ? path.dirname(each) : each)),
   ].find(hasSweep);
   if (sweep) return { kind: 'sweep', path: sweep };
-  const model = paths.find(isModel);
+  const model = paths.find(isModel) ?? paths.find((each) => holdsOnlyWeights(each) && !holdsResults([each]));
   if (model) return { kind: 'model', path: model };
   const [first] = paths;
   if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };

@@ -1,5 +1,6 @@
-/** The types that a safetensors file can hold, and how their bytes become numbers. */
+/** The types that a file of tensors can hold, and how their bytes become numbers. */
 import { bytesOf } from '../../system/files.ts';
+import { BLOCK_TYPES, decodeBlocks } from './block-types.ts';
 import {
   decodeByTable,
   minifloatTable,
@@ -13,6 +14,8 @@ import {
 export interface Dtype {
   bits: number;
   isFloat: boolean;
+  /** For a quantised type, how many values are stored together. `bits` is then their average. */
+  block?: number;
   /** NumPy's name for it, where it has one. */
   npy?: string;
   /** The buffer holds whole values, and nothing else. */
@@ -64,6 +67,7 @@ function magnitudes(buffer: ArrayBuffer): Floats {
   );
 }
 
+/** Those of safetensors. */
 // prettier-ignore
 export const DTYPES = new Map(Object.entries<Dtype>({
   F64: { bits: 64, isFloat: true, npy: '<f8', decode: (buffer) => new Float64Array(buffer), encode: (values) => bytesOf(new Float64Array(values)) },
@@ -86,8 +90,16 @@ export const DTYPES = new Map(Object.entries<Dtype>({
   U64: whole('<u8', BigUint64Array), I64: whole('<i8', BigInt64Array),
 }));
 
+const QUANTISED = new Map(
+  Object.entries(BLOCK_TYPES).map(([name, type]): [string, Dtype] => {
+    const decode = (buffer: ArrayBuffer) => decodeBlocks(type, new Uint8Array(buffer));
+    return [name, { bits: (8 * type.bytes) / type.values, isFloat: true, block: type.values, decode }];
+  }),
+);
+
 /** For a name that has been checked. */
-export const dtypeOf = ({ dtype }: { dtype: string }): Dtype => DTYPES.get(dtype) as Dtype;
+export const dtypeOf = ({ dtype }: { dtype: string }): Dtype =>
+  (DTYPES.get(dtype) ?? QUANTISED.get(dtype)) as Dtype;
 
 export function decodeBytes(type: Dtype, bytes: Uint8Array): Floats {
   const isOwnBuffer = bytes.byteOffset === 0 && bytes.byteLength === bytes.buffer.byteLength;

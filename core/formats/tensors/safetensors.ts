@@ -10,6 +10,7 @@ import { formatBytes } from '../../system/units.ts';
 import { refuseLfsPointer } from '../lfs-pointer.ts';
 import { decodeBytes, dtypeOf, DTYPES } from './dtypes.ts';
 import { narrowFloat16, type Floats } from './floats.ts';
+import { arrangedBytes, type Layout } from './layout.ts';
 
 const MAX_HEADER_BYTES = 100_000_000;
 
@@ -21,6 +22,8 @@ export interface StoredTensor {
   /** Where its data starts, from the start of the file. */
   position: number;
   bytes: number;
+  /** Present unless the data is simply its values, in row-major order and little-endian. */
+  layout?: Layout;
 }
 
 export interface NamedValues {
@@ -48,13 +51,13 @@ function damaged(file: string, reason: string): Error {
 /** What is given in the place of weights: how it starts, the error's code, what it is, and the remedy. */
 // prettier-ignore
 const OTHER_FORMATS: [RegExp, string, string, string][] = [
-  [/^GGUF/, 'gguf', 'a GGUF file, which Anneal does not read', 'Use the model as safetensors.'],
+  [/^GGUF/, 'gguf', 'a GGUF file, which only the weight lab opens', 'Use the model as safetensors.'],
   [/^\s*<(!doctype|html)/i, 'bad-safetensors', 'a web page, not the weights', "Download it from the file's raw link."],
   // eslint-disable-next-line no-control-regex -- These are a zip's and a pickle's first bytes.
-  [/^(PK\x03\x04|\x80[\0-\x05])/, 'pickle', 'a PyTorch pickle, which can run code when it is opened', 'Save the model as safetensors, for example with save_pretrained().'],
+  [/^(PK\x03\x04|\x80[\0-\x05])/, 'pickle', 'a PyTorch pickle, which only the weight lab opens', 'Save the model as safetensors, for example with save_pretrained().'],
 ];
 
-function refuseOtherFormats(file: string, start: Buffer): void {
+export function refuseOtherFormats(file: string, start: Buffer): void {
   if (start[8] === 0x7b) return;
   refuseLfsPointer(file, 'weights');
   for (const [pattern, code, what, hint] of OTHER_FORMATS)
@@ -112,18 +115,20 @@ export function listTensors(file: string): StoredTensor[] {
 export function readValues(tensor: StoredTensor, first: number, count: number): Floats {
   const type = dtypeOf(tensor);
   // Values of under a byte come in fours that fill whole bytes.
-  const skipped = type.bits < 8 ? first % 4 : 0;
-  const length = Math.ceil(((skipped + count) * type.bits) / 8);
+  const skipped = first % (type.block ?? (type.bits < 8 ? 4 : 1));
+  const block = type.block ?? 1;
+  const length = Math.ceil((Math.ceil((skipped + count) / block) * block * type.bits) / 8);
   const bytes = readBytes(tensor, ((first - skipped) * type.bits) / 8, length);
   return decodeBytes(type, bytes).subarray(skipped, skipped + count);
 }
 
 /** Some of a tensor's bytes. */
-export function readBytes(
-  { file, position }: Pick<StoredTensor, 'file' | 'position'>,
-  offset: number,
-  length: number,
-): Buffer {
+export function readBytes(tensor: StoredTensor, offset: number, length: number): Buffer {
+  const { file, position, layout } = tensor;
+  if (layout)
+    return Buffer.from(
+      new Uint8Array(arrangedBytes(tensor, layout).subarray(offset, offset + length)).buffer,
+    );
   const bytes = readSlice(file, position + offset, length);
   if (bytes.length === length) return bytes;
   throw changedWhileRead(file);

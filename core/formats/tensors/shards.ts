@@ -18,7 +18,6 @@ const PRECISION = /[-_.](b?fp?|b?float)(8|16|32|64)(?![a-z\d])/gi;
 const MAX_SHARDS = 100_000;
 
 export interface WeightFiles {
-  /** The safetensors files. */
   files: string[];
   index: string | null;
   /** File by file, in the order of their data. A name that another file has too is given as `FILE:NAME`. */
@@ -58,7 +57,7 @@ export function expectedShards(names: string[]): string[] {
   return range(first, end).map((number) => numbers.get(number) ?? nameOf(number));
 }
 
-const shardSets = (names: string[]) =>
+export const shardSets = (names: string[]) =>
   groups(names, (name) => name.replace(SHARD, '$1/$4/$5')).map(([, set]) => set);
 const absentFrom = (set: string[]) => expectedShards(set).filter((name) => !set.includes(name));
 
@@ -79,8 +78,13 @@ function numberingGaps(names: string[]): string[] {
 }
 
 /** Where files share a name, it stays with the file that `owners` gives, or else with the first. */
-function joinFiles(files: string[], index: string | null, owners: Record<string, string> = {}): WeightFiles {
-  const tensors = files.flatMap(listTensors);
+export function joinFiles(
+  files: string[],
+  index: string | null,
+  owners: Record<string, string> = {},
+  list = listTensors,
+): WeightFiles {
+  const tensors = files.flatMap((file) => list(file));
   let repeated: WeightFiles['repeated'] = null;
   for (const [name, holders] of groups(tensors, (tensor) => tensor.name)) {
     if (holders.length === 1) continue;
@@ -109,12 +113,12 @@ export function shardNames(index: string, weightMap = readWeightMap(index)): str
 }
 
 /** Refuses an index whose shards or tensors are not all there. */
-export function readIndex(index: string): WeightFiles {
+export function readIndex(index: string, list = listTensors): WeightFiles {
   const weightMap = readWeightMap(index);
   const files = shardNames(index, weightMap).map((name) => path.join(path.dirname(index), name));
   const absent = files.filter((file) => !fs.existsSync(file)).map((file) => path.basename(file));
   if (absent.length > 0) throw brokenShardsError(index, describeMissing(absent));
-  const found = joinFiles(files, index, weightMap);
+  const found = joinFiles(files, index, weightMap, list);
   const names = new Set(found.tensors.map(({ name }) => name));
   const lacking = Object.keys(weightMap).filter((name) => !names.has(name));
   if (lacking.length > 0) throw brokenShardsError(index, `none holds ${formatList(lacking, 4)}`);

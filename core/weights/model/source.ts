@@ -1,20 +1,26 @@
-/** Finds the tensors that a path holds: a safetensors file, a sharded index, a folder, or a run. Only headers are read. */
+/** Finds the tensors that a path holds: a file of weights, a sharded index, a folder, or a run. Only headers are read. */
 import { sum } from 'd3-array';
 import path from 'node:path';
+import type { TensorFormat } from '../../formats/tensors/any-format.ts';
 import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import type { Floats } from '../../formats/tensors/floats.ts';
-import { countOf, listTensors, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
+import {
+  openFiles,
+  openFolderFiles,
+  openIndex,
+  type OpenedFiles,
+} from '../../formats/tensors/other-files.ts';
+import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import {
   describeMissing,
   expectedShards,
-  findWeightFiles,
-  readIndex,
   weightFileNotes,
   type WeightFiles,
 } from '../../formats/tensors/shards.ts';
 import { bareName, followRun } from '../../models/checkpoint.ts';
 import { refusal } from '../../system/errors.ts';
-import { listFolder, statIfPresent } from '../../system/files.ts';
+import { statIfPresent } from '../../system/files.ts';
+import { formatList } from '../../system/units.ts';
 
 /** How many values are held at a time. */
 export const CHUNK_VALUES = 1 << 20;
@@ -27,21 +33,47 @@ export interface WeightSource extends WeightFiles {
   kind: 'file' | 'shards' | 'folder';
   /** Where a configuration and a tokenizer would lie. */
   folder: string;
+  format: TensorFormat;
+  /** Those of its tensors that belong to an optimizer or the like, which a trainer has saved in the model's file. */
+  trainingState: Set<StoredTensor>;
   notes: string[];
 }
 
+/** The keys under which trainers save what is not the model, and those under which they save the model. */
+const TRAINING_KEY = /^(optim\w*|(lr_)?schedul\w+|\w*scaler|callbacks|loops)\./;
+const MODEL_KEYS = /^((model|(model_)?state_dict|module|_orig_mod)\.)+/;
+
+type Place = Pick<WeightSource, 'path' | 'kind' | 'folder'>;
+
+function sourceOf(
+  place: Place,
+  { contentNotes, ...found }: OpenedFiles,
+  fileNotes = weightFileNotes(found),
+): WeightSource {
+  const state = found.format === 'PyTorch' ? found.tensors.filter(({ name }) => TRAINING_KEY.test(name)) : [];
+  const trainingState = new Set(state.length < found.tensors.length ? state : []);
+  const keys = formatList([...new Set(state.map(({ name }) => name.split('.')[0]))]);
+  const stateNotes =
+    trainingState.size > 0
+      ? [`What is under ${keys} is the state of training, and does not count as weights.`]
+      : [];
+  return {
+    ...place,
+    origin: place.path,
+    ...found,
+    trainingState,
+    notes: [...fileNotes, ...contentNotes, ...stateNotes],
+  };
+}
+
 function openFolder(folder: string): WeightSource {
-  const found = findWeightFiles(folder);
-  if (found.index ?? found.files.length > 0)
-    return { path: folder, origin: folder, kind: 'folder', folder, ...found, notes: weightFileNotes(found) };
+  const found = openFolderFiles(folder);
+  if (found.index ?? found.files.length > 0) return sourceOf({ path: folder, kind: 'folder', folder }, found);
   if (found.unread.length > 0)
     throw refusal('no-weights', `The name of ${found.unread[0]} in ${folder} is not UTF-8.`, 'Rename it.');
-  // This names a pickle for what it is.
-  for (const name of listFolder(folder))
-    if (/\.(bin|pt|pth|ckpt)$/.test(name)) listTensors(path.join(folder, name));
   throw refusal(
     'no-weights',
-    `${folder} holds no safetensors file.`,
+    `${folder} holds no safetensors file, and no weights as GGUF, PyTorch or NumPy save them.`,
     'Give a checkpoint folder, a run, or a file.',
   );
 }
@@ -53,32 +85,31 @@ export function openWeights(given: string): WeightSource {
   if (stats.isDirectory()) return openFolder(target);
   if (!stats.isFile())
     throw refusal('no-weights', `${target} is not a regular file.`, 'Save the weights to a file first.');
-  const place = { path: target, origin: target, folder: path.dirname(target) };
-  if (/\.index(\.\w+)?\.json$/.test(target)) {
-    const found = readIndex(target);
-    return { ...place, kind: 'shards', ...found, notes: weightFileNotes(found) };
-  }
+  const place = { path: target, folder: path.dirname(target) };
+  if (/\.index(\.\w+)?\.json$/.test(target)) return sourceOf({ ...place, kind: 'shards' }, openIndex(target));
   const name = path.basename(target);
   const others = expectedShards([name]).filter((each) => each !== name);
   const absent = others.filter((each) => !statIfPresent(path.join(place.folder, each)));
   const remedy = absent.length > 0 ? describeMissing(absent) : 'open its folder to read them all';
   const notes = others.length > 0 ? [`${name} is only one shard of a model: ${remedy}.`] : [];
-  const found = { files: [target], index: null, unread: [], missing: [], repeated: null };
-  return { ...place, kind: 'file', ...found, tensors: listTensors(target), notes };
+  return sourceOf({ ...place, kind: 'file' }, { ...openFiles([target]), missing: [] }, notes);
 }
 
-/** The tensors that count as weights: floats, and not empty. */
-export const floatTensors = ({ tensors }: Pick<WeightSource, 'tensors'>): StoredTensor[] =>
-  tensors.filter((tensor) => dtypeOf(tensor).isFloat && tensor.bytes > 0);
+/** The tensors that count as weights: floats, not empty, and not the state of training. */
+export const floatTensors = (source: Pick<WeightSource, 'tensors'> & Partial<WeightSource>): StoredTensor[] =>
+  source.tensors.filter(
+    (tensor) => dtypeOf(tensor).isFloat && tensor.bytes > 0 && !source.trainingState?.has(tensor),
+  );
 
 export const totalCount = (tensors: StoredTensor[]): number => sum(tensors, countOf);
 
-/** Looks a tensor up by its name, with or without a prefix such as `transformer.`. */
+/** Looks a tensor up by its name, with or without a prefix such as `transformer.` or `state_dict.`. */
 export function tensorFinder({ tensors }: WeightSource): (name: string) => StoredTensor | undefined {
-  const [exact, bare] = [(name: string) => name, bareName].map(
+  const unwrapped = (name: string) => bareName(name.replace(MODEL_KEYS, ''));
+  const [exact, bare] = [(name: string) => name, unwrapped].map(
     (key) => new Map(tensors.map((each) => [key(each.name), each])),
   );
-  return (name) => exact.get(name) ?? bare.get(bareName(name));
+  return (name) => exact.get(name) ?? bare.get(unwrapped(name));
 }
 
 export function findTensor(source: WeightSource, name: string): StoredTensor {
