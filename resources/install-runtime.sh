@@ -16,12 +16,15 @@
 #
 # Lines that start with "::" are for the caller: "::step N TOTAL TEXT", in which it fills in "(SIZE)";
 # "::written KIB"; and "::error CODE TEXT".
-# TARGET/ready is written last, so an interrupted install is finished by the next one.
+# TARGET/ready is written last, so an interrupted install is finished by the next one. A runtime that has only an
+# earlier version's kernels is kept, and today's are compiled beside them.
 set -euo pipefail
 
 target=$1 variant=$2 sources=$3 may_download=${4:-}
 root=$(dirname "$target")
 prefix=$target/env
+# As in core/engines/runtime/runtime.ts.
+KERNELS=kernels2
 PLUGIN=lib/python3.12/site-packages/jax_plugins/xla_cuda12/xla_cuda_plugin.so
 releases=${ANNEAL_MICROMAMBA_URL:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
 
@@ -127,18 +130,40 @@ addon() {
 compile() {
   local compiler=$1 status=0 builds=() build
   local kernels=(-O3 -fno-math-errno -ffp-contract=fast -fvisibility=hidden -pthread "$(dirname "$0")/kernels/addon.cc")
-  addon tfjs_binding -O2 -DNODE_GYP_MODULE_NAME=tfjs_binding "$sources/tfjs_backend.cc" "$sources/tfjs_binding.cc" &
-  builds+=($!)
-  addon kernels-base "${kernels[@]}" &
+  if [ ! -e "$target/ready" ]; then
+    addon tfjs_binding -O2 -DNODE_GYP_MODULE_NAME=tfjs_binding "$sources/tfjs_backend.cc" "$sources/tfjs_binding.cc" &
+    builds+=($!)
+  fi
+  addon staged-base "${kernels[@]}" &
   builds+=($!)
   if [ "$(uname -m)" = x86_64 ]; then
-    addon kernels-avx2 "${kernels[@]}" -mavx2 -mfma &
+    addon staged-avx2 "${kernels[@]}" -mavx2 -mfma &
     builds+=($!)
-    addon kernels-avx512 "${kernels[@]}" -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512 &
+    addon staged-avx512 "${kernels[@]}" -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512 &
     builds+=($!)
   fi
   for build in "${builds[@]}"; do wait "$build" || status=1; done
   return $status
+}
+
+# The base build is put in place last, since it stands for all. Runs that an earlier version began load kernels-*.
+build_addons() {
+  step 3 'Compiling the TensorFlow.js binding and the kernels'
+  if ! { has "${CXX:-c++}" && compile "${CXX:-c++}"; }; then
+    find_conda
+    step 4 'Installing a compiler from conda-forge, since this machine has none that will do'
+    tools=$target/compiler part=compiler
+    # conda's GCC does not work from a path with a space.
+    case $tools in *' '*) tools=$(mktemp -d /tmp/anneal-compiler.XXXXXX)/env ;; esac
+    create_environment "$tools" cxx-compiler || fail packages 'No C++ compiler could be installed.'
+    PATH=$tools/bin:$PATH compile "$tools/bin/c++" || fail compile 'The binding or the kernels did not compile.'
+    rm -rf "${tools%/env}"
+  fi
+  for set in avx512 avx2 base; do
+    [ -e "$target/staged-$set.node" ] || continue
+    [ -e "$target/ready" ] || ln -sf "$KERNELS-$set.node" "$target/kernels-$set.node"
+    mv "$target/staged-$set.node" "$target/$KERNELS-$set.node"
+  done
 }
 
 mkdir -p "$target"
@@ -147,7 +172,10 @@ exec 9>"$root/install.lock"
 if has flock; then flock 9; else perl -e 'open(my $lock, ">&=", 9) or die; flock($lock, 2) or die'; fi
 # TensorFlow's CUDA build was once installed without CUDA's libraries.
 [ "$variant" != tensorflow-cuda ] || [ -n "${ANNEAL_PACK_FOR:-}" ] || [ -e "$prefix/lib/libcudnn.so.9" ] || rm -f "$target/ready"
-[ ! -e "$target/ready" ] || exit 0
+if [ -e "$target/ready" ]; then
+  [ ! -e "$target/tfjs_binding.node" ] || [ -e "$target/$KERNELS-base.node" ] || build_addons
+  exit 0
+fi
 
 find_conda
 # Lets builds for CUDA be installed where there is no driver, such as a login node.
@@ -213,16 +241,7 @@ if [ "$variant" = node ]; then
   exit 0
 fi
 
-step 3 'Compiling the TensorFlow.js binding and the kernels'
-if ! { has "${CXX:-c++}" && compile "${CXX:-c++}"; }; then
-  step 4 'Installing a compiler from conda-forge, since this machine has none that will do'
-  tools=$target/compiler part=compiler
-  # conda's GCC does not work from a path with a space.
-  case $tools in *' '*) tools=$(mktemp -d /tmp/anneal-compiler.XXXXXX)/env ;; esac
-  create_environment "$tools" cxx-compiler || fail packages 'No C++ compiler could be installed.'
-  PATH=$tools/bin:$PATH compile "$tools/bin/c++" || fail compile 'The binding or the kernels did not compile.'
-  rm -rf "${tools%/env}"
-fi
+build_addons
 
 step 5 'Checking that TensorFlow loads'
 CUDA_VISIBLE_DEVICES=-1 "$prefix/bin/node" -p 'require(process.argv[1]).TF_Version' "$target/tfjs_binding.node" \

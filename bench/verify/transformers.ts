@@ -9,7 +9,7 @@ import { engineProcess, loadEngine } from '../../core/engines/registry.ts';
 import { runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
 import { networkOf } from '../../core/models/registry.ts';
-import { adamW } from '../../core/optim/adamw.ts';
+import { OPTIMIZERS, type OptimizerName } from '../../core/optim/registry.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, scratch } from '../harness.ts';
 import { askTransformers } from '../peers.ts';
@@ -24,7 +24,16 @@ const UPDATE = { learningRate: 1e-3, beta2: 0.95, weightDecay: 0.1 };
 const LAYOUT = { microBatch: 1, lanes: 2, threads: 1 };
 const TEXT = `  Naïve café, 東京 🙂\tit's 3.14!<|endoftext|>\n\n${exampleText(20_000)}`;
 
-/** The forms in which transformers saves a GPT-2. */
+const LLAMA_3 = {
+  rope_type: 'llama3',
+  rope_theta: 5e5,
+  factor: 8,
+  low_freq_factor: 1,
+  high_freq_factor: 4,
+  original_max_position_embeddings: 32,
+};
+
+/** The forms in which transformers saves a model. It is a GPT-2 unless it has a `type`. */
 const FORMS = {
   'fp32, tokenizer.json': {},
   'fp16, no prefix, merges.txt': { dtype: 'float16', bare: true, merges: true },
@@ -34,6 +43,25 @@ const FORMS = {
   },
   'logits near 100': { config: { tie_word_embeddings: false }, offset: true },
   relu: { config: { activation_function: 'relu' } },
+  'Llama, own head, every bias': { type: 'llama', config: { attention_bias: true, mlp_bias: true } },
+  'Llama 3, bf16, shards': {
+    type: 'llama',
+    dtype: 'bfloat16',
+    shards: '50KB',
+    config: { num_key_value_heads: 2, tie_word_embeddings: true, rope_parameters: LLAMA_3 },
+  },
+  "Llama 3 in transformers 4's keys": {
+    type: 'llama',
+    older: true,
+    config: { num_key_value_heads: 1, rope_parameters: LLAMA_3 },
+  },
+  'Llama, linear scaling': {
+    type: 'llama',
+    older: true,
+    config: { rope_parameters: { rope_type: 'linear', rope_theta: 1e4, factor: 2 } },
+  },
+  Qwen2: { type: 'qwen2', config: { num_key_value_heads: 2, tie_word_embeddings: true } },
+  'Qwen3, wide heads': { type: 'qwen3', config: { num_key_value_heads: 2, head_dim: 32 } },
 };
 
 const CHOICE: EngineChoice = { name: 'native', runtime: runtimeName('cpu'), gpu: null };
@@ -44,7 +72,7 @@ const largestDifference = (ours: ArrayLike<number>, theirs: number[]) =>
     ours.length === theirs.length ? 0 : NaN,
   );
 
-async function compare(engine: Engine, model: string, folder: string) {
+async function compare(engine: Engine, model: string, folder: string, optimizer: OptimizerName = 'adamw') {
   const checkpoint = openCheckpoint(folder);
   const { config, tokenizer } = checkpoint;
   const unknown = new Set(tokenizer.unknownIn(TEXT));
@@ -62,7 +90,8 @@ async function compare(engine: Engine, model: string, folder: string) {
   };
   const theirs = await askTransformers<Record<'astray' | 'ids' | 'logits' | 'losses', number[]>>({
     ...request,
-    bias: config.bias,
+    optimizer,
+    trained: networkOf(config).parameters.map(({ name, group, parts = 1 }) => ({ name, group, parts })),
   });
 
   const ids = tokenizer.encode(text);
@@ -72,7 +101,7 @@ async function compare(engine: Engine, model: string, folder: string) {
       Array.from({ length: sequences }, (_, i) => window(step + i)),
       shape,
     );
-  const ours = openTrainable(engine, { network: networkOf(config), optimizer: adamW, shape });
+  const ours = openTrainable(engine, { network: networkOf(config), optimizer: OPTIMIZERS[optimizer], shape });
   await ours.load(readWeights(checkpoint));
   const logits = largestDifference(await ours.logits(batch(0)), theirs.logits);
   const stepped = [];
@@ -106,6 +135,17 @@ export async function verifyTransformers(folders: string[]): Promise<boolean> {
   const rows = [];
   for (const tokenizer of ['char', 'bpe'])
     rows.push(await compare(engine, `ours, ${tokenizer}`, await trained('--tokenizer', tokenizer)));
+  for (const arch of ['gpt2', 'llama', 'qwen3']) {
+    const folder = await trained(
+      '--arch',
+      arch,
+      '--optimizer',
+      'muon',
+      '--n-kv-head',
+      arch === 'qwen3' ? '2' : '4',
+    );
+    rows.push(await compare(engine, `ours, ${arch}, with Muon`, folder, 'muon'));
+  }
   for (const [form, options] of Object.entries(FORMS)) {
     const folder = fs.mkdtempSync(path.join(scratch, 'model-'));
     await askTransformers({ work: 'make', folder, text: TEXT, ...options });

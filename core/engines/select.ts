@@ -16,6 +16,7 @@ import {
   installAdvice,
   installedRuntime,
   isInstalled,
+  lacksOnlyKernels,
   RUNTIMES,
   variantOf,
   type RuntimeVariant,
@@ -110,12 +111,16 @@ export async function previewEngine(wanted: EngineRequest): Promise<EnginePrevie
     candidates.find((each) => !ENGINES[each.name].obstacle(deviceFor(each), process.platform)) ??
     candidates[0];
   const { missing } = choiceFor(expected, wanted);
+  const isUpdate = missing !== null && lacksOnlyKernels(RUNTIMES[missing].name);
   return {
     hardware: hardwareOf(expected),
     gpu,
     needsInstall: missing !== null,
-    install: missing && { label: RUNTIMES[missing].label, size: describeSize(missing) },
-    needsMicromamba: missing !== null && !hasCondaTool(),
+    install: missing && {
+      label: RUNTIMES[missing].label,
+      size: isUpdate ? 'only new kernels, with nothing to download' : describeSize(missing),
+    },
+    needsMicromamba: missing !== null && !isUpdate && !hasCondaTool(),
     notes,
   };
 }

@@ -1,8 +1,11 @@
-/** What an architecture gives the rest of Anneal. Each is one file, listed in `registry.ts`. */
+/** What an architecture gives the rest of Anneal, and what all of them share. They are listed in `registry.ts`. */
+import { z } from 'zod';
 import type { NamedValues } from '../formats/tensors/safetensors.ts';
 import type { Dimensions, Network, Parameter, Weights } from '../nn/network.ts';
+import { normals } from '../nn/random.ts';
 
-export type Size = Omit<Dimensions, 'nInner'>;
+/** Without `nKvHead`, or with 0, each head has keys and values of its own. */
+export type Size = Omit<Dimensions, 'nInner'> & { nKvHead?: number };
 
 /** The tensors of a model's files, by the names of parameters. */
 export interface StoredWeights {
@@ -44,4 +47,32 @@ export interface Architecture<Config extends Dimensions> {
     /** The tensors of `model.safetensors`, by the names of parameters. */
     tensors(config: Config, weights: Weights): NamedValues[];
   };
+}
+
+const DEVIATION = 0.02;
+
+/** As GPT-2 starts: normal, and smaller where a layer feeds the residual. */
+export function freshWeight(
+  { nLayer }: Dimensions,
+  { name, size, group }: Parameter,
+  uniform: () => number,
+  feedsResidual: boolean,
+): Float32Array {
+  if (group === 'vector') return new Float32Array(size).fill(name.endsWith('.bias') ? 0 : 1);
+  return normals(size, feedsResidual ? DEVIATION / Math.sqrt(2 * nLayer) : DEVIATION, uniform);
+}
+
+export const count = z.int().positive();
+/** transformers 4 took any value for a switch, and so do older files. */
+export const onOrOff = z.union([z.boolean(), z.literal([0, 1, null]).transform(Boolean)]);
+
+/** The keys of a `config.json`, or the first one whose value Anneal cannot run. */
+export function parseConfig<Keys>(
+  schema: z.ZodType<Keys>,
+  json: Record<string, unknown>,
+): Keys | { unsupported: string } {
+  const { data, error } = schema.safeParse(json);
+  if (!error) return data;
+  const key = String(error.issues[0].path[0]);
+  return { unsupported: `sets ${key} to ${JSON.stringify(json[key]).slice(0, 200)}` };
 }

@@ -32,7 +32,10 @@ export function readConfig(folder: string, stored?: StoredWeights): { config: Mo
     throw refusal(
       'unsupported-model',
       `The model in ${folder} is of the type "${json.model_type || 'unknown'}"${className}.`,
-      `Anneal runs models of the ${all.map(({ label }) => label).join(' or ')} architecture.`,
+      `Anneal runs models of the ${all
+        .map(({ label }) => label)
+        .join(', ')
+        .replace(/, (?=[^,]*$)/, ' or ')} architecture.`,
     );
   }
   const result = architecture.huggingFace.readConfig(json, stored);

@@ -2,10 +2,16 @@
 import { z } from 'zod';
 import type { Layers } from '../nn/layers.ts';
 import { sizeOf, type Dimensions, type Inputs, type Parameter } from '../nn/network.ts';
-import { normals } from '../nn/random.ts';
 import type { Traced } from '../nn/tape.ts';
 import { activate, ACTIVATIONS, type Activation } from './activations.ts';
-import type { Architecture, StoredWeights } from './architecture.ts';
+import {
+  count,
+  freshWeight,
+  onOrOff,
+  parseConfig,
+  type Architecture,
+  type StoredWeights,
+} from './architecture.ts';
 
 export interface Gpt2Config extends Dimensions {
   architecture: 'gpt2';
@@ -20,7 +26,6 @@ export interface Gpt2Config extends Dimensions {
 }
 
 const OWN_HEAD = 'lm_head.weight';
-const DEVIATION = 0.02;
 
 const headOf = ({ tiedHead }: Gpt2Config): string => (tiedHead ? 'wte.weight' : OWN_HEAD);
 
@@ -28,17 +33,17 @@ const headOf = ({ tiedHead }: Gpt2Config): string => (tiedHead ? 'wte.weight' : 
 function parametersOf(config: Gpt2Config): Parameter[] {
   const { vocabSize, blockSize, nEmbd, nInner } = config;
   const parameters: Parameter[] = [];
-  const add = (name: string, shape: number[], group: Parameter['group']) =>
-    parameters.push({ name, shape, size: sizeOf(shape), group });
-  const addLayer = (name: string, shape: number[]) => {
-    add(`${name}.weight`, shape, shape.length === 2 ? 'matrix' : 'vector');
+  const add = (name: string, shape: number[], group: Parameter['group'], parts?: number) =>
+    parameters.push({ name, shape, size: sizeOf(shape), group, ...(parts && { parts }) });
+  const addLayer = (name: string, shape: number[], parts?: number) => {
+    add(`${name}.weight`, shape, shape.length === 2 ? 'matrix' : 'vector', parts);
     if (config.bias) add(`${name}.bias`, shape.slice(-1), 'vector');
   };
   add('wte.weight', [vocabSize, nEmbd], 'embedding');
   add('wpe.weight', [blockSize, nEmbd], 'embedding');
   for (let layer = 0; layer < config.nLayer; layer++) {
     addLayer(`h.${layer}.ln_1`, [nEmbd]);
-    addLayer(`h.${layer}.attn.c_attn`, [nEmbd, 3 * nEmbd]);
+    addLayer(`h.${layer}.attn.c_attn`, [nEmbd, 3 * nEmbd], 3);
     addLayer(`h.${layer}.attn.c_proj`, [nEmbd, nEmbd]);
     addLayer(`h.${layer}.ln_2`, [nEmbd]);
     addLayer(`h.${layer}.mlp.c_fc`, [nEmbd, nInner]);
@@ -81,9 +86,6 @@ function forward<T>(
   return norm(x, 'ln_f');
 }
 
-const count = z.int().positive();
-/** transformers 4 took any value for a switch, and so do older files. */
-const onOrOff = z.union([z.boolean(), z.literal([0, 1, null]).transform(Boolean)]);
 // The defaults are transformers' own, which leaves a key out when it has its default value.
 const jsonSchema = z.object({
   vocab_size: count.default(50257),
@@ -144,15 +146,8 @@ export const gpt2: Architecture<Gpt2Config> = {
     forward: (layers, weights, inputs) => forward(config, layers, weights, inputs),
   }),
 
-  /** Normal, and smaller where a layer feeds the residual. */
-  initialWeight({ nLayer }, { name, size, group }, uniform) {
-    if (group === 'vector') return new Float32Array(size).fill(name.endsWith('.bias') ? 0 : 1);
-    return normals(
-      size,
-      name.endsWith('c_proj.weight') ? DEVIATION / Math.sqrt(2 * nLayer) : DEVIATION,
-      uniform,
-    );
-  },
+  initialWeight: (config, parameter, uniform) =>
+    freshWeight(config, parameter, uniform, parameter.name.endsWith('c_proj.weight')),
 
   tokenTables: (config) => [...new Set(['wte.weight', headOf(config)])],
 
@@ -173,12 +168,8 @@ export const gpt2: Architecture<Gpt2Config> = {
     },
 
     readConfig(stated, stored) {
-      const usual = withUsualKeys(stated, stored);
-      const { data: json, error } = jsonSchema.safeParse(usual);
-      if (error) {
-        const key = String(error.issues[0].path[0]);
-        return { unsupported: `sets ${key} to ${JSON.stringify(usual[key])}` };
-      }
+      const json = parseConfig(jsonSchema, withUsualKeys(stated, stored));
+      if ('unsupported' in json) return json;
       if (stored?.shape(`h.${json.n_layer}.ln_1.weight`))
         return { mismatch: `the weights have more than ${json.n_layer} layers` };
       if (json.n_embd % json.n_head !== 0)

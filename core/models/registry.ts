@@ -3,10 +3,17 @@ import { byName, totalSize, type Network, type Weights } from '../nn/network.ts'
 import { STREAM, uniformStream } from '../nn/random.ts';
 import type { Architecture, Size } from './architecture.ts';
 import { gpt2, type Gpt2Config } from './gpt2.ts';
+import { llamaFamily } from './llama.ts';
+import type { LlamaConfig } from './llama-config.ts';
 
-export type ModelConfig = Gpt2Config;
+export type ModelConfig = Gpt2Config | LlamaConfig;
 
-export const ARCHITECTURES: Record<ModelConfig['architecture'], Architecture<ModelConfig>> = { gpt2 };
+export const ARCHITECTURES: Record<ModelConfig['architecture'], Architecture<ModelConfig>> = {
+  gpt2,
+  llama: llamaFamily('llama', 'Llama'),
+  qwen2: llamaFamily('qwen2', 'Qwen2'),
+  qwen3: llamaFamily('qwen3', 'Qwen3'),
+};
 
 export const architectureOf = (config: ModelConfig): Architecture<ModelConfig> =>
   ARCHITECTURES[config.architecture];
@@ -15,6 +22,10 @@ export const freshConfig = (size: Size, architecture: ModelConfig['architecture'
   ARCHITECTURES[architecture].freshConfig(size);
 
 export const networkOf = (config: ModelConfig): Network => architectureOf(config).network(config);
+
+/** The same model with a context of at most that length, unless it has a learned row for each position. */
+export const withContext = (config: ModelConfig, most: number): ModelConfig =>
+  config.architecture === 'gpt2' ? config : { ...config, blockSize: Math.min(config.blockSize, most) };
 
 export const parameterCount = (config: ModelConfig): number => totalSize(networkOf(config).parameters);
 

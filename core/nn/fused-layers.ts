@@ -1,5 +1,5 @@
 /** The layers on whichever fused kernels an engine has. `layers.ts` says what each computes, and the tests hold them to it. */
-import type { Mask } from './kernels.ts';
+import type { Kernels, Mask, Rotation } from './kernels.ts';
 import { Layers, type AttentionOptions } from './layers.ts';
 import { widthOf, type Traced } from './tape.ts';
 
@@ -20,13 +20,54 @@ export class FusedLayers<T> extends Layers<T> {
     table.grad = this.kernels.addRows(rows, ids, table.shape[0], table.grad);
   }
 
-  override layerNorm(x: Traced<T>, gain: Traced<T>, epsilon: number): Traced<T> {
-    if (!this.kernels.layerNorm) return super.layerNorm(x, gain, epsilon);
-    const { value, backward } = this.kernels.layerNorm(x.value, gain.value, epsilon);
+  override project(x: Traced<T>, weights: Traced<T>[]): Traced<T>[] {
+    if (!this.kernels.project) return super.project(x, weights);
+    const { values, backward } = this.kernels.project(
+      x.value,
+      weights.map(({ value }) => value),
+    );
+    const outputs = values.map((value, i): Traced<T> => ({ value, shape: [-1, weights[i].shape[0]] }));
+    this.onBackward(() => {
+      const [dx, ...sums] = backward(
+        outputs.map(({ grad }) => grad as T),
+        weights.map(({ grad }) => grad),
+      );
+      this.accumulate(x, dx);
+      weights.forEach((weight, i) => (weight.grad = sums[i]));
+    });
+    return outputs;
+  }
+
+  private norm(kernel: Kernels<T>['layerNorm'], x: Traced<T>, gain: Traced<T>, epsilon: number): Traced<T> {
+    const { value, backward } = kernel(x.value, gain.value, epsilon);
     return this.record(value, widthOf(x), (grad) => {
       const [dx, dGain] = backward(grad, x.grad);
       x.grad = dx;
       this.accumulate(gain, dGain);
+    });
+  }
+
+  override layerNorm(x: Traced<T>, gain: Traced<T>, epsilon: number): Traced<T> {
+    const { layerNorm } = this.kernels;
+    return layerNorm ? this.norm(layerNorm, x, gain, epsilon) : super.layerNorm(x, gain, epsilon);
+  }
+
+  override rmsNorm(x: Traced<T>, gain: Traced<T>, epsilon: number): Traced<T> {
+    const { rmsNorm } = this.kernels;
+    return rmsNorm ? this.norm(rmsNorm, x, gain, epsilon) : super.rmsNorm(x, gain, epsilon);
+  }
+
+  protected override turned(rows: T, width: number, rotation: Rotation<T>, direction: 1 | -1): T {
+    return this.kernels.rotate?.(rows, rotation, direction) ?? super.turned(rows, width, rotation, direction);
+  }
+
+  override swiGlu(gate: Traced<T>, up: Traced<T>): Traced<T> {
+    if (!this.kernels.swiGlu) return super.swiGlu(gate, up);
+    const { value, backward } = this.kernels.swiGlu(gate.value, up.value);
+    return this.record(value, widthOf(up), (grad) => {
+      const [dGate, dUp] = backward(grad);
+      this.accumulate(gate, dGate);
+      this.accumulate(up, dUp);
     });
   }
 
@@ -60,24 +101,28 @@ export class FusedLayers<T> extends Layers<T> {
     return parts;
   }
 
-  /** Parts of equal width as one tensor, with no copy if they were split from one. */
-  private joined(parts: Traced<T>[]): Traced<T> {
+  /** The tensor that `parts` were split from, or else the parts. */
+  private unsplit(parts: Traced<T>[]): Traced<T>[] {
     const source = this.wholes.get(parts[0]);
-    if (source?.parts.length === parts.length && parts.every((part, i) => part === source.parts[i]))
-      return source.whole;
-    const values = parts.map(({ value }) => value);
-    return this.record(this.ops.concat(values, 1), parts.length * widthOf(parts[0]), (grad) =>
-      this.ops.split(grad, parts.length, 1).forEach((each, i) => this.accumulate(parts[i], each)),
-    );
+    const isWhole =
+      source?.parts.length === parts.length && parts.every((part, i) => part === source.parts[i]);
+    return isWhole ? [source.whole] : parts;
   }
 
   override attention(q: Traced<T>, k: Traced<T>, v: Traced<T>, options: AttentionOptions): Traced<T> {
     const { sequences, training, cache } = this.pass;
     if (!this.kernels.attention || cache) return super.attention(q, k, v, options);
-    const qkv = this.joined([q, k, v]);
-    const shape = { ...options, sequences, mask: this.nextMask((length) => options.heads * length * length) };
-    const { value, backward } = this.kernels.attention(qkv.value, shape, training !== undefined);
-    return this.record(value, widthOf(q), (grad) => this.accumulate(qkv, backward(grad)));
+    const { heads, scale } = options;
+    const qkv = this.unsplit([q, k, v]);
+    const mask = this.nextMask((length) => heads * length * length);
+    const { value, backward } = this.kernels.attention(
+      qkv.map((each) => each.value),
+      { sequences, heads, scale, mask },
+      training !== undefined,
+    );
+    return this.record(value, widthOf(q), (grad) =>
+      backward(grad).forEach((each, i) => this.accumulate(qkv[i], each)),
+    );
   }
 
   override headLoss(x: Traced<T>, head: Traced<T>, targets: T): Traced<T> {

@@ -1,9 +1,9 @@
 /** The layers that architectures are built of, each with its backward rule, on any engine's primitives. */
-import type { Mask } from './kernels.ts';
+import type { Mask, Rotation } from './kernels.ts';
 import type { Ops } from './ops.ts';
 import { Tape, widthOf, type Traced } from './tape.ts';
 
-/** Of one layer: each [sequences, heads, tokens, head width]. */
+/** Of one layer: each [sequences, key-value heads, tokens, head width]. */
 export interface KeysAndValues<T> {
   keys: T;
   values: T;
@@ -34,6 +34,8 @@ export interface Pass<T> {
 
 export interface AttentionOptions {
   heads: number;
+  /** Each serves a group of neighbouring heads. Without it, every head has its own. */
+  keyValueHeads?: number;
   /** Of the scores. */
   scale: number;
 }
@@ -128,6 +130,11 @@ export class Layers<T> extends Tape<T> {
     });
   }
 
+  /** `x` through each of several weights that are [out, in], as PyTorch keeps them. */
+  project(x: Traced<T>, weights: Traced<T>[]): Traced<T>[] {
+    return weights.map((weight) => this.unembed(x, weight));
+  }
+
   /** `weight` is [in, out]. */
   linear(x: Traced<T>, weight: Traced<T>): Traced<T> {
     const { ops } = this;
@@ -148,6 +155,61 @@ export class Layers<T> extends Tape<T> {
       const alongNormal = ops.mul(normal, ops.meanLast(ops.mul(dNormal, normal)));
       const projected = ops.sub(ops.sub(dNormal, ops.meanLast(dNormal)), alongNormal);
       this.accumulate(x, ops.mul(projected, inverseDeviation));
+    });
+  }
+
+  /** RMSNorm (Zhang and Sennrich, 2019). A gain that is narrower than `x` applies to each head by itself. */
+  rmsNorm(x: Traced<T>, gain: Traced<T>, epsilon: number): Traced<T> {
+    const { ops } = this;
+    const toParts = (rows: T) => ops.reshape(rows, [-1, widthOf(gain)]);
+    const toRows = (parts: T) => ops.reshape(parts, [-1, widthOf(x)]);
+    const parts = toParts(x.value);
+    const inverseRms = ops.rsqrt(this.shifted(ops.meanLast(ops.square(parts)), epsilon));
+    const normal = ops.mul(parts, inverseRms);
+    return this.record(toRows(ops.mul(normal, gain.value)), widthOf(x), (grad) => {
+      const dy = toParts(grad);
+      this.accumulate(gain, ops.sumRows(ops.mul(dy, normal)));
+      const dNormal = ops.mul(dy, gain.value);
+      const alongNormal = ops.mul(normal, ops.meanLast(ops.mul(dNormal, normal)));
+      this.accumulate(x, toRows(ops.mul(ops.sub(dNormal, alongNormal), inverseRms)));
+    });
+  }
+
+  /** The angles of rotary positions (Su et al., 2021): each token's position times each frequency. */
+  rotation(positions: T, frequencies: number[]): Rotation<T> {
+    const { ops } = this;
+    const angles = ops.mul(ops.reshape(ops.toFloat(positions), [-1, 1, 1]), ops.vector(frequencies));
+    return { cos: ops.cos(angles), sin: ops.sin(angles), pairs: frequencies.length };
+  }
+
+  /** Turns each head of `x`. An element of a head's first half is paired with the same one of its second half. */
+  rotate(x: Traced<T>, rotation: Rotation<T>): Traced<T> {
+    const width = widthOf(x);
+    return this.record(this.turned(x.value, width, rotation, 1), width, (grad) =>
+      this.accumulate(x, this.turned(grad, width, rotation, -1)),
+    );
+  }
+
+  protected turned(rows: T, width: number, { cos, sin, pairs }: Rotation<T>, direction: 1 | -1): T {
+    const { ops } = this;
+    const [a, b] = ops.split(ops.reshape(rows, [-1, width / (2 * pairs), 2 * pairs]), 2, 2);
+    const signed = direction === 1 ? sin : this.scaled(sin, -1);
+    const halves = [
+      ops.sub(ops.mul(a, cos), ops.mul(b, signed)),
+      ops.add(ops.mul(b, cos), ops.mul(a, signed)),
+    ];
+    return ops.reshape(ops.concat(halves, 2), [-1, width]);
+  }
+
+  /** SwiGLU (Shazeer, 2020): gate × σ(gate) × up. */
+  swiGlu(gate: Traced<T>, up: Traced<T>): Traced<T> {
+    const { ops } = this;
+    const open = ops.sigmoid(gate.value);
+    const silu = ops.mul(gate.value, open);
+    return this.record(ops.mul(silu, up.value), widthOf(up), (grad) => {
+      const slope = ops.add(ops.mul(silu, ops.sub(ops.scalar(1), open)), open);
+      this.accumulate(gate, ops.mul(ops.mul(grad, up.value), slope));
+      this.accumulate(up, ops.mul(grad, silu));
     });
   }
 
@@ -193,38 +255,46 @@ export class Layers<T> extends Tape<T> {
     return this.record(ops.mul(x.value, mask), widthOf(x), (grad) => this.accumulate(x, ops.mul(grad, mask)));
   }
 
-  /** Causal multi-head attention. `q`, `k` and `v` are each [rows, heads × head width]. */
-  attention(q: Traced<T>, k: Traced<T>, v: Traced<T>, { heads, scale }: AttentionOptions): Traced<T> {
+  /** Causal attention. `q` is [rows, heads × head width], and `k` and `v` are [rows, key-value heads × head width]. */
+  attention(q: Traced<T>, k: Traced<T>, v: Traced<T>, options: AttentionOptions): Traced<T> {
     const { ops } = this;
     const { sequences, cache } = this.pass;
-    const width = widthOf(q);
-    // [rows, heads × head width] ↔ [sequences, heads, tokens, head width]
-    const toHeads = (x: T) =>
-      ops.transpose(ops.reshape(x, [sequences, -1, heads, width / heads]), [0, 2, 1, 3]);
-    const toRows = (x: T) => ops.reshape(ops.transpose(x, [0, 2, 1, 3]), [-1, width]);
+    const { heads, keyValueHeads = heads, scale } = options;
+    const [width, headWidth, group] = [widthOf(q), widthOf(q) / heads, heads / keyValueHeads];
+    // [rows, count × head width] ↔ [sequences, count, tokens, head width]
+    const toHeads = (x: T, count: number) =>
+      ops.transpose(ops.reshape(x, [sequences, -1, count, headWidth]), [0, 2, 1, 3]);
+    const toRows = (x: T, count: number) =>
+      ops.reshape(ops.transpose(x, [0, 2, 1, 3]), [-1, count * headWidth]);
+    // The heads of a group go end to end, as if they were more tokens of one head. So no key is copied.
+    const regrouped = (x: T, count: number) =>
+      group > 1 ? ops.reshape(x, [sequences, count, -1, headWidth]) : x;
+    const toGroups = (x: T) => regrouped(toHeads(x, heads), keyValueHeads);
+    const fromGroups = (x: T) => toRows(regrouped(x, heads), heads);
+    const causal = group > 1 ? ops.concat(Array<T>(group).fill(this.pass.mask), 0) : this.pass.mask;
 
-    const queries = this.scaled(toHeads(q.value), scale);
-    const fresh = { keys: toHeads(k.value), values: toHeads(v.value) };
+    const queries = this.scaled(toGroups(q.value), scale);
+    const fresh = { keys: toHeads(k.value, keyValueHeads), values: toHeads(v.value, keyValueHeads) };
     const { keys, values } = cache ? cache(this.layersCached++, fresh) : fresh;
-    const weights = ops.softmax(ops.add(ops.batchMatMul(queries, keys, 'b'), this.pass.mask));
-    const mask = this.drawMask((length) => [sequences, heads, length, length]);
+    const weights = ops.softmax(ops.add(ops.batchMatMul(queries, keys, 'b'), causal));
+    const mask = this.drawMask((length) => [sequences, keyValueHeads, group * length, length]);
     const kept = mask === undefined ? weights : ops.mul(weights, mask);
     const mixed = ops.batchMatMul(kept, values);
 
-    return this.record(toRows(mixed), width, (grad) => {
-      const dMixed = toHeads(grad);
+    return this.record(fromGroups(mixed), width, (grad) => {
+      const dMixed = toGroups(grad);
       const dKept = ops.batchMatMul(dMixed, values, 'b');
       const dWeights = mask === undefined ? dKept : ops.mul(dKept, mask);
       // Softmax needs Σ dWeights × weights per row, which equals this far smaller sum.
       const rowSums = ops.sumLast(ops.mul(dMixed, mixed));
       const dScores = ops.mul(ops.sub(dWeights, rowSums), weights);
-      this.accumulate(q, toRows(this.scaled(ops.batchMatMul(dScores, keys), scale)));
-      this.accumulate(k, toRows(ops.batchMatMul(dScores, queries, 'a')));
-      this.accumulate(v, toRows(ops.batchMatMul(kept, dMixed, 'a')));
+      this.accumulate(q, fromGroups(this.scaled(ops.batchMatMul(dScores, keys), scale)));
+      this.accumulate(k, toRows(ops.batchMatMul(dScores, queries, 'a'), keyValueHeads));
+      this.accumulate(v, toRows(ops.batchMatMul(kept, dMixed, 'a'), keyValueHeads));
     });
   }
 
-  /** The loss of each row in nats, [rows, 1], from the last hidden state. */
+  /** The loss of each row in nats, [rows, 1], from the last hidden state. It is 0 where the target is negative. */
   headLoss(x: Traced<T>, head: Traced<T>, targets: T): Traced<T> {
     return this.crossEntropy(this.unembed(x, head), targets);
   }
@@ -234,7 +304,7 @@ export class Layers<T> extends Tape<T> {
     const logProbabilities = ops.logSoftmax(logits.value);
     const wanted = ops.oneHot(targets, widthOf(logits));
     return this.record(this.scaled(ops.sumLast(ops.mul(logProbabilities, wanted)), -1), 1, () => {
-      const slopes = ops.sub(ops.exp(logProbabilities), wanted);
+      const slopes = ops.sub(ops.mul(ops.exp(logProbabilities), ops.sumLast(wanted)), wanted);
       this.accumulate(logits, this.scaled(slopes, this.pass.training?.share ?? 0));
     });
   }

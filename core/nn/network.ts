@@ -11,6 +11,8 @@ export interface TensorShape {
 export interface Parameter extends TensorShape {
   /** Optimizers treat these differently. An untied head counts as an embedding. */
   group: 'embedding' | 'matrix' | 'vector';
+  /** How many matrices lie side by side in it, such as q, k and v, if several do. */
+  parts?: number;
 }
 
 /** One array per tensor, by name: weights, gradients, or an optimizer's state. */
@@ -52,9 +54,9 @@ export const sizeOf = (shape: number[]): number => shape.reduce((product, side) 
 export const totalSize = (tensors: TensorShape[]): number => tensors.reduce((sum, { size }) => sum + size, 0);
 
 /** Of a training step's matrix products, for each token. Attention counts for the half that the causal mask leaves. */
-export function tokenFlops({ parameters, head, cache }: Network, length: number): number {
+export function tokenFlops({ parameters, head, cache, config }: Network, length: number): number {
   const multiplied = totalSize(parameters.filter(({ name, group }) => group === 'matrix' || name === head));
-  return 6 * (multiplied + cache.layers * length * cache.heads * cache.headWidth);
+  return 6 * (multiplied + cache.layers * length * config.nHead * cache.headWidth);
 }
 
 export function byName<Named extends { name: string }, T>(

@@ -1,5 +1,5 @@
 /** What an optimizer gives the step: the names of its state, and its update over the primitives. */
-import type { Kernels } from '../nn/kernels.ts';
+import type { Kernels, UpdateNumbers } from '../nn/kernels.ts';
 import type { Parameter, TensorShape, Weights } from '../nn/network.ts';
 import type { Ops } from '../nn/ops.ts';
 
@@ -13,10 +13,9 @@ export interface Update {
 /** A parameter's weight, and its state under the names of the optimizer's slots. */
 export type ParameterState<T> = { weight: T } & Record<string, T>;
 
-export interface Clipping {
-  maxNorm: number;
-  /** Added to the norm before dividing by it. */
-  normGuard: number;
+export interface Updated<T> {
+  parameter: Parameter;
+  current: ParameterState<T>;
 }
 
 export interface Optimizer<Scalar extends string = string> {
@@ -26,19 +25,20 @@ export interface Optimizer<Scalar extends string = string> {
   scalarNames: readonly Scalar[];
   /** For update number `updates`, from 1. */
   scalars(update: Update, updates: number): Record<Scalar, number>;
+  /** Parameters with the same key are updated together. Without one, a parameter is updated alone. */
+  groupKey?(parameter: Parameter): string | undefined;
+  /** The next state of each parameter of one group. */
   update<T>(
     ops: Ops<T>,
-    parameter: Parameter,
-    current: ParameterState<T>,
-    gradient: T,
+    group: (Updated<T> & { gradient: T })[],
     scalars: Record<Scalar, T>,
-  ): ParameterState<T>;
+  ): ParameterState<T>[];
   /** Clipping and every update in place, if `kernels` has one for that. It returns the norm before clipping. */
   fused?<T>(
     kernels: Partial<Kernels<T>>,
-    all: { parameter: Parameter; current: ParameterState<T>; gradients: T[] }[],
+    all: (Updated<T> & { gradients: T[] })[],
     scalars: Record<Scalar, T>,
-    clipping: Clipping,
+    clipping: UpdateNumbers<T>['clipping'],
   ): T | undefined;
 }
 

@@ -1,17 +1,20 @@
 // A Node addon that gives TensorFlow the fused ops for the CPU. core/engines/tensorflow/fused-ops.ts puts them into
 // graphs, and is the other half of each op's order of inputs and attributes.
+//
+// A run that an earlier version began is resumed by that version's code, which calls these ops. So an op is never
+// removed, and keeps its arguments.
 #include <node_api.h>
 #include <optional>
-#include "adamw.h"
 #include "attention.h"
 #include "rowwise.h"
 #include "tensorflow.h"
+#include "update.h"
 
 namespace {
 
-void requireIds(Tensor ids, long count, long limit) {
+void requireIds(Tensor ids, long count, long limit, long least = 0) {
   const int32_t* first = ids.ints();
-  const auto known = [=](int32_t id) { return id >= 0 && id < limit; };
+  const auto known = [=](int32_t id) { return id >= least && id < limit; };
   require(ids.size() == count && std::all_of(first, first + count, known), "A token is outside the vocabulary.");
 }
 
@@ -38,19 +41,45 @@ void scatterAddOp(Call& call) {
   scatterAdd(rows.rows(), width, rows.floats(), ids.ints(), table);
 }
 
-// x, gain → y, moments. floats: epsilon.
+// x, gain → y, moments. floats: epsilon. A row of x may be several times as wide as the gain.
+template <bool CENTERED>
 void layerNormOp(Call& call) {
-  const Tensor x = call.input(0);
-  layerNorm(call.threads, x.rows(), x.columns(), call.floats[0], x.floats(), call.input(1).floats(),
-            call.allocate(0, {x.rows(), x.columns()}), call.allocate(1, {x.rows(), 2}));
+  const Tensor x = call.input(0), gain = call.input(1);
+  const long rows = x.size() / gain.size();
+  layerNorm<CENTERED>(call.threads, rows, gain.size(), call.floats[0], x.floats(), gain.floats(),
+                      call.allocate(0, {x.rows(), x.columns()}), call.allocate(1, {rows, 2}));
 }
 
 // x, gain, moments, dy, and perhaps x's gradient so far → dx, dGain
+template <bool CENTERED>
 void layerNormBackwardOp(Call& call) {
-  const Tensor x = call.input(0);
-  layerNormBackward(call.threads, x.rows(), x.columns(), x.floats(), call.input(1).floats(), call.input(2).floats(),
-                    call.input(3).floats(), call.inputs() > 4 ? call.input(4).floats() : nullptr,
-                    call.allocate(0, {x.rows(), x.columns()}), call.allocate(1, {x.columns()}));
+  const Tensor x = call.input(0), gain = call.input(1);
+  layerNormBackward<CENTERED>(call.threads, x.size() / gain.size(), gain.size(), x.floats(), gain.floats(),
+                              call.input(2).floats(), call.input(3).floats(),
+                              call.inputs() > 4 ? call.input(4).floats() : nullptr,
+                              call.allocate(0, {x.rows(), x.columns()}), call.allocate(1, {gain.size()}));
+}
+
+// x, cos, sin → y. floats: the direction.
+void rotateOp(Call& call) {
+  const Tensor x = call.input(0), cos = call.input(1);
+  rotate(call.threads, x.rows(), x.columns(), cos.size() / x.rows(), call.floats[0], x.floats(), cos.floats(),
+         call.input(2).floats(), call.allocate(0, {x.rows(), x.columns()}));
+}
+
+// gate, up → y
+void swiGluOp(Call& call) {
+  const Tensor gate = call.input(0);
+  swiGlu(call.threads, gate.rows(), gate.columns(), gate.floats(), call.input(1).floats(),
+         call.allocate(0, {gate.rows(), gate.columns()}));
+}
+
+// gate, up, dy → dGate, dUp
+void swiGluBackwardOp(Call& call) {
+  const Tensor gate = call.input(0);
+  const long rows = gate.rows(), width = gate.columns();
+  swiGluBackward(call.threads, rows, width, gate.floats(), call.input(1).floats(), call.input(2).floats(),
+                 call.allocate(0, {rows, width}), call.allocate(1, {rows, width}));
 }
 
 // x → y, and the slopes in x's place. ints: whether it is the tanh form.
@@ -63,7 +92,7 @@ void geluOp(Call& call) {
 // logits, targets → losses, and their gradients in the logits' place. floats: each loss's weight.
 void crossEntropyOp(Call& call) {
   const Tensor logits = call.input(0), targets = call.input(1);
-  requireIds(targets, logits.rows(), logits.columns());
+  requireIds(targets, logits.rows(), logits.columns(), -1);
   crossEntropy(call.threads, logits.rows(), logits.columns(), call.reuse(1, logits), targets.ints(), call.floats[0],
                call.allocate(0, {logits.rows(), 1}));
 }
@@ -84,33 +113,74 @@ void dropoutOp(Call& call) {
           call.inputs() > 2 ? call.input(1).floats() : nullptr, call.allocate(0, {x.rows(), x.columns()}));
 }
 
+// q, k and v come as PARTS tensors: three, or one that has them side by side. `data` gives the memory of each.
+template <int PARTS, class Data>
+Qkv qkvOf(Call& call, Data data) {
+  const auto part = [&](int index) { return Result{data(index), call.input(index).columns(), false}; };
+  const Result first = part(0);
+  if (PARTS == 3) return {first, part(1), part(2)};
+  return {first, first.from(0, first.rowStride / 3), first.from(0, first.rowStride / 3 * 2)};
+}
+
 // ints: sequences, heads. floats: the scale of the scores.
-Attention attentionOf(Call& call, Tensor qkv, std::optional<Dropout>& mask) {
-  const long sequences = call.ints[0], heads = call.ints[1];
+template <int PARTS>
+Attention attentionOf(Call& call, std::optional<Dropout>& mask) {
+  const Tensor q = call.input(0);
+  const long sequences = call.ints[0], heads = call.ints[1], headWidth = q.columns() * PARTS / 3 / heads;
+  const long keyValueHeads = PARTS == 3 ? call.input(1).columns() / headWidth : heads;
   if (call.ints.size() > 2) mask = dropoutOf(call);
-  return {sequences, qkv.rows() / sequences, heads, qkv.columns() / 3 / heads, call.floats[0], mask ? &*mask : nullptr};
+  return {sequences, q.rows() / sequences, heads, keyValueHeads, headWidth, call.floats[0], mask ? &*mask : nullptr};
 }
 
 // qkv → output, and if a second is asked for, what the gradient needs
+template <int PARTS>
 void attentionOp(Call& call) {
-  const Tensor qkv = call.input(0);
   std::optional<Dropout> mask;
-  const Attention attention = attentionOf(call, qkv, mask);
-  attention.forward(call.threads, qkv.floats(), call.allocate(0, {qkv.rows(), attention.width()}),
+  const Attention attention = attentionOf<PARTS>(call, mask);
+  attention.forward(call.threads, qkvOf<PARTS>(call, [&](int index) { return call.input(index).floats(); }),
+                    call.allocate(0, {call.input(0).rows(), attention.width()}),
                     call.outputs() > 1 ? call.allocate(1, {attention.savedSize()}) : nullptr);
 }
 
 // qkv, output, saved, dOutput → dQkv
+template <int PARTS>
 void attentionBackwardOp(Call& call) {
-  const Tensor qkv = call.input(0);
   std::optional<Dropout> mask;
-  attentionOf(call, qkv, mask)
-      .backward(call.threads, qkv.floats(), call.input(1).floats(), call.input(2).floats(), call.input(3).floats(),
-                call.allocate(0, {qkv.rows(), qkv.columns()}));
+  const auto given = [&](int index) { return call.input(index).floats(); };
+  const auto fresh = [&](int index) {
+    const Tensor like = call.input(index);
+    return call.allocate(index, {like.rows(), like.columns()});
+  };
+  attentionOf<PARTS>(call, mask).backward(call.threads, qkvOf<PARTS>(call, given), given(PARTS), given(PARTS + 1),
+                                          given(PARTS + 2), qkvOf<PARTS>(call, fresh));
 }
 
-// keep, stepSize, epsilon, beta2; then for each parameter its weight, m, v and each lane's gradient → the norm.
-// ints: whether each parameter decays. floats: beta1, the largest norm, the norm's guard.
+// keep, stepSize, epsilon, beta2, gradientScale, and with Muon its rate; then for each parameter its weight, its m and v
+// or its momentum, and each lane's gradient → the norm.
+// ints: lanes, and Muon's iterations or 0; then for each parameter whether it decays, and Muon's parts or 0.
+// floats: beta1, the largest norm, the norm's guard; with Muon its momentum, its norm's guard, and a, b and c.
+void updateOp(Call& call) {
+  int at = 0;
+  const auto next = [&] { return call.input(at++).floats(); };
+  const auto& floats = call.floats;
+  Update update{*next(), *next(), *next(), *next(), floats[0], floats[1], floats[2], *next()};
+  if (call.ints[1] > 0) {
+    update.rate = *next(), update.momentum = floats[3];
+    update.newtonSchulz = {call.ints[1], floats[4], floats[5], floats[6], floats[7]};
+  }
+  std::vector<Parameter> parameters;
+  for (size_t index = 2; index < call.ints.size(); index += 2) {
+    const Tensor weight = call.input(at);
+    const long parts = call.ints[index + 1];
+    parameters.push_back(
+        {weight.size(), call.ints[index] != 0, next(), next(), parts ? nullptr : next(), {}, weight.rows(), parts});
+    for (int lane = 0; lane < call.ints[0]; lane++) parameters.back().gradients.push_back(next());
+  }
+  *call.allocate(0, {}) = clipAndUpdate(call.threads, parameters, update);
+}
+
+// For earlier versions. keep, stepSize, epsilon, beta2; then for each parameter its weight, m, v and each lane's
+// gradient → the norm. ints: whether each parameter decays. floats: beta1, the largest norm, the norm's guard.
 void adamWOp(Call& call) {
   const int SCALARS = 4, count = call.ints.size(), each = (call.inputs() - SCALARS) / count;
   const auto floats = [&](int index) { return call.input(index).floats(); };
@@ -120,7 +190,7 @@ void adamWOp(Call& call) {
     for (int lane = 3; lane < each; lane++) parameters.back().gradients.push_back(floats(at + lane));
   }
   const Update update{*floats(0), *floats(1), *floats(2), *floats(3), call.floats[0], call.floats[1], call.floats[2]};
-  *call.allocate(0, {}) = adamW(call.threads, parameters, update);
+  *call.allocate(0, {}) = clipAndUpdate(call.threads, parameters, update);
 }
 
 napi_value defineOps(napi_env env, napi_callback_info) {
@@ -129,13 +199,21 @@ napi_value defineOps(napi_env env, napi_callback_info) {
     std::call_once(once, [] {
       defineOp<matMulOp>("AnnealMatMul");
       defineOp<scatterAddOp>("AnnealScatterAdd");
-      defineOp<layerNormOp>("AnnealLayerNorm");
-      defineOp<layerNormBackwardOp>("AnnealLayerNormBackward");
+      defineOp<layerNormOp<true>>("AnnealLayerNorm");
+      defineOp<layerNormBackwardOp<true>>("AnnealLayerNormBackward");
+      defineOp<layerNormOp<false>>("AnnealRmsNorm");
+      defineOp<layerNormBackwardOp<false>>("AnnealRmsNormBackward");
+      defineOp<rotateOp>("AnnealRotate");
+      defineOp<swiGluOp>("AnnealSwiGlu");
+      defineOp<swiGluBackwardOp>("AnnealSwiGluBackward");
       defineOp<geluOp>("AnnealGelu");
       defineOp<crossEntropyOp>("AnnealCrossEntropy");
       defineOp<dropoutOp>("AnnealDropout");
-      defineOp<attentionOp>("AnnealAttention");
-      defineOp<attentionBackwardOp>("AnnealAttentionBackward");
+      defineOp<attentionOp<1>>("AnnealAttention");
+      defineOp<attentionBackwardOp<1>>("AnnealAttentionBackward");
+      defineOp<attentionOp<3>>("AnnealGroupedAttention");
+      defineOp<attentionBackwardOp<3>>("AnnealGroupedAttentionBackward");
+      defineOp<updateOp>("AnnealUpdate", true);
       defineOp<adamWOp>("AnnealAdamW", true);
     });
   } catch (const std::exception& error) {

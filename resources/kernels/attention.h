@@ -1,12 +1,15 @@
-// Causal attention and its gradient, a head at a time. It reads the heads where they lie in [rows, 3 × width], and
+// Causal attention and its gradient, a head at a time. It reads the heads where they lie in the tokens' rows, and
 // computes only the half of the scores that the mask leaves.
 #pragma once
 #include <cmath>
 #include "dropout.h"
 #include "matmul.h"
 
+// q, k and v, or their gradients.
+using Qkv = std::array<Result, 3>;
+
 struct Attention {
-  long sequences, length, heads, headWidth;
+  long sequences, length, heads, keyValueHeads, headWidth;
   float scale;
   const Dropout* dropout;  // Null for none.
 
@@ -23,13 +26,22 @@ struct Attention {
   // Of a scratch row: room for zeros past the diagonal, and not a power of two, which would crowd the cache.
   long scoreStride() const { return roundUp(length + TILE_ROWS, 2 * WIDTH) + WIDTH; }
 
+  // Where a head starts, in q and the output and in k and v. `member` counts the heads that share those k and v.
+  struct Head {
+    long item, member, row, column, keyColumn;
+    Result of(const Qkv& all, int part) const { return all[part].from(row, part == 0 ? column : keyColumn); }
+    Matrix read(const Qkv& all, int part) const { return {of(all, part).data, all[part].rowStride, 1}; }
+  };
+
+  // A group stays on one thread, since its heads add to the same gradients.
   template <class Body>
   void eachHead(int threads, Body body) const {
-    parallel(threads, sequences * heads, length * length * (1 + headWidth / 8.0), [&](long first, long end) {
-      for (long item = first; item < end; item++) {
-        const long sequence = item / heads, head = item % heads;
-        const long firstRow = sequence * length, firstColumn = head * headWidth;
-        body(item, firstRow * 3 * width() + firstColumn, firstRow * width() + firstColumn);
+    const long group = heads / keyValueHeads;
+    const double cost = group * length * length * (1 + headWidth / 8.0);
+    parallel(threads, sequences * keyValueHeads, cost, [&](long first, long end) {
+      for (long item = first * group; item < end * group; item++) {
+        const long head = item % heads;
+        body(Head{item, head % group, item / heads * length, head * headWidth, head / group * headWidth});
       }
     });
   }
@@ -66,10 +78,11 @@ struct Attention {
   }
 
   // `saved` may be null.
-  void forward(int threads, const float* qkv, float* output, float* saved) const {
-    eachHead(threads, [&](long item, long inQkv, long inOutput) {
+  void forward(int threads, const Qkv& qkv, float* output, float* saved) const {
+    eachHead(threads, [&](Head head) {
       static thread_local Scratch keyScratch, valueScratch, scoreScratch;
-      const Matrix q{qkv + inQkv, 3 * width(), 1}, k = q.from(0, width()), v = k.from(0, width());
+      const long item = head.item, inOutput = head.row * width() + head.column;
+      const Matrix q = head.read(qkv, 0), k = head.read(qkv, 1), v = head.read(qkv, 2);
       const Packed keys = pack(k.transposed(), headWidth, length, keyScratch.reserve(packedSize(headWidth, length)));
       const Packed values = pack(v, length, headWidth, valueScratch.reserve(packedSize(length, headWidth)));
       const long stride = scoreStride();
@@ -98,15 +111,16 @@ struct Attention {
     clearBeyond(kept + padded), clearBeyond(grads + padded);
   }
 
-  void backward(int threads, const float* qkv, const float* output, const float* saved, const float* dOutput,
-                float* dQkv) const {
-    eachHead(threads, [&](long item, long inQkv, long inOutput) {
+  void backward(int threads, const Qkv& qkv, const float* output, const float* saved, const float* dOutput,
+                const Qkv& dQkv) const {
+    eachHead(threads, [&](Head head) {
       // Queries go a band at a time, so that the scratch stays in the cache however long the context is.
       const long BAND = 22 * TILE_ROWS, stride = scoreStride(), size = packedSize(length, headWidth);
       static thread_local Scratch packScratch, valueScratch, scoreScratch;
-      const Matrix q{qkv + inQkv, 3 * width(), 1}, k = q.from(0, width()), v = k.from(0, width());
+      const long item = head.item, inOutput = head.row * width() + head.column;
+      const Matrix q = head.read(qkv, 0), k = head.read(qkv, 1), v = head.read(qkv, 2);
       const Matrix mixed{output + inOutput, width(), 1}, dMixed{dOutput + inOutput, width(), 1};
-      const Result dQ{dQkv + inQkv, 3 * width(), false}, dK = dQ.from(0, width()), dV = dK.from(0, width());
+      const Result dQ = head.of(dQkv, 0), dK = head.of(dQkv, 1), dV = head.of(dQkv, 2);
       float* const panels = packScratch.reserve(3 * size);
       const Packed queries = pack(q, length, headWidth, panels), keys = pack(k, length, headWidth, panels + size);
       const Packed incoming = pack(dMixed, length, headWidth, panels + 2 * size);
@@ -132,7 +146,8 @@ struct Attention {
         for (long key = 0; key < bandEnd; key += TILE_ROWS) {
           const long count = std::min(TILE_ROWS, bandEnd - key), query = std::max(key, band);
           const long corner = (query - band) * stride + key;
-          const auto at = [&](Result grad) { return Result{grad.from(key, 0).data, grad.rowStride, key < band}; };
+          const bool add = key < band || head.member > 0;
+          const auto at = [&](Result grad) { return Result{grad.from(key, 0).data, grad.rowStride, add}; };
           strip(count, headWidth, bandEnd - query, {dScores + corner, 1, stride}, queries.fromRow(query), at(dK));
           strip(count, headWidth, bandEnd - query, {kept + corner, 1, stride}, incoming.fromRow(query), at(dV));
         }

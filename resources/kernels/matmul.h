@@ -41,7 +41,7 @@ typedef int32_t QuadOrder __attribute__((vector_size(16)));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, QuadOrder{__VA_ARGS__})
 #endif
 
-INLINE void transposeQuads(const float* from, long stride, float* to) {
+INLINE void transposeQuads(const float* from, long stride, float* to, long toStride = PANEL) {
   Quad a, b, c, d;
   std::memcpy(&a, from, 16), std::memcpy(&b, from + stride, 16);
   std::memcpy(&c, from + 2 * stride, 16), std::memcpy(&d, from + 3 * stride, 16);
@@ -49,8 +49,8 @@ INLINE void transposeQuads(const float* from, long stride, float* to) {
   Quad cdLow = SHUFFLE(c, d, 0, 4, 1, 5), cdHigh = SHUFFLE(c, d, 2, 6, 3, 7);
   a = SHUFFLE(abLow, cdLow, 0, 1, 4, 5), b = SHUFFLE(abLow, cdLow, 2, 3, 6, 7);
   c = SHUFFLE(abHigh, cdHigh, 0, 1, 4, 5), d = SHUFFLE(abHigh, cdHigh, 2, 3, 6, 7);
-  std::memcpy(to, &a, 16), std::memcpy(to + PANEL, &b, 16);
-  std::memcpy(to + 2 * PANEL, &c, 16), std::memcpy(to + 3 * PANEL, &d, 16);
+  std::memcpy(to, &a, 16), std::memcpy(to + toStride, &b, 16);
+  std::memcpy(to + 2 * toStride, &c, 16), std::memcpy(to + 3 * toStride, &d, 16);
 }
 
 inline Packed pack(Matrix b, long rows, long columns, float* to) {
@@ -154,7 +154,8 @@ inline long evenPart(long count, long most, long multiple) {
   return roundUp(divideUp(count, divideUp(count, most)), multiple);
 }
 
-inline void blockedProduct(long rows, long columns, long depth, Matrix a, Matrix b, Result c) {
+// With `lowerHalf`, most of what lies above the diagonal is left out.
+inline void blockedProduct(long rows, long columns, long depth, Matrix a, Matrix b, Result c, bool lowerHalf = false) {
   static thread_local Scratch aScratch, bScratch;
   const long blockDepth = evenPart(depth, BLOCK_DEPTH, 4);
   const long blockColumns = evenPart(columns, BLOCK_FLOATS / blockDepth, PANEL);
@@ -172,7 +173,8 @@ inline void blockedProduct(long rows, long columns, long depth, Matrix a, Matrix
         const Packed block = pack(b.from(k, left), deep, width, panels);
         for (long row = 0; row < height; row += TILE_ROWS) {
           const Matrix part = strips ? Matrix{strips + row * deep, 1, TILE_ROWS} : a.from(top + row, k);
-          strip(std::min(TILE_ROWS, height - row), width, deep, part, block, to.from(row, left));
+          const long wanted = lowerHalf ? std::min(width, roundUp(top + row + TILE_ROWS, WIDTH) - left) : width;
+          strip(std::min(TILE_ROWS, height - row), wanted, deep, part, block, to.from(row, left));
         }
       }
     }

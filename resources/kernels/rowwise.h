@@ -12,14 +12,15 @@ void eachRow(int threads, long rows, long width, Body body) {
   });
 }
 
-// `moments` gets each row's mean and inverse deviation.
-inline void layerNorm(int threads, long rows, long width, float epsilon, const float* input, const float* gain,
-                      float* output, float* moments) {
+// `moments` gets each row's mean and inverse deviation. Without CENTERED it is RMSNorm, which takes the mean as 0.
+template <bool CENTERED>
+void layerNorm(int threads, long rows, long width, float epsilon, const float* input, const float* gain,
+               float* output, float* moments) {
   eachRow(threads, rows, width, [=](long row) {
     const float* x = input + row * width;
     Vec total{}, squares{};
-    eachVector(width, [&](auto i) { total += i.get(x); });
-    const float mean = sum(total) / width;
+    if (CENTERED) eachVector(width, [&](auto i) { total += i.get(x); });
+    const float mean = CENTERED ? sum(total) / width : 0;
     eachVector(width, [&](auto i) {
       const Vec centered = i.get(x, mean) - mean;
       squares += centered * centered;
@@ -31,9 +32,9 @@ inline void layerNorm(int threads, long rows, long width, float epsilon, const f
 }
 
 // `earlier` is the gradient that the input already has, or null.
-inline void layerNormBackward(int threads, long rows, long width, const float* input, const float* gain,
-                              const float* moments, const float* dOutput, const float* earlier, float* dInput,
-                              float* dGain) {
+template <bool CENTERED>
+void layerNormBackward(int threads, long rows, long width, const float* input, const float* gain, const float* moments,
+                       const float* dOutput, const float* earlier, float* dInput, float* dGain) {
   const long GROUP = 32, groups = divideUp(rows, GROUP);
   static thread_local Scratch scratch;
   float* const partials = scratch.reserve(groups * width);
@@ -49,7 +50,7 @@ inline void layerNormBackward(int threads, long rows, long width, const float* i
         total += dNormal, along += dNormal * normal;
         i.set(partial, i.get(partial) + i.get(dy) * normal);
       });
-      const float shift = sum(total) / width, slope = sum(along) / width * inverse;
+      const float shift = CENTERED ? sum(total) / width : 0, slope = sum(along) / width * inverse;
       eachVector(width, [&](auto i) {
         const Vec dx = (i.get(dy) * i.get(gain) - shift - (i.get(x) - mean) * slope) * inverse;
         i.set(dInput + row * width, earlier ? dx + i.get(earlier + row * width) : dx);
@@ -60,6 +61,19 @@ inline void layerNormBackward(int threads, long rows, long width, const float* i
     Vec total{};
     for (long group = 0; group < groups; group++) total += i.get(partials + group * width);
     i.set(dGain, total);
+  });
+}
+
+// `cos` and `sin` are [rows, pairs]. With a `direction` of -1, it turns back.
+inline void rotate(int threads, long rows, long width, long pairs, float direction, const float* input,
+                   const float* cos, const float* sin, float* output) {
+  eachRow(threads, rows, width, [=](long row) {
+    for (long at = row * width; at < (row + 1) * width; at += 2 * pairs)
+      eachVector(pairs, [&](auto i) {
+        const Vec a = i.get(input + at), b = i.get(input + at + pairs);
+        const Vec along = i.get(cos + row * pairs), across = i.get(sin + row * pairs) * direction;
+        i.set(output + at, a * along - b * across), i.set(output + at + pairs, b * along + a * across);
+      });
   });
 }
 
@@ -86,6 +100,32 @@ INLINE Activated tanhGelu(Vec x) {
   return {x * gate, upper * lower * x * (squared * (3 * b) + a) + gate};
 }
 
+// x σ(x)
+INLINE Activated silu(Vec x) {
+  const Vec small = expNegative(-absolute(x)), upper = 1.0f / (small + 1.0f), lower = small * upper;
+  const Vec gate = x < 0.0f ? lower : upper;
+  return {x * gate, upper * lower * x + gate};
+}
+
+inline void swiGlu(int threads, long rows, long width, const float* gate, const float* up, float* output) {
+  eachRow(threads, rows, width, [=](long row) {
+    const long at = row * width;
+    eachVector(width, [&](auto i) { i.set(output + at, silu(i.get(gate + at)).value * i.get(up + at)); });
+  });
+}
+
+inline void swiGluBackward(int threads, long rows, long width, const float* gate, const float* up, const float* dOutput,
+                           float* dGate, float* dUp) {
+  eachRow(threads, rows, width, [=](long row) {
+    const long at = row * width;
+    eachVector(width, [&](auto i) {
+      const Activated opened = silu(i.get(gate + at));
+      const Vec dy = i.get(dOutput + at);
+      i.set(dGate + at, dy * i.get(up + at) * opened.slope), i.set(dUp + at, dy * opened.value);
+    });
+  });
+}
+
 // Replaces `values` by the slopes at them.
 template <Activated (*activate)(Vec)>
 void gelu(int threads, long rows, long width, float* values, float* output) {
@@ -98,11 +138,12 @@ void gelu(int threads, long rows, long width, float* values, float* output) {
   });
 }
 
-// Replaces each row of `logits` by the gradient of `weight` times its loss.
+// Replaces each row of `logits` by the gradient of `weight` times its loss. A negative target has no loss.
 inline void crossEntropy(int threads, long rows, long width, float* logits, const int32_t* targets, float weight,
                          float* losses) {
   eachRow(threads, rows, width, [=](long row) {
     float* const x = logits + row * width;
+    if (targets[row] < 0) return std::fill_n(x, width, 0.0f), void(losses[row] = 0);
     Vec most = splat(-INFINITY), total{};
     eachVector(width, [&](auto i) { most = larger(most, i.get(x, -INFINITY)); });
     const float top = largest(most), wanted = x[targets[row]] - top;

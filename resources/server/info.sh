@@ -34,6 +34,8 @@ for root in "${ANNEAL_RUNTIME:-}" "$anneal_work/runtime" "${XDG_DATA_HOME:-$HOME
   for ready in "$root"/*/ready; do
     # TensorFlow's CUDA build was once installed without CUDA's libraries.
     [[ $ready != *-cuda/ready || -e ${ready%/*}/env/lib/libcudnn.so.9 ]] || continue
+    # The installer adds today's kernels to a runtime that has only earlier ones.
+    [[ ! -e ${ready%/*}/tfjs_binding.node || -e ${ready%/*}/kernels2-base.node ]] || continue
     [[ -x ${ready%/*}/env/bin/node ]] && report runtime "${ready%/*}"
   done
 done

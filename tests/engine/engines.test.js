@@ -20,6 +20,7 @@ import {
   NATIVE,
   NOISE,
   OURS,
+  QWEN3,
   randomWeights,
   SHAPE,
   uniform,
@@ -36,6 +37,11 @@ const CONFIGS = [
   ['our model', OURS, 0.2],
   ['GPT-2, with biases and tanh', { ...ONE_LAYER, bias: true, activation: 'gelu_new' }, 0.2],
   ['a head of its own, and scores scaled by layer', { ...OURS, tiedHead: false, scaleByDepth: true }, 0],
+  [
+    'Qwen3, with grouped heads and every bias',
+    { ...QWEN3, biases: { qkv: true, output: true, mlp: true } },
+    0.2,
+  ],
 ];
 const gradientsOf = (model) => model.gradients(BATCH, NOISE);
 
@@ -207,10 +213,11 @@ test.each(OTHERS)(
       slots: ({ group }) => (group === 'matrix' ? ['momentum'] : []),
       scalarNames: ['rate'],
       scalars: ({ learningRate }) => ({ rate: 50 * learningRate }),
-      update(ops, { group }, current, gradient, { rate }) {
-        if (group !== 'matrix') return { weight: ops.sub(current.weight, ops.mul(gradient, rate)) };
+      update(ops, [{ parameter, current, gradient }], { rate }) {
+        if (parameter.group !== 'matrix')
+          return [{ weight: ops.sub(current.weight, ops.mul(gradient, rate)) }];
         const momentum = ops.add(ops.mul(current.momentum, ops.scalar(0.9)), gradient);
-        return { weight: ops.sub(current.weight, ops.mul(momentum, rate)), momentum };
+        return [{ weight: ops.sub(current.weight, ops.mul(momentum, rate)), momentum }];
       },
     };
     const given = {
@@ -254,7 +261,8 @@ test("the plain graph that TensorFlow's CUDA build is given steps and samples on
 });
 
 describe('the self-check', () => {
-  const figuresOf = (engine, method) => selfCheckValues(engine, { method, architecture: 'gpt2' });
+  const figuresOf = (engine, method) =>
+    selfCheckValues(engine, { method, architecture: 'gpt2', optimizer: 'adamw' });
 
   test.each([
     ['XLA', xlaOnTensorFlow, COMPILED],

@@ -4,26 +4,40 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runtimeName } from '../../core/engines/runtime/runtime.ts';
+import { KERNELS } from '../../core/engines/runtime/runtime.ts';
 import { sha256 } from '../../core/system/files.ts';
 import { ROOT } from '../support/anneal.js';
 import { engineOf } from '../support/engines.js';
-import { computeCase, LARGE_CASE, worstError } from '../support/kernel-case.js';
+import { computeCase, LARGE_CASE, LARGE_QWEN3, worstError } from '../support/kernel-case.js';
 
 const [fused, plain] = [await engineOf('native'), await engineOf('plain')];
 
 test('they agree at any size', async () => {
   const upTo = (max) => fc.integer({ min: 1, max });
-  const anyCase = fc.record({
+  const common = {
     vocabSize: fc.integer({ min: 2, max: 150 }),
     blockSize: upTo(150),
-    nHead: upTo(3),
-    headWidth: fc.integer({ min: 3, max: 70 }),
     sequences: upTo(3),
     dropout: fc.constantFrom(0, 0.3),
-    bias: fc.boolean(),
-    activation: fc.constantFrom('gelu', 'gelu_new'),
-  });
+    optimizer: fc.constantFrom('adamw', 'muon'),
+  };
+  const anyCase = fc.oneof(
+    fc.record({
+      ...common,
+      nHead: upTo(3),
+      headWidth: fc.integer({ min: 3, max: 70 }),
+      bias: fc.boolean(),
+      activation: fc.constantFrom('gelu', 'gelu_new'),
+    }),
+    fc.record({
+      ...common,
+      architecture: fc.constantFrom('llama', 'qwen2', 'qwen3'),
+      nHead: fc.constantFrom(2, 6),
+      nKvHead: fc.constantFrom(0, 1, 2),
+      headWidth: fc.integer({ min: 2, max: 20 }).map((pairs) => 2 * pairs),
+      nInner: upTo(100),
+    }),
+  );
   await fc.assert(
     fc.asyncProperty(anyCase, async (each) => {
       expect(worstError(await computeCase(fused, each), await computeCase(plain, each))).toBeLessThan(1e-4);
@@ -32,14 +46,14 @@ test('they agree at any size', async () => {
   );
 });
 
-test('they give the same bits on any number of threads', async () => {
-  const [one, many] = [
-    await computeCase(fused, LARGE_CASE),
-    await computeCase(fused, { ...LARGE_CASE, threads: 5 }),
-  ];
-  expect(worstError(many, one)).toBe(0);
-  expect(worstError(one, await computeCase(plain, LARGE_CASE))).toBeLessThan(1e-4);
-});
+test.each([LARGE_CASE, LARGE_QWEN3])(
+  'they give the same bits on any number of threads, case %#',
+  async (each) => {
+    const [one, many] = [await computeCase(fused, each), await computeCase(fused, { ...each, threads: 5 })];
+    expect(worstError(many, one)).toBe(0);
+    expect(worstError(one, await computeCase(plain, each))).toBeLessThan(1e-4);
+  },
+);
 
 test.runIf(process.arch === 'x64').each(['base', 'avx2'])(
   'their build for %s agrees too',
@@ -56,14 +70,13 @@ test('a token outside the vocabulary is an error, not a stray write', async () =
   await expect(computeCase(fused, { ...LARGE_CASE, stray: true })).rejects.toThrow(/outside the vocabulary/);
 });
 
-test("the runtime's name changes with them, or installed runtimes would keep the old ones", () => {
+test("their files' name changes with them, or installed runtimes would keep the old ones", () => {
   const folder = path.join(ROOT, 'resources/kernels');
   const sources = fs
     .readdirSync(folder)
     .sort()
     .map((name) => fs.readFileSync(path.join(folder, name)));
-  expect([runtimeName('cpu'), sha256(sources).slice(0, 12)]).toEqual([
-    'tf2.19.1-node24-2-cpu',
-    '948261542b0a',
-  ]);
+  expect([KERNELS, sha256(sources).slice(0, 12)]).toEqual(['kernels2', 'ee7dfe1154ca']);
+  for (const script of ['install-runtime.sh', 'server/info.sh'])
+    expect(fs.readFileSync(path.join(ROOT, 'resources', script), 'utf8')).toContain(KERNELS);
 });

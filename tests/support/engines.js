@@ -29,6 +29,10 @@ export const engineOf = (label) => (loaded[label] ??= LOADERS[label]());
 
 // Odd sizes, so that no mask fills its random blocks and the last micro-batch is a short one.
 export const OURS = freshConfig({ vocabSize: 11, blockSize: 7, nLayer: 2, nHead: 3, nEmbd: 9 });
+export const QWEN3 = {
+  ...freshConfig({ vocabSize: 11, blockSize: 7, nLayer: 1, nHead: 4, nKvHead: 2, nEmbd: 9 }, 'qwen3'),
+  ...{ headWidth: 6, nInner: 13, rotary: { base: 10 } },
+};
 export const SHAPE = {
   sequences: 5,
   length: 7,
@@ -41,7 +45,7 @@ export const UPDATE = { learningRate: 0.01, beta2: 0.95, weightDecay: 0.5 };
 export const uniform = uniformStream([7, 0]);
 export const randomWeights = ({ parameters }) =>
   byName(parameters, ({ name, size }) =>
-    Float32Array.from({ length: size }, () => uniform() - 0.5 + Number(/ln_.\.weight/.test(name))),
+    Float32Array.from({ length: size }, () => uniform() - 0.5 + Number(/(ln_.|norm)\.weight/.test(name))),
   );
 const randomTokens = () => Int32Array.from({ length: 35 }, () => Math.floor(uniform() * OURS.vocabSize));
 export const BATCH = { tokens: randomTokens(), targets: randomTokens() };

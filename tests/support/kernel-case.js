@@ -1,4 +1,5 @@
 /** One model's results on an engine. Run as a script, it prints how far the kernels are from the plain graph. */
+import { IGNORED } from '../../core/engines/interface/engine.ts';
 import { PLAIN } from '../../core/engines/interface/method.ts';
 import { openTrainable } from '../../core/engines/interface/model.ts';
 import { loadEngine } from '../../core/engines/registry.ts';
@@ -6,7 +7,7 @@ import { runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { byName } from '../../core/nn/network.ts';
 import { uniformStream } from '../../core/nn/random.ts';
-import { adamW } from '../../core/optim/adamw.ts';
+import { OPTIMIZERS } from '../../core/optim/registry.ts';
 
 export const LARGE_CASE = {
   vocabSize: 333,
@@ -17,11 +18,23 @@ export const LARGE_CASE = {
   dropout: 0.1,
 };
 
+export const LARGE_QWEN3 = {
+  ...LARGE_CASE,
+  architecture: 'qwen3',
+  optimizer: 'muon',
+  nHead: 4,
+  nKvHead: 2,
+  headWidth: 38,
+};
+
 export async function computeCase(
   engine,
-  { headWidth, sequences, dropout, threads = 1, stray = false, ...size },
+  { headWidth, sequences, dropout, threads = 1, stray = false, architecture, optimizer = 'adamw', ...size },
 ) {
-  const config = { ...freshConfig({ ...size, nLayer: 1, nEmbd: size.nHead * headWidth }), ...size };
+  const config = {
+    ...freshConfig({ ...size, nLayer: 1, nEmbd: size.nHead * headWidth }, architecture),
+    ...size,
+  };
   const uniform = uniformStream([3, 0]);
   const network = networkOf(config);
   const weights = byName(network.parameters, ({ size, shape }) =>
@@ -32,8 +45,9 @@ export async function computeCase(
   const length = config.blockSize;
   const tokens = () => Int32Array.from({ length: sequences * length }, () => uniform() * config.vocabSize);
   const batch = { tokens: tokens(), targets: stray ? tokens().fill(config.vocabSize) : tokens() };
+  if (length > 1) batch.targets[0] = IGNORED;
   const shape = { sequences, length, dropout, layout: { microBatch: 2, lanes: 1, threads } };
-  const model = openTrainable(engine, { network, optimizer: adamW, shape });
+  const model = openTrainable(engine, { network, optimizer: OPTIMIZERS[optimizer], shape });
   try {
     await model.load(weights);
     const sequence = model.startSequence();
@@ -43,8 +57,8 @@ export async function computeCase(
     sequence.dispose();
     const results = { sampled, losses: await model.losses(batch), logits: await model.logits(batch) };
     await model.step(batch, { seed: 1, step: 0 }, { learningRate: 0.01, beta2: 0.95, weightDecay: 0.1 });
-    // After one step, the first moment is a tenth of the clipped gradient.
-    return { ...results, ...(await model.read(model.slots.filter(({ name }) => name.startsWith('m.')))) };
+    // After one step, a first moment or a momentum is a share of the clipped gradient.
+    return { ...results, ...(await model.read(model.slots.filter(({ name }) => name.startsWith('m')))) };
   } finally {
     await model.dispose();
   }
@@ -62,5 +76,6 @@ export function worstError(found, expected) {
 if (process.argv[1] === import.meta.filename) {
   const choice = { name: 'native', runtime: runtimeName('cpu'), gpu: null };
   const [fused, plain] = [await loadEngine(choice), await loadEngine(choice, PLAIN)];
-  console.log(worstError(await computeCase(fused, LARGE_CASE), await computeCase(plain, LARGE_CASE)));
+  const errorOf = async (each) => worstError(await computeCase(fused, each), await computeCase(plain, each));
+  console.log(Math.max(await errorOf(LARGE_CASE), await errorOf(LARGE_QWEN3)));
 }

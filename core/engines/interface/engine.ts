@@ -3,11 +3,17 @@ import { totalSize, type Network, type TensorShape, type Weights } from '../../n
 import { stateTensors, type Optimizer } from '../../optim/optimizer.ts';
 import type { Layout } from './layout.ts';
 
-/** Sequences laid end to end. Each target is the token that follows its input. */
+/** The target of a token whose loss does not count, such as one of a chat's questions. Its loss is given as 0. */
+export const IGNORED = -1;
+
+/** Sequences laid end to end. Each target is the token that follows its input, or `IGNORED`. */
 export interface Batch {
   tokens: Int32Array;
   targets: Int32Array;
 }
+
+export const countedTokens = ({ targets }: Batch): number =>
+  targets.reduce((count, target) => count + Number(target !== IGNORED), 0);
 
 /** Fixed when a model is opened, because its graph or its programs are built for it. */
 export interface BatchShape {
@@ -52,7 +58,7 @@ export interface EngineModel {
   logits(batch: Batch): Promise<Float32Array>;
   /** The mean loss and its gradients. Changes nothing. */
   gradients(batch: Batch, noise: DropoutSeed): Promise<{ loss: number; gradients: Weights }>;
-  /** One optimizer step. `scalars` are in the order of the optimizer's `scalarNames`. */
+  /** One optimizer step. `scalars` are in the order of `stepScalarNames`. */
   step(batch: Batch, noise: DropoutSeed, scalars: Float32Array): Promise<StepResult>;
   /** Starts an empty sequence to sample from. A model has one at a time. */
   startSequence(): Sequence;

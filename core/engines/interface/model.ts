@@ -1,7 +1,17 @@
 /** A model on any engine, with its optimizer's count of updates. */
 import { byName, type TensorShape, type Weights } from '../../nn/network.ts';
 import { stateTensors, type OptimizerState, type Update } from '../../optim/optimizer.ts';
-import type { Batch, BatchShape, Engine, EngineModel, ModelSpec, DropoutSeed, StepResult } from './engine.ts';
+import {
+  countedTokens,
+  type Batch,
+  type BatchShape,
+  type Engine,
+  type EngineModel,
+  type ModelSpec,
+  type DropoutSeed,
+  type StepResult,
+} from './engine.ts';
+import { stepScalarNames } from './step.ts';
 
 export interface ModelState {
   weights: Weights;
@@ -16,6 +26,7 @@ export interface TrainableModel extends Model {
   slots: TensorShape[];
   /** Without a state, the optimizer starts afresh. */
   load(weights: Weights, optimizer?: OptimizerState | null): Promise<void>;
+  /** Its loss is the mean over the tokens that count. */
   step(batch: Batch, noise: DropoutSeed, update: Update): Promise<StepResult>;
   /** The state after the steps that were asked for so far. Later ones may be asked for before it is answered. */
   snapshot(): Promise<ModelState>;
@@ -36,13 +47,12 @@ export function openTrainable(engine: Engine, spec: Required<ModelSpec>): Traina
       await Promise.all([model.write(weights), model.write(state?.tensors ?? zeros())]);
     },
 
-    step(batch, noise, update) {
-      const scalars = optimizer.scalars(update, ++updates);
-      return model.step(
-        batch,
-        noise,
-        Float32Array.from(optimizer.scalarNames, (name) => scalars[name]),
-      );
+    async step(batch, noise, update) {
+      const gradientScale = batch.targets.length / Math.max(1, countedTokens(batch));
+      const scalars: Record<string, number> = { ...optimizer.scalars(update, ++updates), gradientScale };
+      const inputs = Float32Array.from(stepScalarNames(optimizer), (name) => scalars[name]);
+      const { loss, gradientNorm } = await model.step(batch, noise, inputs);
+      return { loss: loss * gradientScale, gradientNorm };
     },
 
     async snapshot() {

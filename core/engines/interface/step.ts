@@ -2,14 +2,15 @@
  * The training step, for every engine: micro-batches add to the gradients, which are then clipped by their global norm
  * and handed to the optimizer. An engine decides only where each micro-batch runs.
  */
+import { group } from 'd3-array';
 import type { Parameter } from '../../nn/network.ts';
 import type { Ops } from '../../nn/ops.ts';
 import { lossesAndGradients, type BoundNetwork, type LabelledInputs } from '../../nn/passes.ts';
-import { slotName, type Clipping, type Optimizer, type ParameterState } from '../../optim/optimizer.ts';
+import { slotName, type Optimizer, type ParameterState } from '../../optim/optimizer.ts';
 import type { BatchShape, ModelSpec } from './engine.ts';
 
 /** As in nanoGPT and PyTorch's `clip_grad_norm_`. */
-const CLIPPING: Clipping = { maxNorm: 1, normGuard: 1e-6 };
+const CLIPPING = { maxNorm: 1, normGuard: 1e-6 };
 
 /** Tensors by name: the weights, and the optimizer's state. */
 type State<T> = Record<string, T>;
@@ -25,8 +26,11 @@ export function accumulate<T>(
   return lossesAndGradients(model, inputs, training, sums);
 }
 
-const namedScalars = <T>({ scalarNames }: Optimizer, scalars: T[]): Record<string, T> =>
-  Object.fromEntries(scalarNames.map((name, index) => [name, scalars[index]]));
+/** A step's inputs besides its batch. `gradientScale` turns a mean over all tokens into one over those that count. */
+export const stepScalarNames = ({ scalarNames }: Optimizer): string[] => [...scalarNames, 'gradientScale'];
+
+const namedScalars = <T>(optimizer: Optimizer, scalars: T[]): Record<string, T> =>
+  Object.fromEntries(stepScalarNames(optimizer).map((name, index) => [name, scalars[index]]));
 
 function parameterState<T>(optimizer: Optimizer, parameter: Parameter, state: State<T>): ParameterState<T> {
   const slots = optimizer.slots(parameter).map((slot) => [slot, state[slotName(slot, parameter)]] as const);
@@ -45,21 +49,27 @@ export function clipAndUpdate<T>(
   const sumOfSquares = (x: T) => ops.reshape(ops.sumRows(ops.reshape(ops.square(x), [-1])), [1]);
   // One sum over a vector: a graph optimizer may reorder a chain of additions.
   const squares = parameters.map(({ name }) => scoped(() => ({ sum: sumOfSquares(gradients[name]) })).sum);
-  const norm = ops.sqrt(ops.sumRows(ops.concat(squares, 0)));
+  const named = namedScalars(optimizer, scalars);
+  const norm = ops.mul(ops.sqrt(ops.sumRows(ops.concat(squares, 0))), named.gradientScale);
   const allowed = ops.div(ops.scalar(CLIPPING.maxNorm), ops.add(norm, ops.scalar(CLIPPING.normGuard)));
-  const factor = ops.minimum(allowed, ops.scalar(1));
+  const factor = ops.mul(ops.minimum(allowed, ops.scalar(1)), named.gradientScale);
 
-  const updated: State<T> = {};
-  for (const parameter of parameters) {
-    const { weight, ...slots } = scoped(() => {
-      const clipped = ops.mul(gradients[parameter.name], factor);
-      const current = parameterState(optimizer, parameter, state);
-      return optimizer.update(ops, parameter, current, clipped, namedScalars(optimizer, scalars));
-    });
-    updated[parameter.name] = weight;
-    for (const [slot, value] of Object.entries(slots)) updated[slotName(slot, parameter)] = value;
+  function updateGroup(members: Parameter[]): State<T> {
+    const given = members.map((parameter) => ({
+      parameter,
+      current: parameterState(optimizer, parameter, state),
+      gradient: ops.mul(gradients[parameter.name], factor),
+    }));
+    const updated: State<T> = {};
+    for (const [index, { weight, ...slots }] of optimizer.update(ops, given, named).entries()) {
+      updated[members[index].name] = weight;
+      for (const [slot, value] of Object.entries(slots)) updated[slotName(slot, members[index])] = value;
+    }
+    return updated;
   }
-  return { norm, state: updated };
+  const groups = [...group(parameters, (each) => optimizer.groupKey?.(each) ?? each.name).values()];
+  const entries = groups.flatMap((members) => Object.entries(scoped(() => updateGroup(members))));
+  return { norm, state: Object.fromEntries(entries) };
 }
 
 /**
@@ -78,5 +88,6 @@ export function fusedClipAndUpdate<T>(
     current: parameterState(optimizer, parameter, state),
     gradients: parts.map((part) => part[parameter.name]),
   }));
-  return kernels && optimizer.fused?.(kernels, all, namedScalars(optimizer, scalars), CLIPPING);
+  const { gradientScale, ...own } = namedScalars(optimizer, scalars);
+  return kernels && optimizer.fused?.(kernels, all, own, { ...CLIPPING, gradientScale });
 }

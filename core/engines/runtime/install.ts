@@ -11,6 +11,7 @@ import { formatBytes } from '../../system/units.ts';
 import {
   describeSize,
   isInstalled,
+  lacksOnlyKernels,
   RUNTIMES,
   runtimeFiles,
   runtimeName,
@@ -144,7 +145,7 @@ export async function installRuntime(variant: RuntimeVariant, options: InstallOp
     );
   const files = runtimeFiles(name);
   // Marked ready with files missing: someone has deleted them.
-  if (fs.existsSync(files.ready) && !isInstalled(name)) remove(files.ready);
+  if (fs.existsSync(files.ready) && !lacksOnlyKernels(name)) remove(files.ready);
   const report = await runInstaller(name, variant, {}, options);
   if (isInstalled(name)) return name;
   throw report.failure(

@@ -11,8 +11,10 @@ export type RuntimeVariant = (typeof VARIANTS)[number];
 /** `node` is Node alone, for a server that runs other people's trainers. */
 export type ServerVariant = RuntimeVariant | 'node';
 
-/** It names the kernels too. Runs that are stored name their runtime, so one that changes must stay installable. */
+/** Runs that are stored name their runtime, so one that changes must stay installable. */
 const TENSORFLOW = 'tf2.19.1-node24-2';
+/** It changes with the kernels' sources, here and in two scripts. An installed runtime then gets the new ones added. */
+export const KERNELS = 'kernels2';
 
 /** What `resources/install-runtime.sh` installs. `npm run verify` holds the size of `cuda` on disk to the real one. */
 export const RUNTIMES: Record<
@@ -62,7 +64,7 @@ export function runtimeFiles(name: string) {
     // The system's Node would load an older C++ library than TensorFlow and XLA need.
     node: path.join(root, 'env', 'bin', 'node'),
     binding: path.join(root, 'tfjs_binding.node'),
-    kernels: (set: InstructionSet) => path.join(root, `kernels-${set}.node`),
+    kernels: (set: InstructionSet) => path.join(root, `${KERNELS}-${set}.node`),
     // It looks for its libraries four folders up.
     plugin: path.join(root, 'env/lib/python3.12/site-packages/jax_plugins/xla_cuda12/xla_cuda_plugin.so'),
     cudnn: path.join(root, 'env', 'lib', 'libcudnn.so.9'),
@@ -75,6 +77,13 @@ const allExist = (...files: string[]) => files.every((file) => fs.existsSync(fil
 export function hasTensorFlow(name: string): boolean {
   const { ready, node, binding, kernels } = runtimeFiles(name);
   return allExist(ready, node, binding, kernels('base'));
+}
+
+/** Whether all that it lacks is today's kernels, which take a compiler and no download. */
+export function lacksOnlyKernels(name: string): boolean {
+  const { ready, node, binding, kernels, cudnn } = runtimeFiles(name);
+  const hasCuda = name !== runtimeName('tensorflow-cuda') || allExist(cudnn);
+  return allExist(ready, node, binding) && hasCuda && !allExist(kernels('base'));
 }
 
 /** TensorFlow's CUDA build was once installed without CUDA's libraries. Such a folder is installed again. */

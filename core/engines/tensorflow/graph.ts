@@ -36,7 +36,7 @@ export const attribute = {
 // prettier-ignore
 const OUTPUT_ARGUMENT: Record<string, string> = {
   AddV2: 'z', Sub: 'z', Mul: 'z', GreaterEqual: 'z', RealDiv: 'z', Minimum: 'z',
-  Square: 'y', Sqrt: 'y', Rsqrt: 'y', Exp: 'y', Erf: 'y', Sigmoid: 'y', Transpose: 'y', Cast: 'y',
+  Square: 'y', Sqrt: 'y', Rsqrt: 'y', Exp: 'y', Erf: 'y', Sigmoid: 'y', Cos: 'y', Sin: 'y', Transpose: 'y', Cast: 'y',
   MatMul: 'product', Softmax: 'softmax', LogSoftmax: 'logsoftmax',
 };
 

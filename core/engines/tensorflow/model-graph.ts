@@ -15,7 +15,7 @@ import {
 import { modelState, type ModelSpec } from '../interface/engine.ts';
 import { divideBatch, type MicroBatch } from '../interface/layout.ts';
 import type { Method } from '../interface/method.ts';
-import { accumulate, clipAndUpdate, fusedClipAndUpdate } from '../interface/step.ts';
+import { accumulate, clipAndUpdate, fusedClipAndUpdate, stepScalarNames } from '../interface/step.ts';
 import { fusedOps } from './fused-ops.ts';
 import { attribute, FLOAT, Graph, INT32, type GraphFunction, type Scope, type GraphTensor } from './graph.ts';
 import { graphOps } from './graph-ops.ts';
@@ -137,7 +137,7 @@ function buildUpdate(build: Build, spec: Required<ModelSpec>, batch: ReturnType<
   const { graph, method, variables } = build;
   const { lanes, threads } = spec.shape.layout;
   const ops = opsFor(graph, { ...method, precision: 'fp32' }, lanes * threads);
-  const scalars = spec.optimizer.scalarNames.map(() => graph.placeholder(FLOAT, []));
+  const scalars = stepScalarNames(spec.optimizer).map(() => graph.placeholder(FLOAT, []));
   const unfused = () => {
     const { norm, state } = clipAndUpdate(ops, spec, variables.values, batch.gradients, scalars);
     return variables.assigning(state, norm);

@@ -3,7 +3,7 @@ import { byName } from '../../nn/network.ts';
 import { MASKED, tokenLogits, tokenLosses, type BoundNetwork, type LabelledInputs } from '../../nn/passes.ts';
 import { modelState, type ModelSpec } from '../interface/engine.ts';
 import type { Method } from '../interface/method.ts';
-import { accumulate, clipAndUpdate } from '../interface/step.ts';
+import { accumulate, clipAndUpdate, stepScalarNames } from '../interface/step.ts';
 import { withKernels } from './kernels.ts';
 import { stableHloOps } from './ops.ts';
 import { writeProgram, type Feed, type Program } from './program.ts';
@@ -101,7 +101,7 @@ function lossAndGradients(
 
 /** Feeds: tokens, targets, noise and the optimizer's scalars. Result: [loss, the gradient's norm]. */
 export function stepProgram(spec: Required<ModelSpec>, method: Method): Program {
-  const scalars: Feed = { type: 'f32', shape: [spec.optimizer.scalarNames.length] };
+  const scalars: Feed = { type: 'f32', shape: [stepScalarNames(spec.optimizer).length] };
   const signature = { updated: modelState(spec), feeds: [...batchFeeds(spec), NOISE, scalars] };
   return writeProgram('step', signature, (module, state, feeds) => {
     const model = bind(module, spec, method, state);

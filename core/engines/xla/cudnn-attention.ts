@@ -51,19 +51,23 @@ const rowMajor = ({ shape }: TensorType) => layoutText(range(shape.length).rever
 export function cudnnAttention(module: Module, ops: Ops<Value>): Kernels<Value>['attention'] {
   return (qkv, { sequences, heads, scale, mask }, training) => {
     if (mask) throw new Error("cuDNN's attention cannot apply Anneal's dropout masks.");
-    const [length, width] = [qkv.shape[0] / sequences, qkv.shape[1] / 3];
-    const toHeads = (rows: Value) =>
-      module.reshape(module.convert(rows, 'bf16'), [sequences, length, heads, -1]);
-    const toRows = (x: Value) => module.reshape(x, [-1, width]);
-    const headsFirst: TensorType = { type: 'bf16', shape: [sequences, heads, length, width / heads] };
+    const parts = qkv.length === 1 ? ops.split(qkv[0], 3, 1) : qkv;
+    const [rows, width] = parts[0].shape;
+    const [length, headWidth] = [rows / sequences, width / heads];
+    const toHeads = (x: Value) =>
+      module.reshape(module.convert(x, 'bf16'), [sequences, length, -1, headWidth]);
+    const toRows = (x: Value) => module.reshape(x, [rows, -1]);
+    const headsFirst = ({ shape }: Value): TensorType => ({
+      type: 'bf16',
+      shape: [sequences, shape[2], length, headWidth],
+    });
+    const hasHeads = ({ shape }: TensorType) => shape.length === 4;
 
     /** Results are declared with heads first, and laid out with tokens first: the transpose back moves nothing. */
     function call(target: string, inputs: Value[], types: TensorType[], products: object): Value[] {
       const results = [...types, WORKSPACE];
       const config = backendConfig([sequences, heads, length, length], scale, products);
-      const layouts = results.map((type) =>
-        type === headsFirst ? layoutText([3, 1, 2, 0]) : rowMajor(type),
-      );
+      const layouts = results.map((type) => (hasHeads(type) ? layoutText([3, 1, 2, 0]) : rowMajor(type)));
       const attributes = [
         `call_target_name = "__cudnn$${target}"`,
         'api_version = 2 : i32',
@@ -73,19 +77,21 @@ export function cudnnAttention(module: Module, ops: Ops<Value>): Kernels<Value>[
       ];
       const outputs = module.emit('custom_call', inputs, results, attributes);
       return types.map((type, i) =>
-        type === headsFirst ? module.transpose(outputs[i], [0, 2, 1, 3]) : outputs[i],
+        hasHeads(type) ? module.transpose(outputs[i], [0, 2, 1, 3]) : outputs[i],
       );
     }
 
-    const [q, k, v] = ops.split(qkv, 3, 1).map(toHeads);
+    const [q, k, v] = parts.map(toHeads);
     const logSums: TensorType[] = training ? [{ type: 'f32', shape: [sequences, heads, length] }] : [];
-    const [output, saved] = call('fmhaSoftmax', [q, k, v], [headsFirst, ...logSums], FORWARD);
+    const [output, saved] = call('fmhaSoftmax', [q, k, v], [headsFirst(q), ...logSums], FORWARD);
     return {
       value: toRows(output),
       backward(dOutput) {
         const inputs = [q, k, v, saved, toHeads(dOutput), output];
-        const gradients = call('fmhaSoftmaxBackward', inputs, [headsFirst, headsFirst, headsFirst], BACKWARD);
-        return module.concatenate(gradients.map(toRows), 1);
+        const gradients = call('fmhaSoftmaxBackward', inputs, [q, k, v].map(headsFirst), BACKWARD).map(
+          toRows,
+        );
+        return qkv.length === 1 ? [module.concatenate(gradients, 1)] : gradients;
       },
     };
   };

@@ -34,10 +34,15 @@ export function headLoss(
       );
       const logits = module.select(isToken, module.convert(scores, 'f32'), ops.scalar(MASKED));
       const logSum = logSumExp(module, ops, logits);
-      const losses = ops.sub(logSum, module.reshape(module.gatherColumns(scores, wanted), [-1, 1]));
+      const column = module.reshape(wanted, [-1, 1]);
+      const counts = module.compare('GE', column, module.constant(0, 'i32', column.shape));
+      const ifCounted = (value: Value) => module.select(counts, value, ops.scalar(0));
+      const losses = ifCounted(
+        ops.sub(logSum, module.reshape(module.gatherColumns(scores, wanted), [-1, 1])),
+      );
       if (share === 0) return [losses];
       const slopes = ops.sub(ops.exp(ops.sub(logits, logSum)), ops.oneHot(wanted, padded));
-      const dLogits = ops.mul(slopes, ops.scalar(share));
+      const dLogits = ops.mul(slopes, ifCounted(ops.scalar(share)));
       return [losses, ops.matMul(dLogits, table), ops.matMul(dLogits, hidden, 'a')];
     }
 
