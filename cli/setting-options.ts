@@ -1,6 +1,7 @@
 /** The flags for a run's settings. */
 import { Option } from 'commander';
 import { flagOf, inTerminalWords } from '../core/system/wording.ts';
+import { PRESET_IDS } from '../core/train/settings/presets.ts';
 import {
   describeRule,
   FIELDS,
@@ -23,6 +24,12 @@ export function settingOption(name: keyof Settings, standard = FIELDS[name].defa
   const parse = rule.whole ? parseWholeNumber : parseNumber;
   return option.argParser(Object.assign((text: string) => parse(text), { allowed: describeRule(rule) }));
 }
+
+export const presetOption = (): Option =>
+  new Option(
+    '--preset <name>',
+    'Start from the settings of a preset; other flags override them. modern sets the architecture, the optimizer, the rate and the schedule, and neither size nor length.',
+  ).choices(PRESET_IDS);
 
 export function givenSettings(options: Partial<Settings>): Partial<Settings> {
   const given = SETTING_NAMES.filter((name) => options[name] !== undefined);

@@ -15,13 +15,14 @@ import {
 import { flagOf } from '../../core/system/wording.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
 import { shellQuote } from '../../core/train/settings/command-line.ts';
+import { presetSettings } from '../../core/train/settings/presets.ts';
 import { SETTING_NAMES, type Settings } from '../../core/train/settings/settings.ts';
 import { WAITING_TEXTS } from '../../core/train/waiting.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import { WAIT_HELP, addServerFlags, askingToUpload, handOver, terminalEvents, whereFrom } from '../remote.ts';
-import { givenSettings, settingOption } from '../setting-options.ts';
+import { givenSettings, presetOption, settingOption } from '../setting-options.ts';
 import {
   printResult,
   progressBar,
@@ -35,6 +36,7 @@ import { offerMicromamba } from './engines.ts';
 import { addTextOptions, type TextOptions } from './models.ts';
 
 interface TrainOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
+  preset?: string;
   out?: string;
   name?: string;
   initFrom?: string;
@@ -116,7 +118,7 @@ async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
   const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
   const { attended, emit } = terminalEvents(call);
   if (resume === undefined) {
-    const settings = givenSettings(options);
+    const settings = { ...presetSettings(options.preset, Boolean(initFrom)), ...givenSettings(options) };
     const installs = options.engine !== 'portable' && !isRemote(whereFrom(options));
     const downloadMicromamba = installs && (await offerMicromamba(call));
     const request = { data, field, encoding, out, name, initFrom, settings, downloadMicromamba, attended };
@@ -150,7 +152,7 @@ export function addTrainCommand(program: Command, call: Call): void {
     command,
     "Where the run trains: local for this machine, auto for the best free GPU of any server, or a server's name. Default: local.",
   );
-  command.option('--wait', WAIT_HELP);
+  command.option('--wait', WAIT_HELP).addOption(presetOption());
   for (const name of SETTING_NAMES) command.addOption(settingOption(name));
 
   command.action(async (options: TrainOptions) => {

@@ -12,7 +12,7 @@ import { openCheckpoint, type Checkpoint } from '../models/checkpoint.ts';
 import { networkOf, parameterCount, type ModelConfig } from '../models/registry.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { readState } from './run/checkpoints.ts';
+import { readState, storedOptimizer } from './run/checkpoints.ts';
 import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
 import { tokenizerChoice, checkMemory, deriveSetup } from './run/setup.ts';
 import { checkpointTokens } from './run/tokens.ts';
@@ -62,9 +62,12 @@ export function inherit(
   seed: number | undefined,
 ): Partial<Settings> {
   const { nLayer, nHead, nEmbd, blockSize, vocabSize } = config;
+  const groups = networkOf(config).cache.heads;
   const fixed = {
+    arch: config.architecture,
     nLayer,
     nHead,
+    nKvHead: groups === nHead && !given.nKvHead ? 0 : groups,
     nEmbd,
     tokenizer: tokenizer.kind,
     vocabSize: tokenizer.kind === 'bpe' ? vocabSize : given.vocabSize,
@@ -85,8 +88,16 @@ export function inherit(
     ...fixed,
     blockSize: given.blockSize ?? blockSize,
     dropout: given.dropout ?? dropout,
+    optimizer: given.optimizer ?? storedOptimizer(folder),
     seed: given.seed ?? seed,
   };
+}
+
+function optimizerNotes({ folder }: Checkpoint, { optimizer }: Settings): string[] {
+  const stored = storedOptimizer(folder) ?? optimizer;
+  return stored === optimizer
+    ? []
+    : [`The checkpoint was trained with ${stored}, so ${optimizer} starts with no state.`];
 }
 
 /** The form plans again at every keystroke, and most keystrokes leave the corpus as it was. */
@@ -105,7 +116,7 @@ export function resolveSettings(request: Pick<RunRequest, 'settings' | 'initFrom
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
-  requireValidSettings(given);
+  requireValidSettings(given, init !== null);
   return { settings: withDefaults(given), init, saved };
 }
 
@@ -156,7 +167,7 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTe
     initFolder: init?.folder ?? null,
     initSeed: saved?.seed ?? null,
     startTokens: init ? checkpointTokens(init.folder) : 0,
-    initNotes: init?.notes ?? [],
+    initNotes: init ? [...init.notes, ...optimizerNotes(init, settings)] : [],
     config,
     corpus,
     filesTrain: sources.train.length,

@@ -4,6 +4,7 @@ import type { Call } from '../../../core/api/api.ts';
 import { isActive } from '../../../core/jobs/store/job-state.ts';
 import { isRemote } from '../../../core/launch/spec/where-flags.ts';
 import { parseNumbers, splitList } from '../../../core/sweep/design/axes.ts';
+import { withPreset } from '../../../core/sweep/design/design.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { userPath } from '../../../core/system/paths.ts';
@@ -19,7 +20,7 @@ import {
   terminalEvents,
   whereFrom,
 } from '../../remote.ts';
-import { givenSettings } from '../../setting-options.ts';
+import { givenSettings, presetOption } from '../../setting-options.ts';
 import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
 import { offerMicromamba } from '../engines.ts';
 import { addTextOptions, type TextOptions } from '../models.ts';
@@ -28,6 +29,7 @@ import { BUDGETS_HELP, costText, sweepSettingOption } from './plan.ts';
 import { showSweep } from './show.ts';
 
 interface RunOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
+  preset?: string;
   budgets?: string;
   settings?: string;
   lrs?: string;
@@ -67,10 +69,8 @@ async function requestFrom(call: Call, options: RunOptions): Promise<SweepReques
   const request: SweepRequest = { ...base, settings: { ...base.settings, ...givenSettings(options) } };
   if (options.lr !== undefined) delete request.rates;
   if (options.seed !== undefined) delete request.seeds;
-  return {
-    ...request,
-    ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)),
-  };
+  const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined));
+  return withPreset({ ...request, ...given }, options.preset);
 }
 
 async function printDryRun(call: Call, request: SweepRequest, options: JsonOption): Promise<void> {
@@ -176,6 +176,7 @@ export function addRunCommands(sweep: Command, call: Call): void {
     'Where to run: local, auto, a server, a list of servers, or a server for each model size, as in 128-4-4=gpu1,256-4-4=gpu2.',
   );
   addFolderFlags(command).addOption(new Option('--wait', 'A sweep always waits for GPUs.').hideHelp());
+  command.addOption(presetOption());
   for (const name of SETTING_NAMES) {
     const option = sweepSettingOption(name);
     command.addOption(option.hideHelp(name === 'steps' || name === 'schedule'));

@@ -5,6 +5,7 @@
 import { cross, group } from 'd3-array';
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
+import { presetSettings } from '../../train/settings/presets.ts';
 import {
   SETTING_NAMES,
   requireValidSettings,
@@ -49,6 +50,15 @@ export const isSharedSetting = (name: SettingName, external: boolean): boolean =
  */
 export function withSweepDefaults(given: Partial<Settings>, external = false): Partial<Settings> {
   return { keep: 1, ...(external && { warmup: 0 }), ...given, schedule: 'wsd' };
+}
+
+/** The request with a run's preset under its own settings. The sweep's lists and schedule overrule the preset's. */
+export function withPreset(request: SweepRequest, preset: string | undefined): SweepRequest {
+  const listed = AXES.filter(({ list }) => list === 'budgets' || request[list]?.length).flatMap(
+    ({ varies }) => varies,
+  );
+  const settings = presetSettings(preset, Boolean(request.initFrom), [...listed, 'schedule']);
+  return { ...request, settings: { ...settings, ...request.settings } };
 }
 
 /** In the place of the help of a single run's setting. */
@@ -200,8 +210,8 @@ export function designSweep(
   naming = USUAL_NAMES,
 ): Design {
   // Each by itself first, since heads and rates can be checked only trunk by trunk.
-  for (const name of SETTING_NAMES.filter((each) => !['nEmbd', 'nHead', 'lr', 'minLr'].includes(each)))
-    requireValidSettings({ [name]: request.settings[name] });
+  for (const name of SETTING_NAMES.filter((each) => !['lr', 'minLr'].includes(each)))
+    requireValidSettings({ [name]: request.settings[name] }, true);
   const settings = sharedSettings(request.settings, existing, external);
   const trunks = [...(existing?.trunks ?? [])];
   const branches = [...(existing?.branches ?? [])];
@@ -212,7 +222,7 @@ export function designSweep(
   checkCount(asked.length * (budgets?.branches.length ?? 1));
   // Only Anneal's own attention needs heads that divide the width.
   for (const trunk of asked)
-    requireValidSettings({ ...runSettings(settings, trunk), ...(external && { nHead: 1 }) });
+    requireValidSettings(runSettings(settings, trunk), external || Boolean(request.initFrom));
 
   const { unit, decayRatio, minDecay, decayType } = settings;
   const suffix = branches.some((branch) => branch.decayType !== decayType) ? `_${decayType}` : '';

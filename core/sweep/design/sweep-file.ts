@@ -7,10 +7,12 @@ import { parseAmount } from '../../formats/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
+import { PRESET_IDS } from '../../train/settings/presets.ts';
 import { FIELDS, isSwitch, SETTING_NAMES, snakeCased, type Field } from '../../train/settings/settings.ts';
 import { splitWords } from '../external/shell-words.ts';
 import { commandTrainerSchema, type CommandTrainer } from '../external/trainer.ts';
 import { splitList } from './axes.ts';
+import { withPreset } from './design.ts';
 import { TRAINER_PRESETS } from './presets.ts';
 import type { SweepRequest } from './schema.ts';
 
@@ -63,6 +65,7 @@ const settingType = (field: Field) =>
 const fileSchema = z.strictObject({
   ...Object.fromEntries([...SETTING_KEYS].map(([key, name]) => [key, settingType(FIELDS[name]).optional()])),
   version: z.number().optional(),
+  preset: z.enum(PRESET_IDS).optional(),
   name: z.string().max(200).optional(),
   out: text,
   budgets: listOf(amount),
@@ -164,7 +167,7 @@ export function readSweepFile(
   const beside: Locate = (typed, key) =>
     path.isAbsolute(expandHome(typed)) ? path.resolve(expandHome(typed)) : locate(typed, key);
   const stem = path.parse(file).name;
-  return {
+  const request = {
     ...{ budgets, sizes, rates, seeds, settings, field, encoding },
     name: keys.name ?? (out ? undefined : stem),
     out: beside(out ?? `./${stem}.out`, 'out'),
@@ -172,4 +175,5 @@ export function readSweepFile(
     initFrom: keys.init_from && beside(keys.init_from, 'init_from'),
     trainer: trainer && trainerOf(file, trainer, beside),
   };
+  return withPreset(request, keys.preset);
 }

@@ -20,7 +20,8 @@ import {
 import type { ModelConfig } from '../../models/registry.ts';
 import { byName, type TensorShape } from '../../nn/network.ts';
 import type { OptimizerState } from '../../optim/optimizer.ts';
-import { refusal } from '../../system/errors.ts';
+import type { OptimizerName } from '../../optim/registry.ts';
+import { errorCode, refusal } from '../../system/errors.ts';
 import {
   listFolder,
   createFolderAtomically,
@@ -86,6 +87,19 @@ export function pointedCheckpoint(run: string, pointer: 'best' | 'latest'): stri
 /** Null for a checkpoint that Anneal did not train. */
 export function readState(checkpoint: string): SavedState | null {
   return readRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
+}
+
+/** Whose state a checkpoint holds, if any. Only Muon keeps a momentum. */
+export function storedOptimizer(checkpoint: string): OptimizerName | undefined {
+  const file = path.join(checkpoint, OPTIMIZER_FILE);
+  if (!fs.existsSync(file)) return undefined;
+  try {
+    return listTensors(file).some(({ name }) => name.startsWith('momentum.')) ? 'muon' : 'adamw';
+  } catch (error) {
+    // The run that loads it reports the damage. Other uses of the checkpoint do not need the file.
+    if (errorCode(error)) return undefined;
+    throw error;
+  }
 }
 
 /** Null where the checkpoint has none. Rows that the embedding has gained since start from zero. */

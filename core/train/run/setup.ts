@@ -60,7 +60,7 @@ export function deriveSetup(
   }
   const config = init
     ? { ...init.config, vocabSize: Math.max(init.config.vocabSize, vocabSize) }
-    : freshConfig({ ...settings, vocabSize });
+    : freshConfig({ ...settings, vocabSize }, settings.arch);
   const unvalidated = `The validation text has ${plural(tokensVal, 'token')}, too few for one window of ${blockSize}. The run has no validation loss and no best checkpoint; add text or lower {setting:blockSize} to get them.`;
   return {
     config,

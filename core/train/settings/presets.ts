@@ -1,5 +1,5 @@
-/** Starting points for the run form. */
-import type { Settings } from './settings.ts';
+/** Starting points for a run: the form's buttons, and `--preset`. */
+import { ARCHITECTURE_SETTINGS, type SettingName, type Settings } from './settings.ts';
 
 export interface Preset {
   id: string;
@@ -10,23 +10,32 @@ export interface Preset {
 
 const NANOGPT = { lr: 1e-3, beta2: 0.99, evalInterval: 250 };
 
+const MODERN: Partial<Settings> = {
+  ...{ arch: 'qwen3', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99 },
+  ...{ schedule: 'wsd', warmup: 20, decayType: 'linear', decayRatio: 0.7 },
+};
+
 export const PRESETS: Preset[] = [
   {
     id: 'quick',
     name: 'Quick',
     description: 'Readable text in about two minutes on two cores.',
     settings: {
-      steps: 2500,
+      ...MODERN,
+      steps: 1500,
       tokenizer: 'bpe',
       evalInterval: 100,
       evalIters: 10,
       batchSize: 16,
       blockSize: 64,
       nLayer: 3,
-      dropout: 0,
-      lr: 3e-3,
-      beta2: 0.99,
     },
+  },
+  {
+    id: 'modern',
+    name: 'Modern',
+    description: 'Qwen3 with Muon, for any size and length.',
+    settings: MODERN,
   },
   {
     id: 'defaults',
@@ -76,3 +85,16 @@ export const PRESETS: Preset[] = [
     },
   },
 ];
+
+export const PRESET_IDS = PRESETS.map(({ id }) => id);
+
+/** A preset's settings, but for `decided`, and for the model's shape if a checkpoint gives that. */
+export function presetSettings(
+  id: string | undefined,
+  fromCheckpoint = false,
+  decided: SettingName[] = [],
+): Partial<Settings> {
+  const left: string[] = [...decided, ...(fromCheckpoint ? ARCHITECTURE_SETTINGS : [])];
+  const settings = PRESETS.find((preset) => preset.id === id)?.settings ?? {};
+  return Object.fromEntries(Object.entries(settings).filter(([name]) => !left.includes(name)));
+}

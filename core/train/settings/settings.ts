@@ -34,12 +34,15 @@ const TABLE = {
   unit: { label: 'Unit', default: 'steps', choices: ['steps', 'epochs', 'tokens'], help: 'What the length counts.', details: 'An epoch is as many tokens as the training text has.' },
   batchSize: { label: 'Batch size', default: 32, rule: whole(1, 4096), help: 'Sequences in each optimizer step.' },
   blockSize: { label: 'Context', default: 128, rule: whole(1, 1e6), help: 'The context length: tokens in each sequence.' },
+  arch: { label: 'Architecture', default: 'gpt2', choices: ['gpt2', 'llama', 'qwen2', 'qwen3'], help: 'The kind of model, as transformers defines it.', details: 'Llama has RMSNorm, rotary positions and SwiGLU. Qwen2 adds biases to q, k and v, and Qwen3 a norm on q and k.' },
   nLayer: { label: 'Layers', default: 4, rule: whole(1, 1000), help: 'The number of transformer blocks.' },
   nHead: { label: 'Heads', default: 4, rule: whole(1, 1e4), help: 'Attention heads. They must divide the width.' },
+  nKvHead: { label: 'Key-value heads', default: 0, rule: whole(0, 1e4), help: 'They must divide the heads; 0 gives each head its own.', details: 'With fewer, a group of heads shares its keys and values. GPT-2 has no groups.' },
   nEmbd: { label: 'Width', default: 128, rule: whole(1, 1e6), help: 'The size of each token’s hidden vector.' },
   dropout: { label: 'Dropout', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of activations dropped in training.', details: 'It applies to the embeddings, the attention weights and both residual branches.' },
   tokenizer: { label: 'Tokenizer', default: 'char', choices: ['char', 'bpe'], help: 'One token per character, or byte-level BPE.', details: 'BPE learns its merges from the training text.' },
   vocabSize: { label: 'Vocabulary', default: 512, rule: whole(256, 262144), help: 'Tokens that BPE learns, its 256 bytes included.', details: 'It applies only with {setting:tokenizer=bpe}.' },
+  optimizer: { label: 'Optimizer', default: 'adamw', choices: ['adamw', 'muon'], help: 'AdamW, or Muon for the blocks’ matrices.', details: 'With muon, AdamW keeps the embeddings, gains and biases, at the same learning rate.' },
   lr: { label: 'Learning rate', default: 3e-4, rule: real(0, Infinity, 'min'), help: 'The peak learning rate, reached after the warmup.' },
   minLr: { label: 'Final rate', rule: real(0, Infinity), help: 'The learning rate at which the decay ends.', details: 'It cannot be above the peak. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
   warmup: { label: 'Warmup', default: 100, rule: whole(0, MAX_STEPS), help: 'Steps over which the learning rate rises to its peak.' },
@@ -48,7 +51,7 @@ const TABLE = {
   decayType: { label: 'Decay shape', default: 'sqrt', choices: ['cosine', 'linear', 'sqrt'], help: 'How the learning rate falls in wsd’s decay.', details: 'With sqrt it falls as 1 − √p, where p runs from 0 to 1.' },
   decayRatio: { label: 'Decay share', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd’s decay takes.', details: 'From a checkpoint, the length is this run’s alone.' },
   minDecay: { label: 'Shortest decay', default: 1, rule: real(0, 1e15), help: 'The least length of wsd’s decay, in the chosen unit.' },
-  weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'AdamW’s weight decay. It applies to matrices only.' },
+  weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'Decoupled weight decay. It applies to matrices only.' },
   beta2: { label: 'Beta 2', default: 0.95, rule: real(0, 1, 'max'), help: 'AdamW’s β₂, for its average of squared gradients.' },
   evalInterval: { label: 'Evaluate every', default: 200, rule: whole(1, MAX_STEPS), help: 'Steps between measurements of the validation loss.' },
   evalIters: { label: 'Evaluation batches', default: 20, rule: whole(1, 1e6), help: 'Batches of validation text in each evaluation.', details: 'They are the same batches every time.' },
@@ -76,10 +79,18 @@ export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = TABLE;
 export const SETTING_NAMES = Object.keys(FIELDS) as SettingName[];
 
 /** The settings that a checkpoint fixes. */
-export const ARCHITECTURE_SETTINGS = ['nLayer', 'nHead', 'nEmbd', 'tokenizer', 'vocabSize'] as const;
+export const ARCHITECTURE_SETTINGS = [
+  'arch',
+  'nLayer',
+  'nHead',
+  'nKvHead',
+  'nEmbd',
+  'tokenizer',
+  'vocabSize',
+] as const;
 
 /** The settings that default to a checkpoint's own. */
-export const INHERITED_SETTINGS: SettingName[] = ['blockSize', 'dropout', 'seed'];
+export const INHERITED_SETTINGS: SettingName[] = ['blockSize', 'dropout', 'optimizer', 'seed'];
 
 /** A setting that is true or false: a flag without a value, and a box to tick. */
 export const isSwitch = (field: Field): boolean => typeof field.default === 'boolean';
@@ -125,8 +136,47 @@ export interface SettingProblem {
   hint: string;
 }
 
-/** What is wrong with the given settings, without looking at any file. */
-export function settingProblems(given: Partial<Settings>): SettingProblem[] {
+function headsProblem({ arch, nEmbd, nHead, nKvHead }: Settings): SettingProblem | undefined {
+  const widthsBy = (multiple: number) => {
+    const below = nEmbd - (nEmbd % multiple);
+    return [below, below + multiple].filter(Boolean).join(' or ');
+  };
+  // Rotary positions turn a head's elements in pairs.
+  const multiple = arch === 'gpt2' ? nHead : 2 * nHead;
+  if (nEmbd % nHead !== 0) {
+    const message = `${nHead} heads ({setting:nHead}) do not divide the width ${nEmbd} ({setting:nEmbd}).`;
+    return {
+      name: 'nHead',
+      message,
+      hint: `Use a width of ${widthsBy(multiple)}, or a number of heads that divides ${nEmbd}.`,
+    };
+  }
+  if (nEmbd % multiple !== 0) {
+    const message = `${nHead} heads ({setting:nHead}) in a width of ${nEmbd} ({setting:nEmbd}) are each ${nEmbd / nHead} wide, and rotary positions need an even number.`;
+    return {
+      name: 'nHead',
+      message,
+      hint: `Use a width of ${widthsBy(multiple)}, so that each head has an even width.`,
+    };
+  }
+  if (nKvHead === 0 || nKvHead === nHead) return undefined;
+  if (arch === 'gpt2') {
+    const message =
+      'In GPT-2 every head has its own keys and values, so {setting:nKvHead} cannot differ from {setting:nHead}.';
+    return {
+      name: 'nKvHead',
+      message,
+      hint: 'Leave it out, or use {setting:arch=llama} or {setting:arch=qwen3}.',
+    };
+  }
+  if (nHead % nKvHead === 0) return undefined;
+  const divisors = Array.from({ length: nHead }, (_, i) => i + 1).filter((each) => nHead % each === 0);
+  const message = `${nKvHead} key-value heads ({setting:nKvHead}) do not divide the ${nHead} heads ({setting:nHead}).`;
+  return { name: 'nKvHead', message, hint: `Use one of ${divisors.join(', ')}.` };
+}
+
+/** What is wrong with the given settings, without looking at any file. A checkpoint's model may have any heads. */
+export function settingProblems(given: Partial<Settings>, fromCheckpoint = false): SettingProblem[] {
   const problems: SettingProblem[] = [];
   const add = (name: SettingName, message: string, hint: string) => problems.push({ name, message, hint });
   for (const name of SETTING_NAMES) {
@@ -137,13 +187,10 @@ export function settingProblems(given: Partial<Settings>): SettingProblem[] {
   }
   if (problems.length > 0) return problems;
 
-  const { nEmbd, nHead, lr, minLr, engine, xla } = withDefaults(given);
-  if (nEmbd % nHead !== 0) {
-    const below = nEmbd - (nEmbd % nHead);
-    const widths = [below, below + nHead].filter(Boolean).join(' or ');
-    const message = `${nHead} heads ({setting:nHead}) do not divide the width ${nEmbd} ({setting:nEmbd}).`;
-    add('nHead', message, `Use a width of ${widths}, or a number of heads that divides ${nEmbd}.`);
-  }
+  const settings = withDefaults(given);
+  const { lr, minLr, engine, xla } = settings;
+  const heads = !fromCheckpoint && headsProblem(settings);
+  if (heads) problems.push(heads);
   if (engine === 'xla' && xla === 'off')
     add('xla', '{setting:xla=off} does not go with {setting:engine=xla}.', 'Leave one of the two at auto.');
   if (minLr > lr)
@@ -151,7 +198,7 @@ export function settingProblems(given: Partial<Settings>): SettingProblem[] {
   return problems;
 }
 
-export function requireValidSettings(given: Partial<Settings>): void {
-  const problem = settingProblems(given).at(0);
+export function requireValidSettings(given: Partial<Settings>, fromCheckpoint = false): void {
+  const problem = settingProblems(given, fromCheckpoint).at(0);
   if (problem) throw refusal('bad-setting', problem.message, problem.hint);
 }

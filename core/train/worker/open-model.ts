@@ -93,7 +93,11 @@ export async function openModel(
       reporter.waiting('checking', `checking ${describeMethod(method)} on the ${device}, once`);
     const isChecked = choice.gpu !== null || method.compiler === 'xla';
     const fault =
-      isChecked && (await selfCheck({ choice, method, architecture: config.architecture }, announce));
+      isChecked &&
+      (await selfCheck(
+        { choice, method, architecture: config.architecture, optimizer: settings.optimizer },
+        announce,
+      ));
     if (attempt.stopRequested()) throw cancellation();
     if (fault) return fault;
 

@@ -10,11 +10,17 @@ import type { TokenCount } from '../../metrics/series.ts';
 import { openCheckpoint, readWeights, type Checkpoint } from '../../models/checkpoint.ts';
 import { requireUnchanged } from '../../models/checksums.ts';
 import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
-import { adamW } from '../../optim/adamw.ts';
+import { OPTIMIZERS } from '../../optim/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { cpuModel } from '../../system/processes.ts';
 import { formatList, plural } from '../../system/units.ts';
-import { checkpointFolder, readOptimizer, TENSOR_FILES, verifiedState } from '../run/checkpoints.ts';
+import {
+  checkpointFolder,
+  readOptimizer,
+  storedOptimizer,
+  TENSOR_FILES,
+  verifiedState,
+} from '../run/checkpoints.ts';
 import {
   PINNED_CORPUS_FORMAT,
   runFiles,
@@ -119,7 +125,8 @@ export async function prepareRun(
 
 export function modelSpec({ task, setup }: PreparedRun, layout: Layout): Required<ModelSpec> {
   const { network, sequences, length } = setup.workload;
-  return { network, optimizer: adamW, shape: { sequences, length, dropout: task.settings.dropout, layout } };
+  const { optimizer, dropout } = task.settings;
+  return { network, optimizer: OPTIMIZERS[optimizer], shape: { sequences, length, dropout, layout } };
 }
 
 /** From `resumed` if there is one, else from the checkpoint that the run was given, else from its seed. */
@@ -137,5 +144,7 @@ export function loadRunState(
   const stored = readWeights(checkpoint);
   const weights =
     checkpoint.config.vocabSize < config.vocabSize ? withGrownVocabulary(stored, config, seed) : stored;
-  return model.load(weights, readOptimizer(checkpoint.folder, model.slots));
+  const { optimizer } = task.settings;
+  const isSame = (storedOptimizer(checkpoint.folder) ?? optimizer) === optimizer;
+  return model.load(weights, isSame ? readOptimizer(checkpoint.folder, model.slots) : null);
 }

@@ -12,11 +12,11 @@ import { openTrainable } from '../../engines/interface/model.ts';
 import { loadEngine } from '../../engines/registry.ts';
 import { freshConfig, initialWeights, networkOf, type ModelConfig } from '../../models/registry.ts';
 import { byName } from '../../nn/network.ts';
-import { adamW } from '../../optim/adamw.ts';
+import { OPTIMIZERS, type OptimizerName } from '../../optim/registry.ts';
 import { AnnealError, failure } from '../../system/errors.ts';
 
 const STEPS = 4;
-const SIZE = { vocabSize: 40, blockSize: 64, nLayer: 1, nHead: 2, nEmbd: 32 };
+const SIZE = { vocabSize: 40, blockSize: 64, nLayer: 1, nHead: 2, nKvHead: 1, nEmbd: 32 };
 /** Relative. Recent GPUs multiply fp32 in TF32, which has 10 bits of mantissa; bfloat16 has 7. */
 const TOLERANCE = { fp32: 0.005, bf16: 0.05 };
 /** No other method would fare better. */
@@ -26,12 +26,13 @@ export interface SelfCheck {
   choice: EngineChoice;
   method: Method;
   architecture: ModelConfig['architecture'];
+  optimizer: OptimizerName;
 }
 
 /** Each step's loss and gradient norm, then the loss without dropout, and the size of a sample's logits. */
 export async function selfCheckValues(
   engine: Engine,
-  { method, architecture }: Omit<SelfCheck, 'choice'>,
+  { method, architecture, optimizer }: Omit<SelfCheck, 'choice'>,
 ): Promise<number[]> {
   const config = freshConfig(SIZE, architecture);
   const network = networkOf(config);
@@ -51,7 +52,7 @@ export async function selfCheckValues(
   const batch = { tokens: text.slice(0, -1), targets: text.slice(1) };
   const update = { learningRate: 0.01, beta2: 0.95, weightDecay: 0.1 };
 
-  const model = openTrainable(engine, { network, optimizer: adamW, shape });
+  const model = openTrainable(engine, { network, optimizer: OPTIMIZERS[optimizer], shape });
   async function figures(): Promise<number[]> {
     await model.load(weights);
     const steps = await Promise.all(

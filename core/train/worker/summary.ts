@@ -31,7 +31,8 @@ function summarize(
   const ratio = corpus.tokenizer.kind === 'bpe' ? (train.bytes + val.bytes) / (train.tokens + val.tokens) : 1;
   const worsened =
     'The validation loss ended far above its best: the model overfit, or the rate was too high. Use the best checkpoint.';
-  const { vocabSize, blockSize, nLayer, nHead, nEmbd, bias } = config;
+  const { vocabSize, blockSize, nLayer, nHead, nEmbd, nInner, architecture: arch } = config;
+  const nKvHead = workload.network.cache.heads;
   return {
     device: engine.gpu ? 'gpu(1)' : 'cpu',
     gpu: engine.gpu?.name ?? null,
@@ -63,10 +64,11 @@ function summarize(
     params_million: rounded(parameterCount(config) / 1e6, 4),
     config: {
       ...snakeCased({ vocabSize, blockSize, nLayer, nHead, nEmbd, dropout: settings.dropout }),
-      bias,
+      bias: workload.network.parameters.some(({ name }) => name.endsWith('.bias')),
+      ...snakeCased({ arch, nKvHead, nInner }),
     },
     args: {
-      ...snakeCased(settings),
+      ...snakeCased({ ...settings, nKvHead }),
       ...(settings.precision === 'auto' && { precision }),
       init_from: task.initFrom ?? null,
     },

@@ -92,6 +92,7 @@ export class TrainingForm {
 
   applies(name: SettingName): boolean {
     if (name === 'newSchedule') return this.initFrom !== '';
+    if (name === 'nKvHead') return (this.parent.result?.config.architecture ?? this.texts.arch) !== 'gpt2';
     if (name === 'vocabSize') return this.texts.tokenizer === 'bpe' && !this.initFrom;
     return !['decayType', 'decayRatio', 'minDecay'].includes(name) || this.texts.schedule === 'wsd';
   }

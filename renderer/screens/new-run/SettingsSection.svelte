@@ -17,6 +17,7 @@
   let { problems, planned }: { problems: SettingProblem[]; planned: Settings | undefined } = $props();
 
   const COMMON: SettingName[] = [
+    'arch',
     'nLayer',
     'nHead',
     'nEmbd',
@@ -26,6 +27,7 @@
     'steps',
     'unit',
     'batchSize',
+    'optimizer',
     'lr',
     'newSchedule',
     'dropout',

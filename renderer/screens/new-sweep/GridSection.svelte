@@ -22,6 +22,8 @@
     'decayType',
     'warmup',
     'newSchedule',
+    'arch',
+    'optimizer',
     'batchSize',
     'blockSize',
   ];
