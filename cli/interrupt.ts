@@ -3,7 +3,11 @@ import os from 'node:os';
 import { toProblem } from '../core/system/errors.ts';
 import { say, sayProblem, showStatus } from './terminal.ts';
 
-let handler: (() => Promise<void>) | undefined;
+type Signal = 'SIGINT' | 'SIGTERM';
+
+let handler: ((signal: Signal) => Promise<void>) | undefined;
+
+const leave = (signal: Signal): never => process.exit(128 + os.constants.signals[signal]);
 
 export function onInterrupt(replacement: () => Promise<void>): void {
   handler = replacement;
@@ -23,12 +27,29 @@ export function stopOnInterrupt(stop: (force: boolean) => Promise<void>): void {
   });
 }
 
+/** Ctrl-C cancels the work, and ends the command once that has returned. A second one does not wait. */
+export async function cancellingOnInterrupt<Result>(
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const controller = new AbortController();
+  handler = (signal) => {
+    handler = undefined;
+    return Promise.resolve(controller.abort(signal));
+  };
+  try {
+    return await work(controller.signal);
+  } finally {
+    handler = undefined;
+    if (controller.signal.aborted) leave(controller.signal.reason as Signal);
+  }
+}
+
 export function handleInterrupts(): void {
   for (const signal of ['SIGINT', 'SIGTERM'] as const) {
     process.on(signal, () => {
       showStatus('');
-      if (!handler) process.exit(128 + os.constants.signals[signal]);
-      handler().catch((error) => sayProblem(toProblem(error)));
+      if (!handler) return leave(signal);
+      handler(signal).catch((error) => sayProblem(toProblem(error)));
     });
   }
 }

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
 import type { JobStatus } from '../../core/jobs/store/state.ts';
+import { describeProgress } from '../../core/system/progress.ts';
 import { addDeletionFlags, deleteAfterAsking, type DeleteOptions } from '../deletion.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
 import { reconnect, stopPending } from '../remote.ts';
@@ -37,6 +38,7 @@ function jobJson(job: JobStatus) {
     gpu: remote?.gpu ?? null,
     slurm_id: remote?.slurmId ?? null,
     note: describeDelay(remote),
+    progress: job.activity,
     notes: job.damage,
     error: problemJson(problem),
   };
@@ -46,21 +48,23 @@ export function addJobCommands(program: Command, call: Call): void {
   subcommand(
     program,
     'jobs',
-    'List the jobs of the workspace: runs, commands and the jobs of sweeps, here and on servers.',
+    'List the jobs of the workspace: runs, commands, studies, packs and the jobs of sweeps, here and on servers.',
   ).action(async (options: JsonOption) => {
     await call('launches.catchUp', {});
     const jobs = await call('jobs.list', {});
     sayNotes(jobs.flatMap(({ damage }) => damage));
-    const rows = jobs.map(({ id, name, state, folder, remote }) => [
+    const rows = jobs.map(({ id, name, state, folder, remote, activity }) => [
       id,
       name.replace(/\s+/g, ' '),
       state,
       remote ? describeLocation(remote) : 'here',
       folder,
+      activity ? describeProgress(activity) : '',
     ]);
+    const progress = jobs.some(({ activity }) => activity) ? 'PROGRESS' : '';
     printResult(options, jobs.map(jobJson), () =>
       jobs.length
-        ? table([['ID', 'NAME', 'STATE', 'WHERE', 'FOLDER'], ...rows])
+        ? table([['ID', 'NAME', 'STATE', 'WHERE', 'FOLDER', progress], ...rows])
         : 'No jobs yet. `anneal train --data FILE` starts one.',
     );
   });
@@ -98,7 +102,7 @@ export function addJobCommands(program: Command, call: Call): void {
     subcommand(
       program,
       'delete <id>',
-      "Delete a job's checkpoints, metrics and log, here and on its server. Your other files in its folder stay.",
+      "Delete a job's checkpoints, metrics and log, here and on its server. Your other files in its folder stay, and so does what a study or a pack wrote.",
     ),
   ).action(async (job: string, options: DeleteOptions) => {
     const { id, name } = await call('runs.get', { id: await idOf(call, job) });

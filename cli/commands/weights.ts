@@ -2,10 +2,12 @@
 import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import type { JobEntry } from '../../core/jobs/store/registry.ts';
 import { isStream } from '../../core/system/streams.ts';
 import { formatBytes, plural } from '../../core/system/units.ts';
 import { VIEWS } from '../../core/weights/analysis/picture-layout.ts';
 import type { TensorStatistics } from '../../core/weights/analysis/statistics.ts';
+import { cancellingOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import { overwriteOption, printBeside, type OverwriteOption } from '../output-file.ts';
 import {
@@ -31,6 +33,9 @@ const MAX_TOKENS =
   'The most tokens of the text to measure losses on. Default: 10^11 / parameters, and at least 4,096.';
 
 type Writing = JsonOption & OverwriteOption & { out: string };
+type AsJob = Writing & { detach?: boolean };
+
+const DETACH = 'Start the job, print its id and return.';
 
 const overwrite = (): Option =>
   Object.assign(overwriteOption(), {
@@ -45,6 +50,10 @@ function printOutcome(
 ): void {
   sayNotes(result.notes ?? []);
   printBeside([options.out], options, { out: path.resolve(options.out), ...result }, () => text);
+}
+
+function printStarted(options: Writing, { id }: JobEntry): void {
+  printResult(options, { id, out: path.resolve(options.out) }, () => id);
 }
 
 /** Without an ending that says so, a pipe or a device gets a picture. */
@@ -106,8 +115,13 @@ export function addWeightsCommands(program: Command, call: Call): void {
     .option('--no-comparisons', 'Measure only the 18 conditions, without fp16, GGUF and packs beside them.')
     .option('--keep-payloads', 'Also write every encoded image, into payloads/ in the output folder.')
     .addOption(overwrite())
-    .action(async (given: string, options: Writing) => {
-      const report = await call('weights.study', { ...options, path: await locate(given) }, progress);
+    .option('--detach', DETACH)
+    .action(async (given: string, options: AsJob) => {
+      const input = { ...options, path: await locate(given) };
+      if (options.detach) return printStarted(options, await call('weights.startStudy', input));
+      const report = await cancellingOnInterrupt((signal) =>
+        call('weights.study', input, { ...progress, signal }),
+      );
       printOutcome(options, { ...report }, describeStudy(report, options.out));
     });
 
@@ -120,8 +134,13 @@ export function addWeightsCommands(program: Command, call: Call): void {
     )
     .option('--eval-data <paths...>', 'The text to measure the loss on. Default: the last tenth of --data.')
     .addOption(overwrite())
-    .action(async (given: string, options: Writing) => {
-      const report = await call('weights.pack', { ...options, path: await locate(given) }, progress);
+    .option('--detach', DETACH)
+    .action(async (given: string, options: AsJob) => {
+      const input = { ...options, path: await locate(given) };
+      if (options.detach) return printStarted(options, await call('weights.startPack', input));
+      const report = await cancellingOnInterrupt((signal) =>
+        call('weights.pack', input, { ...progress, signal }),
+      );
       printOutcome(options, { ...report, stamp: undefined }, describePack(report, options.out));
     });
 

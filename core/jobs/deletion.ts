@@ -13,7 +13,7 @@ export interface DeletionOptions {
   /** What cannot be reached goes too. */
   forget?: boolean;
   /** It is awaited once the deletion is sure, while the folder is still whole. */
-  first?: () => Promise<void>;
+  first?: () => void | Promise<void>;
 }
 
 export function stillActiveError(what: string, state: JobState): Error {

@@ -15,7 +15,7 @@ import { pictureLayout, type View } from '../weights/analysis/picture-layout.ts'
 import { tensorHistogram, tensorStatistics } from '../weights/analysis/statistics.ts';
 import { modelStamp, whileUnchanged } from '../weights/model/changes.ts';
 import { tensorFinder, findTensor, type WeightSource } from '../weights/model/source.ts';
-import { exportTo, packTo, saveTo, studyTo, unpackTo } from '../weights/outputs.ts';
+import { checkPack, checkStudy, exportTo, packTo, saveTo, studyTo, unpackTo } from '../weights/outputs.ts';
 import { openModel } from '../weights/pack/cache.ts';
 import { isPack, manifestOf } from '../weights/pack/read.ts';
 import { listStudies, openStudy } from '../weights/study/catalog.ts';
@@ -83,6 +83,8 @@ const call = dispatcher(weightsSidecarContract, {
   },
 
   valueAt: async (input) => valueAt(await tensorOf(input), input.place),
+  checkStudy: async (input) => void (await checkStudy(input.path, input)),
+  checkPack: async (input) => void (await checkPack(input.path, input)),
   studies: listStudies,
   openStudy: ({ folder, path: model }) => openStudy(folder, model),
 

@@ -1,5 +1,6 @@
 /** The entry point of a worker: `worker.mjs JOB_FOLDER ATTEMPT`, or for one question `worker.mjs --ask NAME <QUESTION`. */
 import { json } from 'node:stream/consumers';
+import { runWeightJob } from '../api/sidecars/weights-job.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
 import { ENGINES } from '../engines/registry.ts';
 import { runAttempt } from '../jobs/attempt.ts';
@@ -35,6 +36,11 @@ const [first, second] = process.argv.slice(2);
 if (first === '--ask')
   void answer(second).then((said) => process.stdout.write(JSON.stringify(said), () => process.exit()));
 else {
-  const work = { [TRAIN_KIND]: train, [COMMAND_KIND]: runExternalTrainer };
+  const work = {
+    [TRAIN_KIND]: train,
+    [COMMAND_KIND]: runExternalTrainer,
+    study: runWeightJob,
+    pack: runWeightJob,
+  };
   void runAttempt(first, Number(second), work).then((status) => process.exit(status));
 }

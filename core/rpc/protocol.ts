@@ -24,6 +24,9 @@ export type EventOf<Call extends CallDefinition> = Call extends { event: z.ZodTy
   ? z.output<Call['event']>
   : never;
 
+/** The reason of a signal that is aborted because the caller has gone away, without cancelling. */
+export const CALLER_GONE = new Error('The caller has gone.');
+
 export interface CallContext<Event> {
   /** Aborted when the caller cancels or goes away. */
   signal: AbortSignal;

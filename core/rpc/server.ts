@@ -3,7 +3,15 @@ import { parse, stringify } from 'devalue';
 import { z } from 'zod';
 import { AnnealError, refusal, toProblem } from '../system/errors.ts';
 import { plainIssue } from '../system/schema-issues.ts';
-import type { CallContext, Caller, Channel, Contract, Handlers, Reply } from './protocol.ts';
+import {
+  CALLER_GONE,
+  type CallContext,
+  type Caller,
+  type Channel,
+  type Contract,
+  type Handlers,
+  type Reply,
+} from './protocol.ts';
 
 type UntypedCall = (
   name: string,
@@ -74,5 +82,5 @@ export function serve<Calls extends Contract>(channel: Channel, caller: Caller<C
     if ('cancel' in request) running.get(request.id)?.abort();
     else void answer(request.id, request.name, request.input);
   });
-  channel.onClose(() => running.forEach((controller) => controller.abort()));
+  channel.onClose(() => running.forEach((controller) => controller.abort(CALLER_GONE)));
 }

@@ -17,18 +17,22 @@ const stagingLock = (staging: string): string => path.join(staging, '.lock');
 export const throughLink = (out: string): string =>
   statIfPresent(out) && fs.lstatSync(out).isSymbolicLink() ? fs.realpathSync(out) : out;
 
+/** Removes a staging folder in which no process works. */
+export function removeAbandonedStaging(staging: string): void {
+  try {
+    if (STAGING.test(path.basename(staging)) && !isLocked(stagingLock(staging))) remove(staging);
+  } catch {
+    // It is someone else's.
+  }
+}
+
 /** A new hidden folder on the same disk as `out`. It also clears those that killed processes have left there. */
 function stagingFor(out: string): string {
   const parent = path.dirname(throughLink(out));
   fs.mkdirSync(parent, { recursive: true });
   for (const name of listFolder(parent).filter((each) => STAGING.test(each))) {
     const other = path.join(parent, name);
-    const isStale = Date.now() - (statIfPresent(other)?.mtimeMs ?? Infinity) > 60_000;
-    try {
-      if (isStale && !isLocked(stagingLock(other))) remove(other);
-    } catch {
-      // It is someone else's.
-    }
+    if (Date.now() - (statIfPresent(other)?.mtimeMs ?? Infinity) > 60_000) removeAbandonedStaging(other);
   }
   return fs.mkdtempSync(path.join(parent, '.staging-work-'));
 }

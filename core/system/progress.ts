@@ -8,6 +8,9 @@ export interface Progress {
 
 export type ReportProgress = (text: string, fraction: number | null) => void;
 
+export const describeProgress = ({ text, fraction }: Progress): string =>
+  fraction === null ? text : `${Math.floor(100 * fraction)} %, ${text}`;
+
 const INTERVAL_MS = 100;
 
 /** A new step is reported at once, and its progress a few times a second. */

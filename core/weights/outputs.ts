@@ -16,7 +16,7 @@ import { damageNotes, requireIntact } from './model/damage.ts';
 import type { WorkContext } from './model/evaluate.ts';
 import type { WeightSource } from './model/source.ts';
 import { openModel } from './pack/cache.ts';
-import { pack, type PackOptions } from './pack/pack.ts';
+import { checkPackInput, pack, type PackOptions } from './pack/pack.ts';
 import { foldersOf, isPack, manifestOf, setFolderModes, unpackInto } from './pack/read.ts';
 import { textFiles } from './study/inputs.ts';
 import {
@@ -29,7 +29,7 @@ import {
   STUDY_TABLES,
 } from './study/report.ts';
 import { copiedFiles, saveCondition } from './study/save.ts';
-import { study, type StudyOptions } from './study/study.ts';
+import { checkStudyInput, study, type StudyOptions } from './study/study.ts';
 
 export interface Output extends ReplaceOptions {
   out: string;
@@ -102,7 +102,8 @@ async function checkedAround<Result>(check: () => void, files: string[], work: (
   return result;
 }
 
-export async function studyTo(given: string, options: StudyOptions & Output, work: Work) {
+/** Refuses what can be told from headers and names. `check` looks at the output's place again. */
+export async function checkStudy(given: string, options: StudyOptions & Output) {
   const { out, data, calibrationData } = options;
   checkFolderName(options, 'a folder');
   const source = await openModel(given);
@@ -115,6 +116,14 @@ export async function studyTo(given: string, options: StudyOptions & Output, wor
     for (const name of options.keepPayloads ? [PREVIEWS, ENCODED_IMAGES] : [PREVIEWS])
       checkRoomForFolder(at(name));
   }
+  check();
+  checkStudyInput(source, options);
+  return { source, check };
+}
+
+export async function studyTo(given: string, options: StudyOptions & Output, work: Work) {
+  const { out } = options;
+  const { source, check } = await checkStudy(given, options);
   const report = await checkedAround(check, source.files, () => study(source, options, work));
 
   const folder = throughLink(out);
@@ -123,13 +132,22 @@ export async function studyTo(given: string, options: StudyOptions & Output, wor
   return { ...report, notes: [...report.notes, ...keptNotes(folder, kept)] };
 }
 
-export async function packTo(given: string, options: PackOptions & Output, work: WorkContext) {
+/** As `checkStudy`. */
+export async function checkPack(given: string, options: PackOptions & Output) {
   const { out, data, evalData } = options;
   formatOfName(out, ['zip'], 'a zip file');
   const source = await openModel(given);
   const inputs = [...filesOf(source), ...textFiles([...data, ...evalData], options)];
   const isSpare = () => isPack(out) || statIfPresent(out)?.size === 0;
   const check = () => checkFile(out, inputs, options, isSpare() ? undefined : 'exists, and is not a pack');
+  check();
+  checkPackInput(source, options);
+  return { source, check };
+}
+
+export async function packTo(given: string, options: PackOptions & Output, work: WorkContext) {
+  const { out } = options;
+  const { source, check } = await checkPack(given, options);
   const { file, report } = await checkedAround(check, source.files, () =>
     pack(source, options, { ...work, out }),
   );

@@ -7,6 +7,7 @@ import { readRecord } from '../formats/json-file.ts';
 import { fetchedFiles } from '../hub/fetched-files.ts';
 import { BUNDLE_FILE, bundleHash } from '../jobs/store/bundle.ts';
 import { attemptFiles, attemptsOf, readSpec } from '../jobs/store/folder.ts';
+import { isActive } from '../jobs/store/job-state.ts';
 import { readSweep, sweepRegistry } from '../sweep/record.ts';
 import { AnnealError, toProblem } from '../system/errors.ts';
 import { listFolder, readTextIfPresent, statIfPresent } from '../system/files.ts';
@@ -17,6 +18,7 @@ import { runDetail, runLister, type RunRow } from '../train/catalog.ts';
 import { verifiedState } from '../train/run/checkpoints.ts';
 import { CHECKPOINT_FILES, PINNED_CORPUS_FORMAT, runFiles } from '../train/run/files.ts';
 import { isHeld } from '../train/run/hold.ts';
+import { isWeightJob } from '../weights/job-kinds.ts';
 import type { CleanupKind } from './cleanup-kinds.ts';
 import { requireNoneMissing } from './missing.ts';
 import { uploadedFiles } from './uploads.ts';
@@ -66,6 +68,14 @@ function unused(
   }
 }
 
+/** A study or a pack reads its model where that lies, for as long as it runs. */
+function unlessBeingRead(what: string, entries: Removable[], { runs, note }: Survey): Removable[] {
+  const reader = runs.find((job) => isWeightJob(job) && isActive(job.state));
+  if (!reader || entries.length === 0) return entries;
+  note(`${what} stay while "${reader.name}" runs, since it may be reading them.`);
+  return [];
+}
+
 function caches(survey: Survey): Removable[] {
   const corpora = hashedEntries(CACHED_CORPUS_FILES, 'cache', 'corpora').filter(
     ({ folder }) => !isLocked(path.join(folder, 'lock')),
@@ -82,7 +92,7 @@ function caches(survey: Survey): Removable[] {
       const used = new Set([bundleHash(), ...names]);
       return (name) => used.has(name);
     }),
-    ...hashedEntries(ALL_FILES, 'cache', 'unpacked'),
+    ...unlessBeingRead('Opened packs', hashedEntries(ALL_FILES, 'cache', 'unpacked'), survey),
     // A run has its own links to the programs that it needs.
     { folder: programCache(), own: [HASH] },
   ];
@@ -142,14 +152,17 @@ function uploads(survey: Survey): Removable[] {
   });
 }
 
-function models(): Removable[] {
+function models(survey: Survey): Removable[] {
   const partial = entriesOf('models', '.partial').filter(
     (folder) => statIfPresent(folder)?.isDirectory() && !isLocked(`${folder}.fetching`),
   );
+  const fetched = entriesOf('models')
+    .map((folder) => ({ folder, own: fetchedFiles(folder) }))
+    .filter(({ own }) => own.length > 0);
   return [
-    ...entriesOf('models').map((folder) => ({ folder, own: fetchedFiles(folder) })),
+    ...unlessBeingRead('Fetched models', fetched, survey),
     ...partial.map((folder) => ({ folder, own: ALL_FILES })),
-  ].filter(({ own }) => own.length > 0);
+  ];
 }
 
 const FINDERS: Record<CleanupKind, (survey: Survey) => Removable[]> = {

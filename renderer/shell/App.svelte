@@ -1,5 +1,6 @@
 <!-- The window: the sidebar, the screen that the route names, and the status bar. -->
 <script lang="ts">
+  import { isWeightJob } from '../../core/weights/job-kinds.ts';
   import Notice from '../components/Notice.svelte';
   import LoginDialog from '../components/remote/LoginDialog.svelte';
   import { router } from '../lib/router.svelte.ts';
@@ -18,6 +19,7 @@
   import SweepScreen from '../screens/sweep/SweepScreen.svelte';
   import SweepsScreen from '../screens/sweeps/SweepsScreen.svelte';
   import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
+  import WeightJobScreen from '../screens/weights/job/WeightJobScreen.svelte';
   import DropTarget from './DropTarget.svelte';
   import Reconnect from './Reconnect.svelte';
   import ReplaceDialog from './ReplaceDialog.svelte';
@@ -77,7 +79,10 @@
     {:else if argument === 'new'}
       <NewRunScreen />
     {:else if argument}
-      {#key argument}<RunScreen id={argument} />{/key}
+      {const job = $derived(workspace.runs.get(argument))}
+      {#key argument}
+        {#if job && isWeightJob(job)}<WeightJobScreen {job} />{:else}<RunScreen id={argument} />{/if}
+      {/key}
     {:else}
       <RunsScreen />
     {/if}

@@ -17,11 +17,11 @@
   <span class="grow">
     {#if workspace.forecast}<a href={routes.engine}>{describeForecast(workspace.forecast)}</a>{/if}
   </span>
-  {#each running.slice(0, MOST_SHOWN) as { id, name, progress, sweep } (id)}
+  {#each running.slice(0, MOST_SHOWN) as { id, name, progress, activity: step, sweep } (id)}
     <a class="job truncate" href={sweep ? routes.sweep(sweep) : routes.run(id)}>
       {name}{#if progress?.secondsLeft != null}: {Math.floor(100 * progress.fraction)} %, {formatDuration(
           progress.secondsLeft,
-        )} left{/if}
+        )} left{:else if step?.fraction != null}: {Math.floor(100 * step.fraction)} %{/if}
     </a>
   {:else}
     {#if activity.ending && workspace.runs.has(activity.ending.id)}

@@ -47,8 +47,8 @@ class Activity {
     if (!this.active.some(({ state }) => state === 'running')) return null;
     const underWay = this.active.map(routeOf);
     const jobs = [...workspace.runs.values()].filter((run) => underWay.includes(routeOf(run)));
-    const shareOf = ({ state, progress }: RunRow) =>
-      !isActive(state) ? 1 : progress?.phase === 'training' ? progress.fraction : 0;
+    const shareOf = ({ state, progress, activity: step }: RunRow) =>
+      !isActive(state) ? 1 : progress?.phase === 'training' ? progress.fraction : (step?.fraction ?? 0);
     return Math.floor((100 * jobs.reduce((sum, run) => sum + shareOf(run), 0)) / jobs.length);
   });
 

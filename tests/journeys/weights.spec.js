@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { until } from '../support/anneal.js';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 import { gpt2Folder, gpt2Tensors, PROSE, safetensors, safetensorsBytes } from '../support/weights.js';
 import { expect, test } from './workbench.js';
@@ -42,6 +43,9 @@ test('from a dropped model through the study to a pack that writes text', async 
   await page.reload();
   await app.button('Study again').click();
   await expect(app.button('Cancel')).toBeVisible();
+  await until(async () => (await anneal.json('jobs')).length === 2);
+  await page.reload();
+  await anneal.reaches((await anneal.json('jobs'))[1].id, 'done');
   await expect(app.button('Study again')).toBeVisible({ timeout: 120_000 });
   await expect(namesText).toBeVisible();
   await expect(page.getByRole('table', { name: 'Earlier studies' })).toBeHidden();
@@ -70,6 +74,20 @@ test('from a dropped model through the study to a pack that writes text', async 
   const pack = await page.getByRole('heading', { name: 'small gpt-8bit.anneal.zip' }).getAttribute('title');
   const { weights } = await anneal.json('weights', 'inspect', pack);
   expect(fs.statSync(pack).size).toBeLessThanOrEqual(weights);
+
+  await page.reload();
+  expect(await app.number('Bits/weight')).toBeLessThanOrEqual(8);
+  await app.link('Runs').click();
+  await expect(page.getByRole('table', { name: 'Runs' }).getByRole('link')).toHaveText([
+    'Pack small gpt-8bit.anneal.zip',
+    'Pack small gpt-0.1bit.anneal.zip',
+    'Study of small gpt',
+    'Study of small gpt',
+  ]);
+  await app.link('Pack small gpt-8bit.anneal.zip').first().click();
+  await expect(app.link('Open the pack')).toBeVisible();
+  await app.checkScreen();
+  await app.link('Open the model').click();
 
   await app.link('Sample from it').click();
   await app.fill({ Temperature: 'warm' });

@@ -32,5 +32,5 @@ export async function expectInstallToWork(source) {
   const { output } = anneal.start(process.platform === 'linux' ? [] : 'serve');
   await until(() => output.stdout.includes('\n'));
   expect(await (await fetch(output.stdout.trim())).text()).toContain('<title>Anneal</title>');
-  expect(await (await hostAt(output.stdout.trim()))('jobs.list', {})).toHaveLength(2);
+  expect(await (await hostAt(output.stdout.trim()))('jobs.list', {})).toHaveLength(3);
 }

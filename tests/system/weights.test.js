@@ -6,9 +6,9 @@ import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
 import { listTensors, readBytes } from '../../core/formats/tensors/safetensors.ts';
 import { sha256 } from '../../core/system/files.ts';
-import { ROOT, until, workspace } from '../support/anneal.js';
+import { ROOT, workspace } from '../support/anneal.js';
 import { fixture, readJson, scratchFile } from '../support/scratch.js';
-import { gpt2Folder, matrix, noise, PROSE, safetensors } from '../support/weights.js';
+import { gpt2Folder, matrix, PROSE, safetensors } from '../support/weights.js';
 
 /** Where the numbers of `found` are further than 1e-9 from those that are `wanted`, or anything else differs. */
 function mismatches(found, wanted, at = '') {
@@ -174,18 +174,6 @@ test('a file can go to standard output, with nothing else in it', async () => {
     'stdout',
   );
   expect(stdout).toMatch(/^.NUMPY.*'shape': \(20, 20/s);
-});
-
-test.each(['SIGINT', 'SIGKILL'])('a study that is ended by %s leaves nothing', async (signal) => {
-  const anneal = workspace();
-  const model = safetensors([['w', { dtype: 'F32', shape: [4000, 2000], bytes: noise(8e6).buffer }]]);
-  const { child, ended } = anneal.start('weights', 'study', model, '--out', 'results/study');
-  const left = () =>
-    fs.existsSync(anneal.at('results')) ? fs.readdirSync(anneal.at('results'), { recursive: true }) : [];
-  await until(() => left().some((name) => name.endsWith('baseline')));
-  child.kill(signal);
-  expect((await ended).status).not.toBe(0);
-  await until(() => fs.readdirSync(anneal.at('results')).length === 0);
 });
 
 test('inspect gives statistics, and export a pixel for each value', async () => {

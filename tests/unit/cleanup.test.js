@@ -9,6 +9,8 @@ import { savedSteps } from '../../core/train/run/checkpoints.ts';
 import { CLEANUP_KIND_NAMES } from '../../core/workspace/cleanup-kinds.ts';
 import { cleanUp, diskUsage } from '../../core/workspace/disk-usage.ts';
 import { forgetMissing } from '../../core/workspace/missing.ts';
+import { writeExit } from '../../core/jobs/store/folder.ts';
+import { DONE, makeJob } from '../support/job-folders.js';
 import { damage, plant, releasedWorkspace } from '../support/released.js';
 import { fixture, readJson } from '../support/scratch.js';
 
@@ -43,6 +45,16 @@ test.each([
   const { notes } = clean('checkpoints');
   expect(savedSteps(folder)).toEqual(left);
   expect(notes).toMatch(note ? new RegExp(`step-20 is damaged.*${note}`) : /^$/);
+});
+
+test('a fetched model stays while a pack is being made', async () => {
+  releasedWorkspace();
+  const model = path.join(process.env.ANNEAL_HOME, 'models', 'lab--tiny');
+  fs.cpSync(fixture('gpt2'), model, { recursive: true });
+  const { folder } = await makeJob(jobRegistry.home('packing'), { kind: 'pack', exit: null });
+  expect(clean('models')).toMatchObject({ freed: 0, notes: expect.stringContaining('may be reading') });
+  writeExit(folder, 1, DONE);
+  expect(clean('models').freed).toBeGreaterThan(0);
 });
 
 test("the user's files stay wherever they lie, and it says so", async () => {

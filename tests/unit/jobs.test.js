@@ -106,6 +106,20 @@ test('the queue starts the oldest job when a slot is free, and kills one that ig
   expect(tick()).toEqual([['launch', newer.folder]]);
 });
 
+test('an immediate job neither waits for a slot nor takes one', async () => {
+  const [run, pack] = [await queuedJob(), await queuedJob()];
+  function launched(capacity) {
+    const folders = [];
+    const jobs = [run.status(), { ...pack.status(), immediate: true }];
+    advanceQueue(jobs, { capacity, launch: (folder) => folders.push(folder) }, () => {});
+    return folders;
+  }
+  expect(launched(0)).toEqual([pack.folder]);
+  const release = await pack.run();
+  expect(launched(1)).toEqual([run.folder]);
+  release();
+});
+
 describe('a job that needs another', () => {
   const after = ({ folder }, until = 'done') => queuedJob([{ folder, until }]);
   function launched(...jobs) {

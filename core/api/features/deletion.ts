@@ -5,17 +5,20 @@ import { deleteJob, type DeletionOptions } from '../../jobs/deletion.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import { ownJobFiles, surveyFolder } from '../../jobs/store/own-files.ts';
 import { requireJob } from '../../jobs/store/registry.ts';
-import { jobStatus } from '../../jobs/store/state.ts';
+import { jobStatus, type JobStatus } from '../../jobs/store/state.ts';
 import type { RemoteEvent } from '../../launch/client.ts';
 import { deleteOnServers, placesOf, sweepPlaces, type ServerPlace } from '../../launch/deletion.ts';
 import { typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { sweepOwnership } from '../../sweep/copies.ts';
 import { deleteSweep, jobOutputs, surveySweep } from '../../sweep/deletion.ts';
 import { requireSweep, sweepJobFolders } from '../../sweep/record.ts';
-import { listFolder } from '../../system/files.ts';
+import { listFolder, statIfPresent } from '../../system/files.ts';
 import { keptNotes, namesFrom, type Survey } from '../../system/own-files.ts';
 import { formatList } from '../../system/units.ts';
+import { removeUnfinished, WEIGHT_JOB_FILES } from '../../weights/job-files.ts';
+import { isWeightJob } from '../../weights/job-kinds.ts';
 import { interactiveInput } from './common.ts';
+import { listWeightJobs } from './weight-jobs.ts';
 
 /** In sentences for the user. */
 export interface DeletionPreview {
@@ -55,13 +58,30 @@ interface Deletable {
   /** `notes` is told of those that are not known. */
   places(notes: string[]): ServerPlace[];
   survey(): Survey;
+  /** Sentences on what it has written elsewhere, which stays. */
+  elsewhere?: string[];
   remove(options: DeletionOptions): Promise<string[]>;
+}
+
+function weightJob(status: JobStatus): Deletable {
+  const { folder, kind, state } = status;
+  const out = state === 'done' && listWeightJobs().find(({ id }) => id === status.id)?.out;
+  return {
+    folder,
+    places: () => [],
+    survey: () => surveyFolder(folder, ownJobFiles(WEIGHT_JOB_FILES)),
+    elsewhere: out && statIfPresent(out) ? [`The ${kind} itself: ${out}.`] : [],
+    remove: ({ forget }) =>
+      deleteJob(status, WEIGHT_JOB_FILES, { forget, first: () => removeUnfinished(folder) }),
+  };
 }
 
 function job(id: string): Deletable {
   const entry = requireJob(id);
   const { folder } = entry;
-  const outputs = jobOutputs(jobStatus(entry).kind);
+  const status = jobStatus(entry);
+  if (isWeightJob(status)) return weightJob(status);
+  const outputs = jobOutputs(status.kind);
   return {
     folder,
     places: (notes) => placesOf([folder], notes),
@@ -126,6 +146,7 @@ async function describe(
     ],
     stays: [
       ...(others.length > 0 ? [`What you added or changed: ${namesFrom(folder, others)}.`] : []),
+      ...(target.elsewhere ?? []),
       ...unknown,
       ...there.notes,
     ],

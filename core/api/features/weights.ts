@@ -6,7 +6,10 @@ import { PORTABLE } from '../../engines/interface/choice.ts';
 import type { ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { inferenceChoice } from '../../engines/select.ts';
 import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
+import { byId } from '../../jobs/store/folder.ts';
+import type { JobEntry } from '../../jobs/store/registry.ts';
 import {
+  noInput,
   typed,
   type CallContext,
   type Contract,
@@ -14,7 +17,7 @@ import {
   type InputOf,
   type OutputOf,
 } from '../../rpc/protocol.ts';
-import { refusal } from '../../system/errors.ts';
+import { cancellation, refusal } from '../../system/errors.ts';
 import { readSlice, sha256, statIfPresent } from '../../system/files.ts';
 import { withStaging } from '../../system/outputs.ts';
 import { userPath, workspacePath } from '../../system/paths.ts';
@@ -23,9 +26,16 @@ import { copyToStream, isStream } from '../../system/streams.ts';
 import { modelStamp, stampOf } from '../../weights/model/changes.ts';
 import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
 import { isPack } from '../../weights/pack/read.ts';
-import { longCalls, quickCalls } from '../sidecars/weights.ts';
+import { longCalls, packInput, quickCalls, studyInput } from '../sidecars/weights.ts';
 import { pause, type Services } from './common.ts';
 import { engineInput } from './models.ts';
+import {
+  awaitWeightJob,
+  followWeightJob,
+  listWeightJobs,
+  submitWeightJob,
+  type WeightJob,
+} from './weight-jobs.ts';
 import { exportToWindow } from './window-export.ts';
 
 const internal = { staging: true, streamed: true, choice: true } as const;
@@ -39,6 +49,11 @@ export interface OutputPaths {
   /** How the paths of packs and checkpoints that are made from it start. */
   stem: string;
 }
+
+const studyRequest = studyInput.extend(engineInput);
+const packRequest = packInput.extend(engineInput);
+type StudyRequest = z.infer<typeof studyRequest>;
+type PackRequest = z.infer<typeof packRequest>;
 
 export const weightsContract = {
   'weights.inventory': quickCalls.inventory,
@@ -55,8 +70,16 @@ export const weightsContract = {
     event: typed<{ stamp: string }>(),
   },
   'weights.places': { input: z.object({ path: z.string() }), output: typed<OutputPaths>() },
-  'weights.study': { ...longCalls.study, input: longCalls.study.input.omit(internal).extend(engineInput) },
-  'weights.pack': { ...longCalls.pack, input: longCalls.pack.input.omit(internal).extend(engineInput) },
+  /** These two return once the job is made. */
+  'weights.startStudy': { input: studyRequest, output: typed<JobEntry>() },
+  'weights.startPack': { input: packRequest, output: typed<JobEntry>() },
+  /** These two wait for a job, whoever has started it, and leave it running when they are cancelled. */
+  'weights.followStudy': { ...longCalls.study, input: byId },
+  'weights.followPack': { ...longCalls.pack, input: byId },
+  /** These two start a job and wait for it. */
+  'weights.study': { ...longCalls.study, input: studyRequest },
+  'weights.pack': { ...longCalls.pack, input: packRequest },
+  'weights.jobs': { input: noInput, output: typed<WeightJob[]>() },
   'weights.unpack': { ...longCalls.unpack, input: longCalls.unpack.input.omit(internal) },
   'weights.save': { ...longCalls.save, input: longCalls.save.input.omit(internal) },
   'weights.export': { ...longCalls.export, input: longCalls.export.input.omit(internal) },
@@ -86,19 +109,23 @@ async function engineFor(
   return texts.length > 0 ? inferenceChoice({ engine, device: 'cpu' }) : PORTABLE;
 }
 
+const runAndStepOf = (model: string) => /([^\\/]+)[\\/]checkpoints[\\/](step-\d+)$/.exec(model)?.slice(1);
+
+const nameOfModel = (model: string): string =>
+  runAndStepOf(model)?.join('-') ??
+  path.basename(model, PACK_SUFFIX).replace(/\.safetensors(\.index\.json)?$/, '');
+
 function outputPathsFor(model: string): OutputPaths {
   const isFolder = statIfPresent(model)?.isDirectory();
   const { mtimeMs } =
     (isFolder && statIfPresent(path.join(model, WEIGHTS_FILE))) || (statIfPresent(model) ?? {});
   const key = sha256([model, String(mtimeMs)]).slice(0, 16);
-  const run = /([^\\/]+)[\\/]checkpoints[\\/](step-\d+)$/.exec(model);
-  const name = run
-    ? `${run[1]}-${run[2]}`
-    : path.basename(model, PACK_SUFFIX).replace(/\.safetensors(\.index\.json)?$/, '');
   // A run's checkpoints and the workspace's copies come and go, so nothing is put beside those.
   const parent =
-    run || model.startsWith(workspacePath() + path.sep) ? workspacePath('weights') : path.dirname(model);
-  return { study: workspacePath('studies', key), stem: path.join(parent, name) };
+    runAndStepOf(model) || model.startsWith(workspacePath() + path.sep)
+      ? workspacePath('weights')
+      : path.dirname(model);
+  return { study: workspacePath('studies', key), stem: path.join(parent, nameOfModel(model)) };
 }
 
 const resolved = <Input extends { path: string; against?: string }>(input: Input): Input => ({
@@ -131,6 +158,35 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
     });
   }
 
+  /** The worker runs in another folder, so the job stores no relative path. */
+  async function start(
+    kind: 'study' | 'pack',
+    request: StudyRequest | PackRequest,
+    texts: string[],
+    signal: AbortSignal,
+  ): Promise<JobEntry> {
+    const choice = await engineFor(request, texts);
+    const others =
+      'evalData' in request
+        ? { evalData: request.evalData.map(userPath) }
+        : { calibrationData: request.calibrationData.map(userPath) };
+    const [out, model] = [request.out, request.path].map(userPath);
+    const input = { ...request, path: model, out, data: request.data.map(userPath), ...others };
+    if (isStream(out)) {
+      const what = kind === 'study' ? 'Anneal writes a folder here' : 'A job writes a file';
+      const hint = `Give a ${kind === 'study' ? 'folder' : 'file'} as {setting:out}.`;
+      throw refusal('out-taken', `${what}, which no pipe or device can take.`, hint);
+    }
+    await sidecars.once(PORTABLE, signal, (call) =>
+      call(kind === 'study' ? 'checkStudy' : 'checkPack', input, { signal }),
+    );
+    if (signal.aborted) throw cancellation();
+    return submitWeightJob(kind, nameOfModel(model), input, choice);
+  }
+  const textsOf = ({ data, evalData }: PackRequest) => [...data, ...evalData];
+  const startStudy = (input: StudyRequest, signal: AbortSignal) => start('study', input, input.data, signal);
+  const startPack = (input: PackRequest, signal: AbortSignal) => start('pack', input, textsOf(input), signal);
+
   const pictures = () => sidecars.weights('pictures');
   const statistics = () => sidecars.weights('statistics');
   return {
@@ -159,10 +215,19 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
       return { content, bytes: fs.statSync(file).size, stamp: stampOf([file]) };
     },
 
+    'weights.startStudy': (input, { signal }) => startStudy(input, signal),
+    'weights.startPack': (input, { signal }) => startPack(input, signal),
+    'weights.followStudy': ({ id }, context) => followWeightJob(id, context),
+    'weights.followPack': ({ id }, context) => followWeightJob(id, context),
+    'weights.jobs': listWeightJobs,
     'weights.study': async (input, context) =>
-      write('study', input, context, await engineFor(input, input.data)),
+      awaitWeightJob(await startStudy(input, context.signal), context),
+    // A pipe ends with its caller, so a pack that goes into one is no job.
     'weights.pack': async (input, context) =>
-      write('pack', input, context, await engineFor(input, [...input.data, ...input.evalData])),
+      isStream(userPath(input.out))
+        ? write('pack', input, context, await engineFor(input, textsOf(input)))
+        : awaitWeightJob(await startPack(input, context.signal), context),
+
     'weights.unpack': (input, context) => write('unpack', input, context),
     'weights.save': (input, context) => write('save', input, context),
     'weights.export': (input, context) => write('export', input, context),

@@ -33,6 +33,14 @@ const text = {
   maxTokens: z.number().optional(),
 };
 const event = typed<Progress>();
+const byOutput = byPath.extend({ out: z.string(), ...replaceInput });
+export const studyInput = byOutput.extend({
+  ...text,
+  calibrationData: paths,
+  comparisons: z.boolean().default(true),
+  keepPayloads: z.boolean().default(false),
+});
+export const packInput = byOutput.extend({ ...text, evalData: paths, bits: z.number().optional() });
 
 /** Calls that answer at once, in a sidecar that stays running. */
 export const quickCalls = {
@@ -51,6 +59,9 @@ export const quickCalls = {
     output: typed<Picture>(),
   },
   valueAt: { input: byTensor.extend({ place: whole }), output: typed<ReturnType<typeof valueAt>>() },
+  /** These two refuse bad input before a job is made of it. */
+  checkStudy: { input: studyInput, output: z.void() },
+  checkPack: { input: packInput, output: z.void() },
   studies: { input: z.object({}), output: typed<ReturnType<typeof listStudies>>() },
   /** The report that a study left in its folder, with its previews as PNGs. `path` is the model to check it against. */
   openStudy: {
@@ -60,27 +71,12 @@ export const quickCalls = {
 } satisfies Contract;
 
 /** Long work, each in a process of its own. `staging` is a hidden folder beside `out`. */
-const writing = byPath.extend({
-  out: z.string(),
-  ...replaceInput,
-  staging: z.string(),
-  streamed: z.boolean(),
-  choice: engineChoiceSchema,
-});
+const writing = byOutput.extend({ staging: z.string(), streamed: z.boolean(), choice: engineChoiceSchema });
 
 export const longCalls = {
-  study: {
-    input: writing.extend({
-      ...text,
-      calibrationData: paths,
-      comparisons: z.boolean().default(true),
-      keepPayloads: z.boolean().default(false),
-    }),
-    output: typed<StudyReport>(),
-    event,
-  },
+  study: { input: writing.extend(studyInput.shape), output: typed<StudyReport>(), event },
   pack: {
-    input: writing.extend({ ...text, evalData: paths, bits: z.number().optional() }),
+    input: writing.extend(packInput.shape),
     output: typed<PackReport & { out: string; stamp: string }>(),
     event,
   },

@@ -34,6 +34,7 @@ export interface NewJob {
   task: unknown;
   needs?: JobDependency[];
   sweep?: string;
+  immediate?: boolean;
   /** Where the job lives; in the workspace if absent. */
   folder?: string;
   /** What this kind of job writes into its folder. */
@@ -96,8 +97,9 @@ export function createJob(
       writeName(folder, job.name);
       await addAttempt(folder, await launchOf(job.worker, bundle));
       // The spec comes last: it is what makes the folder a job.
-      const { kind, task, needs, sweep } = job;
-      writeSpec(folder, { id, kind, createdAt: new Date().toISOString(), bundle, task, needs, sweep });
+      const { kind, task, needs, sweep, immediate } = job;
+      const createdAt = new Date().toISOString();
+      writeSpec(folder, { id, kind, createdAt, bundle, task, needs, sweep, immediate });
     } catch (error) {
       clearJob(folder, job.outputs);
       throw error;

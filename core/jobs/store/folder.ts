@@ -37,6 +37,8 @@ const specSchema = z.object({
   needs: z.array(needSchema).optional(),
   /** The id of the sweep that it is part of. */
   sweep: z.string().optional(),
+  /** It starts at once, beside whatever runs, and no queued job waits for it. */
+  immediate: z.boolean().optional(),
 });
 export type JobSpec = z.infer<typeof specSchema>;
 

@@ -2,11 +2,13 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { z } from 'zod';
 import { readIfIntact } from '../../formats/json-file.ts';
 import { failure, toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { isSameProcess } from '../../system/processes.ts';
+import type { Progress } from '../../system/progress.ts';
 import {
   attemptFiles,
   EXIT_FORMAT,
@@ -21,6 +23,7 @@ import {
   type RemoteStatus,
 } from './folder.ts';
 import { isActive, type JobState } from './job-state.ts';
+import { readProgress } from './log.ts';
 import { COPIED, ownership } from './owner.ts';
 import type { JobEntry } from './registry.ts';
 
@@ -47,7 +50,12 @@ export interface JobStatus extends JobEntry, AttemptState {
   createdAt: string;
   needs: JobDependency[];
   sweep: string | null;
+  immediate: boolean;
+  /** The step that a running job is at, if it reports its progress in such words. */
+  activity: Progress | null;
 }
+
+const activitySchema = z.object({ text: z.string(), fraction: z.number().nullable() });
 
 const NOT_ENDED = { exitCode: null, endedAt: null, problem: null };
 
@@ -119,16 +127,24 @@ export function attemptState(folder: string): AttemptState {
 /** Never throws: a damaged folder is one failed job, and the others still open. */
 export function jobStatus(entry: JobEntry): JobStatus {
   try {
-    const { kind, createdAt, needs = [], sweep = null } = readSpec(entry.folder);
+    const { kind, createdAt, needs = [], sweep = null, immediate = false } = readSpec(entry.folder);
     const attempt = attemptState(entry.folder);
     const name =
       readName(entry.folder, (sentence) => attempt.damage.push(`${sentence} Rename the job to mend it.`)) ??
       entry.id;
-    return { ...entry, name, kind, createdAt, needs, sweep, ...attempt };
+    const activity = attempt.state === 'running' ? readProgress(entry.folder, activitySchema) : null;
+    return { ...entry, name, kind, createdAt, needs, sweep, immediate, activity, ...attempt };
   } catch (error) {
     const createdAt = (statIfPresent(entry.folder)?.mtime ?? new Date()).toISOString();
     const job = { ...entry, name: entry.id, kind: 'unknown', createdAt, needs: [], sweep: null };
     const attempt = { ...NOT_ENDED, attempt: 0, stopping: false, remote: null, damage: [] };
-    return { ...job, ...attempt, state: 'failed', problem: toProblem(error) };
+    return {
+      ...job,
+      ...attempt,
+      immediate: false,
+      activity: null,
+      state: 'failed',
+      problem: toProblem(error),
+    };
   }
 }

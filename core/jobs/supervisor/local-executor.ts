@@ -12,6 +12,7 @@ import {
   attemptFiles,
   jobFiles,
   PROCESS_FORMAT,
+  readSpec,
   REQUEST_FORMAT,
   writeExit,
   type ExitRecord,
@@ -32,15 +33,19 @@ export function explainEnd(
 ): ExitRecord {
   const files = attemptFiles(folder, attempt);
   if (fs.existsSync(files.stop)) return STOPPED;
+  const canResume = !readSpec(folder).immediate;
   if (signal === 'SIGKILL' || signal === 'SIGTERM') {
     const message = `The worker was killed (${signal}), by someone or by the system for lack of memory.`;
-    const hint = 'Resume the run. If it is killed again, use a smaller model or batch.';
+    const hint = canResume
+      ? 'Resume the run. If it is killed again, use a smaller model or batch.'
+      : 'Start it again. If it is killed again, close other programs.';
     return { state: 'interrupted', exitCode: null, problem: toProblem(failure('killed', message, hint)) };
   }
   const words = outputTail(readTextIfPresent(files.stderr) ?? '');
   if (toProblem(words).code !== 'unexpected') return failed(words);
   const message = `The worker crashed (${signal ?? `exit status ${code}`})${words ? `: ${words}` : '.'}`;
-  return failed(failure('crashed', message, `${CHECK_INSTALL}, then resume. See also ${files.stderr}.`));
+  const hint = `${CHECK_INSTALL}, then ${canResume ? 'resume' : 'start it again'}. See also ${files.stderr}.`;
+  return failed(failure('crashed', message, hint));
 }
 
 /** Should this process and the worker both be killed before that has shown itself, the attempt is known to be over. */

@@ -1,4 +1,4 @@
-/** Which waiting job starts next: the oldest whose needs are met. */
+/** Which waiting job starts next: the oldest whose needs are met, and any that is immediate. */
 import path from 'node:path';
 import { failure, toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
@@ -9,7 +9,7 @@ import { attemptState, jobStatus, type JobStatus } from '../store/state.ts';
 
 /** Where attempts run. The supervisor decides when; an executor knows how. */
 export interface Executor {
-  /** How many jobs it runs at once. */
+  /** How many jobs it runs at once, beside the immediate ones. */
   readonly capacity: number;
   /** Starts a queued attempt, at most once. The worker must outlive this process. */
   launch(folder: string, attempt: number, onExit: () => void): void;
@@ -69,10 +69,11 @@ export function advanceQueue(jobs: JobStatus[], executor: Executor, onExit: () =
 
   const queue = active.flatMap((job) => (job.state === 'queued' ? { job, at: timeOf(job, 'request') } : []));
   const underWay = new Set(active.map(({ folder }) => folder));
-  let slots = executor.capacity - running.length;
+  let slots = executor.capacity - running.filter(({ immediate }) => !immediate).length;
   for (const { job } of queue.sort((a, b) => a.at - b.at)) {
     const outcome = readiness(job, underWay);
-    if (outcome === 'ready' && slots-- > 0) executor.launch(job.folder, job.attempt, onExit);
+    if (outcome === 'ready' && (job.immediate || slots-- > 0))
+      executor.launch(job.folder, job.attempt, onExit);
     try {
       if (typeof outcome === 'object' && endBlocked(job)) underWay.delete(job.folder);
     } catch (error) {

@@ -10,6 +10,7 @@ import type { ErrorSummary } from '../analysis/statistics.ts';
 import { watchWrites } from '../model/changes.ts';
 import { damageNotes, requireIntact } from '../model/damage.ts';
 import {
+  checkpointOf,
   openEvaluator,
   windowReader,
   type EvaluationOptions,
@@ -102,6 +103,14 @@ export function packer(contents: PackContents, { scratch, tell }: Omit<WorkConte
   return { weights, originalBytes, write };
 }
 
+export function checkPackInput(source: WeightSource, { bits, data, evalData }: PackOptions): void {
+  if (bits !== undefined && totalCount(source.tensors) === 0) {
+    const hint = 'Make a lossless pack, without {setting:bits}.';
+    throw refusal('no-weights', `${source.path} holds no weights.`, hint);
+  }
+  if (data.length + evalData.length > 0) checkpointOf(source);
+}
+
 async function prepareEvaluation(
   source: WeightSource,
   options: PackOptions,
@@ -145,12 +154,6 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
   const contents = contentsOf(source, bits !== undefined, work.out, notes);
   const written = watchWrites(contents.members.map(({ file }) => file));
   const { weights, originalBytes, write } = packer(contents, work);
-  if (bits !== undefined && weights === 0)
-    throw refusal(
-      'no-weights',
-      `${source.path} holds no weights.`,
-      'Make a lossless pack, without {setting:bits}.',
-    );
   work.tell('Reading the weights', null);
   const { evaluator, calibration } = await prepareEvaluation(source, options, work, notes);
   const { file, bytes, errors, lossless, values } = await write(bits, calibration?.sensitivity);

@@ -8,6 +8,7 @@ import { formatList, plural } from '../../system/units.ts';
 import { ErrorAccumulator, tensorStatistics } from '../analysis/statistics.ts';
 import { requireIntact } from '../model/damage.ts';
 import {
+  checkpointOf,
   openEvaluator,
   windowReader,
   type EvaluationOptions,
@@ -43,6 +44,13 @@ export function studiedTensors(source: WeightSource): StoredTensor[] {
   throw refusal('no-weights', message, 'Study the weights of a model.');
 }
 
+export function checkStudyInput(source: WeightSource, { data, calibrationData }: StudyOptions): void {
+  studiedTensors(source);
+  if (data.length > 0) checkpointOf(source);
+  else if (calibrationData.length > 0)
+    throw refusal('no-data', 'There is no text to score the model on.', 'Add {setting:data}.');
+}
+
 /** Without other text, the packs are calibrated on the windows that are not scored, if there are enough. */
 async function prepareEvaluation(
   source: WeightSource,
@@ -50,9 +58,7 @@ async function prepareEvaluation(
   work: WorkContext,
   notes: string[],
 ) {
-  if (options.data.length + options.calibrationData.length === 0) return {};
-  if (options.data.length === 0)
-    throw refusal('no-data', 'There is no text to score the model on.', 'Add {setting:data}.');
+  if (options.data.length === 0) return {};
   const { checkpoint, read, toScore } = windowReader(source, options, notes);
   const windows = read(options.data);
   const scored = new Set(toScore(windows));

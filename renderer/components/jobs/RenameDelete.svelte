@@ -1,4 +1,4 @@
-<!-- The buttons that rename and delete a run or a sweep, each with its dialog. -->
+<!-- The buttons that rename and delete a job or a sweep, each with its dialog. -->
 <script lang="ts">
   import TextCursorInput from '@lucide/svelte/icons/text-cursor-input';
   import Trash from '@lucide/svelte/icons/trash-2';
@@ -8,7 +8,7 @@
   import DeleteDialog from './DeleteDialog.svelte';
 
   interface Props {
-    kind: 'run' | 'sweep';
+    kind: 'run' | 'job' | 'sweep';
     id: string;
     isRemote: boolean;
     name: string;
@@ -53,7 +53,7 @@
   </Dialog>
 {:else if asking === 'delete'}
   <DeleteDialog
-    {kind}
+    kind={kind === 'sweep' ? 'sweep' : 'run'}
     {id}
     {name}
     {isRemote}

@@ -17,10 +17,12 @@
   const { first, end, above, below } = $derived(view.of(shown.length));
   const visible = $derived(shown.slice(first, end));
 
-  const steps = ({ progress }: RunRow) =>
-    progress?.totalSteps
-      ? `${formatInteger(progress.step)} / ${formatInteger(progress.totalSteps)}`
-      : MISSING;
+  function steps({ progress, activity }: RunRow): string {
+    if (activity)
+      return activity.fraction === null ? activity.text : `${Math.floor(100 * activity.fraction)} %`;
+    if (!progress?.totalSteps) return MISSING;
+    return `${formatInteger(progress.step)} / ${formatInteger(progress.totalSteps)}`;
+  }
 </script>
 
 <div
@@ -65,7 +67,7 @@
           <td><div class="row"><StateBadge state={run.state} stopping={run.stopping} /></div></td>
           <td data-column="Text" class="truncate muted">{textOf(run)}</td>
           <td class="truncate muted">{whereOf(run)}</td>
-          <td class="numeric truncate">{steps(run)}</td>
+          <td class="numeric truncate" title={run.activity?.text}>{steps(run)}</td>
           <td class="numeric">{formatLoss(run.progress?.bestVal)}</td>
           <td data-column="Parameters" class="numeric">{formatCompact(run.progress?.parameters)}</td>
           <td class="muted truncate">{formatTime(run.createdAt)}</td>

@@ -1,7 +1,9 @@
 <!-- One model in the lab. -->
 <script lang="ts">
   import PenLine from '@lucide/svelte/icons/pen-line';
+  import { isActive } from '../../../core/jobs/store/job-state.ts';
   import { formatBytes, formatCompact, plural } from '../../../core/system/units.ts';
+  import { isWeightJob } from '../../../core/weights/job-kinds.ts';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
@@ -43,6 +45,21 @@
     async (signal) => (run ? (await call('runs.detail', { id: run.id }, { signal })).checkpoints : []),
   );
   const model = $derived(opening.result?.model);
+  const jobs = $derived([...workspace.runs.values()].filter(isWeightJob));
+  const jobStates = $derived(jobs.map(({ id, state }) => `${id} ${state}`).join());
+  live(
+    () => [jobStates, opening.result],
+    async (signal) => {
+      if (!opening.result || jobs.length === 0) return;
+      const { stamp, model } = opening.result;
+      const runs = ({ id }: { id: string }) => isActive(workspace.runs.get(id)?.state ?? 'done');
+      const all = await call('weights.jobs', {}, { signal });
+      const own = all.filter((job) => [path, model.path].includes(job.model));
+      // What has ended is shown only if it is of the model as it is now.
+      lab.takeUp([...own.filter(runs), ...own.filter((job) => job.stamp === stamp)]);
+    },
+    0,
+  );
   const siblings = $derived(saved.result?.filter(({ folder }) => folder !== model?.path) ?? []);
   const text = $derived(model?.gpt ? lab.textOr(run?.task) : null);
 </script>

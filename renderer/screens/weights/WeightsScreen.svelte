@@ -8,7 +8,7 @@
   import { router, routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import ModelPage from './ModelPage.svelte';
-  import { labOf, openedPaths } from './lab.svelte.ts';
+  import { openedPaths } from './lab.svelte.ts';
   import { modelName } from './model-name.ts';
   import StudyList from './study/StudyList.svelte';
   import StudyPage from './study/StudyPage.svelte';
@@ -17,8 +17,11 @@
 
   const MAX_OFFERED = 6;
   const onpick = ([picked]: string[]) => router.go(routes.weightsOn(picked));
+  const studiesDone = $derived(
+    [...workspace.runs.values()].filter(({ kind, state }) => kind === 'study' && state === 'done').length,
+  );
   const listing = live(
-    () => [path, ...openedPaths().map((model) => labOf(model).studying.result)],
+    () => [path, studiesDone],
     async (signal) => (path ? undefined : call('weights.studies', {}, { signal })),
     0,
   );
@@ -38,7 +41,7 @@
     <header><h1>Weights</h1></header>
     <EmptyState
       title="Drop a model to see its weights"
-      text="A safetensors file, a sharded model, a GPT-2 folder or a pack. Inspect any tensor, compare two checkpoints, study what image codecs do, and write a smaller file."
+      text="A safetensors, GGUF, PyTorch or NumPy file, a model’s folder or a pack. Inspect any tensor, compare two checkpoints, study what image codecs do, and write a smaller file."
     >
       <div class="row">
         <PickButton kind="files" label="Choose a file" {onpick} />

@@ -1,4 +1,5 @@
-/** What the user has chosen and started for each model. It outlasts the screen, so a study goes on while they look elsewhere. */
+/** What the user has chosen and started for each model. It outlasts the screen. */
+import type { WeightJob } from '../../../core/api/features/weight-jobs.ts';
 import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import type { Progress } from '../../../core/system/progress.ts';
 import type { Difference } from '../../../core/weights/analysis/diff.ts';
@@ -8,6 +9,7 @@ import type { StudiedText } from '../../../core/weights/study/inputs.ts';
 import type { StudyReport } from '../../../core/weights/study/report.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';
+import { FollowedJob } from './job/followed-job.svelte.ts';
 
 export interface Text {
   data: string[];
@@ -48,8 +50,13 @@ export class Lab {
   bits = $state('4');
   packOut = $state('');
   readonly comparing = new Task<Difference, Progress>();
-  readonly studying = new Task<StudyReport, Progress>();
-  readonly packing = new Task<SavedPack, Progress>();
+  readonly studying = new FollowedJob<StudyReport>(({ id }, context) =>
+    call('weights.followStudy', { id }, context),
+  );
+  readonly packing = new FollowedJob<SavedPack>(async ({ id, data }, context) => ({
+    ...(await call('weights.followPack', { id }, context)),
+    data,
+  }));
   private encoding = $state<string>();
   /** The stamps of the files from which the pack and the comparison were made. */
   private stamp: string | undefined;
@@ -96,6 +103,14 @@ export class Lab {
     this.comparedStamps = stamps;
     this.comparing.reset();
     void this.comparing.run((context) => call('weights.diff', { a, b }, context));
+  }
+
+  /** Shows the first study and the first pack among these jobs. */
+  takeUp(jobs: WeightJob[]): void {
+    for (const [kind, task] of Object.entries({ study: this.studying, pack: this.packing })) {
+      const job = jobs.find((each) => each.kind === kind);
+      if (job) task.takeUp(job);
+    }
   }
 
   /** What was reported on the model goes when its files change. */

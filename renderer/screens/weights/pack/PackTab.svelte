@@ -37,12 +37,9 @@
   function start(event: SubmitEvent) {
     event.preventDefault();
     const input = { path, out, bits, ...used };
-    void packing.run(async (context) => {
-      const report = await askingToReplace((replace) =>
-        call('weights.pack', { ...input, ...replace }, context),
-      );
-      return { ...report, data: input.data ?? [] };
-    });
+    packing.start(input.data ?? [], (signal) =>
+      askingToReplace((replace) => call('weights.startPack', { ...input, ...replace }, { signal })),
+    );
   }
 </script>
 
@@ -80,7 +77,7 @@
     <Working
       text={packing.event?.text ?? 'Starting'}
       fraction={packing.event?.fraction}
-      oncancel={() => packing.cancel()}
+      oncancel={() => packing.stop()}
     />
   {:else}
     <div class="row">

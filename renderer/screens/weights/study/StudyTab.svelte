@@ -35,9 +35,9 @@
 
   /** It takes its inputs as they are now, since the study goes on after this tab has gone. */
   function start(studied: string, paths: OutputPaths, chosen: Text | null) {
-    void studying.run(async (context) => {
-      const out = await folderForStudy(studied, paths, chosen, context.signal);
-      return call('weights.study', { path: studied, out, ...chosen }, context);
+    studying.start(chosen?.data ?? [], async (signal) => {
+      const out = await folderForStudy(studied, paths, chosen, signal);
+      return call('weights.startStudy', { path: studied, out, ...chosen }, { signal });
     });
   }
 </script>
@@ -47,14 +47,14 @@
     <Working
       text={studying.event?.text ?? 'Starting'}
       fraction={studying.event?.fraction}
-      oncancel={() => studying.cancel()}
+      oncancel={() => studying.stop()}
     />
   {:else}
     {#if !shown}
       <p>
         The study stores the weights as PNG and JPEG in 18 ways, and measures the errors. Raw fp16, GGUF's
         Q8_0 and Q4_0, and packs are measured for comparison.
-        {#if !text}Losses need a GPT-2 folder with its configuration and tokenizer, which this is not.{/if}
+        {#if !text}Losses need the folder of a model that Anneal can run, which this is not.{/if}
       </p>
       <CommandLine
         command={shellLine(['anneal', 'weights', 'study', path, ...textFlags(text), '--out', 'study'])}
