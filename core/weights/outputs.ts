@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { groups, sum } from 'd3-array';
+import { OTHER_ENDINGS } from '../formats/tensors/any-format.ts';
 import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder, statIfPresent, writeFlushed } from '../system/files.ts';
@@ -172,7 +173,8 @@ export async function unpackTo(given: string, output: Output, { folder, tell }: 
       );
       return;
     }
-    if (path.extname(out) !== path.extname(name)) formatOfName(out, ['safetensors'], 'a safetensors file');
+    const ending = OTHER_ENDINGS.exec(name)?.[1].toLowerCase() ?? 'safetensors';
+    if (path.extname(out) !== path.extname(name)) formatOfName(out, [ending], `a ${ending} file`);
     checkFile(out, [given], output, 'exists already');
   }
   await checkedAround(check, [given], () =>

@@ -1,6 +1,7 @@
 /** Tells whether files have been written again, without reading them. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { OTHER_ENDINGS } from '../../formats/tensors/any-format.ts';
 import { changedWhileRead } from '../../formats/tensors/safetensors.ts';
 import { DESCRIPTION_FILES, followRun } from '../../models/checkpoint.ts';
 import { STATE_FILE } from '../../models/checksums.ts';
@@ -47,7 +48,9 @@ export function modelStamp(given: string): string {
   const isFolder = statIfPresent(target)?.isDirectory();
   const folder = isFolder ? target : path.dirname(target);
   const beside = isFolder || target.endsWith('.json') ? listFolder(folder).sort() : [];
-  const weights = beside.filter((name) => /\.safetensors/i.test(name)).map((name) => path.join(folder, name));
+  const weights = beside
+    .filter((name) => /\.safetensors|\.index\.json$/i.test(name) || OTHER_ENDINGS.test(name))
+    .map((name) => path.join(folder, name));
   return stampOf([
     ...(isFolder ? [] : [target]),
     ...weights,

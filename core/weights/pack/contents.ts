@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { dtypeOf } from '../../formats/tensors/dtypes.ts';
+import { extentOf } from '../../formats/tensors/layout.ts';
 import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { AnnealError, errorCode, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
@@ -27,7 +28,7 @@ export interface PackedFile {
   name: string;
   mode: number;
   bytes: number;
-  /** None for a file that is not safetensors. */
+  /** None for a file that holds no weights. */
   tensors: StoredTensor[];
 }
 
@@ -122,14 +123,43 @@ export type PlannedTile = TileLayout & { rounded: boolean };
 function emptyTile(tensor: StoredTensor, encoding: TensorEncoding): PlannedTile {
   if (typeof encoding === 'object')
     return { codec: 'steps', dtype: tensor.dtype as 'F32', grids: [], spans: [], rounded: false };
-  const width = tensor.dtype === 'C64' ? 4 : Math.ceil(dtypeOf(tensor).bits / 8);
+  const { bits, block } = dtypeOf(tensor);
+  const width = tensor.dtype === 'C64' ? 4 : block ? 1 : Math.ceil(bits / 8);
   return { codec: 'planes', width: width as 4, spans: [], rounded: encoding === 'rounded' };
 }
 
+/** The tensors that have a stretch of the file to themselves, in order, and the stretches between those. */
+function divide({ bytes, tensors }: PackedFile): { own: StoredTensor[]; gaps: [number, number][] } {
+  const [own, gaps]: [StoredTensor[], [number, number][]] = [[], []];
+  let end = 0;
+  function gapTo(position: number): void {
+    for (const [offset, length] of chunkRanges(position - end, TILE_BYTES)) gaps.push([end + offset, length]);
+  }
+  const fillsItsPlace = ({ layout, shape }: StoredTensor) =>
+    !layout || (!layout.entry && extentOf(shape, layout.strides) === countOf({ shape }));
+  for (const tensor of tensors.toSorted((a, b) => a.position - b.position || b.bytes - a.bytes)) {
+    if (tensor.bytes === 0 || tensor.position < end || !fillsItsPlace(tensor)) continue;
+    gapTo(tensor.position);
+    own.push(tensor);
+    end = tensor.position + tensor.bytes;
+  }
+  gapTo(bytes);
+  return { own, gaps };
+}
+
 /** Small tensors of one kind share a tile, since each image costs some 200 bytes. */
-export function planTiles({ bytes, tensors }: PackedFile, encodingOf: EncodingChoice): PlannedTile[] {
-  const header = [...chunkRanges(tensors.at(0)?.position ?? bytes, TILE_BYTES)];
-  const tiles = header.map((span): PlannedTile => ({ codec: 'deflate', spans: [span], rounded: false }));
+export function planTiles(file: PackedFile, encodingOf: EncodingChoice): PlannedTile[] {
+  const { own: tensors, gaps } = divide(file);
+  const tiles: PlannedTile[] = [];
+  let room = 0;
+  for (const gap of gaps) {
+    if (gap[1] > room) {
+      tiles.push({ codec: 'deflate', spans: [], rounded: false });
+      room = TILE_BYTES;
+    }
+    tiles[tiles.length - 1].spans.push(gap);
+    room -= gap[1];
+  }
   const shared = new Map<string, { tile: PlannedTile; bytes: number }>();
   for (const tensor of tensors) {
     const encoding = encodingOf(tensor);

@@ -7,6 +7,7 @@ import { errorCode, failure, refusal } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { formatList } from '../../system/units.ts';
 import type { ErrorSummary } from '../analysis/statistics.ts';
+import { forLossyPack } from '../model/as-safetensors.ts';
 import { watchWrites } from '../model/changes.ts';
 import { damageNotes, requireIntact } from '../model/damage.ts';
 import {
@@ -151,7 +152,8 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
   const holdsAll = bits === undefined && source.kind === 'folder';
   const notes = holdsAll ? weightFileNotes({ ...source, unread: [], repeated: null }) : [...source.notes];
   notes.push(...(bits === undefined ? damageNotes(source, holdsAll) : requireIntact(source)));
-  const contents = contentsOf(source, bits !== undefined, work.out, notes);
+  const packed = bits === undefined ? source : forLossyPack(source, work.scratch, notes);
+  const contents = contentsOf(packed, bits !== undefined, work.out, notes);
   const written = watchWrites(contents.members.map(({ file }) => file));
   const { weights, originalBytes, write } = packer(contents, work);
   work.tell('Reading the weights', null);

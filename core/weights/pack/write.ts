@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { sum } from 'd3-array';
 import { decodeBytes, dtypeOf } from '../../formats/tensors/dtypes.ts';
-import { changedWhileRead, readBytes } from '../../formats/tensors/safetensors.ts';
+import { changedWhileRead, readBytes, readValues } from '../../formats/tensors/safetensors.ts';
 import { writeZip, type ZipEntry } from '../../formats/zip.ts';
 import { ErrorAccumulator, type ErrorSummary } from '../analysis/statistics.ts';
 import { mapConcurrently } from '../model/map-concurrently.ts';
@@ -89,9 +89,9 @@ export async function writePack(
 function packedValues(encodingOf: EncodingChoice): ValueReader {
   return (tensor, first, count) => {
     const [type, encoding] = [dtypeOf(tensor), encodingOf(tensor)];
+    if (encoding === 'exact') return readValues(tensor, first, count);
     const bytes = readBytes(tensor, (first * type.bits) / 8, (count * type.bits) / 8);
-    if (typeof encoding === 'string')
-      return decodeBytes(type, encoding === 'exact' ? bytes : roundMantissas(bytes));
+    if (encoding === 'rounded') return decodeBytes(type, roundMantissas(bytes));
     return decodeBytes(type, dequantise(quantise(bytes, tensor.dtype, encoding), tensor.dtype, encoding));
   };
 }

@@ -1,38 +1,27 @@
 /** The ways to store weights that the study's 18 conditions are compared with: fp16, GGUF's Q8_0 and Q4_0, and packs. */
 import { sum } from 'd3-array';
-import { halfTable, toHalf, widenFloat16, type Floats } from '../../formats/tensors/floats.ts';
+import { BLOCK_TYPES, decodeBlocks, encodeBlocks } from '../../formats/tensors/block-types.ts';
+import { dtypeOf } from '../../formats/tensors/dtypes.ts';
+import { widenFloat16 } from '../../formats/tensors/floats.ts';
 import { countOf, readHalves, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
+import { forLossyPack } from '../model/as-safetensors.ts';
 import type { Sensitivity } from '../model/evaluate.ts';
-import { floatTensors, totalCount, type ValueReader, type WeightSource } from '../model/source.ts';
+import {
+  floatTensors,
+  tensorFinder,
+  totalCount,
+  type ValueReader,
+  type WeightSource,
+} from '../model/source.ts';
 import { contentsOf } from '../pack/contents.ts';
 import { packer } from '../pack/pack.ts';
 
 const BLOCK = 32;
-const { fround } = Math;
 
-/** Blocks of 32 weights share an fp16 scale, and other tensors stay fp16. `round` replaces the block that starts at `at` with what it decodes to. */
-const FORMATS = {
-  q8_0: {
-    bits: 8.5,
-    round(values: Floats, at: number, extreme: number): void {
-      const scale = fround(Math.abs(extreme) / 127);
-      const [inverse, stored] = [scale ? fround(1 / scale) : 0, halfTable()[toHalf(scale)]];
-      for (let i = at; i < at + BLOCK; i++)
-        values[i] = stored * Math.sign(values[i]) * Math.round(Math.abs(fround(values[i] * inverse)));
-    },
-  },
-  q4_0: {
-    bits: 4.5,
-    round(values: Floats, at: number, extreme: number): void {
-      const scale = fround(extreme / -8);
-      const [inverse, stored] = [scale ? fround(1 / scale) : 0, halfTable()[toHalf(scale)]];
-      for (let i = at; i < at + BLOCK; i++)
-        values[i] = stored * (Math.min(15, Math.trunc(fround(fround(values[i] * inverse) + 8.5))) - 8);
-    },
-  },
-};
+/** Blocks of 32 weights share an fp16 scale, and other tensors stay fp16. */
+const FORMATS = { q8_0: 'Q8_0', q4_0: 'Q4_0' } as const;
 export type BlockFormat = keyof typeof FORMATS;
 export const BLOCK_FORMATS = Object.keys(FORMATS) as BlockFormat[];
 
@@ -40,19 +29,18 @@ const isBlocked = (tensor: StoredTensor) => tensor.shape.length > 1 && countOf(t
 
 /** Of the tensors' data alone. */
 const blockBytes = (format: BlockFormat, tensors: StoredTensor[]): number =>
-  sum(tensors, (tensor) => (countOf(tensor) * (isBlocked(tensor) ? FORMATS[format].bits : 16)) / 8);
+  sum(
+    tensors,
+    (tensor) => (countOf(tensor) * (isBlocked(tensor) ? dtypeOf({ dtype: FORMATS[format] }).bits : 16)) / 8,
+  );
 
 export function blockValues(format: BlockFormat): ValueReader {
   return (tensor, first, count) => {
     if (!isBlocked(tensor)) return widenFloat16(readHalves(tensor, first, count));
     const before = first % BLOCK;
     const values = readValues(tensor, first - before, BLOCK * Math.ceil((before + count) / BLOCK));
-    for (let at = 0; at < values.length; at += BLOCK) {
-      let extreme = 0;
-      for (let i = at; i < at + BLOCK; i++) if (Math.abs(values[i]) > Math.abs(extreme)) extreme = values[i];
-      FORMATS[format].round(values, at, extreme);
-    }
-    return values.subarray(before, before + count);
+    const dtype = FORMATS[format];
+    return decodeBlocks(BLOCK_TYPES[dtype], encodeBlocks(dtype, values)).subarray(before, before + count);
   };
 }
 
@@ -71,12 +59,18 @@ export async function* comparisonsOf(
   yield { id: 'fp16', bytes: 2 * totalCount(tensors), values: fp16 };
   for (const id of BLOCK_FORMATS) yield { id, bytes: blockBytes(id, tensors), values: blockValues(id) };
 
-  const { write } = packer(contentsOf(source, true), { scratch, tell() {} });
+  const packed = forLossyPack(source, scratch);
+  const find = tensorFinder(packed);
+  const { write } = packer(contentsOf(packed, true), { scratch, tell() {} });
   for (const bits of [undefined, ...PACK_BITS]) {
     try {
       const { file, bytes, values } = await write(bits, sensitivity);
       remove(file);
-      yield { id: packId(bits), bytes, values };
+      yield {
+        id: packId(bits),
+        bytes,
+        values: (tensor, ...range) => values(find(tensor.name) ?? tensor, ...range),
+      };
     } catch (error) {
       if (errorCode(error) !== 'too-few-bits') throw error;
     }
