@@ -1,4 +1,4 @@
-"""Times a training step of Anneal's model, written in PyTorch with fused attention and fused AdamW.
+"""Times a training step of Anneal's model, written in PyTorch: GPT-2 with fused AdamW, or Qwen3 with Muon.
 
 Usage: BENCH_CORES=N BENCH_MODE=eager|compiled [BENCH_DEVICE=cuda] torch_step.py CONFIG_JSON BATCH_SIZE STEPS [WARMUP]
 Prints one JSON value.
@@ -6,6 +6,9 @@ Prints one JSON value.
 On a CPU the time is the median step's. With WARMUP it is the mean over the steps after those, and nothing waits for the
 device in between. A GPU is used as nanoGPT uses one: bf16 under autocast, TF32, batches copied from pinned memory, and a
 large vocabulary padded to a multiple of 64.
+
+Eager mode takes torch.optim.Muon. Compiled mode takes a faster Muon, which multiplies the matrices of one shape as a batch
+and is compiled too. Both iterate in bf16 on a GPU, and in fp32 on a CPU.
 """
 
 import json
@@ -16,10 +19,12 @@ import time
 
 import torch
 from torch import nn
-from torch.nn import functional
+from torch_models import Model
 
 config, batch_size, steps = json.loads(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-width, heads, context, rate = config["n_embd"], config["n_head"], config["block_size"], config["dropout"]
+width, context = config["n_embd"], config["block_size"]
+compiled = os.environ["BENCH_MODE"] == "compiled"
+RATE, WEIGHT_DECAY = 3e-4, 0.1
 warmup = int(sys.argv[4]) if len(sys.argv) > 4 else None
 device = os.environ.get("BENCH_DEVICE", "cpu")
 on_gpu = device == "cuda"
@@ -29,48 +34,61 @@ if on_gpu:
     torch.set_float32_matmul_precision("high")
 
 
-class Block(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.norm = nn.LayerNorm(width, bias=False)
-        self.qkv = nn.Linear(width, 3 * width, bias=False)
-        self.mix = nn.Sequential(nn.Linear(width, width, bias=False), nn.Dropout(rate))
-        self.mlp = nn.Sequential(
-            nn.LayerNorm(width, bias=False),
-            nn.Linear(width, 4 * width, bias=False),
-            nn.GELU(),
-            nn.Linear(4 * width, width, bias=False),
-            nn.Dropout(rate),
-        )
+def torch_muon(matrices):
+    if not on_gpu:
+        torch.Tensor.bfloat16 = torch.Tensor.clone
+    parts = [[nn.Parameter(part) for part in weight.data.chunk(count)] for weight, count in matrices]
+    optimizer = torch.optim.Muon(sum(parts, []), RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
 
-    def forward(self, x):
-        qkv = self.qkv(self.norm(x)).unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(*qkv.unbind(), dropout_p=rate, is_causal=True)
-        x = x + self.mix(attended.transpose(1, 2).flatten(2))
-        return x + self.mlp(x)
+    def update():
+        for (weight, count), own in zip(matrices, parts):
+            for part, gradient in zip(own, weight.grad.chunk(count)):
+                part.grad = gradient
+        optimizer.step()
+
+    return update
 
 
-class Gpt(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.tokens = nn.Parameter(0.02 * torch.randn(config["vocab_size"] + padding, width))
-        self.positions = nn.Parameter(0.02 * torch.randn(context, width))
-        blocks = [Block() for _ in range(config["n_layer"])]
-        self.body = nn.Sequential(nn.Dropout(rate), *blocks, nn.LayerNorm(width, bias=False))
+@torch.compile(dynamic=False)
+def move_together(weights, gradients, momentum):
+    gradient = torch.cat(gradients).view_as(momentum)
+    x = gradient.lerp(momentum.lerp_(gradient, 0.05), 0.95)
+    is_tall = x.size(1) > x.size(2)
+    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)).to(torch.bfloat16 if on_gpu else torch.float32)
+    x = x.mT if is_tall else x
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    moves = (x.mT if is_tall else x).flatten(0, 1).split([len(weight) for weight in weights])
+    for weight, move in zip(weights, moves):
+        weight.mul_(1 - RATE * WEIGHT_DECAY).sub_(move, alpha=0.2 * RATE * x.size(2) ** 0.5)
 
-    def forward(self, ids, targets):
-        hidden = self.body(functional.embedding(ids, self.tokens) + self.positions)
-        return functional.cross_entropy(functional.linear(hidden, self.tokens).flatten(0, 1), targets.flatten())
+
+def batched_muon(matrices):
+    by_shape = {}
+    for weight, count in matrices:
+        by_shape.setdefault((len(weight) // count, weight.size(1)), []).append(weight)
+    groups = [(weights, torch.zeros_like(torch.cat(weights)).view(-1, *shape)) for shape, weights in by_shape.items()]
+
+    def update():
+        for weights, momentum in groups:
+            move_together([weight.data for weight in weights], [weight.grad for weight in weights], momentum)
+
+    return update
 
 
-model = Gpt().to(device)
+model = Model(config, padding).to(device)
 parameters = list(model.parameters())
+matrices = [each for block in model.blocks for each in block.matrices()] if config.get("arch") == "qwen3" else []
+others = [each for each in parameters if all(each is not weight for weight, _ in matrices)]
 groups = [
-    {"params": [each for each in parameters if each.ndim == 2], "weight_decay": 0.1},
-    {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0},
+    {"params": [each for each in others if each.ndim == 2], "weight_decay": WEIGHT_DECAY},
+    {"params": [each for each in others if each.ndim == 1], "weight_decay": 0},
 ]
-optimizer = torch.optim.AdamW(groups, 3e-4, betas=(0.9, 0.95), fused=True)
-forward = torch.compile(model) if os.environ["BENCH_MODE"] == "compiled" else model
+updates = [torch.optim.AdamW(groups, RATE, betas=(0.9, 0.95), fused=True).step]
+if matrices:
+    updates.append((batched_muon if compiled else torch_muon)(matrices))
+forward = torch.compile(model) if compiled else model
 
 
 def to_device(ids):
@@ -85,8 +103,9 @@ def seconds_for(count):
             loss = forward(to_device(windows[:, :-1]), to_device(windows[:, 1:]))
         loss.backward()
         nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        optimizer.step()
-        optimizer.zero_grad()
+        for update in updates:
+            update()
+        model.zero_grad()
     loss.item()
     return time.perf_counter() - began
 

@@ -2,16 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { trainFlags } from '../../core/train/settings/command-line.ts';
-import { PRESETS, type Preset } from '../../core/train/settings/presets.ts';
 import type { Settings } from '../../core/train/settings/settings.ts';
 import { scratch } from '../harness.ts';
 
 const TEXT_LENGTH = 1_000_000;
 /** Unicode's two largest blocks of ideographs hold a vocabulary as large as GPT-2's. */
 const [FIRST_BLOCK, FIRST_BLOCK_SIZE, SECOND_BLOCK] = [0x4e00, 20_992, 0x20000];
-
-export const presetSettings = (id: string): Partial<Settings> =>
-  (PRESETS.find((each) => each.id === id) as Preset).settings;
 
 export const flagsOnGpu = (data: string, settings: Partial<Settings>): string[] =>
   trainFlags({ data: [data], settings: { ...settings, device: 'gpu' } });

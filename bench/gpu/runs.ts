@@ -2,9 +2,10 @@
 import path from 'node:path';
 import { median } from '../../core/system/statistics.ts';
 import { formatLoss } from '../../core/system/units.ts';
+import { presetSettings } from '../../core/train/settings/presets.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { rounded, scratch, secondsToFirstStep, startAnnealIn } from '../harness.ts';
-import { flagsOnGpu, textWith, presetSettings } from './inputs.ts';
+import { flagsOnGpu, textWith } from './inputs.ts';
 
 export async function benchStart(rounds: number): Promise<void> {
   const workspace = path.join(scratch, 'start');

@@ -6,16 +6,19 @@ import { remove } from '../../core/system/files.ts';
 import { appPath } from '../../core/system/paths.ts';
 import { median } from '../../core/system/statistics.ts';
 import { formatBytes, formatShare } from '../../core/system/units.ts';
+import { presetSettings } from '../../core/train/settings/presets.ts';
 import { withDefaults, type Settings } from '../../core/train/settings/settings.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, rounded, run } from '../harness.ts';
-import { flagsOnGpu, presetSettings, textWith } from './inputs.ts';
+import { flagsOnGpu, textWith } from './inputs.ts';
 
-/** `steps` take a few seconds on an H100. `target` is Anneal's speed over PyTorch's. */
+/** `steps` take a few seconds on an H100. `target` is Anneal's speed over PyTorch's. `modern` is Qwen3 with Muon at the preset's size. */
 export const MODELS = {
   default: { preset: 'defaults', vocabulary: 65, steps: 1500, target: 2 },
   shakespeare: { preset: 'nanogpt-gpu', vocabulary: 65, steps: 500, target: 1 },
   gpt2: { preset: 'gpt2', vocabulary: 50_257, steps: 100, target: 0.9 },
+  'qwen3-small': { preset: 'nanogpt-gpu', modern: true, vocabulary: 65, steps: 500, target: 1 },
+  qwen3: { preset: 'gpt2', modern: true, vocabulary: 50_257, steps: 100, target: 1 },
 };
 export type ModelName = keyof typeof MODELS;
 
@@ -57,6 +60,7 @@ export async function benchSteps(
   const warmup = Math.ceil(steps / 5);
   const settings = withDefaults({
     ...presetSettings(preset),
+    ...('modern' in MODELS[name] && { arch: 'qwen3', optimizer: 'muon', dropout: 0 }),
     tokenizer: 'char',
     vocabSize: undefined,
     steps,
