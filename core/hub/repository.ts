@@ -1,4 +1,5 @@
-/** Asks Hugging Face, or the mirror that `HF_ENDPOINT` names, about the files of one commit of a model. */
+/** Asks Hugging Face, or the mirror that `HF_ENDPOINT` names, about the files of one commit of a model or a data set. */
+import { z } from 'zod';
 import type { Download } from '../system/download.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import {
@@ -14,26 +15,46 @@ import { accessToken } from './token.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_REDIRECTS = 5;
+/** Each has up to 1,000 files. */
+const MAX_LISTING_PAGES = 200;
 
-/** The function that it returns finds a file of the model, or gives null if the model has no such file. */
-export function hubFileFinder({ repository, revision }: HubName, { signal, onWait }: Required<RetryOptions>) {
+const listingSchema = z.array(z.object({ type: z.string(), path: z.string(), size: z.number().default(0) }));
+const revisionSchema = z.object({ sha: z.string().regex(/^[0-9a-f]+$/), cardData: z.unknown().optional() });
+
+export interface ListedFile {
+  path: string;
+  size: number;
+}
+
+export type Repository = ReturnType<typeof openRepository>;
+
+export function openRepository(
+  { repository, revision, isDataset }: HubName,
+  { signal, onWait }: Required<RetryOptions>,
+) {
+  const [noun, missing] = isDataset ? ['data set', 'no-such-dataset'] : ['model', 'no-such-model'];
   const endpoint = (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
   const token = accessToken();
   /** `fetch` drops this when a download is redirected to another host. */
   const authorization: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
   /** The first answer fixes it, so that the files belong together although the branch moves. */
   let commit: string | undefined;
+  const pathOf = (...parts: string[]) => [commit ?? revision, ...parts].map(encodeURIComponent).join('/');
   const urlOf = (file: string) =>
-    `${endpoint}/${repository}/resolve/${[commit ?? revision, file].map(encodeURIComponent).join('/')}`;
+    `${endpoint}/${isDataset ? 'datasets/' : ''}${repository}/resolve/${pathOf(...file.split('/'))}`;
+  const api = `${endpoint}/api/${isDataset ? 'datasets' : 'models'}/${repository}`;
 
-  async function ask(url: string): Promise<Response> {
+  /** An answer's body is read here, so that one that breaks off is asked for again. */
+  async function ask(url: string, method: 'HEAD' | 'GET'): Promise<Response & { content: string }> {
     for (let failures = 1; ; failures++) {
       const answer = await fetch(url, {
-        method: 'HEAD',
-        redirect: 'manual',
+        method,
+        redirect: method === 'HEAD' ? 'manual' : 'follow',
         headers: { ...authorization, 'accept-encoding': 'identity' },
         signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
-      }).catch(networkSetback);
+      })
+        .then(async (response) => Object.assign(response, { content: await response.text() }))
+        .catch(networkSetback);
       if (signal.aborted) throw cancellation();
       if ('status' in answer && !isTransient(answer.status)) return answer;
       await waitToRetry(url, 'status' in answer ? statusSetback(answer) : answer, failures, {
@@ -45,7 +66,7 @@ export function hubFileFinder({ repository, revision }: HubName, { signal, onWai
 
   /** Follows a renamed model. It does not follow a large file to its store, as the redirect itself describes that. */
   async function head(url: string, redirects = 0): Promise<Response> {
-    const response = await ask(url);
+    const response = await ask(url, 'HEAD');
     const next = new URL(response.headers.get('location') ?? url, url);
     const follows = next.href !== url && next.origin === new URL(url).origin && redirects < MAX_REDIRECTS;
     return follows && !response.headers.has('x-linked-size') ? head(next.href, redirects + 1) : response;
@@ -56,18 +77,63 @@ export function hubFileFinder({ repository, revision }: HubName, { signal, onWai
     const tokenHint = 'set HF_TOKEN to an access token that may read it';
     if (code === 'RevisionNotFound')
       throw refusal(
-        'no-such-model',
+        isDataset ? 'no-such-revision' : missing,
         `${repository} has no revision "${revision}".`,
         'Check its branches and tags.',
       );
     if (code === 'GatedRepo' || status === 403)
       throw refusal('gated-model', `${repository} is gated.`, `Accept its terms, and ${tokenHint}.`);
     if (code !== 'RepoNotFound' && status !== 401) return;
-    const message = `${endpoint} has no model ${repository}, or it is private.`;
-    throw refusal('no-such-model', message, `Check the name. For a private model, ${tokenHint}.`);
+    const message = `${endpoint} has no ${noun} ${repository}, or it is private.`;
+    throw refusal(missing, message, `Check the name. For a private ${noun}, ${tokenHint}.`);
   }
 
-  return async (file: string): Promise<Download | null> => {
+  async function query<T>(url: string, schema: z.ZodType<T>): Promise<{ value: T; next?: string }> {
+    const response = await ask(url, 'GET');
+    checkAccess(response);
+    if (response.status === 404)
+      throw refusal(missing, `${endpoint} has no ${noun} ${repository}.`, 'Check the name.');
+    if (!response.ok) throw downloadFailed(url, statusSetback(response).reason);
+    try {
+      const next = /<([^>]+)>;\s*rel="next"/.exec(response.headers.get('link') ?? '')?.[1];
+      // Only its query is taken, so that the token goes nowhere else, and a mirror is not left.
+      return { value: schema.parse(JSON.parse(response.content)), next: next && new URL(next, url).search };
+    } catch {
+      throw downloadFailed(url, "the answer is not what Hugging Face's API gives");
+    }
+  }
+
+  /** The commit, and the fields at the top of its README. */
+  async function describe(): Promise<{ commit: string; card: unknown }> {
+    const { value } = await query(`${api}/revision/${pathOf()}`, revisionSchema);
+    return { commit: (commit = value.sha), card: value.cardData };
+  }
+
+  /** Every file in a folder and below it, or with '' in the whole repository. */
+  async function list(folder: string): Promise<ListedFile[]> {
+    const url = `${api}/tree/${pathOf(...folder.split('/').filter(Boolean))}`;
+    const files: ListedFile[] = [];
+    for (let page = 0, search: string | undefined = '?recursive=true'; search; page++) {
+      if (page === MAX_LISTING_PAGES)
+        throw refusal(
+          'dataset-too-large',
+          `${repository} has more than ${files.length} files, which is too many to list.`,
+          'Choose a part of it with {setting:subset}.',
+        );
+      const answer: { value: z.infer<typeof listingSchema>; next?: string } = await query(
+        url + search,
+        listingSchema,
+      );
+      files.push(
+        ...answer.value.filter(({ type }) => type === 'file').map(({ path, size }) => ({ path, size })),
+      );
+      search = answer.next;
+    }
+    return files;
+  }
+
+  /** Null if there is no such file. */
+  async function find(file: string): Promise<Download | null> {
     const response = await head(urlOf(file));
     const { status, headers } = response;
     checkAccess(response);
@@ -84,5 +150,7 @@ export function hubFileFinder({ repository, revision }: HubName, { signal, onWai
       sha256: /\b[0-9a-f]{64}\b/.exec(linked ?? '')?.[0],
       version: linked ?? headers.get('etag') ?? commit,
     };
-  };
+  }
+
+  return { describe, list, find };
 }

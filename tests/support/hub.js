@@ -1,4 +1,4 @@
-/** Stands in for Hugging Face on loopback: its `resolve` routes, with large files redirected to a second server. */
+/** Stands in for Hugging Face on loopback: its `resolve` routes and its API for data sets, with large files redirected to a second server. */
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
@@ -7,6 +7,8 @@ import { sha256 } from '../../core/system/files.ts';
 import { onCleanUp, scratch } from './scratch.js';
 
 const COMMIT = 'c0ffee'.padEnd(40, '0');
+/** How many files one answer lists. */
+const PAGE = 4;
 
 export const filesOf = (folder) =>
   Object.fromEntries(fs.readdirSync(folder).map((name) => [name, fs.readFileSync(path.join(folder, name))]));
@@ -19,7 +21,8 @@ async function listen(handle) {
 }
 
 /**
- * `models` has each one's files by name; one whose name starts with "gated/" needs the token "secret". The store sends
+ * `models` has each one's files by name. A data set's name starts with "datasets/", and its `card` is its README's header.
+ * One whose name starts with "gated/" needs the token "secret". The store sends
  * no byte past `upTo`: it hangs up there, or with `stalls` falls silent. `spoil` changes what it sends. While `faults` has
  * entries under HEAD, GET or store, each such request takes one: a status with its headers, or null to hang up.
  */
@@ -52,7 +55,10 @@ export async function localHub(models) {
   const endpoint = await listen(({ url, method, headers }, response) => {
     hub.asked.push(`${method} ${url}`);
     if (fails(method, response)) return;
-    const [, name, revision, file] = /^\/(.+)\/resolve\/([^/]+)\/(.+)$/.exec(url);
+    const { pathname, searchParams } = new URL(url, endpoint);
+    const [, name, route, revision, file] = /^(?:\/api)?\/(.+?)\/(resolve|revision|tree)\/([^/]+)\/?(.*)$/
+      .exec(pathname)
+      .map(decodeURIComponent);
     const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
     if (typeof models[name] === 'string')
       return response.writeHead(307, { location: url.replace(name, models[name]) }).end();
@@ -60,11 +66,22 @@ export async function localHub(models) {
     if (name.startsWith('gated/') && headers.authorization !== 'Bearer secret')
       return refuse(401, 'GatedRepo');
     if (!['main', 'v1', COMMIT].includes(revision)) return refuse(404, 'RevisionNotFound');
+    const { card, ...files } = models[name];
+    if (route === 'revision') return response.end(JSON.stringify({ sha: COMMIT, cardData: card }));
+    if (route === 'tree') {
+      const below = Object.keys(files).filter((each) => !file || each.startsWith(`${file}/`));
+      if (below.length === 0) return refuse(404, 'EntryNotFound');
+      const from = Number(searchParams.get('cursor'));
+      const next = `${endpoint}${pathname}?recursive=true&cursor=${from + PAGE}`;
+      if (from + PAGE < below.length) response.setHeader('link', `<${next}>; rel="next"`);
+      const entry = (each) => ({ type: 'file', path: each, size: Buffer.byteLength(files[each]) });
+      return response.end(JSON.stringify(below.slice(from, from + PAGE).map(entry)));
+    }
     if (!models[name][file]) return refuse(404, 'EntryNotFound');
     const bytes = Buffer.from(models[name][file]);
     const hash = sha256([bytes]);
     response.setHeader('x-repo-commit', COMMIT);
-    if (!file.endsWith('.safetensors'))
+    if (!/\.(safetensors|parquet)$/.test(file))
       return response
         .writeHead(200, { etag: `"${hash.slice(0, 40)}"`, 'content-length': bytes.length })
         .end(bytes);

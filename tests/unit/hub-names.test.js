@@ -8,6 +8,8 @@ test.each([
   [' hf:openai-community/gpt2@main ', 'openai-community/gpt2'],
   ['https://huggingface.co/lab/model.v2/', 'lab/model.v2'],
   ['huggingface.co/lab/model/tree/v1', 'lab/model@v1'],
+  ['https://huggingface.co/datasets/lab/tales/tree/v1', 'lab/tales@v1'],
+  ['hf://datasets/lab/tales', 'lab/tales'],
   ['lab/model@refs/pr/3', 'lab/model@refs/pr/3'],
 ])('%s names %s', (given, name) => {
   expect(hubNameText(parseHubName(given))).toBe(name);

@@ -1,7 +1,8 @@
 /** Fetching from a stand-in for Hugging Face that fails now and then, and finding the user's token. */
 import path from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { fetchModel } from '../../core/hub/fetch.ts';
+import { readTokenizer } from '../../core/data/tokenizers/tokenizer-file.ts';
+import { fetchModel, fetchTokenizer } from '../../core/hub/fetch.ts';
 import { accessToken } from '../../core/hub/token.ts';
 import { retryDelay } from '../../core/system/retry.ts';
 import { filesOf, localHub } from '../support/hub.js';
@@ -41,6 +42,21 @@ test.each([
 ])('a fetch gives up at %s', async (_, faults, words, waited) => {
   await expect(fetchWith(faults)).rejects.toThrow(words);
   expect(waits).toHaveLength(waited);
+});
+
+test('a tokenizer is fetched with its template and stop tokens, from a model of any kind, without its weights', async () => {
+  const beside = {
+    'config.json': '{"model_type": "mamba"}',
+    'chat_template.jinja': '{{ messages }}',
+    'generation_config.json': '{"eos_token_id": [0, 5]}',
+  };
+  const hub = await localHub({ 'lab/other': { ...MODEL, ...beside }, 'lab/bare': beside });
+  for (const pair of Object.entries({ ...hub.environment, ANNEAL_HOME: scratch() })) vi.stubEnv(...pair);
+  const fetch = (name) => fetchTokenizer(name, () => {}, new AbortController().signal);
+  const { folder } = await fetch('hf:lab/other');
+  expect(readTokenizer(folder).roles).toMatchObject({ stopTokens: [0, 5], chatTemplate: '{{ messages }}' });
+  expect(hub.asked.filter((request) => request.includes('safetensors'))).toEqual([]);
+  await expect(fetch('lab/bare')).rejects.toThrow(/^lab\/bare has no tokenizer.json/);
 });
 
 test('Retry-After may be a date, and a limit with requests left asks for no wait', () => {

@@ -1,8 +1,9 @@
-/** Calls on checkpoints, ours and other people's. */
+/** Calls on checkpoints, ours and other people's, and fetches from Hugging Face. */
 import { z } from 'zod';
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { inferenceChoice } from '../../engines/select.ts';
-import { fetchedModels, fetchModel, type FetchedModel } from '../../hub/fetch.ts';
+import { fetchDataset, type FetchedDataset } from '../../hub/datasets.ts';
+import { fetchedModels, fetchModel, fetchTokenizer, type FetchedModel } from '../../hub/fetch.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
 import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
@@ -19,6 +20,16 @@ export const modelsContract = {
   'models.fetch': {
     input: z.object({ name: z.string() }),
     output: typed<FetchedModel>(),
+    event: typed<Progress>(),
+  },
+  'models.fetchTokenizer': {
+    input: z.object({ name: z.string() }),
+    output: typed<FetchedModel>(),
+    event: typed<Progress>(),
+  },
+  'datasets.fetch': {
+    input: z.object({ name: z.string(), maxSize: z.number().optional(), subset: z.string().optional() }),
+    output: typed<FetchedDataset>(),
     event: typed<Progress>(),
   },
   'models.fetched': { input: noInput, output: typed<FetchedModel[]>() },
@@ -38,6 +49,9 @@ export function modelsHandlers({ sidecars }: Services): Handlers<typeof modelsCo
       ),
 
     'models.fetch': ({ name }, { signal, emit }) => fetchModel(name, throttleProgress(emit), signal),
+    'models.fetchTokenizer': ({ name }, { signal, emit }) =>
+      fetchTokenizer(name, throttleProgress(emit), signal),
+    'datasets.fetch': (request, { signal, emit }) => fetchDataset(request, throttleProgress(emit), signal),
     'models.fetched': fetchedModels,
 
     async 'models.sample'({ engine, device, ...input }, context) {

@@ -18,6 +18,9 @@ const LABELS: Record<string, string | string[]> = {
   maxTokens: 'Max tokens',
   temperature: 'Temperature',
   topK: 'Top-k',
+  // Fetching
+  maxSize: 'Size limit',
+  subset: 'Subset',
   // Sweeps and fits
   budgets: 'Budgets',
   settings: 'Model sizes',
