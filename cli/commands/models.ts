@@ -2,23 +2,23 @@
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../core/engines/interface/names.ts';
-import { randomSeed, SAMPLING_DEFAULTS, type SamplingOptions } from '../../core/infer/sampling-options.ts';
+import { SAMPLING_DEFAULTS } from '../../core/infer/sampling-options.ts';
 import { formatInteger } from '../../core/system/units.ts';
 import type { Settings } from '../../core/train/settings/settings.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import {
   parseNumber,
   parseWholeNumber,
-  printable,
   printResult,
   progressBar,
   sayNotes,
   showStatus,
-  stepReporter,
   subcommand,
   table,
   type JsonOption,
 } from '../terminal.ts';
+import { addFetchCommand } from './fetch.ts';
+import { chat, continueText, type SampleOptions } from './sample.ts';
 
 export interface TextOptions {
   data: string[];
@@ -47,7 +47,7 @@ function modelCommand(program: Command, name: string, description: string): Comm
   return subcommand(program, name, description)
     .argument(
       '<checkpoint>',
-      'A GPT-2 folder, a pack of one, a run (its folder, id or name) for its latest checkpoint, or hf:NAME.',
+      "A model's folder, a pack of one, a run (its folder, id or name) for its latest checkpoint, or hf:NAME.",
     )
     .addOption(engineOption())
     .addOption(
@@ -64,10 +64,15 @@ export function addModelCommands(program: Command, call: Call): void {
   modelCommand(program, 'sample', 'Generate text from a checkpoint.')
     .option(
       '--prompt <text>',
-      'The text to continue. Without one, the model starts as if after a line end.',
+      'The text to continue. Without one, the model starts at its begin token, or as if after a line end.',
       '',
     )
-    .option('--max-tokens <n>', 'How many tokens to add.', parseWholeNumber, SAMPLING_DEFAULTS.maxTokens)
+    .option(
+      '--max-tokens <n>',
+      'How many tokens to add at most.',
+      parseWholeNumber,
+      SAMPLING_DEFAULTS.maxTokens,
+    )
     .option(
       '--temperature <x>',
       'Divides the logits: higher is more random, and 0 always takes the likeliest token.',
@@ -81,27 +86,16 @@ export function addModelCommands(program: Command, call: Call): void {
       SAMPLING_DEFAULTS.topK,
     )
     .option('--seed <n>', 'The same seed gives the same text. Default: a random one.', parseWholeNumber)
-    .action(
-      async (
-        checkpoint: string,
-        options: ModelOptions & Omit<SamplingOptions, 'seed'> & { prompt: string; seed?: number },
-      ) => {
-        // The prompt is shown with the first piece, so that a refused one prints nothing.
-        let unshown = options.prompt;
-        const show = (piece: string) => {
-          process.stdout.write(process.stdout.isTTY ? printable(unshown + piece) : unshown + piece);
-          unshown = '';
-        };
-        const input = {
-          ...options,
-          checkpoint: await pathOrJobFolder(call, checkpoint),
-          seed: options.seed ?? randomSeed(),
-        };
-        const result = await call('models.sample', input, { emit: options.json ? undefined : show });
-        if (!options.json) show('\n');
-        sayNotes(result.notes);
-        printResult(options, result, () => '');
-      },
+    .option('--ignore-eos', 'Go on past the end-of-text token, at which sampling otherwise stops.')
+    .option(
+      '--chat',
+      "Chat through the model's chat template. --prompt is then your message. Without it, each line of standard input is one.",
+    )
+    .addOption(
+      new Option('--system <text>', "A chat's system message. Implies --chat.").implies({ chat: true }),
+    )
+    .action(async (checkpoint: string, options: SampleOptions) =>
+      (options.chat ? chat : continueText)(call, await pathOrJobFolder(call, checkpoint), options),
     );
 
   addTextOptions(
@@ -127,17 +121,5 @@ export function addModelCommands(program: Command, call: Call): void {
     );
   });
 
-  subcommand(
-    program,
-    'fetch',
-    'Fetch a GPT-2 model from Hugging Face into the workspace, or finish fetching it.',
-  )
-    .argument(
-      '<name>',
-      "The model's name, such as openai-community/gpt2, or its page's address. Add @REVISION for a branch, a tag or a commit.",
-    )
-    .action(async (name: string, options: JsonOption) => {
-      const model = await call('models.fetch', { name }, { emit: stepReporter() });
-      printResult(options, model, () => model.folder);
-    });
+  addFetchCommand(program, call);
 }

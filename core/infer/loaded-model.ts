@@ -15,7 +15,7 @@ import {
   type Checkpoint,
 } from '../models/checkpoint.ts';
 import { requireUnchanged } from '../models/checksums.ts';
-import { networkOf, type ModelConfig } from '../models/registry.ts';
+import { networkOf, withContext, type ModelConfig } from '../models/registry.ts';
 import { firstNonFinite } from '../nn/network.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
@@ -30,11 +30,20 @@ export async function loadForInference(choice: EngineChoice): Promise<LoadedEngi
   return { choice, engine: await loadEngine(choice, undefined, { programFolders: [programCache()] }) };
 }
 
-/** It has no weights until they are written. */
-export function openForInference({ choice, engine }: LoadedEngine, config: ModelConfig, sequences: number) {
-  const workload = { network: networkOf(config), sequences, length: config.blockSize };
+/**
+ * For batches of `sequences` × `length` tokens, and samples of up to `context`. It has no weights until they are
+ * written.
+ */
+export function openForInference(
+  { choice, engine }: LoadedEngine,
+  config: ModelConfig,
+  sequences: number,
+  length = config.blockSize,
+  context = length,
+) {
+  const workload = { network: networkOf(withContext(config, context)), sequences, length };
   const hardware = hardwareFor(choice.name, deviceOf(choice), os.availableParallelism(), usableMemory());
-  const shape = { sequences, length: workload.length, dropout: 0, layout: chooseLayout(workload, hardware) };
+  const shape = { sequences, length, dropout: 0, layout: chooseLayout(workload, hardware) };
   return { model: engine.open({ network: workload.network, shape }), shape };
 }
 
@@ -44,7 +53,12 @@ export interface LoadedModel {
   checkpoint: Checkpoint;
   model: Model;
   shape: BatchShape;
+  /** The most tokens that it looks at. It is no more than the checkpoint allows. */
+  context: number;
 }
+
+/** What a caller needs of a model: a context, and the length of a batch's sequences if that is less. */
+type Needs = (checkpoint: Checkpoint) => number | { context: number; length: number };
 
 let loaded: (LoadedModel & { key: string }) | undefined;
 let turn: Promise<unknown> = Promise.resolve();
@@ -55,22 +69,31 @@ async function unload(): Promise<void> {
   await model?.dispose();
 }
 
-async function load(engine: LoadedEngine, given: string): Promise<LoadedModel> {
+async function load(engine: LoadedEngine, given: string, needs: Needs): Promise<LoadedModel> {
   const folder = locateCheckpoint(given);
   const changeTimes = modelFiles(folder).map((name) => statIfPresent(path.join(folder, name))?.ctimeMs);
   const key = [folder, ...changeTimes].join();
-  if (loaded?.key === key) return loaded;
+  if (loaded?.key !== key) {
+    await unload();
+    requireUnchanged(folder, [WEIGHTS_FILE]);
+  }
+  const checkpoint = loaded?.checkpoint ?? openCheckpoint(folder);
+  const needed = needs(checkpoint);
+  const { context, length } = typeof needed === 'number' ? { context: needed, length: needed } : needed;
+  if (loaded?.context === context && loaded.shape.length === length) return loaded;
   await unload();
 
-  requireUnchanged(folder, [WEIGHTS_FILE]);
-  const checkpoint = openCheckpoint(folder);
-  const { config } = checkpoint;
   const weights = readWeights(checkpoint);
   const broken = firstNonFinite(weights);
   const hint = 'Use an earlier checkpoint.';
   if (broken) throw refusal('nan-weights', `${broken} in ${folder} holds NaN or infinite values.`, hint);
-  const sequences = Math.min(256, Math.ceil(TOKENS_PER_BATCH / config.blockSize));
-  loaded = { key, checkpoint, ...openForInference(engine, config, sequences) };
+  const sequences = Math.min(256, Math.ceil(TOKENS_PER_BATCH / length));
+  loaded = {
+    key,
+    checkpoint,
+    context,
+    ...openForInference(engine, checkpoint.config, sequences, length, context),
+  };
   await loaded.model.write(weights);
   return loaded;
 }
@@ -83,8 +106,9 @@ export function withModel<T>(
   engine: LoadedEngine,
   checkpoint: string,
   use: (loaded: LoadedModel) => Promise<T>,
+  needs: Needs = ({ config }) => config.blockSize,
 ): Promise<T> {
-  const result = turn.then(async () => use(await load(engine, checkpoint)));
+  const result = turn.then(async () => use(await load(engine, checkpoint, needs)));
   // After a failure of the device, the model is of no more use.
   turn = result.catch((error: unknown) => (isHarmless(error) ? undefined : unload())).catch(() => {});
   return result;

@@ -12,6 +12,13 @@ export interface SamplingOptions {
 
 export const SAMPLING_DEFAULTS = { maxTokens: 400, temperature: 0.8, topK: 40 };
 
+export type StopReason = 'end_of_text' | 'max_tokens';
+
+export const STOP_REASONS: Record<StopReason, string> = {
+  end_of_text: 'Stopped at the end-of-text token',
+  max_tokens: 'Stopped at {setting:maxTokens}',
+};
+
 export const randomSeed = (): number => Math.floor(Math.random() * 1e6);
 
 export function checkSampling({ maxTokens, temperature, topK, seed }: SamplingOptions): void {

@@ -70,9 +70,7 @@ const call = dispatcher(sidecarContract, {
   describe: async ({ checkpoint }) => describeModel(await unpackIfPack(checkpoint)),
 
   sample: async (input, context) =>
-    withModel(await engineFor(input.choice), await unpackIfPack(input.checkpoint), (model) =>
-      sample(model, input.prompt, input, context),
-    ),
+    sample(await engineFor(input.choice), await unpackIfPack(input.checkpoint), input, context),
 
   evaluate: async (input, context) =>
     withModel(await engineFor(input.choice), await unpackIfPack(input.checkpoint), (model) =>

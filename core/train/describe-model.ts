@@ -10,6 +10,8 @@ export interface ModelInfo {
   config: ModelConfig;
   parameters: number;
   tokenizer: 'char' | 'bpe';
+  /** Whether it has a chat template. */
+  chats: boolean;
   /** Null for a model that Anneal did not train. */
   step: number | null;
   notes: string[];
@@ -27,6 +29,7 @@ export function describeModel(checkpoint: string): ModelInfo {
     config,
     parameters: parameterCount(config),
     tokenizer: tokenizer.kind,
+    chats: tokenizer.roles.chatTemplate !== null,
     step,
     notes,
     inherited,

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import Papa from 'papaparse';
 import { localServer, standIns, TEXT } from '../support/anneal.js';
+import { chatModel } from '../support/chat-model.js';
 import { filesOf, localHub } from '../support/hub.js';
 import { QUICK_COMPILER } from '../support/quick.js';
 import { fixture, scratch } from '../support/scratch.js';
@@ -196,8 +197,14 @@ test('the Engine screen says what is lacking, and installs it with progress', as
   await expect(app.page.getByRole('link', { name: 'not installed yet' })).toBeHidden();
 });
 
-test('a model is fetched by its name, and writes', async ({ anneal, open }) => {
-  const hub = await localHub({ 'lab/smith': filesOf(fixture('gpt2')) });
+test('a model is fetched by its name and chats, and a data set is fetched to fine-tune it on', async ({
+  anneal,
+  open,
+}) => {
+  const hub = await localHub({
+    'lab/smith': filesOf(chatModel()),
+    'datasets/lab/tales': { 'train-0.txt': TEXT, 'train-1.txt': TEXT, 'validation.txt': TEXT },
+  });
   Object.assign(anneal.env, hub.environment);
   const app = await open();
   await app.link('Playground').click();
@@ -211,7 +218,35 @@ test('a model is fetched by its name, and writes', async ({ anneal, open }) => {
   await app.button('Fetch').click();
   await expect(app.page.getByRole('dialog')).toBeHidden();
   await expect(app.page.getByLabel('Model', { exact: true }).locator(':checked')).toHaveText('lab/smith');
-  await expect(app.button('Fine-tune')).toBeVisible();
+
+  const turns = app.page.getByTestId('turn');
+  await app.fill({ 'System message': 'Be brief.', 'Max tokens': 5, Temperature: 0 });
+  for (const message of ['<b>Hi</b>', 'Again']) {
+    await app.fill({ Message: message });
+    await app.button('Send').click();
+    await expect(app.page.getByRole('region', { name: 'Chat' }).getByRole('status').first()).toContainText(
+      'Stopped at',
+    );
+  }
+  await expect(turns).toContainText(['<b>Hi</b>', 'Model', 'Again', 'Model']);
+  await app.checkScreen();
+  const said = await turns.allTextContents();
+  await app.page.reload();
+  await expect(turns).toHaveText(said);
+  await expect(app.page.getByLabel('System message')).toHaveValue('Be brief.');
+  await app.button('New chat').click();
+  await expect(turns).toHaveCount(0);
+
+  await app.button('Fine-tune').click();
+  await app.button('Fetch a data set').click();
+  await app.fill({ 'Data set': 'lab/tales', 'Size limit': '1 kB' });
+  await app.button('Fetch').click();
+  await expect(app.page.getByRole('dialog').getByRole('alert')).toContainText('one file of each split');
+  await app.checkScreen();
+  await app.fill({ 'Size limit': '30 kB' });
+  await app.button('Fetch').click();
+  await expect(app.page.getByText('train 1 of 2 files')).toBeVisible();
+  await expect(app.button('Remove lab--tales')).toBeVisible();
 });
 
 test('this machine is timed, and the result leads to its table', async ({ open }) => {

@@ -1,8 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { encodeSafetensors, listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
-import { until, workspace } from '../support/anneal.js';
+import { ROOT, until, workspace } from '../support/anneal.js';
+import { chatModel } from '../support/chat-model.js';
 import { filesOf, localHub } from '../support/hub.js';
 import { cleanUp, fixture, readJson, scratch } from '../support/scratch.js';
 
@@ -92,6 +94,30 @@ test('an old config with ReLU and a token that strips spaces is fine-tuned, and 
   expect((await anneal.json('eval', checkpoint, '--data', 'sep.txt')).tokens_in_text).toBe(400);
 });
 
+test('a sample stops at a stop token and says so, and a chat goes on from its earlier turns', async () => {
+  const anneal = workspace();
+  const greedy = ['--temperature', '0', '--max-tokens', '3'];
+  const anyToken = JSON.stringify({ eos_token_id: Array.from({ length: 290 }, (_, id) => id) });
+  const stopping = chatModel({ 'generation_config.json': anyToken });
+  const lines = 'a\r\n\nb\n';
+  const [stopped, unstopped] = await Promise.all([
+    anneal.run('sample', stopping, '--prompt', 'The', greedy),
+    anneal.json('sample', stopping, '--prompt', 'The', greedy, '--ignore-eos'),
+  ]);
+  expect(stopped).toEqual({
+    status: 0,
+    stdout: 'The\n',
+    stderr: 'Stopped at the end-of-text token, after 0 tokens.\n',
+  });
+  expect(unstopped).toMatchObject({ tokens: 3, stop_reason: 'max_tokens' });
+
+  const words = [path.join(ROOT, 'bin/anneal.js'), 'sample', stopping, '--system', 's', ...greedy, '--json'];
+  const { messages } = JSON.parse(execFileSync(process.execPath, words, { env: anneal.env, input: lines }));
+  expect(messages.map(({ role, content }) => `${role}:${content}`).join()).toBe(
+    'system:s,user:a,assistant:,user:b,assistant:',
+  );
+});
+
 describe('anneal fetch', () => {
   const withHub = async (models) => {
     const hub = await localHub(models);
@@ -110,6 +136,18 @@ describe('anneal fetch', () => {
     const { loss } = await anneal.json('eval', 'hf:older@v1', '--data', 'text.txt');
     expect((await anneal.json('eval', 'older@v1', '--data', 'text.txt')).loss).toBe(loss);
     expect(hub.asked).toHaveLength(asked);
+  });
+
+  test("takes a data set's name, and a limit on its size", async () => {
+    const shards = {
+      'train-0.txt': 'a'.repeat(900),
+      'train-1.txt': 'b'.repeat(900),
+      'test.txt': 'c'.repeat(90),
+    };
+    const { anneal } = await withHub({ 'datasets/lab/tales': shards });
+    const { stdout, stderr } = await anneal.run('fetch', 'lab/tales', '--max-size', '1kB');
+    expect(stderr).toContain('train 1 of 2 files');
+    expect(await anneal.json('fetch', 'lab/tales')).toMatchObject({ folder: stdout.trim(), bytes: 1890 });
   });
 
   test('goes on where a kill or a broken connection left it', async () => {
@@ -143,22 +181,22 @@ describe('anneal fetch', () => {
   });
 
   test('says why it refuses, before it fetches any weights', async () => {
-    const llama = JSON.stringify({ model_type: 'llama', architectures: ['LlamaForCausalLM'], n_layer: null });
+    const mamba = JSON.stringify({ model_type: 'mamba', architectures: ['MambaForCausalLM'], n_layer: null });
     const index = JSON.stringify({ weight_map: { 'wte.weight': '../outside.safetensors' } });
     const { hub, anneal } = await withHub({
-      'lab/llama': { ...PLAIN, 'config.json': llama },
+      'lab/mamba': { ...PLAIN, 'config.json': mamba },
       'lab/pickled': { 'config.json': PLAIN['config.json'], 'pytorch_model.bin': 'a pickle' },
       'lab/stray': { 'config.json': PLAIN['config.json'], 'model.safetensors.index.json': index },
       'lab/partial': { ...olderFiles(), 'model-00002-of-00002.safetensors': undefined },
       'gated/smith': PLAIN,
     });
     for (const [name, words] of Object.entries({
-      'lab/llama': /lab\/llama is of the type "llama" \(LlamaForCausalLM\)/,
+      'lab/mamba': /lab\/mamba is of the type "mamba" \(MambaForCausalLM\)/,
       'lab/pickled': /has no model.safetensors/,
       'lab/stray': /not the name of a file beside it/,
       'lab/partial': /model-00002-of-00002.safetensors is missing/,
       'lab/absent': /has no model lab\/absent/,
-      'lab/llama@v9': /no revision "v9"/,
+      'lab/mamba@v9': /no revision "v9"/,
       'gated/smith': /is gated/,
       '../../etc': /not the name of a model/,
     }))

@@ -25,7 +25,13 @@ import type { DropKind } from './drop-kind.ts';
 
 export const samplingSchema = z.object({
   checkpoint: z.string(),
-  prompt: z.string().max(1_000_000),
+  prompt: z.string().max(1_000_000).default(''),
+  /** A chat to reply to, in the place of the prompt. */
+  messages: z
+    .array(z.object({ role: z.string(), content: z.string().max(1_000_000) }))
+    .min(1)
+    .optional(),
+  ignoreEos: z.boolean().default(false),
   maxTokens: z.number(),
   temperature: z.number(),
   topK: z.number(),

@@ -1,9 +1,11 @@
-<!-- The ways to get text besides a drop: files, a folder, or an example. -->
+<!-- The ways to get text besides a drop: files, a folder, a data set on Hugging Face, or an example. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import Sparkles from '@lucide/svelte/icons/sparkles';
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
+  import FetchDialog from '../FetchDialog.svelte';
+  import Notes from '../Notes.svelte';
   import Notice from '../Notice.svelte';
   import Working from '../Working.svelte';
   import PickButton from './PickButton.svelte';
@@ -11,6 +13,13 @@
   let { examples, onpick }: { examples: boolean; onpick: (paths: string[]) => void } = $props();
   const saving = new Task<string, number | null>();
   $effect(() => () => saving.cancel());
+  let fetching = $state(false);
+  let fetchNotes = $state<string[]>([]);
+
+  function useDataset(folder: string, notes: string[]) {
+    fetchNotes = notes;
+    onpick([folder]);
+  }
 
   async function useExample(name: 'fables' | 'shakespeare') {
     const path = await saving.run((context) => call('text.example', { name }, context));
@@ -22,6 +31,7 @@
   <div class="row buttons">
     <PickButton kind="files" label="Choose files" {onpick} />
     <PickButton kind="folder" label="Choose a folder" {onpick} />
+    <button type="button" onclick={() => (fetching = true)}><Download size={15} />Fetch a data set</button>
     {#if examples}
       <button
         type="button"
@@ -44,7 +54,9 @@
   {:else if saving.problem}
     <Notice problem={saving.problem} />
   {/if}
+  {#if !examples}<Notes notes={fetchNotes} />{/if}
 </div>
+{#if fetching}<FetchDialog kind="data set" onfetched={useDataset} onclose={() => (fetching = false)} />{/if}
 
 <style>
   .buttons {

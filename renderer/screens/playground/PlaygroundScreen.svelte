@@ -1,8 +1,9 @@
-<!-- The playground: choose a model, and generate text with it. -->
+<!-- The playground: choose a model, and generate text or chat with it. -->
 <script lang="ts">
   import { getAbortSignal } from 'svelte';
   import { formatCompact, formatInteger, formatLoss } from '../../../core/system/units.ts';
   import EmptyState from '../../components/EmptyState.svelte';
+  import FetchDialog from '../../components/FetchDialog.svelte';
   import Field from '../../components/Field.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -14,7 +15,6 @@
   import { workspace } from '../../lib/workspace.svelte.ts';
   import { tables } from '../benchmarks/tables.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
-  import FetchDialog from './FetchDialog.svelte';
   import SamplePanel from './SamplePanel.svelte';
 
   /** A checkpoint's folder, or a run's for its latest. With none, the newest run's. */
@@ -89,11 +89,11 @@
   {#if chosen}
     {#if describing.problem}<Notice problem={describing.problem} />{/if}
     <Notes notes={model?.notes ?? []} />
-    <SamplePanel checkpoint={chosen}>
+    <SamplePanel checkpoint={chosen} {model}>
       <Field
         label="Model"
         help={model &&
-          `${formatCompact(model.parameters)} parameters, ${model.tokenizer} tokens, context ${model.config.blockSize}`}
+          `${formatCompact(model.parameters)} parameters, ${model.tokenizer} tokens, context ${formatInteger(model.config.blockSize)}`}
         choices={[
           ...(run || models.some(({ folder }) => folder === chosen)
             ? []
@@ -111,7 +111,7 @@
   {:else if workspace.loaded}
     <EmptyState
       title="Drop a checkpoint to sample from it"
-      text="The playground streams text from any of your runs, and from GPT-2 folders in Hugging Face's layout."
+      text="The playground streams text from any of your runs, and from GPT-2, Llama and Qwen folders in Hugging Face's layout. It chats with those that have a chat template."
     >
       <button onclick={async () => draft.openOn([await call('text.example', { name: 'fables' })])}>
         Train on the example first
@@ -119,4 +119,4 @@
     </EmptyState>
   {/if}
 </div>
-{#if fetching}<FetchDialog onfetched={open} onclose={() => (fetching = false)} />{/if}
+{#if fetching}<FetchDialog kind="model" onfetched={open} onclose={() => (fetching = false)} />{/if}
