@@ -28,7 +28,7 @@ def make():
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(request.get("type", "gpt2"), **size | request.get("config", {})))
     for parameter in model.parameters():
-        parameter.data += 0.05 * torch.randn_like(parameter)
+        parameter.data += request.get("deviation", 0.05) * torch.randn_like(parameter)
     if request.get("offset"):  # All logits of a trained GPT-2 share a large offset, which the softmax removes.
         model.transformer.ln_f.bias.data += 2
         model.lm_head.weight.data -= 1
@@ -54,7 +54,8 @@ def make():
 def muon(matrices, update):
     """torch.optim.Muon, with each part of a matrix as a parameter of its own. Returns the function that steps it."""
     # It iterates in bfloat16, whose rounding would hide a small error.
-    torch.Tensor.bfloat16 = torch.Tensor.clone
+    if not request.get("bfloat16"):
+        torch.Tensor.bfloat16 = torch.Tensor.clone
     parts = [[torch.nn.Parameter(part) for part in matrix.data.chunk(count, 1)] for matrix, count in matrices]
     optimizer = torch.optim.Muon(sum(parts, []), update["learningRate"], update["weightDecay"], adjust_lr_fn="match_rms_adamw")
 
@@ -77,7 +78,7 @@ def check():
         windows = stream.unfold(0, length + 1, length)[step : step + sequences]
         return model(windows[:, :-1]).logits.flatten(0, 1), windows[:, 1:].flatten()
 
-    # Evaluation mode only turns dropout off. The zero biases of a model that has none stay out of training.
+    # Evaluation mode only turns dropout off.
     model.eval()
     logits = batch(0)[0].flatten().tolist()
     named = {name.removeprefix(model.base_model_prefix + "."): each for name, each in model.named_parameters()}

@@ -8,7 +8,7 @@ import { openTrainable, packWindows } from '../../core/engines/interface/model.t
 import { engineProcess, loadEngine } from '../../core/engines/registry.ts';
 import { runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
-import { networkOf } from '../../core/models/registry.ts';
+import { networkOf, type ModelConfig } from '../../core/models/registry.ts';
 import { OPTIMIZERS, type OptimizerName } from '../../core/optim/registry.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, scratch } from '../harness.ts';
@@ -72,6 +72,10 @@ const largestDifference = (ours: ArrayLike<number>, theirs: number[]) =>
     ours.length === theirs.length ? 0 : NaN,
   );
 
+/** For the peer, which leaves out the zero biases of a model that has none. */
+export const trainedParameters = (config: ModelConfig): object[] =>
+  networkOf(config).parameters.map(({ name, group, parts = 1 }) => ({ name, group, parts }));
+
 async function compare(engine: Engine, model: string, folder: string, optimizer: OptimizerName = 'adamw') {
   const checkpoint = openCheckpoint(folder);
   const { config, tokenizer } = checkpoint;
@@ -91,7 +95,7 @@ async function compare(engine: Engine, model: string, folder: string, optimizer:
   const theirs = await askTransformers<Record<'astray' | 'ids' | 'logits' | 'losses', number[]>>({
     ...request,
     optimizer,
-    trained: networkOf(config).parameters.map(({ name, group, parts = 1 }) => ({ name, group, parts })),
+    trained: trainedParameters(config),
   });
 
   const ids = tokenizer.encode(text);
