@@ -69,6 +69,18 @@ describe('the installer', () => {
     });
   });
 
+  test("adds today's kernels to a runtime that has only earlier ones, and downloads nothing", async () => {
+    const anneal = machine({ micromamba: CONDA });
+    const runtime = path.join(anneal.runtimes, runtimeName('cpu'));
+    fs.mkdirSync(runtime);
+    for (const name of ['env', 'ready', 'tfjs_binding.node'])
+      fs.symlinkSync(path.join(REAL, name), path.join(runtime, name));
+    fs.writeFileSync(path.join(runtime, 'kernels-base.node'), 'earlier');
+    expect((await anneal.train('--steps', 2, '--arch', 'llama')).engine).toBe('native');
+    expect(anneal.calls()).toEqual([]);
+    expect(fs.readFileSync(path.join(runtime, 'kernels-base.node'), 'utf8')).toBe('earlier');
+  });
+
   test.runIf(process.platform === 'linux').each([
     ['--cuda', /XLA and CUDA.*about 1.4 GB to download/, / cuda-nvcc-tools .* libcublas libcudnn/],
     [

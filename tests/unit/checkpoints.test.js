@@ -135,7 +135,7 @@ describe('a GPT-2 folder', () => {
     [{ n_embd: 8 }, 'checkpoint-mismatch', 'wte.weight is 3 × 4'],
     [{ n_layer: 3 }, 'checkpoint-mismatch', 'lack h.2'],
     [{ n_layer: 1 }, 'checkpoint-mismatch', 'more than 1'],
-    [{ model_type: 'llama' }, 'unsupported-model', 'llama'],
+    [{ model_type: 'gemma' }, 'unsupported-model', 'gemma'],
   ])('with %j in its config is refused', (changes, code, words) => {
     expect(thrownBy(() => openCheckpoint(folderWith(changes)))).toMatchObject({
       code,
