@@ -12,7 +12,7 @@ import {
   tokenizerFromJson,
   wholeTokenizerJson,
 } from '../../core/data/tokenizers/tokenizer-file.ts';
-import { recordedTokenizer } from '../support/recorded-tokenizers.js';
+import { recordedTokenizer } from '../support/recorded-tokenizers.ts';
 import { fixture, readJson, scratch, thrownBy } from '../support/scratch.js';
 
 const BASE = readJson(fixture('gpt2/tokenizer.json'));
@@ -48,10 +48,12 @@ describe('every kind of model, normalizer and pre-tokenizer', () => {
     ['BERT', ['wordpiece', 6, 14]],
   ])('a tokenizer like that of %s holds no more than a piece of a streamed text', (_, parts) => {
     const tokenizer = recordedTokenizer(recorded, { parts });
-    const pieces = Array(8).fill('The steel cools, Über 🔥.\n'.repeat(150));
+    for (const line of ['The steel cools, Über 🔥.\n', '鋼鉄🔥は冷える。鋼鉄、鋼鉄は冷える🔥鋼鉄鋼鉄']) {
+    const pieces = Array(4).fill(line.repeat(150));
     const streamed = [...encodeStream(tokenizer, pieces)];
     expect(streamed.length).toBeGreaterThanOrEqual(pieces.length);
     expect(streamed.flatMap(({ tokens }) => [...tokens])).toEqual([...tokenizer.encode(pieces.join(''))]);
+    }
   });
 
   test.each(recorded.decoded)('$parts is decoded as in Python', (each) => {
@@ -120,6 +122,15 @@ test.each([
   }
 });
 
+test("a tokenizer.json is written again as it was, since stored runs know it by its hash", () => {
+  const { special, ...token } = BASE.added_tokens[0];
+  const { type, ...options } = BASE.pre_tokenizer;
+  const json = { ...BASE, added_tokens: [{ special, ...token }], pre_tokenizer: { ...options, type } };
+  const config = { eos_token: '<|endoftext|>', add_prefix_space: false };
+  const tokenizer = readTokenizer(folderOf({ 'tokenizer.json': json, 'tokenizer_config.json': config }));
+  expect(JSON.stringify(tokenizer.toJson())).toBe(JSON.stringify(json));
+});
+
 test('a file of another name is read alone, and what is no tokenizer is refused', () => {
   const folder = folderOf({
     'mine.json': BASE,
@@ -142,14 +153,19 @@ test.each([
   expect([tokenizer.kind, withEndToken(tokenizer).vocabSize]).toEqual([plain.kind, plain.vocabSize + 1]);
 });
 
-test.each([
-  [['bytes', 0, 1], true],
-  [['bytes', 2, 3], true],
-  [['bytes', 5, 1], false],
-  [['bytes', 0, 4], false],
-  [['some bytes', 0, 1], false],
-  [['fallback', 1, 0], false],
-  [['unigram', 0, 1], false],
-])('whether the first release could train with %j: %s', (parts, could) => {
-  expect(trainableInFirstRelease(recordedTokenizer(recorded, { parts }))).toBe(could);
+test("the first release could train with plain characters and GPT-2's kind, and with no other", () => {
+  const characters = new CharTokenizer([...'ab']);
+  const like = (changes) => tokenizerFromJson({ ...BASE, ...changes });
+  const could = [characters, trainBpe(['ab ab'], 257), like({})];
+  const couldNot = [
+    withEndToken(characters),
+    like({ normalizer: { type: 'NFC' } }),
+    like({ pre_tokenizer: { ...BASE.pre_tokenizer, add_prefix_space: true } }),
+    like({ pre_tokenizer: { type: 'Sequence', pretokenizers: [{ type: 'Digits' }, BASE.pre_tokenizer] } }),
+    like({ model: { ...BASE.model, ignore_merges: true } }),
+    like({ model: recorded.models['some bytes'] }),
+    like({ model: recorded.models.unigram }),
+  ];
+  expect(could.filter(trainableInFirstRelease)).toEqual(could);
+  expect(couldNot.filter(trainableInFirstRelease)).toEqual([]);
 });

@@ -1,7 +1,7 @@
 /** Gives a tokenizer an end-of-text token, and tells whether runs use it unless they are told otherwise. */
+import { countCharacters } from './char.ts';
 import { buildTokenizer, hasEveryByte } from './from-json.ts';
 import { rolesOf } from './roles.ts';
-import { flatten, type Step } from './steps.ts';
 import { END_OF_TEXT, type Tokenizer } from './tokenizer.ts';
 import { addedToken, parseTokenizerJson } from './tokenizer-json.ts';
 
@@ -23,21 +23,10 @@ export function withEndToken(tokenizer: Tokenizer): Tokenizer {
   return buildTokenizer({ ...tokenizer.toJson(), ...changes }, changed, rolesOf(changed, config));
 }
 
-/** Whether Anneal 0.1.0 could train with it. Commands that it ran still add no end-of-text token. */
+/** Whether Anneal 0.1.0 could train with it: plain characters, or GPT-2's kind. Commands that it ran still add no end-of-text token. */
 export function trainableInFirstRelease(tokenizer: Tokenizer): boolean {
-  if (tokenizer.kind === 'char') return true;
-  const { model, normalizer, pre_tokenizer } = parseTokenizerJson(tokenizer.toJson());
-  const steps = flatten(pre_tokenizer, 'pretokenizers');
-  const isolates = ({ type, pattern, behavior, invert }: Step) =>
-    type === 'Digits' ||
-    (type === 'Split' && 'Regex' in Object(pattern) && behavior === (invert ? 'Removed' : 'Isolated'));
-  return (
-    model.type === 'BPE' &&
-    !model.continuing_subword_prefix &&
-    !model.end_of_word_suffix &&
-    hasEveryByte(model.symbols) &&
-    flatten(normalizer, 'normalizers').every(({ type }) => /^(NFK?[CD]|Lowercase)$/.test(type)) &&
-    steps.pop()?.type === 'ByteLevel' &&
-    steps.every(isolates)
-  );
+  if (tokenizer.kind === 'char') return tokenizer.added.every(({ content }) => countCharacters(content) === 1);
+  const { model, normalizer, pre_tokenizer: step } = parseTokenizerJson(tokenizer.toJson());
+  const splitsAsGpt2 = step?.type === 'ByteLevel' && !step.add_prefix_space && step.use_regex !== false;
+  return model.type === 'BPE' && !model.ignore_merges && hasEveryByte(model.symbols) && !normalizer && splitsAsGpt2;
 }

@@ -30,6 +30,12 @@ export const cutBetweenWords = (pieces: Iterable<string>): Iterable<string> =>
     return 0;
   });
 
+const isBesideSpace = (text: string, at: number) =>
+  endsWord(text, at) || (endsWord(text, at - 1) && !SPACE.test(text[at]));
+
+/** For scripts without spaces. */
+const isBesidePunctuation = (text: string, at: number) => /\p{P}/u.test(text[at - 1]) || /\p{P}/u.test(text[at]);
+
 /** For a tokenizer whose tokens may reach across the end of a word: each cut is tried on the text around it. */
 export function cutAtSafePoints(
   tokenizer: Tokenizer,
@@ -40,18 +46,19 @@ export function cutAtSafePoints(
   const keepsTokens = (before: string, after: string) =>
     [...tokenizer.encode(before), ...tokenizer.encode(after, true)].join() ===
     tokenizer.encode(before + after).join();
-  return recut(pieces, (text) => {
-    if (text.length < 8 * reach) return 0;
+  function lastSafeCut(text: string, isCandidate: (text: string, at: number) => boolean): number {
     for (let at = text.length - reach, tried = 0; at > reach && tried < MAX_CHECKED_CUTS; at--) {
-      const startsWord = endsWord(text, at - 1) && !SPACE.test(text[at]);
-      if (!endsWord(text, at) && !startsWord) continue;
+      if (!isCandidate(text, at)) continue;
       tried++;
       const [before, after] = [text.slice(at - reach, at), text.slice(at, at + reach)];
       // Neither may hold half of a character.
       if (keepsTokens(before.replace(/^\p{Cs}/u, ''), after.replace(/\p{Cs}$/u, ''))) return at;
     }
     return 0;
-  });
+  }
+  return recut(pieces, (text) =>
+    text.length < 8 * reach ? 0 : lastSafeCut(text, isBesideSpace) || lastSafeCut(text, isBesidePunctuation),
+  );
 }
 
 /** The tokens of a streamed text, with the UTF-8 bytes of text that each array of them stands for. */

@@ -1,5 +1,6 @@
 /** Reads and writes a tokenizer as the files that transformers saves. */
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { jsonText, readJson } from '../../formats/json-file.ts';
 import { refusal } from '../../system/errors.ts';
@@ -133,10 +134,11 @@ function readFolder(folder: string): Tokenizer | null {
   if (!saved && tokens.size === 1) for (const token of tokens.values()) token.normalized = !token.special;
   const order = new Set([...file.added_tokens.map(({ content }) => content), ...tokens.keys()]);
   const changes: Partial<TokenizerJson> = {};
-  if (order.size > 0) changes.added_tokens = [...order].map((content) => tokens.get(content) as AddedToken);
+  const added = [...order].map((content) => tokens.get(content) as AddedToken);
+  if (!isDeepStrictEqual(added, file.added_tokens)) changes.added_tokens = added;
   const { add_prefix_space, tokenizer_class: className } = config;
   const configDecides = !saved || !className || className.startsWith('GPT2');
-  if (configDecides && add_prefix_space != null && file.pre_tokenizer?.type === 'ByteLevel')
+  if (configDecides && file.pre_tokenizer?.type === 'ByteLevel' && add_prefix_space === !file.pre_tokenizer.add_prefix_space)
     changes.pre_tokenizer = { ...file.pre_tokenizer, add_prefix_space };
   const changed = { ...file, ...changes };
   const stops =
