@@ -23,9 +23,13 @@ const MESSAGES = [
 
 async function verifyCombinations(python: string): Promise<boolean> {
   const file = path.join(scratch, 'tokenizers.json');
-  await run(python, ['record_tokenizers.py', String(COMBINATIONS), file], { cwd: appPath('tests', 'fixtures') });
+  await run(python, ['record_tokenizers.py', String(COMBINATIONS), file], {
+    cwd: appPath('tests', 'fixtures'),
+  });
   const recorded = JSON.parse(fs.readFileSync(file, 'utf8')) as Recorded;
-  const differing = recorded.cases.filter((each) => recordedTokenizer(recorded, each).encode(each.text).join() !== each.ids.join());
+  const differing = recorded.cases.filter(
+    (each) => recordedTokenizer(recorded, each).encode(each.text).join() !== each.ids.join(),
+  );
   console.log(`${differing.length} of ${recorded.cases.length} tokenizers give other ids than Python's.`);
   for (const { parts, text } of differing.slice(0, 5)) console.log(parts, JSON.stringify(text));
   return differing.length === 0;
@@ -35,9 +39,13 @@ async function compare(python: string, folder: string) {
   const checkpoint = openCheckpoint(folder);
   const { config, tokenizer } = checkpoint;
   const saved = fs.mkdtempSync(path.join(scratch, 'tokenizer-'));
-  for (const [name, text] of Object.entries(descriptionFiles(config, 0, tokenizer))) fs.writeFileSync(path.join(saved, name), text);
+  for (const [name, text] of Object.entries(descriptionFiles(config, 0, tokenizer)))
+    fs.writeFileSync(path.join(saved, name), text);
   const request = path.join(saved, 'request');
-  fs.writeFileSync(request, JSON.stringify({ folder, saved, text: TEXT, messages: MESSAGES, maxTokens: MAX_TOKENS }));
+  fs.writeFileSync(
+    request,
+    JSON.stringify({ folder, saved, text: TEXT, messages: MESSAGES, maxTokens: MAX_TOKENS }),
+  );
   const options = { env: { ...process.env, HF_HUB_OFFLINE: '1' }, maxBuffer: 1 << 28 };
   const { stdout } = await run(python, [appPath('bench', 'tokenizers_peer.py'), request], options);
   const theirs = JSON.parse(stdout) as { given: object; saved: object; greedy: string };
@@ -46,10 +54,19 @@ async function compare(python: string, folder: string) {
   const chats = tokenizer.roles.chatTemplate !== null;
   const ours = {
     ids: [...encodeStream(tokenizer, TEXT.match(/[^]{1,5000}/gu) ?? [])].flatMap(({ tokens }) => [...tokens]),
-    prompt: promptFor(checkpoint, { prompt, messages: chats ? MESSAGES : undefined, maxTokens: MAX_TOKENS }).tokens,
+    prompt: promptFor(checkpoint, { prompt, messages: chats ? MESSAGES : undefined, maxTokens: MAX_TOKENS })
+      .tokens,
     end: tokenizer.roles.endToken,
   };
-  const flags = ['--prompt', prompt, ...(chats ? ['--system', system] : []), '--temperature', 0, '--max-tokens', MAX_TOKENS];
+  const flags = [
+    '--prompt',
+    prompt,
+    ...(chats ? ['--system', system] : []),
+    '--temperature',
+    0,
+    '--max-tokens',
+    MAX_TOKENS,
+  ];
   const { completion } = await anneal<Sample>('sample', folder, ...flags);
   return {
     'same tokens': isDeepStrictEqual(ours, theirs.given),
@@ -62,7 +79,8 @@ export async function verifyTokenizers(folders: string[]): Promise<boolean> {
   const python = await torchPython();
   const agree = await verifyCombinations(python);
   const rows: Record<string, Record<string, boolean>> = {};
-  for (const given of folders) rows[given] = await compare(python, path.resolve(process.env.INIT_CWD ?? '', given));
+  for (const given of folders)
+    rows[given] = await compare(python, path.resolve(process.env.INIT_CWD ?? '', given));
   if (folders.length > 0) console.table(rows);
   return agree && Object.values(rows).every((row) => Object.values(row).every(Boolean));
 }

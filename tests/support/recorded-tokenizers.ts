@@ -15,7 +15,10 @@ export interface Recorded {
   cases: (Case & { text: string; ids: number[] })[];
 }
 
-export function recordedTokenizer({ models, normalizers, preTokenizers }: Recorded, { parts, added, decoder }: Case): Tokenizer {
+export function recordedTokenizer(
+  { models, normalizers, preTokenizers }: Recorded,
+  { parts, added, decoder }: Case,
+): Tokenizer {
   return tokenizerFromJson({
     model: models[parts[0]],
     normalizer: { type: 'Sequence', normalizers: normalizers[parts[1]] },

@@ -49,10 +49,10 @@ describe('every kind of model, normalizer and pre-tokenizer', () => {
   ])('a tokenizer like that of %s holds no more than a piece of a streamed text', (_, parts) => {
     const tokenizer = recordedTokenizer(recorded, { parts });
     for (const line of ['The steel cools, Über 🔥.\n', '鋼鉄🔥は冷える。鋼鉄、鋼鉄は冷える🔥鋼鉄鋼鉄']) {
-    const pieces = Array(4).fill(line.repeat(150));
-    const streamed = [...encodeStream(tokenizer, pieces)];
-    expect(streamed.length).toBeGreaterThanOrEqual(pieces.length);
-    expect(streamed.flatMap(({ tokens }) => [...tokens])).toEqual([...tokenizer.encode(pieces.join(''))]);
+      const pieces = Array(4).fill(line.repeat(150));
+      const streamed = [...encodeStream(tokenizer, pieces)];
+      expect(streamed.length).toBeGreaterThanOrEqual(pieces.length);
+      expect(streamed.flatMap(({ tokens }) => [...tokens])).toEqual([...tokenizer.encode(pieces.join(''))]);
     }
   });
 
@@ -122,7 +122,7 @@ test.each([
   }
 });
 
-test("a tokenizer.json is written again as it was, since stored runs know it by its hash", () => {
+test('a tokenizer.json is written again as it was, since stored runs know it by its hash', () => {
   const { special, ...token } = BASE.added_tokens[0];
   const { type, ...options } = BASE.pre_tokenizer;
   const json = { ...BASE, added_tokens: [{ special, ...token }], pre_tokenizer: { ...options, type } };

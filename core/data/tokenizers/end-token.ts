@@ -25,8 +25,11 @@ export function withEndToken(tokenizer: Tokenizer): Tokenizer {
 
 /** Whether Anneal 0.1.0 could train with it: plain characters, or GPT-2's kind. Commands that it ran still add no end-of-text token. */
 export function trainableInFirstRelease(tokenizer: Tokenizer): boolean {
-  if (tokenizer.kind === 'char') return tokenizer.added.every(({ content }) => countCharacters(content) === 1);
+  if (tokenizer.kind === 'char')
+    return tokenizer.added.every(({ content }) => countCharacters(content) === 1);
   const { model, normalizer, pre_tokenizer: step } = parseTokenizerJson(tokenizer.toJson());
   const splitsAsGpt2 = step?.type === 'ByteLevel' && !step.add_prefix_space && step.use_regex !== false;
-  return model.type === 'BPE' && !model.ignore_merges && hasEveryByte(model.symbols) && !normalizer && splitsAsGpt2;
+  return (
+    model.type === 'BPE' && !model.ignore_merges && hasEveryByte(model.symbols) && !normalizer && splitsAsGpt2
+  );
 }

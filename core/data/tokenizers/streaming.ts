@@ -34,7 +34,8 @@ const isBesideSpace = (text: string, at: number) =>
   endsWord(text, at) || (endsWord(text, at - 1) && !SPACE.test(text[at]));
 
 /** For scripts without spaces. */
-const isBesidePunctuation = (text: string, at: number) => /\p{P}/u.test(text[at - 1]) || /\p{P}/u.test(text[at]);
+const isBesidePunctuation = (text: string, at: number) =>
+  /\p{P}/u.test(text[at - 1]) || /\p{P}/u.test(text[at]);
 
 /** For a tokenizer whose tokens may reach across the end of a word: each cut is tried on the text around it. */
 export function cutAtSafePoints(

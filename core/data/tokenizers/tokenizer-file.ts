@@ -138,7 +138,11 @@ function readFolder(folder: string): Tokenizer | null {
   if (!isDeepStrictEqual(added, file.added_tokens)) changes.added_tokens = added;
   const { add_prefix_space, tokenizer_class: className } = config;
   const configDecides = !saved || !className || className.startsWith('GPT2');
-  if (configDecides && file.pre_tokenizer?.type === 'ByteLevel' && add_prefix_space === !file.pre_tokenizer.add_prefix_space)
+  if (
+    configDecides &&
+    file.pre_tokenizer?.type === 'ByteLevel' &&
+    add_prefix_space === !file.pre_tokenizer.add_prefix_space
+  )
     changes.pre_tokenizer = { ...file.pre_tokenizer, add_prefix_space };
   const changed = { ...file, ...changes };
   const stops =
