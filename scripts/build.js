@@ -84,6 +84,7 @@ function copyKoffi() {
 fs.rmSync(dist, { recursive: true, force: true });
 await bundle('node', {
   cli: 'cli/main.ts',
+  export: 'core/processes/export.ts',
   ingest: 'core/processes/ingest.ts',
   'ingest-thread': 'core/processes/ingest-thread.ts',
   'portable-lane': 'core/processes/portable-lane.ts',
@@ -95,6 +96,7 @@ await bundle('node', {
 await bundle('worker', {
   worker: 'core/processes/worker.ts',
   'checkpoint-writer': 'core/processes/checkpoint-writer.ts',
+  'tokenizer-thread': 'core/processes/tokenizer-thread.ts',
   'portable-lane': 'core/processes/portable-lane.ts',
 });
 // A GPU's machine may have no packages, and a Node that runs no TypeScript.

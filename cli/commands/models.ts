@@ -2,6 +2,7 @@
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../core/engines/interface/names.ts';
+import type { EvaluationRequest } from '../../core/infer/evaluate.ts';
 import { SAMPLING_DEFAULTS } from '../../core/infer/sampling-options.ts';
 import { formatInteger } from '../../core/system/units.ts';
 import type { Settings } from '../../core/train/settings/settings.ts';
@@ -30,10 +31,15 @@ type ModelOptions = JsonOption & Pick<Settings, 'engine' | 'device'>;
 
 export function addTextOptions(command: Command, required: boolean): Command {
   return command
-    .addOption(new Option('--data <paths...>', 'Files and folders of text.').makeOptionMandatory(required))
+    .addOption(
+      new Option(
+        '--data <paths...>',
+        'Files and folders of text, records, chats or tokens.',
+      ).makeOptionMandatory(required),
+    )
     .option(
       '--field <name>',
-      'The column or field that holds the text in CSV and JSON files. A dotted path, such as messages.content, reaches into nested records and lists. Default: "text", or the only one.',
+      'The column or field that holds the text or the chat in CSV, JSON and Parquet files. A dotted path, such as messages.content, reaches into nested records and lists. Default: "text", "messages", or the only one.',
     )
     .option('--encoding <name>', 'The encoding of files that are not Unicode. Default: Latin-1.');
 }
@@ -105,21 +111,40 @@ export function addModelCommands(program: Command, call: Call): void {
       "Measure a checkpoint's loss on text, over consecutive windows of its context.",
     ),
     true,
-  ).action(async (checkpoint: string, options: ModelOptions & TextOptions) => {
-    const result = await call(
-      'models.evaluate',
-      { ...options, checkpoint: await pathOrJobFolder(call, checkpoint) },
-      { emit: (fraction) => showStatus(progressBar(fraction)) },
-    );
-    sayNotes(result.notes);
-    printResult(options, result, () =>
-      table([
-        ['Loss', `${result.loss.toFixed(5)} nats/token`],
-        ['Bits/byte', result.bits_per_byte.toFixed(5)],
-        ['Tokens', `${formatInteger(result.tokens)} in ${formatInteger(result.windows)} windows`],
-      ]),
-    );
-  });
+  )
+    .addOption(
+      new Option(
+        '--eos <choice>',
+        'Whether the end-of-text token ends each record, and each file of plain text.',
+      )
+        .choices(['on', 'off'])
+        .default('off'),
+    )
+    .option(
+      '--block-size <n>',
+      "The length of a window. Default: the model's context, or 1,024 if that is over 2,048.",
+      parseWholeNumber,
+    )
+    .action(async (checkpoint: string, options: ModelOptions & EvaluationRequest) => {
+      const result = await call(
+        'models.evaluate',
+        { ...options, checkpoint: await pathOrJobFolder(call, checkpoint) },
+        { emit: (fraction) => showStatus(progressBar(fraction)) },
+      );
+      const bySource = Object.entries(result.by_source);
+      sayNotes(result.notes);
+      printResult(options, result, () =>
+        table([
+          ['Loss', `${result.loss.toFixed(5)} nats/token`],
+          ...(bySource.length > 1 ? bySource.map(([name, loss]) => [`  on ${name}`, loss.toFixed(5)]) : []),
+          ['Bits/byte', result.bits_per_byte.toFixed(5)],
+          [
+            'Tokens',
+            `${formatInteger(result.tokens)} in ${formatInteger(result.windows)} windows of ${formatInteger(result.block_size)}`,
+          ],
+        ]),
+      );
+    });
 
   addFetchCommand(program, call);
 }

@@ -14,6 +14,7 @@ import {
 } from '../../core/system/units.ts';
 import { flagOf } from '../../core/system/wording.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
+import { describeUse } from '../../core/train/run/mixture.ts';
 import { shellQuote } from '../../core/train/settings/command-line.ts';
 import { presetSettings } from '../../core/train/settings/presets.ts';
 import { SETTING_NAMES, type Settings } from '../../core/train/settings/settings.ts';
@@ -22,7 +23,14 @@ import type { Summary } from '../../core/train/worker/summary.ts';
 import { stopOnInterrupt } from '../interrupt.ts';
 import { pathOrJobFolder } from '../job-names.ts';
 import { WAIT_HELP, addServerFlags, askingToUpload, handOver, terminalEvents, whereFrom } from '../remote.ts';
-import { givenSettings, presetOption, settingOption } from '../setting-options.ts';
+import {
+  addSourceOptions,
+  givenSettings,
+  presetOption,
+  settingOption,
+  withFetchedTokenizer,
+  type SourceOptions,
+} from '../setting-options.ts';
 import {
   printResult,
   progressBar,
@@ -35,7 +43,7 @@ import {
 import { offerMicromamba } from './engines.ts';
 import { addTextOptions, type TextOptions } from './models.ts';
 
-interface TrainOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
+interface TrainOptions extends JsonOption, Partial<TextOptions>, SourceOptions, Partial<Settings> {
   preset?: string;
   out?: string;
   name?: string;
@@ -51,7 +59,8 @@ function statusLine({ state, stopping, progress, remote }: RunRow): string {
   if (stopping) return 'Saving, and then stopping.';
   if (progress?.waitingFor) return WAITING_TEXTS[progress.waitingFor];
   if (!progress || progress.phase === 'starting') return 'Starting.';
-  if (progress.phase === 'tokenizing') return `Tokenizing ${progressBar(progress.fraction)}`;
+  if (progress.phase === 'tokenizing')
+    return `Tokenizing ${progressBar(progress.fraction)} | ${formatDuration(progress.secondsLeft)} left`;
   const { fraction, step, totalSteps, loss, tokensPerSecond, secondsLeft } = progress;
   return `${progressBar(fraction)} | ${step}/${totalSteps} | loss ${formatLoss(loss)} | ${formatCompact(tokensPerSecond)} tokens/s | ${formatDuration(secondsLeft)} left`;
 }
@@ -74,9 +83,12 @@ function describe(summary: Summary): string {
     summary.best_val === null
       ? 'none'
       : `${formatLoss(summary.best_val)} at step ${summary.best_step}, ${summary.bits_per_byte?.toFixed(3)} bits/byte`;
+  // A released run's summary has none.
+  const bySource = Object.entries(summary.val_by_source ?? {});
   return table([
     ['Best validation loss', best],
     ['Last validation loss', formatLoss(summary.last_val)],
+    ...(bySource.length > 1 ? bySource.map(([name, loss]) => [`  on ${name}`, formatLoss(loss)]) : []),
     ['Parameters', formatCompact(summary.params)],
     [
       'Time',
@@ -114,15 +126,36 @@ async function waitFor(call: Call, { id, folder }: JobEntry): Promise<Summary> {
 }
 
 async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
-  const { data = [], field, encoding, out, name, resume } = options;
+  const { data = [], valData, mix, field, encoding, out, name, resume } = options;
   const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
   const { attended, emit } = terminalEvents(call);
   if (resume === undefined) {
-    const settings = { ...presetSettings(options.preset, Boolean(initFrom)), ...givenSettings(options) };
+    const settings = await withFetchedTokenizer(call, {
+      ...presetSettings(options.preset, Boolean(initFrom)),
+      ...givenSettings(options),
+    });
     const installs = options.engine !== 'portable' && !isRemote(whereFrom(options));
     const downloadMicromamba = installs && (await offerMicromamba(call));
-    const request = { data, field, encoding, out, name, initFrom, settings, downloadMicromamba, attended };
-    return askingToUpload(whereFrom(options), (where) => call('runs.start', { ...request, where }, { emit }));
+    const request = {
+      data,
+      valData,
+      mix,
+      field,
+      encoding,
+      out,
+      name,
+      initFrom,
+      settings,
+      downloadMicromamba,
+      attended,
+    };
+    const started = await askingToUpload(whereFrom(options), (where) =>
+      call('runs.start', { ...request, where }, { emit }),
+    );
+    // The run's log gives the exact figures, but only once all the text is tokenized.
+    for (const use of started.uses.length > 1 && (options.detach || !started.isExact) ? started.uses : [])
+      say(`${started.isExact ? 'source' : 'estimate'}: ${describeUse(use)}`);
+    return started;
   }
   const extra = Object.keys(options).filter((option) => !['resume', 'json', 'detach'].includes(option));
   if (extra.length > 0) {
@@ -136,7 +169,9 @@ async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
 }
 
 export function addTrainCommand(program: Command, call: Call): void {
-  const command = addTextOptions(subcommand(program, 'train', 'Train a GPT on text.'), false)
+  const command = addSourceOptions(
+    addTextOptions(subcommand(program, 'train', 'Train a GPT on text.'), false),
+  )
     .option('--out <folder>', "The run's folder. Default: a new one in the workspace.")
     .option('--name <text>', "The run's name in lists. Default: that of --out, or of the text.")
     .option(

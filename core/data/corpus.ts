@@ -1,19 +1,13 @@
-/** Tokenized corpora, cached in the workspace. Training reads windows of them straight from the disk. */
+/** Tokenized corpora, cached in the workspace. */
+import { createHash, type Hash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { sum } from 'd3-array';
 import { z } from 'zod';
+import { readIfIntact, requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
 import {
-  jsonText,
-  readIfIntact,
-  requireRecord,
-  writeRecord,
-  type RecordFormat,
-} from '../formats/json-file.ts';
-import {
-  bytesOf,
   createFolderAtomically,
   orIfMissing,
-  readAt,
   readChunks,
   readTextIfPresent,
   remove,
@@ -26,90 +20,125 @@ import {
 import { withLock } from '../system/lock.ts';
 import type { OwnFiles } from '../system/own-files.ts';
 import { workspacePath } from '../system/paths.ts';
-import { TextReader } from './reader.ts';
+import { addCount, arrayFor, readBlock, type SourceCount } from './blocks.ts';
+import { nameOf, PARTS, sectionsOf, type Part } from './sections.ts';
 import type { Source } from './sources.ts';
 import type { Split } from './split.ts';
-import { fitTokenizer, type TextStream, type TokenizerChoice } from './tokenize.ts';
-import { encodeStream } from './tokenizers/streaming.ts';
+import { TokenRange } from './token-range.ts';
+import { choiceForFiles, type TokenizerChoice } from './tokenize.ts';
+import {
+  tokenizeCorpus,
+  UNFINISHED_FILE,
+  type TokenizedCorpus,
+  type TokenizeOptions,
+} from './tokenize-corpus.ts';
 import type { Tokenizer } from './tokenizers/tokenizer.ts';
-import { readTokenizer, TOKENIZER_FILE } from './tokenizers/tokenizer-file.ts';
+import {
+  readTokenizer,
+  TOKENIZER_FILE,
+  tokenizerFiles,
+  wholeTokenizerJson,
+  WRITTEN_TOKENIZER_FILES,
+} from './tokenizers/tokenizer-file.ts';
 
-const partSchema = z.object({ tokens: z.number(), bytes: z.number() });
+const counts = { tokens: z.number(), bytes: z.number() };
+const partSchema = z
+  .object({ ...counts, sources: z.array(z.object({ name: z.string(), ...counts })).optional() })
+  // Version 0.1 knew one source.
+  .transform(({ sources, ...all }) => ({ ...all, sources: sources ?? [{ name: 'text', ...all }] }));
+
 export const corpusSchema = z.object({
   /** Names the cache entry. It follows from the files' paths, sizes and times, and from the tokenizer's settings. */
   key: z.string().regex(/^[0-9a-f]+$/),
   /** Of the tokenizer and the tokens. It tells whether text that was tokenized again is still the same. */
   digest: z.string(),
   vocabSize: z.number(),
+  /** The sources of a mixture, and those of the validation text, lie one after the other in this order. */
   train: partSchema,
   val: partSchema,
+  hasFlags: z.boolean().default(false),
+  /** For a corpus too large to read at each start: the sizes and times of its files when they were written. */
+  stamp: z.string().optional(),
   notes: z.array(z.string()),
 });
 export type CorpusInfo = z.infer<typeof corpusSchema>;
 const CORPUS_FORMAT: RecordFormat<CorpusInfo> = { version: 1, schema: corpusSchema };
 
-const arrayFor = (vocabSize: number) => (vocabSize > 65536 ? Uint32Array : Uint16Array);
-
-export class TokenFile {
-  readonly length: number;
-  private readonly descriptor: number;
-  private readonly array: ReturnType<typeof arrayFor>;
-
-  constructor(file: string, length: number, vocabSize: number) {
-    this.descriptor = fs.openSync(file, 'r');
-    this.length = length;
-    this.array = arrayFor(vocabSize);
-  }
-
-  read(start: number, count: number): Uint16Array | Uint32Array {
-    const width = this.array.BYTES_PER_ELEMENT;
-    return new this.array(readAt(this.descriptor, start * width, count * width).buffer as ArrayBuffer);
-  }
-}
-
 export interface Corpus {
   facts: CorpusInfo;
   tokenizer: Tokenizer;
-  train: TokenFile;
-  val: TokenFile;
+  train: TokenRange;
+  val: TokenRange;
+}
+
+export function rangesBySource(corpus: Corpus, part: Part): { name: string; tokens: TokenRange }[] {
+  let end = 0;
+  return corpus.facts[part].sources.map(({ name, tokens }) => ({
+    name,
+    tokens: corpus[part].slice((end += tokens) - tokens, tokens),
+  }));
 }
 
 const corpusFolder = (key: string) => workspacePath('cache', 'corpora', key, 'tokens');
 
 const aliasFile = (key: string) => workspacePath('cache', 'corpora', `${key}.alias`);
 
-const PARTS = ['train', 'val'] as const;
 const FACTS_FILE = 'corpus.json';
-const tokensFile = (folder: string, part: string) => path.join(folder, `${part}.bin`);
+const UNFINISHED = 'unfinished';
+/** Hashing so much takes about a quarter of a second. */
+const MAX_REREAD_BYTES = 1 << 28;
+
+const partFiles = (folder: string, part: Part) => ({
+  tokens: path.join(folder, `${part}.bin`),
+  flags: path.join(folder, `${part}.flags`),
+});
 
 /** What Anneal writes for one key. */
 export const CACHED_CORPUS_FILES: OwnFiles = [
   'lock',
-  { folder: 'tokens', holds: [FACTS_FILE, TOKENIZER_FILE, ...PARTS.map((part) => `${part}.bin`)] },
+  { folder: 'tokens', holds: [FACTS_FILE, ...WRITTEN_TOKENIZER_FILES, /^(train|val)\.(bin|flags)$/] },
+  { folder: UNFINISHED, holds: [UNFINISHED_FILE] },
 ];
 
-/** What `digest` is the hash of. */
-function* digestedBytes(folder: string): Generator<Uint8Array | string> {
+/** The digest is that of the tokenizer, of each part's name and tokens, and then of any flags. */
+function* digestedBytes(folder: string, hasFlags: boolean): Generator<Uint8Array | string> {
   yield* readChunks(path.join(folder, TOKENIZER_FILE));
   for (const part of PARTS) {
     yield part;
-    yield* readChunks(tokensFile(folder, part));
+    yield* readChunks(partFiles(folder, part).tokens);
   }
+  for (const part of hasFlags ? PARTS : []) yield* readChunks(partFiles(folder, part).flags);
+}
+
+function stampOf(folder: string): string {
+  const files = [
+    path.join(folder, TOKENIZER_FILE),
+    ...PARTS.flatMap((part) => Object.values(partFiles(folder, part))),
+  ];
+  return files.map((file) => `${statIfPresent(file)?.size}@${statIfPresent(file)?.mtimeMs}`).join();
 }
 
 function matches(folder: string, facts: CorpusInfo): boolean {
   const width = arrayFor(facts.vocabSize).BYTES_PER_ELEMENT;
+  const hasSize = (part: Part) =>
+    statIfPresent(partFiles(folder, part).tokens)?.size === facts[part].tokens * width;
   return (
-    PARTS.every((part) => statIfPresent(tokensFile(folder, part))?.size === facts[part].tokens * width) &&
-    orIfMissing(() => sha256(digestedBytes(folder)), null) === facts.digest
+    PARTS.every(hasSize) &&
+    (facts.stamp === stampOf(folder) ||
+      orIfMissing(() => sha256(digestedBytes(folder, facts.hasFlags)), null) === facts.digest)
   );
 }
 
 /** Its files stay open for the life of the process. */
 function corpusIn(folder: string, facts: CorpusInfo): Corpus {
-  const [train, val] = PARTS.map(
-    (part) => new TokenFile(tokensFile(folder, part), facts[part].tokens, facts.vocabSize),
-  );
+  const [train, val] = PARTS.map((part) => {
+    const { tokens, flags } = partFiles(folder, part);
+    const files = {
+      tokens: fs.openSync(tokens, 'r'),
+      flags: facts.hasFlags ? fs.openSync(flags, 'r') : null,
+    };
+    return new TokenRange({ ...files, vocabSize: facts.vocabSize }, 0, facts[part].tokens);
+  });
   return { facts, tokenizer: readTokenizer(folder), train, val };
 }
 
@@ -132,74 +161,86 @@ function corpusKey(files: Split<Source>, choice: TokenizerChoice): string {
     const reader = source.format === 'text' ? [] : [RECORD_READER_VERSION];
     return [source, stats?.size, stats?.mtimeMs, stats?.ctimeMs, ...reader];
   };
+  const { eos = false, ...rest } = choice;
   // The number counts changes to how a given tokenizer is applied.
-  const tokenizer = choice.kind === 'given' ? [2, choice.tokenizer.toJson()] : choice;
-  const identity = [CORPUS_FORMAT.version, files.train.map(describe), files.val.map(describe), tokenizer];
-  return sha256([JSON.stringify(identity)]).slice(0, 32);
+  const tokenizer = rest.kind === 'given' ? [2, wholeTokenizerJson(rest.tokenizer)] : rest;
+  const parts = [files.train.map(describe), files.val.map(describe), files.isMixed ?? false];
+  return sha256([JSON.stringify([CORPUS_FORMAT.version, ...parts, tokenizer, eos])]).slice(0, 32);
 }
 
-function writeCorpus(
+/** Each block goes once it is copied, so the disk never holds the tokens twice. Any that a kill loses is encoded again. */
+function joinBlocks(
   folder: string,
-  key: string,
-  files: Split<Source>,
-  choice: TokenizerChoice,
-  onProgress: (fraction: number) => void,
+  part: Part,
+  { blocks, layout }: TokenizedCorpus,
+  names: string[],
+  hash: Hash,
 ) {
-  const reader = new TextReader();
-  const size = (sources: Source[]) => sources.reduce((total, source) => total + source.bytes, 0);
-  const single = files.val.length === 0;
-  const passes = 2 + Number(choice.kind === 'bpe') + Number(single);
-  const work = passes * size(files.train) + 2 * size(files.val);
-  const textOf = (sources: Source[]): TextStream =>
-    function* () {
-      for (const piece of reader.read(sources)) {
-        onProgress(Math.min(1, reader.bytesRead / work));
-        yield piece;
-      }
-    };
-
-  const fitted = fitTokenizer(textOf(files.train), single ? null : textOf(files.val), choice);
-  const { tokenizer } = fitted;
-  const writePart = (part: 'train' | 'val') => {
-    const counts = { tokens: 0, bytes: 0 };
-    function* chunks() {
-      for (const { tokens, bytes } of encodeStream(tokenizer, fitted[part]())) {
-        const chunk = bytesOf(new (arrayFor(tokenizer.vocabSize))(tokens));
-        counts.tokens += tokens.length;
-        counts.bytes += bytes;
-        yield chunk;
-      }
+  const sources: SourceCount[] = names.map((name) => ({ name, tokens: 0, bytes: 0 }));
+  const files = partFiles(folder, part);
+  function* tokens() {
+    for (const file of blocks[part]) {
+      const block = readBlock(file, layout);
+      for (const count of block.counts) addCount(sources, count);
+      hash.update(block.tokens);
+      yield block.tokens;
+      remove(file);
     }
-    writeFlushed(tokensFile(folder, part), chunks());
-    return counts;
-  };
-  const [train, val] = [writePart('train'), writePart('val')];
-  writeFlushed(path.join(folder, TOKENIZER_FILE), [jsonText(tokenizer.toJson())]);
-  const notes = [...reader.notes, ...fitted.notes];
-  const digest = sha256(digestedBytes(folder));
-  const facts = { key, digest, vocabSize: tokenizer.vocabSize, train, val, notes };
+  }
+  function* flags() {
+    for (const file of blocks[part]) yield readBlock(file, layout).flags;
+  }
+  if (layout.hasFlags) writeFlushed(files.flags, flags());
+  hash.update(part);
+  writeFlushed(files.tokens, tokens());
+  return { tokens: sum(sources, (each) => each.tokens), bytes: sum(sources, (each) => each.bytes), sources };
+}
+
+function writeCorpus(folder: string, key: string, files: Split<Source>, tokenized: TokenizedCorpus): void {
+  const { tokenizer, layout, notes } = tokenized;
+  const described = tokenizerFiles(tokenizer);
+  for (const [name, text] of Object.entries(described)) writeFlushed(path.join(folder, name), [text]);
+  const hash = createHash('sha256').update(described[TOKENIZER_FILE]);
+  const [train, val] = PARTS.map((part) => {
+    const names = sectionsOf(files).flatMap((each) =>
+      each.part === part ? each.files.map(nameOf).sort() : [],
+    );
+    return joinBlocks(folder, part, tokenized, [...new Set(names)], hash);
+  });
+  for (const part of layout.hasFlags ? PARTS : [])
+    for (const chunk of readChunks(partFiles(folder, part).flags)) hash.update(chunk);
+  const isLarge =
+    (train.tokens + val.tokens) * arrayFor(layout.vocabSize).BYTES_PER_ELEMENT > MAX_REREAD_BYTES;
+  const stamp = isLarge ? stampOf(folder) : undefined;
+  const facts = { key, digest: hash.digest('hex'), ...layout, train, val, stamp, notes };
   writeRecord(path.join(folder, FACTS_FILE), CORPUS_FORMAT, facts);
 }
 
-/** Tokenizes the files unless the cache has them. `onProgress` may throw to cancel. */
+/** Tokenizes the files unless the cache has them, going on from where any earlier attempt ended. */
 export async function ensureCorpus(
   files: Split<Source>,
-  choice: TokenizerChoice,
-  onProgress: (fraction: number) => void,
-  onDamage?: (note: string) => void,
+  given: TokenizerChoice,
+  options: TokenizeOptions & { onDamage?: (note: string) => void },
 ): Promise<Corpus> {
+  const choice = choiceForFiles(given, [...files.train, ...files.val]);
   const key = corpusKey(files, choice);
   const folder = corpusFolder(key);
+  const unfinished = path.join(path.dirname(folder), UNFINISHED);
   return withLock(path.join(path.dirname(folder), 'lock'), async () => {
     const alias = corpusSchema.shape.key.safeParse(readTextIfPresent(aliasFile(key))).data;
-    const cached = openCorpus(key, onDamage) ?? (alias && openCorpus(alias, onDamage));
+    const cached = openCorpus(key, options.onDamage) ?? (alias && openCorpus(alias, options.onDamage));
     if (cached) return cached;
     remove(folder);
     removeStaging(path.dirname(folder));
-    await createFolderAtomically(folder, (staged) => writeCorpus(staged, key, files, choice, onProgress));
+    const tokenized = await tokenizeCorpus(unfinished, files, choice, options);
+    await createFolderAtomically(folder, (staged) => writeCorpus(staged, key, files, tokenized));
+    remove(unfinished);
     const corpus = corpusIn(folder, requireRecord(path.join(folder, FACTS_FILE), CORPUS_FORMAT));
     // A run that continues this one will ask for the same tokens, by the tokenizer that was just fitted.
-    replaceFile(aliasFile(corpusKey(files, { kind: 'given', tokenizer: corpus.tokenizer })), key);
+    replaceFile(
+      aliasFile(corpusKey(files, { kind: 'given', tokenizer: corpus.tokenizer, eos: choice.eos })),
+      key,
+    );
     return corpus;
   });
 }

@@ -5,10 +5,18 @@ import { StrictWarnings } from '../formats/tables/warnings.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { plural } from '../system/units.ts';
-import { readField } from './records.ts';
+import { END, textOf, type Item, type Piece } from './pieces.ts';
+import { readChats, readDocuments, readField } from './records.ts';
 import type { Source } from './sources.ts';
+import { readTokenFile } from './token-files.ts';
 
 const MAX_NOTES = 20;
+
+export function limitNotes(all: Iterable<string>): string[] {
+  const notes = [...new Set(all)];
+  const more = notes.splice(MAX_NOTES).length;
+  return more ? [...notes, `${plural(more, 'more note')} of these kinds.`] : notes;
+}
 
 export class TextReader {
   /** Bytes of files read so far, over all passes. */
@@ -23,17 +31,12 @@ export class TextReader {
   }
 
   get notes(): string[] {
-    const notes = [...this.noted];
-    const more = notes.splice(MAX_NOTES).length;
-    return more ? [...notes, `${plural(more, 'more note')} of these kinds.`] : notes;
+    return limitNotes(this.noted);
   }
 
   private encodingOf(source: Source): string {
     const known = this.encodings.get(source.path);
     if (known) return known;
-    if (!statIfPresent(source.path)) {
-      throw refusal('no-such-path', `${source.path} is no longer there.`, 'Put it back, or start a new run.');
-    }
     const { encoding, invalidBytes } = detectEncoding(source.path, source.encoding, this.detectionBytes);
     const name = path.basename(source.path);
     if (invalidBytes)
@@ -44,18 +47,38 @@ export class TextReader {
     return encoding;
   }
 
-  /** The text of the files, one after the other, in pieces that never split a character. */
-  *read(sources: Source[]): Generator<string> {
-    for (const source of sources) {
-      const { path: file, format, field = '' } = source;
-      const pieces = decodeFile(file, this.encodingOf(source), (count) => (this.bytesRead += count));
-      const warnings = new StrictWarnings(file);
-      try {
-        yield* format === 'text' ? pieces : readField({ file, format, pieces, warnings }, field);
-      } finally {
-        pieces.return(undefined);
-        for (const note of warnings.list()) this.noted.add(note);
-      }
+  private *itemsOf(source: Source, withEnds: boolean): Generator<Item[]> {
+    const { path: file, format, field = '' } = source;
+    if (!statIfPresent(file))
+      throw refusal('no-such-path', `${file} is no longer there.`, 'Put it back, or start a new run.');
+    const onBytes = (count: number) => (this.bytesRead += count);
+    if (format === 'tokens') {
+      for (const ids of readTokenFile(file, onBytes)) yield [ids];
+      return;
     }
+    const text = format === 'parquet' ? null : decodeFile(file, this.encodingOf(source), onBytes);
+    const [pieces, warnings] = [text ?? [], new StrictWarnings(file)];
+    try {
+      const records = format !== 'text' && { file, format, pieces, warnings, onBytes };
+      if (records && source.chats) yield* readChats(records, field);
+      else if (records && withEnds) yield* readDocuments(records, field);
+      else for (const piece of records ? readField(records, field) : pieces) yield [piece];
+      if (withEnds && !records) yield [END];
+    } finally {
+      text?.return(undefined);
+      for (const note of warnings.list()) this.noted.add(note);
+    }
+  }
+
+  /** The files, one after the other. `withEnds` marks the end of each record, and of each file of plain text. */
+  *pieces(sources: Source[], withEnds: boolean): Generator<Piece> {
+    for (const source of sources) for (const items of this.itemsOf(source, withEnds)) yield { source, items };
+  }
+
+  /** The bare text of the files, in strings that never split a character. */
+  *read(sources: Source[]): Generator<string> {
+    const tokens = sources.find(({ format }) => format === 'tokens');
+    if (tokens) throw refusal('not-text', `${tokens.path} holds tokens, not text.`, 'Give the text itself.');
+    for (const { items } of this.pieces(sources, false)) yield items.map(textOf).join('');
   }
 }

@@ -1,12 +1,15 @@
-/** The text in files of records, JSON or CSV: which fields they offer, and the text of one. */
+/** The text in files of records, JSON, CSV or Parquet: which fields they offer, and the text or the chats of one. */
 import { normalizeText } from '../formats/encoding.ts';
 import { ColumnReader, fieldIndex, sameField } from '../formats/tables/columns.ts';
 import { readCsv } from '../formats/tables/csv.ts';
 import { readJson } from '../formats/tables/json.ts';
 import { isFields, textPaths, valuesAt, type Fields } from '../formats/tables/json-layouts.ts';
+import { parquetTextPaths, readParquet } from '../formats/tables/parquet.ts';
 import { kindOfCell } from '../formats/tables/units.ts';
 import type { ReadWarnings } from '../formats/tables/warnings.ts';
 import { formatList, plural } from '../system/units.ts';
+import { chatOf } from './chats.ts';
+import { END, textOf, type Item } from './pieces.ts';
 
 export const DEFAULT_FIELD = 'text';
 /** Fields are looked for in so many records. */
@@ -16,8 +19,10 @@ const PART = /^(?:input_|output_)?(?:text|image|audio|video)(?:_url)?$/;
 
 export interface RecordFile {
   file: string;
-  format: 'json' | 'table';
+  format: 'json' | 'table' | 'parquet';
+  /** The file's text. A Parquet file has none, and counts its bytes to `onBytes`. */
   pieces: Iterable<string>;
+  onBytes?: (count: number) => void;
   warnings: ReadWarnings;
 }
 
@@ -48,6 +53,14 @@ function* jsonRecords({ pieces, warnings }: RecordFile, field: string) {
   }
 }
 
+function* parquetRecords({ file, onBytes }: RecordFile, field: string) {
+  let line = 0;
+  for (const value of readParquet(file, field, onBytes)) yield { line: ++line, value };
+}
+
+const recordsOf = (source: RecordFile, field: string) =>
+  (source.format === 'parquet' ? parquetRecords : jsonRecords)(source, field);
+
 /** A chat's message may be a list of parts, such as {"type": "text", "text": …} and images. Their text stands for them. */
 const contentAt: typeof valuesAt = (...args) =>
   valuesAt(...args).flatMap((value) =>
@@ -75,6 +88,11 @@ export function findFields(source: RecordFile, wanted: string): { fields: string
     const fields = all.filter((field, at) => !unnamed.has(field) || hasWords(at));
     return { fields, match: find(all) ?? (headerHeight > 1 ? findInside(fields) : undefined) };
   }
+  if (source.format === 'parquet') {
+    const fields = parquetTextPaths(source.file).filter((field) => !field.startsWith('__index_level_'));
+    const unnumbered = wanted.replace(/\.\d+(?=\.|$)/g, '');
+    return { fields, match: fields.includes(unnumbered) ? wanted : find(fields) };
+  }
   const records = sample(jsonRecords(source, wanted)).map(({ value }) => value);
   // The names of rows are no text to offer.
   const fields = [...textPaths(records)].filter((field, _, all) => field !== 'index' || all.length === 1);
@@ -95,12 +113,12 @@ function* csvTexts(source: RecordFile, field: string): Generator<string[]> {
   for (const { cells } of table.rows()) yield cells[column] ? [cells[column]] : [];
 }
 
-function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
+function* nestedTexts(source: RecordFile, field: string): Generator<string[]> {
   const onIndex = (length: number) => {
     if (length > 1)
       source.warnings.note(`"${field}" takes one item of a list. Leave out the number to take them all.`);
   };
-  for (const { value: record, line } of jsonRecords(source, field)) {
+  for (const { value: record, line } of recordsOf(source, field)) {
     const texts: string[] = [];
     for (const value of contentAt(record, field, onIndex)) {
       if (typeof value === 'string' ? value : typeof value === 'number' || typeof value === 'boolean')
@@ -119,18 +137,52 @@ function* jsonTexts(source: RecordFile, field: string): Generator<string[]> {
 
 const PIECE_CHARACTERS = 1 << 18;
 
+function* recordTexts(source: RecordFile, field: string): Generator<string[]> {
+  let lacking = 0;
+  for (const texts of (source.format === 'table' ? csvTexts : nestedTexts)(source, field)) {
+    if (texts.length === 0) lacking++;
+    else yield texts;
+  }
+  if (lacking) source.warnings.note(`It has ${plural(lacking, 'record')} with no "${field}".`);
+}
+
+const asLine = (text: string) => (text.endsWith('\n') ? text : text + '\n');
+
 /** The texts of a field in pieces, each text on lines of its own. */
 export function* readField(source: RecordFile, field: string): Generator<string> {
-  let [piece, lacking] = ['', 0];
-  for (const texts of (source.format === 'json' ? jsonTexts : csvTexts)(source, field)) {
-    if (texts.length === 0) lacking++;
+  let piece = '';
+  for (const texts of recordTexts(source, field)) {
     for (const text of texts) {
-      piece += text.endsWith('\n') ? text : text + '\n';
+      piece += asLine(text);
       if (piece.length < PIECE_CHARACTERS) continue;
       yield piece;
       piece = '';
     }
   }
   yield piece;
-  if (lacking) source.warnings.note(`It has ${plural(lacking, 'record')} with no "${field}".`);
 }
+
+function* inPieces<Value>(records: Iterable<Value>, itemsOf: (record: Value) => Item[]): Generator<Item[]> {
+  let [piece, length]: [Item[], number] = [[], 0];
+  for (const record of records) {
+    const items = itemsOf(record);
+    piece.push(...items);
+    if ((length += textOf(items[0]).length) < PIECE_CHARACTERS) continue;
+    yield piece;
+    [piece, length] = [[], 0];
+  }
+  yield piece;
+}
+
+/** The text of each record, and then its end, which takes the place of a last line end. */
+export const readDocuments = (source: RecordFile, field: string): Generator<Item[]> =>
+  inPieces(recordTexts(source, field), (texts) => [
+    texts.slice(0, -1).map(asLine).join('') + texts[texts.length - 1],
+    END,
+  ]);
+
+export const readChats = (source: RecordFile, field: string): Generator<Item[]> =>
+  inPieces<{ line: number; value: unknown }>(recordsOf(source, field), ({ line, value }) => {
+    const where = `The chat in ${source.format === 'parquet' ? 'row' : 'line'} ${line} of ${source.file}`;
+    return [chatOf(valuesAt(value, field), where)];
+  });

@@ -1,37 +1,20 @@
 /** Finds the files that hold text among the paths that a user names, and says why others are skipped. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { z } from 'zod';
-import { checkEncodingName, decodeFile, detectEncoding, isBinary } from '../formats/encoding.ts';
-import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../formats/lfs-pointer.ts';
-import { startsWithRecord } from '../formats/tables/json.ts';
-import { StrictWarnings } from '../formats/tables/warnings.ts';
+import { group, sum } from 'd3-array';
+import { checkEncodingName } from '../formats/encoding.ts';
 import { errorCode, refusal } from '../system/errors.ts';
-import { statIfPresent } from '../system/files.ts';
+import { readSlice, statIfPresent } from '../system/files.ts';
 import { userPath, workspacePath } from '../system/paths.ts';
 import { formatList, formatInteger } from '../system/units.ts';
-import { DEFAULT_FIELD, findFields } from './records.ts';
+import { describesDataSet, namedSplits } from './named-splits.ts';
+import { DEFAULT_FIELD } from './records.ts';
+import { inspectFile, isDataSetFile, type Source, type TextOptions } from './source-file.ts';
+
+export { sourceSchema, type Source, type TextOptions } from './source-file.ts';
 
 const MAX_FILES = 200_000;
 const MAX_LISTED = 200;
-const HEAD_BYTES = 1 << 18;
-const TEXT_EXTENSION = /\.(txt|text|md|raw|jsonl?|ndjson|csv|tsv)$/i;
-
-export const sourceSchema = z.object({
-  path: z.string(),
-  bytes: z.number(),
-  format: z.enum(['text', 'json', 'table']),
-  /** The field that holds the text, for the formats with records. */
-  field: z.string().optional(),
-  /** What the user said the file is, if it is not Unicode. */
-  encoding: z.string().optional(),
-});
-export type Source = z.infer<typeof sourceSchema>;
-
-export interface TextOptions {
-  field?: string;
-  encoding?: string;
-}
 
 export interface Skipped {
   path: string;
@@ -41,45 +24,62 @@ export interface Skipped {
 interface Scan {
   sources: Source[];
   skipped: Skipped[];
+  notes: string[];
   /** The fields that files with records offer. */
   fields: string[];
   /** Files with records in which no field is chosen, and whether the user named each outright. */
-  withoutField: { path: string; named: boolean; fields: string[] }[];
-}
-
-function formatOf(file: string, decoded: () => Iterable<string>): Source['format'] {
-  if (/\.(csv|tsv)$/i.test(file)) return 'table';
-  if (/\.(jsonl|ndjson)$/i.test(file)) return 'json';
-  const [head = ''] = /\.json$/i.test(file) ? decoded() : [];
-  return startsWithRecord(head) ? 'json' : 'text';
+  withoutField: { path: string; bytes: number; named: boolean; fields: string[] }[];
 }
 
 function scanFile(file: string, bytes: number, named: boolean, options: TextOptions, scan: Scan): void {
-  const skip = (reason: string) => void scan.skipped.push({ path: file, reason });
-  if (bytes === 0) return skip('empty');
-  if (isBinary(file)) return skip('binary');
-  if (bytes <= MAX_POINTER_BYTES && isLfsPointer(fs.readFileSync(file, 'utf8').trimStart())) {
-    // In a folder, a missing picture does no harm, but missing text would leave only the README to train on.
-    if (named || TEXT_EXTENSION.test(file)) throw lfsRefusal(file, 'text');
-    return skip('a Git LFS pointer');
+  const { source, fields = [], skipped } = inspectFile(file, bytes, named, options);
+  scan.fields = [...new Set([...scan.fields, ...fields])].slice(0, MAX_LISTED);
+  if (source) scan.sources.push(source);
+  else if (skipped) scan.skipped.push({ path: file, reason: skipped });
+  else scan.withoutField.push({ path: file, bytes, named, fields });
+}
+
+/** The last part of each path, and more of those that would otherwise share a name. */
+export function sourceNames(paths: string[]): string[] {
+  const parts = paths.map((each) => userPath(each).split(path.sep));
+  const names = parts.map((own) => own.at(-1) || path.sep);
+  for (const members of group(names.keys(), (at) => names[at]).values()) {
+    const distinct = new Set(members.map((at) => parts[at].join())).size;
+    for (let depth = 2; new Set(members.map((at) => names[at])).size < distinct; depth++)
+      for (const at of members) names[at] = parts[at].slice(-depth).join('/');
   }
-  const decoded = () => decodeFile(file, detectEncoding(file, options.encoding, HEAD_BYTES).encoding);
-  const format = formatOf(file, decoded);
-  const source: Source = { path: file, bytes, format, encoding: options.encoding };
-  if (format === 'text') return void scan.sources.push(source);
-  const pieces = decoded();
-  try {
-    const records = { file, format, pieces, warnings: new StrictWarnings(file) };
-    const { fields, match } = findFields(records, options.field ?? DEFAULT_FIELD);
-    scan.fields = [...new Set([...scan.fields, ...fields])].slice(0, MAX_LISTED);
-    // A stray table in a folder, such as a manifest, is not taken for text just because it has one field.
-    const field =
-      match ?? (named && options.field === undefined && fields.length === 1 ? fields[0] : undefined);
-    if (field === undefined) scan.withoutField.push({ path: file, named, fields });
-    else scan.sources.push({ ...source, field });
-  } finally {
-    pieces.return(undefined);
-  }
+  return names;
+}
+
+/** Hugging Face's card of a data set starts with such keys. */
+const hasCard = ({ path: file }: Source) =>
+  /^\ufeff?---\s[^]*?^(dataset_info|task_categories|size_categories|configs|pretty_name|license):/m.test(
+    readSlice(file, 0, 1 << 14)
+      .toString()
+      .replace(/\n---[^]*/, ''),
+  );
+
+/**
+ * Of a folder that is a data set, the files that are not its data, with the reason. In a folder of notes or of code, a
+ * README is text like any other.
+ */
+function besidesData(folder: string, sources: Source[], unread: { bytes: number }[]): Map<Source, string> {
+  const bytesOf = (files: { bytes: number }[]) => sum(files, ({ bytes }) => bytes);
+  const because = (reason: string, files: Source[]) => new Map(files.map((file) => [file, reason]));
+  const tokens = sources.filter(({ format }) => format === 'tokens');
+  const texts = sources.filter(({ format }) => format !== 'tokens');
+  const data = texts.filter((source) => !describesDataSet(source.path));
+  const descriptions = texts.filter((source) => describesDataSet(source.path));
+  // nanoGPT keeps the text, and the script that tokenized it, beside the tokens. A small `test.bin` among much text is a stray.
+  if (bytesOf(tokens) > bytesOf(data) / 10) return because('beside token files', texts);
+  const isDataSet =
+    bytesOf([...data.filter(isDataSetFile), ...unread]) > bytesOf([...data, ...unread]) / 2 ||
+    namedSplits(data.map((source) => path.relative(folder, source.path))) !== null ||
+    descriptions.some((source) => path.dirname(source.path) === folder && hasCard(source));
+  return new Map([
+    ...because('binary', tokens),
+    ...because('describes the data set', isDataSet ? descriptions : []),
+  ]);
 }
 
 function isAnnealOutput(folder: string): boolean {
@@ -89,7 +89,7 @@ function isAnnealOutput(folder: string): boolean {
 /** Walks the paths, in sorted order. Nothing is left out without an entry in `skipped` or `withoutField`. */
 function scanPaths(paths: string[], options: TextOptions): Scan {
   if (options.encoding) checkEncodingName(options.encoding);
-  const scan: Scan = { sources: [], skipped: [], fields: [], withoutField: [] };
+  const scan: Scan = { sources: [], skipped: [], notes: [], fields: [], withoutField: [] };
   const visited = new Set<string>();
 
   function visit(target: string, named: boolean): void {
@@ -122,7 +122,22 @@ function scanPaths(paths: string[], options: TextOptions): Scan {
     }
   }
 
-  for (const target of paths) visit(userPath(target), true);
+  const names = sourceNames(paths);
+  paths.map(userPath).forEach((target, at) => {
+    const before = { sources: scan.sources.length, unread: scan.withoutField.length };
+    visit(target, true);
+    const found = scan.sources.splice(before.sources);
+    const isFolder = found.length > 0 && found[0].path !== target;
+    const left = besidesData(target, isFolder ? found : [], scan.withoutField.slice(before.unread));
+    for (const source of found) if (!left.has(source)) scan.sources.push({ ...source, group: names[at] });
+    const skipped = Array.from(left, ([source, reason]) => ({ path: source.path, reason }));
+    for (const each of skipped) scan.skipped.push(each);
+    const files = formatList(
+      skipped.flatMap((each) => (each.reason === 'binary' ? [] : path.basename(each.path))),
+      3,
+    );
+    if (files) scan.notes.push(`${names[at]} is a data set, so only its data is read, and not ${files}.`);
+  });
   // The split follows this order, so it must not depend on the random folder that an upload went into.
   const uploads = workspacePath('uploads') + path.sep;
   const place = ({ path: file }: Source) =>
@@ -142,7 +157,7 @@ export function describeSkipped(skipped: Skipped[], most?: number): string {
 export function collectSources(
   paths: string[],
   options: TextOptions,
-): { sources: Source[]; skipped: Skipped[] } {
+): { sources: Source[]; skipped: Skipped[]; notes: string[] } {
   const scan = scanPaths(paths, options);
   const { sources, withoutField } = scan;
   const blocking = withoutField.find((each) => each.named || sources.length === 0);
@@ -161,10 +176,10 @@ export function collectSources(
     throw refusal(
       'empty-corpus',
       `There is no text to read: ${skipped.length ? describeSkipped(skipped) : 'the folder is empty'}.`,
-      'Choose .txt, .md, .jsonl or .csv files with text in them, or a folder of such files.',
+      'Choose .txt, .md, .jsonl, .csv or .parquet files with text in them, or a folder of such files.',
     );
   }
-  return { sources, skipped };
+  return { sources, skipped, notes: scan.notes };
 }
 
 /** What a form shows of the chosen files before anything is tokenized. */

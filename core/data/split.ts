@@ -1,6 +1,5 @@
 /** Splits a corpus into training and validation text. */
 import { MersenneTwister19937 } from 'random-js';
-import { countCharacters } from './tokenizers/char.ts';
 
 const VALIDATION_SHARE = 0.1;
 
@@ -8,6 +7,8 @@ export interface Split<T> {
   train: T[];
   /** Empty for a single file, whose end is held out instead. */
   val: T[];
+  /** Whether the sources that train are kept apart, to be drawn from by shares. */
+  isMixed?: boolean;
 }
 
 /** Python's `random.Random(seed).shuffle`, so that a seed holds out the files that it does in Python. */
@@ -38,17 +39,4 @@ export function splitFiles<T>(sorted: T[], seed: number): Split<T> {
 /** How many characters of a single file train; the rest validate. */
 export function trainingCharacters(characters: number): number {
   return Math.floor(characters * (1 - VALIDATION_SHARE));
-}
-
-/** The characters from `start` up to `end` of a streamed text. */
-export function* sliceText(pieces: Iterable<string>, start: number, end: number): Generator<string> {
-  let position = 0;
-  for (const piece of pieces) {
-    const [from, to] = [start - position, end - position];
-    const count = countCharacters(piece);
-    position += count;
-    if (from <= 0 && to >= count) yield piece;
-    else if (from < count) yield Array.from(piece).slice(Math.max(0, from), to).join('');
-    if (position >= end) return;
-  }
 }

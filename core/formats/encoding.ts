@@ -3,9 +3,10 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import iconv from 'iconv-lite';
 import { refusal } from '../system/errors.ts';
-import { readChunks, readSlice } from '../system/files.ts';
+import { readSlice } from '../system/files.ts';
+import { readContent, readContentStart } from './compressed.ts';
 
-const HEAD_BYTES = 1 << 16;
+export const HEAD_BYTES = 1 << 16;
 
 // UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 const BYTE_ORDER_MARKS = Object.entries({
@@ -54,8 +55,9 @@ function unicodeEncoding(head: Buffer): string | undefined {
 }
 
 /** Decides by the start of the file, so it is quick whatever the size. */
-export function isBinary(file: string): boolean {
-  const head = readSlice(file, 0, HEAD_BYTES);
+export const isBinary = (file: string): boolean => startsAsBinary(readSlice(file, 0, HEAD_BYTES));
+
+export function startsAsBinary(head: Buffer): boolean {
   if (unicodeEncoding(head)) return false;
   if (BINARY_SIGNATURE.test(head.toString('latin1', 0, 16))) return true;
   // Tab to carriage return, DOS's end of file and the escape of terminal colours are at home in text.
@@ -81,7 +83,7 @@ export function detectEncoding(
   fallback: string | undefined,
   limit = Infinity,
 ): DetectedEncoding {
-  const unicode = unicodeEncoding(readSlice(file, 0, HEAD_BYTES));
+  const unicode = unicodeEncoding(readContentStart(file, HEAD_BYTES));
   if (unicode && unicode !== 'utf-8') return { encoding: unicode, invalidBytes: 0 };
 
   let [valid, invalid, seen, firstInvalid] = [0, 0, 0, ''];
@@ -95,7 +97,7 @@ export function detectEncoding(
   };
   // The last character of a chunk may go on in the next, so it is counted with that.
   let last: Buffer = Buffer.alloc(0);
-  for (const chunk of readChunks(file)) {
+  for (const chunk of readContent(file)) {
     const bytes = Buffer.concat([last, chunk]);
     const tail = bytes.subarray(-4);
     const lead = tail.findLastIndex((byte) => byte >= 0xc0);
@@ -127,19 +129,13 @@ export function checkEncodingName(encoding: string): void {
   );
 }
 
-/** The file's text, without a byte-order mark, in pieces that never split a character. */
+/** The file's text, unpacked if it is compressed, without a byte-order mark, in pieces that never split a character. */
 export function decodeFile(
   file: string,
   encoding: string,
   onBytes?: (count: number) => void,
 ): Generator<string> {
-  function* chunks() {
-    for (const chunk of readChunks(file)) {
-      onBytes?.(chunk.length);
-      yield chunk;
-    }
-  }
-  return decode(chunks(), encoding);
+  return decode(readContent(file, onBytes), encoding);
 }
 
 /** A whole file as `decodeFile` gives it, and its encoding; null if it is not text. */

@@ -26,6 +26,8 @@ export interface MetricsRow {
   /** Seconds of training up to here, over all attempts. */
   elapsed: number;
   val_loss?: number;
+  /** Where the validation text has several sources. */
+  val_by_source?: Record<string, number>;
   sample?: string;
 }
 
@@ -46,7 +48,9 @@ export function parseMetricsLine(line: string): MetricsRow | Header | null {
       return typeof value.from_step === 'number' && typeof value.version === 'number' ? value : null;
     const isValid =
       METRIC_NAMES.every((name) => typeof (value[name] ?? 0) === 'number') &&
-      typeof (value.val_loss ?? 0) === 'number';
+      [value.val_loss ?? 0, ...Object.values(value.val_by_source ?? {})].every(
+        (loss) => typeof loss === 'number',
+      );
     return isValid && typeof value.step === 'number' ? value : null;
   } catch {
     return null;

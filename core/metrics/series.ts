@@ -30,6 +30,8 @@ export const totalTokens = (count: TokenCount, step: number): number | undefined
 export interface RunCurves {
   loss: Curve;
   valLoss: Curve;
+  /** Empty unless the validation text has several sources. */
+  valBySource: { name: string; curve: Curve }[];
   learningRate: Curve;
   gradientNorm: Curve;
   tokensPerSecond: Curve;
@@ -78,6 +80,10 @@ function downsampler(rows: number, most: number, step: Column, seconds: Column, 
   });
 }
 
+const sourcesIn = (rows: MetricsRow[]) => [
+  ...new Set(rows.flatMap((row) => Object.keys(row.val_by_source ?? {}))),
+];
+
 export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunCurves {
   const overSteps = downsampler(
     metrics.length,
@@ -99,6 +105,10 @@ export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: nu
   return {
     loss: overSteps('mean', metrics.column('loss')),
     valLoss: overEvaluations('mean', ofScored('val_loss')),
+    valBySource: sourcesIn(scored).map((name) => ({
+      name,
+      curve: overEvaluations('mean', (row) => scored[row].val_by_source?.[name] ?? NaN),
+    })),
     learningRate: overSteps('last', metrics.column('lr')),
     // The largest, because a spike is what one looks for here.
     gradientNorm: overSteps('largest', metrics.column('grad_norm')),
@@ -114,8 +124,9 @@ export function metricsCsv(
   runs: { id: string; name: string; count: TokenCount; rows: MetricsRow[] }[],
 ): string {
   const columns = ['step', 'elapsed', 'loss', 'val_loss', 'lr', 'grad_norm', 'step_ms'] as const;
+  const sources = sourcesIn(runs.flatMap(({ rows }) => rows.filter((row) => row.val_by_source)));
   return toCsv(
-    ['id', 'name', 'tokens', ...columns, 'run_tokens'],
+    ['id', 'name', 'tokens', ...columns, 'run_tokens', ...sources.map((source) => `val_loss/${source}`)],
     runs.flatMap(({ id, name, count, rows }) =>
       rows.map((row) => [
         id,
@@ -123,6 +134,7 @@ export function metricsCsv(
         totalTokens(count, row.step),
         ...columns.map((column) => row[column]),
         runTokens(count, row.step),
+        ...sources.map((source) => row.val_by_source?.[source]),
       ]),
     ),
   );

@@ -3,7 +3,7 @@ import { sidecarContract } from '../api/sidecars/contract.ts';
 import { detectDropKind } from '../api/sidecars/drop-kind.ts';
 import { describeSources } from '../data/sources.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
-import { evaluate } from '../infer/evaluate.ts';
+import { evaluate, evaluationContext } from '../infer/evaluate.ts';
 import { withModel, loadForInference, type LoadedEngine } from '../infer/loaded-model.ts';
 import { sample } from '../infer/sample.ts';
 import { requireJob, type JobEntry } from '../jobs/store/registry.ts';
@@ -73,8 +73,11 @@ const call = dispatcher(sidecarContract, {
     sample(await engineFor(input.choice), await unpackIfPack(input.checkpoint), input, context),
 
   evaluate: async (input, context) =>
-    withModel(await engineFor(input.choice), await unpackIfPack(input.checkpoint), (model) =>
-      evaluate(model, input, context),
+    withModel(
+      await engineFor(input.choice),
+      await unpackIfPack(input.checkpoint),
+      (model) => evaluate(model, input, context),
+      (checkpoint) => evaluationContext(checkpoint, input),
     ),
 });
 

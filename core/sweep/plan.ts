@@ -9,7 +9,9 @@ import { statIfPresent } from '../system/files.ts';
 import { formatList, formatInteger } from '../system/units.ts';
 import { planRun, type RunPlan, type RemoteTextInfo } from '../train/plan.ts';
 import type { RunSources } from '../train/run/files.ts';
+import { describeUse, sourceUses } from '../train/run/mixture.ts';
 import { makeSchedule, stepsIntoSchedule, toSteps } from '../train/settings/schedule.ts';
+import { textOf, textPaths } from '../train/settings/schema.ts';
 import type { SettingName, Settings } from '../train/settings/settings.ts';
 import { branchValues, trunkValues } from './command-graph.ts';
 import { AXES, sizeText } from './design/axes.ts';
@@ -57,14 +59,17 @@ function existingSweep(out: string | undefined): SweepRecord | null {
 }
 
 function checkSameInputs(request: SweepRequest, own: BuiltInTrainer): void {
-  const { data, field, encoding, initFrom, settings } = request;
-  const listed = (paths: string[]) => [...paths].sort().join('\n');
+  const { data, valData, mix, field, encoding, initFrom, settings } = request;
+  const listed = (paths: string[]) => (own.mix ? paths : [...paths].sort()).join('\n');
   if (data.length > 0 && listed(data) !== listed(own.data))
     throw sweepMismatch('{setting:data}', formatList(own.data, 3), formatList(data, 3));
+  if (valData?.length && listed(valData) !== listed(own.valData ?? []))
+    throw sweepMismatch('{setting:valData}', formatList(own.valData ?? ['unset'], 3), formatList(valData, 3));
   // A run's folder leads to the checkpoint inside it.
   const sameStart = initFrom && (own.initFrom + path.sep).startsWith(initFrom + path.sep);
   const unlessAuto = (choice?: string) => (choice === 'auto' ? undefined : choice);
   const pairs = {
+    mix: [own.mix?.join(), mix?.join()],
     field: [own.field, field],
     encoding: [own.encoding, encoding],
     initFrom: [own.initFrom, sameStart ? undefined : initFrom],
@@ -108,6 +113,13 @@ function checkSchedules({ settings, trunks, wanted }: Design, startStep: number)
   return repetitionNotes(passes);
 }
 
+function sourceNotes({ settings, wanted }: Design, plan: RunPlan | undefined, mix?: number[]): string[] {
+  if (!plan || plan.uses.length < 2 || wanted.length === 0) return [];
+  const budget = Math.max(...wanted.map((branch) => branch.budget));
+  const tokens = toSteps(budget, settings, plan.corpus.tokensTrain) * settings.batchSize * settings.blockSize;
+  return sourceUses(plan.uses, mix, tokens).map((use) => `At the largest budget, ${describeUse(use)}.`);
+}
+
 function planOwn(
   request: SweepRequest,
   existing: SweepRecord | null,
@@ -116,22 +128,24 @@ function planOwn(
 ) {
   const stored = existing && 'own' in existing.trainer ? existing.trainer.own : null;
   if (stored) checkSameInputs(request, stored);
-  const { data, field, encoding } = stored ?? request;
+  const ownText = textOf(stored ?? request);
   const out = request.out ?? '';
   const initFrom =
     stored?.initFrom && fs.existsSync(initFolder(out)) ? initFolder(out) : (stored ?? request).initFrom;
   const hasSources = (seed: number) => stored !== null && fs.existsSync(sourcesFile(out, seed));
   const planModel = (settings: Partial<Settings>) =>
-    planRun({ data, field, encoding, initFrom, settings: { ...settings, ...ONE_STEP } }, hardware, text);
-  if (out && data.includes(out)) {
+    planRun({ ...ownText, initFrom, settings: { ...settings, ...ONE_STEP } }, hardware, text);
+  if (out && textPaths(ownText).includes(out)) {
     const hint = 'Choose another {setting:out}. A new folder inside it will do.';
     throw refusal('out-taken', `${out} is the text itself.`, hint);
   }
 
   let settings = request.settings;
+  const contextNotes: string[] = [];
   if (initFrom && !stored) {
     // The checkpoint gives these, unless a list takes their place.
-    const base = planModel(settings).plan.settings;
+    const { settings: base, initNotes } = planModel(settings).plan;
+    contextNotes.push(...initNotes);
     const unlisted = AXES.filter(({ list }) => ['sizes', 'seeds'].includes(list) && !request[list]?.length);
     const inherited = [...FROM_CHECKPOINT, ...unlisted.flatMap(({ varies }) => varies)];
     settings = { ...settings, ...Object.fromEntries(inherited.map((name) => [name, base[name]])) };
@@ -154,18 +168,18 @@ function planOwn(
 
   const fresh = [...plans.values()];
   const own = stored ?? {
-    data,
-    field,
-    encoding,
+    ...ownText,
     initFrom: fresh[0].initFolder ?? undefined,
     startStep: fresh[0].schedule.startStep,
   };
   const splitBySeed =
-    new Set(trunks.map(({ seed }) => seed)).size > 1 && fresh.some(({ filesVal }) => filesVal > 0);
+    new Set(trunks.map(({ seed }) => seed)).size > 1 && fresh.some(({ isSplitBySeed }) => isSplitBySeed);
   const notes = [
     ...design.notes,
     ...checkSchedules({ ...design, trunks }, own.startStep),
     ...fresh.flatMap((plan) => [...plan.notes, ...plan.advice]),
+    ...sourceNotes(design, fresh.at(0), ownText.mix),
+    ...contextNotes,
     ...(splitBySeed ? [SPLIT_NOTE] : []),
   ];
   const memoryBytes = Math.max(...fresh.map((plan) => plan.memoryBytes));
@@ -174,12 +188,14 @@ function planOwn(
 }
 
 function checkExternalRequest(request: SweepRequest, trainer: CommandTrainer): void {
-  const { data, initFrom, settings, only, where } = request;
+  const { data, valData, mix, initFrom, settings, only, where } = request;
   const ofTrunks = AXES.flatMap(({ list, varies }) => (list === 'budgets' ? [] : varies));
   // On a server, the device says whether its jobs take a GPU.
   const allowed = [...ofTrunks, 'schedule', where && 'device'];
   const unused = [
     ...(data.length > 0 ? ['data'] : []),
+    ...(valData?.length ? ['valData'] : []),
+    ...(mix ? ['mix'] : []),
     ...(initFrom ? ['initFrom'] : []),
     ...Object.keys(settings).filter(
       (name) => !allowed.includes(name) && !isSharedSetting(name as SettingName, true),

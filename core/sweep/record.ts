@@ -15,12 +15,12 @@ import { serverSchema } from '../servers/config/server.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
-import { settingsSchema, textSchema } from '../train/settings/schema.ts';
+import { settingsSchema, trainingTextSchema } from '../train/settings/schema.ts';
 import { branchSchema, trunkSchema, type Branch } from './design/schema.ts';
 import { commandTrainerSchema } from './external/trainer.ts';
 
 /** What a sweep stores when it runs Anneal's own trainer, and not an external command. */
-const ownTrainerSchema = textSchema.extend({
+const ownTrainerSchema = trainingTextSchema.extend({
   initFrom: z.string().optional(),
   startStep: z.int(),
   engine: engineChoiceSchema,

@@ -34,12 +34,26 @@ function trainerKeys({ params, tokens, ...rest }: CommandTrainer): object {
 }
 
 export function sweepFileText(request: SweepRequest): string {
-  const { name, out, budgets, sizes, rates, seeds, data, field, encoding, initFrom, settings, trainer } =
-    request;
+  const {
+    name,
+    out,
+    budgets,
+    sizes,
+    rates,
+    seeds,
+    data,
+    valData,
+    mix,
+    field,
+    encoding,
+    initFrom,
+    settings,
+    trainer,
+  } = request;
   const content = {
     version: 1,
     ...{ name, out, budgets, settings: sizes, lrs: rates, seeds },
-    ...snakeCased({ data: trainer ? undefined : data, field, encoding, initFrom, ...settings }),
+    ...snakeCased({ data: trainer ? undefined : data, valData, mix, field, encoding, initFrom, ...settings }),
     trainer: trainer && trainerKeys(trainer),
   };
   return JSON.stringify(content, null, 2) + '\n';
@@ -76,9 +90,9 @@ export function requestOf(record: SweepRecord): SweepRequest {
     (name) =>
       isSharedSetting(name, external) && (!external || !hasDefault(settings, name) || name === 'warmup'),
   );
-  const { data = [], field, encoding, initFrom } = 'own' in trainer ? trainer.own : {};
+  const { data = [], valData, mix, field, encoding, initFrom } = 'own' in trainer ? trainer.own : {};
   return {
-    ...{ data, field, encoding, initFrom },
+    ...{ data, valData, mix, field, encoding, initFrom },
     budgets: distinct(branches.map(({ budget }) => budget)).sort((a, b) => a - b),
     sizes: distinct(trunks.map(({ size }) => sizeText(size))),
     rates: distinct(trunks.map(({ lr }) => lr)),

@@ -19,6 +19,7 @@ import { cpuModel } from '../system/processes.ts';
 import { gpuNeedsOf, serverHardware, serverEngine, serverEnginePreview } from '../train/on-server.ts';
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
+import { textPaths } from '../train/settings/schema.ts';
 import type { StartOptions } from '../train/submit.ts';
 import { askedJobs } from './asked.ts';
 import { builtInGraph } from './built-in-graph.ts';
@@ -198,7 +199,7 @@ async function placeOnServers(
     return { choice: await choosePlacement(waiting, { gpu: onCpu ? null : {} }, options) };
   }
   if (launchOptions.upload)
-    requireConsent(trainer.own.data, eligibleServers(candidates), request.where?.upload);
+    requireConsent(textPaths(trainer.own), eligibleServers(candidates), request.where?.upload);
   const fit = async (resources: Resources) =>
     (await planOn(serverHardware(resources, wanted))).preview?.memoryBytes ?? 0;
   const choice = await choosePlacement(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);

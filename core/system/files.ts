@@ -145,7 +145,9 @@ export function readSlice(file: string, position: number, length: number): Buffe
   return withOpenFile(file, 'r', (descriptor) => readAt(descriptor, position, length));
 }
 
-export function* readChunks(file: string, chunkBytes = 1 << 18): Generator<Buffer> {
+export const CHUNK_BYTES = 1 << 18;
+
+export function* readChunks(file: string, chunkBytes = CHUNK_BYTES): Generator<Buffer> {
   const descriptor = fs.openSync(file, 'r');
   try {
     for (let position = 0; ; position += chunkBytes) {

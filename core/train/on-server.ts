@@ -13,7 +13,8 @@ import type { GpuNeeds, RemoteWorker } from '../launch/spec/launch-spec.ts';
 import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
 import { resolveSettings, type RemoteTextInfo, type TextQuery } from './plan.ts';
-import type { RunRequest } from './settings/schema.ts';
+import { choiceToJson, tokenizerChoice } from './run/tokenizer-choice.ts';
+import { textOf, type RunRequest } from './settings/schema.ts';
 
 /** On a server, `auto` means the GPU: a job that finds none fails, and does not crawl on the CPU. */
 function deviceOnServer(wanted: EngineRequest): Device {
@@ -82,13 +83,18 @@ export async function remoteText(
   [server, ...others]: Server[],
   options: RemoteOptions,
 ): Promise<RemoteTextInfo> {
-  const { data, field, encoding, initFrom } = request;
-  const { seed, tokenizer, vocabSize } = request.settings;
-  const { settings, init } = resolveSettings({
+  const { initFrom } = request;
+  const { seed, tokenizer, vocabSize, arch, eos } = request.settings;
+  const {
+    settings,
+    init,
+    tokenizer: named,
+  } = resolveSettings({
     initFrom,
-    settings: initFrom ? { seed } : { seed, tokenizer, vocabSize },
+    settings: initFrom ? { seed, eos } : { seed, eos, tokenizer, vocabSize, arch },
   });
-  const query: TextQuery = { data, field, encoding, settings, given: init?.tokenizer.toJson() ?? null };
+  const choice = choiceToJson(tokenizerChoice(settings, init, named));
+  const query: TextQuery = { ...textOf(request), seed: settings.seed, choice };
   const key = JSON.stringify([server, query]);
   if (lastText?.key === key && Date.now() - lastText.at < FRESH_MS) return lastText.facts;
   try {

@@ -1,27 +1,37 @@
 /** Checks a request against its files and the machine, and works out what the run will be. It writes nothing. */
 import { previewCorpus, type CorpusPreview } from '../data/preview.ts';
-import { collectSources, type TextOptions } from '../data/sources.ts';
-import { splitFiles } from '../data/split.ts';
+import { findText, selectText, type FoundText, type SelectedText } from '../data/selection.ts';
 import type { TokenizerChoice } from '../data/tokenize.ts';
-import { tokenizerFromJson } from '../data/tokenizers/tokenizer-file.ts';
+import { wholeTokenizerJson } from '../data/tokenizers/tokenizer-file.ts';
 import { chooseLayout, type Hardware } from '../engines/choose-layout.ts';
 import type { Layout } from '../engines/interface/layout.ts';
 import { ENGINES } from '../engines/registry.ts';
+import { defaultContext, defaultContextNotes } from '../infer/windows.ts';
 import { checkFolderIsFree } from '../jobs/store/create.ts';
 import { openCheckpoint, type Checkpoint } from '../models/checkpoint.ts';
-import { networkOf, parameterCount, type ModelConfig } from '../models/registry.ts';
+import { networkOf, parameterCount, withContext, type ModelConfig } from '../models/registry.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { readState, storedOptimizer } from './run/checkpoints.ts';
 import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
-import { tokenizerChoice, checkMemory, deriveSetup } from './run/setup.ts';
+import { sourceUses, type SourceUse } from './run/mixture.ts';
+import { checkMemory, deriveSetup } from './run/setup.ts';
+import {
+  choiceFromJson,
+  choiceToJson,
+  hasSameTokens,
+  readNamedTokenizer,
+  tokenizerChoice,
+  type ChoiceJson,
+} from './run/tokenizer-choice.ts';
 import { checkpointTokens } from './run/tokens.ts';
 import type { Schedule } from './settings/schedule.ts';
-import type { RunRequest } from './settings/schema.ts';
+import { textPaths, type RunRequest, type TrainingText } from './settings/schema.ts';
 import {
   ARCHITECTURE_SETTINGS,
   FIELDS,
   requireValidSettings,
+  tokenizerPath,
   withDefaults,
   type Settings,
 } from './settings/settings.ts';
@@ -39,11 +49,15 @@ export interface RunPlan {
   corpus: CorpusPreview;
   filesTrain: number;
   filesVal: number;
+  /** Whether the seed decides which files validate. */
+  isSplitBySeed: boolean;
   parameters: number;
   schedule: Schedule;
   /** How many tokens the run will see, and how many times the training text that is. */
   tokensSeen: number;
   epochs: number;
+  /** The same for each path of the text. */
+  uses: SourceUse[];
   layout: Layout;
   memoryBytes: number;
   /** On the text. The worker finds these again, from all of it. */
@@ -62,6 +76,10 @@ export function inherit(
   seed: number | undefined,
 ): Partial<Settings> {
   const { nLayer, nHead, nEmbd, blockSize, vocabSize } = config;
+  const { min = 0, max = Infinity } = FIELDS.vocabSize.rule ?? {};
+  const named = tokenizerPath(given);
+  if (named && hasSameTokens(readNamedTokenizer(named), tokenizer))
+    given = { ...given, tokenizer: undefined };
   const groups = networkOf(config).cache.heads;
   const fixed = {
     arch: config.architecture,
@@ -70,7 +88,7 @@ export function inherit(
     nKvHead: groups === nHead && !given.nKvHead ? 0 : groups,
     nEmbd,
     tokenizer: tokenizer.kind,
-    vocabSize: tokenizer.kind === 'bpe' ? vocabSize : given.vocabSize,
+    vocabSize: tokenizer.kind === 'bpe' && vocabSize >= min && vocabSize <= max ? vocabSize : given.vocabSize,
   };
   const contradicted = ARCHITECTURE_SETTINGS.find(
     (name) => given[name] !== undefined && given[name] !== fixed[name],
@@ -86,7 +104,7 @@ export function inherit(
   return {
     ...given,
     ...fixed,
-    blockSize: given.blockSize ?? blockSize,
+    blockSize: given.blockSize ?? defaultContext(config),
     dropout: given.dropout ?? dropout,
     optimizer: given.optimizer ?? storedOptimizer(folder),
     seed: given.seed ?? seed,
@@ -103,11 +121,10 @@ function optimizerNotes({ folder }: Checkpoint, { optimizer }: Settings): string
 /** The form plans again at every keystroke, and most keystrokes leave the corpus as it was. */
 let lastPreview: { key: string; corpus: CorpusPreview } | undefined;
 
-function preview(sources: RunSources, settings: Settings, init: Checkpoint | null): CorpusPreview {
-  const choice = tokenizerChoice(settings, init);
-  const times = [...sources.train, ...sources.val].map((source) => statIfPresent(source.path)?.ctimeMs);
-  const key = JSON.stringify([sources.train, sources.val, times, init ? init.tokenizer.toJson() : choice]);
-  if (lastPreview?.key !== key) lastPreview = { key, corpus: previewCorpus(sources, choice) };
+function preview(files: SelectedText, choice: TokenizerChoice): CorpusPreview {
+  const times = [...files.train, ...files.val].map((source) => statIfPresent(source.path)?.ctimeMs);
+  const key = JSON.stringify([files, times, choiceToJson(choice)]);
+  if (lastPreview?.key !== key) lastPreview = { key, corpus: previewCorpus(files, choice) };
   return lastPreview.corpus;
 }
 
@@ -117,7 +134,10 @@ export function resolveSettings(request: Pick<RunRequest, 'settings' | 'initFrom
   const saved = init && readState(init.folder);
   const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
   requireValidSettings(given, init !== null);
-  return { settings: withDefaults(given), init, saved };
+  const named = tokenizerPath(given);
+  const tokenizer =
+    named === undefined ? undefined : JSON.stringify(wholeTokenizerJson(readNamedTokenizer(named)));
+  return { settings: withDefaults(given), init, saved, tokenizer };
 }
 
 /** Works out the part of a plan that depends on the hardware. It reads no file, so it can be tried for each GPU. */
@@ -127,18 +147,22 @@ export function planForHardware(
 ): RunPlan {
   const { settings, initSeed } = plan;
   const engine = ENGINES[hardware.engine];
-  const network = networkOf(plan.config);
+  const network = networkOf(withContext(plan.config, settings.blockSize));
   const [method] = engine.methods(settings, network, hardware.device === 'gpu' ? EXPECTED_CARD : null);
   const workload = { network, sequences: settings.batchSize, length: settings.blockSize, method };
   const layout = chooseLayout(workload, hardware, settings.microBatch || Infinity);
   const advice = [...plan.initNotes];
-  if (initSeed !== null && initSeed !== settings.seed && plan.filesVal > 0) {
+  if (initSeed !== null && initSeed !== settings.seed && plan.isSplitBySeed) {
     advice.push(
       `The checkpoint was trained with the seed ${initSeed}. If this is the same text, the validation files of the seed ${settings.seed} may be ones that it has trained on.`,
     );
   }
   if (settings.tokenizer === 'char' && settings.vocabSize !== FIELDS.vocabSize.default)
     advice.push('{setting:vocabSize} has no effect on characters. It applies with {setting:tokenizer=bpe}.');
+  if (tokenizerPath(settings) && settings.vocabSize !== FIELDS.vocabSize.default)
+    advice.push(
+      '{setting:vocabSize} has no effect on a tokenizer that is given. It applies with {setting:tokenizer=bpe}.',
+    );
   if (settings.newSchedule && plan.initFolder === null)
     advice.push('{setting:newSchedule} has no effect on a new model. It applies with {setting:initFrom}.');
   advice.push(...engine.idleSettings(settings, hardware.device));
@@ -147,61 +171,62 @@ export function planForHardware(
 
 /** `text` is given for text that lies on a server. */
 export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTextInfo) {
-  const { settings, init, saved } = resolveSettings(request);
+  const { settings, init, saved, tokenizer } = resolveSettings(request);
   if (request.data.length === 0)
     throw refusal('no-data', 'No text is given.', 'Name files or folders with {setting:data}.');
-  if (request.out && request.data.includes(request.out)) {
+  if (request.out && textPaths(request).includes(request.out)) {
     const hint = 'Choose another {setting:out}. A new folder inside it will do.';
     throw refusal('out-taken', `${request.out} is the text itself.`, hint);
   }
   if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
 
-  const found = text?.found ?? collectSources(request.data, request);
-  const sources: RunSources = { ...splitFiles(found.sources, settings.seed), skipped: found.skipped };
-  const corpus = text?.corpus ?? preview(sources, settings, init);
+  const files = selectText(text?.found ?? findText(request), settings.seed);
+  const sources: RunSources = { ...files, isMixed: files.isMixed ?? false, tokenizer };
+  const corpus = text?.corpus ?? preview(files, tokenizerChoice(settings, init, tokenizer));
   const startStep = saved?.step ?? 0;
-  const { config, schedule, notes } = deriveSetup(settings, init, startStep, corpus);
+  const { config, schedule, notes } = deriveSetup(settings, init, startStep, corpus, {
+    ...files,
+    mix: request.mix,
+  });
+  const contextNotes =
+    init && request.settings.blockSize === undefined ? defaultContextNotes(init.config) : [];
   const tokensSeen = (schedule.totalSteps - startStep) * settings.batchSize * settings.blockSize;
   const plan = {
     settings,
     initFolder: init?.folder ?? null,
     initSeed: saved?.seed ?? null,
     startTokens: init ? checkpointTokens(init.folder) : 0,
-    initNotes: init ? [...init.notes, ...optimizerNotes(init, settings)] : [],
+    initNotes: init ? [...init.notes, ...contextNotes, ...optimizerNotes(init, settings)] : [],
     config,
     corpus,
     filesTrain: sources.train.length,
     filesVal: sources.val.length,
+    isSplitBySeed: sources.isSplitBySeed,
     parameters: parameterCount(config),
     schedule,
     tokensSeen,
     epochs: tokensSeen / corpus.tokensTrain,
-    notes: [...corpus.notes, ...notes],
+    uses: sourceUses(corpus.sources.train, request.mix, tokensSeen),
+    notes: [...files.notes, ...corpus.notes, ...notes],
   };
   return { plan: planForHardware(plan, hardware), sources };
 }
 
-export interface TextQuery extends TextOptions {
-  data: string[];
-  settings: Pick<Settings, 'seed' | 'tokenizer' | 'vocabSize'>;
-  /** The tokenizer of the checkpoint that the run starts from. */
-  given: object | null;
+export interface TextQuery extends TrainingText {
+  seed: number;
+  choice: ChoiceJson;
 }
 
 /** What a plan needs to know of a text that lies on a server. */
 export interface RemoteTextInfo {
-  found: ReturnType<typeof collectSources>;
+  found: FoundText;
   corpus: CorpusPreview;
 }
 
 /** It runs on that server. */
 export function describeRemoteText(query: TextQuery): RemoteTextInfo {
-  const { data, settings, given } = query;
-  const found = collectSources(data, query);
-  const choice: TokenizerChoice = given
-    ? { kind: 'given', tokenizer: tokenizerFromJson(given) }
-    : tokenizerChoice(settings, null);
-  const corpus = previewCorpus(splitFiles(found.sources, settings.seed), choice);
+  const found = findText(query);
+  const corpus = previewCorpus(selectText(found, query.seed), choiceFromJson(query.choice));
   // The text may not leave the server, so not even its start does.
   return { found, corpus: { ...corpus, excerpt: '' } };
 }

@@ -4,6 +4,7 @@ import type { Hardware } from '../engines/choose-layout.ts';
 import { engineProcess } from '../engines/registry.ts';
 import type { InstallOptions, InstallProgress } from '../engines/runtime/install.ts';
 import { ensureRuntime, previewEngine, selectEngine } from '../engines/select.ts';
+import { uncompressedName } from '../formats/compressed.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { resumeJob, submitJob } from '../jobs/control.ts';
 import type { NewJob } from '../jobs/store/create.ts';
@@ -27,10 +28,10 @@ import {
   serverWorker,
   remoteText,
 } from './on-server.ts';
-import { planForHardware, type planRun, type RemoteTextInfo } from './plan.ts';
+import { planForHardware, type planRun, type RemoteTextInfo, type RunPlan } from './plan.ts';
 import { copyCheckpoint } from './run/checkpoints.ts';
 import { parseTask, RUN_OUTPUTS, runFiles, SOURCES_FORMAT, TRAIN_KIND, type TrainTask } from './run/files.ts';
-import type { RunRequest } from './settings/schema.ts';
+import { textOf, textPaths, type RunRequest } from './settings/schema.ts';
 import { withDefaults } from './settings/settings.ts';
 
 type Planned = ReturnType<typeof planRun>;
@@ -42,15 +43,17 @@ export type Planner = (hardware: Hardware, text?: RemoteTextInfo) => Promise<Pla
 export type StartEvent = InstallProgress | RemoteEvent;
 export type StartOptions = Omit<RemoteOptions, 'emit'> & { emit: (event: StartEvent) => void };
 
+/** With the figures of its sources as they were planned: estimates, unless `isExact`. */
+export type StartedRun = JobEntry & Pick<RunPlan, 'uses'> & { isExact: boolean };
+
 type Machine = Pick<TrainTask, 'engine' | 'cpu' | 'notes'>;
 
 function nameOf({ name, out, data }: RunRequest): string {
-  return name?.trim() || (out ? path.basename(out) : path.parse(data[0]).name);
+  return name?.trim() || (out ? path.basename(out) : path.parse(uncompressedName(data[0])).name);
 }
 
 function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machine): Omit<NewJob, 'worker'> {
   const { settings, layout, initFolder } = plan;
-  const { data, field, encoding } = request;
   const where = isRemote(request.where) ? request.where : undefined;
   const start = {
     initFrom: initFolder ?? undefined,
@@ -58,7 +61,7 @@ function runJob(request: RunRequest, { plan, sources }: Planned, machine: Machin
     startTokens: plan.startTokens ?? undefined,
   };
   const notes = [...machine.notes, ...plan.advice];
-  const task: TrainTask = { data, field, encoding, settings, ...start, ...machine, layout, notes, where };
+  const task: TrainTask = { ...textOf(request), settings, ...start, ...machine, layout, notes, where };
   return {
     kind: TRAIN_KIND,
     name: nameOf(request),
@@ -93,19 +96,20 @@ export async function startRun(
   request: RunRequest,
   planOn: Planner,
   options: StartOptions,
-): Promise<JobEntry> {
+): Promise<StartedRun> {
   const { planned, forecast, candidates, text } = await previewRun(request, planOn, options);
   const { settings } = planned.plan;
   let { plan, sources } = planned;
+  const started = (job: JobEntry) => ({ ...job, uses: plan.uses, isExact: plan.corpus.exact });
   if (!candidates) {
     const { choice: engine, hardware, notes } = await selectEngine(settings, forecast, options);
     plan = planForHardware(plan, hardware);
     if (options.signal.aborted) throw cancellation();
     const job = runJob(request, { plan, sources }, { engine, cpu: cpuModel(), notes });
-    return submitJob({ ...job, worker: engineProcess(engine, plan.layout) });
+    return started(await submitJob({ ...job, worker: engineProcess(engine, plan.layout) }));
   }
 
-  if (!text) requireConsent(request.data, eligibleServers(candidates), request.where?.upload);
+  if (!text) requireConsent(textPaths(request), eligibleServers(candidates), request.where?.upload);
   async function fit(resources: Resources): Promise<number> {
     const hardware = serverHardware(resources, settings);
     // Another server has other files under the same paths, and they need a plan of their own.
@@ -130,7 +134,7 @@ export async function startRun(
     payload: serverWorker(engine, plan),
   };
   const job = runJob(request, { plan, sources }, { engine, cpu: '', notes: [] });
-  return submitJob({ ...job, worker: { remote } }, id);
+  return started(await submitJob({ ...job, worker: { remote } }, id));
 }
 
 export async function resumeRun(folder: string, install: InstallOptions): Promise<JobEntry> {

@@ -1,6 +1,7 @@
 /** A small checkpoint of Anneal's own, the same every time, which transformers has been recorded on. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { trainingCharacters } from '../../core/data/split.ts';
 import { fitTokenizer } from '../../core/data/tokenize.ts';
 import { checkpointFiles, descriptionFiles } from '../../core/models/checkpoint.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
@@ -11,7 +12,9 @@ import { sha256, writeFlushed } from '../../core/system/files.ts';
 const TEXT = "  The smith doesn't hurry: 42 × 2.\n鋼は冷える 🔥\tslowly .\n".repeat(2);
 
 export function ownCheckpoint(kind, parent) {
-  const { tokenizer } = fitTokenizer(() => [TEXT], null, { kind, vocabSize: 264 });
+  const alphabet = [...new Set(TEXT)].sort((a, b) => a.codePointAt(0) - b.codePointAt(0));
+  const training = [...TEXT].slice(0, trainingCharacters([...TEXT].length)).join('');
+  const { tokenizer } = fitTokenizer({ kind, vocabSize: 264 }, alphabet, [training]);
   const config = freshConfig({ vocabSize: tokenizer.vocabSize, blockSize: 3, nLayer: 1, nHead: 2, nEmbd: 8 });
   const uniform = uniformStream([1, 0]);
   const weights = byName(networkOf(config).parameters, ({ size }) =>

@@ -84,8 +84,7 @@ describe('a token cache', () => {
         ensureCorpus(
           files,
           { kind: 'char' },
-          () => {},
-          (note) => notes.push(note),
+          { threads: 1, onProgress() {}, onDamage: (note) => notes.push(note) },
         );
       const file = workspacePath('cache', 'corpora', (await open()).facts.key, 'tokens', name);
       const content = fs.readFileSync(file);

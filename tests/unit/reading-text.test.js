@@ -4,10 +4,11 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import Papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
+import { slicePieces } from '../../core/data/pieces.ts';
 import { TextReader } from '../../core/data/reader.ts';
 import { readField } from '../../core/data/records.ts';
 import { collectSources } from '../../core/data/sources.ts';
-import { sliceText, splitFiles } from '../../core/data/split.ts';
+import { splitFiles } from '../../core/data/split.ts';
 import { StrictWarnings } from '../../core/formats/tables/warnings.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -242,7 +243,9 @@ describe('the split', () => {
         fc.nat(12),
         fc.integer({ min: 1, max: 5 }),
         (text, at, size) => {
-          const part = (start, end) => [...sliceText(inPieces(text, size), start, end)].join('');
+          const pieces = inPieces(text, size).map((piece) => ({ items: [piece] }));
+          const part = (start, end) =>
+            [...slicePieces(pieces, start, end)].flatMap(({ items }) => items).join('');
           expect(part(0, at)).toBe([...text].slice(0, at).join(''));
           expect(part(0, at) + part(at, Infinity)).toBe(text);
         },

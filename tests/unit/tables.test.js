@@ -538,7 +538,7 @@ describe('a corpus', () => {
       text: 'two\n',
       notes: [expect.stringContaining('one item of a list')],
     });
-    expect(thrownBy(() => read(scratchFile('a.jsonl', json(CHAT)))).hint).toContain(
+    expect(thrownBy(() => read(scratchFile('a.jsonl', json(CHAT)), { field: 'body' })).hint).toContain(
       'messages.role, messages.content',
     );
   });

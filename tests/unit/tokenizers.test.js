@@ -1,19 +1,14 @@
-import fs from 'node:fs';
 import { Tokenizer as TheirTokenizer } from '@huggingface/tokenizers';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ensureCorpus } from '../../core/data/corpus.ts';
 import { exampleText } from '../../core/data/example-text.ts';
-import { previewCorpus } from '../../core/data/preview.ts';
-import { collectSources } from '../../core/data/sources.ts';
-import { fitTokenizer } from '../../core/data/tokenize.ts';
 import { trainBpe } from '../../core/data/tokenizers/bpe-training.ts';
 import { BYTE_SYMBOLS, words } from '../../core/data/tokenizers/byte-level.ts';
 import { CharTokenizer } from '../../core/data/tokenizers/char.ts';
 import { encodeStream } from '../../core/data/tokenizers/streaming.ts';
 import { decode } from '../../core/data/tokenizers/tokenizer.ts';
 import { readTokenizer } from '../../core/data/tokenizers/tokenizer-file.ts';
-import { fixture, readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
+import { fixture, readJson, scratch, thrownBy } from '../support/scratch.js';
 
 const FABLES = exampleText(20_000);
 const bpe = trainBpe([FABLES, '你好 🔥🔥 aaaaaaa    \n\n'.repeat(30)], 600);
@@ -125,16 +120,6 @@ describe('BPE', () => {
     const tokenizer = trainBpe([text], 300);
     expect(decode(tokenizer, tokenizer.encode(text))).toBe(text);
   });
-
-  test('learns merges from the training text alone', () => {
-    const { tokenizer } = fitTokenizer(
-      () => [FABLES],
-      () => ['zzzz '.repeat(10_000)],
-      { kind: 'bpe', vocabSize: 300 },
-    );
-    expect(tokenizer.encode('zzzz')).toHaveLength(4);
-    expect(tokenizer.encode(' the')).toHaveLength(1);
-  });
 });
 
 describe('characters', () => {
@@ -149,80 +134,9 @@ describe('characters', () => {
     );
   });
 
-  test('cover both splits', () => {
-    expect(
-      fitTokenizer(
-        () => ['ba'],
-        () => ['🔥c'],
-        { kind: 'char' },
-      ).tokenizer.alphabet,
-    ).toEqual(['a', 'b', 'c', '🔥']);
-  });
-
   test('that are unknown are named', () => {
     expect(thrownBy(() => new CharTokenizer(['a']).encode('aé\t')).message).toContain(
       '"é" (U+00E9), "\\t" (U+0009)',
     );
-  });
-});
-
-describe('the corpus cache', () => {
-  const filesOf = (file) => ({ train: collectSources([file], {}).sources, val: [] });
-  const textOf = (corpus, part) => decode(corpus.tokenizer, corpus[part].read(0, corpus[part].length));
-
-  test.each([{ kind: 'char' }, { kind: 'bpe', vocabSize: 400 }])(
-    'holds out the last tenth of one file with %j, as the preview says',
-    async (choice) => {
-      const text = exampleText(700_000).slice(0, 700_000);
-      const files = filesOf(scratchFile('a.txt', text));
-      const corpus = await ensureCorpus(files, choice, () => {});
-      expect(textOf(corpus, 'train') === text.slice(0, 630_000)).toBe(true);
-      expect(textOf(corpus, 'val') === text.slice(630_000)).toBe(true);
-      expect(previewCorpus(files, choice)).toMatchObject({
-        exact: true,
-        tokensTrain: corpus.train.length,
-        tokensVal: corpus.val.length,
-      });
-    },
-  );
-
-  test('tokenizes once, and again when the file changes', async () => {
-    const file = scratchFile('a.txt', FABLES);
-    const tokenized = async () => {
-      let read = false;
-      await ensureCorpus(filesOf(file), { kind: 'char' }, () => (read = true));
-      return read;
-    };
-    expect([await tokenized(), await tokenized()]).toEqual([true, false]);
-    fs.appendFileSync(file, '!');
-    expect(await tokenized()).toBe(true);
-  });
-
-  test.each([{ kind: 'char' }, { kind: 'bpe', vocabSize: 300 }])(
-    'serves a continued run from the tokens of %j',
-    async (choice) => {
-      const files = filesOf(scratchFile('a.txt', FABLES));
-      const first = await ensureCorpus(files, choice, () => {});
-      const again = await ensureCorpus(
-        files,
-        { kind: 'given', tokenizer: reloaded(first.tokenizer) },
-        () => {},
-      );
-      expect(again.facts.key).toBe(first.facts.key);
-    },
-  );
-
-  test('keeps ids beyond 16 bits', async () => {
-    const text = Array.from({ length: 80_000 }, (_, i) => String.fromCodePoint(0x20000 + i)).join('');
-    const corpus = await ensureCorpus(filesOf(scratchFile('a.txt', text)), { kind: 'char' }, () => {});
-    expect(textOf(corpus, 'train') + textOf(corpus, 'val') === text).toBe(true);
-  });
-
-  test('estimates a large corpus from a sample', () => {
-    const preview = previewCorpus(filesOf(scratchFile('a.txt', 'abcdefghi\n'.repeat(1_000_000))), {
-      kind: 'char',
-    });
-    expect(preview.exact).toBe(false);
-    expect(preview.tokensTrain / 9e6).toBeCloseTo(1, 2);
   });
 });

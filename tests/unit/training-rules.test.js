@@ -17,7 +17,7 @@ import { shellQuote, trainCommand } from '../../core/train/settings/command-line
 import { PRESETS } from '../../core/train/settings/presets.ts';
 import { decayLength, learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
 import { settingProblems, withDefaults } from '../../core/train/settings/settings.ts';
-import { trainingBatch, validationWindows } from '../../core/train/worker/batches.ts';
+import { trainingBatches, validationWindows } from '../../core/train/worker/batches.ts';
 import { scratch, thrownBy } from '../support/scratch.js';
 
 const scheduleOf = (settings, startStep = 0, tokens = 1e6) =>
@@ -146,11 +146,13 @@ describe('randomness', () => {
   });
 
   test('draws batches from every start, each target a token ahead', () => {
-    const tokens = {
+    const train = {
       length: 8,
+      windowStart: (position) => position,
+      counts: () => null,
       read: (start, count) => Uint16Array.from({ length: count }, (_, i) => start + i),
     };
-    const batch = (step) => trainingBatch(tokens, { sequences: 64, length: 4 }, 1, step);
+    const batch = trainingBatches({ train }, undefined, { sequences: 64, length: 4 }, 1);
     expect(batch(0).targets).toEqual(batch(0).tokens.map((token) => token + 1));
     expect(new Set(batch(0).tokens.filter((_, i) => i % 4 === 0))).toEqual(new Set([0, 1, 2, 3]));
     expect(batch(1)).not.toEqual(batch(0));

@@ -20,7 +20,13 @@ import {
   terminalEvents,
   whereFrom,
 } from '../../remote.ts';
-import { givenSettings, presetOption } from '../../setting-options.ts';
+import {
+  addSourceOptions,
+  givenSettings,
+  presetOption,
+  withFetchedTokenizer,
+  type SourceOptions,
+} from '../../setting-options.ts';
 import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
 import { offerMicromamba } from '../engines.ts';
 import { addTextOptions, type TextOptions } from '../models.ts';
@@ -28,7 +34,7 @@ import { followSweep, unfinished } from './follow.ts';
 import { BUDGETS_HELP, costText, sweepSettingOption } from './plan.ts';
 import { showSweep } from './show.ts';
 
-interface RunOptions extends JsonOption, Partial<TextOptions>, Partial<Settings> {
+interface RunOptions extends JsonOption, Partial<TextOptions>, SourceOptions, Partial<Settings> {
   preset?: string;
   budgets?: string;
   settings?: string;
@@ -47,14 +53,14 @@ interface RunOptions extends JsonOption, Partial<TextOptions>, Partial<Settings>
 
 /** Flags take the place of the file's keys. */
 async function requestFrom(call: Call, options: RunOptions): Promise<SweepRequest> {
-  const { file, data, field, encoding, name, resume } = options;
+  const { file, data, valData, mix, field, encoding, name, resume } = options;
   const base = file === undefined ? { data: [], settings: {} } : await call('sweeps.readFile', { file });
   const numbers = (flag: 'budgets' | 'lrs' | 'seeds') =>
     options[flag] === undefined ? undefined : parseNumbers(options[flag], `{setting:${flag}}`);
   if (options.settings?.trim() === '')
     throw refusal('bad-list', '{setting:settings} is empty.', 'Give sizes such as 128-4-4.');
   const flags = {
-    ...{ data, field, encoding, name },
+    ...{ data, valData, mix, field, encoding, name },
     file: file && userPath(file),
     out: resume === undefined ? options.out : (await findSweep(call, resume)).folder,
     initFrom: options.initFrom && (await pathOrJobFolder(call, options.initFrom)),
@@ -66,7 +72,10 @@ async function requestFrom(call: Call, options: RunOptions): Promise<SweepReques
     only: options.decayOnly ? 'decay' : options.trunkOnly ? 'trunk' : undefined,
   };
   if (flags.where?.remoteData) base.data = [];
-  const request: SweepRequest = { ...base, settings: { ...base.settings, ...givenSettings(options) } };
+  const request: SweepRequest = {
+    ...base,
+    settings: await withFetchedTokenizer(call, { ...base.settings, ...givenSettings(options) }),
+  };
   if (options.lr !== undefined) delete request.rates;
   if (options.seed !== undefined) delete request.seeds;
   const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined));
@@ -170,7 +179,7 @@ export function addRunCommands(sweep: Command, call: Call): void {
     .option('--trunk-only', 'Train the trunk to every branch point, and leave the decays for later.')
     .option('--dry-run', 'Print the command of every job that is still to do, and run none.')
     .option('--detach', "Queue the jobs, print the sweep's id and return at once.");
-  addTextOptions(command, false);
+  addSourceOptions(addTextOptions(command, false));
   addServerFlags(
     command,
     'Where to run: local, auto, a server, a list of servers, or a server for each model size, as in 128-4-4=gpu1,256-4-4=gpu2.',

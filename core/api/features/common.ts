@@ -1,9 +1,11 @@
 /** The types and helpers that the calls of several features share. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { HUB_PREFIX } from '../../hub/names.ts';
 import { refusal } from '../../system/errors.ts';
 import { userPath } from '../../system/paths.ts';
 import type { RunRequest } from '../../train/settings/schema.ts';
+import { tokenizerPath } from '../../train/settings/settings.ts';
 import type { Sidecars } from '../sidecars/pool.ts';
 
 /** Whether the user has agreed to a download of micromamba, should the runtime need installing. */
@@ -44,12 +46,18 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<boolea
 
 /** Workers run in another folder than the host, so a job stores no relative path. */
 export function withAbsolutePaths<Request extends RunRequest>(request: Request): Request {
-  const { data, out, initFrom, where } = request;
+  const { data, valData, out, initFrom, where, settings } = request;
+  const tokenizer = tokenizerPath(settings);
   if (where?.remoteData?.length && data.length > 0)
     throw refusal('no-data', 'Both {setting:data} and {setting:remoteData} are given.', 'Give only one.');
   return {
     ...request,
     data: where?.remoteData?.length ? where.remoteData : data.map(userPath),
+    valData: where?.remoteData?.length ? valData : valData?.map(userPath),
+    settings:
+      tokenizer === undefined || tokenizer.startsWith(HUB_PREFIX)
+        ? settings
+        : { ...settings, tokenizer: userPath(tokenizer) },
     out: out === undefined ? undefined : userPath(out),
     initFrom: initFrom === undefined ? undefined : userPath(initFrom),
   };

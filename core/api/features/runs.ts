@@ -12,7 +12,14 @@ import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../..
 import type { RunPlan } from '../../train/plan.ts';
 import { withHeldCheckpoint } from '../../train/run/hold.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
-import { previewRun, resumeRun, startRun, type Planner, type StartEvent } from '../../train/submit.ts';
+import {
+  previewRun,
+  resumeRun,
+  startRun,
+  type Planner,
+  type StartedRun,
+  type StartEvent,
+} from '../../train/submit.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import {
   withAbsolutePaths,
@@ -34,7 +41,11 @@ const queued = { output: typed<JobEntry>(), event: typed<StartEvent>() };
 
 export const runsContract = {
   'runs.plan': { input: runRequestSchema, output: typed<RunPlan & { forecast: EnginePreview }>() },
-  'runs.start': { input: runRequestSchema.extend({ ...installConsent, ...interactiveInput }), ...queued },
+  'runs.start': {
+    input: runRequestSchema.extend({ ...installConsent, ...interactiveInput }),
+    ...queued,
+    output: typed<StartedRun>(),
+  },
   /** Sends the checkpoint that a path leads to, and keeps its run from rotating it out until the call is cancelled. */
   'runs.hold': { input: z.object({ checkpoint: z.string() }), output: z.void(), event: z.string() },
   'runs.resume': { input: z.object({ folder: z.string(), ...installConsent }), ...queued },

@@ -38,7 +38,11 @@ export const samplingSchema = z.object({
   seed: z.number(),
 });
 
-export const evaluationSchema = textSchema.extend({ checkpoint: z.string() });
+export const evaluationSchema = textSchema.extend({
+  checkpoint: z.string(),
+  eos: z.enum(['on', 'off']).optional(),
+  blockSize: z.number().optional(),
+});
 
 const planning = { hardware: typed<Hardware>(), text: typed<RemoteTextInfo>().optional() };
 const onEngine = { choice: engineChoiceSchema };

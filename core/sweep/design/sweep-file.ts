@@ -4,11 +4,20 @@ import { z } from 'zod';
 import { readText } from '../../formats/encoding.ts';
 import { parseHandwrittenJson } from '../../formats/handwritten-json.ts';
 import { parseAmount } from '../../formats/numbers.ts';
+import { HUB_PREFIX } from '../../hub/names.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
 import { PRESET_IDS } from '../../train/settings/presets.ts';
-import { FIELDS, isSwitch, SETTING_NAMES, snakeCased, type Field } from '../../train/settings/settings.ts';
+import {
+  FIELDS,
+  isSwitch,
+  SETTING_NAMES,
+  snakeCased,
+  tokenizerPath,
+  type Field,
+} from '../../train/settings/settings.ts';
+import { parseShares } from '../../train/settings/shares.ts';
 import { splitWords } from '../external/shell-words.ts';
 import { commandTrainerSchema, type CommandTrainer } from '../external/trainer.ts';
 import { splitList } from './axes.ts';
@@ -30,6 +39,7 @@ const listOf = <T>(item: z.ZodType<T>) =>
     z.array(item).min(1),
   );
 const text = z.string().min(1).optional();
+const paths = z.preprocess((value) => [value].flat(), z.array(z.string().min(1))).optional();
 const word = z.union([z.string(), z.number()], 'must be text or a number').transform(String);
 const command = z.preprocess(
   (value) => (typeof value === 'string' ? splitWords(value) : value),
@@ -60,7 +70,13 @@ const trainerSchema = z.strictObject({
 
 const SETTING_KEYS = new Map(SETTING_NAMES.map((name) => [Object.keys(snakeCased({ [name]: 0 }))[0], name]));
 const settingType = (field: Field) =>
-  field.choices ? z.enum(field.choices as string[]) : isSwitch(field) ? z.boolean() : amount;
+  field.takesPath
+    ? z.string().min(1)
+    : field.choices
+      ? z.enum(field.choices as string[])
+      : isSwitch(field)
+        ? z.boolean()
+        : amount;
 
 const fileSchema = z.strictObject({
   ...Object.fromEntries([...SETTING_KEYS].map(([key, name]) => [key, settingType(FIELDS[name]).optional()])),
@@ -72,7 +88,11 @@ const fileSchema = z.strictObject({
   settings: listOf(z.string()).optional(),
   lrs: listOf(amount).optional(),
   seeds: listOf(amount).optional(),
-  data: z.preprocess((value) => [value].flat(), z.array(z.string().min(1))).optional(),
+  data: paths,
+  val_data: paths,
+  mix: z
+    .preprocess((value) => (typeof value === 'string' ? parseShares(value) : value), listOf(amount))
+    .optional(),
   field: z.string().optional(),
   encoding: z.string().optional(),
   init_from: text,
@@ -129,7 +149,7 @@ function readKeys(file: string): z.infer<typeof fileSchema> {
   throw badFile(file, `${key ? `"${key}"` : 'it'} ${message}`);
 }
 
-export type PathKey = 'out' | 'data' | 'init_from' | 'trainer.dir';
+export type PathKey = 'out' | 'data' | 'val_data' | 'tokenizer' | 'init_from' | 'trainer.dir';
 /** Makes a relative path of the file absolute. */
 type Locate = (typed: string, key: PathKey) => string;
 
@@ -157,7 +177,7 @@ export function readSweepFile(
   locate: Locate = (typed) => path.resolve(path.dirname(file), typed),
 ): SweepRequest {
   const keys = readKeys(file);
-  const { out, budgets, settings: sizes, lrs: rates, seeds, field, encoding, trainer } = keys;
+  const { out, budgets, settings: sizes, lrs: rates, seeds, mix, field, encoding, trainer } = keys;
   const settings: Record<string, unknown> = {
     ...(trainer?.preset && TRAINER_PRESETS[trainer.preset].settings),
   };
@@ -166,12 +186,15 @@ export function readSweepFile(
   for (const [key, name] of SETTING_KEYS) if (key in keys) settings[name] = keys[key as keyof typeof keys];
   const beside: Locate = (typed, key) =>
     path.isAbsolute(expandHome(typed)) ? path.resolve(expandHome(typed)) : locate(typed, key);
+  const tokenizer = tokenizerPath(settings);
+  if (tokenizer && !tokenizer.startsWith(HUB_PREFIX)) settings.tokenizer = beside(tokenizer, 'tokenizer');
   const stem = path.parse(file).name;
   const request = {
-    ...{ budgets, sizes, rates, seeds, settings, field, encoding },
+    ...{ budgets, sizes, rates, seeds, settings, mix, field, encoding },
     name: keys.name ?? (out ? undefined : stem),
     out: beside(out ?? `./${stem}.out`, 'out'),
     data: keys.data?.map((typed) => beside(typed, 'data')) ?? [],
+    valData: keys.val_data?.map((typed) => beside(typed, 'val_data')),
     initFrom: keys.init_from && beside(keys.init_from, 'init_from'),
     trainer: trainer && trainerOf(file, trainer, beside),
   };

@@ -43,6 +43,8 @@ export interface JobView {
 
 interface Outcome {
   valLoss: number | null;
+  /** Empty for another trainer. */
+  valBySource: Record<string, number>;
   /** The trunk's validation loss where the branch left it. */
   stableLoss: number | null;
   params: number | null;
@@ -95,6 +97,7 @@ export interface SweepReport extends Entry {
 type Locator = ReturnType<typeof jobRegistry.locator>;
 const NO_OUTCOME: Outcome = {
   valLoss: null,
+  valBySource: {},
   stableLoss: null,
   params: null,
   tokens: null,
@@ -133,6 +136,7 @@ function ownOutcome(folder: string, record: SweepRecord, trunk: Trunk, branch: B
   const steps = toSteps(branch.budget, settings, summary?.tokens_train ?? tokensTrain);
   return {
     valLoss: summary?.last_val ?? null,
+    valBySource: summary?.val_by_source ?? {},
     stableLoss: stable?.phase === 'training' && stable.fraction === 1 ? stable.lastVal : null,
     params: summary?.params ?? parameters,
     tokens: steps * settings.batchSize * settings.blockSize,

@@ -101,6 +101,7 @@ export function branchRecord(branch: BranchRow) {
     tokens: branch.tokens,
     flops: branchFlops(branch),
     val_loss: branch.valLoss,
+    val_by_source: branch.valBySource,
     stable_val_loss: branch.stableLoss,
     checkpoint: branch.checkpoint,
   };
@@ -109,10 +110,21 @@ export function branchRecord(branch: BranchRow) {
 /** A row for each branch. `anneal fit` reads it. */
 export function resultsCsv({ branches, record }: SweepReport): string {
   // A spreadsheet would take the size 12-4-2 for a date.
+  const sources = [...new Set(branches.flatMap(({ valBySource }) => Object.keys(valBySource)))];
   const rows = branches.map((branch) => {
-    const { tag, setting, ...rest } = branchRecord(branch);
+    const { tag, setting, val_by_source, ...rest } = branchRecord(branch);
     const [hidden, depth, heads] = setting.split('-').map(Number);
-    return { tag, hidden, depth, heads, unit: record.settings.unit, ...rest };
+    const bySource =
+      sources.length > 1 ? sources.map((name) => [`val_loss/${name}`, val_by_source[name]] as const) : [];
+    return {
+      tag,
+      hidden,
+      depth,
+      heads,
+      unit: record.settings.unit,
+      ...rest,
+      ...Object.fromEntries(bySource),
+    };
   });
   return toCsv(
     Object.keys(rows[0]),

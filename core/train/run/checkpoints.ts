@@ -44,6 +44,8 @@ const stateSchema = z.object({
   tokens: z.number().optional(),
   /** It decided which files validated, so a run that goes on from here starts with the same one. */
   seed: z.int(),
+  /** Whether documents ended with the end-of-text token, which a run that goes on from here takes over too. */
+  eos: z.boolean().optional(),
   /** The run's latest and lowest validation loss up to this step, each with the step that it was measured at. */
   last: evaluation,
   best: evaluation,

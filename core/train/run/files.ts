@@ -3,7 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { corpusSchema } from '../../data/corpus.ts';
 import { sourceSchema } from '../../data/sources.ts';
-import { TOKENIZER_CONFIG, TOKENIZER_FILE } from '../../data/tokenizers/tokenizer-file.ts';
+import { WRITTEN_TOKENIZER_FILES } from '../../data/tokenizers/tokenizer-file.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { layoutSchema } from '../../engines/interface/layout.ts';
 import { methodSchema } from '../../engines/interface/method.ts';
@@ -16,7 +16,7 @@ import { STATE_FILE } from '../../models/checksums.ts';
 import { CONFIG_FILE } from '../../models/config-file.ts';
 import { refusal } from '../../system/errors.ts';
 import type { OwnFiles } from '../../system/own-files.ts';
-import { settingsSchema, textSchema } from '../settings/schema.ts';
+import { settingsSchema, trainingTextSchema } from '../settings/schema.ts';
 
 export const TRAIN_KIND = 'train';
 
@@ -37,7 +37,7 @@ export const OPTIMIZER_FILE = 'optimizer.safetensors';
 
 /** What Anneal writes into `checkpoints/step-N`. */
 export const CHECKPOINT_FILES: OwnFiles = [
-  ...[WEIGHTS_FILE, CONFIG_FILE, TOKENIZER_FILE, TOKENIZER_CONFIG],
+  ...[WEIGHTS_FILE, CONFIG_FILE, ...WRITTEN_TOKENIZER_FILES],
   ...[OPTIMIZER_FILE, STATE_FILE],
 ];
 
@@ -78,7 +78,7 @@ const partSchema = z.object({
 });
 export type SweepPhase = z.infer<typeof partSchema>;
 
-const taskSchema = textSchema.extend({
+const taskSchema = trainingTextSchema.extend({
   settings: settingsSchema,
   initFrom: z.string().optional(),
   startStep: z.int(),
@@ -111,6 +111,12 @@ const sourcesSchema = z.object({
   train: z.array(sourceSchema),
   val: z.array(sourceSchema),
   skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
+  isMixed: z.boolean().default(false),
+  isValidationGiven: z.boolean().default(false),
+  isSplitBySeed: z.boolean().default(true),
+  notes: z.array(z.string()).default([]),
+  /** As JSON, the tokenizer that was named by its path, so that the run never depends on that file. */
+  tokenizer: z.string().optional(),
 });
 export type RunSources = z.infer<typeof sourcesSchema>;
 export const SOURCES_FORMAT: RecordFormat<RunSources> = { version: 1, schema: sourcesSchema };

@@ -1,15 +1,16 @@
 /** The rules that turn settings and a corpus into a model and a schedule. The planner and the worker share them. */
-import type { TokenizerChoice } from '../../data/tokenize.ts';
+import type { CorpusCounts } from '../../data/preview.ts';
 import { estimateMemory, type Hardware } from '../../engines/choose-layout.ts';
 import type { Layout, Workload } from '../../engines/interface/layout.ts';
 import { ENGINES } from '../../engines/registry.ts';
 import type { Checkpoint } from '../../models/checkpoint.ts';
-import { freshConfig, networkOf, type ModelConfig } from '../../models/registry.ts';
+import { freshConfig, networkOf, withContext, type ModelConfig } from '../../models/registry.ts';
 import { totalSize } from '../../nn/network.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatBytes, formatCompact, plural } from '../../system/units.ts';
 import { makeSchedule, type Schedule } from '../settings/schedule.ts';
 import type { Settings } from '../settings/settings.ts';
+import type { RunSources } from './files.ts';
 
 export interface RunSetup {
   config: ModelConfig;
@@ -18,12 +19,27 @@ export interface RunSetup {
   notes: string[];
 }
 
-export function tokenizerChoice(
-  settings: Pick<Settings, 'tokenizer' | 'vocabSize'>,
-  init: Checkpoint | null,
-): TokenizerChoice {
-  if (init) return { kind: 'given', tokenizer: init.tokenizer };
-  return settings.tokenizer === 'bpe' ? { kind: 'bpe', vocabSize: settings.vocabSize } : { kind: 'char' };
+/** What the rules need to know of how the text was chosen. */
+type Selection = Pick<RunSources, 'isValidationGiven' | 'isSplitBySeed'> & { mix?: number[] };
+
+/** A source that windows are drawn from by itself must hold one. */
+function checkSources(
+  { sources }: CorpusCounts,
+  { mix, isValidationGiven }: Selection,
+  blockSize: number,
+): void {
+  const drawn = sources.train.filter((_, at) => mix?.[at]);
+  const short = [...drawn, ...(isValidationGiven ? sources.val : [])].find(
+    ({ tokens }) => tokens <= blockSize,
+  );
+  if (!short) return;
+  const isDrawn = drawn.includes(short);
+  const shorter = short.tokens > 1 ? `, or lower {setting:blockSize} to ${short.tokens - 1} or less` : '';
+  throw refusal(
+    'corpus-too-short',
+    `The source ${short.name} of {setting:${isDrawn ? 'data' : 'valData'}} is too short: it has ${plural(short.tokens, 'token')}${isDrawn ? ' to train on' : ''}, and one window needs ${blockSize + 1}.`,
+    `Give it more text, leave it out${shorter}.`,
+  );
 }
 
 /** The split is by file, so files of very different sizes can leave either side with almost nothing. */
@@ -39,7 +55,8 @@ export function deriveSetup(
   settings: Settings,
   init: Checkpoint | null,
   startStep: number,
-  corpus: { vocabSize: number; tokensTrain: number; tokensVal: number },
+  corpus: CorpusCounts,
+  selection: Selection,
 ): RunSetup {
   const { blockSize, batchSize } = settings;
   const { vocabSize, tokensTrain, tokensVal } = corpus;
@@ -58,15 +75,26 @@ export function deriveSetup(
       `Add more text${shorter}.`,
     );
   }
+  checkSources(corpus, selection, blockSize);
   const config = init
     ? { ...init.config, vocabSize: Math.max(init.config.vocabSize, vocabSize) }
     : freshConfig({ ...settings, vocabSize }, settings.arch);
-  const unvalidated = `The validation text has ${plural(tokensVal, 'token')}, too few for one window of ${blockSize}. The run has no validation loss and no best checkpoint; add text or lower {setting:blockSize} to get them.`;
+  const short = corpus.sources.val.filter(({ tokens }) => tokens <= blockSize);
+  const unvalidated =
+    short.length === corpus.sources.val.length
+      ? [
+          `The validation text has ${plural(tokensVal, 'token')}, too few for one window of ${blockSize}. The run has no validation loss and no best checkpoint; add text or lower {setting:blockSize} to get them.`,
+        ]
+      : short.map(
+          ({ name, tokens }) =>
+            `${name} has no validation loss: its ${plural(tokens, 'token')} to validate on are too few for one window of ${blockSize}.`,
+        );
   return {
     config,
-    workload: { network: networkOf(config), sequences: batchSize, length: blockSize },
+    workload: { network: networkOf(withContext(config, blockSize)), sequences: batchSize, length: blockSize },
     schedule: makeSchedule(settings, startStep, tokensTrain),
-    notes: tokensVal > blockSize ? lopsidedSplit(tokensTrain, tokensVal) : [unvalidated],
+    notes:
+      short.length === 0 && selection.isSplitBySeed ? lopsidedSplit(tokensTrain, tokensVal) : unvalidated,
   };
 }
 

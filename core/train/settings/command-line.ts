@@ -12,9 +12,10 @@ export const shellLine = (words: string[]): string => words.map(shellQuote).join
 
 /** Only the flags that differ from their defaults. */
 export function trainFlags(request: RunRequest): string[] {
-  const { data, settings, field, encoding, initFrom, name, out, where } = request;
+  const { data, valData, mix, settings, field, encoding, initFrom, name, out, where } = request;
   const words = where?.remoteData?.length ? [] : ['--data', ...data];
-  for (const [option, value] of Object.entries({ field, encoding, initFrom, name, out })) {
+  if (valData?.length) words.push('--val-data', ...valData);
+  for (const [option, value] of Object.entries({ mix: mix?.join(), field, encoding, initFrom, name, out })) {
     if (value) words.push(flagOf(option), value);
   }
   for (const setting of SETTING_NAMES) {

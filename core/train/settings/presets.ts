@@ -11,7 +11,7 @@ export interface Preset {
 const NANOGPT = { lr: 1e-3, beta2: 0.99, evalInterval: 250 };
 
 const MODERN: Partial<Settings> = {
-  ...{ arch: 'qwen3', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99 },
+  ...{ arch: 'qwen3', eos: 'on', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99 },
   ...{ schedule: 'wsd', warmup: 20, decayType: 'linear', decayRatio: 0.7 },
 };
 

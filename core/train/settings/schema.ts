@@ -4,6 +4,7 @@ import { whereSchema } from '../../launch/spec/where.ts';
 import { FIELDS, isSwitch, SETTING_NAMES, withDefaults, type Field, type Settings } from './settings.ts';
 
 function typeOf(field: Field) {
+  if (field.takesPath) return z.string();
   if (field.choices) return z.literal(field.choices);
   return isSwitch(field) ? z.boolean() : z.custom<number>((value) => typeof value === 'number');
 }
@@ -26,7 +27,22 @@ export const textSchema = z.object({
   encoding: z.string().optional(),
 });
 
-export const runRequestSchema = textSchema.extend({
+export const trainingTextSchema = textSchema.extend({
+  /** Files and folders, each a source of validation text. They lie where `data` does. */
+  valData: z.array(z.string()).optional(),
+  /** The share of sequences from each path of `data`. One that was mistyped is NaN. */
+  mix: z.array(z.union([z.number(), z.nan()])).optional(),
+});
+export type TrainingText = z.infer<typeof trainingTextSchema>;
+
+/** The part of a request, a task or a sweep that says what text it has. */
+export function textOf({ data, valData, mix, field, encoding }: TrainingText): TrainingText {
+  return { data, valData: valData?.length ? valData : undefined, mix, field, encoding };
+}
+
+export const textPaths = ({ data, valData = [] }: TrainingText): string[] => [...data, ...valData];
+
+export const runRequestSchema = trainingTextSchema.extend({
   /** Only what the user set: the rest comes from the defaults, or from `initFrom`. */
   settings: partialSettingsSchema,
   name: z.string().max(200).optional(),

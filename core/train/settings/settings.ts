@@ -21,6 +21,8 @@ export interface Field<T = string | number | boolean> {
   /** Absent where the default follows from other settings, as `details` then says. */
   default?: T;
   choices?: readonly T[];
+  /** Whether a path may stand in the place of a choice. */
+  takesPath?: boolean;
   rule?: NumberRule;
 }
 
@@ -40,8 +42,9 @@ const TABLE = {
   nKvHead: { label: 'Key-value heads', default: 0, rule: whole(0, 1e4), help: 'They must divide the heads; 0 gives each head its own.', details: 'With fewer, a group of heads shares its keys and values. GPT-2 has no groups.' },
   nEmbd: { label: 'Width', default: 128, rule: whole(1, 1e6), help: 'The size of each token’s hidden vector.' },
   dropout: { label: 'Dropout', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of activations dropped in training.', details: 'It applies to the embeddings, the attention weights and both residual branches.' },
-  tokenizer: { label: 'Tokenizer', default: 'char', choices: ['char', 'bpe'], help: 'One token per character, or byte-level BPE.', details: 'BPE learns its merges from the training text.' },
+  tokenizer: { label: 'Tokenizer', default: 'char', choices: ['char', 'bpe'], takesPath: true, help: 'A token per character, byte-level BPE, or a model’s.', details: 'Give char; bpe, which learns its merges from the training text; or a tokenizer.json, a model’s folder or hf:NAME.' },
   vocabSize: { label: 'Vocabulary', default: 512, rule: whole(256, 262144), help: 'Tokens that BPE learns, its 256 bytes included.', details: 'It applies only with {setting:tokenizer=bpe}.' },
+  eos: { label: 'End-of-text token', default: 'auto', choices: ['auto', 'on', 'off'], help: 'Whether it ends each record, and each file of plain text.', details: 'With auto it is off for GPT-2 with char, bpe or a checkpoint’s byte-level BPE, and otherwise on. A run’s checkpoint keeps the run’s choice.' },
   optimizer: { label: 'Optimizer', default: 'adamw', choices: ['adamw', 'muon'], help: 'AdamW, or Muon for the blocks’ matrices.', details: 'With muon, AdamW keeps the embeddings, gains and biases, at the same learning rate.' },
   lr: { label: 'Learning rate', default: 3e-4, rule: real(0, Infinity, 'min'), help: 'The peak learning rate, reached after the warmup.' },
   minLr: { label: 'Final rate', rule: real(0, Infinity), help: 'The learning rate at which the decay ends.', details: 'It cannot be above the peak. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
@@ -68,11 +71,13 @@ const TABLE = {
 
 export type SettingName = keyof typeof TABLE;
 export type Settings = {
-  [Name in SettingName]: (typeof TABLE)[Name] extends { choices: readonly (infer Choice)[] }
-    ? Choice
-    : (typeof TABLE)[Name] extends { default: boolean }
-      ? boolean
-      : number;
+  [Name in SettingName]: (typeof TABLE)[Name] extends { takesPath: true }
+    ? string
+    : (typeof TABLE)[Name] extends { choices: readonly (infer Choice)[] }
+      ? Choice
+      : (typeof TABLE)[Name] extends { default: boolean }
+        ? boolean
+        : number;
 };
 export const FIELDS: { [Name in SettingName]: Field<Settings[Name]> } = TABLE;
 
@@ -94,6 +99,10 @@ export const INHERITED_SETTINGS: SettingName[] = ['blockSize', 'dropout', 'optim
 
 /** A setting that is true or false: a flag without a value, and a box to tick. */
 export const isSwitch = (field: Field): boolean => typeof field.default === 'boolean';
+
+/** The path, if the setting names a tokenizer and not a kind that is fitted to the text. */
+export const tokenizerPath = ({ tokenizer }: Partial<Settings>): string | undefined =>
+  tokenizer === undefined || FIELDS.tokenizer.choices?.includes(tokenizer) ? undefined : tokenizer;
 
 /** The settings under the names that the summary and CSV files use, such as `batch_size`. */
 export function snakeCased(values: object): Record<string, string | number | boolean> {

@@ -3,9 +3,6 @@
  * sampling and saving touch none of those: a run that is killed and resumed ends as one that never stopped.
  */
 import { setImmediate } from 'node:timers/promises';
-import { decode } from '../../data/tokenizers/tokenizer.ts';
-import type { Model } from '../../engines/interface/model.ts';
-import { generateAll } from '../../infer/sample.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { openMetrics, type MetricsRow } from '../../metrics/log.ts';
 import { totalTokens } from '../../metrics/series.ts';
@@ -14,16 +11,14 @@ import { failure } from '../../system/errors.ts';
 import { pointedCheckpoint, type TrainingState } from '../run/checkpoints.ts';
 import { shellQuote } from '../settings/command-line.ts';
 import { learningRateAt } from '../settings/schedule.ts';
-import { trainingBatch, validationLoss } from './batches.ts';
+import { trainingBatches, validate } from './batches.ts';
 import type { OpenedModel } from './open-model.ts';
 import type { PreparedRun } from './prepare.ts';
 import type { Reporter } from './reporter.ts';
+import { sampler } from './samples.ts';
 import { saveInProcess, saveInThread } from './saver.ts';
 import { StepQueue } from './step-queue.ts';
 
-const SAMPLE_TOKENS = 300;
-/** Samples are skipped where they would take more than this share of the time. */
-const SAMPLING_SHARE = 0.05;
 /** Looking for a stop request takes two file lookups, which on a network disk outlast a GPU's step. */
 const STOP_POLL_MS = 50;
 
@@ -39,27 +34,6 @@ function diverged(folder: string, { task, setup }: PreparedRun, { step, best }: 
     `Training diverged at step ${step}: the loss or its gradient became NaN or infinite.`,
     `Use a lower {setting:lr} than ${lr}, or a longer {setting:warmup}.${restart}`,
   );
-}
-
-/** Writes a little text with the model as it is, always from the same start and with the same seed. */
-function sampler(
-  model: Model,
-  { corpus, task }: PreparedRun,
-): (force: boolean) => Promise<string | undefined> {
-  const { tokenizer } = corpus;
-  const prompt = tokenizer.unknownIn('\n').length
-    ? [...corpus.train.read(0, 1)]
-    : [...tokenizer.encode('\n')];
-  const options = { maxTokens: SAMPLE_TOKENS, temperature: 0.8, topK: 40, seed: task.settings.seed };
-  const limits = { context: task.settings.blockSize, vocabSize: tokenizer.vocabSize };
-  let allowedAt = 0;
-  return async (force) => {
-    const began = performance.now();
-    if (!force && began < allowedAt) return undefined;
-    const text = decode(tokenizer, await generateAll(model, limits, prompt, options));
-    allowedAt = began + (performance.now() - began) / SAMPLING_SHARE;
-    return text;
-  };
 }
 
 /** Steps until the run's end or a stop, and keeps `state` up to date. All that it has saved is on the disk when it ends. */
@@ -81,6 +55,7 @@ export async function runSteps(
   const rounded = (value: number) => Number(value.toPrecision(7));
   const isFirst = (step: number) => step === schedule.startStep + 1;
   const evaluatesAt = (step: number) => step === span.last || isFirst(step) || step % evalInterval === 0;
+  const batchAt = trainingBatches(corpus, task.mix, workload, seed);
   const queue = new StepQueue(runsAhead);
 
   async function requireFinite(value: number): Promise<void> {
@@ -92,17 +67,20 @@ export async function runSteps(
 
   function startStep(step: number) {
     const update = { learningRate: learningRateAt(schedule, step), beta2, weightDecay };
-    return model.step(trainingBatch(corpus.train, workload, seed, step), { seed, step }, update);
+    return model.step(batchAt(step), { seed, step }, update);
   }
 
   async function evaluate(row: MetricsRow): Promise<void> {
     const { step } = row;
     if (isFirst(step)) reporter.begun(row);
-    row.val_loss = (await validationLoss(model, corpus.val, workload, evalIters)) ?? undefined;
-    if (row.val_loss !== undefined) {
-      await requireFinite(row.val_loss);
-      state.last = { step, loss: row.val_loss };
-      if (row.val_loss < (state.best?.loss ?? Infinity)) state.best = state.last;
+    const validation = await validate(model, corpus, workload, evalIters);
+    if (validation) {
+      const { loss, bySource } = validation;
+      row.val_loss = loss;
+      if (corpus.facts.val.sources.length > 1) row.val_by_source = bySource;
+      await requireFinite(loss);
+      state.last = { step, loss };
+      if (loss < (state.best?.loss ?? Infinity)) state.best = state.last;
     }
     // What a model writes after one step is noise, and would use up the time for the next samples.
     if (step === span.last || step > 1) row.sample = await sample(step === span.last);

@@ -1,4 +1,5 @@
 /** What a worker does before its first step: it gets the corpus, and the weights to start or resume from. */
+import os from 'node:os';
 import path from 'node:path';
 import { ensureCorpus, openCorpus, type Corpus } from '../../data/corpus.ts';
 import { describeSkipped } from '../../data/sources.ts';
@@ -12,7 +13,7 @@ import { requireUnchanged } from '../../models/checksums.ts';
 import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
 import { OPTIMIZERS } from '../../optim/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
-import { cpuModel } from '../../system/processes.ts';
+import { cpuModel, usableMemory } from '../../system/processes.ts';
 import { formatList, plural } from '../../system/units.ts';
 import {
   checkpointFolder,
@@ -28,9 +29,11 @@ import {
   type RunSources,
   type TrainTask,
 } from '../run/files.ts';
-import { deriveSetup, tokenizerChoice, type RunSetup } from '../run/setup.ts';
+import { deriveSetup, type RunSetup } from '../run/setup.ts';
+import { tokenizerChoice, usesEndToken } from '../run/tokenizer-choice.ts';
 import { tokenCountOf } from '../run/tokens.ts';
 import { toSteps } from '../settings/schedule.ts';
+import { textPaths } from '../settings/schema.ts';
 
 export interface PreparedRun {
   task: TrainTask;
@@ -41,6 +44,7 @@ export interface PreparedRun {
   /** The steps that this job trains: the whole schedule, unless the job is a part of a sweep. */
   span: { first: number; last: number };
   tokens: TokenCount;
+  eos: boolean;
   notes: string[];
 }
 
@@ -68,6 +72,12 @@ export function branchCheckpoint(folder: string, { task, span }: PreparedRun): s
   );
 }
 
+/** With a large vocabulary, a thread's tokenizer and its cache of words take about this much. */
+const BYTES_PER_THREAD = 500e6;
+
+const tokenizingThreads = () =>
+  Math.max(1, Math.min(os.availableParallelism(), Math.floor(usableMemory() / BYTES_PER_THREAD)));
+
 export async function prepareRun(
   folder: string,
   task: TrainTask,
@@ -84,7 +94,11 @@ export async function prepareRun(
   const damage = new Set<string>();
   const onDamage = (note: string) => void damage.add(note);
   const tokenize = () =>
-    ensureCorpus(sources, tokenizerChoice(task.settings, init), onTokenizing, onDamage).catch((error) => {
+    ensureCorpus(sources, tokenizerChoice(task.settings, init, sources.tokenizer), {
+      threads: tokenizingThreads(),
+      onProgress: onTokenizing,
+      onDamage,
+    }).catch((error) => {
       if (!(error instanceof AnnealError) || !error.refused) throw error;
       throw new AnnealError({ ...error, message: [...damage, error.message].join(' ') });
     });
@@ -95,13 +109,18 @@ export async function prepareRun(
       'corpus-changed',
       [
         ...damage,
-        `The text in ${formatList(task.data, 3)} has changed since this run began, or this version of Anneal reads it differently, so the run cannot be resumed exactly.`,
+        `The text in ${formatList(textPaths(task), 3)} has changed since this run began, or this version of Anneal reads it differently, so the run cannot be resumed exactly.`,
       ].join(' '),
       "Restore the text, or train on the new text from this run's checkpoint with {setting:initFrom}.",
     );
   }
-  const counts = { vocabSize: facts.vocabSize, tokensTrain: facts.train.tokens, tokensVal: facts.val.tokens };
-  const setup = deriveSetup(task.settings, init, task.startStep, counts);
+  const counts = {
+    vocabSize: facts.vocabSize,
+    tokensTrain: facts.train.tokens,
+    tokensVal: facts.val.tokens,
+    sources: { train: facts.train.sources, val: facts.val.sources },
+  };
+  const setup = deriveSetup(task.settings, init, task.startStep, counts, { ...sources, mix: task.mix });
   if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
 
   const moved = ['', cpuModel()].includes(task.cpu)
@@ -119,7 +138,8 @@ export async function prepareRun(
     setup,
     span: spanOf(task, setup, counts.tokensTrain),
     tokens: tokenCountOf(folder, task),
-    notes: [...task.notes, ...moved, ...damage, ...left, ...facts.notes, ...setup.notes],
+    eos: usesEndToken(task.settings, init),
+    notes: [...task.notes, ...moved, ...damage, ...sources.notes, ...left, ...facts.notes, ...setup.notes],
   };
 }
 

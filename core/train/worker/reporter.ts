@@ -5,20 +5,31 @@ import type { Attempt } from '../../jobs/attempt.ts';
 import type { MetricsRow } from '../../metrics/log.ts';
 import { parameterCount } from '../../models/registry.ts';
 import { sha256 } from '../../system/files.ts';
-import { formatCompact, formatDuration, formatInteger, formatLoss, plural } from '../../system/units.ts';
+import {
+  formatCompact,
+  formatDuration,
+  formatInteger,
+  formatList,
+  formatLoss,
+  plural,
+} from '../../system/units.ts';
 import type { TrainingState } from '../run/checkpoints.ts';
 import type { RunProgress, MethodRecord } from '../run/files.ts';
+import { describeUse, sourceUses } from '../run/mixture.ts';
 import type { PreparedRun } from './prepare.ts';
 import { modelFlopsUtilization } from './speed.ts';
 
 /** The loss and speed shown are over this many recent steps. */
 const RECENT_STEPS = 20;
+const TOKENIZING_LOG_SECONDS = 15;
 
 export class Reporter {
   private readonly attempt: Attempt;
   private readonly recent: MetricsRow[] = [];
   private progress: RunProgress;
   private first: MetricsRow | undefined;
+  private tokenizingSince: { at: number; fraction: number } | undefined;
+  private tokenizingLines = 0;
   private tokensPerStep = 0;
   private methodRecord: MethodRecord | undefined;
 
@@ -42,19 +53,37 @@ export class Reporter {
   }
 
   tokenizing(fraction: number): void {
-    this.update({ fraction }, false);
+    // The first report has the work of earlier attempts in it.
+    const began = (this.tokenizingSince ??= { at: performance.now(), fraction });
+    const seconds = (performance.now() - began.at) / 1000;
+    const secondsLeft =
+      seconds > 2 && fraction > began.fraction
+        ? (seconds * (1 - fraction)) / (fraction - began.fraction)
+        : null;
+    this.update({ fraction, secondsLeft }, false);
+    if (seconds < TOKENIZING_LOG_SECONDS * (this.tokenizingLines + 1)) return;
+    this.tokenizingLines++;
+    this.attempt.log(`tokenizing: ${Math.floor(100 * fraction)} %, ${formatDuration(secondsLeft)} left`);
   }
 
   starting({ task, sources, corpus, setup, span, notes }: PreparedRun, state: TrainingState): void {
     const { config, workload } = setup;
     const { train, val } = corpus.facts;
     const parameters = parameterCount(config);
-    const heldOut = sources.val.length > 0 ? plural(sources.val.length, 'file') : 'the last tenth';
+    const heldOut = [
+      ...(sources.val.length > 0 ? [plural(sources.val.length, 'file')] : []),
+      ...(sources.val.length === 0 || sources.train.some((file) => file.endValidates)
+        ? ['the last tenth']
+        : []),
+    ].join(', and ');
+    const tokensSeen = (span.last - task.startStep) * workload.sequences * workload.length;
+    const uses = train.sources.length > 1 ? sourceUses(train.sources, task.mix, tokensSeen) : [];
     const schedule = task.settings.newSchedule ? ', on a new schedule' : '';
     this.tokensPerStep = workload.sequences * workload.length;
     const lines = [
       ...notes.map((note) => `note: ${note}`),
       `text: ${formatInteger(train.tokens)} tokens to train on (${plural(sources.train.length, 'file')}), ${formatInteger(val.tokens)} to validate (${heldOut})`,
+      ...uses.map((use) => `source: ${describeUse(use)}`),
       `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${task.engine.gpu?.name ?? 'CPU'})`,
       ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}${schedule}`] : []),
       ...(task.part ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`] : []),
@@ -64,7 +93,15 @@ export class Reporter {
     const tokenizerHash = sha256([jsonText(corpus.tokenizer.toJson())]);
     const fraction = (state.step - span.first) / (span.last - span.first);
     this.update(
-      { ...progressOf(state), phase: 'starting', fraction, totalSteps: span.last, parameters, tokenizerHash },
+      {
+        ...progressOf(state),
+        phase: 'starting',
+        fraction,
+        secondsLeft: null,
+        totalSteps: span.last,
+        parameters,
+        tokenizerHash,
+      },
       true,
     );
   }
@@ -109,9 +146,13 @@ export class Reporter {
     this.update({ ...progressOf(state), ...speed, phase: 'training', fraction, loss }, evaluated);
     if (!evaluated) return;
     const best = state.best?.step === row.step ? ' (best)' : '';
+    const losses = Object.entries(row.val_by_source ?? {}).map(
+      ([name, each]) => `${name} ${formatLoss(each)}`,
+    );
+    const bySource = losses.length > 0 ? ` | ${formatList(losses, 4)}` : '';
     const step = String(row.step).padStart(String(totalSteps).length);
     this.attempt.log(
-      `step ${step}/${totalSteps} | loss ${formatLoss(loss)} | val ${formatLoss(row.val_loss)}${best} | ${formatDuration(row.elapsed)}`,
+      `step ${step}/${totalSteps} | loss ${formatLoss(loss)} | val ${formatLoss(row.val_loss)}${best}${bySource} | ${formatDuration(row.elapsed)}`,
     );
   }
 

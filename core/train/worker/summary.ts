@@ -8,6 +8,7 @@ import { median } from '../../system/statistics.ts';
 import { inTerminalWords } from '../../system/wording.ts';
 import { checkpointFolder, type TrainingState } from '../run/checkpoints.ts';
 import { runFiles, type MethodRecord } from '../run/files.ts';
+import { tokensDrawn } from '../run/mixture.ts';
 import { snakeCased } from '../settings/settings.ts';
 import type { PreparedRun } from './prepare.ts';
 import { modelFlopsUtilization } from './speed.ts';
@@ -15,7 +16,7 @@ import { modelFlopsUtilization } from './speed.ts';
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
 
 function summarize(
-  { task, sources, corpus, setup, span, notes: prepared }: PreparedRun,
+  { task, sources, corpus, setup, span, eos, notes: prepared }: PreparedRun,
   state: TrainingState,
   rows: MetricsRow[],
   methodRecord: MethodRecord,
@@ -50,6 +51,11 @@ function summarize(
     compression_ratio: rounded(ratio, 4),
     tokens_train: train.tokens,
     tokens_val: val.tokens,
+    tokens_by_source: tokensDrawn(train.sources, task.mix, workload, {
+      first: task.startStep,
+      last: span.last,
+    }),
+    tokens_train_by_source: Object.fromEntries(train.sources.map(({ name, tokens }) => [name, tokens])),
     files_train: sources.train.length,
     files_val: sources.val.length,
     files_skipped: sources.skipped,
@@ -58,6 +64,7 @@ function summarize(
     best_val: best?.loss ?? null,
     best_step: best?.step ?? null,
     last_val: last?.loss ?? null,
+    val_by_source: last ? (rows.at(-1)?.val_by_source ?? { [val.sources[0].name]: last.loss }) : {},
     nats_per_char_best: best && rounded(best.loss / ratio, 4),
     bits_per_byte: best && (best.loss * val.tokens) / val.bytes / Math.LN2,
     params: parameterCount(config),
@@ -70,6 +77,9 @@ function summarize(
     args: {
       ...snakeCased({ ...settings, nKvHead }),
       ...(settings.precision === 'auto' && { precision }),
+      eos: eos ? 'on' : 'off',
+      val_data: task.valData ?? null,
+      mix: task.mix ?? null,
       init_from: task.initFrom ?? null,
     },
     step_ms: stepMs && rounded(stepMs, 2),

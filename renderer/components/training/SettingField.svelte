@@ -8,6 +8,7 @@
     type Settings,
   } from '../../../core/train/settings/settings.ts';
   import Field from '../Field.svelte';
+  import TokenizerField from './TokenizerField.svelte';
   import type { TrainingForm } from './form.svelte.ts';
 
   interface Props {
@@ -43,6 +44,8 @@
     </label>
     <p {id} class="small muted">{help ?? FIELDS[name].help}</p>
   </div>
+{:else if form.applies(name) && name === 'tokenizer'}
+  <TokenizerField {form} />
 {:else if form.applies(name)}
   <Field
     {label}

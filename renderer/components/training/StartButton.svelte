@@ -18,7 +18,7 @@
     starting: Task<void, StartProgress>;
     /** Absent while the form cannot start. */
     forecast: EnginePreview | undefined;
-    request: Pick<RunRequest, 'data' | 'where'> | undefined;
+    request: Pick<RunRequest, 'data' | 'valData' | 'where'> | undefined;
     /** `consent` is what the user has agreed to by the click, and goes into the call's input. */
     start: (
       consent: Pick<RunRequest, 'where'> & { downloadMicromamba: boolean; attended: true },
@@ -29,7 +29,9 @@
   let agreed = $state(true);
 
   const copy = $derived(
-    request?.where && request.data.length > 0 ? { data: request.data, where: request.where } : undefined,
+    request?.where && request.data.length > 0
+      ? { data: [...request.data, ...(request.valData ?? [])], where: request.where }
+      : undefined,
   );
   const copying = live(
     () => copy,

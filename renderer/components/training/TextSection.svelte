@@ -1,12 +1,13 @@
 <!-- The files to train on, and how they are read. -->
 <script lang="ts">
-  import X from '@lucide/svelte/icons/x';
   import { formatBytes, plural } from '../../../core/system/units.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
   import Field from '../Field.svelte';
+  import PickButton from '../files/PickButton.svelte';
   import TextChooser from '../files/TextChooser.svelte';
+  import SourceList from './SourceList.svelte';
   import type { TrainingForm } from './form.svelte.ts';
 
   let { form, excerpt }: { form: TrainingForm; excerpt: string | undefined } = $props();
@@ -18,6 +19,11 @@
   );
   const overview = $derived(form.data.length > 0 ? survey.result : undefined);
   const fields = $derived(overview?.fields ?? []);
+
+  function validateOn(path: string) {
+    form.removeText(path);
+    form.addValidation([path]);
+  }
 </script>
 
 <section class="panel stack">
@@ -29,25 +35,11 @@
   </div>
   {#if form.data.length === 0}
     <p class="muted">
-      Drop files or folders anywhere: .txt, .md, or a field of .jsonl, .json or .csv, in any script.
+      Drop files or folders anywhere: text, a field or the chats of .jsonl, .csv or .parquet, or a train.bin.
+      They may be packed as .gz or .zst.
     </p>
   {:else}
-    <ul>
-      {#each form.data as path (path)}
-        <li class="row">
-          <strong class="truncate">{baseName(path)}</strong>
-          <span class="grow muted small truncate" title={path}>{path}</span>
-          <button
-            type="button"
-            class="quiet"
-            aria-label="Remove {baseName(path)}"
-            onclick={() => form.removeText(path)}
-          >
-            <X size={14} />
-          </button>
-        </li>
-      {/each}
-    </ul>
+    <SourceList {form} paths={form.data} onremove={(path) => form.removeText(path)} onvalidate={validateOn} />
   {/if}
   {#if fields.length > 0 || form.field}
     <Field
@@ -72,6 +64,23 @@
   {/if}
   {#if excerpt}<div class="sunken"><pre dir="auto" data-testid="excerpt">{excerpt}</pre></div>{/if}
   <TextChooser examples={form.data.length === 0} onpick={(paths) => form.addText(paths)} />
+  {#if form.data.length + form.valData.length > 0}
+    <div class="row validation">
+      <div class="grow">
+        <h3>Validation text</h3>
+        <p class="muted small">
+          {form.valData.length > 0
+            ? 'Each path gets a loss of its own, and nothing else is held out.'
+            : 'A data set’s own split, or else a tenth of the text.'}
+        </p>
+      </div>
+      <PickButton kind="files" label="Validate on files" onpick={(paths) => form.addValidation(paths)} />
+      <PickButton kind="folder" label="Validate on a folder" onpick={(paths) => form.addValidation(paths)} />
+    </div>
+    {#if form.valData.length > 0}
+      <SourceList paths={form.valData} onremove={(path) => form.removeValidation(path)} />
+    {/if}
+  {/if}
 </section>
 
 <style>
@@ -81,9 +90,13 @@
     overflow: auto;
     list-style: none;
   }
-  strong {
-    max-width: 60%;
-    font-weight: 560;
+  .validation {
+    flex-wrap: wrap;
+    padding-top: var(--space-3);
+    border-top: 1px solid var(--line);
+  }
+  .validation .grow {
+    flex-basis: 200px;
   }
   pre {
     max-height: 3lh;

@@ -12,6 +12,7 @@ import {
   type SettingName,
   type Settings,
 } from '../../../core/train/settings/settings.ts';
+import { parseShare } from '../../../core/train/settings/shares.ts';
 import { call } from '../../lib/api.ts';
 import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
@@ -37,6 +38,11 @@ export class TrainingForm {
   readonly starting = new Task<void, StartProgress>();
   readonly where = new WhereForm();
   data = $state<string[]>([]);
+  valData = $state<string[]>([]);
+  /** For text that lies on a server: its paths there, one a line. */
+  valDataThere = $state('');
+  /** As typed, by path. While all are blank, the paths are mixed by size. */
+  shares = $state<Record<string, string>>({});
   field = $state('');
   encoding = $state('');
   name = $state('');
@@ -63,8 +69,21 @@ export class TrainingForm {
     encoding: this.encoding.trim() || undefined,
   });
 
+  private readonly sources = $derived.by(() => {
+    const { readsThere, remoteData } = this.where;
+    const valData = readsThere
+      ? this.valDataThere.split('\n').flatMap((line) => line.trim() || [])
+      : [...this.valData];
+    const shares = (readsThere ? remoteData : this.data).map((path) => this.shares[path]?.trim() ?? '');
+    return {
+      valData: valData.length > 0 ? valData : undefined,
+      mix: shares.length > 1 && shares.some(Boolean) ? shares.map(parseShare) : undefined,
+    };
+  });
+
   readonly request: RunRequest = $derived({
     ...this.text,
+    ...this.sources,
     settings: this.settings,
     name: this.name.trim() || undefined,
     out: this.out.trim() || undefined,
@@ -120,12 +139,22 @@ export class TrainingForm {
     this.data = this.data.filter((each) => each !== path);
   }
 
+  addValidation(paths: string[]): void {
+    this.valData = [...this.valData, ...paths].filter((path, index, all) => all.indexOf(path) === index);
+  }
+
+  removeValidation(path: string): void {
+    this.valData = this.valData.filter((each) => each !== path);
+  }
+
   chooseField(field: string): void {
     this.field = field;
   }
 
   fill({
     data,
+    valData = [],
+    mix = [],
     field = '',
     encoding = '',
     name = '',
@@ -137,8 +166,12 @@ export class TrainingForm {
     // Without a word on it, the place stays the one that the user last chose.
     if (where) this.where.fill(where);
     else this.where.textThere = false;
+    const there = where?.remoteData?.length ? where.remoteData : null;
     Object.assign(this, {
-      data: where?.remoteData?.length ? [] : [...data],
+      data: there ? [] : [...data],
+      valData: there ? [] : [...valData],
+      valDataThere: there ? valData.join('\n') : '',
+      shares: Object.fromEntries((there ?? data).map((path, at) => [path, String(mix[at] ?? '')])),
       field,
       encoding,
       name: name.slice(0, 200),
@@ -151,8 +184,8 @@ export class TrainingForm {
 
   /** After a start, the next form keeps the settings, and nothing that belonged to that one start. */
   forgetInputs(): void {
-    this.data = [];
-    this.field = this.encoding = this.name = this.out = '';
+    [this.data, this.valData, this.shares] = [[], [], {}];
+    this.valDataThere = this.field = this.encoding = this.name = this.out = '';
     this.startFrom('');
   }
 }

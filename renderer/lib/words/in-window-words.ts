@@ -7,6 +7,8 @@ const LABELS: Record<string, string | string[]> = {
   ...Object.fromEntries(SETTING_NAMES.map((name) => [name, FIELDS[name].label])),
   // Runs
   data: 'Text',
+  valData: ['Validation text', 'Validation text on the server'],
+  mix: 'Share',
   field: 'Field',
   encoding: 'Encoding',
   name: 'Name',

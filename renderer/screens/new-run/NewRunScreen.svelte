@@ -7,6 +7,7 @@
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
   import WhereSection from '../../components/remote/WhereSection.svelte';
+  import RemoteSources from '../../components/training/RemoteSources.svelte';
   import StartButton from '../../components/training/StartButton.svelte';
   import TextSection from '../../components/training/TextSection.svelte';
   import { call } from '../../lib/api.ts';
@@ -35,7 +36,9 @@
   const problem = $derived(problems.at(0) ?? (complete ? planning.problem : undefined));
   const waits = $derived(
     !draft.where.isRemote &&
-      [...workspace.runs.values()].some(({ state, remote }) => state === 'running' && !remote),
+      [...workspace.runs.values()].some(
+        ({ state, remote, immediate }) => state === 'running' && !remote && !immediate,
+      ),
   );
 
   const start: ComponentProps<typeof StartButton>['start'] = async (consent, context) => {
@@ -52,7 +55,7 @@
     {#if draft.request.data.length > 0 && !draft.initFrom}
       <button
         title="Train on this text for several budgets, and fit their law"
-        onclick={() => sweepDraft.openOn(draft.request.data)}
+        onclick={() => sweepDraft.openOn(draft.request.data, draft.request)}
       >
         Sweep budgets instead
       </button>
@@ -61,7 +64,9 @@
   <div class="columns">
     <div class="stack">
       {#if !draft.where.readsThere}<TextSection form={draft} excerpt={plan?.corpus.excerpt} />{/if}
-      <WhereSection form={draft.where} kind="run" hasText />
+      <WhereSection form={draft.where} kind="run" hasText>
+        {#if draft.where.readsThere}<RemoteSources form={draft} />{/if}
+      </WhereSection>
       <SettingsSection {problems} planned={plan?.settings} />
     </div>
     <section class="panel stack plan" aria-label="Plan">

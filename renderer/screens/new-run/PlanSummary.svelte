@@ -10,6 +10,7 @@
   import Notice from '../../components/Notice.svelte';
   import Chart from '../../components/chart/Chart.svelte';
   import { METRICS } from '../../lib/words/metric-labels.ts';
+  import SourceUses from './SourceUses.svelte';
 
   let { plan, remote }: { plan: RunPlan & { forecast: EnginePreview }; remote: boolean } = $props();
 
@@ -60,7 +61,7 @@
     {
       label: 'Training tokens',
       value: about + formatCompact(plan.corpus.tokensTrain),
-      detail: `${formatCompact(plan.corpus.tokensVal)} held out`,
+      detail: `${formatCompact(plan.corpus.tokensVal)} to validate`,
     },
     {
       label: 'Epochs',
@@ -69,6 +70,7 @@
     },
   ]}
 />
+{#if plan.uses.length > 1}<SourceUses uses={plan.uses} {about} />{/if}
 <Chart
   compact
   {...METRICS.learningRate}

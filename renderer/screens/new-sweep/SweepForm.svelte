@@ -4,6 +4,7 @@
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
   import WhereSection from '../../components/remote/WhereSection.svelte';
+  import RemoteSources from '../../components/training/RemoteSources.svelte';
   import StartButton from '../../components/training/StartButton.svelte';
   import TextSection from '../../components/training/TextSection.svelte';
   import { call } from '../../lib/api.ts';
@@ -59,6 +60,7 @@
           excerpt={dryRun?.plan.preview?.excerpt}
         />{/if}
       <WhereSection form={draft.where} kind="sweep" hasText={draft.own} sizes={draft.parsed.sizes.value}>
+        {#if draft.own && draft.where.readsThere}<RemoteSources form={draft} />{/if}
         {#if !draft.own}<label class="row">
             <input type="checkbox" bind:checked={draft.uploadsCode} />The command’s folder is on this machine:
             upload it

@@ -45,7 +45,7 @@ export class SweepDraft extends TrainingForm {
 
   /** The paths of an uploaded file that lead nowhere, and that the user has not replaced. */
   readonly lostPaths = $derived.by(() => {
-    const inUse = this.own ? [...this.text.data, this.initFrom] : [];
+    const inUse = this.own ? [...this.text.data, ...this.valData, this.texts.tokenizer, this.initFrom] : [];
     return (this.source?.relative ?? []).filter(
       ({ key, path, isFound }) =>
         !isFound && (key === 'trainer.dir' ? !this.own && !this.command.dir.trim() : inUse.includes(path)),
@@ -81,7 +81,14 @@ export class SweepDraft extends TrainingForm {
   readonly sweep = $derived(
     attempt((): SweepRequest => {
       const { request } = this.grid;
-      const noText = { data: [], field: undefined, encoding: undefined, initFrom: undefined };
+      const noText = {
+        data: [],
+        valData: undefined,
+        mix: undefined,
+        field: undefined,
+        encoding: undefined,
+        initFrom: undefined,
+      };
       if (this.lostPaths.length > 0)
         throw refusal('incomplete', 'The sweep file’s folder is not known.', 'Choose its folder.');
       if (this.own) return request;
@@ -167,9 +174,9 @@ export class SweepDraft extends TrainingForm {
     this.only = '';
   }
 
-  openOn(data: string[]): void {
+  openOn(data: string[], { valData, mix, field }: Partial<SweepRequest> = {}): void {
     const { budgets, sizes, rates, settings } = SWEEP_PRESETS[0];
-    this.fill({ data, budgets, sizes, rates, settings });
+    this.fill({ data, valData, mix, field, budgets, sizes, rates, settings });
     router.go(routes.newSweep);
   }
 }

@@ -46,6 +46,13 @@
     y: curve?.value ?? [],
     eachPoint: curve?.eachPoint,
   });
+  const bySource = $derived(
+    (curves?.valBySource ?? []).map(({ name, curve }, at) => ({
+      ...line(name, 2 + at, curve),
+      sparse: true,
+      look: 'dashed' as const,
+    })),
+  );
 </script>
 
 {#if problem}<Notice {problem} />{/if}
@@ -58,7 +65,11 @@
       xLabel="Step"
       yLabel={METRICS.loss.yLabel}
       height={270}
-      lines={[line('Training', 0, curves?.loss), { ...line('Validation', 1, curves?.valLoss), sparse: true }]}
+      lines={[
+        line('Training', 0, curves?.loss),
+        { ...line('Validation', 1, curves?.valLoss), sparse: true },
+        ...bySource,
+      ]}
     />
   </div>
   <Samples samples={curves?.samples ?? []} />

@@ -23,7 +23,8 @@
     if (state === 'queued' && !run.remote)
       return `Queued. ${run.needs.length > 0 ? 'It waits for its trunk.' : 'Runs on this machine go one at a time.'}`;
     if (state !== 'running' || progress?.phase === 'training') return null;
-    if (progress?.phase === 'tokenizing') return 'Tokenizing the text, once.';
+    if (progress?.phase === 'tokenizing')
+      return `Tokenizing the text, once.${progress.secondsLeft === null ? '' : ` ${formatDuration(progress.secondsLeft)} left.`}`;
     return progress?.waitingFor ? WAITING_TEXTS[progress.waitingFor] : 'Starting the engine.';
   });
   const elapsed = $derived(formatDuration(progress?.elapsedSeconds));
@@ -50,7 +51,11 @@
         detail: `${run.engine}, ${task.engine.gpu ? 'GPU' : 'CPU'}`,
       },
       state === 'running'
-        ? { label: 'Time left', value: formatDuration(progress?.secondsLeft), detail: `${elapsed} so far` }
+        ? {
+            label: 'Time left',
+            value: formatDuration(progress?.phase === 'tokenizing' ? null : progress?.secondsLeft),
+            detail: `${elapsed} so far`,
+          }
         : { label: 'Time', value: elapsed, detail: 'of training' },
       {
         label: 'Parameters',

@@ -9,6 +9,8 @@
   type Fact = [label: string, of: (run: RunRow) => string | number | boolean | null | undefined];
   const FACTS: Fact[] = [
     ['Text', ({ task }) => task?.data.join(', ')],
+    ['Shares', ({ task }) => task?.mix?.join(', ')],
+    ['Validation text', ({ task }) => task?.valData?.join(', ')],
     ['Field', ({ task }) => task?.field],
     ['Starts from', ({ task }) => task?.initFrom],
     // What a run got matters here, not what it asked for.

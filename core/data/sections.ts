@@ -1,0 +1,44 @@
+/** Lays a corpus out in sections: stretches of tokens that no window crosses. */
+import { groups } from 'd3-array';
+import { slicePieces, type Piece } from './pieces.ts';
+import type { Source } from './sources.ts';
+import { trainingCharacters, type Split } from './split.ts';
+
+export const PARTS = ['train', 'val'] as const;
+export type Part = (typeof PARTS)[number];
+
+/** Files that are read as one text: a source of a mixture or of the validation text, or else all that trains. */
+export interface Section {
+  part: Part;
+  files: Source[];
+  /** For a single file, whose first nine tenths train and whose last tenth validates. */
+  isCut: boolean;
+}
+
+/** Runs of version 0.1 did not name their sources. */
+export const nameOf = ({ group }: Source): string => group ?? 'text';
+
+export function sectionsOf({ train, val, isMixed }: Split<Source>): Section[] {
+  const bySource = (files: Source[]) => groups(files, nameOf).map(([, members]) => members);
+  const training = (isMixed ? bySource(train) : [train]).map((files): Section => ({
+    part: 'train',
+    files,
+    isCut: files[0].endValidates ?? val.length === 0,
+  }));
+  return [
+    ...training,
+    ...training.filter(({ isCut }) => isCut).map((section): Section => ({ ...section, part: 'val' })),
+    ...bySource(val).map((files): Section => ({ part: 'val', files, isCut: false })),
+  ];
+}
+
+/** The section's own among the pieces of its files, whose `length` matters only if it is cut. */
+export function ownPieces(
+  { part, isCut }: Section,
+  pieces: Iterable<Piece>,
+  length: number,
+): Iterable<Piece> {
+  if (!isCut) return pieces;
+  const cut = trainingCharacters(length);
+  return part === 'train' ? slicePieces(pieces, 0, cut) : slicePieces(pieces, cut, Infinity);
+}

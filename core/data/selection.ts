@@ -1,0 +1,202 @@
+/** Decides which of the files under a user's paths train, which validate, and which are left out. */
+import path from 'node:path';
+import { group } from 'd3-array';
+import { refusal } from '../system/errors.ts';
+import { statIfPresent } from '../system/files.ts';
+import { userPath } from '../system/paths.ts';
+import { formatList } from '../system/units.ts';
+import { namedSplits, type SplitName } from './named-splits.ts';
+import { collectSources, sourceNames, type Skipped, type Source, type TextOptions } from './sources.ts';
+import { splitFiles, type Split } from './split.ts';
+
+export interface TextRequest extends TextOptions {
+  data: string[];
+  valData?: string[];
+  /** The share of sequences from each path of `data`. */
+  mix?: number[];
+}
+
+/** The files of a request, before a seed has held any out. */
+export interface FoundText {
+  train: Source[];
+  /** Those that the user, or their names, set apart for validation. */
+  val: Source[];
+  /** Whether the user has, so that nothing is held out of `train`. */
+  isValidationGiven: boolean;
+  /** The names of the paths of `data`, if they are mixed by shares. */
+  mixed: string[] | null;
+  skipped: Skipped[];
+  notes: string[];
+}
+
+/** Names the validation text where it is held out of several paths together. */
+const HELD_OUT = 'held-out';
+
+const listed = (files: Source[]) =>
+  formatList(
+    files.map((file) => path.basename(file.path)),
+    3,
+  );
+const isFolder = (target: string) => statIfPresent(target)?.isDirectory();
+
+interface Sorted {
+  /** What the names were found in, for a note. */
+  place: string;
+  files: Source[];
+  splits: Record<SplitName | 'none', Source[]> | null;
+}
+
+function bySplit(place: string, files: Source[], nameOf: (file: string) => string): Sorted {
+  const splits = namedSplits(files.map((file) => nameOf(file.path)));
+  const of = (split?: SplitName) => files.filter((_, at) => splits?.[at] === split);
+  return {
+    place,
+    files,
+    splits: splits && { train: of('train'), validation: of('validation'), test: of('test'), none: of() },
+  };
+}
+
+/** Each path with its files, in the user's order. */
+function sortPaths(paths: string[], options: TextOptions) {
+  const { sources, skipped, notes } = collectSources(paths, options);
+  const files = group(sources, (source) => source.group);
+  const names = sourceNames(paths);
+  const sorted = paths.map(userPath).map((root, at) => ({
+    root,
+    ...bySplit(names[at], files.get(names[at]) ?? [], (file) => path.relative(root, file)),
+  }));
+  return { sources, sorted, skipped, notes };
+}
+
+/** For validation and evaluation: the files of each path, and of a folder with splits only the one that is meant for that. */
+export function findHeldOutText(paths: string[], options: TextOptions) {
+  const { sources, sorted, skipped, notes } = sortPaths(paths, options);
+  const taken = sorted.flatMap(({ place, files, splits }) => {
+    if (!splits) return files;
+    const name = splits.validation.length > 0 ? 'validation' : 'test';
+    notes.push(
+      `${place} has splits, so the loss is measured on its ${name} split alone: ${listed(splits[name])}.`,
+    );
+    return splits[name];
+  });
+  const isTaken = new Set(taken);
+  return { sorted, sources: sources.filter((source) => isTaken.has(source)), skipped, notes };
+}
+
+function requireText(sorted: { root: string; files: Source[] }[], setting: string): void {
+  const empty = sorted.find(({ files }) => files.length === 0);
+  if (!empty) return;
+  throw refusal(
+    'empty-corpus',
+    `${empty.root} has no text to read, or none that an earlier path of {setting:${setting}} lacks.`,
+    'Each of these paths is a source, and needs text of its own.',
+  );
+}
+
+export function checkMix({ data, mix }: Pick<TextRequest, 'data' | 'mix'>): void {
+  if (!mix) return;
+  if (mix.length !== data.length) {
+    throw refusal(
+      'bad-mix',
+      `{setting:mix} has ${mix.length} ${mix.length === 1 ? 'share' : 'shares'}, and {setting:data} has ${data.length} ${data.length === 1 ? 'path' : 'paths'}.`,
+      'Give one share for each path, in their order, such as 0.7,0.3 for two.',
+    );
+  }
+  if (mix.some((share) => !(share >= 0 && share < Infinity)) || !mix.some((share) => share > 0)) {
+    const hint = 'Each is a number of at least 0, and one must be above 0.';
+    throw refusal('bad-mix', `The shares of {setting:mix} cannot be ${mix.join(', ')}.`, hint);
+  }
+}
+
+export function findText(request: TextRequest): FoundText {
+  const { data, valData = [], mix } = request;
+  checkMix(request);
+  const { sources, sorted, skipped, notes } = sortPaths(data, request);
+  if (mix) requireText(sorted, 'data');
+  const isValidationGiven = valData.length > 0;
+  const [val, left]: [Source[], Set<Source>] = [[], new Set()];
+  const leaveOut = (files: Source[], reason: string) => {
+    for (const file of files) if (left.add(file)) skipped.push({ path: file.path, reason });
+  };
+
+  // A shell's `data/*`, and files that are dropped together, are a folder's files under their own names.
+  const loose = sorted.flatMap(({ root, files }) => (mix || isFolder(root) ? [] : files));
+  const together = bySplit('{setting:data}', loose, (file) => path.basename(file));
+  const isNamedTogether = together.splits?.none.length === 0 && !isValidationGiven;
+  for (const { place, splits } of isNamedTogether ? [...sorted, together] : sorted) {
+    if (!splits) continue;
+    const validates = splits.validation.length > 0 && !isValidationGiven;
+    const unused = [...(validates ? [] : splits.validation), ...splits.test, ...splits.none];
+    for (const file of validates ? splits.validation : []) if (left.add(file)) val.push(file);
+    leaveOut(validates ? [] : splits.validation, 'the validation split');
+    leaveOut(splits.test, 'the test split');
+    leaveOut(splits.none, 'in no split');
+    const uses = [
+      `trains on ${listed(splits.train)}`,
+      ...(validates ? [`validates on ${listed(splits.validation)}`] : []),
+      ...(unused.length > 0 ? [`leaves out ${listed(unused)}`] : []),
+    ];
+    notes.push(`The files of ${place} are named as splits, so the run ${uses.join('; it ')}.`);
+  }
+
+  const given = isValidationGiven ? findHeldOutText(valData, request) : null;
+  if (given) {
+    requireText(given.sorted, 'valData');
+    const isValidation = new Set(given.sources.map((file) => file.path));
+    for (const { place, files } of sorted) {
+      const kept = files.filter((file) => !left.has(file));
+      const both = kept.filter((file) => isValidation.has(file.path));
+      if (both.length === 0) continue;
+      const isAll = both.length === kept.length;
+      if (!isAll) leaveOut(both, 'validation text');
+      notes.push(
+        isAll
+          ? `${place} is both trained and validated on, so its validation loss does not show overfitting.`
+          : `The validation text in ${place} is not trained on: ${listed(both)}.`,
+      );
+    }
+  }
+  const inOrder = (paths: { files: Source[] }[], files: Source[]) => {
+    const isTaken = new Set(files);
+    return paths.flatMap((each) => each.files.filter((file) => isTaken.has(file)));
+  };
+  return {
+    train: sources.filter((file) => !left.has(file)),
+    val: given ? inOrder(given.sorted, given.sources) : val,
+    isValidationGiven,
+    mixed: mix ? sourceNames(data) : null,
+    skipped: [...skipped, ...(given?.skipped ?? [])],
+    notes: [...new Set([...notes, ...(given?.notes ?? [])])],
+  };
+}
+
+export interface SelectedText extends Split<Source> {
+  isValidationGiven: boolean;
+  /** Whether the seed decides which files validate. */
+  isSplitBySeed: boolean;
+  skipped: Skipped[];
+  notes: string[];
+}
+
+/** Holds out a tenth of any text that has no validation text: of each source of a mixture, or else of all together. */
+export function selectText(found: FoundText, seed: number): SelectedText {
+  const { mixed, skipped, notes } = found;
+  const sources = mixed?.map((name) => found.train.filter((file) => file.group === name)) ?? [found.train];
+  const splits = sources.map((files): Split<Source> => {
+    const isValidated = found.val.some((file) => !mixed || file.group === files[0].group);
+    if (found.isValidationGiven || isValidated) return { train: files, val: [] };
+    if (files.length === 1) return { train: [{ ...files[0], endValidates: true }], val: [] };
+    const { train, val } = splitFiles(files, seed);
+    const isOfOne = val.every((file) => file.group === val[0].group);
+    return { train, val: isOfOne ? val : val.map((file) => ({ ...file, group: HELD_OUT })) };
+  });
+  return {
+    train: splits.flatMap(({ train }) => train),
+    val: [...found.val, ...splits.flatMap(({ val }) => val)],
+    isMixed: mixed !== null,
+    isValidationGiven: found.isValidationGiven,
+    isSplitBySeed: splits.some(({ val }) => val.length > 0),
+    skipped,
+    notes,
+  };
+}

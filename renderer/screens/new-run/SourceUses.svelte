@@ -1,0 +1,40 @@
+<!-- How much a run takes from each source of its text. -->
+<script lang="ts">
+  import { formatCompact, formatShare } from '../../../core/system/units.ts';
+  import { formatEpochs, type SourceUse } from '../../../core/train/run/mixture.ts';
+
+  /** `about` goes before a figure that is an estimate. */
+  let { uses, about }: { uses: SourceUse[]; about: string } = $props();
+  const MAX_ROWS = 12;
+</script>
+
+<table aria-label="Sources" class="small">
+  <thead>
+    <tr><th>Source</th><th>Tokens</th><th>Share</th><th>Seen</th><th>Epochs</th></tr>
+  </thead>
+  <tbody>
+    {#each uses.slice(0, MAX_ROWS) as { name, tokens, share, tokensSeen, epochs } (name)}
+      <tr>
+        <td class="truncate" title={name}>{name}</td>
+        <td>{about}{formatCompact(tokens)}</td>
+        <td>{formatShare(share)}</td>
+        <td>{formatCompact(tokensSeen)}</td>
+        <td>{about}{formatEpochs(epochs)}</td>
+      </tr>
+    {/each}
+    {#if uses.length > MAX_ROWS}<tr>
+        <td colspan="5" class="muted">and {uses.length - MAX_ROWS} more</td>
+      </tr>{/if}
+  </tbody>
+</table>
+
+<style>
+  td:first-child {
+    width: 100%;
+    max-width: 0;
+  }
+  :is(th, td):not(:first-child) {
+    text-align: right;
+    white-space: nowrap;
+  }
+</style>
