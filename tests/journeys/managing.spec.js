@@ -132,6 +132,7 @@ test('a dropped GPT-2 folder opens in the playground, where a long text can be s
   await app.drop(fixture('gpt2'));
   await expect(app.page.getByText('bpe tokens, context 16')).toBeVisible();
   await app.fill({ 'Max tokens': 1_000_000 });
+  await app.page.getByLabel('Go on past the end-of-text token').check();
   await app.button('Generate').click();
   await expect(app.page.getByTestId('output')).not.toBeEmpty();
   await app.button('Stop').click();
