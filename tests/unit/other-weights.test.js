@@ -163,6 +163,7 @@ test('dropped weights are a model, and token files and folders of text are not',
   for (const name of Object.keys(EXPECTED)) expect(kindOf(recorded(name)), name).toBe('model');
   expect(kindOf(scratchFile('weights.bin', bytesOf('views-legacy.pt')))).toBe('model');
   expect(kindOf(scratch({ 'ckpt.pt': bytesOf('nanogpt.pt') }))).toBe('model');
+  expect(kindOf(scratchFile('notes.txt', 'GGUF is a format.'))).toBe('text');
   expect(kindOf(scratchFile('train.bin', Buffer.alloc(64, '\x80\x02', 'latin1')))).toBe('text');
   expect(kindOf(scratch({ 'ckpt.pt': bytesOf('nanogpt.pt'), 'input.txt': 'Some text.' }))).toBe('text');
 });

@@ -28,7 +28,8 @@ export function otherFormatOf(file: string): TensorFormat | undefined {
   if (!statIfPresent(file)?.isFile()) return undefined;
   const bytes = readSlice(file, 0, 1024);
   const start = bytes.toString('latin1');
-  if (start.startsWith('GGUF')) return 'GGUF';
+  // A text may start with these letters too, but not with a version's zero bytes.
+  if (start.startsWith('GGUF') && start.slice(4, 8).includes('\0')) return 'GGUF';
   if (start.startsWith(NPY_MAGIC)) return 'NumPy';
   if (start.startsWith('\x80') && start.slice(0, 32).includes(LEGACY_MAGIC)) return 'PyTorch';
   if (!start.startsWith('PK\x03\x04') || start.length < 30) return undefined;

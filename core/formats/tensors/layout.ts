@@ -5,6 +5,7 @@ import { formatBytes } from '../../system/units.ts';
 import { FormatFault } from '../cursor.ts';
 import { readEntry, type ZipPlace } from '../zip-directory.ts';
 import { dtypeOf } from './dtypes.ts';
+import type { StoredTensor } from './safetensors.ts';
 
 const MAX_BYTES = 2 ** 31;
 /** A comparison reads two tensors by turns. */
@@ -16,15 +17,6 @@ export interface Layout {
   bigEndian: boolean;
   /** The deflated entry that holds it. The tensor's position then counts from the start of that entry's content. */
   entry?: ZipPlace;
-}
-
-interface Placed {
-  file: string;
-  name: string;
-  dtype: string;
-  shape: number[];
-  position: number;
-  bytes: number;
 }
 
 export function rowMajorStrides(shape: number[]): number[] {
@@ -41,7 +33,7 @@ const isRowMajor = (shape: number[], strides: number[]) =>
   rowMajorStrides(shape).every((stride, axis) => shape[axis] === 1 || stride === strides[axis]);
 
 /** The tensor, with its layout only if it needs one. */
-export function withLayout(tensor: Placed, layout: Layout): Placed & { layout?: Layout } {
+export function withLayout(tensor: StoredTensor, layout: Layout): StoredTensor {
   const { file, name, shape, bytes } = tensor;
   if (bytes === 0) return { ...tensor, position: layout.entry?.position ?? tensor.position };
   if (isRowMajor(shape, layout.strides) && !layout.bigEndian && !layout.entry) return tensor;
@@ -59,7 +51,7 @@ export function withLayout(tensor: Placed, layout: Layout): Placed & { layout?: 
 
 const ARRAYS = { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array, 8: BigUint64Array };
 
-function gather(stored: Buffer, { shape, bytes }: Placed, strides: number[], width: number): Buffer {
+function gather(stored: Buffer, { shape, bytes }: StoredTensor, strides: number[], width: number): Buffer {
   const Values = ARRAYS[width as 1];
   const from = new Values(new Uint8Array(stored).buffer);
   const to = new Values(bytes / width);
@@ -77,7 +69,7 @@ function gather(stored: Buffer, { shape, bytes }: Placed, strides: number[], wid
   return Buffer.from(to.buffer);
 }
 
-function arrange(tensor: Placed, { strides, bigEndian, entry }: Layout): Buffer {
+function arrange(tensor: StoredTensor, { strides, bigEndian, entry }: Layout): Buffer {
   const { file, position, shape } = tensor;
   const width = dtypeOf(tensor).bits / 8;
   const length = extentOf(shape, strides) * width;
@@ -97,7 +89,7 @@ function arrange(tensor: Placed, { strides, bigEndian, entry }: Layout): Buffer 
 const kept = new Map<Layout, Buffer>();
 
 /** All of its bytes, row-major and little-endian. They are not the caller's to change. */
-export function arrangedBytes(tensor: Placed, layout: Layout): Buffer {
+export function arrangedBytes(tensor: StoredTensor, layout: Layout): Buffer {
   let bytes = kept.get(layout);
   kept.delete(layout);
   if (kept.size >= KEPT_TENSORS) kept.delete([...kept.keys()][0]);

@@ -51,10 +51,10 @@ function damaged(file: string, reason: string): Error {
 /** What is given in the place of weights: how it starts, the error's code, what it is, and the remedy. */
 // prettier-ignore
 const OTHER_FORMATS: [RegExp, string, string, string][] = [
-  [/^GGUF/, 'gguf', 'a GGUF file, which only the weight lab opens', 'Use the model as safetensors.'],
+  [/^GGUF/, 'gguf', 'a GGUF file, which Anneal can inspect but not run', 'Use the model as safetensors.'],
   [/^\s*<(!doctype|html)/i, 'bad-safetensors', 'a web page, not the weights', "Download it from the file's raw link."],
   // eslint-disable-next-line no-control-regex -- These are a zip's and a pickle's first bytes.
-  [/^(PK\x03\x04|\x80[\0-\x05])/, 'pickle', 'a PyTorch pickle, which only the weight lab opens', 'Save the model as safetensors, for example with save_pretrained().'],
+  [/^(PK\x03\x04|\x80[\0-\x05])/, 'pickle', 'a PyTorch pickle, which Anneal can inspect but not run', 'Save the model as safetensors, for example with save_pretrained().'],
 ];
 
 export function refuseOtherFormats(file: string, start: Buffer): void {
