@@ -7,6 +7,7 @@ import { flagOf } from '../core/system/wording.ts';
 import { addBenchCommand } from './commands/bench.ts';
 import { addBenchmarkCommands } from './commands/benchmarks.ts';
 import { addEngineCommands } from './commands/engines.ts';
+import { addExportCommand } from './commands/export.ts';
 import { addFitCommand } from './commands/fit.ts';
 import { addGpusCommand } from './commands/gpus.ts';
 import { addJobCommands } from './commands/jobs.ts';
@@ -23,6 +24,7 @@ import { printFailure, sayProblem } from './terminal.ts';
 const COMMANDS = [
   addTrainCommand,
   addModelCommands,
+  addExportCommand,
   addSweepCommands,
   addFitCommand,
   addGpusCommand,

@@ -5,6 +5,7 @@ import { benchmarksContract, benchmarksHandlers } from './features/benchmarks.ts
 import type { Host } from './features/common.ts';
 import { deletionContract, deletionHandlers } from './features/deletion.ts';
 import { enginesContract, enginesHandlers } from './features/engines.ts';
+import { exportContract, exportHandlers } from './features/export.ts';
 import { filesContract, filesHandlers } from './features/files.ts';
 import { jobsContract, jobsHandlers } from './features/jobs.ts';
 import { launchesContract, launchesHandlers } from './features/launches.ts';
@@ -23,6 +24,7 @@ const contract = {
   ...benchmarksContract,
   ...deletionContract,
   ...enginesContract,
+  ...exportContract,
   ...filesContract,
   ...jobsContract,
   ...launchesContract,
@@ -46,6 +48,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...benchmarksHandlers(services),
     ...deletionHandlers,
     ...enginesHandlers,
+    ...exportHandlers(services),
     ...filesHandlers(services),
     ...jobsHandlers,
     ...launchesHandlers,

@@ -10,6 +10,7 @@ import { appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts
 import { outputTail } from '../../system/processes.ts';
 import type { ingestContract, queryContract } from './benchmarks.ts';
 import type { sidecarContract } from './contract.ts';
+import type { exportSidecarContract } from './export.ts';
 import type { weightsSidecarContract } from './weights.ts';
 
 type Call = Caller<typeof sidecarContract>;
@@ -117,6 +118,13 @@ export class Sidecars {
     // A newer Node lets each thread's short-lived objects take hundreds of megabytes, and is no faster for it.
     const NODE_OPTIONS = `--max-semi-space-size=8 ${process.env.NODE_OPTIONS ?? ''}`;
     return this.alone({ script: 'ingest', environment: { NODE_OPTIONS } }, signal, work);
+  }
+
+  export<T>(
+    signal: AbortSignal,
+    work: (call: Caller<typeof exportSidecarContract>) => Promise<T>,
+  ): Promise<T> {
+    return this.alone({ script: 'export' }, signal, work);
   }
 
   /** Long work gets a process of its own, which has ended when this returns, however the work did. */

@@ -7,6 +7,7 @@
   import type { CheckpointRow, RunRow } from '../../../core/train/catalog.ts';
   import type { TrainTask } from '../../../core/train/run/files.ts';
   import CopyButton from '../../components/CopyButton.svelte';
+  import ExportButton from '../../components/models/ExportButton.svelte';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
 
@@ -51,6 +52,7 @@
                 >
                   <Grid size={14} />
                 </button>
+                <ExportButton checkpoint={folder} label="Export step {step}" />
                 <CopyButton text={folder} label="Copy the path of step {step}" />
               </td>
             </tr>

@@ -6,6 +6,7 @@
   import { least } from 'd3-array';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import { formatLoss } from '../../../core/system/units.ts';
+  import ExportButton from '../../components/models/ExportButton.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { tables } from '../benchmarks/tables.svelte.ts';
 
@@ -29,6 +30,7 @@
     {#if checkpoint}
       <a class="button" href={routes.playgroundOn(checkpoint)}><PenLine size={14} />Sample</a>
       <a class="button" href={routes.weightsOn(checkpoint)}><Grid size={14} />Open in the weight lab</a>
+      <ExportButton {checkpoint} label="Export the best branch" />
     {/if}
     <button onclick={() => tables.openRuns()}><Table size={14} />Open in Benchmarks</button>
   </section>
