@@ -45,7 +45,6 @@
     padding: var(--space-5);
     box-shadow: var(--shadow);
     color: var(--text);
-    text-align: start;
     overflow-wrap: anywhere;
   }
   .wide {

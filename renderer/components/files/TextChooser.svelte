@@ -62,4 +62,7 @@
   .buttons {
     flex-wrap: wrap;
   }
+  :global(.empty) .buttons {
+    justify-content: center;
+  }
 </style>
