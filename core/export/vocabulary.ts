@@ -47,7 +47,9 @@ function characters({ alphabet }: CharTokenizer): Vocabulary {
       ? { text, type: TOKEN_TYPE.userDefined, score: 0 }
       : { text: text === ' ' ? SPACE_MARK : text, type: TOKEN_TYPE.normal, score: 0 },
   );
-  return { keys: { model: 'llama', add_space_prefix: false }, tokens, notes: [] };
+  const note =
+    'The model knows only the characters of its training text. llama.cpp aborts on a prompt with any other.';
+  return { keys: { model: 'llama', add_space_prefix: false }, tokens, notes: [note] };
 }
 
 /** A step in words. Two steps with the same words do the same. */

@@ -95,7 +95,7 @@ describe('another reader', () => {
     expect(metadata['tokenizer.ggml.tokens'].slice(vocabSize)).toEqual(['<|endoftext|>']);
     expect(metadata['tokenizer.ggml.eos_token_id']).toBe(vocabSize);
     expect(tensorInfos[0].shape).toEqual([64n, BigInt(vocabSize + 1)]);
-    expect(notes).toEqual([expect.stringContaining('needs an end-of-text token')]);
+    expect(notes).toContainEqual(expect.stringContaining('needs an end-of-text token'));
   });
 });
 
