@@ -1,22 +1,34 @@
 /**
- * `npm run verify [-- cuda | git | transformers [FOLDER…]]`: the checks that need large downloads or Python. It ends with
- * status 1 if one fails.
+ * `npm run verify [-- CHECK… FOLDER…]`: the checks that need large downloads or Python. Those that compare models with a
+ * peer add the folders to their own cases, or without any, three published models. It ends with status 1 if one fails.
  */
 import { verifyCuda } from './verify/cuda.ts';
+import { verifyGguf } from './verify/gguf.ts';
 import { verifyGit } from './verify/git.ts';
+import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-models.ts';
+import { verifyTokenizers } from './verify/tokenizers.ts';
 import { verifyTransformers } from './verify/transformers.ts';
 
-const CHECKS = new Map<string, (folders: string[]) => Promise<boolean>>([
+const words = process.argv.slice(2);
+
+async function models(): Promise<string[]> {
+  const folders = words.filter((word) => !CHECKS.has(word));
+  if (folders.length === 0) for (const name of REAL_MODELS) folders.push(await fetchedFolder(name));
+  return folders;
+}
+
+const CHECKS = new Map<string, () => Promise<boolean>>([
   ['cuda', verifyCuda],
   ['git', verifyGit],
-  ['transformers', verifyTransformers],
+  ['transformers', async () => verifyTransformers(await models())],
+  ['tokenizers', async () => verifyTokenizers(await models())],
+  ['gguf', async () => verifyGguf(await models())],
+  ['real-models', verifyRealModels],
 ]);
 
-const words = process.argv.slice(2);
 const named = words.filter((word) => CHECKS.has(word));
-const folders = words.filter((word) => !CHECKS.has(word));
 const failed = [];
 for (const [name, check] of CHECKS)
-  if ((named.length === 0 || named.includes(name)) && !(await check(folders))) failed.push(name);
+  if ((named.length === 0 || named.includes(name)) && !(await check())) failed.push(name);
 console.log(failed.length > 0 ? `Failed: ${failed.join(', ')}.` : 'Passed.');
 process.exitCode = failed.length > 0 ? 1 : 0;

@@ -7,7 +7,7 @@ import { architectureOf, freshConfig } from '../../core/models/registry.ts';
 import { withPreset } from '../../core/sweep/design/design.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { resolveSettings } from '../../core/train/plan.ts';
-import { presetSettings } from '../../core/train/settings/presets.ts';
+import { overPreset, presetSettings } from '../../core/train/settings/presets.ts';
 import { settingProblems } from '../../core/train/settings/settings.ts';
 import { fixture, readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -118,6 +118,13 @@ describe('the preset modern', () => {
     const set = Object.keys(presetSettings('modern'));
     expect(set).toEqual(expect.arrayContaining(['arch', 'optimizer', 'lr', 'schedule']));
     expect(set.filter((name) => /^n[A-Z]|Size$|^steps$|^unit$/.test(name))).toEqual([]);
+  });
+
+  test('shortens its own warmup to fit a short run, and never one that is given', () => {
+    const warmups = [{ steps: 280 }, { steps: 30 }, { steps: 30, warmup: 15 }].map(
+      (given) => overPreset(given, 'modern', false).warmup,
+    );
+    expect(warmups).toEqual([20, 9, 15]);
   });
 
   test("leaves a checkpoint its architecture, which the user's own flag may not contradict", () => {

@@ -1,5 +1,6 @@
 /** Starting points for a run: the form's buttons, and `--preset`. */
-import { ARCHITECTURE_SETTINGS, type SettingName, type Settings } from './settings.ts';
+import { decayLength } from './schedule.ts';
+import { ARCHITECTURE_SETTINGS, withDefaults, type SettingName, type Settings } from './settings.ts';
 
 export interface Preset {
   id: string;
@@ -97,4 +98,18 @@ export function presetSettings(
   const left: string[] = [...decided, ...(fromCheckpoint ? ARCHITECTURE_SETTINGS : [])];
   const settings = PRESETS.find((preset) => preset.id === id)?.settings ?? {};
   return Object.fromEntries(Object.entries(settings).filter(([name]) => !left.includes(name)));
+}
+
+/** The given settings over a preset's. In a short run, the preset's warmup ends where the decay starts. */
+export function overPreset(
+  given: Partial<Settings>,
+  id: string | undefined,
+  fromCheckpoint: boolean,
+): Partial<Settings> {
+  const preset = presetSettings(id, fromCheckpoint);
+  const { schedule, unit, steps, decayRatio, minDecay } = withDefaults({ ...preset, ...given });
+  const stable = steps - decayLength(steps, decayRatio, minDecay);
+  if (preset.warmup && schedule === 'wsd' && unit === 'steps' && stable > 0)
+    preset.warmup = Math.min(preset.warmup, stable);
+  return { ...preset, ...given };
 }
