@@ -1,6 +1,7 @@
 /** Streams the text of source files, and notes whatever it had to assume about them. */
 import path from 'node:path';
-import { decodeFile, detectEncoding } from '../formats/encoding.ts';
+import { readContent, uncompressedName } from '../formats/compressed.ts';
+import { decodeChunks, detectEncoding, Utf8Tally, type DetectedEncoding } from '../formats/encoding.ts';
 import { StrictWarnings } from '../formats/tables/warnings.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
@@ -11,6 +12,8 @@ import type { Source } from './sources.ts';
 import { readTokenFile } from './token-files.ts';
 
 const MAX_NOTES = 20;
+/** To look through all of an archive would unpack it twice. The rest is checked as it is read. */
+const ARCHIVE_DETECTION_BYTES = 1 << 22;
 
 export function limitNotes(all: Iterable<string>): string[] {
   const notes = [...new Set(all)];
@@ -21,7 +24,7 @@ export function limitNotes(all: Iterable<string>): string[] {
 export class TextReader {
   /** Bytes of files read so far, over all passes. */
   bytesRead = 0;
-  private readonly encodings = new Map<string, string>();
+  private readonly encodings = new Map<string, DetectedEncoding>();
   private readonly noted = new Set<string>();
   private readonly detectionBytes: number;
 
@@ -34,17 +37,37 @@ export class TextReader {
     return limitNotes(this.noted);
   }
 
-  private encodingOf(source: Source): string {
-    const known = this.encodings.get(source.path);
-    if (known) return known;
-    const { encoding, invalidBytes } = detectEncoding(source.path, source.encoding, this.detectionBytes);
-    const name = path.basename(source.path);
-    if (invalidBytes)
-      this.noted.add(`${name} has ${plural(invalidBytes, 'byte')} outside UTF-8, read as U+FFFD.`);
+  private noteInvalid({ path: file }: Source, count: number): void {
+    if (count)
+      this.noted.add(`${path.basename(file)} has ${plural(count, 'byte')} outside UTF-8, read as U+FFFD.`);
+  }
+
+  private *decoded(source: Source, onBytes: (count: number) => void): Generator<string> {
+    const { path: file } = source;
+    const isCheckedLater = uncompressedName(file) !== file && !source.encoding;
+    const limit = Math.min(this.detectionBytes, isCheckedLater ? ARCHIVE_DETECTION_BYTES : Infinity);
+    const detected = this.encodings.get(file) ?? detectEncoding(file, source.encoding, limit);
+    const { encoding } = detected;
+    this.encodings.set(file, detected);
     if (encoding === 'windows-1252' && !source.encoding)
-      this.noted.add(`${name} is not UTF-8, and is read as Latin-1.`);
-    this.encodings.set(source.path, encoding);
-    return encoding;
+      this.noted.add(`${path.basename(file)} is not UTF-8, and is read as Latin-1.`);
+    if (!isCheckedLater || encoding !== 'utf-8') {
+      this.noteInvalid(source, detected.invalidBytes);
+      return yield* decodeChunks(readContent(file, onBytes), encoding);
+    }
+    const tally = new Utf8Tally();
+    function* tallied() {
+      for (const chunk of readContent(file, onBytes)) {
+        tally.add(chunk);
+        yield chunk;
+      }
+    }
+    yield* decodeChunks(tallied(), encoding);
+    const { valid, invalid } = tally.end();
+    if (invalid <= valid || detected.invalidBytes === invalid) return this.noteInvalid(source, invalid);
+    const hint =
+      'Name its encoding with {setting:encoding}, such as latin1. With utf-8, stray bytes are read as U+FFFD.';
+    throw refusal('ambiguous-encoding', `${file} starts as UTF-8, and does not go on as that.`, hint);
   }
 
   private *itemsOf(source: Source, withEnds: boolean): Generator<Item[]> {
@@ -56,7 +79,7 @@ export class TextReader {
       for (const ids of readTokenFile(file, onBytes)) yield [ids];
       return;
     }
-    const text = format === 'parquet' ? null : decodeFile(file, this.encodingOf(source), onBytes);
+    const text = format === 'parquet' ? null : this.decoded(source, onBytes);
     const [pieces, warnings] = [text ?? [], new StrictWarnings(file)];
     try {
       const records = format !== 'text' && { file, format, pieces, warnings, onBytes };

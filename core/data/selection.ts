@@ -4,7 +4,7 @@ import { group } from 'd3-array';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { userPath } from '../system/paths.ts';
-import { formatList } from '../system/units.ts';
+import { formatList, plural } from '../system/units.ts';
 import { namedSplits, type SplitName } from './named-splits.ts';
 import { collectSources, sourceNames, type Skipped, type Source, type TextOptions } from './sources.ts';
 import { splitFiles, type Split } from './split.ts';
@@ -93,19 +93,23 @@ function requireText(sorted: { root: string; files: Source[] }[], setting: strin
   );
 }
 
-export function checkMix({ data, mix }: Pick<TextRequest, 'data' | 'mix'>): void {
+function checkMix({ data, mix }: Pick<TextRequest, 'data' | 'mix'>): void {
   if (!mix) return;
   if (mix.length !== data.length) {
     throw refusal(
       'bad-mix',
-      `{setting:mix} has ${mix.length} ${mix.length === 1 ? 'share' : 'shares'}, and {setting:data} has ${data.length} ${data.length === 1 ? 'path' : 'paths'}.`,
+      `{setting:mix} has ${plural(mix.length, 'share')}, and {setting:data} has ${plural(data.length, 'path')}.`,
       'Give one share for each path, in their order, such as 0.7,0.3 for two.',
     );
   }
-  if (mix.some((share) => !(share >= 0 && share < Infinity)) || !mix.some((share) => share > 0)) {
-    const hint = 'Each is a number of at least 0, and one must be above 0.';
-    throw refusal('bad-mix', `The shares of {setting:mix} cannot be ${mix.join(', ')}.`, hint);
+  const bad = mix.findIndex((share) => !(share >= 0 && share < Infinity));
+  if (bad >= 0) {
+    const fault = Number.isNaN(mix[bad]) ? 'is missing, or is no number' : `cannot be ${mix[bad]}`;
+    const hint = 'Give every path a number of at least 0, or none of them one.';
+    throw refusal('bad-mix', `The share ({setting:mix}) of ${path.basename(data[bad])} ${fault}.`, hint);
   }
+  if (mix.every((share) => share === 0))
+    throw refusal('bad-mix', 'Every share ({setting:mix}) is 0.', 'Give at least one path a share above 0.');
 }
 
 export function findText(request: TextRequest): FoundText {

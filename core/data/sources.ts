@@ -15,6 +15,7 @@ export { sourceSchema, type Source, type TextOptions } from './source-file.ts';
 
 const MAX_FILES = 200_000;
 const MAX_LISTED = 200;
+const [MAX_REMEMBERED, MIN_REMEMBERED_BYTES] = [20_000, 1 << 16];
 
 export interface Skipped {
   path: string;
@@ -31,8 +32,16 @@ interface Scan {
   withoutField: { path: string; bytes: number; named: boolean; fields: string[] }[];
 }
 
-function scanFile(file: string, bytes: number, named: boolean, options: TextOptions, scan: Scan): void {
-  const { source, fields = [], skipped } = inspectFile(file, bytes, named, options);
+/** A form scans again at every keystroke, and to inspect a shard is to unpack its start. */
+const inspected = new Map<string, ReturnType<typeof inspectFile>>();
+
+function scanFile(file: string, stats: fs.Stats, named: boolean, options: TextOptions, scan: Scan): void {
+  const bytes = stats.size;
+  const key = JSON.stringify([file, bytes, stats.ctimeMs, named, options.field, options.encoding]);
+  const inspection = inspected.get(key) ?? inspectFile(file, bytes, named, options);
+  const { source, fields = [], skipped } = inspection;
+  if (inspected.size === MAX_REMEMBERED) inspected.clear();
+  if (source?.field !== undefined && bytes > MIN_REMEMBERED_BYTES) inspected.set(key, inspection);
   scan.fields = [...new Set([...scan.fields, ...fields])].slice(0, MAX_LISTED);
   if (source) scan.sources.push(source);
   else if (skipped) scan.skipped.push({ path: file, reason: skipped });
@@ -104,7 +113,7 @@ function scanPaths(paths: string[], options: TextOptions): Scan {
       const message = `The text is spread over more than ${formatInteger(MAX_FILES)} files.`;
       throw refusal('too-many-files', message, 'Join them into fewer files, or into one .jsonl.');
     }
-    if (stats.isFile()) return scanFile(target, stats.size, named, options, scan);
+    if (stats.isFile()) return scanFile(target, stats, named, options, scan);
     if (!stats.isDirectory()) return skip('not a regular file');
     if (!named && target === workspacePath()) return skip("Anneal's workspace");
     if (isAnnealOutput(target)) return skip("a run's folder");

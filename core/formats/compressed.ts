@@ -7,6 +7,8 @@ import { CHUNK_BYTES, readChunks, readSlice } from '../system/files.ts';
 const EXTENSION = /\.(gz|gzip|zst|zstd)$/i;
 /** Small, because all that one read unpacks to is in memory at once. */
 const READ_BYTES = 1 << 14;
+/** As in zstd's own command. fzstd moves the whole window for each block, so a larger one would take days. */
+const MAX_WINDOW_BYTES = 1 << 27;
 
 /** It hands over what it unpacks before it returns, and throws if the data is damaged. Null ends the data. */
 type Unpacker = (chunk: Buffer | null) => void;
@@ -38,7 +40,23 @@ function compressionOf(file: string): keyof typeof UNPACKERS | null {
   return start.startsWith('1f8b') ? 'gzip' : /^(28b52ffd|5.2a4d18)/.test(start) ? 'zstd' : null;
 }
 
+/** That of the first frame: its window, or its whole content if it says that this is one segment (RFC 8878, 3.1.1.1). */
+function zstdWindowBytes(file: string): number {
+  const header = Buffer.concat([readSlice(file, 0, 18)], 18);
+  if (header[0] !== 0x28) return 0;
+  if (!(header[4] & 0x20)) return 2 ** (10 + (header[5] >> 3));
+  return header.readUIntLE(5 + [0, 1, 2, 4][header[4] & 3], [1, 2, 4, 6][header[4] >> 6]);
+}
+
 function* unpacked(file: string, compression: keyof typeof UNPACKERS, onBytes?: (count: number) => void) {
+  if (compression === 'zstd' && zstdWindowBytes(file) > MAX_WINDOW_BYTES) {
+    const message = `${file} was packed with a window of more than 128 MiB, which Anneal does not read.`;
+    throw refusal(
+      'unsupported-archive',
+      message,
+      'Unpack it with `zstd -d --long=31`, and pack it again without that flag.',
+    );
+  }
   let [parts, held]: [Uint8Array[], number] = [[], 0];
   const unpack = UNPACKERS[compression]((bytes) => {
     parts.push(bytes);

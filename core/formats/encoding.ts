@@ -31,7 +31,7 @@ export function normalizeText(text: string): string {
  * The one place where bytes become text. It uses iconv-lite because WHATWG's decoders have no UTF-32, and lack
  * encodings that stored runs may name, such as cp850 and cp932.
  */
-function* decode(chunks: Iterable<Buffer>, encoding: string): Generator<string> {
+export function* decodeChunks(chunks: Iterable<Buffer>, encoding: string): Generator<string> {
   const decoder = iconv.getDecoder(encoding);
   let carried = '';
   for (const chunk of chunks) {
@@ -73,6 +73,38 @@ export interface DetectedEncoding {
   invalidBytes: number;
 }
 
+/** Counts a stream's characters beyond ASCII: about how many are valid UTF-8, and how many bytes are not. */
+export class Utf8Tally {
+  valid = 0;
+  invalid = 0;
+  /** The first chunk with such a byte, as Latin-1. */
+  firstInvalid = '';
+  /** The last character of a chunk may go on in the next, so it is counted with that. */
+  private last: Buffer = Buffer.alloc(0);
+
+  private count(bytes: Buffer): void {
+    if (isAscii(bytes)) return;
+    const text = bytes.toString();
+    if (isUtf8(bytes)) return void (this.valid += Math.ceil((bytes.length - text.length) / 2));
+    this.firstInvalid ||= bytes.toString('latin1');
+    this.invalid += countMatches(text, /\ufffd/g);
+    this.valid += countMatches(text, /[\x80-\ufffc]/g);
+  }
+
+  add(chunk: Buffer): void {
+    const bytes = Buffer.concat([this.last, chunk]);
+    const tail = bytes.subarray(-4);
+    const lead = tail.findLastIndex((byte) => byte >= 0xc0);
+    this.last = tail.subarray(lead < 0 ? tail.length : lead);
+    this.count(bytes.subarray(0, bytes.length - this.last.length));
+  }
+
+  end(): this {
+    this.count(this.last);
+    return this;
+  }
+}
+
 /**
  * The only guess at an encoding. It exists because version 0.1 read Latin-1, UTF-32, UTF-16 without a mark and UTF-8
  * with stray bytes unasked, and took `fallback` only for files that are not Unicode, so that one folder may mix UTF-8
@@ -86,26 +118,13 @@ export function detectEncoding(
   const unicode = unicodeEncoding(readContentStart(file, HEAD_BYTES));
   if (unicode && unicode !== 'utf-8') return { encoding: unicode, invalidBytes: 0 };
 
-  let [valid, invalid, seen, firstInvalid] = [0, 0, 0, ''];
-  const countCharacters = (bytes: Buffer) => {
-    if (isAscii(bytes)) return;
-    const text = bytes.toString();
-    if (isUtf8(bytes)) return void (valid += Math.ceil((bytes.length - text.length) / 2));
-    firstInvalid ||= bytes.toString('latin1');
-    invalid += countMatches(text, /\ufffd/g);
-    valid += countMatches(text, /[\x80-\ufffc]/g);
-  };
-  // The last character of a chunk may go on in the next, so it is counted with that.
-  let last: Buffer = Buffer.alloc(0);
+  const tally = new Utf8Tally();
+  let seen = 0;
   for (const chunk of readContent(file)) {
-    const bytes = Buffer.concat([last, chunk]);
-    const tail = bytes.subarray(-4);
-    const lead = tail.findLastIndex((byte) => byte >= 0xc0);
-    last = tail.subarray(lead < 0 ? tail.length : lead);
-    countCharacters(bytes.subarray(0, bytes.length - last.length));
+    tally.add(chunk);
     if ((seen += chunk.length) >= limit) break;
   }
-  if (seen < limit) countCharacters(last);
+  const { valid, invalid, firstInvalid } = seen < limit ? tally.end() : tally;
 
   if (unicode || valid >= invalid) return { encoding: 'utf-8', invalidBytes: invalid };
   if (fallback) return { encoding: fallback, invalidBytes: /^utf-?8$/i.test(fallback) ? invalid : 0 };
@@ -130,13 +149,8 @@ export function checkEncodingName(encoding: string): void {
 }
 
 /** The file's text, unpacked if it is compressed, without a byte-order mark, in pieces that never split a character. */
-export function decodeFile(
-  file: string,
-  encoding: string,
-  onBytes?: (count: number) => void,
-): Generator<string> {
-  return decode(readContent(file, onBytes), encoding);
-}
+export const decodeFile = (file: string, encoding: string): Generator<string> =>
+  decodeChunks(readContent(file), encoding);
 
 /** A whole file as `decodeFile` gives it, and its encoding; null if it is not text. */
 export function readText(
@@ -148,6 +162,6 @@ export function readText(
   const isPlain = isUtf8(bytes) && !bytes.includes(0) && !bytes.includes(1);
   if (!isPlain && isBinary(file)) return null;
   const detected = isPlain ? { encoding: 'utf-8', invalidBytes: 0 } : detectEncoding(file, fallback);
-  const [text, rest] = decode([bytes], detected.encoding);
+  const [text, rest] = decodeChunks([bytes], detected.encoding);
   return { text: text + rest, ...detected };
 }

@@ -97,6 +97,16 @@ describe('a data set', () => {
     expect(thrownBy(() => read('a.tar.gz', gzipSync('text'))).message).toContain('must be unpacked');
   });
 
+  test('is refused if its zstd window is too long, or if it turns out not to be UTF-8', () => {
+    expect(thrownBy(() => read('a.txt.zst', Buffer.from('28b52ffd00a809000078', 'hex'))).code).toBe(
+      'unsupported-archive',
+    );
+    expect(read('a.txt.zst', Buffer.from('28b52ffd005809000078', 'hex'))).toBe('x');
+    const late = gzipSync(Buffer.from(`${'plain '.repeat(800_000)}café`, 'latin1'));
+    expect(thrownBy(() => read('a.txt.gz', late)).code).toBe('ambiguous-encoding');
+    expect(read('a.txt.gz', late, { encoding: 'latin1' }).slice(-4)).toBe('café');
+  });
+
   test('is estimated from a sample of its compressed bytes', () => {
     const text = exampleText(9_000_000);
     const { exact, tokensTrain, tokensVal } = previewCorpus(

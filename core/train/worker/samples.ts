@@ -37,7 +37,8 @@ export function sampler(
   return async (force) => {
     const began = performance.now();
     if (!force && began < allowedAt) return undefined;
-    const text = decode(tokenizer, [...question, ...(await generateAll(model, limits, prompt, options))]);
+    // Without the question: samples are downloaded, and text that lies on a server must stay there.
+    const text = decode(tokenizer, await generateAll(model, limits, prompt, options));
     allowedAt = began + (performance.now() - began) / SAMPLING_SHARE;
     return text;
   };

@@ -59,7 +59,7 @@
 <style>
   .named {
     display: grid;
-    grid-column: 1 / -1;
+    grid-column: span 2;
     grid-template-columns: minmax(0, 1fr) auto;
     gap: var(--space-2);
     align-items: start;

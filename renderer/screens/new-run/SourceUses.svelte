@@ -15,7 +15,7 @@
   <tbody>
     {#each uses.slice(0, MAX_ROWS) as { name, tokens, share, tokensSeen, epochs } (name)}
       <tr>
-        <td class="truncate" title={name}>{name}</td>
+        <td>{name}</td>
         <td>{about}{formatCompact(tokens)}</td>
         <td>{formatShare(share)}</td>
         <td>{formatCompact(tokensSeen)}</td>
@@ -31,7 +31,13 @@
 <style>
   td:first-child {
     width: 100%;
-    max-width: 0;
+    overflow-wrap: anywhere;
+  }
+  :is(th, td) {
+    padding-right: var(--space-2);
+  }
+  :is(th, td):last-child {
+    padding-right: 0;
   }
   :is(th, td):not(:first-child) {
     text-align: right;
