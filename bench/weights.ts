@@ -61,7 +61,8 @@ function noisyModel(nLayer: number, nEmbd: number, vocabSize: number) {
   return { folder, file, size: formatCompact(tensors.reduce((sum, tensor) => sum + countOf(tensor), 0)) };
 }
 
-const weights = (...args: (string | number)[]) => measured(startAnneal('weights', ...args));
+const weights = (...args: (string | number)[]) =>
+  measured(startAnneal('weights', ...args), path.join(scratch, 'workspace'));
 const costOf = ({ seconds, peak }: { seconds: number; peak: number }) => ({
   seconds: rounded(seconds),
   peak: formatBytes(peak),

@@ -28,7 +28,8 @@ import { describeDifference, describeInventory, describePack, describeStudy } fr
 const EXPORT_FORMATS = ['png', 'npy'] as const;
 type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
-const PATH = 'A safetensors file, a sharded index, a checkpoint folder, a run or a pack.';
+const PATH =
+  'A file of weights (safetensors, GGUF, PyTorch or NumPy), a sharded index, a checkpoint folder, a run or a pack.';
 const MAX_TOKENS =
   'The most tokens of the text to measure losses on. Default: 10^11 / parameters, and at least 4,096.';
 

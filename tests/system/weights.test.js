@@ -6,6 +6,7 @@ import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
 import { listTensors, readBytes } from '../../core/formats/tensors/safetensors.ts';
 import { sha256 } from '../../core/system/files.ts';
+import { manifestOf } from '../../core/weights/pack/read.ts';
 import { ROOT, workspace } from '../support/anneal.js';
 import { fixture, readJson, scratchFile } from '../support/scratch.js';
 import { gpt2Folder, matrix, PROSE, safetensors } from '../support/weights.js';
@@ -106,7 +107,7 @@ describe('the study', () => {
 describe('packs', () => {
   test('a calibrated pack of a run is within its budget, reports its true loss, and can be sampled', async () => {
     const anneal = workspace();
-    const { id } = await anneal.train('--steps', 60, '--n-embd', 64);
+    const { id } = await anneal.train('--steps', 60, '--n-embd', 64, '--arch', 'llama');
     const held = scratchFile('held.txt', fs.readFileSync(anneal.at('text.txt'), 'utf8').slice(7, 3000));
     const report = await anneal.json(
       'weights',
@@ -128,6 +129,8 @@ describe('packs', () => {
     });
     expect((8 * report.bytes) / report.weights).toBeLessThanOrEqual(3);
     expect(report.kl_divergence).toBeGreaterThan(1e-6);
+    // Only tensors whose sensitivity was found have scales, which make it version 2.
+    expect((await manifestOf(anneal.at('run.zip'))).version).toBe(2);
     await anneal.json('weights', 'unpack', 'run.zip', '--out', 'restored');
     expect(report.loss).toBeCloseTo((await anneal.json('eval', 'restored', '--data', held)).loss, 5);
     const [packed, restored] = await Promise.all(

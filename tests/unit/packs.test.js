@@ -7,9 +7,11 @@ import { narrowBfloat16, narrowFloat16 } from '../../core/formats/tensors/floats
 import { listTensors, readFloats } from '../../core/formats/tensors/safetensors.ts';
 import { writeZip, ZipReader } from '../../core/formats/zip.ts';
 import { openWeights } from '../../core/weights/model/source.ts';
-import { pack } from '../../core/weights/pack/pack.ts';
+import { contentsOf } from '../../core/weights/pack/contents.ts';
+import { pack, packer } from '../../core/weights/pack/pack.ts';
 import { quantise, dequantise } from '../../core/weights/pack/quantise.ts';
 import { manifestOf, unpackInto } from '../../core/weights/pack/read.ts';
+import { LEAST_EXPONENT, MOST_EXPONENT } from '../../core/weights/pack/scales.ts';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 import { matrix, noise, safetensors } from '../support/weights.js';
 
@@ -65,19 +67,59 @@ describe('within a budget', () => {
       step: fc.double({ min: 1e-4, max: 1, noNaN: true }),
       shift: fc.nat(8),
     });
+    const value = fc.oneof(fc.double(), fc.double({ min: -2, max: 2 }));
+    const exponent = fc.oneof(fc.constant(0), fc.integer({ min: LEAST_EXPONENT, max: MOST_EXPONENT }));
     fc.assert(
-      fc.property(
-        fc.array(fc.oneof(fc.double(), fc.double({ min: -2, max: 2 })), { minLength: 1 }),
-        grid,
-        (values, used) => {
-          const bytes = new Uint8Array(Float64Array.from(values).buffer);
-          const back = new Float64Array(dequantise(quantise(bytes, 'F64', used), 'F64', used).slice().buffer);
-          return values.every(
-            (value, i) => Object.is(back[i], value) || Math.abs(back[i] - value) <= 0.500001 * used.step,
-          );
-        },
-      ),
+      fc.property(fc.array(fc.tuple(value, exponent), { minLength: 1 }), grid, (pairs, used) => {
+        const bytes = new Uint8Array(Float64Array.from(pairs, ([each]) => each).buffer);
+        const how = ['F64', used, Int8Array.from(pairs, ([, each]) => each)];
+        const back = new Float64Array(dequantise(quantise(bytes, ...how), ...how).slice().buffer);
+        return pairs.every(
+          ([each, power], i) =>
+            Object.is(back[i], each) || Math.abs(back[i] - each) <= 0.500001 * used.step * 2 ** (power / 4),
+        );
+      }),
     );
+  });
+
+  test('sensitive rows and columns get finer steps, in tiles that begin inside a row too', async () => {
+    const [height, width] = [1100, 1000];
+    const source = openWeights(
+      safetensors([['w', { dtype: 'F32', shape: [height, width], bytes: noise(height * width).buffer }]]),
+    );
+    const lines = (count, sensitive) => new Float64Array(count).fill(1).fill(256, sensitive, sensitive + 1);
+    const sensitivity = () => ({ mean: 1, rows: lines(height, 1090), columns: lines(width, 7) });
+    const { write } = packer(contentsOf(source, true), { scratch: scratch(), tell() {} });
+    const { file, bytes, values } = await write(3, sensitivity);
+    expect([(await manifestOf(file)).version, 8 * bytes <= 3 * height * width]).toEqual([2, true]);
+
+    const [before, after] = [source.tensors[0], listTensors(await restoredFile(file))[0]].map(readFloats);
+    expect(
+      Buffer.from(values(source.tensors[0], 0, after.length).buffer).equals(Buffer.from(after.buffer)),
+    ).toBe(true);
+    const worst = (first, stride) =>
+      Math.max(
+        ...Array.from({ length: 1000 }, (_, i) =>
+          Math.abs(after[first + i * stride] - before[first + i * stride]),
+        ),
+      );
+    expect(worst(8, width) / worst(7, width)).toBeCloseTo(16, 0);
+    expect(worst(1089 * width, 1) / worst(1090 * width, 1)).toBeCloseTo(16, 0);
+  });
+
+  test('attention masks come back exactly, and earn no bits', async () => {
+    const values = Array.from({ length: 200 * 200 }, (_, i) => Number(i % 200 <= i / 200));
+    const model = safetensors([
+      ['h.0.attn.bias', { dtype: 'F32', shape: [1, 1, 200, 200], values }],
+      ['w', matrix(200, 200)],
+    ]);
+    const { file, report } = await packOf(model, 4);
+    expect([report.weights, report.bytes <= 20_000, (await manifestOf(file)).version]).toEqual([
+      40_000,
+      true,
+      1,
+    ]);
+    expect([...readFloats(listTensors(await restoredFile(file))[0])]).toEqual(values);
   });
 
   test('the file is within it, nearly fills it, and has the error that is reported', async () => {
@@ -168,7 +210,7 @@ describe('a pack that cannot be trusted', () => {
 
   test.each([
     [(manifest) => (manifest.folders = [{ name: 'model.safetensors/a' }]), 'names a file twice'],
-    [(manifest) => (manifest.version = 2), 'newer Anneal'],
+    [(manifest) => (manifest.version = 3), 'newer Anneal'],
     [({ files }) => (files[0].tiles[1].sha256 = '0'), 'does not match its checksum'],
     [({ files }) => (files[0].tiles[1].spans[0][1] = 2 ** 40), 'too large'],
     [({ files }) => (files[0].bytes += 1), 'do not cover'],
@@ -184,4 +226,11 @@ test.each(['lossless', 'lossy'])('a %s pack of format 1 still opens', async (kin
   );
   const largest = Math.max(...theirs.map((value, i) => Math.abs(value - ours[i])));
   expect(largest).toBeLessThanOrEqual(kind === 'lossy' ? 0.05 : 0);
+});
+
+test('a pack of format 2, with scales for rows and columns, still opens', async () => {
+  const [tensor] = listTensors(await restoredFile(fixture('packs/format-2-scaled.anneal.zip')));
+  const errors = readFloats(tensor).map((value, i) => Math.abs(value - Math.sin(i * i)));
+  // The last row has the finest steps.
+  expect(Math.max(...errors.subarray(-64))).toBeLessThan(0.1);
 });

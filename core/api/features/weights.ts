@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { PORTABLE } from '../../engines/interface/choice.ts';
 import type { ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { inferenceChoice } from '../../engines/select.ts';
+import { OTHER_ENDINGS } from '../../formats/tensors/any-format.ts';
 import { WEIGHTS_FILE } from '../../formats/tensors/shards.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import type { JobEntry } from '../../jobs/store/registry.ts';
@@ -25,7 +26,7 @@ import type { Progress } from '../../system/progress.ts';
 import { copyToStream, isStream } from '../../system/streams.ts';
 import { modelStamp, stampOf } from '../../weights/model/changes.ts';
 import { PACK_SUFFIX } from '../../weights/pack/manifest.ts';
-import { isPack } from '../../weights/pack/read.ts';
+import { isPack, manifestOf } from '../../weights/pack/read.ts';
 import { longCalls, packInput, quickCalls, studyInput } from '../sidecars/weights.ts';
 import { pause, type Services } from './common.ts';
 import { engineInput } from './models.ts';
@@ -48,6 +49,8 @@ export interface OutputPaths {
   study: string;
   /** How the paths of packs and checkpoints that are made from it start. */
   stem: string;
+  /** If it is the pack of one file, that file's ending. */
+  ending: string;
 }
 
 const studyRequest = studyInput.extend(engineInput);
@@ -113,9 +116,12 @@ const runAndStepOf = (model: string) => /([^\\/]+)[\\/]checkpoints[\\/](step-\d+
 
 const nameOfModel = (model: string): string =>
   runAndStepOf(model)?.join('-') ??
-  path.basename(model, PACK_SUFFIX).replace(/\.safetensors(\.index\.json)?$/, '');
+  path
+    .basename(model, PACK_SUFFIX)
+    .replace(/\.safetensors(\.index\.json)?$/, '')
+    .replace(OTHER_ENDINGS, '');
 
-function outputPathsFor(model: string): OutputPaths {
+async function outputPathsFor(model: string): Promise<OutputPaths> {
   const isFolder = statIfPresent(model)?.isDirectory();
   const { mtimeMs } =
     (isFolder && statIfPresent(path.join(model, WEIGHTS_FILE))) || (statIfPresent(model) ?? {});
@@ -125,7 +131,9 @@ function outputPathsFor(model: string): OutputPaths {
     runAndStepOf(model) || model.startsWith(workspacePath() + path.sep)
       ? workspacePath('weights')
       : path.dirname(model);
-  return { study: workspacePath('studies', key), stem: path.join(parent, nameOfModel(model)) };
+  const manifest = isPack(model) ? await manifestOf(model) : null;
+  const ending = manifest?.kind === 'file' ? path.extname(manifest.files[0].name) : '';
+  return { study: workspacePath('studies', key), stem: path.join(parent, nameOfModel(model)), ending };
 }
 
 const resolved = <Input extends { path: string; against?: string }>(input: Input): Input => ({

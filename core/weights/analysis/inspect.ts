@@ -13,6 +13,7 @@ import type { CallContext } from '../../rpc/protocol.ts';
 import { AnnealError, cancellation } from '../../system/errors.ts';
 import { damageNotes } from '../model/damage.ts';
 import { checkpointOf } from '../model/evaluate.ts';
+import { maskNotes, withoutMasks } from '../model/masks.ts';
 import { floatTensors, totalCount, type WeightSource } from '../model/source.ts';
 import { tensorStatistics, type TensorStatistics } from './statistics.ts';
 import { exactText } from './value-text.ts';
@@ -20,7 +21,7 @@ import { exactText } from './value-text.ts';
 export type TensorRow = Omit<StoredTensor, 'position'> & { count: number };
 
 export interface TensorList extends Pick<WeightSource, 'path' | 'kind' | 'files' | 'notes'> {
-  /** The values of its float tensors. */
+  /** The values of its float tensors, without attention masks. */
   weights: number;
   bytes: number;
   /** Whether Anneal can run it. */
@@ -40,11 +41,18 @@ function isRunnable(source: WeightSource): boolean {
 /** Without `checksums`, only headers are read. */
 export function inventory(source: WeightSource, checksums = true): TensorList {
   const { origin: path, kind, files, tensors } = source;
-  const notes = [...source.notes, ...(checksums ? damageNotes(source) : [])];
+  const notes = [
+    ...source.notes,
+    ...maskNotes(floatTensors(source)),
+    ...(checksums ? damageNotes(source) : []),
+  ];
   const rows = tensors.map(({ name, dtype, shape, bytes, file }) => {
     return { name, dtype, shape, count: countOf({ shape }), bytes, file };
   });
-  const [weights, bytes] = [totalCount(floatTensors(source)), sum(tensors, (tensor) => tensor.bytes)];
+  const [weights, bytes] = [
+    totalCount(withoutMasks(floatTensors(source))),
+    sum(tensors, (tensor) => tensor.bytes),
+  ];
   return { path, kind, files, weights, bytes, gpt: isRunnable(source), tensors: rows, notes };
 }
 

@@ -9,11 +9,13 @@ import { countOf, readValues, type StoredTensor } from '../../formats/tensors/sa
 import { openText, textTooShort } from '../../infer/evaluate.ts';
 import { openForInference, type LoadedEngine } from '../../infer/loaded-model.ts';
 import { generateAll } from '../../infer/sample.ts';
-import { bareName, openCheckpoint, type Checkpoint } from '../../models/checkpoint.ts';
+import { defaultContext } from '../../infer/windows.ts';
+import { openCheckpoint, type Checkpoint } from '../../models/checkpoint.ts';
 import { networkOf, parameterCount } from '../../models/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import type { ReportProgress } from '../../system/progress.ts';
 import { formatCompact, plural } from '../../system/units.ts';
+import { measureSensitivity, type Sensitivity } from './sensitivity.ts';
 import { chunkRanges, tensorFinder, type ValueReader, type WeightSource } from './source.ts';
 
 const MAX_TEXT_TOKENS = 4e6;
@@ -36,9 +38,6 @@ export type EvaluationOptions = TextOptions & { data: string[]; maxTokens?: numb
 /** A context's worth of tokens, and the one that follows. */
 type TokenWindow = Uint32Array;
 
-/** A tensor's mean squared gradient, where that is known. */
-export type Sensitivity = (tensor: StoredTensor) => number | undefined;
-
 export interface Score {
   /** In nats/token. These three are null for a model that yields NaN. */
   loss: number | null;
@@ -60,7 +59,8 @@ export function checkpointOf(source: WeightSource): Checkpoint {
     return checkpoint;
   } catch (error) {
     if (!(error instanceof AnnealError)) throw error;
-    const hint = 'Give a GPT-2 folder with its configuration and tokenizer, or leave {setting:data} out.';
+    const hint =
+      'Give the folder of a GPT-2, Llama or Qwen model, with its configuration and tokenizer, or leave {setting:data} out.';
     throw refusal(error.code, `Text needs a model that Anneal can run. ${error.message}`, hint);
   }
 }
@@ -74,7 +74,9 @@ function evenlySpaced<T>(items: T[], most: number): T[] {
 /** Cuts texts into the windows of a source's model. */
 export function windowReader(source: WeightSource, options: EvaluationOptions, notes: string[]) {
   const checkpoint = checkpointOf(source);
-  const length = checkpoint.config.blockSize;
+  const length = defaultContext(checkpoint.config);
+  if (length < checkpoint.config.blockSize)
+    notes.push(`The text is cut into windows of ${plural(length, 'token')}, fewer than the model's context.`);
 
   function read(paths: string[]): TokenWindow[] {
     if (paths.length === 0) return [];
@@ -126,9 +128,10 @@ function divergence(original: Float32Array, changed: Float32Array): number {
 /** Scores versions of a model on the same windows. The first that is scored must be the original. */
 export function openEvaluator(engine: LoadedEngine, checkpoint: Checkpoint, windows: TokenWindow[]) {
   const { config, tokenizer } = checkpoint;
-  const { blockSize: length, vocabSize } = config;
+  const { vocabSize } = config;
+  const length = windows[0].length - 1;
   const sequences = Math.floor(Math.min(TOKENS_PER_BATCH, BATCH_LOGITS / vocabSize) / length) || 1;
-  const { model, shape } = openForInference(engine, config, sequences);
+  const { model, shape } = openForInference(engine, config, sequences, length);
   const batches = range(0, windows.length, sequences).map((first) => windows.slice(first, first + sequences));
   const compared = evenlySpaced(batches, KEPT_LOGITS / (sequences * length * vocabSize));
   /** The original's log-probabilities, for as many batches as fit. */
@@ -144,10 +147,12 @@ export function openEvaluator(engine: LoadedEngine, checkpoint: Checkpoint, wind
     }
   }
 
-  async function score(read: ValueReader): Promise<Score> {
+  async function score(read: ValueReader, onProgress?: (fraction: number) => void): Promise<Score> {
+    onProgress?.(0);
     await load(read);
     let [loss, kl] = [0, 0];
-    for (const batch of batches) {
+    for (const [done, batch] of batches.entries()) {
+      onProgress?.(done / batches.length);
       if (originals.has(batch)) {
         const [packed, rows] = [packWindows(batch, shape), batch.length * length];
         const logits = (await model.logits(packed)).subarray(0, rows * vocabSize);
@@ -166,26 +171,22 @@ export function openEvaluator(engine: LoadedEngine, checkpoint: Checkpoint, wind
     return { loss: loss / tokens, kl_divergence: Math.max(0, kl / klTokens), sample, yields_nan: false };
   }
 
-  /** Measures the gradients of the original's tensors on some of these windows. */
-  async function calibrate(available: TokenWindow[]): Promise<{ sensitivity: Sensitivity; tokens: number }> {
+  /** Measures the sensitivity of the original's tensors on some of these windows. */
+  async function calibrate(
+    available: TokenWindow[],
+    tell: ReportProgress,
+  ): Promise<{ sensitivity: Sensitivity; tokens: number }> {
+    const onProgress = (fraction: number) =>
+      tell('Measuring how sensitive the loss is to each tensor', fraction);
     const stepsInBudget = Math.round(5e10 / (parameterCount(config) * sequences * length));
     const chosen = evenlySpaced(available, Math.min(24, Math.max(4, stepsInBudget)) * sequences);
     const steps = Math.ceil(chosen.length / sequences);
-    const means = new Map<string, number>();
+    const batchAt = (step: number) =>
+      range(sequences).map((row) => chosen[(step + row * steps) % chosen.length]);
+    const packed = range(steps).map((step) => packWindows(batchAt(step), shape));
+    onProgress(0);
     await load(readValues);
-    for (let step = 0; step < steps; step++) {
-      const batch = range(sequences).map((row) => chosen[(step + row * steps) % chosen.length]);
-      const { gradients } = await model.gradients(packWindows(batch, shape), { seed: 0, step });
-      for (const [name, gradient] of Object.entries(gradients)) {
-        let squares = 0;
-        for (let i = 0; i < gradient.length; i++) squares += gradient[i] * gradient[i];
-        means.set(name, (means.get(name) ?? 0) + squares / gradient.length / steps);
-      }
-      await yieldToEvents();
-    }
-    // A file may hold the tied head as a second copy of the embedding, which must stay a copy.
-    const sensitivity: Sensitivity = ({ name }) =>
-      means.get(bareName(name)) ?? means.get(name.replace(/^lm_head\./, 'wte.'));
+    const sensitivity = await measureSensitivity(model, config, packed, onProgress);
     return { sensitivity, tokens: chosen.length * length };
   }
 

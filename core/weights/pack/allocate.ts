@@ -1,18 +1,18 @@
 /**
- * Shares a budget of bits among tensors. Rounding a weight raises the loss by about its squared gradient times the
- * squared step, so the best steps are in proportion to 1/√(the tensor's mean squared gradient). One factor,
- * the coarseness, then scales them all.
+ * Shares a budget of bits among tensors. Rounding a weight changes the predictions by about its sensitivity times the
+ * squared step, so the best steps are in proportion to 1/√sensitivity. One factor, the coarseness, then scales them all.
  */
 import { sum } from 'd3-array';
 import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import type { Floats } from '../../formats/tensors/floats.ts';
 import { countOf, readValues, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { tensorStatistics } from '../analysis/statistics.ts';
-import type { Sensitivity } from '../model/evaluate.ts';
+import type { Sensitivity } from '../model/sensitivity.ts';
 import { chunkRanges, totalCount } from '../model/source.ts';
 import type { EncodingChoice, TensorEncoding } from './contents.ts';
 import type { Grid } from './manifest.ts';
 import { estimateBits } from './quantise.ts';
+import { exponentsOf, scalesFor, scalesOfRange, type Scales } from './scales.ts';
 
 /** The values that are sampled from one tensor, and from all. */
 const SAMPLE = 4096;
@@ -27,20 +27,26 @@ const PIXELS_PER_DEVIATION = 20;
 
 interface Profile {
   tensor: StoredTensor;
+  /** Some of its values, and their exponents. */
   sample: Floats;
+  exponents: Int8Array;
+  scales?: Scales;
   centre: number;
   deviation: number;
-  /** Its step at a coarseness of 1. */
+  /** Its step at a coarseness of 1, by the rule without gradients until it is calibrated. */
   unit: number;
+  sensitivity?: number;
 }
 
-function sampleOf(tensor: StoredTensor, size: number): Floats {
-  const count = countOf(tensor);
-  if (count <= size) return readValues(tensor, 0, count);
-  const pieces = [...chunkRanges(count, Math.ceil(count / 64))];
-  return Float64Array.from(
-    pieces.flatMap(([first, most]) => [...readValues(tensor, first, Math.min(most, Math.ceil(size / 64)))]),
-  );
+const PIECES = 64;
+
+/** Pieces that are spread over its rows, and over its columns. */
+function sampleRanges(count: number, size: number): [first: number, count: number][] {
+  if (count <= size) return [[0, count]];
+  return [...chunkRanges(count, Math.ceil(count / PIECES))].map(([first, most], piece) => {
+    const length = Math.min(most, Math.ceil(size / PIECES));
+    return [first + Math.min(most - length, piece * length), length];
+  });
 }
 
 const isVector = ({ shape }: StoredTensor) => shape.filter((side) => side > 1).length < 2;
@@ -50,7 +56,7 @@ const isVector = ({ shape }: StoredTensor) => shape.filter((side) => side > 1).l
  * weights it averages over, and more where everything passes through: vectors, embeddings, the head, the first block.
  */
 function relativeStep(tensor: StoredTensor): number {
-  const isAtAnEnd = /embed|(^|\.)(wte|wpe|tok_emb|pos_emb|(lm_)?head)\.weight$|^output\./i.test(tensor.name);
+  const isAtAnEnd = /embe?d|(^|\.)(wte|wpe|tok_emb|pos_emb|(lm_)?head)\.weight$|^output\./i.test(tensor.name);
   const isInFirstBlock = /^\D*\.0\./.test(tensor.name);
   return countOf(tensor) ** 0.25 / (isAtAnEnd ? 8 : isVector(tensor) ? 4 : isInFirstBlock ? 3 : 1);
 }
@@ -70,27 +76,29 @@ export class BitAllocation {
         continue;
       }
       const { mean, std: deviation, min, max } = tensorStatistics(tensor);
-      const sample = sampleOf(tensor, sampleSize);
+      const ranges = sampleRanges(countOf(tensor), sampleSize);
+      const sample = Float64Array.from(ranges.flatMap((range) => [...readValues(tensor, ...range)]));
       const isMask =
         min !== max && sample.every((value) => value === min || value === max) && (min === 0 || max === 0);
       if (mean === null || !deviation || !(deviation > 1e-30 && deviation < 1e30) || isMask) continue;
       // Around zero where it can be, so that zeros stay zeros.
       const centre = Math.abs(mean) < deviation ? 0 : mean;
-      this.profiles.set(tensor, {
-        tensor,
-        sample,
-        centre,
-        deviation,
-        unit: deviation * relativeStep(tensor),
-      });
+      const measured = sensitivityOf?.(tensor);
+      const { scales, typical: sensitivity } = measured ? scalesFor(measured, countOf(tensor)) : {};
+      const exponents = Int8Array.from(
+        ranges.flatMap((range) => [...exponentsOf(scales && scalesOfRange(scales, ...range), range[1])]),
+      );
+      const unit = deviation * relativeStep(tensor);
+      this.profiles.set(tensor, { tensor, sample, exponents, scales, centre, deviation, unit, sensitivity });
     }
-    if (sensitivityOf) this.calibrate(sensitivityOf);
+    if (sensitivityOf) this.calibrate();
   }
 
   encodingsAt(coarseness: number): EncodingChoice {
     return (tensor): TensorEncoding => {
       const profile = this.profiles.get(tensor);
-      return profile ? gridOf(profile, coarseness) : this.rounded.has(tensor) ? 'rounded' : 'exact';
+      if (profile) return { grid: gridOf(profile, coarseness), scales: profile.scales };
+      return this.rounded.has(tensor) ? 'rounded' : 'exact';
     };
   }
 
@@ -98,7 +106,9 @@ export class BitAllocation {
   estimateBytes(coarseness: number): number {
     let bits = ROUNDED_BITS * totalCount([...this.rounded]);
     for (const each of this.profiles.values())
-      bits += countOf(each.tensor) * estimateBits(each.sample, each.tensor.dtype, gridOf(each, coarseness));
+      bits +=
+        countOf(each.tensor) *
+        estimateBits(each.sample, each.tensor.dtype, gridOf(each, coarseness), each.exponents);
     return bits / 8;
   }
 
@@ -114,9 +124,9 @@ export class BitAllocation {
   }
 
   /** The calibrated steps are scaled to match the rule's on the whole, which a tensor without a gradient keeps. */
-  private calibrate(sensitivityOf: Sensitivity): void {
+  private calibrate(): void {
     const known = [...this.profiles.values()].flatMap((profile) => {
-      const unit = 1 / Math.sqrt(sensitivityOf(profile.tensor) ?? 0);
+      const unit = 1 / Math.sqrt(profile.sensitivity ?? 0);
       return Number.isFinite(unit) && unit > 0 ? { profile, unit } : [];
     });
     const logRatio = sum(

@@ -11,6 +11,7 @@ import { formatList, formatInteger } from '../../system/units.ts';
 import { chunkRanges, type WeightSource } from '../model/source.ts';
 import { bytesIn, PACK_SUFFIX, permissionsOf, TILE_BYTES, type Grid, type Manifest } from './manifest.ts';
 import { isUtf8Name, nameOf, pathIn } from './names.ts';
+import { scalesOfRange, type Scales } from './scales.ts';
 import type { TileLayout } from './tiles.ts';
 
 export const MAX_FILES = 10_000;
@@ -37,7 +38,7 @@ export interface PackContents extends Pick<Manifest, 'kind' | 'folders' | 'mode'
 }
 
 /** A tensor is kept exactly, or as fp32 with the precision of fp16, or on a grid. */
-export type TensorEncoding = 'exact' | 'rounded' | Grid;
+export type TensorEncoding = 'exact' | 'rounded' | { grid: Grid; scales?: Scales };
 export type EncodingChoice = (tensor: StoredTensor) => TensorEncoding;
 
 /** Null for a link that leads nowhere. */
@@ -118,11 +119,12 @@ export function contentsOf(
   };
 }
 
-export type PlannedTile = TileLayout & { rounded: boolean };
+/** `scales` go with its grids. */
+export type PlannedTile = TileLayout & { rounded: boolean; scales?: (Scales | undefined)[] };
 
 function emptyTile(tensor: StoredTensor, encoding: TensorEncoding): PlannedTile {
   if (typeof encoding === 'object')
-    return { codec: 'steps', dtype: tensor.dtype as 'F32', grids: [], spans: [], rounded: false };
+    return { codec: 'steps', dtype: tensor.dtype as 'F32', grids: [], scales: [], spans: [], rounded: false };
   const { bits, block } = dtypeOf(tensor);
   const width = tensor.dtype === 'C64' ? 4 : block ? 1 : Math.ceil(bits / 8);
   return { codec: 'planes', width: width as 4, spans: [], rounded: encoding === 'rounded' };
@@ -174,7 +176,13 @@ export function planTiles(file: PackedFile, encodingOf: EncodingChoice): Planned
       open.bytes += length;
       const { tile } = open;
       const last = tile.spans.at(-1);
-      if (tile.codec === 'steps') tile.grids.push(encoding as Grid);
+      if (tile.codec === 'steps' && typeof encoding === 'object') {
+        const width = dtypeOf(tensor).bits / 8;
+        const scales = encoding.scales && scalesOfRange(encoding.scales, offset / width, length / width);
+        const scaled = scales && { columns: scales.columns.length, first: scales.first };
+        tile.grids.push({ ...encoding.grid, scaled });
+        tile.scales?.push(scales);
+      }
       if (tile.codec !== 'steps' && last && last[0] + last[1] === tensor.position + offset) last[1] += length;
       else tile.spans.push([tensor.position + offset, length]);
     }

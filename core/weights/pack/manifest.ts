@@ -3,8 +3,9 @@ import { sum } from 'd3-array';
 import { z } from 'zod';
 
 export const MANIFEST = 'manifest.json';
-export const PACK_VERSION = 1;
-export const PACK_HEADER = { format: 'anneal-pack', version: PACK_VERSION } as const;
+export const PACK_FORMAT = 'anneal-pack';
+/** Version 2 adds the scales of rows and columns. A pack without any says 1, so that an older Anneal opens it. */
+export const PACK_VERSION = 2;
 export const PACK_SUFFIX = '.anneal.zip';
 
 /** The most that one tile restores. */
@@ -18,7 +19,13 @@ const tileBase = z.object({
   sha256: z.string(),
 });
 
-const gridSchema = z.object({ centre: z.number(), step: z.number().positive(), shift: size.max(8) });
+const gridSchema = z.object({
+  centre: z.number(),
+  step: z.number().positive(),
+  shift: size.max(8),
+  /** If its span has scales: the length of a row, and the column in which the span begins. */
+  scaled: z.object({ columns: size.min(1), first: size }).optional(),
+});
 /** A quantised value is centre + step × a whole number, of which the lowest `shift` bits are stored apart. */
 export type Grid = z.infer<typeof gridSchema>;
 
@@ -40,8 +47,8 @@ export const permissionsOf = (mode: number): number => mode & 0o1777;
 const mode = size.transform(permissionsOf).optional();
 
 export const manifestSchema = z.object({
-  format: z.literal(PACK_HEADER.format),
-  version: z.literal(PACK_VERSION),
+  format: z.literal(PACK_FORMAT),
+  version: z.literal([1, PACK_VERSION]),
   kind: z.enum(['file', 'folder']),
   lossless: z.boolean(),
   files: z.array(z.object({ name: z.string(), mode, bytes: size, tiles: z.array(tileSchema) })).min(1),

@@ -15,9 +15,10 @@ import {
   openEvaluator,
   windowReader,
   type EvaluationOptions,
-  type Sensitivity,
   type WorkContext,
 } from '../model/evaluate.ts';
+import { maskNotes, withoutMasks } from '../model/masks.ts';
+import type { Sensitivity } from '../model/sensitivity.ts';
 import { floatTensors, totalCount, type WeightSource } from '../model/source.ts';
 import { BitAllocation } from './allocate.ts';
 import { contentsOf, type EncodingChoice, type PackContents } from './contents.ts';
@@ -57,7 +58,7 @@ export function packer(contents: PackContents, { scratch, tell }: Omit<WorkConte
   const { members } = contents;
   const tensors = members.flatMap((member) => member.tensors);
   // Bits are counted against the values of the float tensors, or of all if there are none.
-  const weights = totalCount(floatTensors({ tensors })) || totalCount(tensors);
+  const weights = totalCount(withoutMasks(floatTensors({ tensors }))) || totalCount(tensors);
   const originalBytes = sum(members, ({ bytes }) => bytes);
 
   function attempt(pass: number, encodingOf: EncodingChoice | null): Promise<WrittenPack> {
@@ -77,7 +78,7 @@ export function packer(contents: PackContents, { scratch, tell }: Omit<WorkConte
     }
     const allocation = new BitAllocation(tensors, 8 * budget, sensitivity);
     // A pass over a large model takes minutes, so it settles for more slack.
-    const slack = weights > 1e7 ? 0.04 : 0.006;
+    const slack = weights > 3e8 ? 0.04 : weights > 1e7 ? 0.012 : 0.006;
     let best: WrittenPack | undefined;
     let [smallest, overhead, tried] = [Infinity, 0, 0];
     for (let pass = 1, misses = 0; pass <= MAX_PASSES; pass++) {
@@ -127,10 +128,9 @@ async function prepareEvaluation(
   if (calibrates && count === 0) throw refusal('corpus-too-short', message, 'Give more text.');
   const scored = toScore(heldOut.length > 0 ? heldOut : given.slice(count));
   const evaluator = openEvaluator(await work.engine(), checkpoint, scored);
-  if (calibrates) work.tell('Measuring how sensitive the loss is to each tensor', null);
   return {
     evaluator,
-    calibration: calibrates ? await evaluator.calibrate(given.slice(0, count)) : undefined,
+    calibration: calibrates ? await evaluator.calibrate(given.slice(0, count), work.tell) : undefined,
   };
 }
 
@@ -154,6 +154,7 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
   notes.push(...(bits === undefined ? damageNotes(source, holdsAll) : requireIntact(source)));
   const packed = bits === undefined ? source : forLossyPack(source, work.scratch, notes);
   const contents = contentsOf(packed, bits !== undefined, work.out, notes);
+  notes.push(...maskNotes(floatTensors(source)));
   const written = watchWrites(contents.members.map(({ file }) => file));
   const { weights, originalBytes, write } = packer(contents, work);
   work.tell('Reading the weights', null);
@@ -165,9 +166,9 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
   await readBack(file, work.tell);
   if (bits !== undefined && lossless) notes.push(`It is lossless, since that fits into ${bits} bits/weight.`);
 
-  if (evaluator) work.tell('Measuring the loss', null);
-  const before = await evaluator?.score(readValues);
-  const after = lossless ? before : await evaluator?.score(values);
+  const telling = (text: string) => (fraction: number) => work.tell(text, fraction);
+  const before = await evaluator?.score(readValues, telling("Measuring the original's loss"));
+  const after = lossless ? before : await evaluator?.score(values, telling("Measuring the pack's loss"));
   await evaluator?.dispose();
   const report: PackReport = {
     bytes,

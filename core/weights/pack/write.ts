@@ -9,8 +9,17 @@ import { mapConcurrently } from '../model/map-concurrently.ts';
 import type { ValueReader } from '../model/source.ts';
 import { roundMantissas } from './byte-planes.ts';
 import { planTiles, type EncodingChoice, type PackContents } from './contents.ts';
-import { bytesIn, entryName, MANIFEST, PACK_HEADER, type Manifest, type Tile } from './manifest.ts';
+import {
+  bytesIn,
+  entryName,
+  MANIFEST,
+  PACK_FORMAT,
+  PACK_VERSION,
+  type Manifest,
+  type Tile,
+} from './manifest.ts';
 import { quantise, dequantise } from './quantise.ts';
+import { exponentsOf, scalesOfRange } from './scales.ts';
 import { digest, encodeTile, joinTileParts } from './tiles.ts';
 
 export interface WrittenPack {
@@ -54,10 +63,10 @@ export async function writePack(
   const total = sum(members, ({ bytes }) => bytes);
   const errors = new ErrorAccumulator();
 
-  async function encode({ tile: { rounded, ...tile }, member, listed }: (typeof planned)[number]) {
+  async function encode({ tile: { rounded, scales, ...tile }, member, listed }: (typeof planned)[number]) {
     const spans = await readSpans(member.file, tile.spans);
     const input = rounded ? spans.map((span) => roundMantissas(new Uint8Array(span))) : spans;
-    const { entries, restored } = await encodeTile(tile, input);
+    const { entries, restored } = await encodeTile(tile, input, scales);
     const type = tile.codec === 'steps' ? dtypeOf(tile) : rounded && dtypeOf({ dtype: 'F32' });
     if (type)
       spans.forEach((span, at) => errors.add(decodeBytes(type, span), decodeBytes(type, restored[at])));
@@ -72,7 +81,8 @@ export async function writePack(
       number++;
       onProgress((done += bytesIn(tile)) / total);
     }
-    const manifest: Manifest = { ...PACK_HEADER, ...layout, lossless, files };
+    const version = planned.some(({ tile }) => tile.scales?.some(Boolean)) ? PACK_VERSION : 1;
+    const manifest: Manifest = { format: PACK_FORMAT, version, ...layout, lossless, files };
     yield { name: MANIFEST, content: Buffer.from(JSON.stringify(manifest)), deflate: true };
   }
 
@@ -92,6 +102,9 @@ function packedValues(encodingOf: EncodingChoice): ValueReader {
     if (encoding === 'exact') return readValues(tensor, first, count);
     const bytes = readBytes(tensor, (first * type.bits) / 8, (count * type.bits) / 8);
     if (encoding === 'rounded') return decodeBytes(type, roundMantissas(bytes));
-    return decodeBytes(type, dequantise(quantise(bytes, tensor.dtype, encoding), tensor.dtype, encoding));
+    const { grid, scales } = encoding;
+    const exponents = exponentsOf(scales && scalesOfRange(scales, first, count), count);
+    const quantised = quantise(bytes, tensor.dtype, grid, exponents);
+    return decodeBytes(type, dequantise(quantised, tensor.dtype, grid, exponents));
   };
 }

@@ -7,14 +7,8 @@ import { countOf, readHalves, readValues, type StoredTensor } from '../../format
 import { errorCode } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { forLossyPack } from '../model/as-safetensors.ts';
-import type { Sensitivity } from '../model/evaluate.ts';
-import {
-  floatTensors,
-  tensorFinder,
-  totalCount,
-  type ValueReader,
-  type WeightSource,
-} from '../model/source.ts';
+import type { Sensitivity } from '../model/sensitivity.ts';
+import { tensorFinder, totalCount, type ValueReader, type WeightSource } from '../model/source.ts';
 import { contentsOf } from '../pack/contents.ts';
 import { packer } from '../pack/pack.ts';
 
@@ -51,11 +45,11 @@ export const COMPARISON_IDS = ['fp16', ...BLOCK_FORMATS, packId(), ...PACK_BITS.
 /** Packs are really written, so that their sizes count every byte. A budget that a model cannot meet is left out. */
 export async function* comparisonsOf(
   source: WeightSource,
+  tensors: StoredTensor[],
   fp16: ValueReader,
   scratch: string,
   sensitivity?: Sensitivity,
 ): AsyncGenerator<{ id: string; bytes: number; values: ValueReader }> {
-  const tensors = floatTensors(source);
   yield { id: 'fp16', bytes: 2 * totalCount(tensors), values: fp16 };
   for (const id of BLOCK_FORMATS) yield { id, bytes: blockBytes(id, tensors), values: blockValues(id) };
 

@@ -12,10 +12,8 @@ import { openConditions } from './conditions.ts';
 import { buildRegistry } from './registry.ts';
 import { studiedTensors } from './study.ts';
 
-const COPIED_FILES = [...DESCRIPTION_FILES, 'generation_config.json'];
-
 export const copiedFiles = ({ folder }: WeightSource): string[] =>
-  listFolder(folder).filter((name) => COPIED_FILES.includes(name));
+  listFolder(folder).filter((name) => DESCRIPTION_FILES.includes(name));
 
 interface Stored {
   dtype: 'F16' | 'F32';

@@ -16,7 +16,14 @@ import {
   type WorkContext,
 } from '../model/evaluate.ts';
 import { mapConcurrently } from '../model/map-concurrently.ts';
-import { chunkRanges, floatTensors, type ValueReader, type WeightSource } from '../model/source.ts';
+import { maskNotes, withoutMasks } from '../model/masks.ts';
+import {
+  chunkRanges,
+  floatTensors,
+  totalCount,
+  type ValueReader,
+  type WeightSource,
+} from '../model/source.ts';
 import { nameCauses } from './cause.ts';
 import { COMPARISON_IDS, comparisonsOf } from './comparisons.ts';
 import { openConditions, type ConditionValues } from './conditions.ts';
@@ -66,14 +73,18 @@ async function prepareEvaluation(
   work.tell('Scoring the original', null);
   const evaluator = openEvaluator(await work.engine(), checkpoint, [...scored]);
   const original = {
-    ...(await evaluator.score(readValues)),
+    ...(await evaluator.score(readValues, (fraction) => work.tell('Scoring the original', fraction))),
     tokens: evaluator.tokens,
     kl_tokens: evaluator.klTokens,
     cause: null,
   };
   const available = given.length === 0 && unscored.length >= MIN_CALIBRATION_WINDOWS ? unscored : given;
   const calibrates = options.comparisons && !original.yields_nan && available.length > 0;
-  return { evaluator, original, calibration: calibrates ? await evaluator.calibrate(available) : undefined };
+  return {
+    evaluator,
+    original,
+    calibration: calibrates ? await evaluator.calibrate(available, work.tell) : undefined,
+  };
 }
 
 function compareValues(tensors: StoredTensor[], read: ValueReader) {
@@ -112,6 +123,7 @@ export async function study(
   const { folder, scratch, tell } = work;
   const notes = [...source.notes, ...requireIntact(source)];
   const tensors = studiedTensors(source);
+  for (const note of maskNotes(tensors)) notes.push(`${note} The 18 conditions encode them all the same.`);
   const text = identifyText(options);
   const { evaluator, original, calibration } = await prepareEvaluation(source, options, work, notes);
   tell('Reading the weights', null);
@@ -142,11 +154,18 @@ export async function study(
   const steps = registry.length + (options.comparisons ? COMPARISON_IDS.length : 0);
   let done = 0;
   /** Values with the same `key` are the same, and are scored once. */
-  async function rowOf(id: string, bytes: number, read: ValueReader, key: string, error: number | null) {
+  async function rowOf(
+    id: string,
+    bytes: number,
+    weights: number,
+    read: ValueReader,
+    key: string,
+    error: number | null,
+  ) {
     await writePreviews(id, read);
     if (!scores.has(key)) scores.set(key, await evaluator?.score(read));
     tell(`Measured ${conditionLabel(id)}`, ++done / steps);
-    const size = { payload_bytes: bytes, bits_per_weight: (8 * bytes) / flat.count };
+    const size = { payload_bytes: bytes, bits_per_weight: (8 * bytes) / weights };
     return {
       condition_id: id,
       ...size,
@@ -159,15 +178,19 @@ export async function study(
   // Two at a time keep the codecs' threads busy.
   for await (const measured of mapConcurrently(registry, measure, 2)) {
     const { id, values, valuesSha256, digest, diagnostics, relativeError } = measured;
-    const row = await rowOf(id, digest.bytes, readerOf(values), valuesSha256, relativeError);
+    const row = await rowOf(id, digest.bytes, flat.count, readerOf(values), valuesSha256, relativeError);
     const hashes = { payload_sha256: digest.sha256, values_sha256: valuesSha256 };
     report.conditions.push({ ...row, ...hashes, ...values.records, diagnostics });
   }
-  const others = comparisonsOf(source, readerOf(baseline), scratch, calibration?.sensitivity);
+  const weights = withoutMasks(tensors);
+  const others = comparisonsOf(source, weights, readerOf(baseline), scratch, calibration?.sensitivity);
   for await (const { id, bytes, values } of options.comparisons ? others : []) {
     const key = id === 'fp16' ? report.conditions[0].values_sha256 : id;
-    const { error, ...counts } = compareValues(tensors, values);
-    report.comparisons.push({ ...(await rowOf(id, bytes, values, key, error)), ...counts });
+    const { error, ...counts } = compareValues(weights, values);
+    report.comparisons.push({
+      ...(await rowOf(id, bytes, totalCount(weights), values, key, error)),
+      ...counts,
+    });
   }
   await evaluator?.dispose();
   nameCauses(report);

@@ -81,7 +81,7 @@
     </p>
   </div>
   {#if model?.pack}
-    <UnpackButton {path} isFile={model.kind === 'file'} />
+    <UnpackButton {path} />
     <DownloadButton {path} />
   {/if}
   {#if model?.gpt}<a class="button" href={routes.playgroundOn(path)}><PenLine size={15} />Sample</a>{/if}

@@ -29,7 +29,7 @@
   <Notes notes={report.notes} />
   <ResultLinks {lab} made={report.out} runnable={model.gpt && model.kind === 'folder'}>
     <a class="button" href={routes.weightsOn(report.out)}>Open</a>
-    <UnpackButton path={report.out} isFile={model.kind === 'file'} />
+    <UnpackButton path={report.out} />
     <DownloadButton path={report.out} />
   </ResultLinks>
 </section>

@@ -11,15 +11,14 @@
   import { router, routes } from '../../../lib/router.svelte.ts';
   import { Task } from '../../../lib/task.svelte.ts';
 
-  /** `isFile` is true for the pack of one file, and false for that of a folder. */
-  let { path, isFile }: { path: string; isFile: boolean } = $props();
+  let { path }: { path: string } = $props();
 
   const places = live(
     () => path,
     (signal) => call('weights.places', { path }, { signal }),
   );
   let asking = $state(false);
-  let out = $derived(places.result ? `${places.result.stem}-unpacked${isFile ? '.safetensors' : ''}` : '');
+  let out = $derived(places.result ? `${places.result.stem}-unpacked${places.result.ending}` : '');
   const unpacking = new Task<{ out: string }, Progress>();
 
   async function unpack() {
