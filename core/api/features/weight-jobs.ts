@@ -21,7 +21,7 @@ import { isWeightJob, type WeightJobKind } from '../../weights/job-kinds.ts';
 import { modelStamp } from '../../weights/model/changes.ts';
 import { pause } from './common.ts';
 
-const FOLLOW_MS = 50;
+const FOLLOW_MS = 100;
 
 export interface WeightJob {
   id: string;

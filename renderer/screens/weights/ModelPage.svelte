@@ -8,6 +8,7 @@
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
   import Tabs from '../../components/Tabs.svelte';
+  import ExportButton from '../../components/models/ExportButton.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
@@ -84,7 +85,10 @@
     <UnpackButton {path} />
     <DownloadButton {path} />
   {/if}
-  {#if model?.gpt}<a class="button" href={routes.playgroundOn(path)}><PenLine size={15} />Sample</a>{/if}
+  {#if model?.gpt}
+    <a class="button" href={routes.playgroundOn(path)}><PenLine size={15} />Sample</a>
+    <ExportButton checkpoint={path} />
+  {/if}
   <a class="button" href={routes.weights}>Open another</a>
 </header>
 {#if opening.result}
