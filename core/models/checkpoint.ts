@@ -90,7 +90,7 @@ export function locateCheckpoint(given: string): string {
     const isPart = () =>
       [INDEX_FILE, ...DESCRIPTION_FILES].includes(name) || findWeightFiles(folder).files.includes(target);
     if (isModel(folder) && isPart()) return folder;
-    if (/\.(safetensors|pt|pth|bin|ckpt)$/.test(target)) listTensors(target);
+    if (/\.(safetensors|pt|pth|bin|ckpt|gguf)$/.test(target)) listTensors(target);
     throw refusal('not-a-checkpoint', `${target} is not a checkpoint.`, hint);
   }
   if (isModel(target)) return target;

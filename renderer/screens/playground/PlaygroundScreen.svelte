@@ -8,6 +8,7 @@
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
+  import ExportButton from '../../components/models/ExportButton.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { baseName } from '../../lib/paths.ts';
@@ -77,6 +78,7 @@
         Fine-tune
       </button>
       <a class="button" href={routes.weightsOn(chosen)}>Its weights</a>
+      <ExportButton checkpoint={chosen} label="Export as GGUF" />
       {#if workspace.trained.length > 0}
         <button title="The workspace's runs, as a benchmark table" onclick={() => tables.openRuns()}>
           Compare runs
