@@ -10,6 +10,7 @@ import { benchIngest, benchIngestInputs } from './ingest.ts';
 import { benchLaunch } from './launch.ts';
 import { benchModernStep, benchRecipes } from './modern.ts';
 import { benchProbe } from './probe.ts';
+import { benchRealPack } from './real-pack.ts';
 import { benchMemory, benchStart } from './run.ts';
 import { benchScale } from './scale.ts';
 import { benchStep } from './step.ts';
@@ -28,6 +29,7 @@ const BENCHMARKS = new Map<string, (files: string[]) => Promise<void>>([
   ['launch', benchLaunch],
   ['study', benchStudy],
   ['pack', benchPack],
+  ['real-pack', benchRealPack],
   ['ingest', benchIngest],
   ['ingest-inputs', benchIngestInputs],
   ['scale', benchScale],

@@ -32,7 +32,7 @@ export function estimateMemory(
   { engine, device }: Hardware,
 ): number {
   const memory = ENGINES[engine].memory(device);
-  const inFlight = lanes * microBatch * length * memory.tokenBytes(network.config, length, method);
+  const inFlight = lanes * microBatch * length * memory.tokenBytes(network, length, method);
   return memory.fixedBytes(4 * totalSize(network.parameters), lanes) + inFlight;
 }
 

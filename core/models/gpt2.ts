@@ -143,6 +143,7 @@ export const gpt2: Architecture<Gpt2Config> = {
     parameters: parametersOf(config),
     head: headOf(config),
     cache: { layers: config.nLayer, heads: config.nHead, headWidth: config.nEmbd / config.nHead },
+    blockActivations: 9 * config.nEmbd + 2 * config.nInner,
     forward: (layers, weights, inputs) => forward(config, layers, weights, inputs),
   }),
 

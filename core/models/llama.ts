@@ -109,6 +109,9 @@ export const llamaFamily = (
     parameters: parametersOf(config),
     head: headOf(config),
     cache: { layers: config.nLayer, heads: config.nKvHead, headWidth: config.headWidth },
+    // q and k are kept as projected, as normalized and as rotated.
+    blockActivations:
+      5 * config.nEmbd + 4 * (config.nHead + config.nKvHead) * config.headWidth + 3 * config.nInner,
     forward: (layers, weights, inputs) => forward(config, layers, weights, inputs),
   }),
 

@@ -45,6 +45,8 @@ export interface Network {
   head: string;
   /** The keys, and likewise the values, that attention keeps of each token. */
   cache: { layers: number; heads: number; headWidth: number };
+  /** For estimates of memory: the floats that a block of fused layers keeps of each token, besides attention's weights. */
+  blockActivations: number;
   /** The last hidden state, [rows, width]. */
   forward<T>(layers: Layers<T>, weights: Record<string, Traced<T>>, inputs: Inputs<T>): Traced<T>;
 }

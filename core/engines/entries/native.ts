@@ -43,10 +43,10 @@ export const native: EngineEntry = {
     // Weights and two moments. On a GPU, a running and a fresh gradient, and the update's results. On the CPU, a
     // gradient for each lane, and copies of the first three while they are loaded or saved.
     fixedBytes: (weightBytes, lanes) => 450e6 + (3 + (device === 'gpu' ? 5 : lanes + 4)) * weightBytes,
-    tokenBytes(size, length) {
-      const { nEmbd, nInner, nHead, nLayer, vocabSize } = size;
-      const withKernels = nLayer * (9 * nEmbd + 2 * nInner + (nHead * length) / 2) + vocabSize;
-      return 4 * (device === 'gpu' ? activationFloatsPerToken(size, length) : withKernels);
+    tokenBytes(network, length) {
+      const { nHead, nLayer, vocabSize } = network.config;
+      const withKernels = nLayer * (network.blockActivations + (nHead * length) / 2) + vocabSize;
+      return 4 * (device === 'gpu' ? activationFloatsPerToken(network, length) : withKernels);
     },
   }),
 

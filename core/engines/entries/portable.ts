@@ -16,7 +16,7 @@ export const portable: EngineEntry = {
     threaded: false,
     fixedBytes: (weightBytes, lanes) => lanes * 200e6 + (4 + 5 * lanes) * weightBytes,
     // Nothing is freed until a micro-batch ends.
-    tokenBytes: (size, length) => 5 * 4 * activationFloatsPerToken(size, length),
+    tokenBytes: (network, length) => 5 * 4 * activationFloatsPerToken(network, length),
   }),
 
   methods: () => [PLAIN],

@@ -49,9 +49,9 @@ export const xla: EngineEntry = {
     share: device === 'gpu' ? 0.9 : 0.5,
     threaded: true,
     fixedBytes: (weightBytes) => 1e9 + 7 * weightBytes,
-    tokenBytes({ nEmbd, nInner, nHead, nLayer, vocabSize }, length, method) {
+    tokenBytes({ config: { nEmbd, nHead, nLayer, vocabSize }, blockActivations }, length, method) {
       const scores = method?.attention === 'cudnn' ? 0 : 2 * nHead * length;
-      const narrow = nLayer * (6 * nEmbd + 2 * nInner + scores) + vocabSize;
+      const narrow = nLayer * (blockActivations - 3 * nEmbd + scores) + vocabSize;
       return (method?.precision === 'bf16' ? 2 : 4) * narrow + 4 * nLayer * 2 * nEmbd;
     },
   }),

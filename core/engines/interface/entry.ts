@@ -1,5 +1,5 @@
 /** What the registry knows of an engine. Hosts read these too, so an entry imports its engine only when it is loaded. */
-import type { Dimensions, Network } from '../../nn/network.ts';
+import type { Network } from '../../nn/network.ts';
 import type { RuntimeVariant } from '../runtime/runtime.ts';
 import type { EngineChoice } from './choice.ts';
 import type { Engine } from './engine.ts';
@@ -26,7 +26,7 @@ export interface MemoryEstimate {
   /** Whatever the batch. */
   fixedBytes(weightBytes: number, lanes: number): number;
   /** What a token keeps for the backward pass. */
-  tokenBytes(size: Dimensions, length: number, method?: Method): number;
+  tokenBytes(network: Network, length: number, method?: Method): number;
 }
 
 export interface LoadOptions {
@@ -58,6 +58,6 @@ export interface EngineEntry {
 
 /** Floats, counted from the layers, where each primitive's result is kept. */
 export const activationFloatsPerToken = (
-  { nEmbd, nInner, nHead, nLayer, vocabSize }: Dimensions,
+  { config: { nEmbd, nHead, nLayer, vocabSize }, blockActivations }: Network,
   length: number,
-): number => nLayer * (14 * nEmbd + 4 * nInner + 3 * nHead * length) + 4 * vocabSize;
+): number => nLayer * (2 * blockActivations - 4 * nEmbd + 3 * nHead * length) + 4 * vocabSize;
