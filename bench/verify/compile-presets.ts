@@ -11,10 +11,10 @@ import { compilerFlags } from '../../core/engines/xla/pjrt/device.ts';
 import { CUDA_OVERHEAD_BYTES, planMemory } from '../../core/engines/xla/pjrt/memory.ts';
 import { openPlugin } from '../../core/engines/xla/pjrt/plugin.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
-import { adamW } from '../../core/optim/adamw.ts';
+import { OPTIMIZERS } from '../../core/optim/registry.ts';
 import { parseSize } from '../../core/sweep/design/axes.ts';
 import { SWEEP_PRESETS } from '../../core/sweep/design/presets.ts';
-import { PRESETS } from '../../core/train/settings/presets.ts';
+import { PRESETS, presetSettings } from '../../core/train/settings/presets.ts';
 import { withDefaults, type Settings } from '../../core/train/settings/settings.ts';
 import { rounded } from '../harness.ts';
 import { CARDS, topologyOf, type Card } from './cards.ts';
@@ -33,7 +33,10 @@ async function compile(given: Partial<Settings>, card: Card) {
   const settings = withDefaults(given);
   const { batchSize: sequences, blockSize: length, dropout, tokenizer } = settings;
   const network = networkOf(
-    freshConfig({ ...settings, vocabSize: tokenizer === 'bpe' ? settings.vocabSize : CHARACTERS }),
+    freshConfig(
+      { ...settings, vocabSize: tokenizer === 'bpe' ? settings.vocabSize : CHARACTERS },
+      settings.arch,
+    ),
   );
   const [method] = ENGINES.xla.methods(settings, network, card);
   const workload = { network, sequences, length, method };
@@ -49,7 +52,7 @@ async function compile(given: Partial<Settings>, card: Card) {
     return bytes;
   }
   const { microBatch, bytes } = await planMemory(
-    { network, optimizer: adamW, shape: { sequences, length, dropout, layout } },
+    { network, optimizer: OPTIMIZERS[settings.optimizer], shape: { sequences, length, dropout, layout } },
     method,
     { freeBytes: hardware.memoryBytes, microBatch: { least: 1, most: sequences } },
     measure,
@@ -65,6 +68,11 @@ async function compile(given: Partial<Settings>, card: Card) {
 
 const runs = [
   ...PRESETS,
+  {
+    id: null,
+    name: "Modern at GPT-2's size, 4 key-value heads",
+    settings: { ...presetSettings('gpt2'), ...presetSettings('modern'), nKvHead: 4 },
+  },
   ...SWEEP_PRESETS.map(({ name, sizes, settings }) => {
     const largest = sizes[sizes.length - 1];
     const { hidden: nEmbd, depth: nLayer, heads: nHead } = parseSize(largest);
