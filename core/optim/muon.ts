@@ -15,16 +15,24 @@ const NEWTON_SCHULZ = { iterations: 5, coefficients: [3.4445, -4.775, 2.0315], n
 
 const isMatrix = ({ group }: Parameter): boolean => group === 'matrix';
 
+function identity<T>(ops: Ops<T>, side: number): T {
+  const indices = ops.vector([...Array(side).keys()]);
+  const distances = ops.square(ops.sub(ops.reshape(indices, [-1, 1]), indices));
+  return ops.sub(ops.scalar(1), ops.minimum(distances, ops.scalar(1)));
+}
+
 /** Of a stack of matrices, [1, count, rows, columns]. Each iteration takes a singular value σ to aσ + bσ³ + cσ⁵. */
 function orthogonalized<T>(ops: Ops<T>, stack: T, rows: number, columns: number): T {
   const [a, b, c] = NEWTON_SCHULZ.coefficients.map((each) => ops.scalar(each));
   const squares = ops.sumLast(ops.square(ops.reshape(stack, [1, -1, 1, rows * columns])));
   let x = ops.div(stack, ops.add(ops.sqrt(squares), ops.scalar(NEWTON_SCHULZ.normGuard)));
   const isWide = rows <= columns;
+  // With a on the diagonal, an iteration only multiplies `x`, which a GPU then never has to widen.
+  const diagonal = ops.mul(identity(ops, Math.min(rows, columns)), a);
   for (let iteration = 0; iteration < NEWTON_SCHULZ.iterations; iteration++) {
     const gram = ops.batchMatMul(x, x, isWide ? 'b' : 'a');
-    const polynomial = ops.add(ops.mul(gram, b), ops.mul(ops.batchMatMul(gram, gram), c));
-    x = ops.add(ops.mul(x, a), isWide ? ops.batchMatMul(polynomial, x) : ops.batchMatMul(x, polynomial));
+    const polynomial = ops.add(ops.add(ops.mul(gram, b), ops.mul(ops.batchMatMul(gram, gram), c)), diagonal);
+    x = isWide ? ops.batchMatMul(polynomial, x) : ops.batchMatMul(x, polynomial);
   }
   return x;
 }
