@@ -14,9 +14,9 @@ import {
 } from '../../core/system/units.ts';
 import { flagOf } from '../../core/system/wording.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
-import { describeUse } from '../../core/train/run/mixture.ts';
+import { describeUses } from '../../core/train/run/mixture.ts';
 import { shellQuote } from '../../core/train/settings/command-line.ts';
-import { presetSettings } from '../../core/train/settings/presets.ts';
+import { overPreset } from '../../core/train/settings/presets.ts';
 import { SETTING_NAMES, type Settings } from '../../core/train/settings/settings.ts';
 import { WAITING_TEXTS } from '../../core/train/waiting.ts';
 import type { Summary } from '../../core/train/worker/summary.ts';
@@ -130,10 +130,10 @@ async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
   const initFrom = options.initFrom && (await pathOrJobFolder(call, options.initFrom));
   const { attended, emit } = terminalEvents(call);
   if (resume === undefined) {
-    const settings = await withFetchedTokenizer(call, {
-      ...presetSettings(options.preset, Boolean(initFrom)),
-      ...givenSettings(options),
-    });
+    const settings = await withFetchedTokenizer(
+      call,
+      overPreset(givenSettings(options), options.preset, Boolean(initFrom)),
+    );
     const installs = options.engine !== 'portable' && !isRemote(whereFrom(options));
     const downloadMicromamba = installs && (await offerMicromamba(call));
     const request = {
@@ -153,8 +153,8 @@ async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
       call('runs.start', { ...request, where }, { emit }),
     );
     // The run's log gives the exact figures, but only once all the text is tokenized.
-    for (const use of started.uses.length > 1 && (options.detach || !started.isExact) ? started.uses : [])
-      say(`${started.isExact ? 'source' : 'estimate'}: ${describeUse(use)}`);
+    for (const line of options.detach || !started.isExact ? describeUses(started.uses) : [])
+      say(`${started.isExact ? 'source' : 'estimate'}: ${line}`);
     return started;
   }
   const extra = Object.keys(options).filter((option) => !['resume', 'json', 'detach'].includes(option));

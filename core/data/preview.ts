@@ -5,7 +5,7 @@ import { lengthOf, type Piece } from './pieces.ts';
 import { TextReader } from './reader.ts';
 import { nameOf, ownPieces, sectionsOf, type Part, type Section } from './sections.ts';
 import type { Source } from './sources.ts';
-import type { Split } from './split.ts';
+import { VALIDATION_SHARE, type Split } from './split.ts';
 import { tokenFileLayout } from './token-files.ts';
 import {
   addToAlphabet,
@@ -20,7 +20,8 @@ import { decode } from './tokenizers/tokenizer.ts';
 
 /** Of each source, unless there are many. */
 const SAMPLE_BYTES = 2_000_000;
-const MAX_FULL_SAMPLES = 4;
+/** What the sources of a part share. A sample is at least one piece, so of very many only the first are read. */
+const PART_BYTES = 2 * SAMPLE_BYTES;
 const EXCERPT_LENGTH = 400;
 
 export interface SourceTokens {
@@ -48,6 +49,8 @@ interface Sample {
   scale: number;
 }
 
+const lengthOfPiece = ({ items }: Piece) => sum(items, lengthOf);
+
 function sampleStart(reader: TextReader, files: Source[], eos: boolean, most: number): Sample {
   const before = reader.bytesRead;
   const total = sum(
@@ -59,7 +62,7 @@ function sampleStart(reader: TextReader, files: Source[], eos: boolean, most: nu
   for (const piece of reader.pieces(files, eos)) {
     pieces.push(piece);
     const read = reader.bytesRead - before;
-    length += sum(piece.items, lengthOf);
+    length += lengthOfPiece(piece);
     // Compressed text may be many times its bytes, and a Parquet file's bytes are counted in fractions.
     if ((read >= most && read < total - 1) || length > 3 * most)
       return { pieces, scale: Math.max(1.001, total / read) };
@@ -72,27 +75,36 @@ export function previewCorpus(files: Split<Source>, given: TokenizerChoice): Cor
   const choice = choiceForFiles(given, all);
   const eos = choice.eos ?? false;
   const reader = new TextReader(2 * SAMPLE_BYTES);
-  const sourceCount = group(files.train, nameOf).size + group(files.val, nameOf).size;
-  const most = SAMPLE_BYTES * Math.min(1, MAX_FULL_SAMPLES / sourceCount);
+  const room = { train: PART_BYTES, val: PART_BYTES };
+  const sourceCounts = { train: group(files.train, nameOf).size, val: group(files.val, nameOf).size };
 
-  /** By their first file, since a file that is cut is in two sections. */
-  const samples = new Map<Source, Sample>();
+  /** By their first file, since a file that is cut is in two sections. Null for those that there was no room for. */
+  const samples = new Map<Source, Sample | null>();
+  function sampleSource(part: Part, members: Source[]): Sample | null {
+    if (room[part] <= 0) return null;
+    const before = reader.bytesRead;
+    const sample = sampleStart(reader, members, eos, Math.min(SAMPLE_BYTES, PART_BYTES / sourceCounts[part]));
+    room[part] -= Math.max(reader.bytesRead - before, sum(sample.pieces, lengthOfPiece)) / 2;
+    return sample;
+  }
   function sampleSection(section: Section) {
     const bySource = groups(section.files, nameOf).sort(([a], [b]) => (a < b ? -1 : 1));
     const sampled = bySource.map(([name, members]) => {
-      if (!samples.has(members[0])) samples.set(members[0], sampleStart(reader, members, eos, most));
-      return { name, ...(samples.get(members[0]) as Sample) };
+      if (!samples.has(members[0])) samples.set(members[0], sampleSource(section.part, members));
+      const { pieces = [], scale = null } = samples.get(members[0]) ?? {};
+      const share = !section.isCut ? 1 : section.part === 'val' ? VALIDATION_SHARE : 1 - VALIDATION_SHARE;
+      return { name, pieces, scale, bytes: share * sum(members, ({ bytes }) => bytes) };
     });
     const byFile = group(
       sampled.flatMap(({ pieces }) => pieces),
       ({ source }) => source,
     );
     const pieces = section.files.flatMap((file) => byFile.get(file) ?? []);
-    const length = sum(pieces, ({ items }) => sum(items, lengthOf));
+    const length = sum(pieces, lengthOfPiece);
     return { part: section.part, sampled, pieces: [...ownPieces(section, pieces, length)] };
   }
   const sections = sectionsOf(files).map(sampleSection);
-  const exact = [...samples.values()].every(({ scale }) => scale === 1);
+  const exact = [...samples.values()].every((sample) => sample?.scale === 1);
 
   const base = choice.kind === 'given' ? choice.tokenizer : null;
   const alphabet = new Alphabet();
@@ -103,18 +115,28 @@ export function previewCorpus(files: Split<Source>, given: TokenizerChoice): Cor
   const { tokenizer, notes } = fitTokenizer(choice, alphabet.sorted(), texts, all);
 
   const encode = segmentEncoder(tokenizer, eos);
-  const sources: CorpusCounts['sources'] = { train: [], val: [] };
   const start: number[] = [];
-  for (const { part, sampled, pieces } of sections) {
+  const counted = sections.flatMap(({ part, sampled, pieces }) => {
     const counts = new Map<string, number>();
     for (const segment of segmentsOf(tokenizer, pieces)) {
       const [name, { tokens }] = [nameOf(segment.source), encode(segment)];
       counts.set(name, (counts.get(name) ?? 0) + tokens.length);
       if (part === 'train') start.push(...tokens.subarray(0, EXCERPT_LENGTH - start.length));
     }
-    for (const { name, scale } of sampled)
-      sources[part].push({ name, tokens: Math.round((counts.get(name) ?? 0) * scale) });
-  }
+    return sampled.map(({ name, scale, bytes }) => ({
+      part,
+      name,
+      bytes,
+      tokens: scale && (counts.get(name) ?? 0) * scale,
+    }));
+  });
+  const known = counted.filter(({ tokens }) => tokens !== null);
+  const tokensPerByte = sum(known, ({ tokens }) => tokens) / sum(known, ({ bytes }) => bytes);
+  const sourcesOf = (wanted: Part) =>
+    counted.flatMap(({ part, name, tokens, bytes }) =>
+      part === wanted ? { name, tokens: Math.round(tokens ?? bytes * tokensPerByte) } : [],
+    );
+  const sources = { train: sourcesOf('train'), val: sourcesOf('val') };
   return {
     exact,
     vocabSize: tokenizer.vocabSize,

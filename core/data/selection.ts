@@ -5,7 +5,7 @@ import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { userPath } from '../system/paths.ts';
 import { formatList, plural } from '../system/units.ts';
-import { namedSplits, type SplitName } from './named-splits.ts';
+import { describesDataSet, namedSplits, type SplitName } from './named-splits.ts';
 import { collectSources, sourceNames, type Skipped, type Source, type TextOptions } from './sources.ts';
 import { splitFiles, type Split } from './split.ts';
 
@@ -54,6 +54,13 @@ function bySplit(place: string, files: Source[], nameOf: (file: string) => strin
     files,
     splits: splits && { train: of('train'), validation: of('validation'), test: of('test'), none: of() },
   };
+}
+
+function nameFromCommonFolder(files: Source[]): (file: string) => string {
+  let folder = path.dirname(files.at(0)?.path ?? '');
+  const isInside = (file: Source) => file.path.startsWith(path.join(folder, path.sep));
+  while (!files.every(isInside) && folder !== path.dirname(folder)) folder = path.dirname(folder);
+  return (file) => path.relative(folder, file);
 }
 
 /** Each path with its files, in the user's order. */
@@ -125,8 +132,9 @@ export function findText(request: TextRequest): FoundText {
 
   // A shell's `data/*`, and files that are dropped together, are a folder's files under their own names.
   const loose = sorted.flatMap(({ root, files }) => (mix || isFolder(root) ? [] : files));
-  const together = bySplit('{setting:data}', loose, (file) => path.basename(file));
-  const isNamedTogether = together.splits?.none.length === 0 && !isValidationGiven;
+  const together = bySplit('{setting:data}', loose, nameFromCommonFolder(loose));
+  const isNamedTogether =
+    together.splits?.none.every((file) => describesDataSet(file.path)) && !isValidationGiven;
   for (const { place, splits } of isNamedTogether ? [...sorted, together] : sorted) {
     if (!splits) continue;
     const validates = splits.validation.length > 0 && !isValidationGiven;

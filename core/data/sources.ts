@@ -7,7 +7,7 @@ import { errorCode, refusal } from '../system/errors.ts';
 import { readSlice, statIfPresent } from '../system/files.ts';
 import { userPath, workspacePath } from '../system/paths.ts';
 import { formatList, formatInteger } from '../system/units.ts';
-import { describesDataSet, namedSplits } from './named-splits.ts';
+import { describesDataSet, isNamedAsSplit, namedSplits } from './named-splits.ts';
 import { DEFAULT_FIELD } from './records.ts';
 import { inspectFile, isDataSetFile, type Source, type TextOptions } from './source-file.ts';
 
@@ -29,7 +29,7 @@ interface Scan {
   /** The fields that files with records offer. */
   fields: string[];
   /** Files with records in which no field is chosen, and whether the user named each outright. */
-  withoutField: { path: string; bytes: number; named: boolean; fields: string[] }[];
+  withoutField: { path: string; named: boolean; fields: string[] }[];
 }
 
 /** A form scans again at every keystroke, and to inspect a shard is to unpack its start. */
@@ -45,7 +45,7 @@ function scanFile(file: string, stats: fs.Stats, named: boolean, options: TextOp
   scan.fields = [...new Set([...scan.fields, ...fields])].slice(0, MAX_LISTED);
   if (source) scan.sources.push(source);
   else if (skipped) scan.skipped.push({ path: file, reason: skipped });
-  else scan.withoutField.push({ path: file, bytes, named, fields });
+  else scan.withoutField.push({ path: file, named, fields });
 }
 
 /** The last part of each path, and more of those that would otherwise share a name. */
@@ -70,9 +70,9 @@ const hasCard = ({ path: file }: Source) =>
 
 /**
  * Of a folder that is a data set, the files that are not its data, with the reason. In a folder of notes or of code, a
- * README is text like any other.
+ * README is text like any other. `unread` counts its files of records in which no field is chosen.
  */
-function besidesData(folder: string, sources: Source[], unread: { bytes: number }[]): Map<Source, string> {
+function besidesData(folder: string, sources: Source[], unread: number): Map<Source, string> {
   const bytesOf = (files: { bytes: number }[]) => sum(files, ({ bytes }) => bytes);
   const because = (reason: string, files: Source[]) => new Map(files.map((file) => [file, reason]));
   const tokens = sources.filter(({ format }) => format === 'tokens');
@@ -81,9 +81,11 @@ function besidesData(folder: string, sources: Source[], unread: { bytes: number 
   const descriptions = texts.filter((source) => describesDataSet(source.path));
   // nanoGPT keeps the text, and the script that tokenized it, beside the tokens. A small `test.bin` among much text is a stray.
   if (bytesOf(tokens) > bytesOf(data) / 10) return because('beside token files', texts);
+  const names = data.map((source) => path.relative(folder, source.path));
   const isDataSet =
-    bytesOf([...data.filter(isDataSetFile), ...unread]) > bytesOf([...data, ...unread]) / 2 ||
-    namedSplits(data.map((source) => path.relative(folder, source.path))) !== null ||
+    (data.length === 0 ? unread > 0 : bytesOf(data.filter(isDataSetFile)) > bytesOf(data) / 2) ||
+    (data.length > 0 && names.every(isNamedAsSplit)) ||
+    namedSplits(names) !== null ||
     descriptions.some((source) => path.dirname(source.path) === folder && hasCard(source));
   return new Map([
     ...because('binary', tokens),
@@ -137,7 +139,7 @@ function scanPaths(paths: string[], options: TextOptions): Scan {
     visit(target, true);
     const found = scan.sources.splice(before.sources);
     const isFolder = found.length > 0 && found[0].path !== target;
-    const left = besidesData(target, isFolder ? found : [], scan.withoutField.slice(before.unread));
+    const left = besidesData(target, isFolder ? found : [], scan.withoutField.length - before.unread);
     for (const source of found) if (!left.has(source)) scan.sources.push({ ...source, group: names[at] });
     const skipped = Array.from(left, ([source, reason]) => ({ path: source.path, reason }));
     for (const each of skipped) scan.skipped.push(each);

@@ -1,7 +1,7 @@
 /** Splits a corpus into training and validation text. */
 import { MersenneTwister19937 } from 'random-js';
 
-const VALIDATION_SHARE = 0.1;
+export const VALIDATION_SHARE = 0.1;
 
 export interface Split<T> {
   train: T[];

@@ -9,7 +9,7 @@ import { statIfPresent } from '../system/files.ts';
 import { formatList, formatInteger } from '../system/units.ts';
 import { planRun, type RunPlan, type RemoteTextInfo } from '../train/plan.ts';
 import type { RunSources } from '../train/run/files.ts';
-import { describeUse, sourceUses } from '../train/run/mixture.ts';
+import { describeUses, sourceUses } from '../train/run/mixture.ts';
 import { makeSchedule, stepsIntoSchedule, toSteps } from '../train/settings/schedule.ts';
 import { textOf, textPaths } from '../train/settings/schema.ts';
 import type { SettingName, Settings } from '../train/settings/settings.ts';
@@ -114,10 +114,10 @@ function checkSchedules({ settings, trunks, wanted }: Design, startStep: number)
 }
 
 function sourceNotes({ settings, wanted }: Design, plan: RunPlan | undefined, mix?: number[]): string[] {
-  if (!plan || plan.uses.length < 2 || wanted.length === 0) return [];
+  if (!plan || wanted.length === 0) return [];
   const budget = Math.max(...wanted.map((branch) => branch.budget));
   const tokens = toSteps(budget, settings, plan.corpus.tokensTrain) * settings.batchSize * settings.blockSize;
-  return sourceUses(plan.uses, mix, tokens).map((use) => `At the largest budget, ${describeUse(use)}.`);
+  return describeUses(sourceUses(plan.uses, mix, tokens)).map((line) => `At the largest budget, ${line}.`);
 }
 
 function planOwn(

@@ -111,3 +111,9 @@ export async function pathsOf(dropped: Dropped[], context: CallContext<number>):
     'Drop text files, a folder of them, or a checkpoint.',
   );
 }
+
+/** The files and folders as they were dropped. An upload lists a folder's files, each under `uploads/DROP/FOLDER`. */
+export function droppedItems(paths: string[]): string[] {
+  const itemOf = (path: string) => /^.*?[\\/]uploads[\\/][0-9a-f]{8}[\\/][^\\/]+/.exec(path)?.[0] ?? path;
+  return desktop ? paths : [...new Set(paths.map(itemOf))];
+}

@@ -1,5 +1,6 @@
 /** What a drop can be used for. The screen that it lands on settles the question where it can. */
 import { call } from '../lib/api.ts';
+import { droppedItems } from '../lib/drop.ts';
 import { baseName } from '../lib/paths.ts';
 import { router, routes } from '../lib/router.svelte.ts';
 import { tables } from '../screens/benchmarks/tables.svelte.ts';
@@ -26,7 +27,9 @@ function asModel(path: string): void {
     router.go(router.current.section === 'playground' ? routes.playgroundOn(path) : routes.weightsOn(path));
 }
 
-function asText(paths: string[]): void {
+function asText(files: string[]): void {
+  // A folder is one source, and may have splits.
+  const paths = droppedItems(files);
   const lab = labShowing('study', 'pack');
   const sweep = showingDraft();
   if (lab) lab.useText(paths);

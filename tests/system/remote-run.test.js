@@ -13,7 +13,7 @@ import {
   preparedServer,
   userEnvironment,
 } from '../support/lab.js';
-import { cleanUp, scratch } from '../support/scratch.js';
+import { cleanUp, fixture, scratch } from '../support/scratch.js';
 import { asFarCluster, startSlurm } from '../support/slurm.js';
 import { CPU_PLUGIN, runtimeLike, standInCard } from '../support/stand-in-card.js';
 
@@ -41,6 +41,28 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     expect(results).toMatchObject([{ machine: 'a', size: 'nano', compiler: 'kernels' }]);
     expect(await anneal.json('jobs')).toEqual([]);
     expect(fs.readdirSync(jobOn(server, ''))).toEqual([]);
+  });
+
+  test('mixes sources, with validation text and a tokenizer, from copies or from files that are there', async () => {
+    const server = await preparedServer('a');
+    const anneal = workspaceFor(server.entry);
+    const data = ['records.jsonl.zst', 'chats.parquet'].map((name) => fixture(`data-sets/${name}`));
+    const flags = [
+      TINY,
+      '--steps',
+      5,
+      '--mix',
+      '1,1',
+      '--val-data',
+      anneal.at('text.txt'),
+      '--tokenizer',
+      fixture('gpt2'),
+    ].flat();
+    const copied = await anneal.json('train', '--data', data, flags, ON_CPU, '--upload');
+    const there = await anneal.json('train', '--remote-data', data, flags, ON_CPU);
+    expect(copied.tokens_by_source).toEqual({ 'records.jsonl.zst': 160, 'chats.parquet': 160 });
+    expect(there.val_by_source).toEqual({ 'text.txt': copied.last_val });
+    expect(fs.readdirSync(path.join(server.home, 'anneal', 'data'))).toHaveLength(3);
   });
 
   test('is launched, disconnected, reattached, stopped, resumed and pulled, and equals a local one', async () => {

@@ -107,6 +107,20 @@ describe('a data set', () => {
     expect(read('a.txt.gz', late, { encoding: 'latin1' }).slice(-4)).toBe('café');
   });
 
+  test('of many shards, each named by itself, is estimated from the first', () => {
+    const folder = scratch(
+      Object.fromEntries(
+        Array.from({ length: 60 }, (_, at) => [`${at + 10}.txt`, (at < 50 ? 'a' : 'b').repeat(300_000)]),
+      ),
+    );
+    const data = fs.readdirSync(folder).map((name) => path.join(folder, name));
+    const { exact, vocabSize, tokensTrain } = previewCorpus(
+      select({ data, valData: [scratchFile('v.txt', 'a')] }),
+      CHAR,
+    );
+    expect([exact, vocabSize, tokensTrain]).toEqual([false, 1, 18_000_000]);
+  });
+
   test('is estimated from a sample of its compressed bytes', () => {
     const text = exampleText(9_000_000);
     const { exact, tokensTrain, tokensVal } = previewCorpus(
@@ -205,6 +219,15 @@ describe('splits', () => {
     ).toEqual(['train.txt', 'validation.txt']);
   });
 
+  test("are kept among the files of a shell's pattern, unless others are named with them", () => {
+    const names = ['README.md', 'train/a.txt', 'train/b.txt', 'val/c.txt'];
+    const folder = folderOf(...names, 'other.txt');
+    const selected = (...more) =>
+      select({ data: [...names, ...more].map((name) => path.join(folder, name)) });
+    expect(namesIn(selected())).toEqual(['a.txt b.txt', 'c.txt']);
+    expect(selected('other.txt')).toMatchObject({ isSplitBySeed: true, skipped: [] });
+  });
+
   test('without one for validation hold out a tenth of the training text, and never the test split', () => {
     expect(select({ data: [folderOf('train.jsonl', 'test.jsonl')] })).toMatchObject({
       train: [{ endValidates: true }],
@@ -225,6 +248,10 @@ describe('splits', () => {
   test('leave the README of a folder of notes, and not that of records, or a card', () => {
     const namesOf = (folder) => collectSources([folder], {}).sources.map((file) => path.basename(file.path));
     expect(namesOf(folderOf('README.md', 'a.md'))).toEqual(['README.md', 'a.md']);
+    expect(
+      namesOf(scratch({ 'README.md': 'x', 'a.js': 'x', 'package.json': '{"name": "a", "main": "a.js"}' })),
+    ).toEqual(['README.md', 'a.js']);
+    expect(namesOf(folderOf('README.md', 'train.txt'))).toEqual(['train.txt']);
     expect(namesOf(folderOf('README.md', 'LICENSE', 'a.jsonl'))).toEqual(['a.jsonl']);
     expect(namesOf(scratch({ 'README.md': '---\npretty_name: A\n---\n# A', 'a.txt': 'x' }))).toEqual([
       'a.txt',

@@ -1,7 +1,7 @@
 /** How much of each source of text a run trains on. */
 import { cumsum, sum } from 'd3-array';
 import type { SourceTokens } from '../../data/preview.ts';
-import { formatCompact, formatShare } from '../../system/units.ts';
+import { formatCompact, formatInteger, formatShare } from '../../system/units.ts';
 
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
@@ -56,6 +56,17 @@ export function tokensDrawn(
 export const formatEpochs = (epochs: number): string =>
   epochs >= 1000 ? formatCompact(epochs) : String(Number(epochs.toPrecision(3)));
 
-export function describeUse({ name, tokens, share, tokensSeen, epochs }: SourceUse): string {
-  return `${name} has ${formatCompact(tokens)} tokens and gives ${formatShare(share)} of the sequences: ${formatCompact(tokensSeen)} tokens, or ${formatEpochs(epochs)} epochs`;
+export const MAX_SHOWN_SOURCES = 12;
+
+/** A line for each source; none for a single one. A shell's `*.parquet` may give a thousand. */
+export function describeUses(uses: SourceUse[]): string[] {
+  const lines = uses
+    .slice(0, MAX_SHOWN_SOURCES)
+    .map(
+      ({ name, tokens, share, tokensSeen, epochs }) =>
+        `${name} has ${formatCompact(tokens)} tokens and gives ${formatShare(share)} of the sequences: ${formatCompact(tokensSeen)} tokens, or ${formatEpochs(epochs)} epochs`,
+    );
+  const rest = uses.slice(MAX_SHOWN_SOURCES);
+  const ofRest = `the other ${formatInteger(rest.length)} together: ${formatShare(sum(rest, ({ share }) => share))} of the sequences`;
+  return uses.length === 1 ? [] : rest.length > 0 ? [...lines, ofRest] : lines;
 }

@@ -15,7 +15,7 @@ import {
 } from '../../system/units.ts';
 import type { TrainingState } from '../run/checkpoints.ts';
 import type { RunProgress, MethodRecord } from '../run/files.ts';
-import { describeUse, sourceUses } from '../run/mixture.ts';
+import { describeUses, sourceUses } from '../run/mixture.ts';
 import type { PreparedRun } from './prepare.ts';
 import { modelFlopsUtilization } from './speed.ts';
 
@@ -77,13 +77,12 @@ export class Reporter {
         : []),
     ].join(', and ');
     const tokensSeen = (span.last - task.startStep) * workload.sequences * workload.length;
-    const uses = train.sources.length > 1 ? sourceUses(train.sources, task.mix, tokensSeen) : [];
     const schedule = task.settings.newSchedule ? ', on a new schedule' : '';
     this.tokensPerStep = workload.sequences * workload.length;
     const lines = [
       ...notes.map((note) => `note: ${note}`),
       `text: ${formatInteger(train.tokens)} tokens to train on (${plural(sources.train.length, 'file')}), ${formatInteger(val.tokens)} to validate (${heldOut})`,
-      ...uses.map((use) => `source: ${describeUse(use)}`),
+      ...describeUses(sourceUses(train.sources, task.mix, tokensSeen)).map((line) => `source: ${line}`),
       `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${task.engine.gpu?.name ?? 'CPU'})`,
       ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}${schedule}`] : []),
       ...(task.part ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`] : []),

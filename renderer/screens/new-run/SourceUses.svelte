@@ -1,11 +1,10 @@
 <!-- How much a run takes from each source of its text. -->
 <script lang="ts">
   import { formatCompact, formatShare } from '../../../core/system/units.ts';
-  import { formatEpochs, type SourceUse } from '../../../core/train/run/mixture.ts';
+  import { formatEpochs, MAX_SHOWN_SOURCES, type SourceUse } from '../../../core/train/run/mixture.ts';
 
   /** `about` goes before a figure that is an estimate. */
   let { uses, about }: { uses: SourceUse[]; about: string } = $props();
-  const MAX_ROWS = 12;
 </script>
 
 <table aria-label="Sources" class="small">
@@ -13,7 +12,7 @@
     <tr><th>Source</th><th>Tokens</th><th>Share</th><th>Seen</th><th>Epochs</th></tr>
   </thead>
   <tbody>
-    {#each uses.slice(0, MAX_ROWS) as { name, tokens, share, tokensSeen, epochs } (name)}
+    {#each uses.slice(0, MAX_SHOWN_SOURCES) as { name, tokens, share, tokensSeen, epochs } (name)}
       <tr>
         <td>{name}</td>
         <td>{about}{formatCompact(tokens)}</td>
@@ -22,8 +21,8 @@
         <td>{about}{formatEpochs(epochs)}</td>
       </tr>
     {/each}
-    {#if uses.length > MAX_ROWS}<tr>
-        <td colspan="5" class="muted">and {uses.length - MAX_ROWS} more</td>
+    {#if uses.length > MAX_SHOWN_SOURCES}<tr>
+        <td colspan="5" class="muted">and {uses.length - MAX_SHOWN_SOURCES} more</td>
       </tr>{/if}
   </tbody>
 </table>
