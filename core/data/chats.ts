@@ -23,9 +23,10 @@ function inUsualForm(message: unknown): object {
   // Parquet gives every message the fields that any has.
   const present = Object.entries(fieldsOf(message)).filter(([, value]) => value != null);
   const { from, value = '', role = from, content = value, ...rest } = Object.fromEntries(present);
+  const name = typeof role === 'string' ? role.trim().toLowerCase() : '';
   return {
     ...rest,
-    role: typeof role === 'string' ? (ROLES.get(role.toLowerCase()) ?? role.toLowerCase()) : role,
+    role: ROLES.get(name) ?? name,
     content: Array.isArray(content)
       ? content.filter((part) => !isFields(part) || part.text != null)
       : content,

@@ -299,7 +299,7 @@ describe('chats', () => {
         id: 'x',
         conversations: [
           { from: 'human', value: 'Hi\r\n' },
-          { from: 'gpt', value: 'Hello' },
+          { from: 'GPT ', value: 'Hello' },
         ],
       }),
     ).toBe(plain);
