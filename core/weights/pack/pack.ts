@@ -29,6 +29,11 @@ const MAX_PASSES = 8;
 /** The share of the text that is kept from the calibration, when there is no other to evaluate on. */
 const HELD_OUT = 0.1;
 
+/** The rule without gradients was tuned on a small model, and trained ones of this size have columns that it misses. */
+const LARGE_MODEL = 1e7;
+const UNCALIBRATED =
+  "It is not calibrated, which at few bits can ruin a model of this size. With {setting:data}, a model's folder is packed far better.";
+
 const READING_BACK = 'Reading the pack back';
 
 /** `data` is the text to calibrate on. */
@@ -78,7 +83,7 @@ export function packer(contents: PackContents, { scratch, tell }: Omit<WorkConte
     }
     const allocation = new BitAllocation(tensors, 8 * budget, sensitivity);
     // A pass over a large model takes minutes, so it settles for more slack.
-    const slack = weights > 3e8 ? 0.04 : weights > 1e7 ? 0.012 : 0.006;
+    const slack = weights > 3e8 ? 0.04 : weights > LARGE_MODEL ? 0.012 : 0.006;
     let best: WrittenPack | undefined;
     let [smallest, overhead, tried] = [Infinity, 0, 0];
     for (let pass = 1, misses = 0; pass <= MAX_PASSES; pass++) {
@@ -165,6 +170,7 @@ export async function pack(source: WeightSource, options: PackOptions, work: Wor
     notes.push(`Changed meanwhile, so the pack may hold only a part: ${formatList(changed)}.`);
   await readBack(file, work.tell);
   if (bits !== undefined && lossless) notes.push(`It is lossless, since that fits into ${bits} bits/weight.`);
+  if (!lossless && !calibration && weights > LARGE_MODEL) notes.push(UNCALIBRATED);
 
   const telling = (text: string) => (fraction: number) => work.tell(text, fraction);
   const before = await evaluator?.score(readValues, telling("Measuring the original's loss"));
