@@ -11,9 +11,10 @@ export interface Preset {
 
 const NANOGPT = { lr: 1e-3, beta2: 0.99, evalInterval: 250 };
 
+const MODERN_WARMUP = 20;
 const MODERN: Partial<Settings> = {
   ...{ arch: 'qwen3', eos: 'on', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99 },
-  ...{ schedule: 'wsd', warmup: 20, decayType: 'linear', decayRatio: 0.7 },
+  ...{ schedule: 'wsd', warmup: MODERN_WARMUP, decayType: 'linear', decayRatio: 0.7 },
 };
 
 export const PRESETS: Preset[] = [
@@ -100,16 +101,22 @@ export function presetSettings(
   return Object.fromEntries(Object.entries(settings).filter(([name]) => !left.includes(name)));
 }
 
-/** The given settings over a preset's. In a short run, the preset's warmup ends where the decay starts. */
+/** The warmup of `modern`, which in a very short run ends where the decay starts. */
+export function modernWarmup(settings: Partial<Settings>): number {
+  const { schedule, unit, steps, decayRatio, minDecay } = withDefaults(settings);
+  const stable = steps - decayLength(steps, decayRatio, minDecay);
+  return schedule === 'wsd' && unit === 'steps' && stable > 0
+    ? Math.min(MODERN_WARMUP, stable)
+    : MODERN_WARMUP;
+}
+
+/** The given settings over a preset's. */
 export function overPreset(
   given: Partial<Settings>,
   id: string | undefined,
   fromCheckpoint: boolean,
 ): Partial<Settings> {
   const preset = presetSettings(id, fromCheckpoint);
-  const { schedule, unit, steps, decayRatio, minDecay } = withDefaults({ ...preset, ...given });
-  const stable = steps - decayLength(steps, decayRatio, minDecay);
-  if (preset.warmup && schedule === 'wsd' && unit === 'steps' && stable > 0)
-    preset.warmup = Math.min(preset.warmup, stable);
+  if (preset.warmup === MODERN_WARMUP) preset.warmup = modernWarmup({ ...preset, ...given });
   return { ...preset, ...given };
 }

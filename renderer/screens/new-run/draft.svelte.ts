@@ -1,9 +1,9 @@
 /** The run form's content. It outlives the screen, so that looking elsewhere loses nothing. */
 import type { RunRow } from '../../../core/train/catalog.ts';
 import type { TrainTask } from '../../../core/train/run/files.ts';
-import { PRESETS, type Preset } from '../../../core/train/settings/presets.ts';
+import { modernWarmup, PRESETS, type Preset } from '../../../core/train/settings/presets.ts';
 import type { RunRequest } from '../../../core/train/settings/schema.ts';
-import type { Settings } from '../../../core/train/settings/settings.ts';
+import type { SettingName, Settings } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm, type Texts } from '../../components/training/form.svelte.ts';
 import { call } from '../../lib/api.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
@@ -34,6 +34,13 @@ class Draft extends TrainingForm {
 
   usePreset(preset: Preset): void {
     this.texts = this.presetTexts(preset);
+  }
+
+  /** The preset's warmup follows the length, until the user types one. */
+  override type(name: SettingName, text: string): void {
+    const follows = name === 'steps' && this.settings.warmup === modernWarmup(this.settings);
+    super.type(name, text);
+    if (follows) this.texts.warmup = String(modernWarmup(this.settings));
   }
 
   /** The checkpoint is held for as long as the form names it, since its run may go on saving newer ones. */
