@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { KERNELS } from '../../core/engines/runtime/runtime.ts';
+import { KERNELS, runtimeFiles, runtimeName } from '../../core/engines/runtime/runtime.ts';
 import { sha256 } from '../../core/system/files.ts';
 import { ROOT } from '../support/anneal.js';
 import { engineOf } from '../support/engines.js';
@@ -79,4 +79,13 @@ test("their files' name changes with them, or installed runtimes would keep the 
   expect([KERNELS, sha256(sources).slice(0, 12)]).toEqual(['kernels2', 'ee7dfe1154ca']);
   for (const script of ['install-runtime.sh', 'server/info.sh'])
     expect(fs.readFileSync(path.join(ROOT, 'resources', script), 'utf8')).toContain(KERNELS);
+});
+
+test('every op that a release has called is still there, for the runs that it began', () => {
+  const { kernels } = runtimeFiles(runtimeName('cpu'));
+  const built = fs.readFileSync(kernels('base'), 'latin1');
+  const released =
+    'MatMul ScatterAdd LayerNorm LayerNormBackward Gelu CrossEntropy Dropout Attention AttentionBackward AdamW';
+  expect(released.split(' ').filter((name) => !built.includes(`Anneal${name}\0`))).toEqual([]);
+  expect(fs.existsSync(kernels('base').replace(`${KERNELS}-`, 'kernels-'))).toBe(true);
 });
