@@ -16,10 +16,7 @@ import { findChromium } from '../tests/support/programs.js';
 import { tutorialSteps } from '../tests/support/tutorial.js';
 import { ensureBuild, root } from './steps.js';
 
-/** The run form's Quick preset. */
-const RUN =
-  'anneal train --data text.txt --out run --name tinyshakespeare --steps 2500 --tokenizer bpe --n-layer 3 ' +
-  '--batch-size 16 --block-size 64 --dropout 0 --lr 3e-3 --beta2 0.99 --eval-interval 100 --eval-iters 10 --seed 1';
+const RUN = 'anneal train --data text.txt --out run --name tinyshakespeare --preset quick --seed 1';
 const ANNEAL = path.join(root, 'bin/anneal.js');
 
 const [text, folder] = process.argv.slice(2);
