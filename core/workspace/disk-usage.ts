@@ -66,7 +66,8 @@ export function diskUsage(): DiskUsage {
     used: {
       Sweeps: count([...within('sweeps'), ...listSweeps().map(({ folder }) => folder)]),
       Runs: count([...within('jobs'), ...outputs]),
-      'Models, studies and packs': count(within('models', 'studies', 'weights')),
+      'Models, studies and packs': count(within('models', 'tokenizers', 'studies', 'weights')),
+      'Data sets': count(within('datasets')),
       'Benchmark tables': count(within('benchmarks')),
       'Uploads and examples': count(within('uploads', 'examples')),
       'Caches and the rest': count([workspacePath()]),
