@@ -4,7 +4,7 @@
  */
 import { verifyCuda } from './verify/cuda.ts';
 import { verifyGguf } from './verify/gguf.ts';
-import { verifyGit } from './verify/git.ts';
+import { verifyInstall } from './verify/install.ts';
 import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-models.ts';
 import { verifyTokenizers } from './verify/tokenizers.ts';
 import { verifyTransformers } from './verify/transformers.ts';
@@ -19,7 +19,7 @@ async function models(): Promise<string[]> {
 
 const CHECKS = new Map<string, () => Promise<boolean>>([
   ['cuda', verifyCuda],
-  ['git', verifyGit],
+  ['install', verifyInstall],
   ['transformers', async () => verifyTransformers(await models())],
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],

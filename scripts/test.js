@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { CPU_PLUGIN_PACKAGE, cpuPluginIn } from '../tests/support/pjrt-plugin.js';
 import { findChromium, missingServerPackages } from '../tests/support/programs.js';
-import { binOf, ensureBuild, ensurePackages, ensureRuntime, npmScript, run } from './steps.js';
+import { binOf, ensureBuild, ensurePackages, ensureRuntime, npmScript, run, runBeside } from './steps.js';
 
 /** @param {string} title */
 const announce = (title) => console.log(`\n== ${title}`);
@@ -59,11 +59,12 @@ if (!ensureCpuPlugin(path.resolve(runtimeNode, '../../../..')))
     `Skipped: the tests of the PJRT binding and the GPU's path, since pip cannot install ${CPU_PLUGIN_PACKAGE} here.`,
   );
 
-announce('Lint and types');
-await Promise.all(['lint', 'check'].map(npmScript));
-
-announce('Engines');
-run(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']);
+// Each of these keeps only one core busy for most of its time.
+announce('Lint, types and engines');
+await Promise.all([
+  ...['lint', 'check'].map(npmScript),
+  runBeside(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']),
+]);
 
 announce('Units, and the commands as a user runs them');
 run(process.execPath, [binOf('vitest'), 'run', '--project', 'unit', '--project', 'system']);

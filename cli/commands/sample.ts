@@ -29,8 +29,8 @@ async function stream(call: Call, checkpoint: string, options: SampleOptions, me
   const result = await call('models.sample', input, { emit: options.json ? undefined : show });
   if (!options.json) show('\n');
   sayNotes(result.notes);
-  // A reply is expected to end by itself.
-  if (!options.json && !(messages && result.stop_reason === 'end_of_text'))
+  // A reply is expected to end by itself, and other text to run to its length.
+  if (!options.json && result.stop_reason !== (messages ? 'end_of_text' : 'max_tokens'))
     say(`${STOP_REASONS[result.stop_reason]}, after ${plural(result.tokens, 'token')}.`);
   return result;
 }

@@ -46,7 +46,7 @@ export type UpdatedParameter<T> = {
 export interface UpdateNumbers<T> {
   clipping: { gradientScale: T; maxNorm: number; normGuard: number };
   adamW: Record<'keep' | 'stepSize' | 'epsilon' | 'beta2', T> & { beta1: number };
-  muon?: { rate: T; momentum: number; normGuard: number; iterations: number; coefficients: number[] };
+  muon?: { rate: T; momentum: T; normGuard: number; iterations: number; coefficients: number[] };
 }
 
 export interface Kernels<T> {

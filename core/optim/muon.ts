@@ -8,7 +8,7 @@ import type { Ops } from '../nn/ops.ts';
 import { adamW, BETA1, toward, withMoments, type AdamWScalar } from './adamw.ts';
 import type { Optimizer } from './optimizer.ts';
 
-const MOMENTUM = 0.95;
+const USUAL_MOMENTUM = 0.95;
 /** The root mean square of an update, which is about AdamW's. */
 const UPDATE_RMS = 0.2;
 const NEWTON_SCHULZ = { iterations: 5, coefficients: [3.4445, -4.775, 2.0315], normGuard: 1e-7 };
@@ -37,12 +37,13 @@ function orthogonalized<T>(ops: Ops<T>, stack: T, rows: number, columns: number)
   return x;
 }
 
-export const muon: Optimizer<AdamWScalar | 'rate'> = {
+export const muon: Optimizer<AdamWScalar | 'rate' | 'momentum'> = {
   slots: (parameter) => (isMatrix(parameter) ? ['momentum'] : adamW.slots(parameter)),
-  scalarNames: [...adamW.scalarNames, 'rate'],
+  scalarNames: [...adamW.scalarNames, 'rate', 'momentum'],
   scalars: (update, updates) => ({
     ...adamW.scalars(update, updates),
     rate: UPDATE_RMS * update.learningRate,
+    momentum: update.momentum ?? USUAL_MOMENTUM,
   }),
 
   // Matrices of one shape are multiplied as a batch.
@@ -55,10 +56,10 @@ export const muon: Optimizer<AdamWScalar | 'rate'> = {
     const [rows, columns] = [shape[0], shape[1] / parts];
 
     const momenta = group.map(({ current, gradient }) =>
-      toward(ops, current.momentum, gradient, ops.scalar(1 - MOMENTUM)),
+      toward(ops, current.momentum, gradient, ops.sub(ops.scalar(1), scalars.momentum)),
     );
     // Nesterov's look-ahead.
-    const ahead = group.map(({ gradient }, i) => toward(ops, gradient, momenta[i], ops.scalar(MOMENTUM)));
+    const ahead = group.map(({ gradient }, i) => toward(ops, gradient, momenta[i], scalars.momentum));
     const matrices = ahead.flatMap((each) => ops.split(each, parts, 1));
     const stack = orthogonalized(
       ops,
@@ -78,7 +79,7 @@ export const muon: Optimizer<AdamWScalar | 'rate'> = {
     });
   },
 
-  fused: (kernels, all, { rate, ...others }, clipping) =>
+  fused: (kernels, all, { rate, momentum, ...others }, clipping) =>
     kernels.update?.(
       all.map((each) => {
         const { parameter, current, gradients } = each;
@@ -91,6 +92,6 @@ export const muon: Optimizer<AdamWScalar | 'rate'> = {
           decays: true,
         };
       }),
-      { clipping, adamW: { ...others, beta1: BETA1 }, muon: { rate, momentum: MOMENTUM, ...NEWTON_SCHULZ } },
+      { clipping, adamW: { ...others, beta1: BETA1 }, muon: { rate, momentum, ...NEWTON_SCHULZ } },
     ),
 };

@@ -8,6 +8,8 @@ export interface Update {
   learningRate: number;
   beta2: number;
   weightDecay: number;
+  /** Muon's. Without it, PyTorch's default. */
+  momentum?: number;
 }
 
 /** A parameter's weight, and its state under the names of the optimizer's slots. */

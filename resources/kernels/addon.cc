@@ -155,18 +155,18 @@ void attentionBackwardOp(Call& call) {
                                           given(PARTS + 2), qkvOf<PARTS>(call, fresh));
 }
 
-// keep, stepSize, epsilon, beta2, gradientScale, and with Muon its rate; then for each parameter its weight, its m and v
-// or its momentum, and each lane's gradient → the norm.
+// keep, stepSize, epsilon, beta2, gradientScale, and with Muon its rate and momentum; then for each parameter its weight,
+// its m and v or its momentum, and each lane's gradient → the norm.
 // ints: lanes, and Muon's iterations or 0; then for each parameter whether it decays, and Muon's parts or 0.
-// floats: beta1, the largest norm, the norm's guard; with Muon its momentum, its norm's guard, and a, b and c.
+// floats: beta1, the largest norm, the norm's guard; with Muon its norm's guard, and a, b and c.
 void updateOp(Call& call) {
   int at = 0;
   const auto next = [&] { return call.input(at++).floats(); };
   const auto& floats = call.floats;
   Update update{*next(), *next(), *next(), *next(), floats[0], floats[1], floats[2], *next()};
   if (call.ints[1] > 0) {
-    update.rate = *next(), update.momentum = floats[3];
-    update.newtonSchulz = {call.ints[1], floats[4], floats[5], floats[6], floats[7]};
+    update.rate = *next(), update.momentum = *next();
+    update.newtonSchulz = {call.ints[1], floats[3], floats[4], floats[5], floats[6]};
   }
   std::vector<Parameter> parameters;
   for (size_t index = 2; index < call.ints.size(); index += 2) {

@@ -105,7 +105,15 @@ export function fusedOps(scope: Scope, threads: number): Ops<GraphTensor> {
     update: (parameters, { clipping, adamW, muon }) =>
       one('Update', {
         inputs: [
-          ...[adamW.keep, adamW.stepSize, adamW.epsilon, adamW.beta2, clipping.gradientScale, muon?.rate],
+          ...[
+            adamW.keep,
+            adamW.stepSize,
+            adamW.epsilon,
+            adamW.beta2,
+            clipping.gradientScale,
+            muon?.rate,
+            muon?.momentum,
+          ],
           ...parameters.flatMap((each) => [
             each.weight,
             ...('momentum' in each ? [each.momentum] : [each.m, each.v]),
@@ -118,7 +126,7 @@ export function fusedOps(scope: Scope, threads: number): Ops<GraphTensor> {
         ],
         floats: [
           ...[adamW.beta1, clipping.maxNorm, clipping.normGuard],
-          ...(muon ? [muon.momentum, muon.normGuard, ...muon.coefficients] : []),
+          ...(muon ? [muon.normGuard, ...muon.coefficients] : []),
         ],
       }),
   };

@@ -13,7 +13,7 @@ const NANOGPT = { lr: 1e-3, beta2: 0.99, evalInterval: 250 };
 
 const MODERN_WARMUP = 20;
 const MODERN: Partial<Settings> = {
-  ...{ arch: 'qwen3', eos: 'on', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99 },
+  ...{ arch: 'qwen3', eos: 'on', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99, momentum: 0.8 },
   ...{ schedule: 'wsd', warmup: MODERN_WARMUP, decayType: 'linear', decayRatio: 0.7 },
 };
 

@@ -56,6 +56,7 @@ const TABLE = {
   minDecay: { label: 'Shortest decay', default: 1, rule: real(0, 1e15), help: 'The least length of wsd’s decay, in the chosen unit.' },
   weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'Decoupled weight decay. It applies to matrices only.' },
   beta2: { label: 'Beta 2', default: 0.95, rule: real(0, 1, 'max'), help: 'AdamW’s β₂, for its average of squared gradients.' },
+  momentum: { label: 'Momentum', default: 0.95, rule: real(0, 1, 'max'), help: 'Muon’s momentum. A short run does better with less.', details: 'It applies only with {setting:optimizer=muon}.' },
   evalInterval: { label: 'Evaluate every', default: 200, rule: whole(1, MAX_STEPS), help: 'Steps between measurements of the validation loss.' },
   evalIters: { label: 'Evaluation batches', default: 20, rule: whole(1, 1e6), help: 'Batches of validation text in each evaluation.', details: 'They are the same batches every time.' },
   saveInterval: { label: 'Save every', rule: whole(1, MAX_STEPS), help: 'Steps between checkpoints that a run can resume from.', details: 'Default: the same as {setting:evalInterval}.' },

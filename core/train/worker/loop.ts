@@ -46,7 +46,8 @@ export async function runSteps(
 ): Promise<void> {
   const { folder } = attempt;
   const { task, corpus, setup, span } = run;
-  const { seed, beta2, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep } = task.settings;
+  const { seed, beta2, momentum, weightDecay, dropout, evalInterval, evalIters, saveInterval, keep } =
+    task.settings;
   const { config, schedule, workload } = setup;
   const metrics = openMetrics(folder, attempt.number, state.step);
   const description = descriptionFiles(config, dropout, corpus.tokenizer);
@@ -66,7 +67,7 @@ export async function runSteps(
   }
 
   function startStep(step: number) {
-    const update = { learningRate: learningRateAt(schedule, step), beta2, weightDecay };
+    const update = { learningRate: learningRateAt(schedule, step), beta2, momentum, weightDecay };
     return model.step(batchAt(step), { seed, step }, update);
   }
 

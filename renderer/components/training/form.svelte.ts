@@ -111,6 +111,8 @@ export class TrainingForm {
 
   applies(name: SettingName): boolean {
     if (name === 'newSchedule') return this.initFrom !== '';
+    if (name === 'momentum')
+      return (this.texts.optimizer || this.parent.result?.inherited.optimizer) === 'muon';
     if (name === 'nKvHead') return (this.parent.result?.config.architecture ?? this.texts.arch) !== 'gpt2';
     if (name === 'vocabSize') return this.texts.tokenizer === 'bpe' && !this.initFrom;
     return !['decayType', 'decayRatio', 'minDecay'].includes(name) || this.texts.schedule === 'wsd';
