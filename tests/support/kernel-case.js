@@ -34,6 +34,7 @@ export async function computeCase(
   const config = {
     ...freshConfig({ ...size, nLayer: 1, nEmbd: size.nHead * headWidth }, architecture),
     ...size,
+    nKvHead: size.nKvHead || size.nHead,
   };
   const uniform = uniformStream([3, 0]);
   const network = networkOf(config);
