@@ -53,7 +53,8 @@ export class TextReader {
       this.noted.add(`${path.basename(file)} is not UTF-8, and is read as Latin-1.`);
     if (!isCheckedLater || encoding !== 'utf-8') {
       this.noteInvalid(source, detected.invalidBytes);
-      return yield* decodeChunks(readContent(file, onBytes), encoding);
+      yield* decodeChunks(readContent(file, onBytes), encoding);
+      return;
     }
     const tally = new Utf8Tally();
     function* tallied() {

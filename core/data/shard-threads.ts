@@ -65,7 +65,7 @@ export async function runPass<Name extends TaskName>(pass: Pass<Name>, count: nu
           onResult(request, reply.result as Result<Name>);
           startNext();
         } catch (error) {
-          reject(error as Error);
+          thread.emit('error', error);
         }
       };
       thread.on('message', take).on('error', reject);

@@ -68,7 +68,8 @@ function dropoutMask({ noise, site, sequences, rate }: Mask<Tensor>, shape: numb
 }
 
 /** The backend's own sine and cosine lose digits of a large angle. */
-const inDoubles = (compute: (x: number) => number) => (x: Tensor) => tf.tensor(floatsOf(x).map(compute), x.shape);
+const inDoubles = (compute: (x: number) => number) => (x: Tensor) =>
+  tf.tensor(floatsOf(x).map(compute), x.shape);
 
 export const eagerOps: Ops<Tensor> = {
   scoped: (work) => tf.tidy(work),
