@@ -57,7 +57,7 @@ def muon(matrices, update):
     if not request.get("bfloat16"):
         torch.Tensor.bfloat16 = torch.Tensor.clone
     parts = [[torch.nn.Parameter(part) for part in matrix.data.chunk(count, 1)] for matrix, count in matrices]
-    optimizer = torch.optim.Muon(sum(parts, []), update["learningRate"], update["weightDecay"], update.get("momentum", 0.95), adjust_lr_fn="match_rms_adamw")
+    optimizer = torch.optim.Muon(sum(parts, []), update["learningRate"], update["weightDecay"], update["momentum"], adjust_lr_fn="match_rms_adamw")
 
     def step():
         for (matrix, count), own in zip(matrices, parts):

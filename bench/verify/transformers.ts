@@ -20,7 +20,7 @@ import { askTransformers } from '../peers.ts';
  */
 const TOLERANCE = { absolute: 1e-4, ofLargestLogit: 1e-5 };
 const STEPS = 20;
-const UPDATE = { learningRate: 1e-3, beta2: 0.95, weightDecay: 0.1 };
+const UPDATE = { learningRate: 1e-3, beta2: 0.95, momentum: 0.95, weightDecay: 0.1 };
 const LAYOUT = { microBatch: 1, lanes: 2, threads: 1 };
 const TEXT = `  Naïve café, 東京 🙂\tit's 3.14!<|endoftext|>\n\n${exampleText(20_000)}`;
 

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readJson } from '../formats/json-file.ts';
 import { refusal } from '../system/errors.ts';
+import { formatAlternatives } from '../system/units.ts';
 import type { StoredWeights } from './architecture.ts';
 import { ARCHITECTURES, type ModelConfig } from './registry.ts';
 
@@ -32,10 +33,7 @@ export function readConfig(folder: string, stored?: StoredWeights): { config: Mo
     throw refusal(
       'unsupported-model',
       `The model in ${folder} is of the type "${json.model_type || 'unknown'}"${className}.`,
-      `Anneal runs models of the ${all
-        .map(({ label }) => label)
-        .join(', ')
-        .replace(/, (?=[^,]*$)/, ' or ')} architecture.`,
+      `Anneal runs models of the ${formatAlternatives(all.map(({ label }) => label))} architecture.`,
     );
   }
   const result = architecture.huggingFace.readConfig(json, stored);

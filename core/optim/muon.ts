@@ -8,7 +8,6 @@ import type { Ops } from '../nn/ops.ts';
 import { adamW, BETA1, toward, withMoments, type AdamWScalar } from './adamw.ts';
 import type { Optimizer } from './optimizer.ts';
 
-const USUAL_MOMENTUM = 0.95;
 /** The root mean square of an update, which is about AdamW's. */
 const UPDATE_RMS = 0.2;
 const NEWTON_SCHULZ = { iterations: 5, coefficients: [3.4445, -4.775, 2.0315], normGuard: 1e-7 };
@@ -43,7 +42,7 @@ export const muon: Optimizer<AdamWScalar | 'rate' | 'momentum'> = {
   scalars: (update, updates) => ({
     ...adamW.scalars(update, updates),
     rate: UPDATE_RMS * update.learningRate,
-    momentum: update.momentum ?? USUAL_MOMENTUM,
+    momentum: update.momentum,
   }),
 
   // Matrices of one shape are multiplied as a batch.

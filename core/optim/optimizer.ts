@@ -8,8 +8,8 @@ export interface Update {
   learningRate: number;
   beta2: number;
   weightDecay: number;
-  /** Muon's. Without it, PyTorch's default. */
-  momentum?: number;
+  /** Muon's. */
+  momentum: number;
 }
 
 /** A parameter's weight, and its state under the names of the optimizer's slots. */

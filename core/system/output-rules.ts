@@ -3,6 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { refusal } from './errors.ts';
 import { statIfPresent } from './files.ts';
+import { formatAlternatives } from './units.ts';
 
 /** Part of the input of each call that writes a named output. */
 export const replaceInput = {
@@ -59,9 +60,7 @@ export function formatOfName<Format extends string>(
   const ending = path.extname(out).slice(1).toLowerCase();
   const format = formats.find((each) => each === ending);
   if (format !== undefined || !FORMAT_ENDINGS.has(ending)) return format;
-  const endings = new Intl.ListFormat('en', { type: 'disjunction' }).format(
-    formats.map((each) => `.${each}`),
-  );
+  const endings = formatAlternatives(formats.map((each) => `.${each}`));
   throw refusal(
     'bad-ending',
     `${path.basename(out)} ends in .${ending}, but Anneal writes ${what} here.`,

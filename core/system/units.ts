@@ -60,6 +60,10 @@ export function formatList(items: string[], most = 8): string {
   return items.slice(0, most).join(', ') + (more > 0 ? ` and ${formatInteger(more)} more` : '');
 }
 
+/** As in "a, b or c". */
+export const formatAlternatives = (items: string[]): string =>
+  new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(items);
+
 export function formatCpu(cpu: { model: string; cores: number; memory_bytes: number }): string {
   return `${cpu.model}, ${plural(cpu.cores, 'core')}, ${formatBytes(cpu.memory_bytes)} of memory`;
 }

@@ -23,7 +23,7 @@ export function describeModel(checkpoint: string): ModelInfo {
   const opened = openCheckpoint(checkpoint);
   const { folder, config, tokenizer, notes } = opened;
   const saved = readState(folder);
-  const [step, inherited] = [saved?.step ?? null, inherit({}, opened, saved?.seed)];
+  const [step, inherited] = [saved?.step ?? null, inherit({}, opened, saved)];
   return {
     folder,
     config,

@@ -12,7 +12,7 @@ import { openCheckpoint, type Checkpoint } from '../models/checkpoint.ts';
 import { networkOf, parameterCount, withContext, type ModelConfig } from '../models/registry.ts';
 import { refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
-import { readState, storedOptimizer } from './run/checkpoints.ts';
+import { readState, type SavedState } from './run/checkpoints.ts';
 import { RUN_OUTPUTS, type RunSources } from './run/files.ts';
 import { sourceUses, type SourceUse } from './run/mixture.ts';
 import { checkMemory, deriveSetup } from './run/setup.ts';
@@ -73,7 +73,7 @@ const EXPECTED_CARD = { capability: 8 };
 export function inherit(
   given: Partial<Settings>,
   { config, tokenizer, dropout, folder }: Checkpoint,
-  seed: number | undefined,
+  saved: SavedState | null,
 ): Partial<Settings> {
   const { nLayer, nHead, nEmbd, blockSize, vocabSize } = config;
   const { min = 0, max = Infinity } = FIELDS.vocabSize.rule ?? {};
@@ -106,16 +106,15 @@ export function inherit(
     ...fixed,
     blockSize: given.blockSize ?? defaultContext(config),
     dropout: given.dropout ?? dropout,
-    optimizer: given.optimizer ?? storedOptimizer(folder),
-    seed: given.seed ?? seed,
+    optimizer: given.optimizer ?? saved?.optimizer,
+    seed: given.seed ?? saved?.seed,
   };
 }
 
-function optimizerNotes({ folder }: Checkpoint, { optimizer }: Settings): string[] {
-  const stored = storedOptimizer(folder) ?? optimizer;
-  return stored === optimizer
-    ? []
-    : [`The checkpoint was trained with ${stored}, so ${optimizer} starts with no state.`];
+function optimizerNotes(saved: SavedState | null, { optimizer }: Settings): string[] {
+  return saved && saved.optimizer !== optimizer
+    ? [`The checkpoint was trained with ${saved.optimizer}, so ${optimizer} starts with no state.`]
+    : [];
 }
 
 /** The form plans again at every keystroke, and most keystrokes leave the corpus as it was. */
@@ -132,7 +131,7 @@ function preview(files: SelectedText, choice: TokenizerChoice): CorpusPreview {
 export function resolveSettings(request: Pick<RunRequest, 'settings' | 'initFrom'>) {
   const init = request.initFrom ? openCheckpoint(request.initFrom) : null;
   const saved = init && readState(init.folder);
-  const given = init ? inherit(request.settings, init, saved?.seed) : request.settings;
+  const given = init ? inherit(request.settings, init, saved) : request.settings;
   requireValidSettings(given, init !== null);
   const named = tokenizerPath(given);
   const tokenizer =
@@ -196,7 +195,7 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTe
     initFolder: init?.folder ?? null,
     initSeed: saved?.seed ?? null,
     startTokens: init ? checkpointTokens(init.folder) : 0,
-    initNotes: init ? [...init.notes, ...contextNotes, ...optimizerNotes(init, settings)] : [],
+    initNotes: init ? [...init.notes, ...contextNotes, ...optimizerNotes(saved, settings)] : [],
     config,
     corpus,
     filesTrain: sources.train.length,

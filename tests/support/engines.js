@@ -40,7 +40,7 @@ export const SHAPE = {
   layout: { microBatch: 2, lanes: 2, threads: 1 },
 };
 export const NOISE = { seed: 4_000_000_000, step: 3 };
-export const UPDATE = { learningRate: 0.01, beta2: 0.95, weightDecay: 0.5 };
+export const UPDATE = { learningRate: 0.01, beta2: 0.95, momentum: 0.95, weightDecay: 0.5 };
 
 export const uniform = uniformStream([7, 0]);
 export const randomWeights = ({ parameters }) =>

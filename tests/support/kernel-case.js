@@ -57,7 +57,11 @@ export async function computeCase(
       if (more.length) sampled.push(...(await sequence.extend(more)));
     sequence.dispose();
     const results = { sampled, losses: await model.losses(batch), logits: await model.logits(batch) };
-    await model.step(batch, { seed: 1, step: 0 }, { learningRate: 0.01, beta2: 0.95, weightDecay: 0.1 });
+    await model.step(
+      batch,
+      { seed: 1, step: 0 },
+      { learningRate: 0.01, beta2: 0.95, momentum: 0.95, weightDecay: 0.1 },
+    );
     // After one step, a first moment or a momentum is a share of the clipped gradient.
     return { ...results, ...(await model.read(model.slots.filter(({ name }) => name.startsWith('m')))) };
   } finally {

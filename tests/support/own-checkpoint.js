@@ -29,6 +29,6 @@ export function ownCheckpoint(kind, parent) {
     digest: sha256(files.flat(2)),
     text: TEXT,
     shape: { sequences: 1, length: 3, dropout: 0, layout: { microBatch: 1, lanes: 1, threads: 1 } },
-    update: { learningRate: 0.01, beta2: 0.95, weightDecay: 0.1 },
+    update: { learningRate: 0.01, beta2: 0.95, momentum: 0.95, weightDecay: 0.1 },
   };
 }

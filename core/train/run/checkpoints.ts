@@ -20,8 +20,7 @@ import {
 import type { ModelConfig } from '../../models/registry.ts';
 import { byName, type TensorShape } from '../../nn/network.ts';
 import type { OptimizerState } from '../../optim/optimizer.ts';
-import type { OptimizerName } from '../../optim/registry.ts';
-import { errorCode, refusal } from '../../system/errors.ts';
+import { refusal } from '../../system/errors.ts';
 import {
   listFolder,
   createFolderAtomically,
@@ -32,6 +31,7 @@ import {
   writeFlushed,
 } from '../../system/files.ts';
 import { removeOwn } from '../../system/own-files.ts';
+import { FIELDS } from '../settings/settings.ts';
 import { CHECKPOINT_FILES, OPTIMIZER_FILE, runFiles } from './files.ts';
 import { isHeld } from './hold.ts';
 
@@ -46,6 +46,8 @@ const stateSchema = z.object({
   seed: z.int(),
   /** Whether documents ended with the end-of-text token, which a run that goes on from here takes over too. */
   eos: z.boolean().optional(),
+  /** Whose state lies beside the weights. Checkpoints that do not say are AdamW's. */
+  optimizer: z.literal(FIELDS.optimizer.choices ?? []).default('adamw'),
   /** The run's latest and lowest validation loss up to this step, each with the step that it was measured at. */
   last: evaluation,
   best: evaluation,
@@ -89,19 +91,6 @@ export function pointedCheckpoint(run: string, pointer: 'best' | 'latest'): stri
 /** Null for a checkpoint that Anneal did not train. */
 export function readState(checkpoint: string): SavedState | null {
   return readRecord(path.join(checkpoint, STATE_FILE), STATE_FORMAT);
-}
-
-/** Whose state a checkpoint holds, if any. Only Muon keeps a momentum. */
-export function storedOptimizer(checkpoint: string): OptimizerName | undefined {
-  const file = path.join(checkpoint, OPTIMIZER_FILE);
-  if (!fs.existsSync(file)) return undefined;
-  try {
-    return listTensors(file).some(({ name }) => name.startsWith('momentum.')) ? 'muon' : 'adamw';
-  } catch (error) {
-    // The run that loads it reports the damage. Other uses of the checkpoint do not need the file.
-    if (errorCode(error)) return undefined;
-    throw error;
-  }
 }
 
 /** Null where the checkpoint has none. Rows that the embedding has gained since start from zero. */

@@ -7,6 +7,8 @@ export interface Preset {
   name: string;
   description: string;
   settings: Partial<Settings>;
+  /** For a preset whose warmup follows the length. */
+  warmupFor?: (settings: Partial<Settings>) => number;
 }
 
 const NANOGPT = { lr: 1e-3, beta2: 0.99, evalInterval: 250 };
@@ -16,6 +18,15 @@ const MODERN: Partial<Settings> = {
   ...{ arch: 'qwen3', eos: 'on', dropout: 0, optimizer: 'muon', lr: 7e-3, beta2: 0.99, momentum: 0.8 },
   ...{ schedule: 'wsd', warmup: MODERN_WARMUP, decayType: 'linear', decayRatio: 0.7 },
 };
+
+/** The warmup of `modern`, which in a very short run ends where the decay starts. */
+export function modernWarmup(settings: Partial<Settings>): number {
+  const { schedule, unit, steps, decayRatio, minDecay } = withDefaults(settings);
+  const stable = steps - decayLength(steps, decayRatio, minDecay);
+  return schedule === 'wsd' && unit === 'steps' && stable > 0
+    ? Math.min(MODERN_WARMUP, stable)
+    : MODERN_WARMUP;
+}
 
 export const PRESETS: Preset[] = [
   {
@@ -32,12 +43,14 @@ export const PRESETS: Preset[] = [
       blockSize: 64,
       nLayer: 3,
     },
+    warmupFor: modernWarmup,
   },
   {
     id: 'modern',
     name: 'Modern',
     description: 'Qwen3 with Muon, for any size and length.',
     settings: MODERN,
+    warmupFor: modernWarmup,
   },
   {
     id: 'defaults',
@@ -90,6 +103,8 @@ export const PRESETS: Preset[] = [
 
 export const PRESET_IDS = PRESETS.map(({ id }) => id);
 
+const presetOf = (id: string | undefined) => PRESETS.find((preset) => preset.id === id);
+
 /** A preset's settings, but for `decided`, and for the model's shape if a checkpoint gives that. */
 export function presetSettings(
   id: string | undefined,
@@ -97,17 +112,8 @@ export function presetSettings(
   decided: SettingName[] = [],
 ): Partial<Settings> {
   const left: string[] = [...decided, ...(fromCheckpoint ? ARCHITECTURE_SETTINGS : [])];
-  const settings = PRESETS.find((preset) => preset.id === id)?.settings ?? {};
+  const settings = presetOf(id)?.settings ?? {};
   return Object.fromEntries(Object.entries(settings).filter(([name]) => !left.includes(name)));
-}
-
-/** The warmup of `modern`, which in a very short run ends where the decay starts. */
-export function modernWarmup(settings: Partial<Settings>): number {
-  const { schedule, unit, steps, decayRatio, minDecay } = withDefaults(settings);
-  const stable = steps - decayLength(steps, decayRatio, minDecay);
-  return schedule === 'wsd' && unit === 'steps' && stable > 0
-    ? Math.min(MODERN_WARMUP, stable)
-    : MODERN_WARMUP;
 }
 
 /** The given settings over a preset's. */
@@ -117,6 +123,6 @@ export function overPreset(
   fromCheckpoint: boolean,
 ): Partial<Settings> {
   const preset = presetSettings(id, fromCheckpoint);
-  if (preset.warmup === MODERN_WARMUP) preset.warmup = modernWarmup({ ...preset, ...given });
-  return { ...preset, ...given };
+  const warmup = presetOf(id)?.warmupFor?.({ ...preset, ...given });
+  return { ...preset, ...(warmup !== undefined && { warmup }), ...given };
 }

@@ -18,7 +18,7 @@ import { formatList, plural } from '../../system/units.ts';
 import {
   checkpointFolder,
   readOptimizer,
-  storedOptimizer,
+  readState,
   TENSOR_FILES,
   verifiedState,
 } from '../run/checkpoints.ts';
@@ -164,7 +164,6 @@ export function loadRunState(
   const stored = readWeights(checkpoint);
   const weights =
     checkpoint.config.vocabSize < config.vocabSize ? withGrownVocabulary(stored, config, seed) : stored;
-  const { optimizer } = task.settings;
-  const isSame = (storedOptimizer(checkpoint.folder) ?? optimizer) === optimizer;
-  return model.load(weights, isSame ? readOptimizer(checkpoint.folder, model.slots) : null);
+  const keepsOptimizer = resumed || readState(checkpoint.folder)?.optimizer === task.settings.optimizer;
+  return model.load(weights, keepsOptimizer ? readOptimizer(checkpoint.folder, model.slots) : null);
 }

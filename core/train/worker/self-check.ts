@@ -50,7 +50,7 @@ export async function selfCheckValues(
   };
   const text = Int32Array.from({ length: 4 * shape.length + 1 }, (_, i) => (7 * i * i + i) % SIZE.vocabSize);
   const batch = { tokens: text.slice(0, -1), targets: text.slice(1) };
-  const update = { learningRate: 0.01, beta2: 0.95, weightDecay: 0.1 };
+  const update = { learningRate: 0.01, beta2: 0.95, momentum: 0.95, weightDecay: 0.1 };
 
   const model = openTrainable(engine, { network, optimizer: OPTIMIZERS[optimizer], shape });
   async function figures(): Promise<number[]> {

@@ -29,7 +29,8 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
     best: null,
     elapsedSeconds: 0,
   };
-  const state = { step, seed: task.settings.seed, eos: run.eos, last, best, elapsedSeconds };
+  const { seed, optimizer } = task.settings;
+  const state = { step, seed, optimizer, eos: run.eos, last, best, elapsedSeconds };
   reporter.starting(run, state);
   const resumed = saved ? checkpointFolder(folder, saved.step) : branchCheckpoint(folder, run);
   const opened = await openModel(attempt, run, reporter);

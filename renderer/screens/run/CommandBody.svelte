@@ -3,6 +3,7 @@
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import type { RunRow } from '../../../core/train/catalog.ts';
   import CommandLine from '../../components/CommandLine.svelte';
+  import NamedPaths from '../../components/NamedPaths.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
   import { commandText } from '../launch/command-text.ts';
@@ -38,22 +39,6 @@
       </button>
     </div>
     <CommandLine command={commandText(task.argv)} />
-    <dl class="small">
-      {#each folders as [label, folder] (label)}<dt class="muted">{label}</dt>
-        <dd>{folder}</dd>{/each}
-    </dl>
+    <NamedPaths paths={folders} />
   </section>
 {/if}
-
-<style>
-  dl {
-    display: grid;
-    grid-template-columns: auto 1fr;
-    gap: var(--space-1) var(--space-4);
-    margin: 0;
-    overflow-wrap: anywhere;
-  }
-  dd {
-    margin: 0;
-  }
-</style>

@@ -3,6 +3,7 @@
   import Square from '@lucide/svelte/icons/square';
   import { isActive } from '../../../../core/jobs/store/job-state.ts';
   import type { RunRow } from '../../../../core/train/catalog.ts';
+  import NamedPaths from '../../../components/NamedPaths.svelte';
   import Notes from '../../../components/Notes.svelte';
   import Notice from '../../../components/Notice.svelte';
   import Working from '../../../components/Working.svelte';
@@ -90,14 +91,13 @@
     {#if isActive(state)}<Working text={activity?.text ?? 'Starting'} fraction={activity?.fraction} />{/if}
     {#if task}
       {#if pack}<PackFigures report={pack} data={task.data} />{/if}
-      <dl class="small">
-        <dt class="muted">Model</dt>
-        <dd>{task.model}</dd>
-        {#if task.data.length > 0}<dt class="muted">Text</dt>
-          <dd>{task.data.join(', ')}</dd>{/if}
-        <dt class="muted">Output</dt>
-        <dd>{task.out}</dd>
-      </dl>
+      <NamedPaths
+        paths={[
+          ['Model', task.model],
+          ['Text', task.data.join(', ')],
+          ['Output', task.out],
+        ].filter(([, path]) => path)}
+      />
     {/if}
   </section>
   <div><RunLog {id} attempt={job.attempt} ofTrainer /></div>
@@ -106,15 +106,5 @@
 <style>
   .title {
     gap: var(--space-3);
-  }
-  dl {
-    display: grid;
-    grid-template-columns: auto 1fr;
-    gap: var(--space-1) var(--space-4);
-    margin: 0;
-    overflow-wrap: anywhere;
-  }
-  dd {
-    margin: 0;
   }
 </style>
