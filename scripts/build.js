@@ -32,7 +32,14 @@ async function bundle(name, input) {
     resolve: { alias: { 'buffer-crc32': path.join(root, 'scripts', 'native-crc32.cjs') } },
     // The WASM backend looks for its binary beside its own file.
     transform: { define: { __dirname: 'import.meta.dirname' } },
-    output: { dir, format: 'esm', entryFileNames: '[name].mjs', chunkFileNames: '[name]-[hash].mjs' },
+    output: {
+      dir,
+      format: 'esm',
+      entryFileNames: '[name].mjs',
+      chunkFileNames: '[name]-[hash].mjs',
+      // Every command parses its bundle at its start, a fifth of which would be comments.
+      comments: { legal: true, jsdoc: false, annotation: false },
+    },
   });
 }
 

@@ -3,8 +3,7 @@ import { createHash, type Hash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { sum } from 'd3-array';
-import { z } from 'zod';
-import { readIfIntact, requireRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
+import { readIfIntact, requireRecord, writeRecord } from '../formats/json-file.ts';
 import {
   createFolderAtomically,
   orIfMissing,
@@ -21,8 +20,9 @@ import { withLock } from '../system/lock.ts';
 import type { OwnFiles } from '../system/own-files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { addCount, arrayFor, readBlock, type SourceCount } from './blocks.ts';
+import { CORPUS_FORMAT, corpusSchema, type CorpusInfo } from './corpus-info.ts';
 import { nameOf, PARTS, sectionsOf, type Part } from './sections.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import type { Split } from './split.ts';
 import { TokenRange } from './token-range.ts';
 import { choiceForFiles, type TokenizerChoice } from './tokenize.ts';
@@ -40,29 +40,6 @@ import {
   wholeTokenizerJson,
   WRITTEN_TOKENIZER_FILES,
 } from './tokenizers/tokenizer-file.ts';
-
-const counts = { tokens: z.number(), bytes: z.number() };
-const partSchema = z
-  .object({ ...counts, sources: z.array(z.object({ name: z.string(), ...counts })).optional() })
-  // Version 0.1 knew one source.
-  .transform(({ sources, ...all }) => ({ ...all, sources: sources ?? [{ name: 'text', ...all }] }));
-
-export const corpusSchema = z.object({
-  /** Names the cache entry. It follows from the files' paths, sizes and times, and from the tokenizer's settings. */
-  key: z.string().regex(/^[0-9a-f]+$/),
-  /** Of the tokenizer and the tokens. It tells whether text that was tokenized again is still the same. */
-  digest: z.string(),
-  vocabSize: z.number(),
-  /** The sources of a mixture, and those of the validation text, lie one after the other in this order. */
-  train: partSchema,
-  val: partSchema,
-  hasFlags: z.boolean().default(false),
-  /** For a corpus too large to read at each start: the sizes and times of its files when they were written. */
-  stamp: z.string().optional(),
-  notes: z.array(z.string()),
-});
-export type CorpusInfo = z.infer<typeof corpusSchema>;
-const CORPUS_FORMAT: RecordFormat<CorpusInfo> = { version: 1, schema: corpusSchema };
 
 export interface Corpus {
   facts: CorpusInfo;

@@ -1,6 +1,6 @@
 /** Turns a corpus's pieces into tokens, and says of each token whether it counts in the loss. */
 import { END, isChat, type Item, type Piece } from './pieces.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import { requireKnownIds, type TokenArray } from './token-files.ts';
 import { encodeChat } from './tokenizers/chat.ts';
 import type { Tokenizer } from './tokenizers/tokenizer.ts';

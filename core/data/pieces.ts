@@ -1,6 +1,6 @@
 /** What a corpus is read as: a stream of pieces, each of a few hundred kilobytes of one file. */
 import type { Chat } from './chats.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import type { TokenArray } from './token-files.ts';
 import { countCharacters } from './tokenizers/char.ts';
 

@@ -4,7 +4,7 @@ import { segmentEncoder, segmentsOf } from './encode.ts';
 import { lengthOf, type Piece } from './pieces.ts';
 import { TextReader } from './reader.ts';
 import { nameOf, ownPieces, sectionsOf, type Part, type Section } from './sections.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import { VALIDATION_SHARE, type Split } from './split.ts';
 import { tokenFileLayout } from './token-files.ts';
 import {

@@ -8,7 +8,7 @@ import { statIfPresent } from '../system/files.ts';
 import { plural } from '../system/units.ts';
 import { END, textOf, type Item, type Piece } from './pieces.ts';
 import { readChats, readDocuments, readField } from './records.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import { readTokenFile } from './token-files.ts';
 
 const MAX_NOTES = 20;

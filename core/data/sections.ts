@@ -1,7 +1,7 @@
 /** Lays a corpus out in sections: stretches of tokens that no window crosses. */
 import { groups } from 'd3-array';
 import { slicePieces, type Piece } from './pieces.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import { trainingCharacters, type Split } from './split.ts';
 
 export const PARTS = ['train', 'val'] as const;

@@ -6,7 +6,8 @@ import { statIfPresent } from '../system/files.ts';
 import { userPath } from '../system/paths.ts';
 import { formatList, plural } from '../system/units.ts';
 import { describesDataSet, namedSplits, type SplitName } from './named-splits.ts';
-import { collectSources, sourceNames, type Skipped, type Source, type TextOptions } from './sources.ts';
+import type { Source, TextOptions } from './source.ts';
+import { collectSources, sourceNames, type Skipped } from './sources.ts';
 import { splitFiles, type Split } from './split.ts';
 
 export interface TextRequest extends TextOptions {

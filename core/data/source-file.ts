@@ -1,7 +1,6 @@
 /** Tells from a file's name and its start how its text is to be read. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { z } from 'zod';
 import { readContentStart, uncompressedName } from '../formats/compressed.ts';
 import { decodeFile, detectEncoding, HEAD_BYTES, startsAsBinary } from '../formats/encoding.ts';
 import { isLfsPointer, lfsRefusal, MAX_POINTER_BYTES } from '../formats/lfs-pointer.ts';
@@ -12,6 +11,7 @@ import { plural } from '../system/units.ts';
 import { findChatField } from './chats.ts';
 import { isNamedAsSplit } from './named-splits.ts';
 import { DEFAULT_FIELD, findFields } from './records.ts';
+import type { Source, TextOptions } from './source.ts';
 import { alphabetBeside, hasTokenHeader } from './token-files.ts';
 
 const DETECTION_BYTES = 1 << 18;
@@ -20,30 +20,6 @@ const REMEDY = 'Download or copy it again.';
 const TEXT_EXTENSION = /\.(txt|text|md|raw|jsonl?|ndjson|csv|tsv|parquet)$/i;
 /** PyTorch's files are zip archives, or pickles that start with this number. */
 const PYTORCH_START = /^(504b0304|80028a0a6cfc9c46)/;
-
-export const sourceSchema = z.object({
-  path: z.string(),
-  bytes: z.number(),
-  format: z.enum(['text', 'json', 'table', 'parquet', 'tokens']),
-  /** The field that holds the text, for the formats with records. */
-  field: z.string().optional(),
-  /** Whether that field holds chats. */
-  chats: z.boolean().optional(),
-  /** What the user said the file is, if it is not Unicode. */
-  encoding: z.string().optional(),
-  /** For a file of tokens, the character that each id stands for, if that is known. */
-  alphabet: z.array(z.string()).optional(),
-  /** The name of the source that it is of: the last part of the path that the user gave. */
-  group: z.string().optional(),
-  /** Whether its last tenth is held out. */
-  endValidates: z.boolean().optional(),
-});
-export type Source = z.infer<typeof sourceSchema>;
-
-export interface TextOptions {
-  field?: string;
-  encoding?: string;
-}
 
 /** Whether it is of a kind that data sets come in, and that notes and code do not. */
 export const isDataSetFile = ({ path: file, format }: Source): boolean =>

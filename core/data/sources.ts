@@ -9,9 +9,8 @@ import { userPath, workspacePath } from '../system/paths.ts';
 import { formatList, formatInteger } from '../system/units.ts';
 import { describesDataSet, isNamedAsSplit, namedSplits } from './named-splits.ts';
 import { DEFAULT_FIELD } from './records.ts';
-import { inspectFile, isDataSetFile, type Source, type TextOptions } from './source-file.ts';
-
-export { sourceSchema, type Source, type TextOptions } from './source-file.ts';
+import { inspectFile, isDataSetFile } from './source-file.ts';
+import type { Source, TextOptions } from './source.ts';
 
 const MAX_FILES = 200_000;
 const MAX_LISTED = 200;

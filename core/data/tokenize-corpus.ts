@@ -11,7 +11,7 @@ import { limitNotes } from './reader.ts';
 import { sectionsOf, type Part, type Section } from './sections.ts';
 import { runPass, type Pass, type TaskName } from './shard-threads.ts';
 import { newSharedState, type EncodedShard, type EncodeRequest, type Shard, type Survey } from './shards.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import { trainingCharacters, type Split } from './split.ts';
 import { evenSampler, fitTokenizer, needsAlphabet, type Fitted, type TokenizerChoice } from './tokenize.ts';
 import { Alphabet } from './tokenizers/char.ts';

@@ -2,7 +2,7 @@
 import { refusal } from '../system/errors.ts';
 import { plural } from '../system/units.ts';
 import { END, isChat, textOf, type Item } from './pieces.ts';
-import type { Source } from './sources.ts';
+import type { Source } from './source.ts';
 import { trainBpe } from './tokenizers/bpe-training.ts';
 import { BYTE_SYMBOLS } from './tokenizers/byte-level.ts';
 import { CharTokenizer, Alphabet, nameCharacters } from './tokenizers/char.ts';

@@ -4,10 +4,10 @@ export const MISSING = '–';
 
 export const formatInteger = (value: number): string => Math.round(value).toLocaleString('en-US');
 
-const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
-
 export function formatCompact(value: number | null | undefined): string {
-  return value == null ? MISSING : compact.format(value);
+  return value == null
+    ? MISSING
+    : value.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 }
 
 export function formatBytes(bytes: number): string {
@@ -43,10 +43,10 @@ export function formatValue(value: number | null | undefined): string {
   return isPlain ? String(Number(value.toPrecision(4))) : value.toExponential(2);
 }
 
-const threeDigits = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
-
 export function formatShare(share: number | null | undefined): string {
-  return share == null ? MISSING : `${threeDigits.format(100 * share)} %`;
+  return share == null
+    ? MISSING
+    : `${(100 * share).toLocaleString('en-US', { maximumSignificantDigits: 3 })} %`;
 }
 
 /** "1 file", "2 files". */

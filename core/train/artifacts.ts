@@ -1,7 +1,7 @@
 /** What a training run uploads to a server, and what is downloaded from it. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Source } from '../data/sources.ts';
+import type { Source } from '../data/source.ts';
 import { jsonText, requireRecord } from '../formats/json-file.ts';
 import { attemptFiles, attemptsOf } from '../jobs/store/folder.ts';
 import type { Artifacts, Destination, Upload } from '../launch/spec/artifacts.ts';

@@ -8,10 +8,10 @@ import { jobStatus, type JobStatus } from '../jobs/store/state.ts';
 import { AnnealError, toProblem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { checkpointFolder, pointedCheckpoint, readState, savedSteps } from './run/checkpoints.ts';
+import { CORPUS_FORMAT } from '../data/corpus-info.ts';
 import {
   METHOD_FORMAT,
   parseTask,
-  PINNED_CORPUS_FORMAT,
   progressSchema,
   runFiles,
   TRAIN_KIND,
@@ -102,7 +102,7 @@ export function runDetail({ folder }: JobEntry): RunDetail {
   const summary = readSummaryIfIntact(folder, onDamage);
   const notes = summary?.notes ?? [
     ...parseTask(folder).notes,
-    ...(readIfIntact(files.corpus, PINNED_CORPUS_FORMAT, onDamage)?.notes ?? []),
+    ...(readIfIntact(files.corpus, CORPUS_FORMAT, onDamage)?.notes ?? []),
     ...(readIfIntact(files.method, METHOD_FORMAT, onDamage)?.notes ?? []),
   ];
   return { checkpoints: checkpointRows(folder), notes: [...damage, ...notes], summary };

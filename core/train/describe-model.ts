@@ -1,7 +1,7 @@
 /** Describes a checkpoint's model from its headers, without loading its weights. */
 import { openCheckpoint } from '../models/checkpoint.ts';
 import { parameterCount, type ModelConfig } from '../models/registry.ts';
-import { inherit } from './plan.ts';
+import { inherit } from './resolve-settings.ts';
 import { readState } from './run/checkpoints.ts';
 import type { Settings } from './settings/settings.ts';
 

@@ -12,7 +12,8 @@ import type { Resources } from '../launch/placement/choose.ts';
 import type { GpuNeeds, RemoteWorker } from '../launch/spec/launch-spec.ts';
 import type { Server } from '../servers/config/server.ts';
 import { refusal } from '../system/errors.ts';
-import { resolveSettings, type RemoteTextInfo, type TextQuery } from './plan.ts';
+import type { RemoteTextInfo, TextQuery } from './plan.ts';
+import { resolveSettings } from './resolve-settings.ts';
 import { choiceToJson, tokenizerChoice } from './run/tokenizer-choice.ts';
 import { textOf, type RunRequest } from './settings/schema.ts';
 

@@ -28,7 +28,8 @@ import {
   serverWorker,
   remoteText,
 } from './on-server.ts';
-import { planForHardware, type planRun, type RemoteTextInfo, type RunPlan } from './plan.ts';
+import { planForHardware } from './plan-hardware.ts';
+import type { planRun, RemoteTextInfo, RunPlan } from './plan.ts';
 import { copyCheckpoint } from './run/checkpoints.ts';
 import { parseTask, RUN_OUTPUTS, runFiles, SOURCES_FORMAT, TRAIN_KIND, type TrainTask } from './run/files.ts';
 import { textOf, textPaths, type RunRequest } from './settings/schema.ts';

@@ -16,7 +16,8 @@ import { ALL_FILES, type OwnFiles } from '../system/own-files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { runDetail, runLister, type RunRow } from '../train/catalog.ts';
 import { verifiedState } from '../train/run/checkpoints.ts';
-import { CHECKPOINT_FILES, PINNED_CORPUS_FORMAT, runFiles } from '../train/run/files.ts';
+import { CORPUS_FORMAT } from '../data/corpus-info.ts';
+import { CHECKPOINT_FILES, runFiles } from '../train/run/files.ts';
 import { isHeld } from '../train/run/hold.ts';
 import { isWeightJob } from '../weights/job-kinds.ts';
 import type { CleanupKind } from './cleanup-kinds.ts';
@@ -86,7 +87,7 @@ function caches(survey: Survey): Removable[] {
       // With its tokens cached, a run resumes and a sweep grows although the text has changed.
       const resumable = survey.runs.filter(({ state, sweep }) => state !== 'done' || sweep !== null);
       const names = resumable.flatMap(({ folder }) => [
-        readRecord(runFiles(folder).corpus, PINNED_CORPUS_FORMAT)?.key,
+        readRecord(runFiles(folder).corpus, CORPUS_FORMAT)?.key,
         readSpec(folder).bundle,
       ]);
       const used = new Set([bundleHash(), ...names]);

@@ -6,7 +6,7 @@ import { openCheckpoint } from '../../core/models/checkpoint.ts';
 import { architectureOf, freshConfig } from '../../core/models/registry.ts';
 import { withPreset } from '../../core/sweep/design/design.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
-import { resolveSettings } from '../../core/train/plan.ts';
+import { resolveSettings } from '../../core/train/resolve-settings.ts';
 import { overPreset, presetSettings } from '../../core/train/settings/presets.ts';
 import { settingProblems } from '../../core/train/settings/settings.ts';
 import { fixture, readJson, scratch, scratchFile, thrownBy } from '../support/scratch.js';

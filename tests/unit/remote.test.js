@@ -13,7 +13,8 @@ import { remoteShell } from '../../core/launch/transfer/remote-shell.ts';
 import { missingOnServer, upload } from '../../core/launch/transfer/upload.ts';
 import { THIS_MACHINE } from '../../core/servers/config/server.ts';
 import { Connections } from '../../core/servers/ssh/connections.ts';
-import { planRun, planForHardware } from '../../core/train/plan.ts';
+import { planForHardware } from '../../core/train/plan-hardware.ts';
+import { planRun } from '../../core/train/plan.ts';
 import { writeServers } from '../support/lab.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 

@@ -1,8 +1,7 @@
 /** The files that a training run keeps in its job's folder, and their formats. */
 import path from 'node:path';
 import { z } from 'zod';
-import { corpusSchema } from '../../data/corpus.ts';
-import { sourceSchema } from '../../data/sources.ts';
+import { sourceSchema } from '../../data/source.ts';
 import { WRITTEN_TOKENIZER_FILES } from '../../data/tokenizers/tokenizer-file.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { layoutSchema } from '../../engines/interface/layout.ts';
@@ -24,6 +23,7 @@ export const RUN_NAMES = {
   sources: 'sources.json',
   /** A copy of the checkpoint that the run started from, so that it never depends on another folder. */
   init: 'init',
+  /** Written once, by the first attempt that has tokenized the text. */
   corpus: 'corpus.json',
   method: 'method.json',
   /** The compiled programs that the run began with. */
@@ -120,12 +120,6 @@ const sourcesSchema = z.object({
 });
 export type RunSources = z.infer<typeof sourcesSchema>;
 export const SOURCES_FORMAT: RecordFormat<RunSources> = { version: 1, schema: sourcesSchema };
-
-/** Written once, by the first attempt that has tokenized the text. */
-export const PINNED_CORPUS_FORMAT: RecordFormat<z.infer<typeof corpusSchema>> = {
-  version: 1,
-  schema: corpusSchema,
-};
 
 const numberOrNull = z.number().nullable();
 

@@ -22,13 +22,8 @@ import {
   TENSOR_FILES,
   verifiedState,
 } from '../run/checkpoints.ts';
-import {
-  PINNED_CORPUS_FORMAT,
-  runFiles,
-  SOURCES_FORMAT,
-  type RunSources,
-  type TrainTask,
-} from '../run/files.ts';
+import { CORPUS_FORMAT } from '../../data/corpus-info.ts';
+import { runFiles, SOURCES_FORMAT, type RunSources, type TrainTask } from '../run/files.ts';
 import { deriveSetup, type RunSetup } from '../run/setup.ts';
 import { tokenizerChoice, usesEndToken } from '../run/tokenizer-choice.ts';
 import { tokenCountOf } from '../run/tokens.ts';
@@ -88,9 +83,9 @@ export async function prepareRun(
   const init = task.initFrom ? openCheckpoint(files.init) : null;
 
   // While the cache has the tokens, the text itself may move or change.
-  const own = readRecord(files.corpus, PINNED_CORPUS_FORMAT);
+  const own = readRecord(files.corpus, CORPUS_FORMAT);
   const before = task.part?.after && runFiles(path.resolve(folder, task.part.after.folder)).corpus;
-  const pinned = own ?? (before ? readRecord(before, PINNED_CORPUS_FORMAT) : null);
+  const pinned = own ?? (before ? readRecord(before, CORPUS_FORMAT) : null);
   const damage = new Set<string>();
   const onDamage = (note: string) => void damage.add(note);
   const tokenize = () =>
@@ -121,7 +116,7 @@ export async function prepareRun(
     sources: { train: facts.train.sources, val: facts.val.sources },
   };
   const setup = deriveSetup(task.settings, init, task.startStep, counts, { ...sources, mix: task.mix });
-  if (!own) writeRecord(files.corpus, PINNED_CORPUS_FORMAT, facts);
+  if (!own) writeRecord(files.corpus, CORPUS_FORMAT, facts);
 
   const moved = ['', cpuModel()].includes(task.cpu)
     ? []

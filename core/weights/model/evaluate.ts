@@ -1,7 +1,7 @@
 /** Runs a model with changed weights on text, cut as `anneal eval` cuts it, to measure what the change costs. */
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { range } from 'd3-array';
-import type { TextOptions } from '../../data/sources.ts';
+import type { TextOptions } from '../../data/source.ts';
 import { encodeStream } from '../../data/tokenizers/streaming.ts';
 import { decode } from '../../data/tokenizers/tokenizer.ts';
 import { packWindows, windowsLoss } from '../../engines/interface/model.ts';

@@ -6,8 +6,6 @@ import { nonFiniteOf, studyRows } from './table.ts';
 /** A loss is ruined when it rises by this share of the original's, and by at least this many nats. */
 const RUINOUS_RISE = 0.1;
 
-const and = new Intl.ListFormat('en');
-
 /** "3 weights became NaN and 2 infinite". Empty if all counts are 0. */
 function describeCounts(verb: 'became' | 'is', counts: [count: number, state: string][]): string {
   const parts = counts
@@ -17,7 +15,7 @@ function describeCounts(verb: 'became' | 'is', counts: [count: number, state: st
         ? `${formatInteger(count)} ${state}`
         : `${plural(count, 'weight')} ${verb === 'is' && count > 1 ? 'are' : verb} ${state}`,
     );
-  return and.format(parts);
+  return new Intl.ListFormat('en').format(parts);
 }
 
 /** Sets the `cause` of the original and of each row, which is null unless its loss is ruined. */

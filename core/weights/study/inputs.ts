@@ -1,7 +1,8 @@
 /** What a study was made from, and whether that has changed since. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { collectSources, type TextOptions } from '../../data/sources.ts';
+import type { TextOptions } from '../../data/source.ts';
+import { collectSources } from '../../data/sources.ts';
 import { AnnealError } from '../../system/errors.ts';
 import { readChunks, sha256 } from '../../system/files.ts';
 import { userPath } from '../../system/paths.ts';
