@@ -5,13 +5,12 @@ import { TextReader } from '../core/data/reader.ts';
 import { collectSources } from '../core/data/sources.ts';
 import { trainBpe } from '../core/data/tokenizers/bpe-training.ts';
 import { encodeStream } from '../core/data/tokenizers/streaming.ts';
-import { uniformStream } from '../core/nn/random.ts';
 import { appPath } from '../core/system/paths.ts';
 import { median } from '../core/system/statistics.ts';
 import { rounded, run, scratch } from './harness.ts';
 import { torchPython } from './peers.ts';
+import { proseLike } from './prose.ts';
 
-const BYTES = 10_000_000;
 const VOCABULARY = 4096;
 const ROUNDS = 3;
 
@@ -19,22 +18,6 @@ interface Tokenized {
   learning: number;
   encoding: number;
   tokens: number;
-}
-
-/** Made-up words that are as unevenly used as a language's (Zipf's law), since BPE's work grows with their number. */
-function proseLike(): string {
-  const uniform = uniformStream([1, 0]);
-  const skewed = (count: number) => Math.floor((count + 1) ** uniform()) - 1;
-  const letter = (letters: string) => letters[skewed(letters.length)];
-  const syllable = () =>
-    letter('tnsrhldcmfpgwybvkxjqz') + letter('eaoiué') + (uniform() < 0.4 ? letter('nrstld') : '');
-  const lexicon = Array.from({ length: 150_000 }, (_, rank) =>
-    Array.from({ length: 1 + Math.floor(uniform() * Math.log10(rank + 1)) }, syllable).join(''),
-  );
-  const words: string[] = [];
-  for (let bytes = 0; bytes < BYTES; bytes += Buffer.byteLength(words[words.length - 1]))
-    words.push(lexicon[skewed(lexicon.length)] + (uniform() < 0.85 ? ' ' : uniform() < 0.6 ? ', ' : '.\n'));
-  return words.join('');
 }
 
 function tokenize(file: string): Tokenized {

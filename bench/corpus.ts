@@ -1,8 +1,7 @@
-/** A worker's peak memory on 1 GB of text, in one file and in gzipped shards, against that on 10 MB, and what the token cache saves. Linux only. */
+/** A worker's peak memory on 1 GB of text against that on 10 MB, and what the token cache saves. Linux only. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { gzipSync } from 'node:zlib';
 import { exampleText } from '../core/data/example-text.ts';
 import { readRecord } from '../core/formats/json-file.ts';
 import { attemptFiles, PROCESS_FORMAT } from '../core/jobs/store/folder.ts';
@@ -48,23 +47,14 @@ export async function benchCorpus(): Promise<void> {
     writeFlushed(file, Array<string>(blocks).fill(block));
     return file;
   });
-  const shards = fs.mkdtempSync(path.join(scratch, 'shards-'));
-  const records = block.match(/[^]{1,4000}/g)?.map((text) => JSON.stringify({ text }) + '\n') ?? [];
-  const shard = gzipSync(records.join(''));
-  for (let index = 0; index < 100; index++) writeFlushed(path.join(shards, `${index}.jsonl.gz`), [shard]);
   const rows = [];
-  for (const [text, data, tokenizer] of [
-    ['one file', large, 'char'],
-    ['one file', large, 'bpe'],
-    ['100 shards', shards, 'bpe'],
-  ]) {
+  for (const tokenizer of ['char', 'bpe']) {
     const [base, first, again] = [
       await measure(small, tokenizer),
-      await measure(data, tokenizer),
-      await measure(data, tokenizer),
+      await measure(large, tokenizer),
+      await measure(large, tokenizer),
     ];
     rows.push({
-      text,
       tokenizer,
       'peak, 10 MB': formatBytes(base.peak),
       'peak, 1 GB': formatBytes(first.peak),
@@ -73,7 +63,7 @@ export async function benchCorpus(): Promise<void> {
       'seconds, cached': again.seconds,
     });
   }
-  [large, shards].forEach(remove);
+  remove(large);
   console.log('Ten steps at the defaults, from the command to its end');
   console.table(rows);
 }

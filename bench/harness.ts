@@ -28,10 +28,10 @@ export async function anneal<Result>(...args: (string | number)[]): Promise<Resu
   return JSON.parse((await startAnneal(...args)).stdout) as Result;
 }
 
-export function stepOf(out: string): number {
-  const progress = readTextIfPresent(attemptFiles(out, 1).progress);
-  return progress ? (JSON.parse(progress) as RunProgress).step : 0;
-}
+export const progressOf = (out: string, attempt = 1) =>
+  JSON.parse(readTextIfPresent(attemptFiles(out, attempt).progress) ?? 'null') as RunProgress | null;
+
+export const stepOf = (out: string): number => progressOf(out)?.step ?? 0;
 
 /** Of a run of two steps, from its command on. */
 export async function secondsToFirstStep(workspace: string, out: string, flags: string[]): Promise<number> {

@@ -13,6 +13,7 @@ import { benchProbe } from './probe.ts';
 import { benchRealPack } from './real-pack.ts';
 import { benchMemory, benchStart } from './run.ts';
 import { benchScale } from './scale.ts';
+import { benchShards } from './shards.ts';
 import { benchStep } from './step.ts';
 import { benchPack, benchStudy } from './weights.ts';
 
@@ -24,6 +25,7 @@ const BENCHMARKS = new Map<string, (files: string[]) => Promise<void>>([
   ['memory', benchMemory],
   ['bpe', benchBpe],
   ['corpus', benchCorpus],
+  ['shards', benchShards],
   ['fit', benchFit],
   ['probe', benchProbe],
   ['launch', benchLaunch],

@@ -24,6 +24,12 @@ const statusBytes =
 export const peakBytesOf = statusBytes('VmHWM');
 export const residentBytesOf = statusBytes('VmRSS');
 
+/** Of all its threads. Linux counts in hundredths of a second. */
+export function cpuSecondsOf(pid: number): number {
+  const [user, system] = procFile(pid, 'stat').replace(/.*\) /, '').split(' ').slice(11);
+  return (Number(user) + Number(system)) / 100 || 0;
+}
+
 const withDescendants = (pid: number): number[] => [
   pid,
   ...(procFile(pid, `task/${pid}/children`).match(/\d+/g) ?? []).map(Number).flatMap(withDescendants),
