@@ -10,6 +10,7 @@ export interface Chat {
 }
 
 const USUAL_FIELDS = ['messages', 'conversations', 'conversation'];
+const MAY_BE_BLANK = ['content', 'value', 'text', 'tool_calls', 'function_call'];
 const ROLES = new Map(Object.entries({ human: 'user', gpt: 'assistant', model: 'assistant' }));
 
 /** Among the paths to a file's strings, the field with its chats: `wanted`, or else one of the usual. */
@@ -21,8 +22,18 @@ export function findChatField(paths: string[], wanted?: string): string | undefi
 
 function inUsualForm(message: unknown): object {
   // Parquet gives every message the fields that any has.
-  const present = Object.entries(fieldsOf(message)).filter(([, value]) => value != null);
-  const { from, value = '', role = from, content = value, ...rest } = Object.fromEntries(present);
+  const fields = fieldsOf(message);
+  const present = Object.entries(fields).filter(([, value]) => value != null);
+  // Words under a key that is not known here would train the model to say nothing, so such a message is left to be refused.
+  const blank = MAY_BE_BLANK.some((key) => key in fields) ? '' : undefined;
+  const {
+    from,
+    text = blank,
+    value = text,
+    role = from,
+    content = value,
+    ...rest
+  } = Object.fromEntries(present);
   const name = typeof role === 'string' ? role.trim().toLowerCase() : '';
   return {
     ...rest,

@@ -306,6 +306,20 @@ describe('chats', () => {
     expect(
       await digest({ messages: chat([{ type: 'image' }, { type: 'text', text: 'Hi\n' }], 'Hello') }),
     ).toBe(plain);
+    const asText = chat('Hi\n', 'Hello').map(({ role, content }) => ({ role, text: content }));
+    expect(await digest({ messages: asText })).toBe(plain);
+  });
+
+  test('are refused if their words are under an unknown key, but not for a call of a tool', () => {
+    const preview = (reply) =>
+      previewCorpus(
+        filesOf(Array(10).fill({ messages: [chat('q', 'a')[0], { role: 'assistant', ...reply }] })),
+        CHAR,
+      );
+    expect(thrownBy(() => preview({ reply: 'a' })).message).toContain(
+      'no text as the "content" of its message 2',
+    );
+    expect(preview({ tool_calls: [] }).tokensTrain).toBeGreaterThan(0);
   });
 
   test('stay plain text if a field inside them is chosen, or if the records have a text', async () => {
