@@ -1,11 +1,11 @@
 /**
- * `npm run verify [-- CHECK… FOLDER…]`: the checks that need large downloads or Python. Those that compare models with a
+ * `npm run verify [-- CHECK… FOLDER…]`: the checks that need time, large downloads or Python. Those that compare models with a
  * peer add the folders to their own cases, or without any, three published models. It ends with status 1 if one fails.
  */
 import { verifyCuda } from './verify/cuda.ts';
 import { verifyGguf } from './verify/gguf.ts';
-import { verifyInstall } from './verify/install.ts';
 import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-models.ts';
+import { verifyInstall, verifySoak } from './verify/tests.ts';
 import { verifyTokenizers } from './verify/tokenizers.ts';
 import { verifyTransformers } from './verify/transformers.ts';
 
@@ -20,6 +20,7 @@ async function models(): Promise<string[]> {
 const CHECKS = new Map<string, () => Promise<boolean>>([
   ['cuda', verifyCuda],
   ['install', verifyInstall],
+  ['soak', verifySoak],
   ['transformers', async () => verifyTransformers(await models())],
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],

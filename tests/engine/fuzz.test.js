@@ -2,9 +2,10 @@
 import { expect, test } from 'vitest';
 import { fuzz } from '../fuzz/fuzz.js';
 import { TARGETS } from '../fuzz/targets.js';
+import { repeats } from '../support/quick.js';
 
 test.each(Object.keys(TARGETS))('%s: damaged input is read or refused in words, quickly', async (target) => {
-  expect((await fuzz(target, 100, 1))?.fault).toBeUndefined();
+  expect((await fuzz(target, repeats(100, 500), 1))?.fault).toBeUndefined();
 });
 
 test.each([

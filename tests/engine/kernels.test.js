@@ -9,6 +9,7 @@ import { sha256 } from '../../core/system/files.ts';
 import { ROOT } from '../support/anneal.js';
 import { engineOf } from '../support/engines.js';
 import { computeCase, LARGE_CASE, LARGE_QWEN3, worstError } from '../support/kernel-case.js';
+import { repeats } from '../support/quick.js';
 
 const [fused, plain] = [await engineOf('native'), await engineOf('plain')];
 
@@ -42,7 +43,7 @@ test('they agree at any size', async () => {
     fc.asyncProperty(anyCase, async (each) => {
       expect(worstError(await computeCase(fused, each), await computeCase(plain, each))).toBeLessThan(1e-4);
     }),
-    { numRuns: 20 },
+    { numRuns: repeats(8, 40) },
   );
 });
 

@@ -30,6 +30,7 @@ import {
   using,
 } from '../support/engines.js';
 import { allocatedBytes } from '../support/malloc.js';
+import { repeats } from '../support/quick.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 import { CPU_PLUGIN } from '../support/stand-in-card.js';
 
@@ -163,8 +164,8 @@ describe.skipIf(!CPU_PLUGIN.isThere)('the binding', () => {
         return allocatedBytes();
       }
       const settled = await allocatedAfter(1000);
-      // It grows by under 3 MB, and by 19 MB if a step's results are never freed.
-      expect((await allocatedAfter(12_000)) - settled).toBeLessThan(8e6);
+      // It grows by under 3 MB, and by 1.6 kB a step if a step's results are never freed.
+      expect((await allocatedAfter(repeats(5000, 20_000))) - settled).toBeLessThan(6e6);
     });
   });
 });

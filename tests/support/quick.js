@@ -10,3 +10,6 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 
 /** For an install into a test's own folder: the real compiler, without its optimizations. */
 export const QUICK_COMPILER = { CXX: path.join(import.meta.dirname, 'quick-compiler.sh') };
+
+/** How often a test repeats itself with other seeds or steps: `few` in `npm test`, and `many` in `npm run verify -- soak`. */
+export const repeats = (few, many) => (process.env.ANNEAL_SOAK ? many : few);

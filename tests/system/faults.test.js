@@ -1,4 +1,4 @@
-/** Fifty kills of workers, supervisors and hosts, and a disk that fills up. Nothing that was reported saved is lost. */
+/** Kills of workers, supervisors and hosts, and a disk that fills up. Nothing that was reported saved is lost. */
 import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -12,6 +12,7 @@ import {
 } from '../../core/train/run/checkpoints.ts';
 import { readRows, TINY, weightsOf, workspace } from '../support/anneal.js';
 import { underFire } from '../support/fire.js';
+import { repeats } from '../support/quick.js';
 import { cleanUp, fixture, onCleanUp, scratch } from '../support/scratch.js';
 import { matrix, safetensors } from '../support/weights.js';
 
@@ -48,14 +49,14 @@ const rowsIn = async (anneal) =>
   (await anneal.json('tables', 'query', 't', 'SELECT count(*) FROM results')).rows[0][0];
 
 describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
-  test('15 times, a run ends as one that was left alone', async () => {
+  test('a run ends as one that was left alone', async () => {
     const anneal = workspace();
     const flags = ['--steps', 1500, '--eval-interval', 100];
     const calm = await anneal.train(flags);
     const curveOf = (run) => readRows(path.join(run, 'metrics.jsonl')).map(({ step, loss }) => [step, loss]);
     const runOf = (round) => anneal.at(`run-${round}`);
     await underFire(anneal, {
-      kills: 15,
+      kills: repeats(5, 15),
       seed: 1,
       withinMs: 1500,
       victims: JOB_VICTIMS,
@@ -73,7 +74,7 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
     });
   });
 
-  test('15 times, a sweep ends with the branches of one that was left alone', async () => {
+  test('a sweep ends with the branches of one that was left alone', async () => {
     const anneal = workspace();
     const sweep = (out) => [
       'sweep',
@@ -92,7 +93,7 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
         listFolder(anneal.at(`sweep-${round}`, part)).map((name) => anneal.at(`sweep-${round}`, part, name)),
       );
     await underFire(anneal, {
-      kills: 15,
+      kills: repeats(5, 15),
       seed: 2,
       withinMs: 1500,
       victims: JOB_VICTIMS,
@@ -108,13 +109,13 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
     });
   });
 
-  test('10 times, a pack is whole or absent, and its model is untouched', async () => {
+  test('a pack is whole or absent, and its model is untouched', async () => {
     const anneal = workspace();
     const model = safetensors([['w', matrix(2000, 1500, 1)]]);
     const original = fs.readFileSync(model);
     const packOf = (round) => anneal.at(`${round}.anneal.zip`);
     await underFire(anneal, {
-      kills: 10,
+      kills: repeats(3, 10),
       seed: 3,
       withinMs: 800,
       victims: [['weights'], [HOST], ['weights', HOST]],
@@ -128,12 +129,12 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
     });
   });
 
-  test('10 times, a table has all of an ingest or none of it, and all of those before', async () => {
+  test('a table has all of an ingest or none of it, and all of those before', async () => {
     const anneal = workspace();
     const { rows: first } = await anneal.json('ingest', fixture('ingest/raw'), '--table', 't');
     const folders = [];
     await underFire(anneal, {
-      kills: 10,
+      kills: repeats(3, 10),
       seed: 4,
       withinMs: 1000,
       victims: [['ingest'], [HOST], ['ingest', HOST]],

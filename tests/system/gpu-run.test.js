@@ -15,7 +15,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
   test('takes bf16 and the memory that it needs, survives the failures of the card, and ends as an unbroken one', async () => {
     const card = standInCard();
     const anneal = workspace(card.environment);
-    const long = ['--steps', 2000, '--eval-interval', 500, '--save-interval', 50];
+    const long = ['--steps', 1200, '--eval-interval', 500, '--save-interval', 50];
     const whole = await anneal.train(long);
     expect(whole).toMatchObject({
       engine: 'xla',

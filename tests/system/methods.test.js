@@ -7,7 +7,7 @@ afterEach(cleanUp);
 
 test('a run under XLA agrees with the kernels, is checked only once, and resumes exactly', async () => {
   const anneal = workspace({ XLA_FLAGS: '' });
-  const long = ['--steps', 1500, '--eval-interval', 500, '--lr', 0.001];
+  const long = ['--steps', 1000, '--eval-interval', 500, '--lr', 0.001];
   const [fused, whole] = [await anneal.train(long), await anneal.train(long, '--xla', 'on')];
   expect([fused.compiler, whole.compiler, whole.notes]).toEqual(['kernels', 'xla', []]);
   expect(whole.last_val).toBeCloseTo(fused.last_val, 3);

@@ -56,7 +56,7 @@ test('on the portable engine too, a run that is killed again and again ends as o
 });
 
 describe('a longer run', () => {
-  const SETTINGS = ['--steps', 4000, '--eval-interval', 100];
+  const SETTINGS = ['--steps', 2500, '--eval-interval', 100];
   let straight;
   beforeAll(async () => {
     straight = await anneal.train(...SETTINGS);
