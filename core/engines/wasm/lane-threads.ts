@@ -41,7 +41,8 @@ export class LaneThread {
   }
 
   finish(): LaneReply {
-    Atomics.wait(this.answered, 0, 0);
+    // An answer may be taken before its wake-up is sent, which then comes during the next wait.
+    while (Atomics.load(this.answered, 0) === 0) Atomics.wait(this.answered, 0, 0);
     Atomics.store(this.answered, 0, 0);
     return (receiveMessageOnPort(this.port)?.message ?? {
       error: new Error('A lane has ended.'),
