@@ -128,7 +128,7 @@ export function findText(request: TextRequest): FoundText {
   const isValidationGiven = valData.length > 0;
   const [val, left]: [Source[], Set<Source>] = [[], new Set()];
   const leaveOut = (files: Source[], reason: string) => {
-    for (const file of files) if (left.add(file)) skipped.push({ path: file.path, reason });
+    for (const file of files) if (left.add(file)) skipped.push({ path: file.path, reason, hasNote: true });
   };
 
   // A shell's `data/*`, and files that are dropped together, are a folder's files under their own names.

@@ -6,7 +6,7 @@ import { checkEncodingName } from '../formats/encoding.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { readSlice, statIfPresent } from '../system/files.ts';
 import { userPath, workspacePath } from '../system/paths.ts';
-import { formatList, formatInteger } from '../system/units.ts';
+import { formatList, formatInteger, plural } from '../system/units.ts';
 import { describesDataSet, isNamedAsSplit, namedSplits } from './named-splits.ts';
 import { DEFAULT_FIELD } from './records.ts';
 import { inspectFile, isDataSetFile } from './source-file.ts';
@@ -19,6 +19,8 @@ const [MAX_REMEMBERED, MIN_REMEMBERED_BYTES] = [20_000, 1 << 16];
 export interface Skipped {
   path: string;
   reason: string;
+  /** Whether a note says so already. */
+  hasNote?: boolean;
 }
 
 interface Scan {
@@ -140,10 +142,14 @@ function scanPaths(paths: string[], options: TextOptions): Scan {
     const isFolder = found.length > 0 && found[0].path !== target;
     const left = besidesData(target, isFolder ? found : [], scan.withoutField.length - before.unread);
     for (const source of found) if (!left.has(source)) scan.sources.push({ ...source, group: names[at] });
-    const skipped = Array.from(left, ([source, reason]) => ({ path: source.path, reason }));
+    const skipped = Array.from(left, ([source, reason]) => ({
+      path: source.path,
+      reason,
+      hasNote: reason !== 'binary',
+    }));
     for (const each of skipped) scan.skipped.push(each);
     const files = formatList(
-      skipped.flatMap((each) => (each.reason === 'binary' ? [] : path.basename(each.path))),
+      skipped.flatMap((each) => (each.hasNote ? path.basename(each.path) : [])),
       3,
     );
     if (files) scan.notes.push(`${names[at]} is a data set, so only its data is read, and not ${files}.`);
@@ -156,11 +162,19 @@ function scanPaths(paths: string[], options: TextOptions): Scan {
   return scan;
 }
 
-export function describeSkipped(skipped: Skipped[], most?: number): string {
+function describeSkipped(skipped: Skipped[], most?: number): string {
   return formatList(
     skipped.map((each) => `${path.basename(each.path)} (${each.reason})`),
     most,
   );
+}
+
+/** On the files that no other note speaks of. */
+export function skippedNotes(all: Skipped[]): string[] {
+  const skipped = all.filter(({ hasNote }) => !hasNote);
+  return skipped.length > 0
+    ? [`Skipped ${plural(skipped.length, 'file')}: ${describeSkipped(skipped, 20)}.`]
+    : [];
 }
 
 /** The files to read and those left out, or a refusal that says why there is no text. */

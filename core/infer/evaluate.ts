@@ -7,7 +7,7 @@ import { TextReader } from '../data/reader.ts';
 import { nameOf } from '../data/sections.ts';
 import { findHeldOutText } from '../data/selection.ts';
 import type { Source, TextOptions } from '../data/source.ts';
-import { describeSkipped } from '../data/sources.ts';
+import { skippedNotes } from '../data/sources.ts';
 import { addToAlphabet, choiceForFiles } from '../data/tokenize.ts';
 import { unknownCharacters, Alphabet } from '../data/tokenizers/char.ts';
 import { withChatTemplate } from '../data/tokenizers/chat.ts';
@@ -24,12 +24,11 @@ import { defaultContext, defaultContextNotes, packCounted, type CountedWindow } 
 export function openText(paths: string[], options: TextOptions) {
   const { sources, skipped, notes } = findHeldOutText(paths, options);
   const reader = new TextReader();
-  const left = skipped.length ? [`Skipped ${describeSkipped(skipped, 20)}.`] : [];
   return {
     sources,
     reader,
     read: () => reader.read(sources),
-    notes: () => [...notes, ...left, ...reader.notes],
+    notes: () => [...notes, ...skippedNotes(skipped), ...reader.notes],
   };
 }
 

@@ -9,7 +9,7 @@ import { exampleText } from '../../core/data/example-text.ts';
 import { namedSplits } from '../../core/data/named-splits.ts';
 import { previewCorpus } from '../../core/data/preview.ts';
 import { TextReader } from '../../core/data/reader.ts';
-import { collectSources, sourceNames } from '../../core/data/sources.ts';
+import { collectSources, skippedNotes, sourceNames } from '../../core/data/sources.ts';
 import { CharTokenizer } from '../../core/data/tokenizers/char.ts';
 import {
   jsonLines,
@@ -217,6 +217,11 @@ describe('splits', () => {
     expect(
       namesIn(select({ data: ['validation.txt', 'train.txt'].map((name) => path.join(folder, name)) })),
     ).toEqual(['train.txt', 'validation.txt']);
+  });
+
+  test('are not told of twice, beside other files that are skipped', () => {
+    const folder = folderOf('README.md', 'train.txt', 'test.txt', '.hidden');
+    expect(skippedNotes(select({ data: [folder] }).skipped)).toEqual(['Skipped 1 file: .hidden (hidden).']);
   });
 
   test("are kept among the files of a shell's pattern, unless others are named with them", () => {

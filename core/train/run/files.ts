@@ -110,7 +110,7 @@ export function parseTask(folder: string, task: unknown = readSpec(folder).task)
 const sourcesSchema = z.object({
   train: z.array(sourceSchema),
   val: z.array(sourceSchema),
-  skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
+  skipped: z.array(z.object({ path: z.string(), reason: z.string(), hasNote: z.boolean().optional() })),
   isMixed: z.boolean().default(false),
   isValidationGiven: z.boolean().default(false),
   isSplitBySeed: z.boolean().default(true),

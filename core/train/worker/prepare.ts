@@ -2,7 +2,7 @@
 import os from 'node:os';
 import path from 'node:path';
 import { ensureCorpus, openCorpus, type Corpus } from '../../data/corpus.ts';
-import { describeSkipped } from '../../data/sources.ts';
+import { skippedNotes } from '../../data/sources.ts';
 import type { ModelSpec } from '../../engines/interface/engine.ts';
 import type { Layout } from '../../engines/interface/layout.ts';
 import type { TrainableModel } from '../../engines/interface/model.ts';
@@ -14,7 +14,7 @@ import { initialWeights, withGrownVocabulary } from '../../models/registry.ts';
 import { OPTIMIZERS } from '../../optim/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { cpuModel, usableMemory } from '../../system/processes.ts';
-import { formatList, plural } from '../../system/units.ts';
+import { formatList } from '../../system/units.ts';
 import {
   checkpointFolder,
   readOptimizer,
@@ -121,10 +121,7 @@ export async function prepareRun(
   const moved = ['', cpuModel()].includes(task.cpu)
     ? []
     : [`The run began on another CPU (${task.cpu}), so its last bits may differ from an unbroken run's.`];
-  const { skipped } = sources;
-  const left = skipped.length
-    ? [`Skipped ${plural(skipped.length, 'file')}: ${describeSkipped(skipped, 20)}.`]
-    : [];
+  const left = skippedNotes(sources.skipped);
   return {
     task,
     sources,

@@ -58,7 +58,7 @@ function summarize(
     tokens_train_by_source: Object.fromEntries(train.sources.map(({ name, tokens }) => [name, tokens])),
     files_train: sources.train.length,
     files_val: sources.val.length,
-    files_skipped: sources.skipped,
+    files_skipped: sources.skipped.map(({ path, reason }) => ({ path, reason })),
     steps_trained: span.last - span.first,
     total_steps: span.last,
     best_val: best?.loss ?? null,

@@ -78,7 +78,7 @@
         Fine-tune
       </button>
       <a class="button" href={routes.weightsOn(chosen)}>Its weights</a>
-      <ExportButton checkpoint={chosen} label="Export as GGUF" />
+      <ExportButton checkpoint={chosen} />
       {#if workspace.trained.length > 0}
         <button title="The workspace's runs, as a benchmark table" onclick={() => tables.openRuns()}>
           Compare runs
