@@ -14,13 +14,12 @@ import type { Summary } from '../../core/train/worker/summary.ts';
 import { anneal, scratch } from '../harness.ts';
 import { askTransformers } from '../peers.ts';
 
-/**
- * fp32 rounds in proportion to a value, and a trained GPT-2's logits reach 100 and more. So differences may reach the larger of these
- * bounds. A loss is a difference of logits, and has their error, however small it is itself.
- */
+/** fp32 rounds in proportion to a value, and a trained GPT-2's logits reach 100 and more. So a logit may differ by the larger bound. */
 const TOLERANCE = { absolute: 1e-4, ofLargestLogit: 1e-5 };
 const STEPS = 20;
 const UPDATE = { learningRate: 1e-3, beta2: 0.95, momentum: 0.95, weightDecay: 0.1 };
+/** At the rate above, a pretrained model's loss jumps about, and any difference in rounding grows with each step. */
+const FINE_TUNING_RATE = 1e-5;
 const LAYOUT = { microBatch: 1, lanes: 2, threads: 1 };
 const TEXT = `  Naïve café, 東京 🙂\tit's 3.14!<|endoftext|>\n\n${exampleText(20_000)}`;
 
@@ -76,7 +75,14 @@ const largestDifference = (ours: ArrayLike<number>, theirs: number[]) =>
 export const trainedParameters = (config: ModelConfig): object[] =>
   networkOf(config).parameters.map(({ name, group, parts = 1 }) => ({ name, group, parts }));
 
-async function compare(engine: Engine, model: string, folder: string, optimizer: OptimizerName = 'adamw') {
+async function compare(
+  engine: Engine,
+  model: string,
+  folder: string,
+  optimizer: OptimizerName = 'adamw',
+  learningRate = UPDATE.learningRate,
+) {
+  const update = { ...UPDATE, learningRate };
   const checkpoint = openCheckpoint(folder);
   const { config, tokenizer } = checkpoint;
   const unknown = new Set(tokenizer.unknownIn(TEXT));
@@ -90,7 +96,7 @@ async function compare(engine: Engine, model: string, folder: string, optimizer:
     sequences,
     length,
     steps: STEPS,
-    update: UPDATE,
+    update,
   };
   const theirs = await askTransformers<Record<'astray' | 'ids' | 'logits' | 'losses', number[]>>({
     ...request,
@@ -110,7 +116,7 @@ async function compare(engine: Engine, model: string, folder: string, optimizer:
   const logits = largestDifference(await ours.logits(batch(0)), theirs.logits);
   const stepped = [];
   for (let step = 0; step < STEPS; step++)
-    stepped.push((await ours.step(batch(step), { seed: 0, step }, UPDATE)).loss);
+    stepped.push((await ours.step(batch(step), { seed: 0, step }, update)).loss);
   await ours.dispose();
   const losses = largestDifference(stepped, theirs.losses);
   const largestLogit = theirs.logits.reduce((most, logit) => Math.max(most, Math.abs(logit)), 0);
@@ -121,9 +127,9 @@ async function compare(engine: Engine, model: string, folder: string, optimizer:
     'unmatched weights': theirs.astray.length,
     'same ids': sameIds,
     logits: logits.toExponential(1),
+    'their bound': bound.toExponential(1),
     [`losses of ${STEPS} steps`]: losses.toExponential(1),
-    bound: bound.toExponential(1),
-    agrees: theirs.astray.length === 0 && sameIds && logits < bound && losses < bound,
+    agrees: theirs.astray.length === 0 && sameIds && logits < bound && losses < TOLERANCE.absolute,
   };
 }
 
@@ -157,9 +163,17 @@ export async function verifyTransformers(folders: string[]): Promise<boolean> {
     rows.push(await compare(engine, '  fine-tuned by us', await trained('--init-from', folder)));
   }
   for (const given of folders)
-    rows.push(await compare(engine, given, path.resolve(process.env.INIT_CWD ?? '', given)));
+    rows.push(
+      await compare(
+        engine,
+        path.basename(given),
+        path.resolve(process.env.INIT_CWD ?? '', given),
+        'adamw',
+        FINE_TUNING_RATE,
+      ),
+    );
   console.log(
-    'The largest differences from transformers and PyTorch, and the bound that they must stay under.',
+    `The largest differences from transformers and PyTorch. Those of the losses must stay under ${TOLERANCE.absolute}.`,
   );
   console.table(rows);
   return rows.every(({ agrees }) => agrees);
