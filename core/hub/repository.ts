@@ -81,8 +81,14 @@ export function openRepository(
         `${repository} has no revision "${revision}".`,
         'Check its branches and tags.',
       );
-    if (code === 'GatedRepo' || status === 403)
+    if (code === 'GatedRepo')
       throw refusal('gated-model', `${repository} is gated.`, `Accept its terms, and ${tokenHint}.`);
+    if (status === 403)
+      throw refusal(
+        'gated-model',
+        `${endpoint} refuses access to ${repository} (HTTP 403).`,
+        `A mirror or a proxy may not allow it. If it is gated, accept its terms, and ${tokenHint}.`,
+      );
     if (code !== 'RepoNotFound' && status !== 401) return;
     const message = `${endpoint} has no ${noun} ${repository}, or it is private.`;
     throw refusal(missing, message, `Check the name. For a private ${noun}, ${tokenHint}.`);

@@ -65,6 +65,7 @@ export async function localHub(models) {
     if (!models[name]) return refuse(401, 'RepoNotFound');
     if (name.startsWith('gated/') && headers.authorization !== 'Bearer secret')
       return refuse(401, 'GatedRepo');
+    if (name.startsWith('barred/')) return refuse(403, '');
     if (!['main', 'v1', COMMIT].includes(revision)) return refuse(404, 'RevisionNotFound');
     const { card, ...files } = models[name];
     if (route === 'revision') return response.end(JSON.stringify({ sha: COMMIT, cardData: card }));

@@ -189,6 +189,7 @@ describe('anneal fetch', () => {
       'lab/stray': { 'config.json': PLAIN['config.json'], 'model.safetensors.index.json': index },
       'lab/partial': { ...olderFiles(), 'model-00002-of-00002.safetensors': undefined },
       'gated/smith': PLAIN,
+      'barred/smith': PLAIN,
     });
     for (const [name, words] of Object.entries({
       'lab/mamba': /lab\/mamba is of the type "mamba" \(MambaForCausalLM\)/,
@@ -198,6 +199,7 @@ describe('anneal fetch', () => {
       'lab/absent': /has no model lab\/absent/,
       'lab/mamba@v9': /no revision "v9"/,
       'gated/smith': /is gated/,
+      'barred/smith': /refuses access to barred\/smith/,
       '../../etc': /not the name of a model/,
     }))
       expect(await errorOf(anneal, 'fetch', name)).toMatchObject({
