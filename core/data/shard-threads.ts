@@ -18,6 +18,8 @@ export type ThreadReply = { bytes: number } | { result: unknown } | { problem: P
 
 /** A file's encoding is found before any of it is reported, and a stop must not wait for that. */
 const TICK_MS = 250;
+/** V8 would let each thread's young generation grow by another 100 MB, and be no faster. */
+const resourceLimits = { maxYoungGenerationSizeMb: 48 };
 
 export interface Pass<Name extends TaskName> extends Omit<ShardContext, 'report'> {
   task: Name;
@@ -44,7 +46,7 @@ export async function runPass<Name extends TaskName>(pass: Pass<Name>, count: nu
   const workerData: ThreadSetup = { task, tokenizer: tokenizer && wholeTokenizerJson(tokenizer), eos };
   // A job keeps its own copy of the bundle, so the script is looked for beside this code.
   const script = new URL('tokenizer-thread.mjs', import.meta.url);
-  const threads = requests.slice(0, count).map(() => new Worker(script, { workerData }));
+  const threads = requests.slice(0, count).map(() => new Worker(script, { workerData, resourceLimits }));
   const waiting = requests.values();
   const ticks: NodeJS.Timeout[] = [];
 
