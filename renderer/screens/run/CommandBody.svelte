@@ -22,7 +22,7 @@
       'Code from': task?.sync,
       'Output on the server': remoteFolder && `${remoteFolder}/output`,
       'Pulled to': `${run.folder}/output`,
-    }).filter(([, folder]) => folder),
+    }).flatMap(([label, folder]) => (folder ? [[label, folder]] : [])),
   );
 </script>
 
