@@ -32,7 +32,7 @@ export const PRESETS: Preset[] = [
   {
     id: 'quick',
     name: 'Quick',
-    description: 'Readable text in about two minutes on two cores.',
+    description: 'Readable text in about a minute on two cores.',
     settings: {
       ...MODERN,
       steps: 1500,
