@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
+import { isActive } from '../../core/jobs/store/job-state.ts';
 import { listFolder } from '../../core/system/files.ts';
 import {
   checkpointFolder,
@@ -10,7 +11,7 @@ import {
   pointedCheckpoint,
   savedSteps,
 } from '../../core/train/run/checkpoints.ts';
-import { readRows, TINY, weightsOf, workspace } from '../support/anneal.js';
+import { readRows, TINY, until, weightsOf, workspace } from '../support/anneal.js';
 import { underFire } from '../support/fire.js';
 import { repeats } from '../support/quick.js';
 import { cleanUp, fixture, onCleanUp, scratch } from '../support/scratch.js';
@@ -115,14 +116,16 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
     const original = fs.readFileSync(model);
     const packOf = (round) => anneal.at(`${round}.anneal.zip`);
     await underFire(anneal, {
-      kills: repeats(3, 10),
+      kills: repeats(4, 12),
       seed: 3,
       withinMs: 800,
-      victims: [['weights'], [HOST], ['weights', HOST]],
+      victims: [['weights'], [HOST], ['worker', 'weights', HOST], ['supervisor']],
       command: (round) => ['weights', 'pack', model, '--out', packOf(round)],
       isDone: (round) => fs.existsSync(packOf(round)),
       expectKept: () => expect(fs.readFileSync(model).equals(original)).toBe(true),
       async expectWhole(round) {
+        // The job of a killed host goes on, so a second one may be about to replace its pack.
+        await until(async () => !(await anneal.json('jobs')).some(({ state }) => isActive(state)));
         await anneal.json('weights', 'unpack', packOf(round), '--out', `${round}.safetensors`);
         expect(fs.readFileSync(anneal.at(`${round}.safetensors`)).equals(original)).toBe(true);
       },
