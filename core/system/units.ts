@@ -4,10 +4,16 @@ export const MISSING = '–';
 
 export const formatInteger = (value: number): string => Math.round(value).toLocaleString('en-US');
 
+/** The first formatter loads the locale's data, which no command's start should wait for. */
+function numberFormat(options: Intl.NumberFormatOptions): (value: number) => string {
+  let format: Intl.NumberFormat | undefined;
+  return (value) => (format ??= new Intl.NumberFormat('en-US', options)).format(value);
+}
+
+const compact = numberFormat({ notation: 'compact', maximumSignificantDigits: 3 });
+
 export function formatCompact(value: number | null | undefined): string {
-  return value == null
-    ? MISSING
-    : value.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
+  return value == null ? MISSING : compact(value);
 }
 
 export function formatBytes(bytes: number): string {
@@ -43,10 +49,10 @@ export function formatValue(value: number | null | undefined): string {
   return isPlain ? String(Number(value.toPrecision(4))) : value.toExponential(2);
 }
 
+const threeDigits = numberFormat({ maximumSignificantDigits: 3 });
+
 export function formatShare(share: number | null | undefined): string {
-  return share == null
-    ? MISSING
-    : `${(100 * share).toLocaleString('en-US', { maximumSignificantDigits: 3 })} %`;
+  return share == null ? MISSING : `${threeDigits(100 * share)} %`;
 }
 
 /** "1 file", "2 files". */
