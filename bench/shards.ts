@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import { sum } from 'd3-array';
 import { readRecord } from '../core/formats/json-file.ts';
 import { attemptFiles, PROCESS_FORMAT } from '../core/jobs/store/folder.ts';
 import { remove, writeFlushed } from '../core/system/files.ts';
@@ -55,8 +56,7 @@ export async function benchShards(): Promise<void> {
     const attempts = [await tokenize(out, 1, flags, killAt)];
     if (killAt) attempts.push(await tokenize(out, 2, ['--resume', out]));
     remove(data);
-    const total = (key: 'seconds' | 'cpuSeconds' | 'tokens') =>
-      attempts.reduce((sum, each) => sum + each[key], 0);
+    const total = (key: 'seconds' | 'cpuSeconds' | 'tokens') => sum(attempts, (each) => each[key]);
     rows.push({
       text: formatBytes(bytes),
       tokens: total('tokens'),
