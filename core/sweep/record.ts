@@ -16,7 +16,7 @@ import { AnnealError, refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { settingsSchema, trainingTextSchema } from '../train/settings/schema.ts';
-import { branchSchema, trunkSchema, type Branch } from './design/schema.ts';
+import { branchSchema, trunkSchema, variantsSchema, type Branch } from './design/schema.ts';
 import { commandTrainerSchema } from './external/trainer.ts';
 
 /** What a sweep stores when it runs Anneal's own trainer, and not an external command. */
@@ -40,6 +40,12 @@ const recordSchema = z.object({
   trainer: z.union([z.object({ own: ownTrainerSchema }), z.object({ command: commandTrainerSchema })]),
   trunks: z.array(trunkSchema),
   branches: z.array(branchSchema),
+  /** All that was ever asked for. Where `preset` is varied, `recipes` has what each preset set. */
+  ...variantsSchema.shape,
+  /** The files of the tasks that its branches are scored on. */
+  tasks: z.array(z.string()).optional(),
+  /** Whether the checkpoint that it starts from is its trunk, so that each budget is all decay. */
+  isAllDecay: z.boolean().optional(),
   /** The sweep file that it was last run from. */
   file: z.string().optional(),
   /** The jobs that its state depends on, which are those of the last request. Without it, all are. */

@@ -1,8 +1,52 @@
 /** What a user asks of a sweep, from flags, a sweep file or the form, and the trunks and branches that it becomes. */
 import { z } from 'zod';
 import { layoutSchema } from '../../engines/interface/layout.ts';
-import { runRequestSchema } from '../../train/settings/schema.ts';
+import { partialSettingsSchema, runRequestSchema, trainingTextSchema } from '../../train/settings/schema.ts';
 import { commandTrainerSchema } from '../external/trainer.ts';
+
+/** One value of a varied key. A `mix` is a list of shares, and `data` a list of paths. */
+const valueSchema = z.union([z.string(), z.number(), z.boolean(), z.array(z.number()), z.array(z.string())]);
+export type Value = z.infer<typeof valueSchema>;
+
+/** By key, with underscores: a flag of `train`, a variable of an external trainer, or `recipe`. */
+const valuesSchema = z.record(z.string(), valueSchema);
+export type Values = z.infer<typeof valuesSchema>;
+
+/** Settings that go together under a name. `variables` are an external trainer's. */
+const recipeSchema = z.object({
+  name: z.string(),
+  settings: partialSettingsSchema,
+  variables: z.record(z.string(), z.string()).optional(),
+});
+export type Recipe = z.infer<typeof recipeSchema>;
+
+const command = z.array(z.string()).min(1).optional();
+
+/** A variant of every branch. For an external trainer, its `command` takes the place of the trainer's `decay`. */
+const decaySchema = recipeSchema.extend({
+  ...trainingTextSchema.omit({ valData: true }).partial().shape,
+  command,
+});
+export type Decay = z.infer<typeof decaySchema>;
+
+/** More training after every branch, on a schedule of its own. An external trainer's may say where its results are. */
+const stageSchema = recipeSchema.extend({
+  ...trainingTextSchema.partial().shape,
+  steps: z.number(),
+  command,
+  ...commandTrainerSchema.pick({ loss: true, finalCheckpoint: true }).shape,
+});
+export type Stage = z.infer<typeof stageSchema>;
+
+/** What a sweep compares, besides sizes, rates, seeds and budgets. The first of each list is the control. */
+export const variantsSchema = z.object({
+  vary: z.record(z.string(), z.array(valueSchema)).optional(),
+  /** Each has trunks of its own. They are the values of the key `recipe`. */
+  recipes: z.array(recipeSchema).optional(),
+  decays: z.array(decaySchema).optional(),
+  stages: z.array(stageSchema).optional(),
+});
+export type Variants = z.infer<typeof variantsSchema>;
 
 /** Where `out` holds a sweep already, whatever is left out is that sweep's. */
 export const sweepRequestSchema = runRequestSchema.extend({
@@ -11,6 +55,11 @@ export const sweepRequestSchema = runRequestSchema.extend({
   sizes: z.array(z.string()).optional(),
   rates: z.array(z.number()).optional(),
   seeds: z.array(z.number()).optional(),
+  ...variantsSchema.shape,
+  /** Multiple-choice files, on which every branch and stage is scored. */
+  tasks: z.array(z.string()).optional(),
+  /** A stored checkpoint that serves as the trunk. Each budget is then all decay. */
+  branchFrom: z.string().optional(),
   /** An external trainer, in place of Anneal's. */
   trainer: commandTrainerSchema.optional(),
   only: z.enum(['trunk', 'decay']).optional(),
@@ -30,6 +79,8 @@ export const trunkSchema = z.object({
   size: z.object({ hidden: z.int(), depth: z.int(), heads: z.int() }),
   lr: z.number(),
   seed: z.int(),
+  /** Of the varied keys that a trunk feels, other than those of its size, rate and seed. */
+  values: valuesSchema.optional(),
   /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
   model: z
     .object({
@@ -37,6 +88,8 @@ export const trunkSchema = z.object({
       parameters: z.int(),
       tokensTrain: z.number(),
       memoryBytes: z.number().optional(),
+      /** The step of its checkpoint, where `init_from` is varied. */
+      startStep: z.int().optional(),
     })
     .optional(),
   /** The name of the server that has it and its branches. */
@@ -54,5 +107,9 @@ export const branchSchema = z.object({
   decayRatio: z.number(),
   minDecay: z.number(),
   decayType: z.enum(['cosine', 'linear', 'sqrt']),
+  /** Of the varied keys that only a decay feels. */
+  values: valuesSchema.optional(),
+  /** The name of its decay, in a sweep that has `decays`. */
+  variant: z.string().optional(),
 });
 export type Branch = z.infer<typeof branchSchema>;

@@ -2,6 +2,7 @@
 import { min, sum } from 'd3-array';
 import path from 'node:path';
 import { z } from 'zod';
+import type { TaskScore } from '../../infer/tasks/task.ts';
 import { hasJob, type RemoteStatus } from '../../jobs/store/folder.ts';
 import { isActive, type JobState } from '../../jobs/store/job-state.ts';
 import { readProgress } from '../../jobs/store/log.ts';
@@ -17,7 +18,7 @@ import { segmentFolder } from '../built-in-graph.ts';
 import { trunkJobFolders } from '../command-graph.ts';
 import { sizeText } from '../design/axes.ts';
 import { branchesByTrunk } from '../design/design.ts';
-import type { Branch, SweepRequest, Trunk } from '../design/schema.ts';
+import type { Branch, SweepRequest, Trunk, Values } from '../design/schema.ts';
 import { currentResult } from '../external/result.ts';
 import type { CommandTrainer } from '../external/trainer.ts';
 import { branchFolder, readSweep, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
@@ -41,19 +42,36 @@ export interface JobView {
   remote: RemoteStatus | null;
 }
 
-interface Outcome {
+/** What is measured of a finished branch or stage. */
+export interface Measured {
   valLoss: number | null;
-  /** Empty for another trainer. */
   valBySource: Record<string, number>;
+  /** By task. An external trainer reports only `acc`. */
+  scores: Record<string, Pick<TaskScore, 'acc'> & Partial<TaskScore>>;
+  checkpoint: string | null;
+  /** Whether its training, or any before it, has diverged. It then stays out of means and fits, whatever its loss. */
+  diverged: boolean;
+}
+
+export interface StageRow extends Measured {
+  name: string;
+  /** Null until it is queued. */
+  job: JobView | null;
+}
+
+interface Outcome extends Measured {
   /** The trunk's validation loss where the branch left it. */
   stableLoss: number | null;
   params: number | null;
   tokens: number | null;
-  checkpoint: string | null;
   notes: string[];
 }
 
-export interface BranchRow extends Branch, Outcome {
+export interface BranchRow extends Omit<Branch, 'variant'>, Outcome {
+  /** Of every key of the record's `vary`, be it the trunk's or the decay's. */
+  values: Values;
+  variant: string | null;
+  stages: StageRow[];
   setting: string;
   lr: number;
   seed: number;
@@ -98,6 +116,8 @@ type Locator = ReturnType<typeof jobRegistry.locator>;
 const NO_OUTCOME: Outcome = {
   valLoss: null,
   valBySource: {},
+  scores: {},
+  diverged: false,
   stableLoss: null,
   params: null,
   tokens: null,
@@ -155,7 +175,17 @@ function externalOutcome(folder: string, trainer: CommandTrainer, isHere: boolea
 function branchRow(folder: string, record: SweepRecord, trunk: Trunk, branch: Branch, entryAt: Locator) {
   const job = jobView(branchFolder(folder, branch), entryAt);
   const { size, lr, seed } = trunk;
-  const row: BranchRow = { ...branch, setting: sizeText(size), lr, seed, job, ...NO_OUTCOME };
+  const row: BranchRow = {
+    ...branch,
+    values: {},
+    variant: null,
+    stages: [],
+    setting: sizeText(size),
+    lr,
+    seed,
+    job,
+    ...NO_OUTCOME,
+  };
   const done = job?.state === 'done';
   try {
     if ('own' in record.trainer) return { ...row, ...ownOutcome(folder, record, trunk, branch, done) };
@@ -189,7 +219,10 @@ function progressOf({ asked }: SweepRecord, trunks: TrunkRow[], branches: Branch
 /** Without the unfinished branches that are asked for no more, and with the names that its servers have now. */
 function currentRequest(record: SweepRecord, rows: BranchRow[]): SweepRequest {
   const { asked, remote } = record;
-  const branches = rows.filter(({ tag, job }) => isDone(job) || (asked?.branches.includes(tag) ?? true));
+  const tags = rows.flatMap(({ tag, job }) =>
+    isDone(job) || (asked?.branches.includes(tag) ?? true) ? tag : [],
+  );
+  const branches = record.branches.filter(({ tag }) => tags.includes(tag));
   const servers = new Map(
     remote?.servers.map((server) => [server.name, currentEntry(server, remote.terms.serversFile)]),
   );

@@ -15,7 +15,7 @@ const fields = z.object(Object.fromEntries(SETTING_NAMES.map((name) => [name, ty
  * did before it.
  */
 export const settingsSchema = fields.partial().transform((stored): Settings => withDefaults(stored));
-const partialSettingsSchema = fields.partial().strict() as unknown as z.ZodType<
+export const partialSettingsSchema = fields.partial().strict() as unknown as z.ZodType<
   Partial<Settings>,
   Partial<Settings>
 >;
