@@ -7,7 +7,8 @@ import { rateText } from '../design/axes.ts';
 import type { BranchRow, JobView, SweepReport } from './report.ts';
 
 export function allJobs({ trunks, branches }: Pick<SweepReport, 'trunks' | 'branches'>): JobView[] {
-  return [...trunks.flatMap(({ jobs }) => jobs), ...branches.flatMap(({ job }) => job ?? [])];
+  const runs = branches.flatMap((branch) => [branch, ...branch.stages]);
+  return [...trunks.flatMap(({ jobs }) => jobs), ...runs.flatMap(({ job }) => job ?? [])];
 }
 
 /** Says why a sweep can be done while some of its branches are not. */
