@@ -28,7 +28,8 @@ export function seriesBySize(points: Point[]): Series[] {
   }));
 }
 
-function spread(values: number[]): number[] {
+/** Where to evaluate a curve through these values: evenly on a log scale, and a little past both ends. */
+export function spreadAround(values: number[]): number[] {
   const [low, high] = extent(values) as [number, number];
   return range(CURVE_POINTS).map(
     (i) => (low / REACH) * ((high / low) * REACH ** 2) ** (i / (CURVE_POINTS - 1)),
@@ -48,7 +49,7 @@ export function scalingFigure(series: Series[], law: Law | null, against: XAxis)
     const measured: Line = { label, colour, eachPoint, look: 'points', ...lineOf(sorted), ...bars };
     const [{ params }] = points;
     if (!law || points.some((point) => point.params !== params)) return [measured];
-    const curve = spread(points.map(({ tokens }) => tokens)).flatMap((tokens) => {
+    const curve = spreadAround(points.map(({ tokens }) => tokens)).flatMap((tokens) => {
       const loss = predictLoss(law, params, tokens);
       return loss === null ? [] : { params, tokens, loss };
     });
@@ -56,7 +57,7 @@ export function scalingFigure(series: Series[], law: Law | null, against: XAxis)
   });
   const frontier =
     law && against === 'flops'
-      ? spread(all.map(flopsOf)).flatMap((flops) => computeOptimal(law, flops) ?? [])
+      ? spreadAround(all.map(flopsOf)).flatMap((flops) => computeOptimal(law, flops) ?? [])
       : [];
   if (frontier.length > 0)
     lines.push({ label: 'Best size, by the law', colour: 'ink', look: 'dashed', ...lineOf(frontier) });

@@ -8,6 +8,7 @@ import {
   COEFFICIENTS,
   flopsOf,
   intervalOf,
+  levelsOf,
   predictLoss,
   type Coefficient,
   type Interval,
@@ -35,8 +36,6 @@ export interface Fit {
   notes: string[];
 }
 
-const levelsOf = (points: Point[], key: 'params' | 'tokens') =>
-  [...new Set(points.map((point) => point[key]))].sort((a, b) => a - b);
 const distinctRuns = (points: Point[]) =>
   new Set(points.map(({ params, tokens }) => `${params} ${tokens}`)).size;
 

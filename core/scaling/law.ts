@@ -23,6 +23,10 @@ export const CONFIDENCE = 0.95;
 /** The usual count for a transformer: two operations a weight and token forward, and four back. */
 export const flopsOf = ({ params, tokens }: Omit<Point, 'loss'>): number => 6 * params * tokens;
 
+/** The distinct sizes or lengths, ascending. */
+export const levelsOf = (points: Point[], key: 'params' | 'tokens'): number[] =>
+  [...new Set(points.map((point) => point[key]))].sort((a, b) => a - b);
+
 /** The compute budget to plan for when none is named: ten times that of the largest run. */
 export const defaultCompute = (points: Point[]): number => 10 * Math.max(...points.map(flopsOf));
 
