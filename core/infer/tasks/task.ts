@@ -1,11 +1,22 @@
 /** A multiple-choice task, and a model's score on it. */
 import { z } from 'zod';
 
+const itemSchema = z.object({
+  context: z.string(),
+  choices: z.array(z.string()),
+  /** An index into `choices`. */
+  answer: z.int(),
+  /** What goes between the context and a choice, if not a space. */
+  delimiter: z.string().optional(),
+  /** In its file. */
+  line: z.int().optional(),
+});
+export type TaskItem = z.infer<typeof itemSchema>;
+
 export const taskSchema = z.object({
   /** Its file's name, without the ending. */
   name: z.string(),
-  /** `answer` is an index into `choices`. */
-  items: z.array(z.object({ context: z.string(), choices: z.array(z.string()), answer: z.int() })),
+  items: z.array(itemSchema),
 });
 export type Task = z.infer<typeof taskSchema>;
 
@@ -16,5 +27,7 @@ export const taskScoreSchema = z.object({
   acc_norm: z.number(),
   acc_norm_stderr: z.number().nullable(),
   items: z.int(),
+  /** The share that guessing gets right. */
+  chance: z.number().optional(),
 });
 export type TaskScore = z.infer<typeof taskScoreSchema>;
