@@ -9,7 +9,7 @@ import importRules from './scripts/import-rules.js';
 const TIERS = [
   ['system'],
   ['formats', 'rpc', 'charts'],
-  ['preferences'],
+  ['preferences', 'report'],
   ['jobs'],
   ['nn', 'metrics'],
   ['data', 'optim', 'servers'],

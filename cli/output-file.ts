@@ -16,7 +16,14 @@ export interface OverwriteOption {
 export const overwriteOption = (): Option =>
   new Option('--overwrite', 'Let the output replace a file that it is made from.');
 
-const FORMATS = { csv: 'a CSV file', svg: 'an SVG file' };
+const FORMATS = {
+  csv: 'a CSV file',
+  html: 'an HTML file',
+  md: 'a Markdown file',
+  pdf: 'a PDF file',
+  svg: 'an SVG file',
+  tex: 'a LaTeX file',
+};
 
 /** Refuses a bad name at once, before any work, and returns the function that writes the file. */
 export function outputFile(
@@ -24,7 +31,7 @@ export function outputFile(
   format: keyof typeof FORMATS,
   inputs: string[],
   options: OverwriteOption,
-): (content: string) => void {
+): (content: string | Uint8Array) => void {
   const file = userPath(typed);
   const stats = statIfPresent(file);
   if (stats?.isDirectory()) throw refusal('out-taken', `${file} is a folder.`, 'Give the name of a file.');
@@ -35,7 +42,7 @@ export function outputFile(
     if (standard) return void standard.write(content);
     if (isStream(file)) return fs.writeFileSync(file, content);
     fs.mkdirSync(path.dirname(file), { recursive: true });
-    replaceFile(stats ? fs.realpathSync(file) : file, content);
+    replaceFile(stats ? fs.realpathSync(file) : file, [content]);
   };
 }
 

@@ -1,4 +1,4 @@
-/** Builds `dist/`: the Node programs, the worker that jobs pin, the GPU benchmark, the binding's sources, koffi, and the Electron app. */
+/** Builds `dist/`: the Node programs, the worker that jobs pin, the GPU benchmark, the binding's sources, koffi, fonts, and the Electron app. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { build } from 'rolldown';
@@ -88,6 +88,12 @@ function copyKoffi() {
   }
 }
 
+/** A PDF embeds these. */
+function copyFonts() {
+  for (const file of ['LICENSE', 'ttf/DejaVuSansCondensed.ttf', 'ttf/DejaVuSansCondensed-Bold.ttf'])
+    fs.cpSync(path.join(modules, 'dejavu-fonts-ttf', file), path.join(dist, 'fonts', path.basename(file)));
+}
+
 fs.rmSync(dist, { recursive: true, force: true });
 await bundle('node', {
   cli: 'cli/main.ts',
@@ -111,6 +117,7 @@ await bundle('bench', { gpu: 'bench/gpu/main.ts' });
 ['node', 'worker'].forEach(copyWasm);
 copyBindingSources();
 copyKoffi();
+copyFonts();
 // The systems take no SVG for a window's icon.
 await sharp(path.join(root, 'resources', 'icon.svg'), { density: 1200 })
   .resize(512)

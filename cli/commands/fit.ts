@@ -1,6 +1,7 @@
 /** `anneal fit`, and how the terminal shows a law. */
 import { InvalidArgumentError, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import { figurePdf } from '../../core/charts/pdf.ts';
 import { figureSvg } from '../../core/charts/svg.ts';
 import { scalingFigure, seriesBySize } from '../../core/scaling/figure.ts';
 import type { Fit } from '../../core/scaling/fit.ts';
@@ -27,6 +28,7 @@ interface FitOptions extends OverwriteOption, JsonOption, ComputeOption {
   lossColumn?: string;
   where?: { column: string; value: string }[];
   svg?: string;
+  pdf?: string;
 }
 
 export function addComputeOption(command: Command): Command {
@@ -101,9 +103,11 @@ export function addFitCommand(program: Command, call: Call): void {
       parseCondition,
     )
     .option('--svg <file>', 'Draw the points and the law into this SVG file.')
+    .option('--pdf <file>', 'Draw the same into this PDF file, a chart to a page.')
     .addOption(overwriteOption())
     .action(async (file: string, options: FitOptions) => {
       const writeSvg = options.svg !== undefined && outputFile(options.svg, 'svg', [file], options);
+      const writePdf = options.pdf !== undefined && outputFile(options.pdf, 'pdf', [file], options);
       const columns = {
         params: options.paramsColumn,
         tokens: options.tokensColumn,
@@ -113,13 +117,14 @@ export function addFitCommand(program: Command, call: Call): void {
       sayNotes(notes);
       const fit = await call('scaling.fit', { points });
       sayNotes(fit.notes);
-      if (writeSvg) {
+      if (writeSvg || writePdf) {
         const figures = (['tokens', 'flops'] as const).map((against) =>
           scalingFigure(seriesBySize(points), fit.law, against),
         );
-        writeSvg(figureSvg(figures));
+        if (writeSvg) writeSvg(figureSvg(figures));
+        if (writePdf) writePdf(await figurePdf(figures));
       }
       const { json, text } = presentFit(fit, points, notes, options);
-      printBeside([options.svg], options, json, () => text);
+      printBeside([options.svg, options.pdf], options, json, () => text);
     });
 }

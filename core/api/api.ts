@@ -2,6 +2,7 @@
 import type { Caller } from '../rpc/protocol.ts';
 import { dispatcher } from '../rpc/server.ts';
 import { benchmarksContract, benchmarksHandlers } from './features/benchmarks.ts';
+import { chartsContract, chartsHandlers } from './features/charts.ts';
 import type { Host } from './features/common.ts';
 import { deletionContract, deletionHandlers } from './features/deletion.ts';
 import { enginesContract, enginesHandlers } from './features/engines.ts';
@@ -22,6 +23,7 @@ import { Sidecars } from './sidecars/pool.ts';
 
 const contract = {
   ...benchmarksContract,
+  ...chartsContract,
   ...deletionContract,
   ...enginesContract,
   ...exportContract,
@@ -46,6 +48,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
   const services = { host, sidecars: new Sidecars() };
   const call: Call = dispatcher(contract, {
     ...benchmarksHandlers(services),
+    ...chartsHandlers(services),
     ...deletionHandlers,
     ...enginesHandlers,
     ...exportHandlers(services),

@@ -29,6 +29,8 @@ export interface Figure {
   lines: Line[];
   logX?: boolean;
   logY?: boolean;
+  /** The names of x = 0, 1, …, which the axis then shows in the place of numbers. */
+  categories?: string[];
 }
 
 /** The indices of the points that the scales can show. */

@@ -1,6 +1,7 @@
 /** The entry point of a sidecar. */
 import { sidecarContract } from '../api/sidecars/contract.ts';
 import { detectDropKind } from '../api/sidecars/drop-kind.ts';
+import { figurePdf } from '../charts/pdf.ts';
 import { describeSources } from '../data/sources.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
 import { evaluate, evaluationContext } from '../infer/evaluate.ts';
@@ -65,6 +66,7 @@ const call = dispatcher(sidecarContract, {
       }),
     ),
 
+  drawPdf: ({ figures }) => figurePdf(figures),
   disk: diskUsage,
   clean: ({ kinds }, { emit }) => cleanUp(kinds, emit),
   describe: async ({ checkpoint }) => describeModel(await unpackIfPack(checkpoint)),

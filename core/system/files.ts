@@ -58,7 +58,7 @@ function flushFolder(folder: string): void {
   }
 }
 
-export function replaceFile(file: string, content: string | Iterable<string>): void {
+export function replaceFile(file: string, content: string | Iterable<string | Uint8Array>): void {
   const staged = stagingPath(file);
   try {
     writeFlushed(staged, typeof content === 'string' ? [content] : content);

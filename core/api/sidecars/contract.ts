@@ -1,5 +1,7 @@
 /** The work that hosts hand to sidecars, because it computes or reads a lot. */
 import { z } from 'zod';
+import type { Ranking } from '../../charts/bars.ts';
+import type { Figure } from '../../charts/figure.ts';
 import type { TextOverview } from '../../data/sources.ts';
 import type { Hardware } from '../../engines/choose-layout.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
@@ -83,6 +85,10 @@ export const sidecarContract = {
   },
   series: { input: byId.extend({ points: z.int().min(2).max(10_000) }), output: typed<RunSeries>() },
   metricsCsv: { input: z.object({ ids: z.array(byId.shape.id) }), output: z.string() },
+  drawPdf: {
+    input: z.object({ figures: z.array(typed<Figure | Ranking>()).min(1) }),
+    output: typed<Uint8Array>(),
+  },
   describe: { input: z.object({ checkpoint: z.string() }), output: typed<ModelInfo>() },
   sample: { input: samplingSchema.extend(onEngine), output: typed<Sample>(), event: z.string() },
   evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
