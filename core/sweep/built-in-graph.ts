@@ -20,7 +20,8 @@ import {
 } from '../train/run/files.ts';
 import { trainArguments } from '../train/settings/command-line.ts';
 import { toSteps } from '../train/settings/schedule.ts';
-import { UNIT_ABBREVIATIONS, branchesByTrunk, runSettings } from './design/design.ts';
+import { branchesByTrunk, runSettings } from './design/design.ts';
+import { UNIT_ABBREVIATIONS } from './design/names.ts';
 import type { Branch, Trunk } from './design/schema.ts';
 import { describeMissingCheckpoints } from './external/task.ts';
 import {

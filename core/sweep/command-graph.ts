@@ -11,7 +11,7 @@ import { listFolder } from '../system/files.ts';
 import { nodeExecutable } from '../system/paths.ts';
 import type { Settings } from '../train/settings/settings.ts';
 import { rateText, sizeText } from './design/axes.ts';
-import { UNIT_ABBREVIATIONS } from './design/design.ts';
+import { UNIT_ABBREVIATIONS } from './design/names.ts';
 import type { Branch, Trunk } from './design/schema.ts';
 import { savedMarker, type CheckpointStatus } from './external/checkpoints.ts';
 import { ENVIRONMENT_VARIABLE } from './external/environment.ts';

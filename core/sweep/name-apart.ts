@@ -9,6 +9,7 @@ import { formatList } from '../system/units.ts';
 import type { Settings } from '../train/settings/settings.ts';
 import { rateText } from './design/axes.ts';
 import { branchesByTrunk, type Design, type Naming } from './design/design.ts';
+import { freeName } from './design/names.ts';
 import type { Branch, SweepRequest, Trunk } from './design/schema.ts';
 import { findCheckpoints } from './external/find-files.ts';
 import { parseCommandTask } from './external/task.ts';
@@ -50,13 +51,6 @@ function findRival(owners: Owner[], work: Work) {
     if (key) return { key, isActive, who: `The sweep “${sweep}”, with ${values},` };
   }
   return null;
-}
-
-/** The first of `stem`, `stem_2`, `stem_3` and so on that is free. */
-function freeName(stem: string, isTaken: (name: string) => unknown): string {
-  let name = stem;
-  for (let copy = 2; isTaken(name); copy++) name = `${stem}_${copy}`;
-  return name;
 }
 
 /** A new name moves the files only if the command is told of it, and the path follows it. */

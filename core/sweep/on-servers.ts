@@ -22,7 +22,7 @@ import { remoteText } from '../train/on-server.ts';
 import type { RemoteTextInfo } from '../train/plan.ts';
 import { withDefaults } from '../train/settings/settings.ts';
 import { sizeText } from './design/axes.ts';
-import { sweepMismatch } from './design/design.ts';
+import { sweepMismatch } from './design/mismatch.ts';
 import type { SweepRequest, Trunk } from './design/schema.ts';
 import { relativeFolder, type GraphInput } from './graph.ts';
 import { initFolder, storageId, type SweepRecord } from './record.ts';

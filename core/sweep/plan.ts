@@ -16,14 +16,8 @@ import type { SettingName, Settings } from '../train/settings/settings.ts';
 import { branchValues, trunkValues } from './command-graph.ts';
 import { AXES, sizeText } from './design/axes.ts';
 import { checkWarmup, repetitionNotes } from './design/budgets.ts';
-import {
-  isSharedSetting,
-  branchesByTrunk,
-  designSweep,
-  sweepMismatch,
-  runSettings,
-  type Design,
-} from './design/design.ts';
+import { isSharedSetting, branchesByTrunk, designSweep, runSettings, type Design } from './design/design.ts';
+import { sweepMismatch } from './design/mismatch.ts';
 import type { SweepRequest, Trunk } from './design/schema.ts';
 import { checkTrainer } from './external/check.ts';
 import type { CommandTrainer } from './external/trainer.ts';

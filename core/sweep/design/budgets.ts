@@ -53,6 +53,15 @@ export function planBudgets(
   return { branches, skipped, cost, costSeparate: sum(branches, ({ budget }) => budget) };
 }
 
+/** For branches off a stored checkpoint, which is all of their trunk. */
+export function allDecayPlan(budgets: number[]): BudgetPlan {
+  const { branches, skipped, costSeparate } = planBudgets(budgets, { decayRatio: 0, minDecay: 0 });
+  if (skipped.length > 0)
+    throw refusal('bad-budget', '0 cannot be a budget.', 'Give {setting:budgets} above 0.');
+  const decays = branches.map(({ budget }) => ({ budget, branch: 0, decay: budget }));
+  return { branches: decays, skipped, cost: costSeparate, costSeparate };
+}
+
 /** Refuses a branch inside the warmup: it would decay from below the peak rate, which no single run does. */
 export function checkWarmup(
   branches: BranchPoint[],

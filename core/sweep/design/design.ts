@@ -1,10 +1,9 @@
 /**
- * Crosses a request's budgets with its sizes, rates and seeds, and adds what is new to the sweep that exists. It reads
- * no file, so the form can run it as the user types.
+ * Gives each trunk of a request a branch for every budget and variant, and adds what is new to the sweep that exists. It
+ * reads no file, so the form can run it as the user types.
  */
 import { cross, group } from 'd3-array';
 import { refusal } from '../../system/errors.ts';
-import { formatInteger } from '../../system/units.ts';
 import { presetSettings } from '../../train/settings/presets.ts';
 import {
   SETTING_NAMES,
@@ -13,16 +12,27 @@ import {
   type SettingName,
   type Settings,
 } from '../../train/settings/settings.ts';
-import { AXES, parseSize, rateText, sizeText, type ModelSize } from './axes.ts';
-import { planBudgets, type BranchPoint, type BudgetPlan } from './budgets.ts';
-import type { Branch, SweepRequest, Trunk } from './schema.ts';
+import { AXES, sizeText } from './axes.ts';
+import { allDecayPlan, planBudgets, type BudgetPlan } from './budgets.ts';
+import { changeLabel, fingerprint, joinChanges, within } from './changes.ts';
+import { keyOf, LISTED_KEYS, settingOf, sharesTrunk } from './keys.ts';
+import { sweepMismatch } from './mismatch.ts';
+import { branchTag, freeName, slug, trunkName, valuesSuffix } from './names.ts';
+import { runSettings, stageSettings } from './runs.ts';
+import type { Branch, Decay, SweepRequest, Trunk, Values } from './schema.ts';
+import { checkCount, trunkKey, unlessEmpty, valueCounts, wantedTrunks } from './trunks.ts';
+import { describeValues } from './value-text.ts';
+import {
+  combinations,
+  recordedVary,
+  settingsFor,
+  withCheckedVary,
+  withNewKeys,
+  type Grid,
+  type Vary,
+} from './vary.ts';
 
-const MAX_BRANCHES = 500;
-export const UNIT_ABBREVIATIONS: Record<Settings['unit'], string> = {
-  steps: 'st',
-  epochs: 'ep',
-  tokens: 'tok',
-};
+export { runSettings };
 
 const AXIS_SETTINGS = AXES.flatMap(({ varies }) => varies);
 /** Branches that differ in these can share a trunk. */
@@ -70,21 +80,25 @@ export const SWEEP_HELP: Partial<Record<SettingName, string>> = {
   minLr: 'The rate at which each decay ends.',
 };
 
-interface Grid {
-  settings: Settings;
-  trunks: Trunk[];
-  branches: Branch[];
-}
-
-export interface Design extends Grid {
+export interface Design extends Omit<Grid, 'trainer'> {
   /** The branches that this request is for, whether new or not, trunk by trunk. */
   wanted: Branch[];
-  /** For one trunk. Null if the request names no budgets, and only resumes. */
+  /** For the first trunk and variant. Null if the request names no budgets, and only resumes. */
   budgets: BudgetPlan | null;
   notes: string[];
 }
 
-function sharedSettings(given: Partial<Settings>, existing: Grid | null, external: boolean): Settings {
+type Request = SweepRequest & { vary: Vary };
+
+function sharedSettings(
+  { settings: all, vary }: Request,
+  existing: Grid | null,
+  external: boolean,
+): Settings {
+  // What is varied has its values in the trunks and branches.
+  const isShared = ([name]: [string, unknown]) =>
+    !existing || !(keyOf(name) in vary) || LISTED_KEYS.includes(keyOf(name));
+  const given: Partial<Settings> = Object.fromEntries(Object.entries(all).filter(isShared));
   if (given.schedule === 'cosine') {
     throw refusal(
       'bad-setting',
@@ -100,83 +114,10 @@ function sharedSettings(given: Partial<Settings>, existing: Grid | null, externa
   return { ...existing.settings, ...given };
 }
 
-/** The refusal of a request that contradicts the sweep that exists. */
-export function sweepMismatch(what: string, stored: string, given: string): Error {
-  return refusal(
-    'sweep-mismatch',
-    `The sweep in this folder has ${what} ${stored}, not ${given}, and its trunks cannot serve both.`,
-    'Leave that out to add to the sweep, or choose another {setting:out} for a new one.',
-  );
-}
-
-function checkCount(branches: number): void {
-  if (branches <= MAX_BRANCHES) return;
-  throw refusal(
-    'sweep-too-large',
-    `The sweep would have ${formatInteger(branches)} branches, and the limit is ${MAX_BRANCHES}.`,
-    'Use fewer budgets, model sizes, rates or seeds, or split it into several sweeps.',
-  );
-}
-
-type TrunkAxes = Pick<Trunk, 'size' | 'lr' | 'seed'>;
-const keyOf = ({ size, lr, seed }: TrunkAxes) => `${sizeText(size)} ${lr} ${seed}`;
-const sizeName = ({ hidden, depth, heads }: ModelSize) => `h${hidden}_d${depth}_n${heads}`;
-
-/** As `h128_d24_n2_lr5e-4_s2`, with the rate and the seed only if the sweep has several. */
-function trunkName({ size, lr, seed }: TrunkAxes, all: TrunkAxes[]): string {
-  const rate = all.some((other) => other.lr !== lr) ? `_lr${rateText(lr)}` : '';
-  return sizeName(size) + rate + (all.some((other) => other.seed !== seed) ? `_s${seed}` : '');
-}
-
-/** `h128_d24_n2_ep18_d2` leaves its trunk at epoch 18, and decays for 2. */
-function branchTag(trunk: Trunk, { branch, decay }: BranchPoint, unit: Settings['unit']): string {
-  return trunk.name.replace(sizeName(trunk.size), `$&_${UNIT_ABBREVIATIONS[unit]}${branch}_d${decay}`);
-}
-
-/** An axis that the request leaves out has the values of the sweep that exists, or else the default. */
-function wantedTrunks(request: SweepRequest, settings: Settings, existing: Trunk[]): TrunkAxes[] {
-  const given = AXES.filter(
-    ({ list, varies }) =>
-      request[list]?.length || varies.some((name) => request.settings[name] !== undefined),
-  ).map(({ list }) => list);
-  if (existing.length > 0 && given.every((list) => list === 'budgets')) return existing;
-  const { nEmbd: hidden, nLayer: depth, nHead: heads } = settings;
-  const single: TrunkAxes = { size: { hidden, depth, heads }, lr: settings.lr, seed: settings.seed };
-  const unlisted = (list: (typeof given)[0]) =>
-    existing.length === 0 || given.includes(list) ? [single] : existing;
-  const distinct = <T>(listed: T[] | undefined, otherwise: T[]) => [
-    ...new Set(listed?.length ? listed : otherwise),
-  ];
-
-  const listedSizes = request.sizes?.map((size) => sizeText(parseSize(size)));
-  const sizes = distinct(
-    listedSizes,
-    unlisted('sizes').map(({ size }) => sizeText(size)),
-  );
-  const rates = distinct(
-    request.rates,
-    unlisted('rates').map(({ lr }) => lr),
-  );
-  const seeds = distinct(
-    request.seeds,
-    unlisted('seeds').map(({ seed }) => seed),
-  );
-  checkCount(sizes.length * rates.length * seeds.length);
-  return cross(seeds, rates).flatMap(([seed, lr]) =>
-    sizes.map((size) => ({ size: parseSize(size), lr, seed })),
-  );
-}
-
-/** The settings of the single wsd run that a branch equals. */
-export function runSettings(shared: Settings, { size, lr, seed }: TrunkAxes, branch?: Branch): Settings {
-  const model = { ...shared, nEmbd: size.hidden, nLayer: size.depth, nHead: size.heads, lr, seed };
-  if (!branch) return model;
-  const { budget: steps, decayRatio, minDecay, decayType } = branch;
-  return { ...model, steps, decayRatio, minDecay, decayType };
-}
-
 function overrideNotes(request: SweepRequest): string[] {
-  return AXES.filter(({ list }) => list === 'budgets' || request[list]?.length).flatMap(({ key, varies }) => {
+  const varied = Object.keys(request.vary ?? {}).flatMap((key) => settingOf(key) ?? []);
+  const lists = AXES.filter(({ list }) => list === 'budgets' || request[list]?.length);
+  return [...lists, { key: 'vary', varies: varied }].flatMap(({ key, varies }) => {
     const unused = varies
       .filter((name) => request.settings[name] !== undefined)
       .map((name) => `{setting:${name}}`);
@@ -202,50 +143,153 @@ export interface Naming {
 }
 const USUAL_NAMES: Naming = { trunk: ({ name }) => name, branch: ({ tag }) => tag };
 
+/** One way to decay, which every trunk and budget gets. */
+interface Variant {
+  values: Values;
+  decay?: Decay;
+  settings: Partial<Settings>;
+}
+
+function variantsOf(vary: Vary, decays: Decay[], external: boolean, isAllDecay?: boolean): Variant[] {
+  const named = decays.length > 0 ? decays : [undefined];
+  return cross(named, combinations(vary), (decay, values) => {
+    const varied = settingsFor(values, [], external);
+    const both = Object.keys(varied).find((name) => decay && name in decay.settings);
+    if (both && decay) {
+      const message = `{setting:vary} has ${keyOf(both)}, and so has ${changeLabel('decay', decay)}.`;
+      throw refusal('bad-variant', message, 'Set it in only one place.');
+    }
+    const settings = { ...varied, ...decay?.settings };
+    if (isAllDecay && (settings.decayRatio ?? settings.minDecay) !== undefined) {
+      const message =
+        'With {setting:branchFrom} each budget is all decay, so a variant has no length of its own.';
+      throw refusal('bad-variant', message, 'Give the lengths as {setting:budgets}.');
+    }
+    return { values, decay, settings };
+  });
+}
+
+/** Names the variant in a refusal, where there is one. */
+function inVariant<T>(parts: string[], work: () => T): T {
+  return parts.length > 0 ? within(`the variant ${parts.join(', ')}`, work) : work();
+}
+
+const branchKey = ({ trunk, budget, branch, decayType, variant, values = {} }: Branch) =>
+  fingerprint([trunk, budget, branch, decayType, variant, values]);
+
 /** Trunks and branches that exist keep their names. */
 export function designSweep(
-  request: SweepRequest,
+  given: SweepRequest,
   existing: Grid | null,
-  external = request.trainer !== undefined,
+  external = given.trainer !== undefined,
   naming = USUAL_NAMES,
 ): Design {
   // Each by itself first, since heads and rates can be checked only trunk by trunk.
   for (const name of SETTING_NAMES.filter((each) => !['lr', 'minLr'].includes(each)))
-    requireValidSettings({ [name]: request.settings[name] }, true);
-  const settings = sharedSettings(request.settings, existing, external);
-  const trunks = [...(existing?.trunks ?? [])];
-  const branches = [...(existing?.branches ?? [])];
-  // With no budgets named, a new trunk gets those that the sweep has.
-  const plan = runnableBudgets(request.budgets ?? branches.map(({ budget }) => budget), settings);
-  const budgets = request.budgets ? plan : null;
-  const asked = wantedTrunks(request, settings, trunks);
-  checkCount(asked.length * (budgets?.branches.length ?? 1));
-  // Only Anneal's own attention needs heads that divide the width.
-  for (const trunk of asked)
-    requireValidSettings(runSettings(settings, trunk), external || Boolean(request.initFrom));
+    requireValidSettings({ [name]: given.settings[name] }, true);
+  const stored = existing?.trainer && 'command' in existing.trainer ? existing.trainer.command : undefined;
+  const trainer = given.trainer ?? stored;
+  const request = withCheckedVary(given, existing, trainer);
+  const settings = sharedSettings(request, existing, external);
+  const { recipes, decays, stages } = joinChanges(request, existing, settings, external);
+  const isAllDecay = existing ? existing.isAllDecay : request.branchFrom !== undefined || undefined;
+  const { trunks, branches } = withNewKeys(existing, request.vary, trainer);
 
-  const { unit, decayRatio, minDecay, decayType } = settings;
-  const suffix = branches.some((branch) => branch.decayType !== decayType) ? `_${decayType}` : '';
+  // A key stays with the trunks or the branches that have it, even if the trainer's commands have changed since.
+  const isOfBranch = (key: string) =>
+    trunks.length > 0 ? !(key in (trunks[0].values ?? {})) : sharesTrunk(key, trainer);
+  const varied = Object.entries({ ...existing?.vary, ...request.vary }).filter(
+    ([key]) => !LISTED_KEYS.includes(key),
+  );
+  const ofBranches = Object.fromEntries(varied.filter(([key]) => isOfBranch(key)));
+  const ofTrunks = Object.fromEntries(varied.filter(([key]) => !isOfBranch(key)));
+  const askedDecays = request.decays?.length ? request.decays : decays;
+  const perTrunk = {
+    budgets: new Set(request.budgets).size || 1,
+    decays: askedDecays.length || 1,
+    ...valueCounts(ofBranches),
+  };
+  const asked = wantedTrunks({ request, settings, recipes, external, vary: ofTrunks, perTrunk }, trunks);
+  checkCount(perTrunk);
+  const variants = variantsOf(ofBranches, askedDecays, external, isAllDecay);
+  const asksForBranches =
+    request.budgets || request.decays?.length || Object.keys(request.vary).some((key) => key in ofBranches);
+
+  const names = new Set(
+    [...trunks.map(({ name }) => name), ...branches.map(({ tag }) => tag)].map((name) => name.toLowerCase()),
+  );
+  function unique(stem: string): string {
+    // Some disks do not tell capitals from small letters.
+    const name = freeName(stem, (each) => names.has(each.toLowerCase()));
+    names.add(name.toLowerCase());
+    return name;
+  }
   const add = <T>(list: T[], item: T) => list[list.push(item) - 1];
-  const wanted = asked.flatMap((axes) => {
-    const known = trunks.find((trunk) => keyOf(trunk) === keyOf(axes));
-    const usual = { name: trunkName(axes, [...trunks, ...asked]), ...axes };
-    const trunk = known ?? add(trunks, { ...usual, name: naming.trunk(usual) });
-    const own = branches.filter((branch) => branch.trunk === trunk.name);
-    if (known && !budgets) return own;
+  const known = new Map(branches.map((branch) => [branchKey(branch), branch]));
+  const earlier = [...branches];
+  const plans: BudgetPlan[] = [];
+
+  /** With no budgets named, a trunk gets those that the sweep has at its size, or else at any. */
+  function budgetsOf({ size }: Trunk): number[] {
+    const alike = trunks.filter((trunk) => sizeText(trunk.size) === sizeText(size)).map(({ name }) => name);
+    const own = earlier.filter(({ trunk }) => alike.includes(trunk));
+    return request.budgets ?? (own.length > 0 ? own : earlier).map(({ budget }) => budget);
+  }
+
+  function branchesOf(trunk: Trunk, { values, decay, settings: own }: Variant): Branch[] {
+    const run = { ...runSettings(settings, trunk), ...own };
+    requireValidSettings(run, true);
+    const plan = add(
+      plans,
+      isAllDecay ? allDecayPlan(budgetsOf(trunk)) : runnableBudgets(budgetsOf(trunk), run),
+    );
+    const { decayType } = run;
+    const isShapeNew =
+      !own.decayType && !trunk.settings?.decayType && earlier.some((each) => each.decayType !== decayType);
+    const suffix =
+      (isShapeNew ? `_${decayType}` : '') + valuesSuffix(values) + (decay ? `_${slug(decay.name)}` : '');
     return plan.branches.map((point) => {
-      const same = own.find(
-        (each) =>
-          each.budget === point.budget && each.branch === point.branch && each.decayType === decayType,
-      );
-      const tag = branchTag(trunk, point, unit) + suffix;
-      const branch = { tag, trunk: trunk.name, ...point, decayRatio, minDecay, decayType };
-      return same ?? add(branches, { ...branch, tag: naming.branch(branch, trunk) });
+      const { decayRatio, minDecay } = isAllDecay ? { decayRatio: 0, minDecay: point.budget } : run;
+      const branch: Branch = {
+        ...{ tag: branchTag(trunk, point, settings.unit) + suffix, trunk: trunk.name, ...point },
+        ...{ decayRatio, minDecay, decayType },
+        ...{ values: unlessEmpty(values), variant: decay?.name, settings: unlessEmpty(own) },
+      };
+      const named = () => add(branches, { ...branch, tag: unique(naming.branch(branch, trunk)) });
+      return known.get(branchKey(branch)) ?? named();
     });
+  }
+
+  const wanted = asked.flatMap((axes) => {
+    const labels = describeValues(axes.values ?? {});
+    // Only Anneal's own attention needs heads that divide the width.
+    inVariant(labels, () =>
+      requireValidSettings(runSettings(settings, axes), external || Boolean(request.initFrom ?? isAllDecay)),
+    );
+    const same = trunks.find((trunk) => trunkKey(trunk) === trunkKey(axes));
+    const usual = { name: trunkName(axes, [...trunks, ...asked]), ...axes };
+    const trunk = same ?? add(trunks, { ...usual, name: unique(naming.trunk(usual)) });
+    for (const stage of external ? [] : stages)
+      within(changeLabel('stage', stage), () =>
+        requireValidSettings(stageSettings(settings, trunk, stage), true),
+      );
+    if (same && !asksForBranches) return branches.filter((branch) => branch.trunk === trunk.name);
+    return variants.flatMap((variant) =>
+      inVariant(
+        [...labels, ...describeValues(variant.values), ...(variant.decay ? [`"${variant.decay.name}"`] : [])],
+        () => branchesOf(trunk, variant),
+      ),
+    );
   });
-  checkCount(branches.length);
-  const notes = [...overrideNotes(request), ...(budgets?.skipped.map(({ reason }) => reason) ?? [])];
-  return { settings, trunks, branches, wanted, budgets, notes };
+  checkCount({ branches: branches.length });
+  const budgets = request.budgets ? plans[0] : null;
+  const skipped = request.budgets ? plans.flatMap((plan) => plan.skipped.map(({ reason }) => reason)) : [];
+  return {
+    ...{ settings, trunks, branches, wanted, budgets, isAllDecay },
+    vary: unlessEmpty(recordedVary(existing, request.vary, trunks, branches)),
+    ...{ recipes: unlessEmpty(recipes), decays: unlessEmpty(decays), stages: unlessEmpty(stages) },
+    notes: [...new Set([...overrideNotes(given), ...skipped])],
+  };
 }
 
 /** The trunks that have some of these branches, each with its own in the order in which they leave it. */

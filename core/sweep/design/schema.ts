@@ -81,6 +81,8 @@ export const trunkSchema = z.object({
   seed: z.int(),
   /** Of the varied keys that a trunk feels, other than those of its size, rate and seed. */
   values: valuesSchema.optional(),
+  /** What those values and its recipe set. */
+  settings: partialSettingsSchema.optional(),
   /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
   model: z
     .object({
@@ -111,5 +113,7 @@ export const branchSchema = z.object({
   values: valuesSchema.optional(),
   /** The name of its decay, in a sweep that has `decays`. */
   variant: z.string().optional(),
+  /** What those values and that decay set, from the branch point on. */
+  settings: partialSettingsSchema.optional(),
 });
 export type Branch = z.infer<typeof branchSchema>;

@@ -65,7 +65,8 @@ export function makeSchedule(settings: Settings, startStep: number, trainingToke
   if (settings.schedule === 'cosine') return { ...common, decayStart: warmupStart + warmup, shape: 'cosine' };
 
   const stable = budget - decayLength(budget, settings.decayRatio, settings.minDecay);
-  if (stable <= 0) {
+  // A checkpoint may be all of the stable part.
+  if (stable < 0 || (stable === 0 && warmupStart === startStep)) {
     const message = `The decay would take all ${formatInteger(budget)} ${unit}, and leave no stable part.`;
     const hint = 'Raise {setting:steps}, or lower {setting:decayRatio} or {setting:minDecay}.';
     throw refusal('no-stable-part', message, hint);

@@ -24,6 +24,8 @@ export interface Field<T = string | number | boolean> {
   /** Whether a path may stand in the place of a choice. */
   takesPath?: boolean;
   rule?: NumberRule;
+  /** Whether the stable part of a wsd run ends with the same weights whatever its value, so that a sweep need not repeat it. */
+  sharesTrunk?: boolean;
 }
 
 export const MAX_STEPS = 2 ** 31 - 1;
@@ -47,20 +49,20 @@ const TABLE = {
   eos: { label: 'End-of-text token', default: 'auto', choices: ['auto', 'on', 'off'], help: 'Whether it ends each record, and each file of plain text.', details: 'With auto it is off for GPT-2 with char, bpe or a checkpoint’s byte-level BPE, and otherwise on. A run’s checkpoint keeps the run’s choice.' },
   optimizer: { label: 'Optimizer', default: 'adamw', choices: ['adamw', 'muon'], help: 'AdamW, or Muon for the blocks’ matrices.', details: 'With muon, AdamW keeps the embeddings, gains and biases, at the same learning rate.' },
   lr: { label: 'Learning rate', default: 3e-4, rule: real(0, Infinity, 'min'), help: 'The peak learning rate, reached after the warmup.' },
-  minLr: { label: 'Final rate', rule: real(0, Infinity), help: 'The learning rate at which the decay ends.', details: 'It cannot be above the peak. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
+  minLr: { label: 'Final rate', sharesTrunk: true, rule: real(0, Infinity), help: 'The learning rate at which the decay ends.', details: 'It cannot be above the peak. Default: a tenth of the peak for cosine, 1e-8 for wsd.' },
   warmup: { label: 'Warmup', default: 100, rule: whole(0, MAX_STEPS), help: 'Steps over which the learning rate rises to its peak.' },
   schedule: { label: 'Schedule', default: 'cosine', choices: ['cosine', 'wsd'], help: 'A cosine decay, or wsd: warmup, stable, decay.', details: 'With wsd, the learning rate stays at its peak until a short decay at the end.' },
   newSchedule: { label: 'New schedule', default: false, help: 'Warmup and decay cover this run’s steps alone.', details: 'It applies only with {setting:initFrom}. Without it, the schedule goes on from the checkpoint’s step.' },
-  decayType: { label: 'Decay shape', default: 'sqrt', choices: ['cosine', 'linear', 'sqrt'], help: 'How the learning rate falls in wsd’s decay.', details: 'With sqrt it falls as 1 − √p, where p runs from 0 to 1.' },
-  decayRatio: { label: 'Decay share', default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd’s decay takes.', details: 'From a checkpoint, the length is this run’s alone.' },
-  minDecay: { label: 'Shortest decay', default: 1, rule: real(0, 1e15), help: 'The least length of wsd’s decay, in the chosen unit.' },
+  decayType: { label: 'Decay shape', sharesTrunk: true, default: 'sqrt', choices: ['cosine', 'linear', 'sqrt'], help: 'How the learning rate falls in wsd’s decay.', details: 'With sqrt it falls as 1 − √p, where p runs from 0 to 1.' },
+  decayRatio: { label: 'Decay share', sharesTrunk: true, default: 0.1, rule: real(0, 1, 'max'), help: 'The share of the length that wsd’s decay takes.', details: 'From a checkpoint, the length is this run’s alone.' },
+  minDecay: { label: 'Shortest decay', sharesTrunk: true, default: 1, rule: real(0, 1e15), help: 'The least length of wsd’s decay, in the chosen unit.' },
   weightDecay: { label: 'Weight decay', default: 0.1, rule: real(0, Infinity), help: 'Decoupled weight decay. It applies to matrices only.' },
   beta2: { label: 'Beta 2', default: 0.95, rule: real(0, 1, 'max'), help: 'AdamW’s β₂, for its average of squared gradients.' },
   momentum: { label: 'Momentum', default: 0.95, rule: real(0, 1, 'max'), help: 'Muon’s momentum. A short run does better with less.', details: 'It applies only with {setting:optimizer=muon}.' },
-  evalInterval: { label: 'Evaluate every', default: 200, rule: whole(1, MAX_STEPS), help: 'Steps between measurements of the validation loss.' },
-  evalIters: { label: 'Evaluation batches', default: 20, rule: whole(1, 1e6), help: 'Batches of validation text in each evaluation.', details: 'They are the same batches every time.' },
-  saveInterval: { label: 'Save every', rule: whole(1, MAX_STEPS), help: 'Steps between checkpoints that a run can resume from.', details: 'Default: the same as {setting:evalInterval}.' },
-  keep: { label: 'Checkpoints kept', default: 3, rule: whole(1, 1e6), help: 'How many of the newest to keep, besides the best.', details: 'Older checkpoints are deleted.' },
+  evalInterval: { label: 'Evaluate every', sharesTrunk: true, default: 200, rule: whole(1, MAX_STEPS), help: 'Steps between measurements of the validation loss.' },
+  evalIters: { label: 'Evaluation batches', sharesTrunk: true, default: 20, rule: whole(1, 1e6), help: 'Batches of validation text in each evaluation.', details: 'They are the same batches every time.' },
+  saveInterval: { label: 'Save every', sharesTrunk: true, rule: whole(1, MAX_STEPS), help: 'Steps between checkpoints that a run can resume from.', details: 'Default: the same as {setting:evalInterval}.' },
+  keep: { label: 'Checkpoints kept', sharesTrunk: true, default: 3, rule: whole(1, 1e6), help: 'How many of the newest to keep, besides the best.', details: 'Older checkpoints are deleted.' },
   seed: { label: 'Seed', default: 1337, rule: whole(0, 2 ** 32 - 1), help: 'Decides the split, the weights, the batches and dropout.' },
   engine: { label: 'Engine', default: 'auto', choices: ENGINE_OPTIONS, help: 'What computes the model.', details: 'With auto, XLA on a GPU, else native TensorFlow, else the portable WebAssembly engine.' },
   device: { label: 'Device', default: 'auto', choices: DEVICE_OPTIONS, help: 'With auto, a GPU if there is one, else the CPU.' },
@@ -99,7 +101,7 @@ export const ARCHITECTURE_SETTINGS = [
 export const INHERITED_SETTINGS: SettingName[] = ['blockSize', 'dropout', 'optimizer', 'seed'];
 
 /** A setting that is true or false: a flag without a value, and a box to tick. */
-export const isSwitch = (field: Field): boolean => typeof field.default === 'boolean';
+export const isSwitch = (field: Partial<Field>): boolean => typeof field.default === 'boolean';
 
 /** The path, if the setting names a tokenizer and not a kind that is fitted to the text. */
 export const tokenizerPath = ({ tokenizer }: Partial<Settings>): string | undefined =>
@@ -135,7 +137,7 @@ export function describeRule({ whole, min, max, open }: NumberRule): string {
   return max === Infinity ? lower : `${lower} and ${open === 'max' ? 'below' : 'at most'} ${top}`;
 }
 
-function obeys(value: number, rule: NumberRule): boolean {
+export function obeys(value: number, rule: NumberRule): boolean {
   if (!Number.isFinite(value) || (rule.whole && !Number.isInteger(value))) return false;
   return value >= rule.min && value <= rule.max && (!rule.open || value !== rule[rule.open]);
 }
