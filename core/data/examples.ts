@@ -4,6 +4,7 @@ import path from 'node:path';
 import { download } from '../system/download.ts';
 import { readChunks, replaceFile, sha256 } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
+import { exampleSums, exampleSumsTask } from './example-sums.ts';
 import { exampleText } from './example-text.ts';
 
 export interface Dataset {
@@ -29,9 +30,16 @@ function examplePath(name: string): string {
   return file;
 }
 
-export function saveExampleText(): string {
-  const file = examplePath('fables.txt');
-  if (!fs.existsSync(file)) replaceFile(file, exampleText());
+export const GENERATED = {
+  'fables.txt': exampleText,
+  'sums.txt': exampleSums,
+  'addition.jsonl': exampleSumsTask,
+};
+export type GeneratedFile = keyof typeof GENERATED;
+
+export function saveGenerated(name: GeneratedFile): string {
+  const file = examplePath(name);
+  if (!fs.existsSync(file)) replaceFile(file, GENERATED[name]());
   return file;
 }
 

@@ -1,6 +1,7 @@
 /** `anneal sweep`. */
 import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
+import { addExampleCommand } from './example.ts';
 import { addManageCommands } from './manage.ts';
 import { addPlanCommand } from './plan.ts';
 import { addRunCommands } from './run.ts';
@@ -9,6 +10,7 @@ export function addSweepCommands(program: Command, call: Call): void {
   const sweep = program
     .command('sweep')
     .description('Get a finished model for every training budget, by branching short decays off one run.');
+  addExampleCommand(sweep);
   addPlanCommand(sweep);
   addRunCommands(sweep, call);
   addManageCommands(sweep, call);

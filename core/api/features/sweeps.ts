@@ -6,8 +6,10 @@ import type { Entry } from '../../jobs/store/registry.ts';
 import { keepSupervisorAlive } from '../../jobs/supervisor/client.ts';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { openSweep, renameSweep, stopSweep } from '../../sweep/control.ts';
+import { QUESTION_IDS } from '../../sweep/design/questions.ts';
 import { sweepRequestSchema, type SweepRequest } from '../../sweep/design/schema.ts';
 import { openSweepFile, type OpenedFile } from '../../sweep/dropped-file.ts';
+import { saveExample } from '../../sweep/examples.ts';
 import { requireSweep } from '../../sweep/record.ts';
 import type { SweepReport } from '../../sweep/results/report.ts';
 import { dryRun, startSweep, type DryRun, type StartedSweep, type SweepPlanner } from '../../sweep/start.ts';
@@ -30,6 +32,8 @@ export const sweepsContract = {
     input: z.object({ file: z.string(), folder: z.string().optional() }),
     output: typed<OpenedFile>(),
   },
+  /** Saves the text of a question's example into the workspace, and returns the request that answers it. */
+  'sweeps.example': { input: z.object({ question: z.enum(QUESTION_IDS) }), output: typed<SweepRequest>() },
   /** What starting would do. */
   'sweeps.plan': { input: sweepRequestSchema, output: typed<DryRun>() },
   /** Starts a sweep, or adds to and resumes the one in `out`. */
@@ -61,6 +65,8 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
     'sweeps.readFile': ({ file }) => openSweepFile(userPath(file)).request,
     'sweeps.openFile': ({ file, folder }) =>
       openSweepFile(userPath(file), folder === undefined ? undefined : userPath(folder)),
+
+    'sweeps.example': ({ question }) => saveExample(question),
 
     'sweeps.plan': (request, { signal }) =>
       dryRun(withAbsolutePaths(request), planner(signal), nonInteractive(signal)),

@@ -1,6 +1,6 @@
 /** The API's calls about training text: an overview of chosen files, and the examples. */
 import { z } from 'zod';
-import { saveDataset, saveExampleText, tinyShakespeare } from '../../data/examples.ts';
+import { saveDataset, saveGenerated, tinyShakespeare } from '../../data/examples.ts';
 import type { Contract, Handlers } from '../../rpc/protocol.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
@@ -19,6 +19,6 @@ export function textHandlers({ sidecars }: Services): Handlers<typeof textContra
   return {
     'text.overview': (input, { signal }) => sidecars.reader('text')('overview', input, { signal }),
     'text.example': ({ name }, { signal, emit }) =>
-      name === 'fables' ? saveExampleText() : saveDataset(tinyShakespeare(), emit, signal),
+      name === 'fables' ? saveGenerated('fables.txt') : saveDataset(tinyShakespeare(), emit, signal),
   };
 }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { saveExampleText } from '../../data/examples.ts';
+import { saveGenerated } from '../../data/examples.ts';
 import { describeMethod } from '../../engines/interface/method.ts';
 import { jsonText } from '../../formats/json-file.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
@@ -110,7 +110,7 @@ async function timeRun(
     device,
     ...variant,
   };
-  const run = { name: `Timing the ${size} model`, data: [saveExampleText()], settings, where };
+  const run = { name: `Timing the ${size} model`, data: [saveGenerated('fables.txt')], settings, where };
   const { id } = await call('runs.start', { ...run, attended, downloadMicromamba }, context);
   const ended = (signal?: AbortSignal) => call('jobs.log', { id, follow: true, untilLost: true }, { signal });
   try {
