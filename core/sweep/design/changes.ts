@@ -11,16 +11,19 @@ import { DECAY_SETTINGS, FIXED_KEYS, isVariable, keyOf, OTHER_TOKENIZERS, STAGE_
 import type { Recipe, Stage, Variants } from './schema.ts';
 
 const MAX_STAGES = 8;
-const MAX_NAME = 60;
+export const MAX_NAME = 60;
 
-type Kind = 'recipe' | 'decay' | 'stage';
-type Change = Recipe & Partial<Stage>;
+export type Kind = 'recipe' | 'decay' | 'stage';
+export type Change = Recipe & Partial<Stage>;
 
 const ALLOWED: Record<Kind, SettingName[]> = {
   recipe: SETTING_NAMES.filter((name) => !FIXED_KEYS.has(keyOf(name)) && name !== 'steps' && name !== 'seed'),
   decay: DECAY_SETTINGS,
   stage: STAGE_SETTINGS,
 };
+export const allowedSettings = (kind: Kind, external: boolean): SettingName[] =>
+  ALLOWED[kind].filter((name) => !isVariable(keyOf(name), external));
+
 const TEXT_KEYS = ['data', 'valData', 'mix', 'field', 'encoding'] as const;
 const COMMAND_KEYS = ['variables', 'command', 'loss', 'finalCheckpoint'] as const;
 
@@ -47,7 +50,7 @@ export const fingerprint = (value: unknown): string =>
 
 function checkChange(kind: Kind, change: Change, shared: Settings, external: boolean): void {
   const bad = (message: string, hint: string) => refusal('bad-variant', message, hint);
-  const allowed = ALLOWED[kind].filter((name) => !isVariable(keyOf(name), external));
+  const allowed = allowedSettings(kind, external);
   for (const [name, value] of Object.entries(change.settings) as [SettingName, unknown][]) {
     const isTokens = name === 'tokenizer' || name === 'vocabSize';
     if (value === undefined || (isTokens && value === shared[name])) continue;
