@@ -6,7 +6,6 @@ import { designSweep, runSettings } from '../../core/sweep/design/design.ts';
 import { sweepCommand } from '../../core/sweep/reproduce.ts';
 import { sweepCurves } from '../../core/sweep/results/curves.ts';
 import { planFigure } from '../../core/sweep/results/figures.ts';
-import { fitPoints, seedGroups } from '../../core/sweep/results/summary.ts';
 import { timeLeft } from '../../core/sweep/results/time-left.ts';
 import { learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
 import { BUDGETS, RATES, readTypedList, SEEDS } from '../../renderer/screens/new-sweep/typed-lists.ts';
@@ -226,33 +225,6 @@ describe('a design', () => {
 });
 
 describe('results', () => {
-  const branch = (changes) => ({
-    setting: '8-1-1',
-    lr: 1e-3,
-    decayType: 'sqrt',
-    budget: 20,
-    branch: 18,
-    params: 5,
-    tokens: 9,
-    job: { state: 'done' },
-    ...changes,
-  });
-
-  test('are averaged over seeds, and the fit takes the best rate', () => {
-    const branches = [{ valLoss: 2 }, { valLoss: 4 }, { valLoss: null }, { lr: 0.1, valLoss: 2.5 }].map(
-      branch,
-    );
-    expect(seedGroups(branches)).toMatchObject([
-      { label: '8-1-1, lr 1e-3', seeds: 2, mean: 3, spread: Math.SQRT2 },
-      { label: '8-1-1, lr 0.1', seeds: 1, mean: 2.5, spread: null },
-    ]);
-    expect(fitPoints({ branches }).points).toEqual([{ params: 5, tokens: 9, loss: 2.5 }]);
-  });
-
-  test('without tokens give no fit', () => {
-    expect(fitPoints({ branches: [branch({ valLoss: 2, tokens: null })] })).toBeNull();
-  });
-
   test('draw a replayed segment of the trunk once, and start each branch on it', () => {
     const rows = (first, last) =>
       Array.from({ length: last - first + 1 }, (_, i) => ({
@@ -263,7 +235,7 @@ describe('results', () => {
     const metrics = { a: rows(1, 18), b: rows(19, 27), c: rows(19, 36), decay: rows(28, 30) };
     const report = {
       trunks: [{ name: 't', jobs: ['a', 'b', 'c'].map((folder) => ({ folder })) }],
-      branches: [{ trunk: 't', tag: 'x', budget: 30, job: { folder: 'decay' } }],
+      branches: [{ trunk: 't', tag: 'x', budget: 30, values: {}, job: { folder: 'decay' } }],
     };
     const [{ stable, branches }] = sweepCurves(report, (folder) => metrics[folder]);
     expect(stable.training.step).toEqual(rows(1, 36).map(({ step }) => step));

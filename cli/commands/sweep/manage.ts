@@ -3,10 +3,10 @@ import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { addDeletionFlags, deleteAfterAsking, type DeleteOptions } from '../../deletion.ts';
 import { findSweep } from '../../job-names.ts';
-import { overwriteOption } from '../../output-file.ts';
 import { reconnect, stopPending } from '../../remote.ts';
 import { printResult, problemJson, subcommand, table, type JsonOption } from '../../terminal.ts';
 import { addComputeOption } from '../fit.ts';
+import { addExportOptions } from './export.ts';
 import { followSweep } from './follow.ts';
 import { showSweep, type ShowOptions } from './show.ts';
 
@@ -48,17 +48,14 @@ export function addManageCommands(sweep: Command, call: Call): void {
     },
   );
 
-  addComputeOption(
-    subcommand(sweep, 'show <sweep>', "Show a sweep's branches and its law, by its folder, id or name."),
-  )
-    .option('--csv <file>', 'Write a CSV file with a row for each branch. `anneal fit` reads it.')
-    .option('--svg <file>', 'Draw the loss curves, the final losses and the law into an SVG file.')
-    .addOption(overwriteOption())
-    .action(async (given: string, options: ShowOptions) => {
+  const help = "Show a sweep's branches, what they answer and its law, by its folder, id or name.";
+  addExportOptions(addComputeOption(subcommand(sweep, 'show <sweep>', help))).action(
+    async (given: string, options: ShowOptions) => {
       const { id } = await findSweep(call, given);
       await reconnect(call, id);
       await showSweep(call, await call('sweeps.get', { id }), options);
-    });
+    },
+  );
 
   subcommand(sweep, 'stop <sweep>', "Stop all of a sweep's jobs, and wait until they have saved.")
     .option('--force', 'Kill the jobs at once. They lose the steps since their last checkpoint.')

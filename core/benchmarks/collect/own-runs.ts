@@ -5,7 +5,7 @@ import type { Fields } from '../../formats/tables/json-layouts.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { jobRegistry } from '../../jobs/store/registry.ts';
 import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
-import { branchRecord } from '../../sweep/results/summary.ts';
+import { branchRecord } from '../../sweep/results/branch-records.ts';
 import { toProblem } from '../../system/errors.ts';
 import { runLister } from '../../train/catalog.ts';
 import { runFiles } from '../../train/run/files.ts';

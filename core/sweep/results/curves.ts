@@ -1,6 +1,7 @@
 /** The loss curves of a sweep's trunks and branches, from the metrics of its jobs. */
 import { mean, pairs, range, sum } from 'd3-array';
 import type { MetricsRow } from '../../metrics/log.ts';
+import { describeLevels, levelsOf, variedKeys } from './factors.ts';
 import type { SweepReport } from './report.ts';
 
 export interface LossCurve {
@@ -13,8 +14,8 @@ export type CurvePair = Record<'training' | 'validation', LossCurve>;
 export interface TrunkCurves {
   trunk: string;
   stable: CurvePair;
-  /** Each begins where it leaves the trunk. */
-  branches: ({ tag: string; budget: number } & CurvePair)[];
+  /** Each begins where it leaves the trunk. `labels` say what sets it apart from the trunk's others of its budget. */
+  branches: ({ tag: string; budget: number; labels: string[] } & CurvePair)[];
 }
 
 const TRUNK_POINTS = 250;
@@ -67,8 +68,11 @@ export function sweepCurves(
       training: joined(segments.map((rows) => averaged(rows, stride))),
       validation: joined(segments.map(evaluated)),
     };
-    const own = branches.flatMap(({ trunk, tag, budget, job }) => {
-      const rows = trunk === name && job ? rowsOf(job.folder) : [];
+    const offTrunk = branches.filter(({ trunk }) => trunk === name);
+    const keys = variedKeys(offTrunk);
+    const own = offTrunk.flatMap((branch) => {
+      const { tag, budget, job } = branch;
+      const rows = job ? rowsOf(job.folder) : [];
       if (rows.length === 0) return [];
       const from = (parent: LossCurve, curve: LossCurve) => {
         const at = parent.step.indexOf(rows[0].step - 1);
@@ -76,7 +80,8 @@ export function sweepCurves(
       };
       const branchStride = Math.max(1, Math.min(stride, rows.length / 2), rows.length / BRANCH_POINTS);
       const training = from(stable.training, averaged(rows, branchStride));
-      return { tag, budget, training, validation: from(stable.validation, evaluated(rows)) };
+      const labels = describeLevels(levelsOf(branch, keys));
+      return { tag, budget, labels, training, validation: from(stable.validation, evaluated(rows)) };
     });
     return { trunk: name, stable, branches: own };
   });

@@ -2,12 +2,13 @@
 import path from 'node:path';
 import { readRecord } from '../../formats/json-file.ts';
 import { jobFiles } from '../../jobs/store/folder.ts';
+import { listFolder } from '../../system/files.ts';
 import { runFiles, SOURCES_FORMAT } from '../../train/run/files.ts';
 import { isMetricSource } from '../external/check.ts';
 import { filesUnder, findFiles } from '../external/find-files.ts';
 import { COMMAND_OUTPUTS, parseCommandTask, resolveTask } from '../external/task.ts';
 import type { CommandTrainer } from '../external/trainer.ts';
-import { sourcesFile, sweepFiles } from '../record.ts';
+import { sweepFiles } from '../record.ts';
 import { unlessDamaged } from '../trainer-files.ts';
 import type { SweepReport } from './report.ts';
 import { allJobs } from './summary.ts';
@@ -18,12 +19,12 @@ function filesOfJob(folder: string): string[] {
   return [...Object.values(jobFiles(folder)), ...Object.values(runFiles(folder)), ...outputs];
 }
 
-function textFiles(folder: string, seed: number): string[] {
-  const sources = readRecord(sourcesFile(folder, seed), SOURCES_FORMAT);
+function textFiles(list: string): string[] {
+  const sources = readRecord(list, SOURCES_FORMAT);
   return [...(sources?.train ?? []), ...(sources?.val ?? [])].map((source) => source.path);
 }
 
-/** The tables that a decay's values are read from, by the keys that it ran with and by the present ones. */
+/** The tables that a decay's or a stage's values are read from, by the keys that it ran with and by the present ones. */
 function trainerFiles(folder: string, present: CommandTrainer): string[] {
   const task = parseCommandTask(folder);
   const { values, cwd } = resolveTask(folder, { ...task, values: { ...present.variables, ...task.values } });
@@ -37,17 +38,20 @@ function trainerFiles(folder: string, present: CommandTrainer): string[] {
 
 export function exportInputs(report: SweepReport): string[] {
   const { folder, record, branches } = report;
-  const { trainer, trunks, file } = record;
-  const own = [sweepFiles(folder).record, sweepFiles(folder).inputs];
+  const { trainer, file, tasks = [] } = record;
+  const { record: recordFile, inputs } = sweepFiles(folder);
+  const runs = branches.flatMap((branch) => [branch, ...branch.stages]);
   const jobs = allJobs(report).flatMap((job) => filesOfJob(job.folder));
-  const checkpoints = branches.flatMap(({ checkpoint }) => checkpoint ?? []);
+  const checkpoints = runs.flatMap(({ checkpoint }) => checkpoint ?? []);
   const read =
     'own' in trainer
-      ? [...new Set(trunks.map(({ seed }) => seed))].flatMap((seed) =>
-          unlessDamaged(() => textFiles(folder, seed)),
-        )
-      : branches.flatMap(({ job }) =>
+      ? listFolder(inputs)
+          .filter((name) => /^sources-.*\.json$/s.test(name))
+          .flatMap((name) => unlessDamaged(() => textFiles(path.join(inputs, name))))
+      : runs.flatMap(({ job }) =>
           job ? unlessDamaged(() => trainerFiles(job.folder, trainer.command)) : [],
         );
-  return [...own, ...jobs, ...checkpoints, ...read, ...(file ? [file] : [])].flatMap(filesUnder);
+  return [recordFile, inputs, ...tasks, ...jobs, ...checkpoints, ...read, ...(file ? [file] : [])].flatMap(
+    filesUnder,
+  );
 }

@@ -8,11 +8,11 @@ import { learningRateAt } from '../../train/settings/schedule.ts';
 import type { Settings } from '../../train/settings/settings.ts';
 import type { BranchPoint } from '../design/budgets.ts';
 import { describePoints, type CurvePair, type LossCurve, type TrunkCurves } from './curves.ts';
+import { capitalised } from './place-text.ts';
 import type { SweepReport } from './report.ts';
-import { seedGroups } from './summary.ts';
+import { branchesByRecipe, seedGroups } from './summary.ts';
 
 const DECAY_POINTS = 24;
-const capitalised = (word: string) => word[0].toUpperCase() + word.slice(1);
 
 /** The rate along the trunk and down each branch. `warmup` is in the sweep's unit here, as is the part that a checkpoint has `passed`. */
 export function planFigure(branches: BranchPoint[], settings: Settings, warmup: number, passed = 0): Figure {
@@ -71,7 +71,7 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
       { label: alone ? 'Trunk' : each.trunk, colour: alone ? 'ink' : colour, ...place(each.stable[loss]) },
       ...each.branches.map((branch, i): Line => {
         const style = alone
-          ? { label: `Budget ${formatInteger(branch.budget)}`, colour: i }
+          ? { label: [`Budget ${formatInteger(branch.budget)}`, ...branch.labels].join(', '), colour: i }
           : { label: branch.tag, colour, unlisted: true };
         return { ...style, sparse: true, ...place(branch[loss]) };
       }),
@@ -98,18 +98,32 @@ export function finalLossFigure(report: SweepReport, law: Law | null, against: X
       ...(spread !== null && { low: mean - spread, high: mean + spread }),
     })),
   }));
-  const figure = scalingFigure(series, counted ? law : null, against);
+  // The law is the control's, and describes no other recipe's points.
+  const { branches: ofLaw } = branchesByRecipe(report)[0];
+  const isOfLaw = ({ label }: Series) =>
+    all.some((each) => each.label === label && ofLaw.includes(each.first));
+  const fitted = series.filter(isOfLaw);
+  const figure = scalingFigure(fitted, counted && fitted.length > 0 ? law : null, against);
+  figure.lines.push(
+    ...scalingFigure(
+      series.filter((each) => !isOfLaw(each)),
+      null,
+      against,
+    ).lines,
+  );
   const { unit } = report.record.settings;
   return counted ? figure : { ...figure, title: `Final loss against ${unit}`, xLabel: capitalised(unit) };
 }
 
-/** All that there is to draw, for one file. */
+export const finalFigures = (report: SweepReport, law: Law | null): Figure[] =>
+  (['tokens', 'flops'] as const).flatMap((against) => finalLossFigure(report, law, against) ?? []);
+
+export const curveFigures = (curves: TrunkCurves[]): Figure[] =>
+  (['training', 'validation'] as const)
+    .map((loss) => curvesFigure(curves, { loss, fromStart: false }))
+    .filter(({ lines }) => lines.some(({ x }) => x.length > 0));
+
+/** The charts that every sweep has. Those of its variants are in its `resultSections`. */
 export function sweepFigures(report: SweepReport, law: Law | null, curves: TrunkCurves[]): Figure[] {
-  const losses = (['training', 'validation'] as const).map((loss) =>
-    curvesFigure(curves, { loss, fromStart: false }),
-  );
-  const finals = (['tokens', 'flops'] as const).flatMap(
-    (against) => finalLossFigure(report, law, against) ?? [],
-  );
-  return [...losses.filter(({ lines }) => lines.some(({ x }) => x.length > 0)), ...finals];
+  return [...curveFigures(curves), ...finalFigures(report, law)];
 }

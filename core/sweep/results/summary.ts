@@ -1,9 +1,19 @@
-/** What a sweep's finished branches add up to: means over seeds, the points of the fit, and the export. */
-import { deviation, groups, least, mean } from 'd3-array';
-import { toCsv } from '../../formats/tables/csv-export.ts';
+/** What a sweep's finished branches add up to: means over seeds, and the points of each recipe's law. */
+import { deviation, groups, least, mean, sort } from 'd3-array';
 import { flopsOf, type Point } from '../../scaling/law.ts';
 import { formatList, plural } from '../../system/units.ts';
-import { rateText } from '../design/axes.ts';
+import type { Decay, Values } from '../design/schema.ts';
+import {
+  describeLevels,
+  factorsOf,
+  isSizeKey,
+  levelsKey,
+  levelsOf,
+  sameValue,
+  variedKeys,
+  VARIANT,
+} from './factors.ts';
+import { FINAL_LOSS, readMeasure } from './measures.ts';
 import type { BranchRow, JobView, SweepReport } from './report.ts';
 
 export function allJobs({ trunks, branches }: Pick<SweepReport, 'trunks' | 'branches'>): JobView[] {
@@ -20,7 +30,15 @@ export function leftOutNotes({ branches, leftOut }: SweepReport): string[] {
     : [];
 }
 
-/** Branches that differ only in their seed. */
+/** The branches in sets that differ only in their seed. */
+export function seedSets(branches: BranchRow[]): BranchRow[][] {
+  const keys = variedKeys(branches);
+  return groups(branches, (each) => [each.setting, each.budget, levelsKey(each, keys)].join()).map(
+    ([, own]) => own,
+  );
+}
+
+/** The finished branches of a set, without those that diverged. */
 export interface SeedGroup {
   /** What sets the group's line apart from the sweep's others, such as "128-4-4, lr 1e-3". */
   label: string;
@@ -32,50 +50,123 @@ export interface SeedGroup {
 }
 
 export function seedGroups(branches: BranchRow[]): SeedGroup[] {
-  const aspects = [
-    ({ lr }: BranchRow) => `lr ${rateText(lr)}`,
-    ({ decayType }: BranchRow) => decayType,
-    ({ decayRatio }: BranchRow) => `decay ${decayRatio}`,
-  ].filter((aspect) => new Set(branches.map(aspect)).size > 1);
-  const measured = branches.filter(({ valLoss }) => valLoss !== null);
-  return groups(measured, (each) =>
-    [each.setting, each.lr, each.decayType, each.budget, each.branch].join(),
-  ).map(([, own]) => ({
-    label: [own[0].setting, ...aspects.map((aspect) => aspect(own[0]))].join(', '),
-    first: own[0],
-    seeds: own.length,
-    mean: mean(own, ({ valLoss }) => valLoss) as number,
-    spread: deviation(own, ({ valLoss }) => valLoss) ?? null,
-  }));
+  const keys = variedKeys(branches).filter((key) => !isSizeKey(key));
+  return seedSets(branches).flatMap((set) => {
+    const own = set.filter((branch) => readMeasure(branch, FINAL_LOSS) !== null);
+    if (own.length === 0) return [];
+    return {
+      label: [own[0].setting, ...describeLevels(levelsOf(own[0], keys))].join(', '),
+      first: own[0],
+      seeds: own.length,
+      mean: mean(own, ({ valLoss }) => valLoss) as number,
+      spread: deviation(own, ({ valLoss }) => valLoss) ?? null,
+    };
+  });
+}
+
+/** The branches that one law describes. */
+export interface RecipeBranches {
+  /** Such as "muon" or "arch llama, rich". Empty if the sweep has one law. */
+  name: string;
+  /** The choices that set it apart. */
+  choices: Values;
+  branches: BranchRow[];
+}
+
+/** Decays that differ only in their schedule train on the same text. */
+const textOf = ({ data, mix, command, variables }: Decay) => JSON.stringify([data, mix, command, variables]);
+
+/** Each varied choice has its own law, and so has each decay with other data. The control's comes first. */
+export function branchesByRecipe(report: SweepReport): RecipeBranches[] {
+  const { decays = [] } = report.record;
+  const firstAlike = new Map(
+    decays.map((decay) => [decay.name, decays.find((other) => textOf(other) === textOf(decay))?.name]),
+  );
+  const factors = factorsOf(report).filter(({ key, isNumber }) =>
+    key === VARIANT && decays.length > 0
+      ? new Set(firstAlike.values()).size > 1
+      : !isNumber && report.branches.some(({ values }) => key in values),
+  );
+  const choicesOf = (branch: BranchRow) =>
+    levelsOf(
+      { ...branch, variant: firstAlike.get(branch.variant ?? '') ?? null },
+      factors.map(({ key }) => key),
+    );
+  const recipes = groups(report.branches, (branch) => JSON.stringify(choicesOf(branch))).map(
+    ([, branches]) => {
+      const choices = choicesOf(branches[0]);
+      return { name: describeLevels(choices).join(', '), choices, branches };
+    },
+  );
+  const rank = ({ choices }: RecipeBranches) =>
+    factors.reduce(
+      (sum, { key, levels }) =>
+        sum * levels.length + levels.findIndex((level) => sameValue(level, choices[key])),
+      0,
+    );
+  return sort(recipes, rank);
+}
+
+export interface FitPoints {
+  points: Point[];
+  notes: string[];
 }
 
 /**
- * A point for each size and budget: the mean over seeds, at whichever rate and decay did best. A law describes
- * well-tuned runs, and the others would only bend it. Null if the trainer does not give what a fit needs.
+ * A point for each size and budget: the mean over seeds, at whichever rate, decay and varied numbers did best. A law
+ * describes well-tuned runs, and the others would only bend it. Null if the trainer does not give what a fit needs.
  */
-export function fitPoints({ branches }: SweepReport): { points: Point[]; notes: string[] } | null {
+function pointsOf(branches: BranchRow[], countsSteps: boolean): FitPoints | null {
   const all = seedGroups(branches);
   const oneSize = new Set(branches.map(({ setting }) => setting)).size === 1;
   // With one size the count plays no part, as long as all points have the same.
   const onlyCount = branches.find(({ params }) => params !== null)?.params ?? 1;
-  const best = groups(all, ({ first }) => `${first.setting} ${first.budget}`).map(
-    ([, rivals]) => least(rivals, (group) => group.mean) as SeedGroup,
-  );
+  // The same steps with a larger batch are more tokens, and so another point.
+  const lengthKeys = countsSteps ? ['batch_size', 'block_size'] : [];
+  const best = groups(all, ({ first }) =>
+    [first.setting, first.budget, levelsKey(first, lengthKeys)].join(),
+  ).map(([, rivals]) => least(rivals, (group) => group.mean) as SeedGroup);
   const points = best.flatMap(({ first, mean: loss }) => {
     const params = first.params ?? (oneSize ? onlyCount : 0);
     return params > 0 && first.tokens && first.tokens > 0 && loss > 0
       ? { params, tokens: first.tokens, loss }
       : [];
   });
-  if (points.length === 0 && branches.some(({ job }) => job?.state === 'done')) return null;
+  if (points.length === 0 && branches.some(({ job, diverged }) => job?.state === 'done' && !diverged))
+    return null;
   const unusable = best.length - points.length;
-  const notes =
-    all.length > best.length ? ['The fit takes the best rate and decay for each size and budget.'] : [];
+  const diverged = branches.filter((branch) => branch.diverged).length;
+  const tuned = variedKeys(branches).some((key) => key !== 'lr' && key in branches[0].values)
+    ? 'of the varied values'
+    : 'rate and decay';
+  const notes = all.length > best.length ? [`The fit takes the best ${tuned} for each size and budget.`] : [];
+  if (diverged > 0) notes.push(`The fit leaves out ${plural(diverged, 'run')} that diverged.`);
   if (unusable > 0)
     notes.push(
       `The fit leaves out ${plural(unusable, 'result')} without a loss, parameters and tokens above 0.`,
     );
   return { points, notes };
+}
+
+export type RecipePoints = RecipeBranches & FitPoints;
+
+/** The control's first. A recipe that has nothing to fit has no points. */
+export function pointsByRecipe(report: SweepReport): RecipePoints[] {
+  return branchesByRecipe(report).map((recipe) => ({
+    ...recipe,
+    ...(pointsOf(recipe.branches, report.record.settings.unit === 'steps') ?? {
+      points: [],
+      notes: [NO_FIT_NOTE],
+    }),
+  }));
+}
+
+/** The points of the sweep's law, which is the control's. */
+export function fitPoints(report: SweepReport): FitPoints | null {
+  const [control, ...others] = branchesByRecipe(report);
+  const found = pointsOf(control?.branches ?? [], report.record.settings.unit === 'steps');
+  if (found && others.length > 0) found.notes.unshift(`This law is that of the control, ${control.name}.`);
+  return found;
 }
 
 export const NO_FIT_NOTE =
@@ -84,51 +175,9 @@ export const NO_FIT_NOTE =
 export const branchFlops = ({ params, tokens }: BranchRow): number | null =>
   params && tokens ? flopsOf({ params, tokens }) : null;
 
-export const branchState = ({ job }: BranchRow) => job?.state ?? 'planned';
+/** Of a branch or a stage. */
+export const branchState = ({ job }: Pick<BranchRow, 'job'>) => job?.state ?? 'planned';
 
-/** A branch under the names that JSON and CSV have. */
-export function branchRecord(branch: BranchRow) {
-  return {
-    tag: branch.tag,
-    setting: branch.setting,
-    lr: branch.lr,
-    seed: branch.seed,
-    budget: branch.budget,
-    branch: branch.branch,
-    decay: branch.decay,
-    decay_type: branch.decayType,
-    state: branchState(branch),
-    params: branch.params,
-    tokens: branch.tokens,
-    flops: branchFlops(branch),
-    val_loss: branch.valLoss,
-    val_by_source: branch.valBySource,
-    stable_val_loss: branch.stableLoss,
-    checkpoint: branch.checkpoint,
-  };
-}
-
-/** A row for each branch. `anneal fit` reads it. */
-export function resultsCsv({ branches, record }: SweepReport): string {
-  // A spreadsheet would take the size 12-4-2 for a date.
-  const sources = [...new Set(branches.flatMap(({ valBySource }) => Object.keys(valBySource)))];
-  const rows = branches.map((branch) => {
-    const { tag, setting, val_by_source, ...rest } = branchRecord(branch);
-    const [hidden, depth, heads] = setting.split('-').map(Number);
-    const bySource =
-      sources.length > 1 ? sources.map((name) => [`val_loss/${name}`, val_by_source[name]] as const) : [];
-    return {
-      tag,
-      hidden,
-      depth,
-      heads,
-      unit: record.settings.unit,
-      ...rest,
-      ...Object.fromEntries(bySource),
-    };
-  });
-  return toCsv(
-    Object.keys(rows[0]),
-    rows.map((row) => Object.values(row)),
-  );
-}
+/** As people are shown it. JSON and CSV keep the job's state, and have `diverged` beside it. */
+export const shownState = (run: Pick<BranchRow, 'job' | 'diverged'>) =>
+  run.diverged ? 'diverged' : branchState(run);

@@ -3,7 +3,8 @@
   import Download from '@lucide/svelte/icons/download';
   import { finalLossFigure, sweepFigures } from '../../../core/sweep/results/figures.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
-  import { fitPoints, NO_FIT_NOTE, resultsCsv } from '../../../core/sweep/results/summary.ts';
+  import { resultsCsv } from '../../../core/sweep/results/branch-records.ts';
+  import { fitPoints, NO_FIT_NOTE } from '../../../core/sweep/results/summary.ts';
   import Notice from '../../components/Notice.svelte';
   import Chart from '../../components/chart/Chart.svelte';
   import LawPanel from '../../components/scaling/LawPanel.svelte';

@@ -1,0 +1,70 @@
+/** A sweep's report: its answer, its tables and figures, its settings, and the command that repeats it. */
+import { least } from 'd3-array';
+import type { Block, Document } from '../../report/document.ts';
+import type { Table } from '../../report/table.ts';
+import type { NamedFit } from '../../scaling/compare.ts';
+import { coefficientRows, heldOutText, lawText } from '../../scaling/format.ts';
+import { CONFIDENCE } from '../../scaling/law.ts';
+import { formatLoss, plural } from '../../system/units.ts';
+import { inTerminalWords } from '../../system/wording.ts';
+import { branchTable, scoreTable, seedTable } from './branch-tables.ts';
+import type { TrunkCurves } from './curves.ts';
+import { curveFigures, finalFigures } from './figures.ts';
+import { budgetWithUnit } from './place-text.ts';
+import type { SweepReport } from './report.ts';
+import { controlFit, resultSections } from './sections.ts';
+import { repeatBlocks, settingsTables } from './settings-blocks.ts';
+import { fitPoints, seedGroups } from './summary.ts';
+
+const tables = (...all: (Table | null)[]): Block[] => all.flatMap((table) => (table ? { table } : []));
+
+function lawBlocks(report: SweepReport, { fit, points }: NamedFit): Block[] {
+  const table = {
+    title: 'The coefficients of the law',
+    columns: [{ label: 'Coefficient' }, { label: 'Value' }, { label: `${100 * CONFIDENCE} % interval` }],
+    rows: coefficientRows(fit).map(({ symbol, value, interval }) => [symbol, value, interval]),
+    notes: [...(fitPoints(report)?.notes ?? []), ...fit.notes].map(inTerminalWords),
+  };
+  const text = `${lawText(fit.law)}, for N parameters and D tokens, from ${plural(points.length, 'point')}.`;
+  return [{ text }, { table }, ...(fit.heldOut ? [{ text: heldOutText(fit.heldOut) }] : [])];
+}
+
+/** For a sweep that compares nothing. */
+function plainAnswer({ branches, record }: SweepReport, control: NamedFit | undefined): Block[] {
+  const best = least(seedGroups(branches), ({ mean }) => mean);
+  if (!best) return [{ text: 'No branch has a result yet.' }];
+  const { label, first, mean, spread, seeds } = best;
+  const loss = formatLoss(mean) + (spread === null ? '' : ` ± ${formatLoss(spread)} over ${seeds} seeds`);
+  const place = `size ${label} at ${budgetWithUnit(first.budget, record.settings.unit)}`;
+  const law = control ? ` The losses follow ${lawText(control.fit.law)}.` : '';
+  return [{ text: `The lowest loss is ${loss}, of ${place}.${law}` }];
+}
+
+/** `fits` is as for `resultSections`. */
+export function sweepDocument(report: SweepReport, fits: NamedFit[], curves: TrunkCurves[]): Document {
+  const { record, branches, state } = report;
+  const [control, found] = [controlFit(report, fits), resultSections(report, fits)];
+  const finals = finalFigures(report, control?.fit.law ?? null).map((figure) => ({ figure }));
+  const done = branches.filter(({ job }) => job?.state === 'done').length;
+  const hasAnswer = found.some(({ kind }) => kind === 'answer');
+  return {
+    title: record.name,
+    subtitle: `A sweep of ${record.createdAt.slice(0, 10)}. Its state is “${state}”, and ${done} of its ${branches.length} branches ${done === 1 ? 'is' : 'are'} done.`,
+    sections: [
+      ...(hasAnswer ? [] : [{ heading: 'Answer', blocks: plainAnswer(report, control) }]),
+      ...found,
+      { heading: 'Final losses', blocks: [...finals, ...tables(seedTable(branches))] },
+      { heading: 'Scaling law', blocks: control ? lawBlocks(report, control) : [] },
+      { heading: 'Loss curves', blocks: curveFigures(curves).map((figure) => ({ figure })) },
+      { heading: 'Branches', blocks: tables(branchTable(branches), scoreTable(branches)) },
+      { heading: 'Settings', blocks: tables(...settingsTables(report)) },
+      { heading: 'To repeat it', blocks: repeatBlocks(report) },
+    ].filter(({ blocks }) => blocks.length > 0),
+  };
+}
+
+const blocksOf = ({ sections }: Document) => sections.flatMap(({ blocks }) => blocks);
+export const tablesOf = (document: Document) =>
+  blocksOf(document).flatMap((block) => ('table' in block ? block.table : []));
+export const figuresOf = (document: Document) =>
+  blocksOf(document).flatMap((block) => ('figure' in block ? block.figure : []));
