@@ -88,8 +88,9 @@ function copyKoffi() {
   }
 }
 
-/** A PDF embeds these. */
+/** The fonts that a PDF embeds, and a table that pdfkit's reader of fonts looks for beside its own file. */
 function copyFonts() {
+  fs.cpSync(path.join(modules, 'unicode-properties/data.trie'), path.join(dist, 'node', 'data.trie'));
   for (const file of ['LICENSE', 'ttf/DejaVuSansCondensed.ttf', 'ttf/DejaVuSansCondensed-Bold.ttf'])
     fs.cpSync(path.join(modules, 'dejavu-fonts-ttf', file), path.join(dist, 'fonts', path.basename(file)));
 }

@@ -1,6 +1,7 @@
 /** Draws figures as a standalone SVG file for a paper: vectors, real text, and dark on white whatever the theme. */
 import { extent, ticks } from 'd3-array';
 import { drawablePoints, PALETTE_SIZE, type Figure, type Line } from './figure.ts';
+import { categoryLabels, CHARACTER, LINE, SLANT_DEGREES, wrapped } from './labels.ts';
 import { formatTicks, logTicks } from './ticks.ts';
 
 /** The window's light palette. */
@@ -8,7 +9,8 @@ const PALETTE = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9
 export const [INK, MUTED, GRID] = ['#1c1d20', '#5d6066', '#e2e2de'];
 const WIDTH = 520;
 const PLOT = { left: 62, right: WIDTH - 20, top: 38, bottom: 308 };
-const LEGEND = { top: PLOT.bottom + 60, row: 18, character: 6.4, mark: 26 };
+const LEGEND = { row: 18, mark: 26 };
+const TITLE = { row: 18, character: 7.8 };
 
 type Attributes = Record<string, string | number | undefined>;
 
@@ -30,8 +32,8 @@ export function element(name: string, attributes: Attributes, content = ''): str
 export const text = (content: string, x: number, y: number, more: Attributes = {}) =>
   element('text', { x, y, fill: MUTED, ...more }, escaped(content));
 
-export const heading = (title: string, x: number) =>
-  text(title, x, 22, { fill: INK, 'font-size': 14, 'font-weight': 600 });
+export const heading = (title: string, x: number, y = 22) =>
+  text(title, x, y, { fill: INK, 'font-size': 14, 'font-weight': 'bold' });
 
 export const colourOf = (colour: Line['colour']): string =>
   colour === 'ink' ? INK : PALETTE[colour % PALETTE_SIZE];
@@ -67,66 +69,106 @@ function marks({ colour, look, sparse }: Line, points: Point[], bars: [Point, Po
   ].join('');
 }
 
-function legend(lines: Line[]): { content: string[]; bottom: number } {
-  let [x, y] = [PLOT.left, LEGEND.top];
+function legend(lines: Line[], top: number): { content: string[]; bottom: number } {
+  let [x, y] = [PLOT.left, top];
   const content = lines.map((line) => {
-    const width = LEGEND.mark + LEGEND.character * line.label.length + 12;
+    const width = LEGEND.mark + CHARACTER * line.label.length + 12;
     if (x > PLOT.left && x + width > WIDTH) [x, y] = [PLOT.left, y + LEGEND.row];
     const points = (line.look === 'points' ? [10] : [0, 20]).map((offset): Point => [x + offset, y - 4]);
-    const entry =
-      marks({ ...line, sparse: false }, points) + text(line.label, x + LEGEND.mark, y, { fill: INK });
-    x += width;
-    return entry;
+    const rows = wrapped(line.label, Math.floor((PLOT.right - PLOT.left - LEGEND.mark) / CHARACTER));
+    const label = rows.map((row, i) => text(row, x + LEGEND.mark, y + LINE * i, { fill: INK }));
+    [x, y] = [x + width, y + LINE * (rows.length - 1)];
+    return marks({ ...line, sparse: false }, points) + label.join('');
   });
   return { content, bottom: y + 16 };
 }
 
-function panel({ title, xLabel, yLabel, lines, logX = false, logY = false }: Figure) {
-  const shown = lines.map((line) => ({ line, indices: drawablePoints(line, logX, logY) }));
+const CENTRED = { 'text-anchor': 'middle' };
+const rule = (x1: number, y1: number, x2: number, y2: number) =>
+  element('line', { x1, y1, x2, y2, stroke: GRID });
+
+/** An x axis says where the plot starts, and how far its labels reach below it. */
+function numberAxis(values: number[], log: boolean) {
+  const { left, right, top, bottom } = PLOT;
+  const { at, ticks } = scaleOf(values, log, left, right, 8);
+  const content = ticks.map(
+    ({ at, label }) => rule(at, top, at, bottom) + text(label, at, bottom + 16, CENTRED),
+  );
+  return { at, content, left, height: LINE };
+}
+
+function categoryAxis(categories: string[]) {
+  const { right, bottom } = PLOT;
+  const { labels, isSlanted, height, overhang } = categoryLabels(categories, right - PLOT.left);
+  const left = Math.max(PLOT.left, overhang + 12);
+  const at = (value: number) => left + ((right - left) * (value + 0.5)) / categories.length;
+  const slanted = (x: number) => ({
+    'text-anchor': 'end',
+    transform: `translate(${(x + 4).toFixed(1)} ${bottom + 12}) rotate(-${SLANT_DEGREES})`,
+  });
+  const content = labels.flatMap((rows, place) =>
+    rows.map((row, i) =>
+      isSlanted ? text(row, 0, 0, slanted(at(place))) : text(row, at(place), bottom + 16 + LINE * i, CENTRED),
+    ),
+  );
+  return { at, content, left, height };
+}
+
+function panel({ title, xLabel, yLabel, lines, categories, ...scales }: Figure) {
+  const [logX, logY] = [!categories && !!scales.logX, !!scales.logY];
+  const shown = lines.map((line) => ({
+    line,
+    indices: drawablePoints(line, logX, logY).filter((i) => Number.isFinite(line.x[i] + line.y[i])),
+  }));
   const valuesOf = (pick: (line: Line) => (ArrayLike<number> | undefined)[]) =>
     shown.flatMap(({ line, indices }) =>
       pick(line).flatMap((values) => (values ? indices.map((i) => values[i]) : [])),
     );
-  const { left, right, top, bottom } = PLOT;
+  const hasPlace = (height: number) => Number.isFinite(height) && (!logY || height > 0);
   const xs = valuesOf((line) => [line.x]);
-  const x = scaleOf(xs, logX, left, right, 8);
-  const heights = valuesOf((line) => [line.y, line.low, line.high]).filter((value) => !logY || value > 0);
-  const y = scaleOf(heights, logY, bottom, top, 9);
-  const rule = (x1: number, y1: number, x2: number, y2: number) =>
-    element('line', { x1, y1, x2, y2, stroke: GRID });
-  const centred = { 'text-anchor': 'middle' };
-  const key = legend(lines.filter(({ unlisted }) => !unlisted));
+  const x = categories?.length ? categoryAxis(categories) : numberAxis(xs, logX);
+  const { left, right, top, bottom } = { ...PLOT, left: x.left };
+  const y = scaleOf(valuesOf((line) => [line.y, line.low, line.high]).filter(hasPlace), logY, bottom, top, 9);
+  const below = bottom + x.height + (xLabel ? 21 : 2);
+  const key = legend(
+    lines.filter(({ unlisted }) => !unlisted),
+    below + 25,
+  );
+  const titles = wrapped(title, Math.floor((WIDTH - PLOT.left) / TITLE.character));
   const content = [
-    heading(title, left),
-    ...x.ticks.map(({ at, label }) => rule(at, top, at, bottom) + text(label, at, bottom + 16, centred)),
+    ...titles.map((row, i) => heading(row, PLOT.left, 22 - TITLE.row * (titles.length - 1 - i))),
+    ...x.content,
     ...y.ticks.map(
       ({ at, label }) => rule(left, at, right, at) + text(label, left - 6, at + 4, { 'text-anchor': 'end' }),
     ),
     element('path', { d: `M${left} ${top}V${bottom}H${right}`, fill: 'none', stroke: MUTED }),
-    text(xLabel, (left + right) / 2, bottom + 35, centred),
-    text(yLabel, -(top + bottom) / 2, 16, { ...centred, transform: 'rotate(-90)' }),
+    text(xLabel, (left + right) / 2, below, CENTRED),
+    text(yLabel, -(top + bottom) / 2, left - 46, { ...CENTRED, transform: 'rotate(-90)' }),
     ...shown.map(({ line, indices }) => {
       const at = (values: ArrayLike<number>, i: number): Point => [x.at(line.x[i]), y.at(values[i])];
       const { low, high } = line;
       const bars =
         low && high
-          ? indices.filter((i) => !logY || low[i] > 0).map((i): [Point, Point] => [at(low, i), at(high, i)])
+          ? indices
+              .filter((i) => hasPlace(low[i]) && hasPlace(high[i]))
+              .map((i): [Point, Point] => [at(low, i), at(high, i)])
           : [];
       const points = indices.map((i) => at(line.y, i));
       return element('g', {}, element('title', {}, escaped(line.label)) + marks(line, points, bars));
     }),
     ...key.content,
   ];
-  return { content, bottom: key.bottom };
+  return { content, above: TITLE.row * (titles.length - 1), bottom: key.bottom };
 }
 
 /** The figures are placed two to a row. */
 export function figureSvg(figures: Figure[]): string {
   const panels = figures.map(panel);
-  const rowHeight = Math.max(...panels.map(({ bottom }) => bottom));
+  const above = Math.max(...panels.map((each) => each.above));
+  const rowHeight = above + Math.max(...panels.map(({ bottom }) => bottom));
   const [width, height] = [WIDTH * Math.min(2, panels.length), rowHeight * Math.ceil(panels.length / 2)];
   const placed = panels.map(({ content }, i) => {
-    const transform = `translate(${WIDTH * (i % 2)} ${rowHeight * (i >> 1)})`;
+    const transform = `translate(${WIDTH * (i % 2)} ${above + rowHeight * (i >> 1)})`;
     return element('g', { transform }, `\n${content.join('\n')}\n`);
   });
   return svgDocument(width, height, placed);

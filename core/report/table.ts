@@ -1,5 +1,5 @@
 /** A titled table of results, and its text for a paper (LaTeX), a post (Markdown) and a spreadsheet (CSV). */
-import { range } from 'd3-array';
+import { range, sum } from 'd3-array';
 import { toCsv, type CsvValue } from '../formats/tables/csv-export.ts';
 import { formatInteger, formatValue, MISSING } from '../system/units.ts';
 import { latexText, markdownText } from './escape.ts';
@@ -26,6 +26,13 @@ export interface Table {
 
 /** A float cannot break across pages, so a longer table becomes several. */
 const LATEX_ROWS = 36;
+/** The characters that a column of a two-column paper holds. */
+const LATEX_WIDTH = 50;
+/** Opens a box that shrinks to the line's width where graphicx is loaded, and that changes nothing elsewhere. */
+const SHRINK = [
+  String.raw`  \providecommand{\resizebox}[3]{#3}% With graphicx, a table that is too wide shrinks.`,
+  String.raw`  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%`,
+];
 
 const measurementOf = (cell: Cell) => (typeof cell === 'object' ? cell : null);
 
@@ -65,17 +72,19 @@ export function tableLatex(table: Table): string {
   const { header, body, sides } = markedUp(table, latexText, (text) => `{\\bfseries\\boldmath ${text}}`);
   const line = (row: string[]) => `    ${row.join(' & ')} \\\\`;
   const notes = (table.notes ?? []).map(latexText).join(' ');
+  const isWide = sum(markedUp(table, String, String).widths, (width) => width + 2) > LATEX_WIDTH;
   const floats = range(0, body.length || 1, LATEX_ROWS).flatMap((from) => [
     '\\begin{table}[htbp]',
     '  \\centering\\small',
     `  \\caption{${latexText(table.title)}${from > 0 ? ' (continued)' : ''}}`,
+    ...(isWide ? SHRINK : []),
     `  \\begin{tabular}{${sides.map((side) => side[0]).join('')}}`,
     '    \\toprule',
     line(header),
     '    \\midrule',
     ...body.slice(from, from + LATEX_ROWS).map(line),
     '    \\bottomrule',
-    '  \\end{tabular}',
+    `  \\end{tabular}${isWide ? '}' : ''}`,
     ...(notes && from + LATEX_ROWS >= body.length
       ? [`  \\par\\smallskip{\\footnotesize ${notes}\\par}`]
       : []),

@@ -5,22 +5,24 @@
   import uPlot from 'uplot';
   import type { Figure } from '../../../core/charts/figure.ts';
   import { saveCsv, saveFile, saveSvg } from '../../lib/save-file.ts';
-  import { alignLines, chartOptions, drawErrorBars, linesCsv, plotImage, type ChartStyle } from './chart.ts';
+  import { alignLines, chartOptions, drawErrorBars, figureCsv, plotImage, type ChartStyle } from './chart.ts';
+  import SavePdf from './SavePdf.svelte';
 
   interface Props extends Figure {
     height: number;
     /** Small charts offer fewer controls. */
     compact?: boolean;
   }
-  let { title, xLabel, yLabel, lines, height, compact = false, ...scales }: Props = $props();
+  let { title, xLabel, yLabel, lines, categories, height, compact = false, ...scales }: Props = $props();
 
   const dark = new MediaQuery('prefers-color-scheme: dark');
-  let logX = $state(untrack(() => scales.logX ?? false));
+  let logX = $state(untrack(() => !categories && !!scales.logX));
   let logY = $state(untrack(() => scales.logY ?? false));
   let width = $state(0);
   let zoomed = $state(false);
   let plot = $state.raw<uPlot>();
 
+  const figure = $derived({ title, xLabel, yLabel, lines, categories, logX, logY });
   const data = $derived(alignLines(lines, logX, logY));
   const eachPoint = $derived(lines.find((line) => line.eachPoint)?.eachPoint);
   /** As a string, so that the plot is built anew only when its look really changes, and not with each new point. */
@@ -30,6 +32,7 @@
       yLabel,
       logX,
       logY,
+      categories,
       dark: dark.current,
       lines: lines.map(({ label, colour, sparse, look, unlisted }) => ({
         label,
@@ -78,17 +81,25 @@
   <figcaption class="row">
     <h2 class="grow">{title}</h2>
     {#if zoomed}<button type="button" class="quiet" onclick={() => (zoomed = false)}>Reset zoom</button>{/if}
-    {#if !compact}<button type="button" class="quiet" aria-pressed={logX} onclick={() => (logX = !logX)}>
+    {#if !compact && !categories}<button
+        type="button"
+        class="quiet"
+        aria-pressed={logX}
+        onclick={() => (logX = !logX)}
+      >
         Log x
       </button>{/if}
-    <button type="button" class="quiet" aria-pressed={logY} onclick={() => (logY = !logY)}>Log y</button>
+    {#if !categories}<button type="button" class="quiet" aria-pressed={logY} onclick={() => (logY = !logY)}>
+        Log y
+      </button>{/if}
     <button type="button" class="quiet" title="Save as a picture" onclick={savePicture}>PNG</button>
+    <SavePdf name={title} figures={() => [figure]} />
     {#if !compact}
       <button
         type="button"
         class="quiet"
         title="Save as a drawing, for a paper"
-        onclick={() => saveSvg(title, [{ title, xLabel, yLabel, lines, logX, logY }])}
+        onclick={() => saveSvg(title, [figure])}
       >
         SVG
       </button>
@@ -96,7 +107,7 @@
         type="button"
         class="quiet"
         title={eachPoint ? `Save the points as they are drawn: ${eachPoint}` : 'Save the points'}
-        onclick={() => saveCsv(title, linesCsv(lines, xLabel, yLabel))}
+        onclick={() => saveCsv(title, figureCsv(figure))}
       >
         CSV
       </button>
@@ -110,9 +121,11 @@
     min-width: 0;
   }
   figcaption {
+    flex-wrap: wrap;
     gap: 2px;
   }
   h2 {
+    min-width: 40%;
     line-height: 1.2;
     overflow-wrap: anywhere;
   }

@@ -1,6 +1,7 @@
 /** How Anneal's line charts are drawn with uPlot, and exported. */
 import uPlot from 'uplot';
-import { drawablePoints, PALETTE_SIZE, type Line } from '../../../core/charts/figure.ts';
+import { drawablePoints, PALETTE_SIZE, type Figure, type Line } from '../../../core/charts/figure.ts';
+import { categoryLabels, LINE, SLANT_DEGREES } from '../../../core/charts/labels.ts';
 import { formatTick, formatTicks, logTicks } from '../../../core/charts/ticks.ts';
 import { toCsv } from '../../../core/formats/tables/csv-export.ts';
 import { formatInteger, MISSING } from '../../../core/system/units.ts';
@@ -10,10 +11,12 @@ export interface ChartStyle {
   yLabel: string;
   logX: boolean;
   logY: boolean;
+  categories?: string[];
   lines: Omit<Line, 'x' | 'y' | 'low' | 'high'>[];
 }
 
 const HOVER_REACH_PIXELS = 30;
+const [Y_AXIS, AXIS_LABEL, RIGHT_PADDING] = [46, 16, 20];
 
 const token = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 const seriesColour = (place: Line['colour']) =>
@@ -30,7 +33,8 @@ export function alignLines(lines: Line[], logX: boolean, logY: boolean): uPlot.A
     const shown = drawablePoints(line, logX, logY);
     const x = shown.map((i) => line.x[i]);
     // uPlot keeps one point for each x, so points that share one are moved apart, by far less than a pixel.
-    for (let i = 1; i < x.length; i++) if (x[i] <= x[i - 1]) x[i] = x[i - 1] * (1 + 1e-12);
+    for (let i = 1; i < x.length; i++)
+      if (x[i] <= x[i - 1]) x[i] = x[i - 1] + 1e-12 * (Math.abs(x[i - 1]) || 1);
     return [x, shown.map((i) => line.y[i])];
   });
   return tables.length > 1 ? uPlot.join(tables) : (tables.at(0) ?? [[]]);
@@ -47,17 +51,39 @@ function nearestPoint(plot: uPlot, series: number, hovered: number): number | nu
   return near.sort((a, b) => pixelsTo(a) - pixelsTo(b)).at(0) ?? hovered;
 }
 
+/** What an x axis of names does otherwise than one of numbers, and the room that it needs on its left. */
+function categoryAxis(categories: string[]): { axis: uPlot.Axis; padding: uPlot.PaddingSide } {
+  const layout = ({ width }: uPlot) =>
+    categoryLabels(categories, width - Y_AXIS - AXIS_LABEL - RIGHT_PADDING);
+  return {
+    axis: {
+      grid: { show: false },
+      lineGap: LINE / 11,
+      space: 1,
+      splits: (_, __, min, max) => categories.map((_, at) => at).filter((at) => at >= min && at <= max),
+      filter: (_, ticks) => ticks,
+      values: (plot, ticks) => {
+        const { labels } = layout(plot);
+        return ticks.map((at) => labels[at].join('\n'));
+      },
+      rotate: (plot) => (layout(plot).isSlanted ? SLANT_DEGREES : 0),
+      size: (plot) => layout(plot).height + 8,
+    },
+    padding: (plot) => Math.max(0, layout(plot).overhang - Y_AXIS - AXIS_LABEL),
+  };
+}
+
 /** `barEnds` gives those of the error bars, for which the y axis leaves room. */
 export function chartOptions(
-  { xLabel, yLabel, logX, logY, lines }: ChartStyle,
+  { xLabel, yLabel, logX, logY, categories, lines }: ChartStyle,
   barEnds: () => number[],
 ): Omit<uPlot.Options, 'width' | 'height'> {
   const font = `11px ${token('--font')}`;
   const axis = (label: string, log: boolean): uPlot.Axis => ({
-    label,
+    label: label || undefined,
     font,
     labelFont: font,
-    labelSize: 16,
+    labelSize: AXIS_LABEL,
     gap: 3,
     stroke: token('--muted'),
     grid: { stroke: token('--line'), width: 1 },
@@ -72,7 +98,9 @@ export function chartOptions(
   });
   const logRange = (min: number, max: number): uPlot.Range.MinMax =>
     min > 0 ? [min / 1.02, max * 1.02] : [1, 10];
+  const named = categories && categoryAxis(categories);
   const x: uPlot.Scale = logX ? { distr: 3, range: (_, min, max) => logRange(min, max) } : {};
+  if (categories) x.range = [-0.5, categories.length - 0.5];
   const y: uPlot.Scale = {
     distr: logY ? 3 : 1,
     range(_, min: number | null, max: number | null) {
@@ -83,14 +111,14 @@ export function chartOptions(
     },
   };
   return {
-    padding: [8, 20, 0, 0],
+    padding: [8, RIGHT_PADDING, 0, named?.padding ?? 0],
     pxAlign: false,
     scales: { x: { time: false, ...x }, y },
     axes: [
-      { ...axis(xLabel, logX), size: 22, space: 60 },
-      { ...axis(yLabel, logY), size: 46, space: 20 },
+      { ...axis(xLabel, logX), size: 22, space: 60, ...named?.axis },
+      { ...axis(yLabel, logY), size: Y_AXIS, space: 20 },
     ],
-    cursor: { y: false, dataIdx: nearestPoint, points: { size: 7 } },
+    cursor: { y: false, dataIdx: nearestPoint, points: { size: 7 }, drag: { x: !categories } },
     legend: {
       markers: {
         width: 0,
@@ -98,7 +126,11 @@ export function chartOptions(
       },
     },
     series: [
-      { label: xLabel, value: (_, value) => formatValue(value) },
+      {
+        label: xLabel || ' ',
+        value: (_, value: number | null) =>
+          (value !== null && categories?.[Math.round(value)]) || formatValue(value),
+      },
       ...lines.map(({ label, colour, sparse, look, unlisted }): uPlot.Series => {
         const stroke = seriesColour(colour);
         const points = { show: sparse || look === 'points', size: sparse ? 5 : 7, fill: stroke };
@@ -140,12 +172,19 @@ export function drawErrorBars(plot: uPlot, lines: Line[]): void {
   context.restore();
 }
 
-export function linesCsv(lines: Line[], xLabel: string, yLabel: string): string {
-  const ifSummarized = (text: string) => (lines.some(({ eachPoint }) => eachPoint) ? [text] : []);
+export function figureCsv({ lines, xLabel, yLabel, categories }: Figure): string {
+  const [isSummarized, hasBars] = [lines.some(({ eachPoint }) => eachPoint), lines.some(({ low }) => low)];
+  const finite = (value?: number) => (Number.isFinite(value) ? value : null);
   return toCsv(
-    ['line', xLabel, yLabel, ...ifSummarized('each point is')],
-    lines.flatMap(({ label, x, y, eachPoint = 'one value' }) =>
-      Array.from(x, (value, i) => [label, value, y[i], ...ifSummarized(eachPoint)]),
+    ['line', xLabel, yLabel, ...(isSummarized ? ['each point is'] : []), ...(hasBars ? ['low', 'high'] : [])],
+    lines.flatMap(({ label, x, y, low, high, eachPoint = 'one value' }) =>
+      Array.from(x, (value, i) => [
+        label,
+        categories?.[Math.round(value)] ?? value,
+        y[i],
+        ...(isSummarized ? [eachPoint] : []),
+        ...(hasBars ? [finite(low?.[i]), finite(high?.[i])] : []),
+      ]),
     ),
   );
 }

@@ -3,6 +3,7 @@
   import { barScale, rankingSvg, type Ranking } from '../../../core/charts/bars.ts';
   import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
   import { formatValue } from '../../../core/system/units.ts';
+  import SavePdf from '../../components/chart/SavePdf.svelte';
   import { saveFile, savePng, svgBlob } from '../../lib/save-file.ts';
 
   let { ranking }: { ranking: Ranking } = $props();
@@ -22,6 +23,7 @@
     >
       PNG
     </button>
+    <SavePdf name={ranking.title} figures={() => [ranking]} />
     <button
       class="quiet"
       title="Save as a drawing, for a paper"
