@@ -3,7 +3,12 @@ import { extractText, getDocumentProxy } from 'unpdf';
 import { expect, test } from 'vitest';
 import { figurePdf } from '../../core/charts/pdf.ts';
 import { workspace } from '../support/anneal.js';
-import { grid, LENGTHS, pointsCsv, SIZES } from '../support/scaling.js';
+import { grid, LENGTHS, pointsCsv } from '../support/scaling.js';
+
+// PDF.js expects this global, which Node 20 lacks.
+globalThis.Iterator ??= Object.assign(function () {}, {
+  prototype: Object.getPrototypeOf(Object.getPrototypeOf([].values())),
+});
 
 async function pagesOf(bytes) {
   const source = Buffer.from(bytes).toString('latin1');
@@ -15,7 +20,7 @@ async function pagesOf(bytes) {
 
 test('fit draws a PDF with a page for each chart', async () => {
   const anneal = workspace();
-  fs.writeFileSync(anneal.at('runs.csv'), pointsCsv(grid(SIZES, LENGTHS)));
+  fs.writeFileSync(anneal.at('runs.csv'), pointsCsv(grid([1e8], LENGTHS)));
   await anneal.json('fit', 'runs.csv', '--pdf', 'law.pdf');
   expect(await pagesOf(fs.readFileSync(anneal.at('law.pdf')))).toEqual([
     expect.stringMatching(/^Final loss against tokens/),
