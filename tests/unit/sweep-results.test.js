@@ -81,7 +81,7 @@ describe('variants', () => {
       },
     ]);
     expect(answerOf(report)).toBe(
-      'At size 16-1-2, 1,000 steps, rich is better than usual: its loss is lower by 0.1020 ± 0.0010 over 3 seeds.',
+      '“rich” is better than “usual”: its loss is lower by 0.1020 ± 0.0010 over 3 seeds (size 16-1-2, 1,000 steps).',
     );
   });
 
@@ -104,7 +104,7 @@ describe('variants', () => {
     for (const { key, value, difference } of records)
       expect([value, difference]).toEqual([expected[key][0], near(expected[key][1])]);
     expect(answerOf(report)).toContain(
-      'At size 32-1-2, 2,000 steps, dropout 0, lr 0.01, rich has a loss higher by 0.5000 than usual, but with one seed the spread is unknown.',
+      '“rich” has a higher loss than “usual”, by 0.5000, but with one seed the spread is unknown (size 32-1-2, 2,000 steps, dropout 0, lr 0.01).',
     );
   });
 
@@ -124,7 +124,7 @@ describe('variants', () => {
       ({ optimizer, lr }) => ({ adamw: [2, 3], muon: [2.5, 1] })[optimizer][Number(lr === 0.1)],
     );
     expect(answerOf(report)).toContain(
-      'With each at its best lr, optimizer muon (lr 0.1) has a loss lower by 1.0000 than optimizer adamw (lr 0.01)',
+      'With each at its best lr, optimizer muon (lr 0.1) has a lower loss than optimizer adamw (lr 0.01), by 1.0000',
     );
   });
 
@@ -145,7 +145,7 @@ describe('variants', () => {
       'sft/val_loss within_spread',
     ]);
     expect(answerOf(staged)).toMatch(
-      /It is worse in loss on prose \(\+0.2015\); better in .* After sft, the gain is gone/,
+      /it is worse on prose \(\+0.2015\); better on sums .* After sft, the gain is gone/,
     );
     expect(rowsOf(comparisonsCsv(comparisonsOf(staged)))[2]).toMatchObject({
       value: 'rich',

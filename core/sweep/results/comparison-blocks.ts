@@ -5,12 +5,12 @@ import type { Block } from '../../report/document.ts';
 import type { Cell, Table } from '../../report/table.ts';
 import { formatInteger, formatList } from '../../system/units.ts';
 import { valueText } from '../design/value-text.ts';
-import { bestVariant, differenceText, verdictText } from './comparison-text.ts';
+import { bestVariant, caveats, differenceText, verdictText } from './comparison-text.ts';
 import { hasResults, sizeOrder, type Arm, type Comparison, type Result } from './comparisons.ts';
 import { factorName, levelText, type Factor } from './factors.ts';
 import { formatMeasure, isLoss, measureLabel, shownValue, type Measure } from './measures.ts';
 import type { Difference, Verdict } from './paired.ts';
-import { capitalised, placeText } from './place-text.ts';
+import { capitalised, columnLabel, placeText } from './place-text.ts';
 
 /** Past these, a table keeps to what matters most, and says so. */
 const MOST_ROWS = 40;
@@ -43,24 +43,6 @@ function differenceCells({ measure, difference, diverged, seeds }: Result, contr
   ];
 }
 
-/** Where the losses of a comparison do not measure the same thing, or were not bought at the same price. */
-function caveats({ control, variants }: Comparison): string[] {
-  const firsts = [control, ...variants].flatMap(
-    ({ branches }) => branches.find(({ valLoss }) => valLoss !== null) ?? [],
-  );
-  const differs = (pick: (branch: (typeof firsts)[0]) => unknown) => new Set(firsts.map(pick)).size > 1;
-  const apart = (key: 'tokens' | 'params') => {
-    const counts = firsts.flatMap((branch) => branch[key] ?? []);
-    return Math.max(...counts) > 1.02 * Math.min(...counts);
-  };
-  return [
-    differs(({ valBySource }) => Object.keys(valBySource).sort().join()) &&
-      'They are validated on different texts, so their overall losses do not compare.',
-    apart('tokens') && 'They train on different numbers of tokens.',
-    apart('params') && 'They have different numbers of parameters.',
-  ].filter((note) => note !== false);
-}
-
 function spreadNote(results: Result[]): string {
   const counts = sort(new Set(results.flatMap(({ difference }) => difference?.pairs ?? [])));
   const most = counts.at(-1) ?? 1;
@@ -78,10 +60,10 @@ function mainTable(main: Comparison, { isNumber }: Factor, unit: string): Table 
   );
   const hasScores = shown.some(({ own }) => !isLoss(own.measure));
   return {
-    title: `${capitalised(factorName(key))} against the control at ${placeText(main, main.others, unit)}`,
+    title: `Each ${factorName(key)} against the control at ${placeText(main, main.others, unit)}`,
     columns: [
       left('Measure'),
-      ...(isAlone ? [] : [left(factorName(key))]),
+      ...(isAlone ? [] : [left(columnLabel(key))]),
       right(isAlone ? levelText(key, best.level) : 'Result'),
       right(controlName(main)),
       right('Difference'),
@@ -129,9 +111,9 @@ function overviewTable(main: Comparison, all: Comparison[], unit: string): Table
     );
   const sides = (['better', 'worse'] as const).filter((side) => arms.some(({ arm }) => named(arm, side)));
   return {
-    title: `Final loss by ${factorName(key)} against ${controlName(main)}, in ${isCut ? 'each size and budget' : 'all comparisons'}`,
+    title: `Final loss by ${factorName(key)} at each size and budget, against ${controlName(main)}`,
     columns: [
-      ...[left('Size'), right(capitalised(unit)), ...[...others, key].map((each) => left(factorName(each)))],
+      ...[left('Size'), right(capitalised(unit)), ...[...others, key].map((each) => left(columnLabel(each)))],
       ...[right('Loss'), right('Difference'), left('Verdict')],
       ...sides.map((side) => left(`${capitalised(side)} in`)),
     ],
@@ -185,7 +167,7 @@ function measuresFigure(main: Comparison, ofLoss: boolean): Figure {
   });
   return {
     title: `${ofLoss ? 'Loss' : 'Task scores'} by ${factorName(key)}, against the control`,
-    xLabel: isOne ? factorName(key) : 'Measure',
+    xLabel: isOne ? columnLabel(key) : 'Measure',
     yLabel: ofLoss ? 'Difference in loss (lower is better)' : 'Difference in points (higher is better)',
     categories,
     lines: withControl(main, lines, [-0.5, categories.length - 0.5]),

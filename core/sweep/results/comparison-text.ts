@@ -1,14 +1,17 @@
 /** Answers in plain sentences how the variants of one key did against the control. */
 import { greatest, groups, least } from 'd3-array';
 import { plural } from '../../system/units.ts';
+import type { Value } from '../design/schema.ts';
+import { valueText } from '../design/value-text.ts';
 import { hasResults, pairedDifference, type Arm, type Comparison, type Result } from './comparisons.ts';
 import { describeLevels, levelsKey, levelsOf, levelText, type Factor } from './factors.ts';
-import { FINAL_LOSS, formatMeasure, isLoss, measureLabel, type Measure } from './measures.ts';
+import { FINAL_LOSS, formatMeasure, isLoss, type Measure } from './measures.ts';
 import type { Difference } from './paired.ts';
 import { listText, placeText } from './place-text.ts';
 
 /** Of more variants than these, only the best gets a sentence. */
 const MOST_TOLD = 4;
+const OTHER_TEXT = 'The variants are validated on different texts, so their overall losses do not compare.';
 
 export function verdictText({ verdict, isGain }: Difference): string {
   const side = isGain ? 'better' : 'worse';
@@ -24,13 +27,16 @@ export function differenceText(measure: Measure, { mean, spread }: Difference): 
   return (mean < 0 ? '−' : '+') + formatMeasure(measure, Math.abs(mean), spread);
 }
 
+const amountText = ({ mean, spread, isGain }: Difference) =>
+  `${isGain ? 'lower' : 'higher'} by ${formatMeasure(FINAL_LOSS, Math.abs(mean), spread)}`;
+
 function lossClause(difference: Difference, control: string): string {
   const { mean, spread, pairs, isGain, verdict } = difference;
   if (mean === 0 && !spread) return `has the same loss as ${control}`;
-  const amount = `${isGain ? 'lower' : 'higher'} by ${formatMeasure(FINAL_LOSS, Math.abs(mean), spread)}`;
+  const amount = amountText(difference);
   const [side, seeds] = [isGain ? 'better' : 'worse', plural(pairs, 'seed')];
   if (verdict === 'one_seed')
-    return `has a loss ${amount} than ${control}, but with one seed the spread is unknown`;
+    return `has a ${isGain ? 'lower' : 'higher'} loss than ${control}, by ${formatMeasure(FINAL_LOSS, Math.abs(mean))}, but with one seed the spread is unknown`;
   if (verdict === 'within_spread')
     return `cannot be told from ${control}: its loss is ${amount}, which is within the spread over ${seeds}`;
   if (verdict === 'uncertain')
@@ -38,61 +44,74 @@ function lossClause(difference: Difference, control: string): string {
   return `is ${side} than ${control}: its loss is ${amount} over ${seeds}`;
 }
 
-/** The sources and tasks, sorted by what can be said of them. */
-function partsSentence(results: Result[]): string[] {
+/** A name is quoted, since "sums is better than control" is hard to read. */
+function subject(key: string, level: Value): string {
+  const text = levelText(key, level);
+  return text === valueText(key, level) ? `“${text}”` : text;
+}
+
+function partVerdict({ verdict, isGain, mean }: Difference): string {
+  const side = isGain ? 'better' : 'worse';
+  if (verdict === 'one_seed') return mean === 0 ? 'equal' : `${side} with this seed`;
+  if (verdict === 'within_spread') return 'within the spread';
+  return verdict === 'uncertain' ? `perhaps ${side}` : side;
+}
+
+/** A sentence for the sources and one for the tasks. */
+function partsSentences(results: Result[]): string[] {
   const told = results.flatMap(({ measure, difference }) => (difference ? { measure, difference } : []));
-  const wording = ({ verdict, isGain, mean }: Difference) => {
-    const side = isGain ? 'better' : 'worse';
-    if (verdict === 'one_seed') return mean === 0 ? 'equal' : `${side} with this seed`;
-    return verdict === 'within_spread'
-      ? 'within the spread'
-      : verdict === 'uncertain'
-        ? `perhaps ${side}`
-        : side;
-  };
-  const clauses = groups(told, ({ difference }) => wording(difference)).map(([words, own]) => {
-    const names = own.map(({ measure, difference }) => {
-      const amount =
-        differenceText(measure, { ...difference, spread: null }) + (isLoss(measure) ? '' : ' points');
-      const name = measureLabel({ ...measure, stage: null });
-      return difference.verdict === 'within_spread' ? name : `${name} (${amount})`;
+  return groups(told, ({ measure }) => isLoss(measure)).map(([ofLoss, some]) => {
+    const clauses = groups(some, ({ difference }) => partVerdict(difference)).map(([words, own]) => {
+      const names = groups(own, ({ measure }) => measure.part).map(([part, metrics]) => {
+        const amounts = metrics.map(({ measure, difference }) => {
+          const amount = differenceText(measure, { ...difference, spread: null });
+          return ofLoss ? amount : `${measure.metric} ${amount} points`;
+        });
+        return `${part} (${amounts.join(', ')})`;
+      });
+      return `${words} on ${listText(names)}`;
     });
-    return `${words} in ${listText(names)}`;
+    return `By ${ofLoss ? 'source' : 'task'}, it is ${clauses.join('; ')}.`;
   });
-  return clauses.length > 0 ? [`It is ${clauses.join('; ')}.`] : [];
 }
 
-/** What became of a certain difference. */
-function fateText(before: Difference | null, after: Difference): string {
-  if (!before || before.verdict !== 'better') return '';
-  if (after.verdict === 'better') return 'the gain remains, and ';
-  if (after.verdict === 'worse') return 'the gain is reversed, and ';
-  return after.verdict === 'within_spread' ? 'the gain is gone, and ' : '';
+/** What a stage has made of a certain gain. */
+function fateText(before: Difference | null, after: Difference): string | undefined {
+  if (before?.verdict !== 'better') return undefined;
+  const loss = `the loss is ${amountText(after)}`;
+  return {
+    better: `the gain remains: ${loss}`,
+    worse: `the gain is reversed: ${loss}`,
+    within_spread: `the gain is gone: ${loss}, which is within the spread`,
+    uncertain: `the gain is no longer certain: ${loss}`,
+    one_seed: undefined,
+  }[after.verdict];
 }
 
-function armSentences(key: string, arm: Arm, control: Arm): string[] {
-  const [name, baseline] = [arm, control].map(({ level }) => levelText(key, level));
+function armSentences(main: Comparison, arm: Arm, unit: string): string[] {
+  const { key, control, others } = main;
+  const [name, baseline] = [arm, control].map(({ level }) => subject(key, level));
+  const place = ` (${placeText(main, others, unit)})`;
+  let divergedBefore = 0;
   return groups(arm.results, ({ measure }) => measure.stage).flatMap(([stage, [loss, ...parts]]) => {
-    const opening = stage === null ? '' : `After ${stage}, `;
     const theirs = control.results[arm.results.indexOf(loss)];
-    const losses = [[name, loss] as const, [baseline, theirs] as const].flatMap(
+    const divergences = [[name, loss] as const, [baseline, theirs] as const].flatMap(
       ([who, { diverged, seeds }]) =>
         diverged > 0
           ? `${who} diverged${seeds > 0 ? ` with ${diverged} of ${diverged + seeds} seeds` : ''}`
           : [],
     );
-    // What diverged before a stage has been said already.
-    const isNew =
-      stage === null ||
-      loss.diverged + theirs.diverged > arm.results[0].diverged + control.results[0].diverged;
-    const divergence = losses.length > 0 && isNew ? [`${opening}${listText(losses)}.`] : [];
-    if (!loss.difference) return [...divergence, ...partsSentence(parts)];
-    const fate = stage === null ? '' : fateText(arm.results[0].difference, loss.difference);
-    return [
-      `${opening}${fate}${name} ${lossClause(loss.difference, baseline)}.`,
-      ...partsSentence(parts),
-      ...divergence,
-    ];
+    const isNew = loss.diverged + theirs.diverged > divergedBefore;
+    divergedBefore = loss.diverged + theirs.diverged;
+    const { difference } = loss;
+    const fate = stage !== null && difference && fateText(arm.results[0].difference, difference);
+    const claims = [
+      ...(difference ? [fate || `${name} ${lossClause(difference, baseline)}`] : []),
+      ...(isNew ? [listText(divergences)] : []),
+    ].map((claim, i) =>
+      i > 0 ? `${claim}.` : stage === null ? `${claim}${place}.` : `After ${stage}, ${claim}.`,
+    );
+    return [...claims, ...partsSentences(parts)];
   });
 }
 
@@ -113,8 +132,9 @@ function elsewhereSentence(arm: Arm, all: Comparison[]): string[] {
         ? 'not certain'
         : verdictText(difference);
   const counts = groups(found, wording).map(([words, own]) => `${words} in ${own.length}`);
-  const summary = counts.length === 1 ? `${wording(found[0])} in all` : listText(counts);
-  return [`Of the ${found.length} comparisons in the sweep, its loss is ${summary}.`];
+  const summary =
+    counts.length === 1 ? `${wording(found[0])} in ${found.length === 2 ? 'both' : 'all'}` : listText(counts);
+  return [`Of its ${found.length} comparisons in the sweep, the final loss is ${summary}.`];
 }
 
 /** Recipes may want different rates, so at equal rates one of them is at a disadvantage. */
@@ -137,35 +157,55 @@ function tunedSentence(arm: Arm, main: Comparison, all: Comparison[], factors: F
   const difference = own && control && pairedDifference(own.branches, control.branches, FINAL_LOSS);
   if (!difference || levelsKey(own.branches[0], numbers) === levelsKey(arm.branches[0], numbers)) return [];
   const at = ({ level, branches: [first] }: Arm) =>
-    `${levelText(main.key, level)} (${describeLevels(levelsOf(first, numbers)).join(', ')})`;
+    `${subject(main.key, level)} (${describeLevels(levelsOf(first, numbers)).join(', ')})`;
   return [`With each at its best ${listText(numbers)}, ${at(own)} ${lossClause(difference, at(control))}.`];
+}
+
+/** Where the losses of a comparison do not measure the same thing, or were not bought at the same price. */
+export function caveats({ control, variants }: Comparison): string[] {
+  const firsts = [control, ...variants].flatMap(
+    ({ branches }) => branches.find(({ valLoss }) => valLoss !== null) ?? [],
+  );
+  const differs = (pick: (branch: (typeof firsts)[0]) => unknown) => new Set(firsts.map(pick)).size > 1;
+  const apart = (key: 'tokens' | 'params') => {
+    const counts = firsts.flatMap((branch) => branch[key] ?? []);
+    return Math.max(...counts) > 1.02 * Math.min(...counts);
+  };
+  return [
+    differs(({ valBySource }) => Object.keys(valBySource).sort().join()) && OTHER_TEXT,
+    apart('tokens') && 'The variants train on different numbers of tokens.',
+    apart('params') && 'The variants have different numbers of parameters.',
+  ].filter((note) => note !== false);
 }
 
 /** The variant with the lowest final loss. */
 export const bestVariant = ({ variants }: Comparison): Arm =>
   greatest(variants, ({ results: [{ difference, mean }] }) => -(difference?.mean ?? mean ?? Infinity)) as Arm;
 
-/** A paragraph for each variant. Of a number's values, or of many variants, only the best gets one. */
+/**
+ * A paragraph for each variant. Of a number's values, or of many variants, only the best gets one. Where other keys are
+ * varied too, a number gets one sentence.
+ */
 export function comparisonAnswers(
   main: Comparison,
   all: Comparison[],
   factors: Factor[],
   unit: string,
 ): string[] {
-  const { key, control, variants } = main;
+  const { key, variants } = main;
   const { isNumber } = factors.find((factor) => factor.key === key) as Factor;
   const isPicked = variants.length > (isNumber ? 1 : MOST_TOLD);
-  const told = isPicked ? [bestVariant(main)] : variants;
-  return told.flatMap((arm) => {
-    const [first, ...rest] = armSentences(key, arm, control);
-    if (!first) return [];
-    const picked = `No other of the ${variants.length} that were compared with the control has a lower loss.`;
-    return [
-      `At ${placeText(main, main.others, unit)}, ${first}`,
-      ...(isPicked && arm.results[0].mean !== null ? [picked] : []),
-      ...rest,
-      ...(isNumber ? [] : tunedSentence(arm, main, all, factors)),
-      ...elsewhereSentence(arm, all.filter(hasResults)),
-    ].join(' ');
+  const paragraphs = (isPicked ? [bestVariant(main)] : variants).flatMap((arm) => {
+    const sentences = armSentences(main, arm, unit);
+    if (sentences.length === 0) return [];
+    const picked =
+      isPicked && arm.results[0].mean !== null
+        ? `Of the ${variants.length} that are compared with the control, ${subject(key, arm.level)} has the lowest loss.`
+        : [];
+    if (isNumber && factors.length > 1) return sentences[0];
+    const tuned = isNumber ? [] : tunedSentence(arm, main, all, factors);
+    return [picked, sentences, tuned, elsewhereSentence(arm, all.filter(hasResults))].flat().join(' ');
   });
+  const warnings = caveats(main).filter((caveat) => caveat === OTHER_TEXT || !isNumber);
+  return paragraphs.map((text, i) => (i === paragraphs.length - 1 ? [text, ...warnings].join(' ') : text));
 }

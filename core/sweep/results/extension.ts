@@ -1,12 +1,14 @@
 /** The request that adds a value past the edge of a varied number's grid. */
 import { groups } from 'd3-array';
 import { AnnealError } from '../../system/errors.ts';
+import { wordFor } from '../../system/wording.ts';
 import { toSteps } from '../../train/settings/schedule.ts';
 import { designSweep, type Design } from '../design/design.ts';
+import { keyOf } from '../design/keys.ts';
 import { runSettings } from '../design/runs.ts';
 import type { Trunk } from '../design/schema.ts';
+import { valueText } from '../design/value-text.ts';
 import type { SweepRecord } from '../record.ts';
-import { nextValue, type Range, type Scale } from './grid.ts';
 import type { SweepReport } from './report.ts';
 
 /** Part of a `SweepRequest`. */
@@ -25,36 +27,34 @@ function branchesInWarmup({ settings, trunks, wanted }: Design, record: SweepRec
   });
 }
 
-/** Whether the sweep takes the value at all its sizes, rates and budgets, and stays within the limit of branches. */
-function accepts({ record }: SweepReport, key: string, value: number): boolean {
+/** Why the sweep does not take the value at all its sizes, rates and budgets. Null if it does. */
+function obstacleTo({ record }: SweepReport, key: string, value: number): string | null {
+  const next = `The next value would be ${valueText(key, value)}.`;
   try {
     const request = { data: [], settings: {}, vary: { [key]: [value] } };
     const design = designSweep(request, record, 'command' in record.trainer);
     const isWarm = record.isAllDecay || ('own' in record.trainer && record.trainer.own.startStep > 0);
-    return design.branches.length > record.branches.length && (isWarm || !branchesInWarmup(design, record));
+    if (!isWarm && branchesInWarmup(design, record))
+      return `${next} A branch would then start inside the warmup.`;
+    return design.branches.length > record.branches.length ? null : `${next} That adds no branch.`;
   } catch (error) {
-    if (error instanceof AnnealError) return false;
-    throw error;
+    if (!(error instanceof AnnealError)) throw error;
+    // These sentences are the same in the window and the terminal, so they name settings by their keys.
+    return `${next} ${wordFor('terminal', error.message, keyOf)}`;
   }
 }
 
 /** The optima of a key mostly ask for the same value, and a design of many branches takes milliseconds. */
-const answers = new WeakMap<SweepReport, Map<string, boolean>>();
+const obstacles = new WeakMap<SweepReport, Map<string, string | null>>();
 
-export function extensionBeyond(
-  report: SweepReport,
-  key: string,
-  inner: number,
-  edge: number,
-  scale: Scale,
-  range: Range,
-): Extension | null {
-  const value = nextValue(inner, edge, scale, range);
-  if (value === null) return null;
-  const known = answers.get(report) ?? new Map<string, boolean>();
+/** `value` is null where the setting's range has ended. */
+export function extensionTo(report: SweepReport, key: string, value: number | null) {
+  if (value === null) return { extension: null, obstacle: null };
+  const known = obstacles.get(report) ?? new Map<string, string | null>();
   const name = `${key}=${value}`;
-  answers.set(report, known.set(name, known.get(name) ?? accepts(report, key, value)));
-  return known.get(name) ? { vary: { [key]: [value] } } : null;
+  if (!known.has(name)) obstacles.set(report, known.set(name, obstacleTo(report, key, value)));
+  const obstacle = known.get(name) ?? null;
+  return { extension: obstacle ? null : { vary: { [key]: [value] } }, obstacle };
 }
 
 /** One request for all that these optima ask for. Null if none can be extended. */

@@ -76,8 +76,15 @@ export function factorsOf({ record, branches }: SweepReport): Factor[] {
   });
 }
 
-export const isControlIn = (branch: BranchRow, factors: Factor[]): boolean =>
-  factors.every(({ key, levels }) => sameValue(levelOf(branch, key), levels[0]));
+/** Sorts branches by their levels of these factors, in the order in which those were asked for. */
+export const rankIn = (branch: BranchRow, factors: Factor[]): number =>
+  factors.reduce(
+    (rank, { key, levels }) =>
+      rank * levels.length + levels.findIndex((level) => sameValue(level, levelOf(branch, key))),
+    0,
+  );
+
+export const isControlIn = (branch: BranchRow, factors: Factor[]): boolean => rankIn(branch, factors) === 0;
 
 /** A branch's size, without the part that `key` varies. */
 export const sizeBesides = ({ setting }: BranchRow, key: string): string =>

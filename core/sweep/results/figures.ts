@@ -10,9 +10,11 @@ import type { BranchPoint } from '../design/budgets.ts';
 import { describePoints, type CurvePair, type LossCurve, type TrunkCurves } from './curves.ts';
 import { capitalised } from './place-text.ts';
 import type { SweepReport } from './report.ts';
-import { branchesByRecipe, seedGroups } from './summary.ts';
+import { bestGroups, branchesByRecipe, seedGroups, type SeedGroup } from './summary.ts';
 
 const DECAY_POINTS = 24;
+/** A longer legend would be larger than its chart. */
+const MOST_LISTED = 16;
 
 /** The rate along the trunk and down each branch. `warmup` is in the sweep's unit here, as is the part that a checkpoint has `passed`. */
 export function planFigure(branches: BranchPoint[], settings: Settings, warmup: number, passed = 0): Figure {
@@ -78,12 +80,26 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
     ];
   });
   const title = `${capitalised(loss)} loss of trunks and branches`;
-  return { title, xLabel: 'Step', yLabel: 'Loss (nats/token)', lines };
+  const isCrowded = lines.filter(({ unlisted }) => !unlisted).length > 2 * MOST_LISTED;
+  const listed = isCrowded ? lines.map((line) => ({ ...line, unlisted: true })) : lines;
+  return { title, xLabel: 'Step', yLabel: 'Loss (nats/token)', lines: listed };
+}
+
+/** Where there are too many to tell apart, each recipe's best at each size and budget. */
+function drawnGroups(report: SweepReport): SeedGroup[] {
+  const all = seedGroups(report.branches);
+  if (new Set(all.map(({ label }) => label)).size <= MOST_LISTED) return all;
+  return branchesByRecipe(report).flatMap(({ name, branches }) =>
+    bestGroups(branches, report).map((group) => ({
+      ...group,
+      label: [group.first.setting, name, 'best values'].filter(Boolean).join(', '),
+    })),
+  );
 }
 
 /** Null where nothing can be drawn against that. Without tokens, the first chart is against the budget. */
 export function finalLossFigure(report: SweepReport, law: Law | null, against: XAxis): Figure | null {
-  const all = seedGroups(report.branches);
+  const all = drawnGroups(report);
   const counted = all.every(({ first }) => first.tokens);
   if (all.length === 0 || (against === 'flops' && !(counted && all.every(({ first }) => first.params))))
     return null;

@@ -57,7 +57,15 @@ export function optimumRecord(optimum: Optimum) {
   return {
     ...{ key, setting, budget, best, at_edge: atEdge },
     ...valuesAndVariant({ ...choices, ...held }),
-    ...{ loss, best_tried: optimum.bestTried, seed_range: optimum.seedRange, position, scale, extension },
+    ...{
+      loss,
+      best_tried: optimum.bestTried,
+      ties: optimum.ties,
+      seed_range: optimum.seedRange,
+      position,
+      scale,
+      extension,
+    },
     points: points.map(({ value, loss, spread, diverged }) => ({ value, loss, std: spread, diverged })),
   };
 }

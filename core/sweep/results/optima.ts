@@ -2,8 +2,8 @@
 import { deviation, extent, groups, least, mean, minIndex, range, sort } from 'd3-array';
 import type { Interval } from '../../scaling/law.ts';
 import type { Values } from '../design/schema.ts';
-import { sizeOrder } from './comparisons.ts';
-import { extensionBeyond, type Extension } from './extension.ts';
+import { pairedDifference, sizeOrder } from './comparisons.ts';
+import { extensionTo, type Extension } from './extension.ts';
 import {
   factorsOf,
   isControlIn,
@@ -11,10 +11,11 @@ import {
   levelOf,
   levelsKey,
   levelsOf,
+  rankIn,
   sizeBesides,
   type Factor,
 } from './factors.ts';
-import { rangeOf, scaleFor, type Scale } from './grid.ts';
+import { nextValue, rangeOf, scaleFor, type Scale } from './grid.ts';
 import { FINAL_LOSS, readMeasure } from './measures.ts';
 import type { BranchRow, SweepReport } from './report.ts';
 import { seedSets } from './summary.ts';
@@ -52,6 +53,8 @@ export interface Optimum {
   best: number;
   loss: number;
   bestTried: number;
+  /** The other values whose loss is within the spread of its loss. */
+  ties: number[];
   /** The lowest and highest of the optima that each seed gives alone. */
   seedRange: Interval | null;
   seeds: number;
@@ -59,6 +62,8 @@ export interface Optimum {
   atEdge: boolean;
   /** For `sweeps.start`, with `out` and `adds`. Null unless the position is `edge`. */
   extension: Extension | null;
+  /** At a `limit` that is not the end of the setting's range: why the next value cannot be added. */
+  obstacle: string | null;
   scale: Scale['name'];
   /** Ascending. */
   points: GridPoint[];
@@ -133,8 +138,12 @@ function optimaOfKey(report: SweepReport, { key, levels }: Factor, factors: Fact
     const at = points.indexOf(lowest);
     const isUnfinished = (!below && at > 0) || (!above && at < points.length - 1);
     const inner = points[at === 0 ? 1 : at - 1].value;
-    const extension =
-      atEdge && !isUnfinished ? extensionBeyond(report, key, inner, lowest.value, scale, valid) : null;
+    const next = atEdge && !isUnfinished ? nextValue(inner, lowest.value, scale, valid) : null;
+    const { extension, obstacle } = extensionTo(report, key, next);
+    const ofLowest = slice.find((set) => valueOf(set) === lowest.value) as BranchRow[];
+    const ties = slice.filter(
+      (set) => set !== ofLowest && pairedDifference(set, ofLowest, FINAL_LOSS)?.verdict === 'within_spread',
+    );
     const outer = isUnfinished ? 'unfinished' : extension ? 'edge' : 'limit';
     const bySeed = seeds.map((seed) => rounded(lowestOf(pointsAt([seed]), scale).best));
     return {
@@ -146,13 +155,13 @@ function optimaOfKey(report: SweepReport, { key, levels }: Factor, factors: Fact
       seedRange: seeds.length > 1 ? (extent(bySeed) as Interval) : null,
       seeds: Math.max(1, seeds.length),
       position: atEdge ? outer : curve.length > 0 ? 'inside' : 'diverged',
-      ...{ atEdge, extension, scale: scale.name, points, curve },
+      ...{ atEdge, extension, obstacle, ties: sort(ties.map(valueOf)), scale: scale.name, points, curve },
     };
   }
 
   const sets = sort(
     seedSets(report.branches).filter((set) => valueOf(set) !== undefined),
-    ([first]) => Number(!isControlIn(first, choices)),
+    ([first]) => rankIn(first, choices),
     ([first]) => sizeOrder(first),
     ([first]) => first.budget,
   );

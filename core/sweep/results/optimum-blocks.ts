@@ -5,10 +5,13 @@ import type { Block } from '../../report/document.ts';
 import type { Table } from '../../report/table.ts';
 import { formatInteger, formatLoss, plural } from '../../system/units.ts';
 import { valueText } from '../design/value-text.ts';
-import { describeLevels, factorName, type Factor } from './factors.ts';
+import { describeLevels, type Factor } from './factors.ts';
 import { scaleFor } from './grid.ts';
 import type { Optimum } from './optima.ts';
-import { budgetWithUnit, capitalised, listText, placeText } from './place-text.ts';
+import { budgetWithUnit, capitalised, columnLabel, keyedLevels, listText, placeText } from './place-text.ts';
+
+/** The table has the optima of further recipes. */
+const MOST_TOLD = 4;
 
 /** A fitted value has no more digits than it deserves, and one that was tried keeps its own. */
 function numberText({ key, points, scale }: Optimum, value: number): string {
@@ -39,32 +42,46 @@ function seedRangeText(optimum: Optimum): string | null {
   return ends ? [...new Set(ends)].join(' to ') : null;
 }
 
-function optimumSentence(optimum: Optimum, unit: string): string {
-  const { key, best, position, choices, held, seeds } = optimum;
+function optimumSentences(optimum: Optimum, unit: string): string[] {
+  const { key, best, bestTried, position, choices, held, seeds, ties, obstacle } = optimum;
   const [place, value] = [placeText(optimum, { ...choices, ...held }, unit), numberText(optimum, best)];
-  if (position === 'inside') {
-    const alone = seedRangeText(optimum);
-    const spread = alone
-      ? `Each of the ${seeds} seeds alone gives ${alone}.`
-      : 'With one seed, its spread is unknown.';
-    return `At ${place}, the best ${key} is about ${value}. ${spread}`;
-  }
-  const beyond =
-    position === 'edge'
-      ? `, so the optimum may lie ${sideOf(optimum) === 'upper' ? 'above' : 'below'} it`
-      : '';
-  return `At ${place}, the best ${key} that was tried is ${value}. It is ${positionText(optimum)}${beyond}.`;
+  const alone = seedRangeText(optimum);
+  const beyond = `, so the optimum may lie ${sideOf(optimum) === 'upper' ? 'above' : 'below'} it`;
+  const tied = listText(ties.map((tie) => valueText(key, tie)));
+  return [
+    position === 'inside'
+      ? [
+          `The best ${key} is about ${value} (${place}).`,
+          alone
+            ? `Each of the ${seeds} seeds alone gives ${alone}.`
+            : 'With one seed, its spread is unknown.',
+        ]
+      : [
+          `The best ${key} that was tried is ${value} (${place}).`,
+          `It is ${positionText(optimum)}${position === 'edge' ? beyond : ''}.`,
+        ],
+    obstacle ?? [],
+    ties.length > 0
+      ? `The loss at ${valueText(key, bestTried)} is within the spread of that at ${tied}.`
+      : [],
+  ].flat();
 }
 
-/** A sentence for the largest size and budget of each recipe, and a count of the other optima at an edge. */
-export function optimumAnswers(optima: Optimum[], unit: string): string[] {
+/** For the largest size and budget: the control's optimum, and then the other recipes'. */
+export function optimumAnswer(optima: Optimum[], unit: string): string {
   const lasts = groups(optima, ({ choices }) => JSON.stringify(choices)).map(
     ([, own]) => own[own.length - 1],
   );
-  const told = lasts.length > 4 ? lasts.slice(0, 1) : lasts;
-  const edges = optima.filter((each) => each.position === 'edge' && !told.includes(each)).length;
-  const more = `At ${plural(edges, 'other place')} in the sweep, the best ${optima[0].key} is at the edge of the grid.`;
-  return [[...told.map((each) => optimumSentence(each, unit)), ...(edges > 0 ? [more] : [])].join(' ')];
+  const [main, ...others] = lasts.slice(0, MOST_TOLD);
+  const brief = (each: Optimum) => {
+    const [value, choices] = [numberText(each, each.best), keyedLevels(each.choices).join(', ')];
+    return `With ${choices}, it is ${each.position === 'inside' ? `about ${value}` : `${value}, ${positionText(each)}`}.`;
+  };
+  const edges = optima.filter(
+    (each) => each.position === 'edge' && each !== main && !others.includes(each),
+  ).length;
+  const more = `In ${plural(edges, 'other case')} of the sweep, it is at an edge of the grid.`;
+  return [...optimumSentences(main, unit), ...others.map(brief), ...(edges > 0 ? [more] : [])].join(' ');
 }
 
 function optimaTable(optima: Optimum[], unit: string): Table {
@@ -84,7 +101,7 @@ function optimaTable(optima: Optimum[], unit: string): Table {
       ...[
         { label: 'Size' },
         right(capitalised(unit)),
-        ...others.map((other) => ({ label: factorName(other) })),
+        ...others.map((other) => ({ label: columnLabel(other) })),
       ],
       ...[
         right(`Best ${key}`),
@@ -152,9 +169,12 @@ function optimaFigure(
       x: optimum.curve.map(({ value }) => at(value)),
       y: optimum.curve.map(({ loss }) => loss),
     };
+    const measured = { x: known.map(({ value }) => at(value)), y: shifted(0) };
     return [
-      ...(curve.x.length > 0 ? [{ label: `${label}, fitted`, colour, unlisted: true, ...curve }] : []),
-      { label, colour, look: 'points', x: known.map(({ value }) => at(value)), y: shifted(0), ...bars },
+      curve.x.length > 0
+        ? { label: `${label}, fitted`, colour, unlisted: true, ...curve }
+        : { label: `${label}, joined`, colour, unlisted: true, look: 'dashed', ...measured },
+      { label, colour, look: 'points', ...measured, ...bars },
     ];
   });
   const fitted = sort(

@@ -8,15 +8,15 @@ import {
   type NamedFit,
 } from '../../scaling/compare.ts';
 import { lawText } from '../../scaling/format.ts';
-import { formatList, plural } from '../../system/units.ts';
 import { comparisonBlocks } from './comparison-blocks.ts';
 import { comparisonAnswers } from './comparison-text.ts';
 import { comparisonsOf, mainComparison } from './comparisons.ts';
 import { joinExtensions, type Extension } from './extension.ts';
-import { factorName, factorsOf } from './factors.ts';
+import { factorName, factorsOf, levelsKey, levelsOf, variedKeys } from './factors.ts';
 import { optimaOf } from './optima.ts';
-import { optimumAnswers, optimumBlocks } from './optimum-blocks.ts';
-import type { SweepReport } from './report.ts';
+import { optimumAnswer, optimumBlocks } from './optimum-blocks.ts';
+import { keyedLevels, listText } from './place-text.ts';
+import type { BranchRow, SweepReport } from './report.ts';
 import { branchesByRecipe } from './summary.ts';
 
 export interface ResultSection {
@@ -73,7 +73,7 @@ function factorFindings(report: SweepReport): Finding[] {
     if (best.length > 0) {
       const blocks = optimumBlocks(best, factor, unit);
       const section = { kind: 'optimum' as const, heading: `The best ${key}`, blocks, extension };
-      findings.push({ answers: optimumAnswers(best, unit), section });
+      findings.push({ answers: [optimumAnswer(best, unit)], section });
     }
     if (main) {
       const blocks = comparisonBlocks(main, compared, factor, unit);
@@ -88,18 +88,28 @@ function factorFindings(report: SweepReport): Finding[] {
   });
 }
 
+/** Names what all that diverged have in common, which is mostly the cause. */
+function divergenceText(branches: BranchRow[]): string[] {
+  const diverged = branches.filter((branch) => branch.diverged);
+  if (diverged.length === 0) return [];
+  const shared = variedKeys(branches).filter(
+    (key) => new Set(diverged.map((each) => levelsKey(each, [key]))).size === 1,
+  );
+  const values = listText(keyedLevels(levelsOf(diverged[0], shared)));
+  const [verb, who] = diverged.length > 1 ? ['are', 'All have'] : ['is', 'It has'];
+  return [
+    `${diverged.length} of ${branches.length} branches diverged, and ${verb} left out.${values && ` ${who} ${values}.`}`,
+  ];
+}
+
 /** What the answer does not rest on. */
 function gapsOf({ branches }: SweepReport): string[] {
-  const diverged = branches.filter((branch) => branch.diverged).map(({ tag }) => tag);
-  const open = branches.filter((branch) =>
-    [branch, ...branch.stages].some((run) => !run.diverged && run.job?.state !== 'done'),
-  ).length;
-  return [
-    diverged.length > 0 &&
-      `${plural(diverged.length, 'run')} diverged, and ${diverged.length > 1 ? 'are' : 'is'} left out: ${formatList(diverged, 3)}.`,
-    open > 0 &&
-      `${open} of ${branches.length} branches ${open > 1 ? 'have' : 'has'} not finished, so this may change.`,
-  ].filter((text) => text !== false);
+  const open = branches.filter((branch) => {
+    const runs = [branch, ...branch.stages];
+    return !runs.some(({ diverged }) => diverged) && runs.some(({ job }) => job?.state !== 'done');
+  }).length;
+  const waiting = `${open} of ${branches.length} branches ${open > 1 ? 'have' : 'has'} not finished, so this may change.`;
+  return [...divergenceText(branches), ...(open > 0 ? [waiting] : [])];
 }
 
 /**

@@ -9,7 +9,7 @@ import {
   isSizeKey,
   levelsKey,
   levelsOf,
-  sameValue,
+  rankIn,
   variedKeys,
   VARIANT,
 } from './factors.ts';
@@ -87,24 +87,25 @@ export function branchesByRecipe(report: SweepReport): RecipeBranches[] {
       ? new Set(firstAlike.values()).size > 1
       : !isNumber && report.branches.some(({ values }) => key in values),
   );
-  const choicesOf = (branch: BranchRow) =>
-    levelsOf(
-      { ...branch, variant: firstAlike.get(branch.variant ?? '') ?? null },
-      factors.map(({ key }) => key),
-    );
-  const recipes = groups(report.branches, (branch) => JSON.stringify(choicesOf(branch))).map(
-    ([, branches]) => {
-      const choices = choicesOf(branches[0]);
-      return { name: describeLevels(choices).join(', '), choices, branches };
-    },
-  );
-  const rank = ({ choices }: RecipeBranches) =>
-    factors.reduce(
-      (sum, { key, levels }) =>
-        sum * levels.length + levels.findIndex((level) => sameValue(level, choices[key])),
-      0,
-    );
-  return sort(recipes, rank);
+  const keys = factors.map(({ key }) => key);
+  const withLawsDecay = (branch: BranchRow) => ({
+    ...branch,
+    variant: firstAlike.get(branch.variant ?? '') ?? null,
+  });
+  const ranked = sort(report.branches, (branch) => rankIn(withLawsDecay(branch), factors));
+  return groups(ranked, (branch) => levelsKey(withLawsDecay(branch), keys)).map(([, branches]) => {
+    const choices = levelsOf(withLawsDecay(branches[0]), keys);
+    return { name: describeLevels(choices).join(', '), choices, branches };
+  });
+}
+
+/** At each size and budget, the group with the lowest loss. */
+export function bestGroups(branches: BranchRow[], { record }: SweepReport): SeedGroup[] {
+  // The same steps with a larger batch are more tokens, and so another point.
+  const lengthKeys = record.settings.unit === 'steps' ? ['batch_size', 'block_size'] : [];
+  return groups(seedGroups(branches), ({ first }) =>
+    [first.setting, first.budget, levelsKey(first, lengthKeys)].join(),
+  ).map(([, rivals]) => least(rivals, (group) => group.mean) as SeedGroup);
 }
 
 export interface FitPoints {
@@ -116,16 +117,12 @@ export interface FitPoints {
  * A point for each size and budget: the mean over seeds, at whichever rate, decay and varied numbers did best. A law
  * describes well-tuned runs, and the others would only bend it. Null if the trainer does not give what a fit needs.
  */
-function pointsOf(branches: BranchRow[], countsSteps: boolean): FitPoints | null {
+function pointsOf(branches: BranchRow[], report: SweepReport): FitPoints | null {
   const all = seedGroups(branches);
   const oneSize = new Set(branches.map(({ setting }) => setting)).size === 1;
   // With one size the count plays no part, as long as all points have the same.
   const onlyCount = branches.find(({ params }) => params !== null)?.params ?? 1;
-  // The same steps with a larger batch are more tokens, and so another point.
-  const lengthKeys = countsSteps ? ['batch_size', 'block_size'] : [];
-  const best = groups(all, ({ first }) =>
-    [first.setting, first.budget, levelsKey(first, lengthKeys)].join(),
-  ).map(([, rivals]) => least(rivals, (group) => group.mean) as SeedGroup);
+  const best = bestGroups(branches, report);
   const points = best.flatMap(({ first, mean: loss }) => {
     const params = first.params ?? (oneSize ? onlyCount : 0);
     return params > 0 && first.tokens && first.tokens > 0 && loss > 0
@@ -154,7 +151,7 @@ export type RecipePoints = RecipeBranches & FitPoints;
 export function pointsByRecipe(report: SweepReport): RecipePoints[] {
   return branchesByRecipe(report).map((recipe) => ({
     ...recipe,
-    ...(pointsOf(recipe.branches, report.record.settings.unit === 'steps') ?? {
+    ...(pointsOf(recipe.branches, report) ?? {
       points: [],
       notes: [NO_FIT_NOTE],
     }),
@@ -164,7 +161,7 @@ export function pointsByRecipe(report: SweepReport): RecipePoints[] {
 /** The points of the sweep's law, which is the control's. */
 export function fitPoints(report: SweepReport): FitPoints | null {
   const [control, ...others] = branchesByRecipe(report);
-  const found = pointsOf(control?.branches ?? [], report.record.settings.unit === 'steps');
+  const found = pointsOf(control?.branches ?? [], report);
   if (found && others.length > 0) found.notes.unshift(`This law is that of the control, ${control.name}.`);
   return found;
 }
