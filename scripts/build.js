@@ -9,38 +9,57 @@ const BINDING_PACKAGE = '@tensorflow/tfjs-node-gpu';
 const dist = path.join(root, 'dist');
 const modules = path.join(root, 'node_modules');
 
+/** @type {import('rolldown').InputOptions} */
+const FOR_NODE = {
+  cwd: root,
+  platform: 'node',
+  // Native packages, optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
+  external: [
+    'sharp',
+    '@duckdb/node-api',
+    'bufferutil',
+    'utf-8-validate',
+    'cpu-features',
+    /sshcrypto\.node$/,
+    'node-fetch',
+  ],
+  resolve: { alias: { 'buffer-crc32': path.join(root, 'scripts', 'native-crc32.cjs') } },
+};
+/** Every command reads its bundle at its start, a fifth of which would be comments. */
+const comments = { legal: true, jsdoc: false, annotation: false };
+/** ASCII is decoded several times as fast. Names and lines stay, for the sake of stack traces. */
+const minify = { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } };
+
 /**
+ * Writes `NAME.mjs` for each program, which hands its chunks to `core/processes/load.ts`. They are CommonJS, because
+ * Node 20 can keep no bytecode of an ES module.
  * @param {string} name
- * @param {Record<string, string>} input
+ * @param {Record<string, string>} programs
  */
-async function bundle(name, input) {
+async function bundle(name, programs) {
   const dir = path.join(dist, name);
+  /** @type {import('rolldown').OutputOptions} */
+  const common = { dir, format: 'cjs', strict: true, dynamicImportInCjs: false, comments, minify };
   await build({
-    cwd: root,
-    input,
-    platform: 'node',
-    // Native packages, optional accelerators of `ws` and `ssh2`, and a fallback of TensorFlow.js for Node versions without fetch.
-    external: [
-      'sharp',
-      '@duckdb/node-api',
-      'bufferutil',
-      'utf-8-validate',
-      'cpu-features',
-      /sshcrypto\.node$/,
-      'node-fetch',
-    ],
-    resolve: { alias: { 'buffer-crc32': path.join(root, 'scripts', 'native-crc32.cjs') } },
-    // The WASM backend looks for its binary beside its own file.
-    transform: { define: { __dirname: 'import.meta.dirname' } },
-    output: {
-      dir,
-      format: 'esm',
-      entryFileNames: '[name].mjs',
-      chunkFileNames: '[name]-[hash].mjs',
-      // Every command parses its bundle at its start, a fifth of which would be comments.
-      comments: { legal: true, jsdoc: false, annotation: false },
-    },
+    ...FOR_NODE,
+    input: 'core/processes/load.ts',
+    output: { ...common, entryFileNames: 'load.cjs' },
   });
+  const chunkFileNames = '[name]-[hash].cjs';
+  const { output } = await build({
+    ...FOR_NODE,
+    input: programs,
+    output: { ...common, entryFileNames: chunkFileNames, chunkFileNames },
+  });
+  for (const chunk of output) {
+    if (chunk.type !== 'chunk' || !chunk.isEntry) continue;
+    const lines = [
+      `import { createRequire } from 'node:module';`,
+      `const require = createRequire(import.meta.url);`,
+      `export const { ${chunk.exports.join(', ')} } = require('./load.cjs').load(require.resolve('./${chunk.fileName}'));`,
+    ];
+    fs.writeFileSync(path.join(dir, `${chunk.name}.mjs`), lines.join('\n') + '\n');
+  }
 }
 
 /** @param {string} name a bundle with the portable engine */
@@ -96,15 +115,16 @@ function copyFonts() {
 }
 
 fs.rmSync(dist, { recursive: true, force: true });
+// Those that start most often share no chunk, so that each holds only what it uses.
+await bundle('node', { cli: 'cli/main.ts' });
+await bundle('node', { sidecar: 'core/processes/sidecar.ts' });
+await bundle('node', { supervisor: 'core/processes/supervisor.ts' });
 await bundle('node', {
-  cli: 'cli/main.ts',
   export: 'core/processes/export.ts',
   ingest: 'core/processes/ingest.ts',
   'ingest-thread': 'core/processes/ingest-thread.ts',
   'portable-lane': 'core/processes/portable-lane.ts',
   queries: 'core/processes/queries.ts',
-  sidecar: 'core/processes/sidecar.ts',
-  supervisor: 'core/processes/supervisor.ts',
   weights: 'core/processes/weights.ts',
 });
 await bundle('worker', {
@@ -114,7 +134,16 @@ await bundle('worker', {
   'portable-lane': 'core/processes/portable-lane.ts',
 });
 // A GPU's machine may have no packages, and a Node that runs no TypeScript.
-await bundle('bench', { gpu: 'bench/gpu/main.ts' });
+await build({
+  ...FOR_NODE,
+  input: 'bench/gpu/main.ts',
+  output: {
+    dir: path.join(dist, 'bench'),
+    entryFileNames: 'gpu.mjs',
+    chunkFileNames: '[name]-[hash].mjs',
+    comments,
+  },
+});
 ['node', 'worker'].forEach(copyWasm);
 copyBindingSources();
 copyKoffi();

@@ -12,4 +12,4 @@ const launches = new LaunchService(servers, {
   [TRAIN_KIND]: runArtifacts,
   [COMMAND_KIND]: { results: [RESULT_FILE] },
 });
-await runSupervisor(localExecutor, [servers, launches]);
+void runSupervisor(localExecutor, [servers, launches]);

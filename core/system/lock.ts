@@ -8,19 +8,30 @@ import { orIfMissing, withOpenFile } from './files.ts';
 import { appPath } from './paths.ts';
 
 interface Locking {
-  tryLock(descriptor: number, options: { shared: boolean }): boolean;
+  /** A length of 0 is the whole file. It throws if someone else has the lock. */
+  tryLock(descriptor: number, offset: number, length: number, exclusive: boolean): void;
+}
+
+/**
+ * The addon of `fs-native-extensions`, from the app's own packages. That package's own search for it would be a tenth
+ * of a short command's time. Its version is pinned, because 1.6.0 crashes Node 20 as it loads.
+ */
+function loadLocking(): Locking {
+  const name = 'fs-native-extensions';
+  const require = createRequire(appPath('package.json'));
+  const prebuilds = path.join(path.dirname(require.resolve(name)), 'prebuilds');
+  return require(path.join(prebuilds, `${process.platform}-${process.arch}`, `${name}.node`)) as Locking;
 }
 
 let locking: Locking | undefined;
 
 function tryLock(descriptor: number, shared: boolean): boolean {
-  // A native addon, so it is loaded from the app's own packages and never bundled.
-  // Its version is pinned, because 1.6.0 crashes Node 20 as it loads.
-  locking ??= createRequire(appPath('package.json'))('fs-native-extensions') as Locking;
+  locking ??= loadLocking();
   try {
-    return locking.tryLock(descriptor, { shared });
+    locking.tryLock(descriptor, 0, 0, !shared);
+    return true;
   } catch (error) {
-    if (errorCode(error) === 'EBUSY') return false;
+    if (errorCode(error) === 'EAGAIN' || errorCode(error) === 'EBUSY') return false;
     throw error;
   }
 }

@@ -2,7 +2,13 @@
 
 export const MISSING = '–';
 
-export const formatInteger = (value: number): string => Math.round(value).toLocaleString('en-US');
+/** The usual numbers are grouped here, since every command formats some at its start, and a locale takes 20 ms to load. */
+export function formatInteger(value: number): string {
+  const whole = Math.round(value);
+  return Number.isSafeInteger(whole)
+    ? String(whole).replace(/\B(?=(\d{3})+$)/g, ',')
+    : whole.toLocaleString('en-US');
+}
 
 /** The first formatter loads the locale's data, which no command's start should wait for. */
 function numberFormat(options: Intl.NumberFormatOptions): (value: number) => string {

@@ -1,4 +1,5 @@
 /** Calls on jobs of any kind. */
+import { ascending } from 'd3-array';
 import { z } from 'zod';
 import { stopJobs } from '../../jobs/control.ts';
 import { writeName, byId } from '../../jobs/store/folder.ts';
@@ -33,7 +34,7 @@ export const jobsHandlers: Handlers<typeof jobsContract> = {
   async 'jobs.list'() {
     const jobs = listJobs().map(jobStatus);
     if (jobs.some(({ state }) => isActive(state))) await keepSupervisorAlive();
-    return jobs.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+    return jobs.sort((a, b) => ascending(a.createdAt, b.createdAt));
   },
 
   async 'jobs.log'({ id, follow, lastAttemptOnly, untilLost }, { signal, emit }) {

@@ -19,7 +19,7 @@ export interface LaneRequest {
 export type LaneReply = { result: PassResult } | { error: unknown };
 
 // A job keeps its own copy of the bundle, so the script is looked for beside this code.
-const SCRIPT = import.meta.url.endsWith('.mjs')
+const SCRIPT = import.meta.url.endsWith('.cjs')
   ? new URL('portable-lane.mjs', import.meta.url)
   : appPath('dist', 'node', 'portable-lane.mjs');
 

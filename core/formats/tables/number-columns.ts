@@ -26,7 +26,7 @@ export interface Columns {
 
 const form = (mark: string, groups: string) =>
   new RegExp(
-    String.raw`^[+-]?(?:[1-9]\d{0,2}(?:[${groups}\s'’]\d{3})+|\d+)(?:[${mark}]\d+)?(?:e[+-]?\d+)?$`,
+    String.raw`^[+-]?(?:[1-9]\d{0,2}(?:[${groups}\s'\u2019]\d{3})+|\d+)(?:[${mark}]\d+)?(?:e[+-]?\d+)?$`,
     'i',
   );
 const FORMS = { '.': form('.', ','), ',': form(',', '.') };

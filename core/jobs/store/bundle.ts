@@ -7,7 +7,7 @@ import { appPath, workspacePath } from '../../system/paths.ts';
 
 const folderOf = (bundle: string) => workspacePath('bundles', bundle);
 
-export const BUNDLE_FILE = /^\w.*\.(mjs|wasm)$/;
+export const BUNDLE_FILE = /^\w.*\.(mjs|cjs|wasm)$/;
 
 function workerFiles(folder = appPath('dist', 'worker')) {
   return listFolder(folder)
