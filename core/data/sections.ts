@@ -20,15 +20,20 @@ export const nameOf = ({ group }: Source): string => group ?? 'text';
 
 export function sectionsOf({ train, val, isMixed }: Split<Source>): Section[] {
   const bySource = (files: Source[]) => groups(files, nameOf).map(([, members]) => members);
-  const training = (isMixed ? bySource(train) : [train]).map((files): Section => ({
-    part: 'train',
-    files,
-    isCut: files[0].endValidates ?? val.length === 0,
-  }));
+  function sections(part: Part, files: Source[]): Section[] {
+    const whole = files.filter(({ isCut }) => !isCut);
+    const endValidates = part === 'train' && (whole.at(0)?.endValidates ?? val.length === 0);
+    return [
+      ...files.filter(({ isCut }) => isCut).map((file) => ({ part, files: [file], isCut: true })),
+      ...(whole.length > 0 ? [{ part, files: whole, isCut: endValidates }] : []),
+    ];
+  }
+  const training = (isMixed ? bySource(train) : [train]).flatMap((files) => sections('train', files));
+  const ends = training.filter(({ isCut, files }) => isCut && !files[0].isCut);
   return [
     ...training,
-    ...training.filter(({ isCut }) => isCut).map((section): Section => ({ ...section, part: 'val' })),
-    ...bySource(val).map((files): Section => ({ part: 'val', files, isCut: false })),
+    ...ends.map((section): Section => ({ ...section, part: 'val' })),
+    ...bySource(val).flatMap((files) => sections('val', files)),
   ];
 }
 

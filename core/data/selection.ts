@@ -6,6 +6,7 @@ import { statIfPresent } from '../system/files.ts';
 import { userPath } from '../system/paths.ts';
 import { formatList, plural } from '../system/units.ts';
 import { describesDataSet, namedSplits, type SplitName } from './named-splits.ts';
+import { sectionsOf } from './sections.ts';
 import type { Source, TextOptions } from './source.ts';
 import { collectSources, sourceNames, type Skipped } from './sources.ts';
 import { splitFiles, type Split } from './split.ts';
@@ -101,7 +102,7 @@ function requireText(sorted: { root: string; files: Source[] }[], setting: strin
   );
 }
 
-function checkMix({ data, mix }: Pick<TextRequest, 'data' | 'mix'>): void {
+export function checkMix({ data, mix }: Pick<TextRequest, 'data' | 'mix'>): void {
   if (!mix) return;
   if (mix.length !== data.length) {
     throw refusal(
@@ -211,5 +212,32 @@ export function selectText(found: FoundText, seed: number): SelectedText {
     isSplitBySeed: splits.some(({ val }) => val.length > 0),
     skipped,
     notes,
+  };
+}
+
+/** For training that goes on with other files: it validates on what `earlier` did, and trains on none of that. */
+export function selectTextLike(found: FoundText, earlier: SelectedText): SelectedText {
+  const whole = new Set(earlier.val.map((file) => file.path));
+  const ends = sectionsOf(earlier).flatMap(({ part, isCut, files }) =>
+    part === 'val' && isCut ? files : [],
+  );
+  const cut = new Set(ends.map((file) => file.path));
+  const train = found.train.filter((file) => !whole.has(file.path));
+  const lost = found.mixed?.find((name) => !train.some((file) => file.group === name));
+  if (lost !== undefined || train.length === 0) {
+    throw refusal(
+      'empty-corpus',
+      `All of ${lost ?? '{setting:data}'} is the trunk's validation text, so it cannot be trained on.`,
+      'Give the sweep a {setting:mix}, which holds out a tenth of each path, or {setting:valData}.',
+    );
+  }
+  return {
+    ...earlier,
+    train: train.map((file) => (cut.has(file.path) ? { ...file, isCut: true } : file)),
+    val: [...ends.map((file) => ({ ...file, endValidates: undefined, isCut: true })), ...earlier.val],
+    isMixed: found.mixed !== null,
+    isSplitBySeed: false,
+    skipped: found.skipped,
+    notes: found.notes,
   };
 }

@@ -17,6 +17,8 @@ export const sourceSchema = z.object({
   group: z.string().optional(),
   /** Whether its last tenth is held out. */
   endValidates: z.boolean().optional(),
+  /** Whether only a part is read: its first nine tenths where it is listed to train, and its last where to validate. */
+  isCut: z.boolean().optional(),
 });
 export type Source = z.infer<typeof sourceSchema>;
 

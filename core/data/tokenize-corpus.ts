@@ -68,7 +68,9 @@ class Tokenizing {
     const hasText = ({ files }: Shard) => files.some(({ format }) => format !== 'tokens');
     this.read = {
       survey: toRead('survey', (shard) =>
-        shard.isCut ? shard.part === 'train' : isSampled(shard) || (needsAlphabet(choice) && hasText(shard)),
+        shard.isCut
+          ? shard.part === 'train' || shard.files[0].isCut === true
+          : isSampled(shard) || (needsAlphabet(choice) && hasText(shard)),
       ),
       sample: toRead('sample', isSampled),
       encode: toRead('encode', () => true),

@@ -6,6 +6,7 @@ import type { Handlers } from '../rpc/protocol.ts';
 import { fitLaw } from '../scaling/fit.ts';
 import { readPoints, describeTable } from '../scaling/points.ts';
 import { refreshResult } from '../sweep/external/result.ts';
+import { stageTrainer } from '../sweep/placeholders.ts';
 import { planSweep } from '../sweep/plan.ts';
 import { requireSweep } from '../sweep/record.ts';
 import { sweepCurves } from '../sweep/results/curves.ts';
@@ -16,8 +17,8 @@ import { unlessCancelled } from './serve-host.ts';
 let readers = new Map<string, MetricsReader>();
 
 export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
-  planSweep: ({ request, hardware, text }, { signal }) =>
-    unlessCancelled(signal, () => planSweep(request, hardware, text)),
+  planSweep: ({ request, hardware, texts }, { signal }) =>
+    unlessCancelled(signal, () => planSweep(request, hardware, texts)),
   listSweeps,
   sweepReport: ({ id }) => sweepReport(requireSweep(id)),
 
@@ -39,8 +40,15 @@ export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
     const { record, branches } = sweepReport(requireSweep(id));
     // On a server, the start has done this.
     if (!('command' in record.trainer) || record.remote) return;
-    for (const { job } of branches)
-      if (job?.state === 'done') refreshResult(job.folder, record.trainer.command);
+    const {
+      trainer: { command },
+      stages = [],
+    } = record;
+    for (const branch of branches) {
+      if (branch.job?.state === 'done') refreshResult(branch.job.folder, command);
+      for (const [index, { job }] of branch.stages.entries())
+        if (job?.state === 'done') refreshResult(job.folder, stageTrainer(command, stages[index]));
+    }
   },
 
   surveyTable: ({ file }) => describeTable(file),

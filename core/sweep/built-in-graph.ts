@@ -5,56 +5,25 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
-import { engineProcess } from '../engines/registry.ts';
 import { hasJob } from '../jobs/store/folder.ts';
-import { linkOrCopy, listFolder } from '../system/files.ts';
-import { serverWorker } from '../train/on-server.ts';
+import { refusal } from '../system/errors.ts';
 import { pointedCheckpoint } from '../train/run/checkpoints.ts';
-import {
-  copiedCheckpointFiles,
-  parseTask,
-  RUN_OUTPUTS,
-  runFiles,
-  TRAIN_KIND,
-  type TrainTask,
-} from '../train/run/files.ts';
-import { trainArguments } from '../train/settings/command-line.ts';
-import { toSteps } from '../train/settings/schedule.ts';
-import { branchesByTrunk, runSettings } from './design/design.ts';
-import { UNIT_ABBREVIATIONS } from './design/names.ts';
+import { parseTask, type TrainTask } from '../train/run/files.ts';
+import { textOf } from '../train/settings/schema.ts';
+import { builtInJobs, pointOf, type BuiltInJob } from './built-in-jobs.ts';
+import { fingerprint } from './design/changes.ts';
+import { branchesByTrunk } from './design/design.ts';
 import type { Branch, Trunk } from './design/schema.ts';
 import { describeMissingCheckpoints } from './external/task.ts';
 import {
   isJobActive,
   isJobDone,
   jobStateIn,
-  relativeFolder,
   type GraphInput,
   type SweepJob,
   type TrunkGraph,
 } from './graph.ts';
-import { launchSpecFor } from './on-servers.ts';
-import {
-  branchFolder,
-  initFolder,
-  sourcesFile,
-  sweepFiles,
-  type BuiltInTrainer,
-  type SweepRecord,
-} from './record.ts';
-
-/** Budgets in tokens may fall on one step, so their trunks count in steps. */
-function pointOf({ settings }: SweepRecord, { branch }: Branch): { unit: 'steps' | 'epochs'; at: number } {
-  return settings.unit === 'epochs'
-    ? { unit: 'epochs', at: branch }
-    : { unit: 'steps', at: toSteps(branch, settings, 0) };
-}
-
-/** The job that trains the trunk up to where this branch leaves it. */
-export function segmentFolder(folder: string, record: SweepRecord, branch: Branch): string {
-  const { unit, at } = pointOf(record, branch);
-  return path.join(sweepFiles(folder).trunks, `${branch.trunk}_to_${UNIT_ABBREVIATIONS[unit]}${at}`);
-}
+import { branchFolder, type BuiltInTrainer } from './record.ts';
 
 const holdsCheckpoint = (segment: string) =>
   isJobDone(segment) && fs.existsSync(pointedCheckpoint(segment, 'latest') ?? '');
@@ -62,59 +31,27 @@ const holdsCheckpoint = (segment: string) =>
 /** Resuming would repeat the same steps. */
 const hasDiverged = (job: string) => jobStateIn(job)?.problem?.code === 'diverged';
 
-/** A later job takes the tokens that an earlier one counted, so text that has changed since cannot slip in. */
-function pinnedCorpus({ folder, record }: GraphInput, seed: number): string | undefined {
-  const trunks = record.trunks.filter((trunk) => trunk.seed === seed);
-  return branchesByTrunk(trunks, record.branches)
-    .flatMap(([, branches]) => branches)
-    .map((branch) => runFiles(segmentFolder(folder, record, branch)).corpus)
-    .find((file) => fs.existsSync(file));
+/** What the weights of a stage depend on, of all that its description says. */
+function trainingOf(task: TrainTask): string {
+  const { evalInterval, saveInterval, keep, engine, device, ...settings } = task.settings;
+  return fingerprint([settings, textOf(task), task.part]);
 }
 
-/** A part of the single run that `branch` equals. It starts where `parent` leaves the trunk, or at the beginning. */
-type Stage = { stage: SweepJob['stage']; branch: Branch; parent?: Branch };
+/** Whether the job in its folder was made for a stage or for tasks that have been edited since. */
+function isOutdated({ folder, name, stage, task }: BuiltInJob): boolean {
+  if (!hasJob(folder)) return false;
+  if (stage === 'scoring') return !isJobActive(folder) && !hasAllTasks(folder, task);
+  if (stage !== 'stage' || trainingOf(parseTask(folder)) === trainingOf(task)) return false;
+  if (!isJobDone(folder) && !isJobActive(folder)) return true;
+  throw refusal(
+    'sweep-mismatch',
+    `${name} has trained with other settings than {setting:stages} now has, or after another stage.`,
+    'Give the stage another name to train it anew, or choose another {setting:out} for a new sweep.',
+  );
+}
 
-function stageJob(
-  order: GraphInput,
-  own: BuiltInTrainer,
-  trunk: Trunk,
-  { stage, branch, parent }: Stage,
-): SweepJob {
-  const { folder: sweep, record } = order;
-  const folder = stage === 'decay' ? branchFolder(sweep, branch) : segmentFolder(sweep, record, branch);
-  const after = parent
-    ? { folder: relativeFolder(folder, segmentFolder(sweep, record, parent)), at: parent.branch }
-    : null;
-  const model = trunk.model as NonNullable<Trunk['model']>;
-  const { layout } = model;
-  const settings = runSettings(record.settings, trunk, branch);
-  const phase = stage === 'trunk' ? 'stable' : 'decay';
-  const task: TrainTask = { ...own, settings, layout, part: { phase, after } };
-  return {
-    kind: TRAIN_KIND,
-    name: path.basename(folder),
-    folder,
-    stage,
-    task,
-    needs: after ? [{ folder: after.folder, until: 'done' }] : [],
-    sweep: record.id,
-    outputs: RUN_OUTPUTS,
-    worker:
-      launchSpecFor(order, trunk, folder, serverWorker(own.engine, model)) ??
-      engineProcess(own.engine, layout),
-    command: trainArguments(task),
-    writeInputs() {
-      const files = runFiles(folder);
-      linkOrCopy(sourcesFile(sweep, trunk.seed), files.sources);
-      const corpus = after ? undefined : pinnedCorpus(order, trunk.seed);
-      if (corpus) linkOrCopy(corpus, files.corpus);
-      if (!own.initFrom) return;
-      fs.mkdirSync(files.init, { recursive: true });
-      const ours = copiedCheckpointFiles(initFolder(sweep));
-      for (const name of listFolder(initFolder(sweep)).filter((each) => ours.includes(each)))
-        linkOrCopy(path.join(initFolder(sweep), name), path.join(files.init, name));
-    },
-  };
+function hasAllTasks(folder: string, { tasks = [] }: TrainTask): boolean {
+  return tasks.every((digest) => parseTask(folder).tasks?.includes(digest));
 }
 
 export function builtInGraph(
@@ -124,7 +61,9 @@ export function builtInGraph(
   wanted: Branch[],
 ): TrunkGraph {
   const { folder, record, only } = order;
-  const segmentOf = (branch: Branch) => segmentFolder(folder, record, branch);
+  const make = builtInJobs(order, own, trunk);
+  const { segmentOf } = make;
+  const pointAt = (branch: Branch) => pointOf(record, trunk, branch);
   const [[, all]] = branchesByTrunk([trunk], record.branches);
   const jobs: SweepJob[] = [];
   const planned = new Set<string>();
@@ -133,39 +72,49 @@ export function builtInGraph(
   /** Adds the segments that take the trunk to this branch's point. False if it can never get there. */
   function reach(branch: Branch): boolean {
     const segment = segmentOf(branch);
-    if (planned.has(segment) || holdsCheckpoint(segment)) return true;
+    if (record.isAllDecay || planned.has(segment) || holdsCheckpoint(segment)) return true;
     if (hasDiverged(segment)) {
       diverged.push(segment);
       return false;
     }
     const replaces = isJobDone(segment);
-    const earlier = all.filter((each) => pointOf(record, each).at < pointOf(record, branch).at);
+    const earlier = all.filter((each) => pointAt(each).at < pointAt(branch).at);
     let parent = earlier.findLast((each) => planned.has(segmentOf(each)) || hasJob(segmentOf(each)));
     if (hasJob(segment) && !replaces) {
       const needed = parseTask(segment).part?.after;
       parent = earlier.find((each) => needed && segmentOf(each) === path.resolve(segment, needed.folder));
     }
     if (parent && !reach(parent)) return false;
-    jobs.push({ ...stageJob(order, own, trunk, { stage: 'trunk', branch, parent }), replaces });
+    jobs.push({ ...make.segment(branch, parent), replaces });
     planned.add(segment);
     return true;
   }
 
+  /** Adds the job unless it is done, and then its scoring if it lacks tasks. False if it has diverged. */
+  function add(job: BuiltInJob): boolean {
+    const replaces = isOutdated(job);
+    if (!replaces && hasDiverged(job.folder)) return false;
+    if (replaces || !isJobDone(job.folder)) jobs.push({ ...job, replaces });
+    if (!replaces && hasJob(job.folder) && job.stage !== 'scoring' && !hasAllTasks(job.folder, job.task))
+      add(make.scoring(job));
+    return true;
+  }
+
   const open = wanted.filter((branch) => !isJobDone(branchFolder(folder, branch)));
-  for (const branch of only === 'trunk' ? wanted : open) {
-    const reached = only === 'decay' || reach(branch);
-    if (reached && only !== 'trunk' && !hasDiverged(branchFolder(folder, branch)))
-      jobs.push(stageJob(order, own, trunk, { stage: 'decay', branch, parent: branch }));
+  for (const branch of wanted) {
+    const needsTrunk = only === 'trunk' || (only !== 'decay' && open.includes(branch));
+    if ((needsTrunk && !reach(branch)) || only === 'trunk') continue;
+    let last = make.decay(branch);
+    for (let index = 0; add(last) && index < (record.stages?.length ?? 0); index++)
+      last = make.stage(branch, index, last);
   }
 
   const isAvailable = (branch: Branch) =>
-    holdsCheckpoint(segmentOf(branch)) || isJobActive(segmentOf(branch));
+    record.isAllDecay || holdsCheckpoint(segmentOf(branch)) || isJobActive(segmentOf(branch));
   const absent = only === 'decay' ? open.filter((branch) => !isAvailable(branch)) : [];
   if (absent.length === 0) return { jobs, diverged };
   const nameOf = ({ unit, at }: ReturnType<typeof pointOf>) => `${unit.slice(0, -1)} ${at}`;
-  const names = (branches: Branch[]) => [
-    ...new Set(branches.map((branch) => nameOf(pointOf(record, branch)))),
-  ];
+  const names = (branches: Branch[]) => [...new Set(branches.map((branch) => nameOf(pointAt(branch))))];
   const lacking = names(absent).map((point) => `at ${point}`);
   const present = names(all.filter(isAvailable));
   return { jobs, missing: describeMissingCheckpoints(`The trunk ${trunk.name}`, lacking, present) };

@@ -9,8 +9,6 @@ import { bundleHash } from '../jobs/store/bundle.ts';
 import { hasJob, readSpec, type JobDependency } from '../jobs/store/folder.ts';
 import { listFolder } from '../system/files.ts';
 import { nodeExecutable } from '../system/paths.ts';
-import type { Settings } from '../train/settings/settings.ts';
-import { rateText, sizeText } from './design/axes.ts';
 import { UNIT_ABBREVIATIONS } from './design/names.ts';
 import type { Branch, Trunk } from './design/schema.ts';
 import { savedMarker, type CheckpointStatus } from './external/checkpoints.ts';
@@ -22,7 +20,6 @@ import {
   resolveTask,
   type CommandTask,
 } from './external/task.ts';
-import type { TemplateValues } from './external/template.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import {
   isJobActive,
@@ -33,21 +30,8 @@ import {
   type TrunkGraph,
 } from './graph.ts';
 import { launchSpecFor } from './on-servers.ts';
-import { branchFolder, environmentFile, storageId, sweepFiles } from './record.ts';
-
-/** The placeholders of all of a trunk's templates, besides the user's variables. */
-export function trunkValues(
-  { minLr, unit, warmup }: Settings,
-  { name, size, lr, seed }: Trunk,
-): TemplateValues {
-  const rates = { lr: rateText(lr), min_lr: rateText(minLr) };
-  return { run: name, setting: sizeText(size), ...size, ...rates, seed, unit, warmup };
-}
-
-/** The placeholders that a branch adds. */
-export function branchValues({ tag, budget, branch, decay, decayType }: Branch): TemplateValues {
-  return { tag, budget, branch, decay, decay_type: decayType };
-}
+import { branchValues, decayTrainer, stageTrainer, stageValues, trunkValues } from './placeholders.ts';
+import { branchFolder, environmentFile, stageFolder, storageId, sweepFiles } from './record.ts';
 
 /** In the order of their last branch points. */
 export function trunkJobFolders(sweep: string, trunk: Trunk): string[] {
@@ -70,7 +54,7 @@ export function trunkTask(
   trunk: Trunk,
   points: number[],
 ): CommandTask {
-  const values = { ...trainer.variables, ...trunkValues(record.settings, trunk) };
+  const values = trunkValues(record, trainer, trunk);
   return { phase: 'trunk', trainer, values, points, trunkOut: `../../trunks/${trunk.name}` };
 }
 
@@ -82,10 +66,10 @@ function commandJob(
   after: string[],
 ): SweepJob {
   const { record } = order;
-  const marker = task.phase === 'decay' ? savedMarker(task.points[0]) : undefined;
+  const marker = task.phase === 'decay' && !task.before ? savedMarker(task.points[0]) : undefined;
   const needs: JobDependency[] = after.map((job) => ({
     folder: relativeFolder(folder, job),
-    until: 'ended',
+    until: task.before ? 'done' : 'ended',
     marker,
   }));
   const environment = { [ENVIRONMENT_VARIABLE]: environmentFile(storageId(record)) };
@@ -98,7 +82,7 @@ function commandJob(
     kind: COMMAND_KIND,
     name: path.basename(folder),
     folder,
-    stage: task.phase,
+    stage: task.before ? 'stage' : task.phase,
     task,
     needs,
     sweep: record.id,
@@ -108,6 +92,39 @@ function commandJob(
     replaces: spec !== null && !isCurrent,
     writeInputs() {},
   };
+}
+
+function decayTask(order: GraphInput, trainer: CommandTrainer, trunk: Trunk, branch: Branch): CommandTask {
+  const { record } = order;
+  return {
+    ...trunkTask(order, decayTrainer(record, trainer, branch), trunk, [branch.branch]),
+    phase: 'decay',
+    values: branchValues(record, trainer, trunk, branch),
+  };
+}
+
+/** The branch's stages that are not done. */
+function stageJobs(order: GraphInput, trainer: CommandTrainer, trunk: Trunk, branch: Branch): SweepJob[] {
+  const decay = decayTask(order, trainer, trunk, branch);
+  const jobs: SweepJob[] = [];
+  let last = { folder: branchFolder(order.folder, branch), task: decay };
+  for (const [index, stage] of (order.record.stages ?? []).entries()) {
+    const folder = stageFolder(order.folder, branch, index, stage.name);
+    const {
+      trainer: { finalCheckpoint: model = '{out}' },
+      values,
+    } = last.task;
+    const before = { folder: relativeFolder(folder, last.folder), model, values };
+    const task = {
+      ...decay,
+      trainer: stageTrainer(trainer, stage),
+      values: stageValues(decay.values, stage),
+      before,
+    };
+    if (!isJobDone(folder)) jobs.push(commandJob(order, trunk, folder, task, [last.folder]));
+    last = { folder, task };
+  }
+  return jobs;
 }
 
 /** `reported` is what the trunk's server has said of its checkpoints. A dry run asks no server. */
@@ -120,7 +137,8 @@ export function commandGraph(
 ): TrunkGraph {
   const { folder: sweep, record, only } = order;
   const open = wanted.filter((branch) => only === 'trunk' || !isJobDone(branchFolder(sweep, branch)));
-  if (open.length === 0) return { jobs: [] };
+  const stages = only === 'trunk' ? [] : wanted.flatMap((branch) => stageJobs(order, trainer, trunk, branch));
+  if (open.length === 0) return { jobs: stages };
   const { trunks } = sweepFiles(sweep);
   const existing = trunkJobFolders(sweep, trunk);
   const canTrain = trainer.trunk && only !== 'decay';
@@ -154,12 +172,16 @@ export function commandGraph(
     jobs.push(commandJob(order, trunk, folder, task, active));
   }
   const decays = (only === 'trunk' ? [] : open).map((branch) => {
-    const task = taskFor([branch.branch]);
-    const values = { ...task.values, ...branchValues(branch) };
     const parents = jobs.filter((job) => (job.task as CommandTask).points.includes(branch.branch));
     const after = parents.map(({ folder }) => folder);
-    return commandJob(order, trunk, branchFolder(sweep, branch), { ...task, phase: 'decay', values }, after);
+    return commandJob(
+      order,
+      trunk,
+      branchFolder(sweep, branch),
+      decayTask(order, trainer, trunk, branch),
+      after,
+    );
   });
   const missing = absent.length > 0 && !canTrain ? statusOf(absent).missing : undefined;
-  return { jobs: [...jobs, ...decays], missing };
+  return { jobs: [...jobs, ...decays, ...stages], missing };
 }

@@ -13,9 +13,10 @@ import { OUTPUT_FOLDER } from '../launch/spec/artifacts.ts';
 import { listFolder, remove } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import type { OwnFiles, Survey } from '../system/own-files.ts';
-import { copiedCheckpointFiles, RUN_OUTPUTS, TRAIN_KIND } from '../train/run/files.ts';
+import { RUN_OUTPUTS, TRAIN_KIND } from '../train/run/files.ts';
 import { sweepOwnership } from './copies.ts';
 import { COMMAND_KIND, COMMAND_OUTPUTS } from './external/task.ts';
+import { INPUT_FILES } from './inputs.ts';
 import {
   environmentFile,
   jobFolderTest,
@@ -60,9 +61,8 @@ function sweepContents(folder: string): OwnFiles {
       return isOut ? { folder: name, holds: (out: string) => writtenInto(out, writers) } : [];
     });
   }
-  const inputs = [/^sources--?\d+\.json$/, { folder: 'init', holds: copiedCheckpointFiles }];
   return [
-    { folder: nameOf('inputs'), holds: inputs },
+    { folder: nameOf('inputs'), holds: INPUT_FILES },
     { folder: nameOf('trunks'), holds: [WRITTEN_FILE, ...jobsIn(trunks)] },
     { folder: nameOf('branches'), holds: jobsIn(branches) },
   ];

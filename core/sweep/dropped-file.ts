@@ -7,7 +7,8 @@ import path from 'node:path';
 import { listFolder } from '../system/files.ts';
 import { dropOf } from '../system/paths.ts';
 import type { SweepRequest } from './design/schema.ts';
-import { readSweepFile, type PathKey } from './design/sweep-file.ts';
+import type { PathKey } from './design/file-values.ts';
+import { readSweepFile } from './design/sweep-file.ts';
 import { sweepRegistry } from './record.ts';
 
 export interface OpenedFile {

@@ -17,7 +17,7 @@ export interface GraphInput {
 
 export interface SweepJob extends NewJob {
   folder: string;
-  stage: 'trunk' | 'decay';
+  stage: 'trunk' | 'decay' | 'stage' | 'scoring';
   /** What a dry run prints for it. */
   command: string[];
   /** The job that is in its folder now is outdated, and is deleted first. */

@@ -6,7 +6,6 @@ import { isRemote } from '../launch/spec/where-flags.ts';
 import { refusal } from '../system/errors.ts';
 import { userPath } from '../system/paths.ts';
 import { formatList } from '../system/units.ts';
-import type { Settings } from '../train/settings/settings.ts';
 import { rateText } from './design/axes.ts';
 import { branchesByTrunk, type Design, type Naming } from './design/design.ts';
 import { freeName } from './design/names.ts';
@@ -16,6 +15,7 @@ import { parseCommandTask } from './external/task.ts';
 import { usesPlaceholder } from './external/template.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import { isJobDone } from './graph.ts';
+import type { Described } from './placeholders.ts';
 import { branchFolder, type SweepRecord } from './record.ts';
 import {
   checkpointsOf,
@@ -65,12 +65,12 @@ export function namingApart(
   { where, out }: SweepRequest,
   existing: SweepRecord | null,
   trainer: CommandTrainer,
-  settings: Settings,
+  sweep: Described,
 ): { naming: Naming; notes: (design: Design) => string[] } {
   const terms = existing?.remote?.terms;
   const sync = where?.sync === undefined ? terms?.sync : userPath(where.sync);
   const base = { trainer, dir: where?.dir ?? terms?.dir, sync };
-  const work = (trunk: Trunk, branch?: Branch) => workOf(base, settings, trunk, branch);
+  const work = (trunk: Trunk, branch?: Branch) => workOf(base, sweep, trunk, branch);
   const owners = ownerLocator();
   /** Each sentence is said once, with the names of all that it is about. */
   const told = new Map<string, string[]>();

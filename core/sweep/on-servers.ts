@@ -19,13 +19,16 @@ import { refusal } from '../system/errors.ts';
 import { userPath } from '../system/paths.ts';
 import { formatList } from '../system/units.ts';
 import { remoteText } from '../train/on-server.ts';
-import type { RemoteTextInfo } from '../train/plan.ts';
 import { withDefaults } from '../train/settings/settings.ts';
 import { sizeText } from './design/axes.ts';
+import { designSweep } from './design/design.ts';
 import { sweepMismatch } from './design/mismatch.ts';
+import { textKey } from './design/runs.ts';
 import type { SweepRequest, Trunk } from './design/schema.ts';
 import { relativeFolder, type GraphInput } from './graph.ts';
-import { initFolder, storageId, type SweepRecord } from './record.ts';
+import type { RemoteTexts } from './input-planner.ts';
+import { allTexts } from './inputs.ts';
+import { inputPath, storageId, type SweepRecord } from './record.ts';
 
 /** Null for a sweep on this machine. One that exists stays where its checkpoints are, unless told of more servers. */
 export function sweepCandidates({ where }: SweepRequest, existing: SweepRecord | null): Candidates | null {
@@ -58,12 +61,12 @@ export function requestedEngine(request: SweepRequest, existing: SweepRecord | n
 }
 
 /** Undefined unless the sweep's text lies on its servers. */
-export async function sweepText(
+export async function sweepTexts(
   request: SweepRequest,
   existing: SweepRecord | null,
   candidates: Candidates | null,
   context: RemoteOptions,
-): Promise<RemoteTextInfo | undefined> {
+): Promise<RemoteTexts | undefined> {
   if (!candidates || candidates.launchOptions.upload) return undefined;
   if (request.trainer)
     throw refusal(
@@ -71,11 +74,18 @@ export async function sweepText(
       "{setting:remoteData} is for Anneal's trainer.",
       'Name the data in the command.',
     );
-  if (!existing || !('own' in existing.trainer))
-    return remoteText(request, eligibleServers(candidates), context);
-  const { own } = existing.trainer;
-  const initFrom = own.initFrom && initFolder(request.out as string);
-  return remoteText({ ...own, initFrom, settings: existing.settings }, eligibleServers(candidates), context);
+  if (existing && 'command' in existing.trainer) return undefined;
+  const stored = existing && 'own' in existing.trainer ? existing.trainer.own : null;
+  const initFrom = stored ? stored.initFrom && inputPath(request.out as string, 'init') : request.initFrom;
+  const settings = existing?.settings ?? request.settings;
+  const texts: RemoteTexts = {};
+  for (const text of allTexts(stored ?? request, designSweep(request, existing)))
+    texts[textKey(text)] ??= await remoteText(
+      { ...text, initFrom, settings },
+      eligibleServers(candidates),
+      context,
+    );
+  return texts;
 }
 
 /** With `dir` or `sync`, another trainer's commands run in that folder, whatever its file says. */

@@ -16,6 +16,7 @@ import { AnnealError, refusal } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
 import { settingsSchema, trainingTextSchema } from '../train/settings/schema.ts';
+import { slug } from './design/names.ts';
 import { branchSchema, trunkSchema, variantsSchema, type Branch } from './design/schema.ts';
 import { commandTrainerSchema } from './external/trainer.ts';
 
@@ -44,6 +45,8 @@ const recordSchema = z.object({
   ...variantsSchema.shape,
   /** The files of the tasks that its branches are scored on. */
   tasks: z.array(z.string()).optional(),
+  /** Of those tasks' questions, as they are stored among its inputs. */
+  taskDigests: z.array(z.string()).optional(),
   /** Whether the checkpoint that it starts from is its trunk, so that each budget is all decay. */
   isAllDecay: z.boolean().optional(),
   /** The sweep file that it was last run from. */
@@ -65,7 +68,7 @@ export function sweepFiles(folder: string) {
   return {
     // Not "sweep.json", which is what users call their sweep files.
     record: at('anneal-sweep.json'),
-    /** The list of text files for each seed, and the checkpoint that the trunks start from. */
+    /** The lists of text files, the tasks, and the checkpoints that the trunks start from. */
     inputs: at('inputs'),
     trunks: at('trunks'),
     branches: at('branches'),
@@ -80,11 +83,20 @@ export function sweepOutputs(folder: string): string[] {
   return [inputs, trunks, branches, record];
 }
 
-export const sourcesFile = (folder: string, seed: number): string =>
-  path.join(sweepFiles(folder).inputs, `sources-${seed}.json`);
-export const initFolder = (folder: string): string => path.join(sweepFiles(folder).inputs, 'init');
-export const branchFolder = (folder: string, { tag }: Branch): string =>
+export const inputPath = (folder: string, name: string): string => path.join(sweepFiles(folder).inputs, name);
+export const branchFolder = (folder: string, { tag }: Pick<Branch, 'tag'>): string =>
   path.join(sweepFiles(folder).branches, tag);
+
+/** Beside its branch's, as `h64_d2_n2_st90_d10+1-chat`. `index` counts from 0. */
+export const stageFolder = (
+  folder: string,
+  branch: Pick<Branch, 'tag'>,
+  index: number,
+  name: string,
+): string => `${branchFolder(folder, branch)}+${index + 1}-${slug(name)}`;
+
+/** Of the job that scores a branch or a stage on the tasks that were added after it. */
+export const scoringFolder = (scored: string): string => `${scored}+scores`;
 
 /** Names what a sweep has outside its folder: its folders and sessions on servers, and its stored environment. */
 export const storageId = ({ id, copyId }: SweepRecord): string => copyId ?? id;
@@ -98,7 +110,9 @@ export function jobFolderTest(folder: string): (job: string) => boolean {
   if (!record) return (job) => jobStatus({ id: 'job', folder: job }).sweep !== null;
   const branches = new Set(record.branches.map((branch) => branchFolder(folder, branch)));
   const trunks = new Set(record.trunks.map(({ name }) => path.join(sweepFiles(folder).trunks, name)));
-  return (job) => branches.has(job) || trunks.has(/^(.*)_to_[a-z]+[\d.e+]+(_\d+)?$/s.exec(job)?.[1] ?? '');
+  const branchOf = (job: string) => job.replace(/(\+\d-[a-z\d.-]+)?(\+scores)?$/i, '');
+  return (job) =>
+    branches.has(branchOf(job)) || trunks.has(/^(.*)_to_[a-z]+[\d.e+]+(_\d+)?$/s.exec(job)?.[1] ?? '');
 }
 
 export function sweepJobFolders(folder: string): string[] {

@@ -19,7 +19,8 @@ import { parseCommandTask } from './external/task.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import { isJobDone, type GraphInput } from './graph.ts';
 import { pathOnServer } from './on-servers.ts';
-import { branchFolder, sweepFiles } from './record.ts';
+import { stageTrainer } from './placeholders.ts';
+import { branchFolder, stageFolder, sweepFiles } from './record.ts';
 
 /** Each server that has some of these branches, with those by trunk, and with where the sweep's folders are there. */
 async function* serversOf(order: GraphInput, branches: Branch[], options: RemoteOptions) {
@@ -58,21 +59,27 @@ export async function rereadOnServers(
   options: RemoteOptions,
 ): Promise<string[]> {
   if (!order.record.remote) return [];
-  const folderOf = (branch: Branch) => branchFolder(order.folder, branch);
-  const lacksValue = (folder: string) =>
-    isJobDone(folder) && currentResult(folder, trainer, false)?.notes.length;
+  const { stages = [], branches } = order.record;
+  const lackingOf = (branch: Branch) =>
+    [
+      { folder: branchFolder(order.folder, branch), trainer },
+      ...stages.map((stage, index) => ({
+        folder: stageFolder(order.folder, branch, index, stage.name),
+        trainer: stageTrainer(trainer, stage),
+      })),
+    ].filter((job) => isJobDone(job.folder) && currentResult(job.folder, job.trainer, false)?.notes.length);
   try {
-    const lacking = order.record.branches.filter((branch) => lacksValue(folderOf(branch)));
+    const lacking = branches.filter((branch) => lackingOf(branch).length > 0);
     for await (const { server, own, cwd, there } of serversOf(order, lacking, options)) {
-      const folders = own.flatMap(([, branches]) => branches.map(folderOf));
-      const decays = folders.map((folder) => ({
-        folder: there(folder),
-        task: parseCommandTask(folder),
-        stored: storedResults(folder),
+      const jobs = own.flatMap(([, some]) => some.flatMap(lackingOf));
+      const decays = jobs.map((job) => ({
+        ...{ folder: there(job.folder), trainer: job.trainer },
+        task: parseCommandTask(job.folder),
+        stored: storedResults(job.folder),
       }));
-      const query: RereadQuery = { cwd, trainer, decays };
+      const query: RereadQuery = { cwd, decays };
       const results = await queryServer<CommandResult[]>(server, 'results', query, options);
-      results.forEach((result, index) => storeReread(folders[index], result));
+      results.forEach((result, index) => storeReread(jobs[index].folder, result));
     }
     return [];
   } catch (error) {

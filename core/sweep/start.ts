@@ -19,25 +19,28 @@ import { cpuModel } from '../system/processes.ts';
 import { gpuNeedsOf, serverHardware, serverEngine, serverEnginePreview } from '../train/on-server.ts';
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
+import { TASKS_FORMAT } from '../train/run/scores.ts';
 import { textPaths } from '../train/settings/schema.ts';
 import type { StartOptions } from '../train/submit.ts';
 import { askedJobs } from './asked.ts';
+import { withBranchFrom } from './branch-from.ts';
 import { builtInGraph } from './built-in-graph.ts';
 import { commandGraph } from './command-graph.ts';
 import { claimSweep } from './copies.ts';
 import { branchesByTrunk } from './design/design.ts';
 import type { SweepRequest } from './design/schema.ts';
+import { hasVariants, planTree, type PlanTree } from './design/tree.ts';
 import type { CheckpointStatus } from './external/checkpoints.ts';
 import { saveEnvironment } from './external/environment.ts';
 import type { GraphInput, SweepJob } from './graph.ts';
-import { requestedEngine, inServerFolder, sweepCandidates, sweepText, withServers } from './on-servers.ts';
+import { allTexts, startOfTrunk, TASKS_INPUT } from './inputs.ts';
+import { requestedEngine, inServerFolder, sweepCandidates, sweepTexts, withServers } from './on-servers.ts';
 import type { planSweep, SweepPlan } from './plan.ts';
 import {
   environmentFile,
   hasSweep,
-  initFolder,
+  inputPath,
   readSweep,
-  sourcesFile,
   storageId,
   sweepFiles,
   sweepRegistry,
@@ -45,6 +48,7 @@ import {
   type BuiltInTrainer,
   type SweepRecord,
 } from './record.ts';
+import { withVariantPaths } from './request-paths.ts';
 import { queryCheckpoints, rereadOnServers } from './server-queries.ts';
 import { rememberTrunks } from './trainer-files.ts';
 
@@ -54,7 +58,7 @@ export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<S
 type Machine = Pick<BuiltInTrainer, 'engine' | 'cpu' | 'notes'>;
 
 export interface DryRun {
-  plan: Omit<SweepPlan, 'sources'>;
+  plan: Omit<SweepPlan, 'sources' | 'tasks'>;
   forecast: EnginePreview;
   /** The jobs that would be queued, in order. */
   jobs: (Pick<SweepJob, 'name' | 'stage' | 'command'> & { after: string[] })[];
@@ -66,6 +70,9 @@ export interface StartedSweep extends Entry {
   /** The branches that the request was for. */
   tags: string[];
   queued: number;
+  /** Of those branches, if the sweep has variants. */
+  tree: PlanTree | null;
+  unit: string;
   notes: string[];
 }
 
@@ -73,11 +80,11 @@ export interface StartedSweep extends Entry {
 async function prepare(given: SweepRequest, planner: SweepPlanner, options: RemoteOptions) {
   const existing = given.out && hasSweep(given.out) ? readSweep(given.out) : null;
   const candidates = sweepCandidates(given, existing);
-  const request = inServerFolder(given, candidates);
+  const request = withBranchFrom(withVariantPaths(inServerFolder(given, candidates), existing), existing);
   const wanted = requestedEngine(request, existing);
   const forecast = candidates ? serverEnginePreview(wanted) : await previewEngine(wanted);
-  const text = await sweepText(request, existing, candidates, options);
-  const planOn = (hardware: Hardware) => planner(request, hardware, text);
+  const texts = await sweepTexts(request, existing, candidates, options);
+  const planOn = (hardware: Hardware) => planner(request, hardware, texts);
   return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };
 }
 type Prepared = Awaited<ReturnType<typeof prepare>>;
@@ -98,7 +105,20 @@ function graphInput(
   placement: Placement,
   options: RemoteOptions,
 ): GraphInput {
-  const { existing, settings, trunks, branches, trainer, wanted } = plan;
+  const {
+    existing,
+    settings,
+    trunks,
+    branches,
+    trainer,
+    wanted,
+    vary,
+    recipes,
+    decays,
+    stages,
+    isAllDecay,
+    tasks,
+  } = plan;
   const fallback = request.out ? path.basename(request.out) : path.parse(request.data.at(0) ?? 'sweep').name;
   const machine: Machine = { engine: PORTABLE, cpu: '', notes: [], ...placement.machine };
   let record: SweepRecord = {
@@ -110,6 +130,9 @@ function graphInput(
     trainer: 'own' in trainer ? { own: { ...machine, ...trainer.own } } : trainer,
     trunks,
     branches,
+    ...{ vary, recipes, decays, stages, isAllDecay },
+    tasks: tasks?.files ?? existing?.tasks,
+    taskDigests: tasks?.tasks.map(({ digest }) => digest) ?? existing?.taskDigests,
     remote: existing?.remote,
     file: request.file ?? existing?.file,
     asked: existing?.asked,
@@ -155,20 +178,29 @@ export async function dryRun(
   const listed = jobs.map(({ name, stage, command, needs = [] }) => {
     return { name, stage, command, after: needs.map((need) => path.basename(need.folder)) };
   });
-  return { plan: { ...plan, sources: undefined } as DryRun['plan'], forecast, jobs: listed, obstacle };
+  return {
+    plan: { ...plan, sources: undefined, tasks: undefined } as DryRun['plan'],
+    forecast,
+    jobs: listed,
+    obstacle,
+  };
 }
 
 /**
  * The record is what makes the folder a sweep, so it comes first. A kill right after it leaves inputs missing,
  * and the next plan notices.
  */
-async function store(folder: string, record: SweepRecord, { sources }: SweepPlan): Promise<void> {
+async function store(folder: string, record: SweepRecord, { sources, tasks }: SweepPlan): Promise<void> {
   writeSweep(folder, record);
   if (!('own' in record.trainer)) return;
   fs.mkdirSync(sweepFiles(folder).inputs, { recursive: true });
-  for (const [seed, files] of sources) writeRecord(sourcesFile(folder, seed), SOURCES_FORMAT, files);
-  const { initFrom } = record.trainer.own;
-  if (initFrom && !fs.existsSync(initFolder(folder))) await copyCheckpoint(initFrom, initFolder(folder));
+  for (const [name, files] of sources) writeRecord(inputPath(folder, name), SOURCES_FORMAT, files);
+  if (tasks) writeRecord(inputPath(folder, TASKS_INPUT), TASKS_FORMAT, { tasks: tasks.tasks });
+  for (const trunk of record.trunks) {
+    const start = startOfTrunk(record.trainer.own, trunk);
+    if (start && !fs.existsSync(inputPath(folder, start.input)))
+      await copyCheckpoint(start.from, inputPath(folder, start.input));
+  }
 }
 
 async function placeHere({ plan, forecast }: Prepared, options: StartOptions): Promise<Placement> {
@@ -191,15 +223,23 @@ async function placeOnServers(
     const message = '{setting:dir} and {setting:sync} are for commands of your own.';
     throw refusal('bad-gpu-choice', message, 'Leave them out.');
   }
-  if (plan.trunks.every(({ server }) => server !== undefined)) return {};
+  const isPlaced = plan.trunks.every(({ server }) => server !== undefined);
+  if ('own' in trainer && launchOptions.upload) {
+    const pathsOf = (sweep: Parameters<typeof allTexts>[1]) =>
+      allTexts(trainer.own, sweep).flatMap(textPaths);
+    const sent = isPlaced && existing ? [...pathsOf(existing), ...(existing.tasks ?? [])] : [];
+    const paths = [...new Set([...pathsOf(plan), ...(plan.tasks?.files ?? [])])].filter(
+      (each) => !sent.includes(each),
+    );
+    if (paths.length > 0) requireConsent(paths, eligibleServers(candidates), request.where?.upload);
+  }
+  if (isPlaced) return {};
 
   const waiting = { ...candidates, launchOptions: { ...launchOptions, wait: true } };
   if ('command' in trainer) {
     const onCpu = existing?.remote ? !existing.remote.needs : request.settings.device === 'cpu';
     return { choice: await choosePlacement(waiting, { gpu: onCpu ? null : {} }, options) };
   }
-  if (launchOptions.upload)
-    requireConsent(textPaths(trainer.own), eligibleServers(candidates), request.where?.upload);
   const fit = async (resources: Resources) =>
     (await planOn(serverHardware(resources, wanted))).preview?.memoryBytes ?? 0;
   const choice = await choosePlacement(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);
@@ -249,6 +289,14 @@ export async function startSweep(
     await queueGraph(jobs);
     const unread = external ? await rereadOnServers(order, external, options) : [];
     const notes = [...(placement.machine?.notes ?? []), ...plan.notes, ...unread];
-    return { ...entry, tags: plan.wanted.map(({ tag }) => tag), queued: jobs.length, notes };
+    const tree = hasVariants(plan) ? planTree(plan) : null;
+    return {
+      ...entry,
+      tags: plan.wanted.map(({ tag }) => tag),
+      queued: jobs.length,
+      tree,
+      unit: plan.settings.unit,
+      notes,
+    };
   });
 }

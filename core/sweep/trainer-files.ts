@@ -11,21 +11,22 @@ import { readRecord, writeRecord, type RecordFormat } from '../formats/json-file
 import { AnnealError } from '../system/errors.ts';
 import { sha256 } from '../system/files.ts';
 import { expandHome, workspacePath } from '../system/paths.ts';
-import type { Settings } from '../train/settings/settings.ts';
-import { branchValues, trunkJobFolders, trunkValues } from './command-graph.ts';
+import { trunkJobFolders } from './command-graph.ts';
 import type { Branch, Trunk } from './design/schema.ts';
 import { parseCommandTask, type CommandTask } from './external/task.ts';
 import { fillKnown, usesPlaceholder } from './external/template.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import { isJobActive, type SweepJob } from './graph.ts';
+import { branchValues, decayTrainer, trunkValues, type Described } from './placeholders.ts';
 import { readSweep, sweepRegistry, type SweepRecord } from './record.ts';
 
 /** A trunk or a branch as its commands see it, with the folders that are named for a server. */
 export type Work = Pick<CommandTask, 'trainer' | 'values'> & { dir?: string | null; sync?: string | null };
 
-export function workOf(base: Omit<Work, 'values'>, settings: Settings, trunk: Trunk, branch?: Branch): Work {
-  const own = { ...trunkValues(settings, trunk), ...(branch && branchValues(branch)) };
-  return { ...base, values: { ...base.trainer.variables, ...own } };
+export function workOf(base: Omit<Work, 'values'>, sweep: Described, trunk: Trunk, branch?: Branch): Work {
+  if (!branch) return { ...base, values: trunkValues(sweep, base.trainer, trunk) };
+  const values = branchValues(sweep, base.trainer, trunk, branch);
+  return { ...base, trainer: decayTrainer(sweep, base.trainer, branch), values };
 }
 
 /** A server's paths are taken for this machine's: the two may share a disk, and code is copied from here to there. */
@@ -101,13 +102,14 @@ export function unlessDamaged<T>(read: () => T[]): T[] {
 function listedTrunks() {
   return sweepRegistry.list().flatMap(({ folder }) =>
     unlessDamaged(() => {
-      const { name: sweep, trainer, settings, trunks, branches, remote } = readSweep(folder);
+      const record = readSweep(folder);
+      const { name: sweep, trainer, trunks, branches, remote } = record;
       if (!('command' in trainer)) return [];
       const base = { ...remote?.terms, trainer: trainer.command };
       return trunks.map((trunk) => {
         const own = branches.filter((branch) => branch.trunk === trunk.name);
-        const decays = own.map((branch) => workOf(base, settings, trunk, branch));
-        return { sweep, folder, trunk, work: workOf(base, settings, trunk), decays };
+        const decays = own.map((branch) => workOf(base, record, trunk, branch));
+        return { sweep, folder, trunk, work: workOf(base, record, trunk), decays };
       });
     }),
   );

@@ -53,9 +53,10 @@ function ownUploads(folder: string, inner: string, job: string): Upload[] {
 /** What the run has reached, so that it can go on although the server's copy was deleted. */
 function progressUploads(folder: string, job: string): Upload[] {
   const placeOf = (file: string) => `${job}/${path.relative(folder, file).split(path.sep).join('/')}`;
+  const { corpus, method, summary, tasks } = runFiles(folder);
   const metrics = attemptsOf(folder).map((attempt) => attemptFiles(folder, attempt).metrics);
   return [
-    ...[runFiles(folder).corpus, runFiles(folder).method, ...metrics].flatMap((file) =>
+    ...[corpus, method, summary, tasks, ...metrics].flatMap((file) =>
       statIfPresent(file)?.size ? { to: placeOf(file), file } : [],
     ),
     ...savedSteps(folder)
@@ -72,7 +73,7 @@ export const runArtifacts: Artifacts = {
   ],
   forDependents: progressUploads,
   files: RUN_OUTPUTS,
-  results: [RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary],
+  results: [RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary, RUN_NAMES.scores],
   snapshots: {
     folder: RUN_NAMES.checkpoints,
     pattern: /^step-\d+$/,

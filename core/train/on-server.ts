@@ -76,7 +76,7 @@ export function serverWorker(engine: EngineChoice, plan: PlannedSize): { worker:
 
 /** A form plans again at every keystroke. */
 const FRESH_MS = 60_000;
-let lastText: { key: string; at: number; facts: RemoteTextInfo } | undefined;
+const recentTexts = new Map<string, { at: number; facts: RemoteTextInfo }>();
 
 /** The first of the servers that answers reads the text. Only a list of its files and its counts come back. */
 export async function remoteText(
@@ -97,15 +97,14 @@ export async function remoteText(
   const choice = choiceToJson(tokenizerChoice(settings, init, named));
   const query: TextQuery = { ...textOf(request), seed: settings.seed, choice };
   const key = JSON.stringify([server, query]);
-  if (lastText?.key === key && Date.now() - lastText.at < FRESH_MS) return lastText.facts;
+  for (const [each, { at }] of recentTexts) if (Date.now() - at >= FRESH_MS) recentTexts.delete(each);
+  const recent = recentTexts.get(key);
+  if (recent) return recent.facts;
   try {
     options.emit({ status: `Reading the text on ${server.name}` });
-    lastText = {
-      key,
-      at: Date.now(),
-      facts: await queryServer<RemoteTextInfo>(server, 'text', query, options),
-    };
-    return lastText.facts;
+    const facts = await queryServer<RemoteTextInfo>(server, 'text', query, options);
+    recentTexts.set(key, { at: Date.now(), facts });
+    return facts;
   } catch (error) {
     if (others.length === 0 || error instanceof QueryFailed) throw error;
     return remoteText(request, others, options);

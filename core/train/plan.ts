@@ -1,6 +1,6 @@
 /** Checks a request against its files and the machine, and works out what the run will be. It writes nothing. */
 import { previewCorpus, type CorpusPreview } from '../data/preview.ts';
-import { findText, selectText, type FoundText, type SelectedText } from '../data/selection.ts';
+import { checkMix, findText, selectText, type FoundText, type SelectedText } from '../data/selection.ts';
 import type { TokenizerChoice } from '../data/tokenize.ts';
 import type { Hardware } from '../engines/choose-layout.ts';
 import type { Layout } from '../engines/interface/layout.ts';
@@ -78,6 +78,7 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTe
   }
   if (request.out) checkFolderIsFree(request.out, RUN_OUTPUTS);
 
+  checkMix(request);
   const files = selectText(text?.found ?? findText(request), settings.seed);
   const sources: RunSources = { ...files, isMixed: files.isMixed ?? false, tokenizer };
   const corpus = text?.corpus ?? preview(files, tokenizerChoice(settings, init, tokenizer));

@@ -38,9 +38,10 @@ export async function followSweep(call: Call, id: string, untilLost = false): Pr
     for (const { name, state, problem } of allJobs(report)) {
       // Stopping a sweep ends dozens of jobs that never began.
       if (isActive(state) || reported.has(name) || (state === 'stopped' && !problem)) continue;
-      const loss = report.branches.find(({ tag }) => tag === name)?.valLoss;
+      const runs = report.branches.flatMap((branch) => [branch, ...branch.stages]);
+      const { valLoss: loss, diverged } = runs.find(({ job }) => job?.name === name) ?? {};
       say(
-        `${name}: ${state}${loss == null ? '' : `, loss ${formatLoss(loss)}`}${problem ? `. ${problem.message}` : ''}`,
+        `${name}: ${diverged ? 'diverged' : state}${loss == null ? '' : `, loss ${formatLoss(loss)}`}${problem ? `. ${problem.message}` : ''}`,
       );
       reported.add(name);
     }

@@ -11,7 +11,7 @@ export function addSweepCommands(program: Command, call: Call): void {
     .command('sweep')
     .description('Get a finished model for every training budget, by branching short decays off one run.');
   addExampleCommand(sweep);
-  addPlanCommand(sweep);
+  addPlanCommand(sweep, call);
   addRunCommands(sweep, call);
   addManageCommands(sweep, call);
 }

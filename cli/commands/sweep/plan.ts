@@ -1,8 +1,17 @@
 /** `anneal sweep plan`. */
 import type { Command, Option } from 'commander';
+import type { Call } from '../../../core/api/api.ts';
 import { parseNumbers } from '../../../core/sweep/design/axes.ts';
-import { checkWarmup, planBudgets, type BudgetPlan } from '../../../core/sweep/design/budgets.ts';
-import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/design.ts';
+import { checkWarmup, planBudgets } from '../../../core/sweep/design/budgets.ts';
+import {
+  branchesByTrunk,
+  designSweep,
+  runSettings,
+  SWEEP_HELP,
+  withSweepDefaults,
+} from '../../../core/sweep/design/design.ts';
+import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
+import { planTree } from '../../../core/sweep/design/tree.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { formatInteger } from '../../../core/system/units.ts';
 import { toSteps } from '../../../core/train/settings/schedule.ts';
@@ -21,25 +30,18 @@ import {
   table,
   type JsonOption,
 } from '../../terminal.ts';
+import { addGridOptions, gridRequest, type GridOptions } from './grid.ts';
+import { costText, totalText, treeJson, treeText } from './tree.ts';
 
-interface PlanOptions extends JsonOption, Partial<Settings> {
-  budgets: string;
+interface PlanOptions extends JsonOption, GridOptions {
   stepsPerEpoch?: number;
 }
-
-export const BUDGETS_HELP =
-  'The training lengths to get a finished model for, in --unit and with the decay included, such as 20,40,80 or 1M,2M.';
 
 export function sweepSettingOption(name: SettingName): Option {
   const help = SWEEP_HELP[name];
   const option = settingOption(name, withSweepDefaults({})[name]);
   if (help) option.description = `${help} Default: ${withDefaults(withSweepDefaults({}))[name]}.`;
   return option;
-}
-
-export function costText({ cost, costSeparate }: BudgetPlan, unit: string): string {
-  const saved = costSeparate > 0 ? Math.round(100 * (1 - cost / costSeparate)) : 0;
-  return `${formatInteger(cost)}${unit}, against ${formatInteger(costSeparate)} for separate runs (${saved} % less)`;
 }
 
 function stepsOf(settings: Settings, stepsPerEpoch: number | undefined): (amount: number) => number {
@@ -52,13 +54,28 @@ function stepsOf(settings: Settings, stepsPerEpoch: number | undefined): (amount
   );
 }
 
-export function addPlanCommand(sweep: Command): void {
+/** For more than budgets. */
+function printTree(request: SweepRequest, options: PlanOptions): void {
+  const design = designSweep(request, null);
+  const { settings, trunks, wanted, notes } = design;
+  for (const [trunk, own] of options.warmup ? branchesByTrunk(trunks, wanted) : []) {
+    const run = runSettings(settings, trunk);
+    checkWarmup(own, run.warmup, stepsOf(run, options.stepsPerEpoch));
+  }
+  sayNotes(notes);
+  const tree = planTree(design);
+  const { branches = [], skipped = [] } = design.budgets ?? {};
+  const json = { branches, skipped: skipped.map(({ budget }) => budget), ...treeJson(tree), notes };
+  printResult(options, json, () => `${treeText(tree)}\n\n${totalText(tree, settings.unit)}`);
+}
+
+export function addPlanCommand(sweep: Command, call: Call): void {
   const command = subcommand(
     sweep,
     'plan',
     'Show where each budget branches off the trunk, and the cost against separate runs. It trains nothing.',
-  )
-    .requiredOption('--budgets <list>', BUDGETS_HELP)
+  );
+  addGridOptions(command)
     .option('--warmup <n>', 'Steps of warmup. If given, a branch inside it is refused.', parseWholeNumber)
     .option(
       '--steps-per-epoch <n>',
@@ -68,11 +85,16 @@ export function addPlanCommand(sweep: Command): void {
   for (const name of ['decayRatio', 'minDecay', 'unit', 'batchSize', 'blockSize'] as const)
     command.addOption(sweepSettingOption(name));
 
-  command.action((options: PlanOptions) => {
+  command.action(async (options: PlanOptions) => {
+    const { budgets, file, vary, lrs, seeds } = options;
+    if (file ?? vary ?? options.settings ?? lrs ?? seeds)
+      return printTree(await gridRequest(call, options), options);
+    if (budgets === undefined)
+      throw refusal('bad-budget', 'No budget is given.', 'Give {setting:budgets}, such as 20,40,80.');
     const given = givenSettings(options);
     requireValidSettings(given);
     const settings = withDefaults(withSweepDefaults(given));
-    const plan = planBudgets(parseNumbers(options.budgets, '{setting:budgets}'), settings);
+    const plan = planBudgets(parseNumbers(budgets, '{setting:budgets}'), settings);
     if (options.warmup) checkWarmup(plan.branches, options.warmup, stepsOf(settings, options.stepsPerEpoch));
     const { branches, skipped, cost, costSeparate } = plan;
     const notes = skipped.map(({ reason }) => reason);

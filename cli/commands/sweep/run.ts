@@ -3,14 +3,14 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { isActive } from '../../../core/jobs/store/job-state.ts';
 import { isRemote } from '../../../core/launch/spec/where-flags.ts';
-import { parseNumbers, splitList } from '../../../core/sweep/design/axes.ts';
-import { withPreset } from '../../../core/sweep/design/design.ts';
+import { branchesByTrunk, withPreset } from '../../../core/sweep/design/design.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
-import { refusal } from '../../../core/system/errors.ts';
+import { hasVariants, planTree } from '../../../core/sweep/design/tree.ts';
+import { valuesOf } from '../../../core/sweep/design/vary.ts';
 import { userPath } from '../../../core/system/paths.ts';
 import { plural } from '../../../core/system/units.ts';
 import { shellLine } from '../../../core/train/settings/command-line.ts';
-import { SETTING_NAMES, type Settings } from '../../../core/train/settings/settings.ts';
+import { SETTING_NAMES } from '../../../core/train/settings/settings.ts';
 import { findSweep, pathOrJobFolder } from '../../job-names.ts';
 import {
   addFolderFlags,
@@ -22,7 +22,6 @@ import {
 } from '../../remote.ts';
 import {
   addSourceOptions,
-  givenSettings,
   presetOption,
   withFetchedTokenizer,
   type SourceOptions,
@@ -31,16 +30,15 @@ import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../t
 import { offerMicromamba } from '../engines.ts';
 import { addTextOptions, type TextOptions } from '../models.ts';
 import { followSweep, unfinished } from './follow.ts';
-import { BUDGETS_HELP, costText, sweepSettingOption } from './plan.ts';
+import { addGridOptions, gridRequest, type GridOptions } from './grid.ts';
+import { sweepSettingOption } from './plan.ts';
 import { showSweep } from './show.ts';
+import { costText, totalText, treeJson, treeText } from './tree.ts';
 
-interface RunOptions extends JsonOption, Partial<TextOptions>, SourceOptions, Partial<Settings> {
+interface RunOptions extends JsonOption, Partial<TextOptions>, SourceOptions, GridOptions {
   preset?: string;
-  budgets?: string;
-  settings?: string;
-  lrs?: string;
-  seeds?: string;
-  file?: string;
+  tasks?: string[];
+  branchFrom?: string;
   out?: string;
   name?: string;
   initFrom?: string;
@@ -51,57 +49,52 @@ interface RunOptions extends JsonOption, Partial<TextOptions>, SourceOptions, Pa
   detach?: boolean;
 }
 
-/** Flags take the place of the file's keys. */
 async function requestFrom(call: Call, options: RunOptions): Promise<SweepRequest> {
-  const { file, data, valData, mix, field, encoding, name, resume } = options;
-  const base = file === undefined ? { data: [], settings: {} } : await call('sweeps.readFile', { file });
-  const numbers = (flag: 'budgets' | 'lrs' | 'seeds') =>
-    options[flag] === undefined ? undefined : parseNumbers(options[flag], `{setting:${flag}}`);
-  if (options.settings?.trim() === '')
-    throw refusal('bad-list', '{setting:settings} is empty.', 'Give sizes such as 128-4-4.');
+  const { file, data, valData, mix, field, encoding, name, tasks, resume } = options;
+  const request = await gridRequest(call, options);
   const flags = {
-    ...{ data, valData, mix, field, encoding, name },
+    ...{ data, valData, mix, field, encoding, name, tasks },
     file: file && userPath(file),
     out: resume === undefined ? options.out : (await findSweep(call, resume)).folder,
     initFrom: options.initFrom && (await pathOrJobFolder(call, options.initFrom)),
-    budgets: numbers('budgets'),
-    sizes: options.settings && splitList(options.settings),
-    rates: numbers('lrs'),
-    seeds: numbers('seeds'),
+    branchFrom: options.branchFrom && (await pathOrJobFolder(call, options.branchFrom)),
+    settings: await withFetchedTokenizer(call, request.settings),
     where: whereFrom(options),
     only: options.decayOnly ? 'decay' : options.trunkOnly ? 'trunk' : undefined,
   };
-  if (flags.where?.remoteData) base.data = [];
-  const request: SweepRequest = {
-    ...base,
-    settings: await withFetchedTokenizer(call, { ...base.settings, ...givenSettings(options) }),
-  };
-  if (options.lr !== undefined) delete request.rates;
-  if (options.seed !== undefined) delete request.seeds;
+  if (flags.where?.remoteData) request.data = [];
   const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined));
   return withPreset({ ...request, ...given }, options.preset);
 }
+
+const PARTS = {
+  trunk: ': the stable part of this run',
+  decay: ': the decay of this run',
+  stage: '',
+  scoring: '',
+};
 
 async function printDryRun(call: Call, request: SweepRequest, options: JsonOption): Promise<void> {
   const { plan, jobs, obstacle } = await call('sweeps.plan', request);
   const notes = [...plan.notes, ...(obstacle ? [`It could not start now. ${obstacle.message}`] : [])];
   sayNotes(notes);
-  if (plan.budgets) say(`Each trunk costs ${costText(plan.budgets, ` ${plan.settings.unit}`)}.`);
-  const own = 'own' in plan.trainer;
+  const tree = planTree(plan);
+  if (hasVariants(plan)) say(`${treeText(tree)}\n${totalText(tree, plan.settings.unit)}`);
+  else if (plan.budgets) say(`Each trunk costs ${costText(plan.budgets, ` ${plan.settings.unit}`)}.`);
   const lines = jobs.map(({ name, stage, after, command }) => {
-    const part = own ? `: the ${stage === 'trunk' ? 'stable part' : 'decay'} of this run` : '';
+    const part = 'own' in plan.trainer ? PARTS[stage] : '';
     return `# ${name}${after.length > 0 ? `, after ${after.join(', ')}` : ''}${part}\n${shellLine(command)}`;
   });
   const dir = 'command' in plan.trainer ? plan.trainer.command.dir : null;
-  const branches = plan.wanted.map(({ tag, trunk, budget, branch, decay }) => ({
-    tag,
-    trunk,
-    budget,
-    branch,
-    decay,
-  }));
+  const branches = branchesByTrunk(plan.trunks, plan.wanted).flatMap(([trunk, own]) =>
+    own.map((each) => {
+      const { tag, budget, branch, decay, variant = null } = each;
+      const values = valuesOf(Object.keys(plan.vary ?? {}), trunk, each);
+      return { tag, trunk: trunk.name, budget, branch, decay, values, variant };
+    }),
+  );
   const commands = jobs.map(({ name, after, command }) => ({ name, after, command }));
-  printResult(options, { dry_run: true, dir, branches, jobs: commands, notes }, () =>
+  printResult(options, { dry_run: true, dir, branches, jobs: commands, ...treeJson(tree), notes }, () =>
     jobs.length === 0
       ? '# Nothing is left to do.'
       : [...(dir ? [`# In ${JSON.stringify(dir)}`] : []), ...lines].join('\n'),
@@ -112,10 +105,12 @@ async function run(call: Call, options: RunOptions): Promise<void> {
   const request = await requestFrom(call, options);
   if (options.dryRun) return printDryRun(call, request, options);
   const installs =
-    request.data.length > 0 && request.settings.engine !== 'portable' && !isRemote(request.where);
+    (request.data.length > 0 || request.branchFrom !== undefined) &&
+    request.settings.engine !== 'portable' &&
+    !isRemote(request.where);
   const downloadMicromamba = installs && (await offerMicromamba(call));
   const { attended, emit } = terminalEvents(call);
-  const { id, folder, tags, queued, notes } = await askingToUpload(request.where, (where) =>
+  const { id, folder, tags, queued, notes, tree, unit } = await askingToUpload(request.where, (where) =>
     call(
       'sweeps.start',
       { ...request, where, downloadMicromamba, attended, adoptEnvironment: true },
@@ -123,6 +118,7 @@ async function run(call: Call, options: RunOptions): Promise<void> {
     ),
   );
   sayNotes(notes);
+  if (tree && queued > 0) say(totalText(tree, unit));
   say(
     `sweep ${id} in ${folder}: ${queued > 0 ? `${plural(queued, 'job')} to run` : 'nothing is left to run'}`,
   );
@@ -141,20 +137,11 @@ export function addRunCommands(sweep: Command, call: Call): void {
     sweep,
     'run',
     'Run a sweep and fit its scaling law. Run it again with the same --out to finish it, or to add to it.',
-  )
-    .option('--budgets <list>', BUDGETS_HELP)
+  );
+  addGridOptions(command)
     .option(
-      '--settings <list>',
-      'Model sizes as hidden-depth-heads, such as 64-2-2,128-4-4. Each has its own trunk. Default: the size that --n-embd, --n-layer and --n-head give.',
-    )
-    .option('--lrs <list>', 'Learning rates, such as 1e-3,3e-3. Each size is trained at each. Default: --lr.')
-    .option(
-      '--seeds <list>',
-      'Seeds, such as 1,2,3. Each size and rate is trained with each, for a mean and a standard deviation. Default: --seed.',
-    )
-    .option(
-      '--file <sweep.json>',
-      'Read the sweep from a JSON file, which may name a trainer of your own. Flags override its keys.',
+      '--tasks <files...>',
+      'Multiple-choice files, on which every branch and stage is scored when it ends.',
     )
     .option(
       '--out <folder>',
@@ -164,6 +151,10 @@ export function addRunCommands(sweep: Command, call: Call): void {
     .option(
       '--init-from <checkpoint>',
       "Start every trunk from this checkpoint, or from a run's, in place of random weights.",
+    )
+    .option(
+      '--branch-from <checkpoint>',
+      "Decay from this stored checkpoint, with its optimizer's state, and train no trunk. Each budget is then the length of a decay. The text, the rate and the other settings default to those of its run.",
     )
     .addOption(
       new Option('--resume <sweep>', 'As --out, for a sweep given by its folder, id or name.').conflicts(

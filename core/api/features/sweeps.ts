@@ -57,8 +57,8 @@ export const sweepsContract = {
 export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsContract> {
   const planner =
     (signal: AbortSignal): SweepPlanner =>
-    (request, hardware, text) =>
-      sidecars.reader('text')('planSweep', { request, hardware, text }, { signal });
+    (request, hardware, texts) =>
+      sidecars.reader('text')('planSweep', { request, hardware, texts }, { signal });
   const metrics = () => sidecars.reader('metrics');
 
   return {

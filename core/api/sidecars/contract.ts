@@ -14,6 +14,7 @@ import type { Fit } from '../../scaling/fit.ts';
 import type { Point } from '../../scaling/law.ts';
 import type { TableDescription } from '../../scaling/points.ts';
 import { sweepRequestSchema } from '../../sweep/design/schema.ts';
+import type { RemoteTexts } from '../../sweep/input-planner.ts';
 import type { SweepPlan } from '../../sweep/plan.ts';
 import type { TrunkCurves } from '../../sweep/results/curves.ts';
 import type { SweepReport, SweepRow } from '../../sweep/results/report.ts';
@@ -54,7 +55,11 @@ const byFile = z.object({ file: z.string() });
 
 export const sweepSidecarContract = {
   planSweep: {
-    input: z.object({ request: sweepRequestSchema, ...planning }),
+    input: z.object({
+      request: sweepRequestSchema,
+      hardware: planning.hardware,
+      texts: typed<RemoteTexts>().optional(),
+    }),
     output: typed<SweepPlan>(),
   },
   listSweeps: { input: noInput, output: typed<SweepRow[]>() },

@@ -107,7 +107,19 @@ function joined<T extends Change>(kind: Kind, stored: T[], given: T[], external:
 }
 
 /** A request that lists only the first of the sweep's stages leaves the others in place. */
-function joinedStages(stored: Stage[], given: Stage[]): Stage[] {
+function joinedStages(
+  stored: Stage[],
+  asked: Stage[],
+  { decayRatio, minDecay, decayType }: Settings,
+): Stage[] {
+  const given = asked.map((stage) => ({
+    ...stage,
+    inherited: stored.find(({ name }) => name === stage.name)?.inherited ?? {
+      decayRatio,
+      minDecay,
+      decayType,
+    },
+  }));
   if (given.length > MAX_STAGES) {
     const message = `There are ${given.length} {setting:stages}, and the limit is ${MAX_STAGES}.`;
     throw refusal(
@@ -133,6 +145,6 @@ export function joinChanges(
   return {
     recipes: joined('recipe', existing?.recipes ?? [], recipes, external),
     decays: joined('decay', existing?.decays ?? [], decays, external),
-    stages: joinedStages(existing?.stages ?? [], stages),
+    stages: joinedStages(existing?.stages ?? [], stages, shared),
   };
 }

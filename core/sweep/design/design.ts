@@ -67,7 +67,12 @@ export function withPreset(request: SweepRequest, preset: string | undefined): S
   const listed = AXES.filter(({ list }) => list === 'budgets' || request[list]?.length).flatMap(
     ({ varies }) => varies,
   );
-  const settings = presetSettings(preset, Boolean(request.initFrom), [...listed, 'schedule']);
+  const varied = Object.keys(request.vary ?? {}).flatMap((key) => settingOf(keyOf(key)) ?? []);
+  const settings = presetSettings(preset, Boolean(request.initFrom ?? request.branchFrom), [
+    ...listed,
+    ...varied,
+    'schedule',
+  ]);
   return { ...request, settings: { ...settings, ...request.settings } };
 }
 

@@ -25,8 +25,9 @@ export function runSettings(shared: Settings, trunk: Omit<Trunk, 'name'>, branch
  * A stage has its trunk's settings under its own, and none of its decay's, so that it treats all variants alike. A warmup
  * that it inherits and has no room for becomes a tenth of what comes before its decay.
  */
-export function stageSettings(shared: Settings, trunk: Trunk, { settings: own, steps }: Stage): Settings {
-  const base = runSettings(shared, trunk);
+export function stageSettings(shared: Settings, trunk: Trunk, stage: Stage): Settings {
+  const { settings: own, steps } = stage;
+  const base = runSettings({ ...shared, ...stage.inherited }, trunk);
   const inherited = {
     ...base,
     ...(hasDefault(base, 'minLr') && { minLr: undefined }),

@@ -33,6 +33,8 @@ export type Decay = z.infer<typeof decaySchema>;
 const stageSchema = recipeSchema.extend({
   ...trainingTextSchema.partial().shape,
   steps: z.number(),
+  /** The sweep's decay as it was when the stage was added. A later request may change the sweep's. */
+  inherited: partialSettingsSchema.optional(),
   command,
   ...commandTrainerSchema.pick({ loss: true, finalCheckpoint: true }).shape,
 });
@@ -73,6 +75,14 @@ export type SweepRequest = z.infer<typeof sweepRequestSchema>;
 /** These become the names of folders. */
 const nameSchema = z.string().regex(/^h[\w.+-]+$/);
 
+const modelSchema = z.object({
+  layout: layoutSchema,
+  parameters: z.int(),
+  tokensTrain: z.number(),
+  memoryBytes: z.number().optional(),
+});
+export type PlannedModel = z.infer<typeof modelSchema>;
+
 /** One model, trained at a constant rate. */
 export const trunkSchema = z.object({
   name: nameSchema,
@@ -84,14 +94,12 @@ export const trunkSchema = z.object({
   /** What those values and its recipe set. */
   settings: partialSettingsSchema.optional(),
   /** For Anneal's trainer. `tokensTrain` may be an estimate: each job counts the text itself. */
-  model: z
-    .object({
-      layout: layoutSchema,
-      parameters: z.int(),
-      tokensTrain: z.number(),
-      memoryBytes: z.number().optional(),
-      /** The step of its checkpoint, where `init_from` is varied. */
+  model: modelSchema
+    .extend({
+      /** The step of the checkpoint that it starts from, if it is not the sweep's. */
       startStep: z.int().optional(),
+      /** The same for each stage, whose batches may have another shape. */
+      stages: z.array(modelSchema).optional(),
     })
     .optional(),
   /** The name of the server that has it and its branches. */

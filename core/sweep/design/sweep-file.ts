@@ -3,51 +3,35 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readText } from '../../formats/encoding.ts';
 import { parseHandwrittenJson } from '../../formats/handwritten-json.ts';
-import { parseAmount } from '../../formats/numbers.ts';
 import { HUB_PREFIX } from '../../hub/names.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { expandHome } from '../../system/paths.ts';
 import { PRESET_IDS } from '../../train/settings/presets.ts';
-import {
-  FIELDS,
-  isSwitch,
-  SETTING_NAMES,
-  snakeCased,
-  tokenizerPath,
-  type Field,
-} from '../../train/settings/settings.ts';
-import { parseShares } from '../../train/settings/shares.ts';
-import { splitWords } from '../external/shell-words.ts';
-import { commandTrainerSchema, type CommandTrainer } from '../external/trainer.ts';
-import { splitList } from './axes.ts';
+import { tokenizerPath, type SettingName } from '../../train/settings/settings.ts';
+import type { CommandTrainer } from '../external/trainer.ts';
 import { withPreset } from './design.ts';
+import {
+  amount,
+  command,
+  listOf,
+  metricSource,
+  paths,
+  settingKeys,
+  settingsAmong,
+  SOURCE,
+  text,
+  textKeys,
+  word,
+  type Locate,
+} from './file-values.ts';
+import { variantKeys, variantsOf } from './file-variants.ts';
 import { TRAINER_PRESETS } from './presets.ts';
 import type { SweepRequest } from './schema.ts';
 
 const VERSION = 1;
 const MAX_BYTES = 1 << 20;
 
-// The text "1,000" is a list of "1" and "000", and must not pass as two numbers.
-const amount = z.preprocess(
-  (value) => (typeof value === 'string' && !/^0\d+$/.test(value) ? (parseAmount(value) ?? value) : value),
-  z.number(),
-);
-const listOf = <T>(item: z.ZodType<T>) =>
-  z.preprocess(
-    (value) => (typeof value === 'string' ? splitList(value) : [value].flat()),
-    z.array(item).min(1),
-  );
-const text = z.string().min(1).optional();
-const paths = z.preprocess((value) => [value].flat(), z.array(z.string().min(1))).optional();
-const word = z.union([z.string(), z.number()], 'must be text or a number').transform(String);
-const command = z.preprocess(
-  (value) => (typeof value === 'string' ? splitWords(value) : value),
-  z.array(word).min(1),
-);
-
-const source = commandTrainerSchema.shape.loss.unwrap();
-const SOURCE = '{"pattern": …} or {"csv": …, "column": …}';
 const count = amount.pipe(z.number().positive());
 const perSize = z.record(z.string().regex(/^\d+-\d+-\d+$/), count).transform((bySetting) => ({ bySetting }));
 const perUnit = z.strictObject({ per_unit: count }).transform(({ per_unit }) => ({ perUnit: per_unit }));
@@ -61,43 +45,33 @@ const trainerSchema = z.strictObject({
   trunk_resume: command.optional(),
   checkpoint: text,
   final_checkpoint: text,
-  loss: z.union(source.options, `must be ${SOURCE}`).optional(),
+  loss: metricSource.optional(),
+  val_by_source: z.record(z.string(), metricSource).optional(),
+  scores: z.record(z.string(), metricSource).optional(),
   params: z
-    .union([source, count, perSize], `must be a number, one for each model size, ${SOURCE}`)
+    .union([metricSource, count, perSize], `must be a number, one for each model size, ${SOURCE}`)
     .optional(),
-  tokens: z.union([source, perUnit], `must be {"per_unit": …}, ${SOURCE}`).optional(),
+  tokens: z.union([metricSource, perUnit], `must be {"per_unit": …}, ${SOURCE}`).optional(),
 });
 
-const SETTING_KEYS = new Map(SETTING_NAMES.map((name) => [Object.keys(snakeCased({ [name]: 0 }))[0], name]));
-const settingType = (field: Field) =>
-  field.takesPath
-    ? z.string().min(1)
-    : field.choices
-      ? z.enum(field.choices as string[])
-      : isSwitch(field)
-        ? z.boolean()
-        : amount;
-
-const fileSchema = z.strictObject({
-  ...Object.fromEntries([...SETTING_KEYS].map(([key, name]) => [key, settingType(FIELDS[name]).optional()])),
-  version: z.number().optional(),
-  preset: z.enum(PRESET_IDS).optional(),
-  name: z.string().max(200).optional(),
-  out: text,
-  budgets: listOf(amount),
-  settings: listOf(z.string()).optional(),
-  lrs: listOf(amount).optional(),
-  seeds: listOf(amount).optional(),
-  data: paths,
-  val_data: paths,
-  mix: z
-    .preprocess((value) => (typeof value === 'string' ? parseShares(value) : value), listOf(amount))
-    .optional(),
-  field: z.string().optional(),
-  encoding: z.string().optional(),
-  init_from: text,
-  trainer: trainerSchema.optional(),
-});
+const fileSchema = (external: boolean) =>
+  z.strictObject({
+    ...settingKeys,
+    version: z.number().optional(),
+    preset: z.enum(PRESET_IDS).optional(),
+    name: z.string().max(200).optional(),
+    out: text,
+    budgets: listOf(amount),
+    settings: listOf(z.string()).optional(),
+    lrs: listOf(amount).optional(),
+    seeds: listOf(amount).optional(),
+    ...textKeys,
+    ...variantKeys(external),
+    tasks: paths,
+    init_from: text,
+    branch_from: text,
+    trainer: trainerSchema.optional(),
+  });
 
 const badFile = (file: string, reason: string, hint = 'docs/sweep-files.md lists the keys.') =>
   refusal('bad-sweep-file', `${file}: ${reason}.`, hint);
@@ -129,32 +103,29 @@ function smallText(file: string): string | undefined {
 export const isSweepFile = (file: string): boolean =>
   /\.jsonc?$/i.test(file) && /"budgets"\s*:/.test(smallText(file) ?? '');
 
-function readKeys(file: string): z.infer<typeof fileSchema> {
+function readKeys(file: string): z.infer<ReturnType<typeof fileSchema>> {
   const stats = statIfPresent(file);
   const fault = stats ? 'is not a file' : 'does not exist';
   if (!stats?.isFile()) throw refusal('no-such-path', `${file} ${fault}.`, 'Check the path.');
   const content = smallText(file);
   if (content === undefined) throw badFile(file, 'a sweep file is JSON text of at most 1 MB');
   const value = parseHandwrittenJson(file, content);
-  const { version = VERSION } = Object(value) as { version?: number };
+  const { version = VERSION, trainer } = Object(value) as { version?: number; trainer?: unknown };
   const newer = `${file} is for a newer Anneal (format ${version}).`;
   if (version > VERSION) throw refusal('newer-format', newer, 'Update Anneal to open it.');
 
-  const { data, error } = fileSchema.safeParse(value, { error: describeIssue });
+  const { data, error } = fileSchema(trainer !== undefined).safeParse(value, { error: describeIssue });
   if (data) return data;
   // A misspelt key is also a missing one, and its own name tells more.
   const unknown = error.issues.find((issue) => issue.code === 'unrecognized_keys');
   const { path: keys, message } = unknown ?? error.issues[0];
   const key = [...keys, unknown?.keys[0]].filter((each) => typeof each === 'string').join('.');
-  throw badFile(file, `${key ? `"${key}"` : 'it'} ${message}`);
+  const place = typeof keys[1] === 'number' && key.includes('.') ? `, in entry ${keys[1] + 1},` : '';
+  throw badFile(file, `${key ? `"${key}"` : 'it'}${place} ${message}`);
 }
 
-export type PathKey = 'out' | 'data' | 'val_data' | 'tokenizer' | 'init_from' | 'trainer.dir';
-/** Makes a relative path of the file absolute. */
-type Locate = (typed: string, key: PathKey) => string;
-
 function trainerOf(file: string, given: z.infer<typeof trainerSchema>, beside: Locate): CommandTrainer {
-  const { preset, dir = '.', trunk_resume, final_checkpoint, ...rest } = given;
+  const { preset, dir = '.', trunk_resume, final_checkpoint, val_by_source, ...rest } = given;
   const base = preset && TRAINER_PRESETS[preset].trainer;
   const { decay = base?.decay, checkpoint = base?.checkpoint } = rest;
   const lack = `the trainer has no "${decay ? 'checkpoint' : 'decay'}"`;
@@ -167,6 +138,7 @@ function trainerOf(file: string, given: z.infer<typeof trainerSchema>, beside: L
     decay,
     checkpoint,
     trunkResume: trunk_resume,
+    ...(val_by_source && { valBySource: val_by_source }),
     finalCheckpoint: final_checkpoint ?? (rest.decay ? undefined : base?.finalCheckpoint),
   };
 }
@@ -178,17 +150,20 @@ export function readSweepFile(
 ): SweepRequest {
   const keys = readKeys(file);
   const { out, budgets, settings: sizes, lrs: rates, seeds, mix, field, encoding, trainer } = keys;
-  const settings: Record<string, unknown> = {
-    ...(trainer?.preset && TRAINER_PRESETS[trainer.preset].settings),
-  };
+  const ofTrainer = { ...(trainer?.preset && TRAINER_PRESETS[trainer.preset].settings) };
   // The file's rates take the place of the preset's.
-  if (rates) delete settings.lr;
-  for (const [key, name] of SETTING_KEYS) if (key in keys) settings[name] = keys[key as keyof typeof keys];
+  if (rates || keys.vary?.lr) delete ofTrainer.lr;
+  const settings = { ...ofTrainer, ...settingsAmong(keys) };
   const beside: Locate = (typed, key) =>
     path.isAbsolute(expandHome(typed)) ? path.resolve(expandHome(typed)) : locate(typed, key);
   const tokenizer = tokenizerPath(settings);
   if (tokenizer && !tokenizer.startsWith(HUB_PREFIX)) settings.tokenizer = beside(tokenizer, 'tokenizer');
   const stem = path.parse(file).name;
+  const context = {
+    external: trainer !== undefined,
+    given: Object.keys(settings) as SettingName[],
+    fromCheckpoint: Boolean(keys.init_from ?? keys.branch_from),
+  };
   const request = {
     ...{ budgets, sizes, rates, seeds, settings, mix, field, encoding },
     name: keys.name ?? (out ? undefined : stem),
@@ -197,6 +172,9 @@ export function readSweepFile(
     valData: keys.val_data?.map((typed) => beside(typed, 'val_data')),
     initFrom: keys.init_from && beside(keys.init_from, 'init_from'),
     trainer: trainer && trainerOf(file, trainer, beside),
+    ...(keys.branch_from && { branchFrom: beside(keys.branch_from, 'branch_from') }),
+    ...(keys.tasks && { tasks: keys.tasks.map((typed) => beside(typed, 'tasks')) }),
+    ...variantsOf(keys, context, beside),
   };
   return withPreset(request, keys.preset);
 }

@@ -6,6 +6,7 @@ import { rateText, sizeText } from './axes.ts';
 import type { BranchPoint } from './budgets.ts';
 import { branchesByTrunk, type Design } from './design.ts';
 import { stageSettings } from './runs.ts';
+import type { Variants } from './schema.ts';
 import { describeValues } from './value-text.ts';
 
 export interface BranchNode extends BranchPoint {
@@ -23,7 +24,8 @@ export interface PlanTree {
   costSeparate: number;
 }
 
-function lengthIn(
+/** A stage's length in the sweep's unit. */
+export function lengthIn(
   unit: Settings['unit'],
   { steps, unit: own, batchSize, blockSize }: Settings,
 ): number | null {
@@ -33,6 +35,8 @@ function lengthIn(
 }
 
 type Planned = Pick<Design, 'settings' | 'trunks' | 'wanted' | 'stages'>;
+
+export const hasVariants = ({ vary, decays, stages }: Variants): boolean => Boolean(vary ?? decays ?? stages);
 
 export function planTree({ settings, trunks: all, wanted, stages = [] }: Planned): PlanTree {
   const grouped = branchesByTrunk(all, wanted);

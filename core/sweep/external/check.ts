@@ -41,32 +41,56 @@ function checkParameterCounts({ params }: CommandTrainer, sizes: string[]): void
   throw refusal('bad-setting', message, 'Give one for each model size, as in {"128-4-4": 812000}.');
 }
 
+const BUILT_IN = [
+  ...[
+    'run',
+    'setting',
+    'hidden',
+    'depth',
+    'heads',
+    'lr',
+    'min_lr',
+    'seed',
+    'unit',
+    'warmup',
+    'out',
+    'checkpoint',
+  ],
+  ...['tag', 'budget', 'branch', 'decay', 'decay_type', 'branches', 'last_branch'],
+];
+/** The machine that runs a command fills in these two. */
+const PATHS = { checkpoint: '', out: '' };
+
+/** The templates of a decay or a stage. `key` is what its command is called. */
+export function checkDecay(trainer: CommandTrainer, given: TemplateValues, key = 'decay'): void {
+  const values = { ...given, ...PATHS };
+  checkTemplates(key, trainer.decay, values);
+  checkTemplates('final_checkpoint', [trainer.finalCheckpoint], values);
+  const { loss, params, tokens, valBySource = {}, scores = {} } = trainer;
+  const sources = [{ loss, params, tokens }, valBySource, scores].flatMap((each) => Object.entries(each));
+  for (const [name, source] of sources) if (isMetricSource(source)) checkMetricSource(name, source, values);
+}
+
 /**
- * Refuses what cannot work, and returns notes on what may surprise. It takes the values that the sweep gives to each
- * trunk's templates, and those that it adds for one branch.
+ * Refuses what cannot work, and returns notes on what may surprise. It takes the values of each trunk's templates and of
+ * one branch's, and the names of all the user's variables.
  */
 export function checkTrainer(
   trainer: CommandTrainer,
   trunks: TemplateValues[],
   branch: TemplateValues,
+  variables: string[],
 ): string[] {
   const badTemplate = (message: string, hint: string) => refusal('bad-template', message, hint);
-  // The machine that runs a command fills in these two.
-  const paths = { checkpoint: '', out: '' };
-  const builtIn = withBranchPoints({ ...trunks[0], ...branch, ...paths }, [1]);
-  const taken = Object.keys(trainer.variables).find((name) => Object.hasOwn(builtIn, name));
+  const taken = variables.find((name) => BUILT_IN.includes(name));
   if (taken) throw badTemplate(`The sweep itself sets {${taken}}.`, 'Give the variable another name.');
 
-  const runs = trunks.map((values) => ({ ...trainer.variables, ...values, out: values.run }));
+  const runs = trunks.map((values) => ({ ...values, out: values.run }));
   const ofTrunk = withBranchPoints(runs[0], [1]);
-  const ofBranch = { ...runs[0], ...branch, ...paths };
   checkTemplates('checkpoint', [trainer.checkpoint], { ...runs[0], branch: 1 });
-  checkTemplates('decay', trainer.decay, ofBranch);
-  checkTemplates('final_checkpoint', [trainer.finalCheckpoint], ofBranch);
+  checkDecay(trainer, branch);
   checkTemplates('trunk', trainer.trunk, ofTrunk);
-  checkTemplates('trunk_resume', trainer.trunkResume, { ...ofTrunk, ...paths, branch: 1 });
-  for (const key of ['loss', 'params', 'tokens'] as const)
-    if (isMetricSource(trainer[key])) checkMetricSource(key, trainer[key], ofBranch);
+  checkTemplates('trunk_resume', trainer.trunkResume, { ...ofTrunk, ...PATHS, branch: 1 });
   if (!usesPlaceholder([trainer.checkpoint], 'branch')) {
     const hint = 'Put {branch} where the name has the epoch or step, as in epoch_{branch:03}.ckpt.';
     throw badTemplate('The checkpoint pattern is the same for every branch.', hint);

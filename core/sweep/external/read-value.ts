@@ -12,13 +12,13 @@ import { isMetricSource } from './check.ts';
 import { findFiles } from './find-files.ts';
 import { resolveTask, RESULT_FILE, type CommandTask } from './task.ts';
 import { fillTemplate, usesPlaceholder } from './template.ts';
-import type { CommandTrainer } from './trainer.ts';
+import type { CommandTrainer, MetricSource } from './trainer.ts';
 
 /** The log opens with the command, in which a pattern such as `loss (\S+)` may well match. */
 export const COMMAND_PROMPT = '$ ';
 
 /** The keys of a trainer that say where a value is. */
-export const RESULT_KEYS = ['loss', 'params', 'tokens', 'finalCheckpoint'] as const;
+export const RESULT_KEYS = ['loss', 'params', 'tokens', 'finalCheckpoint', 'valBySource', 'scores'] as const;
 export type ResultKey = (typeof RESULT_KEYS)[number];
 
 export interface FinishedDecay {
@@ -29,6 +29,13 @@ export interface FinishedDecay {
 }
 
 const unreadable = (message: string) => refusal('no-result', message, '');
+
+const notANumber = (what: string, text = '') =>
+  refusal(
+    /^[-+]?(nan|inf(inity)?)\b/i.test(text.trim()) ? 'diverged' : 'no-result',
+    `${what} is "${text}", which is not a number`,
+    '',
+  );
 
 function* logLines(folder: string): Generator<string> {
   for (const attempt of attemptsOf(folder)) {
@@ -50,7 +57,7 @@ function lastInLog(folder: string, pattern: string): number {
   if (last === undefined) throw unreadable(`nothing in the log matches ${pattern}`);
   // `\S+` also takes the comma or the bracket that follows a number in a progress bar.
   const value = parseLocalAmount(last.replace(/[,.;)\]}]+$/, ''), '.');
-  if (value === null) throw unreadable(`the log's last match is "${last}", which is not a number`);
+  if (value === null) throw notANumber("the log's last match", last);
   return value;
 }
 
@@ -67,7 +74,7 @@ export function lastInTable(file: string, column: string, isCount: boolean): num
   if (rows.length === 0) throw unreadable(`the column "${column}" of ${file} is empty`);
   const value = readAmounts({ ...table, rows }, [{ at, isCount }]).at(-1)?.[0] ?? NaN;
   if (!Number.isNaN(value)) return value;
-  throw unreadable(`the last "${column}" in ${file} is "${rows.at(-1)?.cells[at]}", which is not a number`);
+  throw notANumber(`the last "${column}" in ${file}`, rows.at(-1)?.cells[at]);
 }
 
 const namesOneBranch = (template: string) =>
@@ -87,7 +94,14 @@ export function readValue(
   key: ResultKey,
   decay: FinishedDecay,
   trainer: CommandTrainer,
-): number | string | null {
+): number | string | Record<string, number> | null {
+  if (key === 'valBySource' || key === 'scores') {
+    const sources = Object.entries(trainer[key] ?? {});
+    const values = sources.map(
+      ([name, source]) => [name, readMetric('loss', source, decay, trainer)] as const,
+    );
+    return sources.length > 0 ? Object.fromEntries(values) : null;
+  }
   const { setting, budget, unit } = decay.task.values as { setting: string; budget: number; unit: string };
   const source = trainer[key];
   if (source === undefined) return key === 'tokens' && unit === 'tokens' ? budget : null;
@@ -95,6 +109,15 @@ export function readValue(
   if (typeof source === 'number') return source;
   if (!isMetricSource(source))
     return 'perUnit' in source ? source.perUnit * budget : (source.bySetting[setting] ?? null);
+  return readMetric(key, source, decay, trainer);
+}
+
+function readMetric(
+  key: ResultKey,
+  source: MetricSource,
+  decay: FinishedDecay,
+  trainer: CommandTrainer,
+): number {
   if ('pattern' in source) return lastInLog(decay.folder, source.pattern);
 
   const file = findFile(source.csv, decay, trainer);

@@ -13,11 +13,16 @@ import { parseCommandTask, REREAD_FILE, RESULT_FILE, type CommandTask } from './
 import type { CommandTrainer } from './trainer.ts';
 
 const measured = z.number().nullable();
+const named = z.record(z.string(), z.number()).nullable().default(null);
 const resultSchema = z.object({
   loss: measured,
   params: measured,
   tokens: measured,
   checkpoint: z.string().nullable(),
+  valBySource: named,
+  scores: named,
+  /** Whether the trainer has reported a loss that is NaN or infinite. */
+  diverged: z.boolean().default(false),
   /** Why a value could not be read. */
   notes: z.array(z.string()),
   /** The trainer's result keys when the values were last read, as JSON. */
@@ -33,14 +38,24 @@ const NOTHING: CommandResult = {
   params: null,
   tokens: null,
   checkpoint: null,
+  valBySource: null,
+  scores: null,
+  diverged: false,
   notes: [],
   method: '{}',
 };
-const LABELS = { loss: 'loss', params: 'parameters', tokens: 'tokens', finalCheckpoint: 'final checkpoint' };
+const LABELS = {
+  loss: 'loss',
+  params: 'parameters',
+  tokens: 'tokens',
+  finalCheckpoint: 'final checkpoint',
+  valBySource: 'losses by source',
+  scores: 'scores',
+};
 
 type Method = Pick<CommandTrainer, ResultKey>;
-const methodOf = ({ loss, params, tokens, finalCheckpoint }: Method) =>
-  JSON.stringify({ loss, params, tokens, finalCheckpoint });
+const methodOf = (method: Method) =>
+  JSON.stringify(Object.fromEntries(RESULT_KEYS.map((key) => [key, method[key]])));
 const sourcesOf = ({ method, readBy = method }: CommandResult) => JSON.parse(readBy) as Method;
 
 /** `stored` holds the results that the decay has, newest first. */
@@ -52,14 +67,15 @@ function updated(stored: CommandResult[], decay: FinishedDecay, trainer: Command
     const known = stored.find(
       (each) => each[field] !== null && isDeepStrictEqual(sourcesOf(each)[key], trainer[key]),
     );
-    const wasStated = key !== 'finalCheckpoint' && !isMetricSource(sources[key]);
+    const wasStated = (key === 'params' || key === 'tokens') && !isMetricSource(sources[key]);
     try {
       const value = known ? known[field] : readValue(key, decay, trainer);
       // A key that is taken out takes a stated number with it, but not one that was measured.
       if (value === null && !wasStated) continue;
-      Object.assign(result, { [field]: value });
+      Object.assign(result, { [field]: value }, key === 'loss' && { diverged: false });
       Object.assign(sources, { [key]: trainer[key] });
     } catch (error) {
+      if (key === 'loss' && result.loss === null) result.diverged = errorCode(error) === 'diverged';
       const cause = toProblem(error).message.replace(/\.$/, '');
       const kept = result[field] === null ? '' : ' The earlier value is kept.';
       result.notes.push(`The ${LABELS[key]} could not be read: ${cause}.${kept}`);
@@ -119,11 +135,12 @@ export function refreshResult(folder: string, trainer: CommandTrainer): void {
 export interface RereadQuery {
   /** Where relative paths start. */
   cwd: string;
-  trainer: CommandTrainer;
-  decays: { folder: string; task: CommandTask; stored: CommandResult[] }[];
+  decays: { folder: string; task: CommandTask; trainer: CommandTrainer; stored: CommandResult[] }[];
 }
 
 /** It writes nothing: the machine that asks keeps the answer. */
-export function rereadOnServer({ cwd, trainer, decays }: RereadQuery): CommandResult[] {
-  return decays.map(({ folder, task, stored }) => updated(stored, { folder, task, from: cwd }, trainer));
+export function rereadOnServer({ cwd, decays }: RereadQuery): CommandResult[] {
+  return decays.map(({ folder, task, trainer, stored }) =>
+    updated(stored, { folder, task, from: cwd }, trainer),
+  );
 }

@@ -5,8 +5,14 @@ import { readSpec } from '../../jobs/store/folder.ts';
 import { refusal } from '../../system/errors.ts';
 import { expandHome } from '../../system/paths.ts';
 import { formatList } from '../../system/units.ts';
-import { findCheckpoints } from './find-files.ts';
-import { fillTemplate, fillArguments, withBranchPoints, type TemplateValues } from './template.ts';
+import { findCheckpoints, findFiles } from './find-files.ts';
+import {
+  fillTemplate,
+  fillArguments,
+  usesPlaceholder,
+  withBranchPoints,
+  type TemplateValues,
+} from './template.ts';
 import { commandTrainerSchema } from './trainer.ts';
 
 export const COMMAND_KIND = 'sweep-command';
@@ -15,14 +21,18 @@ export const RESULT_FILE = 'result.json';
 export const REREAD_FILE = 'reread.json';
 export const COMMAND_OUTPUTS = [RESULT_FILE, REREAD_FILE];
 
+const valuesSchema = z.record(z.string(), z.union([z.string(), z.number(), z.array(z.number())]));
+
 const taskSchema = z.object({
   phase: z.enum(['trunk', 'decay']),
   trainer: commandTrainerSchema,
-  values: z.record(z.string(), z.union([z.string(), z.number(), z.array(z.number())])),
+  values: valuesSchema,
   /** The checkpoints that a trunk must save, or the one that a decay starts from. */
   points: z.array(z.number()),
   /** The trunk's `{out}`, relative to the job's folder. */
   trunkOut: z.string(),
+  /** For a stage, which runs as a decay does: the job before it, relative to this one, and where that leaves its model. */
+  before: z.object({ folder: z.string(), model: z.string(), values: valuesSchema }).optional(),
 });
 export type CommandTask = z.infer<typeof taskSchema>;
 
@@ -51,9 +61,28 @@ export interface ResolvedTask {
   missing: string;
 }
 
+function resolveStage(
+  folder: string,
+  task: CommandTask,
+  before: NonNullable<CommandTask['before']>,
+  cwd: string,
+): ResolvedTask {
+  const earlier = { ...before.values, out: path.resolve(folder, before.folder, 'output'), checkpoint: '' };
+  const found = findFiles(before.model, earlier, cwd).at(-1)?.path;
+  const checkpoint = found ?? path.resolve(cwd, expandHome(fillTemplate(before.model, earlier)));
+  const values = { ...task.values, out: path.join(folder, 'output'), checkpoint };
+  const isMissing = !found && usesPlaceholder(task.trainer.decay, 'checkpoint');
+  return {
+    ...{ cwd, values, argv: fillArguments(task.trainer.decay, values).map((word) => expandHome(word)) },
+    ...{ saved: new Map(), absent: isMissing ? task.points : [], hasEmpty: false },
+    missing: `${path.basename(before.folder)} has left no model at ${checkpoint}.`,
+  };
+}
+
 export function resolveTask(folder: string, task: CommandTask, from = '.'): ResolvedTask {
   const { phase, trainer, values: given, points, trunkOut } = task;
   const cwd = path.resolve(from, expandHome(trainer.dir));
+  if (task.before) return resolveStage(folder, task, task.before, cwd);
   const ofTrunk = { ...given, out: path.resolve(folder, trunkOut) };
   const { saved, empty } = findCheckpoints(trainer.checkpoint, ofTrunk, cwd);
   const pathOf = (branch: number) =>

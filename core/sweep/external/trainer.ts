@@ -25,6 +25,9 @@ export const commandTrainerSchema = z.object({
   /** Where a decay leaves its model. */
   finalCheckpoint: z.string().min(1).optional(),
   loss: metricSource.optional(),
+  /** By the name of a validation source, and of a task. A higher score is better. */
+  valBySource: z.record(z.string(), metricSource).optional(),
+  scores: z.record(z.string(), metricSource).optional(),
   params: z
     .union([metricSource, z.strictObject({ bySetting: z.record(z.string(), positive) }), positive])
     .optional(),

@@ -24,7 +24,8 @@ export async function runExternalTrainer(attempt: Attempt): Promise<'done' | 'st
   const { phase, trainer } = task;
   const resolved = resolveTask(folder, task);
   const { argv, cwd, values, absent } = resolved;
-  if (phase === 'decay') requireCheckpoints(resolved, "See the trunk's log, and run the sweep again.");
+  const remedy = task.before ? 'Correct "final_checkpoint"' : "See the trunk's log";
+  if (phase === 'decay') requireCheckpoints(resolved, `${remedy}, and run the sweep again.`);
   else if (absent.length === 0) return 'done';
 
   if (usesPlaceholder((phase === 'decay' ? trainer.decay : trainer.trunk) ?? [], 'out'))

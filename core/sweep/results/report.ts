@@ -1,88 +1,24 @@
 /** A sweep as the window and the terminal show it. All of it follows from its record and its jobs. */
 import { min, sum } from 'd3-array';
 import path from 'node:path';
-import { z } from 'zod';
-import type { TaskScore } from '../../infer/tasks/task.ts';
-import { hasJob, type RemoteStatus } from '../../jobs/store/folder.ts';
 import { isActive, type JobState } from '../../jobs/store/job-state.ts';
-import { readProgress } from '../../jobs/store/log.ts';
 import { jobRegistry, type Entry } from '../../jobs/store/registry.ts';
-import { jobStatus } from '../../jobs/store/state.ts';
 import { currentEntry } from '../../launch/spec/launch-spec.ts';
 import { toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
-import { progressSchema } from '../../train/run/files.ts';
-import { toSteps } from '../../train/settings/schedule.ts';
-import { readSummaryIfIntact } from '../../train/worker/summary.ts';
-import { segmentFolder } from '../built-in-graph.ts';
+import { segmentFolder } from '../built-in-jobs.ts';
 import { trunkJobFolders } from '../command-graph.ts';
-import { sizeText } from '../design/axes.ts';
 import { branchesByTrunk } from '../design/design.ts';
-import type { Branch, SweepRequest, Trunk, Values } from '../design/schema.ts';
-import { currentResult } from '../external/result.ts';
-import type { CommandTrainer } from '../external/trainer.ts';
-import { branchFolder, readSweep, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
+import type { SweepRequest } from '../design/schema.ts';
+import { readSweep, stageFolder, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
 import { requestOf } from '../reproduce.ts';
+import { branchRow, type BranchRow, type TrunkRow } from './branch-row.ts';
+import { jobView, type JobView, type Locator } from './job-view.ts';
 import { allJobs } from './summary.ts';
 import { timeLeft } from './time-left.ts';
 
-export interface JobView {
-  /** Null for a job that this workspace does not list. */
-  id: string | null;
-  name: string;
-  folder: string;
-  state: JobState;
-  stopping: boolean;
-  problem: Problem | null;
-  /** Null until Anneal's trainer has taken a step, and for external trainers. */
-  fraction: number | null;
-  seconds: number | null;
-  /** What an external trainer printed last, while it runs. */
-  line: string | null;
-  remote: RemoteStatus | null;
-}
-
-/** What is measured of a finished branch or stage. */
-export interface Measured {
-  valLoss: number | null;
-  valBySource: Record<string, number>;
-  /** By task. An external trainer reports only `acc`. */
-  scores: Record<string, Pick<TaskScore, 'acc'> & Partial<TaskScore>>;
-  checkpoint: string | null;
-  /** Whether its training, or any before it, has diverged. It then stays out of means and fits, whatever its loss. */
-  diverged: boolean;
-}
-
-export interface StageRow extends Measured {
-  name: string;
-  /** Null until it is queued. */
-  job: JobView | null;
-}
-
-interface Outcome extends Measured {
-  /** The trunk's validation loss where the branch left it. */
-  stableLoss: number | null;
-  params: number | null;
-  tokens: number | null;
-  notes: string[];
-}
-
-export interface BranchRow extends Omit<Branch, 'variant'>, Outcome {
-  /** Of every key of the record's `vary`, be it the trunk's or the decay's. */
-  values: Values;
-  variant: string | null;
-  stages: StageRow[];
-  setting: string;
-  lr: number;
-  seed: number;
-  /** Null until it is queued. */
-  job: JobView | null;
-}
-
-export interface TrunkRow extends Trunk {
-  /** Each with the branch point that it trains up to. */
-  jobs: (JobView & { until: number | null })[];
-}
+export type { BranchRow, Measured, StageRow, TrunkRow } from './branch-row.ts';
+export type { JobView };
 
 export interface SweepRow extends Entry {
   name: string;
@@ -112,96 +48,19 @@ export interface SweepReport extends Entry {
   request: SweepRequest;
 }
 
-type Locator = ReturnType<typeof jobRegistry.locator>;
-const NO_OUTCOME: Outcome = {
-  valLoss: null,
-  valBySource: {},
-  scores: {},
-  diverged: false,
-  stableLoss: null,
-  params: null,
-  tokens: null,
-  checkpoint: null,
-  notes: [],
-};
-
-function jobView(folder: string, entryAt: Locator): JobView | null {
-  if (!hasJob(folder)) return null;
-  const name = path.basename(folder);
-  const id = entryAt(folder)?.id ?? null;
-  const { state, stopping, problem, remote } = jobStatus({ id: name, folder });
-  const progress = readProgress(folder, progressSchema);
-  const trained = progress?.phase === 'training' ? progress : null;
-  return {
-    id,
-    name,
-    folder,
-    // Nothing here would ever start a job that was queued elsewhere.
-    state: state === 'queued' && id === null ? 'interrupted' : state,
-    stopping,
-    problem,
-    remote,
-    fraction: trained?.fraction ?? null,
-    seconds: trained?.elapsedSeconds ?? null,
-    line: state === 'running' ? (readProgress(folder, z.object({ line: z.string() }))?.line ?? null) : null,
-  };
-}
-
-function ownOutcome(folder: string, record: SweepRecord, trunk: Trunk, branch: Branch, done: boolean) {
-  const { settings } = record;
-  const { parameters, tokensTrain } = trunk.model as NonNullable<Trunk['model']>;
-  const notes: string[] = [];
-  const summary = done ? readSummaryIfIntact(branchFolder(folder, branch), (text) => notes.push(text)) : null;
-  const stable = readProgress(segmentFolder(folder, record, branch), progressSchema);
-  const steps = toSteps(branch.budget, settings, summary?.tokens_train ?? tokensTrain);
-  return {
-    valLoss: summary?.last_val ?? null,
-    valBySource: summary?.val_by_source ?? {},
-    stableLoss: stable?.phase === 'training' && stable.fraction === 1 ? stable.lastVal : null,
-    params: summary?.params ?? parameters,
-    tokens: steps * settings.batchSize * settings.blockSize,
-    checkpoint: summary?.checkpoint ?? null,
-    notes,
-  };
-}
-
-function externalOutcome(folder: string, trainer: CommandTrainer, isHere: boolean): Partial<Outcome> {
-  const result = currentResult(folder, trainer, isHere);
-  if (!result) return {};
-  const { loss, params, tokens, checkpoint, notes } = result;
-  return { valLoss: loss, params, tokens, checkpoint, notes };
-}
-
-function branchRow(folder: string, record: SweepRecord, trunk: Trunk, branch: Branch, entryAt: Locator) {
-  const job = jobView(branchFolder(folder, branch), entryAt);
-  const { size, lr, seed } = trunk;
-  const row: BranchRow = {
-    ...branch,
-    values: {},
-    variant: null,
-    stages: [],
-    setting: sizeText(size),
-    lr,
-    seed,
-    job,
-    ...NO_OUTCOME,
-  };
-  const done = job?.state === 'done';
-  try {
-    if ('own' in record.trainer) return { ...row, ...ownOutcome(folder, record, trunk, branch, done) };
-    return done ? { ...row, ...externalOutcome(job.folder, record.trainer.command, !record.remote) } : row;
-  } catch (error) {
-    // One damaged result leaves the others to be seen.
-    return { ...row, notes: [toProblem(error).message] };
-  }
-}
-
 const isDone = (job: JobView | null | undefined) => job?.state === 'done';
 
 function progressOf({ asked }: SweepRecord, trunks: TrunkRow[], branches: BranchRow[]) {
   const jobs = new Map(allJobs({ trunks, branches }).map((job) => [job.name, job]));
   const tags = branches.map(({ tag }) => tag);
-  const goals = asked?.trunkOnly ? asked.trunkJobs : (asked?.branches ?? tags);
+  const namesOf = ({ tag, stages, scoringJobs = [] }: BranchRow) => [
+    tag,
+    ...stages.map(({ name }, index) => path.basename(stageFolder('', { tag }, index, name))),
+    ...scoringJobs.map(({ name }) => name),
+  ];
+  const goals = asked?.trunkOnly
+    ? asked.trunkJobs
+    : branches.filter(({ tag }) => asked?.branches.includes(tag) ?? true).flatMap(namesOf);
   const unfinished = goals.filter((name) => !isDone(jobs.get(name)));
   const needed = new Set(asked ? [...asked.trunkJobs, ...goals] : [...jobs.keys(), ...tags]);
   const leftOut = [...new Set([...jobs.keys(), ...tags])].filter((name) => {
@@ -243,7 +102,7 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
   const trunks = grouped.map(([trunk, own]): TrunkRow => {
     const ends = new Map<string, number | null>(
       'own' in record.trainer
-        ? own.map((branch) => [segmentFolder(folder, record, branch), branch.branch])
+        ? own.map((branch) => [segmentFolder(folder, record, trunk, branch), branch.branch])
         : trunkJobFolders(folder, trunk).map((job) => [job, null]),
     );
     const jobs = [...ends].flatMap(([job, until]) => {
@@ -252,8 +111,8 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
     });
     return { ...trunk, jobs };
   });
-  const branches = grouped.flatMap(([trunk, own]) =>
-    own.map((branch) => branchRow(folder, record, trunk, branch, entryAt)),
+  const branches = grouped.flatMap(([, own], index) =>
+    own.map((branch) => branchRow(folder, record, trunks[index], branch, entryAt)),
   );
   const jobs = allJobs({ trunks, branches });
   const { state, unfinished, leftOut } = progressOf(record, trunks, branches);

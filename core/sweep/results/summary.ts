@@ -18,7 +18,8 @@ import type { BranchRow, JobView, SweepReport } from './report.ts';
 
 export function allJobs({ trunks, branches }: Pick<SweepReport, 'trunks' | 'branches'>): JobView[] {
   const runs = branches.flatMap((branch) => [branch, ...branch.stages]);
-  return [...trunks.flatMap(({ jobs }) => jobs), ...runs.flatMap(({ job }) => job ?? [])];
+  const scoring = branches.flatMap(({ scoringJobs = [] }) => scoringJobs);
+  return [...trunks.flatMap(({ jobs }) => jobs), ...runs.flatMap(({ job }) => job ?? []), ...scoring];
 }
 
 /** Says why a sweep can be done while some of its branches are not. */

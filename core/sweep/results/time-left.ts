@@ -8,7 +8,10 @@ export function timeLeft(trunks: TrunkRow[], branches: BranchRow[]): number | nu
   const estimates = trunks.map(({ name, jobs, model }) => {
     const stages = [
       ...jobs.map((job, i) => ({ job, length: (job.until ?? 0) - (jobs[i - 1]?.until ?? 0) })),
-      ...branches.flatMap(({ trunk, job, decay }) => (trunk === name && job ? { job, length: decay } : [])),
+      ...branches
+        .filter(({ trunk }) => trunk === name)
+        .flatMap(({ job, decay, stages: later = [] }) => [{ job, length: decay }, ...later])
+        .flatMap(({ job, length }) => (job && length ? { job, length } : [])),
     ];
     const covered = sum(stages, ({ job, length }) => length * (job.fraction ?? 0));
     return {

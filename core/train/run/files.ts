@@ -31,6 +31,8 @@ export const RUN_NAMES = {
   checkpoints: 'checkpoints',
   metrics: 'metrics.jsonl',
   summary: 'summary.json',
+  tasks: 'anneal-tasks.json',
+  scores: 'task-scores.json',
 };
 
 export const OPTIMIZER_FILE = 'optimizer.safetensors';
@@ -53,6 +55,7 @@ export function copiedCheckpointFiles(folder: string): OwnFiles {
 
 export const RUN_OUTPUTS: OwnFiles = [
   ...[RUN_NAMES.sources, RUN_NAMES.corpus, RUN_NAMES.method, RUN_NAMES.metrics, RUN_NAMES.summary],
+  ...[RUN_NAMES.tasks, RUN_NAMES.scores],
   { folder: RUN_NAMES.init, holds: copiedCheckpointFiles },
   { folder: RUN_NAMES.programs, holds: [/^[0-9a-f]{32}$/] },
   {
@@ -68,11 +71,14 @@ export function runFiles(folder: string): typeof RUN_NAMES {
 }
 
 /**
- * A job that trains only a stretch of the wsd run that its settings describe: up to the run's branch point, or
- * from there to its end.
+ * A job of a sweep. `stable` and `decay` train a stretch of the wsd run that the settings describe: up to the run's
+ * branch point, or from there to its end. A `stage` is a run of its own from the end of the job before it, and `score`
+ * only scores that job's last checkpoint.
  */
 const partSchema = z.object({
-  phase: z.enum(['stable', 'decay']),
+  phase: z.enum(['stable', 'decay', 'stage', 'score']),
+  /** For a decay that has other shares or other files than its trunk. */
+  changes: z.enum(['mix', 'text']).optional(),
   /** The job that trained up to here: its folder, relative to this one's, and its end in the run's unit. */
   after: z.object({ folder: z.string(), at: z.number() }).nullable(),
 });
@@ -91,11 +97,16 @@ const taskSchema = trainingTextSchema.extend({
   /** What the user should know about how the run was set up. */
   notes: z.array(z.string()),
   part: partSchema.optional(),
+  /** The digests of the tasks in its folder. */
+  tasks: z.array(z.string()).optional(),
   /** As the user asked, for a run on a server. */
   where: whereSchema.optional(),
 });
 /** Everything that a run's numbers depend on, apart from its text. */
 export type TrainTask = z.infer<typeof taskSchema>;
+
+export const startsAnew = ({ part }: TrainTask): boolean =>
+  part?.phase === 'stage' || part?.phase === 'score';
 
 export function parseTask(folder: string, task: unknown = readSpec(folder).task): TrainTask {
   const parsed = taskSchema.safeParse(task);

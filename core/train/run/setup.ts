@@ -57,6 +57,7 @@ export function deriveSetup(
   startStep: number,
   corpus: CorpusCounts,
   selection: Selection,
+  epochTokens = corpus.tokensTrain,
 ): RunSetup {
   const { blockSize, batchSize } = settings;
   const { vocabSize, tokensTrain, tokensVal } = corpus;
@@ -92,7 +93,7 @@ export function deriveSetup(
   return {
     config,
     workload: { network: networkOf(withContext(config, blockSize)), sequences: batchSize, length: blockSize },
-    schedule: makeSchedule(settings, startStep, tokensTrain),
+    schedule: makeSchedule(settings, startStep, epochTokens),
     notes:
       short.length === 0 && selection.isSplitBySeed ? lopsidedSplit(tokensTrain, tokensVal) : unvalidated,
   };

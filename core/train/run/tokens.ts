@@ -42,8 +42,9 @@ export function checkpointTokens(checkpoint: string): number | null {
 }
 
 function startTokensOf(folder: string, { initFrom, startStep, startTokens }: TrainTask): number | null {
-  if (!initFrom || startStep === 0) return 0;
-  const recorded = startTokens ?? unlessDamaged(() => readState(runFiles(folder).init))?.tokens;
+  if (startTokens !== undefined) return startTokens;
+  if (!initFrom || startStep === 0) return startStep === 0 ? 0 : null;
+  const recorded = unlessDamaged(() => readState(runFiles(folder).init))?.tokens;
   return recorded ?? tokensByRun(initFrom, startStep, readSpec(folder).createdAt);
 }
 

@@ -1,5 +1,4 @@
 /** Opens a run's model on the first of its methods that works here, and says why it passed over the others. */
-import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { cachedProbe } from '../../engines/checks.ts';
 import { outdatedDriverReason, findGpus, type Gpu } from '../../engines/gpus.ts';
@@ -13,6 +12,7 @@ import type { Attempt } from '../../jobs/attempt.ts';
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
 import { formatBytes, plural } from '../../system/units.ts';
 import { METHOD_FORMAT, runFiles, type MethodRecord } from '../run/files.ts';
+import { parentFolder } from './parent.ts';
 import { modelSpec, type PreparedRun } from './prepare.ts';
 import type { Reporter } from './reporter.ts';
 import { selfCheck } from './self-check.ts';
@@ -49,9 +49,10 @@ export async function withAssignedGpu(choice: EngineChoice): Promise<EngineChoic
   };
 }
 
-/** The run's own folder, and for a part of a sweep that of the part before it. */
-function ownAndParentFolders(folder: string, { task: { part } }: PreparedRun): string[] {
-  return part?.after ? [folder, path.resolve(folder, part.after.folder)] : [folder];
+/** The run's own folder, and for a part of a sweep that of the part before it, unless it has a shape of its own. */
+function ownAndParentFolders(folder: string, { task }: PreparedRun): string[] {
+  const parent = parentFolder(folder, task);
+  return parent === null || task.part?.phase === 'stage' ? [folder] : [folder, parent];
 }
 
 /** Sums round differently in other micro-batches, so only a first attempt on a GPU may choose their size. */

@@ -1,6 +1,5 @@
 /** What a worker does before its first step: it gets the corpus, and the weights to start or resume from. */
 import os from 'node:os';
-import path from 'node:path';
 import { ensureCorpus, openCorpus, type Corpus } from '../../data/corpus.ts';
 import { skippedNotes } from '../../data/sources.ts';
 import type { ModelSpec } from '../../engines/interface/engine.ts';
@@ -15,20 +14,15 @@ import { OPTIMIZERS } from '../../optim/registry.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { cpuModel, usableMemory } from '../../system/processes.ts';
 import { formatList } from '../../system/units.ts';
-import {
-  checkpointFolder,
-  readOptimizer,
-  readState,
-  TENSOR_FILES,
-  verifiedState,
-} from '../run/checkpoints.ts';
+import { readOptimizer, readState, TENSOR_FILES } from '../run/checkpoints.ts';
 import { CORPUS_FORMAT } from '../../data/corpus-info.ts';
-import { runFiles, SOURCES_FORMAT, type RunSources, type TrainTask } from '../run/files.ts';
+import { runFiles, startsAnew, SOURCES_FORMAT, type RunSources, type TrainTask } from '../run/files.ts';
 import { deriveSetup, type RunSetup } from '../run/setup.ts';
 import { tokenizerChoice, usesEndToken } from '../run/tokenizer-choice.ts';
 import { tokenCountOf } from '../run/tokens.ts';
 import { toSteps } from '../settings/schedule.ts';
 import { textPaths } from '../settings/schema.ts';
+import { finalCheckpoint, parentCheckpoint, parentCorpus, parentFolder } from './parent.ts';
 
 export interface PreparedRun {
   task: TrainTask;
@@ -46,25 +40,31 @@ export interface PreparedRun {
 function spanOf(
   { part, settings }: TrainTask,
   { schedule }: RunSetup,
-  tokensTrain: number,
+  epochTokens: number,
 ): PreparedRun['span'] {
-  return {
-    first: schedule.startStep + toSteps(part?.after?.at ?? 0, settings, tokensTrain),
-    last: part?.phase === 'stable' ? schedule.decayStart : schedule.totalSteps,
-  };
+  const first = schedule.startStep + toSteps(part?.after?.at ?? 0, settings, epochTokens);
+  if (part?.phase === 'score') return { first, last: first };
+  return { first, last: part?.phase === 'stable' ? schedule.decayStart : schedule.totalSteps };
 }
 
 /** The checkpoint at which a part takes over from the job before it. Null for a job that has none before it. */
 export function branchCheckpoint(folder: string, { task, span }: PreparedRun): string | null {
-  if (!task.part?.after) return null;
-  const earlier = path.resolve(folder, task.part.after.folder);
-  const checkpoint = checkpointFolder(earlier, span.first);
-  if (verifiedState(checkpoint)) return checkpoint;
-  throw refusal(
-    'no-branch-checkpoint',
-    `The trunk's checkpoint ${checkpoint} is missing, or does not match its checksums.`,
-    `Delete the run in ${earlier}{terminal: with \`anneal delete\`}, and start the sweep again: it trains that part of the trunk anew.`,
-  );
+  const parent = parentFolder(folder, task);
+  return parent === null || startsAnew(task) ? null : parentCheckpoint(parent, span.first).checkpoint;
+}
+
+/** The checkpoint that gives the model and the tokenizer. A stage learns from it at which step it starts. */
+function startOf(folder: string, task: TrainTask): { task: TrainTask; init: Checkpoint | null } {
+  const parent = parentFolder(folder, task);
+  if (parent === null || !(startsAnew(task) || task.part?.changes === 'text'))
+    return { task, init: task.initFrom ? openCheckpoint(runFiles(folder).init) : null };
+  const { checkpoint, state } = finalCheckpoint(parent);
+  const start = startsAnew(task) && {
+    initFrom: checkpoint,
+    startStep: state.step,
+    startTokens: state.tokens,
+  };
+  return { task: { ...task, ...start }, init: openCheckpoint(checkpoint) };
 }
 
 /** With a large vocabulary, a thread's tokenizer and its cache of words take about this much. */
@@ -75,17 +75,17 @@ const tokenizingThreads = () =>
 
 export async function prepareRun(
   folder: string,
-  task: TrainTask,
+  stored: TrainTask,
   onTokenizing: (fraction: number) => void,
 ): Promise<PreparedRun> {
   const files = runFiles(folder);
   const sources = requireRecord(files.sources, SOURCES_FORMAT);
-  const init = task.initFrom ? openCheckpoint(files.init) : null;
+  const { task, init } = startOf(folder, stored);
 
   // While the cache has the tokens, the text itself may move or change.
   const own = readRecord(files.corpus, CORPUS_FORMAT);
-  const before = task.part?.after && runFiles(path.resolve(folder, task.part.after.folder)).corpus;
-  const pinned = own ?? (before ? readRecord(before, CORPUS_FORMAT) : null);
+  const before = task.part?.phase === 'stage' ? null : parentCorpus(parentFolder(folder, task));
+  const pinned = own ?? (task.part?.changes === 'text' ? null : before);
   const damage = new Set<string>();
   const onDamage = (note: string) => void damage.add(note);
   const tokenize = () =>
@@ -115,7 +115,16 @@ export async function prepareRun(
     tokensVal: facts.val.tokens,
     sources: { train: facts.train.sources, val: facts.val.sources },
   };
-  const setup = deriveSetup(task.settings, init, task.startStep, counts, { ...sources, mix: task.mix });
+  // A decay's epochs are those of its trunk's text.
+  const epochTokens = before?.train.tokens ?? counts.tokensTrain;
+  const setup = deriveSetup(
+    task.settings,
+    init,
+    task.startStep,
+    counts,
+    { ...sources, mix: task.mix },
+    epochTokens,
+  );
   if (!own) writeRecord(files.corpus, CORPUS_FORMAT, facts);
 
   const moved = ['', cpuModel()].includes(task.cpu)
@@ -128,7 +137,7 @@ export async function prepareRun(
     init,
     corpus,
     setup,
-    span: spanOf(task, setup, counts.tokensTrain),
+    span: spanOf(task, setup, epochTokens),
     tokens: tokenCountOf(folder, task),
     eos: usesEndToken(task.settings, init),
     notes: [...task.notes, ...moved, ...damage, ...sources.notes, ...left, ...facts.notes, ...setup.notes],

@@ -70,13 +70,17 @@ export class Reporter {
     const { config, workload } = setup;
     const { train, val } = corpus.facts;
     const parameters = parameterCount(config);
+    const whole = sources.val.filter(({ isCut }) => !isCut);
     const heldOut = [
-      ...(sources.val.length > 0 ? [plural(sources.val.length, 'file')] : []),
-      ...(sources.val.length === 0 || sources.train.some((file) => file.endValidates)
+      ...(whole.length > 0 ? [plural(whole.length, 'file')] : []),
+      ...(whole.length === 0 ||
+      whole.length < sources.val.length ||
+      sources.train.some((file) => file.endValidates)
         ? ['the last tenth']
         : []),
     ].join(', and ');
-    const tokensSeen = (span.last - task.startStep) * workload.sequences * workload.length;
+    const tokensSeen =
+      (span.last - (task.part?.changes ? span.first : task.startStep)) * workload.sequences * workload.length;
     const schedule = task.settings.newSchedule ? ', on a new schedule' : '';
     this.tokensPerStep = workload.sequences * workload.length;
     const lines = [
@@ -85,12 +89,14 @@ export class Reporter {
       ...describeUses(sourceUses(train.sources, task.mix, tokensSeen)).map((line) => `source: ${line}`),
       `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${task.engine.gpu?.name ?? 'CPU'})`,
       ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}${schedule}`] : []),
-      ...(task.part ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`] : []),
+      ...(task.part && span.last > span.first
+        ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`]
+        : []),
       ...(this.attempt.number > 1 ? [`resuming from step ${state.step}`] : []),
     ];
     this.attempt.log(lines.join('\n'));
     const tokenizerHash = sha256([jsonText(corpus.tokenizer.toJson())]);
-    const fraction = (state.step - span.first) / (span.last - span.first);
+    const fraction = (state.step - span.first) / (span.last - span.first || 1);
     this.update(
       {
         ...progressOf(state),

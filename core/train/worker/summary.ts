@@ -52,7 +52,8 @@ function summarize(
     tokens_train: train.tokens,
     tokens_val: val.tokens,
     tokens_by_source: tokensDrawn(train.sources, task.mix, workload, {
-      first: task.startStep,
+      // What the trunk drew is in the trunk's summary.
+      first: task.part?.changes ? span.first : task.startStep,
       last: span.last,
     }),
     tokens_train_by_source: Object.fromEntries(train.sources.map(({ name, tokens }) => [name, tokens])),

@@ -9,6 +9,7 @@ import { runSteps } from './loop.ts';
 import { openModel, withAssignedGpu } from './open-model.ts';
 import { branchCheckpoint, loadRunState, prepareRun } from './prepare.ts';
 import { Reporter } from './reporter.ts';
+import { scoreTasks } from './scoring.ts';
 import { writeSummary } from './summary.ts';
 
 export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
@@ -39,8 +40,9 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
     reporter.ended();
     return writeMergedMetrics(folder, runFiles(folder).metrics);
   };
-  if (state.step < run.span.last) {
-    await loadRunState(opened.model, run, resumed);
+  const hasSteps = state.step < run.span.last;
+  if (hasSteps || task.tasks) await loadRunState(opened.model, run, resumed);
+  if (hasSteps) {
     await runSteps(attempt, run, opened, state, reporter).catch((error) => {
       // The steps before a divergence are what one wants to study. After other failures, writing may not work.
       if (errorCode(error) === 'diverged') finish();
@@ -50,6 +52,8 @@ export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
 
   const rows = finish();
   const finished = state.step === run.span.last;
+  if (finished && task.tasks) await scoreTasks(attempt, run, opened.model);
+  if (task.part?.phase === 'score') return 'done';
   if (finished) writeSummary(folder, run, state, rows, opened.methodRecord);
   attempt.log(
     `${finished ? 'finished' : 'stopped'} at step ${state.step}, saved in ${checkpointFolder(folder, state.step)}`,

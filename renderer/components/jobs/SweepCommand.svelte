@@ -1,9 +1,9 @@
-<!-- How to run a sweep from the terminal. An external trainer needs a sweep file. -->
+<!-- How to run a sweep from the terminal. What flags cannot say needs a sweep file. -->
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import { whereFlags } from '../../../core/launch/spec/where-flags.ts';
   import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
-  import { sweepCommand, sweepFileText } from '../../../core/sweep/reproduce.ts';
+  import { needsFile, sweepCommand, sweepFileText } from '../../../core/sweep/reproduce.ts';
   import { shellLine } from '../../../core/train/settings/command-line.ts';
   import { saveFile } from '../../lib/save-file.ts';
   import CommandLine from '../CommandLine.svelte';
@@ -20,6 +20,6 @@
 </script>
 
 <div class="stack">
-  <CommandLine command={request.trainer ? fromFile : sweepCommand(request)} />
+  <CommandLine command={needsFile(request) ? fromFile : sweepCommand(request)} />
   <div><button onclick={save}><Download size={14} />Save as a sweep file</button></div>
 </div>

@@ -14,6 +14,17 @@
 
   let { id }: { id: string } = $props();
   const run = $derived(workspace.runs.get(id));
+
+  const PARTS = {
+    stable: [
+      'A segment of a trunk',
+      'It trains the stable part of the run that the command below describes.',
+    ],
+    decay: ['A branch', 'It trains the decay of the run that the command below describes.'],
+    stage: ['A stage', 'It goes on from the end of a branch, on a schedule of its own.'],
+    score: ['A job', 'It scores a finished model on tasks that were added later, and trains nothing.'],
+    other: ['A job', ''],
+  };
 </script>
 
 <div class="screen">
@@ -25,10 +36,9 @@
     {#if run.sweep}
       {const phase = $derived(run.task?.part?.phase)}
       <p class="muted">
-        {phase === 'stable' ? 'A segment of a trunk' : phase ? 'A branch' : 'A job'} of
+        {PARTS[phase ?? 'other'][0]} of
         <a href={routes.sweep(run.sweep)}>a sweep</a>.
-        {#if phase}It trains the {phase === 'stable' ? 'stable part' : 'decay'} of the run that the command below
-          describes.{/if}
+        {PARTS[phase ?? 'other'][1]}
       </p>
     {/if}
     <JobLocation {id} jobs={[run]} />
