@@ -73,7 +73,10 @@ const NOTHING: Outcome = {
 /** Clipped gradients can keep a loss finite that has run away. It is then well above that of guessing. */
 const WORSE_THAN_GUESSING = 1.25;
 
-function ownOutcome(job: string, { taskDigests = [] }: SweepRecord): Outcome & { steps?: number } {
+function ownOutcome(
+  job: string,
+  { taskDigests = [] }: SweepRecord,
+): Outcome & { steps?: number; vocabSize?: number } {
   const notes: string[] = [];
   const summary = readSummaryIfIntact(job, (text) => notes.push(text));
   if (!summary) return { ...NOTHING, notes };
@@ -81,14 +84,14 @@ function ownOutcome(job: string, { taskDigests = [] }: SweepRecord): Outcome & {
     (folder) => readIfIntact(runFiles(folder).scores, SCORES_FORMAT, (text) => notes.push(text)) ?? [],
   );
   const scores = stored.flatMap((each) => each.scores).filter(({ digest }) => taskDigests.includes(digest));
-  const trainingLoss = readProgress(job, progressSchema)?.loss ?? 0;
   return {
     valLoss: summary.last_val,
     // Version 0.1 knew one source.
     valBySource: summary.val_by_source ?? {},
     scores: Object.fromEntries(scores.map(({ name, score }) => [name, score])),
     checkpoint: summary.checkpoint,
-    diverged: trainingLoss > WORSE_THAN_GUESSING * Math.log(summary.vocab_size),
+    diverged: false,
+    vocabSize: summary.vocab_size,
     params: summary.params,
     tokens: null,
     steps: summary.total_steps,
@@ -138,7 +141,7 @@ export function branchRow(
   }
 
   const job = jobView(branchFolder(folder, branch), entryAt);
-  const { steps: lastStep, ...outcome } = outcomeOf(job, command);
+  const { steps: lastStep, vocabSize = Infinity, ...outcome } = outcomeOf(job, command);
   const isCutOff =
     job?.state !== 'done' &&
     trunk.jobs.some((each) => hasDiverged(each) && (each.until ?? 0) <= branch.branch);
@@ -166,12 +169,19 @@ export function branchRow(
   const run = runSettings(settings, trunk, branch);
   const steps = lastStep === undefined ? toSteps(branch.budget, run, tokensTrain) : lastStep - startStep;
   const stable = readProgress(segmentFolder(folder, record, trunk, branch), progressSchema);
+  const change = decayOf(record, branch);
+  // On text that is new to a trained model, a loss above that of guessing is no sign of divergence.
+  const last =
+    change?.data || change?.mix ? stable : readProgress(branchFolder(folder, branch), progressSchema);
+  const hasRunAway = !trainer.own.initFrom && (last?.loss ?? 0) > WORSE_THAN_GUESSING * Math.log(vocabSize);
   const scored = taskDigests ? [row, ...row.stages].flatMap((each) => each.job?.folder ?? []) : [];
   return {
     ...row,
+    diverged: row.diverged || hasRunAway,
+    stages: row.stages.map((stage) => ({ ...stage, diverged: stage.diverged || hasRunAway })),
     stableLoss: stable?.phase === 'training' && stable.fraction === 1 ? stable.lastVal : null,
     // The characters that a decay's own text adds do not make it a model of another size.
-    params: decayOf(record, branch)?.data ? parameters : (row.params ?? parameters),
+    params: change?.data ? parameters : (row.params ?? parameters),
     tokens: steps * run.batchSize * run.blockSize,
     scoringJobs: scored.flatMap((each) => jobView(scoringFolder(each), entryAt) ?? []),
   };
