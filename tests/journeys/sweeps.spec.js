@@ -176,7 +176,7 @@ test('a sweep file opens in the form, and drives an external trainer', async ({ 
   fs.rmSync(at('fail-40'));
   await button('Resume').click();
   await expect(page.getByTestId('progress')).toHaveText('4 of 4 done', LONG);
-  await expect(page.getByRole('table', { name: 'Over seeds' })).toContainText('5.3697 ± 0.0000');
+  await expect(page.getByRole('table', { name: 'Final loss over seeds' })).toContainText('5.3697 ± 0.0000');
   await page.getByTestId('loss').first().click();
   await expect(page.getByTestId('log')).toContainText('Trainable params');
   await page.goBack();

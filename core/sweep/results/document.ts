@@ -30,7 +30,7 @@ function lawBlocks(report: SweepReport, { fit, points }: NamedFit): Block[] {
 }
 
 /** For a sweep that compares nothing. */
-function plainAnswer({ branches, record }: SweepReport, control: NamedFit | undefined): Block[] {
+export function plainAnswer({ branches, record }: SweepReport, control: NamedFit | undefined): Block[] {
   const best = least(seedGroups(branches), ({ mean }) => mean);
   if (!best) return [{ text: 'No branch has a result yet.' }];
   const { label, first, mean, spread, seeds } = best;

@@ -1,6 +1,5 @@
 <!-- Saves charts as a PDF, which the host draws. -->
 <script lang="ts">
-  import type { Snippet } from 'svelte';
   import type { Ranking } from '../../../core/charts/bars.ts';
   import type { Figure } from '../../../core/charts/figure.ts';
   import { call } from '../../lib/api.ts';
@@ -13,10 +12,10 @@
     name: string;
     figures: () => (Figure | Ranking)[];
     disabled?: boolean;
-    /** With a label of its own, it is a full-sized button. */
-    children?: Snippet;
+    label?: string;
+    title?: string;
   }
-  let { name, figures, disabled, children }: Props = $props();
+  let { name, figures, disabled, label = 'PDF', title = 'Save as a PDF, for a paper' }: Props = $props();
   const saving = new Task<void>();
 
   const save = () =>
@@ -26,15 +25,8 @@
     });
 </script>
 
-<button
-  type="button"
-  class={{ quiet: !children }}
-  title="Save as a PDF with embedded fonts, for a paper"
-  aria-busy={saving.busy}
-  {disabled}
-  onclick={save}
->
-  {#if children}{@render children()}{:else}PDF{/if}
+<button type="button" class="quiet" {title} aria-busy={saving.busy} {disabled} onclick={save}>
+  {label}
 </button>
 {#if saving.problem}
   <Dialog title="The PDF was not saved" confirm="Try again" onconfirm={save} onclose={() => saving.reset()}>

@@ -1,39 +1,26 @@
-<!-- Every branch's state: a row for each trunk, and a column for each budget. -->
+<!-- Every branch's state or loss, by its trunk, its budget and its variant. -->
 <script lang="ts">
-  import { groups } from 'd3-array';
   import { isActive } from '../../../core/jobs/store/job-state.ts';
-  import type { BranchRow, JobView, SweepReport, TrunkRow } from '../../../core/sweep/results/report.ts';
-  import { allJobs, leftOutNotes } from '../../../core/sweep/results/summary.ts';
-  import {
-    formatCompact,
-    formatRoughly,
-    formatInteger,
-    formatLoss,
-    MISSING,
-  } from '../../../core/system/units.ts';
-  import Notes from '../../components/Notes.svelte';
-  import Notice from '../../components/Notice.svelte';
+  import type { JobView, SweepReport, TrunkRow } from '../../../core/sweep/results/report.ts';
+  import { allJobs } from '../../../core/sweep/results/summary.ts';
+  import { budgetWithUnit } from '../../../core/sweep/results/place-text.ts';
+  import { formatCompact, formatRoughly, MISSING } from '../../../core/system/units.ts';
   import ProgressBar from '../../components/ProgressBar.svelte';
-  import StateBadge from '../../components/jobs/StateBadge.svelte';
-  import { routes } from '../../lib/router.svelte.ts';
+  import { decayText, gridLayout, hasEnded } from './grid-layout.ts';
+  import RunCell from './RunCell.svelte';
 
   let { report }: { report: SweepReport } = $props();
 
-  const MAX_PROBLEMS = 3;
-  const { trunks, branches, record, leftOut } = $derived(report);
-  const keyOf = ({ budget, decay, decayType }: BranchRow) => `${budget} ${decay} ${decayType}`;
-  const columns = $derived(
-    groups(branches, keyOf).sort(([, [a]], [, [b]]) => a.budget - b.budget || a.decay - b.decay),
-  );
+  const { branches, record, leftOut, secondsLeft } = $derived(report);
+  const { columns, trunks, hasVariantRows } = $derived(gridLayout(report));
   const isAsked = ({ name }: JobView) => !leftOut.includes(name);
-  const done = $derived(branches.filter(({ job }) => job?.state === 'done').length);
-  const jobs = $derived(allJobs(report).filter(isAsked));
-  const running = $derived(jobs.find(({ state }) => state === 'running'));
-  const withProblems = $derived(jobs.filter(({ problem }) => problem && problem.code !== 'blocked'));
-  const notes = $derived([
-    ...('own' in record.trainer ? record.trainer.own.notes : []),
-    ...branches.flatMap(({ tag, notes: own }) => own.map((note) => `${tag}: ${note}`)).slice(0, MAX_PROBLEMS),
-    ...leftOutNotes(report),
+  const ended = $derived(branches.filter(hasEnded).length);
+  const diverged = $derived(branches.filter((branch) => branch.diverged).length);
+  const running = $derived(allJobs(report).find((job) => isAsked(job) && job.state === 'running'));
+  const progress = $derived([
+    `${ended - diverged} of ${branches.length} done`,
+    ...(diverged > 0 ? [`${diverged} diverged`] : []),
+    ...(secondsLeft === null ? [] : [`about ${formatRoughly(secondsLeft)} left`]),
   ]);
 
   /** The job that stands for a trunk: the one that runs, else the first that is not done, else the last. */
@@ -50,46 +37,13 @@
   }
 </script>
 
-{#snippet cell(job: JobView, branch?: BranchRow)}
-  <svelte:element
-    this={job.id ? 'a' : 'div'}
-    class="cell"
-    href={job.id && routes.run(job.id)}
-    title={job.name}
-  >
-    <span class="unseen">{job.name}</span>
-    {#if branch?.valLoss != null}
-      <strong data-testid="loss">{formatLoss(branch.valLoss)}</strong>
-      {#if branch.stableLoss !== null}<span class="muted small">
-          from {formatLoss(branch.stableLoss)}
-        </span>{/if}
-    {:else}
-      <StateBadge state={job.state} stopping={job.stopping} />
-      {#if job.state === 'running' && job.fraction !== null}
-        <span class="muted small">{Math.floor(100 * job.fraction)} %</span>
-      {/if}
-    {/if}
-  </svelte:element>
-{/snippet}
-
-{#each withProblems.slice(0, MAX_PROBLEMS) as { name, problem } (name)}
-  {#if problem}<Notice problem={{ ...problem, message: `${name}: ${problem.message}` }} />{/if}
-{/each}
-{#if withProblems.length > MAX_PROBLEMS}<Notes
-    notes={[`${withProblems.length - MAX_PROBLEMS} more jobs have problems.`]}
-  />{/if}
-<Notes {notes} />
-<section class="panel stack">
+<section class="panel stack" aria-label="Branches">
   <div class="row figures">
     <h2>Branches</h2>
     <span class="grow muted truncate">{running?.line ?? ''}</span>
-    <span class="muted" data-testid="progress">
-      {done} of {branches.length} done{report.secondsLeft === null
-        ? ''
-        : `, about ${formatRoughly(report.secondsLeft)} left`}
-    </span>
+    <span class="muted" data-testid="progress">{progress.join(', ')}</span>
   </div>
-  {#if isActive(report.state)}<ProgressBar label="Branches done" fraction={done / branches.length} />{/if}
+  {#if isActive(report.state)}<ProgressBar label="Branches done" fraction={ended / branches.length} />{/if}
   <!-- svelte-ignore a11y_no_noninteractive_tabindex (it scrolls, so the keyboard must reach it) -->
   <div class="scroller" tabindex="0">
     <table aria-label="Final validation loss of each branch">
@@ -97,37 +51,52 @@
         <tr>
           <th scope="col">Model</th>
           <th scope="col">Trunk</th>
-          {#each columns as [key, [{ budget, decay, decayType }]] (key)}
+          {#if hasVariantRows}<th scope="col">Decay</th>{/if}
+          {#each columns as { budget, variant, decay }, at (at)}
             <th scope="col">
-              <strong>{formatInteger(budget)} {record.settings.unit}</strong><br />{decayType} decay over {formatInteger(
-                decay,
-              )}
+              {#if variant}<strong class="name">{variant}</strong>{budgetWithUnit(
+                  budget,
+                  record.settings.unit,
+                )}
+              {:else}<strong>{budgetWithUnit(budget, record.settings.unit)}</strong>{/if}
+              {#if decay}<br />{decay}{/if}
             </th>
           {/each}
         </tr>
       </thead>
       <tbody>
-        {#each trunks as { name, model, server, jobs: own } (name)}
-          {const job = $derived(currentJob(own.some(isAsked) ? own.filter(isAsked) : own))}
-          <tr>
-            <th scope="row">
-              <strong>{name}</strong>
-              {[model && formatCompact(model.parameters), server && `on ${server}`]
-                .filter(Boolean)
-                .join(', ')}
-            </th>
-            <td>
-              {#if job}{@render cell(job)}{:else}<span class="muted">Trained elsewhere</span>{/if}
-            </td>
-            {#each columns as [key, column] (key)}
-              {const branch = $derived(column.find(({ trunk }) => trunk === name))}
-              <td>
-                {#if branch?.job}{@render cell(branch.job, branch)}{:else}
-                  <span class="muted">{branch ? 'Planned' : MISSING}</span>
-                {/if}
-              </td>
-            {/each}
-          </tr>
+        {#each trunks as { trunk: { name, model, server, jobs }, size, values, rows } (name)}
+          {const job = $derived(currentJob(jobs.some(isAsked) ? jobs.filter(isAsked) : jobs))}
+          {#each rows as { variant, cells }, index (index)}
+            <tr class={{ sibling: index > 0 }}>
+              {#if index === 0}
+                <th scope="row" rowspan={rows.length} title={name}>
+                  <div class="name">
+                    <strong>{[size, ...values].join(', ')}</strong>
+                    {[model && formatCompact(model.parameters), server && `on ${server}`]
+                      .filter(Boolean)
+                      .join(', ')}
+                  </div>
+                </th>
+                <td rowspan={rows.length}>
+                  {#if job}
+                    <RunCell {job} diverged={jobs.some(({ problem }) => problem?.code === 'diverged')} />
+                  {:else}<span class="muted plain">Trained elsewhere</span>{/if}
+                </td>
+              {/if}
+              {#if hasVariantRows}<th scope="row"><strong class="name">{variant}</strong></th>{/if}
+              {#each cells as cell, at (at)}
+                <td>
+                  {#each cell as branch (branch.tag)}
+                    <RunCell {...branch} detail={decayText(branch)} />
+                    {#each branch.diverged ? [] : branch.stages as stage (stage.name)}
+                      <RunCell {...stage} stage={stage.name} />
+                    {/each}
+                  {:else}<span class="muted plain">{MISSING}</span>{/each}
+                </td>
+              {/each}
+            </tr>
+          {/each}
         {/each}
       </tbody>
     </table>
@@ -142,6 +111,7 @@
   }
   th,
   td {
+    vertical-align: top;
     white-space: nowrap;
   }
   thead th {
@@ -151,21 +121,26 @@
     background: var(--panel);
     vertical-align: bottom;
   }
+  tbody th,
+  .plain {
+    line-height: 24px;
+  }
+  .sibling {
+    border-top: 0;
+  }
+  .sibling > * {
+    padding-top: 0;
+  }
   strong {
     color: var(--text);
     font-size: var(--body);
     font-weight: 560;
   }
-  .cell {
-    display: flex;
-    flex-wrap: wrap;
-    align-items: center;
-    gap: 0 6px;
-    min-width: 90px;
-    min-height: 24px;
-    text-decoration: none;
-  }
-  a.cell:hover strong {
-    text-decoration: underline;
+  .name {
+    display: block;
+    width: max-content;
+    max-width: max(210px, 22vw);
+    white-space: normal;
+    overflow-wrap: anywhere;
   }
 </style>

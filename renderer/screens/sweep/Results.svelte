@@ -1,57 +1,108 @@
-<!-- What a sweep has found: its curves, its final losses, and its law. -->
+<!-- What a sweep has found: its answer, what the answer rests on, its branches, its curves and its law. -->
 <script lang="ts">
-  import Download from '@lucide/svelte/icons/download';
-  import { finalLossFigure, sweepFigures } from '../../../core/sweep/results/figures.ts';
+  import { isActive } from '../../../core/jobs/store/job-state.ts';
+  import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
+  import { branchTable, scoreTable, seedTable } from '../../../core/sweep/results/branch-tables.ts';
+  import { figuresOf, plainAnswer } from '../../../core/sweep/results/document.ts';
+  import { curveFigures, finalFigures } from '../../../core/sweep/results/figures.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
-  import { resultsCsv } from '../../../core/sweep/results/branch-records.ts';
-  import { fitPoints, NO_FIT_NOTE } from '../../../core/sweep/results/summary.ts';
+  import { resultSections } from '../../../core/sweep/results/sections.ts';
+  import { fitPoints, NO_FIT_NOTE, pointsByRecipe } from '../../../core/sweep/results/summary.ts';
   import Notice from '../../components/Notice.svelte';
   import Chart from '../../components/chart/Chart.svelte';
   import LawPanel from '../../components/scaling/LawPanel.svelte';
   import { fitting } from '../../components/scaling/fitting.svelte.ts';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { saveCsv, saveSvg } from '../../lib/save-file.ts';
+  import Answer from './Answer.svelte';
   import BestBranch from './BestBranch.svelte';
+  import BranchGrid from './BranchGrid.svelte';
   import Curves from './Curves.svelte';
-  import SeedTable from './SeedTable.svelte';
+  import Exports from './Exports.svelte';
+  import Finding from './Finding.svelte';
+  import { recipeFits } from './recipe-fits.svelte.ts';
 
-  let { report }: { report: SweepReport } = $props();
-  const { id, record } = $derived(report);
+  interface Props {
+    report: SweepReport;
+    isStarting: boolean;
+    onstart: (request: SweepRequest) => void;
+  }
+  let { report, isStarting, onstart }: Props = $props();
+  const { id, folder, branches } = $derived(report);
 
+  const MOST_OPEN = 2;
   const curves = live(
     () => report,
     (signal) => call('sweeps.curves', { id }, { signal }),
     1000,
   );
-  const usable = $derived(fitPoints(report));
-  const fit = fitting(() => usable?.points);
-  const law = $derived(fit.result?.law ?? null);
-  const finals = $derived(
-    (['tokens', 'flops'] as const).flatMap((against) => finalLossFigure(report, law, against) ?? []),
-  );
   const drawn = $derived(curves.result?.some(({ stable }) => stable.training.step.length > 0));
+
+  const usable = $derived(fitPoints(report));
+  const recipes = $derived(pointsByRecipe(report));
+  const fit = fitting(() => usable?.points);
+  const others = recipeFits(() => recipes.slice(1));
+  const control = $derived(
+    fit.result && { name: recipes[0].name, points: recipes[0].points, fit: fit.result },
+  );
+  const fits = $derived([...(control ? [control] : []), ...(others.result ?? [])]);
+  const finals = $derived(finalFigures(report, control?.fit.law ?? null));
+
+  const sections = $derived(resultSections(report, fits));
+  const findings = $derived(sections.filter(({ kind }) => kind !== 'answer'));
+  // A number's optimum says most of what its comparison would, and comes just before it.
+  const opened = $derived(
+    findings
+      .filter(({ kind }, at) => kind !== 'comparison' || findings[at - 1]?.kind !== 'optimum')
+      .slice(0, MOST_OPEN),
+  );
+  /** A question that is asked at one size and budget has no use for a law, or for charts against tokens. */
+  const isOnePoint = $derived(
+    findings.length > 0 && new Set(branches.map(({ setting, budget }) => `${setting} ${budget}`)).size === 1,
+  );
+  const tables = $derived({ 'Over seeds': seedTable(branches), 'Task scores': scoreTable(branches) });
+  const figures = $derived([
+    ...figuresOf({ title: '', sections }),
+    ...curveFigures(curves.result ?? []),
+    ...finals,
+  ]);
 </script>
 
+<Answer
+  blocks={sections.find(({ kind }) => kind === 'answer')?.blocks ?? plainAnswer(report, control)}
+  extensions={findings.flatMap(({ extension }) => extension ?? [])}
+  disabled={isStarting}
+  onextend={(extension) => onstart({ out: folder, data: [], settings: {}, ...extension, adds: true })}
+>
+  <Exports
+    {report}
+    {fits}
+    {figures}
+    curves={curves.result ?? []}
+    isReady={!fit.busy && !others.busy && !!(curves.result ?? curves.problem)}
+  />
+</Answer>
+{#if others.problem}<Notice problem={others.problem} />{/if}
+<!-- While jobs run, their progress matters more than findings that will change. -->
+{#if isActive(report.state) || findings.length === 0}<BranchGrid {report} />{/if}
+{#each findings as finding (finding.heading)}
+  <Finding {...finding} startsOpen={opened.includes(finding)} />
+{/each}
+{#if !isActive(report.state) && findings.length > 0}<BranchGrid {report} />{/if}
 {#if curves.problem}<Notice problem={curves.problem} />{/if}
 {#if curves.result && drawn}<Curves curves={curves.result} />{/if}
-{#if finals.length > 0}
+{#if finals.length > 0 && !isOnePoint}
   <div class="pair">
     {#each finals as figure (figure.title)}<div class="panel"><Chart {...figure} height={260} /></div>{/each}
   </div>
 {/if}
-<SeedTable {report} />
+{#each Object.entries(tables) as [heading, table] (heading)}
+  {#if table}<Finding {heading} blocks={[{ table }]} startsOpen={findings.length === 0} />{/if}
+{/each}
+<Finding heading="All branches" blocks={[{ table: branchTable(branches) }]} startsOpen={false} />
 <BestBranch {report} />
-{#if usable}<LawPanel {fit} points={usable.points} notes={usable.notes} />{:else}<Notice>
-    {NO_FIT_NOTE}
-  </Notice>{/if}
-<div class="row">
-  <button onclick={() => saveCsv(record.name, resultsCsv(report))}><Download size={14} />Export CSV</button>
-  <button
-    disabled={!drawn && finals.length === 0}
-    onclick={() => saveSvg(record.name, sweepFigures(report, law, curves.result ?? []))}
-  >
-    <Download size={14} />Export SVG
-  </button>
-  <span class="muted small">A row for each branch, or all the charts as one figure.</span>
-</div>
+{#if !isOnePoint}
+  {#if usable}<LawPanel {fit} points={usable.points} notes={usable.notes} />{:else}<Notice>
+      {NO_FIT_NOTE}
+    </Notice>{/if}
+{/if}

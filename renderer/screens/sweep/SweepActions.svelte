@@ -19,6 +19,7 @@
   import { workspace } from '../../lib/workspace.svelte.ts';
   import { cloneSweep, editSweep } from '../new-sweep/open-form.svelte.ts';
   import AddBudgets from './AddBudgets.svelte';
+  import { hasEnded } from './grid-layout.ts';
 
   let { report, onchange }: { report: SweepReport; onchange: () => void } = $props();
   const { id, folder, record, stopping } = $derived(report);
@@ -27,8 +28,9 @@
 
   const act = (action: (context: CallContext<StartProgress>) => Promise<unknown>) =>
     void acting.run(action).then(onchange);
-  const start = (request: SweepRequest) =>
+  export const start = (request: SweepRequest) =>
     act((context) => call('sweeps.start', { ...request, attended: true }, attended(context)));
+  export const isBusy = () => acting.busy;
 
   function remove(unpulled: boolean) {
     void acting.run(async (context) => {
@@ -47,7 +49,7 @@
     <h1 class="truncate" title={record.name}>{record.name}</h1>
     <StateBadge state={report.state} {stopping} />
   </div>
-  {#if !isActive(report.state) && report.branches.some(({ job }) => job?.state !== 'done')}
+  {#if !isActive(report.state) && !report.branches.every(hasEnded)}
     <button
       class={{ primary: report.state !== 'done' }}
       title="Run what is not done yet"

@@ -9,12 +9,13 @@
   import { live } from '../../lib/live.svelte.ts';
   import { routes } from '../../lib/router.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
-  import BranchGrid from './BranchGrid.svelte';
+  import JobProblems from './JobProblems.svelte';
   import Results from './Results.svelte';
   import SweepActions from './SweepActions.svelte';
 
   let { id }: { id: string } = $props();
   let changes = $state(0);
+  let actions = $state<ReturnType<typeof SweepActions>>();
   const fetched = live(
     () => [workspace.sweepJobs, changes],
     (signal) => call('sweeps.get', { id }, { signal }),
@@ -32,10 +33,14 @@
 
 <div class="screen">
   {#if report}
-    <SweepActions {report} onchange={() => changes++} />
+    <SweepActions bind:this={actions} {report} onchange={() => changes++} />
     <JobLocation {id} jobs={allJobs(report)} />
-    <BranchGrid {report} />
-    <Results {report} />
+    <JobProblems {report} />
+    <Results
+      {report}
+      isStarting={actions?.isBusy() ?? false}
+      onstart={(request) => actions?.start(request)}
+    />
     <section class="panel stack">
       <div class="row">
         <h2>Set-up</h2>
