@@ -27,7 +27,7 @@ const TIERS = [
 const HOSTS = { regex: '^(electron|svelte)($|/)|/(cli|electron|renderer)/', message: 'core/ knows no host.' };
 const COMPUTING = {
   regex:
-    '/core/(nn/|models/|export/(?!types\\.ts$)|optim/|engines/(?!interface/names\\.ts$|runtime/)|infer/(evaluate|sample|loaded-model|open)|train/(worker/|plan|resolve-settings)|scaling/(fit|huber)|sweep/plan|processes/)',
+    '/core/(nn/|models/|export/(?!types\\.ts$)|optim/|engines/(?!interface/names\\.ts$|runtime/)|infer/(evaluate|sample|loaded-model|open)|train/(worker/|plan|resolve-settings)|scaling/(fit|groups|huber|resample)|sweep/(plan|next/)|processes/)',
   message: 'A host never computes: go through core/api.',
   allowTypeImports: true,
 };

@@ -4,9 +4,11 @@ import { hasJob, readSpec } from '../jobs/store/folder.ts';
 import { MetricsReader } from '../metrics/log.ts';
 import type { Handlers } from '../rpc/protocol.ts';
 import { fitLaw } from '../scaling/fit.ts';
+import { fitGroups } from '../scaling/groups.ts';
 import { readPoints, describeTable } from '../scaling/points.ts';
 import { refreshResult } from '../sweep/external/result.ts';
 import { stageTrainer } from '../sweep/placeholders.ts';
+import { proposeAndStore } from '../sweep/next/propose.ts';
 import { planSweep } from '../sweep/plan.ts';
 import { requireSweep } from '../sweep/record.ts';
 import { sweepCurves } from '../sweep/results/curves.ts';
@@ -51,7 +53,11 @@ export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
     }
   },
 
+  proposeRun: ({ id, compute }, { signal }) =>
+    unlessCancelled(signal, () => proposeAndStore(sweepReport(requireSweep(id)), compute)),
+
   surveyTable: ({ file }) => describeTable(file),
   readPoints: ({ file, ...choice }) => readPoints(file, choice),
   fitLaw: ({ points }, { signal }) => unlessCancelled(signal, () => fitLaw(points)),
+  fitGroups: ({ points, groups }, { signal }) => unlessCancelled(signal, () => fitGroups(points, groups)),
 };

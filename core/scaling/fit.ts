@@ -1,11 +1,12 @@
 /** Fits a scaling law to as many of its terms as the points can tell, with bootstrap intervals. */
-import { deviation, greatest, mean, median } from 'd3-array';
-import { STREAM, uniformStream } from '../nn/random.ts';
+import { deviation, greatest, mean, median, quantile } from 'd3-array';
 import { refusal } from '../system/errors.ts';
 import { formatInteger, plural } from '../system/units.ts';
-import { A, ALPHA, B, BETA, E, minimise, type HuberProblem, type Solution } from './huber.ts';
+import { formatInterval, formatSignificant } from './format.ts';
+import { A, ALPHA, B, BETA, DELTA, E, minimise, type HuberProblem, type Solution } from './huber.ts';
 import {
   COEFFICIENTS,
+  CONFIDENCE,
   flopsOf,
   intervalOf,
   levelsOf,
@@ -15,6 +16,7 @@ import {
   type Law,
   type Point,
 } from './law.ts';
+import { resample } from './resample.ts';
 
 export const MAX_POINTS = 2000;
 const MAX_EXPONENT = 4;
@@ -23,6 +25,10 @@ const START_EXPONENTS = [0.05, 0.15, 0.3, 0.5, 1, 2];
 const START_SHARES = [0.03, 0.2, 0.45];
 /** A term has a scale and an exponent, and shares E: it takes three values to tell those apart. */
 const LEVELS_FOR_A_TERM = 3;
+/** An exponent is undetermined if its variable spans a smaller factor than the first, or its interval a larger than the second. */
+const [LEAST_SPAN, WIDEST_EXPONENT] = [2, 5];
+/** A correlation of log size and log length above which the two terms stand in for each other. */
+const ENTANGLED = 0.98;
 
 export interface Fit {
   law: Law;
@@ -31,6 +37,8 @@ export interface Fit {
   objective: number;
   /** The law of each bootstrap resample. */
   resampled: Law[];
+  /** The log loss of 95 % of runs lies within this of their law. */
+  scatter: number;
   /** The run with the most FLOPs, and its loss by a fit of the others. Null if they are too few for one. */
   heldOut: (Point & { predicted: number }) | null;
   notes: string[];
@@ -65,6 +73,7 @@ function setUpFit(points: Point[]) {
     y: length.features,
     logLoss: Float64Array.from(points, ({ loss }) => Math.log(loss)),
     counts: new Float64Array(points.length).fill(1),
+    delta: DELTA,
     lower: bounds.map(([low]) => low),
     upper: bounds.map(([, high]) => high),
   };
@@ -128,30 +137,6 @@ function optimaOf(points: Point[], { size, length, problem }: FitSetup): Solutio
   return found.filter((each, i) => i === 0 || each.objective > 1.001 * found[i - 1].objective + 1e-15);
 }
 
-/** Draws points with replacement. A draw that cannot tell the same unknowns apart is made again. */
-function resample(points: Point[], set: FitSetup, optima: Solution[]): Law[] {
-  const uniform = uniformStream([0, STREAM.bootstrap]);
-  const keeps = (drawn: Point[], key: 'params' | 'tokens', { levels }: FitSetup['size']) =>
-    levelsOf(drawn, key).length >= Math.min(levels.length, LEVELS_FOR_A_TERM);
-  // Another optimum may be the better one for a resample.
-  const starts = optima.filter(({ objective }) => objective <= 2 * optima[0].objective).slice(0, 3);
-  const laws: Law[] = [];
-  while (laws.length < (points.length <= 1000 ? 1000 : 200)) {
-    const counts = new Float64Array(points.length);
-    for (let draw = 0; draw < points.length; draw++) counts[Math.floor(uniform() * points.length)]++;
-    const drawn = points.filter((_, i) => counts[i] > 0);
-    if (
-      distinctRuns(drawn) < set.unknowns ||
-      !keeps(drawn, 'params', set.size) ||
-      !keeps(drawn, 'tokens', set.length)
-    )
-      continue;
-    const solutions = starts.map(({ unknowns }) => minimise({ ...set.problem, counts }, unknowns));
-    laws.push(set.lawOf(greatest(solutions, ({ objective }) => -objective) as Solution));
-  }
-  return laws;
-}
-
 function holdOutLargest(points: Point[]): Fit['heldOut'] {
   const { params, tokens } = greatest(points, flopsOf) as Point;
   const isLargest = (point: Point) => point.params === params && point.tokens === tokens;
@@ -163,17 +148,48 @@ function holdOutLargest(points: Point[]): Fit['heldOut'] {
   return predicted === null ? null : { params, tokens, loss, predicted };
 }
 
-function warningsFor(points: Point[], { size, length }: FitSetup, law: Law): string[] {
+/** Why the runs say little of an exponent that is fitted; null if they tell it. */
+function whyUndetermined({ levels }: FitSetup['size'], [low, high]: Interval, what: string): string | null {
+  const span = (levels.at(-1) as number) / levels[0];
+  if (span < LEAST_SPAN) return `the ${what}s span a factor of only ${formatSignificant(span, 3)}`;
+  return high > WIDEST_EXPONENT * low
+    ? `it may be anything from ${formatInterval([low, high], (bound) => formatSignificant(bound, 2))}`
+    : null;
+}
+
+function warningsFor(
+  points: Point[],
+  { size, length }: FitSetup,
+  law: Law,
+  intervals: Fit['intervals'],
+): string[] {
   const notes: string[] = [];
   const terms = [
-    { axis: size, scale: law.A, exponent: law.alpha, symbol: 'α', what: 'model size', other: 'data' },
-    { axis: length, scale: law.B, exponent: law.beta, symbol: 'β', what: 'length', other: 'size' },
+    {
+      axis: size,
+      scale: law.A,
+      exponent: law.alpha,
+      interval: intervals.alpha,
+      symbol: 'α',
+      what: 'model size',
+      other: 'data',
+    },
+    {
+      axis: length,
+      scale: law.B,
+      exponent: law.beta,
+      interval: intervals.beta,
+      symbol: 'β',
+      what: 'length',
+      other: 'size',
+    },
   ];
-  for (const { axis, scale, exponent, symbol, what, other } of terms) {
+  for (const { axis, scale, exponent, interval, symbol, what, other } of terms) {
+    const doubt = interval && whyUndetermined(axis, interval, what);
     const two = axis.levels.length === 2;
     if (!axis.hasTerm)
       notes.push(
-        `With ${two ? `two ${what}s` : `one ${what}`}, only the ${other} term is fitted${two ? ', with a constant for each' : ''}. The whole law takes three.`,
+        `With ${two ? `two ${what}s` : `one ${what}`}, only the ${other} term is fitted${two ? ', with a constant for each' : ''}. The design cannot determine the exponent ${symbol}: that takes three ${what}s.`,
       );
     else if (!scale || !exponent)
       notes.push(`The loss does not fall with the ${what} in these runs, so ${symbol} means nothing.`);
@@ -181,7 +197,15 @@ function warningsFor(points: Point[], { size, length }: FitSetup, law: Law): str
       notes.push(
         `${symbol} is at its limit of ${MAX_EXPONENT}: the loss levels off more sharply than a power law.`,
       );
+    else if (doubt)
+      notes.push(
+        `These runs cannot determine the exponent ${symbol}: ${doubt}. Add ${what}s that lie farther apart.`,
+      );
   }
+  if (size.hasTerm && length.hasTerm && Math.abs(correlation(size.features, length.features)) > ENTANGLED)
+    notes.push(
+      'The tokens nearly follow from the size in these runs, so the design can hardly determine the two exponents apart. Add runs of one size at several lengths.',
+    );
   if (law.E === 0)
     notes.push('E is at its limit of 0: these runs show no floor yet, so do not extrapolate far.');
   const misses = points.map((point) =>
@@ -207,15 +231,20 @@ export function fitLaw(given: Point[]): Fit {
   const set = setUpFit(points);
   const optima = optimaOf(points, set);
   const law = set.lawOf(optima[0]);
-  const resampled = resample(points, set, optima);
+  const { solutions, misses } = resample(set.problem, optima, set.unknowns);
+  const resampled = solutions.map(set.lawOf);
   const interval = (name: Coefficient) =>
     law[name] === null ? null : intervalOf(resampled.map((each) => each[name] as number));
+  const intervals = Object.fromEntries(
+    COEFFICIENTS.map((name) => [name, interval(name)]),
+  ) as Fit['intervals'];
   return {
     law,
-    intervals: Object.fromEntries(COEFFICIENTS.map((name) => [name, interval(name)])) as Fit['intervals'],
+    intervals,
     objective: optima[0].objective,
     resampled,
+    scatter: quantile(misses, CONFIDENCE, Math.abs) as number,
     heldOut: holdOutLargest(points),
-    notes: warningsFor(points, set, law),
+    notes: warningsFor(points, set, law, intervals),
   };
 }

@@ -19,6 +19,8 @@ export interface HuberProblem {
   logLoss: Float64Array;
   /** How often each point counts. */
   counts: Float64Array;
+  /** Where the loss turns from a square into an absolute value. Infinity gives least squares. */
+  delta: number;
   /** An unknown is fixed where its bounds are equal. */
   lower: number[];
   upper: number[];
@@ -36,7 +38,14 @@ interface Local extends Solution {
   far: Float64Array;
 }
 
-function expand({ x, y, logLoss, counts }: HuberProblem, unknowns: number[]): Local {
+/** The law's log loss less the measured one, for each point. */
+export function residualsOf({ x, y, logLoss }: HuberProblem, [e, a, alpha, b, beta]: number[]): Float64Array {
+  return logLoss.map(
+    (measured, i) => Math.log(e + a * Math.exp(-alpha * x[i]) + b * Math.exp(-beta * y[i])) - measured,
+  );
+}
+
+function expand({ x, y, logLoss, counts, delta }: HuberProblem, unknowns: number[]): Local {
   const [e, a, alpha, b, beta] = unknowns;
   const gradient = new Float64Array(UNKNOWNS);
   const near = new Float64Array(UNKNOWNS * UNKNOWNS);
@@ -50,14 +59,14 @@ function expand({ x, y, logLoss, counts }: HuberProblem, unknowns: number[]): Lo
     const predicted = e + a * u + b * v;
     const residual = Math.log(predicted) - logLoss[i];
     const size = Math.abs(residual);
-    objective += counts[i] * (size <= DELTA ? (size * size) / 2 : DELTA * (size - DELTA / 2));
+    objective += counts[i] * (size <= delta ? (size * size) / 2 : delta * (size - delta / 2));
     slope[E] = 1 / predicted;
     slope[A] = u / predicted;
     slope[ALPHA] = -a * x[i] * slope[A];
     slope[B] = v / predicted;
     slope[BETA] = -b * y[i] * slope[B];
-    const weight = counts[i] * Math.min(1, DELTA / size);
-    const curvature = size <= DELTA ? near : far;
+    const weight = counts[i] * Math.min(1, delta / size);
+    const curvature = size <= delta ? near : far;
     for (let row = 0; row < UNKNOWNS; row++) {
       const weighted = weight * slope[row];
       gradient[row] += weighted * residual;

@@ -1,4 +1,5 @@
 /** Reads the points of a scaling law from a user's table. */
+import { permute, sort } from 'd3-array';
 import { multiply, parseAmount, parseLocalAmount } from '../formats/numbers.ts';
 import { sameField } from '../formats/tables/columns.ts';
 import type { Row } from '../formats/tables/csv.ts';
@@ -34,6 +35,15 @@ export interface TableChoice {
   columns?: Partial<Record<Key, string>>;
   /** Only the rows that have all of these values. */
   where?: { column: string; value: string }[];
+  /** The column that says which recipe a row is of, and the value in it that the others are compared with. */
+  by?: { column: string; control?: string };
+}
+
+export interface TablePoints {
+  points: Point[];
+  /** With `by`, the recipe of each point. The control's points come first. */
+  groups?: string[];
+  notes: string[];
 }
 
 /** How likely a field is to hold a quantity, from 0 for the likeliest; Infinity if it has none of its names. */
@@ -113,15 +123,50 @@ function noSuchColumn(file: string, { fields, hasHeader }: Table, name: string, 
   return refusal('no-such-column', `${file} has no column "${name}". ${others}.`, hint);
 }
 
+/** 1e-3 is 0.001, and "Web " is "web". */
+function hasValue(cell: string, value: string): boolean {
+  const amount = parseAmount(value);
+  return (
+    sameField(cell, value) ||
+    (amount !== null && amount === (parseAmount(cell) ?? parseLocalAmount(cell, ',')))
+  );
+}
+
+/** Each point's recipe, as its first row spells it. */
+function groupPoints(
+  file: string,
+  table: Table,
+  rows: Row[],
+  points: Point[],
+  by: NonNullable<TableChoice['by']>,
+) {
+  const at = findColumn(table.fields, by.column);
+  if (at < 0) throw noSuchColumn(file, table, by.column, 'Check {setting:by}.');
+  const names: string[] = [];
+  const known = new Map<string, string>();
+  const groups = rows.map(({ cells }) => {
+    const cell = cells[at]?.trim() || '(empty)';
+    // A column with more values than this is refused, so it need not be searched.
+    const same = known.get(cell) ?? names.slice(0, 100).find((name) => hasValue(cell, name));
+    if (same === undefined) names.push(cell);
+    known.set(cell, same ?? cell);
+    return same ?? cell;
+  });
+  const { control: wanted } = by;
+  const control = wanted === undefined ? names[0] : names.find((name) => hasValue(name, wanted));
+  if (control === undefined && wanted !== undefined) {
+    const message = `No run has "${wanted}" in the column "${table.fields[at]}". It has ${formatList(names) || 'no values'}.`;
+    throw refusal('no-such-rows', message, 'Check {setting:control}.');
+  }
+  const order = sort(groups.keys(), (i) => Number(groups[i] !== control));
+  return { points: permute(points, order), groups: permute(groups, order) };
+}
+
 function selectRows(file: string, table: Table, where: NonNullable<TableChoice['where']>): Row[] {
   const tests = where.map(({ column, value }) => {
     const at = findColumn(table.fields, column);
     if (at < 0) throw noSuchColumn(file, table, column, 'Check {setting:where}.');
-    const amount = parseAmount(value);
-    return ({ cells }: Row) =>
-      sameField(cells[at] ?? '', value) ||
-      (amount !== null &&
-        amount === (parseAmount(cells[at] ?? '') ?? parseLocalAmount(cells[at] ?? '', ',')));
+    return ({ cells }: Row) => hasValue(cells[at] ?? '', value);
   });
   const rows = table.rows.filter((row) => tests.every((test) => test(row)));
   if (table.rows.length > MAX_ROWS || rows.length > 2 * MAX_POINTS) {
@@ -137,10 +182,7 @@ function selectRows(file: string, table: Table, where: NonNullable<TableChoice['
   throw refusal('no-such-rows', `No row of ${file} has ${wanted}.`, 'Check {setting:where}.');
 }
 
-export function readPoints(
-  file: string,
-  { columns: named = {}, where = [] }: TableChoice,
-): { points: Point[]; notes: string[] } {
+export function readPoints(file: string, { columns: named = {}, where = [], by }: TableChoice): TablePoints {
   const table = openTable(file, MAX_ROWS + 1, named.loss);
   const { fields, notes } = table;
   const guessed = guessColumns(fields);
@@ -166,6 +208,7 @@ export function readPoints(
 
   const rows = selectRows(file, table, where);
   const points: Point[] = [];
+  const kept: Row[] = [];
   const skipped: string[] = [];
   readAmounts({ ...table, rows }, columns).forEach((values, index) => {
     const { cells, line } = rows[index];
@@ -180,6 +223,7 @@ export function readPoints(
     if (!first || !second || !loss) return void skipped.push(String(line));
     const divided = (flops: number, other: number) =>
       multiply(flops, 1 / flopsOf({ params: other, tokens: 1 }));
+    kept.push(rows[index]);
     points.push({
       params: columns[0].isFlops ? divided(first, second) : first,
       tokens: columns[1].isFlops ? divided(second, first) : second,
@@ -206,5 +250,5 @@ export function readPoints(
     notes.push(
       `Skipped ${plural(skipped.length, 'row')} with a missing or infinite value, on line ${formatList(skipped)}.`,
     );
-  return { points, notes };
+  return { points, ...(by && groupPoints(file, table, kept, points, by)), notes };
 }

@@ -26,6 +26,7 @@ import {
   sweepJobFolders,
   sweepRegistry,
 } from './record.ts';
+import { PREDICTION_FILE } from './stored-predictions.ts';
 
 const nameOf = (key: keyof ReturnType<typeof sweepFiles>) => path.basename(sweepFiles('')[key]);
 const LOCKS = [nameOf('lock')];
@@ -65,6 +66,7 @@ function sweepContents(folder: string): OwnFiles {
     { folder: nameOf('inputs'), holds: INPUT_FILES },
     { folder: nameOf('trunks'), holds: [WRITTEN_FILE, ...jobsIn(trunks)] },
     { folder: nameOf('branches'), holds: jobsIn(branches) },
+    { folder: nameOf('predictions'), holds: [PREDICTION_FILE] },
   ];
 }
 

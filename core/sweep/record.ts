@@ -72,6 +72,8 @@ export function sweepFiles(folder: string) {
     inputs: at('inputs'),
     trunks: at('trunks'),
     branches: at('branches'),
+    /** What was predicted of each run that was proposed. */
+    predictions: at('anneal-predictions'),
     /** Held while the sweep is changed. */
     lock: at('.sweep.lock'),
   };
@@ -79,8 +81,8 @@ export function sweepFiles(folder: string) {
 
 /** What a sweep writes into its folder, with the record last. */
 export function sweepOutputs(folder: string): string[] {
-  const { inputs, trunks, branches, record } = sweepFiles(folder);
-  return [inputs, trunks, branches, record];
+  const { inputs, trunks, branches, predictions, record } = sweepFiles(folder);
+  return [inputs, trunks, branches, predictions, record];
 }
 
 export const inputPath = (folder: string, name: string): string => path.join(sweepFiles(folder).inputs, name);

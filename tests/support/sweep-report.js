@@ -42,5 +42,15 @@ export function reportWith(given, resultOf) {
     };
     return { ...row, ...runWith(resultOf({ ...row, ...row.values })) };
   });
-  return { id: 'test', folder: '/sweep', state: 'done', record, request, trunks: [], branches, leftOut: [] };
+  return {
+    id: 'test',
+    folder: '/sweep',
+    state: 'done',
+    record,
+    request,
+    trunks: [],
+    branches,
+    leftOut: [],
+    predictions: { made: [], notes: [] },
+  };
 }

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { addExampleCommand } from './example.ts';
 import { addManageCommands } from './manage.ts';
+import { addNextCommand } from './next.ts';
 import { addPlanCommand } from './plan.ts';
 import { addRunCommands } from './run.ts';
 
@@ -13,5 +14,6 @@ export function addSweepCommands(program: Command, call: Call): void {
   addExampleCommand(sweep);
   addPlanCommand(sweep, call);
   addRunCommands(sweep, call);
+  addNextCommand(sweep, call);
   addManageCommands(sweep, call);
 }

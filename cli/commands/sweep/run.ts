@@ -102,7 +102,10 @@ async function printDryRun(call: Call, request: SweepRequest, options: JsonOptio
 }
 
 async function run(call: Call, options: RunOptions): Promise<void> {
-  const request = await requestFrom(call, options);
+  return runSweep(call, await requestFrom(call, options), options);
+}
+
+export async function runSweep(call: Call, request: SweepRequest, options: RunOptions): Promise<void> {
   if (options.dryRun) return printDryRun(call, request, options);
   const installs =
     (request.data.length > 0 || request.branchFrom !== undefined) &&

@@ -9,6 +9,7 @@ import { branchTable, scoreTable, seedTable } from '../../../core/sweep/results/
 import { comparisonsOf } from '../../../core/sweep/results/comparisons.ts';
 import { comparisonRecords, optimumRecord } from '../../../core/sweep/results/finding-records.ts';
 import { optimaOf } from '../../../core/sweep/results/optima.ts';
+import { predictionRecords, predictionTable } from '../../../core/sweep/results/predictions.ts';
 import type { BranchRow, JobView, SweepReport } from '../../../core/sweep/results/report.ts';
 import { lawComparisons, resultSections, type ResultSection } from '../../../core/sweep/results/sections.ts';
 import {
@@ -122,6 +123,7 @@ export async function showSweep(
   const notes = [
     ...branches.flatMap(({ tag, notes: own }) => own.map((note) => `${tag}: ${note}`)),
     ...leftOutNotes(report),
+    ...report.predictions.notes,
     ...laws.notes,
   ];
   sayNotes(notes);
@@ -143,17 +145,20 @@ export async function showSweep(
     optima: optimaOf(report).map(optimumRecord),
     fit: laws.shown?.json ?? null,
     laws: laws.json,
+    predictions: predictionRecords(report),
     notes: [...(scope.notes ?? []), ...notes],
     error: problemJson(scope.failure) ?? undefined,
   };
   printBeside(exportedFiles(options), options, json, () => {
     if (scope.brief) return id;
+    const predicted = predictionTable(report);
     const [listed, scores] = [[branchTable(branches), seedTable(branches)], scoreTable(branches)];
     return [
       ...listed.map((each) => each && tableText(each, (label) => label.toUpperCase())),
       ...(scores ? blockText({ table: scores }) : []),
       laws.shown?.text,
       ...sectionsText(sections, id),
+      ...(predicted ? blockText({ table: predicted }) : []),
     ]
       .filter(Boolean)
       .join('\n\n');

@@ -11,6 +11,7 @@ export const scalingContract = {
   'scaling.survey': sidecarContract.surveyTable,
   'scaling.read': sidecarContract.readPoints,
   'scaling.fit': sidecarContract.fitLaw,
+  'scaling.compare': sidecarContract.fitGroups,
 } satisfies Contract;
 
 export function scalingHandlers({ sidecars }: Services): Handlers<typeof scalingContract> {
@@ -21,5 +22,6 @@ export function scalingHandlers({ sidecars }: Services): Handlers<typeof scaling
     'scaling.read': (input, { signal }) =>
       fitter()('readPoints', { ...input, file: userPath(input.file) }, { signal }),
     'scaling.fit': (input, { signal }) => fitter()('fitLaw', input, { signal }),
+    'scaling.compare': (input, { signal }) => fitter()('fitGroups', input, { signal }),
   };
 }

@@ -50,6 +50,8 @@ export const sweepsContract = {
   'sweeps.list': sidecarContract.listSweeps,
   'sweeps.get': { input: byId, output: typed<SweepReport>() },
   'sweeps.curves': sidecarContract.sweepCurves,
+  /** The run to make for a compute budget. Its prediction is stored. */
+  'sweeps.next': sidecarContract.proposeRun,
   'sweeps.stop': { input: byId.extend({ force: z.boolean().default(false) }), output: z.void() },
   'sweeps.rename': { input: byId.extend({ name: z.string() }), output: z.void() },
 } satisfies Contract;
@@ -93,6 +95,7 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
     },
 
     'sweeps.curves': (input, { signal }) => metrics()('sweepCurves', input, { signal }),
+    'sweeps.next': (input, { signal }) => sidecars.reader('fits')('proposeRun', input, { signal }),
     'sweeps.stop': ({ id, force }) => stopSweep(requireSweep(id), force),
     'sweeps.rename': ({ id, name }) => renameSweep(requireSweep(id), requireValidName(name)),
   };

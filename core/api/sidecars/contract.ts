@@ -11,10 +11,11 @@ import { byId } from '../../jobs/store/folder.ts';
 import type { RunSeries } from '../../metrics/series.ts';
 import { noInput, typed, type Contract } from '../../rpc/protocol.ts';
 import type { Fit } from '../../scaling/fit.ts';
-import type { Point } from '../../scaling/law.ts';
-import type { TableDescription } from '../../scaling/points.ts';
+import type { GroupedFits } from '../../scaling/groups.ts';
+import type { TableDescription, TablePoints } from '../../scaling/points.ts';
 import { sweepRequestSchema } from '../../sweep/design/schema.ts';
 import type { RemoteTexts } from '../../sweep/input-planner.ts';
+import type { Proposal } from '../../sweep/next/propose.ts';
 import type { SweepPlan } from '../../sweep/plan.ts';
 import type { TrunkCurves } from '../../sweep/results/curves.ts';
 import type { SweepReport, SweepRow } from '../../sweep/results/report.ts';
@@ -51,6 +52,9 @@ const planning = { hardware: typed<Hardware>(), text: typed<RemoteTextInfo>().op
 const onEngine = { choice: engineChoiceSchema };
 
 const positive = z.number().positive();
+const byPoints = z.object({
+  points: z.array(z.object({ params: positive, tokens: positive, loss: positive })),
+});
 const byFile = z.object({ file: z.string() });
 
 export const sweepSidecarContract = {
@@ -66,18 +70,18 @@ export const sweepSidecarContract = {
   sweepReport: { input: byId, output: typed<SweepReport>() },
   sweepCurves: { input: byId, output: typed<TrunkCurves[]>() },
   refreshResults: { input: byId, output: z.void() },
+  proposeRun: { input: byId.extend({ compute: positive.optional() }), output: typed<Proposal>() },
   surveyTable: { input: byFile, output: typed<TableDescription>() },
   readPoints: {
     input: byFile.extend({
       columns: z.object({ params: z.string(), tokens: z.string(), loss: z.string() }).partial().optional(),
       where: z.array(z.object({ column: z.string(), value: z.string() })).optional(),
+      by: z.object({ column: z.string(), control: z.string().optional() }).optional(),
     }),
-    output: typed<{ points: Point[]; notes: string[] }>(),
+    output: typed<TablePoints>(),
   },
-  fitLaw: {
-    input: z.object({ points: z.array(z.object({ params: positive, tokens: positive, loss: positive })) }),
-    output: typed<Fit>(),
-  },
+  fitLaw: { input: byPoints, output: typed<Fit>() },
+  fitGroups: { input: byPoints.extend({ groups: z.array(z.string()) }), output: typed<GroupedFits>() },
 } satisfies Contract;
 
 export const sidecarContract = {

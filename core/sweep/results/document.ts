@@ -11,6 +11,7 @@ import { branchTable, scoreTable, seedTable } from './branch-tables.ts';
 import type { TrunkCurves } from './curves.ts';
 import { curveFigures, finalFigures } from './figures.ts';
 import { budgetWithUnit } from './place-text.ts';
+import { predictionTable } from './predictions.ts';
 import type { SweepReport } from './report.ts';
 import { controlFit, resultSections } from './sections.ts';
 import { repeatBlocks, settingsTables } from './settings-blocks.ts';
@@ -55,6 +56,7 @@ export function sweepDocument(report: SweepReport, fits: NamedFit[], curves: Tru
       ...found,
       { heading: 'Final losses', blocks: [...finals, ...tables(seedTable(branches))] },
       { heading: 'Scaling law', blocks: control ? lawBlocks(report, control) : [] },
+      { heading: 'Predictions', blocks: tables(predictionTable(report)) },
       { heading: 'Loss curves', blocks: curveFigures(curves).map((figure) => ({ figure })) },
       { heading: 'Branches', blocks: tables(branchTable(branches), scoreTable(branches)) },
       { heading: 'Settings', blocks: tables(...settingsTables(report)) },

@@ -39,7 +39,7 @@ function trainerFiles(folder: string, present: CommandTrainer): string[] {
 export function exportInputs(report: SweepReport): string[] {
   const { folder, record, branches } = report;
   const { trainer, file, tasks = [] } = record;
-  const { record: recordFile, inputs } = sweepFiles(folder);
+  const { record: recordFile, inputs, predictions } = sweepFiles(folder);
   const runs = branches.flatMap((branch) => [branch, ...branch.stages]);
   const jobs = allJobs(report).flatMap((job) => filesOfJob(job.folder));
   const checkpoints = runs.flatMap(({ checkpoint }) => checkpoint ?? []);
@@ -51,7 +51,14 @@ export function exportInputs(report: SweepReport): string[] {
       : runs.flatMap(({ job }) =>
           job ? unlessDamaged(() => trainerFiles(job.folder, trainer.command)) : [],
         );
-  return [recordFile, inputs, ...tasks, ...jobs, ...checkpoints, ...read, ...(file ? [file] : [])].flatMap(
-    filesUnder,
-  );
+  return [
+    recordFile,
+    inputs,
+    predictions,
+    ...tasks,
+    ...jobs,
+    ...checkpoints,
+    ...read,
+    ...(file ? [file] : []),
+  ].flatMap(filesUnder);
 }

@@ -12,6 +12,7 @@ import { branchesByTrunk } from '../design/design.ts';
 import type { SweepRequest } from '../design/schema.ts';
 import { readSweep, stageFolder, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
 import { requestOf } from '../reproduce.ts';
+import { readPredictions, type StoredPredictions } from '../stored-predictions.ts';
 import { branchRow, type BranchRow, type TrunkRow } from './branch-row.ts';
 import { jobView, type JobView, type Locator } from './job-view.ts';
 import { allJobs } from './summary.ts';
@@ -46,6 +47,7 @@ export interface SweepReport extends Entry {
   leftOut: string[];
   /** What would make this sweep anew. */
   request: SweepRequest;
+  predictions: StoredPredictions;
 }
 
 const isDone = (job: JobView | null | undefined) => job?.state === 'done';
@@ -119,7 +121,8 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
   const stopping = isActive(state) && jobs.every((job) => job.stopping || !isActive(job.state));
   const secondsLeft = isActive(state) && !stopping && !record.remote ? timeLeft(trunks, branches) : null;
   const request = currentRequest(record, branches);
-  return { id, folder, record, state, stopping, trunks, branches, secondsLeft, unfinished, leftOut, request };
+  const progress = { state, stopping, secondsLeft, unfinished, leftOut };
+  return { id, folder, record, trunks, branches, ...progress, request, predictions: readPredictions(folder) };
 }
 
 /** Newest first. A damaged sweep is one failed row, and the others still open. */

@@ -1,4 +1,4 @@
-<!-- A fitted law with its intervals, and the best model size for a compute budget. -->
+<!-- A fitted law with its intervals, the best model size for a compute budget, and its predictions. -->
 <script lang="ts">
   import { readTypedNumber } from '../../../core/formats/typed-number.ts';
   import type { Fit } from '../../../core/scaling/fit.ts';
@@ -11,6 +11,7 @@
     lawText,
   } from '../../../core/scaling/format.ts';
   import { allocate, CONFIDENCE, defaultCompute, type Point } from '../../../core/scaling/law.ts';
+  import { allocationNotes } from '../../../core/scaling/predict.ts';
   import { formatInteger, formatLoss, plural } from '../../../core/system/units.ts';
   import type { Task } from '../../lib/task.svelte.ts';
   import CopyButton from '../CopyButton.svelte';
@@ -19,8 +20,15 @@
   import Notes from '../Notes.svelte';
   import Notice from '../Notice.svelte';
   import ProgressBar from '../ProgressBar.svelte';
+  import PredictLoss from './PredictLoss.svelte';
 
-  let { fit, points, notes }: { fit: Task<Fit>; points: Point[]; notes: string[] } = $props();
+  interface Props {
+    fit: Partial<Pick<Task<Fit>, 'result' | 'problem' | 'busy'>>;
+    points: Point[];
+    notes: string[];
+    title?: string;
+  }
+  let { fit, points, notes, title = 'Scaling law' }: Props = $props();
   const { result, problem } = $derived(fit);
 
   let typed = $state('');
@@ -30,8 +38,8 @@
   const best = $derived(result && flops > 0 ? allocate(result, flops) : null);
 </script>
 
-<section class="panel stack" aria-label="Scaling law" aria-busy={fit.busy}>
-  <h2>Scaling law</h2>
+<section class="panel stack" aria-label={title} aria-busy={fit.busy}>
+  <h2>{title}</h2>
   {#if problem?.code === 'too-few-points'}
     <p class="muted">{problem.message} {problem.hint}</p>
   {:else if problem}
@@ -87,9 +95,11 @@
             ]}
           />
         {/if}
+        {#if best && budget.value}<Notes notes={allocationNotes(points, best, flops)} />{/if}
         {#if result.heldOut}<p class="figures">{heldOutText(result.heldOut)}</p>{/if}
       </div>
     </div>
+    <PredictLoss fit={result} {points} />
     <Notes notes={[...notes, ...result.notes]} />
     <p class="muted small figures">
       N is parameters and D is tokens. From {plural(points.length, 'point')}, by a Huber loss on log loss

@@ -39,7 +39,9 @@ const LABELS: Record<string, string | string[]> = {
   tokensColumn: 'Tokens',
   lossColumn: 'Loss',
   where: 'Only rows where',
-  compute: 'Compute budget',
+  by: 'Compare by',
+  control: 'Control',
+  compute: ['Compute budget', 'Compute for the next run'],
   // Servers
   on: 'Run on',
   server: 'Run on',
