@@ -24,6 +24,32 @@ export const kerasPython = (): Promise<string> => pythonWith('keras', 'tensorflo
 export const torchPython = (): Promise<string> =>
   pythonWith('torch', 'pytorch=*=cpu*', 'transformers', 'tokenizers');
 
+const LM_EVAL = 'lm-eval==0.4.13';
+
+/** lm-evaluation-harness is not on conda-forge, so pip adds it to an environment of its own. */
+async function lmEvalPython(): Promise<string> {
+  const python = await pythonWith('lm-eval', 'pytorch=*=cpu*', 'transformers', 'pip');
+  await run(python, ['-m', 'pip', 'install', '--quiet', LM_EVAL, 'accelerate']);
+  return python;
+}
+
+export interface LmEvalResult {
+  version: string;
+  tasks: Record<
+    string,
+    Record<'acc' | 'acc_stderr' | 'acc_norm' | 'acc_norm_stderr', number> & { log_likelihoods: number[][] }
+  >;
+}
+
+export async function askLmEval(model: string, taskFiles: string[]): Promise<LmEvalResult> {
+  const folder = fs.mkdtempSync(path.join(scratch, 'lm-eval-'));
+  const out = path.join(folder, 'result.json');
+  const env = { ...process.env, HF_HUB_OFFLINE: '1', HF_DATASETS_OFFLINE: '1', HF_HOME: folder };
+  const peer = appPath('bench', 'lm_eval_peer.py');
+  await run(await lmEvalPython(), [peer, model, out, ...taskFiles], { env, maxBuffer: 1 << 28 });
+  return JSON.parse(fs.readFileSync(out, 'utf8')) as LmEvalResult;
+}
+
 /** `transformers_peer.py` says what a request is. */
 export async function askTransformers<Result>(request: object): Promise<Result> {
   const file = path.join(scratch, 'request.json');

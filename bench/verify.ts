@@ -1,19 +1,20 @@
 /**
  * `npm run verify [-- CHECK… FOLDER…]`: the checks that need time, large downloads or Python. Those that compare models with a
- * peer add the folders to their own cases, or without any, three published models. It ends with status 1 if one fails.
+ * peer add the folders to their own cases, or without any, published models. It ends with status 1 if one fails.
  */
 import { verifyCuda } from './verify/cuda.ts';
 import { verifyGguf } from './verify/gguf.ts';
 import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-models.ts';
+import { verifyTasks } from './verify/tasks.ts';
 import { verifyInstall, verifySoak } from './verify/tests.ts';
 import { verifyTokenizers } from './verify/tokenizers.ts';
 import { verifyTransformers } from './verify/transformers.ts';
 
 const words = process.argv.slice(2);
 
-async function models(): Promise<string[]> {
+async function models(names = REAL_MODELS): Promise<string[]> {
   const folders = words.filter((word) => !CHECKS.has(word));
-  if (folders.length === 0) for (const name of REAL_MODELS) folders.push(await fetchedFolder(name));
+  if (folders.length === 0) for (const name of names) folders.push(await fetchedFolder(name));
   return folders;
 }
 
@@ -24,6 +25,7 @@ const CHECKS = new Map<string, () => Promise<boolean>>([
   ['transformers', async () => verifyTransformers(await models())],
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],
+  ['tasks', async () => verifyTasks(await models(['distilbert/distilgpt2']))],
   ['real-models', verifyRealModels],
 ]);
 

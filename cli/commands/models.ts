@@ -2,22 +2,10 @@
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../core/engines/interface/names.ts';
-import type { EvaluationRequest } from '../../core/infer/evaluate.ts';
 import { SAMPLING_DEFAULTS } from '../../core/infer/sampling-options.ts';
-import { formatInteger } from '../../core/system/units.ts';
-import type { Settings } from '../../core/train/settings/settings.ts';
 import { pathOrJobFolder } from '../job-names.ts';
-import {
-  parseNumber,
-  parseWholeNumber,
-  printResult,
-  progressBar,
-  sayNotes,
-  showStatus,
-  subcommand,
-  table,
-  type JsonOption,
-} from '../terminal.ts';
+import { parseNumber, parseWholeNumber, subcommand } from '../terminal.ts';
+import { printEvaluation, type EvalOptions } from './eval.ts';
 import { addFetchCommand } from './fetch.ts';
 import { chat, continueText, type SampleOptions } from './sample.ts';
 
@@ -26,8 +14,6 @@ export interface TextOptions {
   field?: string;
   encoding?: string;
 }
-
-type ModelOptions = JsonOption & Pick<Settings, 'engine' | 'device'>;
 
 export function addTextOptions(command: Command, required: boolean): Command {
   return command
@@ -108,10 +94,19 @@ export function addModelCommands(program: Command, call: Call): void {
     modelCommand(
       program,
       'eval',
-      "Measure a checkpoint's loss on text, over consecutive windows of its context.",
+      "Measure a checkpoint's loss on text, over consecutive windows of its context, and its scores on multiple-choice tasks.",
     ),
-    true,
+    false,
   )
+    .option(
+      '--tasks <files...>',
+      'JSON Lines files of questions, each with "context", "choices" and "answer". They are scored by likelihood, as lm-evaluation-harness does.',
+    )
+    .addOption(
+      new Option('--log-samples', 'Also give the log-likelihood of every choice. Implies --json.').implies({
+        json: true,
+      }),
+    )
     .addOption(
       new Option(
         '--eos <choice>',
@@ -122,29 +117,12 @@ export function addModelCommands(program: Command, call: Call): void {
     )
     .option(
       '--block-size <n>',
-      "The length of a window. Default: the model's context, or 1,024 if that is over 2,048.",
+      "The length of a window, and the most tokens of a question that the model sees. Default: the model's context, or 1,024 if that is over 2,048.",
       parseWholeNumber,
     )
-    .action(async (checkpoint: string, options: ModelOptions & EvaluationRequest) => {
-      const result = await call(
-        'models.evaluate',
-        { ...options, checkpoint: await pathOrJobFolder(call, checkpoint) },
-        { emit: (fraction) => showStatus(progressBar(fraction)) },
-      );
-      const bySource = Object.entries(result.by_source);
-      sayNotes(result.notes);
-      printResult(options, result, () =>
-        table([
-          ['Loss', `${result.loss.toFixed(5)} nats/token`],
-          ...(bySource.length > 1 ? bySource.map(([name, loss]) => [`  on ${name}`, loss.toFixed(5)]) : []),
-          ['Bits/byte', result.bits_per_byte.toFixed(5)],
-          [
-            'Tokens',
-            `${formatInteger(result.tokens)} in ${formatInteger(result.windows)} windows of ${formatInteger(result.block_size)}`,
-          ],
-        ]),
-      );
-    });
+    .action(async (checkpoint: string, options: EvalOptions) =>
+      printEvaluation(call, await pathOrJobFolder(call, checkpoint), options),
+    );
 
   addFetchCommand(program, call);
 }

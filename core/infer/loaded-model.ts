@@ -20,6 +20,7 @@ import { firstNonFinite } from '../nn/network.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { usableMemory } from '../system/processes.ts';
+import { TOKENS_PER_BATCH } from './windows.ts';
 
 export interface LoadedEngine {
   choice: EngineChoice;
@@ -46,8 +47,6 @@ export function openForInference(
   const shape = { sequences, length, dropout: 0, layout: chooseLayout(workload, hardware) };
   return { model: engine.open({ network: workload.network, shape }), shape };
 }
-
-const TOKENS_PER_BATCH = 4096;
 
 export interface LoadedModel {
   checkpoint: Checkpoint;

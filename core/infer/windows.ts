@@ -4,6 +4,9 @@ import { IGNORED, type Batch, type BatchShape } from '../engines/interface/engin
 import type { ModelConfig } from '../models/registry.ts';
 import { formatInteger } from '../system/units.ts';
 
+/** Of a model that is opened for inference. */
+export const TOKENS_PER_BATCH = 4096;
+
 /** Up to a context's worth of tokens, and the one that follows. */
 export interface CountedWindow {
   tokens: TokenArray;

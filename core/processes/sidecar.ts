@@ -4,8 +4,8 @@ import { detectDropKind } from '../api/sidecars/drop-kind.ts';
 import { figurePdf } from '../charts/pdf.ts';
 import { describeSources } from '../data/sources.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
-import { evaluate, evaluationContext } from '../infer/evaluate.ts';
-import { withModel, loadForInference, type LoadedEngine } from '../infer/loaded-model.ts';
+import { evaluateModel } from '../infer/evaluate-model.ts';
+import { loadForInference, type LoadedEngine } from '../infer/loaded-model.ts';
 import { sample } from '../infer/sample.ts';
 import { requireJob, type JobEntry } from '../jobs/store/registry.ts';
 import { jobStatus } from '../jobs/store/state.ts';
@@ -75,12 +75,7 @@ const call = dispatcher(sidecarContract, {
     sample(await engineFor(input.choice), await unpackIfPack(input.checkpoint), input, context),
 
   evaluate: async (input, context) =>
-    withModel(
-      await engineFor(input.choice),
-      await unpackIfPack(input.checkpoint),
-      (model) => evaluate(model, input, context),
-      (checkpoint) => evaluationContext(checkpoint, input),
-    ),
+    evaluateModel(await engineFor(input.choice), await unpackIfPack(input.checkpoint), input, context),
 });
 
 serveHost(call);

@@ -10,7 +10,8 @@ export const routes = {
   fit: '#/sweeps/fit',
   fitOn: (table: string) => `#/sweeps/fit/${encodeURIComponent(table)}`,
   playground: '#/playground',
-  playgroundOn: (checkpoint: string) => `#/playground/${encodeURIComponent(checkpoint)}`,
+  playgroundOn: (checkpoint: string, tab = '') =>
+    `#/playground/${encodeURIComponent(checkpoint)}${tab && `/${tab}`}`,
   weights: '#/weights',
   weightsOn: (model: string, tab = 'look') => `#/weights/${encodeURIComponent(model)}/${tab}`,
   benchmarks: '#/benchmarks',

@@ -55,7 +55,7 @@
       </div>
     {/if}
     {#if section === 'playground'}
-      <PlaygroundScreen checkpoint={argument} />
+      <PlaygroundScreen checkpoint={argument} tab={detail} />
     {:else if section === 'sweeps'}
       {#if argument === 'new'}
         <NewSweepScreen />

@@ -41,7 +41,7 @@
 />
 
 {#if depth > 0}
-  <div class="overlay"><p class="panel">Drop text, a model, a sweep file, or results</p></div>
+  <div class="overlay"><p class="panel">Drop text, a model, a task, a sweep file, or results</p></div>
 {/if}
 {#if question}
   <Dialog

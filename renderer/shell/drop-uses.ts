@@ -7,6 +7,7 @@ import { tables } from '../screens/benchmarks/tables.svelte.ts';
 import { draft } from '../screens/new-run/draft.svelte.ts';
 import { openFile, showingDraft } from '../screens/new-sweep/open-form.svelte.ts';
 import { sweepDraft } from '../screens/new-sweep/sweep-draft.svelte.ts';
+import { openTasks } from '../screens/playground/tasks-form.svelte.ts';
 import { labOf } from '../screens/weights/lab.svelte.ts';
 
 export interface Use {
@@ -22,9 +23,9 @@ function labShowing(...tabs: string[]) {
 
 function asModel(path: string): void {
   const lab = labShowing('compare');
+  const { section, detail } = router.current;
   if (lab) lab.compareWith(path);
-  else
-    router.go(router.current.section === 'playground' ? routes.playgroundOn(path) : routes.weightsOn(path));
+  else router.go(section === 'playground' ? routes.playgroundOn(path, detail) : routes.weightsOn(path));
 }
 
 function asText(files: string[]): void {
@@ -48,7 +49,12 @@ async function asSweepFile(file: string, signal: AbortSignal): Promise<Use> {
 export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
   const ingest = { label: 'Merge it into a benchmark table', open: () => tables.offer(paths) };
   if (router.current.section === 'benchmarks') return [ingest];
-  const { kind, path, sweepFiles = [] } = await call('files.recognise', { paths }, { signal });
+  const {
+    kind,
+    path,
+    sweepFiles = [],
+    taskFiles = [],
+  } = await call('files.recognise', { paths }, { signal });
   const only = (open: () => void) => [{ label: '', open }];
   if (kind === 'model') return only(() => asModel(path));
   if (kind === 'sweep') {
@@ -58,14 +64,20 @@ export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[
   if (kind === 'sweep-file') return [await asSweepFile(path, signal)];
   const fit = { label: 'Fit a scaling law to it', open: () => router.go(routes.fitOn(path)) };
   const train = { label: 'Train on its text', open: () => asText(paths) };
-  const { section, argument } = router.current;
+  const { section, argument, detail } = router.current;
+  const score = { label: 'Score a model on its questions', open: () => openTasks(taskFiles) };
+  if (section === 'playground' && taskFiles.length > 0) return [score];
+  // Scoring then says what is wrong with it.
+  if (section === 'playground' && detail === 'tasks' && paths.length === 1)
+    return only(() => openTasks(paths));
   if (location.hash.startsWith(routes.fit)) return [fit];
   // A file that only looks like a sweep file must not keep its folder from other uses.
   const readings = await Promise.allSettled(sweepFiles.map((file) => asSweepFile(file, signal)));
   const sweeps = readings.flatMap((reading) => (reading.status === 'fulfilled' ? reading.value : []));
   if (sweeps.length === 0 && section === 'sweeps' && readings[0]?.status === 'rejected')
     throw readings[0].reason;
-  if (kind === 'benchmarks') return [...sweeps, ingest, train];
-  if (kind !== 'scaling-table') return [...sweeps, train];
+  const found = [...sweeps, ...(taskFiles.length > 0 ? [score] : [])];
+  if (kind === 'benchmarks') return [...found, ingest, train];
+  if (kind !== 'scaling-table') return [...found, train];
   return section === 'sweeps' && argument !== 'new' ? [fit] : [fit, train];
 }

@@ -11,6 +11,7 @@ import { findPickle } from '../../core/formats/tensors/pytorch.ts';
 import { countOf, listTensors, readFloats, readValues } from '../../core/formats/tensors/safetensors.ts';
 import { ZipReader, writeZip } from '../../core/formats/zip.ts';
 import { listZip, readEntry } from '../../core/formats/zip-directory.ts';
+import { readTasks } from '../../core/infer/tasks/read.ts';
 import { MetricColumns } from '../../core/metrics/columns.ts';
 import { toSeries } from '../../core/metrics/series.ts';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
@@ -125,6 +126,16 @@ export const TARGETS = {
   'text-tsv': textIn('a.tsv', fileOf('tables/text-tsv-open-quote.tsv')),
   'results-json': resultsIn('.json'),
   'results-csv': resultsIn('.csv'),
+  tasks: {
+    samples: () => [
+      fileOf('tasks/joined.jsonl'),
+      JSON.stringify([{ question: PROSE, choices: { text: ['a', 1], label: ['A', 'B'] }, answerKey: 'B' }]),
+      JSON.stringify({
+        data: [{ question: { stem: '', choices: [{ text: '1' }, { text: '2' }] }, gold: '2' }],
+      }),
+    ],
+    parse: (bytes, folder) => readTasks([saved(folder, 'a.jsonl', bytes)]),
+  },
   profile: {
     samples: () => [JSON.stringify(DEFAULT_PROFILE)],
     parse: (bytes) => parseProfile('a', String(bytes)),

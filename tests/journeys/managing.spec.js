@@ -5,7 +5,7 @@ import { localServer, standIns, TEXT } from '../support/anneal.js';
 import { chatModel } from '../support/chat-model.js';
 import { filesOf, localHub } from '../support/hub.js';
 import { QUICK_COMPILER } from '../support/quick.js';
-import { fixture, scratch } from '../support/scratch.js';
+import { fixture, readJson, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
 const MARKUP = '=<img src=x onerror=alert(1)>';
@@ -139,6 +139,33 @@ test('a dropped GPT-2 folder opens in the playground, where a long text can be s
   await app.fill({ 'Max tokens': 5 });
   await app.button('Generate').click();
   await expect(app.page.getByText(/^\s*5 tokens/)).toBeVisible();
+});
+
+test('the playground scores a model on a dropped task and on the example', async ({ open }) => {
+  const app = await open();
+  await app.page.evaluate(
+    (hash) => (location.hash = hash),
+    `#/playground/${encodeURIComponent(fixture('gpt2'))}`,
+  );
+  await app.link('Tasks').click();
+  await expect(app.page.getByText('Drop a task file to score this model')).toBeVisible();
+  await app.checkScreen();
+  await app.button('Try the example').click();
+  await app.link('Text').click();
+  await app.drop(fixture('tasks/joined.jsonl'));
+  await expect(app.button('Remove joined.jsonl')).toBeVisible();
+  await app.button('Score').click();
+  const scores = app.page.getByRole('table', { name: 'Task scores' });
+  const { acc } = readJson(fixture('tasks/recorded.json')).plain.tasks.joined;
+  await expect(scores).toContainText(
+    new RegExp(`fable-names\\s*200.*joined\\s*10\\s*${(100 * acc).toFixed(1)} ±`),
+  );
+  await app.checkScreen();
+
+  await app.fill({ Context: 2 });
+  await expect(scores).toBeHidden();
+  await app.button('Score').click();
+  await expect(app.page.getByRole('alert')).toContainText('looks at only 2');
 });
 
 test("a browser chooses files on the host's own disk", async ({ anneal, open }, { project }) => {

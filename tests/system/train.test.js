@@ -221,6 +221,17 @@ describe('eval', () => {
     expect(result.loss).toBeCloseTo(loss, 5);
     expect(result.tokens).toBe(Math.floor((tokens.length - 1) / 16) * 16);
   });
+
+  test('gives task scores beside the loss, and needs a text or a task', async () => {
+    const { acc, acc_norm } = readJson(fixture('tasks/recorded.json')).plain.tasks.joined;
+    const flags = ['eval', fixture('gpt2'), '--tasks', fixture('tasks/joined.jsonl')];
+    expect(await anneal.json(...flags, '--data', scratchFile('a.txt', TEXT.slice(0, 200)))).toMatchObject({
+      loss: expect.any(Number),
+      tasks: { joined: { acc: expect.closeTo(acc, 4), acc_norm: expect.closeTo(acc_norm, 4) } },
+    });
+    expect((await anneal.run(...flags)).stdout).toMatch(/^Task .* Chance\njoined +10 .* 33\.3 %\n/);
+    expect((await anneal.run('eval', fixture('gpt2'))).stderr).toContain('--data for a loss, --tasks for');
+  });
 });
 
 describe('sample', () => {

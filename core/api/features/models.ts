@@ -4,8 +4,10 @@ import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts
 import { inferenceChoice } from '../../engines/select.ts';
 import { fetchDataset, type FetchedDataset } from '../../hub/datasets.ts';
 import { fetchedModels, fetchModel, fetchTokenizer, type FetchedModel } from '../../hub/fetch.ts';
+import type { ModelEvaluation } from '../../infer/evaluate-model.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
+import { saveExampleTask } from '../../infer/tasks/example.ts';
 import { noInput, typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { throttleProgress, type Progress } from '../../system/progress.ts';
 import { withHeldCheckpoint } from '../../train/run/hold.ts';
@@ -38,7 +40,12 @@ export const modelsContract = {
     input: samplingSchema.extend(computeOptions),
     output: typed<Sample & { checkpoint: string }>(),
   },
-  'models.evaluate': { ...sidecarContract.evaluate, input: evaluationSchema.extend(computeOptions) },
+  'models.evaluate': {
+    ...sidecarContract.evaluate,
+    input: evaluationSchema.extend(computeOptions),
+    output: typed<ModelEvaluation & { checkpoint: string }>(),
+  },
+  'models.exampleTask': { input: noInput, output: z.string() },
 } satisfies Contract;
 
 export function modelsHandlers({ sidecars }: Services): Handlers<typeof modelsContract> {
@@ -65,9 +72,12 @@ export function modelsHandlers({ sidecars }: Services): Handlers<typeof modelsCo
 
     async 'models.evaluate'({ engine, device, ...input }, context) {
       const choice = await inferenceChoice({ engine, device });
-      return withHeldCheckpoint(input.checkpoint, (checkpoint) =>
-        sidecars.inference(choice)('evaluate', { ...input, checkpoint, choice }, context),
-      );
+      return withHeldCheckpoint(input.checkpoint, async (checkpoint) => ({
+        ...(await sidecars.inference(choice)('evaluate', { ...input, checkpoint, choice }, context)),
+        checkpoint,
+      }));
     },
+
+    'models.exampleTask': saveExampleTask,
   };
 }

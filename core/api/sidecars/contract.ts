@@ -5,7 +5,7 @@ import type { Figure } from '../../charts/figure.ts';
 import type { TextOverview } from '../../data/sources.ts';
 import type { Hardware } from '../../engines/choose-layout.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
-import type { Evaluation } from '../../infer/evaluate.ts';
+import type { ModelEvaluation } from '../../infer/evaluate-model.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import type { RunSeries } from '../../metrics/series.ts';
@@ -44,6 +44,9 @@ export const samplingSchema = z.object({
 
 export const evaluationSchema = textSchema.extend({
   checkpoint: z.string(),
+  data: textSchema.shape.data.default([]),
+  tasks: z.array(z.string()).optional(),
+  logSamples: z.boolean().optional(),
   eos: z.enum(['on', 'off']).optional(),
   blockSize: z.number().optional(),
 });
@@ -100,7 +103,7 @@ export const sidecarContract = {
   },
   describe: { input: z.object({ checkpoint: z.string() }), output: typed<ModelInfo>() },
   sample: { input: samplingSchema.extend(onEngine), output: typed<Sample>(), event: z.string() },
-  evaluate: { input: evaluationSchema.extend(onEngine), output: typed<Evaluation>(), event: z.number() },
+  evaluate: { input: evaluationSchema.extend(onEngine), output: typed<ModelEvaluation>(), event: z.number() },
   disk: { input: z.object({}), output: typed<DiskUsage>() },
   /** Returns the bytes that it has freed. */
   clean: {

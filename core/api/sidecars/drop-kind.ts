@@ -3,6 +3,7 @@ import path from 'node:path';
 import { holdsResults } from '../../benchmarks/collect/detect.ts';
 import { otherFormatOf } from '../../formats/tensors/any-format.ts';
 import { isOtherWeightFile } from '../../formats/tensors/other-files.ts';
+import { isTaskFile } from '../../infer/tasks/read.ts';
 import { hasJob } from '../../jobs/store/folder.ts';
 import { isScalingTable } from '../../scaling/points.ts';
 import { isSweepFile } from '../../sweep/design/sweep-file.ts';
@@ -16,6 +17,8 @@ export interface DropKind {
   path: string;
   /** The sweep files that were dropped among other things, or that lie directly in a dropped folder. */
   sweepFiles?: string[];
+  /** Likewise, the files of multiple-choice questions. */
+  taskFiles?: string[];
 }
 
 /** A folder with more than these holds records, and is not read through for a sweep file. */
@@ -56,10 +59,16 @@ export function detectDropKind(paths: string[]): DropKind {
   if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };
   const isTable = paths.length === 1 && /\.(csv|tsv|jsonl?|ndjson)$/i.test(first) && isScalingTable(first);
   const kind = isTable ? 'scaling-table' : holdsResults(paths) ? 'benchmarks' : 'text';
-  const sweepFiles = paths
-    .flatMap((each) => [each, ...listFolder(each).map((name) => path.join(each, name))])
+  const files = paths.flatMap((each) => [each, ...listFolder(each).map((name) => path.join(each, name))]);
+  const taskFiles = files.slice(0, MAX_JSON_FILES).filter(isTaskFile);
+  const sweepFiles = files
     .filter((file) => /\.jsonc?$/i.test(file))
     .slice(0, MAX_JSON_FILES)
     .filter(isSweepFile);
-  return { kind, path: first, ...(sweepFiles.length > 0 && { sweepFiles }) };
+  return {
+    kind,
+    path: first,
+    ...(sweepFiles.length > 0 && { sweepFiles }),
+    ...(taskFiles.length > 0 && { taskFiles }),
+  };
 }

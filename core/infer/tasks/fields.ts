@@ -56,6 +56,10 @@ export function hasChoices(value: unknown): boolean {
   return keysOf(record, NAMES.choices).length > 0 || spreadChoices(record) !== undefined;
 }
 
+/** A chat API's replies have "choices" too, and no context. */
+export const isQuestion = (value: unknown): boolean =>
+  hasChoices(value) && keysOf(unnested(fieldsOf(value)), NAMES.context).length > 0;
+
 /** From a list of texts, a list of {text, label}, ARC's {text: […], label: […]}, or texts by their labels. */
 function textsAndLabels(choices: unknown): { texts: unknown; labels: unknown } {
   if (Array.isArray(choices) && choices.length > 0 && choices.every(isFields))

@@ -11,13 +11,13 @@ import {
 import { refuseLfsPointer } from '../../formats/lfs-pointer.ts';
 import { holdsJson, readJson, type JsonRecord } from '../../formats/tables/json.ts';
 import { fieldsOf, listOf } from '../../formats/tables/json-layouts.ts';
-import { StrictWarnings, type ReadWarnings } from '../../formats/tables/warnings.ts';
-import { refusal } from '../../system/errors.ts';
+import { StrictWarnings, ReadWarnings } from '../../formats/tables/warnings.ts';
+import { AnnealError, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { userPath } from '../../system/paths.ts';
 import { formatInteger, plural } from '../../system/units.ts';
 import { resolveAnswers } from './answers.ts';
-import { EXAMPLE, hasChoices, questionOf, type Question } from './fields.ts';
+import { EXAMPLE, hasChoices, isQuestion, questionOf } from './fields.ts';
 import type { Task, TaskItem } from './task.ts';
 
 export const MAX_TASKS = 100;
@@ -87,22 +87,24 @@ function readItems(file: string, encoding: string | undefined, warnings: StrictW
   if (pieces.every((piece) => piece.trim() === '')) throw notTask(file, 'is empty');
   if (!pieces.some(holdsJson)) throw notTask(file, 'is not JSON');
 
-  const questions: Question[] = [];
-  const lines: number[] = [];
+  const records: JsonRecord[] = [];
+  for (const record of recordsIn(pieces, warnings))
+    if (records.push(record) > MAX_QUESTIONS)
+      throw tooLarge(file, `${formatInteger(MAX_QUESTIONS)} questions`);
+  // A score on part of a task would pass for one on the whole.
+  if (warnings.problems.length > 0)
+    throw refusal('bad-task', `${file} cannot be read to its end.`, warnings.problems[0].text);
+  if (records.length === 0) throw notTask(file, 'has no questions');
+
+  const lines = records.map(({ line }) => line);
   const refuse = (at: number, reason: string, remedy: string): never => {
     const sharesLine = lines[at] === lines[at - 1] || lines[at] === lines[at + 1];
     const place = `line ${lines[at]}${sharesLine ? `, question ${at + 1}` : ''}`;
     throw refusal('bad-task', `${file}, ${place}: ${reason}.`, remedy);
   };
-  for (const { value, line } of recordsIn(pieces, warnings)) {
-    if (lines.push(line) > MAX_QUESTIONS) throw tooLarge(file, `${formatInteger(MAX_QUESTIONS)} questions`);
-    questions.push(questionOf(value, refuse.bind(null, questions.length), (text) => warnings.note(text)));
-  }
-  // A score on part of a task would pass for one on the whole.
-  const [problem] = warnings.problems;
-  if (problem) throw refusal('bad-task', `${file} cannot be read to its end.`, problem.text);
-  if (questions.length === 0) throw notTask(file, 'has no questions');
-
+  const questions = records.map(({ value }, at) =>
+    questionOf(value, refuse.bind(null, at), (text) => warnings.note(text)),
+  );
   const answers = resolveAnswers(questions, refuse);
   const items = questions.map(({ context, choices, delimiter }, at) => ({
     context,
@@ -113,6 +115,19 @@ function readItems(file: string, encoding: string | undefined, warnings: StrictW
   }));
   noteOddities(items, warnings);
   return items;
+}
+
+/** Whether a file begins with a question. It is quick whatever the size. */
+export function isTaskFile(file: string): boolean {
+  if (!/\.(jsonl?|ndjson)$/i.test(uncompressedName(file)) || !statIfPresent(file)?.isFile()) return false;
+  try {
+    const [start] = decodeFile(file, detectEncoding(file, undefined, HEAD_BYTES).encoding);
+    const [first] = recordsIn([start], new ReadWarnings()) as Iterable<JsonRecord | undefined>;
+    return isQuestion(first?.value);
+  } catch (error) {
+    if (error instanceof AnnealError) return false;
+    throw error;
+  }
 }
 
 /** Each file's name without its ending, after as many of its folders as tell it from the others. */

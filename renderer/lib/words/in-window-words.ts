@@ -20,6 +20,7 @@ const LABELS: Record<string, string | string[]> = {
   maxTokens: 'Max tokens',
   temperature: 'Temperature',
   topK: 'Top-k',
+  tasks: 'Tasks',
   // Fetching
   maxSize: 'Size limit',
   subset: 'Subset',

@@ -1,4 +1,4 @@
-<!-- The playground: choose a model, and generate text or chat with it. -->
+<!-- The playground: choose a model, and generate text, chat with it or score it on tasks. -->
 <script lang="ts">
   import { getAbortSignal } from 'svelte';
   import { formatCompact, formatInteger, formatLoss } from '../../../core/system/units.ts';
@@ -7,6 +7,7 @@
   import Field from '../../components/Field.svelte';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
+  import Tabs from '../../components/Tabs.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
   import ExportButton from '../../components/models/ExportButton.svelte';
   import { call } from '../../lib/api.ts';
@@ -17,9 +18,11 @@
   import { tables } from '../benchmarks/tables.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import SamplePanel from './SamplePanel.svelte';
+  import TasksPanel from './TasksPanel.svelte';
 
   /** A checkpoint's folder, or a run's for its latest. With none, the newest run's. */
-  let { checkpoint }: { checkpoint: string } = $props();
+  let { checkpoint, tab }: { checkpoint: string; tab: string } = $props();
+  const Panel = $derived(tab === 'tasks' ? TasksPanel : SamplePanel);
 
   let fetching = $state(false);
   const fetched = live(
@@ -36,7 +39,7 @@
   });
   const run = $derived(chosen ? workspace.runHolding(chosen) : undefined);
   const latest = $derived(run?.latestCheckpoint);
-  const open = (path: string) => router.go(routes.playgroundOn(path));
+  const open = (path: string) => router.go(routes.playgroundOn(path, tab));
 
   const describing = live(
     () => [chosen, latest],
@@ -89,9 +92,15 @@
     <PickButton kind="folder" label="Open a checkpoint" onpick={([path]) => open(path)} />
   </header>
   {#if chosen}
+    <Tabs
+      label="Playground"
+      tabs={{ '': 'Text', tasks: 'Tasks' }}
+      current={tab}
+      routeOf={(name) => routes.playgroundOn(checkpoint, name)}
+    />
     {#if describing.problem}<Notice problem={describing.problem} />{/if}
     <Notes notes={model?.notes ?? []} />
-    <SamplePanel checkpoint={chosen} {model}>
+    <Panel checkpoint={chosen} {model}>
       <Field
         label="Model"
         help={model &&
@@ -109,10 +118,10 @@
           choices={[[run.folder, 'The latest'], ...steps]}
           bind:value={() => chosen, open}
         />{/if}
-    </SamplePanel>
+    </Panel>
   {:else if workspace.loaded}
     <EmptyState
-      title="Drop a checkpoint to sample from it"
+      title="Drop a checkpoint to {tab === 'tasks' ? 'score it on tasks' : 'sample from it'}"
       text="The playground streams text from any of your runs, and from GPT-2, Llama and Qwen folders in Hugging Face's layout. It chats with those that have a chat template."
     >
       <button onclick={async () => draft.openOn([await call('text.example', { name: 'fables' })])}>
