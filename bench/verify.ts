@@ -4,6 +4,7 @@
  */
 import { verifyCuda } from './verify/cuda.ts';
 import { verifyGguf } from './verify/gguf.ts';
+import { verifyIntervals } from './verify/intervals.ts';
 import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-models.ts';
 import { verifyTasks } from './verify/tasks.ts';
 import { verifyInstall, verifySoak } from './verify/tests.ts';
@@ -22,6 +23,7 @@ const CHECKS = new Map<string, () => Promise<boolean>>([
   ['cuda', verifyCuda],
   ['install', verifyInstall],
   ['soak', verifySoak],
+  ['intervals', verifyIntervals],
   ['transformers', async () => verifyTransformers(await models())],
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],

@@ -32,11 +32,15 @@ export interface Solution {
 }
 
 interface Local extends Solution {
-  gradient: Float64Array;
+  gradient: number[];
   /** Gauss-Newton curvature of the points within δ, and reweighted curvature of those beyond. Lower triangles. */
-  near: Float64Array;
-  far: Float64Array;
+  near: number[];
+  far: number[];
 }
+
+// Plain arrays, since a typed one of this size takes longer to allocate than to fill. With -0 they hold floats from the start.
+const NO_GRADIENT = Array.from({ length: UNKNOWNS }, () => -0);
+const NO_CURVATURE = Array.from({ length: UNKNOWNS * UNKNOWNS }, () => -0);
 
 /** The law's log loss less the measured one, for each point. */
 export function residualsOf({ x, y, logLoss }: HuberProblem, [e, a, alpha, b, beta]: number[]): Float64Array {
@@ -47,10 +51,10 @@ export function residualsOf({ x, y, logLoss }: HuberProblem, [e, a, alpha, b, be
 
 function expand({ x, y, logLoss, counts, delta }: HuberProblem, unknowns: number[]): Local {
   const [e, a, alpha, b, beta] = unknowns;
-  const gradient = new Float64Array(UNKNOWNS);
-  const near = new Float64Array(UNKNOWNS * UNKNOWNS);
-  const far = new Float64Array(UNKNOWNS * UNKNOWNS);
-  const slope = new Float64Array(UNKNOWNS);
+  const gradient = NO_GRADIENT.slice();
+  const near = NO_CURVATURE.slice();
+  const far = NO_CURVATURE.slice();
+  const slope = NO_GRADIENT.slice();
   let objective = 0;
   for (let i = 0; i < x.length; i++) {
     if (counts[i] === 0) continue;
@@ -77,51 +81,58 @@ function expand({ x, y, logLoss, counts, delta }: HuberProblem, unknowns: number
   return { unknowns, objective, gradient, near, far };
 }
 
-/** Solves a symmetric, positive definite system by elimination, in place. */
-function solve(matrix: number[][], right: number[]): number[] {
-  for (let pivot = 0; pivot < right.length; pivot++) {
-    for (let row = 0; row < right.length; row++) {
+/** The equations of a step, a row for each unknown with its right side last. A fit takes some 50,000 steps, so they share it. */
+const WIDTH = UNKNOWNS + 1;
+const system = new Float64Array(UNKNOWNS * WIDTH);
+
+/** Solves the first `count` equations, which are symmetric and positive definite, by elimination in place. */
+function solve(count: number): void {
+  for (let pivot = 0; pivot < count; pivot++) {
+    for (let row = 0; row < count; row++) {
       if (row === pivot) continue;
-      const factor = matrix[row][pivot] / matrix[pivot][pivot];
-      for (let column = pivot; column < right.length; column++)
-        matrix[row][column] -= factor * matrix[pivot][column];
-      right[row] -= factor * right[pivot];
+      const factor = system[row * WIDTH + pivot] / system[pivot * WIDTH + pivot];
+      for (let column = pivot; column <= count; column++)
+        system[row * WIDTH + column] -= factor * system[pivot * WIDTH + column];
     }
   }
-  return right.map((value, row) => value / matrix[row][row]);
+  for (let row = 0; row < count; row++) system[row * WIDTH + count] /= system[row * WIDTH + row];
+}
+
+function curvatureAt({ near, far }: Local, damping: number, i: number, j: number): number {
+  const at = Math.max(i, j) * UNKNOWNS + Math.min(i, j);
+  const ridge = i === j ? 1e-6 * damping * (near[at] + far[at]) + 1e-30 : 0;
+  return near[at] + Math.min(1, damping) * far[at] + ridge;
 }
 
 /** An unknown that the step would take past a bound is put on it, and the others are solved for again. */
-function stepFrom(
-  { lower, upper }: HuberProblem,
-  { unknowns, gradient, near, far }: Local,
-  damping: number,
-): number[] {
-  const curvature = (i: number, j: number) => {
-    const at = Math.max(i, j) * UNKNOWNS + Math.min(i, j);
-    const ridge = i === j ? 1e-6 * damping * (near[at] + far[at]) + 1e-30 : 0;
-    return near[at] + Math.min(1, damping) * far[at] + ridge;
-  };
-  const pressed = (i: number) => unknowns[i] === (gradient[i] > 0 ? lower[i] : upper[i]);
-  const next = [...unknowns];
-  let free = [E, A, ALPHA, B, BETA].filter((i) => !pressed(i));
+function stepFrom({ lower, upper }: HuberProblem, here: Local, damping: number): number[] {
+  const { unknowns, gradient } = here;
+  const next = unknowns.slice();
+  const free = [E, A, ALPHA, B, BETA].filter((i) => unknowns[i] !== (gradient[i] > 0 ? lower[i] : upper[i]));
   for (;;) {
-    const pull = (i: number) =>
-      next.reduce((sum, value, j) => sum - curvature(i, j) * (value - unknowns[j]), -gradient[i]);
-    const step = solve(
-      free.map((i) => free.map((j) => curvature(i, j))),
-      free.map(pull),
-    );
-    const out = free.findIndex(
-      (i, k) => unknowns[i] + step[k] < lower[i] || unknowns[i] + step[k] > upper[i],
-    );
-    if (out < 0) return next.map((value, i) => (free.includes(i) ? value + step[free.indexOf(i)] : value));
-    next[free[out]] = step[out] < 0 ? lower[free[out]] : upper[free[out]];
-    free = free.filter((_, k) => k !== out);
+    const count = free.length;
+    for (let row = 0; row < count; row++) {
+      const i = free[row];
+      let pull = -gradient[i];
+      for (let j = 0; j < UNKNOWNS; j++) pull -= curvatureAt(here, damping, i, j) * (next[j] - unknowns[j]);
+      for (let column = 0; column < count; column++)
+        system[row * WIDTH + column] = curvatureAt(here, damping, i, free[column]);
+      system[row * WIDTH + count] = pull;
+    }
+    solve(count);
+    const ends = free.map((i, row) => unknowns[i] + system[row * WIDTH + count]);
+    const out = free.findIndex((i, row) => ends[row] < lower[i] || ends[row] > upper[i]);
+    if (out < 0) {
+      for (let row = 0; row < count; row++) next[free[row]] = ends[row];
+      return next;
+    }
+    const [i] = free.splice(out, 1);
+    next[i] = ends[out] < lower[i] ? lower[i] : upper[i];
   }
 }
 
-export function minimise(problem: HuberProblem, start: number[]): Solution {
+/** It ends when three steps in a row change the objective by less than the share `tolerance`. */
+export function minimise(problem: HuberProblem, start: number[], tolerance = 1e-10): Solution {
   const within = (unknowns: number[]) =>
     unknowns.map((value, i) => Math.min(problem.upper[i], Math.max(problem.lower[i], value)));
   let here = expand(problem, within(start));
@@ -131,8 +142,8 @@ export function minimise(problem: HuberProblem, start: number[]): Solution {
     // exponents held, the rest is nearly linear, and one more step comes back down.
     if (there.objective >= here.objective)
       there = expand(problem, stepFrom(holdExponents(problem, there.unknowns), there, 1));
+    stalls = Math.abs(here.objective - there.objective) < tolerance * here.objective + 1e-24 ? stalls + 1 : 0;
     if (there.objective < here.objective) {
-      stalls = here.objective - there.objective < 1e-10 * here.objective + 1e-24 ? stalls + 1 : 0;
       here = there;
       damping = Math.max(1e-9, damping / 4);
     } else damping *= 8;

@@ -11,6 +11,8 @@ import { minimise, residualsOf, type HuberProblem, type Solution } from './huber
 
 /** A run is no part of the noise if it misses the law by this share, and by this many times the typical miss. */
 const STRAY = { share: 0.02, times: 12 };
+/** A resample need not be fitted to the last digit, and the size of its noise even less. */
+const TOLERANCES = { law: 1e-6, noise: 1e-3 };
 /** Below this, the scatter is the optimizer's and not the runs'. */
 const LEAST_NOISE = 1e-9;
 /** With one run to spare the noise has tails so long that a loss could overflow. */
@@ -38,7 +40,7 @@ export function resample(whole: HuberProblem, optima: Solution[], unknowns: numb
   const freedom = sum(problem.counts) - unknowns;
   const fitted = whole.logLoss.map((logLoss, i) => logLoss + residuals[i]);
   const noiseOf = (logLoss: Float64Array) => {
-    const { objective } = minimise({ ...problem, logLoss, delta: Infinity }, best);
+    const { objective } = minimise({ ...problem, logLoss, delta: Infinity }, best, TOLERANCES.noise);
     return Math.max(LEAST_NOISE, Math.sqrt((2 * objective) / freedom));
   };
   const noise = noiseOf(problem.logLoss);
@@ -51,7 +53,7 @@ export function resample(whole: HuberProblem, optima: Solution[], unknowns: numb
     const noisy = (deviation: number) => fitted.map((logLoss, i) => logLoss + deviation * drawn[i]);
     const deviation = Math.min(MOST_NOISE, noise ** 2 / noiseOf(noisy(noise)));
     const logLoss = noisy(deviation);
-    const ends = starts.map((start) => minimise({ ...problem, logLoss }, start.unknowns));
+    const ends = starts.map((start) => minimise({ ...problem, logLoss }, start.unknowns, TOLERANCES.law));
     const solution = least(ends, ({ objective }) => objective) as Solution;
     return { solution, miss: deviation * drawn[fitted.length] };
   });

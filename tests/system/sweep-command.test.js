@@ -264,3 +264,19 @@ test.each([
   await until(async () => (await anneal.run(...RUN)).status === 0);
   expect(calls().map(({ args }) => args[0])).toEqual(['trunk', 'decay', 'decay']);
 });
+
+test('next proposes a run whose command adds it to the sweep, where it is shown against the prediction', async () => {
+  const { anneal } = project({ budgets: [10, 20, 30, 40] });
+  const { out } = await anneal.json(...RUN);
+  const next = await anneal.json('sweep', 'next', out, '--compute', 6 * 8000 * 160e6);
+  const loss = expect.closeTo(2 + 30 / 8000 ** 0.3 + 90 / 160e6 ** 0.25, 4);
+  expect(next).toMatchObject({ setting: '8-1-1', budget: 160, loss, interval: [loss, loss] });
+
+  const { branches, predictions } = await anneal.json(...next.command.split(' ').slice(1));
+  expect(branches).toMatchObject([{ budget: 160, val_loss: loss }]);
+  expect(predictions).toMatchObject([
+    { predicted_at: next.predicted_at, tag: branches[0].tag, measured: loss },
+  ]);
+  await anneal.json('sweep', 'delete', out, '--yes');
+  expect(fs.existsSync(out)).toBe(false);
+});

@@ -13,7 +13,7 @@ import {
   workerPid,
   workspace,
 } from '../support/anneal.js';
-import { grid, LENGTHS, pointsCsv, SIZES, TRUTH } from '../support/scaling.js';
+import { grid, LENGTHS, lossAt, pointsCsv, SIZES, TRUTH } from '../support/scaling.js';
 import { supervisorPid } from '../support/sweeps.js';
 
 const SWEEP = ['sweep', 'run', '--data', 'text.txt', TINY, '--out', 'sweep'];
@@ -267,9 +267,11 @@ test('a dry run lists the jobs, warns of repeated text, and writes nothing', asy
 test('fit gives the law of a table, or says that its points are too few', async () => {
   const anneal = workspace();
   fs.writeFileSync(anneal.at('runs.csv'), pointsCsv(grid(SIZES, LENGTHS)));
-  const fit = await anneal.json('fit', 'runs.csv', '--compute', '1e21');
+  const fit = await anneal.json('fit', 'runs.csv', '--compute', '1e21', '--predict', '124M,2.5B');
   for (const [name, value] of Object.entries(TRUTH))
     expect([fit[name], ...fit.intervals[name]]).toEqual(Array(3).fill(expect.closeTo(value, 3)));
+  const loss = expect.closeTo(lossAt(124e6, 2.5e9), 4);
+  expect(fit.prediction).toMatchObject({ loss, interval: [loss, loss] });
   expect((6 * fit.optimal.params * fit.optimal.tokens) / 1e21).toBeCloseTo(1);
   expect((await anneal.run('fit', 'runs.csv', '--svg', 'runs.csv')).status).toBe(2);
 
