@@ -20,6 +20,7 @@
   import Curves from './Curves.svelte';
   import Exports from './Exports.svelte';
   import Finding from './Finding.svelte';
+  import NextRun from './NextRun.svelte';
   import { recipeFits } from './recipe-fits.svelte.ts';
 
   interface Props {
@@ -106,3 +107,4 @@
       {NO_FIT_NOTE}
     </Notice>{/if}
 {/if}
+<NextRun {report} hasLaw={fits.length > 0} />
