@@ -3,15 +3,24 @@ import { expect, test } from './workbench.js';
 
 /** Its loss is a parabola in the logarithm of the rate, with its lowest point at 0.005. */
 const TRAINER = {
-  trunk: 'touch {run}-90.ckpt',
-  decay: `awk -v lr={lr} -f loss.awk`,
+  trunk: 'cp loss.awk {run}-90.ckpt',
+  decay: 'awk -v lr={lr} -f {checkpoint}',
   checkpoint: '{run}-{branch}.ckpt',
   loss: { pattern: 'loss=(\\S+)' },
 };
 
-test('an optimum at the edge is found by extending the grid, and goes into a paper', async ({ anneal, open }) => {
+test('an optimum at the edge is found by extending the grid, and goes into a paper', async ({
+  anneal,
+  open,
+}) => {
   fs.writeFileSync(anneal.at('loss.awk'), 'BEGIN { print "loss=" (2 + log(lr / 0.005) ^ 2 / 10) }');
-  const sweep = { budgets: [100], decay_ratio: 0.1, settings: '8-1-1', lrs: [0.002, 0.004], trainer: TRAINER };
+  const sweep = {
+    budgets: [100],
+    decay_ratio: 0.1,
+    settings: '8-1-1',
+    lrs: [0.002, 0.004],
+    trainer: TRAINER,
+  };
   fs.writeFileSync(anneal.at('sweep.json'), JSON.stringify(sweep));
   const [{ page, button, link, saved, checkScreen }] = await Promise.all([
     open(),

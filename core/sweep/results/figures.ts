@@ -66,8 +66,32 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
     );
     return { x: curve.step.slice(first), y: curve.loss.slice(first), eachPoint: describePoints(loss, curve) };
   };
-  const lines = shown.flatMap((each): Line[] => {
-    const alone = shown.length === 1;
+  const alone = shown.length === 1;
+  const variantOf = ({ labels }: TrunkCurves['branches'][0]) => labels.join(', ');
+  const variants = groups(
+    shown.flatMap(({ branches }) => branches),
+    variantOf,
+  );
+  // Where a trunk's decays differ, they are what the colours must tell apart.
+  const byVariant = !alone && shown.some(({ branches }) => new Set(branches.map(variantOf)).size > 1);
+  const variantLines = (): Line[] => [
+    ...shown.map(({ trunk: name, stable }, i): Line => ({
+      label: i > 0 ? name : 'Trunks',
+      colour: 'ink',
+      unlisted: i > 0,
+      ...place(stable[loss]),
+    })),
+    ...variants.flatMap(([name, own], colour) =>
+      own.map((branch, i) => ({
+        label: i > 0 ? branch.tag : name,
+        colour,
+        unlisted: i > 0,
+        sparse: true,
+        ...place(branch[loss]),
+      })),
+    ),
+  ];
+  const trunkLines = (each: TrunkCurves): Line[] => {
     const colour = curves.indexOf(each);
     return [
       { label: alone ? 'Trunk' : each.trunk, colour: alone ? 'ink' : colour, ...place(each.stable[loss]) },
@@ -78,7 +102,8 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
         return { ...style, sparse: true, ...place(branch[loss]) };
       }),
     ];
-  });
+  };
+  const lines = byVariant ? variantLines() : shown.flatMap(trunkLines);
   const title = `${capitalised(loss)} loss of trunks and branches`;
   const isCrowded = lines.filter(({ unlisted }) => !unlisted).length > 2 * MOST_LISTED;
   const listed = isCrowded ? lines.map((line) => ({ ...line, unlisted: true })) : lines;

@@ -79,39 +79,43 @@
 
 <figure aria-label={title} data-points={data[0].length} data-lines={lines.length}>
   <figcaption class="row">
-    <h2 class="grow">{title}</h2>
-    {#if zoomed}<button type="button" class="quiet" onclick={() => (zoomed = false)}>Reset zoom</button>{/if}
-    {#if !compact && !categories}<button
-        type="button"
-        class="quiet"
-        aria-pressed={logX}
-        onclick={() => (logX = !logX)}
-      >
-        Log x
-      </button>{/if}
-    {#if !categories}<button type="button" class="quiet" aria-pressed={logY} onclick={() => (logY = !logY)}>
-        Log y
-      </button>{/if}
-    <button type="button" class="quiet" title="Save as a picture" onclick={savePicture}>PNG</button>
-    <SavePdf name={title} figures={() => [figure]} />
-    {#if !compact}
-      <button
-        type="button"
-        class="quiet"
-        title="Save as a drawing, for a paper"
-        onclick={() => saveSvg(title, [figure])}
-      >
-        SVG
-      </button>
-      <button
-        type="button"
-        class="quiet"
-        title={eachPoint ? `Save the points as they are drawn: ${eachPoint}` : 'Save the points'}
-        onclick={() => saveCsv(title, figureCsv(figure))}
-      >
-        CSV
-      </button>
-    {/if}
+    <h2>{title}</h2>
+    <div class="row controls">
+      {#if zoomed}<button type="button" class="quiet" onclick={() => (zoomed = false)}>
+          Reset zoom
+        </button>{/if}
+      {#if !compact && !categories}<button
+          type="button"
+          class="quiet"
+          aria-pressed={logX}
+          onclick={() => (logX = !logX)}
+        >
+          Log x
+        </button>{/if}
+      {#if !categories}<button type="button" class="quiet" aria-pressed={logY} onclick={() => (logY = !logY)}>
+          Log y
+        </button>{/if}
+      <button type="button" class="quiet" title="Save as a picture" onclick={savePicture}>PNG</button>
+      <SavePdf name={title} figures={() => [figure]} />
+      {#if !compact}
+        <button
+          type="button"
+          class="quiet"
+          title="Save as a drawing, for a paper"
+          onclick={() => saveSvg(title, [figure])}
+        >
+          SVG
+        </button>
+        <button
+          type="button"
+          class="quiet"
+          title={eachPoint ? `Save the points as they are drawn: ${eachPoint}` : 'Save the points'}
+          onclick={() => saveCsv(title, figureCsv(figure))}
+        >
+          CSV
+        </button>
+      {/if}
+    </div>
   </figcaption>
   <div class="plot" bind:clientWidth={width} {@attach draw}></div>
 </figure>
@@ -124,8 +128,12 @@
     flex-wrap: wrap;
     gap: 2px;
   }
+  .controls {
+    gap: 0;
+    margin-left: auto;
+  }
   h2 {
-    min-width: 40%;
+    flex: 1 1 max-content;
     line-height: 1.2;
     overflow-wrap: anywhere;
   }

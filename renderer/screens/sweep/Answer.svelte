@@ -6,7 +6,7 @@
   import { valueText } from '../../../core/sweep/design/value-text.ts';
   import type { Extension } from '../../../core/sweep/results/extension.ts';
   import { listText } from '../../../core/sweep/results/place-text.ts';
-  import Blocks from './Blocks.svelte';
+  import { inWindowWords } from '../../lib/words/in-window-words.ts';
 
   interface Props {
     blocks: Block[];
@@ -18,6 +18,9 @@
   }
   let { blocks, extensions, disabled, onextend, children }: Props = $props();
   const id = $props.id();
+
+  const paragraphs = $derived(blocks.flatMap((block) => ('text' in block ? inWindowWords(block.text) : [])));
+  const lead = $derived(/^.*?\.(?= |$)/.exec(paragraphs[0] ?? '')?.[0] ?? '');
 
   const describe = ({ vary }: Extension) =>
     listText(
@@ -32,7 +35,12 @@
     <h2 class="grow">Answer</h2>
     {@render children()}
   </div>
-  <div class="stack sentences" data-testid="answer"><Blocks {blocks} /></div>
+  <div class="stack sentences" data-testid="answer">
+    {#each paragraphs as text, at (at)}
+      <p>
+        {#if at === 0}<strong>{lead}</strong>{text.slice(lead.length)}{:else}{text}{/if}
+      </p>{/each}
+  </div>
   {#each extensions as extension, at (at)}
     <div class="row">
       <button class="primary" aria-describedby="{id}-{at}" {disabled} onclick={() => onextend(extension)}>
@@ -50,6 +58,9 @@
   .sentences {
     gap: var(--space-1);
     max-width: 110ch;
-    font-size: 14px;
+    overflow-wrap: anywhere;
+  }
+  strong {
+    font-weight: 560;
   }
 </style>

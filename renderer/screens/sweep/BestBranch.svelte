@@ -31,23 +31,26 @@
       <span class="muted">The best branch is</span>
       {best.tag}<span class="muted">, at {formatLoss(best.valLoss)}</span>
     </p>
-    {#if isOwn && stages.length > 0}
-      <select aria-label="Weights" bind:value={stageName}>
-        <option value="">After the decay</option>
-        {#each stages as { name } (name)}<option value={name}>After {name}</option>{/each}
-      </select>
-    {/if}
-    {#if checkpoint}
-      <a class="button" href={routes.playgroundOn(checkpoint)}><PenLine size={14} />Sample</a>
-      <a class="button" href={routes.weightsOn(checkpoint)}><Grid size={14} />Open in the weight lab</a>
-      <ExportButton {checkpoint} label="Export the best branch" />
-    {/if}
-    <button onclick={() => tables.openRuns()}><Table size={14} />Open in Benchmarks</button>
+    <div class="row actions">
+      {#if isOwn && stages.length > 0}
+        <select aria-label="Weights" bind:value={stageName}>
+          <option value="">After the decay</option>
+          {#each stages as { name } (name)}<option value={name}>After {name}</option>{/each}
+        </select>
+      {/if}
+      {#if checkpoint}
+        <a class="button" href={routes.playgroundOn(checkpoint)}><PenLine size={14} />Sample</a>
+        <a class="button" href={routes.weightsOn(checkpoint)}><Grid size={14} />Open in the weight lab</a>
+        <ExportButton {checkpoint} label="Export the best branch" />
+      {/if}
+      <button onclick={() => tables.openRuns()}><Table size={14} />Open in Benchmarks</button>
+    </div>
   </section>
 {/if}
 
 <style>
-  section {
+  section,
+  .actions {
     flex-wrap: wrap;
   }
   p {

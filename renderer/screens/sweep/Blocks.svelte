@@ -21,7 +21,7 @@
     <div class="charts">
       <!-- A chart keeps the scales that it began with, so one whose axis changes is made anew. -->
       {#each figures as figure, index (`${index} ${figure.title} ${figure.logX}`)}
-        <Chart {...figure} height={220} />
+        <Chart {...figure} height={figure.categories ? 280 : 250} />
       {/each}
     </div>
   {/if}
@@ -33,7 +33,7 @@
   }
   .charts {
     display: grid;
-    grid-template-columns: repeat(auto-fit, minmax(340px, 1fr));
+    grid-template-columns: repeat(auto-fit, minmax(400px, 1fr));
     gap: var(--space-4) var(--space-5);
   }
 </style>

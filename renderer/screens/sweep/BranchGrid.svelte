@@ -59,7 +59,7 @@
                   record.settings.unit,
                 )}
               {:else}<strong>{budgetWithUnit(budget, record.settings.unit)}</strong>{/if}
-              {#if decay}<br />{decay}{/if}
+              <div class="decay">{decay}</div>
             </th>
           {/each}
         </tr>
@@ -124,6 +124,9 @@
   tbody th,
   .plain {
     line-height: 24px;
+  }
+  .decay {
+    white-space: normal;
   }
   .sibling {
     border-top: 0;

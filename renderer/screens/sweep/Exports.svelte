@@ -9,6 +9,7 @@
   import { sweepDocument } from '../../../core/sweep/results/document.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import SavePdf from '../../components/chart/SavePdf.svelte';
+  import { call } from '../../lib/api.ts';
   import { saveCsv, saveFile, saveSvg } from '../../lib/save-file.ts';
 
   interface Props {
@@ -23,11 +24,12 @@
   const { name } = $derived(report.record);
   const disabled = $derived(!isReady || figures.length === 0);
 
-  const saveReport = () =>
-    saveFile(
-      `${name}.html`,
-      new Blob([documentHtml(sweepDocument(report, fits, curves))], { type: 'text/html' }),
-    );
+  async function saveReport() {
+    // Those on the page are a moment behind the results.
+    const latest = await call('sweeps.curves', { id: report.id }).catch(() => curves);
+    const html = documentHtml(sweepDocument(report, fits, latest));
+    saveFile(`${name}.html`, new Blob([html], { type: 'text/html' }));
+  }
 </script>
 
 <div class="row exports">

@@ -61,7 +61,7 @@
   const isOnePoint = $derived(
     findings.length > 0 && new Set(branches.map(({ setting, budget }) => `${setting} ${budget}`)).size === 1,
   );
-  const tables = $derived({ 'Over seeds': seedTable(branches), 'Task scores': scoreTable(branches) });
+  const summaries = $derived([seedTable(branches), scoreTable(branches)].filter((table) => table !== null));
   const figures = $derived([
     ...figuresOf({ title: '', sections }),
     ...curveFigures(curves.result ?? []),
@@ -97,10 +97,11 @@
     {#each finals as figure (figure.title)}<div class="panel"><Chart {...figure} height={260} /></div>{/each}
   </div>
 {/if}
-{#each Object.entries(tables) as [heading, table] (heading)}
-  {#if table}<Finding {heading} blocks={[{ table }]} startsOpen={findings.length === 0} />{/if}
-{/each}
-<Finding heading="All branches" blocks={[{ table: branchTable(branches) }]} startsOpen={false} />
+<Finding
+  heading="All branches"
+  blocks={[...summaries, branchTable(branches)].map((table) => ({ table }))}
+  startsOpen={findings.length === 0 && summaries.length > 0}
+/>
 <BestBranch {report} />
 {#if !isOnePoint}
   {#if usable}<LawPanel {fit} points={usable.points} notes={usable.notes} />{:else}<Notice>
