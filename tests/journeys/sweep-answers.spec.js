@@ -31,7 +31,7 @@ test('an optimum at the edge is found by extending the grid, and goes into a pap
   await expect(page.getByTestId('answer')).toContainText('upper edge');
   await expect(button('Extend the grid')).toHaveAccessibleDescription(/lr 8e-3/);
   await button('Extend the grid').click();
-  await expect(page.getByTestId('answer')).toContainText('the best lr is about 5e-3', { timeout: 60_000 });
+  await expect(page.getByTestId('answer')).toContainText(/best lr is about 5e-3/, { timeout: 60_000 });
   await expect(page.getByTestId('progress')).toHaveText('3 of 3 done');
   await expect(button('Extend the grid')).toHaveCount(0);
 
