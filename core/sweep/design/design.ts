@@ -190,7 +190,9 @@ export function designSweep(
   naming = USUAL_NAMES,
 ): Design {
   // Each by itself first, since heads and rates can be checked only trunk by trunk.
-  for (const name of SETTING_NAMES.filter((each) => !['lr', 'minLr'].includes(each)))
+  for (const name of SETTING_NAMES.filter(
+    (each) => each in given.settings && each !== 'lr' && each !== 'minLr',
+  ))
     requireValidSettings({ [name]: given.settings[name] }, true);
   const stored = existing?.trainer && 'command' in existing.trainer ? existing.trainer.command : undefined;
   const trainer = given.trainer ?? stored;
