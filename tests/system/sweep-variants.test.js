@@ -66,8 +66,7 @@ test('a decay with another mix, and its stage, are one run that changes its mix 
   const corpus = openCorpus(readJson(jobOf(sums.checkpoint), 'corpus.json').key);
   const { config } = openCheckpoint(sums.checkpoint);
   const { layout } = readJson(jobOf(sums.checkpoint), 'job.json').task;
-  const shape = { sequences: 4, length: 16, dropout: 0.1, layout: { ...layout, lanes: 1 } };
-  expect(layout.lanes).toBe(1);
+  const shape = { sequences: 4, length: 16, dropout: 0.1, layout };
   const model = openTrainable(await loadEngine(PORTABLE), {
     network: networkOf(config),
     optimizer: adamW,
@@ -249,7 +248,17 @@ describe.skipIf(lacksServers).each(['tmux', 'Slurm'].slice(0, repeats(1, 2)))(
         tasks: { task: { items: 1 } },
         stages: [{ state: 'done' }],
       });
-      const stage = ['--data', 'sums.txt', TINY.slice(6), '--schedule', 'wsd', '--warmup', 0, '--steps', 3];
+      const stage = [
+        '--data',
+        'sums.txt',
+        ...TINY.slice(6),
+        '--schedule',
+        'wsd',
+        '--warmup',
+        0,
+        '--steps',
+        3,
+      ];
       const here = await anneal.json('train', stage, '--init-from', there.checkpoint, '--new-schedule');
       expect(weightsOf(there.stages[0].checkpoint).equals(weightsOf(here.checkpoint))).toBe(true);
 
