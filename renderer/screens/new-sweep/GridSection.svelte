@@ -10,10 +10,11 @@
     type SettingName,
   } from '../../../core/train/settings/settings.ts';
   import Field from '../../components/Field.svelte';
+  import PickButton from '../../components/files/PickButton.svelte';
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';
-  import StartsFrom from '../../components/training/StartsFrom.svelte';
-  import type { SweepDraft } from './sweep-draft.svelte.ts';
+  import CheckpointChoice from './CheckpointChoice.svelte';
+  import type { List, SweepDraft } from './sweep-draft.svelte.ts';
 
   let { draft }: { draft: SweepDraft } = $props();
   const COMMON: SettingName[] = [
@@ -32,6 +33,13 @@
     ...SWEEP_HELP,
     warmup: draft.own ? undefined : 'In the budgets’ unit. No branch may fall inside it.',
   });
+  const rateHelp = $derived(
+    draft.variants.recipe.some(({ settings }) => settings.some(({ name }) => name === 'lr'))
+      ? 'For a recipe that has no rate of its own.'
+      : draft.branchesOff
+        ? 'Where each decay starts.'
+        : 'Each size is trained at each rate.',
+  );
   const lowest = $derived(Math.min(...(draft.parsed.rates.value ?? [withDefaults({}).lr])));
   const problems = $derived(settingProblems({ ...draft.settings, lr: lowest > 0 ? lowest : undefined }));
   const effective = $derived(withDefaults(withSweepDefaults(draft.settings, !draft.own)));
@@ -39,7 +47,7 @@
   // These two change what Start does, so they are not folded away while they are set.
   const isOpen = untrack(() => Boolean(draft.out || draft.only));
 
-  function problemOf(list: keyof typeof draft.parsed) {
+  function problemOf(list: List) {
     const { problem } = draft.parsed[list];
     return problem && `${problem.message} ${problem.hint}`;
   }
@@ -49,47 +57,55 @@
   <SettingField form={draft} {name} {problems} {effective} help={help[name]} />
 {/snippet}
 
+{#snippet list(name: List, label: string, line: string, placeholder?: string)}
+  {#if draft.isListUsed(name)}
+    <Field {label} help={line} {placeholder} problem={problemOf(name)} bind:value={draft.lists[name]} />
+  {:else}
+    <Field
+      {label}
+      help={name === 'sizes' ? 'Fixed by the checkpoint.' : 'Varied under “Compare”.'}
+      value=""
+      disabled
+    />
+  {/if}
+{/snippet}
+
 <section class="panel stack">
-  <h2>Budgets and models</h2>
+  <div class="row">
+    <h2 class="grow">Budgets and models</h2>
+    {#if draft.own && !draft.initFrom}
+      <PickButton
+        kind="folder"
+        label="Use a checkpoint"
+        onpick={([folder]) => draft.chooseCheckpoint(folder)}
+      />
+    {/if}
+  </div>
   {#if !draft.own}
     <!-- Its preset is with its command. -->
   {:else if draft.initFrom}
-    <StartsFrom form={draft} />
+    <CheckpointChoice {draft} />
   {:else}
     <PresetButtons presets={SWEEP_PRESETS} form={draft} />
   {/if}
   <div class="fields lists">
-    <Field
-      label="Budgets"
-      help="Total lengths, decay included. 2k is 2000."
-      problem={problemOf('budgets')}
-      bind:value={draft.lists.budgets}
-    />
+    {@render list(
+      'budgets',
+      'Budgets',
+      `${draft.branchesOff ? 'The lengths of the decays' : 'Total lengths, decay included'}. 2k is 2000.`,
+    )}
     {@render setting('unit')}
-    <Field
-      label="Model sizes"
-      help="Each as hidden-depth-heads. The full scaling law needs three."
-      placeholder="128-4-4"
-      problem={problemOf('sizes')}
-      bind:value={draft.lists.sizes}
-    />
-    <Field
-      label="Learning rates"
-      help="Each size is trained at each rate."
-      placeholder="3e-4"
-      problem={problemOf('rates')}
-      bind:value={draft.lists.rates}
-    />
+    {@render list(
+      'sizes',
+      'Model sizes',
+      'Each as hidden-depth-heads. The full scaling law needs three.',
+      '128-4-4',
+    )}
+    {@render list('rates', 'Learning rates', rateHelp, draft.branchesOff ? 'The checkpoint’s' : '3e-4')}
   </div>
   <div class="fields">
     {#each COMMON as name (name)}{@render setting(name)}{/each}
-    <Field
-      label="Seeds"
-      help="Several give a mean and its spread."
-      placeholder="1337"
-      problem={problemOf('seeds')}
-      bind:value={draft.lists.seeds}
-    />
+    {@render list('seeds', 'Seeds', 'Several give a mean and its spread.', '1337')}
     <Field
       label="Name"
       help="What lists call the sweep."
@@ -116,7 +132,7 @@
         bind:value={draft.out}
       />
       <Field
-        label="Stages"
+        label="What to run"
         help="The decays alone need a trunk that exists."
         choices={[
           ['', 'Trunk and decays'],

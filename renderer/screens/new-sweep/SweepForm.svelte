@@ -12,9 +12,12 @@
   import { router, routes } from '../../lib/router.svelte.ts';
   import { describeForecast } from '../../lib/words/describe-engine.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import AfterSection from './AfterSection.svelte';
   import CommandSection from './CommandSection.svelte';
   import Commands from './Commands.svelte';
+  import CompareSection from './CompareSection.svelte';
   import GridSection from './GridSection.svelte';
+  import QuestionSection from './QuestionSection.svelte';
   import SweepSummary from './SweepSummary.svelte';
   import UploadNotice from './UploadNotice.svelte';
   import { closeDraft, showingDraft } from './open-form.svelte.ts';
@@ -22,7 +25,9 @@
 
   let { draft }: { draft: SweepDraft } = $props();
   const { design } = $derived(draft.grid);
-  const request = $derived(design.value && (!draft.own || draft.hasText) ? draft.sweep.value : undefined);
+  const request = $derived(
+    design.value && (!draft.own || draft.trunkPaths.length > 0) ? draft.sweep.value : undefined,
+  );
   const planning = live(
     () => request,
     async (signal) => request && call('sweeps.plan', request, { signal }),
@@ -55,6 +60,7 @@
   {#if draft.source}<UploadNotice {draft} source={draft.source} />{/if}
   <div class="columns">
     <div class="stack">
+      {#if !draft.edited}<QuestionSection {draft} />{/if}
       {#if draft.own && !draft.where.readsThere}<TextSection
           form={draft}
           excerpt={dryRun?.plan.preview?.excerpt}
@@ -68,6 +74,8 @@
       </WhereSection>
       <GridSection {draft} />
       {#if !draft.own}<CommandSection {draft} />{/if}
+      <CompareSection {draft} {problem} />
+      <AfterSection {draft} {problem} />
     </div>
     <section class="panel stack plan" aria-label="Plan">
       {#if design.value}<SweepSummary design={design.value} plan={dryRun?.plan} own={draft.own} />{/if}

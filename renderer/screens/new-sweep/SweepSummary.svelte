@@ -1,18 +1,32 @@
 <!-- The trunk and its branches, and what they cost against separate runs. -->
 <script lang="ts">
-  import type { BudgetPlan } from '../../../core/sweep/design/budgets.ts';
   import type { Design } from '../../../core/sweep/design/design.ts';
-  import { planFigure } from '../../../core/sweep/results/figures.ts';
+  import { planTree } from '../../../core/sweep/design/tree.ts';
   import type { DryRun } from '../../../core/sweep/start.ts';
-  import { formatBytes, formatCompact, formatInteger, plural } from '../../../core/system/units.ts';
-  import { stepsIntoSchedule } from '../../../core/train/settings/schedule.ts';
+  import {
+    formatBytes,
+    formatCompact,
+    formatInteger,
+    formatList,
+    plural,
+  } from '../../../core/system/units.ts';
   import Notes from '../../components/Notes.svelte';
   import Chart from '../../components/chart/Chart.svelte';
+  import PlanTree from './PlanTree.svelte';
+  import { alikeTrunks, scheduleFigure } from './plan-view.ts';
 
   let { design, plan, own }: { design: Design; plan: DryRun['plan'] | undefined; own: boolean } = $props();
 
-  const budgets = $derived(design.budgets as BudgetPlan);
-  const { unit, warmup, batchSize, blockSize } = $derived(design.settings);
+  const tree = $derived(planTree(design));
+  const groups = $derived(alikeTrunks(tree));
+  const points = $derived([...new Set(design.wanted.map(({ branch }) => branch))].sort((a, b) => a - b));
+  /** Without variants or stages, the chart shows all of the tree. */
+  const isPlain = $derived(!design.vary && !design.decays && !design.stages);
+  const per = $derived(groups.length === 1 ? tree.trunks.length : 1);
+  const uncounted = $derived(
+    tree.trunks[0].branches[0].stages.flatMap(({ name, length }) => (length === null ? `“${name}”` : [])),
+  );
+  const { unit, batchSize, blockSize } = $derived(design.settings);
   const models = $derived(plan?.trunks.flatMap(({ model }) => model ?? []) ?? []);
   const startStep = $derived(plan && 'own' in plan.trainer ? plan.trainer.own.startStep : 0);
   function inUnit(steps: number): number {
@@ -24,8 +38,8 @@
   }
   const amount = (value: number) => (value < 1e6 ? formatInteger(value) : formatCompact(value));
   const bars = $derived([
-    { label: 'This sweep', cost: budgets.cost },
-    { label: 'Separate runs', cost: budgets.costSeparate },
+    { label: 'This sweep', cost: tree.cost },
+    { label: 'Separate runs', cost: tree.costSeparate },
   ]);
   const facts = $derived.by(() => {
     const counts = models.map(({ parameters }) => parameters);
@@ -39,30 +53,32 @@
   });
 </script>
 
-<Chart
-  compact
-  {...planFigure(
-    budgets.branches,
-    { ...design.settings, lr: design.trunks[0].lr },
-    inUnit(warmup),
-    inUnit(stepsIntoSchedule(design.settings, startStep)),
-  )}
-  height={150}
-/>
-<p class="muted small figures" data-testid="branch points">
-  Branches at {budgets.branches.map(({ branch }) => formatInteger(branch)).join(' · ')}
-</p>
+<Chart compact {...scheduleFigure(design, tree, inUnit, startStep)} height={150} />
+{#if !design.isAllDecay}
+  <p class="muted small figures" data-testid="branch points">
+    Branches at {points.map(formatInteger).join(' · ')}
+  </p>
+{/if}
+<details open={!isPlain}>
+  <summary>The tree</summary>
+  <PlanTree {groups} {unit} />
+</details>
 <div class="costs figures">
   {#each bars as { label, cost }, index (label)}
     <span>{label}</span>
-    <div class={['bar', { ours: index === 0 }]} style:width="{(100 * cost) / budgets.costSeparate}%"></div>
-    <strong data-testid={label}>{amount(cost)}</strong>
+    <div class={['bar', { ours: index === 0 }]} style:width="{(100 * cost) / tree.costSeparate}%"></div>
+    <strong data-testid={label}>{amount(cost / per)}</strong>
   {/each}
 </div>
 <p class="muted small figures">
-  {Math.round(100 * (1 - budgets.cost / budgets.costSeparate))} % fewer {unit} for each trunk. {facts.join(
-    ' · ',
-  )}.
+  {#if design.isAllDecay}
+    In {unit} after the checkpoint, which is trained already.
+  {:else}
+    {Math.round(100 * (1 - tree.cost / tree.costSeparate))} % fewer {unit}
+    {groups.length === 1 ? 'for each trunk' : 'in all'}.
+  {/if}
+  {#if uncounted.length > 0}Without {formatList(uncounted)}, whose length is not known in {unit}.{/if}
+  {facts.join(' · ')}.
 </p>
 <Notes notes={plan?.notes ?? design.notes} />
 {#if plan?.existing}

@@ -14,7 +14,7 @@ export interface SourceTexts {
 export type CommandTexts = Record<'loss' | 'params' | 'tokens', SourceTexts> &
   Record<'dir' | 'decay' | 'checkpoint' | 'trunk' | 'trunkResume' | 'finalCheckpoint' | 'variables', string>;
 
-function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['tokens']): SourceTexts {
+export function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['tokens']): SourceTexts {
   const stated = (text: string): SourceTexts => ({ how: 'number', text, column: '' });
   if (source === undefined) return { how: '', text: '', column: '' };
   if (typeof source === 'number') return stated(String(source));
@@ -30,6 +30,11 @@ function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['tokens']
     : { how: 'pattern', text: source.pattern, column: '' };
 }
 
+export const variablesText = (variables: Record<string, string> = {}): string =>
+  Object.entries(variables)
+    .map((pair) => pair.join('='))
+    .join('\n');
+
 export function commandTexts(trainer: Partial<CommandTrainer>): CommandTexts {
   const {
     dir = '',
@@ -43,9 +48,7 @@ export function commandTexts(trainer: Partial<CommandTrainer>): CommandTexts {
   return {
     ...{ dir, checkpoint, finalCheckpoint },
     ...{ decay: joinWords(decay), trunk: joinWords(trunk), trunkResume: joinWords(trunkResume) },
-    variables: Object.entries(variables)
-      .map((pair) => pair.join('='))
-      .join('\n'),
+    variables: variablesText(variables),
     ...{
       loss: sourceTexts(trainer.loss),
       params: sourceTexts(trainer.params),
@@ -67,7 +70,7 @@ function count(text: string, label: string, whole = false): number {
   throw refusal('bad-setting', `"${text}" in “${label}” cannot be used.`, problem);
 }
 
-function reading({ how, text, column }: SourceTexts, label: string): MetricSource | undefined {
+export function reading({ how, text, column }: SourceTexts, label: string): MetricSource | undefined {
   if (how === 'csv')
     return { csv: required(text, `${label}: file`), column: required(column, `${label}: column`) };
   return how === 'pattern' ? { pattern: required(text, `${label}: pattern`) } : undefined;
@@ -92,7 +95,7 @@ export const statedTokens = (text: string): CommandTrainer['tokens'] => ({
   perUnit: count(required(text, 'Tokens: number'), 'Tokens'),
 });
 
-function variablesOf(text: string): Record<string, string> {
+export function variablesOf(text: string): Record<string, string> {
   const lines = text.split('\n').filter((line) => line.trim());
   return Object.fromEntries(
     lines.map((line) => {

@@ -4,6 +4,9 @@
  */
 import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
 import type { SweepReport } from '../../../core/sweep/results/report.ts';
+import type { CheckpointRow, RunRow } from '../../../core/train/catalog.ts';
+import type { TrainTask } from '../../../core/train/run/files.ts';
+import { textOf } from '../../../core/train/settings/schema.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { SweepDraft, sweepDraft } from './sweep-draft.svelte.ts';
 
@@ -36,8 +39,28 @@ export function editSweep({ request, folder, record }: SweepReport): void {
 
 export function cloneSweep({ request, folder, record }: SweepReport): void {
   // The sweep's own copy, since the checkpoint that it started from may be gone, or another by now.
-  const initFrom = request.initFrom && `${folder}/inputs/init`;
-  show(new SweepDraft({ ...request, initFrom, name: `${record.name} copy` }));
+  const copy = `${folder}/inputs/init`;
+  const [initFrom, branchFrom] = [request.initFrom && copy, request.branchFrom && copy];
+  show(new SweepDraft({ ...request, initFrom, branchFrom, name: `${record.name} copy` }));
+}
+
+/** Decays of a twentieth, a tenth and a fifth of what the checkpoint has trained, on its run's text. */
+export function branchOff(
+  run: RunRow,
+  task: TrainTask,
+  { folder, step }: Pick<CheckpointRow, 'folder' | 'step'>,
+): void {
+  const budgets = [...new Set([20, 10, 5].map((part) => Math.ceil(step / part)))];
+  const { lr, minLr, ...kept } = task.settings;
+  show(
+    new SweepDraft({
+      ...textOf(task),
+      where: task.where ?? (run.remote?.server ? { server: run.remote.server } : { on: 'local' }),
+      name: `${run.name} decays`,
+      settings: { ...kept, unit: 'steps', keep: 1 },
+      ...{ budgets, branchFrom: folder },
+    }),
+  );
 }
 
 export function openFile(file: string, { request, relative }: OpenedFile): void {

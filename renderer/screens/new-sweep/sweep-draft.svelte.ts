@@ -1,31 +1,40 @@
 /** The sweep form's content. It outlives the screen, so that looking elsewhere loses nothing. */
-import { budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
+import { AXES, budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
 import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
+import { isVariable, keyOf } from '../../../core/sweep/design/keys.ts';
 import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
+import { QUESTIONS, type QuestionId } from '../../../core/sweep/design/questions.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
 import { refusal } from '../../../core/system/errors.ts';
-import { withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
+import { INHERITED_SETTINGS, withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
 import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
+import { call } from '../../lib/api.ts';
 import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
+import { Candidate } from './candidate.svelte.ts';
 import { commandTexts, trainerFrom } from './command-texts.ts';
 import { BUDGETS, RATES, readTypedList, SEEDS } from './typed-lists.ts';
+import { noVariants, OVERRULED, readVariants, variantTexts } from './variant-texts.ts';
 
-type Choices = Pick<SweepRequest, 'budgets' | 'sizes' | 'rates' | 'seeds' | 'settings' | 'trainer'>;
+type Choices = Omit<SweepRequest, 'data'>;
+export type List = (typeof AXES)[number]['list'];
 
-function listsOf({ budgets = [], sizes, rates, seeds, settings }: Choices) {
+function listsOf({ budgets = [], sizes, rates, seeds, settings, initFrom, branchFrom }: Choices) {
   const { nEmbd, nLayer, nHead, lr } = withDefaults(settings);
   return {
     budgets: budgets.map(budgetText).join(', '),
-    sizes: (sizes ?? [`${nEmbd}-${nLayer}-${nHead}`]).join(', '),
-    rates: (rates ?? [lr]).map(rateText).join(', '),
+    sizes: (initFrom ?? branchFrom) ? '' : (sizes ?? [`${nEmbd}-${nLayer}-${nHead}`]).join(', '),
+    rates: (rates ?? (branchFrom && !settings.lr ? [] : [lr])).map(rateText).join(', '),
     seeds: (seeds ?? [settings.seed]).join(', '),
   };
 }
 
-const sweepTexts = ({ settings, trainer }: Choices) =>
-  textsOf(withSweepDefaults(settings, trainer !== undefined));
+const sweepTexts = ({ settings, trainer, initFrom, branchFrom }: Choices) =>
+  textsOf(withSweepDefaults(settings, trainer !== undefined), initFrom ?? branchFrom);
+
+/** A checkpoint that is the trunk is past its warmup, and each budget off it is all decay. */
+const OF_NEW_TRUNK: SettingName[] = ['decayRatio', 'minDecay', 'warmup', 'newSchedule'];
 
 export type FileSource = Pick<OpenedFile, 'relative'> & { file: string };
 
@@ -36,6 +45,15 @@ export class SweepDraft extends TrainingForm {
   lists = $state(listsOf(SWEEP_PRESETS[0]));
   command = $state(commandTexts({}));
   uploadsCode = $state(false);
+  variants = $state(noVariants());
+  tasks = $state<string[]>([]);
+  /** Whether the decays leave `initFrom` itself, and not new trunks that start from it. */
+  isTrunk = $state(false);
+  /** The one that it was last filled from. */
+  private asked = $state<QuestionId>();
+  /** The variants of the trainer that is not chosen, since those of one mean nothing to the other. */
+  private setAside: { variants: SweepDraft['variants']; asked?: QuestionId } = { variants: noVariants() };
+  readonly candidate: Candidate = new Candidate(this);
   /** The sweep file that it was filled from. */
   source = $state.raw<FileSource>();
   private opened = $state.raw<{ name: string; out: string; where: string }>();
@@ -45,36 +63,104 @@ export class SweepDraft extends TrainingForm {
 
   /** The paths of an uploaded file that lead nowhere, and that the user has not replaced. */
   readonly lostPaths = $derived.by(() => {
-    const inUse = this.own ? [...this.text.data, ...this.valData, this.texts.tokenizer, this.initFrom] : [];
+    const { vary, decay, stage } = this.variants;
+    const ofVariants = [
+      ...vary.flatMap(({ paths }) => paths),
+      ...[...decay, ...stage].flatMap(({ data, valData }) => [data, valData]),
+    ];
+    const inUse = this.own
+      ? [this.text.data, this.valData, this.texts.tokenizer, this.initFrom, this.tasks, ...ofVariants].flat()
+      : [];
     return (this.source?.relative ?? []).filter(
       ({ key, path, isFound }) =>
         !isFound && (key === 'trainer.dir' ? !this.own && !this.command.dir.trim() : inUse.includes(path)),
     );
   });
 
+  /** It goes once the user has removed what it compares. */
+  readonly question = $derived.by(() => {
+    const { asked, variants } = this;
+    const list = asked === 'data' ? variants.decay : asked === 'recipe' ? variants.recipe : undefined;
+    return list && list.length < 2 ? undefined : asked;
+  });
+
+  readonly branchesOff = $derived(this.own && this.initFrom !== '' && this.isTrunk);
+
+  /** The paths that the shares of a decay or a stage are of, unless it has its own. */
+  readonly trunkPaths: string[] = $derived(
+    this.variants.vary.find(({ key }) => key === 'data')?.paths.at(0) ??
+      (this.where.readsThere ? this.where.remoteData : this.data),
+  );
+
   /** Each list by itself, so that a fault is shown at its field. */
   readonly parsed = $derived.by(() => {
     const { budgets, sizes, rates, seeds } = this.lists;
+    const read = <T>(list: List, parse: () => T) =>
+      attempt(() => (this.isListUsed(list) ? parse() : undefined));
     const optional = (text: string, rule: typeof RATES) =>
-      attempt(() => (text.trim() ? readTypedList(text, rule) : undefined));
+      text.trim() ? readTypedList(text, rule) : undefined;
     return {
-      budgets: attempt(() => readTypedList(budgets, BUDGETS)),
-      sizes: attempt(() => splitList(sizes).filter(parseSize)),
-      rates: optional(rates, RATES),
-      seeds: optional(seeds, SEEDS),
+      budgets: read('budgets', () => readTypedList(budgets, BUDGETS)),
+      sizes: read('sizes', () => splitList(sizes).filter(parseSize)),
+      rates: read('rates', () => optional(rates, RATES)),
+      seeds: read('seeds', () => optional(seeds, SEEDS)),
     };
   });
+
+  readonly compared = $derived.by(() => {
+    const several = (list: keyof typeof OVERRULED, label: string) =>
+      (this.parsed[list].value?.length ?? 0) > 1 ? OVERRULED[list].map((name) => [name, label] as const) : [];
+    const listed = Object.fromEntries([
+      ...several('rates', 'Learning rates'),
+      ...several('sizes', 'Model sizes'),
+    ]);
+    return readVariants(this.variants, { external: !this.own, trunkPaths: this.trunkPaths, listed });
+  });
+
+  /** A list would overrule the recipes. So where one of them has a rate or a size, the form's is for the others. */
+  private readonly axes = $derived.by(() => {
+    const { budgets, sizes, rates, seeds } = this.parsed;
+    const own = this.variants.recipe.flatMap(({ settings }) => settings.map(({ name }) => name));
+    const single = <T>(list: keyof typeof OVERRULED, values: T[] = []) =>
+      values.length === 1 && OVERRULED[list].some((name) => own.includes(name)) ? values[0] : undefined;
+    const [lr, size] = [single('rates', rates.value), single('sizes', sizes.value)];
+    const shape = size === undefined ? undefined : parseSize(size);
+    return {
+      budgets: budgets.value,
+      sizes: shape ? undefined : sizes.value,
+      rates: lr ? undefined : rates.value,
+      seeds: seeds.value,
+      settings: {
+        ...this.settings,
+        ...(lr && { lr }),
+        ...(shape && { nEmbd: shape.hidden, nLayer: shape.depth, nHead: shape.heads }),
+      },
+    };
+  });
+
+  private readonly trainer = $derived(attempt(() => (this.own ? undefined : trainerFrom(this.command))));
 
   /** All but the text and the trainer, so the plan can be drawn before those are chosen. */
   readonly grid = $derived.by(() => {
     const { budgets, sizes, rates, seeds } = this.parsed;
-    const problem = budgets.problem ?? sizes.problem ?? rates.problem ?? seeds.problem;
-    const lists = { budgets: budgets.value, sizes: sizes.value, rates: rates.value, seeds: seeds.value };
+    const problem =
+      budgets.problem ?? sizes.problem ?? rates.problem ?? seeds.problem ?? this.compared.problem;
     const chosen = this.where.where(sizes.value);
-    const where = chosen && { ...chosen, wait: undefined };
-    const only = this.only || undefined;
-    const request: SweepRequest = { ...this.request, ...lists, where, only, file: this.source?.file };
-    const design = problem ? { problem } : attempt(() => designSweep(request, null, !this.own));
+    const request: SweepRequest = {
+      ...{ ...this.request, ...this.axes, ...this.compared.variants },
+      ...(this.branchesOff && { initFrom: undefined, branchFrom: this.initFrom }),
+      tasks: this.own && this.tasks.length > 0 ? [...this.tasks] : undefined,
+      trainer: this.trainer.value,
+      where: chosen && { ...chosen, wait: undefined },
+      only: this.only || undefined,
+      file: this.source?.file,
+    };
+    // Only the commands tell whether a variable shares the trunk.
+    const known = Object.entries(request.vary ?? {}).filter(
+      ([key]) => !isVariable(key, this.trainer.problem),
+    );
+    const drawn = { ...request, vary: Object.fromEntries(known) };
+    const design = problem ? { problem } : attempt(() => designSweep(drawn, null, !this.own));
     return { request, design };
   });
 
@@ -91,6 +177,8 @@ export class SweepDraft extends TrainingForm {
       };
       if (this.lostPaths.length > 0)
         throw refusal('incomplete', 'The sweep file’s folder is not known.', 'Choose its folder.');
+      if (this.candidate.isMissing)
+        throw refusal('incomplete', 'Add the candidate beside the usual text.', 'Add it under “Text”.');
       if (this.own) return request;
       const trainer = trainerFrom(this.command);
       const folder = request.where && { [this.uploadsCode ? 'sync' : 'dir']: trainer.dir };
@@ -117,19 +205,88 @@ export class SweepDraft extends TrainingForm {
     this.opened = { name, out: this.out, where: this.whereText() };
   }
 
+  isVaried(name: SettingName): boolean {
+    return this.variants.vary.some(({ key }) => key.trim() === keyOf(name));
+  }
+
+  isListUsed(list: List): boolean {
+    if (list === 'sizes') return !(this.own && this.initFrom);
+    return !AXES.some((axis) => axis.list === list && this.isVaried(axis.varies[0]));
+  }
+
   override applies(name: SettingName): boolean {
-    return isSharedSetting(name, !this.own) && (!this.own || super.applies(name));
+    if (!isSharedSetting(name, !this.own) || this.isVaried(name)) return false;
+    if (!this.own) return true;
+    if (this.branchesOff && OF_NEW_TRUNK.includes(name)) return false;
+    const { recipe, stage } = this.variants;
+    const differs = (choice: SettingName) =>
+      this.isVaried(choice) ||
+      [...recipe, ...stage].some(({ settings }) => settings.some((row) => row.name === choice));
+    return (
+      super.applies(name) ||
+      (name === 'momentum' && differs('optimizer')) ||
+      (name === 'nKvHead' && differs('arch'))
+    );
   }
 
   /** The warmup of Anneal's trainer means nothing to an external one. */
   chooseTrainer(own: boolean): void {
-    if (own !== this.own) this.texts.warmup = textsOf(withSweepDefaults({}, !own)).warmup;
-    this.own = own;
+    if (own === this.own) return;
+    this.texts.warmup = textsOf(withSweepDefaults({}, !own)).warmup;
+    const { variants, asked } = this;
+    Object.assign(this, { own, asked: undefined }, this.setAside);
+    this.setAside = { variants, asked };
   }
 
+  /** The settings that a checkpoint hands on become the form's. */
+  async chooseCheckpoint(checkpoint: string): Promise<void> {
+    Object.assign(this, { initFrom: checkpoint, isTrunk: true });
+    const model = await this.parent.run((context) => call('models.describe', { checkpoint }, context));
+    for (const name of model ? INHERITED_SETTINGS : [])
+      this.texts[name] = String(model?.inherited[name] ?? this.texts[name]);
+  }
+
+  /** It replaces what the form compares. The text, the stages and the tasks stay. */
+  ask(id: QuestionId): void {
+    const { design, around } = QUESTIONS[id];
+    const isNewModel = this.own && !this.initFrom;
+    const lr = this.parsed.rates.value?.at(0) ?? this.parent.result?.inherited.lr ?? withDefaults({}).lr;
+    const compared = isNewModel ? design : { ...around({ lr, external: !this.own }), settings: {} };
+    this.candidate.leave();
+    if (isNewModel) Object.assign(this, this.designTexts(design));
+    else {
+      const { rates, seeds } = listsOf(compared);
+      const first = this.parsed.rates.value ? rateText(lr) : '';
+      Object.assign(this.lists, { seeds, rates: compared.rates ? rates : first });
+    }
+    const variants = variantTexts({ ...compared, data: [] }, this.trunkPaths);
+    this.variants = { ...variants, stage: this.variants.stage };
+    if (Object.values(QUESTIONS).some(({ name }) => name === this.name)) this.name = '';
+    this.asked = id;
+  }
+
+  /** `request` is what the API gave for that question. */
+  openExample(id: QuestionId, request: SweepRequest): void {
+    this.fill(request);
+    this.asked = id;
+    if (id === 'data') this.candidate.take(request.data.at(-1) as string);
+  }
+
+  /** A design says what to train, not where. */
+  private designTexts(design: Choices) {
+    const texts = { ...sweepTexts(design), engine: this.texts.engine, device: this.texts.device };
+    return { texts, lists: listsOf(design) };
+  }
+
+  /** A preset scales a comparison up or down, and leaves it its seeds. */
   private presetTexts(preset: SweepPreset) {
-    const texts = { ...sweepTexts(preset), engine: this.texts.engine, device: this.texts.device };
-    return { texts, lists: listsOf(preset) };
+    const { texts, lists } = this.designTexts(preset);
+    return { texts, lists: this.compares ? { ...lists, seeds: this.lists.seeds } : lists };
+  }
+
+  private get compares(): boolean {
+    const { vary, recipe, decay } = this.variants;
+    return vary.length + recipe.length + decay.length > 0;
   }
 
   matches(preset: SweepPreset): boolean {
@@ -140,6 +297,7 @@ export class SweepDraft extends TrainingForm {
 
   usePreset(preset: SweepPreset): void {
     Object.assign(this, this.presetTexts(preset));
+    if (this.asked === 'length' || this.asked === 'rate') this.asked = undefined;
   }
 
   useLightning(): void {
@@ -158,12 +316,19 @@ export class SweepDraft extends TrainingForm {
   }
 
   override fill(request: SweepRequest): void {
-    super.fill(request);
+    super.fill({ ...request, initFrom: request.initFrom ?? request.branchFrom });
     [this.texts, this.lists, this.command] = [
       sweepTexts(request),
       listsOf(request),
       commandTexts(request.trainer ?? {}),
     ];
+    const varied = request.vary?.data?.at(0);
+    const paths = varied ? [varied].flat().map(String) : (request.where?.remoteData ?? request.data);
+    this.variants = variantTexts(request, paths);
+    this.tasks = [...(request.tasks ?? [])];
+    this.isTrunk = request.branchFrom !== undefined;
+    this.asked = undefined;
+    this.candidate.forget();
     this.own = !request.trainer;
     this.only = '';
     this.uploadsCode = request.where?.sync !== undefined;
@@ -171,7 +336,8 @@ export class SweepDraft extends TrainingForm {
 
   override forgetInputs(): void {
     super.forgetInputs();
-    this.only = '';
+    this.candidate.forget();
+    Object.assign(this, { only: '', variants: noVariants(), tasks: [], asked: undefined });
   }
 
   openOn(data: string[], { valData, mix, field }: Partial<SweepRequest> = {}): void {

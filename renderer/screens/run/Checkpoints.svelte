@@ -1,6 +1,7 @@
 <!-- A run's checkpoints, and what can be done with each. -->
 <script lang="ts">
   import FastForward from '@lucide/svelte/icons/fast-forward';
+  import GitBranch from '@lucide/svelte/icons/git-branch';
   import Grid from '@lucide/svelte/icons/grid-3x3';
   import PenLine from '@lucide/svelte/icons/pen-line';
   import { formatInteger, formatLoss } from '../../../core/system/units.ts';
@@ -10,6 +11,7 @@
   import ExportButton from '../../components/models/ExportButton.svelte';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
+  import { branchOff } from '../new-sweep/open-form.svelte.ts';
 
   let { run, task, checkpoints }: { run: RunRow; task: TrainTask; checkpoints: CheckpointRow[] } = $props();
 </script>
@@ -43,6 +45,14 @@
                   onclick={() => draft.openContinuation(run, task, folder)}
                 >
                   <FastForward size={14} />
+                </button>
+                <button
+                  class="quiet"
+                  aria-label="Branch decays off step {step}"
+                  title="Branch decays off here"
+                  onclick={() => branchOff(run, task, { folder, step })}
+                >
+                  <GitBranch size={14} />
                 </button>
                 <button
                   class="quiet"

@@ -1,6 +1,7 @@
 <script lang="ts">
   import ChartScatter from '@lucide/svelte/icons/chart-scatter';
   import Plus from '@lucide/svelte/icons/plus';
+  import { QUESTION_IDS, QUESTIONS } from '../../../core/sweep/design/questions.ts';
   import { formatLoss } from '../../../core/system/units.ts';
   import EmptyState from '../../components/EmptyState.svelte';
   import Notice from '../../components/Notice.svelte';
@@ -8,9 +9,11 @@
   import StateBadge from '../../components/jobs/StateBadge.svelte';
   import { call } from '../../lib/api.ts';
   import { live } from '../../lib/live.svelte.ts';
-  import { routes } from '../../lib/router.svelte.ts';
+  import { router, routes } from '../../lib/router.svelte.ts';
+  import { Task } from '../../lib/task.svelte.ts';
   import { formatTime } from '../../lib/words/time.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import ExampleButton from '../new-sweep/ExampleButton.svelte';
   import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
 
   const listing = live(
@@ -19,6 +22,7 @@
     1000,
   );
   const sweeps = $derived(listing.result ?? []);
+  const opening = new Task<void>();
 </script>
 
 <div class="screen">
@@ -63,11 +67,30 @@
       text="Train one trunk at a constant rate, and branch a short decay off it for each budget: 114 epochs give the final losses at 20, 40, 80 and 100. Drop text, a sweep file, or a table of results."
     >
       <TextChooser examples onpick={(paths) => sweepDraft.openOn(paths)} />
+      <div class="stack examples">
+        <h3>Or see a question answered on generated text, in a minute or two</h3>
+        <div class="row" role="group" aria-label="Examples">
+          {#each QUESTION_IDS as id (id)}
+            <ExampleButton {id} draft={sweepDraft} task={opening} onopen={() => router.go(routes.newSweep)}>
+              {QUESTIONS[id].name}
+            </ExampleButton>
+          {/each}
+        </div>
+        {#if opening.problem}<Notice problem={opening.problem} />{/if}
+      </div>
     </EmptyState>
   {/if}
 </div>
 
 <style>
+  .examples {
+    align-items: center;
+    margin-top: var(--space-4);
+  }
+  .examples .row {
+    flex-wrap: wrap;
+    justify-content: center;
+  }
   .panel {
     padding-block: var(--space-1);
   }

@@ -1,0 +1,102 @@
+<!-- The four questions that fill the form, and what the chosen one still needs. -->
+<script lang="ts">
+  import { untrack } from 'svelte';
+  import { QUESTION_IDS, QUESTIONS, type QuestionId } from '../../../core/sweep/design/questions.ts';
+  import Field from '../../components/Field.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import { baseName } from '../../lib/paths.ts';
+  import { Task } from '../../lib/task.svelte.ts';
+  import ExampleButton from './ExampleButton.svelte';
+  import type { SweepDraft } from './sweep-draft.svelte.ts';
+
+  let { draft }: { draft: SweepDraft } = $props();
+  const opening = new Task<void>();
+  const { candidate, trunkPaths: paths } = $derived(draft);
+  const areNamesApart = $derived(new Set(paths.map(baseName)).size === paths.length);
+
+  const FOR_COMMAND: Partial<Record<QuestionId, string>> = {
+    data: 'Have the decay command take the candidate’s share from {candidate_share}.',
+    recipe: 'Have the commands read {config}, or give the recipes other variables under “Compare”.',
+  };
+  const forCommand = $derived(!draft.own && draft.question && FOR_COMMAND[draft.question]);
+
+  $effect(() => {
+    void [paths.join(), candidate.isWanted, draft.variants];
+    untrack(() => candidate.followText());
+  });
+</script>
+
+<section class="panel stack">
+  <h2>What do you want to know?</h2>
+  <div class="questions" role="group" aria-label="Questions">
+    {#each QUESTION_IDS as id (id)}
+      <div class="question">
+        <button type="button" class="ask" aria-pressed={draft.question === id} onclick={() => draft.ask(id)}>
+          {QUESTIONS[id].name}
+          <span class={['muted', 'small', { spaced: draft.own }]}>{QUESTIONS[id].description}</span>
+        </button>
+        {#if draft.own}<span class="example"><ExampleButton {id} {draft} task={opening} /></span>{/if}
+      </div>
+    {/each}
+  </div>
+  {#if opening.problem}<Notice problem={opening.problem} />{/if}
+  {#if forCommand}
+    <p class="muted">{forCommand}</p>
+  {:else if candidate.isWanted && paths.length < 2}
+    <p class="muted">
+      {paths.length === 0
+        ? 'Choose your usual text below, and then the candidate'
+        : 'Now add the candidate below'}: one file or one folder.
+    </p>
+  {:else if candidate.isWanted}
+    <Field
+      label="Candidate"
+      help={draft.request.valData
+        ? 'Only the second decay trains on it. Both are measured on your validation text.'
+        : 'Only the second decay trains on it. Both are measured on some of each path, which is held out.'}
+      choices={paths.map((path) => [path, areNamesApart ? baseName(path) : path])}
+      bind:value={() => candidate.path || paths[paths.length - 1], (path) => candidate.choose(path)}
+    />
+  {/if}
+</section>
+
+<style>
+  .questions {
+    display: grid;
+    grid-template-columns: repeat(2, minmax(0, 1fr));
+    gap: var(--space-2);
+  }
+  .question {
+    position: relative;
+    display: grid;
+  }
+  .ask {
+    flex-direction: column;
+    align-items: start;
+    justify-content: start;
+    gap: 2px;
+    height: auto;
+    padding: var(--space-2) 10px;
+    font-weight: 580;
+    text-align: left;
+    white-space: normal;
+  }
+  .ask span {
+    font-weight: 400;
+    line-height: 1.35;
+  }
+  .spaced {
+    margin-bottom: 22px;
+  }
+  .ask[aria-pressed='true'] {
+    border-color: var(--accent);
+    background: var(--accent-wash);
+    box-shadow: inset 0 0 0 1px var(--accent);
+  }
+  .example {
+    position: absolute;
+    bottom: var(--space-1);
+    left: var(--space-1);
+    display: flex;
+  }
+</style>
