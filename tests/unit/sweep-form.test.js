@@ -10,6 +10,7 @@ import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { planTree } from '../../core/sweep/design/tree.ts';
 import { saveExample, writeExample } from '../../core/sweep/examples.ts';
 import { alikeTrunks, scheduleFigure } from '../../renderer/screens/new-sweep/plan-view.ts';
+import { readSavedDraft, savedParts } from '../../renderer/screens/new-sweep/saved-draft.ts';
 import { readVariants, variantTexts } from '../../renderer/screens/new-sweep/variant-texts.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -89,12 +90,14 @@ describe('the form’s variants', () => {
     ['trainer'],
   );
 
-  test('come back as they went in', () => {
+  test('come back as they went in, also after a reload', () => {
     fc.assert(
       fc.property(fc.oneof(own, external), (request) => {
         const { variants, problem } = throughForm(request);
         expect(problem).toBeUndefined();
         expect(variants).toEqual({ ...request, trainer: undefined });
+        const draft = { variants: variantTexts({ ...BASE, ...request }, TRUNK) };
+        expect(readSavedDraft(JSON.stringify(savedParts(draft)))).toEqual(draft);
       }),
     );
   });
@@ -152,6 +155,18 @@ describe('the form’s variants', () => {
     expect(hints(read.stage)).toEqual([['steps: Type a whole number.']]);
     expect(read.problem).toBe(read.vary[0]);
   });
+});
+
+test('a saved draft of another version, or a damaged one, opens with the parts that fit', () => {
+  const saved = {
+    name: 'mine',
+    texts: { warmup: '5', gone: '1' },
+    variants: { vary: 3 },
+    asked: 'why',
+    later: 1,
+  };
+  expect(readSavedDraft(JSON.stringify(saved))).toEqual({ name: 'mine', texts: { warmup: '5' } });
+  expect([null, '{"name"', 'null'].map(readSavedDraft)).toEqual([{}, {}, {}]);
 });
 
 test('the plan draws alike trunks once, and a line for each decay whose rates differ', () => {

@@ -78,5 +78,6 @@
   }
   input {
     width: 72px;
+    color: var(--text);
   }
 </style>

@@ -60,6 +60,7 @@
   }
   input {
     width: 72px !important;
+    color: var(--text);
   }
   p {
     color: var(--bad);

@@ -2,8 +2,8 @@
 <script lang="ts">
   import { max, sum } from 'd3-array';
   import type { BranchNode } from '../../../core/sweep/design/tree.ts';
-  import { formatCompact, formatInteger, formatList } from '../../../core/system/units.ts';
-  import type { TrunkGroup } from './plan-view.ts';
+  import { formatCompact, formatInteger } from '../../../core/system/units.ts';
+  import { describeTrunks, type TrunkGroup } from './plan-view.ts';
 
   let { groups, unit }: { groups: TrunkGroup[]; unit: string } = $props();
 
@@ -22,15 +22,8 @@
 >
   {#each groups as alike (alike[0].name)}
     {const { length, branches } = $derived(alike[0])}
-    {const labels = $derived(alike.map(({ label }) => label))}
     <div>
-      <p class="muted truncate" title={labels.join('\n')}>
-        {alike.length > 1 ? `Each of ${alike.length} trunks:` : ''}
-        {formatList(
-          labels.map((label) => (alike.length > 1 ? `(${label})` : label)),
-          3,
-        )}
-      </p>
+      <p class="muted">{describeTrunks(alike)}</p>
       <ul>
         <li>
           <span>{length > 0 ? 'Trunk' : 'Checkpoint'}</span>

@@ -23,7 +23,7 @@
   let { draft, row = $bindable(), at, problem: ofPlan }: Props = $props();
 
   const key = $derived(row.key.trim());
-  const label = $derived(`Values of ${(draft.own ? keyLabel(key) : key) || 'it'}`);
+  const label = $derived(key ? `${draft.own ? keyLabel(key) : key}: values` : 'Values');
   const keys = $derived(keysFor(draft));
   const isNamed = $derived(
     key && ofPlan?.message.includes('“Vary”') && ofPlan.message.split(/[^\w]/).includes(key),

@@ -4,7 +4,7 @@ import { parseShare } from '../../../core/train/settings/shares.ts';
 import type { TrainingForm } from '../../components/training/form.svelte.ts';
 import { call } from '../../lib/api.ts';
 import { Task } from '../../lib/task.svelte.ts';
-import { sharesOf } from './change-texts.ts';
+import { sharesOf, type ChangeTexts } from './change-texts.ts';
 import type { VariantTexts } from './variant-texts.ts';
 
 type Form = TrainingForm & { own: boolean; question?: string; trunkPaths: string[]; variants: VariantTexts };
@@ -12,6 +12,8 @@ type Form = TrainingForm & { own: boolean; question?: string; trunkPaths: string
 export class Candidate {
   path = $state('');
   private readonly form: Form;
+  /** The decay that tries it, wherever the user moves that. */
+  private trial = $state.raw<ChangeTexts>();
   /** The paths that the shares were filled in for, and the shares that the form had before. */
   private filled: { paths: string; before: Record<string, string> } | undefined;
   private readonly measuring = new Task<number[]>();
@@ -21,20 +23,24 @@ export class Candidate {
   }
 
   get isWanted(): boolean {
-    return this.form.own && this.form.question === 'data';
+    return this.form.question === 'data' && this.form.variants.decay.some((decay) => decay === this.trial);
   }
 
-  /** Whether the decay that should try it would only repeat the control. */
+  /** Whether its decay would only repeat the control. */
   get isMissing(): boolean {
     if (!this.isWanted) return false;
-    const { data, settings } = this.form.variants.decay[1];
+    const { data, settings } = this.trial as ChangeTexts;
     return this.measuring.busy || (this.form.trunkPaths.length < 2 && data.length + settings.length === 0);
   }
 
-  /** For a form whose shares are filled in already. */
-  take(path: string): void {
+  /** With `path`, the form's shares are filled in for it already. */
+  start(path = ''): void {
+    const { own, variants, trunkPaths } = this.form;
+    if (!own) return;
+    this.trial =
+      variants.decay.find(({ shares }) => parseShare(shares[path] ?? '') > 0) ?? variants.decay.at(1);
     this.path = path;
-    this.filled = { paths: JSON.stringify(this.form.trunkPaths), before: {} };
+    this.filled = path ? { paths: JSON.stringify(trunkPaths), before: {} } : undefined;
   }
 
   /** Shares that the user has edited stay until the paths change. A new candidate is the last path. */
@@ -55,7 +61,7 @@ export class Candidate {
     if (!weights || !this.isWanted) return;
     const { trunk, decay } = candidateMixes(weights, paths.indexOf(path));
     form.shares = sharesOf(paths, trunk);
-    form.variants.decay[1].shares = sharesOf(paths, decay);
+    (this.trial as ChangeTexts).shares = sharesOf(paths, decay);
   }
 
   /** The usual paths keep the shares that were typed for them, or else mix by size, where that can be told. */

@@ -144,16 +144,16 @@ export function readChange(
   const change: Change = { name, steps, settings: Object.fromEntries(settings) };
 
   if (external)
-    change.variables = at('variables', 'Variables', () => unlessBlank(texts.variables, variablesOf));
+    change.variables = at('variables', 'Its variables', () => unlessBlank(texts.variables, variablesOf));
   if (kind === 'recipe') return { change, problems };
   if (external) {
-    change.command = at('command', 'Command', () => {
+    change.command = at('command', 'Its command', () => {
       if (kind === 'stage' && !texts.command.trim())
         throw missing('With your own trainer, each stage has one.');
       return unlessBlank(texts.command, splitWords);
     });
     if (kind === 'decay') return { change, problems };
-    change.loss = at('loss', 'Loss', () => reading(texts.loss, 'Loss'));
+    change.loss = at('loss', 'Its loss', () => reading(texts.loss, 'Its loss'));
     change.finalCheckpoint = unlessBlank(texts.finalCheckpoint, String);
     return { change, problems };
   }

@@ -1,10 +1,11 @@
 /** What the form draws of a design: its learning rates, and its tree. */
-import { groups } from 'd3-array';
+import { groups, transpose } from 'd3-array';
 import type { Figure } from '../../../core/charts/figure.ts';
 import { runSettings, type Design } from '../../../core/sweep/design/design.ts';
 import type { Branch, Trunk } from '../../../core/sweep/design/schema.ts';
 import type { PlanTree } from '../../../core/sweep/design/tree.ts';
 import { planFigure } from '../../../core/sweep/results/figures.ts';
+import { formatList } from '../../../core/system/units.ts';
 import { stepsIntoSchedule } from '../../../core/train/settings/schedule.ts';
 
 export type TrunkGroup = PlanTree['trunks'];
@@ -14,6 +15,16 @@ export const alikeTrunks = ({ trunks }: PlanTree): TrunkGroup[] =>
   groups(trunks, ({ branches }) => JSON.stringify(branches.map((branch) => ({ ...branch, tag: '' })))).map(
     ([, alike]) => alike,
   );
+
+/** As "Each of 4 trunks: 32-2-2 · lr 0.01, lr 0.03 · seed 1, seed 2". */
+export function describeTrunks(alike: TrunkGroup): string {
+  const parts = alike.map(({ label }) => label.split(', '));
+  // A name may have a comma of its own.
+  const isTable = parts.every(({ length }) => length === parts[0].length);
+  const lists = isTable ? transpose<string>(parts) : [alike.map(({ label }) => `(${label})`)];
+  const text = lists.map((list) => formatList([...new Set(list)], 6)).join(' · ');
+  return alike.length > 1 ? `Each of ${alike.length} trunks: ${text}` : text;
+}
 
 /** Of the first trunk. Decays that differ in nothing that the rate shows have one line. */
 export function scheduleFigure(

@@ -1,4 +1,4 @@
-/** The sweep form's content. It outlives the screen, so that looking elsewhere loses nothing. */
+/** The sweep form's content. It outlives the screen and a reload, so that looking elsewhere loses nothing. */
 import { AXES, budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
 import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
 import { isVariable, keyOf } from '../../../core/sweep/design/keys.ts';
@@ -14,6 +14,7 @@ import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Candidate } from './candidate.svelte.ts';
 import { commandTexts, trainerFrom } from './command-texts.ts';
+import { readSavedDraft, savedParts, type SavedDraft } from './saved-draft.ts';
 import { BUDGETS, RATES, readTypedList, SEEDS } from './typed-lists.ts';
 import { noVariants, OVERRULED, readVariants, variantTexts } from './variant-texts.ts';
 
@@ -252,7 +253,7 @@ export class SweepDraft extends TrainingForm {
     const isNewModel = this.own && !this.initFrom;
     const lr = this.parsed.rates.value?.at(0) ?? this.parent.result?.inherited.lr ?? withDefaults({}).lr;
     const compared = isNewModel ? design : { ...around({ lr, external: !this.own }), settings: {} };
-    this.candidate.leave();
+    if (this.own) this.candidate.leave();
     if (isNewModel) Object.assign(this, this.designTexts(design));
     else {
       const { rates, seeds } = listsOf(compared);
@@ -263,13 +264,14 @@ export class SweepDraft extends TrainingForm {
     this.variants = { ...variants, stage: this.variants.stage };
     if (Object.values(QUESTIONS).some(({ name }) => name === this.name)) this.name = '';
     this.asked = id;
+    if (id === 'data') this.candidate.start();
   }
 
   /** `request` is what the API gave for that question. */
   openExample(id: QuestionId, request: SweepRequest): void {
     this.fill(request);
     this.asked = id;
-    if (id === 'data') this.candidate.take(request.data.at(-1) as string);
+    if (id === 'data') this.candidate.start(request.data.at(-1));
   }
 
   /** A design says what to train, not where. */
@@ -340,6 +342,18 @@ export class SweepDraft extends TrainingForm {
     Object.assign(this, { only: '', variants: noVariants(), tasks: [], asked: undefined });
   }
 
+  saved(): SavedDraft {
+    return { ...savedParts(this), candidate: this.candidate.path };
+  }
+
+  restore({ texts, where, initFrom = '', candidate, ...parts }: SavedDraft): void {
+    Object.assign(this, parts);
+    Object.assign(this.texts, texts);
+    Object.assign(this.where, where);
+    this.startFrom(initFrom);
+    if (this.asked === 'data') this.candidate.start(candidate);
+  }
+
   openOn(data: string[], { valData, mix, field }: Partial<SweepRequest> = {}): void {
     const { budgets, sizes, rates, settings } = SWEEP_PRESETS[0];
     this.fill({ data, valData, mix, field, budgets, sizes, rates, settings });
@@ -349,3 +363,10 @@ export class SweepDraft extends TrainingForm {
 
 /** That of New sweep. */
 export const sweepDraft = new SweepDraft();
+
+const SAVED = 'sweep-draft';
+sweepDraft.restore(readSavedDraft(localStorage.getItem(SAVED)));
+$effect.root(() => {
+  // A full storage must not stop the form.
+  $effect(() => void attempt(() => localStorage.setItem(SAVED, JSON.stringify(sweepDraft.saved()))));
+});

@@ -88,8 +88,8 @@
     margin-top: var(--space-4);
   }
   .examples .row {
-    flex-wrap: wrap;
-    justify-content: center;
+    display: grid;
+    grid-template-columns: 1fr 1fr;
   }
   .panel {
     padding-block: var(--space-1);
