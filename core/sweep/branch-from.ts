@@ -9,23 +9,10 @@ import { readState } from '../train/run/checkpoints.ts';
 import { parseTask, runFiles } from '../train/run/files.ts';
 import { learningRateAt, makeSchedule } from '../train/settings/schedule.ts';
 import { textOf } from '../train/settings/schema.ts';
-import type { SettingName } from '../train/settings/settings.ts';
+import { FROM_RUN } from './design/keys.ts';
 import { sweepMismatch } from './design/mismatch.ts';
 import type { SweepRequest } from './design/schema.ts';
 import type { SweepRecord } from './record.ts';
-
-/** The checkpoint itself gives the model's shape, its optimizer and its seed. */
-const FROM_RUN: SettingName[] = [
-  'batchSize',
-  'blockSize',
-  'weightDecay',
-  'beta2',
-  'momentum',
-  'evalInterval',
-  'evalIters',
-  'microBatch',
-  'precision',
-];
 
 /** The run's text and settings, with the rate that its next step had or would have had. */
 function runAt(folder: string, step: number) {

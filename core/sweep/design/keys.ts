@@ -88,6 +88,19 @@ export const STAGE_SETTINGS: SettingName[] = [
   ...(['evalInterval', 'evalIters', 'saveInterval', 'keep', 'microBatch'] as const),
 ];
 
+/** What decays off a stored checkpoint take from its run. The checkpoint itself gives the model, optimizer and seed. */
+export const FROM_RUN: SettingName[] = [
+  'batchSize',
+  'blockSize',
+  'weightDecay',
+  'beta2',
+  'momentum',
+  'evalInterval',
+  'evalIters',
+  'microBatch',
+  'precision',
+];
+
 function checkKey(key: string): void {
   const reason = FIXED_KEYS.get(key);
   const hint = reason ? 'Run a sweep for each value.' : `Use one of ${VARIABLE_KEYS.join(', ')}.`;

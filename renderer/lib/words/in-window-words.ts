@@ -27,6 +27,7 @@ const LABELS: Record<string, string | string[]> = {
   // Sweeps and fits
   budgets: 'Budgets',
   settings: 'Model sizes',
+  lr: ['Learning rate', 'Learning rates'],
   lrs: 'Learning rates',
   seeds: 'Seeds',
   vary: 'Vary',
