@@ -175,6 +175,8 @@ describe('a sweep file', () => {
       checkpoint: text,
       finalCheckpoint: maybe(text),
       loss: maybe(reading),
+      valBySource: maybe(fc.record({ web: reading, code: reading })),
+      scores: maybe(fc.record({ 'a task': reading })),
       params: maybe(fc.oneof(reading, fc.constantFrom(5e6, { bySetting: { '8-1-1': 700 } }))),
       tokens: maybe(fc.oneof(reading, fc.constant({ perUnit: 1.5e6 }))),
     });

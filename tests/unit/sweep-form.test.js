@@ -123,6 +123,14 @@ describe('the form’s variants', () => {
     expect(models({ ...BASE, ...request, ...variants, rates })).toEqual(models({ ...BASE, ...request }));
   });
 
+  test('give a stage the decay that it had, where the sweep’s has changed since', () => {
+    const inherited = { decayRatio: 0.3, minDecay: 1, decayType: 'sqrt' };
+    const stages = [{ name: 's', steps: 5, settings: {}, inherited }];
+    expect(throughForm({ stages }).variants.stages).toEqual([
+      { name: 's', steps: 5, settings: { decayRatio: 0.3 } },
+    ]);
+  });
+
   test('have each fault at its own field, all at once', () => {
     const request = {
       vary: { dropout: [0], warmup: [1] },

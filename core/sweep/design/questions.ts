@@ -53,7 +53,7 @@ export const QUESTIONS: Record<QuestionId, Question> = {
     design: {
       budgets: [200, 400],
       sizes: ['32-2-2'],
-      rates: [0.01, 1e-3, 3e-3, 0.03, 0.1],
+      rates: [0.01, 3e-3, 0.03, 0.1, 0.3],
       seeds: TWO_SEEDS,
       settings: { ...SMALL, ...MODERN },
     },

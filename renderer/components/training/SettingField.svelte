@@ -24,6 +24,9 @@
   const id = $props.id();
   const { label, choices } = $derived(FIELDS[name]);
   const standard = $derived(form.parent.result?.inherited[name] ?? effective[name]);
+  const blank = $derived<[string, string][]>(
+    form.texts[name] ? [] : [['', `${standard ?? ''} (${form.initFrom ? 'inherited' : 'default'})`]],
+  );
 </script>
 
 {#if form.applies(name) && form.isInherited(name)}
@@ -50,7 +53,7 @@
   <Field
     {label}
     help={help ?? FIELDS[name].help}
-    choices={choices?.map(String)}
+    choices={choices && [...blank, ...choices.map(String)]}
     placeholder={Number.isNaN(standard) ? '' : String(standard ?? '')}
     problem={form.typingProblem(name) ?? problems.find((problem) => problem.name === name)?.hint}
     bind:value={() => form.texts[name], (text) => form.type(name, text)}

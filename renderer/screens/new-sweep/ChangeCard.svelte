@@ -75,6 +75,7 @@
         <Field
           label="Length in {texts.settings.find(({ name }) => name === 'unit')?.text ??
             (draft.own ? 'steps' : shared.unit)}"
+          help={draft.own ? undefined : 'For {steps}.'}
           problem={problems.steps?.hint}
           bind:value={texts.steps}
         />

@@ -11,7 +11,7 @@
 <Field
   label="Branch from"
   help={draft.isTrunk
-    ? 'The decays leave it at once, with its optimizer’s state. Each budget is all decay.'
+    ? 'The decays leave it at once, with its optimizer’s state. Text and settings that you leave blank are its run’s.'
     : 'They train on at a constant rate, and the decays leave them.'}
   choices={[
     ['checkpoint', 'This checkpoint'],

@@ -3,6 +3,8 @@
   import Field from '../../components/Field.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
   import { attempt } from '../../lib/attempt.ts';
+  import AddButton from './AddButton.svelte';
+  import NamedSources from './NamedSources.svelte';
   import { statedParameters, statedTokens } from './command-texts.ts';
   import type { SweepDraft } from './sweep-draft.svelte.ts';
 
@@ -17,6 +19,9 @@
     },
     { key: 'tokens', label: 'Tokens', pattern: 'tokens=(\\d+)', number: ['A number per unit', '1.2M'] },
   ] as const;
+  const NEW_ROW = { name: '', how: 'pattern', text: '', column: '' } as const;
+  // The first stage starts from the final checkpoint.
+  const isOpen = $derived(draft.variants.stage.length > 0);
 </script>
 
 <section class="panel stack">
@@ -102,7 +107,19 @@
       {/if}
     </div>
   {/each}
-  <details>
+  <div class="stack" data-list>
+    <NamedSources noun="Source" help="Its validation loss." bind:rows={draft.command.valBySource} />
+    <NamedSources noun="Score" help="Higher is better." bind:rows={draft.command.scores} />
+    <div class="row" data-adds>
+      <AddButton
+        quiet
+        label="Read a source’s loss"
+        onadd={() => draft.command.valBySource.push({ ...NEW_ROW })}
+      />
+      <AddButton quiet label="Read a task’s score" onadd={() => draft.command.scores.push({ ...NEW_ROW })} />
+    </div>
+  </div>
+  <details open={isOpen}>
     <summary>More about the trainer</summary>
     <div class="stack more">
       <Field
@@ -114,7 +131,7 @@
       <Field
         label="Final checkpoint"
         placeholder={'{out}/last.ckpt'}
-        help="Where a decay leaves its model, for the results to name."
+        help="Where a decay leaves its model, for the results to name and a stage to start from."
         bind:value={draft.command.finalCheckpoint}
       />
     </div>

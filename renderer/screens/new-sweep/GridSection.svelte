@@ -8,6 +8,7 @@
     settingProblems,
     withDefaults,
     type SettingName,
+    type Settings,
   } from '../../../core/train/settings/settings.ts';
   import Field from '../../components/Field.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
@@ -16,7 +17,7 @@
   import CheckpointChoice from './CheckpointChoice.svelte';
   import type { List, SweepDraft } from './sweep-draft.svelte.ts';
 
-  let { draft }: { draft: SweepDraft } = $props();
+  let { draft, inherited }: { draft: SweepDraft; inherited?: Settings } = $props();
   const COMMON: SettingName[] = [
     'decayRatio',
     'minDecay',
@@ -42,7 +43,7 @@
   );
   const lowest = $derived(Math.min(...(draft.parsed.rates.value ?? [withDefaults({}).lr])));
   const problems = $derived(settingProblems({ ...draft.settings, lr: lowest > 0 ? lowest : undefined }));
-  const effective = $derived(withDefaults(withSweepDefaults(draft.settings, !draft.own)));
+  const effective = $derived(inherited ?? withDefaults(withSweepDefaults(draft.settings, !draft.own)));
 
   // These two change what Start does, so they are not folded away while they are set.
   const isOpen = untrack(() => Boolean(draft.out || draft.only));
@@ -101,11 +102,21 @@
       'Each as hidden-depth-heads. The full scaling law needs three.',
       '128-4-4',
     )}
-    {@render list('rates', 'Learning rates', rateHelp, draft.branchesOff ? 'The checkpoint’s' : '3e-4')}
+    {@render list(
+      'rates',
+      'Learning rates',
+      rateHelp,
+      draft.branchesOff ? 'The run’s, at that step' : '3e-4',
+    )}
   </div>
   <div class="fields">
     {#each COMMON as name (name)}{@render setting(name)}{/each}
-    {@render list('seeds', 'Seeds', 'Several give a mean and its spread.', '1337')}
+    {@render list(
+      'seeds',
+      'Seeds',
+      'Several give a mean and its spread.',
+      draft.own && draft.initFrom ? 'The checkpoint’s' : '1337',
+    )}
     <Field
       label="Name"
       help="What lists call the sweep."

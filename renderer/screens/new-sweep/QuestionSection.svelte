@@ -9,7 +9,7 @@
   import ExampleButton from './ExampleButton.svelte';
   import type { SweepDraft } from './sweep-draft.svelte.ts';
 
-  let { draft }: { draft: SweepDraft } = $props();
+  let { draft, plannedRate }: { draft: SweepDraft; plannedRate?: number } = $props();
   const opening = new Task<void>();
   const { candidate, trunkPaths: paths } = $derived(draft);
   const areNamesApart = $derived(new Set(paths.map(baseName)).size === paths.length);
@@ -31,7 +31,12 @@
   <div class="questions" role="group" aria-label="Questions">
     {#each QUESTION_IDS as id (id)}
       <div class="question">
-        <button type="button" class="ask" aria-pressed={draft.question === id} onclick={() => draft.ask(id)}>
+        <button
+          type="button"
+          class="ask"
+          aria-pressed={draft.question === id}
+          onclick={() => draft.ask(id, plannedRate)}
+        >
           {QUESTIONS[id].name}
           <span class={['muted', 'small', { spaced: draft.own }]}>{QUESTIONS[id].description}</span>
         </button>

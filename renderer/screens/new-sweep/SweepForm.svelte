@@ -26,7 +26,9 @@
   let { draft }: { draft: SweepDraft } = $props();
   const { design } = $derived(draft.grid);
   const request = $derived(
-    design.value && (!draft.own || draft.trunkPaths.length > 0) ? draft.sweep.value : undefined,
+    design.value && (!draft.own || draft.trunkPaths.length > 0 || draft.branchesOff)
+      ? draft.sweep.value
+      : undefined,
   );
   const planning = live(
     () => request,
@@ -34,6 +36,8 @@
     150,
   );
   const dryRun = $derived(request && planning.result);
+  /** Only the plan knows what a checkpoint's run hands on. */
+  const inherited = $derived(draft.branchesOff && !draft.out ? dryRun?.plan : undefined);
   const problem = $derived(
     design.problem ?? draft.sweep.problem ?? (request && planning.problem) ?? dryRun?.obstacle,
   );
@@ -60,7 +64,7 @@
   {#if draft.source}<UploadNotice {draft} source={draft.source} />{/if}
   <div class="columns">
     <div class="stack">
-      {#if !draft.edited}<QuestionSection {draft} />{/if}
+      {#if !draft.edited}<QuestionSection {draft} plannedRate={inherited?.trunks[0].lr} />{/if}
       {#if draft.own && !draft.where.readsThere}<TextSection
           form={draft}
           excerpt={dryRun?.plan.preview?.excerpt}
@@ -72,13 +76,17 @@
             upload it
           </label>{/if}
       </WhereSection>
-      <GridSection {draft} />
+      <GridSection {draft} inherited={inherited?.settings} />
       {#if !draft.own}<CommandSection {draft} />{/if}
       <CompareSection {draft} {problem} />
       <AfterSection {draft} {problem} />
     </div>
     <section class="panel stack plan" aria-label="Plan">
-      {#if design.value}<SweepSummary design={design.value} plan={dryRun?.plan} own={draft.own} />{/if}
+      {#if design.value}<SweepSummary
+          design={inherited ?? design.value}
+          plan={dryRun?.plan}
+          own={draft.own}
+        />{/if}
       {#if problem && 'code' in problem && problem.code === 'incomplete'}
         <p class="muted">{problem.message}</p>
       {:else if problem}

@@ -55,7 +55,7 @@ export function changeTexts(change: Change, trunkPaths: string[]): ChangeTexts {
   const { name, steps, data = [], valData = [], field = '', encoding = '', finalCheckpoint = '' } = change;
   const given = Object.entries(change.settings) as [SettingName, string | number | boolean | undefined][];
   return {
-    ...{ name, steps: String(steps ?? ''), field, encoding, finalCheckpoint },
+    ...{ name, steps: String(steps || ''), field, encoding, finalCheckpoint },
     settings: given.flatMap(([name, value]) =>
       value === undefined ? [] : { name, text: settingText(value) },
     ),
@@ -130,7 +130,9 @@ export function readChange(
   const unlessNone = (paths: string[]) => (filled(paths).length > 0 ? filled(paths) : undefined);
 
   const name = at('name', 'Name', () => readName(texts.name, earlier)) ?? '';
-  const readLength = () => readSetting({ name: 'steps', text: texts.steps }) as number;
+  // An external trainer's stage has a length only where its command takes one.
+  const readLength = () =>
+    external && !texts.steps.trim() ? 0 : (readSetting({ name: 'steps', text: texts.steps }) as number);
   const steps = kind === 'stage' ? at('steps', 'Length', readLength) : undefined;
   const settings = texts.settings.map((row, index) => {
     const value = at(`setting ${index}`, FIELDS[row.name].label, () => {

@@ -11,7 +11,10 @@ export interface SourceTexts {
   column: string;
 }
 
+export type NamedSource = SourceTexts & { name: string };
+
 export type CommandTexts = Record<'loss' | 'params' | 'tokens', SourceTexts> &
+  Record<'valBySource' | 'scores', NamedSource[]> &
   Record<'dir' | 'decay' | 'checkpoint' | 'trunk' | 'trunkResume' | 'finalCheckpoint' | 'variables', string>;
 
 export function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['tokens']): SourceTexts {
@@ -35,6 +38,9 @@ export const variablesText = (variables: Record<string, string> = {}): string =>
     .map((pair) => pair.join('='))
     .join('\n');
 
+const namedTexts = (sources: Record<string, MetricSource> = {}): NamedSource[] =>
+  Object.entries(sources).map(([name, source]) => ({ name, ...sourceTexts(source) }));
+
 export function commandTexts(trainer: Partial<CommandTrainer>): CommandTexts {
   const {
     dir = '',
@@ -53,6 +59,8 @@ export function commandTexts(trainer: Partial<CommandTrainer>): CommandTexts {
       loss: sourceTexts(trainer.loss),
       params: sourceTexts(trainer.params),
       tokens: sourceTexts(trainer.tokens),
+      valBySource: namedTexts(trainer.valBySource),
+      scores: namedTexts(trainer.scores),
     },
   };
 }
@@ -74,6 +82,17 @@ export function reading({ how, text, column }: SourceTexts, label: string): Metr
   if (how === 'csv')
     return { csv: required(text, `${label}: file`), column: required(column, `${label}: column`) };
   return how === 'pattern' ? { pattern: required(text, `${label}: pattern`) } : undefined;
+}
+
+function namedReadings(rows: NamedSource[], noun: string): Record<string, MetricSource> | undefined {
+  const entries = rows.map((row, at) => {
+    const label = `${noun} ${at + 1}`;
+    const name = required(row.name, label);
+    if (rows.findIndex((other) => other.name.trim() === name) < at)
+      throw refusal('bad-setting', `“${label}” has the name of another.`, 'Give each a name of its own.');
+    return [name, reading(row, label) as MetricSource] as const;
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** One count, or one for each model size, as in "128-4-4=812k, 256-4-4=3,200,000". */
@@ -126,6 +145,8 @@ export function trainerFrom(texts: CommandTexts): CommandTrainer {
     trunkResume: optional(texts.trunkResume),
     finalCheckpoint: texts.finalCheckpoint.trim() || undefined,
     loss: reading(texts.loss, 'Final loss'),
+    valBySource: namedReadings(texts.valBySource, 'Source'),
+    scores: namedReadings(texts.scores, 'Score'),
     params: params.how === 'number' ? statedParameters(params.text) : reading(params, 'Parameters'),
     tokens: tokens.how === 'number' ? statedTokens(tokens.text) : reading(tokens, 'Tokens'),
   };

@@ -55,5 +55,5 @@ export function addChange(draft: SweepDraft, kind: Kind): void {
   let number = list.length + 1;
   while (list.some(({ name }) => name.trim() === `${kind} ${number}`)) number++;
   if (kind !== 'stage') add(`${kind} ${number}`);
-  else add(list.length === 0 ? 'fine-tune' : `stage ${number}`, draft.own ? 100 : 1);
+  else add(list.length === 0 ? 'fine-tune' : `stage ${number}`, draft.own ? 100 : 0);
 }

@@ -51,13 +51,12 @@ export function branchOff(
   { folder, step }: Pick<CheckpointRow, 'folder' | 'step'>,
 ): void {
   const budgets = [...new Set([20, 10, 5].map((part) => Math.ceil(step / part)))];
-  const { lr, minLr, ...kept } = task.settings;
   show(
     new SweepDraft({
       ...textOf(task),
       where: task.where ?? (run.remote?.server ? { server: run.remote.server } : { on: 'local' }),
       name: `${run.name} decays`,
-      settings: { ...kept, unit: 'steps', keep: 1 },
+      settings: { engine: task.settings.engine, device: task.settings.device },
       ...{ budgets, branchFrom: folder },
     }),
   );

@@ -10,6 +10,7 @@ const shares = z.record(text, text);
 const texts = <Key extends string>(...keys: Key[]) =>
   Object.fromEntries(keys.map((key) => [key, text])) as Record<Key, typeof text>;
 const source = z.object({ how: z.enum(['', 'pattern', 'csv', 'number']), ...texts('text', 'column') });
+const named = z.array(source.extend({ name: text }));
 
 const changes = z.array(
   z.object({
@@ -29,7 +30,7 @@ const PARTS = {
   lists: z.object(texts('budgets', 'sizes', 'rates', 'seeds')),
   command: z.object({
     ...texts('dir', 'decay', 'checkpoint', 'trunk', 'trunkResume', 'finalCheckpoint', 'variables'),
-    ...{ loss: source, params: source, tokens: source },
+    ...{ loss: source, params: source, tokens: source, valBySource: named, scores: named },
   }),
   variants: z.object({
     vary: z.array(z.object({ key: text, text, paths: z.array(paths) })),

@@ -1,15 +1,14 @@
 /** The sweep form's content. It outlives the screen and a reload, so that looking elsewhere loses nothing. */
 import { AXES, budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
 import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
-import { isVariable, keyOf } from '../../../core/sweep/design/keys.ts';
+import { FROM_RUN, isVariable, keyOf } from '../../../core/sweep/design/keys.ts';
 import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
 import { QUESTIONS, type QuestionId } from '../../../core/sweep/design/questions.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { INHERITED_SETTINGS, withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
-import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
-import { call } from '../../lib/api.ts';
+import { textsOf, TrainingForm, type Texts } from '../../components/training/form.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Candidate } from './candidate.svelte.ts';
@@ -31,8 +30,12 @@ function listsOf({ budgets = [], sizes, rates, seeds, settings, initFrom, branch
   };
 }
 
-const sweepTexts = ({ settings, trainer, initFrom, branchFrom }: Choices) =>
-  textsOf(withSweepDefaults(settings, trainer !== undefined), initFrom ?? branchFrom);
+/** What comes from a checkpoint or its run stays blank, unless it is given. */
+function sweepTexts({ settings, trainer, initFrom, branchFrom }: Choices): Texts {
+  const texts = textsOf(withSweepDefaults(settings, trainer !== undefined), initFrom ?? branchFrom);
+  for (const name of branchFrom ? FROM_RUN : []) texts[name] = String(settings[name] ?? '');
+  return texts;
+}
 
 /** A checkpoint that is the trunk is past its warmup, and each budget off it is all decay. */
 const OF_NEW_TRUNK: SettingName[] = ['decayRatio', 'minDecay', 'warmup', 'newSchedule'];
@@ -160,7 +163,8 @@ export class SweepDraft extends TrainingForm {
     const known = Object.entries(request.vary ?? {}).filter(
       ([key]) => !isVariable(key, this.trainer.problem),
     );
-    const drawn = { ...request, vary: Object.fromEntries(known) };
+    const settings = { ...(this.own && this.parent.result?.inherited), ...request.settings };
+    const drawn = { ...request, settings, vary: Object.fromEntries(known) };
     const design = problem ? { problem } : attempt(() => designSweep(drawn, null, !this.own));
     return { request, design };
   });
@@ -239,19 +243,19 @@ export class SweepDraft extends TrainingForm {
     this.setAside = { variants, asked };
   }
 
-  /** The settings that a checkpoint hands on become the form's. */
-  async chooseCheckpoint(checkpoint: string): Promise<void> {
-    Object.assign(this, { initFrom: checkpoint, isTrunk: true });
-    const model = await this.parent.run((context) => call('models.describe', { checkpoint }, context));
-    for (const name of model ? INHERITED_SETTINGS : [])
-      this.texts[name] = String(model?.inherited[name] ?? this.texts[name]);
+  /** What the checkpoint and its run can give is left to them. */
+  chooseCheckpoint(checkpoint: string): void {
+    this.startFrom(checkpoint);
+    this.isTrunk = true;
+    for (const name of [...INHERITED_SETTINGS, ...FROM_RUN]) this.texts[name] = '';
+    this.lists.rates = '';
   }
 
-  /** It replaces what the form compares. The text, the stages and the tasks stay. */
-  ask(id: QuestionId): void {
+  /** It replaces what the form compares. The text, the stages and the tasks stay. `planned` is the plan's rate. */
+  ask(id: QuestionId, planned?: number): void {
     const { design, around } = QUESTIONS[id];
     const isNewModel = this.own && !this.initFrom;
-    const lr = this.parsed.rates.value?.at(0) ?? this.parent.result?.inherited.lr ?? withDefaults({}).lr;
+    const lr = this.parsed.rates.value?.at(0) ?? planned ?? withDefaults({}).lr;
     const compared = isNewModel ? design : { ...around({ lr, external: !this.own }), settings: {} };
     if (this.own) this.candidate.leave();
     if (isNewModel) Object.assign(this, this.designTexts(design));

@@ -3,7 +3,7 @@ import { withCheckedVary } from '../../../core/sweep/design/vary.ts';
 import type { Kind } from '../../../core/sweep/design/changes.ts';
 import type { Recipe, Stage, SweepRequest, Variants } from '../../../core/sweep/design/schema.ts';
 import type { Problem } from '../../../core/system/errors.ts';
-import type { SettingName } from '../../../core/train/settings/settings.ts';
+import { withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
 import { attempt } from '../../lib/attempt.ts';
 import {
   changeTexts,
@@ -45,6 +45,14 @@ function recipesOf(request: SweepRequest): Recipe[] | undefined {
     }));
 }
 
+/** A stage keeps the decay that the sweep had when it was added. Where that has changed since, it becomes its own. */
+function withOwnDecay(stage: Stage, { settings, trainer }: SweepRequest): Stage {
+  const now = withDefaults(settings);
+  const earlier = Object.entries((!trainer && stage.inherited) || {});
+  const changed = earlier.filter(([name, value]) => value !== now[name as SettingName]);
+  return { ...stage, settings: { ...Object.fromEntries(changed), ...stage.settings } };
+}
+
 export function variantTexts(request: SweepRequest, trunkPaths: string[]): VariantTexts {
   const external = request.trainer !== undefined;
   const recipes = recipesOf(request);
@@ -55,7 +63,7 @@ export function variantTexts(request: SweepRequest, trunkPaths: string[]): Varia
     vary: varied.map(([key, values]) => varyRow(key, values, external)),
     recipe: texts(recipes ?? request.recipes),
     decay: texts(request.decays),
-    stage: texts(request.stages),
+    stage: texts(request.stages?.map((stage) => withOwnDecay(stage, request))),
   };
 }
 
