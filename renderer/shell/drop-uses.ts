@@ -65,7 +65,10 @@ export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[
   const fit = { label: 'Fit a scaling law to it', open: () => router.go(routes.fitOn(path)) };
   const train = { label: 'Train on its text', open: () => asText(paths) };
   const { section, argument, detail } = router.current;
-  const score = { label: 'Score a model on its questions', open: () => openTasks(taskFiles) };
+  const form = showingDraft();
+  const score = form?.own
+    ? { label: 'Score each branch on its questions', open: () => form.addTasks(taskFiles) }
+    : { label: 'Score a model on its questions', open: () => openTasks(taskFiles) };
   if (section === 'playground' && taskFiles.length > 0) return [score];
   // Scoring then says what is wrong with it.
   if (section === 'playground' && detail === 'tasks' && paths.length === 1)

@@ -92,7 +92,7 @@ export const QUESTIONS: Record<QuestionId, Question> = {
       seeds: TWO_SEEDS,
       recipes: [
         { name: 'AdamW', settings: { optimizer: 'adamw', lr: 0.01 } },
-        { name: 'Muon', settings: { optimizer: 'muon', lr: 0.01, momentum: 0.8 } },
+        { name: 'Muon', settings: { optimizer: 'muon', lr: 0.03, momentum: 0.8 } },
       ],
       settings: { ...SMALL, arch: 'qwen3', lr: 0.01 },
     },

@@ -30,7 +30,7 @@ const LABELS: Record<string, string | string[]> = {
   lr: ['Learning rate', 'Learning rates'],
   lrs: 'Learning rates',
   seeds: 'Seeds',
-  vary: 'Vary',
+  vary: 'Varied settings',
   recipes: 'Recipes',
   decays: 'Decays',
   stages: 'Stages',

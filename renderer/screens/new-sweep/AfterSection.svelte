@@ -21,6 +21,7 @@
     Stages, such as a fine-tune, run in order, each on a schedule of its own.
     {#if draft.own}Tasks are multiple-choice questions in JSONL, with context, choices and answer.{/if}
   </p>
+  {#if variants.stage.length > 0}<h3>Stages</h3>{/if}
   {#each variants.stage as texts, at (texts)}
     <ChangeCard {draft} kind="stage" bind:texts={variants.stage[at]} {at} {problem} />
   {/each}
@@ -36,11 +37,7 @@
   <div class="row" data-adds>
     <AddButton label="Add a stage" onadd={() => addChange(draft, 'stage')} />
     {#if draft.own}
-      <PickButton
-        kind="files"
-        label="Add task files"
-        onpick={(files) => (draft.tasks = [...new Set([...draft.tasks, ...files])])}
-      />
+      <PickButton kind="files" label="Add task files" onpick={(files) => draft.addTasks(files)} />
     {/if}
   </div>
 </section>

@@ -25,6 +25,7 @@
       length or shape.
     </p>
   {/if}
+  {#if variants.vary.length > 0}<h3>Varied settings</h3>{/if}
   {#each variants.vary as row, at (row)}<VaryRow {draft} bind:row={variants.vary[at]} {at} {problem} />{/each}
   {#each LISTS.filter(({ kind }) => variants[kind].length > 0) as { kind, title, help } (kind)}
     <div class="row heading">

@@ -26,7 +26,7 @@
   const label = $derived(key ? `${draft.own ? keyLabel(key) : key}: values` : 'Values');
   const keys = $derived(keysFor(draft));
   const isNamed = $derived(
-    key && ofPlan?.message.includes('“Vary”') && ofPlan.message.split(/[^\w]/).includes(key),
+    key && ofPlan?.message.includes('“Varied settings”') && ofPlan.message.split(/[^\w]/).includes(key),
   );
   const problem = $derived(draft.compared.vary.at(at) ?? (isNamed ? ofPlan : undefined));
   const { trainer } = $derived(draft.grid.request);
@@ -48,14 +48,14 @@
 <div class="vary" role="group" aria-label="Varied setting {at + 1}" data-row>
   {#if draft.own}
     <Field
-      label="Varied setting"
+      label="Setting"
       help={sharing}
       choices={sort(new Set([row.key, ...keys]), keyLabel).map((each) => [each, keyLabel(each)])}
       bind:value={() => row.key, (next) => Object.assign(row, firstValues(draft, next))}
     />
   {:else}
     <Field
-      label="Varied variable"
+      label="Variable"
       help={sharing || 'A placeholder of the commands.'}
       problem={key ? undefined : problem?.hint}
       suggestions={keys}

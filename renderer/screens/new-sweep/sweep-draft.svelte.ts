@@ -243,6 +243,10 @@ export class SweepDraft extends TrainingForm {
     this.setAside = { variants, asked };
   }
 
+  addTasks(files: string[]): void {
+    this.tasks = [...new Set([...this.tasks, ...files])];
+  }
+
   /** What the checkpoint and its run can give is left to them. */
   chooseCheckpoint(checkpoint: string): void {
     this.startFrom(checkpoint);
