@@ -46,16 +46,17 @@ export const npm = (args, options) => run(...npmCommand(args), options);
  * As `run`, beside other work. The command is ended when that work fails.
  * @param {string} command
  * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} [env]
  */
-export async function runBeside(command, args) {
-  const child = spawn(command, args, { cwd: root, stdio: 'inherit' });
+export async function runBeside(command, args, env) {
+  const child = spawn(command, args, { cwd: root, stdio: 'inherit', env });
   process.once('exit', () => child.kill());
   const [status] = await once(child, 'close');
   if (status !== 0) process.exit(status ?? 1);
 }
 
-/** @param {string} name */
-export const npmScript = (name) => runBeside(...npmCommand(['run', '--silent', name]));
+/** @type {(name: string, env?: NodeJS.ProcessEnv) => Promise<void>} */
+export const npmScript = (name, env) => runBeside(...npmCommand(['run', '--silent', name]), env);
 
 /**
  * The script behind a package's command.

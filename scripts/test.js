@@ -47,6 +47,14 @@ function ensureCpuPlugin(runtimes) {
 announce('Set-up');
 ensurePackages();
 ensureBuild();
+
+// These keep one core busy each, so they go on beside the downloads and the tests. Their syntax trees are short-lived,
+// and a larger young generation collects them in less time.
+const NODE_OPTIONS = `--max-semi-space-size=64 ${process.env.NODE_OPTIONS ?? ''}`;
+const lintAndTypes = Promise.all(
+  ['lint', 'check'].map((name) => npmScript(name, { ...process.env, NODE_OPTIONS })),
+);
+
 const hasBrowser = ensureInstalled(
   findChromium() ? [] : ['chromium'],
   ', or set ANNEAL_CHROMIUM to its path',
@@ -59,15 +67,12 @@ if (!ensureCpuPlugin(path.resolve(runtimeNode, '../../../..')))
     `Skipped: the tests of the PJRT binding and the GPU's path, since pip cannot install ${CPU_PLUGIN_PACKAGE} here.`,
   );
 
-// Each of these keeps only one core busy for most of its time.
-announce('Lint, types and engines');
-await Promise.all([
-  ...['lint', 'check'].map(npmScript),
-  runBeside(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']),
-]);
+announce('Engines, beside lint and types');
+await runBeside(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']);
 
 announce('Units, and the commands as a user runs them');
-run(process.execPath, [binOf('vitest'), 'run', '--project', 'unit', '--project', 'system']);
+await runBeside(process.execPath, [binOf('vitest'), 'run', '--project', 'unit', '--project', 'system']);
+await lintAndTypes;
 
 announce('Journeys through the window');
 if (hasBrowser) run(process.execPath, [binOf('@playwright/test', 'playwright'), 'test']);

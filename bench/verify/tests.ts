@@ -3,23 +3,28 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { binOf } from '../../scripts/steps.js';
 
-function passes(args: string[], env = process.env): Promise<boolean> {
-  const { status } = spawnSync(process.execPath, [binOf('vitest'), 'run', ...args], {
-    stdio: 'inherit',
-    env,
-  });
-  return Promise.resolve(status === 0);
-}
+const VITEST = [binOf('vitest'), 'run'];
+const PLAYWRIGHT = [binOf('@playwright/test', 'playwright'), 'test'];
+
+const passes = (args: string[], env = process.env): boolean =>
+  spawnSync(process.execPath, args, { stdio: 'inherit', env }).status === 0;
 
 /** From the tarball, and from a git URL, for which npm fetches every build tool again and builds from the source. */
-export const verifyInstall = (): Promise<boolean> => passes(['--project', 'verify', '--no-file-parallelism']);
+export const verifyInstall = (): Promise<boolean> =>
+  Promise.resolve(passes([...VITEST, '--project', 'verify', '--no-file-parallelism']));
 
-/** The tests that repeat themselves, at their full counts. */
+/** The tests and journeys that repeat themselves, at their full counts. */
 export function verifySoak(): Promise<boolean> {
-  const files = fs
-    .readdirSync('tests', { recursive: true, encoding: 'utf8' })
-    .map((name) => `tests/${name}`)
-    .filter((file) => file.endsWith('.test.js'))
-    .filter((file) => fs.readFileSync(file, 'utf8').includes('repeats('));
-  return passes(files, { ...process.env, ANNEAL_SOAK: '1' });
+  const filesEnding = (ending: string) =>
+    fs
+      .readdirSync('tests', { recursive: true, encoding: 'utf8' })
+      .map((name) => `tests/${name}`)
+      .filter((file) => file.endsWith(ending) && fs.readFileSync(file, 'utf8').includes('repeats('));
+  const runs = [
+    [...VITEST, ...filesEnding('.test.js')],
+    [...PLAYWRIGHT, ...filesEnding('.spec.js')],
+  ];
+  return Promise.resolve(
+    runs.map((args) => passes(args, { ...process.env, ANNEAL_SOAK: '1' })).every(Boolean),
+  );
 }

@@ -46,14 +46,21 @@ async function work({ target, count, seed, folder, planted }) {
   await cleanUp();
 }
 
+/** Loading the parsers takes longer than most targets do, so a thread that has found no fault takes the next one. */
+let idle;
+
+function startThread() {
+  const resourceLimits = { maxOldGenerationSizeMb: CAPS.heapMb, stackSizeMb: 1 };
+  return new Worker(import.meta.filename, { workerData: 'fuzz', resourceLimits });
+}
+
 /** The first input that the target fails on, and how; null if there is none. `planted` is code to try in a parser's place. */
-export function fuzz(target, count, seed, { planted, ms = CAPS.ms } = {}) {
-  const thread = new Worker(import.meta.filename, {
-    workerData: { target, count, seed, folder: scratch(), planted },
-    resourceLimits: { maxOldGenerationSizeMb: CAPS.heapMb, stackSizeMb: 1 },
-  });
-  let input, timer;
-  return new Promise((resolve) => {
+export async function fuzz(target, count, seed, { planted, ms = CAPS.ms } = {}) {
+  const thread = idle ?? startThread();
+  idle = undefined;
+  thread.ref();
+  let input, timer, listeners;
+  const found = await new Promise((resolve) => {
     const fail = (error) =>
       resolve({
         input,
@@ -63,16 +70,25 @@ export function fuzz(target, count, seed, { planted, ms = CAPS.ms } = {}) {
           .join('\n')
           .slice(0, 600),
       });
-    thread.on('message', (bytes) => {
+    const message = (bytes) => {
+      if (bytes === null) return resolve(null);
       input = Buffer.from(bytes);
       clearTimeout(timer);
       timer = setTimeout(fail, ms, 'It took too long.');
-    });
-    thread.on('error', fail).on('exit', () => resolve(null));
-  }).finally(() => (clearTimeout(timer), thread.terminate()));
+    };
+    listeners = Object.entries({ message, error: fail, exit: () => fail('It ended its thread.') });
+    for (const [event, listener] of listeners) thread.on(event, listener);
+    thread.postMessage({ target, count, seed, folder: scratch(), planted });
+  });
+  clearTimeout(timer);
+  if (found) await thread.terminate();
+  else (idle = thread).unref();
+  for (const [event, listener] of listeners) thread.off(event, listener);
+  return found;
 }
 
-if (!isMainThread && workerData?.target) await work(workerData);
+if (!isMainThread && workerData === 'fuzz')
+  parentPort.on('message', (request) => work(request).then(() => parentPort.postMessage(null)));
 else if (process.argv[1] === import.meta.filename) {
   const [count, seed, ...named] = process.argv.slice(2);
   for (const target of named.length > 0 ? named : Object.keys(TARGETS)) {

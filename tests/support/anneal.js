@@ -6,6 +6,9 @@ import http from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import WebSocket from 'ws';
+import { isActive } from '../../core/jobs/store/job-state.ts';
+import { listJobs } from '../../core/jobs/store/registry.ts';
+import { jobStatus } from '../../core/jobs/store/state.ts';
 import { connect } from '../../core/rpc/client.ts';
 import { onCleanUp, readJson, scratch } from './scratch.js';
 
@@ -31,6 +34,18 @@ export async function until(condition, what = String(condition)) {
     await sleep(Math.min(10 + 2 * (Date.now() - began), 1000));
   }
   throw new Error(`Waited in vain for ${what}`);
+}
+
+/** The jobs of a workspace as this process reads them, which costs a hundredth of `anneal jobs`. */
+function jobsIn(home) {
+  const own = process.env.ANNEAL_HOME;
+  process.env.ANNEAL_HOME = home;
+  try {
+    return listJobs().map(jobStatus);
+  } finally {
+    if (own === undefined) delete process.env.ANNEAL_HOME;
+    else process.env.ANNEAL_HOME = own;
+  }
 }
 
 export function workspace(environment = {}, command = [process.execPath, path.join(ROOT, 'bin/anneal.js')]) {
@@ -62,7 +77,7 @@ export function workspace(environment = {}, command = [process.execPath, path.jo
 
   onCleanUp(async () => {
     for (const child of children) child.kill('SIGKILL');
-    if (!fs.existsSync(home)) return;
+    if (!jobsIn(home).some(({ state }) => isActive(state))) return;
     const active = (await json('jobs')).filter(({ state }) => ['queued', 'running'].includes(state));
     for (const { id } of active.reverse()) await run('stop', id, '--force');
   });
@@ -79,8 +94,17 @@ export function workspace(environment = {}, command = [process.execPath, path.jo
     job,
     stateOf: async (id) => (await job(id)).state,
     /** Waits until the job is in one of these states. */
-    reaches: (id, ...states) =>
-      until(() => job(id).then((now) => states.includes(now.state) && now), `${id} to be ${states}`),
+    reaches(id, ...states) {
+      const isThere = (each) => each.id === id && states.includes(each.state);
+      let askedAt = 0;
+      return until(async () => {
+        // The command also wakes a supervisor and polls servers, so it is run now and then whatever the folder says.
+        if (Date.now() - askedAt < 2000 && !jobsIn(home).some(isThere)) return false;
+        const found = (await json('jobs')).find(isThere);
+        askedAt = Date.now();
+        return found;
+      }, `${id} to be ${states}`);
+    },
     async serve() {
       const server = start('serve');
       await until(() => server.output.stdout.includes('\n'));

@@ -1,14 +1,20 @@
 /** Saves the time that the tests' programs would spend on work that no test looks at. */
 import path from 'node:path';
 
-// The tests' models compile for longer than they run, so LLVM does not optimize them. An empty XLA_FLAGS lets it.
-process.env.XLA_FLAGS ??= '--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true';
+// The tests' models compile for longer than they run, so LLVM does not optimize them, and XLA writes their loops
+// without MLIR, which halves the rest. An empty XLA_FLAGS leaves XLA as users have it.
+process.env.XLA_FLAGS ??= [
+  '--xla_backend_optimization_level=0',
+  '--xla_llvm_disable_expensive_passes=true',
+  // TensorFlow's XLA is older, and would end its process for --xla_cpu_use_fusion_emitters.
+  '--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters',
+].join(' ');
 
 /** For a program that reaches the network. All others lack these certificates, which each Node would parse at its start. */
 export const CERTIFICATES = { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
 delete process.env.NODE_EXTRA_CA_CERTS;
 
-/** For an install into a test's own folder: the real compiler, without its optimizations. */
+/** For an install into a test's own folder: the real compiler, made quick. */
 export const QUICK_COMPILER = { CXX: path.join(import.meta.dirname, 'quick-compiler.sh') };
 
 /** How often a test repeats itself with other seeds or steps: `few` in `npm test`, and `many` in `npm run verify -- soak`. */

@@ -1,12 +1,13 @@
 /** XLA, the self-check and `anneal bench`, on the CPU. */
 import { afterEach, expect, test } from 'vitest';
 import { stepReached, TINY, until, weightsOf, workspace } from '../support/anneal.js';
+import { repeats } from '../support/quick.js';
 import { cleanUp, readJson } from '../support/scratch.js';
 
 afterEach(cleanUp);
 
 test('a run under XLA agrees with the kernels, is checked only once, and resumes exactly', async () => {
-  const anneal = workspace({ XLA_FLAGS: '' });
+  const anneal = workspace(repeats({}, { XLA_FLAGS: '' }));
   const long = ['--steps', 1000, '--eval-interval', 500, '--lr', 0.001];
   const [fused, whole] = [await anneal.train(long), await anneal.train(long, '--xla', 'on')];
   expect([fused.compiler, whole.compiler, whole.notes]).toEqual(['kernels', 'xla', []]);
