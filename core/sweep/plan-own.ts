@@ -16,9 +16,11 @@ import { AXES } from './design/axes.ts';
 import { checkWarmup, repetitionNotes } from './design/budgets.ts';
 import { changeLabel, fingerprint, within } from './design/changes.ts';
 import { branchesByTrunk, designSweep, type Design } from './design/design.ts';
+import { keyOf } from './design/keys.ts';
 import { sweepMismatch } from './design/mismatch.ts';
 import { decayOf, runSettings, stageSettings } from './design/runs.ts';
 import type { PlannedModel, SweepRequest, Trunk } from './design/schema.ts';
+import { withCheckedVary } from './design/vary.ts';
 import { InputPlanner, type RemoteTexts } from './input-planner.ts';
 import { textOfDecay, textOfTrunk } from './inputs.ts';
 import { planTasks } from './plan-tasks.ts';
@@ -129,17 +131,22 @@ export function planOwn(
     stored && fs.existsSync(inputPath(out, name)) ? inputPath(out, name) : null;
   const inputs = new InputPlanner(shared, storedInput, hardware, texts);
 
-  let settings = request.settings;
   const contextNotes: string[] = [];
-  if (shared.initFrom && !stored) {
-    // The checkpoint gives these, unless a list takes their place.
-    const { settings: base, initNotes } = inputs.planShared(settings);
+  function withCheckpointSettings(): SweepRequest {
+    // Presets are resolved first, since only what the user has given overrides them.
+    const asked = withCheckedVary(request, null);
+    const { settings: base, initNotes } = inputs.planShared(asked.settings);
     contextNotes.push(...initNotes);
-    const unlisted = AXES.filter(({ list }) => ['sizes', 'seeds'].includes(list) && !request[list]?.length);
-    const inherited = [...FROM_CHECKPOINT, ...unlisted.flatMap(({ varies }) => varies)];
-    settings = { ...settings, ...Object.fromEntries(inherited.map((name) => [name, base[name]])) };
+    const unlisted = AXES.filter(({ list }) => ['sizes', 'seeds'].includes(list) && !asked[list]?.length);
+    const inherited = [...FROM_CHECKPOINT, ...unlisted.flatMap(({ varies }) => varies)].filter(
+      (name) => !(keyOf(name) in asked.vary),
+    );
+    return {
+      ...asked,
+      settings: { ...asked.settings, ...Object.fromEntries(inherited.map((name) => [name, base[name]])) },
+    };
   }
-  const design = designSweep({ ...request, settings }, existing);
+  const design = designSweep(shared.initFrom && !stored ? withCheckpointSettings() : request, existing);
   const hasNewStages = fingerprint(design.stages) !== fingerprint(existing?.stages);
 
   const fresh = new Map<Trunk, RunPlan>();

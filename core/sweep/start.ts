@@ -1,29 +1,21 @@
 /** Starts a sweep, or shows what starting it would do. Asking again is always safe: only what is still to do is queued. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Hardware } from '../engines/choose-layout.ts';
 import { PORTABLE } from '../engines/interface/choice.ts';
-import { ensureRuntime, previewEngine, selectEngine, type EnginePreview } from '../engines/select.ts';
+import type { EnginePreview } from '../engines/select.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { queueGraph } from '../jobs/control.ts';
 import { deleteJob } from '../jobs/deletion.ts';
 import { markOwner } from '../jobs/store/owner.ts';
 import { newId, jobRegistry, type Entry } from '../jobs/store/registry.ts';
 import type { RemoteOptions } from '../launch/client.ts';
-import { eligibleServers, type Candidates } from '../launch/placement/candidates.ts';
-import { choosePlacement, type PlacementChoice, type Resources } from '../launch/placement/choose.ts';
-import { requireConsent } from '../launch/placement/consent.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
-import { cpuModel } from '../system/processes.ts';
-import { gpuNeedsOf, serverHardware, serverEngine, serverEnginePreview } from '../train/on-server.ts';
 import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import { TASKS_FORMAT } from '../train/run/scores.ts';
-import { textPaths } from '../train/settings/schema.ts';
 import type { StartOptions } from '../train/submit.ts';
 import { askedJobs } from './asked.ts';
-import { withBranchFrom } from './branch-from.ts';
 import { builtInGraph } from './built-in-graph.ts';
 import { commandGraph } from './command-graph.ts';
 import { claimSweep } from './copies.ts';
@@ -33,29 +25,23 @@ import { hasVariants, planTree, type PlanTree } from './design/tree.ts';
 import type { CheckpointStatus } from './external/checkpoints.ts';
 import { saveEnvironment } from './external/environment.ts';
 import type { GraphInput, SweepJob } from './graph.ts';
-import { allTexts, startOfTrunk, TASKS_INPUT } from './inputs.ts';
-import { requestedEngine, inServerFolder, sweepCandidates, sweepTexts, withServers } from './on-servers.ts';
-import type { planSweep, SweepPlan } from './plan.ts';
+import { startOfTrunk, TASKS_INPUT } from './inputs.ts';
+import { withServers } from './on-servers.ts';
+import type { SweepPlan } from './plan.ts';
 import {
   environmentFile,
   hasSweep,
   inputPath,
-  readSweep,
   storageId,
   sweepFiles,
   sweepRegistry,
   writeSweep,
-  type BuiltInTrainer,
   type SweepRecord,
 } from './record.ts';
-import { withVariantPaths } from './request-paths.ts';
+import { placeHere, placeOnServers, type Machine, type Placement } from './placement.ts';
+import { prepare, type Prepared, type SweepPlanner } from './prepare.ts';
 import { queryCheckpoints, rereadOnServers } from './server-queries.ts';
 import { rememberTrunks } from './trainer-files.ts';
-
-/** `planSweep`, in a process that may compute. */
-export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<SweepPlan>;
-
-type Machine = Pick<BuiltInTrainer, 'engine' | 'cpu' | 'notes'>;
 
 export interface DryRun {
   plan: Omit<SweepPlan, 'sources' | 'tasks'>;
@@ -74,27 +60,6 @@ export interface StartedSweep extends Entry {
   tree: PlanTree | null;
   unit: string;
   notes: string[];
-}
-
-/** What planning takes, wherever the sweep runs. */
-async function prepare(given: SweepRequest, planner: SweepPlanner, options: RemoteOptions) {
-  const existing = given.out && hasSweep(given.out) ? readSweep(given.out) : null;
-  const candidates = sweepCandidates(given, existing);
-  const request = withBranchFrom(withVariantPaths(inServerFolder(given, candidates), existing), existing);
-  const wanted = requestedEngine(request, existing);
-  const forecast = candidates ? serverEnginePreview(wanted) : await previewEngine(wanted);
-  const texts = await sweepTexts(request, existing, candidates, options);
-  const planOn = (hardware: Hardware) => planner(request, hardware, texts);
-  return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };
-}
-type Prepared = Awaited<ReturnType<typeof prepare>>;
-
-/** Where new trunks run. What is absent stays as the sweep has it, or as it was forecast. */
-interface Placement {
-  machine?: Partial<Machine>;
-  hardware?: Hardware;
-  /** For new trunks on servers. */
-  choice?: PlacementChoice;
 }
 
 /** The sweep with this plan added to it. A new one gets `id`. */
@@ -201,53 +166,6 @@ async function store(folder: string, record: SweepRecord, { sources, tasks }: Sw
     if (start && !fs.existsSync(inputPath(folder, start.input)))
       await copyCheckpoint(start.from, inputPath(folder, start.input));
   }
-}
-
-async function placeHere({ plan, forecast }: Prepared, options: StartOptions): Promise<Placement> {
-  const { existing, trainer, settings } = plan;
-  if (existing && 'own' in existing.trainer) await ensureRuntime(existing.trainer.own.engine, options);
-  if (existing || 'command' in trainer) return {};
-  const { choice: engine, notes, hardware } = await selectEngine(settings, forecast, options);
-  return { machine: { engine, cpu: cpuModel(), notes }, hardware };
-}
-
-async function placeOnServers(
-  prepared: Prepared,
-  candidates: Candidates,
-  options: StartOptions,
-): Promise<Placement> {
-  const { request, plan, wanted, planOn } = prepared;
-  const { trainer, existing } = plan;
-  const { launchOptions } = candidates;
-  if ('own' in trainer && (launchOptions.dir ?? launchOptions.sync) !== null) {
-    const message = '{setting:dir} and {setting:sync} are for commands of your own.';
-    throw refusal('bad-gpu-choice', message, 'Leave them out.');
-  }
-  const isPlaced = plan.trunks.every(({ server }) => server !== undefined);
-  if ('own' in trainer && launchOptions.upload) {
-    const pathsOf = (sweep: Parameters<typeof allTexts>[1]) =>
-      allTexts(trainer.own, sweep).flatMap(textPaths);
-    const sent = isPlaced && existing ? [...pathsOf(existing), ...(existing.tasks ?? [])] : [];
-    const paths = [...new Set([...pathsOf(plan), ...(plan.tasks?.files ?? [])])].filter(
-      (each) => !sent.includes(each),
-    );
-    if (paths.length > 0) requireConsent(paths, eligibleServers(candidates), request.where?.upload);
-  }
-  if (isPlaced) return {};
-
-  const waiting = { ...candidates, launchOptions: { ...launchOptions, wait: true } };
-  if ('command' in trainer) {
-    const onCpu = existing?.remote ? !existing.remote.needs : request.settings.device === 'cpu';
-    return { choice: await choosePlacement(waiting, { gpu: onCpu ? null : {} }, options) };
-  }
-  const fit = async (resources: Resources) =>
-    (await planOn(serverHardware(resources, wanted))).preview?.memoryBytes ?? 0;
-  const choice = await choosePlacement(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);
-  return {
-    machine: { engine: serverEngine(wanted) },
-    hardware: serverHardware(choice.resources, wanted),
-    choice,
-  };
 }
 
 /** With `adoptEnvironment`, an external trainer gets this process's environment, even if the sweep has one stored. */

@@ -10,6 +10,7 @@ import { openSweepFile } from '../../core/sweep/dropped-file.ts';
 import { findCheckpoints } from '../../core/sweep/external/find-files.ts';
 import { joinWords, splitWords } from '../../core/sweep/external/shell-words.ts';
 import { fillTemplate, fillArguments } from '../../core/sweep/external/template.ts';
+import { designSweep } from '../../core/sweep/design/design.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
 import { sweepFileText } from '../../core/sweep/reproduce.ts';
 import { workspacePath } from '../../core/system/paths.ts';
@@ -227,13 +228,22 @@ describe('a sweep file', () => {
     const keys = fc.constantFrom('budgets', 'settings', 'lr', 'unit', 'data', 'name', 'out', 'version');
     const inner = fc.constantFrom('preset', 'dir', 'variables', 'decay', 'loss', 'params', 'tokens');
     const value = fc.jsonValue({ maxDepth: 2 });
+    const lists = fc.constantFrom('recipes', 'decays', 'stages');
+    const varied = fc.constantFrom('mix', 'data', 'lr', 'preset', 'n_head', 'steps', 'recipe', 'name');
     const files = fc.oneof(
+      fc
+        .tuple(fc.oneof(lists, fc.constant('vary')), value)
+        .map(([key, each]) => ({ budgets: [20], [key]: each })),
+      fc.tuple(varied, value).map(([key, each]) => ({ budgets: [20], vary: { [key]: each } })),
+      fc
+        .tuple(lists, varied, value)
+        .map(([list, key, each]) => ({ budgets: [20], [list]: [{ name: 'a', [key]: each }] })),
       fc.tuple(keys, value).map(([key, each]) => ({ budgets: [20], [key]: each })),
       fc.tuple(inner, value).map(([key, each]) => ({ budgets: [20], trainer: { ...TRAINER, [key]: each } })),
     );
     fc.assert(
       fc.property(files, (content) => {
-        const { problem } = attempt(() => read(content));
+        const { problem } = attempt(() => designSweep(read(content), null));
         expect(problem?.refused).not.toBe(false);
         expect(problem?.message ?? '').not.toMatch(
           /Invalid (input|option|key)|Too (small|big)|expected|undefined/,

@@ -1,0 +1,26 @@
+/** Completes a request, and gathers what planning it takes, wherever the sweep runs. */
+import type { Hardware } from '../engines/choose-layout.ts';
+import { previewEngine } from '../engines/select.ts';
+import type { RemoteOptions } from '../launch/client.ts';
+import { serverEnginePreview } from '../train/on-server.ts';
+import { withBranchFrom } from './branch-from.ts';
+import type { SweepRequest } from './design/schema.ts';
+import { requestedEngine, inServerFolder, sweepCandidates, sweepTexts } from './on-servers.ts';
+import type { planSweep, SweepPlan } from './plan.ts';
+import { hasSweep, readSweep } from './record.ts';
+import { withVariantPaths } from './request-paths.ts';
+
+/** `planSweep`, in a process that may compute. */
+export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<SweepPlan>;
+
+export async function prepare(given: SweepRequest, planner: SweepPlanner, options: RemoteOptions) {
+  const existing = given.out && hasSweep(given.out) ? readSweep(given.out) : null;
+  const candidates = sweepCandidates(given, existing);
+  const request = withBranchFrom(withVariantPaths(inServerFolder(given, candidates), existing), existing);
+  const wanted = requestedEngine(request, existing);
+  const forecast = candidates ? serverEnginePreview(wanted) : await previewEngine(wanted);
+  const texts = await sweepTexts(request, existing, candidates, options);
+  const planOn = (hardware: Hardware) => planner(request, hardware, texts);
+  return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };
+}
+export type Prepared = Awaited<ReturnType<typeof prepare>>;
