@@ -5,7 +5,15 @@
   import uPlot from 'uplot';
   import type { Figure } from '../../../core/charts/figure.ts';
   import { saveCsv, saveFile, saveSvg } from '../../lib/save-file.ts';
-  import { alignLines, chartOptions, drawErrorBars, figureCsv, plotImage, type ChartStyle } from './chart.ts';
+  import {
+    alignLines,
+    chartOptions,
+    drawErrorBars,
+    extraHeight,
+    figureCsv,
+    plotImage,
+    type ChartStyle,
+  } from './chart.ts';
   import SavePdf from './SavePdf.svelte';
 
   interface Props extends Figure {
@@ -23,6 +31,7 @@
   let plot = $state.raw<uPlot>();
 
   const figure = $derived({ title, xLabel, yLabel, lines, categories, logX, logY });
+  const size = $derived({ width, height: height + extraHeight(categories, width) });
   const data = $derived(alignLines(lines, logX, logY));
   const eachPoint = $derived(lines.find((line) => line.eachPoint)?.eachPoint);
   /** As a string, so that the plot is built anew only when its look really changes, and not with each new point. */
@@ -58,14 +67,14 @@
           ),
       ],
     };
-    const made = untrack(() => new uPlot({ ...options, hooks, width, height }, data, element));
+    const made = untrack(() => new uPlot({ ...options, hooks, ...size }, data, element));
     made.over.addEventListener('dblclick', () => (zoomed = false));
     zoomed = false;
     plot = made;
     return () => made.destroy();
   }
 
-  $effect(() => plot?.setSize({ width, height }));
+  $effect(() => plot?.setSize(size));
   $effect(() => {
     plot?.setData(data, !zoomed);
     if (zoomed) plot?.redraw();

@@ -51,10 +51,16 @@ function nearestPoint(plot: uPlot, series: number, hovered: number): number | nu
   return near.sort((a, b) => pixelsTo(a) - pixelsTo(b)).at(0) ?? hovered;
 }
 
+const labelsIn = (categories: string[], width: number) =>
+  categoryLabels(categories, width - Y_AXIS - AXIS_LABEL - RIGHT_PADDING);
+
+/** What the names take beyond one line, by which a chart of this width grows so that its plot keeps its height. */
+export const extraHeight = (categories: string[] | undefined, width: number): number =>
+  categories && width > 0 ? labelsIn(categories, width).height - LINE : 0;
+
 /** What an x axis of names does otherwise than one of numbers, and the room that it needs on its left. */
 function categoryAxis(categories: string[]): { axis: uPlot.Axis; padding: uPlot.PaddingSide } {
-  const layout = ({ width }: uPlot) =>
-    categoryLabels(categories, width - Y_AXIS - AXIS_LABEL - RIGHT_PADDING);
+  const layout = ({ width }: uPlot) => labelsIn(categories, width);
   return {
     axis: {
       grid: { show: false },

@@ -21,7 +21,7 @@
     <div class="charts">
       <!-- A chart keeps the scales that it began with, so one whose axis changes is made anew. -->
       {#each figures as figure, index (`${index} ${figure.title} ${figure.logX}`)}
-        <Chart {...figure} height={figure.categories ? 280 : 250} />
+        <Chart {...figure} height={250} />
       {/each}
     </div>
   {/if}
