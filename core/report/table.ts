@@ -76,7 +76,7 @@ export function tableLatex(table: Table): string {
   const floats = range(0, body.length || 1, LATEX_ROWS).flatMap((from) => [
     '\\begin{table}[htbp]',
     '  \\centering\\small',
-    `  \\caption{${latexText(table.title)}${from > 0 ? ' (continued)' : ''}}`,
+    `  \\caption{${latexText(table.title)}${from > 0 ? ' (continued)' : ''}}\\smallskip`,
     ...(isWide ? SHRINK : []),
     `  \\begin{tabular}{${sides.map((side) => side[0]).join('')}}`,
     '    \\toprule',

@@ -35,7 +35,7 @@ describe('a table', () => {
     expect(tableLatex(TABLE).replace(/ +/g, ' ')).toBe(String.raw`% Needs \usepackage{booktabs}.
 \begin{table}[htbp]
  \centering\small
- \caption{Loss on 30 \% sums}
+ \caption{Loss on 30 \% sums}\smallskip
  \begin{tabular}{lrr}
  \toprule
  Variant & Steps & $\Delta$ loss \\
@@ -53,7 +53,7 @@ describe('a table', () => {
     const rows = Array.from({ length: 80 }, (_, at) => [`row${at}`]);
     const latex = tableLatex({ title: 'Long', columns: [{ label: 'a' }], rows, notes: ['The note.'] });
     expect(latex.match(/row\d+/g)).toEqual(rows.flat());
-    expect(latex.match(/caption.*|The note/g)).toEqual([
+    expect(latex.match(/caption.*\}|The note/g)).toEqual([
       'caption{Long}',
       ...Array(2).fill('caption{Long (continued)}'),
       'The note',
