@@ -22,8 +22,10 @@ async function compare(model: string) {
     fits: (choice) => tokenizer.encode(`   ${choice}`).length < config.blockSize,
   });
   const flags = ['--tasks', ...files, '--block-size', config.blockSize, '--log-samples'];
-  const ours = await anneal<Required<ModelEvaluation>>('eval', model, ...flags);
-  const theirs = await askLmEval(model, files);
+  const [ours, theirs] = await Promise.all([
+    anneal<Required<ModelEvaluation>>('eval', model, ...flags),
+    askLmEval(model, files),
+  ]);
   console.log(`${model} against lm-evaluation-harness ${theirs.version}:`);
   for (const note of ours.notes) console.log(note);
 

@@ -157,9 +157,9 @@ test('the playground scores a model on a dropped task and on the example', async
   await expect(app.button('Remove joined.jsonl')).toBeVisible();
   await app.button('Score').click();
   const scores = app.page.getByRole('table', { name: 'Task scores' });
-  const { acc } = readJson(fixture('tasks/recorded.json')).plain.tasks.joined;
+  const { acc_norm } = readJson(fixture('tasks/recorded.json')).plain.tasks.joined;
   await expect(scores).toContainText(
-    new RegExp(`fable-names\\s*200.*joined\\s*10\\s*${(100 * acc).toFixed(1)} ±`),
+    new RegExp(`fable-names\\s*200.*joined\\s*10.*%\\s*${(100 * acc_norm).toFixed(1)} ±`),
   );
   await app.checkScreen();
 

@@ -32,3 +32,13 @@
   </tbody>
 </table>
 <p class="muted small">{table.notes?.join(' ')}</p>
+
+<style>
+  td {
+    white-space: nowrap;
+  }
+  td:first-child {
+    overflow-wrap: anywhere;
+    white-space: normal;
+  }
+</style>
