@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { max, zip } from 'd3-array';
-import type { ModelEvaluation } from '../../core/infer/evaluate-model.ts';
+import type { ModelEvaluation } from '../../core/infer/tasks/evaluate-model.ts';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
 import { anneal, scratch } from '../harness.ts';
 import { askLmEval } from '../peers.ts';

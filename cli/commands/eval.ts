@@ -1,6 +1,6 @@
 /** What `anneal eval` asks for, and how it prints a loss and task scores. */
 import type { Call } from '../../core/api/api.ts';
-import type { ModelEvaluationRequest } from '../../core/infer/evaluate-model.ts';
+import type { ModelEvaluationRequest } from '../../core/infer/tasks/evaluate-model.ts';
 import type { Evaluation } from '../../core/infer/evaluate.ts';
 import { scoresTable } from '../../core/infer/tasks/table.ts';
 import type { TaskScore } from '../../core/infer/tasks/task.ts';

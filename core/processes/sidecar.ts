@@ -4,7 +4,7 @@ import { detectDropKind } from '../api/sidecars/drop-kind.ts';
 import { figurePdf } from '../charts/pdf.ts';
 import { describeSources } from '../data/sources.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
-import { evaluateModel } from '../infer/evaluate-model.ts';
+import { evaluateModel } from '../infer/tasks/evaluate-model.ts';
 import { loadForInference, type LoadedEngine } from '../infer/loaded-model.ts';
 import { sample } from '../infer/sample.ts';
 import { requireJob, type JobEntry } from '../jobs/store/registry.ts';

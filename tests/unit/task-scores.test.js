@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { CharTokenizer } from '../../core/data/tokenizers/char.ts';
 import { decode } from '../../core/data/tokenizers/tokenizer.ts';
 import { PORTABLE } from '../../core/engines/interface/choice.ts';
-import { evaluateModel } from '../../core/infer/evaluate-model.ts';
+import { evaluateModel } from '../../core/infer/tasks/evaluate-model.ts';
 import { loadForInference, openForInference } from '../../core/infer/loaded-model.ts';
 import { encodeTask } from '../../core/infer/tasks/encode.ts';
 import { groupByLength } from '../../core/infer/tasks/lengths.ts';

@@ -4,7 +4,7 @@ import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts
 import { inferenceChoice } from '../../engines/select.ts';
 import { fetchDataset, type FetchedDataset } from '../../hub/datasets.ts';
 import { fetchedModels, fetchModel, fetchTokenizer, type FetchedModel } from '../../hub/fetch.ts';
-import type { ModelEvaluation } from '../../infer/evaluate-model.ts';
+import type { ModelEvaluation } from '../../infer/tasks/evaluate-model.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { checkSampling } from '../../infer/sampling-options.ts';
 import { saveExampleTask } from '../../infer/tasks/example.ts';

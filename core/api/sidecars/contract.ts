@@ -5,7 +5,7 @@ import type { Figure } from '../../charts/figure.ts';
 import type { TextOverview } from '../../data/sources.ts';
 import type { Hardware } from '../../engines/choose-layout.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
-import type { ModelEvaluation } from '../../infer/evaluate-model.ts';
+import type { ModelEvaluation } from '../../infer/tasks/evaluate-model.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { byId } from '../../jobs/store/folder.ts';
 import type { RunSeries } from '../../metrics/series.ts';

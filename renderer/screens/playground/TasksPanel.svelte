@@ -5,7 +5,7 @@
   import X from '@lucide/svelte/icons/x';
   import type { Snippet } from 'svelte';
   import { readTypedNumber } from '../../../core/formats/typed-number.ts';
-  import type { ModelEvaluation } from '../../../core/infer/evaluate-model.ts';
+  import type { ModelEvaluation } from '../../../core/infer/tasks/evaluate-model.ts';
   import { formatRoughly } from '../../../core/system/units.ts';
   import type { ModelInfo } from '../../../core/train/describe-model.ts';
   import { shellLine } from '../../../core/train/settings/command-line.ts';

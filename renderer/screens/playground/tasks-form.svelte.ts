@@ -6,7 +6,7 @@ export const tasksForm = stored('playground.tasks', { files: [] as string[], con
 
 /** Shows them with the playground's model, if it is open, and otherwise with the newest. */
 export function openTasks(files: string[]): void {
-  tasksForm.files = [...new Set([...tasksForm.files, ...files])];
+  tasksForm.files.push(...files.filter((file) => !tasksForm.files.includes(file)));
   const { section, argument } = router.current;
   router.go(routes.playgroundOn(section === 'playground' ? argument : '', 'tasks'));
 }

@@ -1,4 +1,4 @@
-/** Scores a checkpoint on task files. */
+/** Computes the log-likelihoods of the choices of some tasks on a checkpoint, and can be cancelled. */
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { sum } from 'd3-array';
 import type { Tokenizer } from '../../data/tokenizers/tokenizer.ts';

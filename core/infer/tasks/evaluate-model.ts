@@ -1,14 +1,14 @@
 /** `anneal eval`: a checkpoint's loss on text, its scores on tasks, or both. */
-import { locateCheckpoint, openCheckpoint } from '../models/checkpoint.ts';
-import type { CallContext } from '../rpc/protocol.ts';
-import { refusal } from '../system/errors.ts';
-import { evaluate, evaluationContext, type Evaluation, type EvaluationRequest } from './evaluate.ts';
-import { withModel, type LoadedEngine } from './loaded-model.ts';
-import { encodeTasks, likelihoodsOf } from './tasks/evaluate.ts';
-import { readTasks } from './tasks/read.ts';
-import { cutContextNotes, scoreOf } from './tasks/score.ts';
-import type { Task, TaskScore } from './tasks/task.ts';
-import { defaultContextNotes } from './windows.ts';
+import { locateCheckpoint, openCheckpoint } from '../../models/checkpoint.ts';
+import type { CallContext } from '../../rpc/protocol.ts';
+import { refusal } from '../../system/errors.ts';
+import { evaluate, evaluationContext, type Evaluation, type EvaluationRequest } from '../evaluate.ts';
+import { withModel, type LoadedEngine } from '../loaded-model.ts';
+import { encodeTasks, likelihoodsOf } from './likelihoods.ts';
+import { readTasks } from './read.ts';
+import { cutContextNotes, scoreOf } from './score.ts';
+import type { Task, TaskScore } from './task.ts';
+import { defaultContextNotes } from '../windows.ts';
 
 export interface ModelEvaluationRequest extends EvaluationRequest {
   /** Files of multiple-choice questions. */
