@@ -4,6 +4,8 @@
  * TEXT is a copy of tiny Shakespeare. The script runs the tutorial and prints its output, trains the run that the README
  * shows, and photographs the window in Chromium. That takes about eight minutes of CPU time; given the same FOLDER
  * again, it reuses what was trained there. Read the generated text in run.png before you commit it.
+ *
+ * With `--question` in place of TEXT, it takes only the picture of docs/questions.md, whose text is generated.
  */
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
@@ -17,13 +19,15 @@ import { tutorialSteps } from '../tests/support/tutorial.js';
 import { ensureBuild, root } from './steps.js';
 
 const RUN = 'anneal train --data text.txt --out run --name tinyshakespeare --preset quick --seed 1';
+const QUESTION = 'anneal sweep example data; anneal sweep run --file example-data/sweep.json';
 const ANNEAL = path.join(root, 'bin/anneal.js');
 
 const [text, folder] = process.argv.slice(2);
 if (!text) {
-  console.error('Usage: node scripts/pictures.js TEXT [FOLDER]');
+  console.error('Usage: node scripts/pictures.js TEXT|--question [FOLDER]');
   process.exit(2);
 }
+const isQuestionOnly = text === '--question';
 const cwd = path.resolve(folder ?? fs.mkdtempSync(path.join(os.tmpdir(), 'anneal-pictures-')));
 const env = { ...process.env, ANNEAL_HOME: path.join(cwd, 'home') };
 
@@ -63,6 +67,10 @@ async function takePictures(address) {
   };
 
   // These heights leave out the panels that show paths.
+  await open('sweeps', 'Is this data worth it?', 900);
+  await page.getByTestId('answer').waitFor();
+  await save('data-question.png');
+  if (isQuestionOnly) return browser.close();
   await open('runs', 'tinyshakespeare', 770);
   await page.getByRole('figure', { name: 'Loss', exact: true }).waitFor();
   await save('run.png');
@@ -76,9 +84,12 @@ async function takePictures(address) {
 
 ensureBuild();
 fs.mkdirSync(cwd, { recursive: true });
-if (!fs.existsSync(path.join(cwd, 'text.txt'))) fs.copyFileSync(text, path.join(cwd, 'text.txt'));
-for (const { command } of tutorialSteps()) if (command.startsWith('anneal ')) shell(command);
-if (!fs.existsSync(path.join(cwd, 'run/summary.json'))) shell(RUN);
+if (!isQuestionOnly) {
+  if (!fs.existsSync(path.join(cwd, 'text.txt'))) fs.copyFileSync(text, path.join(cwd, 'text.txt'));
+  for (const { command } of tutorialSteps()) if (command.startsWith('anneal ')) shell(command);
+  if (!fs.existsSync(path.join(cwd, 'run/summary.json'))) shell(RUN);
+}
+shell(QUESTION);
 
 const server = spawn(process.execPath, [ANNEAL, 'serve'], { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
 const [address] = await once(createInterface(server.stdout), 'line');

@@ -30,18 +30,18 @@ const [TWO_SEEDS, THREE_SEEDS] = [
 
 const SMALL: Partial<Settings> = {
   ...{ batchSize: 16, blockSize: 32, dropout: 0, beta2: 0.99 },
-  ...{ warmup: 20, decayRatio: 0.2, evalInterval: 100, evalIters: 50 },
+  ...{ warmup: 20, decayRatio: 0.2, evalInterval: 250, evalIters: 50 },
 };
 const MODERN: Partial<Settings> = { arch: 'qwen3', optimizer: 'muon', momentum: 0.8 };
 
 export const QUESTIONS: Record<QuestionId, Question> = {
   length: {
     name: 'How far does more training go?',
-    description: 'Budgets that double, and the law that their losses follow.',
+    description: 'Budgets that double, the law of their losses, and its floor.',
     design: {
-      budgets: [100, 200, 400, 800],
-      sizes: ['16-1-2', '24-1-2', '48-1-2'],
-      rates: [0.01],
+      budgets: [250, 500, 1000, 2000, 4000],
+      sizes: ['40-1-2'],
+      rates: [0.03],
       seeds: TWO_SEEDS,
       settings: { ...SMALL, ...MODERN },
     },
@@ -87,8 +87,8 @@ export const QUESTIONS: Record<QuestionId, Question> = {
     name: 'Which recipe is better?',
     description: 'Two recipes’ laws, and the compute that one saves.',
     design: {
-      budgets: [200, 400, 800, 1600],
-      sizes: ['32-2-2'],
+      budgets: [400, 800, 1600, 3200],
+      sizes: ['40-1-2'],
       seeds: TWO_SEEDS,
       recipes: [
         { name: 'AdamW', settings: { optimizer: 'adamw', lr: 0.01 } },

@@ -4,6 +4,7 @@
   import { untrack } from 'svelte';
   import { allowedSettings, type Kind } from '../../../core/sweep/design/changes.ts';
   import type { Problem } from '../../../core/system/errors.ts';
+  import { PRESETS, type Preset } from '../../../core/train/settings/presets.ts';
   import type { SettingName } from '../../../core/train/settings/settings.ts';
   import Field from '../../components/Field.svelte';
   import ChangeCommand from './ChangeCommand.svelte';
@@ -11,7 +12,7 @@
   import PathsField from './PathsField.svelte';
   import RemoveButton from './RemoveButton.svelte';
   import SettingRows from './SettingRows.svelte';
-  import { pathsOf, type ChangeTexts } from './change-texts.ts';
+  import { changeTexts, pathsOf, type ChangeTexts, type SettingRow } from './change-texts.ts';
   import { sharedSettings } from './new-variants.ts';
   import type { SweepDraft } from './sweep-draft.svelte.ts';
 
@@ -52,6 +53,16 @@
   });
   const shared = $derived(sharedSettings(draft));
 
+  const rowsOf = ({ settings }: Preset) =>
+    changeTexts({ name: '', settings }, []).settings.filter(({ name }) => allowed.includes(name));
+  const presets = $derived(PRESETS.filter((preset) => rowsOf(preset).length > 0));
+  const presetOf = (rows: SettingRow[]) =>
+    presets.find((preset) => JSON.stringify(rowsOf(preset)) === JSON.stringify(rows));
+  function usePreset(id: string) {
+    const preset = presets.find((each) => each.id === id);
+    texts.settings = preset ? rowsOf(preset) : [];
+  }
+
   const paths = $derived(pathsOf(texts, draft.trunkPaths));
   const hasText = $derived(paths !== draft.trunkPaths);
   const isTyped = $derived(draft.where.readsThere);
@@ -78,6 +89,15 @@
           help={draft.own ? undefined : 'For {steps}.'}
           problem={problems.steps?.hint}
           bind:value={texts.steps}
+        />
+      </div>
+    {/if}
+    {#if kind === 'recipe' && draft.own}
+      <div class="length">
+        <Field
+          label="Its preset"
+          choices={[['', 'No preset'], ...presets.map(({ id, name }): [string, string] => [id, name])]}
+          bind:value={() => presetOf(texts.settings)?.id ?? '', usePreset}
         />
       </div>
     {/if}

@@ -1,5 +1,6 @@
 <!-- What a recipe, a decay or a stage tells an external trainer. -->
 <script lang="ts">
+  import { untrack } from 'svelte';
   import type { Kind } from '../../../core/sweep/design/changes.ts';
   import Field from '../../components/Field.svelte';
   import type { ChangeTexts, ReadChange } from './change-texts.ts';
@@ -10,21 +11,25 @@
     problems: ReadChange['problems'];
   }
   let { kind, texts = $bindable(), problems }: Props = $props();
+  const isOpen = untrack(() => texts.command !== '');
 </script>
 
-{#if kind !== 'recipe'}
+{#snippet command(placeholder: string, help: string)}
   <Field
     label="Its command"
     rows={2}
-    placeholder={kind === 'stage'
-      ? 'python tune.py --from {checkpoint} --steps {steps} --out {out}'
-      : 'The decay command'}
-    help={kind === 'stage'
-      ? '{checkpoint} is the final checkpoint of what came before it.'
-      : 'In place of the decay command.'}
+    {placeholder}
+    {help}
     problem={problems.command?.hint}
     bind:value={texts.command}
   />
+{/snippet}
+
+{#if kind === 'stage'}
+  {@render command(
+    'python tune.py --from {checkpoint} --steps {steps} --out {out}',
+    '{checkpoint} is the final checkpoint of what came before it.',
+  )}
 {/if}
 <Field
   label="Its variables"
@@ -34,7 +39,12 @@
   problem={problems.variables?.hint}
   bind:value={texts.variables}
 />
-{#if kind === 'stage'}
+{#if kind === 'decay'}
+  <details open={isOpen}>
+    <summary class="small">A command of its own</summary>
+    {@render command('', 'In place of the decay command.')}
+  </details>
+{:else if kind === 'stage'}
   <div class="fields">
     <Field
       label="Its loss"

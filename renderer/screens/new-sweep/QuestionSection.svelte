@@ -13,6 +13,8 @@
   const opening = new Task<void>();
   const { candidate, trunkPaths: paths } = $derived(draft);
   const areNamesApart = $derived(new Set(paths.map(baseName)).size === paths.length);
+  /** The rates to try lie around the checkpoint's. */
+  const lacksRate = $derived(draft.branchesOff && !draft.lists.rates.trim() && plannedRate === undefined);
 
   const FOR_COMMAND: Partial<Record<QuestionId, string>> = {
     data: 'Have the decay command take the candidate’s share from {candidate_share}.',
@@ -35,6 +37,7 @@
           type="button"
           class="ask"
           aria-pressed={draft.question === id}
+          disabled={id === 'rate' && lacksRate}
           onclick={() => draft.ask(id, plannedRate)}
         >
           {QUESTIONS[id].name}
@@ -57,8 +60,8 @@
     <Field
       label="Candidate"
       help={draft.request.valData
-        ? 'Only the second decay trains on it. Both are measured on your validation text.'
-        : 'Only the second decay trains on it. Both are measured on some of each path, which is held out.'}
+        ? 'One decay trains on it, and the trunk does not. All are measured on your validation text.'
+        : 'One decay trains on it, and the trunk does not. All are measured on some of each path, which is held out.'}
       choices={paths.map((path) => [path, areNamesApart ? baseName(path) : path])}
       bind:value={() => candidate.path || paths[paths.length - 1], (path) => candidate.choose(path)}
     />

@@ -37,7 +37,9 @@
   );
   const dryRun = $derived(request && planning.result);
   /** Only the plan knows what a checkpoint's run hands on. */
-  const inherited = $derived(draft.branchesOff && !draft.out ? dryRun?.plan : undefined);
+  const inherited = $derived(
+    draft.branchesOff && dryRun?.plan.isAllDecay && !draft.out ? dryRun.plan : undefined,
+  );
   const problem = $derived(
     design.problem ?? draft.sweep.problem ?? (request && planning.problem) ?? dryRun?.obstacle,
   );
@@ -115,6 +117,14 @@
 <style>
   .planning {
     --plan-width: minmax(360px, 36%);
+  }
+  /* It stays in view, so what does not fit must scroll. */
+  .plan {
+    max-height: calc(100vh - 2 * var(--space-5) - var(--space-2));
+    overflow-y: auto;
+  }
+  .plan > :global(*) {
+    flex: none;
   }
   .choice button[aria-pressed='true'] {
     border-color: var(--accent);
