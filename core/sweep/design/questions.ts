@@ -22,7 +22,7 @@ export const CANDIDATE_SHARE = 0.3;
 const CONTROL: Decay = { name: 'control', settings: {} };
 const CANDIDATE: Decay = { name: 'with candidate', settings: {} };
 
-/** Two seeds give a spread. Where there is only one difference to judge, a third is cheap and makes it firmer. */
+/** Two seeds give a curve its spread. A verdict on one difference is seldom certain without a third. */
 const [TWO_SEEDS, THREE_SEEDS] = [
   [1, 2],
   [1, 2, 3],
@@ -87,9 +87,9 @@ export const QUESTIONS: Record<QuestionId, Question> = {
     name: 'Which recipe is better?',
     description: 'Two recipes’ laws, and the compute that one saves.',
     design: {
-      budgets: [400, 800, 1600, 3200],
+      budgets: [250, 500, 1000, 2000],
       sizes: ['40-1-2'],
-      seeds: TWO_SEEDS,
+      seeds: THREE_SEEDS,
       recipes: [
         { name: 'AdamW', settings: { optimizer: 'adamw', lr: 0.01 } },
         { name: 'Muon', settings: { optimizer: 'muon', lr: 0.03, momentum: 0.8 } },
@@ -97,7 +97,7 @@ export const QUESTIONS: Record<QuestionId, Question> = {
       settings: { ...SMALL, arch: 'qwen3', lr: 0.01 },
     },
     around: ({ external }) => ({
-      seeds: TWO_SEEDS,
+      seeds: THREE_SEEDS,
       recipes: external
         ? ['control', 'new'].map((name) => ({ name, settings: {}, variables: { config: `${name}.yaml` } }))
         : [
