@@ -114,6 +114,12 @@ describe('variants', () => {
     const keysOf = (request) =>
       recordsOf(reportWith(request, () => 1)).map(({ key, value }) => `${key} ${value}`);
     expect(keysOf({ recipes, sizes: undefined })).toEqual(['recipe wide']);
+    expect(keysOf({ recipes, rates: [0.01, 0.1] })).toEqual([
+      'recipe wide',
+      'recipe wide',
+      'lr 0.1',
+      'lr 0.1',
+    ]);
     expect(keysOf({ decays })).toEqual(['variant long']);
     expect(keysOf({ sizes: undefined, vary: { n_embd: [16, 32], seed: [1, 2] } })).toEqual(['n_embd 32']);
   });
@@ -151,6 +157,15 @@ describe('variants', () => {
       value: 'rich',
       difference: near(-0.6045),
     });
+  });
+
+  test('do not lose their gain in a stage that is validated on other text', () => {
+    const report = reportWith({ decays: DECAYS, seeds: [1, 2] }, ({ variant }) => {
+      const gain = variant === 'rich' ? 0.5 : 0;
+      const stages = [{ name: 'sft', ...runWith({ valLoss: 1 + gain, valBySource: { chats: 1 + gain } }) }];
+      return { valLoss: 2 - gain, valBySource: { prose: 2 - gain }, stages };
+    });
+    expect(answerOf(report)).toContain('After sft, which is validated on chats, “rich” is worse');
   });
 
   test('have columns in the CSV file', () => {

@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { addExampleCommand } from './example.ts';
+import { addExtendCommand } from './extend.ts';
 import { addManageCommands } from './manage.ts';
 import { addNextCommand } from './next.ts';
 import { addPlanCommand } from './plan.ts';
@@ -15,5 +16,6 @@ export function addSweepCommands(program: Command, call: Call): void {
   addPlanCommand(sweep, call);
   addRunCommands(sweep, call);
   addNextCommand(sweep, call);
+  addExtendCommand(sweep, call);
   addManageCommands(sweep, call);
 }

@@ -3,10 +3,10 @@ import type { Call } from '../../../core/api/api.ts';
 import type { Block } from '../../../core/report/document.ts';
 import { cellText, type Table } from '../../../core/report/table.ts';
 import type { NamedFit } from '../../../core/scaling/compare.ts';
-import { valueText } from '../../../core/sweep/design/value-text.ts';
 import { branchRecord, stageRecord } from '../../../core/sweep/results/branch-records.ts';
 import { branchTable, scoreTable, seedTable } from '../../../core/sweep/results/branch-tables.ts';
 import { comparisonsOf } from '../../../core/sweep/results/comparisons.ts';
+import { extensionText, joinExtensions } from '../../../core/sweep/results/extension.ts';
 import { comparisonRecords, optimumRecord } from '../../../core/sweep/results/finding-records.ts';
 import { optimaOf } from '../../../core/sweep/results/optima.ts';
 import { predictionRecords, predictionTable } from '../../../core/sweep/results/predictions.ts';
@@ -88,13 +88,10 @@ function sectionsText(sections: ResultSection[], id: string): string[] {
   const [answers, rest] = [true, false].map((is) =>
     sections.filter(({ kind }) => (kind === 'answer') === is),
   );
-  const added = sections.flatMap(({ extension }) => Object.entries(extension?.vary ?? {}));
-  const values = added.map(
-    ([key, own]) => `${key} ${own.map((value) => valueText(key, value)).join(' and ')}`,
-  );
+  const extension = joinExtensions(sections);
   return [
     ...[...rest, ...answers].flatMap(({ blocks }) => blocks.flatMap(blockText)),
-    ...(added.length > 0 ? [`To extend the grid by ${values.join(', ')}:\n  anneal sweep extend ${id}`] : []),
+    ...(extension ? [`To extend the grid by ${extensionText(extension)}:\n  anneal sweep extend ${id}`] : []),
   ];
 }
 
@@ -152,7 +149,10 @@ export async function showSweep(
   printBeside(exportedFiles(options), options, json, () => {
     if (scope.brief) return id;
     const predicted = predictionTable(report);
-    const [listed, scores] = [[branchTable(branches), seedTable(branches)], scoreTable(branches)];
+    const [listed, scores] = [
+      [branchTable(branches), seedTable(branches, report.branches)],
+      scoreTable(branches),
+    ];
     return [
       ...listed.map((each) => each && tableText(each, (label) => label.toUpperCase())),
       ...(scores ? blockText({ table: scores }) : []),

@@ -57,8 +57,8 @@ export function scoreTable(branches: BranchRow[]): Table | null {
 }
 
 /** Null unless several seeds of some model have finished. */
-export function seedTable(branches: BranchRow[]): Table | null {
-  const rows = seedGroups(branches).flatMap(({ label, first, seeds, mean, spread }) => {
+export function seedTable(branches: BranchRow[], all = branches): Table | null {
+  const rows = seedGroups(branches, all).flatMap(({ label, first, seeds, mean, spread }) => {
     const loss = { text: `${formatLoss(mean)} ± ${formatLoss(spread)}`, value: mean, spread };
     return seeds > 1 ? [[label, cell(first.budget, formatInteger), seeds, loss]] : [];
   });

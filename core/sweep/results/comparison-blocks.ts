@@ -5,7 +5,7 @@ import type { Block } from '../../report/document.ts';
 import type { Cell, Table } from '../../report/table.ts';
 import { formatInteger, formatList } from '../../system/units.ts';
 import { valueText } from '../design/value-text.ts';
-import { bestVariant, caveats, differenceText, verdictText } from './comparison-text.ts';
+import { bestVariant, caveats, differenceText, otherSources, verdictText } from './comparison-text.ts';
 import { hasResults, sizeOrder, type Arm, type Comparison, type Result } from './comparisons.ts';
 import { factorName, levelText, type Factor } from './factors.ts';
 import { formatMeasure, isLoss, measureLabel, shownValue, type Measure } from './measures.ts';
@@ -51,6 +51,15 @@ function spreadNote(results: Result[]): string {
   return `± is the standard deviation over ${seeds} seeds. Differences from the control are taken seed by seed.`;
 }
 
+function stageNotes(main: Comparison): string[] {
+  return [...new Set(main.control.results.map(({ measure }) => measure.stage))].flatMap((stage) => {
+    const sources = otherSources(main, stage);
+    return sources
+      ? `The loss after ${stage} is on ${sources}, and does not compare with that before it.`
+      : [];
+  });
+}
+
 function mainTable(main: Comparison, { isNumber }: Factor, unit: string): Table {
   const { key, control, variants } = main;
   const isCut = isNumber && variants.length * control.results.length > MOST_ROWS / 2;
@@ -82,6 +91,7 @@ function mainTable(main: Comparison, { isNumber }: Factor, unit: string): Table 
       ...(isCut && control.results.length > 1
         ? [`Past the final loss, only the best value is listed. ${REST}`]
         : []),
+      ...stageNotes(main),
       ...caveats(main),
     ],
   };

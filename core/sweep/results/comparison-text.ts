@@ -1,11 +1,11 @@
 /** Answers in plain sentences how the variants of one key did against the control. */
 import { greatest, groups, least } from 'd3-array';
-import { plural } from '../../system/units.ts';
+import { formatList, plural } from '../../system/units.ts';
 import type { Value } from '../design/schema.ts';
 import { valueText } from '../design/value-text.ts';
 import { hasResults, pairedDifference, type Arm, type Comparison, type Result } from './comparisons.ts';
 import { describeLevels, levelsKey, levelsOf, levelText, type Factor } from './factors.ts';
-import { FINAL_LOSS, formatMeasure, isLoss, type Measure } from './measures.ts';
+import { FINAL_LOSS, formatMeasure, isLoss, measuredAt, type Measure } from './measures.ts';
 import type { Difference } from './paired.ts';
 import { listText, placeText } from './place-text.ts';
 
@@ -88,6 +88,16 @@ function fateText(before: Difference | null, after: Difference): string | undefi
   }[after.verdict];
 }
 
+/** The sources that a stage is validated on, if they are not its branch's. Its loss then measures something else. */
+export function otherSources({ control }: Comparison, stage: string | null): string | null {
+  const branch = control.branches.find((each) => measuredAt(each, stage)?.valLoss != null);
+  if (!branch) return null;
+  const [before, after] = [null, stage].map((at) =>
+    Object.keys(measuredAt(branch, at)?.valBySource ?? {}).sort(),
+  );
+  return after.length === 0 || before.join() === after.join() ? null : formatList(after, 3);
+}
+
 function armSentences(main: Comparison, arm: Arm, unit: string): string[] {
   const { key, control, others } = main;
   const [name, baseline] = [arm, control].map(({ level }) => subject(key, level));
@@ -104,13 +114,13 @@ function armSentences(main: Comparison, arm: Arm, unit: string): string[] {
     const isNew = loss.diverged + theirs.diverged > divergedBefore;
     divergedBefore = loss.diverged + theirs.diverged;
     const { difference } = loss;
-    const fate = stage !== null && difference && fateText(arm.results[0].difference, difference);
+    const sources = otherSources(main, stage);
+    const opening = `After ${stage}, ${sources ? `which is validated on ${sources}, ` : ''}`;
+    const fate = stage !== null && !sources && difference && fateText(arm.results[0].difference, difference);
     const claims = [
       ...(difference ? [fate || `${name} ${lossClause(difference, baseline)}`] : []),
       ...(isNew ? [listText(divergences)] : []),
-    ].map((claim, i) =>
-      i > 0 ? `${claim}.` : stage === null ? `${claim}${place}.` : `After ${stage}, ${claim}.`,
-    );
+    ].map((claim, i) => (i > 0 ? `${claim}.` : stage === null ? `${claim}${place}.` : `${opening}${claim}.`));
     return [...claims, ...partsSentences(parts)];
   });
 }
@@ -199,7 +209,7 @@ export function comparisonAnswers(
     const sentences = armSentences(main, arm, unit);
     if (sentences.length === 0) return [];
     const picked =
-      isPicked && arm.results[0].mean !== null
+      isPicked && !isNumber && arm.results[0].mean !== null
         ? `Of the ${variants.length} that are compared with the control, ${subject(key, arm.level)} has the lowest loss.`
         : [];
     if (isNumber && factors.length > 1) return sentences[0];

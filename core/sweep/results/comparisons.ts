@@ -88,13 +88,23 @@ function compareFactor(report: SweepReport, { key, levels, isNumber }: Factor, a
   const setsAt = (level: Value) => sets.filter(([first]) => sameValue(levelOf(first, key), level));
   const others = all.map((factor) => factor.key).filter((other) => other !== key && !isSizeKey(other));
   const [baseline, ...rest] = levels;
-  const finders = (isNumber ? sort(rest, Number) : rest).map((level) => {
-    const free = [level, baseline].flatMap((each) => keysSetBy(report, key, each));
+  const placeBut = (free: string[]) => {
     const held = others.filter((other) => !free.includes(other));
-    const place = ([first]: BranchRow[]) =>
+    return ([first]: BranchRow[]) =>
       [free.includes('size') ? '' : sizeBesides(first, key), first.budget, levelsKey(first, held)].join();
-    const byPlace = group(setsAt(level), place);
-    return (control: BranchRow[]) => (byPlace.get(place(control)) ?? []).map((own) => ({ level, own }));
+  };
+  const exactly = placeBut([]);
+  const controlPlaces = new Set(setsAt(baseline).map(exactly));
+  const finders = (isNumber ? sort(rest, Number) : rest).map((level) => {
+    // A recipe's own rate or size has no equal among the control's, unless a list has taken its place.
+    const loosely = placeBut([level, baseline].flatMap((each) => keysSetBy(report, key, each)));
+    const matched = group(setsAt(level), exactly);
+    const unmatched = group(
+      setsAt(level).filter((set) => !controlPlaces.has(exactly(set))),
+      loosely,
+    );
+    return (control: BranchRow[]) =>
+      (matched.get(exactly(control)) ?? unmatched.get(loosely(control)) ?? []).map((own) => ({ level, own }));
   });
   const arm = (level: Value, branches: BranchRow[], control?: BranchRow[]): Arm => ({
     ...{ level, branches },

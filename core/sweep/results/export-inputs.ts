@@ -8,6 +8,7 @@ import { isMetricSource } from '../external/check.ts';
 import { filesUnder, findFiles } from '../external/find-files.ts';
 import { COMMAND_OUTPUTS, parseCommandTask, resolveTask } from '../external/task.ts';
 import type { CommandTrainer } from '../external/trainer.ts';
+import { SOURCES_INPUT } from '../inputs.ts';
 import { sweepFiles } from '../record.ts';
 import { unlessDamaged } from '../trainer-files.ts';
 import type { SweepReport } from './report.ts';
@@ -46,7 +47,7 @@ export function exportInputs(report: SweepReport): string[] {
   const read =
     'own' in trainer
       ? listFolder(inputs)
-          .filter((name) => /^sources-.*\.json$/s.test(name))
+          .filter((name) => SOURCES_INPUT.test(name))
           .flatMap((name) => unlessDamaged(() => textFiles(path.join(inputs, name))))
       : runs.flatMap(({ job }) =>
           job ? unlessDamaged(() => trainerFiles(job.folder, trainer.command)) : [],

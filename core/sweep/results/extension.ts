@@ -57,11 +57,17 @@ export function extensionTo(report: SweepReport, key: string, value: number | nu
   return { extension: obstacle ? null : { vary: { [key]: [value] } }, obstacle };
 }
 
-/** One request for all that these optima ask for. Null if none can be extended. */
-export function joinExtensions(optima: { extension: Extension | null }[]): Extension | null {
+/** All the values that these optima ask for. Null if none can be extended. */
+export function joinExtensions(optima: { extension?: Extension | null }[]): Extension | null {
   const wanted = optima.flatMap(({ extension }) => Object.entries(extension?.vary ?? {}));
   const vary = groups(wanted, ([key]) => key).map(
     ([key, own]) => [key, [...new Set(own.flatMap(([, values]) => values))].sort((a, b) => a - b)] as const,
   );
   return vary.length > 0 ? { vary: Object.fromEntries(vary) } : null;
 }
+
+/** Such as "lr 3e-4 and 0.03". */
+export const extensionText = ({ vary }: Extension): string =>
+  Object.entries(vary)
+    .map(([key, values]) => `${key} ${values.map((value) => valueText(key, value)).join(' and ')}`)
+    .join(', ');

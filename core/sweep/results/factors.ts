@@ -55,9 +55,11 @@ export function variedKeys(branches: BranchRow[]): string[] {
   const named = [...new Set([VARIANT, ...branches.flatMap(({ values }) => Object.keys(values))])].filter(
     (key) => !['seed', 'steps'].includes(key) && differs(branches, key),
   );
-  const alike = groups(branches, (branch) => levelsKey(branch, named));
+  // A branch that is all decay has its budget for its shortest decay.
+  const alikeIn = (key: string) =>
+    groups(branches, (branch) => levelsKey(branch, named) + (key === 'min_decay' ? branch.budget : ''));
   const implied = Object.keys(IMPLIED).filter(
-    (key) => !named.includes(key) && alike.some(([, own]) => differs(own, key)),
+    (key) => !named.includes(key) && alikeIn(key).some(([, own]) => differs(own, key)),
   );
   return [...named, ...implied];
 }

@@ -8,10 +8,8 @@ import { rateText } from '../design/axes.ts';
 import { LISTED_KEYS } from '../design/keys.ts';
 import type { Decay, Recipe, Stage } from '../design/schema.ts';
 import { valueText } from '../design/value-text.ts';
-import { sweepCommand, sweepFileText } from '../reproduce.ts';
+import { needsFile, sweepCommand, sweepFileText } from '../reproduce.ts';
 import type { SweepReport } from './report.ts';
-
-const needsFile = (request: SweepReport['request']) => Boolean(request.trainer);
 
 function settingText(key: string, value: unknown): string {
   if (typeof value === 'number') return rateText(value);
@@ -28,7 +26,7 @@ const pairsOf = (values: object): [string, string][] =>
 
 function changesTable(title: string, label: string, changes: (Recipe | Decay | Stage)[] = []): Table | null {
   const rows = changes.map(({ name, settings, variables = {}, ...rest }) => {
-    const pairs = [...pairsOf({ ...rest, ...settings }), ...Object.entries(variables)];
+    const pairs = [...pairsOf({ ...rest, inherited: undefined, ...settings }), ...Object.entries(variables)];
     return [name, pairs.map((pair) => pair.join(' ')).join('; ') || 'nothing'];
   });
   return rows.length > 0 ? { title, columns: [{ label }, { label: 'What it sets' }], rows } : null;

@@ -50,8 +50,9 @@ export interface SeedGroup {
   spread: number | null;
 }
 
-export function seedGroups(branches: BranchRow[]): SeedGroup[] {
-  const keys = variedKeys(branches).filter((key) => !isSizeKey(key));
+/** The labels say what sets each apart among `all`. */
+export function seedGroups(branches: BranchRow[], all = branches): SeedGroup[] {
+  const keys = variedKeys(all).filter((key) => !isSizeKey(key));
   return seedSets(branches).flatMap((set) => {
     const own = set.filter((branch) => readMeasure(branch, FINAL_LOSS) !== null);
     if (own.length === 0) return [];
