@@ -32,7 +32,9 @@ function tableHtml(table: Table): string {
   function cellHtml(cell: Cell, at: number) {
     const text = cellText(cell);
     const content = isBest(cell) ? `<strong>${escaped(text)}</strong>` : escaped(text);
-    return `<td class="${sides[at]}${text.length > SHORT_CELL ? ' long' : ''}">${content}</td>`;
+    // A branch's name has no place to break at.
+    const isLong = text.length > SHORT_CELL && /[\s/]/.test(text);
+    return `<td class="${sides[at]}${isLong ? ' long' : ''}">${content}</td>`;
   }
   return [
     `<div class="table" tabindex="0"><table><caption>${escaped(title)}</caption>`,

@@ -157,8 +157,8 @@ export async function showSweep(
       ...listed.map((each) => each && tableText(each, (label) => label.toUpperCase())),
       ...(scores ? blockText({ table: scores }) : []),
       laws.shown?.text,
-      ...sectionsText(sections, id),
       ...(predicted ? blockText({ table: predicted }) : []),
+      ...sectionsText(sections, id),
     ]
       .filter(Boolean)
       .join('\n\n');

@@ -156,6 +156,13 @@ function differenceLine(label: string, colour: number, marked: Marked[]): Line {
   return { label, colour, x: known.map(({ x }) => x), y: shifted(0), ...bars };
 }
 
+function differenceLabel(lines: Line[], ofLoss: boolean): string {
+  const bars = lines.some(({ low }) => low) ? ' ± SD' : '';
+  return ofLoss
+    ? `Difference in loss${bars} (lower is better)`
+    : `Difference in points${bars} (higher is better)`;
+}
+
 function withControl(main: Comparison, lines: Line[], x: number[]): Line[] {
   const drawn = lines.filter((line) => line.x.length > 0);
   const zero: Line = { label: controlName(main), colour: 'ink', look: 'dashed', x, y: [0, 0] };
@@ -168,7 +175,9 @@ function measuresFigure(main: Comparison, ofLoss: boolean): Figure {
   const pick = ({ results }: Arm) => results.filter(({ measure }) => isLoss(measure) === ofLoss);
   const measures = pick(control).map(({ measure }) => measure);
   const isOne = measures.length === 1;
-  const categories = isOne ? variants.map(({ level }) => valueText(key, level)) : measures.map(measureLabel);
+  const nameOf = ({ level, results: [{ seeds, diverged }] }: Arm) =>
+    valueText(key, level) + (seeds === 0 && diverged > 0 ? ' (diverged)' : '');
+  const categories = isOne ? variants.map(nameOf) : measures.map(measureLabel);
   const gap = Math.min(0.15, 0.6 / variants.length);
   const lines = variants.map((arm, at): Line => {
     const offset = gap * (at - (variants.length - 1) / 2);
@@ -178,7 +187,7 @@ function measuresFigure(main: Comparison, ofLoss: boolean): Figure {
   return {
     title: `${ofLoss ? 'Loss' : 'Task scores'} by ${factorName(key)}, against the control`,
     xLabel: isOne ? columnLabel(key) : 'Measure',
-    yLabel: ofLoss ? 'Difference in loss (lower is better)' : 'Difference in points (higher is better)',
+    yLabel: differenceLabel(lines, ofLoss),
     categories,
     lines: withControl(main, lines, [-0.5, categories.length - 0.5]),
   };
@@ -204,7 +213,7 @@ function budgetsFigure(main: Comparison, all: Comparison[], unit: string): Figur
   return {
     title: `Final loss by ${factorName(main.key)} and budget, against the control`,
     xLabel: capitalised(unit),
-    yLabel: 'Difference in loss (lower is better)',
+    yLabel: differenceLabel(lines, true),
     logX: true,
     lines: budgets.length > 1 ? withControl(main, lines, [budgets[0], budgets[budgets.length - 1]]) : [],
   };

@@ -1,5 +1,5 @@
 /** A sweep's report: its answer, its tables and figures, its settings, and the command that repeats it. */
-import { least } from 'd3-array';
+import { groups, least } from 'd3-array';
 import type { Block, Document } from '../../report/document.ts';
 import type { Table } from '../../report/table.ts';
 import type { NamedFit } from '../../scaling/compare.ts';
@@ -10,12 +10,12 @@ import { inTerminalWords } from '../../system/wording.ts';
 import { branchTable, scoreTable, seedTable } from './branch-tables.ts';
 import type { TrunkCurves } from './curves.ts';
 import { curveFigures, finalFigures } from './figures.ts';
-import { budgetWithUnit } from './place-text.ts';
+import { budgetWithUnit, listText } from './place-text.ts';
 import { predictionTable } from './predictions.ts';
 import type { SweepReport } from './report.ts';
 import { controlFit, resultSections } from './sections.ts';
 import { repeatBlocks, settingsTables } from './settings-blocks.ts';
-import { fitPoints, seedGroups } from './summary.ts';
+import { fitPoints, seedGroups, shownState } from './summary.ts';
 
 const tables = (...all: (Table | null)[]): Block[] => all.flatMap((table) => (table ? { table } : []));
 
@@ -43,21 +43,26 @@ export function plainAnswer({ branches, record }: SweepReport, control: NamedFit
 
 /** `fits` is as for `resultSections`. */
 export function sweepDocument(report: SweepReport, fits: NamedFit[], curves: TrunkCurves[]): Document {
-  const { record, branches, state } = report;
+  const { record, branches } = report;
   const [control, found] = [controlFit(report, fits), resultSections(report, fits)];
-  const finals = finalFigures(report, control?.fit.law ?? null).map((figure) => ({ figure }));
-  const done = branches.filter(({ job }) => job?.state === 'done').length;
+  // At one size and budget, the comparisons show the same points better.
+  const isOnePlace =
+    found.length > 0 && new Set(branches.map(({ setting, budget }) => `${setting} ${budget}`)).size === 1;
+  const finals = isOnePlace
+    ? []
+    : finalFigures(report, control?.fit.law ?? null).map((figure) => ({ figure }));
+  const counts = groups(branches, shownState).map(([state, own]) => `${own.length} ${state}`);
   const hasAnswer = found.some(({ kind }) => kind === 'answer');
   return {
     title: record.name,
-    subtitle: `A sweep of ${record.createdAt.slice(0, 10)}. Its state is “${state}”, and ${done} of its ${branches.length} branches ${done === 1 ? 'is' : 'are'} done.`,
+    subtitle: `A sweep of ${record.createdAt.slice(0, 10)}. Its branches: ${listText(counts)}.`,
     sections: [
       ...(hasAnswer ? [] : [{ heading: 'Answer', blocks: plainAnswer(report, control) }]),
       ...found,
+      { heading: 'Loss curves', blocks: curveFigures(curves).map((figure) => ({ figure })) },
       { heading: 'Final losses', blocks: [...finals, ...tables(seedTable(branches))] },
       { heading: 'Scaling law', blocks: control ? lawBlocks(report, control) : [] },
       { heading: 'Predictions', blocks: tables(predictionTable(report)) },
-      { heading: 'Loss curves', blocks: curveFigures(curves).map((figure) => ({ figure })) },
       { heading: 'Branches', blocks: tables(branchTable(branches), scoreTable(branches)) },
       { heading: 'Settings', blocks: tables(...settingsTables(report)) },
       { heading: 'To repeat it', blocks: repeatBlocks(report) },
