@@ -163,8 +163,3 @@ export const curveFigures = (curves: TrunkCurves[]): Figure[] =>
   (['training', 'validation'] as const)
     .map((loss) => curvesFigure(curves, { loss, fromStart: false }))
     .filter(({ lines }) => lines.some(({ x }) => x.length > 0));
-
-/** The charts that every sweep has. Those of its variants are in its `resultSections`. */
-export function sweepFigures(report: SweepReport, law: Law | null, curves: TrunkCurves[]): Figure[] {
-  return [...curveFigures(curves), ...finalFigures(report, law)];
-}
