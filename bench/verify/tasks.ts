@@ -9,7 +9,7 @@ import { askLmEval } from '../peers.ts';
 import { writeTaskCases } from './task-cases.ts';
 
 const SCORES = ['acc', 'acc_stderr', 'acc_norm', 'acc_norm_stderr'] as const;
-/** In nats, for a choice. A wrong token costs thousands of times as much. */
+/** In nats, for a choice. Rounding gives a twentieth of it. */
 const TOLERANCE = 2e-3;
 /** No tokenizer gets more than this into a token of the example's text. */
 const CHARACTERS_PER_TOKEN = 5;

@@ -4,11 +4,11 @@ import type { CallContext } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { evaluate, evaluationContext, type Evaluation, type EvaluationRequest } from '../evaluate.ts';
 import { withModel, type LoadedEngine } from '../loaded-model.ts';
+import { defaultContextNotes } from '../windows.ts';
 import { encodeTasks, likelihoodsOf } from './likelihoods.ts';
 import { readTasks } from './read.ts';
 import { cutContextNotes, scoreOf } from './score.ts';
 import type { Task, TaskScore } from './task.ts';
-import { defaultContextNotes } from '../windows.ts';
 
 export interface ModelEvaluationRequest extends EvaluationRequest {
   /** Files of multiple-choice questions. */
