@@ -45,7 +45,7 @@ function isOutdated({ folder, name, stage, task }: BuiltInJob): boolean {
   if (!isJobDone(folder) && !isJobActive(folder)) return true;
   throw refusal(
     'sweep-mismatch',
-    `${name} has trained with other settings than {setting:stages} now has, or after another stage.`,
+    `${name} has trained with other settings than its stage has now, or after another stage.`,
     'Give the stage another name to train it anew, or choose another {setting:out} for a new sweep.',
   );
 }

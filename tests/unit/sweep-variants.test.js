@@ -122,7 +122,7 @@ test.each([
   ],
   [{ decays: [change('a', { batchSize: 2 })] }, /decay "a".*cannot set batch_size/],
   [{ decays: [change('a', { tokenizer: 'bpe' })] }, /decay "a".*different tokenizers/],
-  [{ decays: [change('a'), change('a')] }, /"a" .* cannot be the name/],
+  [{ decays: [change('a'), change('a')] }, /"a" cannot be the name/],
   [
     { decays: [change('a', { decayType: 'linear' })], vary: { decay_type: ['sqrt'] } },
     /has decay_type, and so has the decay "a"/,

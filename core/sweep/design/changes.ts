@@ -37,8 +37,7 @@ export function within<T>(what: string, work: () => T): T {
   }
 }
 
-export const changeLabel = (kind: Kind, { name }: Recipe): string =>
-  `the ${kind} "${name}" of {setting:${kind}s}`;
+export const changeLabel = (kind: Kind, { name }: Recipe): string => `the ${kind} "${name}"`;
 
 /** Equal for equal content, whatever the order of its keys. */
 export const fingerprint = (value: unknown): string =>
@@ -84,7 +83,7 @@ function checkChanges(kind: Kind, changes: Change[], shared: Settings, external:
   if (bad !== undefined)
     throw refusal(
       'bad-variant',
-      `"${bad}" in {setting:${kind}s} cannot be the name of a ${kind}.`,
+      `"${bad}" cannot be the name of a ${kind}.`,
       `Give each a name of its own, of 1 to ${MAX_NAME} characters.`,
     );
   for (const change of changes)
@@ -121,7 +120,7 @@ function joinedStages(
     },
   }));
   if (given.length > MAX_STAGES) {
-    const message = `There are ${given.length} {setting:stages}, and the limit is ${MAX_STAGES}.`;
+    const message = `There are ${given.length} stages, and the limit is ${MAX_STAGES}.`;
     throw refusal(
       'sweep-too-large',
       message,

@@ -74,7 +74,7 @@ function recipesFor(request: SweepRequest, existing: Grid | null, vary: Vary): R
   const all = [...(isFirst ? [FIRST_RECIPE] : []), ...recipes, ...presets];
   const unknown = vary.recipe?.find((name) => !known.includes(name as string) && name !== FIRST_RECIPE.name);
   if (unknown === undefined) return all;
-  throw refusal('bad-vary', `There is no recipe "${String(unknown)}".`, 'Define it under {setting:recipes}.');
+  throw refusal('bad-vary', `There is no recipe "${String(unknown)}".`, 'Add a recipe of that name.');
 }
 
 const LISTS = { steps: ['budgets', 'budgets'], lr: ['rates', 'lrs'], seed: ['seeds', 'seeds'] } as const;
@@ -98,7 +98,7 @@ export function withCheckedVary(
   if (isPresets && Object.hasOwn({ ...existing?.vary, ...vary }, 'recipe'))
     throw refusal(
       'bad-vary',
-      '{setting:vary} has presets beside {setting:recipes}.',
+      '{setting:vary} has presets, and the sweep has recipes too.',
       'Give each recipe a "preset".',
     );
   const key = isPresets ? 'preset' : 'recipe';
