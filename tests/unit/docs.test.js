@@ -99,6 +99,6 @@ test('a wrong command or flag would be noticed', () => {
   expect(commandsOf('docs/tutorial.md')).toContainEqual(
     expect.arrayContaining(['sweep', 'run', '--dropout']),
   );
-  expect(unknownWords(program, ['sweep', 'plan', '--budgets', '1', '--lrs', '1'])).toEqual(['--lrs']);
+  expect(unknownWords(program, ['sweep', 'plan', '--budgets', '1', '--detach'])).toEqual(['--detach']);
   expect(unknownWords(program, ['sweep', 'start'])).toEqual(['start']);
 });
