@@ -67,7 +67,7 @@ async function takePictures(address) {
   };
 
   // These heights leave out the panels that show paths.
-  await open('sweeps', 'Is this data worth it?', 900);
+  await open('sweeps', 'Is this data worth it?', 834);
   await page.getByTestId('answer').waitFor();
   await save('data-question.png');
   if (isQuestionOnly) return browser.close();

@@ -1,5 +1,5 @@
 /**
- * A second text that needs no network, and is unlike the fables: sums of two digits, such as "7 + 5 = 12". A tiny model
+ * A second text that needs no network, and is unlike the fables: sums of single digits, such as "7 + 5 = 12". A tiny model
  * learns the hundred of them by heart in a few hundred steps, and a multiple-choice task asks for each.
  */
 import { cross, range, shuffler } from 'd3-array';

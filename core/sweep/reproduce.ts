@@ -1,8 +1,10 @@
 /** Writes a sweep out so that it can be run again: as a request, a terminal command or a sweep file. */
 import type { Where } from '../launch/spec/where.ts';
+import { flagOf } from '../system/wording.ts';
 import { shellLine, trainFlags } from '../train/settings/command-line.ts';
 import {
   hasDefault,
+  INHERITED_SETTINGS,
   SETTING_NAMES,
   snakeCased,
   type SettingName,
@@ -11,7 +13,7 @@ import {
 import { rateText, sizeText } from './design/axes.ts';
 import { fingerprint } from './design/changes.ts';
 import { branchesByTrunk, isSharedSetting, withSweepDefaults } from './design/design.ts';
-import { PATH_KEYS, settingOf } from './design/keys.ts';
+import { FROM_RUN, PATH_KEYS, settingOf } from './design/keys.ts';
 import { runSettings } from './design/runs.ts';
 import type { Recipe, Stage, SweepRequest, Trunk, Value } from './design/schema.ts';
 import { unlessEmpty } from './design/trunks.ts';
@@ -41,6 +43,10 @@ export function sweepCommand(request: SweepRequest): string {
   const { keep, schedule } = withSweepDefaults({});
   const flags = trainFlags({ ...request, settings: { ...settings, schedule, keep: undefined } });
   flags.splice(flags.lastIndexOf('--schedule'), 2);
+  // What is left out would come from the checkpoint or its run, so a default must be given too.
+  for (const name of branchFrom ? new Set([...FROM_RUN, ...INHERITED_SETTINGS, 'lr'] as const) : [])
+    if (settings[name] !== undefined && hasDefault(settings, name))
+      flags.push(flagOf(name), String(settings[name]));
   return shellLine([
     ...['anneal', 'sweep', 'run'],
     ...Object.entries(lists).flatMap(([name, list]) => (list?.length ? [`--${name}`, list.join(',')] : [])),

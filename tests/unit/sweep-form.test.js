@@ -9,6 +9,7 @@ import { candidateMixes, QUESTION_IDS, QUESTIONS } from '../../core/sweep/design
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { planTree } from '../../core/sweep/design/tree.ts';
 import { saveExample, writeExample } from '../../core/sweep/examples.ts';
+import { sweepCommand } from '../../core/sweep/reproduce.ts';
 import { alikeTrunks, scheduleFigure } from '../../renderer/screens/new-sweep/plan-view.ts';
 import { readSavedDraft, savedParts } from '../../renderer/screens/new-sweep/saved-draft.ts';
 import { readVariants, variantTexts } from '../../renderer/screens/new-sweep/variant-texts.ts';
@@ -175,6 +176,12 @@ test('a saved draft of another version, or a damaged one, opens with the parts t
   };
   expect(readSavedDraft(JSON.stringify(saved))).toEqual({ name: 'mine', texts: { warmup: '5' } });
   expect([null, '{"name"', 'null'].map(readSavedDraft)).toEqual([{}, {}, {}]);
+});
+
+test('the command keeps a typed default, where a checkpoint’s run would give another value', () => {
+  const request = { ...BASE, settings: { batchSize: 32, optimizer: 'adamw' } };
+  expect(sweepCommand({ ...request, branchFrom: '/c' })).toMatch(/--batch-size 32 --optimizer adamw$/);
+  expect(sweepCommand(request)).not.toContain('--batch-size');
 });
 
 test('the plan draws alike trunks once, and a line for each decay whose rates differ', () => {

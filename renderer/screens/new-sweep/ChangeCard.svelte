@@ -84,8 +84,7 @@
     {#if kind === 'stage'}
       <div class="length">
         <Field
-          label="Length in {texts.settings.find(({ name }) => name === 'unit')?.text ??
-            (draft.own ? 'steps' : shared.unit)}"
+          label="Length in {texts.settings.find(({ name }) => name === 'unit')?.text ?? 'steps'}"
           help={draft.own ? undefined : 'For {steps}.'}
           problem={problems.steps?.hint}
           bind:value={texts.steps}

@@ -46,7 +46,7 @@
       {#if branches[0].stages.length > 0}
         <p class="muted">
           <span class="stage key"></span>After each: {branches[0].stages
-            .map((stage) => `${stage.name} (${amount(stage.steps)} ${stage.unit})`)
+            .map((stage) => stage.name + (stage.steps ? ` (${amount(stage.steps)} ${stage.unit})` : ''))
             .join(', then ')}
         </p>
       {/if}
