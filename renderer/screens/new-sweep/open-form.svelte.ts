@@ -2,6 +2,7 @@
  * Opens the sweep form on a sweep or a file. Each opening gets a draft of its own at a route of its own, so it keeps
  * nothing from the form's last use, and New sweep keeps nothing from it.
  */
+import { distinctValues } from '../../../core/sweep/design/vary.ts';
 import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
 import type { SweepReport } from '../../../core/sweep/results/report.ts';
 import type { CheckpointRow, RunRow } from '../../../core/train/catalog.ts';
@@ -50,7 +51,7 @@ export function branchOff(
   task: TrainTask,
   { folder, step }: Pick<CheckpointRow, 'folder' | 'step'>,
 ): void {
-  const budgets = [...new Set([20, 10, 5].map((part) => Math.ceil(step / part)))];
+  const budgets = distinctValues([20, 10, 5].map((part) => Math.ceil(step / part)));
   show(
     new SweepDraft({
       ...textOf(task),

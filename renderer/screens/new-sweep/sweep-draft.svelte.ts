@@ -5,6 +5,7 @@ import { FROM_RUN, isVariable, keyOf } from '../../../core/sweep/design/keys.ts'
 import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
 import { QUESTIONS, type QuestionId } from '../../../core/sweep/design/questions.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
+import { distinctValues } from '../../../core/sweep/design/vary.ts';
 import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { INHERITED_SETTINGS, withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
@@ -244,7 +245,7 @@ export class SweepDraft extends TrainingForm {
   }
 
   addTasks(files: string[]): void {
-    this.tasks = [...new Set([...this.tasks, ...files])];
+    this.tasks = distinctValues([...this.tasks, ...files]);
   }
 
   /** What the checkpoint and its run can give is left to them. */

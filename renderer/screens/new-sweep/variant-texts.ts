@@ -94,7 +94,9 @@ export function readVariants(texts: VariantTexts, surroundings: Surroundings): R
       stages: changes(stage) as Stage[] | undefined,
     },
     ...{ vary, recipe: problems(recipe), decay: problems(decay), stage: problems(stage) },
-    problem: [...vary, ...problems([...recipe, ...decay, ...stage]).flatMap(Object.values)].find(Boolean) as
-      Problem | undefined,
+    problem: [
+      ...vary,
+      ...[...recipe, ...decay, ...stage].flatMap((each) => Object.values(each.problems)),
+    ].find(Boolean),
   };
 }
