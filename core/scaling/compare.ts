@@ -139,7 +139,7 @@ export function savingText({ control, other, loss, saved, interval }: LawCompari
   if (!interval) return `${claim}, but the runs are too few or too noisy to bound that.`;
   const [low, high] = interval;
   const verdict = low <= 0 && high >= 0 ? ' These runs do not show a difference.' : '';
-  return `${claim} (${100 * CONFIDENCE} % interval: ${changeText(low)} to ${changeText(high)}).${verdict}`;
+  return `${claim} (${100 * CONFIDENCE} % interval: from ${changeText(low)} to ${changeText(high)}).${verdict}`;
 }
 
 /** Each recipe's runs against their compute, and the lowest loss that its law gives for any compute. */

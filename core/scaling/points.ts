@@ -132,7 +132,7 @@ function hasValue(cell: string, value: string): boolean {
   );
 }
 
-/** Each point's recipe, as its first row spells it. */
+/** Each point's recipe, as its first row spells it. A number has the column's name before it. */
 function groupPoints(
   file: string,
   table: Table,
@@ -152,14 +152,18 @@ function groupPoints(
     known.set(cell, same ?? cell);
     return same ?? cell;
   });
+  const labelOf = (name: string) => (parseAmount(name) === null ? name : `${table.fields[at]} ${name}`);
   const { control: wanted } = by;
-  const control = wanted === undefined ? names[0] : names.find((name) => hasValue(name, wanted));
+  const control =
+    wanted === undefined
+      ? names[0]
+      : names.find((name) => hasValue(name, wanted) || labelOf(name) === wanted);
   if (control === undefined && wanted !== undefined) {
     const message = `No run has "${wanted}" in the column "${table.fields[at]}". It has ${formatList(names) || 'no values'}.`;
     throw refusal('no-such-rows', message, 'Check {setting:control}.');
   }
   const order = sort(groups.keys(), (i) => Number(groups[i] !== control));
-  return { points: permute(points, order), groups: permute(groups, order) };
+  return { points: permute(points, order), groups: permute(groups, order).map(labelOf) };
 }
 
 function selectRows(file: string, table: Table, where: NonNullable<TableChoice['where']>): Row[] {

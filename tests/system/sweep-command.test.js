@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
+import { splitWords } from '../../core/sweep/external/shell-words.ts';
 import { isAlive, standIns, until, workerPid, workspace } from '../support/anneal.js';
 import { readJson } from '../support/scratch.js';
 import { OTHER_TRAINER, supervisorPid } from '../support/sweeps.js';
@@ -272,7 +273,7 @@ test('next proposes a run whose command adds it to the sweep, where it is shown 
   const loss = expect.closeTo(2 + 30 / 8000 ** 0.3 + 90 / 160e6 ** 0.25, 4);
   expect(next).toMatchObject({ setting: '8-1-1', budget: 160, loss, interval: [loss, loss] });
 
-  const { branches, predictions } = await anneal.json(...next.command.split(' ').slice(1));
+  const { branches, predictions } = await anneal.json(...splitWords(next.command).slice(1));
   expect(branches).toMatchObject([{ budget: 160, val_loss: loss }]);
   expect(predictions).toMatchObject([
     { predicted_at: next.predicted_at, tag: branches[0].tag, measured: loss },

@@ -44,7 +44,7 @@ export function rateFor(report: SweepReport, target: Target): { lr: number; note
   });
   const tried = [...new Set(finished.map(({ lr }) => lr))];
   if (tried.length === 1) {
-    const note = `The rate is the sweep's own, ${rateText(tried[0])}, since no other has finished. Larger models and longer runs often do better at a lower one: add rates with {setting:lrs} to find out.`;
+    const note = `The rate is the sweep's own, ${rateText(tried[0])}, since no other has finished. Larger models and longer runs often do better at a lower one, which a sweep with several rates would show.`;
     return { lr: tried[0], notes: [note] };
   }
   const optima = optimaOf(report).filter(({ key }) => key === 'lr');

@@ -7,7 +7,7 @@ import { checkWarmup } from '../design/budgets.ts';
 import { designSweep } from '../design/design.ts';
 import { LISTED_KEYS } from '../design/keys.ts';
 import { runSettings } from '../design/runs.ts';
-import type { Branch, SweepRequest, Trunk, Value } from '../design/schema.ts';
+import type { SweepRequest, Trunk, Value } from '../design/schema.ts';
 import type { BranchRow, SweepReport } from '../results/report.ts';
 import type { ProposedRun } from '../stored-predictions.ts';
 import type { Candidate } from './candidates.ts';
@@ -64,7 +64,7 @@ export function requestFor(
   };
 
   const { settings, trunks, wanted } = designSweep(request, record, 'command' in trainer);
-  const branch = wanted.find(({ variant = null }) => variant === model.variant) ?? (wanted.at(0) as Branch);
+  const branch = wanted.find(({ variant = null }) => variant === model.variant) ?? wanted[0];
   const single = runSettings(settings, trunks.find(({ name }) => name === branch.trunk) as Trunk, branch);
   if ('command' in trainer)
     checkWarmup([branch], single.warmup, (amount) => amount, single.unit.slice(0, -1));
