@@ -7,16 +7,19 @@ import { withBranchFrom } from './branch-from.ts';
 import type { SweepRequest } from './design/schema.ts';
 import { requestedEngine, inServerFolder, sweepCandidates, sweepTexts } from './on-servers.ts';
 import type { planSweep, SweepPlan } from './plan.ts';
+import { withGridLists } from './proposed-runs.ts';
 import { hasSweep, readSweep } from './record.ts';
 import { withVariantPaths } from './request-paths.ts';
+import { readPredictions } from './stored-predictions.ts';
 
 /** `planSweep`, in a process that may compute. */
 export type SweepPlanner = (...input: Parameters<typeof planSweep>) => Promise<SweepPlan>;
 
 export async function prepare(given: SweepRequest, planner: SweepPlanner, options: RemoteOptions) {
   const existing = given.out && hasSweep(given.out) ? readSweep(given.out) : null;
+  const listed = existing ? withGridLists(given, existing, readPredictions(given.out as string).made) : given;
   const candidates = sweepCandidates(given, existing);
-  const request = withBranchFrom(withVariantPaths(inServerFolder(given, candidates), existing), existing);
+  const request = withBranchFrom(withVariantPaths(inServerFolder(listed, candidates), existing), existing);
   const wanted = requestedEngine(request, existing);
   const forecast = candidates ? serverEnginePreview(wanted) : await previewEngine(wanted);
   const texts = await sweepTexts(request, existing, candidates, options);

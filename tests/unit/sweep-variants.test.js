@@ -8,6 +8,7 @@ import { runSettings, stageSettings } from '../../core/sweep/design/runs.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { planTree } from '../../core/sweep/design/tree.ts';
 import { planExternal } from '../../core/sweep/plan-external.ts';
+import { withGridLists, withoutProposed } from '../../core/sweep/proposed-runs.ts';
 import { needsFile, requestOf, sweepCommand, sweepFileText } from '../../core/sweep/reproduce.ts';
 import { learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
@@ -207,6 +208,21 @@ test('the sweep file that a sweep is written to makes the same runs', () => {
     }),
     { numRuns: 25 },
   );
+});
+
+test('a proposed run is not crossed with what is added later', () => {
+  const grid = design({ sizes: ['8-1-1', '16-1-1'], rates: [1e-3] });
+  const run = { setting: '32-1-1', lr: 2e-3, seed: 1337, budget: 9000 };
+  const grown = design({ sizes: [run.setting], rates: [run.lr], budgets: [run.budget] }, grid);
+  const record = { ...grown, trainer: { own: { data: [] } } };
+  const wanted = (request) =>
+    design(withGridLists({ settings: {}, ...request }, record, [{ run }]), record).wanted;
+  expect(
+    [{}, { budgets: [3000] }, { vary: { lr: [5e-3] } }, { vary: { beta2: [0.9] } }].map(
+      (each) => wanted(each).length,
+    ),
+  ).toEqual([3, 2, 2, 2]);
+  expect(requestOf(withoutProposed(record, [{ run }]))).toMatchObject({ budgets: [2000], rates: [1e-3] });
 });
 
 test('a command has what flags can say', () => {

@@ -10,6 +10,7 @@ import { segmentFolder } from '../built-in-jobs.ts';
 import { trunkJobFolders } from '../command-graph.ts';
 import { branchesByTrunk } from '../design/design.ts';
 import type { SweepRequest } from '../design/schema.ts';
+import { withoutProposed } from '../proposed-runs.ts';
 import { readSweep, stageFolder, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
 import { requestOf } from '../reproduce.ts';
 import { readPredictions, type StoredPredictions } from '../stored-predictions.ts';
@@ -120,9 +121,10 @@ export function sweepReport({ id, folder }: Entry, entryAt: Locator = jobRegistr
   const { state, unfinished, leftOut } = progressOf(record, trunks, branches);
   const stopping = isActive(state) && jobs.every((job) => job.stopping || !isActive(job.state));
   const secondsLeft = isActive(state) && !stopping && !record.remote ? timeLeft(trunks, branches) : null;
-  const request = currentRequest(record, branches);
+  const predictions = readPredictions(folder);
+  const request = currentRequest(withoutProposed(record, predictions.made), branches);
   const progress = { state, stopping, secondsLeft, unfinished, leftOut };
-  return { id, folder, record, trunks, branches, ...progress, request, predictions: readPredictions(folder) };
+  return { id, folder, record, trunks, branches, ...progress, request, predictions };
 }
 
 /** Newest first. A damaged sweep is one failed row, and the others still open. */
