@@ -19,6 +19,7 @@ import {
   largestDifference,
   NATIVE,
   NOISE,
+  ONE_OF_EACH_KIND,
   OURS,
   QWEN3,
   randomWeights,
@@ -28,6 +29,7 @@ import {
   using,
 } from '../support/engines.js';
 import { ownCheckpoint } from '../support/own-checkpoint.js';
+import { repeats } from '../support/quick.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
 
 const OTHERS = ENGINE_LABELS.filter((label) => label !== 'native');
@@ -48,16 +50,20 @@ const gradientsOf = (model) => model.gradients(BATCH, NOISE);
 describe.each(CONFIGS)('%s', (_, config, dropout) => {
   const network = networkOf(config);
   const weights = randomWeights(network);
+  const engines = config === OURS ? ENGINE_LABELS : repeats(ONE_OF_EACH_KIND, ENGINE_LABELS);
 
-  test.each(OTHERS)("has the native engine's loss and gradients on %s", async (engine) => {
-    const given = { config, weights, shape: { ...SHAPE, dropout } };
-    const [native, other] = [
-      await using('native', given, gradientsOf),
-      await using(engine, given, gradientsOf),
-    ];
-    expect(other.loss).toBeCloseTo(native.loss, 5);
-    expectClose(other.gradients, native.gradients, 2e-6);
-  });
+  test.each(engines.filter((label) => label !== 'native'))(
+    "has the native engine's loss and gradients on %s",
+    async (engine) => {
+      const given = { config, weights, shape: { ...SHAPE, dropout } };
+      const [native, other] = [
+        await using('native', given, gradientsOf),
+        await using(engine, given, gradientsOf),
+      ];
+      expect(other.loss).toBeCloseTo(native.loss, 5);
+      expectClose(other.gradients, native.gradients, 2e-6);
+    },
+  );
 
   test.each(['native', 'portable'])('gradients match finite differences on the %s engine', (engine) =>
     using(engine, { config, weights }, async (model) => {

@@ -3,7 +3,8 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { packWindows, windowsLoss } from '../../core/engines/interface/model.ts';
 import { openCheckpoint, readWeights } from '../../core/models/checkpoint.ts';
-import { ENGINE_LABELS, NOISE, using } from '../support/engines.js';
+import { ENGINE_LABELS, NOISE, ONE_OF_EACH_KIND, using } from '../support/engines.js';
+import { repeats } from '../support/quick.js';
 import { fixture, readJson } from '../support/scratch.js';
 import { gpt2With } from '../support/weights.js';
 
@@ -16,7 +17,10 @@ const withModel = (engine, checkpoint, shape, work) =>
 // Between them, these two use every primitive that the activations are composed of, but for GELU's.
 const onEveryEngine = ({ changes }) => ['hardswish', 'mish'].includes(changes.activation_function);
 const cases = models.flatMap((each) =>
-  (onEveryEngine(each) ? ENGINE_LABELS : ['native']).map((engine) => ({ engine, ...each })),
+  (onEveryEngine(each) ? repeats(ONE_OF_EACH_KIND, ENGINE_LABELS) : ['native']).map((engine) => ({
+    engine,
+    ...each,
+  })),
 );
 
 test.each(cases)(

@@ -7,10 +7,10 @@ import { freshConfig, initialWeights, networkOf } from '../../core/models/regist
 import { muon } from '../../core/optim/muon.ts';
 import {
   BATCH,
-  ENGINE_LABELS,
   expectClose,
   largestDifference,
   NOISE,
+  ONE_OF_EACH_KIND,
   QWEN3,
   randomWeights,
   SHAPE,
@@ -22,13 +22,9 @@ import { fixture, readJson } from '../support/scratch.js';
 
 const recorded = readJson(fixture('llama/recorded.json'));
 const ONE_LANE = { microBatch: 8, lanes: 1, threads: 1 };
-/** Both runners of XLA are given the same program. */
-const ENGINES = ENGINE_LABELS.filter(
-  (label, index) => !label.startsWith('XLA') || index === ENGINE_LABELS.length - 1,
-);
 
 test.each([
-  ...ENGINES.map((engine) => ['qwen3', engine]),
+  ...ONE_OF_EACH_KIND.map((engine) => ['qwen3', engine]),
   ['llama', 'native'],
   ['llama', 'portable'],
   ['qwen2', 'native'],
@@ -95,7 +91,7 @@ describe("the CPU's Newton-Schulz moves each matrix as the primitives do", () =>
   });
 });
 
-test.each(ENGINES)(
+test.each(ONE_OF_EACH_KIND)(
   '%s leaves out the tokens that do not count, as if the batch had only the others',
   async (engine) => {
     const given = { config: QWEN3, weights: randomWeights(networkOf(QWEN3)) };

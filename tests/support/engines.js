@@ -23,6 +23,10 @@ const LOADERS = {
   ...(CPU_PLUGIN.isThere && { 'XLA on PJRT': () => loadEngine(ON_PLUGIN, COMPILED) }),
 };
 export const ENGINE_LABELS = Object.keys(LOADERS);
+/** Both runners of XLA are given the same program, so one of them is enough to show what a program computes. */
+export const ONE_OF_EACH_KIND = ENGINE_LABELS.filter(
+  (label, index) => !label.startsWith('XLA') || index === ENGINE_LABELS.length - 1,
+);
 
 const loaded = {};
 export const engineOf = (label) => (loaded[label] ??= LOADERS[label]());

@@ -14,6 +14,7 @@ import {
   workerPid,
   workspace,
 } from '../support/anneal.js';
+import { repeats } from '../support/quick.js';
 import { onCleanUp, readJson, scratch } from '../support/scratch.js';
 
 const anneal = workspace();
@@ -35,25 +36,29 @@ function expectSameRun(actual, expected) {
   expect(curveOf(actual.out)).toEqual(curveOf(expected.out));
 }
 
-test('on the portable engine too, a run that is killed again and again ends as one never stopped', async () => {
-  // Saving at every other step puts many of the kills in the middle of a save.
-  const settings = ['--engine', 'portable', '--steps', 250, '--eval-interval', 25, '--dropout', 0.2];
-  const straight = await anneal.train(...settings);
-  const { id, out } = await anneal.train(...settings, '--save-interval', 2, '--detach');
-  const uniform = uniformStream([1, 0]);
-  for (let attempt = 1; attempt <= 4; attempt++) {
-    await until(() => fs.existsSync(attemptFile(out, attempt, 'process.json')));
-    if (attempt > 1) await until(() => stepReached(out, attempt) >= attempt * 30);
-    await sleep(uniform() * 25);
-    process.kill(workerPid(out, attempt), 'SIGKILL');
-    await until(async () => (await anneal.stateOf(id)) === 'interrupted');
-    await anneal.json('train', '--resume', out, '--detach');
-  }
-  expectSameRun(await anneal.json('train', '--resume', out), straight);
-  expect(
-    fs.readdirSync(path.join(out, 'checkpoints')).filter((name) => !/^(step-\d+|best|latest)$/.test(name)),
-  ).toEqual([]);
-});
+// `npm test` kills runs on the native engine in faults.test.js, and resumes the portable one in engines.test.js.
+test.runIf(repeats(false, true))(
+  'on the portable engine too, a run that is killed again and again ends as one never stopped',
+  async () => {
+    // Saving at every other step puts many of the kills in the middle of a save.
+    const settings = ['--engine', 'portable', '--steps', 250, '--eval-interval', 25, '--dropout', 0.2];
+    const straight = await anneal.train(...settings);
+    const { id, out } = await anneal.train(...settings, '--save-interval', 2, '--detach');
+    const uniform = uniformStream([1, 0]);
+    for (let attempt = 1; attempt <= 4; attempt++) {
+      await until(() => fs.existsSync(attemptFile(out, attempt, 'process.json')));
+      if (attempt > 1) await until(() => stepReached(out, attempt) >= attempt * 30);
+      await sleep(uniform() * 25);
+      process.kill(workerPid(out, attempt), 'SIGKILL');
+      await until(async () => (await anneal.stateOf(id)) === 'interrupted');
+      await anneal.json('train', '--resume', out, '--detach');
+    }
+    expectSameRun(await anneal.json('train', '--resume', out), straight);
+    expect(
+      fs.readdirSync(path.join(out, 'checkpoints')).filter((name) => !/^(step-\d+|best|latest)$/.test(name)),
+    ).toEqual([]);
+  },
+);
 
 describe('a longer run', () => {
   const SETTINGS = ['--steps', 2500, '--eval-interval', 100];
