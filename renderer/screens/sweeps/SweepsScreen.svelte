@@ -68,7 +68,7 @@
     >
       <TextChooser examples onpick={(paths) => sweepDraft.openOn(paths)} />
       <div class="stack examples">
-        <h3>Or see a question answered on generated text, in a minute or two</h3>
+        <h3>Or see a question answered on generated text, in a few minutes</h3>
         <div class="row" role="group" aria-label="Examples">
           {#each QUESTION_IDS as id (id)}
             <ExampleButton {id} draft={sweepDraft} task={opening} onopen={() => router.go(routes.newSweep)}>
