@@ -92,6 +92,7 @@
   }
   .actions {
     display: flex;
+    flex-wrap: wrap;
     justify-content: end;
     padding-right: 0;
   }
