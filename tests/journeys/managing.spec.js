@@ -207,11 +207,15 @@ test('the Engine screen says what is lacking, and installs it with progress', as
   test.skip(process.platform === 'win32', 'Windows has no native runtime.');
   // The real environment, linked and not downloaded again. The binding is compiled for real.
   const [real] = (await anneal.json('runtime', 'install')).runtimes;
+  const held = path.join(scratch({ held: '' }), 'held');
   const tools = standIns({
+    // With its object files cached, it might be done before its progress is seen.
+    compiler: `while [ -e '${held}' ]; do sleep 0.1; done; exec '${QUICK_COMPILER.CXX}' "$@"`,
     micromamba: `sleep 1; ln -s '${real.folder}/env' "$4"`,
     'nvidia-smi': 'echo "No devices were found"; exit 6',
   });
-  Object.assign(anneal.env, QUICK_COMPILER, {
+  Object.assign(anneal.env, {
+    CXX: path.join(tools, 'compiler'),
     ANNEAL_RUNTIME: scratch(),
     PATH: tools + path.delimiter + process.env.PATH,
   });
@@ -222,6 +226,7 @@ test('the Engine screen says what is lacking, and installs it with progress', as
   await expect(app.page.getByRole('button', { name: 'Install' })).toHaveCount(1);
   await app.page.getByTestId('Native engine').getByRole('button', { name: 'Install' }).click();
   await expect(app.page.getByRole('progressbar', { name: 'Compiling' })).toBeVisible();
+  fs.rmSync(held);
   await expect(app.page.getByTestId('Native engine')).toContainText('TensorFlow 2.19.1');
   await expect(app.page.getByRole('link', { name: 'not installed yet' })).toBeHidden();
 });
