@@ -73,8 +73,8 @@ function trainerKeys({ params, tokens, ...rest }: CommandTrainer): object {
 }
 
 function changeKeys(change: Recipe & Partial<Stage>): object {
-  const { name, steps, settings, inherited, ...rest } = change;
-  return { name, steps: steps || undefined, ...snakeCased({ ...settings, ...rest }) };
+  const { name, steps, settings, ...rest } = change;
+  return { name, steps: steps || undefined, ...snakeCased({ ...settings, ...rest, inherited: undefined }) };
 }
 
 export function sweepFileText(request: SweepRequest): string {
