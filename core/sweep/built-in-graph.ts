@@ -31,9 +31,12 @@ const holdsCheckpoint = (segment: string) =>
 /** Resuming would repeat the same steps. */
 const hasDiverged = (job: string) => jobStateIn(job)?.problem?.code === 'diverged';
 
+/** A later request may change these for the whole sweep. */
+const UNFELT = ['evalInterval', 'saveInterval', 'keep', 'engine', 'device'];
+
 /** What the weights of a stage depend on, of all that its description says. */
 function trainingOf(task: TrainTask): string {
-  const { evalInterval, saveInterval, keep, engine, device, ...settings } = task.settings;
+  const settings = Object.entries(task.settings).filter(([name]) => !UNFELT.includes(name));
   return fingerprint([settings, textOf(task), task.part]);
 }
 

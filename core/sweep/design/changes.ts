@@ -50,7 +50,10 @@ export const fingerprint = (value: unknown): string =>
 function checkChange(kind: Kind, change: Change, shared: Settings, external: boolean): void {
   const bad = (message: string, hint: string) => refusal('bad-variant', message, hint);
   const allowed = allowedSettings(kind, external);
-  for (const [name, value] of Object.entries(change.settings) as [SettingName, unknown][]) {
+  for (const [name, value] of Object.entries(change.settings) as [
+    SettingName,
+    Settings[SettingName] | undefined,
+  ][]) {
     const isTokens = name === 'tokenizer' || name === 'vocabSize';
     if (value === undefined || (isTokens && value === shared[name])) continue;
     if (isTokens)
