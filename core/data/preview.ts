@@ -40,7 +40,7 @@ export interface CorpusPreview extends CorpusCounts {
   exact: boolean;
   /** The start of the training text, as it will be read. */
   excerpt: string;
-  /** The characters that a character-level tokenizer has, where all the text was read. */
+  /** For a character-level tokenizer, the characters of the text that was read. */
   alphabet?: string[];
   notes: string[];
 }
@@ -145,7 +145,7 @@ export function previewCorpus(files: Split<Source>, given: TokenizerChoice): Cor
     tokensTrain: sum(sources.train, ({ tokens }) => tokens),
     tokensVal: sum(sources.val, ({ tokens }) => tokens),
     sources,
-    alphabet: exact && choice.kind === 'char' ? alphabet.sorted() : undefined,
+    alphabet: needsAlphabet(choice) ? alphabet.sorted() : undefined,
     excerpt: decode(tokenizer, start).slice(0, EXCERPT_LENGTH).toWellFormed(),
     notes: [...reader.notes, ...(exact || choice.kind === 'given' ? notes : [])],
   };

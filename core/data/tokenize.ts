@@ -13,8 +13,11 @@ import { decode, END_OF_TEXT, type Tokenizer } from './tokenizers/tokenizer.ts';
 /** Merges are learned from this much of the training text at most, taken evenly from all over it. */
 const MAX_MERGE_CHARACTERS = 32_000_000;
 
-export type TokenizerChoice = (
-  { kind: 'char' } | { kind: 'bpe'; vocabSize: number } | { kind: 'given'; tokenizer: Tokenizer }
+export type TokenizerChoice = /** `characters` are in the alphabet even if the text lacks them. */
+(
+  | { kind: 'char'; characters?: string }
+  | { kind: 'bpe'; vocabSize: number }
+  | { kind: 'given'; tokenizer: Tokenizer }
 ) & {
   /** Whether each record, and each file of plain text, ends with the end-of-text token. */
   eos?: boolean;
@@ -84,7 +87,11 @@ function fit(
   sample: Iterable<string>,
   getsEnd: boolean,
 ): [Tokenizer, string?] {
-  if (choice.kind === 'char') return [new CharTokenizer(alphabet)];
+  if (choice.kind === 'char') {
+    const all = new Alphabet();
+    for (const text of [alphabet.join(''), choice.characters ?? '']) all.add(text);
+    return [new CharTokenizer(choice.characters ? all.sorted() : alphabet)];
+  }
   if (choice.kind === 'bpe') {
     const wanted = Math.max(BYTE_SYMBOLS.length, choice.vocabSize - Number(getsEnd));
     const tokenizer = trainBpe(sample, wanted);

@@ -19,7 +19,7 @@ import type { Settings } from '../train/settings/settings.ts';
 import { UNIT_ABBREVIATIONS } from './design/names.ts';
 import { decayOf, runSettings, stageSettings } from './design/runs.ts';
 import type { Branch, PlannedModel, Trunk } from './design/schema.ts';
-import { relativeFolder, type GraphInput, type SweepJob } from './graph.ts';
+import { isJobDone, relativeFolder, type GraphInput, type SweepJob } from './graph.ts';
 import { startOfTrunk, TASKS_INPUT, textOfDecay, textOfStage, textOfTrunk } from './inputs.ts';
 import { launchSpecFor } from './on-servers.ts';
 import {
@@ -74,8 +74,11 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
   const segmentOf = (branch: Branch) => segmentFolder(sweep, record, trunk, branch);
   const after = (folder: string, parent: string, at = 0) => ({ folder: relativeFolder(folder, parent), at });
 
-  /** A later job takes the tokens that an earlier one counted, so text that has changed since cannot slip in. */
-  function pinnedCorpus(): string | undefined {
+  /**
+   * A later job takes the tokens that an earlier one counted, so text that has changed since cannot slip in. `jobOf` gives
+   * the job of another branch that reads the same.
+   */
+  function pinnedCorpus(jobOf: (other: Trunk, branch: Branch) => string | false): string | undefined {
     const tokenizing = (each: Trunk) => {
       const { eos, arch } = runSettings(record.settings, each);
       return [textOfTrunk(own, each).input, startOfTrunk(own, each), eos, eos === 'auto' && arch];
@@ -83,19 +86,31 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
     return record.trunks
       .filter((other) => isDeepStrictEqual(tokenizing(other), tokenizing(trunk)))
       .flatMap((other) =>
-        record.branches.flatMap((branch) =>
-          branch.trunk === other.name ? runFiles(segmentFolder(sweep, record, other, branch)).corpus : [],
-        ),
+        record.branches.flatMap((branch) => (branch.trunk === other.name && jobOf(other, branch)) || []),
       )
+      .map((folder) => runFiles(folder).corpus)
       .find((file) => fs.existsSync(file));
   }
 
-  function linkInputs(folder: string, { part, initFrom, tasks }: TrainTask, input: string): void {
+  /** Only of a job that is done, since the others may have been edited. */
+  const pinnedLike =
+    ({ variant }: Branch, folderOf: (branch: Branch) => string) =>
+    () =>
+      pinnedCorpus((_, other) => other.variant === variant && isJobDone(folderOf(other)) && folderOf(other));
+
+  function pinning(made: BuiltInJob, find: () => string | undefined): BuiltInJob {
+    async function writeInputs(folder: string): Promise<void> {
+      await made.writeInputs(folder);
+      const corpus = find();
+      if (corpus) linkOrCopy(corpus, runFiles(folder).corpus);
+    }
+    return { ...made, writeInputs };
+  }
+
+  function linkInputs(folder: string, { initFrom, tasks }: TrainTask, input: string): void {
     const files = runFiles(folder);
     linkOrCopy(inputPath(sweep, input), files.sources);
     if (tasks) linkOrCopy(inputPath(sweep, TASKS_INPUT), files.tasks);
-    const corpus = part?.phase === 'stable' && !part.after ? pinnedCorpus() : undefined;
-    if (corpus) linkOrCopy(corpus, files.corpus);
     if (!start || !initFrom) return;
     const init = inputPath(sweep, start.input);
     fs.mkdirSync(files.init, { recursive: true });
@@ -137,12 +152,15 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
       phase: 'stable',
       after: parent ? after(folder, segmentOf(parent), parent.branch) : null,
     } as const;
-    return job(
+    const made = job(
       folder,
       'trunk',
       { ...shared, ...ofTrunk.text, settings, layout: model.layout, part },
       ofTrunk.input,
     );
+    return parent
+      ? made
+      : pinning(made, () => pinnedCorpus((other, each) => segmentFolder(sweep, record, other, each)));
   }
 
   function decay(branch: Branch): BuiltInJob {
@@ -157,7 +175,14 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
         input !== ofTrunk.input ? 'text' : isDeepStrictEqual(text.mix, ofTrunk.text.mix) ? undefined : 'mix',
     };
     const task = { ...shared, ...text, settings, layout: model.layout, part, tasks: record.taskDigests };
-    const made = job(folder, 'decay', task, input);
+    const plain = job(folder, 'decay', task, input);
+    const readsText = part.changes === 'text' || !part.after;
+    const made = readsText
+      ? pinning(
+          plain,
+          pinnedLike(branch, (other) => branchFolder(sweep, other)),
+        )
+      : plain;
     if (!part.after || !(part.changes || Object.keys(change?.settings ?? {}).length > 0)) return made;
     // No single run changes its text or its settings on the way, so the command goes on from the trunk's checkpoint.
     const step = shared.startStep + toSteps(branch.branch, settings, model.tokensTrain);
@@ -186,7 +211,8 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
       tasks: record.taskDigests,
     };
     const command = trainArguments({ ...task, initFrom: checkpointFolder(before.folder, before.end.step) });
-    return { ...job(folder, 'stage', task, input, size), command };
+    const find = pinnedLike(branch, (other) => stageFolder(sweep, other, index, change.name));
+    return pinning({ ...job(folder, 'stage', task, input, size), command }, find);
   }
 
   function scoring(scored: BuiltInJob): BuiltInJob {

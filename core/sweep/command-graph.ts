@@ -118,7 +118,7 @@ function stageJobs(order: GraphInput, trainer: CommandTrainer, trunk: Trunk, bra
     const task = {
       ...decay,
       trainer: stageTrainer(trainer, stage),
-      values: stageValues(decay.values, stage),
+      values: stageValues(order.record, trainer, trunk, branch, stage),
       before,
     };
     if (!isJobDone(folder)) jobs.push(commandJob(order, trunk, folder, task, [last.folder]));

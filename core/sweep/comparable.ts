@@ -1,9 +1,12 @@
 /** Refuses trunks whose losses could not be compared, and warns of those that are not quite measured alike. */
 import { group, max, min, sum } from 'd3-array';
+import { readIfIntact } from '../formats/json-file.ts';
 import { openCheckpoint } from '../models/checkpoint.ts';
 import { refusal } from '../system/errors.ts';
-import { formatInteger } from '../system/units.ts';
+import { listFolder, statIfPresent } from '../system/files.ts';
+import { formatInteger, formatList } from '../system/units.ts';
 import type { RunPlan } from '../train/plan.ts';
+import { SOURCES_FORMAT } from '../train/run/files.ts';
 import { hasSameTokens, usesEndToken } from '../train/run/tokenizer-choice.ts';
 import { tokenizerPath } from '../train/settings/settings.ts';
 import { fingerprint } from './design/changes.ts';
@@ -13,7 +16,8 @@ import { runSettings, trunkText } from './design/runs.ts';
 import type { Trunk } from './design/schema.ts';
 import { valueText } from './design/value-text.ts';
 import type { InputPlanner } from './input-planner.ts';
-import type { SharedInputs } from './inputs.ts';
+import { SOURCES_INPUT, type SharedInputs } from './inputs.ts';
+import { inputPath, sweepFiles } from './record.ts';
 
 /** One trunk for each value of the key. */
 const oneForEach = (trunks: Trunk[], key: string): Trunk[] =>
@@ -44,7 +48,8 @@ export function checkComparable(
   const [text, ...texts] = oneForEach(trunks, 'data');
   const together = 'List all the texts under {setting:data} and vary mix, as in 1:0 against 0:1';
   const isFitted = !shared.initFrom && tokenizerPath(settings) === undefined;
-  const alphabetOf = (trunk: Trunk) => planOf(trunk).corpus.alphabet?.join('');
+  const alphabetOf = (trunk: Trunk) =>
+    planOf(trunk).corpus.exact ? planOf(trunk).corpus.alphabet?.join('') : undefined;
   const refitted =
     isFitted &&
     texts.find((trunk) => alphabetOf(trunk) === undefined || alphabetOf(trunk) !== alphabetOf(text));
@@ -75,4 +80,21 @@ export function checkComparable(
   if ('momentum' in vary && sum(runs, ({ optimizer }) => Number(optimizer === 'muon')) === 0)
     notes.push('momentum has no effect without {setting:optimizer=muon}.');
   return notes;
+}
+
+/** Jobs take the tokens that a job like them has counted. One that is the first of its kind reads the files as they are. */
+export function changedTextNotes(sweep: string): string[] {
+  const lists = listFolder(sweepFiles(sweep).inputs).filter((name) => SOURCES_INPUT.test(name));
+  const files = lists.flatMap((name) => {
+    const sources = readIfIntact(inputPath(sweep, name), SOURCES_FORMAT);
+    return [...(sources?.train ?? []), ...(sources?.val ?? [])];
+  });
+  const sizes = new Map(files.map(({ path, bytes }) => [path, bytes]));
+  const changed = [...sizes].flatMap(([path, bytes]) =>
+    (statIfPresent(path)?.size ?? bytes) === bytes ? [] : path,
+  );
+  if (changed.length === 0) return [];
+  return [
+    `Since the sweep first read it, this text has changed: ${formatList(changed, 3)}. New seeds, decays and stages train on it as it is now, so their results do not compare with the earlier ones.`,
+  ];
 }

@@ -21,19 +21,23 @@ export interface OpenedFile {
 const droppedNames = (drop: string) => listFolder(drop).filter((name) => !name.startsWith('.'));
 
 /** `folder` is where the user says that the file really lies. */
-export function openSweepFile(file: string, folder?: string): OpenedFile {
+export function openSweepFile(file: string, folder?: string, isTextRemote = false): OpenedFile {
   const drop = folder === undefined ? dropOf(file) : null;
   const relative: OpenedFile['relative'] = [];
-  const request = readSweepFile(file, (typed, key) => {
-    const target = path.resolve(folder ?? path.dirname(file), typed);
-    if (drop === null) return target;
-    const cameAlong =
-      target === drop ? droppedNames(drop).length > 1 : dropOf(target) === drop && fs.existsSync(target);
-    // Only a sweep that is listed there already goes on there.
-    const isFound = key === 'out' ? sweepRegistry.locator()(target) !== undefined : cameAlong;
-    relative.push({ key, typed, path: target, isFound });
-    return target;
-  });
+  const request = readSweepFile(
+    file,
+    (typed, key) => {
+      const target = path.resolve(folder ?? path.dirname(file), typed);
+      if (drop === null) return target;
+      const cameAlong =
+        target === drop ? droppedNames(drop).length > 1 : dropOf(target) === drop && fs.existsSync(target);
+      // Only a sweep that is listed there already goes on there.
+      const isFound = key === 'out' ? sweepRegistry.locator()(target) !== undefined : cameAlong;
+      relative.push({ key, typed, path: target, isFound });
+      return target;
+    },
+    isTextRemote,
+  );
   const lostOut = relative.find(({ key, isFound }) => key === 'out' && !isFound);
   if (!lostOut) return { request, relative };
   return {

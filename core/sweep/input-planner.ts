@@ -40,6 +40,10 @@ export class InputPlanner {
   /** The lists of files that the sweep lacks, by their names among its inputs. */
   readonly sources = new Map<string, RunSources>();
   readonly notes: string[] = [];
+  /** Added to the alphabet of every text. */
+  characters?: string;
+  /** Whether every seed holds out the files that the checkpoint's own did. */
+  keepsSplit = false;
   private readonly plans = new Map<string, ReturnType<typeof planRun>>();
   private readonly shared: SharedInputs;
   private readonly storedInput: (name: string) => string | null;
@@ -56,6 +60,16 @@ export class InputPlanner {
     [this.shared, this.storedInput, this.hardware, this.texts] = [shared, storedInput, hardware, texts];
   }
 
+  /** What a character-level tokenizer would have to know for this text, and whether all of it was read. */
+  charactersOf(
+    trunk: Trunk,
+    text: TrainingText,
+    settings: Settings,
+  ): { alphabet: string[]; exact: boolean } | null {
+    const { alphabet, exact } = this.plan(trunk, text, settings).plan.corpus;
+    return alphabet ? { alphabet, exact } : null;
+  }
+
   /** The sweep's own copy, once it has one. */
   checkpointOf(trunk: Pick<Trunk, 'values'>): string | undefined {
     const start = startOfTrunk(this.shared, trunk);
@@ -63,10 +77,18 @@ export class InputPlanner {
   }
 
   private plan(trunk: Pick<Trunk, 'values'>, text: TrainingText, settings: Partial<Settings>) {
-    const request = { ...text, initFrom: this.checkpointOf(trunk), settings: { ...settings, ...ONE_STEP } };
+    const { characters, keepsSplit } = this;
+    const seed = keepsSplit ? undefined : settings.seed;
+    const request = {
+      ...text,
+      characters,
+      initFrom: this.checkpointOf(trunk),
+      settings: { ...settings, seed, ...ONE_STEP },
+    };
     const key = fingerprint([
       text,
       request.initFrom,
+      characters,
       Object.entries(request.settings).filter(([name]) => !UNPLANNED.includes(name)),
     ]);
     const planned = this.plans.get(key) ?? planRun(request, this.hardware, this.texts?.[textKey(text)]);

@@ -52,10 +52,21 @@ export function branchValues(
   };
 }
 
+/** Without what its decay sets, so that all variants get the same stage. */
 export function stageValues(
-  ofBranch: TemplateValues,
-  { name, steps, settings, variables }: Stage,
+  sweep: Described,
+  trainer: CommandTrainer,
+  trunk: Trunk,
+  branch: Branch,
+  stage: Stage,
 ): TemplateValues {
+  const { name, steps, settings, variables } = stage;
+  const { decayType: shape } = runSettings({ ...sweep.settings, ...stage.inherited }, trunk);
+  const ofBranch = branchValues({ ...sweep, decays: [] }, trainer, trunk, {
+    ...branch,
+    settings: undefined,
+    decayType: shape,
+  });
   const { lr, minLr, warmup, decayType, unit } = settings;
   const own = {
     lr: lr && rateText(lr),

@@ -83,12 +83,12 @@ function checkVariants(design: Design, trainer: CommandTrainer): void {
     within(changeLabel('recipe', recipe), () => checkVariables(recipe, templates));
   }
   const branches = branchesByTrunk(trunks, wanted).flatMap(([trunk, own]) =>
-    own.map((branch) => ({ branch, values: branchValues(design, trainer, trunk, branch) })),
+    own.map((branch) => ({ trunk, branch, values: branchValues(design, trainer, trunk, branch) })),
   );
   for (const decay of decays)
     within(changeLabel('decay', decay), () => {
       const own = decayTrainer(design, trainer, { variant: decay.name });
-      checkVariables(decay, [...own.decay, ...later]);
+      checkVariables(decay, own.decay);
       const moved = Object.keys(decay.variables ?? {}).find((name) =>
         usesPlaceholder([own.checkpoint], name),
       );
@@ -106,7 +106,7 @@ function checkVariants(design: Design, trainer: CommandTrainer): void {
     within(changeLabel('stage', stage), () => {
       const own = stageTrainer(trainer, stage);
       checkVariables(stage, own.decay);
-      checkDecay(own, stageValues(branches[0].values, stage), 'command');
+      checkDecay(own, stageValues(design, trainer, branches[0].trunk, branches[0].branch, stage), 'command');
       checkHandOver(
         before,
         own,

@@ -10,11 +10,12 @@ import { describeUses, sourceUses } from '../train/run/mixture.ts';
 import { makeSchedule, stepsIntoSchedule, toSteps } from '../train/settings/schedule.ts';
 import { textOf, textPaths } from '../train/settings/schema.ts';
 import type { SettingName } from '../train/settings/settings.ts';
+import { charactersOfDecays, requireOneAlphabet } from './alphabet.ts';
 import { modelOf } from './built-in-jobs.ts';
-import { checkComparable } from './comparable.ts';
+import { changedTextNotes, checkComparable } from './comparable.ts';
 import { AXES } from './design/axes.ts';
 import { checkWarmup, repetitionNotes } from './design/budgets.ts';
-import { changeLabel, fingerprint, within } from './design/changes.ts';
+import { changeLabel, fingerprint, inVariant, variantWords, within } from './design/changes.ts';
 import { branchesByTrunk, designSweep, type Design } from './design/design.ts';
 import { keyOf } from './design/keys.ts';
 import { sweepMismatch } from './design/mismatch.ts';
@@ -71,8 +72,10 @@ function checkSchedules(
     const settings = runSettings(shared, trunk);
     const passed = stepsIntoSchedule(settings, startStep);
     const perStep = settings.batchSize * settings.blockSize;
-    checkWarmup(branches, settings.warmup, (amount) => passed + toSteps(amount, settings, tokensTrain));
     for (const branch of branches) {
+      const check = () =>
+        checkWarmup([branch], settings.warmup, (amount) => passed + toSteps(amount, settings, tokensTrain));
+      inVariant(variantWords(trunk.values, branch.values, branch.variant), check);
       const { decayStart, totalSteps } = makeSchedule(
         runSettings(shared, trunk, branch),
         startStep,
@@ -147,6 +150,11 @@ export function planOwn(
     };
   }
   const design = designSweep(shared.initFrom && !stored ? withCheckpointSettings() : request, existing);
+  inputs.keepsSplit = Boolean(design.isAllDecay);
+  inputs.characters =
+    stored || shared.initFrom ? stored?.characters : charactersOfDecays(design, shared, inputs);
+  if ((stored ?? shared.initFrom) && design.decays?.length !== existing?.decays?.length)
+    requireOneAlphabet(design, shared, inputs);
   const hasNewStages = fingerprint(design.stages) !== fingerprint(existing?.stages);
 
   const fresh = new Map<Trunk, RunPlan>();
@@ -195,12 +203,16 @@ export function planOwn(
     ...shared,
     initFrom: plans[0].initFolder ?? undefined,
     startStep: plans[0].schedule.startStep,
+    characters: inputs.characters,
   };
   const planned = { ...design, trunks };
   const planOf = (trunk: Trunk) => inputs.planTrunk(trunk, runSettings(design.settings, trunk));
   const { tasks, notes: taskNotes } = planTasks(request, existing, planned, () => planOf(trunks[0]), inputs);
+  const isGrown = design.branches.length !== existing?.branches.length || hasNewStages;
   const splitBySeed =
-    new Set(trunks.map(({ seed }) => seed)).size > 1 && plans.some((plan) => plan.isSplitBySeed);
+    !design.isAllDecay &&
+    new Set(trunks.map(({ seed }) => seed)).size > 1 &&
+    plans.some((plan) => plan.isSplitBySeed);
   const notes = [
     ...design.notes,
     ...checkSchedules(planned, own.startStep),
@@ -208,6 +220,7 @@ export function planOwn(
     ...plans.flatMap((plan) => [...plan.notes, ...plan.advice]),
     ...sourceNotes(design, plans.at(0), shared.mix),
     ...inputs.notes,
+    ...(stored && !texts && isGrown ? changedTextNotes(out) : []),
     ...contextNotes,
     ...taskNotes,
     ...(splitBySeed ? [SPLIT_NOTE] : []),

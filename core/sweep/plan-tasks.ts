@@ -23,16 +23,18 @@ export interface PlannedTasks extends StoredTasks {
 
 /** Null where only a job can tell: for merges that are yet to be learned, and for an alphabet that may still grow. */
 function knownTokenizer(design: Design, firstPlan: () => RunPlan, inputs: InputPlanner): Tokenizer | null {
-  const { settings, trunks, decays = [], stages = [] } = design;
+  const { settings, trunks, stages = [] } = design;
   const checkpoint = inputs.checkpointOf(trunks[0]);
   const named = tokenizerPath(settings);
   const given = checkpoint ? openCheckpoint(checkpoint).tokenizer : named && readNamedTokenizer(named);
   if (given) return given.kind === 'char' ? null : given;
-  if (settings.tokenizer !== 'char' || [...decays, ...stages].some(({ data }) => data)) return null;
-  const { alphabet } = firstPlan().corpus;
+  if (settings.tokenizer !== 'char' || stages.some(({ data }) => data)) return null;
+  const { alphabet, exact } = firstPlan().corpus;
   const eos = usesEndToken(runSettings(settings, trunks[0]), null);
   const text = { path: '', bytes: 0, format: 'text' } as const;
-  return alphabet ? fitTokenizer({ kind: 'char', eos }, alphabet, [], [text]).tokenizer : null;
+  return alphabet && exact
+    ? fitTokenizer({ kind: 'char', eos, characters: inputs.characters }, alphabet, [], [text]).tokenizer
+    : null;
 }
 
 /** Null if the sweep keeps the tasks that it has. A file that is named again is read again. */

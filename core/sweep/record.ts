@@ -24,6 +24,8 @@ import { commandTrainerSchema } from './external/trainer.ts';
 const ownTrainerSchema = trainingTextSchema.extend({
   initFrom: z.string().optional(),
   startStep: z.int(),
+  /** Those of its decays' text that a character-level tokenizer would not get from the trunks' own. */
+  characters: z.string().optional(),
   engine: engineChoiceSchema,
   cpu: z.string(),
   notes: z.array(z.string()),

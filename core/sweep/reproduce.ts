@@ -1,4 +1,5 @@
 /** Writes a sweep out so that it can be run again: as a request, a terminal command or a sweep file. */
+import { whereFlags } from '../launch/spec/where-flags.ts';
 import type { Where } from '../launch/spec/where.ts';
 import { flagOf } from '../system/wording.ts';
 import { shellLine, trainFlags } from '../train/settings/command-line.ts';
@@ -63,6 +64,14 @@ export function sweepCommand(request: SweepRequest): string {
     ...(only ? [`--${only}-only`] : []),
   ]);
 }
+
+/** Runs what `sweepFileText` gives, once it is saved as sweep.json. */
+export const sweepFileCommand = ({ where, only }: SweepRequest): string =>
+  shellLine([
+    ...'anneal sweep run --file sweep.json'.split(' '),
+    ...whereFlags(where),
+    ...(only ? [`--${only}-only`] : []),
+  ]);
 
 function trainerKeys({ params, tokens, ...rest }: CommandTrainer): object {
   return {

@@ -68,7 +68,11 @@ function preview(files: SelectedText, choice: TokenizerChoice): CorpusPreview {
 }
 
 /** `text` is given for text that lies on a server. */
-export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTextInfo) {
+export function planRun(
+  request: RunRequest & Pick<RunSources, 'characters'>,
+  hardware: Hardware,
+  text?: RemoteTextInfo,
+) {
   const { settings, init, saved, tokenizer } = resolveSettings(request);
   if (request.data.length === 0)
     throw refusal('no-data', 'No text is given.', 'Name files or folders with {setting:data}.');
@@ -80,8 +84,14 @@ export function planRun(request: RunRequest, hardware: Hardware, text?: RemoteTe
 
   checkMix(request);
   const files = selectText(text?.found ?? findText(request), settings.seed);
-  const sources: RunSources = { ...files, isMixed: files.isMixed ?? false, tokenizer };
-  const corpus = text?.corpus ?? preview(files, tokenizerChoice(settings, init, tokenizer));
+  const sources: RunSources = {
+    ...files,
+    isMixed: files.isMixed ?? false,
+    tokenizer,
+    characters: request.characters,
+  };
+  const corpus =
+    text?.corpus ?? preview(files, tokenizerChoice(settings, init, tokenizer, request.characters));
   const startStep = saved?.step ?? 0;
   const { config, schedule, notes } = deriveSetup(settings, init, startStep, corpus, {
     ...files,

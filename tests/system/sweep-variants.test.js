@@ -105,7 +105,10 @@ test('a decay with its own text validates as its trunk did, and a stored checkpo
     TEXT.length - control.tokens_train,
     control.total_steps,
   ]);
-  expect(both.vocab_size).toBeGreaterThan(control.vocab_size);
+  expect([control, both].map((run) => run.vocab_size)).toEqual(Array(2).fill(new Set(TEXT + SUMS).size));
+  fs.writeFileSync(anneal.at('other.txt'), 'QUIZ '.repeat(99));
+  describeSweep(anneal, { budgets: 2, decays: [{ name: 'late', data: 'other.txt' }] });
+  expect((await anneal.run(RUN)).stderr).toMatch(/decay "late" has characters that the trunk/);
   expect(Object.keys(both.val_by_source)).toEqual(['text.txt']);
 
   const run = await anneal.train(
@@ -137,8 +140,9 @@ test('a rate that diverges is shown as such and stops no other, and bad variants
     expect(await anneal.run(RUN, flags)).toMatchObject({ status: 2, stderr: expect.stringMatching(words) });
     expect(fs.existsSync(anneal.at('sweep.out'))).toBe(false);
   }
-  const { stdout } = await anneal.run(RUN, '--vary', 'lr=1e30,30,0.01', '--json');
-  expect(JSON.parse(stdout).branches.map(({ values, diverged }) => [values.lr, diverged])).toEqual([
+  const { state, branches } = await anneal.json(RUN, '--vary', 'lr=1e30,30,0.01');
+  expect(state).toBe('done');
+  expect(branches.map(({ values, diverged }) => [values.lr, diverged])).toEqual([
     [1e30, true],
     [30, true],
     [0.01, false],
@@ -221,7 +225,9 @@ test("the user's own trainer has its variables varied, and its stages go on from
   ]);
   expect(branches[0].stages).toMatchObject([{ name: 'chat', state: 'done', val_loss: 3 }]);
   expect(fs.readFileSync(branches[0].stages[0].checkpoint, 'utf8')).toBe('18 tuned tuned');
-  expect(fs.readFileSync(anneal.at('calls.jsonl'), 'utf8').match(/"trunk"/g)).toHaveLength(1);
+  // The branch that diverged has no stage.
+  const calls = fs.readFileSync(anneal.at('calls.jsonl'), 'utf8');
+  expect([calls.match(/"trunk"/g).length, calls.match(/"tune"/g).length]).toEqual([1, 3]);
 });
 
 describe.skipIf(lacksServers).each(['tmux', 'Slurm'].slice(0, repeats(1, 2)))(

@@ -7,6 +7,7 @@ import { parseValues, sharesTrunk, VARIABLE_KEYS } from '../../core/sweep/design
 import { runSettings, stageSettings } from '../../core/sweep/design/runs.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { planTree } from '../../core/sweep/design/tree.ts';
+import { stageValues } from '../../core/sweep/placeholders.ts';
 import { planExternal } from '../../core/sweep/plan-external.ts';
 import { withGridLists, withoutProposed } from '../../core/sweep/proposed-runs.ts';
 import { needsFile, requestOf, sweepCommand, sweepFileText } from '../../core/sweep/reproduce.ts';
@@ -123,7 +124,7 @@ test.each([
   ],
   [{ decays: [change('a', { batchSize: 2 })] }, /decay "a".*cannot set batch_size/],
   [{ decays: [change('a', { tokenizer: 'bpe' })] }, /decay "a".*different tokenizers/],
-  [{ decays: [change('a'), change('a')] }, /"a" cannot be the name/],
+  [{ decays: [change('a'), change('a')] }, /Two decays are called "a"/],
   [
     { decays: [change('a', { decayType: 'linear' })], vary: { decay_type: ['sqrt'] } },
     /has decay_type, and so has the decay "a"/,
@@ -137,6 +138,11 @@ test.each([
     refused: true,
     message: expect.stringMatching(message),
   });
+});
+
+test('the plain branches of a sweep become its control when it gains decays', () => {
+  const grown = design({ decays: [change('control'), change('b', { minLr: 0 })] }, design({}));
+  expect(grown.branches.map(({ variant }) => variant)).toEqual(['control', 'b']);
 });
 
 test('a decay keeps its settings, and a stage the decay that it first inherited', () => {
@@ -284,6 +290,16 @@ describe("with the user's own trainer", () => {
     const request = fromFile({ trainer, ...keys });
     return planExternal(request, null, request.trainer);
   }
+
+  test('a stage has none of the variables that its decay sets', () => {
+    const keys = {
+      decays: [{ name: 'code', data: 'code' }],
+      stages: [{ name: 's', command: 'tune {data}' }],
+    };
+    const made = plan(keys);
+    const { trainer: own } = fromFile({ trainer });
+    expect(stageValues(made, own, made.trunks[0], made.wanted[0], made.stages[0]).data).toBe('web');
+  });
 
   test('a variable forks the trunk if the trunk has it, unless a decay sets it', () => {
     const counts = ({ trunks, wanted }) => [trunks.length, wanted.length];

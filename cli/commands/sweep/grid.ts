@@ -15,10 +15,11 @@ export interface GridOptions extends Partial<Settings> {
   seeds?: string;
   vary?: [key: string, values: string[]][];
   file?: string;
+  remoteData?: string[];
 }
 
 function parseVary(text: string, earlier: GridOptions['vary'] = []): GridOptions['vary'] {
-  const [, key, values] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(text) ?? [];
+  const [, key, values] = /^\s*(?!__)([^=\s]+)\s*=(.*)$/s.exec(text) ?? [];
   if (!key) throw new InvalidArgumentError('Write it as key=value,value, such as weight_decay=0,0.1.');
   return [...earlier, [key, splitValues(keyOf(key), values)]];
 }
@@ -55,7 +56,9 @@ const LISTS = { lr: 'rates', seed: 'seeds', steps: 'budgets' } as const;
 export async function gridRequest(call: Call, options: GridOptions): Promise<SweepRequest> {
   const { file } = options;
   const base: SweepRequest =
-    file === undefined ? { data: [], settings: {} } : await call('sweeps.readFile', { file });
+    file === undefined
+      ? { data: [], settings: {} }
+      : await call('sweeps.readFile', { file, isTextRemote: options.remoteData !== undefined });
   const numbers = (flag: 'budgets' | 'lrs' | 'seeds') =>
     options[flag] === undefined ? undefined : parseNumbers(options[flag], `{setting:${flag}}`);
   if (options.settings?.trim() === '')

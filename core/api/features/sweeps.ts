@@ -27,7 +27,10 @@ import {
 } from './common.ts';
 
 export const sweepsContract = {
-  'sweeps.readFile': { input: z.object({ file: z.string() }), output: typed<SweepRequest>() },
+  'sweeps.readFile': {
+    input: z.object({ file: z.string(), isTextRemote: z.boolean().optional() }),
+    output: typed<SweepRequest>(),
+  },
   /** As `readFile`, with what became of an upload's relative paths. They start at `folder`, if it is given. */
   'sweeps.openFile': {
     input: z.object({ file: z.string(), folder: z.string().optional() }),
@@ -65,7 +68,8 @@ export function sweepsHandlers({ sidecars }: Services): Handlers<typeof sweepsCo
   const metrics = () => sidecars.reader('metrics');
 
   return {
-    'sweeps.readFile': ({ file }) => openSweepFile(userPath(file)).request,
+    'sweeps.readFile': ({ file, isTextRemote }) =>
+      openSweepFile(userPath(file), undefined, isTextRemote).request,
     'sweeps.openFile': ({ file, folder }) =>
       openSweepFile(userPath(file), folder === undefined ? undefined : userPath(folder)),
 

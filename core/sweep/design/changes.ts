@@ -8,7 +8,8 @@ import {
   type Settings,
 } from '../../train/settings/settings.ts';
 import { DECAY_SETTINGS, FIXED_KEYS, isVariable, keyOf, OTHER_TOKENIZERS, STAGE_SETTINGS } from './keys.ts';
-import type { Recipe, Stage, Variants } from './schema.ts';
+import type { Recipe, Stage, Values, Variants } from './schema.ts';
+import { describeValues } from './value-text.ts';
 
 const MAX_STAGES = 8;
 export const MAX_NAME = 60;
@@ -25,6 +26,7 @@ export const allowedSettings = (kind: Kind, external: boolean): SettingName[] =>
   ALLOWED[kind].filter((name) => !isVariable(keyOf(name), external));
 
 const TEXT_KEYS = ['data', 'valData', 'mix', 'field', 'encoding'] as const;
+const OWN_TEXT = { recipe: [], decay: ['data', 'mix'], stage: ['data', 'mix', 'val_data'] };
 const COMMAND_KEYS = ['variables', 'command', 'loss', 'finalCheckpoint'] as const;
 
 /** Names the variant in whatever `work` refuses. */
@@ -38,6 +40,16 @@ export function within<T>(what: string, work: () => T): T {
 }
 
 export const changeLabel = (kind: Kind, { name }: Recipe): string => `the ${kind} "${name}"`;
+
+export const variantWords = (ofTrunk: Values = {}, ofBranch: Values = {}, decay?: string): string[] => [
+  ...describeValues({ ...ofTrunk, ...ofBranch }),
+  ...(decay === undefined ? [] : [`"${decay}"`]),
+];
+
+/** As `within`, unless no word sets the variant apart. */
+export function inVariant<T>(words: string[], work: () => T): T {
+  return words.length > 0 ? within(`the variant ${words.join(', ')}`, work) : work();
+}
 
 /** Equal for equal content, whatever the order of its keys. */
 export const fingerprint = (value: unknown): string =>
@@ -63,7 +75,10 @@ function checkChange(kind: Kind, change: Change, shared: Settings, external: boo
         `Give the whole sweep one {setting:${name}}.`,
       );
     if (!allowed.includes(name))
-      throw bad(`A ${kind} cannot set ${keyOf(name)}.`, `It can set ${allowed.map(keyOf).join(', ')}.`);
+      throw bad(
+        `A ${kind} cannot set ${keyOf(name)}.`,
+        `It can set ${[...(external ? [] : OWN_TEXT[kind]), ...allowed.map(keyOf)].join(', ')}.`,
+      );
     // The two rates are checked together, for each trunk.
     requireValidSettings({ [name]: value, ...(name === 'minLr' && { lr: Number.MAX_VALUE }) }, true);
   }
@@ -86,7 +101,9 @@ function checkChanges(kind: Kind, changes: Change[], shared: Settings, external:
   if (bad !== undefined)
     throw refusal(
       'bad-variant',
-      `"${bad}" cannot be the name of a ${kind}.`,
+      names.indexOf(bad) < names.lastIndexOf(bad)
+        ? `Two ${kind}s are called "${bad}".`
+        : `"${bad}" cannot be the name of a ${kind}.`,
       `Give each a name of its own, of 1 to ${MAX_NAME} characters.`,
     );
   for (const change of changes)

@@ -14,14 +14,13 @@ import {
 } from '../../train/settings/settings.ts';
 import { AXES, sizeText } from './axes.ts';
 import { allDecayPlan, planBudgets, type BudgetPlan } from './budgets.ts';
-import { changeLabel, fingerprint, joinChanges, within } from './changes.ts';
+import { changeLabel, fingerprint, inVariant, joinChanges, variantWords, within } from './changes.ts';
 import { keyOf, LISTED_KEYS, settingOf, sharesTrunk } from './keys.ts';
 import { sweepMismatch } from './mismatch.ts';
 import { branchTag, freeName, slug, trunkName, valuesSuffix } from './names.ts';
 import { runSettings, stageSettings } from './runs.ts';
 import type { Branch, Decay, SweepRequest, Trunk, Values } from './schema.ts';
 import { checkCount, trunkKey, unlessEmpty, valueCounts, wantedTrunks } from './trunks.ts';
-import { describeValues } from './value-text.ts';
 import {
   combinations,
   recordedVary,
@@ -174,9 +173,11 @@ function variantsOf(vary: Vary, decays: Decay[], external: boolean, isAllDecay?:
   });
 }
 
-/** Names the variant in a refusal, where there is one. */
-function inVariant<T>(parts: string[], work: () => T): T {
-  return parts.length > 0 ? within(`the variant ${parts.join(', ')}`, work) : work();
+/** The plain branches of a sweep that gains decays are those of the first decay that changes nothing. */
+function withPlainDecay(branches: Branch[], existing: Grid | null, decays: Decay[]): Branch[] {
+  const isPlain = (decay: Decay) => fingerprint(decay) === fingerprint({ name: decay.name, settings: {} });
+  const plain = existing?.decays?.length ? undefined : decays.find(isPlain);
+  return plain ? branches.map((branch) => ({ ...branch, variant: plain.name })) : branches;
 }
 
 const branchKey = ({ trunk, budget, branch, decayType, variant, values = {} }: Branch) =>
@@ -200,7 +201,8 @@ export function designSweep(
   const settings = sharedSettings(request, existing, external);
   const { recipes, decays, stages } = joinChanges(request, existing, settings, external);
   const isAllDecay = existing ? existing.isAllDecay : request.branchFrom !== undefined || undefined;
-  const { trunks, branches } = withNewKeys(existing, request.vary, trainer);
+  const { trunks, branches: labelled } = withNewKeys(existing, request.vary, trainer);
+  const branches = withPlainDecay(labelled, existing, decays);
 
   // A key stays with the trunks or the branches that have it, even if the trainer's commands have changed since.
   const isOfBranch = (key: string) =>
@@ -268,9 +270,8 @@ export function designSweep(
   }
 
   const wanted = asked.flatMap((axes) => {
-    const labels = describeValues(axes.values ?? {});
     // Only Anneal's own attention needs heads that divide the width.
-    inVariant(labels, () =>
+    inVariant(variantWords(axes.values), () =>
       requireValidSettings(runSettings(settings, axes), external || Boolean(request.initFrom ?? isAllDecay)),
     );
     const same = trunks.find((trunk) => trunkKey(trunk) === trunkKey(axes));
@@ -282,9 +283,8 @@ export function designSweep(
       );
     if (same && !asksForBranches) return branches.filter((branch) => branch.trunk === trunk.name);
     return variants.flatMap((variant) =>
-      inVariant(
-        [...labels, ...describeValues(variant.values), ...(variant.decay ? [`"${variant.decay.name}"`] : [])],
-        () => branchesOf(trunk, variant),
+      inVariant(variantWords(axes.values, variant.values, variant.decay?.name), () =>
+        branchesOf(trunk, variant),
       ),
     );
   });

@@ -143,10 +143,11 @@ function trainerOf(file: string, given: z.infer<typeof trainerSchema>, beside: L
   };
 }
 
-/** Relative paths start at the file's folder. Without "out", the sweep goes beside it, so a second run finds the first. */
+/** Relative paths start at the file's folder. Without "out", the sweep goes beside it, so a second run finds the first. Paths of text on a server stay as typed. */
 export function readSweepFile(
   file: string,
   locate: Locate = (typed) => path.resolve(path.dirname(file), typed),
+  isTextRemote = false,
 ): SweepRequest {
   const keys = readKeys(file);
   const { out, budgets, settings: sizes, lrs: rates, seeds, mix, field, encoding, trainer } = keys;
@@ -155,7 +156,11 @@ export function readSweepFile(
   if (rates || keys.vary?.lr) delete ofTrainer.lr;
   const settings = { ...ofTrainer, ...settingsAmong(keys) };
   const beside: Locate = (typed, key) =>
-    path.isAbsolute(expandHome(typed)) ? path.resolve(expandHome(typed)) : locate(typed, key);
+    isTextRemote && (key === 'data' || key === 'val_data')
+      ? typed
+      : path.isAbsolute(expandHome(typed))
+        ? path.resolve(expandHome(typed))
+        : locate(typed, key);
   const tokenizer = tokenizerPath(settings);
   if (tokenizer && !tokenizer.startsWith(HUB_PREFIX)) settings.tokenizer = beside(tokenizer, 'tokenizer');
   const stem = path.parse(file).name;

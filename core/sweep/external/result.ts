@@ -76,6 +76,7 @@ function updated(stored: CommandResult[], decay: FinishedDecay, trainer: Command
       Object.assign(sources, { [key]: trainer[key] });
     } catch (error) {
       if (key === 'loss' && result.loss === null) result.diverged = errorCode(error) === 'diverged';
+      if (result.diverged && errorCode(error) === 'diverged') continue;
       const cause = toProblem(error).message.replace(/\.$/, '');
       const kept = result[field] === null ? '' : ' The earlier value is kept.';
       result.notes.push(`The ${LABELS[key]} could not be read: ${cause}.${kept}`);

@@ -1,5 +1,6 @@
 /** The worker's side of a job that runs an external trainer. */
 import fs from 'node:fs';
+import path from 'node:path';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { listingOutput, runProgram } from '../../jobs/program.ts';
 import { failure } from '../../system/errors.ts';
@@ -7,7 +8,7 @@ import { shellLine } from '../../train/settings/command-line.ts';
 import { markSavedPoints } from './checkpoints.ts';
 import { storedEnvironment } from './environment.ts';
 import { COMMAND_PROMPT } from './read-value.ts';
-import { collectResult } from './result.ts';
+import { collectResult, storedResults } from './result.ts';
 import { parseCommandTask, resolveTask, type ResolvedTask } from './task.ts';
 import { usesPlaceholder } from './template.ts';
 
@@ -24,6 +25,8 @@ export async function runExternalTrainer(attempt: Attempt): Promise<'done' | 'st
   const { phase, trainer } = task;
   const resolved = resolveTask(folder, task);
   const { argv, cwd, values, absent } = resolved;
+  if (task.before && storedResults(path.resolve(folder, task.before.folder)).at(0)?.diverged)
+    throw failure('diverged', 'The job before this stage has diverged, so the stage is left out.', '');
   const remedy = task.before ? 'Correct "final_checkpoint"' : "See the trunk's log";
   if (phase === 'decay') requireCheckpoints(resolved, `${remedy}, and run the sweep again.`);
   else if (absent.length === 0) return 'done';

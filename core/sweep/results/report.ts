@@ -10,6 +10,7 @@ import { segmentFolder } from '../built-in-jobs.ts';
 import { trunkJobFolders } from '../command-graph.ts';
 import { branchesByTrunk } from '../design/design.ts';
 import type { SweepRequest } from '../design/schema.ts';
+import { hasVariants } from '../design/tree.ts';
 import { withoutProposed } from '../proposed-runs.ts';
 import { readSweep, stageFolder, sweepFiles, sweepRegistry, type SweepRecord } from '../record.ts';
 import { requestOf } from '../reproduce.ts';
@@ -53,7 +54,8 @@ export interface SweepReport extends Entry {
 
 const isDone = (job: JobView | null | undefined) => job?.state === 'done';
 
-function progressOf({ asked }: SweepRecord, trunks: TrunkRow[], branches: BranchRow[]) {
+function progressOf(record: SweepRecord, trunks: TrunkRow[], branches: BranchRow[]) {
+  const { asked } = record;
   const jobs = new Map(allJobs({ trunks, branches }).map((job) => [job.name, job]));
   const tags = branches.map(({ tag }) => tag);
   const namesOf = ({ tag, stages, scoringJobs = [] }: BranchRow) => [
@@ -64,7 +66,13 @@ function progressOf({ asked }: SweepRecord, trunks: TrunkRow[], branches: Branch
   const goals = asked?.trunkOnly
     ? asked.trunkJobs
     : branches.filter(({ tag }) => asked?.branches.includes(tag) ?? true).flatMap(namesOf);
-  const unfinished = goals.filter((name) => !isDone(jobs.get(name)));
+  // Where variants are compared, that some diverge is a part of the answer.
+  const hasAnswer = hasVariants(record) && branches.some(({ job, diverged }) => isDone(job) && !diverged);
+  const diverged = (hasAnswer ? branches : []).flatMap((branch) => {
+    const runs = [branch, ...branch.stages];
+    return namesOf(branch).filter((_, at) => runs.at(at)?.diverged);
+  });
+  const unfinished = goals.filter((name) => !isDone(jobs.get(name)) && !diverged.includes(name));
   const needed = new Set(asked ? [...asked.trunkJobs, ...goals] : [...jobs.keys(), ...tags]);
   const leftOut = [...new Set([...jobs.keys(), ...tags])].filter((name) => {
     const job = jobs.get(name);

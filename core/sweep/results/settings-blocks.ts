@@ -8,7 +8,7 @@ import { rateText } from '../design/axes.ts';
 import { LISTED_KEYS } from '../design/keys.ts';
 import type { Decay, Recipe, Stage } from '../design/schema.ts';
 import { valueText } from '../design/value-text.ts';
-import { needsFile, sweepCommand, sweepFileText } from '../reproduce.ts';
+import { needsFile, sweepCommand, sweepFileCommand, sweepFileText } from '../reproduce.ts';
 import type { SweepReport } from './report.ts';
 
 function settingText(key: string, value: unknown): string {
@@ -67,6 +67,6 @@ export function repeatBlocks({ request }: SweepReport): Block[] {
     { text: 'Save this as sweep.json:' },
     { code: sweepFileText(request).trimEnd() },
     { text: 'Then run:' },
-    { code: 'anneal sweep run --file sweep.json' },
+    { code: sweepFileCommand(request) },
   ];
 }

@@ -128,6 +128,8 @@ const sourcesSchema = z.object({
   notes: z.array(z.string()).default([]),
   /** As JSON, the tokenizer that was named by its path, so that the run never depends on that file. */
   tokenizer: z.string().optional(),
+  /** For a trunk with a character-level tokenizer: those that only its decays' text has. */
+  characters: z.string().optional(),
 });
 export type RunSources = z.infer<typeof sourcesSchema>;
 export const SOURCES_FORMAT: RecordFormat<RunSources> = { version: 1, schema: sourcesSchema };

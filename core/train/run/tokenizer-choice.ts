@@ -43,18 +43,19 @@ export function usesEndToken(settings: Settings, init: Checkpoint | null): boole
   return readState(init.folder)?.eos ?? isNew();
 }
 
-/** `named` is the tokenizer that the settings name by its path, as a run's sources hold it. */
+/** `named` is the tokenizer that the settings name by its path. It and `characters` are as a run's sources hold them. */
 export function tokenizerChoice(
   settings: Settings,
   init: Checkpoint | null,
   named?: string,
+  characters?: string,
 ): TokenizerChoice {
   const eos = usesEndToken(settings, init);
   const tokenizer = init?.tokenizer ?? (named && tokenizerFromJson(JSON.parse(named)));
   if (tokenizer) return { kind: 'given', tokenizer, eos };
   return settings.tokenizer === 'bpe'
     ? { kind: 'bpe', vocabSize: settings.vocabSize, eos }
-    : { kind: 'char', eos };
+    : { kind: 'char', eos, ...(characters && { characters }) };
 }
 
 export type ChoiceJson =

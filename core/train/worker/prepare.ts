@@ -89,7 +89,7 @@ export async function prepareRun(
   const damage = new Set<string>();
   const onDamage = (note: string) => void damage.add(note);
   const tokenize = () =>
-    ensureCorpus(sources, tokenizerChoice(task.settings, init, sources.tokenizer), {
+    ensureCorpus(sources, tokenizerChoice(task.settings, init, sources.tokenizer, sources.characters), {
       threads: tokenizingThreads(),
       onProgress: onTokenizing,
       onDamage,
