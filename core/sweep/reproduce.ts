@@ -13,7 +13,8 @@ import {
 } from '../train/settings/settings.ts';
 import { rateText, sizeText } from './design/axes.ts';
 import { fingerprint } from './design/changes.ts';
-import { branchesByTrunk, isSharedSetting, withSweepDefaults } from './design/design.ts';
+import { branchesByTrunk } from './design/design.ts';
+import { isSharedSetting, withSweepDefaults } from './design/shared-settings.ts';
 import { FROM_RUN, PATH_KEYS, settingOf } from './design/keys.ts';
 import { runSettings } from './design/runs.ts';
 import type { Recipe, Stage, SweepRequest, Trunk, Value } from './design/schema.ts';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { openCheckpoint } from '../../core/models/checkpoint.ts';
 import { architectureOf, freshConfig } from '../../core/models/registry.ts';
-import { withPreset } from '../../core/sweep/design/design.ts';
+import { withPreset } from '../../core/sweep/design/shared-settings.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { resolveSettings } from '../../core/train/resolve-settings.ts';
 import { overPreset, presetSettings } from '../../core/train/settings/presets.ts';

@@ -3,13 +3,9 @@ import type { Command, Option } from 'commander';
 import type { Call } from '../../../core/api/api.ts';
 import { parseNumbers } from '../../../core/sweep/design/axes.ts';
 import { checkWarmup, planBudgets } from '../../../core/sweep/design/budgets.ts';
-import {
-  branchesByTrunk,
-  designSweep,
-  runSettings,
-  SWEEP_HELP,
-  withSweepDefaults,
-} from '../../../core/sweep/design/design.ts';
+import { branchesByTrunk, designSweep } from '../../../core/sweep/design/design.ts';
+import { runSettings } from '../../../core/sweep/design/runs.ts';
+import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/shared-settings.ts';
 import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
 import { planTree } from '../../../core/sweep/design/tree.ts';
 import { refusal } from '../../../core/system/errors.ts';

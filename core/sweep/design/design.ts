@@ -4,22 +4,15 @@
  */
 import { cross, group } from 'd3-array';
 import { refusal } from '../../system/errors.ts';
-import { presetSettings } from '../../train/settings/presets.ts';
-import {
-  SETTING_NAMES,
-  requireValidSettings,
-  withDefaults,
-  type SettingName,
-  type Settings,
-} from '../../train/settings/settings.ts';
-import { AXES, sizeText } from './axes.ts';
+import { SETTING_NAMES, requireValidSettings, type Settings } from '../../train/settings/settings.ts';
+import { sizeText } from './axes.ts';
 import { allDecayPlan, planBudgets, type BudgetPlan } from './budgets.ts';
 import { changeLabel, fingerprint, inVariant, joinChanges, variantWords, within } from './changes.ts';
-import { keyOf, LISTED_KEYS, settingOf, sharesTrunk } from './keys.ts';
-import { sweepMismatch } from './mismatch.ts';
+import { keyOf, LISTED_KEYS, sharesTrunk } from './keys.ts';
 import { branchTag, freeName, slug, trunkName, valuesSuffix } from './names.ts';
 import { runSettings, stageSettings } from './runs.ts';
 import type { Branch, Decay, SweepRequest, Trunk, Values } from './schema.ts';
+import { overrideNotes, sharedSettings } from './shared-settings.ts';
 import { checkCount, trunkKey, unlessEmpty, valueCounts, wantedTrunks } from './trunks.ts';
 import {
   combinations,
@@ -31,102 +24,12 @@ import {
   type Vary,
 } from './vary.ts';
 
-export { runSettings };
-
-const AXIS_SETTINGS = AXES.flatMap(({ varies }) => varies);
-/** Branches that differ in these can share a trunk. */
-const BRANCH_SETTINGS: SettingName[] = ['decayRatio', 'minDecay', 'decayType'];
-/** A later request may change these. The engine and the device are checked against those that were chosen. */
-const CHANGEABLE: SettingName[] = [
-  ...AXIS_SETTINGS,
-  ...BRANCH_SETTINGS,
-  'evalInterval',
-  'saveInterval',
-  'keep',
-  'engine',
-  'device',
-];
-/** These reach an external trainer's templates, or shape its plan. */
-const EXTERNAL_SETTINGS: SettingName[] = [...BRANCH_SETTINGS, 'unit', 'minLr', 'warmup'];
-
-/** Whether the user chooses this setting once, for all trunks. */
-export const isSharedSetting = (name: SettingName, external: boolean): boolean =>
-  external ? EXTERNAL_SETTINGS.includes(name) : name !== 'schedule' && !AXIS_SETTINGS.includes(name);
-
-/**
- * Adds the defaults in which a sweep differs from a single run. Only a job's last checkpoint is ever needed, and an
- * external trainer's warmup is known only if it is given.
- */
-export function withSweepDefaults(given: Partial<Settings>, external = false): Partial<Settings> {
-  return { keep: 1, ...(external && { warmup: 0 }), ...given, schedule: 'wsd' };
-}
-
-/** The request with a run's preset under its own settings. The sweep's lists and schedule overrule the preset's. */
-export function withPreset(request: SweepRequest, preset: string | undefined): SweepRequest {
-  const listed = AXES.filter(({ list }) => list === 'budgets' || request[list]?.length).flatMap(
-    ({ varies }) => varies,
-  );
-  const varied = Object.keys(request.vary ?? {}).flatMap((key) => settingOf(keyOf(key)) ?? []);
-  const settings = presetSettings(preset, Boolean(request.initFrom ?? request.branchFrom), [
-    ...listed,
-    ...varied,
-    'schedule',
-  ]);
-  return { ...request, settings: { ...settings, ...request.settings } };
-}
-
-/** In the place of the help of a single run's setting. */
-export const SWEEP_HELP: Partial<Record<SettingName, string>> = {
-  unit: 'What the budgets count.',
-  decayRatio: 'The share of each budget that decays.',
-  minDecay: 'The shortest decay, in the budgets’ unit.',
-  decayType: 'How the rate falls in a branch.',
-  minLr: 'The rate at which each decay ends.',
-};
-
 export interface Design extends Omit<Grid, 'trainer'> {
   /** The branches that this request is for, whether new or not, trunk by trunk. */
   wanted: Branch[];
   /** For the first trunk and variant. Null if the request names no budgets, and only resumes. */
   budgets: BudgetPlan | null;
   notes: string[];
-}
-
-type Request = SweepRequest & { vary: Vary };
-
-function sharedSettings(
-  { settings: all, vary }: Request,
-  existing: Grid | null,
-  external: boolean,
-): Settings {
-  // What is varied has its values in the trunks and branches.
-  const isShared = ([name]: [string, unknown]) =>
-    !existing || !(keyOf(name) in vary) || LISTED_KEYS.includes(keyOf(name));
-  const given: Partial<Settings> = Object.fromEntries(Object.entries(all).filter(isShared));
-  if (given.schedule === 'cosine') {
-    throw refusal(
-      'bad-setting',
-      'A sweep branches off a constant rate, so {setting:schedule} cannot be cosine.',
-      'Leave it out. For a cosine in the decay alone, use {setting:decayType=cosine}.',
-    );
-  }
-  if (!existing) return withDefaults(withSweepDefaults(given, external));
-  const fixed = SETTING_NAMES.filter((name) => !CHANGEABLE.includes(name) && given[name] !== undefined);
-  const changed = fixed.find((name) => given[name] !== existing.settings[name]);
-  if (changed)
-    throw sweepMismatch(`{setting:${changed}}`, String(existing.settings[changed]), String(given[changed]));
-  return { ...existing.settings, ...given };
-}
-
-function overrideNotes(request: SweepRequest): string[] {
-  const varied = Object.keys(request.vary ?? {}).flatMap((key) => settingOf(key) ?? []);
-  const lists = AXES.filter(({ list }) => list === 'budgets' || request[list]?.length);
-  return [...lists, { key: 'vary', varies: varied }].flatMap(({ key, varies }) => {
-    const unused = varies
-      .filter((name) => request.settings[name] !== undefined)
-      .map((name) => `{setting:${name}}`);
-    return unused.length > 0 ? `{setting:${key}} takes the place of ${unused.join(', ')}.` : [];
-  });
 }
 
 function runnableBudgets(budgets: number[], settings: Settings): BudgetPlan {

@@ -10,7 +10,7 @@ import { expandHome } from '../../system/paths.ts';
 import { PRESET_IDS } from '../../train/settings/presets.ts';
 import { tokenizerPath, type SettingName } from '../../train/settings/settings.ts';
 import type { CommandTrainer } from '../external/trainer.ts';
-import { withPreset } from './design.ts';
+import { withPreset } from './shared-settings.ts';
 import {
   amount,
   command,

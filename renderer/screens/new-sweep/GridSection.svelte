@@ -1,7 +1,7 @@
 <!-- The budgets, what they are crossed with, and the settings that all trunks share. -->
 <script lang="ts">
   import { untrack } from 'svelte';
-  import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/design.ts';
+  import { SWEEP_HELP, withSweepDefaults } from '../../../core/sweep/design/shared-settings.ts';
   import { SWEEP_PRESETS } from '../../../core/sweep/design/presets.ts';
   import {
     SETTING_NAMES,

@@ -1,6 +1,6 @@
 /** What a new row of the form starts with: the form's own value as the control, so that adding one changes nothing else. */
 import type { Kind } from '../../../core/sweep/design/changes.ts';
-import { withSweepDefaults } from '../../../core/sweep/design/design.ts';
+import { withSweepDefaults } from '../../../core/sweep/design/shared-settings.ts';
 import { isVariable, settingOf, VARIABLE_KEYS } from '../../../core/sweep/design/keys.ts';
 import { FIELDS, withDefaults, type Settings } from '../../../core/train/settings/settings.ts';
 import { attempt } from '../../lib/attempt.ts';

@@ -1,7 +1,8 @@
 /** What the form draws of a design: its learning rates, and its tree. */
 import { groups, transpose } from 'd3-array';
 import type { Figure } from '../../../core/charts/figure.ts';
-import { runSettings, type Design } from '../../../core/sweep/design/design.ts';
+import { type Design } from '../../../core/sweep/design/design.ts';
+import { runSettings } from '../../../core/sweep/design/runs.ts';
 import type { Branch, Trunk } from '../../../core/sweep/design/schema.ts';
 import type { PlanTree } from '../../../core/sweep/design/tree.ts';
 import { planFigure } from '../../../core/sweep/results/figures.ts';

@@ -1,6 +1,7 @@
 /** The sweep form's content. It outlives the screen and a reload, so that looking elsewhere loses nothing. */
 import { AXES, budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
-import { designSweep, isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/design.ts';
+import { designSweep } from '../../../core/sweep/design/design.ts';
+import { isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/shared-settings.ts';
 import { FROM_RUN, isVariable, keyOf } from '../../../core/sweep/design/keys.ts';
 import { SWEEP_PRESETS, TRAINER_PRESETS, type SweepPreset } from '../../../core/sweep/design/presets.ts';
 import { QUESTIONS, type QuestionId } from '../../../core/sweep/design/questions.ts';
