@@ -37,7 +37,8 @@ export function writeExample(id: QuestionId, folder: string): string[] {
     content,
   }));
   const hint = 'Choose another {setting:out}.';
-  if (statIfPresent(folder)?.isDirectory() === false) throw refusal('out-taken', `${folder} is a file.`, hint);
+  if (statIfPresent(folder)?.isDirectory() === false)
+    throw refusal('out-taken', `${folder} is a file.`, hint);
   const missing = files.filter(({ file, content }) => {
     const stats = statIfPresent(file);
     if (!stats) return true;
