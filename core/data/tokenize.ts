@@ -13,16 +13,15 @@ import { decode, END_OF_TEXT, type Tokenizer } from './tokenizers/tokenizer.ts';
 /** Merges are learned from this much of the training text at most, taken evenly from all over it. */
 const MAX_MERGE_CHARACTERS = 32_000_000;
 
-export type TokenizerChoice =
-  /** `characters` are in the alphabet even if the text lacks them. */
-  (
-    | { kind: 'char'; characters?: string }
-    | { kind: 'bpe'; vocabSize: number }
-    | { kind: 'given'; tokenizer: Tokenizer }
-  ) & {
-    /** Whether each record, and each file of plain text, ends with the end-of-text token. */
-    eos?: boolean;
-  };
+/** `characters` are in the alphabet even if the text lacks them. */
+export type TokenizerChoice = (
+  | { kind: 'char'; characters?: string }
+  | { kind: 'bpe'; vocabSize: number }
+  | { kind: 'given'; tokenizer: Tokenizer }
+) & {
+  /** Whether each record, and each file of plain text, ends with the end-of-text token. */
+  eos?: boolean;
+};
 
 export const needsAlphabet = (choice: TokenizerChoice): boolean =>
   (choice.kind === 'given' ? choice.tokenizer : choice).kind === 'char';
