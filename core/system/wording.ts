@@ -19,6 +19,9 @@ const USERS_TEXT =
 export const flagOf = (key: string): string =>
   '--' + key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
+/** As files and JSON have it: `weight_decay`. */
+export const keyOf = (name: string): string => flagOf(name).slice(2).replaceAll('-', '_');
+
 /** The key of the first setting that the text names. */
 export const firstSetting = (text: string): string | undefined => /\{setting:(\w+)/.exec(text)?.[1];
 

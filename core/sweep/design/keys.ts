@@ -1,7 +1,7 @@
 /** The keys that a sweep can vary, the values that each takes, and which of them only a decay feels. */
 import { parseAmount } from '../../formats/numbers.ts';
 import { refusal } from '../../system/errors.ts';
-import { flagOf } from '../../system/wording.ts';
+import { keyOf } from '../../system/wording.ts';
 import { PRESET_IDS } from '../../train/settings/presets.ts';
 import {
   describeRule,
@@ -18,8 +18,8 @@ import type { CommandTrainer } from '../external/trainer.ts';
 import { splitList } from './axes.ts';
 import type { Value } from './schema.ts';
 
-/** As files and JSON have it: `weight_decay`. */
-export const keyOf = (name: string): string => flagOf(name).slice(2).replaceAll('-', '_');
+export { keyOf };
+
 const SETTINGS = new Map(SETTING_NAMES.map((name) => [keyOf(name), name]));
 export const settingOf = (key: string): SettingName | undefined => SETTINGS.get(key);
 

@@ -2,7 +2,7 @@
 import { DEVICE_OPTIONS, ENGINE_OPTIONS } from '../../engines/interface/names.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
-import { flagOf } from '../../system/wording.ts';
+import { keyOf } from '../../system/wording.ts';
 
 interface NumberRule {
   whole: boolean;
@@ -109,9 +109,7 @@ export const tokenizerPath = ({ tokenizer }: Partial<Settings>): string | undefi
 
 /** The settings under the names that the summary and CSV files use, such as `batch_size`. */
 export function snakeCased(values: object): Record<string, string | number | boolean> {
-  return Object.fromEntries(
-    Object.entries(values).map(([name, value]) => [flagOf(name).slice(2).replaceAll('-', '_'), value]),
-  );
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [keyOf(name), value]));
 }
 
 export function withDefaults(given: Partial<Settings>): Settings {
