@@ -98,17 +98,9 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
     () =>
       pinnedCorpus((_, other) => other.variant === variant && isJobDone(folderOf(other)) && folderOf(other));
 
-  function pinning(made: BuiltInJob, find: () => string | undefined): BuiltInJob {
-    async function writeInputs(folder: string): Promise<void> {
-      await made.writeInputs(folder);
-      const corpus = find();
-      if (corpus) linkOrCopy(corpus, runFiles(folder).corpus);
-    }
-    return { ...made, writeInputs };
-  }
-
-  function linkInputs(folder: string, { initFrom, tasks }: TrainTask, input: string): void {
+  function linkInputs(folder: string, { initFrom, tasks }: TrainTask, input: string, corpus?: string): void {
     const files = runFiles(folder);
+    if (corpus) linkOrCopy(corpus, files.corpus);
     linkOrCopy(inputPath(sweep, input), files.sources);
     if (tasks) linkOrCopy(inputPath(sweep, TASKS_INPUT), files.tasks);
     if (!start || !initFrom) return;
@@ -124,7 +116,8 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
     stage: SweepJob['stage'],
     task: TrainTask,
     input: string,
-    size: PlannedModel = model,
+    size: PlannedModel,
+    findCorpus?: () => string | undefined,
   ): BuiltInJob {
     const { settings, part, startStep, startTokens = startStep === 0 ? 0 : undefined } = task;
     const steps = toSteps(settings.steps, settings, size.tokensTrain);
@@ -140,7 +133,7 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
         engineProcess(own.engine, size.layout),
       command: trainArguments(task),
       end: { step: startStep + steps, tokens },
-      writeInputs: () => linkInputs(folder, task, input),
+      writeInputs: () => linkInputs(folder, task, input, findCorpus?.()),
     };
   }
 
@@ -152,15 +145,9 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
       phase: 'stable',
       after: parent ? after(folder, segmentOf(parent), parent.branch) : null,
     } as const;
-    const made = job(
-      folder,
-      'trunk',
-      { ...shared, ...ofTrunk.text, settings, layout: model.layout, part },
-      ofTrunk.input,
-    );
-    return parent
-      ? made
-      : pinning(made, () => pinnedCorpus((other, each) => segmentFolder(sweep, record, other, each)));
+    const task = { ...shared, ...ofTrunk.text, settings, layout: model.layout, part };
+    const find = () => pinnedCorpus((other, each) => segmentFolder(sweep, record, other, each));
+    return job(folder, 'trunk', task, ofTrunk.input, model, parent ? undefined : find);
   }
 
   function decay(branch: Branch): BuiltInJob {
@@ -175,14 +162,9 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
         input !== ofTrunk.input ? 'text' : isDeepStrictEqual(text.mix, ofTrunk.text.mix) ? undefined : 'mix',
     };
     const task = { ...shared, ...text, settings, layout: model.layout, part, tasks: record.taskDigests };
-    const plain = job(folder, 'decay', task, input);
     const readsText = part.changes === 'text' || !part.after;
-    const made = readsText
-      ? pinning(
-          plain,
-          pinnedLike(branch, (other) => branchFolder(sweep, other)),
-        )
-      : plain;
+    const find = pinnedLike(branch, (other) => branchFolder(sweep, other));
+    const made = job(folder, 'decay', task, input, model, readsText ? find : undefined);
     if (!part.after || !(part.changes || Object.keys(change?.settings ?? {}).length > 0)) return made;
     // No single run changes its text or its settings on the way, so the command goes on from the trunk's checkpoint.
     const step = shared.startStep + toSteps(branch.branch, settings, model.tokensTrain);
@@ -212,7 +194,7 @@ export function builtInJobs(order: GraphInput, own: BuiltInTrainer, trunk: Trunk
     };
     const command = trainArguments({ ...task, initFrom: checkpointFolder(before.folder, before.end.step) });
     const find = pinnedLike(branch, (other) => stageFolder(sweep, other, index, change.name));
-    return pinning({ ...job(folder, 'stage', task, input, size), command }, find);
+    return { ...job(folder, 'stage', task, input, size, find), command };
   }
 
   function scoring(scored: BuiltInJob): BuiltInJob {
