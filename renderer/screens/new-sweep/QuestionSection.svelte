@@ -35,7 +35,7 @@
       <div class="question">
         <button
           type="button"
-          class="ask"
+          class="described"
           aria-pressed={draft.question === id}
           disabled={id === 'rate' && lacksRate}
           onclick={() => draft.ask(id, plannedRate)}
@@ -78,28 +78,8 @@
     position: relative;
     display: grid;
   }
-  .ask {
-    flex-direction: column;
-    align-items: start;
-    justify-content: start;
-    gap: 2px;
-    height: auto;
-    padding: var(--space-2) 10px;
-    font-weight: 580;
-    text-align: left;
-    white-space: normal;
-  }
-  .ask span {
-    font-weight: 400;
-    line-height: 1.35;
-  }
   .spaced {
     margin-bottom: 22px;
-  }
-  .ask[aria-pressed='true'] {
-    border-color: var(--accent);
-    background: var(--accent-wash);
-    box-shadow: inset 0 0 0 1px var(--accent);
   }
   .example {
     position: absolute;
