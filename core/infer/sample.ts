@@ -6,6 +6,7 @@ import type { Checkpoint } from '../models/checkpoint.ts';
 import { STREAM, uniformStream } from '../nn/random.ts';
 import type { CallContext } from '../rpc/protocol.ts';
 import { cancellation } from '../system/errors.ts';
+import { throttleText } from '../system/progress.ts';
 import { withModel, type LoadedEngine, type LoadedModel } from './loaded-model.ts';
 import { promptFor, type Prompt, type PromptRequest } from './prompt.ts';
 import type { SamplingOptions, StopReason } from './sampling-options.ts';
@@ -106,11 +107,12 @@ export function sample(
     const decoder = streamingDecoder(tokenizer);
     const began = performance.now();
     let [completion, tokens] = ['', 0];
+    const stream = throttleText(emit);
     const append = (text: string) => {
       // SentencePiece's first word has a space before it, which is no part of a reply.
       const piece = request.messages && tokens === 0 ? text.replace(/^ /, '') : text;
       completion += piece;
-      if (piece) emit(piece);
+      stream.write(piece);
     };
     const stopTokens = request.ignoreEos ? [] : prompt.stopTokens;
     for await (const token of generate(
@@ -122,9 +124,13 @@ export function sample(
       append(decoder.write(token));
       tokens++;
       await yieldToEvents();
-      if (signal.aborted) throw cancellation();
+      if (signal.aborted) {
+        stream.flush();
+        throw cancellation();
+      }
     }
     append(decoder.end());
+    stream.flush();
     return {
       text: (request.messages ? '' : request.prompt) + completion,
       completion,

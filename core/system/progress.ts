@@ -22,3 +22,24 @@ export function throttleProgress(emit: (progress: Progress) => void): ReportProg
     emit({ text, fraction });
   };
 }
+
+/** Often enough to read as typing. */
+const TEXT_INTERVAL_MS = 50;
+
+/**
+ * Joins pieces of text that come faster than a window can draw them. The first goes at once, and what is held back
+ * goes with a later piece, or with `flush`.
+ */
+export function throttleText(emit: (text: string) => void) {
+  let [held, sentAt] = ['', -Infinity];
+  function flush(): void {
+    if (!held) return;
+    emit(held);
+    [held, sentAt] = ['', performance.now()];
+  }
+  function write(piece: string): void {
+    held += piece;
+    if (performance.now() - sentAt >= TEXT_INTERVAL_MS) flush();
+  }
+  return { write, flush };
+}

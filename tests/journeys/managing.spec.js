@@ -135,7 +135,7 @@ test('a dropped GPT-2 folder opens in the playground, where a long text can be s
   await app.fill({ 'Max tokens': 1_000_000 });
   await app.page.getByLabel('Go on past the end-of-text token').check();
   await app.button('Generate').click();
-  await expect(app.page.getByTestId('output')).not.toBeEmpty();
+  await expect(app.page.getByTestId('output').locator('span').nth(1)).toBeAttached();
   await app.button('Stop').click();
   await app.fill({ 'Max tokens': 5 });
   await app.button('Generate').click();

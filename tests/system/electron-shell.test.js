@@ -107,7 +107,9 @@ test('carries a real run from a drop to a sample, and errors with their hints', 
   expect((await call('models.sample', request, { emit: (piece) => pieces.push(piece) })).text).toBe(
     'S' + pieces.join(''),
   );
-  expect(pieces).toHaveLength(9);
+  // The first token is sent at once, and later ones may be joined.
+  expect(pieces[0]).toHaveLength(1);
+  expect(pieces.join('')).toHaveLength(9);
 });
 
 test("ends a page's subscriptions when it reloads, and serves the next page", async () => {

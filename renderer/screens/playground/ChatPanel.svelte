@@ -10,6 +10,7 @@
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { chatWith, keptChatWith } from './chats.svelte.ts';
+  import GrowingText from './GrowingText.svelte';
   import SampleStatus from './SampleStatus.svelte';
   import { optionsAreValid, samplingForm, samplingOptions } from './sampling-form.svelte.ts';
 
@@ -90,7 +91,7 @@
       {#each chat.turns as { role, content }, index (index)}
         <div class={role} data-testid="turn">
           <h2 class="small">{role === 'user' ? 'You' : 'Model'}</h2>
-          <p dir="auto">{content}</p>
+          <p dir="auto"><GrowingText text={content} /></p>
         </div>
       {:else}
         <p class="muted">

@@ -8,6 +8,7 @@
   import Notice from '../../components/Notice.svelte';
   import { call } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
+  import GrowingText from './GrowingText.svelte';
   import SampleStatus from './SampleStatus.svelte';
   import { optionsAreValid, samplingForm, samplingOptions } from './sampling-form.svelte.ts';
 
@@ -57,7 +58,7 @@
   <Notes notes={sampling.result?.notes.filter((note) => !modelNotes.includes(note)) ?? []} />
   <!-- svelte-ignore a11y_no_noninteractive_tabindex (it scrolls, so the keyboard must reach it) -->
   <pre class="sunken" dir="auto" tabindex="0" data-testid="output"><strong>{output.prompt}</strong
-    >{output.completion}</pre>
+    ><GrowingText text={output.completion} /></pre>
 </section>
 
 <style>
