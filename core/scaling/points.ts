@@ -11,6 +11,7 @@ import { formatList, formatInteger, plural } from '../system/units.ts';
 import { MAX_POINTS } from './fit.ts';
 import { formatCount } from './format.ts';
 import { flopsOf, type Point } from './law.ts';
+import { mixedRowsNotes } from './mixed-rows.ts';
 
 type Key = keyof Point;
 const KEYS: Key[] = ['params', 'tokens', 'loss'];
@@ -254,5 +255,6 @@ export function readPoints(file: string, { columns: named = {}, where = [], by }
     notes.push(
       `Skipped ${plural(skipped.length, 'row')} with a missing or infinite value, on line ${formatList(skipped)}.`,
     );
+  notes.push(...mixedRowsNotes(fields, kept, points, by && findColumn(fields, by.column)));
   return { points, ...(by && groupPoints(file, table, kept, points, by)), notes };
 }
