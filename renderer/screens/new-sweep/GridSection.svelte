@@ -15,7 +15,8 @@
   import PresetButtons from '../../components/training/PresetButtons.svelte';
   import SettingField from '../../components/training/SettingField.svelte';
   import CheckpointChoice from './CheckpointChoice.svelte';
-  import type { List, SweepDraft } from './sweep-draft.svelte.ts';
+  import type { List } from './grid-texts.ts';
+  import type { SweepDraft } from './sweep-draft.svelte.ts';
 
   let { draft, inherited }: { draft: SweepDraft; inherited?: Settings } = $props();
   const COMMON: SettingName[] = [

@@ -1,5 +1,5 @@
 /** The sweep form's content. It outlives the screen and a reload, so that looking elsewhere loses nothing. */
-import { AXES, budgetText, parseSize, rateText, splitList } from '../../../core/sweep/design/axes.ts';
+import { AXES, rateText } from '../../../core/sweep/design/axes.ts';
 import { designSweep } from '../../../core/sweep/design/design.ts';
 import { isSharedSetting, withSweepDefaults } from '../../../core/sweep/design/shared-settings.ts';
 import { FROM_RUN, isVariable, keyOf } from '../../../core/sweep/design/keys.ts';
@@ -10,34 +10,22 @@ import { distinctValues } from '../../../core/sweep/design/vary.ts';
 import type { OpenedFile } from '../../../core/sweep/dropped-file.ts';
 import { refusal } from '../../../core/system/errors.ts';
 import { INHERITED_SETTINGS, withDefaults, type SettingName } from '../../../core/train/settings/settings.ts';
-import { textsOf, TrainingForm, type Texts } from '../../components/training/form.svelte.ts';
+import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts';
 import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Candidate } from './candidate.svelte.ts';
 import { commandTexts, trainerFrom } from './command-texts.ts';
+import {
+  axesOf,
+  listedSettings,
+  listsOf,
+  readLists,
+  sweepTexts,
+  type Choices,
+  type List,
+} from './grid-texts.ts';
 import { readSavedDraft, savedParts, type SavedDraft } from './saved-draft.ts';
-import { BUDGETS, RATES, readTypedList, SEEDS } from './typed-lists.ts';
-import { noVariants, OVERRULED, readVariants, variantTexts } from './variant-texts.ts';
-
-type Choices = Omit<SweepRequest, 'data'>;
-export type List = (typeof AXES)[number]['list'];
-
-function listsOf({ budgets = [], sizes, rates, seeds, settings, initFrom, branchFrom }: Choices) {
-  const { nEmbd, nLayer, nHead, lr } = withDefaults(settings);
-  return {
-    budgets: budgets.map(budgetText).join(', '),
-    sizes: (initFrom ?? branchFrom) ? '' : (sizes ?? [`${nEmbd}-${nLayer}-${nHead}`]).join(', '),
-    rates: (rates ?? (branchFrom && !settings.lr ? [] : [lr])).map(rateText).join(', '),
-    seeds: (seeds ?? [settings.seed]).join(', '),
-  };
-}
-
-/** What comes from a checkpoint or its run stays blank, unless it is given. */
-function sweepTexts({ settings, trainer, initFrom, branchFrom }: Choices): Texts {
-  const texts = textsOf(withSweepDefaults(settings, trainer !== undefined), initFrom ?? branchFrom);
-  for (const name of branchFrom ? FROM_RUN : []) texts[name] = String(settings[name] ?? '');
-  return texts;
-}
+import { noVariants, readVariants, variantTexts } from './variant-texts.ts';
 
 /** A checkpoint that is the trunk is past its warmup, and each budget off it is all decay. */
 const OF_NEW_TRUNK: SettingName[] = ['decayRatio', 'minDecay', 'warmup', 'newSchedule'];
@@ -98,50 +86,16 @@ export class SweepDraft extends TrainingForm {
       (this.where.readsThere ? this.where.remoteData : this.data),
   );
 
-  /** Each list by itself, so that a fault is shown at its field. */
-  readonly parsed = $derived.by(() => {
-    const { budgets, sizes, rates, seeds } = this.lists;
-    const read = <T>(list: List, parse: () => T) =>
-      attempt(() => (this.isListUsed(list) ? parse() : undefined));
-    const optional = (text: string, rule: typeof RATES) =>
-      text.trim() ? readTypedList(text, rule) : undefined;
-    return {
-      budgets: read('budgets', () => readTypedList(budgets, BUDGETS)),
-      sizes: read('sizes', () => splitList(sizes).filter(parseSize)),
-      rates: read('rates', () => optional(rates, RATES)),
-      seeds: read('seeds', () => optional(seeds, SEEDS)),
-    };
-  });
+  readonly parsed = $derived(readLists(this.lists, (list) => this.isListUsed(list)));
 
   readonly compared = $derived.by(() => {
-    const several = (list: keyof typeof OVERRULED, label: string) =>
-      (this.parsed[list].value?.length ?? 0) > 1 ? OVERRULED[list].map((name) => [name, label] as const) : [];
-    const listed = Object.fromEntries([
-      ...several('rates', 'Learning rates'),
-      ...several('sizes', 'Model sizes'),
-    ]);
+    const listed = listedSettings(this.parsed);
     return readVariants(this.variants, { external: !this.own, trunkPaths: this.trunkPaths, listed });
   });
 
-  /** A list would overrule the recipes. So where one of them has a rate or a size, the form's is for the others. */
   private readonly axes = $derived.by(() => {
-    const { budgets, sizes, rates, seeds } = this.parsed;
-    const own = this.variants.recipe.flatMap(({ settings }) => settings.map(({ name }) => name));
-    const single = <T>(list: keyof typeof OVERRULED, values: T[] = []) =>
-      values.length === 1 && OVERRULED[list].some((name) => own.includes(name)) ? values[0] : undefined;
-    const [lr, size] = [single('rates', rates.value), single('sizes', sizes.value)];
-    const shape = size === undefined ? undefined : parseSize(size);
-    return {
-      budgets: budgets.value,
-      sizes: shape ? undefined : sizes.value,
-      rates: lr ? undefined : rates.value,
-      seeds: seeds.value,
-      settings: {
-        ...this.settings,
-        ...(lr && { lr }),
-        ...(shape && { nEmbd: shape.hidden, nLayer: shape.depth, nHead: shape.heads }),
-      },
-    };
+    const ofRecipes = this.variants.recipe.flatMap(({ settings }) => settings.map(({ name }) => name));
+    return axesOf(this.parsed, this.settings, ofRecipes);
   });
 
   private readonly trainer = $derived(attempt(() => (this.own ? undefined : trainerFrom(this.command))));
