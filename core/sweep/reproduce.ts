@@ -15,22 +15,18 @@ import { rateText, sizeText } from './design/axes.ts';
 import { fingerprint } from './design/changes.ts';
 import { branchesByTrunk } from './design/design.ts';
 import { isSharedSetting, withSweepDefaults } from './design/shared-settings.ts';
-import { FROM_RUN, PATH_KEYS, settingOf } from './design/keys.ts';
+import { FROM_RUN, settingOf, typedValue } from './design/keys.ts';
 import { runSettings } from './design/runs.ts';
 import type { Recipe, Stage, SweepRequest, Trunk, Value } from './design/schema.ts';
 import { unlessEmpty } from './design/trunks.ts';
-import { valueText } from './design/value-text.ts';
 import { distinctValues, recipeName, valuesOf } from './design/vary.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import type { SweepRecord } from './record.ts';
 
-const isFlagText = (key: string, value: Value) =>
-  key === 'mix' || (!Array.isArray(value) && !String(value).includes(','));
-
 /** Whether the request has what flags cannot say. */
 export function needsFile({ trainer, recipes, decays, stages, vary = {} }: SweepRequest): boolean {
-  const hasLists = Object.entries(vary).some(
-    ([key, values]) => !values.every((value) => isFlagText(key, value)),
+  const hasLists = Object.entries(vary).some(([key, values]) =>
+    values.some((value) => typedValue(key, value) === null),
   );
   return Boolean(trainer || recipes?.length || decays?.length || stages?.length || hasLists);
 }
@@ -38,8 +34,6 @@ export function needsFile({ trainer, recipes, decays, stages, vary = {} }: Sweep
 /** For a request that needs no file. */
 export function sweepCommand(request: SweepRequest): string {
   const { budgets, sizes, rates, seeds, only, settings, vary = {}, tasks = [], branchFrom } = request;
-  const typed = (key: string, value: Value) =>
-    PATH_KEYS.includes(key) ? String(value) : valueText(key, value);
   const lists = { budgets, settings: sizes, lrs: rates?.map(rateText), seeds };
   // `trainFlags` leaves out the defaults of a single run, and a sweep has two of its own.
   const { keep, schedule } = withSweepDefaults({});
@@ -54,7 +48,7 @@ export function sweepCommand(request: SweepRequest): string {
     ...Object.entries(lists).flatMap(([name, list]) => (list?.length ? [`--${name}`, list.join(',')] : [])),
     ...Object.entries(vary).flatMap(([key, values]) => [
       '--vary',
-      `${key}=${values.map((value) => typed(key, value)).join()}`,
+      `${key}=${values.map((value) => typedValue(key, value)).join()}`,
     ]),
     ...(branchFrom ? ['--branch-from', branchFrom] : []),
     ...(tasks.length > 0 ? ['--tasks', ...tasks] : []),

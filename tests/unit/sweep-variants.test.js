@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { sectionsOf } from '../../core/data/sections.ts';
 import { selectText, selectTextLike } from '../../core/data/selection.ts';
 import { designSweep } from '../../core/sweep/design/design.ts';
-import { parseValues, sharesTrunk, VARIABLE_KEYS } from '../../core/sweep/design/keys.ts';
+import { parseValues, sharesTrunk, typedValue, VARIABLE_KEYS } from '../../core/sweep/design/keys.ts';
 import { runSettings, stageSettings } from '../../core/sweep/design/runs.ts';
 import { readSweepFile } from '../../core/sweep/design/sweep-file.ts';
 import { planTree } from '../../core/sweep/design/tree.ts';
@@ -11,6 +11,8 @@ import { stageValues } from '../../core/sweep/placeholders.ts';
 import { planExternal } from '../../core/sweep/plan-external.ts';
 import { withGridLists, withoutProposed } from '../../core/sweep/proposed-runs.ts';
 import { needsFile, requestOf, sweepCommand, sweepFileText } from '../../core/sweep/reproduce.ts';
+import { withVariantPaths } from '../../core/sweep/request-paths.ts';
+import { repeatBlocks } from '../../core/sweep/results/settings-blocks.ts';
 import { learningRateAt, makeSchedule } from '../../core/train/settings/schedule.ts';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 
@@ -251,7 +253,53 @@ test('a command has what flags can say', () => {
   expect([needsFile(request), needsFile({ ...request, vary: { data: ['a,b'] } })]).toEqual([false, true]);
 });
 
+test('a varied value is written as a flag only if the flag reads back as that value', () => {
+  const text = fc.string({ unit: fc.constantFrom('a', 'b/', ' ', ',', ';', '\t', '=') });
+  fc.assert(
+    fc.property(fc.constantFrom('data', 'init_from', 'level'), text, (key, value) => {
+      const readsBack = parseValues(key, value, key === 'level').join('|') === value && value !== '';
+      expect(typedValue(key, value)).toBe(readsBack ? value : null);
+    }),
+  );
+  fc.assert(
+    fc.property(fc.double({ min: 1e-9, max: 1e9, noNaN: true }), (rate) => {
+      expect(parseValues('lr', typedValue('lr', rate))).toEqual([rate]);
+    }),
+  );
+  expect([typedValue('data', ['a']), typedValue('data', ['a', 'b'])]).toEqual(['a', null]);
+});
+
+test('the command that repeats a sweep names its servers, with a file and without', () => {
+  const commandOf = (request, terms) => {
+    const made = design({ sizes: ['8-1-1', '16-1-2'], ...request });
+    const trunks = made.trunks.map((trunk, at) => ({ ...trunk, server: 'ab'[at] }));
+    const remote = { servers: [...'ab'].map((name) => ({ name, data_ready: true })), terms };
+    const record = { ...made, trunks, remote, trainer: { own: { data: ['text'] } } };
+    return repeatBlocks({ request: requestOf(record) }).at(-1).code;
+  };
+  expect(commandOf({}, { upload: true })).toMatch(/--data text .*--on 8-1-1=a,16-1-2=b --upload$/);
+  expect(commandOf({ decays: [change('rich')] }, { upload: false })).toBe(
+    'anneal sweep run --file sweep.json --remote-data text --on 8-1-1=a,16-1-2=b',
+  );
+});
+
 describe('a sweep file', () => {
+  test('leaves the paths of its texts as typed when they are on a server, but not those of its tasks', () => {
+    const keys = {
+      ...{ budgets: 20, data: 'a', val_data: 'b', tasks: 't', vary: { data: ['a', '~/c'] } },
+      ...{
+        decays: [{ name: 'rich', data: 'd' }],
+        stages: [{ name: 'tune', steps: 2, data: 'e', val_data: 'f' }],
+      },
+    };
+    const file = scratchFile('sweep.json', JSON.stringify(keys));
+    const request = { ...readSweepFile(file, undefined, true), where: { remoteData: ['a'] } };
+    expect(withVariantPaths(request, null)).toMatchObject({
+      ...{ data: ['a'], valData: ['b'], vary: keys.vary, tasks: [file.replace('sweep.json', 't')] },
+      ...{ decays: [{ data: ['d'] }], stages: [{ data: ['e'], valData: ['f'] }] },
+    });
+  });
+
   test('has its variants read as its other keys are', () => {
     const { vary, decays, recipes, out } = fromFile({
       dropout: 0.3,

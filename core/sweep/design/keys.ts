@@ -15,7 +15,7 @@ import {
 import { parseShares } from '../../train/settings/shares.ts';
 import { usesPlaceholder } from '../external/template.ts';
 import type { CommandTrainer } from '../external/trainer.ts';
-import { splitList } from './axes.ts';
+import { rateText, splitList } from './axes.ts';
 import type { Value } from './schema.ts';
 
 export { keyOf };
@@ -154,6 +154,14 @@ export function checkedValue(key: string, value: Value, external: boolean): Valu
 export function splitValues(key: string, text: string): string[] {
   const items = settingOf(key) ? splitList(text) : text.split(',').map((item) => item.trim());
   return items.filter(Boolean);
+}
+
+/** A value as `--vary` takes it. Null for one that it would read otherwise, such as several paths or text with a comma. */
+export function typedValue(key: string, value: Value): string | null {
+  const parts = [value].flat();
+  if (key === 'mix') return parts.join(':');
+  const text = typeof value === 'number' ? rateText(value) : parts.join();
+  return splitValues(key, text).at(0) === text ? text : null;
 }
 
 export const parseValues = (key: string, text: string, external = false): Value[] =>

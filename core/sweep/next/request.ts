@@ -5,21 +5,14 @@ import { makeSchedule } from '../../train/settings/schedule.ts';
 import { rateText, sizeText } from '../design/axes.ts';
 import { checkWarmup } from '../design/budgets.ts';
 import { designSweep } from '../design/design.ts';
-import { LISTED_KEYS } from '../design/keys.ts';
+import { LISTED_KEYS, typedValue } from '../design/keys.ts';
 import { runSettings } from '../design/runs.ts';
-import type { SweepRequest, Trunk, Value } from '../design/schema.ts';
+import type { SweepRequest, Trunk } from '../design/schema.ts';
 import type { BranchRow, SweepReport } from '../results/report.ts';
 import type { ProposedRun } from '../stored-predictions.ts';
 import type { Candidate } from './candidates.ts';
 
 const SCHEDULE_SETTINGS = ['decayType', 'decayRatio', 'minDecay'] as const;
-
-/** Null for a value that `--vary` cannot give: several paths, or text with a comma. */
-function typedValue(key: string, value: Value): string | null {
-  if (key === 'mix') return [value].flat().join(':');
-  const text = String(value);
-  return text.includes(',') || text !== text.trim() || text === '' ? null : text;
-}
 
 export function nextCommand({
   out = '',
