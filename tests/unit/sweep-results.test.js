@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { documentHtml } from '../../core/report/document.ts';
 import { cellText } from '../../core/report/table.ts';
 import { fitLaw } from '../../core/scaling/fit.ts';
+import { readPoints } from '../../core/scaling/points.ts';
 import { designSweep } from '../../core/sweep/design/design.ts';
 import { resultsCsv } from '../../core/sweep/results/branch-records.ts';
 import { comparisonsOf } from '../../core/sweep/results/comparisons.ts';
@@ -13,6 +14,7 @@ import { optimaOf } from '../../core/sweep/results/optima.ts';
 import { criticalT, judge } from '../../core/sweep/results/paired.ts';
 import { lawComparisons, resultSections } from '../../core/sweep/results/sections.ts';
 import { fitPoints, pointsByRecipe, seedGroups } from '../../core/sweep/results/summary.ts';
+import { scratchFile } from '../support/scratch.js';
 import { reportWith, runWith } from '../support/sweep-report.js';
 
 const named = (name, more) => ({ name, settings: {}, ...more });
@@ -166,6 +168,44 @@ describe('variants', () => {
       return { valLoss: 2 - gain, valBySource: { prose: 2 - gain }, stages };
     });
     expect(answerOf(report)).toContain('After sft, which is validated on chats, “rich” is worse');
+  });
+
+  test('say why a measure is lacking', () => {
+    const [scores, failed] = [{ add: { acc: 0.5 } }, { job: { state: 'failed' } }];
+    const ending = (last, more) => ({
+      valLoss: 2,
+      scores,
+      stages: [{ name: 'sft', ...runWith(last) }],
+      ...more,
+    });
+    const reasons = (usual, rich) => {
+      const report = reportWith({ decays: DECAYS }, ({ variant }) => ({ usual, rich })[variant]);
+      const { rows } = tablesOf(sweepDocument(report, [], [])).find(({ title }) =>
+        /against the control/.test(title),
+      );
+      return rows.slice(1).map((row) => cellText(row.at(-1)));
+    };
+    expect(reasons(ending(1), ending(failed, { scores: {} }))).toEqual(['not measured', 'failed']);
+    const scoring = { scores: {}, scoringJobs: [{ state: 'running' }] };
+    expect(reasons(ending(failed), ending(1, scoring))).toEqual(['not finished', 'the control failed']);
+  });
+
+  test('are not fitted as one recipe in silence, as seeds are', () => {
+    const notesOn = (request, choice = {}) => {
+      const report = reportWith(
+        { budgets: [500, 1000], seeds: [1, 2], ...request },
+        ({ budget, seed }) => 900 / budget + seed,
+      );
+      return readPoints(scratchFile('sweep.csv', resultsCsv(report)), choice).notes.filter((note) =>
+        /differ/.test(note),
+      );
+    };
+    const mixed = { decays: DECAYS, rates: [0.01, 0.1] };
+    expect(notesOn({})).toEqual([]);
+    expect(notesOn(mixed)).toEqual([expect.stringMatching(/differ in "lr", "variant", .*setting:by/)]);
+    const by = { column: 'variant' };
+    expect(notesOn(mixed, { by })).toEqual([expect.stringMatching(/differ in "lr", and .*where}\.$/)]);
+    expect(notesOn(mixed, { by, where: [{ column: 'lr', value: '0.1' }] })).toEqual([]);
   });
 
   test('have columns in the CSV file', () => {

@@ -30,11 +30,17 @@ const numberCell = (measure: Measure, text: string, value: number, spread: numbe
   spread: spread === null ? null : shownValue(measure, spread),
 });
 
-function differenceCells({ measure, difference, diverged, seeds }: Result, control: Result): Cell[] {
-  if (!difference) {
-    const cause = diverged > 0 ? 'diverged' : control.diverged > 0 ? 'the control diverged' : null;
-    return [null, cause ?? (seeds > 0 && control.seeds > 0 ? 'no seed in common' : 'not finished')];
-  }
+function whyNoDifference(own: Result, control: Result): string {
+  if (own.diverged > 0) return 'diverged';
+  if (control.diverged > 0) return 'the control diverged';
+  if (own.seeds > 0 && control.seeds > 0) return 'no seed in common';
+  if (own.seeds === 0) return own.lack ?? 'not finished';
+  return control.lack === 'failed' ? 'the control failed' : (control.lack ?? 'not finished');
+}
+
+function differenceCells(own: Result, control: Result): Cell[] {
+  const { measure, difference, diverged, seeds } = own;
+  if (!difference) return [null, whyNoDifference(own, control)];
   const lost = diverged > 0 ? `; ${diverged} of ${diverged + seeds} seeds diverged` : '';
   const { mean, spread } = difference;
   return [

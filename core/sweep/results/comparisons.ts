@@ -16,10 +16,12 @@ import {
 import {
   FINAL_LOSS,
   isLoss,
+  lackOf,
   measuredAt,
   measuresOf,
   readMeasure,
   standardError,
+  type Lack,
   type Measure,
 } from './measures.ts';
 import { judge, type Difference } from './paired.ts';
@@ -35,6 +37,8 @@ export interface Result {
   seeds: number;
   /** How many seeds have diverged. They are not among `seeds`. */
   diverged: number;
+  /** Why the seeds that have not diverged lack a value, if any does. */
+  lack: Lack | null;
   /** Null for the control, and where no seed has finished on both sides. */
   difference: Difference | null;
 }
@@ -79,6 +83,7 @@ function resultOf(branches: BranchRow[], measure: Measure, control?: BranchRow[]
     spread: deviation(values) ?? null,
     seeds: values.length,
     diverged: branches.filter((branch) => measuredAt(branch, measure.stage)?.diverged).length,
+    lack: lackOf(branches, measure),
     difference: control ? pairedDifference(branches, control, measure) : null,
   };
 }

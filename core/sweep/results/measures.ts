@@ -1,6 +1,6 @@
 /** The numbers that are measured of a branch: its losses and task scores, after the decay and after each stage. */
 import { formatLoss } from '../../system/units.ts';
-import type { BranchRow, Measured } from './report.ts';
+import type { BranchRow, StageRow } from './report.ts';
 
 export interface Measure {
   /** Its column in the CSV file, such as `val_loss/prose`, `acc_norm/sums` or `sft/val_loss`. */
@@ -20,7 +20,7 @@ const measure = (metric: Measure['metric'], part: string | null, stage: string |
 export const FINAL_LOSS = measure('val_loss', null, null);
 export const isLoss = ({ metric }: Measure): boolean => metric === 'val_loss';
 
-export const measuredAt = (branch: BranchRow, stage: string | null): Measured | undefined =>
+export const measuredAt = (branch: BranchRow, stage: string | null): BranchRow | StageRow | undefined =>
   stage === null ? branch : branch.stages.find(({ name }) => name === stage);
 
 /** Null if it is not measured, or the run has diverged. */
@@ -31,6 +31,25 @@ export function readMeasure(branch: BranchRow, { metric, part, stage }: Measure)
     part === null ? run.valLoss : metric === 'val_loss' ? run.valBySource[part] : run.scores[part]?.[metric];
   return Number.isFinite(value) ? (value as number) : null;
 }
+
+/** From the one that waiting may mend. "not measured" is a task that the model cannot take, or a source that it lacks. */
+const LACKS = ['not finished', 'failed', 'not measured'] as const;
+export type Lack = (typeof LACKS)[number];
+
+function lackOfOne(branch: BranchRow, each: Measure): Lack | null {
+  const run = measuredAt(branch, each.stage);
+  if (run?.diverged || readMeasure(branch, each) !== null) return null;
+  const runs = [branch, ...branch.stages];
+  const awaited = [
+    ...runs.slice(0, runs.findIndex((other) => other === run) + 1).map(({ job }) => job),
+    ...(isLoss(each) ? [] : (branch.scoringJobs ?? [])),
+  ];
+  if (awaited.some((job) => job?.state === 'failed')) return 'failed';
+  return awaited.every((job) => job?.state === 'done') ? 'not measured' : 'not finished';
+}
+
+export const lackOf = (branches: BranchRow[], each: Measure): Lack | null =>
+  LACKS.find((lack) => branches.some((branch) => lackOfOne(branch, each) === lack)) ?? null;
 
 /** The error that a task score has from its limited number of items. */
 export function standardError(branch: BranchRow, { metric, part, stage }: Measure): number | null {
