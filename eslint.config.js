@@ -51,6 +51,7 @@ function tierRule(folder) {
   };
 }
 
+// The rules that need types are in .oxlintrc.json.
 export default defineConfig(
   { ignores: ['dist', 'test-results'] },
   js.configs.recommended,
@@ -61,12 +62,6 @@ export default defineConfig(
   {
     files: ['**/*.svelte', '**/*.svelte.ts'],
     languageOptions: { parserOptions: { parser: typescript.parser } },
-  },
-  {
-    files: ['{bench,cli,core,electron}/**/*.ts', 'renderer/**/*.ts'],
-    ignores: ['**/*.svelte.ts'],
-    extends: [typescript.configs.recommendedTypeCheckedOnly],
-    languageOptions: { parserOptions: { projectService: true } },
   },
   { rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] } },
 

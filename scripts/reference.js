@@ -1,6 +1,6 @@
 /** Writes the text of docs/reference.md from the commands' own definitions. */
 import path from 'node:path';
-import prettier from 'prettier';
+import { format } from 'oxfmt';
 import { root } from './steps.js';
 
 /** @typedef {import('commander').Command} Command */
@@ -89,5 +89,5 @@ function sections(command) {
 /** @param {Command} program */
 export async function referencePage(program) {
   const page = [INTRODUCTION, ...sections(program)].filter(Boolean).join('\n\n');
-  return prettier.format(page, { ...(await prettier.resolveConfig(REFERENCE_FILE)), parser: 'markdown' });
+  return (await format(REFERENCE_FILE, page)).code;
 }

@@ -26,10 +26,11 @@ const onFiles = (name, flags, files) => (files.length > 0 ? tool(name, [...flags
 const checkTypes = (project) => tool('@typescript/native', ['-p', project], 'tsc');
 
 async function lintAndTypes() {
-  await onFiles('prettier', ['--check', '--ignore-unknown', '--log-level', 'warn'], existing(/./));
+  await onFiles('oxfmt', ['--check', '--no-error-on-unmatched-pattern'], existing(/./));
   if (touches(/^(core|cli|scripts|bench)\/.*\.[jt]s$/)) await checkTypes('tsconfig.json');
   if (touches(/^electron\//))
     for (const project of ['electron', 'electron/preload']) await checkTypes(project);
+  await onFiles('oxlint', ['--no-error-on-unmatched-pattern'], existing(/\.ts$/));
   await onFiles('eslint', [], existing(/\.(js|ts|svelte)$/));
 }
 

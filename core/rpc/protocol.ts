@@ -55,4 +55,6 @@ export interface Channel {
 
 export type Request = { id: number; name: string; input: unknown } | { id: number; cancel: true };
 export type Reply =
-  { id: number; event: unknown } | { id: number; result: unknown } | { id: number; problem: Problem };
+  | { id: number; event: unknown }
+  | { id: number; result: unknown }
+  | { id: number; problem: Problem };

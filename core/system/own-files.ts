@@ -13,7 +13,9 @@ type Name = string | RegExp;
  * or link by its path. What `stagingPath` has named is Anneal's wherever it lies.
  */
 export type OwnFiles = readonly (
-  Name | { folder: Name; holds: OwnFiles | ((folder: string) => OwnFiles) } | ((file: string) => boolean)
+  | Name
+  | { folder: Name; holds: OwnFiles | ((folder: string) => OwnFiles) }
+  | ((file: string) => boolean)
 )[];
 
 /** For a folder whose whole content Anneal has copied from elsewhere, under names that it did not choose. */

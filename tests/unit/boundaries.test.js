@@ -3,7 +3,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { ESLint } from 'eslint';
 import fc from 'fast-check';
-import typescript from 'typescript-eslint';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { saveDataset } from '../../core/data/examples.ts';
@@ -152,7 +151,7 @@ test.each([
   ['core/jobs/store/folder.ts', '../control.ts', 'anneal/no-folder-cycle'],
   ['core/engines/xla/ops.ts', '../entries/xla.ts', 'anneal/no-folder-cycle'],
 ])('the linter keeps %s from importing %s', async (filePath, source, rule) => {
-  const eslint = new ESLint({ cwd: ROOT, overrideConfig: typescript.configs.disableTypeChecked });
+  const eslint = new ESLint({ cwd: ROOT });
   const [{ messages }] = await eslint.lintText(`export { a } from '${source}';\n`, { filePath });
   expect(messages.map(({ ruleId }) => ruleId)).toContain(rule);
 });

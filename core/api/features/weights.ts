@@ -16,7 +16,6 @@ import {
   type Contract,
   type Handlers,
   type InputOf,
-  type OutputOf,
 } from '../../rpc/protocol.ts';
 import { cancellation, refusal } from '../../system/errors.ts';
 import { readSlice, sha256, statIfPresent } from '../../system/files.ts';
@@ -162,7 +161,7 @@ export function weightsHandlers({ sidecars }: Services): Handlers<typeof weights
         call(name, whole, context as never),
       );
       if (streamed) await copyToStream(target, out);
-      return (streamed && result ? { ...result, out } : result) as OutputOf<(typeof longCalls)[Name]>;
+      return streamed && result ? { ...result, out } : result;
     });
   }
 

@@ -9,7 +9,8 @@ import { accumulate } from '../interface/step.ts';
 import { eagerOps, floatsOf, ints } from './eager-ops.ts';
 
 export type Pass = { batch: Batch } & (
-  { kind: 'losses' | 'logits' } | { kind: 'gradients'; noise: DropoutSeed }
+  | { kind: 'losses' | 'logits' }
+  | { kind: 'gradients'; noise: DropoutSeed }
 );
 
 export interface PassResult {

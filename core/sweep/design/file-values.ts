@@ -9,7 +9,14 @@ import { splitList } from './axes.ts';
 import { keyOf } from './keys.ts';
 
 export type PathKey =
-  'out' | 'data' | 'val_data' | 'tokenizer' | 'init_from' | 'branch_from' | 'tasks' | 'trainer.dir';
+  | 'out'
+  | 'data'
+  | 'val_data'
+  | 'tokenizer'
+  | 'init_from'
+  | 'branch_from'
+  | 'tasks'
+  | 'trainer.dir';
 /** Makes a relative path of the file absolute. */
 export type Locate = (typed: string, key: PathKey) => string;
 

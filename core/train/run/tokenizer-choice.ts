@@ -59,7 +59,8 @@ export function tokenizerChoice(
 }
 
 export type ChoiceJson =
-  Exclude<TokenizerChoice, { kind: 'given' }> | { kind: 'given'; tokenizer: object; eos?: boolean };
+  | Exclude<TokenizerChoice, { kind: 'given' }>
+  | { kind: 'given'; tokenizer: object; eos?: boolean };
 
 export const choiceToJson = (choice: TokenizerChoice): ChoiceJson =>
   choice.kind === 'given' ? { ...choice, tokenizer: wholeTokenizerJson(choice.tokenizer) } : choice;
