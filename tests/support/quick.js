@@ -17,5 +17,8 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 /** For an install into a test's own folder: the real compiler, made quick. */
 export const QUICK_COMPILER = { CXX: path.join(import.meta.dirname, 'quick-compiler.sh') };
 
-/** How often a test repeats itself with other seeds or steps: `few` in `npm test`, and `many` in `npm run verify -- soak`. */
-export const repeats = (few, many) => (process.env.ANNEAL_SOAK ? many : few);
+/** Whether this is `npm run verify -- soak`, which also runs the tests that take too long for `npm test`. */
+export const isSoak = Boolean(process.env.ANNEAL_SOAK);
+
+/** How often a test repeats itself with other seeds or steps: `few` in `npm test`, and `many` in the soak. */
+export const repeats = (few, many) => (isSoak ? many : few);
