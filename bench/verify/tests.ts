@@ -13,13 +13,13 @@ const passes = (args: string[], env = process.env): boolean =>
 export const verifyInstall = (): Promise<boolean> =>
   Promise.resolve(passes([...VITEST, '--project', 'verify', '--no-file-parallelism']));
 
-/** The tests and journeys that repeat themselves, at their full counts. */
+/** The tests and journeys that repeat themselves, at their full counts, and those that `npm test` leaves out. */
 export function verifySoak(): Promise<boolean> {
   const filesEnding = (ending: string) =>
     fs
       .readdirSync('tests', { recursive: true, encoding: 'utf8' })
       .map((name) => `tests/${name}`)
-      .filter((file) => file.endsWith(ending) && fs.readFileSync(file, 'utf8').includes('repeats('));
+      .filter((file) => file.endsWith(ending) && /repeats\(|isSoak/.test(fs.readFileSync(file, 'utf8')));
   const runs = [
     [...VITEST, ...filesEnding('.test.js')],
     [...PLAYWRIGHT, ...filesEnding('.spec.js')],

@@ -30,7 +30,7 @@ import {
   using,
 } from '../support/engines.js';
 import { allocatedBytes } from '../support/malloc.js';
-import { repeats } from '../support/quick.js';
+import { isSoak } from '../support/quick.js';
 import { scratch, scratchFile, thrownBy } from '../support/scratch.js';
 import { CPU_PLUGIN } from '../support/stand-in-card.js';
 
@@ -157,7 +157,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('the binding', () => {
     expect(engine.liveTensors()).toBe(0);
   });
 
-  test("leaks none of the plugin's memory over thousands of steps", async () => {
+  test.runIf(isSoak)("leaks none of the plugin's memory over thousands of steps", async () => {
     await using(await engineOf('XLA on PJRT'), small, async (model) => {
       async function allocatedAfter(steps) {
         for (let step = 0; step < steps; step++) await model.step(BATCH, NOISE, UPDATE);
@@ -165,7 +165,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('the binding', () => {
       }
       const settled = await allocatedAfter(1000);
       // It grows by under 3 MB, and by 1.6 kB a step if a step's results are never freed.
-      expect((await allocatedAfter(repeats(5000, 20_000))) - settled).toBeLessThan(6e6);
+      expect((await allocatedAfter(20_000)) - settled).toBeLessThan(6e6);
     });
   });
 });

@@ -13,7 +13,7 @@ import {
 } from '../../core/train/run/checkpoints.ts';
 import { readRows, TINY, until, weightsOf, workspace } from '../support/anneal.js';
 import { underFire } from '../support/fire.js';
-import { repeats } from '../support/quick.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { cleanUp, fixture, onCleanUp, scratch } from '../support/scratch.js';
 import { matrix, safetensors } from '../support/weights.js';
 
@@ -75,7 +75,8 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
     });
   });
 
-  test('a sweep ends with the branches of one that was left alone', async () => {
+  // `npm test` kills a sweep once, in sweep.test.js.
+  test.runIf(isSoak)('a sweep ends with the branches of one that was left alone', async () => {
     const anneal = workspace();
     const sweep = (out) => [
       'sweep',
@@ -94,7 +95,7 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
         listFolder(anneal.at(`sweep-${round}`, part)).map((name) => anneal.at(`sweep-${round}`, part, name)),
       );
     await underFire(anneal, {
-      kills: repeats(5, 15),
+      kills: 15,
       seed: 2,
       withinMs: 1500,
       victims: JOB_VICTIMS,

@@ -1,7 +1,7 @@
 /** XLA, the self-check and `anneal bench`, on the CPU. */
 import { afterEach, expect, test } from 'vitest';
 import { stepReached, TINY, until, weightsOf, workspace } from '../support/anneal.js';
-import { repeats } from '../support/quick.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { cleanUp, readJson } from '../support/scratch.js';
 
 afterEach(cleanUp);
@@ -63,18 +63,22 @@ test('--micro-batch accumulates to the same step, and --precision says that a CP
   });
 });
 
-test('`anneal bench` adds each timing to a table, and an interrupted one leaves no job', async () => {
-  const anneal = workspace();
-  const bench = () => anneal.json('bench', '--sizes', 'nano', '--device', 'cpu');
-  const timings = [...(await bench()).results, ...(await bench()).results];
-  const query = 'SELECT step_ms, common_tokens_per_s FROM results ORDER BY timestamp_utc';
-  expect((await anneal.json('tables', 'query', 'Machines', query)).rows).toEqual(
-    timings.map(({ step_ms }) => [step_ms, Math.round(768_000 / step_ms)]),
-  );
+// `npm test` times this machine in a journey, and a server in remote-run.test.js.
+test.runIf(isSoak)(
+  '`anneal bench` adds each timing to a table, and an interrupted one leaves no job',
+  async () => {
+    const anneal = workspace();
+    const bench = () => anneal.json('bench', '--sizes', 'nano', '--device', 'cpu');
+    const timings = [...(await bench()).results, ...(await bench()).results];
+    const query = 'SELECT step_ms, common_tokens_per_s FROM results ORDER BY timestamp_utc';
+    expect((await anneal.json('tables', 'query', 'Machines', query)).rows).toEqual(
+      timings.map(({ step_ms }) => [step_ms, Math.round(768_000 / step_ms)]),
+    );
 
-  const interrupted = anneal.start('bench', '--sizes', 'large', '--device', 'cpu');
-  await until(() => interrupted.output.stderr.includes('Timing'));
-  interrupted.child.kill('SIGINT');
-  expect((await interrupted.ended).status).toBe(1);
-  expect(await anneal.json('jobs')).toEqual([]);
-});
+    const interrupted = anneal.start('bench', '--sizes', 'large', '--device', 'cpu');
+    await until(() => interrupted.output.stderr.includes('Timing'));
+    interrupted.child.kill('SIGINT');
+    expect((await interrupted.ended).status).toBe(1);
+    expect(await anneal.json('jobs')).toEqual([]);
+  },
+);

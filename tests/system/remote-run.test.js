@@ -13,6 +13,7 @@ import {
   preparedServer,
   userEnvironment,
 } from '../support/lab.js';
+import { isSoak } from '../support/quick.js';
 import { cleanUp, fixture, scratch } from '../support/scratch.js';
 import { asFarCluster, startSlurm } from '../support/slurm.js';
 import { CPU_PLUGIN, runtimeLike, standInCard } from '../support/stand-in-card.js';
@@ -209,21 +210,24 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     },
   );
 
-  test('gets what it runs on through this machine, where the server has no way to conda-forge', async () => {
-    const server = await labServer('a');
-    // Whatever Node the machine has is too old.
-    fs.writeFileSync(path.join(server.bin, 'node'), '#!/bin/sh\necho v12.22.9\n', { mode: 0o755 });
-    fs.writeFileSync(
-      path.join(server.bin, 'micromamba'),
-      '#!/bin/sh\necho "Could not resolve host"; exit 1\n',
-      { mode: 0o755 },
-    );
-    const anneal = labWorkspace([server.entry], { ANNEAL_RUNTIME: scratch(), SSH_AUTH_SOCK: '' });
-    const summary = await anneal.train('--on', 'a', '--upload', '--engine', 'portable', '--steps', 3);
-    expect(summary).toMatchObject({ engine: 'portable', total_steps: 3 });
-    const installed = fs.readdirSync(path.join(server.home, 'anneal', 'runtime'));
-    expect(installed.sort()).toEqual(['install.lock', runtimeName('node')]);
-  });
+  test.runIf(isSoak)(
+    'gets what it runs on through this machine, where the server has no way to conda-forge',
+    async () => {
+      const server = await labServer('a');
+      // Whatever Node the machine has is too old.
+      fs.writeFileSync(path.join(server.bin, 'node'), '#!/bin/sh\necho v12.22.9\n', { mode: 0o755 });
+      fs.writeFileSync(
+        path.join(server.bin, 'micromamba'),
+        '#!/bin/sh\necho "Could not resolve host"; exit 1\n',
+        { mode: 0o755 },
+      );
+      const anneal = labWorkspace([server.entry], { ANNEAL_RUNTIME: scratch(), SSH_AUTH_SOCK: '' });
+      const summary = await anneal.train('--on', 'a', '--upload', '--engine', 'portable', '--steps', 3);
+      expect(summary).toMatchObject({ engine: 'portable', total_steps: 3 });
+      const installed = fs.readdirSync(path.join(server.home, 'anneal', 'runtime'));
+      expect(installed.sort()).toEqual(['install.lock', runtimeName('node')]);
+    },
+  );
 
   test("saves at Slurm's time limit, and is queued again", async () => {
     const slurm = await startSlurm();

@@ -14,7 +14,7 @@ import {
   workerPid,
   workspace,
 } from '../support/anneal.js';
-import { repeats } from '../support/quick.js';
+import { isSoak } from '../support/quick.js';
 import { onCleanUp, readJson, scratch } from '../support/scratch.js';
 
 const anneal = workspace();
@@ -37,7 +37,7 @@ function expectSameRun(actual, expected) {
 }
 
 // `npm test` kills runs on the native engine in faults.test.js, and resumes the portable one in engines.test.js.
-test.runIf(repeats(false, true))(
+test.runIf(isSoak)(
   'on the portable engine too, a run that is killed again and again ends as one never stopped',
   async () => {
     // Saving at every other step puts many of the kills in the middle of a save.

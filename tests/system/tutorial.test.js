@@ -13,6 +13,7 @@ import { exampleText } from '../../core/data/example-text.ts';
 import { tinyShakespeare } from '../../core/data/examples.ts';
 import { parseNumbers } from '../../core/sweep/design/axes.ts';
 import { ROOT, standIns, workspace } from '../support/anneal.js';
+import { isSoak } from '../support/quick.js';
 import { scratchFile } from '../support/scratch.js';
 import { tutorialSteps } from '../support/tutorial.js';
 
@@ -50,7 +51,7 @@ function patternOf(shown) {
   return new RegExp(`^${lines.join('')}$`);
 }
 
-test('the commands of the tutorial work, and print what it shows', async () => {
+test.runIf(isSoak || FULL_TEXT)('the commands of the tutorial work, and print what it shows', async () => {
   const programs = standIns({
     anneal: 'exec "$TUTORIAL_NODE" "$TUTORIAL_ANNEAL" "$@"',
     curl: '[ "$1 $2 $4" = "-fsSL -o $TUTORIAL_URL" ] && cp "$TUTORIAL_TEXT" "$3"',
