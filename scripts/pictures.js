@@ -74,7 +74,7 @@ async function takePictures(address) {
   await open('runs', 'tinyshakespeare', 770);
   await page.getByRole('figure', { name: 'Loss', exact: true }).waitFor();
   await save('run.png');
-  await open('sweeps', 'sweep', 720);
+  await open('sweeps', 'sweep', 826);
   await page.getByTestId('law').waitFor();
   await save('tutorial-sweep.png');
   const finalLosses = page.getByRole('figure', { name: 'Final loss against tokens' });
