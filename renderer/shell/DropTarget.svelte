@@ -10,12 +10,19 @@
 
   const receiving = new Task<void, number>();
   let question = $state<{ name: string; uses: Use[]; chosen: number }>();
-  /** Enter and leave fire for every element that is crossed, so they are counted. */
-  let depth = $state(0);
+  /** The element under a drag. Enters and leaves cannot be counted, since an element that is removed is never left. */
+  let entered = $state.raw<EventTarget | null>(null);
   const hasFiles = (event: DragEvent) => event.dataTransfer?.types.includes('Files') ?? false;
 
+  function ondragenter(event: DragEvent) {
+    if (!hasFiles(event)) return;
+    // A drop may follow with no dragover between.
+    event.preventDefault();
+    entered = event.target;
+  }
+
   function ondrop(event: DragEvent) {
-    depth = 0;
+    entered = null;
     if (!event.dataTransfer || !hasFiles(event)) return;
     event.preventDefault();
     const dropped = takeDrop(event.dataTransfer);
@@ -34,13 +41,13 @@
 </script>
 
 <svelte:window
-  ondragenter={(event) => hasFiles(event) && depth++}
-  ondragleave={() => (depth = Math.max(0, depth - 1))}
+  {ondragenter}
+  ondragleave={(event) => event.target === entered && (entered = null)}
   ondragover={(event) => hasFiles(event) && event.preventDefault()}
   {ondrop}
 />
 
-{#if depth > 0}
+{#if entered}
   <div class="overlay"><p class="panel">Drop text, a model, a task, a sweep file, or results</p></div>
 {/if}
 {#if question}

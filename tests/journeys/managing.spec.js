@@ -152,6 +152,7 @@ test('the playground scores a model on a dropped task and on the example', async
   await expect(app.page.getByText('Drop a task file to score this model')).toBeVisible();
   await app.checkScreen();
   await app.button('Try the example').click();
+  await expect(app.button('Remove fable-names.jsonl')).toBeVisible();
   await app.link('Text').click();
   await app.drop(fixture('tasks/joined.jsonl'));
   await expect(app.button('Remove joined.jsonl')).toBeVisible();

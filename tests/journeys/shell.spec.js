@@ -129,3 +129,25 @@ test('every screen passes the common checks when it is empty, and says so when i
   await expect(app.page.getByRole('main')).toContainText('open the whole address that it printed last');
   await app.checkScreen();
 });
+
+test('a drag goes on when the screen changes under it', async ({ anneal, open }) => {
+  const { page, drag } = await open();
+  const overlay = page.getByText('Drop text, a model, a task');
+  async function dragAcrossChange(screen) {
+    const send = await drag(anneal.at('text.txt'));
+    await send('dragOver');
+    await expect(overlay).toBeVisible();
+    await page.evaluate((hash) => (location.hash = hash), `#/${screen.toLowerCase()}`);
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText(screen);
+    return send;
+  }
+  const leaving = await dragAcrossChange('Weights');
+  await leaving('dragOver');
+  await leaving('dragOver', -50);
+  await expect(overlay).toBeHidden();
+
+  const dropping = await dragAcrossChange('Sweeps');
+  await dropping('drop');
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('New sweep');
+  await expect(overlay).toBeHidden();
+});

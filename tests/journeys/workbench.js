@@ -136,6 +136,17 @@ function withHelpers(host) {
   const { page } = host;
   // A chart may have the same name as a field.
   const field = (label) => page.getByLabel(label, { exact: true }).and(page.locator(':not(figure)'));
+
+  /** Begins a drag from the file manager, as the browser itself delivers one. What it returns sends the next event. */
+  async function drag(...files) {
+    await page.getByRole('heading', { level: 1 }).waitFor();
+    const devtools = await page.context().newCDPSession(page);
+    const data = { items: [], files, dragOperationsMask: 1 };
+    const send = (type, x = 500) => devtools.send('Input.dispatchDragEvent', { type, x, y: 300, data });
+    await send('dragEnter');
+    return send;
+  }
+
   return {
     ...host,
     field,
@@ -147,18 +158,11 @@ function withHelpers(host) {
       for (const [label, value] of Object.entries(values)) await field(label).fill(String(value));
     },
 
-    /** A drop from the file manager, as the browser itself delivers one. */
+    drag,
     async drop(...files) {
-      await page.getByRole('heading', { level: 1 }).waitFor();
-      const devtools = await page.context().newCDPSession(page);
-      for (const type of ['dragEnter', 'dragOver', 'drop']) {
-        await devtools.send('Input.dispatchDragEvent', {
-          type,
-          x: 500,
-          y: 300,
-          data: { items: [], files, dragOperationsMask: 1 },
-        });
-      }
+      const send = await drag(...files);
+      await send('dragOver');
+      await send('drop');
     },
 
     /** No text names a flag or holds a placeholder, all fits the narrowest window, and axe finds nothing in either theme. */
