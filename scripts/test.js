@@ -68,11 +68,13 @@ if (!ensureCpuPlugin(path.resolve(runtimeNode, '../../../..')))
   );
 
 announce('Engines, beside lint and types');
-await runBeside(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']);
+const engines = runBeside(runtimeNode, [binOf('vitest'), 'run', '--project', 'engine']);
+await lintAndTypes;
 
+// The last of the engines' files would leave a core idle.
 announce('Units, and the commands as a user runs them');
 await runBeside(process.execPath, [binOf('vitest'), 'run', '--project', 'unit', '--project', 'system']);
-await lintAndTypes;
+await engines;
 
 announce('Journeys through the window');
 if (hasBrowser) run(process.execPath, [binOf('@playwright/test', 'playwright'), 'test']);

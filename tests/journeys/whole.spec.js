@@ -2,8 +2,10 @@ import path from 'node:path';
 import Papa from 'papaparse';
 import { runtimeRoot } from '../../core/system/paths.ts';
 import { lacksServers, preparedServer, userEnvironment, writeServers } from '../support/lab.js';
+import { isSoak } from '../support/quick.js';
 import { expect, test } from './workbench.js';
 
+test.skip(!isSoak, 'Each of its parts has a journey of its own, so it is left to the soak.');
 test.skip(lacksServers, 'OpenSSH and the other servers are not installed.');
 
 test('from text, through a sweep on a server and a pack of its best model, to an exported table', async ({
