@@ -3,7 +3,7 @@ import type { CallContext } from '../../core/rpc/protocol.ts';
 import { AnnealError, failure, type Problem } from '../../core/system/errors.ts';
 import { desktop, serverPath } from './api.ts';
 
-interface Dropped {
+export interface Dropped {
   file: File;
   entry: FileSystemEntry | null;
 }

@@ -151,3 +151,18 @@ test('a drag goes on when the screen changes under it', async ({ anneal, open })
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('New sweep');
   await expect(overlay).toBeHidden();
 });
+
+test('a drop waits for the one before it', async ({ anneal, open }) => {
+  fs.writeFileSync(anneal.at('more.txt'), 'More text.\n'.repeat(200));
+  const { page, link, button, drop } = await open();
+  await link('Sweeps').click();
+  await link('New sweep').click();
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  await page.route(/\/upload\?/, (route) => held.then(() => route.continue()));
+  await drop(anneal.at('text.txt'));
+  await drop(anneal.at('more.txt'));
+  release();
+  await expect(button('Remove more.txt')).toBeVisible();
+  expect(await button('Remove text.txt').isVisible()).toBe(true);
+});
