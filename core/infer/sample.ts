@@ -124,10 +124,7 @@ export function sample(
       append(decoder.write(token));
       tokens++;
       await yieldToEvents();
-      if (signal.aborted) {
-        stream.flush();
-        throw cancellation();
-      }
+      if (signal.aborted) throw cancellation();
     }
     append(decoder.end());
     stream.flush();

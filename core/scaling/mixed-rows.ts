@@ -1,5 +1,5 @@
 /** Notices a table whose rows are of several recipes, through which one law would be fitted. */
-import { group } from 'd3-array';
+import { group, sum } from 'd3-array';
 import type { Row } from '../formats/tables/csv.ts';
 import { formatList } from '../system/units.ts';
 import type { Point } from './law.ts';
@@ -21,7 +21,7 @@ export function mixedRowsNotes(fields: string[], rows: Row[], points: Point[], b
     if (OF_REPETITIONS.test(field)) return false;
     const placesOfValues = group(places, (_, at) => rows[at].cells[column]?.trim() ?? '');
     const counts = [...placesOfValues.values()].map((own) => new Set(own).size);
-    return counts.every((count) => count > 1) && counts.reduce((sum, count) => sum + count) > placeCount;
+    return counts.every((count) => count > 1) && sum(counts) > placeCount;
   });
   if (mixed.length === 0) return [];
   const remedy = by === undefined ? ', or compare them with {setting:by}' : '';

@@ -20,7 +20,7 @@ import { branchFolder, scoringFolder, stageFolder, type SweepRecord } from '../r
 import { jobView, type JobView, type Locator } from './job-view.ts';
 
 /** What is measured of a finished branch or stage. */
-export interface Measured {
+interface Measured {
   valLoss: number | null;
   valBySource: Record<string, number>;
   /** By task. An external trainer reports only `acc`. */

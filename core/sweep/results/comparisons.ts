@@ -37,7 +37,7 @@ export interface Result {
   seeds: number;
   /** How many seeds have diverged. They are not among `seeds`. */
   diverged: number;
-  /** Why the seeds that have not diverged lack a value, if any does. */
+  /** Where no seed has a value, why those that have not diverged lack one. */
   lack: Lack | null;
   /** Null for the control, and where no seed has finished on both sides. */
   difference: Difference | null;
@@ -83,7 +83,7 @@ function resultOf(branches: BranchRow[], measure: Measure, control?: BranchRow[]
     spread: deviation(values) ?? null,
     seeds: values.length,
     diverged: branches.filter((branch) => measuredAt(branch, measure.stage)?.diverged).length,
-    lack: lackOf(branches, measure),
+    lack: values.length === 0 ? lackOf(branches, measure) : null,
     difference: control ? pairedDifference(branches, control, measure) : null,
   };
 }

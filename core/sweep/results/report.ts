@@ -20,7 +20,7 @@ import { jobView, type JobView, type Locator } from './job-view.ts';
 import { allJobs } from './summary.ts';
 import { timeLeft } from './time-left.ts';
 
-export type { BranchRow, Measured, StageRow, TrunkRow } from './branch-row.ts';
+export type { BranchRow, StageRow, TrunkRow } from './branch-row.ts';
 export type { JobView };
 
 export interface SweepRow extends Entry {
