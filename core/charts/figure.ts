@@ -20,6 +20,10 @@ export interface Line {
   /** The ends of an error bar at each point. */
   low?: ArrayLike<number>;
   high?: ArrayLike<number>;
+  /** `low` and `high` bound a shaded band instead. */
+  isBand?: boolean;
+  /** Drawn faintly, as raw values are behind their moving average. */
+  isFaint?: boolean;
 }
 
 export interface Figure {

@@ -107,6 +107,14 @@ export function jobFiles(folder: string) {
   return {
     spec: at('job.json'),
     label: at('name.json'),
+    /** The user's tags and note. */
+    annotations: at('annotations.json'),
+    /** How to read series from its log. */
+    patterns: at('log-patterns.json'),
+    /** A folder with copies of the logs that other tools write for it on its server. */
+    copiedLogs: at('copied-logs'),
+    /** A folder with the series of an imported run. */
+    importedSeries: at('series'),
     attempts: at('attempts'),
     /** Held by the worker for as long as it lives. */
     workerLock: at('.worker.lock'),
@@ -141,6 +149,10 @@ export function attemptFiles(folder: string, attempt: number) {
     /** What the worker's libraries print. */
     stderr: at('stderr.txt'),
     metrics: at('metrics.jsonl'),
+    /** What the job knows as $ANNEAL_METRICS. */
+    series: at('series.jsonl'),
+    /** Its GPUs' utilization and memory. */
+    gpus: at('gpus.jsonl'),
     /** Space kept for the exit record, in case the disk fills up. */
     reserve: at('.reserve'),
     exit: at('exit.json'),

@@ -16,12 +16,12 @@ export const ATTEMPT_FILES: OwnFiles = [
   /^saved-\d+$/,
 ];
 
-const { spec, label, attempts, workerLock, controlLock, making } = jobFiles('');
+const { spec, label, annotations, patterns, attempts, workerLock, controlLock, making } = jobFiles('');
 export const JOB_LOCKS: string[] = namesOf({ workerLock, controlLock, making });
 
 /** Without the locks. `outputs` are what its kind of job writes. */
 export const ownJobFiles = (outputs: OwnFiles, inAttempt = ATTEMPT_FILES): OwnFiles => [
-  ...namesOf({ spec, label }),
+  ...namesOf({ spec, label, annotations, patterns }),
   OWNER_FILE,
   { folder: path.basename(attempts), holds: [{ folder: /^\d+$/, holds: inAttempt }] },
   ...outputs,

@@ -30,6 +30,8 @@ export const launchTaskSchema = z.object({
   argv: z.array(z.string()),
   dir: z.string().nullable(),
   sync: z.string().nullable(),
+  /** One more folder on the server in which to follow logs. A relative one starts from the command's folder. */
+  logs: z.string().optional(),
 });
 export type LaunchTask = z.infer<typeof launchTaskSchema>;
 

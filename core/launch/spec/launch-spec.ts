@@ -30,6 +30,8 @@ export const gpuNeedsSchema = z.object({
   vendor: z.enum(['nvidia', 'amd']).optional(),
   freeMemoryMib: z.number().optional(),
   driver: z.number().optional(),
+  /** The cards on each machine. One if absent. */
+  count: z.int().positive().optional(),
 });
 export type GpuNeeds = z.infer<typeof gpuNeedsSchema>;
 

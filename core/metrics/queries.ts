@@ -1,0 +1,86 @@
+/** What can be asked about the series of jobs, and the answers. Names are users' text, so they key only maps. */
+import { z } from 'zod';
+import type { LogFormat, Setting } from './readers/reader.ts';
+
+export interface SeriesInfo {
+  name: string;
+  format: LogFormat;
+  count: number;
+  firstStep: number;
+  lastStep: number;
+  last: number;
+  /** Of its finite values; NaN if it has none. */
+  min: number;
+  max: number;
+  /** The first step whose value is NaN or infinite. */
+  notFiniteAt: number | null;
+  hasTime: boolean;
+}
+
+export interface JobSeries {
+  series: SeriesInfo[];
+  /** The hyperparameters that its logs hold. */
+  settings: Map<string, Setting>;
+  notes: string[];
+}
+
+/** In the order of their steps. The steps of a GPU's series are the job's seconds. */
+export interface Points {
+  steps: Float64Array;
+  values: Float64Array;
+  /** Since the run's first point; NaN where the log has no time. */
+  seconds: Float64Array;
+}
+
+export const AXES = ['step', 'seconds', 'tokens'] as const;
+export type Axis = (typeof AXES)[number];
+
+export const drawingSchema = z.object({
+  axis: z.enum(AXES).default('step'),
+  /** The most that a curve may have. */
+  points: z.int().min(8).max(10_000),
+  /** TensorBoard's weight of a moving average, which here is taken before the thinning. */
+  smoothing: z.number().min(0).max(0.9999).default(0),
+  /** The part of the axis that is zoomed in on. */
+  range: z.tuple([z.number(), z.number()]).optional(),
+});
+export type Drawing = z.infer<typeof drawingSchema>;
+
+/** Logged points: all, or the lowest and the highest of each stretch, so that a spike stays. A job without the series or the axis has none. */
+export interface DrawnCurve {
+  id: string;
+  name: string;
+  x: Float64Array;
+  y: Float64Array;
+  /** At the same x. Absent without smoothing. */
+  smoothed?: Float64Array;
+  /** Such as "the lowest or highest of up to 64 points". Absent where none is left out. */
+  eachPoint?: string;
+}
+
+/** Several runs as one curve: their mean, and the band from the lowest value to the highest. */
+export interface Band {
+  x: Float64Array;
+  mean: Float64Array;
+  low: Float64Array;
+  high: Float64Array;
+  /** How many of the group's runs have the series and the axis. */
+  runs: number;
+}
+
+export type Final = Pick<SeriesInfo, 'last' | 'min' | 'max'>;
+
+export interface RunFacts {
+  id: string;
+  settings: Map<string, Setting>;
+  /** Of the series that were asked for. */
+  finals: Map<string, Final>;
+  /** The highest of any series but the GPUs'. */
+  lastStep: number | null;
+}
+
+export interface Overview {
+  /** The series that any of the runs has. */
+  names: string[];
+  runs: RunFacts[];
+}
