@@ -1,8 +1,10 @@
-/** `anneal jobs`, `logs`, `stop` and `delete`. */
+/** `anneal jobs`, `logs`, `stop`, `tag`, `note` and `delete`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import type { AnnotatedJob } from '../../core/jobs/store/annotations.ts';
 import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
-import type { JobStatus } from '../../core/jobs/store/state.ts';
+import { parseTags, type AnnotationChange } from '../../core/jobs/store/tags.ts';
+import { refusal } from '../../core/system/errors.ts';
 import { describeProgress } from '../../core/system/progress.ts';
 import { addDeletionFlags, deleteAfterAsking, type DeleteOptions } from '../deletion.ts';
 import { idOf, jobOrSweep } from '../job-names.ts';
@@ -20,7 +22,7 @@ import {
 } from '../terminal.ts';
 import { stopSweep } from './sweep/manage.ts';
 
-function jobJson(job: JobStatus) {
+function jobJson(job: AnnotatedJob) {
   const { id, name, kind, state, exitCode, attempt, createdAt, endedAt, folder, sweep, problem, remote } =
     job;
   return {
@@ -41,7 +43,37 @@ function jobJson(job: JobStatus) {
     progress: job.activity,
     notes: job.damage,
     error: problemJson(problem),
+    tags: job.annotations.tags,
+    user_note: job.annotations.note,
   };
+}
+
+function addAnnotationCommands(program: Command, call: Call): void {
+  async function annotate(job: string, change: AnnotationChange) {
+    const id = await idOf(call, job);
+    await call('jobs.annotate', { ids: [id], ...change });
+    const { annotations, damage } = await call('runs.get', { id });
+    sayNotes(damage);
+    return { id, tags: annotations.tags, user_note: annotations.note };
+  }
+
+  subcommand(program, 'tag <id> [tags...]', 'Add tags to a job, and print all that it has.')
+    .option('--remove', 'Remove these tags instead.')
+    .action(async (job: string, tags: string[], options: JsonOption & { remove?: boolean }) => {
+      if ((options.remove || tags.length > 0) && parseTags(tags).length === 0)
+        throw refusal('bad-tag', 'No tag is given.', 'Name one or more after the job.');
+      const result = await annotate(job, options.remove ? { remove: tags } : { add: tags });
+      printResult(options, result, () => result.tags.join(', ') || `${result.id} has no tags.`);
+    });
+
+  subcommand(
+    program,
+    'note <id> [text]',
+    "Replace a job's note, or print it if no text is given. An empty text removes it.",
+  ).action(async (job: string, note: string | undefined, options: JsonOption) => {
+    const result = await annotate(job, { note });
+    printResult(options, result, () => result.user_note || `${result.id} has no note.`);
+  });
 }
 
 export function addJobCommands(program: Command, call: Call): void {
@@ -49,25 +81,42 @@ export function addJobCommands(program: Command, call: Call): void {
     program,
     'jobs',
     'List the jobs of the workspace: runs, commands, studies, packs and the jobs of sweeps, here and on servers.',
-  ).action(async (options: JsonOption) => {
-    await call('launches.catchUp', {});
-    const jobs = await call('jobs.list', {});
-    sayNotes(jobs.flatMap(({ damage }) => damage));
-    const rows = jobs.map(({ id, name, state, folder, remote, activity }) => [
-      id,
-      name.replace(/\s+/g, ' '),
-      state,
-      remote ? describeLocation(remote) : 'here',
-      folder,
-      activity ? describeProgress(activity) : '',
-    ]);
-    const progress = jobs.some(({ activity }) => activity) ? 'PROGRESS' : '';
-    printResult(options, jobs.map(jobJson), () =>
-      jobs.length
-        ? table([['ID', 'NAME', 'STATE', 'WHERE', 'FOLDER', progress], ...rows])
-        : 'No jobs yet. `anneal train --data FILE` starts one.',
-    );
-  });
+  )
+    .option(
+      '--tag <tag>',
+      'List only the jobs with this tag. Given several times, only those that have them all.',
+      (tag: string, earlier: string[] = []) => [...earlier, tag],
+    )
+    .action(async (options: JsonOption & { tag?: string[] }) => {
+      const wanted = parseTags(options.tag ?? []);
+      if (options.tag && wanted.length === 0) throw refusal('bad-tag', 'The tag is blank.', 'Name one.');
+      await call('launches.catchUp', {});
+      const jobs = (await call('jobs.list', {})).filter(({ annotations }) =>
+        wanted.every((tag) => annotations.tags.includes(tag)),
+      );
+      const hasTags = jobs.some(({ annotations }) => annotations.tags.length > 0);
+      sayNotes(jobs.flatMap(({ damage }) => damage));
+      const rows = jobs.map(({ id, name, state, folder, remote, activity, annotations }) => [
+        id,
+        name.replace(/\s+/g, ' '),
+        state,
+        remote ? describeLocation(remote) : 'here',
+        folder,
+        ...(hasTags ? [annotations.tags.join(', ')] : []),
+        activity ? describeProgress(activity) : '',
+      ]);
+      const progress = jobs.some(({ activity }) => activity) ? 'PROGRESS' : '';
+      printResult(options, jobs.map(jobJson), () =>
+        jobs.length
+          ? table([
+              ['ID', 'NAME', 'STATE', 'WHERE', 'FOLDER', ...(hasTags ? ['TAGS'] : []), progress],
+              ...rows,
+            ])
+          : options.tag
+            ? `No job is tagged ${wanted.join(' and ')}.`
+            : 'No jobs yet. `anneal train --data FILE` starts one.',
+      );
+    });
 
   subcommand(program, 'logs <id>', "Print a job's log. A job is given by its id, its folder or its name.")
     .option('-f, --follow', 'Keep printing new lines until the job ends.')
@@ -97,6 +146,8 @@ export function addJobCommands(program: Command, call: Call): void {
       printResult(options, jobJson(status), () => `${id} is ${status.state}.`);
       if (status.remote?.lost) throw stopPending(status.remote.lost);
     });
+
+  addAnnotationCommands(program, call);
 
   addDeletionFlags(
     subcommand(

@@ -1,10 +1,12 @@
 /** Lists runs and their checkpoints, as the window and the terminal show them. */
+import { z } from 'zod';
 import type { EngineName } from '../engines/interface/names.ts';
 import { readIfIntact } from '../formats/json-file.ts';
-import { jobFiles } from '../jobs/store/folder.ts';
+import { annotated, type AnnotatedJob } from '../jobs/store/annotations.ts';
+import { jobFiles, readSpec } from '../jobs/store/folder.ts';
 import { readProgress } from '../jobs/store/log.ts';
 import { listJobs, type JobEntry } from '../jobs/store/registry.ts';
-import { jobStatus, type JobStatus } from '../jobs/store/state.ts';
+import { jobStatus } from '../jobs/store/state.ts';
 import { AnnealError, toProblem } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { checkpointFolder, pointedCheckpoint, readState, savedSteps } from './run/checkpoints.ts';
@@ -20,12 +22,25 @@ import {
 } from './run/files.ts';
 import { readSummaryIfIntact, type Summary } from './worker/summary.ts';
 
-export interface RunRow extends JobStatus {
+/** What the task of a launched command, or of a sweep's job with another trainer, says of its settings. */
+const givenSchema = z.object({
+  argv: z.array(z.string()).optional(),
+  values: z.record(z.string(), z.union([z.string(), z.number(), z.array(z.number())])).optional(),
+  phase: z.string().optional(),
+});
+
+export interface RunRow extends AnnotatedJob {
   /** Null if the job runs another trainer, or if its folder is damaged; `problem` then says how. */
   task: TrainTask | null;
   engine: EngineName | null;
   progress: RunProgress | null;
   latestCheckpoint: string | null;
+  /** A launched command's. */
+  argv?: string[];
+  /** The values of the placeholders in a sweep's command. */
+  variables?: Map<string, string | number | number[]>;
+  /** Changes when a job that has ended gets other series: by an import, or a pattern for its log. */
+  seriesStamp: string;
 }
 
 export interface CheckpointRow {
@@ -43,11 +58,23 @@ export interface RunDetail {
   summary: Summary | null;
 }
 
+const changedAt = (...files: string[]) => files.map((file) => statIfPresent(file)?.mtimeMs).join();
+
+function seriesStampOf(folder: string): string {
+  const { patterns, importedSeries } = jobFiles(folder);
+  return changedAt(patterns, importedSeries);
+}
+
+function givenTo(folder: string): Pick<RunRow, 'argv' | 'variables'> {
+  const { argv, values, phase } = givenSchema.safeParse(readSpec(folder).task).data ?? {};
+  return { argv, variables: values && new Map(Object.entries({ ...(phase && { phase }), ...values })) };
+}
+
 export function runRow(entry: JobEntry): RunRow {
-  const status = jobStatus(entry);
+  const status = { seriesStamp: seriesStampOf(entry.folder), ...annotated(jobStatus(entry)) };
   const bare = { ...status, task: null, engine: null, progress: null, latestCheckpoint: null };
-  if (status.kind !== TRAIN_KIND) return bare;
   try {
+    if (status.kind !== TRAIN_KIND) return { ...bare, ...givenTo(entry.folder) };
     const task = parseTask(entry.folder);
     return {
       ...status,
@@ -61,16 +88,16 @@ export function runRow(entry: JobEntry): RunRow {
   }
 }
 
-/** Lists runs again and again, reading an ended one anew only when it is renamed, resumed or moved. */
+/** Lists runs again and again, reading an ended one anew only when it is renamed, tagged, resumed, moved or given other series. */
 export function runLister(): () => RunRow[] {
   let known = new Map<string, { fingerprint: string; row: RunRow }>();
   return () => {
     const current = listJobs().map((entry) => {
-      const { label, attempts } = jobFiles(entry.folder);
+      const { label, annotations, attempts } = jobFiles(entry.folder);
       const fingerprint = [
         entry.folder,
-        statIfPresent(label)?.mtimeMs,
-        statIfPresent(attempts)?.mtimeMs,
+        changedAt(label, annotations, attempts),
+        seriesStampOf(entry.folder),
       ].join();
       const earlier = known.get(entry.id);
       const isUnchanged = earlier?.row.endedAt && earlier.fingerprint === fingerprint;

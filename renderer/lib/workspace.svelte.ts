@@ -14,6 +14,12 @@ class Workspace {
       .filter((run) => run.latestCheckpoint)
       .sort((a, b) => b.createdAt.localeCompare(a.createdAt)),
   );
+  /** Those that any job has. */
+  readonly tags = $derived(
+    [...new Set([...this.runs.values()].flatMap(({ annotations }) => annotations.tags))].sort((a, b) =>
+      a.localeCompare(b),
+    ),
+  );
   loaded = $state(false);
   /** What the last deletion had to leave on servers. */
   leftBehind = $state.raw<string[]>([]);
@@ -50,6 +56,12 @@ class Workspace {
   /** Shows the effect of an action at once, without waiting for the next change to arrive. */
   async refreshRun(id: string): Promise<void> {
     this.runs.set(id, await call('runs.get', { id }));
+  }
+
+  /** The same, where the action has told its effect. */
+  changeRun(id: string, change: Partial<RunRow>): void {
+    const run = this.runs.get(id);
+    if (run) this.runs.set(id, { ...run, ...change });
   }
 }
 

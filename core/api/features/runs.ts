@@ -20,6 +20,22 @@ import {
   type StartedRun,
   type StartEvent,
 } from '../../train/submit.ts';
+import {
+  presentViewSchema,
+  runViewSchema,
+  viewIdSchema,
+  type PresentView,
+} from '../../workspace/run-view.ts';
+import {
+  addView,
+  changeView,
+  deleteView,
+  listViews,
+  readPresentView,
+  writePresentView,
+  type SavedView,
+  type SavedViews,
+} from '../../workspace/saved-views.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import {
   withAbsolutePaths,
@@ -27,6 +43,7 @@ import {
   installConsent,
   pause,
   nonInteractive,
+  requireValidName,
   type Services,
 } from './common.ts';
 
@@ -57,6 +74,16 @@ export const runsContract = {
   'runs.detail': { input: byId, output: typed<RunDetail>() },
   'runs.series': sidecarContract.series,
   'runs.metricsCsv': sidecarContract.metricsCsv,
+  'views.list': { input: noInput, output: typed<SavedViews>() },
+  'views.add': { input: z.object({ name: z.string(), view: runViewSchema }), output: typed<SavedView>() },
+  'views.change': {
+    input: z.object({ id: viewIdSchema, name: z.string().optional(), view: runViewSchema.optional() }),
+    output: typed<SavedView>(),
+  },
+  'views.delete': { input: z.object({ id: viewIdSchema }), output: z.void() },
+  /** The view that the Runs screen was last left in, in any window. */
+  'views.present': { input: noInput, output: typed<PresentView | null>() },
+  'views.keep': { input: presentViewSchema, output: z.void() },
 } satisfies Contract;
 
 export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContract> {
@@ -115,5 +142,13 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
     'runs.detail': ({ id }) => runDetail(requireJob(id)),
     'runs.series': (input, { signal }) => sidecars.reader('metrics')('series', input, { signal }),
     'runs.metricsCsv': (input, { signal }) => sidecars.reader('metrics')('metricsCsv', input, { signal }),
+
+    'views.list': listViews,
+    'views.add': ({ name, view }) => addView(requireValidName(name), view),
+    'views.change': ({ id, name, view }) =>
+      changeView(id, { name: name === undefined ? name : requireValidName(name), view }),
+    'views.delete': ({ id }) => deleteView(id),
+    'views.present': readPresentView,
+    'views.keep': writePresentView,
   };
 }
