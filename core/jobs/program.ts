@@ -1,6 +1,7 @@
 /** Runs another program as a job's work: without a shell, with its output in the job's log. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readIfIntact, writeRecord } from '../formats/json-file.ts';
@@ -85,16 +86,16 @@ function didNotStart(error: unknown, { argv, cwd }: Program): Error {
 export async function runProgram(attempt: Attempt, program: Program): Promise<'done' | 'stopped'> {
   killLeftoverProcesses(attempt.folder);
   const { argv, cwd, environment } = program;
+  const files = attemptFiles(attempt.folder, attempt.number);
   // It stays in the worker's process group, so that killing the worker's tree ends it too.
   const child = spawn(argv[0], argv.slice(1), {
     cwd,
-    env: { PYTHONUNBUFFERED: '1', ...environment, PWD: cwd },
+    env: { PYTHONUNBUFFERED: '1', ...environment, PWD: cwd, ANNEAL_METRICS: path.resolve(files.series) },
     stdio: ['ignore', 'pipe', 'pipe'],
     windowsHide: true,
   });
   await once(child, 'spawn').catch((error) => Promise.reject(didNotStart(error, program)));
   const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
-  const files = attemptFiles(attempt.folder, attempt.number);
   writeRecord(files.program, PROCESS_FORMAT, identifyProcess(child.pid as number));
 
   let tail = '';

@@ -27,6 +27,6 @@ if [[ $setup || $typed_line ]]; then
   fi
 fi
 cd -- "$cwd" || anneal_fail no-folder 1
-export "${variables[@]}"
+export "${variables[@]}" "ANNEAL_METRICS=$anneal_attempt/series.jsonl"
 type -P -- "${argv[0]}" >/dev/null || anneal_fail no-program 127
 exec -- "${argv[@]}"

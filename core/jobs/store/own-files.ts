@@ -3,7 +3,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { lstatIfPresent } from '../../system/file-names.ts';
 import { listFolder, remove } from '../../system/files.ts';
-import { removeOwn, surveyOwn, type OwnFiles, type Survey } from '../../system/own-files.ts';
+import { ALL_FILES, removeOwn, surveyOwn, type OwnFiles, type Survey } from '../../system/own-files.ts';
+import { ALERTS_FILE } from './alerts.ts';
+import { COPY_NOTES_FILE } from './copy-notes.ts';
 import { attemptFiles, attemptsOf, jobFiles } from './folder.ts';
 import { OWNER_FILE, unmarkOwner } from './owner.ts';
 
@@ -12,17 +14,21 @@ const namesOf = (files: Record<string, string>) => Object.values(files).map((fil
 export const ATTEMPT_FILES: OwnFiles = [
   ...namesOf(attemptFiles('', 1)),
   'progress.json.new',
+  ALERTS_FILE,
   // What a sweep's trunk leaves for its branches.
   /^saved-\d+$/,
 ];
 
-const { spec, label, annotations, patterns, attempts, workerLock, controlLock, making } = jobFiles('');
+const { spec, label, annotations, patterns, copiedLogs, attempts, workerLock, controlLock, making } =
+  jobFiles('');
 export const JOB_LOCKS: string[] = namesOf({ workerLock, controlLock, making });
 
 /** Without the locks. `outputs` are what its kind of job writes. */
 export const ownJobFiles = (outputs: OwnFiles, inAttempt = ATTEMPT_FILES): OwnFiles => [
   ...namesOf({ spec, label, annotations, patterns }),
   OWNER_FILE,
+  COPY_NOTES_FILE,
+  { folder: path.basename(copiedLogs), holds: ALL_FILES },
   { folder: path.basename(attempts), holds: [{ folder: /^\d+$/, holds: inAttempt }] },
   ...outputs,
 ];

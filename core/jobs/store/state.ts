@@ -9,6 +9,7 @@ import { statIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
 import { isSameProcess } from '../../system/processes.ts';
 import type { Progress } from '../../system/progress.ts';
+import { readAlerts, type Alert } from './alerts.ts';
 import {
   attemptFiles,
   EXIT_FORMAT,
@@ -53,6 +54,8 @@ export interface JobStatus extends JobEntry, AttemptState {
   immediate: boolean;
   /** The step that a running job is at, if it reports its progress in such words. */
   activity: Progress | null;
+  /** Of its last attempt. */
+  alerts: Alert[];
 }
 
 const activitySchema = z.object({ text: z.string(), fraction: z.number().nullable() });
@@ -133,7 +136,8 @@ export function jobStatus(entry: JobEntry): JobStatus {
       readName(entry.folder, (sentence) => attempt.damage.push(`${sentence} Rename the job to mend it.`)) ??
       entry.id;
     const activity = attempt.state === 'running' ? readProgress(entry.folder, activitySchema) : null;
-    return { ...entry, name, kind, createdAt, needs, sweep, immediate, activity, ...attempt };
+    const alerts = readAlerts(entry.folder, attempt.attempt);
+    return { ...entry, name, kind, createdAt, needs, sweep, immediate, activity, alerts, ...attempt };
   } catch (error) {
     const createdAt = (statIfPresent(entry.folder)?.mtime ?? new Date()).toISOString();
     const job = { ...entry, name: entry.id, kind: 'unknown', createdAt, needs: [], sweep: null };
@@ -143,6 +147,7 @@ export function jobStatus(entry: JobEntry): JobStatus {
       ...attempt,
       immediate: false,
       activity: null,
+      alerts: [],
       state: 'failed',
       problem: toProblem(error),
     };
