@@ -1,6 +1,18 @@
 /** Draws figures as a standalone SVG file for a paper: vectors, real text, and dark on white whatever the theme. */
 import { extent, ticks } from 'd3-array';
-import { drawablePoints, PALETTE_SIZE, type Figure, type Line } from './figure.ts';
+import {
+  BAND_OPACITY,
+  bandOutline,
+  FAINT_OPACITY,
+  hasPlace,
+  legendLines,
+  paletteColour,
+  spacedOut,
+  splitAtGaps,
+  type Figure,
+  type Line,
+  type Point,
+} from './figure.ts';
 import { categoryLabels, CHARACTER, LINE, SLANT_DEGREES, wrapped } from './labels.ts';
 import { formatTicks, logTicks } from './ticks.ts';
 
@@ -36,7 +48,7 @@ export const heading = (title: string, x: number, y = 22) =>
   text(title, x, y, { fill: INK, 'font-size': 14, 'font-weight': 'bold' });
 
 export const colourOf = (colour: Line['colour']): string =>
-  colour === 'ink' ? INK : PALETTE[colour % PALETTE_SIZE];
+  paletteColour(colour, { series: PALETTE, ink: INK, paper: '#ffffff' });
 
 function scaleOf(data: number[], log: boolean, from: number, to: number, mostTicks: number) {
   const [transform, invert] = log ? [Math.log, Math.exp] : [Number, Number];
@@ -48,26 +60,31 @@ function scaleOf(data: number[], log: boolean, from: number, to: number, mostTic
   return { at, ticks: formatTicks(values).map((label, i) => ({ label, at: at(values[i]) })) };
 }
 
-type Point = [x: number, y: number];
+const pathThrough = (points: Point[]) =>
+  `M${points.map((point) => point.map((value) => value.toFixed(1)).join(' ')).join('L')}`;
 
-function marks({ colour, look, sparse }: Line, points: Point[], bars: [Point, Point][] = []): string {
+function marks({ colour, look, sparse, isFaint }: Line, stretches: Point[][], bars: Point[][] = []): string {
   const stroke = colourOf(colour);
-  const path = (along: Point[], more?: Attributes) => {
-    const d = `M${along.map((point) => point.map((value) => value.toFixed(1)).join(' ')).join('L')}`;
-    return element('path', { d, stroke, ...more });
-  };
+  const opacity = isFaint ? FAINT_OPACITY : undefined;
+  const joined = look === 'points' ? [] : stretches.filter(({ length }) => length > 1);
   const style = {
     fill: 'none',
-    'stroke-width': 1.4,
+    'stroke-width': isFaint ? 1 : 1.4,
+    'stroke-linejoin': 'round',
+    'stroke-opacity': opacity,
     'stroke-dasharray': look === 'dashed' ? '5 4' : undefined,
   };
-  const dots = look === 'points' || sparse ? points : [];
+  const dots = stretches.filter(({ length }) => look === 'points' || sparse || length === 1).flat();
+  const r = look === 'points' && !sparse ? 3.4 : 1.8;
   return [
-    look !== 'points' && points.length > 1 ? path(points, style) : '',
-    ...bars.map((bar) => path(bar)),
-    ...dots.map(([cx, cy]) => element('circle', { cx, cy, r: sparse ? 1.8 : 3.4, fill: stroke })),
+    joined.length > 0 ? element('path', { d: joined.map(pathThrough).join(''), stroke, ...style }) : '',
+    ...bars.map((bar) => element('path', { d: pathThrough(bar), stroke })),
+    ...dots.map(([cx, cy]) => element('circle', { cx, cy, r, fill: stroke, 'fill-opacity': opacity })),
   ].join('');
 }
+
+const cross = (x: number, y: number, stroke: string) =>
+  element('path', { d: `${pathThrough([[x - 3, y - 3]])}l6 6m0 -6l-6 6`, stroke, 'stroke-width': 1.4 });
 
 function legend(lines: Line[], top: number): { content: string[]; bottom: number } {
   let [x, y] = [PLOT.left, top];
@@ -78,7 +95,7 @@ function legend(lines: Line[], top: number): { content: string[]; bottom: number
     const rows = wrapped(line.label, Math.floor((PLOT.right - PLOT.left - LEGEND.mark) / CHARACTER));
     const label = rows.map((row, i) => text(row, x + LEGEND.mark, y + LINE * i, { fill: INK }));
     [x, y] = [x + width, y + LINE * (rows.length - 1)];
-    return marks({ ...line, sparse: false }, points) + label.join('');
+    return marks({ ...line, sparse: false }, [points]) + label.join('');
   });
   return { content, bottom: y + 16 };
 }
@@ -116,24 +133,27 @@ function categoryAxis(categories: string[]) {
 
 function panel({ title, xLabel, yLabel, lines, categories, ...scales }: Figure) {
   const [logX, logY] = [!categories && !!scales.logX, !!scales.logY];
-  const shown = lines.map((line) => ({
-    line,
-    indices: drawablePoints(line, logX, logY).filter((i) => Number.isFinite(line.x[i] + line.y[i])),
-  }));
+  const shown = lines.map((line) => {
+    const { stretches, gaps } = splitAtGaps(line, logX, logY);
+    return { line, stretches, gaps, indices: stretches.flat() };
+  });
   const valuesOf = (pick: (line: Line) => (ArrayLike<number> | undefined)[]) =>
     shown.flatMap(({ line, indices }) =>
       pick(line).flatMap((values) => (values ? indices.map((i) => values[i]) : [])),
     );
-  const hasPlace = (height: number) => Number.isFinite(height) && (!logY || height > 0);
-  const xs = valuesOf((line) => [line.x]);
+  const hasHeight = (height: number) => hasPlace(height, logY);
+  const xs = shown.flatMap(({ line, indices, gaps }) => [...indices, ...gaps].map((i) => line.x[i]));
   const x = categories?.length ? categoryAxis(categories) : numberAxis(xs, logX);
   const { left, right, top, bottom } = { ...PLOT, left: x.left };
-  const y = scaleOf(valuesOf((line) => [line.y, line.low, line.high]).filter(hasPlace), logY, bottom, top, 9);
-  const below = bottom + x.height + (xLabel ? 21 : 2);
-  const key = legend(
-    lines.filter(({ unlisted }) => !unlisted),
-    below + 25,
+  const y = scaleOf(
+    valuesOf((line) => [line.y, line.low, line.high]).filter(hasHeight),
+    logY,
+    bottom,
+    top,
+    9,
   );
+  const below = bottom + x.height + (xLabel ? 21 : 2);
+  const key = legend(legendLines(lines), below + 25);
   const titles = wrapped(title, Math.floor((WIDTH - PLOT.left) / TITLE.character));
   const content = [
     ...titles.map((row, i) => heading(row, PLOT.left, 22 - TITLE.row * (titles.length - 1 - i))),
@@ -144,18 +164,38 @@ function panel({ title, xLabel, yLabel, lines, categories, ...scales }: Figure) 
     element('path', { d: `M${left} ${top}V${bottom}H${right}`, fill: 'none', stroke: MUTED }),
     text(xLabel, (left + right) / 2, below, CENTRED),
     text(yLabel, -(top + bottom) / 2, left - 46, { ...CENTRED, transform: 'rotate(-90)' }),
-    ...shown.map(({ line, indices }) => {
-      const at = (values: ArrayLike<number>, i: number): Point => [x.at(line.x[i]), y.at(values[i])];
-      const { low, high } = line;
-      const bars =
-        low && high
-          ? indices
-              .filter((i) => hasPlace(low[i]) && hasPlace(high[i]))
-              .map((i): [Point, Point] => [at(low, i), at(high, i)])
-          : [];
-      const points = indices.map((i) => at(line.y, i));
-      return element('g', {}, element('title', {}, escaped(line.label)) + marks(line, points, bars));
-    }),
+    ...shown.flatMap(({ line, stretches }) =>
+      (line.isBand ? stretches : []).map((stretch) => {
+        const outline = bandOutline(line, stretch, logY).map(([across, up]): Point => [
+          x.at(across),
+          y.at(up),
+        ]);
+        const d = `${pathThrough(outline)}Z`;
+        return element('path', { d, fill: colourOf(line.colour), 'fill-opacity': BAND_OPACITY });
+      }),
+    ),
+    ...shown
+      .toSorted((a, b) => Number(!a.line.isFaint) - Number(!b.line.isFaint))
+      .map(({ line, indices, stretches, gaps }) => {
+        const at = (values: ArrayLike<number>, i: number): Point => [x.at(line.x[i]), y.at(values[i])];
+        const { low, high } = line;
+        const bars =
+          low && high && !line.isBand
+            ? indices
+                .filter((i) => hasHeight(low[i]) && hasHeight(high[i]))
+                .map((i) => [at(low, i), at(high, i)])
+            : [];
+        const points = stretches.map((stretch) => stretch.map((i) => at(line.y, i)));
+        const crosses = spacedOut(
+          gaps.map((i) => x.at(line.x[i])),
+          8,
+        ).map((across) => cross(across, top, colourOf(line.colour)));
+        return element(
+          'g',
+          {},
+          element('title', {}, escaped(line.label)) + marks(line, points, bars) + crosses.join(''),
+        );
+      }),
     ...key.content,
   ];
   return { content, above: TITLE.row * (titles.length - 1), bottom: key.bottom };

@@ -1,5 +1,5 @@
 /** Places and formats the ticks of an axis. */
-import { formatCompact } from '../system/units.ts';
+import { formatCompact, formatInteger } from '../system/units.ts';
 
 const scientific = (value: number) => value.toExponential(2).replace(/\.?0*e\+?/, 'e');
 
@@ -8,6 +8,12 @@ export function formatTick(value: number | null): string {
   const size = Math.abs(value);
   if (size >= 1e12 || (size > 0 && size < 0.01)) return scientific(value);
   return size >= 10_000 ? formatCompact(value) : String(Number(value.toPrecision(5)));
+}
+
+/** A value that is read off a chart. */
+export function formatReading(value: number): string {
+  if (!Number.isFinite(value)) return String(value);
+  return Math.abs(value) >= 1000 && Math.abs(value) < 1e12 ? formatInteger(value) : formatTick(value);
 }
 
 /** An axis that reaches the trillions has exponents all along. One too narrow for short labels to differ has long ones. */
