@@ -43,7 +43,7 @@ test('a mixture with validation text and a tokenizer of a model, from its plan t
   await expect(app.page.getByTestId('command')).toContainText(
     /--val-data .*near\.txt.*far\.txt.* --mix 0\.75,0\.25 .*--tokenizer /,
   );
-  await expect(app.page.locator('.u-legend').first()).toContainText(/near\.txt.*far\.txt/);
+  await expect(app.page.getByTestId('legend').first()).toContainText(/near\.txt.*far\.txt/);
   await app.checkScreen();
   const [{ folder: run }] = await anneal.json('jobs');
   expect(readJson(run, 'summary.json').tokens_by_source).toEqual({

@@ -60,7 +60,7 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
   const plot = await page.locator('.u-over').boundingBox();
   // Only the long run reaches this far.
   await page.mouse.move(plot.x + plot.width - 5, plot.y + 50);
-  await expect(page.locator('.u-legend .u-value')).toHaveText(['2,560', /^\d\.\d+$/, '–']);
+  await expect(page.getByRole('tooltip')).toHaveText(/^Tokens 2,560\s*long\s*\d\.\d+\s*$/);
   await page.mouse.move(plot.x + 50, plot.y + 50);
   await page.mouse.down();
   await page.mouse.move(plot.x + 250, plot.y + 50, { steps: 4 });
