@@ -1,0 +1,62 @@
+/** The trainer_state.json that transformers' Trainer writes into each checkpoint, with all that it has logged. */
+import fs from 'node:fs';
+import { isObject, parsePythonJson } from '../../formats/python-json.ts';
+import { readSlice } from '../../system/files.ts';
+import type { LogReader, LogSink } from './reader.ts';
+import { addSetting, addValue } from './values.ts';
+import { readWholeFile } from './whole-file.ts';
+
+export const MAX_TRAINER_STATE_BYTES = 1 << 27;
+const SETTINGS = [
+  'max_steps',
+  'num_train_epochs',
+  'train_batch_size',
+  'logging_steps',
+  'eval_steps',
+  'save_steps',
+];
+
+function addHistory(history: unknown[], sink: LogSink): void {
+  history.forEach((entry, index) => {
+    const where = () => `entry ${index + 1} of log_history`;
+    if (!isObject(entry) || !Number.isFinite(entry.step)) return sink.fault('a step is no number', where());
+    const place = { step: entry.step as number, time: NaN, where };
+    for (const key of Object.keys(entry))
+      if (key !== 'step' && entry[key] !== null) addValue(sink, key, entry[key], place);
+  });
+}
+
+/** The entries that are whole in a file that is not. */
+function salvageHistory(text: string): unknown[] {
+  const entries = text.slice(Math.max(0, text.indexOf('"log_history"'))).match(/\{[^{}]*\}/g) ?? [];
+  return entries.map(parsePythonJson).filter((entry) => isObject(entry) && 'step' in entry);
+}
+
+export const trainerStateReader: LogReader = {
+  format: 'trainer-state',
+  isRewritten: true,
+  read({ file, isFinished }, sink) {
+    const { text, offset } = readWholeFile(file, MAX_TRAINER_STATE_BYTES);
+    const state = parsePythonJson(text);
+    if (state === undefined) {
+      if (!isFinished) return null;
+      sink.fault('the file is cut off or damaged, so only its whole entries were read', 'log_history');
+      addHistory(salvageHistory(text), sink);
+    } else if (isObject(state) && Array.isArray(state.log_history)) {
+      addHistory(state.log_history, sink);
+      for (const name of SETTINGS) addSetting(sink, name, state[name] ?? undefined);
+      addSetting(sink, '', state.trial_params);
+    } else sink.fault('the file has no log_history', 'line 1');
+    return { offset };
+  },
+};
+
+/** How far the run had come, and whether the file is whole. For a file as transformers writes it, its two ends tell. */
+export function surveyTrainerState(file: string): { step: number; isWhole: boolean } {
+  const { size } = fs.statSync(file);
+  const step = /^ {2}"global_step": (\d+),/m.exec(readSlice(file, 0, 1 << 13).toString())?.[1];
+  const isEnded = /\n\}\s*$/.test(readSlice(file, Math.max(0, size - 16), 16).toString());
+  if (step || size > MAX_TRAINER_STATE_BYTES) return { step: Number(step ?? 0), isWhole: isEnded };
+  const state = parsePythonJson(readWholeFile(file, MAX_TRAINER_STATE_BYTES).text);
+  return { step: (isObject(state) && Number(state.global_step)) || 0, isWhole: state !== undefined };
+}

@@ -1,0 +1,18 @@
+/** The text of a log that is written anew at each save, and so is read whole. */
+import fs from 'node:fs';
+import { readText } from '../../formats/encoding.ts';
+import { refusal } from '../../system/errors.ts';
+import { formatBytes } from '../../system/units.ts';
+
+export const MAX_SETTINGS_FILE_BYTES = 1 << 22;
+
+export function readWholeFile(file: string, mostBytes: number): { text: string; offset: number } {
+  if (fs.statSync(file).size > mostBytes)
+    throw refusal(
+      'past-limit',
+      `${file} is larger than ${formatBytes(mostBytes)}.`,
+      'Log less often, or to TensorBoard or $ANNEAL_METRICS, whose files may have any size.',
+    );
+  const bytes = fs.readFileSync(file);
+  return { text: readText(file, 'windows-1252', bytes)?.text ?? bytes.toString(), offset: bytes.length };
+}
