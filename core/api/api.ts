@@ -13,6 +13,7 @@ import { launchesContract, launchesHandlers } from './features/launches.ts';
 import { modelsContract, modelsHandlers } from './features/models.ts';
 import { runsContract, runsHandlers } from './features/runs.ts';
 import { scalingContract, scalingHandlers } from './features/scaling.ts';
+import { seriesContract, seriesHandlers } from './features/series.ts';
 import { serversContract, serversHandlers } from './features/servers.ts';
 import { sweepsContract, sweepsHandlers } from './features/sweeps.ts';
 import { textContract, textHandlers } from './features/text.ts';
@@ -33,6 +34,7 @@ const contract = {
   ...modelsContract,
   ...runsContract,
   ...scalingContract,
+  ...seriesContract,
   ...serversContract,
   ...sweepsContract,
   ...textContract,
@@ -58,6 +60,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...modelsHandlers(services),
     ...runsHandlers(services),
     ...scalingHandlers(services),
+    ...seriesHandlers(services),
     ...serversHandlers,
     ...sweepsHandlers(services),
     ...textHandlers(services),

@@ -57,6 +57,12 @@ export function parseMetricsLine(line: string): MetricsRow | Header | null {
   }
 }
 
+export function requireKnownVersion({ version }: Header, where: string): void {
+  if (version <= VERSION) return;
+  const message = `The metrics in ${where} were written by a newer Anneal.`;
+  throw refusal('newer-format', message, 'Update Anneal to open them.');
+}
+
 /** Follows a run's metrics as they grow, reading each line once. */
 export abstract class MetricsFollower {
   private readonly folder: string;
@@ -73,9 +79,8 @@ export abstract class MetricsFollower {
   protected take(entry: MetricsRow | Header | null): void {
     if (!entry) return;
     if (!('from_step' in entry)) return this.add(entry);
-    if (entry.version <= VERSION) return this.dropAfter(entry.from_step);
-    const message = `The metrics in ${this.folder} were written by a newer Anneal.`;
-    throw refusal('newer-format', message, 'Update Anneal to open them.');
+    requireKnownVersion(entry, this.folder);
+    this.dropAfter(entry.from_step);
   }
 
   protected takeLines(bytes: Buffer): void {

@@ -1,7 +1,8 @@
-/** Downsamples a run's metrics to what a chart can show, and writes them as CSV. */
+/** Thins our trainer's metrics to what a chart can show, and writes them as CSV. */
 import { toCsv } from '../formats/tables/csv-export.ts';
 import type { MetricColumns } from './columns.ts';
 import type { MetricsRow } from './log.ts';
+import { describeStride, extremes } from './thin.ts';
 
 const MAX_SAMPLES = 100;
 
@@ -45,39 +46,16 @@ export interface RunSeries extends RunCurves, TokenCount {
 }
 
 type Column = (row: number) => number;
-/** Gives one point's value from the rows `first` to before `end`. */
-type Reduction = (column: Column, first: number, end: number) => number;
 
-const last: Reduction = (column, _, end) => column(end - 1);
-
-const mean: Reduction = (column, first, end) => {
-  let total = 0;
-  for (let row = first; row < end; row++) total += column(row);
-  return total / (end - first);
-};
-
-const largest: Reduction = (column, first, end) => {
-  let top = 0;
-  for (let row = first; row < end; row++) top = Math.max(top, column(row));
-  return top;
-};
-
-const REDUCTIONS = { last, mean, largest };
-
-/** Makes curves of at most `most` points, each of which lies at the last of its rows. */
-function downsampler(rows: number, most: number, step: Column, seconds: Column, rowName: string) {
-  // A power of two keeps a live chart's points where they are as it grows.
-  const stride = 2 ** Math.ceil(Math.log2(Math.max(1, rows / most)));
-  const points = (reduce: Reduction, column: Column) =>
-    Float64Array.from({ length: Math.ceil(rows / stride) }, (_, point) =>
-      reduce(column, point * stride, Math.min(rows, (point + 1) * stride)),
-    );
-  const axes = { step: points(last, step), seconds: points(last, seconds) };
-  return (reduction: keyof typeof REDUCTIONS, column: Column): Curve => ({
-    ...axes,
-    value: points(REDUCTIONS[reduction], column),
-    eachPoint: stride > 1 ? `the ${reduction} of up to ${stride} ${rowName}s` : undefined,
-  });
+/** Makes curves of at most `most` of the rows' points. */
+function thinner(rows: number, most: number, step: Column, seconds: Column, rowName: string) {
+  const values = new Float64Array(rows);
+  return (column: Column): Curve => {
+    for (let row = 0; row < rows; row++) values[row] = column(row);
+    const { indices, stride } = extremes(values, 0, rows, most);
+    const pick = (from: Column) => Float64Array.from(indices, (row) => from(row));
+    return { step: pick(step), seconds: pick(seconds), value: pick(column), eachPoint: describeStride(stride, rowName) };
+  };
 }
 
 const sourcesIn = (rows: MetricsRow[]) => [
@@ -85,7 +63,7 @@ const sourcesIn = (rows: MetricsRow[]) => [
 ];
 
 export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunCurves {
-  const overSteps = downsampler(
+  const overSteps = thinner(
     metrics.length,
     most,
     metrics.column('step'),
@@ -94,24 +72,23 @@ export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: nu
   );
   const scored = metrics.evaluations.filter((row) => row.val_loss !== undefined);
   const ofScored = (name: keyof MetricsRow) => (row: number) => scored[row][name] as number;
-  const overEvaluations = downsampler(
+  const overEvaluations = thinner(
     scored.length,
     most,
     ofScored('step'),
     ofScored('elapsed'),
     'evaluation',
   );
-  const stepMs = overSteps('mean', metrics.column('step_ms'));
+  const stepMs = overSteps(metrics.column('step_ms'));
   return {
-    loss: overSteps('mean', metrics.column('loss')),
-    valLoss: overEvaluations('mean', ofScored('val_loss')),
+    loss: overSteps(metrics.column('loss')),
+    valLoss: overEvaluations(ofScored('val_loss')),
     valBySource: sourcesIn(scored).map((name) => ({
       name,
-      curve: overEvaluations('mean', (row) => scored[row].val_by_source?.[name] ?? NaN),
+      curve: overEvaluations((row) => scored[row].val_by_source?.[name] ?? NaN),
     })),
-    learningRate: overSteps('last', metrics.column('lr')),
-    // The largest, because a spike is what one looks for here.
-    gradientNorm: overSteps('largest', metrics.column('grad_norm')),
+    learningRate: overSteps(metrics.column('lr')),
+    gradientNorm: overSteps(metrics.column('grad_norm')),
     tokensPerSecond: { ...stepMs, value: stepMs.value.map((ms) => (1000 * tokensPerStep) / ms) },
     samples: metrics.evaluations
       .flatMap(({ step, sample }) => (sample === undefined ? [] : { step, text: sample }))

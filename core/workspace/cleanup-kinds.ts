@@ -3,7 +3,7 @@
 export const CLEANUP_KINDS = {
   caches: {
     label: 'Caches',
-    help: 'Tokenized text and old code that no sweep or unfinished run needs, compiled programs and opened packs. They are made again when needed.',
+    help: 'Tokenized text and old code that no sweep or unfinished run needs, compiled programs, opened packs, and the curves that were read from jobs’ logs. They are made again when needed.',
   },
   checkpoints: {
     label: 'Older checkpoints',

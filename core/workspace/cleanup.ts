@@ -8,6 +8,8 @@ import { fetchedFiles } from '../hub/fetched-files.ts';
 import { BUNDLE_FILE, bundleHash } from '../jobs/store/bundle.ts';
 import { attemptFiles, attemptsOf, readSpec } from '../jobs/store/folder.ts';
 import { isActive } from '../jobs/store/job-state.ts';
+import { IMPORT_KIND } from '../metrics/job-series.ts';
+import { LOCK_FILE, STORE_FILES } from '../metrics/store/catalog.ts';
 import { readSweep, sweepRegistry } from '../sweep/record.ts';
 import { AnnealError, toProblem } from '../system/errors.ts';
 import { listFolder, readTextIfPresent, statIfPresent } from '../system/files.ts';
@@ -94,6 +96,7 @@ function caches(survey: Survey): Removable[] {
       return (name) => used.has(name);
     }),
     ...unlessBeingRead('Opened packs', hashedEntries(ALL_FILES, 'cache', 'unpacked'), survey),
+    ...entriesOf('cache', 'series').flatMap((folder) => (isLocked(path.join(folder, LOCK_FILE)) ? [] : { folder, own: STORE_FILES })),
     // A run has its own links to the programs that it needs.
     { folder: programCache(), own: [HASH] },
   ];
@@ -131,7 +134,8 @@ function checkpoints(survey: Survey): Removable[] {
 function recordsAsText({ runs }: Survey): string {
   const { tables, problems } = listTables();
   if (problems.length > 0) throw new AnnealError(problems[0]);
-  const jobs = runs.map(({ folder }) => [
+  // An imported run has its own copy of all that it needs.
+  const jobs = runs.filter(({ kind }) => kind !== IMPORT_KIND).map(({ folder }) => [
     folder,
     readSpec(folder),
     attemptsOf(folder).map((attempt) => readTextIfPresent(attemptFiles(folder, attempt).request)),

@@ -273,11 +273,8 @@ describe('metrics', () => {
       loss.value[0],
       Math.max(...gradientNorm.value),
       tokensPerSecond.value[0],
-    ]).toEqual([1000, 0.5, 9, 6400]);
-    expect([loss.eachPoint, gradientNorm.eachPoint]).toEqual([
-      'the mean of up to 16 steps',
-      'the largest of up to 16 steps',
-    ]);
+    ]).toEqual([1000, 0, 9, 6400]);
+    expect(loss.eachPoint).toBe('the lowest or the highest of up to 32 steps');
     expect(toSeries(columnsOf(lines(...rows)), 64, 1000).loss.eachPoint).toBeUndefined();
   });
 

@@ -7,6 +7,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readIfIntact, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { listFolder, createFolderAtomically } from '../../system/files.ts';
+import { workspacePath } from '../../system/paths.ts';
 import { identitySchema } from '../../system/processes.ts';
 
 export const jobIdSchema = z.string().regex(/^\w[\w.-]{0,99}$/, 'is not the id of a job');
@@ -113,6 +114,8 @@ export function jobFiles(folder: string) {
     patterns: at('log-patterns.json'),
     /** A folder with copies of the logs that other tools write for it on its server. */
     copiedLogs: at('copied-logs'),
+    /** One line: where its logs are, if that is not `output`. A relative path starts from the job's folder. */
+    logFolder: at('log-folder'),
     /** A folder with the series of an imported run. */
     importedSeries: at('series'),
     attempts: at('attempts'),
@@ -124,6 +127,9 @@ export function jobFiles(folder: string) {
     making: at('.making'),
   };
 }
+
+/** Where the series of a job are kept once they have been read. They can be read again from its logs. */
+export const seriesCache = (id: string): string => workspacePath('cache', 'series', id);
 
 export function attemptFiles(folder: string, attempt: number) {
   const root = path.join(jobFiles(folder).attempts, String(attempt));

@@ -1,5 +1,8 @@
 /** What a reader of one format of log offers, and where it puts what it finds. */
 
+/** Raise it when a reader gives other points than before. Jobs' logs are then read again. */
+export const READERS_VERSION = 1;
+
 /** Of one run. */
 export const MAX_SERIES = 2000;
 export const MAX_NAME_LENGTH = 250;
