@@ -13,6 +13,7 @@ import { benchProbe } from './probe.ts';
 import { benchRealPack } from './real-pack.ts';
 import { benchMemory, benchStart } from './run.ts';
 import { benchScale } from './scale.ts';
+import { benchSeries } from './series.ts';
 import { benchShards } from './shards.ts';
 import { benchStep } from './step.ts';
 import { benchPack, benchStudy } from './weights.ts';
@@ -35,6 +36,7 @@ const BENCHMARKS = new Map<string, (files: string[]) => Promise<void>>([
   ['ingest', benchIngest],
   ['ingest-inputs', benchIngestInputs],
   ['scale', benchScale],
+  ['series', benchSeries],
 ]);
 
 const words = process.argv.slice(2);

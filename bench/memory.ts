@@ -35,6 +35,12 @@ const withDescendants = (pid: number): number[] => [
   ...(procFile(pid, `task/${pid}/children`).match(/\d+/g) ?? []).map(Number).flatMap(withDescendants),
 ];
 
+/** Of the processes that this one has started, and that still run. */
+export const childrenPeakBytes = (): number =>
+  withDescendants(process.pid)
+    .slice(1)
+    .reduce((sum, pid) => sum + peakBytesOf(pid), 0);
+
 /** The processes of the workspace's workers, which are no children of the command that waits for them. */
 function workersIn(workspace: string): number[] {
   const jobs = path.join(workspace, 'jobs');

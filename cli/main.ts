@@ -10,6 +10,7 @@ import { addEngineCommands } from './commands/engines.ts';
 import { addExportCommand } from './commands/export.ts';
 import { addFitCommand } from './commands/fit.ts';
 import { addGpusCommand } from './commands/gpus.ts';
+import { addImportCommand } from './commands/import.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addLaunchCommands } from './commands/launch.ts';
 import { addModelCommands } from './commands/models.ts';
@@ -30,6 +31,7 @@ const COMMANDS = [
   addGpusCommand,
   addLaunchCommands,
   addJobCommands,
+  addImportCommand,
   addWeightsCommands,
   addBenchmarkCommands,
   addBenchCommand,

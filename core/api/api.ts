@@ -8,6 +8,7 @@ import { deletionContract, deletionHandlers } from './features/deletion.ts';
 import { enginesContract, enginesHandlers } from './features/engines.ts';
 import { exportContract, exportHandlers } from './features/export.ts';
 import { filesContract, filesHandlers } from './features/files.ts';
+import { importsContract, importsHandlers } from './features/imports.ts';
 import { jobsContract, jobsHandlers } from './features/jobs.ts';
 import { launchesContract, launchesHandlers } from './features/launches.ts';
 import { modelsContract, modelsHandlers } from './features/models.ts';
@@ -29,6 +30,7 @@ const contract = {
   ...enginesContract,
   ...exportContract,
   ...filesContract,
+  ...importsContract,
   ...jobsContract,
   ...launchesContract,
   ...modelsContract,
@@ -55,6 +57,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...enginesHandlers,
     ...exportHandlers(services),
     ...filesHandlers(services),
+    ...importsHandlers(services),
     ...jobsHandlers,
     ...launchesHandlers,
     ...modelsHandlers(services),

@@ -10,6 +10,7 @@ import { sample } from '../infer/sample.ts';
 import { requireJob, type JobEntry } from '../jobs/store/registry.ts';
 import { jobStatus } from '../jobs/store/state.ts';
 import { MetricColumns } from '../metrics/columns.ts';
+import { importRuns } from '../metrics/import/import-runs.ts';
 import { MetricsReader } from '../metrics/log.ts';
 import { metricsCsv, toSeries } from '../metrics/series.ts';
 import { dispatcher } from '../rpc/server.ts';
@@ -68,6 +69,7 @@ const call = dispatcher(sidecarContract, {
       }),
     ),
 
+  importRuns: ({ paths }, { emit }) => importRuns(paths, emit),
   drawPdf: ({ figures }) => figurePdf(figures),
   disk: diskUsage,
   clean: ({ kinds }, { emit }) => cleanUp(kinds, emit),

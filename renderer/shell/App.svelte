@@ -21,12 +21,14 @@
   import WeightsScreen from '../screens/weights/WeightsScreen.svelte';
   import WeightJobScreen from '../screens/weights/job/WeightJobScreen.svelte';
   import DropTarget from './DropTarget.svelte';
+  import ImportDialog from './ImportDialog.svelte';
   import Reconnect from './Reconnect.svelte';
   import ReplaceDialog from './ReplaceDialog.svelte';
   import Shortcuts from './Shortcuts.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
   import { activity } from './activity.svelte.ts';
+  import { importing } from './importing.svelte.ts';
 
   const { section, argument, detail } = $derived(router.current);
   let main: HTMLElement;
@@ -90,6 +92,7 @@
   <StatusBar />
 </div>
 <DropTarget />
+{#if importing.isChoosing}<ImportDialog />{/if}
 <LoginDialog />
 <ReplaceDialog />
 <Shortcuts />

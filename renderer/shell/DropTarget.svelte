@@ -7,6 +7,7 @@
   import { pathsOf, takeDrop, type Dropped } from '../lib/drop.ts';
   import { baseName } from '../lib/paths.ts';
   import { Task } from '../lib/task.svelte.ts';
+  import ImportPanel from './ImportPanel.svelte';
   import { usesOf, type Use } from './drop-uses.ts';
 
   const receiving = new Task<void, number>();
@@ -67,7 +68,7 @@
 />
 
 {#if entered}
-  <div class="overlay"><p class="panel">Drop text, a model, a task, a sweep file, or results</p></div>
+  <div class="overlay"><p class="panel">Drop text, a model, a task, a sweep file, logs, or results</p></div>
 {/if}
 {#if question}
   {#key question}
@@ -85,16 +86,19 @@
     </Dialog>
   {/key}
 {/if}
-{#if receiving.busy || receiving.problem}
-  <aside class="panel stack toast" aria-label="Drop">
-    {#if receiving.busy}
-      <Working text="Copying to the workspace" fraction={receiving.event} oncancel={cancel} />
-    {:else}
-      <Notice problem={receiving.problem} />
-      <button onclick={() => receiving.reset()}>Dismiss</button>
-    {/if}
-  </aside>
-{/if}
+<div class="stack toasts">
+  <ImportPanel />
+  {#if receiving.busy || receiving.problem}
+    <aside class="panel stack" aria-label="Drop">
+      {#if receiving.busy}
+        <Working text="Copying to the workspace" fraction={receiving.event} oncancel={cancel} />
+      {:else}
+        <Notice problem={receiving.problem} />
+        <button onclick={() => receiving.reset()}>Dismiss</button>
+      {/if}
+    </aside>
+  {/if}
+</div>
 
 <style>
   .overlay {
@@ -108,11 +112,14 @@
     font-size: var(--large);
     pointer-events: none;
   }
-  .toast {
+  .toasts {
     position: fixed;
     right: var(--space-5);
     bottom: 48px;
+    z-index: 3;
     width: 360px;
+  }
+  aside {
     box-shadow: var(--shadow);
   }
 </style>

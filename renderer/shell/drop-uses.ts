@@ -1,4 +1,5 @@
 /** What a drop can be used for. The screen that it lands on settles the question where it can. */
+import type { DropKind } from '../../core/api/sidecars/drop-kind.ts';
 import { call } from '../lib/api.ts';
 import { droppedItems } from '../lib/drop.ts';
 import { baseName } from '../lib/paths.ts';
@@ -9,6 +10,7 @@ import { openFile, showingDraft } from '../screens/new-sweep/open-form.svelte.ts
 import { sweepDraft } from '../screens/new-sweep/sweep-draft.svelte.ts';
 import { openTasks } from '../screens/playground/tasks-form.svelte.ts';
 import { labOf } from '../screens/weights/lab.svelte.ts';
+import { importPaths } from './importing.svelte.ts';
 
 export interface Use {
   label: string;
@@ -45,18 +47,16 @@ async function asSweepFile(file: string, signal: AbortSignal): Promise<Use> {
   return { label: `Open the sweep file ${baseName(file)}`, open: () => openFile(file, opened) };
 }
 
-/** With more than one, the user is asked. */
-export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
-  const ingest = { label: 'Merge it into a benchmark table', open: () => tables.offer(paths) };
-  if (router.current.section === 'benchmarks') return [ingest];
-  const {
-    kind,
-    path,
-    sweepFiles = [],
-    taskFiles = [],
-  } = await call('files.recognise', { paths }, { signal });
+const ingestOf = (paths: string[]): Use => ({
+  label: 'Merge it into a benchmark table',
+  open: () => tables.offer(paths),
+});
+
+/** The uses that it has beside an import. */
+async function otherUses(paths: string[], dropped: DropKind, signal: AbortSignal): Promise<Use[]> {
+  const { kind, path, sweepFiles = [], taskFiles = [] } = dropped;
   const only = (open: () => void) => [{ label: '', open }];
-  if (kind === 'model') return only(() => asModel(path));
+  if (kind === 'model') return [{ label: 'Open its model', open: () => asModel(path) }];
   if (kind === 'sweep') {
     const { id } = await call('sweeps.open', { folder: path }, { signal });
     return only(() => router.go(routes.sweep(id)));
@@ -80,7 +80,28 @@ export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[
   if (sweeps.length === 0 && section === 'sweeps' && readings[0]?.status === 'rejected')
     throw readings[0].reason;
   const found = [...sweeps, ...(taskFiles.length > 0 ? [score] : [])];
-  if (kind === 'benchmarks') return [...found, ingest, train];
+  if (kind === 'benchmarks') return [...found, ingestOf(paths), train];
   if (kind !== 'scaling-table') return [...found, train];
   return section === 'sweeps' && argument !== 'new' ? [fit] : [fit, train];
+}
+
+/** With more than one, the user is asked. */
+export async function usesOf(paths: string[], signal: AbortSignal): Promise<Use[]> {
+  const { section, detail } = router.current;
+  const recognised = call('files.recognise', { paths }, { signal });
+  // The ingest has its own words for what it cannot read.
+  const dropped = await (section === 'benchmarks' ? recognised.catch(() => undefined) : recognised);
+  signal.throwIfAborted();
+  const { kind, logs, sweepFiles, taskFiles } = dropped ?? {};
+  const runs = { label: 'Import its curves as runs', open: () => importPaths(paths) };
+  const isForTables = section === 'benchmarks' || location.hash.startsWith(routes.fit);
+  const areOnlyLogs = kind === 'text' && logs?.areAlone && !sweepFiles && !taskFiles;
+  if (areOnlyLogs && !(isForTables && logs.areTables)) return [runs];
+  if (!dropped || section === 'benchmarks') return [ingestOf(paths)];
+  const uses = await otherUses(paths, dropped, signal);
+  const isSettled =
+    kind === 'model'
+      ? section === 'playground' || section === 'weights'
+      : isForTables || (section === 'playground' && (detail === 'tasks' || taskFiles));
+  return logs && !isSettled ? [runs, ...uses] : uses;
 }

@@ -1,13 +1,17 @@
 /** The calls that delete jobs and sweeps, here and on their servers, and that say beforehand what would go. */
+import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { deleteJob, type DeletionOptions } from '../../jobs/deletion.ts';
-import { byId } from '../../jobs/store/folder.ts';
+import { byId, readSpec } from '../../jobs/store/folder.ts';
 import { ownJobFiles, surveyFolder } from '../../jobs/store/own-files.ts';
 import { requireJob } from '../../jobs/store/registry.ts';
 import { jobStatus, type JobStatus } from '../../jobs/store/state.ts';
 import type { RemoteEvent } from '../../launch/client.ts';
 import { deleteOnServers, placesOf, sweepPlaces, type ServerPlace } from '../../launch/deletion.ts';
+import { IMPORT_OUTPUTS } from '../../metrics/import/job.ts';
+import { importTaskSchema } from '../../metrics/import/task.ts';
+import { IMPORT_KIND } from '../../metrics/job-series.ts';
 import { typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { sweepOwnership } from '../../sweep/copies.ts';
 import { deleteSweep, jobOutputs, surveySweep } from '../../sweep/deletion.ts';
@@ -76,12 +80,26 @@ function weightJob(status: JobStatus): Deletable {
   };
 }
 
+function importedRun(status: JobStatus): Deletable {
+  const { folder } = status;
+  const from = importTaskSchema.safeParse(readSpec(folder).task).data?.path;
+  return {
+    folder,
+    places: () => [],
+    survey: () => surveyFolder(folder, ownJobFiles(IMPORT_OUTPUTS)),
+    elsewhere: from && fs.existsSync(from) ? [`The logs that it was imported from: ${from}.`] : [],
+    remove: () => deleteJob(status, IMPORT_OUTPUTS),
+  };
+}
+
 function job(id: string): Deletable {
   const entry = requireJob(id);
   const { folder } = entry;
   const status = jobStatus(entry);
   if (isWeightJob(status)) return weightJob(status);
-  const outputs = jobOutputs(status.kind);
+  if (status.kind === IMPORT_KIND) return importedRun(status);
+  // A job whose spec is damaged may have been imported too.
+  const outputs = [...jobOutputs(status.kind), ...(status.kind === 'unknown' ? IMPORT_OUTPUTS : [])];
   return {
     folder,
     places: (notes) => placesOf([folder], notes),

@@ -8,6 +8,7 @@ import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import type { ModelEvaluation } from '../../infer/tasks/evaluate-model.ts';
 import type { Sample } from '../../infer/sample.ts';
 import { byId } from '../../jobs/store/folder.ts';
+import type { ImportProgress, ImportResult } from '../../metrics/import/result.ts';
 import type { RunSeries } from '../../metrics/series.ts';
 import { noInput, typed, type Contract } from '../../rpc/protocol.ts';
 import type { Fit } from '../../scaling/fit.ts';
@@ -99,6 +100,11 @@ export const sidecarContract = {
   },
   series: { input: byId.extend({ points: z.int().min(2).max(10_000) }), output: typed<RunSeries>() },
   metricsCsv: { input: z.object({ ids: z.array(byId.shape.id) }), output: z.string() },
+  importRuns: {
+    input: z.object({ paths: z.array(z.string()).min(1) }),
+    output: typed<ImportResult>(),
+    event: typed<ImportProgress>(),
+  },
   drawPdf: {
     input: z.object({ figures: z.array(typed<Figure | Ranking>()).min(1) }),
     output: typed<Uint8Array>(),

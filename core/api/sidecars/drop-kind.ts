@@ -5,6 +5,7 @@ import { otherFormatOf } from '../../formats/tensors/any-format.ts';
 import { isOtherWeightFile } from '../../formats/tensors/other-files.ts';
 import { isTaskFile } from '../../infer/tasks/read.ts';
 import { hasJob } from '../../jobs/store/folder.ts';
+import { detectLogs, type DroppedLogs } from '../../metrics/import/detect.ts';
 import { isScalingTable } from '../../scaling/points.ts';
 import { isSweepFile } from '../../sweep/design/sweep-file.ts';
 import { hasSweep } from '../../sweep/record.ts';
@@ -19,6 +20,8 @@ export interface DropKind {
   sweepFiles?: string[];
   /** Likewise, the files of multiple-choice questions. */
   taskFiles?: string[];
+  /** Other tools' logs, whatever else it is. */
+  logs?: DroppedLogs;
 }
 
 /** A folder with more than these holds records, and is not read through for a sweep file. */
@@ -54,7 +57,8 @@ export function detectDropKind(paths: string[]): DropKind {
   ].find(hasSweep);
   if (sweep) return { kind: 'sweep', path: sweep };
   const model = paths.find(isModel) ?? paths.find((each) => holdsOnlyWeights(each) && !holdsResults([each]));
-  if (model) return { kind: 'model', path: model };
+  const logs = detectLogs(paths);
+  if (model) return { kind: 'model', path: model, ...(logs && { logs }) };
   const [first] = paths;
   if (paths.length === 1 && isSweepFile(first)) return { kind: 'sweep-file', path: first };
   const isTable = paths.length === 1 && /\.(csv|tsv|jsonl?|ndjson)$/i.test(first) && isScalingTable(first);
@@ -70,5 +74,6 @@ export function detectDropKind(paths: string[]): DropKind {
     path: first,
     ...(sweepFiles.length > 0 && { sweepFiles }),
     ...(taskFiles.length > 0 && { taskFiles }),
+    ...(logs && { logs }),
   };
 }

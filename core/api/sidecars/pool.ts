@@ -127,6 +127,10 @@ export class Sidecars {
     return this.alone({ script: 'export' }, signal, work);
   }
 
+  import<T>(signal: AbortSignal, work: (call: Call) => Promise<T>): Promise<T> {
+    return this.alone({ script: 'sidecar' }, signal, work);
+  }
+
   /** Long work gets a process of its own, which has ended when this returns, however the work did. */
   private async alone<Calls, T>(program: Program, signal: AbortSignal, work: (call: Calls) => Promise<T>) {
     if (signal.aborted) throw cancellation();

@@ -87,8 +87,16 @@ function newestStates(sources: Source[]): Set<Source> {
 }
 
 /** Every log and file of hyperparameters under a folder, in the order of restarts. */
-export function findLogs(root: string): Source[] {
-  const sources = walk(root)
+export const findLogs = (root: string): Source[] => sourcesAt(root, walk(root));
+
+/** The same, of these files under the folder alone. */
+export function sourcesAmong(root: string, files: string[]): Source[] {
+  const keys = files.map((file) => path.relative(root, file).replaceAll(path.sep, '/'));
+  return sourcesAt(root, keys);
+}
+
+function sourcesAt(root: string, keys: string[]): Source[] {
+  const sources = keys
     .sort((a, b) => timeInName(a) - timeInName(b) || naturally(a, b))
     .flatMap((key): Source[] => {
       const reader = readerOf(path.basename(key));

@@ -1,0 +1,155 @@
+/**
+ * An imported run as a job: one attempt that is done and was never queued, and a store of series. It is made under
+ * another name and then renamed, so that it is listed whole or not at all.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { writeRecord } from '../../formats/json-file.ts';
+import {
+  attemptFiles,
+  EXIT_FORMAT,
+  hasJob,
+  jobFiles,
+  readName,
+  readSpec,
+  writeName,
+  writeSpec,
+} from '../../jobs/store/folder.ts';
+import { removeEmptied } from '../../jobs/store/own-files.ts';
+import { jobRegistry, newId, type JobEntry } from '../../jobs/store/registry.ts';
+import { refusal } from '../../system/errors.ts';
+import { remove, statIfPresent } from '../../system/files.ts';
+import { withLock } from '../../system/lock.ts';
+import type { OwnFiles } from '../../system/own-files.ts';
+import { workspacePath } from '../../system/paths.ts';
+import { plural } from '../../system/units.ts';
+import { IMPORT_KIND } from '../job-series.ts';
+import type { JobSeries } from '../queries.ts';
+import type { Source } from '../readers/reader.ts';
+import { STORE_FILES } from '../store/catalog.ts';
+import { openStore, updateStore } from '../store/store.ts';
+import { fingerprintOf, isGone, isUpload, type EarlierImport } from './earlier.ts';
+import { sourcesOf, type FoundRun } from './find-runs.ts';
+import { withWholeLastLine } from './last-line.ts';
+import { placeSource } from './place.ts';
+import type { ImportedRun } from './result.ts';
+import type { ImportTask } from './task.ts';
+
+const MAX_NAME_LENGTH = 200;
+
+export const IMPORT_OUTPUTS: OwnFiles = [
+  { folder: path.basename(jobFiles('').importedSeries), holds: STORE_FILES },
+];
+
+/** A log that is being written may be imported too, so a last record that is not whole is waited for. */
+const readInto = (folder: string, sources: Source[], place: string) =>
+  updateStore(
+    jobFiles(folder).importedSeries,
+    [...sources.map(withWholeLastLine), placeSource(place, sources[0].file)],
+    {
+      isFinished: false,
+      isArchive: true,
+    },
+  );
+
+const pointsIn = ({ series }: JobSeries) => series.reduce((sum, { count }) => sum + count, 0);
+
+function writeLog(folder: string, from: string, found: JobSeries, oldNotes: string[] = []): void {
+  const holds = `${plural(pointsIn(found), 'point')} of ${found.series.length} series`;
+  const notes = found.notes.filter((note) => !oldNotes.includes(note)).map((note) => `note: ${note}\n`);
+  const line = `${new Date().toISOString()} Imported from ${from}. It has ${holds}.\n`;
+  fs.appendFileSync(attemptFiles(folder, 1).log, line + notes.join(''));
+}
+
+function report(
+  { id, folder }: JobEntry,
+  task: ImportTask,
+  found: JobSeries,
+  change: ImportedRun['change'],
+): ImportedRun {
+  const [name, { notes, series }] = [readName(folder) ?? id, found];
+  return {
+    id,
+    name,
+    path: task.path,
+    place: task.place,
+    change,
+    series: series.length,
+    points: pointsIn(found),
+    notes,
+  };
+}
+
+/** Its first point's date, if its logs have dates; it ended when they were last written. */
+function datesOf(sources: Source[], startedAt: number | null): { createdAt: string; endedAt: string } {
+  const changes = sources.map(({ file }) => Math.min(Date.now(), statIfPresent(file)?.mtimeMs ?? Infinity));
+  const start = startedAt !== null && 1000 * startedAt < Date.now() ? 1000 * startedAt : Math.min(...changes);
+  const end = Math.max(start, ...changes);
+  return { createdAt: new Date(start).toISOString(), endedAt: new Date(end).toISOString() };
+}
+
+/** The caller holds the lock of imports. A folder of logs without a curve is refused. */
+export async function createImport(run: FoundRun, place: string): Promise<ImportedRun> {
+  const staged = workspacePath('jobs', '.importing');
+  remove(staged);
+  try {
+    const sources = sourcesOf(run);
+    const { store } = await readInto(staged, sources, place);
+    const found = store.describe();
+    // W&B's table of runs has hyperparameters alone.
+    if (found.series.length === 0 && run.wandbRun === undefined)
+      throw refusal('no-curves', ['It has no scalars.', ...found.notes.slice(0, 3)].join(' '), '');
+
+    const { path: from, named: files, wandbRun } = run;
+    const task = { path: from, place, files, wandbRun, keysFrom: '.', fingerprint: fingerprintOf(sources) };
+    const { createdAt, endedAt } = datesOf(sources, store.startedAt);
+    const attempt = attemptFiles(staged, 1);
+    fs.mkdirSync(attempt.root, { recursive: true });
+    fs.writeFileSync(attempt.succeeded, '');
+    writeRecord(attempt.exit, EXIT_FORMAT, { state: 'done', exitCode: 0, endedAt, problem: null });
+    writeLog(staged, from, found);
+    writeName(staged, [...run.name].slice(0, MAX_NAME_LENGTH).join(''));
+    let id = newId();
+    while (jobRegistry.byId(id)) id = newId();
+    // It has no worker, and so no code of its own.
+    writeSpec(staged, { id, kind: IMPORT_KIND, createdAt, bundle: '0', task });
+    const folder = jobRegistry.home(id);
+    fs.renameSync(staged, folder);
+    return report({ id, folder }, task, found, 'new');
+  } finally {
+    remove(staged);
+  }
+}
+
+/** It follows logs that have moved, but does not trade their folder for an upload of it. */
+function nextTask(task: ImportTask, run: FoundRun): ImportTask {
+  const isInner = task.path.startsWith(run.path + path.sep) && !run.sources;
+  const keysFrom = isInner ? path.join(path.relative(run.path, task.path), task.keysFrom) : task.keysFrom;
+  if (isUpload(run.path) && !isUpload(task.path) && !isGone(task.path)) return { ...task };
+  const hasMoved = task.path !== run.path && !isInner;
+  const files = hasMoved ? run.named : task.files && run.named && [...new Set([...task.files, ...run.named])];
+  return { ...task, path: run.path, files, keysFrom };
+}
+
+/** Null if the job has been deleted meanwhile. */
+export async function updateImport(job: EarlierImport, run: FoundRun): Promise<ImportedRun | null> {
+  const { folder } = job;
+  const updated = await withLock(jobFiles(folder).controlLock, async () => {
+    if (!hasJob(folder)) return null;
+    const task = nextTask(job.task, run);
+    // Files that were named at different times still go in the order of their restarts.
+    const earlier =
+      run.sources || task.path !== run.path ? [] : (task.files ?? []).filter((file) => !isGone(file));
+    const sources = sourcesOf({ ...run, files: [...new Set([...run.files, ...earlier])] }, task.keysFrom);
+    const before = openStore(jobFiles(folder).importedSeries).describe();
+    const found = (await readInto(folder, sources, task.place)).store.describe();
+    const hasChanged = !isDeepStrictEqual(before, found);
+    if (hasChanged) task.fingerprint = fingerprintOf(sources) ?? task.fingerprint;
+    if (JSON.stringify(task) !== JSON.stringify(job.task)) writeSpec(folder, { ...readSpec(folder), task });
+    if (hasChanged) writeLog(folder, run.path, found, before.notes);
+    return report(job, task, found, hasChanged ? 'updated' : 'unchanged');
+  });
+  if (!updated) removeEmptied(folder);
+  return updated;
+}
