@@ -1,5 +1,5 @@
 /** `anneal gpus`, and the flags with which any command chooses a GPU. */
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { GpuChoice } from '../../core/launch/spec/where.ts';
 import type { Selection } from '../../core/servers/pick.ts';
@@ -24,8 +24,14 @@ import {
   type JsonOption,
 } from '../terminal.ts';
 
-/** Returns a function that reads these flags. */
-export function addGpuFlags(command: Command): () => GpuChoice {
+const oneGpu = () =>
+  new Option(
+    '--gpu <n>',
+    'Use the GPU with this index on the server that you name. It is refused if it is busy or unknown.',
+  ).argParser(parseWholeNumber);
+
+/** Returns a function that reads these flags. A command may have a --gpu of its own. */
+export function addGpuFlags(command: Command, gpuFlag = oneGpu()): () => GpuChoice {
   command
     .option(
       '--servers <file>',
@@ -35,11 +41,7 @@ export function addGpuFlags(command: Command): () => GpuChoice {
       '--server <name>',
       "Use only this server. It is refused if it is unreachable, or lacks the lab's data.",
     )
-    .option(
-      '--gpu <n>',
-      'Use the GPU with this index on the server that you name. It is refused if it is busy or unknown.',
-      parseWholeNumber,
-    )
+    .addOption(gpuFlag)
     .option(
       '--force',
       'Take the GPU that --gpu names even if it is busy or unknown. A GPU that MIG splits is still refused.',

@@ -1,4 +1,7 @@
-/** Picks a GPU: unused before shared across all servers, then by the server's priority, then by index. */
+/**
+ * Picks GPUs: unused before shared across all servers, then by the server's priority, then by index. Several are on one
+ * server, and of one model if they can be.
+ */
 import { refusal } from '../system/errors.ts';
 import { formatList } from '../system/units.ts';
 import { findServer } from './config/names.ts';
@@ -20,6 +23,10 @@ export interface GpuRequirements {
   freeMemoryMib?: number;
   /** The oldest NVIDIA driver that will do. */
   driver?: number;
+  /** One if absent. */
+  count?: number;
+  /** The cards that the user named, if several. */
+  indices?: number[];
 }
 
 export interface Picked {
@@ -139,10 +146,36 @@ export function freeGpus(servers: ServerView[], request: GpuRequest, needs: GpuR
     .sort((a, b) => FREE_STATES.indexOf(a.gpu.state) - FREE_STATES.indexOf(b.gpu.state));
 }
 
+/** The best `count` of one server's free GPUs, which come best first. resources/server/reserve-gpu.sh chooses alike. */
+function bestSet(free: GpuView[], count: number): GpuView[] {
+  const byModel = (gpus: GpuView[]) => gpus.map(({ name }) => gpus.filter((gpu) => gpu.name === name));
+  const unused = free.filter(({ state }) => state === 'unused');
+  const groups = [...byModel(unused), ...byModel(free), free];
+  return groups.find(({ length }) => length >= count)?.slice(0, count) ?? [];
+}
+
+/** The GPUs for each job with these needs that could start now, the best first. No two sets share a GPU. */
+export function freeGpuSets(servers: ServerView[], request: GpuRequest, needs: GpuRequirements) {
+  const { count = 1 } = needs;
+  const sets: { server: ServerView; gpus: GpuView[] }[] = [];
+  for (const server of servers.toSorted((a, b) => a.priority - b.priority)) {
+    let free = freeGpus([server], request, needs).map(({ gpu }) => gpu);
+    while (free.length >= count) {
+      const gpus = bestSet(free, count);
+      sets.push({ server, gpus: gpus.toSorted((a, b) => a.index - b.index) });
+      free = free.filter((gpu) => !gpus.includes(gpu));
+    }
+  }
+  const rank = (gpus: GpuView[]) =>
+    (gpus.some(({ name }) => name !== gpus[0].name) ? 2 : 0) +
+    (gpus.some(({ state }) => state === 'shared') ? 1 : 0);
+  return sets.sort((a, b) => rank(a.gpus) - rank(b.gpus));
+}
+
 export const unreachableRefusal = ({ name, error, hint }: ServerView): Error =>
   refusal('unreachable', `${name} is unreachable. ${error}`, hint ?? '');
 
-/** The GPU that the request names, or else the best free one. */
+/** The GPU that the request names, or else the best free one. Of several, the pick is the first. */
 export function selectGpu(
   views: ServerView[],
   request: GpuRequest = {},
@@ -150,10 +183,22 @@ export function selectGpu(
 ): Selection {
   const servers = requestedServers(views, request);
   if (request.server !== undefined && !servers[0].reachable) throw unreachableRefusal(servers[0]);
-  if (request.gpu !== undefined) return selectNamed(servers[0], request.gpu, request.force ?? false, needs);
-  const best = freeGpus(servers, request, needs).at(0);
-  if (best) return { pick: toPick(best.server, best.gpu), reason: best.gpu.reason };
+  if (request.gpu !== undefined) {
+    const indices = needs.indices ?? [request.gpu];
+    // A GPU that will never do is reported before one that is only busy, for which a job might wait.
+    for (const index of indices) selectNamed(servers[0], index, true, needs);
+    return indices.map((index) => selectNamed(servers[0], index, request.force ?? false, needs))[0];
+  }
+  const best = freeGpuSets(servers, request, needs).at(0);
+  if (best) return { pick: toPick(best.server, best.gpus[0]), reason: best.gpus[0].reason };
 
+  if ((needs.count ?? 1) > 1) {
+    const counts = servers.map((server) => {
+      const free = `has ${freeGpus([server], request, needs).length} of ${server.gpus.length} free`;
+      return `${server.name} ${whySkipped(server, request) ?? free}`;
+    });
+    return { pick: null, reason: `No server has ${needs.count} free GPUs: ${formatList(counts)}.` };
+  }
   const causes = servers.map((server) => {
     const skipped = whySkipped(server, request);
     const free = server.gpus.find(({ state }) => FREE_STATES.includes(state));

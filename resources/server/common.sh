@@ -4,7 +4,7 @@
 #   owner        the queue that holds it, or            note         why it waits
 #   slurm        its id in Slurm                        runner       the process that watches it run
 #   cluster      its cluster, or an empty line          ended        "STATE STATUS REASON", written last
-#   started      "INDEX<tab>NAME" of its GPU            ended.copy   the same, in case that is damaged
+#   started      "INDEX,…<tab>MODEL" of its GPUs        ended.copy   the same, in case that is damaged
 #
 # "spare" is disk space that is set aside for "ended". Jobs that older versions started have no "cluster"
 # and no "ended.copy".
@@ -41,6 +41,39 @@ is_alive() {
   [[ $host == "$HOSTNAME" ]] || return 2
   [[ $booted == "${boot:--}" ]] && read_process "$pid" && [[ ${process[19]} == "$since" ]]
 }
+
+# A reservation is a locked folder, open as one of the descriptors from 100 up. They have no gaps.
+held=()
+
+# hold FOLDER SECONDS reserves it, and waits that long for whoever has it.
+hold() {
+  local descriptor=$((100 + ${#held[@]}))
+  mkdir -m 755 "$1" 2>/dev/null
+  [[ -r $1 ]] && eval "exec $descriptor<\"\$1\"" || return
+  flock -w "$2" "$descriptor" && held+=("$descriptor") && return
+  eval "exec $descriptor<&-"
+  return 1
+}
+
+# close_held leaves the reservations to the other processes that have them open.
+close_held() {
+  local descriptor
+  for descriptor in "${held[@]}"; do eval "exec $descriptor<&-"; done
+  held=()
+}
+
+# release_held ends them, whoever has them open.
+release_held() {
+  local descriptor
+  for descriptor in "${held[@]}"; do flock -u "$descriptor"; done
+  close_held
+}
+
+# apart COMMAND… runs a program that may outlive the reservations, and so must not keep them.
+apart() (
+  close_held
+  exec "$@" 6<&- 7<&-
+)
 
 claim() { mv "$1/unclaimed" "$1/claimed" 2>/dev/null; }
 
@@ -103,10 +136,10 @@ is_gone() {
 }
 
 # Without the folder, a poll can tell only by a process with the attempt's mark that someone still waits for it.
-show_alive() { (ANNEAL_ATTEMPT=$(mark_of "$1") sleep 2 7<&- 9<&- &); }
+show_alive() { (ANNEAL_ATTEMPT=$(mark_of "$1") apart sleep 2 &); }
 
-# members ATTEMPT [SESSION] prints the attempt's processes: those that carry its mark or are in its session, and
-# all that descend from them.
+# members ATTEMPT [SESSIONS] prints the attempt's processes: those that carry its mark or are in one of its sessions,
+# and all that descend from them.
 members() {
   local file pid grew=1 ours=() parents=()
   for file in $(grep -lszxF -- "ANNEAL_ATTEMPT=$(mark_of "$1")" /proc/[0-9]*/environ); do ours[${file//[!0-9]/}]=1; done
@@ -114,7 +147,7 @@ members() {
     pid=${file#/proc/}
     [[ -O $file ]] && read_process "$pid" || continue
     parents[pid]=${process[1]}
-    [[ ${process[3]} != "${2:-}" ]] || ours[pid]=1
+    [[ " ${2:-} " != *" ${process[3]} "* ]] || ours[pid]=1
   done
   while [[ $grew ]]; do
     grew=
@@ -127,7 +160,7 @@ members() {
 
 mark_of() { printf %s "$1" | cksum | tr ' ' -; }
 
-# signal_members SIGNAL ATTEMPT [SESSION] fails if there are none.
+# signal_members SIGNAL ATTEMPT [SESSIONS] fails if there are none.
 signal_members() {
   local pids
   pids=$(members "$2" "${3:-}")

@@ -1,10 +1,10 @@
-# Reserves a GPU for a waiting job, while no workstation need be connected. It repeats the rules of
-# core/servers/probe/availability.ts.
+# Reserves GPUs for a waiting job, all or none, while no workstation need be connected. It repeats the rules of
+# core/servers/probe/availability.ts and core/servers/pick.ts.
 #
-# From command.sh: cards, three words for each that the job may use (index, UUID, name); vendor; need_mib; the
-# thresholds max_mib, max_percent and idle_mib; window, in seconds; named and force; reservations.
+# From command.sh: cards, three words for each that the job may use (index, UUID, name); gpu_count; vendor; need_mib;
+# the thresholds max_mib, max_percent and idle_mib; window, in seconds; named and force; reservations.
 
-tool() { LC_ALL=C PATH=$PATH:/usr/lib/wsl/lib:/opt/rocm/bin timeout -s KILL 30 "$@" 2>&1 9<&- </dev/null; }
+tool() { LC_ALL=C PATH=$PATH:/usr/lib/wsl/lib:/opt/rocm/bin apart timeout -s KILL 30 "$@" 2>&1 </dev/null; }
 
 read_nvidia() {
   local csv=--format=csv,noheader,nounits output row index uuid memory ids=()
@@ -101,39 +101,123 @@ classify() {
   return 0
 }
 
-# lock FOLDER holds it as descriptor 9. A probe holds it for an instant, hence the wait.
-lock() {
-  mkdir -m 755 "$1" 2>/dev/null
-  [[ -r $1 ]] && exec 9<"$1" && flock -w 0.3 9 && return
-  exec 9<&-
-  return 1
-}
+# A probe shares a card's lock for an instant, and a job has it alone.
+is_unreserved() { [[ ! -e $reservations$1 ]] || flock -n -s "$reservations$1" true 2>/dev/null; }
 
-# A card that someone else is on may be between two bursts, so it is watched for the whole window.
-stays_free() {
-  local until=$((SECONDS + window))
-  while read_cards && classify "$1" && [[ $gpu_state == shared ]] && ((SECONDS < until)); do sleep 1 9<&-; done
-  classify "$1"
-  [[ $gpu_state != busy ]]
-}
-
-# On success, descriptor 9 holds the reservation, and $card its index, UUID and name.
-reserve_gpu() {
-  local wanted at
-  [[ $force ]] || read_cards
-  for wanted in unused shared; do
-    for ((at = 0; at < ${#cards[@]}; at += 3)); do
-      card=("${cards[@]:at:3}")
-      if [[ $force ]]; then
-        # The jobs of a sweep still take turns.
-        lock "$reservations${card[1]}" || [[ ! $wait ]]
-        return
-      fi
-      classify "${card[0]}"
-      [[ $gpu_state == "$wanted" ]] && lock "$reservations${card[1]}" || continue
-      stays_free "${card[0]}" && return
-      exec 9<&-
+# choose_among PLACE… sets $chosen to the first $gpu_count of these places in $cards that are of one model.
+choose_among() {
+  local first at
+  for first; do
+    chosen=()
+    for at; do
+      [[ ${cards[at + 2]} == "${cards[first + 2]}" ]] && chosen[at]=$at && ((${#chosen[@]} == gpu_count)) && return
     done
   done
   return 1
+}
+
+# choose_cards sets $chosen, by the last reading. It passes over the places in $passed.
+choose_cards() {
+  local at unused=() shared=() free
+  for ((at = 0; at < ${#cards[@]}; at += 3)); do
+    classify "${cards[at]}"
+    [[ $gpu_state != busy && ! ${passed[at]:-} ]] && is_unreserved "${cards[at + 1]}" || continue
+    if [[ $gpu_state == unused ]]; then unused+=("$at"); else shared+=("$at"); fi
+  done
+  free=("${unused[@]}" "${shared[@]}")
+  ((${#free[@]} >= gpu_count)) || return
+  choose_among "${unused[@]}" || choose_among "${free[@]}" || {
+    chosen=()
+    for at in "${free[@]:0:gpu_count}"; do chosen[at]=$at; done
+  }
+}
+
+# The server's jobs choose and lock one at a time. Otherwise two could each lock a part of what both need, and both
+# give up. The cards' own locks keep them apart in any case, so one that hangs here does not stop the others for long.
+hold_cards() {
+  local at result=1 choosing=${reservations%gpu-}choosing
+  mkdir -m 755 "$choosing" 2>/dev/null
+  [[ -r $choosing ]] && exec 5<"$choosing" && flock -w 10 5
+  while ((result != 0)) && choose_cards; do
+    result=0
+    for at in "${chosen[@]}"; do
+      hold "$reservations${cards[at + 1]}" 0.3 && continue
+      result=1 passed[at]=1
+      release_held
+      break
+    done
+  done
+  exec 5<&-
+  return "$result"
+}
+
+# A card that someone else is on may be between two bursts, so it is watched for the whole window.
+stay_free() {
+  local at is_shared until=$((SECONDS + window))
+  while :; do
+    read_cards
+    is_shared=
+    for at in "${chosen[@]}"; do
+      classify "${cards[at]}"
+      [[ $gpu_state != busy ]] || { passed[at]=1 && return 1; }
+      [[ $gpu_state != shared ]] || is_shared=1
+    done
+    [[ $is_shared ]] && ((SECONDS < until)) || return 0
+    apart sleep 1
+  done
+}
+
+# The jobs of a sweep still take turns.
+force_cards() {
+  local at
+  for ((at = 0; at < ${#cards[@]}; at += 3)); do [[ ! $wait ]] || is_unreserved "${cards[at + 1]}" || return; done
+  for ((at = 0; at < ${#cards[@]}; at += 3)); do
+    hold "$reservations${cards[at + 1]}" 0.3 || [[ ! $wait ]] || { release_held && return 1; }
+  done
+  card=("${cards[@]}")
+}
+
+# On success, $held has the reservations, and $card the index, UUID and name of each card, in the order of $cards.
+reserve_gpus() {
+  local at chosen=() passed=()
+  [[ ! $force ]] || { force_cards; return; }
+  read_cards
+  while hold_cards; do
+    if stay_free; then
+      for at in "${chosen[@]}"; do card+=("${cards[@]:at:3}"); done
+      return 0
+    fi
+    release_held
+  done
+  return 1
+}
+
+# A job for several GPUs could wait for ever while smaller jobs take each card that comes free. So its queue may take
+# the server's precedence, as descriptor 6, and the other queues' waiting jobs then do not start. It reserves no card.
+has_precedence=
+
+# take_precedence does so only if it would help: cards that are busy without a reservation may stay so for weeks.
+take_precedence() {
+  local at coming=0 folder=${reservations%gpu-}precedence
+  for ((at = 0; at < ${#cards[@]}; at += 3)); do
+    classify "${cards[at]}"
+    [[ $gpu_state == busy ]] && is_unreserved "${cards[at + 1]}" || ((++coming))
+  done
+  if ((coming < gpu_count)); then
+    drop_precedence
+  elif [[ ! $has_precedence ]]; then
+    mkdir -m 755 "$folder" 2>/dev/null
+    [[ -r $folder ]] && exec 6<"$folder" || return
+    if flock -n 6; then has_precedence=1; else exec 6<&-; fi
+  fi
+}
+
+drop_precedence() {
+  [[ ! $has_precedence ]] || { flock -u 6; exec 6<&-; }
+  has_precedence=
+}
+
+must_give_way() {
+  local folder=${reservations%gpu-}precedence
+  [[ $wait && ! $force && ! $has_precedence && -r $folder ]] && ! flock -n -s "$folder" true
 }

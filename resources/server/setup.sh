@@ -49,8 +49,10 @@ anneal_login() {
   local anneal_made anneal_path=$PATH anneal_added= anneal_folder
   # What the login files leave running may hold the pipe open, so its end is not waited for.
   IFS= read -r -d '' -t 45 anneal_made < <(
+    # Nor may it keep the job's reservations.
+    for ((anneal_held = 100; anneal_held < 200; anneal_held++)); do eval "exec $anneal_held<&-"; done
     HISTFILE= timeout -s KILL 45 "$BASH" --norc -i -c "$(declare -f anneal_print_login); anneal_print_login \"\$@\"" \
-      bash $(compgen -A function) anneal_print 41>&1 >/dev/null 2>&1 </dev/null 7<&- 8>&- 9<&-
+      bash $(compgen -A function) anneal_print 41>&1 >/dev/null 2>&1 </dev/null 7<&- 8>&-
   ) || echo 'warning: the login files did not run to their end.' >&2
   # Functions for completion do not parse without it.
   shopt -s extglob

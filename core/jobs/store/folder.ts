@@ -62,7 +62,9 @@ const remoteStatusSchema = z.object({
   /** Null until one is picked. */
   server: z.string().nullable().default(null),
   gpu: z.int().nullable().default(null),
-  /** The GPU's name, or the node that Slurm gave. */
+  /** All of its GPUs, of which `gpu` is the first. Older versions wrote none, so read it with `gpusOf`. */
+  gpus: z.array(z.int()).optional(),
+  /** The GPUs' model, or the nodes that Slurm gave. */
   device: z.string().nullable().default(null),
   /** What it is doing or waiting for, in words for the user. */
   note: z.string().nullable().default(null),

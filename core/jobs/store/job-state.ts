@@ -21,9 +21,17 @@ export function isResumable(state: JobState): boolean {
   return !isActive(state) && state !== 'done';
 }
 
-/** Such as "atlas, GPU 1 (NVIDIA L4)". */
-export function describeLocation({ server, gpu, device, slurmId }: RemoteStatus): string {
-  const parts = [server ?? 'a server', gpu !== null && `GPU ${gpu}`, slurmId && `Slurm job ${slurmId}`];
+/** The indices of a job's GPUs on its server. None before it starts, and none under Slurm. */
+export function gpusOf(status: RemoteStatus | null): number[] {
+  return status?.gpus ?? (typeof status?.gpu === 'number' ? [status.gpu] : []);
+}
+
+/** Such as "atlas, GPU 1 (NVIDIA L4)" or "atlas, GPUs 0,2 (NVIDIA L4)". */
+export function describeLocation(status: RemoteStatus): string {
+  const { server, device, slurmId } = status;
+  const gpus = gpusOf(status);
+  const cards = gpus.length > 0 && `${gpus.length > 1 ? 'GPUs' : 'GPU'} ${gpus.join(',')}`;
+  const parts = [server ?? 'a server', cards, slurmId && `Slurm job ${slurmId}`];
   return parts.filter(Boolean).join(', ') + (device ? ` (${device})` : '');
 }
 

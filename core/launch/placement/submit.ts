@@ -10,8 +10,15 @@ import { cancellation, refusal } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
 import type { ServerCall } from '../client.ts';
-import { lastPlaced, readLaunchSpec, sessionName, type LaunchSpec } from '../spec/launch-spec.ts';
+import {
+  lastPlaced,
+  readLaunchSpec,
+  sessionName,
+  type GpuNeeds,
+  type LaunchSpec,
+} from '../spec/launch-spec.ts';
 import { whereSchema } from '../spec/where.ts';
+import { lacksSrun } from '../transfer/slurm-allocation.ts';
 import { candidatesFor } from './candidates.ts';
 import { choosePlacement, serversOf } from './choose.ts';
 
@@ -23,6 +30,12 @@ export const launchRequestSchema = z.object({
   where: whereSchema,
   /** It takes no GPU. */
   cpu: z.boolean().optional(),
+  /** On each machine. One if absent. */
+  gpus: z.number().optional(),
+  /** The GPUs that the user named, in place of `where.gpu`. */
+  indices: z.array(z.number()).optional(),
+  nodes: z.number().optional(),
+  logs: z.string().optional(),
 });
 export type LaunchRequest = z.infer<typeof launchRequestSchema>;
 
@@ -32,13 +45,15 @@ export const launchTaskSchema = z.object({
   sync: z.string().nullable(),
   /** One more folder on the server in which to follow logs. A relative one starts from the command's folder. */
   logs: z.string().optional(),
+  gpus: z.int().optional(),
+  nodes: z.int().optional(),
 });
 export type LaunchTask = z.infer<typeof launchTaskSchema>;
 
 /** Linux takes no longer argument. */
 const MAX_WORD_BYTES = 131_071;
 
-function checkCommand({ name, argv }: LaunchRequest): void {
+function checkCommand({ name, argv, nodes = 1, logs }: LaunchRequest): void {
   if (!argv[0])
     throw refusal(
       'no-command',
@@ -47,6 +62,18 @@ function checkCommand({ name, argv }: LaunchRequest): void {
     );
   if (argv.some((word) => word.includes('\0') || Buffer.byteLength(word) > MAX_WORD_BYTES))
     throw refusal('bad-text', 'An argument holds a NUL character, or is over 128 kB.', 'Put it in a file.');
+  if (logs !== undefined && (!logs.trim() || /[\0\n]/.test(logs)))
+    throw refusal(
+      'no-such-path',
+      '{setting:logs} is empty, or is not one line.',
+      'Name a folder on the server.',
+    );
+  if (nodes > 1 && lacksSrun(argv))
+    throw refusal(
+      'bad-command',
+      `torchrun would start on only the first of ${nodes} nodes, and wait for the others in vain.`,
+      'Put srun before it, as in `srun torchrun --nproc-per-node gpu train.py`.',
+    );
   const namesake = listJobs()
     .map(jobStatus)
     .find((job) => job.kind === LAUNCH_KIND && job.name === name && isActive(job.state));
@@ -55,11 +82,28 @@ function checkCommand({ name, argv }: LaunchRequest): void {
   throw refusal('duplicate-name', `A job called "${name}" is already ${namesake.state}.`, hint);
 }
 
+/** Null for a job on the CPU. */
+function needsOf({ cpu, gpus, indices = [] }: LaunchRequest): GpuNeeds | null {
+  if (cpu && gpus !== undefined)
+    throw refusal(
+      'bad-gpu-choice',
+      'A job on the CPU takes no GPU.',
+      'Leave out {setting:gpus}, or {setting:device=cpu}.',
+    );
+  const twice = indices.find((index, at) => indices.indexOf(index) < at);
+  if (twice !== undefined)
+    throw refusal('bad-gpu-choice', `{setting:gpu} names GPU ${twice} twice.`, 'Name each one once.');
+  if (cpu) return null;
+  if (indices.length > 1) return { count: gpus ?? indices.length, indices };
+  return gpus === undefined ? {} : { count: gpus };
+}
+
 export async function launchCommand(request: LaunchRequest, context: ServerCall): Promise<JobEntry> {
-  const { name, argv, where, cpu } = request;
+  const { name, argv, where, indices, nodes, logs } = request;
   checkCommand(request);
-  const candidates = candidatesFor(where);
-  const choice = await choosePlacement(candidates, { gpu: cpu ? null : {} }, context);
+  const gpu = needsOf(request);
+  const candidates = candidatesFor({ ...where, gpu: indices?.at(0) ?? where.gpu });
+  const choice = await choosePlacement(candidates, { gpu, nodes }, context);
   if (context.signal.aborted) throw cancellation();
   const id = newId();
   const spec: LaunchSpec = {
@@ -67,12 +111,13 @@ export async function launchCommand(request: LaunchRequest, context: ServerCall)
     downloadMicromamba: false,
     servers: serversOf(choice),
     needs: choice.needs,
+    nodes,
     path: `jobs/${id}`,
     session: sessionName(name),
     unique: true,
     payload: { argv },
   };
-  const task: LaunchTask = { argv, dir: spec.dir, sync: spec.sync };
+  const task: LaunchTask = { argv, dir: spec.dir, sync: spec.sync, logs, gpus: gpu?.count, nodes };
   return withLock(workspacePath('.launch.lock'), () => {
     checkCommand(request);
     const job = { kind: LAUNCH_KIND, name, task, outputs: [], worker: { remote: spec } };

@@ -32,6 +32,8 @@ export const gpuNeedsSchema = z.object({
   driver: z.number().optional(),
   /** The cards on each machine. One if absent. */
   count: z.int().positive().optional(),
+  /** The cards that the user named, if several. The launch spec's `gpu` is the first. */
+  indices: z.array(z.int()).optional(),
 });
 export type GpuNeeds = z.infer<typeof gpuNeedsSchema>;
 
@@ -53,6 +55,8 @@ const launchSpecSchema = launchOptionsSchema.extend({
   servers: z.array(serverSchema).min(1),
   /** Null for a job on the CPU. */
   needs: gpuNeedsSchema.nullable(),
+  /** Under Slurm. One if absent. */
+  nodes: z.int().positive().optional(),
   /** The job's folder, from the server's work folder. */
   path: z.string().regex(/^(jobs|sweeps)(\/\w[\w.+-]*)+$/),
   /** Names the tmux session or the Slurm job. Jobs that share it are sent together. */

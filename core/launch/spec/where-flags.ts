@@ -4,26 +4,31 @@ import type { Where } from './where.ts';
 export const isRemote = (where: Where | undefined): where is Where =>
   where !== undefined && (where.on ?? (where.server === undefined ? 'local' : 'auto')) !== 'local';
 
+const valuedFlags = (values: Record<string, string | number | undefined>) =>
+  Object.entries(values).flatMap(([flag, value]) =>
+    value === undefined ? [] : [`--${flag}`, String(value)],
+  );
+
 export function whereFlags(where: Where = {}): string[] {
   const { on, servers, server, gpu, force, noData, wait, upload, remoteData, dir, sync } = where;
-  const valued = Object.entries({ on, servers, server, gpu, dir, sync });
   const switches = Object.entries({ force, 'no-data': noData, wait, upload });
   return [
     ...(remoteData?.length ? ['--remote-data', ...remoteData] : []),
-    ...valued.flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}`, String(value)])),
+    ...valuedFlags({ on, servers, server, gpu, dir, sync }),
     ...switches.flatMap(([flag, set]) => (set ? `--${flag}` : [])),
   ];
 }
 
-export function launchArguments({
-  name,
-  argv,
-  where,
-}: {
+interface Launch {
   name: string;
   argv: string[];
   where: Where;
-}): string[] {
+  gpus?: number;
+  nodes?: number;
+  logs?: string;
+}
+
+export function launchArguments({ name, argv, where, gpus, nodes, logs }: Launch): string[] {
   const flags = whereFlags({ ...where, on: where.on === 'auto' ? undefined : where.on });
-  return ['anneal', 'launch', '--name', name, ...flags, '--', ...argv];
+  return ['anneal', 'launch', '--name', name, ...valuedFlags({ gpus, nodes, logs }), ...flags, '--', ...argv];
 }

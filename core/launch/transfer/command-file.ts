@@ -7,9 +7,12 @@ import { RESERVATION_PREFIX, type GpuView } from '../../servers/probe/status.ts'
 import { bashWord, bashWords } from '../../servers/transport/shell.ts';
 import type { LaunchSpec } from '../spec/launch-spec.ts';
 import { typedLineOf } from '../spec/typed-line.ts';
+import { allocationFlags, onEveryNode } from './slurm-allocation.ts';
 
 /** How long a job has to end after it is asked to. A worker saves first. */
 const GRACE_SEC = { worker: 300, command: 30 };
+/** How long a job for several GPUs waits before the other waiting jobs let it go first. */
+const PATIENCE_SEC = 1800;
 
 export type AllowedGpu = Pick<GpuView, 'index' | 'uuid' | 'name' | 'vendor'>;
 
@@ -37,18 +40,17 @@ export function slurmSeconds(limit: string): number {
   return ((Number(days) * 24 + hours) * 60 + minutes) * 60 + seconds;
 }
 
-function slurmOptions({ needs, payload }: LaunchSpec, { slurm }: Server): string[] {
+function slurmOptions(spec: LaunchSpec, { slurm }: Server): string[] {
   if (!slurm) return [];
-  const { partition, account, time_limit: time, cpus, options = [] } = slurm;
-  const worker = 'worker' in payload ? payload.worker : null;
+  const { partition, account, time_limit: time } = slurm;
+  const worker = 'worker' in spec.payload ? spec.payload.worker : null;
   const lead = time ? Math.min(300, Math.max(10, Math.round(slurmSeconds(time) / 5))) : 120;
-  const valued = { partition, account, time, 'cpus-per-task': cpus ?? worker?.cores ?? undefined };
+  const valued = { partition, account, time };
   return [
     ...Object.entries(valued).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
-    ...(needs ? ['--gres=gpu:1'] : []),
     // Only a job that can go on from its last save may be started twice.
     ...(worker?.milestone ? ['--requeue', `--signal=B:USR2@${lead}`] : ['--no-requeue']),
-    ...options,
+    ...allocationFlags(spec, slurm),
   ];
 }
 
@@ -65,7 +67,7 @@ export function commandFile(command: Command): string {
   const vendor = cards.at(0)?.vendor ?? 'nvidia';
   const flag = (set: unknown) => (set ? 'yes' : '');
   const values: Record<string, string | number | string[]> = {
-    argv,
+    argv: onEveryNode(argv, spec.nodes),
     typed_line: typedLineOf(argv) ?? '',
     cwd,
     variables: Object.entries(command.variables).map((pair) => pair.join('=')),
@@ -75,6 +77,8 @@ export function commandFile(command: Command): string {
     work,
     needs: needs.flatMap(({ until, marker, attempt }) => [until, marker, attempt]),
     cards: cards.flatMap(({ index, uuid, name }) => [String(index), uuid ?? `index-${index}`, name ?? '']),
+    gpu_count: spec.needs ? (spec.needs.count ?? 1) : 0,
+    patience: PATIENCE_SEC,
     vendor,
     need_mib: spec.needs?.freeMemoryMib ?? 0,
     max_mib: threshold.max_memory_used_mib,

@@ -18,7 +18,7 @@ const slurmSchema = z.object(
       /^(\d+-)?\d+(:[0-5]?\d){0,2}$/,
       'must be a time as Slurm writes it, such as "4:00:00" or "2-00:00:00"',
     ).optional(),
-    /** For each job. */
+    /** For each GPU of a job, or for each node of a job without any. */
     cpus: z.int({ error: 'must be a whole number above 0' }).positive().optional(),
     /** Slurm does not tell how large its cards are, and a run is planned for this. */
     gpu_memory_gib: z.number({ error: 'must be a number above 0' }).positive().optional(),
