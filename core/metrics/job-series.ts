@@ -7,6 +7,7 @@ import { isActive } from '../jobs/store/job-state.ts';
 import type { JobEntry } from '../jobs/store/registry.ts';
 import { attemptState } from '../jobs/store/state.ts';
 import { readTextIfPresent } from '../system/files.ts';
+import { patternSources } from './patterns/sources.ts';
 import { findLogs } from './readers/find.ts';
 import { gpusReader, linesReader } from './readers/lines.ts';
 import type { Source } from './readers/reader.ts';
@@ -38,7 +39,7 @@ export function jobSources(folder: string): Source[] {
     return [main, { ...at(gpus), reader: gpusReader }];
   });
   if (batch) return ofAttempts;
-  return [...ofAttempts, ...findLogs(logFolderOf(folder))];
+  return [...ofAttempts, ...findLogs(logFolderOf(folder)), ...patternSources(folder)];
 }
 
 /** With all that the job has logged so far. */
