@@ -1,6 +1,7 @@
 /** What a sidecar does for jobs' series. It holds the points of one series at a time, however many runs are asked for. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { seriesContract } from '../api/sidecars/series.ts';
+import { readCopyNotes } from '../jobs/store/copy-notes.ts';
 import { readSpec } from '../jobs/store/folder.ts';
 import { jobRegistry, requireJob, type JobEntry } from '../jobs/store/registry.ts';
 import { jobStatus } from '../jobs/store/state.ts';
@@ -85,8 +86,13 @@ async function describeIfReadable(id: string) {
 }
 
 export const seriesHandlers: Handlers<typeof seriesContract> = {
-  'series.list': async ({ id }) => (await open(id)).store.describe(),
-  'series.points': async ({ id, name }) => {
+  async 'series.list'({ id }) {
+    const { job, store } = await open(id);
+    const described = store.describe();
+    return { ...described, notes: [...readCopyNotes(job.folder), ...described.notes] };
+  },
+
+  async 'series.points'({ id, name }) {
     const { steps, values, seconds } = (await open(id)).store.points(name, inScratch);
     return { steps: steps.slice(), values: values.slice(), seconds: seconds.slice() };
   },
