@@ -91,6 +91,11 @@ export class ColumnReader {
     }
   }
 
+  /** The fields of the latest header, in its order. */
+  get headerFields(): string[] {
+    return Array.from(this.header.places, (place) => this.fields[place]);
+  }
+
   /** The rows of data, with their cells in the order of `fields`. Unless they are a corpus, cells are trimmed. */
   *rows(): Generator<Row> {
     const { holdsText } = this.options;

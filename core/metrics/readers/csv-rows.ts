@@ -10,6 +10,8 @@ import type { LogSink } from './reader.ts';
 const BATCH_CELLS = 50_000;
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const NOT_FINITE = /^([+-]?)(?:nan|(inf(?:inity)?))$/i;
+/** What `ColumnReader` calls the cells beyond the header, and pandas an index that it has read back. */
+const [EXTRA, INDEX] = [/^extra_\d+$/, /^Unnamed: \d+$/];
 
 /** Null for a cell without a value, and undefined for one that is no number. */
 export function numberOfCell(cell: string | undefined): number | null | undefined {
@@ -21,24 +23,28 @@ export function numberOfCell(cell: string | undefined): number | null | undefine
 }
 
 export interface CsvLog {
-  /** More are added while the rows are read, if the header changes. */
+  /** Each is different. More are added while the rows are read, if the header changes. */
   fields: string[];
-  unnamed: Set<string>;
-  delimiter: string;
+  /** The names in the first header, which may repeat. */
+  written: string[];
+  isNamed(field: string): boolean;
+  /** How many cells the latest header has. */
+  width(): number;
+  /** The latest header, as the text that opens a file. */
+  header(): string;
   rows: Generator<Row>;
 }
 
 class Faults extends ReadWarnings {
-  private readonly report: LogSink['fault'];
-  private readonly firstLine: number;
+  private readonly report: (line: number) => void;
 
-  constructor(report: LogSink['fault'], firstLine: number) {
+  constructor(report: (line: number) => void) {
     super();
-    [this.report, this.firstLine] = [report, firstLine];
+    this.report = report;
   }
 
   override problem(_: string, line: number | null = null): void {
-    this.report('a row does not fit the header', line === null ? '' : `line ${line + this.firstLine}`);
+    this.report(line ?? 1);
   }
 }
 
@@ -49,11 +55,17 @@ export function openCsvLog(
   report: LogSink['fault'],
   linesBefore = 0,
 ): CsvLog {
-  const faults = new Faults(report, linesBefore);
+  const faults = new Faults((line) => report('a row does not fit the header', `line ${line + linesBefore}`));
   const csv = readCsv(pieces, faults, { isWanted });
-  const columns = new ColumnReader(csv, { isWanted, separator: '/' }, faults);
-  const { fields, unnamed } = columns;
   const { delimiter } = csv;
+  const names: string[] = [];
+  const rename = (name: string) => (names.push(name), name);
+  const columns = new ColumnReader(csv, { isWanted, rename, separator: '/' }, faults);
+  const { fields, unnamed } = columns;
+  const written = [...names];
+  const isExtra = (field: string) => EXTRA.test(field) && !written.includes(field);
+  const latest = () => columns.headerFields.filter((field) => !isExtra(field));
+
   function normalized(rows: Row[]): Row[] {
     // Between commas, nearly every file has plain numbers, which this finds out quickly.
     if (delimiter !== ',' || rows.some(({ cells }) => cells.some((cell) => Number.isNaN(Number(cell)))))
@@ -62,13 +74,20 @@ export function openCsvLog(
   }
   function* rows(): Generator<Row> {
     let batch: Row[] = [];
-    for (const row of columns.rows()) {
-      if (batch.push({ cells: row.cells, line: row.line + linesBefore }) * fields.length < BATCH_CELLS)
-        continue;
+    for (const { cells, line } of columns.rows()) {
+      // A torn row has run into the next, so its cells may stand under the wrong names.
+      if (fields.length > written.length && cells.some((cell, at) => cell && isExtra(fields[at]))) continue;
+      if (batch.push({ cells, line: line + linesBefore }) * fields.length < BATCH_CELLS) continue;
       yield* normalized(batch);
       batch = [];
     }
     yield* normalized(batch);
   }
-  return { fields, unnamed, delimiter, rows: rows() };
+  function header(): string {
+    const mark = delimiter.trim() || delimiter;
+    const cells = latest().map((field) => (unnamed.has(field) ? '' : `"${field.replaceAll('"', '""')}"`));
+    return `sep=${mark}\n${cells.join(mark)}\n`;
+  }
+  const isNamed = (field: string) => !unnamed.has(field) && !isExtra(field) && !INDEX.test(field);
+  return { fields, written, isNamed, width: () => latest().length, header, rows: rows() };
 }

@@ -1,44 +1,86 @@
-/** The lines of a file that may still grow, in bounded memory. */
+/** The new lines of a text file that may still grow, in bounded memory. */
 import fs from 'node:fs';
-import { readAt, withOpenFile } from '../../system/files.ts';
-import { formatBytes } from '../../system/units.ts';
+import { decodeChunks, detectEncoding } from '../../formats/encoding.ts';
+import { CHUNK_BYTES, readAt, withOpenFile } from '../../system/files.ts';
 import { MAX_LINE_BYTES, type LogSink, type Reading } from './reader.ts';
 
 export interface LinePlace {
-  /** How many lines have ended before the cursor. */
+  /** How many lines have ended in the text that was handed on. */
   line: number;
+  encoding?: string;
   /** The cursor is inside a line that is too long. */
   isSkipping?: boolean;
 }
 
-export const LONG_LINE = `a line is longer than ${formatBytes(MAX_LINE_BYTES)}`;
+const LONG_LINE = `a line is left out because it is longer than ${MAX_LINE_BYTES / 2 ** 20} MiB`;
+
+/** Where the last whole line ends; null if what follows it is too long already. */
+function endOfLines(descriptor: number, from: number, size: number): number | null {
+  for (const length of [1 << 12, MAX_LINE_BYTES + 1]) {
+    const start = Math.max(from, size - length);
+    const at = readAt(descriptor, start, size - start).lastIndexOf(10);
+    if (at >= 0) return start + at + 1;
+  }
+  return size - from > MAX_LINE_BYTES ? null : from;
+}
+
+/** Counts the lines, and leaves those that are too long blank. */
+export function* boundedLines(
+  pieces: Iterable<string>,
+  place: LinePlace,
+  report: LogSink['fault'],
+): Generator<string> {
+  let [open, openBytes] = ['', 0];
+  for (const piece of pieces) {
+    const [first, last] = [piece.indexOf('\n'), piece.lastIndexOf('\n')];
+    if (
+      !place.isSkipping &&
+      (openBytes += Buffer.byteLength(first < 0 ? piece : piece.slice(0, first))) > MAX_LINE_BYTES
+    ) {
+      report(LONG_LINE, `line ${place.line + 1}`);
+      [open, place.isSkipping] = ['', true];
+    }
+    if (first < 0) {
+      if (!place.isSkipping) open += piece;
+      continue;
+    }
+    for (let at = first; at >= 0; at = piece.indexOf('\n', at + 1)) place.line++;
+    const lines = open + piece.slice(place.isSkipping ? first : 0, last + 1);
+    open = piece.slice(last + 1);
+    [openBytes, place.isSkipping] = [Buffer.byteLength(open), false];
+    yield lines;
+  }
+  if (open) yield open;
+}
 
 /**
- * Yields whole lines, many at a time, from the cursor on, and returns the new offset. A line that is too long is given as
- * an empty one. `place.line` is left to the caller, who counts the lines as it takes them.
+ * Hands on the text from the cursor, if there is any, and returns the new offset. Each piece ends with a line end, but
+ * for the last of a finished file. `fallback` is the encoding of a file that is not Unicode.
  */
-export function readLinePages(
+export function readNewLines(
   { file, offset, isFinished }: Reading,
   place: LinePlace,
+  fallback: string,
   sink: LogSink,
-  take: (page: Buffer) => void,
+  take: (pieces: Iterable<string>) => void,
 ): number {
   return withOpenFile(file, 'r', (descriptor) => {
     const { size } = fs.fstatSync(descriptor);
-    while (offset < size) {
-      const page = readAt(descriptor, offset, Math.min(MAX_LINE_BYTES + 1, size - offset));
-      if (page.length === 0) break;
-      const end = (place.isSkipping ? page.indexOf(10) : page.lastIndexOf(10)) + 1;
-      if (place.isSkipping) {
-        if (end > 0) [place.isSkipping, place.line] = [undefined, place.line + 1];
-      } else if (end > 0) take(page.subarray(0, end));
-      else if (page.length > MAX_LINE_BYTES) {
-        sink.fault(LONG_LINE, `line ${place.line + 1}`);
-        place.isSkipping = true;
-      } else if (isFinished) take(page);
-      else break;
-      offset += end || page.length;
+    if (size <= offset) return offset;
+    // With a limit, half a character at the file's end does not count against UTF-8.
+    const encoding =
+      place.encoding ?? detectEncoding(file, fallback, Math.min(size, MAX_LINE_BYTES)).encoding;
+    // Only an editor saves in UTF-16, and then the file is whole.
+    const isWhole = isFinished || /^utf-(16|32)/.test(encoding);
+    let end = isWhole ? size : (endOfLines(descriptor, offset, size) ?? size);
+    if (end === offset && place.isSkipping) end = size;
+    if (end === offset) return offset;
+    place.encoding = encoding;
+    function* chunks() {
+      for (let at = offset; at < end; at += CHUNK_BYTES)
+        yield readAt(descriptor, at, Math.min(CHUNK_BYTES, end - at));
     }
-    return offset;
+    take(boundedLines(decodeChunks(chunks(), encoding), place, sink.fault.bind(sink)));
+    return end;
   });
 }

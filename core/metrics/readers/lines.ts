@@ -1,8 +1,8 @@
 /** The JSON lines that a job appends to $ANNEAL_METRICS: {"step": 10, "any/name": 0.5}. */
 import { isObject, parsePythonJson } from '../../formats/python-json.ts';
-import { readLinePages, type LinePlace } from './growing-lines.ts';
+import { readNewLines, type LinePlace } from './growing-lines.ts';
 import type { LogFormat, LogReader, LogSink } from './reader.ts';
-import { addValue } from './values.ts';
+import { addValue, NO_STEP } from './values.ts';
 
 /** The first of these that a line has is its step. */
 const STEP_KEYS = ['step', '_step', 'global_step'];
@@ -20,11 +20,10 @@ interface State extends LinePlace {
 
 const stepKeyOf = (entry: Entry) => STEP_KEYS.find((key) => entry[key] != null);
 
-function addEntry(entry: Entry, state: State, sink: LogSink): void {
-  const where = () => `line ${state.line}`;
+function addEntry(entry: Entry, where: () => string, state: State, sink: LogSink): void {
   const stepKey = stepKeyOf(entry);
   const step = stepKey ? entry[stepKey] : (state.step ?? state.count++);
-  if (typeof step !== 'number' || !Number.isFinite(step)) return sink.fault('a step is no number', where());
+  if (typeof step !== 'number' || !Number.isFinite(step)) return sink.fault(NO_STEP, where());
   if (stepKey) state.step = step;
   const time = typeof entry._timestamp === 'number' ? entry._timestamp : NaN;
   const place = { step, time, where };
@@ -49,28 +48,31 @@ function salvage(line: string): { entries: Entry[]; isWhole: boolean } {
   return { entries: entries.reverse(), isWhole: end === 0 && !line.includes('\0') };
 }
 
-function readLine(written: string, isEnded: boolean, state: State, sink: LogSink): void {
-  state.line++;
-  // This also takes off a byte-order mark and a carriage return.
-  const line = written.trim();
-  if (line === '') return;
-  const entry = parsePythonJson(line);
-  if (isObject(entry)) return addEntry(entry, state, sink);
-  if (entry !== undefined) return sink.fault('a line is not a JSON object', `line ${state.line}`);
+function readLine(line: string, isEnded: boolean, where: () => string, state: State, sink: LogSink): void {
+  const entry = line[0] === '{' ? parsePythonJson(line) : undefined;
+  if (isObject(entry)) return addEntry(entry, where, state, sink);
   const { entries, isWhole } = salvage(line);
-  if (!isWhole) sink.fault(isEnded ? 'a line is not JSON' : 'the last line is cut off', `line ${state.line}`);
-  for (const each of entries) addEntry(each, state, sink);
+  if (!isWhole) sink.fault(isEnded ? 'a line is not a JSON object' : 'the last line is cut off', where());
+  for (const each of entries) addEntry(each, where, state, sink);
 }
 
 const readerFor = (format: LogFormat): LogReader<State> => ({
   format,
   read(reading, sink) {
-    const state = { line: 0, count: 0, ...reading.state };
-    const offset = readLinePages(reading, state, sink, (page) => {
-      const lines = page.toString().split('\n');
-      const last = lines.pop();
-      for (const line of lines) readLine(line, true, state, sink);
-      if (last) readLine(last, false, state, sink);
+    const state: State = { line: 0, count: 0, ...reading.state };
+    let number = 0;
+    const where = () => `line ${number}`;
+    const offset = readNewLines(reading, state, 'utf-8', sink, (pieces) => {
+      for (const piece of pieces) {
+        const lines = piece.split('\n');
+        number = state.line - (lines.length - 1);
+        for (let at = 0; at < lines.length; at++) {
+          number++;
+          // This also takes off a byte-order mark.
+          const line = lines[at].trim();
+          if (line) readLine(line, at < lines.length - 1, where, state, sink);
+        }
+      }
     });
     return { offset, state };
   },

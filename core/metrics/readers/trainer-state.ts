@@ -1,12 +1,14 @@
 /** The trainer_state.json that transformers' Trainer writes into each checkpoint, with all that it has logged. */
 import fs from 'node:fs';
+import path from 'node:path';
 import { isObject, parsePythonJson } from '../../formats/python-json.ts';
 import { readSlice } from '../../system/files.ts';
 import type { LogReader, LogSink } from './reader.ts';
-import { addSetting, addValue } from './values.ts';
+import { addSavedArguments } from './training-args.ts';
+import { addSetting, addValue, NO_STEP } from './values.ts';
 import { readWholeFile } from './whole-file.ts';
 
-export const MAX_TRAINER_STATE_BYTES = 1 << 27;
+export const MAX_TRAINER_STATE_BYTES = 100e6;
 const SETTINGS = [
   'max_steps',
   'num_train_epochs',
@@ -19,7 +21,7 @@ const SETTINGS = [
 function addHistory(history: unknown[], sink: LogSink): void {
   history.forEach((entry, index) => {
     const where = () => `entry ${index + 1} of log_history`;
-    if (!isObject(entry) || !Number.isFinite(entry.step)) return sink.fault('a step is no number', where());
+    if (!isObject(entry) || !Number.isFinite(entry.step)) return sink.fault(NO_STEP, where());
     const place = { step: entry.step as number, time: NaN, where };
     for (const key of Object.keys(entry))
       if (key !== 'step' && entry[key] !== null) addValue(sink, key, entry[key], place);
@@ -47,6 +49,7 @@ export const trainerStateReader: LogReader = {
       for (const name of SETTINGS) addSetting(sink, name, state[name] ?? undefined);
       addSetting(sink, '', state.trial_params);
     } else sink.fault('the file has no log_history', 'line 1');
+    addSavedArguments(path.dirname(file), sink);
     return { offset };
   },
 };

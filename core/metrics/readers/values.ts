@@ -2,12 +2,19 @@
 import { isObject } from '../../formats/python-json.ts';
 import type { LogSink } from './reader.ts';
 
-const MAX_DEPTH = 16;
+export const MAX_DEPTH = 16;
+/** A pickle and YAML can refer to one value many times, and so stand for far more than their size. */
+export const MAX_SETTING_NODES = 50_000;
 export const MAX_SETTING_LENGTH = 1000;
 
 const shortened = (text: string, most: number) =>
   text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text;
 
+/** A script's settings often hold these, and runs are shown and exported. */
+const SECRET =
+  /(?:^|[._/-])(?:(?:hub|hf|auth|access|api)[_-]?token|(?:api|secret|access)[_-]?key|password|secret)$/i;
+
+export const NO_STEP = 'a step is no number';
 export const noNumber = (name: string): string => `a value of "${shortened(name, 60)}" is no number`;
 
 export interface Place {
@@ -42,7 +49,7 @@ export function addSetting(sink: LogSink, name: string, value: unknown, depth = 
   if (isObject(value) && depth < MAX_DEPTH)
     for (const key of Object.keys(value))
       addSetting(sink, name ? `${name}.${key}` : key, value[key], depth + 1);
-  else if (name === '' || value === undefined) return;
+  else if (name === '' || value === undefined || (typeof value === 'string' && SECRET.test(name))) return;
   else if (
     value === null ||
     typeof value === 'boolean' ||

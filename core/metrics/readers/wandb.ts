@@ -1,66 +1,116 @@
-/** The CSV files that W&B exports: a chart's, the table of runs, and a run's history. */
+/** Finds the runs in a CSV file from W&B: a chart's export, the table of runs, or a run's history. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { decodeFile, detectEncoding, isBinary } from '../../formats/encoding.ts';
-import { numberOfCell, openCsvLog, type CsvLog } from './csv-rows.ts';
-import type { LogSink, Source } from './reader.ts';
-import { noNumber } from './values.ts';
+import { decodeFile, detectEncoding, HEAD_BYTES, isBinary } from '../../formats/encoding.ts';
+import { errorCode, refusal } from '../../system/errors.ts';
+import { CHUNK_BYTES } from '../../system/files.ts';
+import { formatBytes } from '../../system/units.ts';
+import { openCsvLog, type CsvLog } from './csv-rows.ts';
+import { boundedLines } from './growing-lines.ts';
+import { readerOf } from './names.ts';
+import { MAX_LINE_BYTES, type LogReader, type LogSink, type Source } from './reader.ts';
+import { isStepColumn, stepTableReader } from './step-table.ts';
+import { chartLayout, type Replay } from './wandb-chart.ts';
+import { isRunsColumn, isRunsTable, readRunsTable } from './wandb-runs.ts';
 
-type Replay = (sink: LogSink) => void;
+/** Of a file with several runs, whose points are in memory together. */
+export const MAX_EXPORT_BYTES = 500e6;
+const MAX_FAULTS = 1000;
 
-function readChart({ fields, rows }: CsvLog): Map<string, Replay> | null {
-  const columns = fields.flatMap((field, at) => {
-    const [, run, name] = /^(.+) - (.+)$/.exec(field) ?? [];
-    return run && !/__M(IN|AX)$/.test(name) && name !== '_step'
-      ? [{ at, run, name, cells: [] as [number, string][] }]
-      : [];
-  });
-  if (columns.length === 0) return null;
-  for (const { cells } of rows)
-    for (const column of columns)
-      if (cells[column.at]) column.cells.push([Number(cells[0]), cells[column.at]]);
-  return new Map(
-    columns.map(({ run }) => [
-      run,
-      (sink) => {
-        for (const { name, cells } of columns.filter((column) => column.run === run))
-          for (const [step, cell] of cells) {
-            const value = numberOfCell(cell);
-            if (value === undefined) sink.fault(noNumber(name), `step ${step}`);
-            else if (value !== null) sink.add(name, step, value, NaN);
-          }
-      },
-    ]),
-  );
-}
+const historyReader: LogReader = { ...stepTableReader, format: 'wandb' };
 
-/** The runs in a file; null if it is no export of W&B's. The file is parsed once, here. */
-export function wandbSources(file: string): { name: string; source: Source }[] | null {
-  if (isBinary(file)) return null;
-  const pieces = decodeFile(file, detectEncoding(file, 'windows-1252').encoding);
+const isWanted = (name: string) => isStepColumn(name) || isRunsColumn(name) || name.endsWith('__MIN');
+
+function withCsv<T>(
+  file: string,
+  report: LogSink['fault'],
+  use: (log: CsvLog) => T,
+  mostPieces = Infinity,
+): T {
+  const pieces = decodeFile(file, detectEncoding(file, 'windows-1252', HEAD_BYTES).encoding);
+  function* first() {
+    for (const piece of pieces) {
+      yield piece;
+      if (--mostPieces === 0) return;
+    }
+  }
   try {
-    const offset = fs.statSync(file).size;
-    const runs = readChart(
-      openCsvLog(
-        pieces,
-        (name) => name.includes(' - '),
-        () => {},
-      ),
-    );
-    return (
-      runs &&
-      Array.from(runs, ([name, replay]) => ({
-        name,
-        source: {
-          key: path.basename(file),
-          file,
-          option: name,
-          group: '',
-          reader: { format: 'wandb', isRewritten: true, read: (_, sink) => (replay(sink), { offset }) },
-        },
-      }))
-    );
+    return use(openCsvLog(boundedLines(first(), { line: 0 }, report), isWanted, report));
   } finally {
     pieces.return(undefined);
   }
+}
+
+/** The file is parsed when its first run is read, and each run's part is let go once it has been. */
+class Export {
+  private readonly file: string;
+  private readonly parse: (log: CsvLog) => Map<string, Replay>;
+  private replays = new Map<string, Replay>();
+  private faults: [what: string, where: string][] = [];
+  private size = 0;
+
+  constructor(file: string, parse: Export['parse']) {
+    [this.file, this.parse] = [file, parse];
+  }
+
+  /** Returns the names of its runs. */
+  load(): string[] {
+    [this.size, this.faults] = [fs.statSync(this.file).size, []];
+    if (this.size > MAX_EXPORT_BYTES) {
+      const message = `${this.file} is larger than ${formatBytes(MAX_EXPORT_BYTES)}.`;
+      throw refusal('past-limit', message, 'Export fewer runs at a time.');
+    }
+    const report = (what: string, where: string) =>
+      this.faults.length < MAX_FAULTS && this.faults.push([what, where]);
+    this.replays = withCsv(this.file, report, this.parse);
+    return [...this.replays.keys()];
+  }
+
+  readerFor(format: LogReader['format']): LogReader {
+    const read: LogReader['read'] = ({ option: run = '' }, sink) => {
+      if (!this.replays.has(run)) this.load();
+      this.replays.get(run)?.(sink);
+      this.replays.delete(run);
+      for (const [what, where] of this.faults) sink.fault(what, where);
+      return { offset: this.size };
+    };
+    return { format, isRewritten: true, read };
+  }
+}
+
+/** Null if it is no table that Anneal can read. */
+function headerOf(file: string): CsvLog | null {
+  try {
+    return isBinary(file)
+      ? null
+      : withCsv(
+          file,
+          () => {},
+          (log) => log,
+          MAX_LINE_BYTES / CHUNK_BYTES + 1,
+        );
+  } catch (error) {
+    if (errorCode(error) !== 'past-limit' || path.basename(file).startsWith('wandb_export')) throw error;
+    return null;
+  }
+}
+
+/** Null if the file is no export of W&B's, which its header tells. */
+export function wandbSources(file: string): { name: string; source: Source }[] | null {
+  const [header, key] = [headerOf(file), path.basename(file)];
+  if (!header) return null;
+  const sources = (runs: string[], reader: LogReader) =>
+    runs.map((name) => ({ name, source: { key, file, reader, option: name, group: '' } }));
+  const stem = path.parse(file).name;
+  const loneRun = /^(?:run_)?(?:history|metrics)$/.test(stem) ? path.basename(path.dirname(file)) : stem;
+
+  const chart = chartLayout(header, loneRun);
+  if (chart) return sources(chart.runs, new Export(file, chart.read).readerFor('wandb'));
+  if (isRunsTable(header.fields, key)) {
+    const table = new Export(file, readRunsTable);
+    // As settings, its last values give way to the curves of a chart's export, and do not supersede them.
+    return sources(table.load(), table.readerFor('settings'));
+  }
+  // A history that is called metrics.csv is read with the other logs of its folder.
+  return header.fields.includes('_step') && !readerOf(key) ? sources([loneRun], historyReader) : null;
 }

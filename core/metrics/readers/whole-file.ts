@@ -4,7 +4,7 @@ import { readText } from '../../formats/encoding.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatBytes } from '../../system/units.ts';
 
-export const MAX_SETTINGS_FILE_BYTES = 1 << 22;
+export const MAX_SETTINGS_FILE_BYTES = 1e6;
 
 export function readWholeFile(file: string, mostBytes: number): { text: string; offset: number } {
   if (fs.statSync(file).size > mostBytes)

@@ -1,0 +1,102 @@
+/** The export of a W&B chart: the x axis, and then "RUN - SERIES" with its __MIN and __MAX for each line. */
+import { group } from 'd3-array';
+import { numberOfCell, type CsvLog } from './csv-rows.ts';
+import type { LogSink } from './reader.ts';
+import { isStepColumn } from './step-table.ts';
+import { NO_STEP, noNumber } from './values.ts';
+
+const BOUND = /__M(?:IN|AX)$/;
+const TIME_AXIS = /^(?:(?:relative|wall) time\b|_(?:timestamp|runtime|absolute_runtime)$)/i;
+
+/** Puts one run's part of a file into a sink. */
+export type Replay = (sink: LogSink) => void;
+
+export interface WandbLayout {
+  runs: string[];
+  /** Reads the rows, of this opening of the file or of a later one. */
+  read(log: CsvLog): Map<string, Replay>;
+}
+
+/** W&B lets runs share a name. The second is "NAME (2)". */
+export function numberer(): (name: string, key?: string) => string {
+  const counts = new Map<string, number>();
+  return (name, key = name) => {
+    const count = (counts.get(key) ?? 0) + 1;
+    counts.set(key, count);
+    return count > 1 ? `${name} (${count})` : name;
+  };
+}
+
+interface Line {
+  at: number;
+  run: string;
+  series: string;
+  /** The column of its run's `_step`, which a chart has if its axis is another. */
+  stepAt?: number;
+}
+
+/** " - " may be part of either name. The last one divides them, unless the `_step` before has told the run's. */
+function linesOf({ written, fields, isNamed }: CsvLog, xAt: number, loneRun: string): Line[] {
+  const numbered = numberer();
+  let latest: { run: string; stepAt: number } | undefined;
+  return written.flatMap((field, at) => {
+    if (at <= xAt || BOUND.test(field) || !isNamed(fields[at])) return [];
+    if (field.endsWith(' - _step')) {
+      latest = { run: field.slice(0, -' - _step'.length), stepAt: at };
+      return [];
+    }
+    const known = latest && field.startsWith(`${latest.run} - `) ? latest : undefined;
+    const cut = known?.run.length ?? field.lastIndexOf(' - ');
+    const [run, series] = cut > 0 ? [field.slice(0, cut), field.slice(cut + 3)] : [loneRun, field];
+    return { at, run: numbered(run, field), series, stepAt: known?.stepAt };
+  });
+}
+
+function readLines(log: CsvLog, xAt: number, lines: Line[]): Map<string, Replay> {
+  const isTime = TIME_AXIS.test(log.fields[xAt]);
+  const found = lines.map((line) => ({ ...line, points: [] as number[], faults: [] as [string, number][] }));
+  for (const { cells, line } of log.rows) {
+    const x = numberOfCell(cells[xAt]) ?? NaN;
+    for (const { at, series, stepAt, points, faults } of found) {
+      const value = numberOfCell(cells[at]);
+      if (value === null) continue;
+      const step = isTime && stepAt ? (numberOfCell(cells[stepAt]) ?? NaN) : x;
+      if (!Number.isFinite(step)) faults.push([NO_STEP, line]);
+      else if (value === undefined) faults.push([noNumber(series), line]);
+      else points.push(step, value, isTime ? x : NaN);
+    }
+  }
+  const replay =
+    (own: typeof found): Replay =>
+    (sink) => {
+      for (const { series, stepAt, points, faults } of own) {
+        if (isTime && !stepAt)
+          sink.fault('the chart has no steps, so its times stand for them', `"${series}"`);
+        for (let at = 0; at < points.length; at += 3)
+          sink.add(series, points[at], points[at + 1], points[at + 2]);
+        for (const [what, line] of faults) sink.fault(what, `line ${line}`);
+      }
+    };
+  return new Map(
+    Array.from(
+      group(found, ({ run }) => run),
+      ([run, own]) => [run, replay(own)],
+    ),
+  );
+}
+
+/** Null if the header is no chart's. `loneRun` names the run where the columns do not. */
+export function chartLayout(log: CsvLog, loneRun: string): WandbLayout | null {
+  const xAt = log.fields.findIndex(log.isNamed);
+  const others = log.written.slice(xAt + 1);
+  const axis = log.written[xAt] ?? '';
+  const isAxis = isStepColumn(axis.replace(/^.*\//, '')) || TIME_AXIS.test(axis);
+  if (
+    !others.some((field) => BOUND.test(field)) &&
+    !(isAxis && others.every((field) => field.includes(' - ')))
+  )
+    return null;
+  const lines = linesOf(log, xAt, loneRun);
+  const runs = [...new Set(lines.map(({ run }) => run))];
+  return runs.length > 0 ? { runs, read: (opened) => readLines(opened, xAt, lines) } : null;
+}
