@@ -10,6 +10,7 @@ anneal_fail() {
 
 . "${0%/*}/setup.sh"
 . "$anneal_attempt/command.sh"
+[[ -e $anneal_attempt/began ]] || : 2>/dev/null >"$anneal_attempt/began"
 cd || exit
 if [[ $setup || $typed_line ]]; then
   anneal_names='CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL'

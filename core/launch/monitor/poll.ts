@@ -1,7 +1,9 @@
-/** Polls a server about its attempts in one round trip: it copies new log lines and metrics, and reads each one's status or end. */
+/** Polls a server about its attempts in one round trip: it copies new log lines and series, and reads each one's status or end. */
 import os from 'node:os';
 import fs from 'node:fs';
+import path from 'node:path';
 import { STOPPED, EXIT_FORMAT, type RemoteStatus, type ExitRecord } from '../../jobs/store/folder.ts';
+import { addCopyNote } from '../../jobs/store/copy-notes.ts';
 import { visibleText, writeProgress } from '../../jobs/store/log.ts';
 import { explainEnd } from '../../jobs/supervisor/local-executor.ts';
 import { blockedBy } from '../../jobs/supervisor/queue.ts';
@@ -21,17 +23,24 @@ import {
   type RemoteAttempt,
 } from '../spec/status.ts';
 import { serverScript, type RemoteShell } from '../transfer/remote-shell.ts';
+import { applyAnswer, copyCommand, MAX_COPY_BYTES, noteOn, type Copy, type Stamps } from './copies.ts';
 
 const DEADLINE_MS = 90_000;
 /** A job ends itself sooner once its folder is gone, unless an older version started it or it waits in Slurm's queue. */
 const MISSING_MS = 20_000;
 const TAIL_BYTES = 4000;
 const SERVER_FAULTS = ['disk-full', 'no-permission', 'no-such-path', 'no-program', 'broken-runtime'];
+const REWRITTEN =
+  'The job wrote $ANNEAL_METRICS anew, so only what it holds now is shown. To keep every point, open it for appending.';
 const AGAIN = 'Resume it, or launch it again.';
 
 export interface SentAttempt extends RemoteAttempt {
   placement: Placement;
+  /** It runs the user's own program, whose tools may write logs. */
+  isCommand?: boolean;
 }
+
+export const keyOf = ({ folder, attempt }: SentAttempt): string => `${attempt} ${folder}`;
 
 /** The lines that resources/server/poll.sh printed for one attempt, by their first word. */
 export type PollResult = Partial<Record<string, string>>;
@@ -47,7 +56,29 @@ function requestOf(job: SentAttempt): string {
   return (['kill', 'stop'] as const).find((name) => fs.existsSync(files[name])) ?? '';
 }
 
-function pollCommand(job: SentAttempt): string {
+/** By the keys of their lines in a result. */
+function seriesCopies(job: SentAttempt): [string, Copy][] {
+  const files = filesOf(job);
+  return (['series', 'gpus'] as const).map((key) => {
+    const source = `${job.placement.folder}/attempts/${job.attempt}/${path.basename(files[key])}`;
+    return [key, { source, target: files[key], staging: files.root, mostBytes: MAX_COPY_BYTES }];
+  });
+}
+
+/** It sets `more` in the result if a copy still lacks something. */
+function mirrorSeries(job: SentAttempt, result: PollResult, stamps: Stamps): void {
+  for (const [key, copy] of seriesCopies(job)) {
+    const outcome = applyAnswer(copy, result[key], stamps);
+    const where = `${key === 'series' ? '$ANNEAL_METRICS' : 'The record of its GPUs'} on ${job.placement.server.name}`;
+    const note = noteOn(outcome, copy, where, result.ended !== undefined);
+    if (note) addCopyNote(job.folder, note);
+    if (outcome.wasRewritten && key === 'series') addCopyNote(job.folder, REWRITTEN);
+    if (outcome.hasMore) result.more = '';
+    else if (result.ended !== undefined) stamps.delete(copy.target);
+  }
+}
+
+function pollCommand(job: SentAttempt, stamps: Stamps): string {
   const files = filesOf(job);
   // What is here says how far the copy has come, so nothing is lost or doubled whenever it is cut off.
   const offsets = [files.log, files.metrics].map((file) => String(statIfPresent(file)?.size ?? 0));
@@ -55,10 +86,15 @@ function pollCommand(job: SentAttempt): string {
   const attempt = `${job.placement.folder}/attempts/${job.attempt}`;
   const [{ clusters }, slurmId] = [slurmTarget(job.placement.server), readStatus(job)?.slurmId ?? ''];
   const variables = `clusters=${bashWord(clusters)} slurm_id=${bashWord(slurmId)}`;
-  return `${variables}; poll ${bashWords([attempt, ...offsets, requestOf(job)].concat(watched))}`;
+  return [
+    `${variables}; poll ${bashWords([attempt, ...offsets, requestOf(job)].concat(watched))}`,
+    // After the end has been read, so that the copies are then complete.
+    ...seriesCopies(job).map(([key, copy]) => copyCommand(key, copy, stamps)),
+  ].join('\n');
 }
 
-function mirror(job: SentAttempt, { log, metrics, progress, missing }: PollResult): void {
+function mirror(job: SentAttempt, result: PollResult, stamps: Stamps): void {
+  const { log, metrics, progress, missing } = result;
   const files = filesOf(job);
   if (missing === undefined) missingSince.delete(files.root);
   else if (!missingSince.has(files.root)) missingSince.set(files.root, Date.now());
@@ -66,13 +102,18 @@ function mirror(job: SentAttempt, { log, metrics, progress, missing }: PollResul
   if (log) fs.appendFileSync(files.log, fromBase64(log));
   if (metrics) fs.appendFileSync(files.metrics, fromBase64(metrics));
   if (progress) writeProgress(files.progress, fromBase64(progress));
+  mirrorSeries(job, result, stamps);
 }
 
 /** The jobs share a work folder. Only one poll of them may be under way. */
-export async function poll(shell: RemoteShell, jobs: SentAttempt[], querySlurm: boolean) {
+export async function poll(shell: RemoteShell, jobs: SentAttempt[], querySlurm: boolean, stamps: Stamps) {
   const { name, setup = '' } = shell.server;
   const { work } = jobs[0].placement;
-  const script = [serverScript('common', 'setup', 'slurm', 'poll'), ...jobs.map(pollCommand), 'true'];
+  const script = [
+    serverScript('common', 'setup', 'slurm', 'poll', 'copy'),
+    ...jobs.map((job) => pollCommand(job, stamps)),
+    'true',
+  ];
   const variables = { work, setup, query_slurm: querySlurm ? 'yes' : '' };
   const output = await shell.run('poll its jobs', script.join('\n'), { variables, deadlineMs: DEADLINE_MS });
   if (output.startsWith('unmounted')) {
@@ -86,7 +127,7 @@ export async function poll(shell: RemoteShell, jobs: SentAttempt[], querySlurm: 
     if (key === 'job') results.push({});
     else if (key && results.length > 0) results[results.length - 1][key] = text.slice(key.length + 1);
   }
-  results.forEach((result, index) => mirror(jobs[index], result));
+  results.forEach((result, index) => mirror(jobs[index], result, stamps));
   return results;
 }
 

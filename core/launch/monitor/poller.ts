@@ -1,5 +1,6 @@
 /** Follows the attempts in one work folder of one server: it polls them, and downloads their files. */
 import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { retryOnce, supervisorFiles } from '../../jobs/supervisor/client.ts';
 import type { LoginSession, Connections } from '../../servers/ssh/connections.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
@@ -18,20 +19,26 @@ import {
 } from '../spec/status.ts';
 import { fetchFiles, type FetchScope } from '../transfer/download.ts';
 import { remoteShell, type RemoteShell } from '../transfer/remote-shell.ts';
-import { exitRecordOf, statusFrom, poll, type SentAttempt, type PollResult } from './poll.ts';
+import type { Stamps } from './copies.ts';
+import { LogCopier } from './log-copier.ts';
+import { exitRecordOf, keyOf, statusFrom, poll, type SentAttempt, type PollResult } from './poll.ts';
 
-const WATCHED_MS = 1000;
+/** With the supervisor's ticks, a poll every second. */
+const WATCHED_MS = 500;
 const UNWATCHED_MS = 10_000;
+/** After a poll that has failed, at first and at last. */
+const RETRY_MS = 1000;
 const LONGEST_MS = 30_000;
 /** squeue puts load on a whole cluster. */
 const SLURM_MS = 5000;
 /** After a poll or a download, the next one waits this many times as long as it took. */
+const POLL_REST = 2;
 const REST = 4;
 const FETCH_MS = 2000;
+/** How long a host that wants fresh series waits for the logs of jobs that still run. */
+const FRESH_LOGS_MS = 2000;
 
 const isWatched = () => Date.now() - (statIfPresent(supervisorFiles().watched)?.mtimeMs ?? 0) < 5000;
-
-const keyOf = ({ folder, attempt }: SentAttempt) => `${attempt} ${folder}`;
 
 const MOST_PICKS = 5;
 const picks = new Map<string, number>();
@@ -73,6 +80,10 @@ export class Poller {
   /** By attempt: the download of its results, and the state of its snapshots when they were last downloaded. */
   private readonly endings = new Map<string, Promise<void>>();
   private readonly stamps = new Map<string, string>();
+  private readonly seriesStamps: Stamps = new Map();
+  private readonly logCopier = new LogCopier();
+  private readonly logRounds = new SerialQueue();
+  private copyingLogs: Promise<void> | null = null;
   private polledAt = 0;
   private restMs = 0;
   private slurmQueriedAt = 0;
@@ -83,7 +94,7 @@ export class Poller {
   }
 
   get isBusy(): boolean {
-    return this.polls.waiting + this.fetches.waiting > 0;
+    return this.polls.waiting + this.fetches.waiting + this.logRounds.waiting > 0;
   }
 
   tick(access: LoginSession): void {
@@ -101,6 +112,11 @@ export class Poller {
     await Promise.all(this.endings.values());
   }
 
+  /** Resolves once the logs of the jobs that run have caught up, or soon. */
+  async logsCopied(): Promise<void> {
+    await Promise.race([this.copyingLogs, sleep(FRESH_LOGS_MS)]);
+  }
+
   fetch(
     access: LoginSession,
     job: Pick<SentAttempt, 'folder' | 'artifacts' | 'placement'>,
@@ -115,7 +131,7 @@ export class Poller {
   }
 
   private async pollAll(access: LoginSession): Promise<void> {
-    const began = Date.now();
+    let began = Date.now();
     let restMs = 0;
     const due = () =>
       this.jobs.filter(
@@ -123,21 +139,44 @@ export class Poller {
       );
     try {
       for (let jobs = due(); jobs.length > 0;) {
+        // Catching up takes many rounds, and is no sign of a slow server.
+        began = Date.now();
         const shell = this.shell(jobs[0].placement, access);
         const querySlurm = shell.server.slurm !== undefined && Date.now() - this.slurmQueriedAt >= SLURM_MS;
         if (querySlurm) this.slurmQueriedAt = Date.now();
         // A connection that died while the laptop slept shows it only when it is used.
-        const results = await retryOnce('connection-lost', () => poll(shell, jobs, querySlurm));
+        const results = await retryOnce('connection-lost', () =>
+          poll(shell, jobs, querySlurm, this.seriesStamps),
+        );
         results.forEach((result, index) => this.apply(jobs[index], result, querySlurm, access));
         jobs = jobs.filter((_, index) => results[index]?.more !== undefined);
       }
-      restMs = Math.min(REST * (Date.now() - began), UNWATCHED_MS);
+      restMs = Math.min(POLL_REST * (Date.now() - began), UNWATCHED_MS);
+      this.copyingLogs ??= this.copyLogs({ environment: access.environment }).finally(
+        () => (this.copyingLogs = null),
+      );
     } catch (error) {
-      restMs = Math.min(Math.max(2 * this.restMs, WATCHED_MS), LONGEST_MS);
+      restMs = Math.min(Math.max(2 * this.restMs, RETRY_MS), LONGEST_MS);
       if (errorCode(error) !== 'cancelled') for (const job of due()) recordUnreachable(job, error);
     } finally {
       [this.polledAt, this.restMs] = [Date.now(), restMs];
     }
+  }
+
+  /** In rounds, between which a job that has ended gets its turn. */
+  private async copyLogs(access: LoginSession): Promise<void> {
+    const round = async () => {
+      const jobs = this.jobs.filter(
+        (job) =>
+          job.isCommand &&
+          isUnfinished(job) &&
+          readStatus(job)?.phase === 'running' &&
+          !this.endings.has(keyOf(job)),
+      );
+      return jobs.length > 0 && this.logCopier.advance(this.shell(jobs[0].placement, access), jobs);
+    };
+    // What fails here is tried again after the next poll, and the copy at the job's end reports it.
+    while (await this.logRounds.run(round).catch(() => false));
   }
 
   private apply(
@@ -181,6 +220,8 @@ export class Poller {
     if (result.started === undefined) return recordEnd(job, ending);
     const { name } = job.placement.server;
     updateStatus(job, { activity: 'downloading', note: `Copying its results from ${name}` });
+    if (job.isCommand)
+      await this.logRounds.run(() => this.logCopier.complete(this.shell(job.placement, access), job));
     const { unverified, missing } = await this.fetch(access, job, 'results');
     if (unverified.length + missing.length === 0 || ending.state !== 'done') return recordEnd(job, ending);
     const message =

@@ -45,6 +45,7 @@ type ArtifactsByKind = Partial<Record<string, Artifacts>>;
 export class LaunchService implements SupervisorFeature {
   private readonly servers: ServersService;
   private readonly artifacts: ArtifactsByKind;
+  private readonly commandKinds: string[];
   private readonly pollers = new Map<string, Poller>();
   private readonly batches = new Map<string, Batch>();
   private unsent: JobStatus[] = [];
@@ -81,7 +82,9 @@ export class LaunchService implements SupervisorFeature {
     },
   };
 
-  constructor(servers: ServersService, artifacts: ArtifactsByKind) {
+  /** Jobs of the `commandKinds` run the user's own program. */
+  constructor(servers: ServersService, artifacts: ArtifactsByKind, commandKinds: string[]) {
+    this.commandKinds = commandKinds;
     this.servers = servers;
     this.artifacts = artifacts;
   }
@@ -96,7 +99,11 @@ export class LaunchService implements SupervisorFeature {
       try {
         const placement = job.remote?.phase !== 'sending' && readPlacement(job.folder, job.attempt);
         if (placement) {
-          this.pollerOf(placement).jobs.push({ ...job, placement });
+          this.pollerOf(placement).jobs.push({
+            ...job,
+            placement,
+            isCommand: this.commandKinds.includes(job.kind),
+          });
           continue;
         }
         const { servers, session } = readLaunchSpec(job.folder, job.attempt);
@@ -136,7 +143,9 @@ export class LaunchService implements SupervisorFeature {
   private async refresh(folders: string[], access: LoginSession): Promise<void> {
     const isMeant = ({ folder }: { folder: string }) => folders.includes(folder);
     const pollers = [...this.pollers.values()].filter(({ jobs }) => jobs.some(isMeant));
-    const polls = pollers.map((poller) => poller.refresh(access).then(() => poller.endsRecorded()));
+    const polls = pollers.map((poller) =>
+      poller.refresh(access).then(() => Promise.all([poller.endsRecorded(), poller.logsCopied()])),
+    );
     // One that is not sent yet may be waiting for a login that only this caller can answer.
     const logins = this.unsent
       .filter((job) => isMeant(job) && job.state === 'unreachable')

@@ -12,7 +12,7 @@ import { contentsOnServer, listOnServer, type ServerFile, type ServerFolder } fr
 
 /** The files in which the scripts of resources/server keep an attempt's state. */
 export const SCRIPT_FILES =
-  `claimed cluster command.sh ended ended.copy fault missed note owner runner slurm slurm.txt
+  `began claimed cluster command.sh ended ended.copy fault missed note owner runner slurm slurm.txt
   spare started submitting unclaimed`.split(/\s+/);
 const ATTEMPT_FILES_THERE = [...ATTEMPT_FILES, ...SCRIPT_FILES];
 

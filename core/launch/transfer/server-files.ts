@@ -28,7 +28,7 @@ export const nameList = (names: string[]): Buffer =>
 export const fromLatin1 = (text: string): string => nameFromBytes(Buffer.from(text, 'latin1'));
 
 /** Returns what the script printed, with a character for each byte. */
-async function runRaw(
+export async function runRaw(
   shell: RemoteShell,
   doing: string,
   script: string,
@@ -53,7 +53,7 @@ true`;
 const TYPES: Partial<Record<string, ServerFile['type']>> = { f: 'file', l: 'link', p: 'pipe', s: 'pipe' };
 
 /** A name from a server may lead nowhere but into the folder that was asked for. */
-const staysInside = (name: string) =>
+export const staysInside = (name: string): boolean =>
   !name.split(process.platform === 'win32' ? /[\\/]/ : '/').some((part) => ['', '.', '..'].includes(part));
 
 /** All that is under `roots`, or under the folder itself. Null if the folder is gone, or has been emptied. */
