@@ -1,7 +1,7 @@
 /** The commands `anneal settings` and `anneal disk`. */
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
-import { COMPUTE, type Preferences } from '../../core/preferences/store.ts';
+import { COMPUTE, MAX_IDLE_MINUTES, type Preferences } from '../../core/preferences/store.ts';
 import { formatBytes } from '../../core/system/units.ts';
 import { CLEANUP_KIND_NAMES, CLEANUP_KINDS, type CleanupKind } from '../../core/workspace/cleanup-kinds.ts';
 import { printResult, say, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
@@ -11,11 +11,17 @@ interface SettingsOptions extends JsonOption {
   compute?: Preferences['compute'];
   notify?: string;
   keepAwake?: string;
+  idleMinutes?: number;
 }
 
 const switchOption = (flag: string, help: string) =>
   new Option(`${flag} <choice>`, help).choices(['on', 'off']);
 const isOn = (choice: string | undefined) => (choice === undefined ? undefined : choice === 'on');
+
+function parseMinutes(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) <= MAX_IDLE_MINUTES) return Number(text);
+  throw new InvalidArgumentError(`Give a number from 0 to ${MAX_IDLE_MINUTES}.`);
+}
 
 export function addWorkspaceCommands(program: Command, call: Call): void {
   subcommand(program, 'settings', 'Show the settings, or change them.')
@@ -30,7 +36,10 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
       ).choices(COMPUTE),
     )
     .addOption(
-      switchOption('--notify', 'Whether the window shows a notification when a job ends. It is on at first.'),
+      switchOption(
+        '--notify',
+        'Whether the window shows a notification when a job ends or gets an alert. It is on at first.',
+      ),
     )
     .addOption(
       switchOption(
@@ -38,15 +47,21 @@ export function addWorkspaceCommands(program: Command, call: Call): void {
         'Whether this machine stays awake while a job runs on it. It is on at first.',
       ),
     )
+    .option(
+      '--idle-minutes <minutes>',
+      "How long a job's GPU may be idle before the job gets an alert. It is 10 at first, and 0 turns that alert off.",
+      parseMinutes,
+    )
     .action(async (options: SettingsOptions) => {
       const changes = { ...options, notify: isOn(options.notify), keepAwake: isOn(options.keepAwake) };
-      const { keepAwake, ...settings } = await call('workspace.settings', changes);
-      printResult(options, { ...settings, keep_awake: keepAwake }, () =>
+      const { keepAwake, idleMinutes, ...settings } = await call('workspace.settings', changes);
+      printResult(options, { ...settings, keep_awake: keepAwake, idle_minutes: idleMinutes }, () =>
         table([
           ['--workspace', settings.next_workspace ?? settings.workspace],
           ['--compute', settings.compute],
           ['--notify', settings.notify ? 'on' : 'off'],
           ['--keep-awake', keepAwake ? 'on' : 'off'],
+          ['--idle-minutes', String(idleMinutes)],
         ]),
       );
     });

@@ -48,14 +48,14 @@ function visible(gpus: Gpu[]): GpuSearch {
 }
 
 /** `fault` says why there may be no answer. */
-function query(fields: string): Promise<{ output: string; fault: string }> {
+export function askNvidiaSmi(query: string): Promise<{ output: string; fault: string }> {
   return new Promise((resolve) => {
     // On WSL the tool is off the PATH.
     const env =
       process.platform === 'linux'
         ? { ...process.env, PATH: `${process.env.PATH}:/usr/lib/wsl/lib` }
         : undefined;
-    const args = [`--query-gpu=${fields}`, '--format=csv,noheader,nounits'];
+    const args = [query, '--format=csv,noheader,nounits'];
     const child = execFile('nvidia-smi', args, { env }, (error, output, stderr) => {
       clearTimeout(deadline);
       const fault =
@@ -74,7 +74,9 @@ function query(fields: string): Promise<{ output: string; fault: string }> {
 }
 
 export async function findGpus(): Promise<GpuSearch> {
-  const [cards, driver] = await Promise.all([query(CARDS), query('driver_version')]);
+  const [cards, driver] = await Promise.all(
+    [CARDS, 'driver_version'].map((fields) => askNvidiaSmi(`--query-gpu=${fields}`)),
+  );
   const gpus = parseGpus(cards.output, /^\d+(\.\d+)+(?=\r?$)/m.exec(driver.output)?.[0] ?? null);
   return gpus.length > 0 ? visible(gpus) : { gpus, reason: cards.fault };
 }

@@ -1,9 +1,10 @@
 /** Deletes a job: its own files go, and whatever else the user keeps in its folder stays. */
 import { refusal } from '../system/errors.ts';
+import { remove } from '../system/files.ts';
 import { isLocked, withLock } from '../system/lock.ts';
 import type { OwnFiles } from '../system/own-files.ts';
 import { killLeftoverProcesses } from './program.ts';
-import { jobFiles } from './store/folder.ts';
+import { jobFiles, seriesCache } from './store/folder.ts';
 import { isActive, type JobState } from './store/job-state.ts';
 import { clearJob, removeEmptied } from './store/own-files.ts';
 import { jobRegistry, type JobEntry } from './store/registry.ts';
@@ -39,6 +40,7 @@ export async function deleteJob(
     return clearJob(folder, outputs);
   });
   removeEmptied(folder);
+  remove(seriesCache(entry.id));
   jobRegistry.unregister(entry.id);
   return kept;
 }

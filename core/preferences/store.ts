@@ -6,16 +6,19 @@ import { AnnealError } from '../system/errors.ts';
 import { workspacePath } from '../system/paths.ts';
 
 export const COMPUTE = ['auto', 'cpu', 'portable'] as const;
+export const MAX_IDLE_MINUTES = 1440;
 
 export const preferencesSchema = z.object({
   /** What a job on this machine gets if it leaves its engine and device at `auto`. */
   compute: z.enum(COMPUTE),
   notify: z.boolean(),
   keepAwake: z.boolean(),
+  /** How long a job's GPU may be idle before the job gets an alert. With 0 it gets none. */
+  idleMinutes: z.number().min(0).max(MAX_IDLE_MINUTES),
 });
 export type Preferences = z.infer<typeof preferencesSchema>;
 
-const DEFAULTS: Preferences = { compute: 'auto', notify: true, keepAwake: true };
+const DEFAULTS: Preferences = { compute: 'auto', notify: true, keepAwake: true, idleMinutes: 10 };
 const FORMAT: RecordFormat<Partial<Preferences>> = { version: 1, schema: preferencesSchema.partial() };
 const file = () => workspacePath('preferences.json');
 

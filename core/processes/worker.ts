@@ -3,8 +3,10 @@ import { json } from 'node:stream/consumers';
 import { runWeightJob } from '../api/sidecars/weights-job.ts';
 import type { EngineChoice } from '../engines/interface/choice.ts';
 import { ENGINES } from '../engines/registry.ts';
-import { runAttempt } from '../jobs/attempt.ts';
+import { runAttempt, type Attempt } from '../jobs/attempt.ts';
 import type { QueryResult } from '../launch/transfer/query.ts';
+import { checkLoss } from '../metrics/alerts/loss.ts';
+import { jobSources, readSeriesOnce } from '../metrics/job-series.ts';
 import { findCheckpointStatus } from '../sweep/external/checkpoints.ts';
 import { rereadOnServer } from '../sweep/external/result.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
@@ -31,6 +33,16 @@ async function answer(name: string): Promise<QueryResult> {
   }
 }
 
+/** Before the exit record, so that whoever reads that finds the alerts. For a job on a server, the supervisor does it. */
+function lastAlerts({ folder, number }: Attempt): void {
+  if (process.env.ANNEAL_ON_SERVER) return;
+  try {
+    readSeriesOnce(jobSources(folder), (store) => checkLoss(folder, number, store.describe().series));
+  } catch {
+    // Series that cannot be read are reported to whoever opens them, and fail no job.
+  }
+}
+
 const [first, second] = process.argv.slice(2);
 // Not a top-level await: the portable engine is loaded later, from a chunk that may import this one.
 if (first === '--ask')
@@ -38,7 +50,7 @@ if (first === '--ask')
 else {
   const work = {
     [TRAIN_KIND]: train,
-    [COMMAND_KIND]: runExternalTrainer,
+    [COMMAND_KIND]: (attempt: Attempt) => runExternalTrainer(attempt).finally(() => lastAlerts(attempt)),
     study: runWeightJob,
     pack: runWeightJob,
   };

@@ -1,5 +1,6 @@
-/** Tells a user who is looking elsewhere how the jobs are doing: in the title, on the taskbar, and when one ends. */
+/** Tells a user who is looking elsewhere how the jobs are doing: in the title, on the taskbar, and when one ends or gets an alert. */
 import { untrack } from 'svelte';
+import { ALERT_LABELS } from '../../core/jobs/store/alert-words.ts';
 import { isActive } from '../../core/jobs/store/job-state.ts';
 import { formatLoss } from '../../core/system/units.ts';
 import type { RunRow } from '../../core/train/catalog.ts';
@@ -7,7 +8,7 @@ import { call } from '../lib/api.ts';
 import { router, routes } from '../lib/router.svelte.ts';
 import { workspace } from '../lib/workspace.svelte.ts';
 
-interface Ending {
+interface News {
   /** Of the job, or of one of the sweep's. */
   id: string;
   title: string;
@@ -25,7 +26,7 @@ const ENDINGS: Partial<Record<string, string>> = {
 const routeOf = ({ id, sweep }: RunRow) => (sweep ? routes.sweep(sweep) : routes.run(id));
 
 /** Null for a job that the user has stopped or deleted, which needs no telling. */
-async function endingOf(id: string): Promise<Ending | null> {
+async function endingOf(id: string): Promise<News | null> {
   const run = workspace.runs.get(id);
   if (!run) return null;
   const sweep = run.sweep ? await call('sweeps.get', { id: run.sweep }).catch(() => null) : undefined;
@@ -38,9 +39,50 @@ async function endingOf(id: string): Promise<Ending | null> {
   return { id, title: `${sweep?.record.name ?? run.name} ${words}`, detail, route: routeOf(run) };
 }
 
+/** A sweep goes on past a run of Anneal's trainer that diverges, so that counts as an alert and not as an ending. */
+function alertsOf(run: RunRow): (News & { key: string; raisedAt: string })[] {
+  const { id, name, attempt, alerts, sweep, problem, task } = run;
+  const diverged = sweep &&
+    task &&
+    problem?.code === 'diverged' && {
+      kind: 'loss-not-finite' as const,
+      message: problem.message,
+      raisedAt: run.endedAt ?? '',
+    };
+  return [...alerts, ...(diverged ? [diverged] : [])].map(({ kind, message, raisedAt }) => {
+    return {
+      key: `${id} ${attempt} ${kind}`,
+      raisedAt,
+      id,
+      title: `${name}: ${ALERT_LABELS[kind]}`,
+      detail: message,
+      route: routes.run(id),
+    };
+  });
+}
+
+/** Notifications with one tag replace each other, as they must when several pages are open. */
+async function notify({ title, detail, route }: News, tag: string): Promise<void> {
+  if (document.hasFocus() || window.Notification?.permission !== 'granted') return;
+  if (!(await call('workspace.settings', {})).notify) return;
+  new Notification(title, { body: detail, tag }).onclick = () => {
+    router.go(route);
+    window.focus();
+    void call('desktop.raise', {});
+  };
+}
+
 class Activity {
-  ending = $state.raw<Ending>();
+  ending = $state.raw<News>();
   private readonly active = $derived([...workspace.runs.values()].filter(({ state }) => isActive(state)));
+
+  /** The newest alert of a job that is still active. */
+  readonly alert = $derived(
+    this.active
+      .flatMap(alertsOf)
+      .sort((a, b) => a.raisedAt.localeCompare(b.raisedAt))
+      .at(-1),
+  );
 
   /** Over all the jobs of the runs and sweeps that are under way. Null if none is running. */
   readonly percent = $derived.by(() => {
@@ -56,13 +98,7 @@ class Activity {
     const ending = await endingOf(id);
     if (!ending) return;
     this.ending = ending;
-    if (document.hasFocus() || window.Notification?.permission !== 'granted') return;
-    if (!(await call('workspace.settings', {})).notify) return;
-    new Notification(ending.title, { body: ending.detail, tag: ending.route }).onclick = () => {
-      router.go(ending.route);
-      window.focus();
-      void call('desktop.raise', {});
-    };
+    await notify(ending, ending.route);
   }
 
   /** Call it once, while a component initialises. */
@@ -73,6 +109,15 @@ class Activity {
       for (const [route, id] of Object.entries(before))
         if (!(route in now)) queueMicrotask(() => void this.announce(id));
       before = now;
+    });
+    // The alerts that jobs have when the window opens are in sight, and need no notification.
+    let known: Record<string, unknown> | undefined;
+    $effect(() => {
+      if (!workspace.loaded) return;
+      const alerts = [...workspace.runs.values()].flatMap(alertsOf);
+      for (const alert of alerts)
+        if (known && !(alert.key in known)) void notify(alert, alert.key).catch(() => {});
+      known = { ...known, ...Object.fromEntries(alerts.map(({ key }) => [key, true])) };
     });
     // A sweep that is asked for less changes its state with no job starting or ending.
     $effect(() => {

@@ -32,8 +32,8 @@ find_logs() (
   [[ -e $marker ]] || marker=$1/started
   [[ -e $marker ]] && . "$1/command.sh" && cd -- "$job" || exit 0
   if IFS= read -r folder 2>/dev/null <log-folder || [[ $folder ]]; then
-    # Other jobs of a sweep may have written there before.
-    list_folder output "$folder" "$marker"
+    # A sweep's trunk has a folder of its own beside its jobs.
+    list_folder output "$folder"
   elif [[ $cwd == "$job/output" ]]; then
     # The code that was copied there may hold old logs.
     list_folder output output "$marker"

@@ -27,6 +27,8 @@ export interface SupervisorFeature {
   handlers: object;
   /** Told on every tick of the active jobs that are on servers. */
   follow?(jobs: JobStatus[]): void;
+  /** Told on every tick of all the active jobs. */
+  observe?(jobs: JobStatus[]): void;
   /** Called on every tick. The supervisor stays while a feature is in use, or a host is connected. */
   isInUse?(): boolean;
   /** Called as the process exits. */
@@ -50,6 +52,7 @@ export async function runSupervisor(executor: Executor, features: SupervisorFeat
     const local = jobs.filter(({ remote }) => !remote);
     for (const feature of features) feature.follow?.(onServers);
     active = [...advanceQueue(local, executor, () => setImmediate(tick, false)), ...onServers];
+    for (const feature of features) feature.observe?.(active);
     keepAwake(active.some(({ remote }) => !remote));
     // Once the workspace is deleted, no host can find what a feature keeps.
     const isKept = features.filter((feature) => feature.isInUse?.()).length > 0 && fs.existsSync(files.lock);

@@ -5,6 +5,7 @@ import type { ServerView } from '../../servers/probe/status.ts';
 import { ServersService } from '../../servers/service.ts';
 import { failure } from '../../system/errors.ts';
 import { chooseResumePlacement, allowedGpus } from '../placement/choose.ts';
+import { freeGpusText } from '../spec/allocation.ts';
 import { readPlacement, currentEntry, readLaunchSpec, type LaunchSpec } from '../spec/launch-spec.ts';
 import {
   readStatus,
@@ -30,7 +31,7 @@ async function serverFor(job: RemoteAttempt, spec: LaunchSpec, probe: Probe): Pr
   const views = await Promise.all(servers.map((server) => probe(server, isFirstTry ? RECENT_MS : 0)));
   const chosen = chooseResumePlacement(spec, views);
   if (chosen !== null) return findServer(servers, chosen);
-  const note = `Waiting for a free GPU on ${servers.map(({ name }) => name).join(' or ')}`;
+  const note = `Waiting for ${freeGpusText(spec.needs?.count)} on ${servers.map(({ name }) => name).join(' or ')}`;
   updateStatus(job, { activity: 'waiting', note, lost: null });
   return null;
 }

@@ -13,6 +13,7 @@ import { failure, toProblem } from '../../system/errors.ts';
 import { readSlice, statIfPresent } from '../../system/files.ts';
 import { outputTail } from '../../system/processes.ts';
 import { noFreeGpu } from '../placement/choose.ts';
+import { describeGpuWait, readStarted } from '../spec/allocation.ts';
 import { readLaunchSpec, type Placement } from '../spec/launch-spec.ts';
 import {
   NO_DELAY,
@@ -134,7 +135,8 @@ export async function poll(shell: RemoteShell, jobs: SentAttempt[], querySlurm: 
 function waitingFor({ note = '', pending, slurm }: PollResult, server: string): string | null {
   if (slurm) return `Waiting in Slurm's queue${pending && pending !== 'None' ? ` (${pending})` : ''}`;
   if (note.startsWith('needs ')) return `Waiting for ${note.slice('needs '.length)}`;
-  if (note === 'gpu') return `Waiting for a free GPU on ${server}`;
+  const gpuWait = describeGpuWait(note, server);
+  if (gpuWait) return gpuWait;
   return note === 'cpu' ? `Waiting for another job to leave the CPU of ${server}` : null;
 }
 
@@ -159,9 +161,7 @@ export function statusFrom(
     const note = waitingFor(result, server.name);
     return { lost: null, slurmId: slurm, phase: 'waiting', note, activity: note === null ? null : 'waiting' };
   }
-  const [index, device] = started.split('\t');
-  const gpu = /^\d+$/.test(index) ? Number(index) : null;
-  return { ...NO_DELAY, slurmId: slurm, phase: 'running', gpu, device: device || null };
+  return { ...NO_DELAY, slurmId: slurm, phase: 'running', ...readStarted(started) };
 }
 
 function tailOf(file: string): string {
@@ -187,7 +187,7 @@ function workersEnding({ folder, placement }: SentAttempt, record: string): Exit
 /** `reason` is the code that the server's scripts left in the attempt's file "ended". */
 function explain(job: SentAttempt, [reason, detail]: string[], status: number, result: PollResult): Error {
   const { name, setup } = job.placement.server;
-  const { payload, dir } = readLaunchSpec(job.folder, job.attempt);
+  const { payload, dir, needs } = readLaunchSpec(job.folder, job.attempt);
   const slurmOutput = outputTail(fromBase64(result['slurm-output']).toString(), 3);
   const tail = tailOf(filesOf(job)['worker' in payload ? 'stderr' : 'log']);
   const killed = (message: string) => failure('killed', message.trim(), AGAIN);
@@ -210,8 +210,13 @@ function explain(job: SentAttempt, [reason, detail]: string[], status: number, r
           `Ask for more among the sbatch options of ${name}, as in --mem=32G. ${AGAIN}`,
         );
       return killed(`Slurm ended the job${detail === 'GONE' ? '' : ` (${detail})`}. ${slurmOutput}`);
-    case 'gpu-taken':
-      return noFreeGpu(`Someone else took the GPU on ${name} first.`);
+    case 'gpu-taken': {
+      const count = needs?.count ?? 1;
+      return noFreeGpu(
+        `Someone else took ${count > 1 ? 'some of the GPUs' : 'the GPU'} on ${name} first.`,
+        count,
+      );
+    }
     case 'setup': {
       const message = `The set-up line of ${name}, \`${setup}\`, failed. ${tail}`;
       return failure('setup-failed', message.trim(), 'Correct it on the Servers screen.');

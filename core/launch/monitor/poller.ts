@@ -72,9 +72,13 @@ class SerialQueue {
   }
 }
 
+/** Awaited once an attempt's series are all here, before its end is recorded. */
+export type BeforeEnd = (job: SentAttempt) => Promise<void>;
+
 export class Poller {
   jobs: SentAttempt[] = [];
   private readonly connections: Connections;
+  private readonly beforeEnd: BeforeEnd;
   private readonly polls = new SerialQueue();
   private readonly fetches = new SerialQueue();
   /** By attempt: the download of its results, and the state of its snapshots when they were last downloaded. */
@@ -89,8 +93,9 @@ export class Poller {
   private slurmQueriedAt = 0;
   private fetchAt = 0;
 
-  constructor(connections: Connections) {
+  constructor(connections: Connections, beforeEnd: BeforeEnd) {
     this.connections = connections;
+    this.beforeEnd = beforeEnd;
   }
 
   get isBusy(): boolean {
@@ -223,6 +228,7 @@ export class Poller {
     if (job.isCommand)
       await this.logRounds.run(() => this.logCopier.complete(this.shell(job.placement, access), job));
     const { unverified, missing } = await this.fetch(access, job, 'results');
+    await this.beforeEnd(job);
     if (unverified.length + missing.length === 0 || ending.state !== 'done') return recordEnd(job, ending);
     const message =
       missing.length > 0

@@ -28,7 +28,7 @@ import { remoteShell, type RemoteShell } from '../transfer/remote-shell.ts';
 import { removeOnServer, type ServerFile } from '../transfer/server-files.ts';
 import { readServerInfo } from '../transfer/server-info.ts';
 import { dispatch } from './dispatch.ts';
-import { Poller } from './poller.ts';
+import { Poller, type BeforeEnd } from './poller.ts';
 
 /** Between two tries at a batch that found no GPU, or no connection. */
 const RETRY_MS = 3000;
@@ -42,10 +42,19 @@ interface Batch {
 
 type ArtifactsByKind = Partial<Record<string, Artifacts>>;
 
+/** What the parts above this one know of jobs. */
+interface JobKinds {
+  artifacts: ArtifactsByKind;
+  /** The kinds that run the user's own program. */
+  commandKinds: string[];
+  beforeEnd: BeforeEnd;
+}
+
 export class LaunchService implements SupervisorFeature {
   private readonly servers: ServersService;
   private readonly artifacts: ArtifactsByKind;
   private readonly commandKinds: string[];
+  private readonly beforeEnd: BeforeEnd;
   private readonly pollers = new Map<string, Poller>();
   private readonly batches = new Map<string, Batch>();
   private unsent: JobStatus[] = [];
@@ -82,11 +91,11 @@ export class LaunchService implements SupervisorFeature {
     },
   };
 
-  /** Jobs of the `commandKinds` run the user's own program. */
-  constructor(servers: ServersService, artifacts: ArtifactsByKind, commandKinds: string[]) {
-    this.commandKinds = commandKinds;
+  constructor(servers: ServersService, { artifacts, commandKinds, beforeEnd }: JobKinds) {
     this.servers = servers;
     this.artifacts = artifacts;
+    this.commandKinds = commandKinds;
+    this.beforeEnd = beforeEnd;
   }
 
   follow(jobs: JobStatus[]): void {
@@ -178,7 +187,7 @@ export class LaunchService implements SupervisorFeature {
 
   private pollerOf({ server, serversFile, work }: Placement): Poller {
     const key = JSON.stringify([server.name, server.host, server.port, serversFile, work]);
-    if (!this.pollers.has(key)) this.pollers.set(key, new Poller(this.servers.connections));
+    if (!this.pollers.has(key)) this.pollers.set(key, new Poller(this.servers.connections, this.beforeEnd));
     return this.pollers.get(key) as Poller;
   }
 

@@ -17,6 +17,13 @@
     ['portable', 'The portable engine, which installs nothing'],
   ];
 
+  /** The terminal may have set any number. */
+  const idleChoices = (current: number): [string, string][] =>
+    [0, 2, 5, 10, 30, 60, current]
+      .filter((minutes, at, all) => all.indexOf(minutes) === at)
+      .sort((a, b) => a - b)
+      .map((minutes) => [String(minutes), minutes ? `For ${minutes} min` : 'Never']);
+
   const changing = new Task<WorkspaceSettings>();
   let settings = $state.raw<WorkspaceSettings>();
   let permission = $state(window.Notification?.permission);
@@ -74,7 +81,7 @@
       </label>
       <label class="row">
         <input type="checkbox" bind:checked={() => settings?.notify, (notify) => change({ notify })} />
-        Notify me when a job ends while the window is in the background
+        Notify me when a job ends or gets an alert while the window is in the background
       </label>
       {#if settings.notify && permission === 'default'}
         <div class="row">
@@ -85,6 +92,14 @@
       {:else if settings.notify && permission !== 'granted'}
         <p class="muted small">This browser blocks notifications from this address.</p>
       {/if}
+      <Field
+        label="Alert when a job's GPU is idle"
+        help="A job also gets an alert when its loss becomes NaN or infinite."
+        choices={idleChoices(settings.idleMinutes)}
+        bind:value={
+          () => String(settings?.idleMinutes), (minutes) => change({ idleMinutes: Number(minutes) })
+        }
+      />
     </section>
     <DiskPanel />
     <p class="muted small">
