@@ -6,12 +6,14 @@ import type { Handlers } from '../rpc/protocol.ts';
 import { fitLaw } from '../scaling/fit.ts';
 import { fitGroups } from '../scaling/groups.ts';
 import { readPoints, describeTable } from '../scaling/points.ts';
+import { refreshLogFolder } from '../sweep/external/log-folder.ts';
 import { refreshResult } from '../sweep/external/result.ts';
 import { stageTrainer } from '../sweep/placeholders.ts';
 import { proposeAndStore } from '../sweep/next/propose.ts';
 import { planSweep } from '../sweep/plan.ts';
 import { requireSweep } from '../sweep/record.ts';
 import { sweepCurves } from '../sweep/results/curves.ts';
+import { loggedCurves } from '../sweep/results/job-logs.ts';
 import { listSweeps, sweepReport } from '../sweep/results/report.ts';
 import { unlessCancelled } from './serve-host.ts';
 
@@ -24,9 +26,10 @@ export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
   listSweeps,
   sweepReport: ({ id }) => sweepReport(requireSweep(id)),
 
-  sweepCurves({ id }) {
+  sweepCurves({ id, series }) {
     const report = sweepReport(requireSweep(id));
-    if (!('own' in report.record.trainer)) return [];
+    const { trainer } = report.record;
+    if ('command' in trainer) return loggedCurves(report, trainer.command, series);
     const known = readers;
     readers = new Map();
     return sweepCurves(report, (folder) => {
@@ -39,14 +42,17 @@ export const sweepHandlers: Handlers<typeof sweepSidecarContract> = {
   },
 
   refreshResults({ id }) {
-    const { record, branches } = sweepReport(requireSweep(id));
+    const { record, trunks, branches } = sweepReport(requireSweep(id));
     // On a server, the start has done this.
     if (!('command' in record.trainer) || record.remote) return;
     const {
       trainer: { command },
       stages = [],
     } = record;
+    for (const job of trunks.flatMap(({ jobs }) => jobs))
+      if (job.state === 'done') refreshLogFolder(job.folder, command);
     for (const branch of branches) {
+      if (branch.job?.state === 'done') refreshLogFolder(branch.job.folder, command);
       if (branch.job?.state === 'done') refreshResult(branch.job.folder, command);
       for (const [index, { job }] of branch.stages.entries())
         if (job?.state === 'done') refreshResult(job.folder, stageTrainer(command, stages[index]));

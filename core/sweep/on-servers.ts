@@ -104,7 +104,7 @@ function assignServers(
   if (unfit)
     throw refusal(
       'gpu-unfit',
-      `${unfit.name} has no GPU that the sweep can use.`,
+      `${unfit.name} has ${(choice.needs?.count ?? 1) > 1 ? `fewer than ${choice.needs?.count} GPUs` : 'no GPU'} that the sweep can use.`,
       'Leave it out of {setting:on}.',
     );
   const unknown = [...bySetting.keys()].filter((size) => !sizes.includes(size));
@@ -166,7 +166,12 @@ export function launchSpecFor(
     // Branches outnumber GPUs, so they always wait their turn.
     wait: true,
     servers: [findServer(servers, trunk.server ?? '')],
-    needs: needs && { ...needs, freeMemoryMib: Math.ceil((trunk.model?.memoryBytes ?? 0) / 2 ** 20) },
+    nodes: record.nodes,
+    needs: needs && {
+      ...needs,
+      count: record.gpus,
+      freeMemoryMib: Math.ceil((trunk.model?.memoryBytes ?? 0) / 2 ** 20),
+    },
     path: pathOnServer(order, job),
     session: sessionName(`${record.name.slice(0, 30)}-${storageId(record)}`),
     unique: false,

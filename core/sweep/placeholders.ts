@@ -108,6 +108,7 @@ export function stageTrainer(
       checkpoint: trainer.checkpoint,
       decay: command as string[],
     },
+    ...(isOwn(trainer.logs) && { logs: trainer.logs }),
     loss: loss ?? (isOwn(trainer.loss) ? trainer.loss : undefined),
     finalCheckpoint:
       finalCheckpoint ?? (isOwn(trainer.finalCheckpoint) ? trainer.finalCheckpoint : undefined),

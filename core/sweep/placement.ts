@@ -4,11 +4,14 @@ import { ensureRuntime, selectEngine } from '../engines/select.ts';
 import { eligibleServers, type Candidates } from '../launch/placement/candidates.ts';
 import { choosePlacement, type PlacementChoice, type Resources } from '../launch/placement/choose.ts';
 import { requireConsent } from '../launch/placement/consent.ts';
+import { currentEntry } from '../launch/spec/launch-spec.ts';
 import { refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
 import { gpuNeedsOf, serverHardware, serverEngine } from '../train/on-server.ts';
 import { textPaths } from '../train/settings/schema.ts';
 import type { StartOptions } from '../train/submit.ts';
+import { allocationOf, takesNoGpu } from './allocation.ts';
+import { branchesByTrunk } from './design/design.ts';
 import { allTexts } from './inputs.ts';
 import type { BuiltInTrainer } from './record.ts';
 
@@ -54,13 +57,21 @@ export async function placeOnServers(
     );
     if (paths.length > 0) requireConsent(paths, eligibleServers(candidates), request.where?.upload);
   }
-  if (isPlaced) return {};
-
   const waiting = { ...candidates, launchOptions: { ...launchOptions, wait: true } };
   if ('command' in trainer) {
-    const onCpu = existing?.remote ? !existing.remote.needs : request.settings.device === 'cpu';
-    return { choice: await choosePlacement(waiting, { gpu: onCpu ? null : {} }, options) };
+    const { gpus, nodes } = allocationOf(request, existing);
+    const job = { gpu: takesNoGpu(request, existing) ? null : { count: gpus }, nodes };
+    // A trunk's branches cannot move, so each server that has one must be large enough.
+    const isLarger = (gpus ?? 1) > (existing?.gpus ?? 1) || (nodes ?? 1) > (existing?.nodes ?? 1);
+    const used = new Set(branchesByTrunk(plan.trunks, plan.wanted).map(([trunk]) => trunk.server));
+    for (const stored of (isLarger && existing?.remote?.servers.filter(({ name }) => used.has(name))) || []) {
+      const servers = [currentEntry(stored, existing?.remote?.terms.serversFile ?? null)];
+      await choosePlacement({ ...waiting, servers, request: { noData: true } }, job, options);
+    }
+    return isPlaced ? {} : { choice: await choosePlacement(waiting, job, options) };
   }
+  if (isPlaced) return {};
+
   const fit = async (resources: Resources) =>
     (await planOn(serverHardware(resources, wanted))).preview?.memoryBytes ?? 0;
   const choice = await choosePlacement(waiting, { gpu: gpuNeedsOf(wanted), fit }, options);

@@ -9,7 +9,7 @@ import { isSharedSetting } from './design/shared-settings.ts';
 import { isVariable } from './design/keys.ts';
 import { runSettings } from './design/runs.ts';
 import type { Recipe, SweepRequest } from './design/schema.ts';
-import { checkDecay, checkTrainer } from './external/check.ts';
+import { checkDecay, checkLogFolders, checkTrainer } from './external/check.ts';
 import { fillKnown, usesPlaceholder } from './external/template.ts';
 import type { CommandTrainer } from './external/trainer.ts';
 import { namingApart } from './name-apart.ts';
@@ -139,6 +139,13 @@ export function planExternal(
       .concat(Object.keys(usual.vary ?? {}).filter((key) => isVariable(key, trainer))),
   );
   checkVariants(usual, trainer);
+  checkLogFolders(
+    trainer,
+    grouped.flatMap(([trunk, own]) => [
+      trunkValues(usual, trainer, trunk),
+      ...own.map((each) => branchValues(usual, trainer, trunk, each)),
+    ]),
+  );
   // The templates are sound, so they can tell which files the trunks and branches would share with other sweeps.
   const apart = namingApart(request, existing, trainer, usual);
   const design = designSweep(request, existing, true, apart.naming);

@@ -3,6 +3,7 @@ import type { Hardware } from '../engines/choose-layout.ts';
 import { previewEngine } from '../engines/select.ts';
 import type { RemoteOptions } from '../launch/client.ts';
 import { serverEnginePreview } from '../train/on-server.ts';
+import { checkAllocation } from './allocation.ts';
 import { withBranchFrom } from './branch-from.ts';
 import type { SweepRequest } from './design/schema.ts';
 import { requestedEngine, inServerFolder, sweepCandidates, sweepTexts } from './on-servers.ts';
@@ -23,7 +24,10 @@ export async function prepare(given: SweepRequest, planner: SweepPlanner, option
   const wanted = requestedEngine(request, existing);
   const forecast = candidates ? serverEnginePreview(wanted) : await previewEngine(wanted);
   const texts = await sweepTexts(request, existing, candidates, options);
-  const planOn = (hardware: Hardware) => planner(request, hardware, texts);
+  async function planOn(hardware: Hardware): Promise<SweepPlan> {
+    const plan = await planner(request, hardware, texts);
+    return { ...plan, notes: [...plan.notes, ...checkAllocation(request, plan, candidates)] };
+  }
   return { request, candidates, wanted, forecast, planOn, plan: await planOn(forecast.hardware) };
 }
 export type Prepared = Awaited<ReturnType<typeof prepare>>;

@@ -51,6 +51,9 @@ const recordSchema = z.object({
   taskDigests: z.array(z.string()).optional(),
   /** Whether the checkpoint that it starts from is its trunk, so that each budget is all decay. */
   isAllDecay: z.boolean().optional(),
+  /** What the jobs that are queued from now on take on a server, if more than one. */
+  gpus: z.int().positive().optional(),
+  nodes: z.int().positive().optional(),
   /** The sweep file that it was last run from. */
   file: z.string().optional(),
   /** The jobs that its state depends on, which are those of the last request. Without it, all are. */

@@ -101,6 +101,7 @@ export function sweepFileText(request: SweepRequest): string {
     }),
     tasks: tasks?.length ? tasks : undefined,
     ...{ recipes: listed(request.recipes), decays: listed(request.decays), stages: listed(request.stages) },
+    ...{ gpus: request.gpus, nodes: request.nodes },
     trainer: trainer && trainerKeys(trainer),
   };
   return JSON.stringify(content, null, 2) + '\n';
@@ -179,6 +180,8 @@ export function requestOf(record: SweepRecord): SweepRequest {
     trainer: external
       ? { ...trainer.command, dir: where?.sync ?? where?.dir ?? trainer.command.dir }
       : undefined,
+    ...(record.gpus && { gpus: record.gpus }),
+    ...(record.nodes && { nodes: record.nodes }),
     where,
   };
 }

@@ -15,6 +15,7 @@ import { copyCheckpoint } from '../train/run/checkpoints.ts';
 import { SOURCES_FORMAT } from '../train/run/files.ts';
 import { TASKS_FORMAT } from '../train/run/scores.ts';
 import type { StartOptions } from '../train/submit.ts';
+import { allocationOf } from './allocation.ts';
 import { askedJobs } from './asked.ts';
 import { builtInGraph } from './built-in-graph.ts';
 import { commandGraph } from './command-graph.ts';
@@ -98,6 +99,7 @@ function graphInput(
     ...{ vary, recipes, decays, stages, isAllDecay },
     tasks: tasks?.files ?? existing?.tasks,
     taskDigests: tasks?.tasks.map(({ digest }) => digest) ?? existing?.taskDigests,
+    ...allocationOf(request, existing),
     remote: existing?.remote,
     file: request.file ?? existing?.file,
     asked: existing?.asked,

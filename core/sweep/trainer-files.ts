@@ -46,8 +46,8 @@ export const isInOwnCopy = (place: string, { dir, sync }: Work): boolean =>
 export const checkpointsOf = (work: Work) => placeOf(work.trainer.checkpoint, work);
 
 /** The template that best tells where a decay writes. A script that is only given the tag makes a name of that. */
-export function outputTemplate({ finalCheckpoint, loss, decay }: CommandTrainer): string | undefined {
-  const named = finalCheckpoint ?? (loss && 'csv' in loss ? loss.csv : undefined);
+export function outputTemplate({ finalCheckpoint, loss, logs, decay }: CommandTrainer): string | undefined {
+  const named = finalCheckpoint ?? (loss && 'csv' in loss ? loss.csv : logs);
   return named ?? (usesPlaceholder(decay, 'tag') ? '{tag}' : undefined);
 }
 const outputOf = (work: Work) => placeOf(outputTemplate(work.trainer), work);

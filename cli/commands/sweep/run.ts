@@ -27,7 +27,7 @@ import {
   withFetchedTokenizer,
   type SourceOptions,
 } from '../../setting-options.ts';
-import { printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
+import { parseWholeNumber, printResult, say, sayNotes, subcommand, type JsonOption } from '../../terminal.ts';
 import { offerMicromamba } from '../engines.ts';
 import { addTextOptions, type TextOptions } from '../models.ts';
 import { followSweep, unfinished } from './follow.ts';
@@ -44,6 +44,8 @@ interface RunOptions extends JsonOption, Partial<TextOptions>, SourceOptions, Gr
   name?: string;
   initFrom?: string;
   resume?: string;
+  gpus?: number;
+  nodes?: number;
   decayOnly?: boolean;
   trunkOnly?: boolean;
   dryRun?: boolean;
@@ -51,10 +53,10 @@ interface RunOptions extends JsonOption, Partial<TextOptions>, SourceOptions, Gr
 }
 
 async function requestFrom(call: Call, options: RunOptions): Promise<SweepRequest> {
-  const { file, data, valData, mix, field, encoding, name, tasks, resume } = options;
+  const { file, data, valData, mix, field, encoding, name, tasks, resume, gpus, nodes } = options;
   const request = await gridRequest(call, options);
   const flags = {
-    ...{ data, valData, mix, field, encoding, name, tasks },
+    ...{ data, valData, mix, field, encoding, name, tasks, gpus, nodes },
     file: file && userPath(file),
     out: resume === undefined ? options.out : (await findSweep(call, resume)).folder,
     initFrom: options.initFrom && (await pathOrJobFolder(call, options.initFrom)),
@@ -179,6 +181,17 @@ export function addRunCommands(sweep: Command, call: Call): void {
     command,
     'Where to run: local, auto, a server, a list of servers, or a server for each model size, as in 128-4-4=gpu1,256-4-4=gpu2.',
   );
+  command
+    .option(
+      '--gpus <n>',
+      "The number of GPUs that each job of your own trainer takes on its server, or on each of its nodes. Default: 1, or the sweep's.",
+      parseWholeNumber,
+    )
+    .option(
+      '--nodes <n>',
+      "The number of nodes that each job of your own trainer takes under Slurm. Default: 1, or the sweep's.",
+      parseWholeNumber,
+    );
   addFolderFlags(command).addOption(new Option('--wait', 'A sweep always waits for GPUs.').hideHelp());
   command.addOption(presetOption());
   for (const name of SETTING_NAMES) {

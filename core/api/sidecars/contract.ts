@@ -18,7 +18,7 @@ import { sweepRequestSchema } from '../../sweep/design/schema.ts';
 import type { RemoteTexts } from '../../sweep/input-planner.ts';
 import type { Proposal } from '../../sweep/next/propose.ts';
 import type { SweepPlan } from '../../sweep/plan.ts';
-import type { TrunkCurves } from '../../sweep/results/curves.ts';
+import type { SweepCurves } from '../../sweep/results/figures.ts';
 import type { SweepReport, SweepRow } from '../../sweep/results/report.ts';
 import type { ModelInfo } from '../../train/describe-model.ts';
 import type { RunPlan, RemoteTextInfo } from '../../train/plan.ts';
@@ -73,7 +73,8 @@ export const sweepSidecarContract = {
   },
   listSweeps: { input: noInput, output: typed<SweepRow[]>() },
   sweepReport: { input: byId, output: typed<SweepReport>() },
-  sweepCurves: { input: byId, output: typed<TrunkCurves[]>() },
+  /** `series` chooses among an external trainer's. Without it, that of the loss is drawn. */
+  sweepCurves: { input: byId.extend({ series: z.string().optional() }), output: typed<SweepCurves>() },
   refreshResults: { input: byId, output: z.void() },
   proposeRun: { input: byId.extend({ compute: positive.optional() }), output: typed<Proposal>() },
   surveyTable: { input: byFile, output: typed<TableDescription>() },

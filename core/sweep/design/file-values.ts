@@ -38,7 +38,8 @@ export const command = z.preprocess(
   z.array(word).min(1),
 );
 
-export const SOURCE = '{"pattern": …} or {"csv": …, "column": …}';
+export const SOURCE =
+  '{"pattern": …}, {"series": …} or {"csv": …, "column": …}, with a "take" of last, lowest or highest if any';
 export const metricSource = z.union(commandTrainerSchema.shape.loss.unwrap().options, `must be ${SOURCE}`);
 
 export const textKeys = {

@@ -64,6 +64,9 @@ export const sweepRequestSchema = runRequestSchema.extend({
   branchFrom: z.string().optional(),
   /** An external trainer, in place of Anneal's. */
   trainer: commandTrainerSchema.optional(),
+  /** What each job of an external trainer takes on a server: the cards on each machine, and Slurm's nodes. */
+  gpus: z.number().optional(),
+  nodes: z.number().optional(),
   only: z.enum(['trunk', 'decay']).optional(),
   /** The branches that were asked for last stay asked for, though they are not run. */
   adds: z.boolean().optional(),

@@ -33,6 +33,9 @@ const VERSION = 1;
 const MAX_BYTES = 1 << 20;
 
 const count = amount.pipe(z.number().positive());
+const wholeCount = amount.pipe(
+  z.number().refine((n) => Number.isInteger(n) && n > 0, 'must be a whole number above 0'),
+);
 const perSize = z.record(z.string().regex(/^\d+-\d+-\d+$/), count).transform((bySetting) => ({ bySetting }));
 const perUnit = z.strictObject({ per_unit: count }).transform(({ per_unit }) => ({ perUnit: per_unit }));
 
@@ -45,6 +48,8 @@ const trainerSchema = z.strictObject({
   trunk_resume: command.optional(),
   checkpoint: text,
   final_checkpoint: text,
+  logs: text,
+  trunk_logs: text,
   loss: metricSource.optional(),
   val_by_source: z.record(z.string(), metricSource).optional(),
   scores: z.record(z.string(), metricSource).optional(),
@@ -71,6 +76,8 @@ const fileSchema = (external: boolean) =>
     init_from: text,
     branch_from: text,
     trainer: trainerSchema.optional(),
+    gpus: wholeCount.optional(),
+    nodes: wholeCount.optional(),
   });
 
 const badFile = (file: string, reason: string, hint = 'docs/sweep-files.md lists the keys.') =>
@@ -125,7 +132,7 @@ function readKeys(file: string): z.infer<ReturnType<typeof fileSchema>> {
 }
 
 function trainerOf(file: string, given: z.infer<typeof trainerSchema>, beside: Locate): CommandTrainer {
-  const { preset, dir = '.', trunk_resume, final_checkpoint, val_by_source, ...rest } = given;
+  const { preset, dir = '.', trunk_resume, trunk_logs, final_checkpoint, val_by_source, ...rest } = given;
   const base = preset && TRAINER_PRESETS[preset].trainer;
   const { decay = base?.decay, checkpoint = base?.checkpoint } = rest;
   const lack = `the trainer has no "${decay ? 'checkpoint' : 'decay'}"`;
@@ -138,6 +145,7 @@ function trainerOf(file: string, given: z.infer<typeof trainerSchema>, beside: L
     decay,
     checkpoint,
     trunkResume: trunk_resume,
+    ...(trunk_logs && { trunkLogs: trunk_logs }),
     ...(val_by_source && { valBySource: val_by_source }),
     finalCheckpoint: final_checkpoint ?? (rest.decay ? undefined : base?.finalCheckpoint),
   };
@@ -178,6 +186,8 @@ export function readSweepFile(
     initFrom: keys.init_from && beside(keys.init_from, 'init_from'),
     trainer: trainer && trainerOf(file, trainer, beside),
     ...(keys.branch_from && { branchFrom: beside(keys.branch_from, 'branch_from') }),
+    ...(keys.gpus && { gpus: keys.gpus }),
+    ...(keys.nodes && { nodes: keys.nodes }),
     ...(keys.tasks && { tasks: keys.tasks.map((typed) => beside(typed, 'tasks')) }),
     ...variantsOf(keys, context, beside),
   };

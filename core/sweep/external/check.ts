@@ -4,7 +4,7 @@ import { fillTemplate, usesPlaceholder, withBranchPoints, type TemplateValues } 
 import type { CommandTrainer, MetricSource } from './trainer.ts';
 
 export const isMetricSource = (source: unknown): source is MetricSource =>
-  typeof source === 'object' && source !== null && ('pattern' in source || 'csv' in source);
+  typeof source === 'object' && source !== null && ['pattern', 'csv', 'series'].some((key) => key in source);
 
 function checkTemplates(
   key: string,
@@ -20,6 +20,7 @@ function checkTemplates(
 }
 
 function checkMetricSource(key: string, reading: MetricSource, values: TemplateValues): void {
+  if ('series' in reading) return;
   if ('csv' in reading) return checkTemplates(key, [reading.csv], values);
   const hint = 'Write a regular expression with the number in brackets, such as val_loss=(\\S+).';
   let groups: number;
@@ -66,9 +67,31 @@ export function checkDecay(trainer: CommandTrainer, given: TemplateValues, key =
   const values = { ...given, ...PATHS };
   checkTemplates(key, trainer.decay, values);
   checkTemplates('final_checkpoint', [trainer.finalCheckpoint], values);
+  checkTemplates('logs', [trainer.logs], values);
   const { loss, params, tokens, valBySource = {}, scores = {} } = trainer;
   const sources = [{ loss, params, tokens }, valBySource, scores].flatMap((each) => Object.entries(each));
   for (const [name, source] of sources) if (isMetricSource(source)) checkMetricSource(name, source, values);
+}
+
+/** In a folder that two jobs share, one would take the other's loss. Each of `jobs` has the values of a trunk or of a branch. */
+export function checkLogFolders({ logs, trunkLogs }: CommandTrainer, jobs: TemplateValues[]): void {
+  const taken = new Set<string>();
+  for (const values of jobs) {
+    const [key, template, name] = 'tag' in values ? ['logs', logs, 'tag'] : ['trunk_logs', trunkLogs, 'run'];
+    if (template === undefined) continue;
+    if (template.includes('*')) {
+      const hint = 'Name the folder above it. Logs are found at any depth.';
+      throw refusal('bad-template', `The trainer's "${key}" has a *.`, hint);
+    }
+    const folder = fillTemplate(template, { ...values, ...PATHS, out: `{out of ${String(values[name])}}` });
+    if (taken.has(folder))
+      throw refusal(
+        'bad-template',
+        `The trainer's "${key}" is the same for two jobs.`,
+        `Put {${name}} into it.`,
+      );
+    taken.add(folder);
+  }
 }
 
 /**
@@ -90,6 +113,7 @@ export function checkTrainer(
   checkTemplates('checkpoint', [trainer.checkpoint], { ...runs[0], branch: 1 });
   checkDecay(trainer, branch);
   checkTemplates('trunk', trainer.trunk, ofTrunk);
+  checkTemplates('trunk_logs', [trainer.trunkLogs], runs[0]);
   checkTemplates('trunk_resume', trainer.trunkResume, { ...ofTrunk, ...PATHS, branch: 1 });
   if (!usesPlaceholder([trainer.checkpoint], 'branch')) {
     const hint = 'Put {branch} where the name has the epoch or step, as in epoch_{branch:03}.ckpt.';

@@ -18,7 +18,8 @@ const FORMAT: RecordFormat<{ variables: Record<string, string | undefined> }> = 
 export function saveEnvironment(file: string): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.chmodSync(path.dirname(file), 0o700);
-  writeRecord(file, FORMAT, { variables: { ...process.env } });
+  // A sweep may be started from within a job, and each of its own jobs has another file.
+  writeRecord(file, FORMAT, { variables: { ...process.env, ANNEAL_METRICS: undefined } });
   fs.chmodSync(file, 0o600);
 }
 

@@ -53,19 +53,26 @@ const LABELS = {
   scores: 'scores',
 };
 
-type Method = Pick<CommandTrainer, ResultKey>;
-const methodOf = (method: Method) =>
-  JSON.stringify(Object.fromEntries(RESULT_KEYS.map((key) => [key, method[key]])));
+type Method = Partial<Record<ResultKey, unknown>>;
+
+/** How each value is read. Where a series is looked for is part of that, so another `logs` reads it again. */
+function methodOf(trainer: CommandTrainer): string {
+  const withLogs = (_: string, value: unknown) =>
+    isMetricSource(value) && 'series' in value && typeof value.series === 'string'
+      ? { ...value, logs: trainer.logs }
+      : value;
+  return JSON.stringify(Object.fromEntries(RESULT_KEYS.map((key) => [key, trainer[key]])), withLogs);
+}
 const sourcesOf = ({ method, readBy = method }: CommandResult) => JSON.parse(readBy) as Method;
 
 /** `stored` holds the results that the decay has, newest first. */
 function updated(stored: CommandResult[], decay: FinishedDecay, trainer: CommandTrainer): CommandResult {
   const result = { ...(stored.at(0) ?? NOTHING), notes: [] as string[], method: methodOf(trainer) };
-  const sources = sourcesOf(stored.at(0) ?? NOTHING);
+  const [sources, wanted] = [sourcesOf(stored.at(0) ?? NOTHING), JSON.parse(result.method) as Method];
   for (const key of RESULT_KEYS) {
     const field = key === 'finalCheckpoint' ? 'checkpoint' : key;
     const known = stored.find(
-      (each) => each[field] !== null && isDeepStrictEqual(sourcesOf(each)[key], trainer[key]),
+      (each) => each[field] !== null && isDeepStrictEqual(sourcesOf(each)[key], wanted[key]),
     );
     const wasStated = (key === 'params' || key === 'tokens') && !isMetricSource(sources[key]);
     try {
@@ -73,7 +80,7 @@ function updated(stored: CommandResult[], decay: FinishedDecay, trainer: Command
       // A key that is taken out takes a stated number with it, but not one that was measured.
       if (value === null && !wasStated) continue;
       Object.assign(result, { [field]: value }, key === 'loss' && { diverged: false });
-      Object.assign(sources, { [key]: trainer[key] });
+      sources[key] = wanted[key];
     } catch (error) {
       if (key === 'loss' && result.loss === null) result.diverged = errorCode(error) === 'diverged';
       if (result.diverged && errorCode(error) === 'diverged') continue;
@@ -82,7 +89,7 @@ function updated(stored: CommandResult[], decay: FinishedDecay, trainer: Command
       result.notes.push(`The ${LABELS[key]} could not be read: ${cause}.${kept}`);
     }
   }
-  return { ...result, readBy: methodOf(sources) };
+  return { ...result, readBy: JSON.stringify(sources) };
 }
 
 /** Newest first. What the job itself read is never written over. If that is damaged and no other is left, it throws. */

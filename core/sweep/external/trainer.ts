@@ -3,10 +3,16 @@ import { z } from 'zod';
 
 const command = z.array(z.string()).min(1);
 
-/** Where a number is read: the last match of a pattern in the job's log, or the last value in a column of a CSV file. */
+export const TAKES = ['last', 'lowest', 'highest'] as const;
+/** Which of a branch's values counts. The last, if absent. */
+export type Take = (typeof TAKES)[number];
+const take = z.enum(TAKES).optional();
+
+/** Where a number is read: the matches of a pattern in the job's log, a column of a CSV file, or a series that it logs. */
 const metricSource = z.union([
-  z.strictObject({ pattern: z.string().min(1) }),
-  z.strictObject({ csv: z.string().min(1), column: z.string().min(1) }),
+  z.strictObject({ pattern: z.string().min(1), take }),
+  z.strictObject({ csv: z.string().min(1), column: z.string().min(1), take }),
+  z.strictObject({ series: z.string().min(1), take }),
 ]);
 export type MetricSource = z.infer<typeof metricSource>;
 
@@ -24,6 +30,9 @@ export const commandTrainerSchema = z.object({
   checkpoint: z.string().min(1),
   /** Where a decay leaves its model. */
   finalCheckpoint: z.string().min(1).optional(),
+  /** The folders in which a decay and a trunk log, if not their `{out}`. */
+  logs: z.string().min(1).optional(),
+  trunkLogs: z.string().min(1).optional(),
   loss: metricSource.optional(),
   /** By the name of a validation source, and of a task. A higher score is better. */
   valBySource: z.record(z.string(), metricSource).optional(),

@@ -7,7 +7,8 @@ import { failure } from '../../system/errors.ts';
 import { shellLine } from '../../train/settings/command-line.ts';
 import { markSavedPoints } from './checkpoints.ts';
 import { storedEnvironment } from './environment.ts';
-import { COMMAND_PROMPT } from './read-value.ts';
+import { recordLogFolder } from './log-folder.ts';
+import { COMMAND_PROMPT } from './log-pattern.ts';
 import { collectResult, storedResults } from './result.ts';
 import { parseCommandTask, resolveTask, type ResolvedTask } from './task.ts';
 import { usesPlaceholder } from './template.ts';
@@ -33,6 +34,7 @@ export async function runExternalTrainer(attempt: Attempt): Promise<'done' | 'st
 
   if (usesPlaceholder((phase === 'decay' ? trainer.decay : trainer.trunk) ?? [], 'out'))
     fs.mkdirSync(values.out as string, { recursive: true });
+  recordLogFolder(folder, task, resolved);
   attempt.log(COMMAND_PROMPT + shellLine(argv).replaceAll('\n', '\\n'));
   const stopMarking = phase === 'trunk' ? markSavedPoints(attempt, task) : undefined;
   const program = { argv, cwd, environment: storedEnvironment() };

@@ -18,6 +18,21 @@ export interface TrunkCurves {
   branches: ({ tag: string; budget: number; labels: string[] } & CurvePair)[];
 }
 
+export interface DrawnPoints {
+  x: number[];
+  y: number[];
+  /** What a point is, if they may not be every value that was measured. */
+  eachPoint?: string;
+}
+
+/** One measure of a trunk and its branches, as it is drawn. */
+export interface BranchingCurves {
+  trunk: string;
+  stable: DrawnPoints;
+  /** `start` is the x of its branch point. */
+  branches: { tag: string; budget: number; labels: string[]; start: number; curve: DrawnPoints }[];
+}
+
 const TRUNK_POINTS = 250;
 const BRANCH_POINTS = 32;
 
@@ -39,10 +54,28 @@ function evaluated(rows: MetricsRow[]): LossCurve {
   return { step: kept.map(({ step }) => step), loss: kept.map((row) => row.val_loss as number) };
 }
 
-/** What a curve's points are, if they may not be every value that was measured. */
-export function describePoints(loss: keyof CurvePair, { step }: LossCurve): string | undefined {
+function describePoints(loss: keyof CurvePair, { step }: LossCurve): string | undefined {
   if (loss === 'training') return 'the mean of the steps since the point before';
   return step.length > TRUNK_POINTS / 2 ? `one evaluation, of at most ${TRUNK_POINTS} a job` : undefined;
+}
+
+export function lossCurves(curves: TrunkCurves[], loss: keyof CurvePair): BranchingCurves[] {
+  const drawn = ({ [loss]: curve }: CurvePair) => ({
+    x: curve.step,
+    y: curve.loss,
+    eachPoint: describePoints(loss, curve),
+  });
+  return curves.map(({ trunk, stable, branches }) => ({
+    trunk,
+    stable: drawn(stable),
+    branches: branches.map(({ tag, budget, labels, ...pair }) => ({
+      tag,
+      budget,
+      labels,
+      start: pair.training.step[0],
+      curve: drawn(pair),
+    })),
+  }));
 }
 
 const joined = (curves: LossCurve[]): LossCurve => ({

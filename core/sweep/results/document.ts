@@ -8,8 +8,7 @@ import { CONFIDENCE } from '../../scaling/law.ts';
 import { formatLoss, plural } from '../../system/units.ts';
 import { inTerminalWords } from '../../system/wording.ts';
 import { branchTable, scoreTable, seedTable } from './branch-tables.ts';
-import type { TrunkCurves } from './curves.ts';
-import { curveFigures, finalFigures } from './figures.ts';
+import { curveFigures, finalFigures, type SweepCurves } from './figures.ts';
 import { budgetWithUnit, listText } from './place-text.ts';
 import { predictionTable } from './predictions.ts';
 import type { SweepReport } from './report.ts';
@@ -30,6 +29,11 @@ function lawBlocks(report: SweepReport, { fit, points }: NamedFit): Block[] {
   return [{ text }, { table }, ...(fit.heldOut ? [{ text: heldOutText(fit.heldOut) }] : [])];
 }
 
+function curveBlocks(curves: SweepCurves): Block[] {
+  const note = Array.isArray(curves) ? null : curves.note;
+  return curveFigures(curves).flatMap((figure) => [{ figure }, ...(note ? [{ text: note }] : [])]);
+}
+
 /** For a sweep that compares nothing. */
 export function plainAnswer({ branches, record }: SweepReport, control: NamedFit | undefined): Block[] {
   const best = least(seedGroups(branches), ({ mean }) => mean);
@@ -42,7 +46,7 @@ export function plainAnswer({ branches, record }: SweepReport, control: NamedFit
 }
 
 /** `fits` is as for `resultSections`. */
-export function sweepDocument(report: SweepReport, fits: NamedFit[], curves: TrunkCurves[]): Document {
+export function sweepDocument(report: SweepReport, fits: NamedFit[], curves: SweepCurves): Document {
   const { record, branches } = report;
   const [control, found] = [controlFit(report, fits), resultSections(report, fits)];
   // At one size and budget, the comparisons show the same points better.
@@ -59,7 +63,7 @@ export function sweepDocument(report: SweepReport, fits: NamedFit[], curves: Tru
     sections: [
       ...(hasAnswer ? [] : [{ heading: 'Answer', blocks: plainAnswer(report, control) }]),
       ...found,
-      { heading: 'Loss curves', blocks: curveFigures(curves).map((figure) => ({ figure })) },
+      { heading: 'Loss curves', blocks: curveBlocks(curves) },
       { heading: 'Final losses', blocks: [...finals, ...tables(seedTable(branches))] },
       { heading: 'Scaling law', blocks: control ? lawBlocks(report, control) : [] },
       { heading: 'Predictions', blocks: tables(predictionTable(report)) },

@@ -7,7 +7,14 @@ import { formatInteger } from '../../system/units.ts';
 import { learningRateAt } from '../../train/settings/schedule.ts';
 import type { Settings } from '../../train/settings/settings.ts';
 import type { BranchPoint } from '../design/budgets.ts';
-import { describePoints, type CurvePair, type LossCurve, type TrunkCurves } from './curves.ts';
+import {
+  lossCurves,
+  type BranchingCurves,
+  type CurvePair,
+  type DrawnPoints,
+  type TrunkCurves,
+} from './curves.ts';
+import type { LoggedCurves } from './logged-curves.ts';
 import { capitalised } from './place-text.ts';
 import type { SweepReport } from './report.ts';
 import { bestGroups, branchesByRecipe, seedGroups, type SeedGroup } from './summary.ts';
@@ -15,6 +22,11 @@ import { bestGroups, branchesByRecipe, seedGroups, type SeedGroup } from './summ
 const DECAY_POINTS = 24;
 /** A longer legend would be larger than its chart. */
 const MOST_LISTED = 16;
+/** More marks than this would hide a branch's line. */
+const MOST_MARKED = 40;
+
+/** Those of Anneal's trainer, or one series of an external trainer's. */
+export type SweepCurves = TrunkCurves[] | LoggedCurves;
 
 /** The rate along the trunk and down each branch. `warmup` is in the sweep's unit here, as is the part that a checkpoint has `passed`. */
 export function planFigure(branches: BranchPoint[], settings: Settings, warmup: number, passed = 0): Figure {
@@ -46,28 +58,29 @@ export function planFigure(branches: BranchPoint[], settings: Settings, warmup: 
 }
 
 export interface CurveView {
-  loss: keyof CurvePair;
   /** All of them if absent. */
   trunk?: string;
   /** The first steps are far above the rest, and would flatten the branches. */
   fromStart: boolean;
 }
 
-export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: CurveView): Figure {
+function branchingLines(curves: BranchingCurves[], { trunk, fromStart }: CurveView): Line[] {
   const shown = curves.filter((each) => !trunk || each.trunk === trunk);
-  const firstBranch = min(
-    shown.flatMap(({ branches }) => branches.flatMap(({ training }) => training.step.at(0) ?? [])),
-  );
+  const firstBranch = min(shown.flatMap(({ branches }) => branches.map(({ start }) => start)));
   const from = fromStart ? 0 : 0.5 * (firstBranch ?? 0);
-  const place = (curve: LossCurve) => {
+  const place = ({ x, y, eachPoint }: DrawnPoints) => {
     const first = Math.max(
       0,
-      curve.step.findIndex((at) => at >= from),
+      x.findIndex((at) => at >= from),
     );
-    return { x: curve.step.slice(first), y: curve.loss.slice(first), eachPoint: describePoints(loss, curve) };
+    return { x: x.slice(first), y: y.slice(first), eachPoint };
   };
+  const ofBranch = ({ curve }: BranchingCurves['branches'][0]) => ({
+    sparse: curve.x.length <= MOST_MARKED,
+    ...place(curve),
+  });
   const alone = shown.length === 1;
-  const variantOf = ({ labels }: TrunkCurves['branches'][0]) => labels.join(', ');
+  const variantOf = ({ labels }: BranchingCurves['branches'][0]) => labels.join(', ');
   const variants = groups(
     shown.flatMap(({ branches }) => branches),
     variantOf,
@@ -79,35 +92,42 @@ export function curvesFigure(curves: TrunkCurves[], { loss, trunk, fromStart }: 
       label: i > 0 ? name : 'Trunks',
       colour: 'ink',
       unlisted: i > 0,
-      ...place(stable[loss]),
+      ...place(stable),
     })),
     ...variants.flatMap(([name, own], colour) =>
       own.map((branch, i) => ({
         label: i > 0 ? branch.tag : name,
         colour,
         unlisted: i > 0,
-        sparse: true,
-        ...place(branch[loss]),
+        ...ofBranch(branch),
       })),
     ),
   ];
-  const trunkLines = (each: TrunkCurves): Line[] => {
+  const trunkLines = (each: BranchingCurves): Line[] => {
     const colour = curves.indexOf(each);
     return [
-      { label: alone ? 'Trunk' : each.trunk, colour: alone ? 'ink' : colour, ...place(each.stable[loss]) },
+      { label: alone ? 'Trunk' : each.trunk, colour: alone ? 'ink' : colour, ...place(each.stable) },
       ...each.branches.map((branch, i): Line => {
         const style = alone
           ? { label: [`Budget ${formatInteger(branch.budget)}`, ...branch.labels].join(', '), colour: i }
           : { label: branch.tag, colour, unlisted: true };
-        return { ...style, sparse: true, ...place(branch[loss]) };
+        return { ...style, ...ofBranch(branch) };
       }),
     ];
   };
   const lines = byVariant ? variantLines() : shown.flatMap(trunkLines);
-  const title = `${capitalised(loss)} loss of trunks and branches`;
   const isCrowded = lines.filter(({ unlisted }) => !unlisted).length > 2 * MOST_LISTED;
-  const listed = isCrowded ? lines.map((line) => ({ ...line, unlisted: true })) : lines;
-  return { title, xLabel: 'Step', yLabel: 'Loss (nats/token)', lines: listed };
+  return isCrowded ? lines.map((line) => ({ ...line, unlisted: true })) : lines;
+}
+
+export function curvesFigure(curves: TrunkCurves[], loss: keyof CurvePair, view: CurveView): Figure {
+  const title = `${capitalised(loss)} loss of trunks and branches`;
+  const lines = branchingLines(lossCurves(curves, loss), view);
+  return { title, xLabel: 'Step', yLabel: 'Loss (nats/token)', lines };
+}
+
+export function loggedFigure({ name, xLabel, trunks }: LoggedCurves, view: CurveView): Figure {
+  return { title: `Trunks and branches: ${name}`, xLabel, yLabel: name, lines: branchingLines(trunks, view) };
 }
 
 /** Where there are too many to tell apart, each recipe's best at each size and budget. */
@@ -159,7 +179,10 @@ export function finalLossFigure(report: SweepReport, law: Law | null, against: X
 export const finalFigures = (report: SweepReport, law: Law | null): Figure[] =>
   (['tokens', 'flops'] as const).flatMap((against) => finalLossFigure(report, law, against) ?? []);
 
-export const curveFigures = (curves: TrunkCurves[]): Figure[] =>
-  (['training', 'validation'] as const)
-    .map((loss) => curvesFigure(curves, { loss, fromStart: false }))
-    .filter(({ lines }) => lines.some(({ x }) => x.length > 0));
+export function curveFigures(curves: SweepCurves): Figure[] {
+  const view = { fromStart: false };
+  const figures = Array.isArray(curves)
+    ? (['training', 'validation'] as const).map((loss) => curvesFigure(curves, loss, view))
+    : [loggedFigure(curves, view)];
+  return figures.filter(({ lines }) => lines.some(({ x }) => x.length > 0));
+}

@@ -42,7 +42,15 @@ export function settingsTables({ record, request, branches }: SweepReport): (Tab
   const { variables = {}, trunk, trunkResume, decay } = 'command' in trainer ? trainer.command : {};
   const shared = [
     ...own,
-    ...pairsOf({ tasks, trunk, trunkResume, decay, ...request.settings }),
+    ...pairsOf({
+      tasks,
+      trunk,
+      trunkResume,
+      decay,
+      gpus: record.gpus,
+      nodes: record.nodes,
+      ...request.settings,
+    }),
     ...Object.entries(variables),
   ];
   const rows = [

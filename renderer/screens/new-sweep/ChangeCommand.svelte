@@ -3,7 +3,9 @@
   import { untrack } from 'svelte';
   import type { Kind } from '../../../core/sweep/design/changes.ts';
   import Field from '../../components/Field.svelte';
+  import SourceFields from './SourceFields.svelte';
   import type { ChangeTexts, ReadChange } from './change-texts.ts';
+  import { READ_FROM } from './command-texts.ts';
 
   interface Props {
     kind: Kind;
@@ -48,28 +50,16 @@
   <div class="fields">
     <Field
       label="Its loss"
-      choices={[
-        ['', 'Read as the decay’s is'],
-        ['pattern', 'A pattern in the log'],
-        ['csv', 'A column of a CSV'],
-      ]}
+      choices={[['', 'Read as the decay’s is'], ...READ_FROM]}
       bind:value={texts.loss.how}
     />
-    {#if texts.loss.how}
-      <Field
-        label="Its loss: {texts.loss.how === 'csv' ? 'file' : 'pattern'}"
-        placeholder={texts.loss.how === 'csv' ? '{out}/metrics.csv' : 'val_loss=(\\S+)'}
-        problem={texts.loss.text.trim() ? undefined : problems.loss?.hint}
-        bind:value={texts.loss.text}
-      />
-    {/if}
-    {#if texts.loss.how === 'csv'}
-      <Field
-        label="Its loss: column"
-        problem={texts.loss.column.trim() ? undefined : problems.loss?.hint}
-        bind:value={texts.loss.column}
-      />
-    {/if}
+    <SourceFields
+      label="Its loss"
+      series="val_loss"
+      pattern="val_loss=(\S+)"
+      problem={problems.loss?.hint}
+      bind:source={texts.loss}
+    />
     <Field
       label="Its final checkpoint"
       placeholder={'{out}/last.ckpt'}

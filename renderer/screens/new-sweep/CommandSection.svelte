@@ -1,27 +1,41 @@
 <!-- An external trainer: its commands, its checkpoints, and where to read its results. -->
 <script lang="ts">
+  import { untrack } from 'svelte';
   import Field from '../../components/Field.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
   import { attempt } from '../../lib/attempt.ts';
   import AddButton from './AddButton.svelte';
   import NamedSources from './NamedSources.svelte';
-  import { statedParameters, statedTokens } from './command-texts.ts';
+  import SourceFields from './SourceFields.svelte';
+  import { READ_FROM, statedParameters, statedTokens, wholeCount } from './command-texts.ts';
   import type { SweepDraft } from './sweep-draft.svelte.ts';
 
   let { draft }: { draft: SweepDraft } = $props();
   const SOURCES = [
-    { key: 'loss', label: 'Final loss', pattern: 'val_loss=(\\S+)', number: null },
+    { key: 'loss', label: 'Final loss', series: 'val_loss', pattern: 'val_loss=(\\S+)', number: null },
     {
       key: 'params',
       label: 'Parameters',
+      series: 'params',
       pattern: '([\\d.]+ [KMB]) +Trainable',
       number: ['A number', '128-4-4=812k, 256-4-4=3.2M'],
     },
-    { key: 'tokens', label: 'Tokens', pattern: 'tokens=(\\d+)', number: ['A number per unit', '1.2M'] },
+    {
+      key: 'tokens',
+      label: 'Tokens',
+      series: 'tokens',
+      pattern: 'tokens=(\\d+)',
+      number: ['A number per unit', '1.2M'],
+    },
   ] as const;
-  const NEW_ROW = { name: '', how: 'pattern', text: '', column: '' } as const;
+  const COUNTS = [
+    { key: 'gpus', label: 'GPUs for each job', help: 'On a server, or on each node.' },
+    { key: 'nodes', label: 'Nodes', help: 'For each job, under Slurm.' },
+  ] as const;
+  const NEW_ROW = { name: '', how: 'pattern', text: '', column: '', take: 'last' } as const;
+  const hasLogs = untrack(() => draft.command.logs + draft.command.trunkLogs !== '');
   // The first stage starts from the final checkpoint.
-  const isOpen = $derived(draft.variants.stage.length > 0);
+  const isOpen = $derived(draft.variants.stage.length > 0 || hasLogs);
 </script>
 
 <section class="panel stack">
@@ -73,30 +87,31 @@
     help="Placeholders of your own, a line each."
     bind:value={draft.command.variables}
   />
-  {#each SOURCES as { key, label, pattern, number } (key)}
+  <div class="fields">
+    {#each COUNTS as { key, label, help } (key)}
+      <Field
+        {label}
+        {help}
+        placeholder="1"
+        problem={draft[key].trim() ? attempt(() => wholeCount(draft[key], label)).problem?.hint : undefined}
+        bind:value={draft[key]}
+      />
+    {/each}
+  </div>
+  {#each SOURCES as { key, label, series, pattern, number } (key)}
     {const source = $derived(draft.command[key])}
     <div class="source">
       <Field
         {label}
         choices={[
           ['', 'Not read'],
-          ['pattern', 'A pattern in the log'],
-          ['csv', 'A column of a CSV'],
+          ...READ_FROM,
           ...(number ? [['number', number[0]] as [string, string]] : []),
         ]}
         bind:value={source.how}
       />
-      {#if source.how === 'pattern'}
-        <Field
-          label="{label}: pattern"
-          help="The last match counts."
-          placeholder={pattern}
-          bind:value={source.text}
-        />
-      {:else if source.how === 'csv'}
-        <Field label="{label}: file" placeholder={'{out}/metrics.csv'} bind:value={source.text} />
-        <Field label="{label}: column" help="Its last value counts." bind:value={source.column} />
-      {:else if source.how === 'number'}
+      <SourceFields {label} {series} {pattern} bind:source={draft.command[key]} />
+      {#if source.how === 'number'}
         {const read = $derived(key === 'params' ? statedParameters : statedTokens)}
         <Field
           label="{label}: number"
@@ -133,6 +148,18 @@
         placeholder={'{out}/last.ckpt'}
         help="Where a decay leaves its model, for the results to name and a stage to start from."
         bind:value={draft.command.finalCheckpoint}
+      />
+      <Field
+        label="A branch’s logs"
+        placeholder={'{out}'}
+        help={'The folder in which a decay logs its series, if not {out}, such as runs/{tag}.'}
+        bind:value={draft.command.logs}
+      />
+      <Field
+        label="A trunk’s logs"
+        placeholder={'{out}'}
+        help={'The same for a trunk, such as runs/{run}.'}
+        bind:value={draft.command.trunkLogs}
       />
     </div>
   </details>

@@ -2,7 +2,8 @@
 <script lang="ts">
   import Field from '../../components/Field.svelte';
   import RemoveButton from './RemoveButton.svelte';
-  import type { NamedSource } from './command-texts.ts';
+  import SourceFields from './SourceFields.svelte';
+  import { READ_FROM, type NamedSource } from './command-texts.ts';
 
   let { rows = $bindable(), noun, help }: { rows: NamedSource[]; noun: string; help: string } = $props();
 </script>
@@ -19,20 +20,8 @@
         problem={isTwice ? 'Give each a name of its own.' : undefined}
         bind:value={row.name}
       />
-      <Field
-        label="{label}: read from"
-        choices={[
-          ['pattern', 'A pattern in the log'],
-          ['csv', 'A column of a CSV'],
-        ]}
-        bind:value={row.how}
-      />
-      {#if row.how === 'csv'}
-        <Field label="{label}: file" placeholder={'{out}/metrics.csv'} bind:value={row.text} />
-        <Field label="{label}: column" bind:value={row.column} />
-      {:else}
-        <Field label="{label}: pattern" placeholder="name=(\S+)" bind:value={row.text} />
-      {/if}
+      <Field label="{label}: read from" choices={READ_FROM} bind:value={row.how} />
+      <SourceFields {label} series="eval/name" pattern="name=(\S+)" bind:source={rows[at]} />
     </div>
     <div class="tools"><RemoveButton label={label.toLowerCase()} onremove={() => rows.splice(at, 1)} /></div>
   </div>

@@ -2,24 +2,36 @@
 import { readTypedNumber } from '../../../core/formats/typed-number.ts';
 import { parseSize, sizeText } from '../../../core/sweep/design/axes.ts';
 import { joinWords, splitWords } from '../../../core/sweep/external/shell-words.ts';
-import type { CommandTrainer, MetricSource } from '../../../core/sweep/external/trainer.ts';
+import type { CommandTrainer, MetricSource, Take } from '../../../core/sweep/external/trainer.ts';
 import { refusal } from '../../../core/system/errors.ts';
 
 export interface SourceTexts {
-  how: '' | 'pattern' | 'csv' | 'number';
+  how: '' | 'series' | 'pattern' | 'csv' | 'number';
   text: string;
   column: string;
+  take: Take;
 }
 
 export type NamedSource = SourceTexts & { name: string };
 
 export type CommandTexts = Record<'loss' | 'params' | 'tokens', SourceTexts> &
   Record<'valBySource' | 'scores', NamedSource[]> &
-  Record<'dir' | 'decay' | 'checkpoint' | 'trunk' | 'trunkResume' | 'finalCheckpoint' | 'variables', string>;
+  Record<
+    | 'dir'
+    | 'decay'
+    | 'checkpoint'
+    | 'trunk'
+    | 'trunkResume'
+    | 'finalCheckpoint'
+    | 'variables'
+    | 'logs'
+    | 'trunkLogs',
+    string
+  >;
 
 export function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['tokens']): SourceTexts {
-  const stated = (text: string): SourceTexts => ({ how: 'number', text, column: '' });
-  if (source === undefined) return { how: '', text: '', column: '' };
+  const stated = (text: string): SourceTexts => ({ how: 'number', text, column: '', take: 'last' });
+  if (source === undefined) return { how: '', text: '', column: '', take: 'last' };
   if (typeof source === 'number') return stated(String(source));
   if ('perUnit' in source) return stated(String(source.perUnit));
   if ('bySetting' in source)
@@ -28,9 +40,11 @@ export function sourceTexts(source: CommandTrainer['params'] | CommandTrainer['t
         .map((pair) => pair.join('='))
         .join(', '),
     );
+  const { take = 'last' } = source;
+  if ('series' in source) return { how: 'series', text: source.series, column: '', take };
   return 'csv' in source
-    ? { how: 'csv', text: source.csv, column: source.column }
-    : { how: 'pattern', text: source.pattern, column: '' };
+    ? { how: 'csv', text: source.csv, column: source.column, take }
+    : { how: 'pattern', text: source.pattern, column: '', take };
 }
 
 export const variablesText = (variables: Record<string, string> = {}): string =>
@@ -50,9 +64,11 @@ export function commandTexts(trainer: Partial<CommandTrainer>): CommandTexts {
     checkpoint = '',
     finalCheckpoint = '',
     variables = {},
+    logs = '',
+    trunkLogs = '',
   } = trainer;
   return {
-    ...{ dir, checkpoint, finalCheckpoint },
+    ...{ dir, checkpoint, finalCheckpoint, logs, trunkLogs },
     ...{ decay: joinWords(decay), trunk: joinWords(trunk), trunkResume: joinWords(trunkResume) },
     variables: variablesText(variables),
     ...{
@@ -78,11 +94,32 @@ function count(text: string, label: string, whole = false): number {
   throw refusal('bad-setting', `"${text}" in “${label}” cannot be used.`, problem);
 }
 
-export function reading({ how, text, column }: SourceTexts, label: string): MetricSource | undefined {
-  if (how === 'csv')
-    return { csv: required(text, `${label}: file`), column: required(column, `${label}: column`) };
-  return how === 'pattern' ? { pattern: required(text, `${label}: pattern`) } : undefined;
+/** Of GPUs or nodes. */
+export function wholeCount(text: string, label: string): number {
+  const { value = 0 } = readTypedNumber(text, { whole: true });
+  if (value > 0) return value;
+  throw refusal('bad-setting', `"${text}" in “${label}” cannot be used.`, 'Type a whole number, such as 2.');
 }
+
+export function reading({ how, text, column, take }: SourceTexts, label: string): MetricSource | undefined {
+  const taken = take === 'last' ? {} : { take };
+  if (how === 'series') return { series: required(text, `${label}: series`), ...taken };
+  if (how === 'csv')
+    return { csv: required(text, `${label}: file`), column: required(column, `${label}: column`), ...taken };
+  return how === 'pattern' ? { pattern: required(text, `${label}: pattern`), ...taken } : undefined;
+}
+
+/** The choices of `how` that read a number, and of `take`. */
+export const READ_FROM: [string, string][] = [
+  ['series', 'A series that it logs'],
+  ['pattern', 'A pattern in the log'],
+  ['csv', 'A column of a CSV'],
+];
+export const TAKEN: [Take, string][] = [
+  ['last', 'The last'],
+  ['lowest', 'The lowest'],
+  ['highest', 'The highest'],
+];
 
 function namedReadings(rows: NamedSource[], noun: string): Record<string, MetricSource> | undefined {
   const entries = rows.map((row, at) => {
@@ -144,6 +181,8 @@ export function trainerFrom(texts: CommandTexts): CommandTrainer {
     trunk: optional(texts.trunk),
     trunkResume: optional(texts.trunkResume),
     finalCheckpoint: texts.finalCheckpoint.trim() || undefined,
+    logs: texts.logs.trim() || undefined,
+    trunkLogs: texts.trunkLogs.trim() || undefined,
     loss: reading(texts.loss, 'Final loss'),
     valBySource: namedReadings(texts.valBySource, 'Source'),
     scores: namedReadings(texts.scores, 'Score'),

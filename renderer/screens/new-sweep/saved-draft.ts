@@ -1,6 +1,7 @@
 /** The sweep form's content as it is kept over a reload. A part that is missing or damaged is left out, and the rest opens. */
 import { z } from 'zod';
 import { QUESTION_IDS } from '../../../core/sweep/design/questions.ts';
+import { TAKES } from '../../../core/sweep/external/trainer.ts';
 import { SETTING_NAMES } from '../../../core/train/settings/settings.ts';
 import { attempt } from '../../lib/attempt.ts';
 
@@ -9,7 +10,11 @@ const paths = z.array(text);
 const shares = z.record(text, text);
 const texts = <Key extends string>(...keys: Key[]) =>
   Object.fromEntries(keys.map((key) => [key, text])) as Record<Key, typeof text>;
-const source = z.object({ how: z.enum(['', 'pattern', 'csv', 'number']), ...texts('text', 'column') });
+const source = z.object({
+  how: z.enum(['', 'series', 'pattern', 'csv', 'number']),
+  ...texts('text', 'column'),
+  take: z.enum(TAKES).default('last'),
+});
 const named = z.array(source.extend({ name: text }));
 
 const changes = z.array(
@@ -21,7 +26,7 @@ const changes = z.array(
 );
 
 const PARTS = {
-  ...texts('valDataThere', 'field', 'encoding', 'name', 'out', 'initFrom', 'candidate'),
+  ...texts('valDataThere', 'field', 'encoding', 'name', 'out', 'initFrom', 'candidate', 'gpus', 'nodes'),
   ...{ data: paths, valData: paths, tasks: paths, shares },
   ...{ own: z.boolean(), uploadsCode: z.boolean(), isTrunk: z.boolean() },
   only: z.enum(['', 'trunk', 'decay']),
@@ -30,6 +35,7 @@ const PARTS = {
   lists: z.object(texts('budgets', 'sizes', 'rates', 'seeds')),
   command: z.object({
     ...texts('dir', 'decay', 'checkpoint', 'trunk', 'trunkResume', 'finalCheckpoint', 'variables'),
+    ...{ logs: text.default(''), trunkLogs: text.default('') },
     ...{ loss: source, params: source, tokens: source, valBySource: named, scores: named },
   }),
   variants: z.object({

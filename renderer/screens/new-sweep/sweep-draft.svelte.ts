@@ -14,7 +14,7 @@ import { textsOf, TrainingForm } from '../../components/training/form.svelte.ts'
 import { attempt } from '../../lib/attempt.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Candidate } from './candidate.svelte.ts';
-import { commandTexts, trainerFrom } from './command-texts.ts';
+import { commandTexts, trainerFrom, wholeCount } from './command-texts.ts';
 import {
   axesOf,
   listedSettings,
@@ -39,6 +39,9 @@ export class SweepDraft extends TrainingForm {
   lists = $state(listsOf(SWEEP_PRESETS[0]));
   command = $state(commandTexts({}));
   uploadsCode = $state(false);
+  /** For each job of the command, as typed. Blank for one. */
+  gpus = $state('');
+  nodes = $state('');
   variants = $state(noVariants());
   tasks = $state<string[]>([]);
   /** Whether the decays leave `initFrom` itself, and not new trunks that start from it. */
@@ -147,7 +150,11 @@ export class SweepDraft extends TrainingForm {
       // A sweep knows its own servers, whatever has become of their entries. Naming one is for a change of place.
       const stays = this.edited?.where === this.whereText();
       const where = stays ? folder : (chosen ?? (this.edited && { on: 'local' }));
-      return { ...request, ...noText, trainer, where };
+      // A sweep keeps what a request leaves out, so a field that was emptied says one.
+      const count = (text: string, label: string) =>
+        text.trim() ? wholeCount(text, label) : this.edited && 1;
+      const allocation = { gpus: count(this.gpus, 'GPUs for each job'), nodes: count(this.nodes, 'Nodes') };
+      return { ...request, ...noText, trainer, where, ...allocation };
     }),
   );
 
@@ -297,6 +304,7 @@ export class SweepDraft extends TrainingForm {
     this.candidate.forget();
     this.own = !request.trainer;
     this.only = '';
+    [this.gpus, this.nodes] = [String(request.gpus ?? ''), String(request.nodes ?? '')];
     this.uploadsCode = request.where?.sync !== undefined;
   }
 

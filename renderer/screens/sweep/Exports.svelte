@@ -5,8 +5,8 @@
   import { documentHtml } from '../../../core/report/document.ts';
   import type { NamedFit } from '../../../core/scaling/compare.ts';
   import { resultsCsv } from '../../../core/sweep/results/branch-records.ts';
-  import type { TrunkCurves } from '../../../core/sweep/results/curves.ts';
   import { sweepDocument } from '../../../core/sweep/results/document.ts';
+  import type { SweepCurves } from '../../../core/sweep/results/figures.ts';
   import type { SweepReport } from '../../../core/sweep/results/report.ts';
   import SavePdf from '../../components/chart/SavePdf.svelte';
   import { call } from '../../lib/api.ts';
@@ -15,7 +15,7 @@
   interface Props {
     report: SweepReport;
     fits: NamedFit[];
-    curves: TrunkCurves[];
+    curves: SweepCurves;
     figures: Figure[];
     /** Until the laws and the curves are there, a file would lack them. */
     isReady: boolean;
@@ -26,7 +26,8 @@
 
   async function saveReport() {
     // Those on the page are a moment behind the results.
-    const latest = await call('sweeps.curves', { id: report.id }).catch(() => curves);
+    const series = Array.isArray(curves) ? undefined : curves.name;
+    const latest = await call('sweeps.curves', { id: report.id, series }).catch(() => curves);
     const html = documentHtml(sweepDocument(report, fits, latest));
     saveFile(`${name}.html`, new Blob([html], { type: 'text/html' }));
   }

@@ -1,5 +1,6 @@
 <!-- What a sweep has found: its answer, what the answer rests on, its branches, its curves and its law. -->
 <script lang="ts">
+  import { untrack } from 'svelte';
   import { isActive } from '../../../core/jobs/store/job-state.ts';
   import type { SweepRequest } from '../../../core/sweep/design/schema.ts';
   import { branchTable, scoreTable, seedTable } from '../../../core/sweep/results/branch-tables.ts';
@@ -32,12 +33,12 @@
   const { id, folder, branches } = $derived(report);
 
   const MOST_OPEN = 2;
+  let series = $state<string>();
   const curves = live(
-    () => report,
-    (signal) => call('sweeps.curves', { id }, { signal }),
-    1000,
+    () => [report, series],
+    (signal) => call('sweeps.curves', { id, series }, { signal }),
+    untrack(() => ('own' in report.record.trainer ? 1000 : 300)),
   );
-  const drawn = $derived(curves.result?.some(({ stable }) => stable.training.step.length > 0));
 
   const usable = $derived(fitPoints(report));
   const recipes = $derived(pointsByRecipe(report));
@@ -91,7 +92,7 @@
 {/each}
 {#if !isActive(report.state) && findings.length > 0}<BranchGrid {report} />{/if}
 {#if curves.problem}<Notice problem={curves.problem} />{/if}
-{#if curves.result && drawn}<Curves curves={curves.result} />{/if}
+{#if curves.result}<Curves curves={curves.result} bind:series />{/if}
 {#if finals.length > 0 && !isOnePoint}
   <div class="pair">
     {#each finals as figure (figure.title)}<div class="panel"><Chart {...figure} height={260} /></div>{/each}
