@@ -13,6 +13,7 @@ import { addGpusCommand } from './commands/gpus.ts';
 import { addImportCommand } from './commands/import.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addLaunchCommands } from './commands/launch.ts';
+import { addMetricsCommand } from './commands/metrics.ts';
 import { addModelCommands } from './commands/models.ts';
 import { addSweepCommands } from './commands/sweep/index.ts';
 import { addTrainCommand } from './commands/train.ts';
@@ -31,6 +32,7 @@ const COMMANDS = [
   addGpusCommand,
   addLaunchCommands,
   addJobCommands,
+  addMetricsCommand,
   addImportCommand,
   addWeightsCommands,
   addBenchmarkCommands,

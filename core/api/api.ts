@@ -12,6 +12,7 @@ import { importsContract, importsHandlers } from './features/imports.ts';
 import { jobsContract, jobsHandlers } from './features/jobs.ts';
 import { launchesContract, launchesHandlers } from './features/launches.ts';
 import { modelsContract, modelsHandlers } from './features/models.ts';
+import { patternsContract, patternsHandlers } from './features/patterns.ts';
 import { runsContract, runsHandlers } from './features/runs.ts';
 import { scalingContract, scalingHandlers } from './features/scaling.ts';
 import { seriesContract, seriesHandlers } from './features/series.ts';
@@ -34,6 +35,7 @@ const contract = {
   ...jobsContract,
   ...launchesContract,
   ...modelsContract,
+  ...patternsContract,
   ...runsContract,
   ...scalingContract,
   ...seriesContract,
@@ -61,6 +63,7 @@ export function createApi(host: Host = {}): { call: Call; close: () => void } {
     ...jobsHandlers,
     ...launchesHandlers,
     ...modelsHandlers(services),
+    ...patternsHandlers(services),
     ...runsHandlers(services),
     ...scalingHandlers(services),
     ...seriesHandlers(services),

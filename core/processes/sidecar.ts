@@ -19,6 +19,7 @@ import { planRun } from '../train/plan.ts';
 import { tokenCountOf, tokenizerHashOf } from '../train/run/tokens.ts';
 import { unpackIfPack } from '../weights/pack/cache.ts';
 import { cleanUp, diskUsage } from '../workspace/disk-usage.ts';
+import { patternHandlers } from './pattern-handlers.ts';
 import { seriesHandlers } from './series-handlers.ts';
 import { serveHost, unlessCancelled } from './serve-host.ts';
 import { sweepHandlers } from './sweep-handlers.ts';
@@ -48,6 +49,7 @@ function columnsOf({ id, folder }: JobEntry): MetricColumns {
 const call = dispatcher(sidecarContract, {
   ...sweepHandlers,
   ...seriesHandlers,
+  ...patternHandlers,
   recognise: ({ paths }) => detectDropKind(paths),
   overview: (text) => describeSources(text.data, text),
 

@@ -27,6 +27,7 @@ import { runRequestSchema, textSchema } from '../../train/settings/schema.ts';
 import { CLEANUP_KIND_NAMES } from '../../workspace/cleanup-kinds.ts';
 import type { DiskUsage } from '../../workspace/disk-usage.ts';
 import type { DropKind } from './drop-kind.ts';
+import { patternsContract } from './patterns.ts';
 import { seriesContract } from './series.ts';
 
 export const samplingSchema = z.object({
@@ -93,6 +94,7 @@ export const sweepSidecarContract = {
 export const sidecarContract = {
   ...sweepSidecarContract,
   ...seriesContract,
+  ...patternsContract,
   recognise: { input: z.object({ paths: z.array(z.string()).min(1) }), output: typed<DropKind>() },
   overview: { input: textSchema, output: typed<TextOverview>() },
   plan: {
