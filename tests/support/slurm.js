@@ -1,4 +1,4 @@
-/** A real Slurm of one node on loopback, with a private munge. Two device files stand in for its GPUs. */
+/** A real Slurm on loopback, with a private munge. Two device files stand in for each node's GPUs. */
 import { spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -9,34 +9,34 @@ import { findProgram } from './programs.js';
 import { onCleanUp } from './scratch.js';
 import { freePort, USER } from './sshd.js';
 
+const UNSHARE = ['unshare', ...(process.getuid() === 0 ? [] : ['--user', '--map-current-user', '--keep-caps'])];
 /** Slurm listens either everywhere or at its host's name, so its daemons are given the name localhost. */
-const AS_LOCALHOST = [
-  'unshare',
-  ...(process.getuid() === 0 ? [] : ['--user', '--map-current-user', '--keep-caps']),
-  ...['--uts', 'sh', '-c', 'hostname localhost && exec "$@"', '-'],
-];
+const AS_LOCALHOST = [...UNSHARE, '--uts', 'sh', '-c', 'hostname localhost && exec "$@"', '-'];
+/** As on real machines, a node can neither see nor signal another's processes. The shell reaps their orphans. */
+const OWN_PROCESSES = [...UNSHARE, '--pid', '--kill-child', '--mount-proc', 'sh', '-c', '"$@" & wait', '-'];
 
 /** Give its `environment` to `labServer`, which makes that a login node. `config` is more lines of slurm.conf. */
-export async function startSlurm(config = []) {
+export async function startSlurm(config = [], { nodes = 1 } = {}) {
   // Not a scratch folder: slurm.conf cannot take a path with a space.
   const folder = fs.mkdtempSync('/tmp/anneal-slurm-');
   onCleanUp(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   fs.chmodSync(folder, 0o755);
   const at = (name) => path.join(folder, name);
-  const ports = [await freePort(), await freePort()];
+  const names = Array.from({ length: nodes }, (_, at) => `node${at + 1}`);
+  const ports = [await freePort()];
+  while (ports.length <= nodes) ports.push(await freePort());
   const settings = {
     ClusterName: 'test',
     SlurmctldHost: 'localhost(127.0.0.1)',
     SlurmctldPort: ports[0],
-    SlurmdPort: ports[1],
     CommunicationParameters: 'NoCtldInAddrAny,NoInAddrAny',
     SlurmUser: USER,
     SlurmdUser: USER,
     AuthInfo: `socket=${at('munge.socket')}`,
     StateSaveLocation: at('state'),
-    SlurmdSpoolDir: at('spool'),
+    SlurmdSpoolDir: at('spool-%n'),
     SlurmctldPidFile: at('slurmctld.pid'),
-    SlurmdPidFile: at('slurmd.pid'),
+    SlurmdPidFile: at('slurmd-%n.pid'),
     ProctrackType: 'proctrack/linuxproc',
     TaskPlugin: 'task/none',
     SelectType: 'select/cons_tres',
@@ -46,14 +46,15 @@ export async function startSlurm(config = []) {
     GresTypes: 'gpu',
     MailProg: '/bin/true',
     KillWait: 2,
-    NodeName: 'node1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=8000 Gres=gpu:a100:2',
   };
-  const partitions = ['PartitionName=gpu Nodes=node1 Default=YES', 'PartitionName=long Nodes=node1'];
-  const lines = [...Object.entries(settings).map((pair) => pair.join('=')), ...partitions, ...config];
+  const machine = 'NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=8000 Gres=gpu:a100:2';
+  const machines = names.map((name, at) => `NodeName=${name} Port=${ports[at + 1]} ${machine}`);
+  const partitions = [`PartitionName=gpu Nodes=${names} Default=YES`, 'PartitionName=long Nodes=node1'];
+  const lines = [...Object.entries(settings).map((pair) => pair.join('=')), ...machines, ...partitions, ...config];
   fs.writeFileSync(at('slurm.conf'), `${lines.join('\n')}\n`);
   fs.writeFileSync(at('gres.conf'), 'Name=gpu Type=a100 File=/dev/null\nName=gpu Type=a100 File=/dev/zero\n');
   fs.writeFileSync(at('munge.key'), randomBytes(128), { mode: 0o600 });
-  for (const name of ['state', 'spool']) fs.mkdirSync(at(name));
+  for (const name of ['state', ...names.map((node) => `spool-${node}`)]) fs.mkdirSync(at(name));
 
   const environment = { SLURM_CONF: at('slurm.conf') };
   const env = { PATH: process.env.PATH, ...environment };
@@ -66,7 +67,7 @@ export async function startSlurm(config = []) {
     fs.closeSync(log);
     const ended = once(daemon, 'exit');
     daemons.push(daemon);
-    onCleanUp(() => (daemon.kill(), ended));
+    onCleanUp(() => (daemon.kill(command.includes('--kill-child') ? 'SIGKILL' : 'SIGTERM'), ended));
   }
   const reach = (condition) =>
     until(() => {
@@ -79,7 +80,8 @@ export async function startSlurm(config = []) {
   startDaemon(findProgram('munged'), '--foreground', '--force', '--origin=127.0.0.1', ...flags);
   await reach(() => fs.existsSync(at('munge.socket')));
   startDaemon(...AS_LOCALHOST, findProgram('slurmctld'), '-D');
-  startDaemon(...AS_LOCALHOST, findProgram('slurmd'), '-D', '-N', 'node1');
+  for (const name of names)
+    startDaemon(...(nodes > 1 ? OWN_PROCESSES : []), ...AS_LOCALHOST, findProgram('slurmd'), '-D', '-N', name);
   await reach(() => run('sinfo', '-h', '-p', 'gpu', '-o', '%T') === 'idle');
   onCleanUp(async () => {
     run('scancel', '--user', USER);

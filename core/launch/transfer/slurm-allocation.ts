@@ -4,31 +4,32 @@ import type { Server } from '../../servers/config/server.ts';
 import type { LaunchSpec } from '../spec/launch-spec.ts';
 import { typedLineOf } from '../spec/typed-line.ts';
 
-/** Programs that start a machine's ranks themselves, so that srun must start only one of them on each node. */
-const LAUNCHER =
-  /(^|[\s/;&|('"])(torchrun|torch\.distributed\.(run|launch)|accelerate(\.commands)?[ .-]launch|deepspeed)(\s|$)/;
-const TORCHRUN = /^(\S*\/)?(torchrun|python[\d.]*( -\w)* -m torch\.distributed\.run) /;
-const SRUN = /(^|[\s/;&|('"])srun\s/;
-/** As far as the program that it starts, within one command of the line. */
-const SRUN_PYTHON = /(^|[\s/;&|('"])srun\s([^;&|\n]*[\s/])?python[\d.]*\s/;
+/** Finds a program among the words of a command line, also by its path. */
+const program = (pattern: string) => new RegExp(`(^|[\\s/;&|('"])(${pattern})\\s`);
+const PYTHON = String.raw`python[\d.]*`;
+const TORCHRUN = String.raw`torchrun|${PYTHON}( -\w)* -m torch\.distributed\.run`;
+/** They start a machine's ranks themselves, so srun must start only one of them on each node. */
+const LAUNCHER = program(String.raw`torchrun|-m (torch\.distributed|accelerate|deepspeed)\S*`);
+/** Within one command of the line. */
+const SRUN_PYTHON = program(String.raw`srun\s([^;&|\n]*[\s/])?${PYTHON}`);
 
 /** A server's own flags that would change the size of the allocation. */
 const SIZE_FLAG = /^(-[GNn]|--(gpus|gpus-per-(node|task|socket)|nodes|ntasks|ntasks-per-(node|gpu))=)/;
 /** The model in "--gres=gpu:a100:1" or "--gpus=a100:1". */
-const GPU_TYPE = /^(?:--gres=(?:.*,)?gpu:|-G\s*|--gpus[\w-]*=)(?!\d+(?:,|$))([^:,]+)/;
+const GPU_TYPE = /^(?:--gres=(?:.*,)?gpu:|-G\s*|--gpus[\w-]*=)(?!\d+(?:,|$))([^:,\s]+)/;
 
 const lineOf = (argv: string[]) => (typedLineOf(argv) ?? argv.join(' ')).replaceAll('\\\n', ' ');
 
 /** torchrun on the first node alone would wait for the others until its time is up. */
 export const onEveryNode = (argv: string[], nodes = 1): string[] =>
-  nodes > 1 && TORCHRUN.test([path.posix.basename(argv[0]), ...argv.slice(1)].join(' '))
+  nodes > 1 && new RegExp(`^(${TORCHRUN}) `).test([path.posix.basename(argv[0]), ...argv.slice(1)].join(' '))
     ? ['srun', ...argv]
     : argv;
 
 /** A line of bash may do other things too, so srun cannot be put before it. */
 export function lacksSrun(argv: string[]): boolean {
   const line = lineOf(onEveryNode(argv, 2));
-  return /(^|[\s/;&|('"])(torchrun|torch\.distributed\.run)\s/.test(line) && !SRUN.test(line);
+  return program(TORCHRUN).test(line) && !program('srun').test(line);
 }
 
 /** `srun python train.py`, as Lightning has it, expects a task for each GPU. */

@@ -14,9 +14,13 @@
     /** Whether Anneal reads the job's text. */
     hasText?: boolean;
     sizes?: string[];
+    /** The job takes several GPUs, so one index cannot name them. */
+    hasSeveralGpus?: boolean;
+    /** More fields beside the server's. It is told whether the job may go to Slurm. */
+    fields?: Snippet<[boolean]>;
     children?: Snippet;
   }
-  let { form, kind, hasText = false, sizes = [], children }: Props = $props();
+  let { form, kind, hasText = false, sizes = [], hasSeveralGpus = false, fields, children }: Props = $props();
 
   const listing = live(
     () => null,
@@ -28,7 +32,7 @@
   ]);
   const choices = $derived<[string, string][]>([
     ...(kind === 'command' ? [] : [[HERE, 'This machine'] as [string, string]]),
-    [AUTO, kind === 'sweep' ? 'The free GPUs of any server' : 'The best free GPU'],
+    [AUTO, kind === 'sweep' ? 'The free GPUs of any server' : hasSeveralGpus ? 'The best free GPUs of one server' : 'The best free GPU'],
     ...names.map((name): [string, string] => [named(name), name]),
     ...((sizes.length > 1 && names.length > 1) || form.place === BY_SIZE
       ? [[BY_SIZE, 'A server for each size'] as [string, string]]
@@ -49,7 +53,8 @@
         {choices}
         bind:value={() => form.place, (place) => form.choosePlace(place)}
       />
-      {#if form.server !== undefined && !isSlurm}
+      {@render fields?.(isSlurm || (form.place === AUTO && servers.some(({ slurm }) => slurm)))}
+      {#if form.server !== undefined && !isSlurm && !hasSeveralGpus}
         <Field
           label="GPU"
           placeholder="The best free one"

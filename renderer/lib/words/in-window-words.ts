@@ -49,7 +49,7 @@ const LABELS: Record<string, string | string[]> = {
   on: 'Run on',
   server: 'Run on',
   gpu: 'GPU',
-  gpus: ['Number of GPUs', 'GPUs on each node', 'GPUs for each job'],
+  gpus: ['Number of GPUs', 'GPUs for each job'],
   nodes: 'Nodes',
   logs: 'Log folder',
   wait: 'Wait for a GPU if none is free',

@@ -35,7 +35,7 @@
         label="Command"
         rows={3}
         placeholder="python train.py --epochs 10"
-        help="Bash runs it on the server. It sees one GPU, and what it writes to $ANNEAL_OUT can be pulled."
+        help="Bash runs it on the server. It sees only its own GPUs, and what it writes to $ANNEAL_OUT can be pulled."
         problem={problem && `${problem.message} ${problem.hint}`}
         bind:value={draft.command}
       />
@@ -64,8 +64,33 @@
         </div>
         <PickButton kind="folder" label="Choose" onpick={([folder]) => (draft.sync = folder)} />
       </div>
+      <Field
+        label="Log folder"
+        placeholder="Only $ANNEAL_OUT"
+        help="A folder on the server whose TensorBoard, Lightning or transformers logs become this job's curves."
+        bind:value={draft.logs}
+      />
     </section>
-    <WhereSection form={draft.where} kind="command" />
+    <WhereSection form={draft.where} kind="command" hasSeveralGpus={draft.gpuCount.value !== undefined}>
+      {#snippet fields(mayUseSlurm)}
+        <Field
+          label="Number of GPUs"
+          placeholder="1"
+          help={draft.nodeCount.value ? 'On each node.' : 'On one machine, all or none.'}
+          problem={draft.gpuCount.problem}
+          bind:value={draft.gpus}
+        />
+        {#if mayUseSlurm || draft.nodes}
+          <Field
+            label="Nodes"
+            placeholder="1"
+            help="More than one needs Slurm."
+            problem={draft.nodeCount.problem}
+            bind:value={draft.nodes}
+          />
+        {/if}
+      {/snippet}
+    </WhereSection>
     {#if starting.event}
       <Installing progress={starting.event} oncancel={() => starting.reset()} />
     {:else}

@@ -6,6 +6,7 @@ import type { StartProgress } from '../../lib/logins.svelte.ts';
 import { router, routes } from '../../lib/router.svelte.ts';
 import { Task } from '../../lib/task.svelte.ts';
 import { commandArguments, commandName, commandText } from './command-text.ts';
+import { readCount } from './count-field.ts';
 
 class LaunchDraft {
   readonly starting = new Task<void, StartProgress>();
@@ -14,23 +15,35 @@ class LaunchDraft {
   command = $state('');
   dir = $state('');
   sync = $state('');
+  logs = $state('');
+  gpus = $state('');
+  nodes = $state('');
 
   readonly words = $derived(attempt(() => commandArguments(this.command)));
   readonly defaultName = $derived(commandName(this.command));
+  readonly gpuCount = $derived(readCount('gpus', this.gpus));
+  readonly nodeCount = $derived(readCount('nodes', this.nodes));
 
   readonly request = $derived.by((): LaunchRequest | undefined => {
     const argv = this.words.value;
     const folders = { dir: this.dir.trim() || undefined, sync: this.sync.trim() || undefined };
-    if (!argv?.length || this.where.gpuProblem) return undefined;
-    return { name: this.name.trim() || this.defaultName, argv, where: { ...this.where.where(), ...folders } };
+    const [gpus, nodes] = [this.gpuCount.value, this.nodeCount.value];
+    // For several GPUs, the form has no field for an index.
+    const problem = this.gpuCount.problem ?? this.nodeCount.problem ?? (!gpus && this.where.gpuProblem);
+    if (!argv?.length || problem) return undefined;
+    const where = { ...this.where.where(), ...(gpus && { gpu: undefined }), ...folders };
+    const logs = this.logs.trim() || undefined;
+    return { name: this.name.trim() || this.defaultName, argv, where, gpus, nodes, logs };
   });
 
   constructor() {
     this.where.place = AUTO;
   }
 
-  openClone(name: string, server: string | null, { argv, dir, sync }: LaunchTask): void {
-    Object.assign(this, { name, command: commandText(argv), dir: dir ?? '', sync: sync ?? '' });
+  openClone(name: string, server: string | null, task: LaunchTask): void {
+    const { argv, dir, sync, logs = '', gpus = '', nodes = '' } = task;
+    Object.assign(this, { name, command: commandText(argv), dir: dir ?? '', sync: sync ?? '', logs });
+    Object.assign(this, { gpus: String(gpus), nodes: String(nodes) });
     this.where.fill({ server: server ?? AUTO });
     router.go(routes.launch);
   }

@@ -4,6 +4,7 @@
   import CircleDot from '@lucide/svelte/icons/circle-dot';
   import CircleQuestion from '@lucide/svelte/icons/circle-question-mark';
   import Users from '@lucide/svelte/icons/users';
+  import { gpusOf } from '../../../core/jobs/store/job-state.ts';
   import {
     formatAge,
     formatMib,
@@ -12,12 +13,22 @@
     type GpuView,
   } from '../../../core/servers/probe/status.ts';
   import { MISSING } from '../../../core/system/units.ts';
+  import type { RunRow } from '../../../core/train/catalog.ts';
+  import { routes } from '../../lib/router.svelte.ts';
   import Sparkline from './Sparkline.svelte';
 
   const ICONS = { unused: CircleCheck, shared: Users, busy: CircleDot, unknown: CircleQuestion };
   const MOST_PROCESSES = 4;
 
-  let { gpu, history, picked }: { gpu: GpuView; history: number[]; picked: boolean } = $props();
+  interface Props {
+    gpu: GpuView;
+    /** The job of this workspace that runs on it. */
+    job?: RunRow;
+    history: number[];
+    picked: boolean;
+  }
+  let { gpu, job, history, picked }: Props = $props();
+  const jobGpus = $derived(gpusOf(job?.remote ?? null));
   const { memory_used_mib: used, memory_total_mib: total, utilization_percent: utilization } = $derived(gpu);
   const processes = $derived(
     (gpu.processes ?? []).toSorted(
@@ -70,6 +81,12 @@
         </p>{/if}
       {#if gpu.slices?.length}<p>Slices: {gpu.slices.map(({ profile }) => profile).join(', ')}</p>{/if}
     </div>
+  {/if}
+  {#if job}
+    <p class="row small" data-testid="job">
+      <a class="grow truncate" href={routes.run(job.id)} title={job.name}>{job.name}</a>
+      {#if jobGpus.length > 1}<span class="muted">{jobGpus.indexOf(gpu.index) + 1} of {jobGpus.length}</span>{/if}
+    </p>
   {/if}
   <p class="muted small reason">{gpu.reason}</p>
 </li>

@@ -2,12 +2,14 @@
 <script lang="ts">
   import Pencil from '@lucide/svelte/icons/pencil';
   import Trash from '@lucide/svelte/icons/trash-2';
+  import { gpusOf } from '../../../core/jobs/store/job-state.ts';
   import type { Server } from '../../../core/servers/config/server.ts';
   import type { Picked } from '../../../core/servers/pick.ts';
   import { formatList } from '../../../core/system/units.ts';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
+  import { workspace } from '../../lib/workspace.svelte.ts';
   import GpuCard from './GpuCard.svelte';
   import Partitions from './Partitions.svelte';
   import type { Board } from './board.svelte.ts';
@@ -25,6 +27,9 @@
   const view = $derived(board.retrying.has(name) ? undefined : board.views.get(name));
   const isLogin = $derived(view?.error_code?.startsWith('login-'));
   const user = $derived(view?.user ?? server.user);
+  const jobs = $derived(
+    [...workspace.runs.values()].filter(({ state, remote }) => state === 'running' && remote?.server === name),
+  );
   const traits = $derived([
     server.local ? 'this machine' : `${user ? `${user}@` : ''}${server.host ?? name}`,
     `priority ${server.priority}`,
@@ -63,6 +68,7 @@
         {#each view.gpus as gpu, at (at)}
           <GpuCard
             {gpu}
+            job={jobs.find(({ remote }) => gpusOf(remote).includes(gpu.index))}
             history={board.historyOf(name, gpu.index)}
             picked={pick?.server === name && pick.gpu === gpu.index}
           />
