@@ -18,6 +18,7 @@ import { requireConsent } from '../launch/placement/consent.ts';
 import { resumeOnServer } from '../launch/placement/submit.ts';
 import { sessionName, type LaunchSpec } from '../launch/spec/launch-spec.ts';
 import { isRemote } from '../launch/spec/where-flags.ts';
+import { IMPORT_KIND } from '../metrics/job-series.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
 import {
@@ -142,6 +143,10 @@ export async function resumeRun(folder: string, install: InstallOptions): Promis
   if (!hasJob(folder)) {
     const hint = '{terminal:Give {setting:resume} the folder that holds job.json. `anneal jobs` lists runs.}';
     throw refusal('not-a-run', `${folder} is not a run's folder.`, hint + '{window:It may have been moved.}');
+  }
+  if (readSpec(folder).kind === IMPORT_KIND) {
+    const hint = 'Resume it with the script that trained it, and import its logs again.';
+    throw refusal('not-a-run', `${folder} holds an imported run, which Anneal did not train.`, hint);
   }
   const { state, problem, remote } = attemptState(folder);
   if (problem?.code === 'diverged')

@@ -17,6 +17,9 @@
   <span class="grow">
     {#if workspace.forecast}<a href={routes.engine}>{describeForecast(workspace.forecast)}</a>{/if}
   </span>
+  {#if activity.alert}<a class="job alert truncate" href={activity.alert.route}>
+      {activity.alert.title}
+    </a>{/if}
   {#each running.slice(0, MOST_SHOWN) as { id, name, progress, activity: step, sweep } (id)}
     <a class="job truncate" href={sweep ? routes.sweep(sweep) : routes.run(id)}>
       {name}{#if progress?.secondsLeft != null}: {Math.floor(100 * progress.fraction)} %, {formatDuration(
@@ -54,5 +57,8 @@
   .job {
     max-width: 50%;
     color: var(--accent);
+  }
+  .alert {
+    color: var(--bad);
   }
 </style>

@@ -27,7 +27,7 @@ export interface FoundRun {
   depth: number;
   /** Its logs and its files of hyperparameters, under `path`. */
   files: string[];
-  /** Those that were named one by one, unless the folder was named too. */
+  /** The files and inner folders that were named, where the run's folder as a whole was not. */
   named?: string[];
   wandbRun?: string;
   /** The sources of a run that is in no folder of its own, by their file. */
@@ -46,7 +46,7 @@ function requireImportable(given: string): string {
   if (!statIfPresent(given)) throw refusal('no-such-path', `${given} does not exist.`, 'Check the path.');
   if (!isAnnealJob(given)) return given;
   const hint =
-    "Its curves need no import. {terminal:`anneal metrics` prints them, and `anneal train --resume FOLDER` lists a run of another workspace.}{window:The Runs screen lists this workspace's jobs.}";
+    'Its curves need no import: {terminal:`anneal metrics` prints}{window:its page shows} them. To import other logs that lie in it, name their folder.';
   throw refusal('own-run', `${given} is the folder of one of Anneal's own jobs.`, hint);
 }
 
@@ -62,13 +62,13 @@ class RunFinder {
     [this.limits, this.note] = [limits, note];
   }
 
-  private add(run: Omit<FoundRun, 'files'>, file: string, isNamed: boolean, source?: Source): void {
+  private add(run: Omit<FoundRun, 'files'>, file: string, part: string | null, source?: Source): void {
     const key = JSON.stringify([run.path, run.wandbRun]);
     const found = this.runs.get(key) ?? { ...run, files: [], named: [] };
     this.runs.set(key, found);
     if (!found.files.includes(file)) found.files.push(file);
     if (source) (found.sources ??= new Map()).set(file, source);
-    found.named = isNamed && found.named ? [...new Set([...found.named, file])] : undefined;
+    found.named = part !== null && found.named ? [...new Set([...found.named, part])] : undefined;
     if (found.files.length > this.limits.filesOfRun) {
       const hint = 'Give each run a folder of its own.';
       throw tooMany(
@@ -89,7 +89,7 @@ class RunFinder {
     const exported = isCsv(name) ? wandbSources(real) : null;
     for (const { name: wandbRun, source } of exported ?? []) {
       const run = { name: wandbRun, wandbRun, path: folder, reached, depth: depthOf(reached) + 1 };
-      this.add(run, real, true, source);
+      this.add(run, real, real, source);
     }
     if (exported) return true;
 
@@ -106,10 +106,10 @@ class RunFinder {
         reached: shown,
         depth: depthOf(shown),
       };
-      this.add(run, real, root === null);
+      this.add(run, real, root === null ? real : root.startsWith(runFolder + path.sep) ? root : null);
       if (root === null)
         for (const beside of fs.readdirSync(folder).filter(isSettings))
-          this.add(run, path.join(folder, beside), true);
+          this.add(run, path.join(folder, beside), real);
       return !isSettings(name);
     }
     const lone = root === null && (reader ?? readerByEnding(real));

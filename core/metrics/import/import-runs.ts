@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { sum } from 'd3-array';
 import { failure, toProblem } from '../../system/errors.ts';
-import { withLock } from '../../system/lock.ts';
+import { isLocked, withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { formatInteger } from '../../system/units.ts';
 import { listImports, matchEarlier } from './earlier.ts';
@@ -56,7 +56,9 @@ export async function importRuns(
   if (found.length === 0) throw nothingFound(paths, notes);
 
   const runs: ImportedRun[] = [];
-  await withLock(workspacePath('jobs', '.import.lock'), async () => {
+  const lock = workspacePath('jobs', '.import.lock');
+  if (isLocked(lock)) emit({ text: 'Waiting for another import', fraction: null, secondsLeft: null });
+  await withLock(lock, async () => {
     const imports = listImports();
     const earlier = matchEarlier(found, imports);
     const fresh = found.filter((run) => !earlier.has(run));

@@ -30,11 +30,11 @@ import type { Source } from '../readers/reader.ts';
 import { STORE_FILES } from '../store/catalog.ts';
 import { openStore, updateStore } from '../store/store.ts';
 import { fingerprintOf, isGone, isUpload, type EarlierImport } from './earlier.ts';
-import { sourcesOf, type FoundRun } from './find-runs.ts';
+import { findRuns, sourcesOf, type FoundRun } from './find-runs.ts';
 import { withWholeLastLine } from './last-line.ts';
 import { placeSource } from './place.ts';
 import type { ImportedRun } from './result.ts';
-import type { ImportTask } from './task.ts';
+import { pathsToImportAgain, type ImportTask } from './task.ts';
 
 const MAX_NAME_LENGTH = 200;
 
@@ -132,16 +132,20 @@ function nextTask(task: ImportTask, run: FoundRun): ImportTask {
   return { ...task, path: run.path, files, keysFrom };
 }
 
+/** A part of a run is read with those that came before, so that an older checkpoint or event file is no restart. */
+function withEarlierParts(run: FoundRun, task: ImportTask): FoundRun {
+  if (!run.named || run.sources || task.path !== run.path) return run;
+  const parts = pathsToImportAgain(task).filter((part) => !isGone(part));
+  return findRuns(parts, () => {}).find((each) => each.path === run.path && !each.sources) ?? run;
+}
+
 /** Null if the job has been deleted meanwhile. */
 export async function updateImport(job: EarlierImport, run: FoundRun): Promise<ImportedRun | null> {
   const { folder } = job;
   const updated = await withLock(jobFiles(folder).controlLock, async () => {
     if (!hasJob(folder)) return null;
     const task = nextTask(job.task, run);
-    // Files that were named at different times still go in the order of their restarts.
-    const earlier =
-      run.sources || task.path !== run.path ? [] : (task.files ?? []).filter((file) => !isGone(file));
-    const sources = sourcesOf({ ...run, files: [...new Set([...run.files, ...earlier])] }, task.keysFrom);
+    const sources = sourcesOf(withEarlierParts(run, task), task.keysFrom);
     const before = openStore(jobFiles(folder).importedSeries).describe();
     const found = (await readInto(folder, sources, task.place)).store.describe();
     const hasChanged = !isDeepStrictEqual(before, found);

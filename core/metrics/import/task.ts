@@ -1,4 +1,4 @@
-/** What an imported run records of where it came from. */
+/** What an imported run records of where it came from. No worker reads it, so importing again may change it. */
 import { z } from 'zod';
 
 export const importTaskSchema = z.object({
@@ -6,7 +6,7 @@ export const importTaskSchema = z.object({
   path: z.string(),
   /** The end of that path, long enough to tell it from other runs of its name: "a/seed0". */
   place: z.string(),
-  /** The files that were named, where the rest of the folder is not the run's. */
+  /** The files and inner folders that were named, where the folder as a whole was not imported. */
   files: z.array(z.string()).optional(),
   /** Its name in W&B. */
   wandbRun: z.string().optional(),
