@@ -24,6 +24,15 @@ export const kerasPython = (): Promise<string> => pythonWith('keras', 'tensorflo
 export const torchPython = (): Promise<string> =>
   pythonWith('torch', 'pytorch=*=cpu*', 'transformers', 'tokenizers');
 
+/** They write logs. The variables name Pythons that have these packages already. */
+export const tensorflowLogsPython = async (): Promise<string> =>
+  process.env.ANNEAL_TENSORFLOW_PYTHON ??
+  pythonWith('tensorboard', 'tensorflow=2.19=cpu*', 'keras', 'tensorboard');
+
+export const torchLogsPython = async (): Promise<string> =>
+  process.env.ANNEAL_TORCH_PYTHON ??
+  pythonWith('lightning', 'pytorch=*=cpu*', 'transformers', 'accelerate', 'lightning', 'tensorboard');
+
 const LM_EVAL = 'lm-eval==0.4.13';
 
 /** lm-evaluation-harness is not on conda-forge, so pip adds it to an environment of its own. */

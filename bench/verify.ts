@@ -5,6 +5,7 @@
 import { verifyCuda } from './verify/cuda.ts';
 import { verifyGguf } from './verify/gguf.ts';
 import { verifyIntervals } from './verify/intervals.ts';
+import { verifyLogs } from './verify/logs.ts';
 import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-models.ts';
 import { verifyTasks } from './verify/tasks.ts';
 import { verifyInstall, verifySoak } from './verify/tests.ts';
@@ -24,6 +25,7 @@ const CHECKS = new Map<string, () => Promise<boolean>>([
   ['install', verifyInstall],
   ['soak', verifySoak],
   ['intervals', verifyIntervals],
+  ['logs', verifyLogs],
   ['transformers', async () => verifyTransformers(await models())],
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],

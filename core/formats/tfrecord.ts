@@ -12,6 +12,8 @@ const [HEADER_BYTES, FOOTER_BYTES] = [12, 4];
 /** A larger record is never in memory whole. */
 export const MAX_SMALL_RECORD_BYTES = 1 << 18;
 const WINDOW_BYTES = 1 << 20;
+/** Reads grow from this size, and start again after a large record, since the next may be large too. */
+const FIRST_READ_BYTES = 1 << 14;
 /** So much may be checked in vain, besides a few times the file's size. */
 const MAX_WASTED_BYTES = 1 << 26;
 
@@ -27,6 +29,7 @@ export interface RecordVisitor {
   visit(wire: Wire, position: number): void;
   /** The parts of a large record that are wanted, as a record. With null, the rest is neither read nor checked. */
   shorten(record: LargeRecord): Buffer | null;
+  /** Damage at the end of a file that grows is told of again in the next reading. */
   damaged(position: number, isLast: boolean): void;
 }
 
@@ -49,7 +52,8 @@ class Window {
     if (position >= this.start && position + length <= this.end) return position - this.start;
     if (position + length > this.size) return -1;
     const { bytes } = this.wire;
-    const wanted = Math.min(bytes.length, this.size - position);
+    const ahead = position > this.end ? 0 : 4 * (this.end - this.start);
+    const wanted = Math.min(Math.max(length, ahead, FIRST_READ_BYTES), bytes.length, this.size - position);
     let filled = 0;
     for (let count = 1; count > 0 && filled < wanted; filled += count)
       count = fs.readSync(this.descriptor, bytes, filled, wanted - filled, position + filled);
@@ -122,7 +126,11 @@ export function readRecords(
           record = wire.view.getInt32(data + length, true) === crc && wire.select(data, data + length);
         }
         if (record === false && (wastedBytes += length) > MAX_WASTED_BYTES + 4 * window.size)
-          throw refusal('damaged', `${file} has too many damaged records to read.`, 'Copy the file again.');
+          throw refusal(
+            'damaged-log',
+            `${file} has too many damaged records to read.`,
+            'Copy the file again.',
+          );
       }
       if (record === false) {
         if (damagedAt < 0) damagedAt = position;
@@ -135,8 +143,12 @@ export function readRecords(
       position = end;
     }
     const stop = damagedAt < 0 ? position : damagedAt;
-    // A network disk may show zeros for a while in the place of new bytes, so damage at the end is waited for too.
-    if (!isFinished && position - stop < WINDOW_BYTES) return stop;
+    // A network disk may show zeros for a while in the place of new bytes, so damage at the end is read again.
+    if (!isFinished && position - stop < WINDOW_BYTES) {
+      if (damagedAt >= 0 && readAt(descriptor, window.size - FOOTER_BYTES, FOOTER_BYTES).some(Boolean))
+        visitor.damaged(damagedAt, false);
+      return stop;
+    }
     if (stop < window.size) visitor.damaged(stop, isFinished);
     return isFinished ? Math.max(offset, window.size) : position;
   });

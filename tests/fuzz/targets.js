@@ -35,6 +35,7 @@ import { grid, LENGTHS, pointsCsv, SIZES } from '../support/scaling.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
 import { OTHER_TRAINER } from '../support/sweeps.js';
 import { matrix, safetensorsBytes } from '../support/weights.js';
+import { LOG_TARGETS } from './log-targets.js';
 
 const fileOf = (name) => fs.readFileSync(fixture(name));
 const inFolder = (name) => fs.readdirSync(fixture(name)).map((file) => `${name}/${file}`);
@@ -241,6 +242,7 @@ export const TARGETS = {
       toSeries(new MetricColumns(folder).catchUp(), 1, 100)
     ),
   },
+  ...LOG_TARGETS,
 
   'sweep-file': {
     samples: () => [

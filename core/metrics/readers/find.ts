@@ -25,6 +25,11 @@ function groupOf(key: string): string {
 const timeInName = (key: string) => Number(/tfevents\.(\d+)[^/]*$/.exec(key)?.[1] ?? 0);
 const naturally = new Intl.Collator('en', { numeric: true }).compare;
 
+/** A file of hyperparameters comes last, to prevail: in an event file, PyTorch has turned true into 1, and null into text. */
+const isSettings = ({ reader }: Source) => Number(reader.format === 'settings');
+const inOrder = (a: Source, b: Source) =>
+  isSettings(a) - isSettings(b) || timeInName(a.key) - timeInName(b.key) || naturally(a.key, b.key);
+
 /** Each checkpoint's state holds all that the earlier ones do. */
 function newestStates(sources: Source[]): Set<Source> {
   const newest = new Map<string, { source: Source; step: number; isWhole: boolean }>();
@@ -47,7 +52,7 @@ export function sourcesAmong(root: string, files: string[]): Source[] {
       ];
       return reader ? [{ key, file, reader, group: groupOf(key) }] : [];
     })
-    .sort((a, b) => timeInName(a.key) - timeInName(b.key) || naturally(a.key, b.key));
+    .sort(inOrder);
   const isState = ({ reader }: Source) => reader.format === 'trainer-state';
   const newest = newestStates(sources.filter(isState));
   return sources.filter((source) => !isState(source) || newest.has(source));

@@ -67,12 +67,12 @@ export function readNewLines(
   return withOpenFile(file, 'r', (descriptor) => {
     const { size } = fs.fstatSync(descriptor);
     if (size <= offset) return offset;
-    // With a limit, half a character at the file's end does not count against UTF-8.
-    const encoding =
-      place.encoding ?? detectEncoding(file, fallback, Math.min(size, MAX_LINE_BYTES)).encoding;
+    const linesEnd = endOfLines(descriptor, offset, size) ?? size;
+    // With a limit that the file reaches, half a character at its end does not count against UTF-8.
+    const limit = Math.min(linesEnd === size ? Infinity : size, MAX_LINE_BYTES);
+    const encoding = place.encoding ?? detectEncoding(file, fallback, limit).encoding;
     // Only an editor saves in UTF-16, and then the file is whole.
-    const isWhole = isFinished || /^utf-(16|32)/.test(encoding);
-    let end = isWhole ? size : (endOfLines(descriptor, offset, size) ?? size);
+    let end = isFinished || /^utf-(16|32)/.test(encoding) ? size : linesEnd;
     if (end === offset && place.isSkipping) end = size;
     if (end === offset) return offset;
     place.encoding = encoding;

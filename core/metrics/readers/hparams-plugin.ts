@@ -34,7 +34,8 @@ function readMap(wire: Wire, depth: number): Record<string, unknown> {
   return Object.fromEntries(
     mapEntries(wire, (): [string, unknown] => {
       const { start, at } = wire;
-      const name = wire.find(ENTRY_KEY) ? wire.text() : '';
+      // Lightning joins nested names with slashes, and its hparams.yaml has the same settings.
+      const name = wire.find(ENTRY_KEY) ? wire.text().replaceAll('/', '.') : '';
       return [name, wire.select(start, at).find(ENTRY_VALUE) ? readValue(wire, depth) : null];
     }),
   );

@@ -69,7 +69,7 @@ export function scalarOfTensor(wire: Wire): number | undefined {
     if (key === DTYPE) dtype = DTYPES[wire.integer()];
     else if (key === SHAPE) {
       if (!hasOneElement(wire)) return undefined;
-    } else if (key >= CONTENT && wire.at > wire.start && valueKey !== CONTENT) {
+    } else if (key >= CONTENT && key >> 3 <= UINT64_VAL && wire.at > wire.start && valueKey !== CONTENT) {
       valueKey = key;
       start = wire.start;
       stop = wire.at;

@@ -49,7 +49,12 @@ const SETTING_TEXTS = new Map([
 
 /** What the tensors of a tag hold. Some writers say so only in the tag's first record. */
 type Kind = 'scalar' | 'hparams' | 'other';
-type State = [tag: string, kind: Kind][];
+
+interface State {
+  kinds: [tag: string, kind: Kind][];
+  /** The last damage that was noted. */
+  damagedAt?: number;
+}
 
 interface Tag {
   name: string;
@@ -67,6 +72,7 @@ function kindOfMetadata(wire: Wire): Kind | undefined {
 
 class EventVisitor implements RecordVisitor {
   readonly kinds: Map<string, Kind>;
+  damagedAt?: number;
   readonly shorten = shortenEvent;
   private readonly sink: LogSink;
   /** By a hash of their bytes, so that a tag is decoded once. */
@@ -75,12 +81,15 @@ class EventVisitor implements RecordVisitor {
   private step = 0;
   private time = NaN;
 
-  constructor(sink: LogSink, state: State = []) {
+  constructor(sink: LogSink, state?: State) {
     this.sink = sink;
-    this.kinds = new Map(state);
+    this.kinds = new Map(state?.kinds);
+    this.damagedAt = state?.damagedAt;
   }
 
   damaged(position: number, isLast: boolean): void {
+    if (position === this.damagedAt) return;
+    this.damagedAt = position;
     this.sink.fault(
       isLast ? 'the last record is cut off or damaged' : 'a record is damaged',
       `byte ${position}`,
@@ -196,6 +205,7 @@ export const tensorboardReader: LogReader<State> = {
   format: 'tensorboard',
   read({ file, offset, state, isFinished }, sink) {
     const visitor = new EventVisitor(sink, state);
-    return { offset: readRecords(file, offset, isFinished, visitor), state: [...visitor.kinds] };
+    const end = readRecords(file, offset, isFinished, visitor);
+    return { offset: end, state: { kinds: [...visitor.kinds], damagedAt: visitor.damagedAt } };
   },
 };
