@@ -118,7 +118,7 @@ class RunFinder {
     this.add(
       { name: name.replace(/\.([ct]sv|jsonl?|ndjson)$/i, ''), path: real, reached: real, depth: 0 },
       real,
-      true,
+      real,
       source,
     );
     return true;
