@@ -186,7 +186,7 @@ rocm_smi() {
 }
 
 partitions() {
-  local sinfo=(sinfo ${clusters:+-M "$clusters"} -h -N -O 'NodeHost:|,PartitionName:|,StateLong:|,Gres:|,GresUsed:')
+  local sinfo=(sinfo ${clusters:+-M "$clusters"} -h -N -O 'NodeHost:|,PartitionName:|,StateLong:|,Gres:|,GresUsed:|,NodeList:')
   local named=$partition
   # Some sites provide Slurm, or choose the cluster, with a module.
   { anneal_prepare "$setup" && eval "$setup"; } >/dev/null 2>&1

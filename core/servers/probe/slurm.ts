@@ -3,6 +3,8 @@ import { linesOf } from './sections.ts';
 import type { SlurmView } from './status.ts';
 
 interface Node {
+  /** Several nodes may be on one host. */
+  name: string;
   host: string;
   partition: string;
   types: string[];
@@ -28,7 +30,7 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 const countIn = (gres: string) => sum(parseGres(gres).map(({ count }) => count));
 
 function totals(nodes: Node[]) {
-  const distinct = [...new Map(nodes.map((node) => [node.host, node])).values()];
+  const distinct = [...new Map(nodes.map((node) => [node.name, node])).values()];
   return {
     gpus_total: sum(distinct.map(({ total }) => total)),
     gpus_free: sum(distinct.map(({ free }) => free)),
@@ -40,11 +42,11 @@ export function parseSinfo(text: string): SlurmView {
   const nodes = [...new Set(linesOf(text))]
     .map((line) => line.split('|').map((cell) => cell.trim()))
     .filter((cells) => cells.length >= 5)
-    .map(([host, partition, state, gres, used]): Node => {
+    .map(([host, partition, state, gres, used, name = host]): Node => {
       const total = countIn(gres);
       const types = parseGres(gres).flatMap(({ type }) => type ?? []);
       const free = TAKES_JOBS.test(state) ? Math.max(0, total - countIn(used)) : 0;
-      return { host, partition, types, total, free };
+      return { name, host, partition, types, total, free };
     });
   const partitions = [...new Set(nodes.map(({ partition }) => partition))].map((name) => {
     const members = nodes.filter(({ partition }) => partition === name);
