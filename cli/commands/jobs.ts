@@ -1,8 +1,9 @@
 /** `anneal jobs`, `logs`, `stop`, `tag`, `note` and `delete`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import { ALERT_LABELS } from '../../core/jobs/store/alert-words.ts';
 import type { AnnotatedJob } from '../../core/jobs/store/annotations.ts';
-import { describeDelay, describeLocation } from '../../core/jobs/store/job-state.ts';
+import { describeDelay, describeLocation, gpusOf } from '../../core/jobs/store/job-state.ts';
 import { parseTags, type AnnotationChange } from '../../core/jobs/store/tags.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { describeProgress } from '../../core/system/progress.ts';
@@ -22,6 +23,8 @@ import {
 } from '../terminal.ts';
 import { stopSweep } from './sweep/manage.ts';
 
+const ALERTS_MS = 1000;
+
 function jobJson(job: AnnotatedJob) {
   const { id, name, kind, state, exitCode, attempt, createdAt, endedAt, folder, sweep, problem, remote } =
     job;
@@ -38,11 +41,13 @@ function jobJson(job: AnnotatedJob) {
     sweep,
     server: remote?.server ?? null,
     gpu: remote?.gpu ?? null,
+    gpus: gpusOf(remote),
     slurm_id: remote?.slurmId ?? null,
     note: describeDelay(remote),
     progress: job.activity,
     notes: job.damage,
     error: problemJson(problem),
+    alerts: job.alerts.map(({ kind, message }) => ({ kind, message })),
     tags: job.annotations.tags,
     user_note: job.annotations.note,
   };
@@ -96,10 +101,10 @@ export function addJobCommands(program: Command, call: Call): void {
       );
       const hasTags = jobs.some(({ annotations }) => annotations.tags.length > 0);
       sayNotes(jobs.flatMap(({ damage }) => damage));
-      const rows = jobs.map(({ id, name, state, folder, remote, activity, annotations }) => [
+      const rows = jobs.map(({ id, name, state, folder, remote, activity, annotations, alerts }) => [
         id,
         name.replace(/\s+/g, ' '),
-        state,
+        [state, ...alerts.map(({ kind }) => ALERT_LABELS[kind])].join(', '),
         remote ? describeLocation(remote) : 'here',
         folder,
         ...(hasTags ? [annotations.tags.join(', ')] : []),
@@ -126,7 +131,18 @@ export function addJobCommands(program: Command, call: Call): void {
       let log = '';
       const emit = (text: string) =>
         void (options.json ? (log += text) : process.stdout.write(printable(text)));
-      const status = await call('jobs.log', { id, follow: options.follow ?? false }, { emit });
+      const told = new Set<string>();
+      function warn({ alerts }: AnnotatedJob): void {
+        for (const { kind, message } of alerts) if (!told.has(kind)) say(`warning: ${message}`);
+        for (const { kind } of alerts) told.add(kind);
+      }
+      // The call for the log reports whatever is wrong with the job.
+      const poll = () => void call('runs.get', { id }).then(warn, () => {});
+      const polling = options.follow ? setInterval(poll, ALERTS_MS) : undefined;
+      const status = await call('jobs.log', { id, follow: options.follow ?? false }, { emit }).finally(() =>
+        clearInterval(polling),
+      );
+      warn(status);
       if (status.problem) sayProblem(status.problem);
       if (status.remote?.lost) say(`warning: the log may be behind. ${status.remote.lost.message}`);
       printResult(options, { ...jobJson(status), log }, () => '');

@@ -14,7 +14,7 @@ export const PLACEHOLDER = /\{(setting|terminal|window):((?:[^{}]|\{[^{}]*\}){0,
 
 /** The fields of results that hold the user's own text, which may look like a placeholder and is none. */
 const USERS_TEXT =
-  /^(name|data|folder|path|file|out|field|argv|variables|decay|trunk|excerpt|samples|completion|log|columns|rows|annotations|tags|user_note|search|tag|charts|sortBy|groupBy|unfolded)$/;
+  /^(name|data|folder|path|file|out|field|argv|variables|decay|trunk|excerpt|samples|completion|log|columns|rows|annotations|tags|user_note|place|names|search|tag|charts|logX|logY|sortBy|groupBy|unfolded)$/;
 
 export const flagOf = (key: string): string =>
   '--' + key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

@@ -22,11 +22,12 @@ import {
 } from './run/files.ts';
 import { readSummaryIfIntact, type Summary } from './worker/summary.ts';
 
-/** What the task of a launched command, or of a sweep's job with another trainer, says of its settings. */
+/** What the list needs of the task of a launched command, an imported run, or a sweep's job with another trainer. */
 const givenSchema = z.object({
   argv: z.array(z.string()).optional(),
   values: z.record(z.string(), z.union([z.string(), z.number(), z.array(z.number())])).optional(),
   phase: z.string().optional(),
+  place: z.string().optional(),
 });
 
 export interface RunRow extends AnnotatedJob {
@@ -39,6 +40,8 @@ export interface RunRow extends AnnotatedJob {
   argv?: string[];
   /** The values of the placeholders in a sweep's command. */
   variables?: Map<string, string | number | number[]>;
+  /** The end of an imported run's path, which tells it from others of its name. */
+  place?: string;
   /** Changes when a job that has ended gets other series: by an import, or a pattern for its log. */
   seriesStamp: string;
 }
@@ -65,9 +68,13 @@ function seriesStampOf(folder: string): string {
   return changedAt(patterns, importedSeries);
 }
 
-function givenTo(folder: string): Pick<RunRow, 'argv' | 'variables'> {
-  const { argv, values, phase } = givenSchema.safeParse(readSpec(folder).task).data ?? {};
-  return { argv, variables: values && new Map(Object.entries({ ...(phase && { phase }), ...values })) };
+function givenTo(folder: string): Pick<RunRow, 'argv' | 'variables' | 'place'> {
+  const { argv, values, phase, place } = givenSchema.safeParse(readSpec(folder).task).data ?? {};
+  return {
+    argv,
+    place,
+    variables: values && new Map(Object.entries({ ...(phase && { phase }), ...values })),
+  };
 }
 
 export function runRow(entry: JobEntry): RunRow {

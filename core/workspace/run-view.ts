@@ -5,11 +5,13 @@ import { AXES } from '../metrics/queries.ts';
 export const MAX_VIEWS = 200;
 export const MAX_COLUMNS = 60;
 export const MAX_CHARTS = 12;
+export const MAX_CHARTED_RUNS = 300;
 
 /** What every kind of job has beside its name. */
 export const FIXED_COLUMNS = [
   'State',
   'Tags',
+  'Note',
   'Text',
   'Where',
   'Step',
@@ -41,6 +43,9 @@ export const runViewSchema = z.object({
   ticked: z.array(z.string()).default([]),
   /** Names of series. With none, the runs' loss is charted. */
   charts: z.array(z.string()).max(MAX_CHARTS).default([]),
+  /** The charts that have a log scale. */
+  logX: z.array(z.string()).default([]),
+  logY: z.array(z.string()).default([]),
   axis: z.enum(AXES).default('step'),
   smoothing: z.number().min(0).max(0.9999).default(0),
   /** Whether a group is charted as one mean with a band, or as its runs. */

@@ -48,7 +48,8 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
     'Batch size',
   ]);
   await expect(page.getByRole('note')).toContainText('These runs have different tokenizers');
-  await page.getByLabel('Metric').selectOption('Training loss');
+  await app.fill({ Metric: 'loss' });
+  await page.keyboard.press('Enter');
   await page.getByLabel('Against').selectOption('Tokens');
   await expect(page.getByRole('figure')).toHaveAttribute('data-points', '40');
   const points = parse(await app.saved(() => app.button('CSV').click()));

@@ -167,11 +167,12 @@ test('a running run is fine-tuned as the form shows, and compared by its true to
   expect((await saved('Export metrics')).at(-1)).toMatchObject({ tokens, run_tokens: '2560' });
   await app.link('Runs').click();
   for (const name of ['base', 'tuned']) await page.getByLabel(`Compare ${name}`).check();
-  await page.getByLabel('Metric').selectOption('Training loss');
+  await app.fill({ Metric: 'loss' });
+  await page.keyboard.press('Enter');
   await page.getByLabel('Against').selectOption('Tokens');
   await expect(page.getByRole('figure')).toHaveAttribute('data-lines', '2');
   const points = await saved('CSV');
-  expect(points[0]['each point is']).toMatch(/^the mean of up to \d+ steps$/);
+  expect(points[0]['each point is']).toMatch(/^the lowest or highest of up to \d+ points$/);
   expect(points.at(-1)).toMatchObject({ line: 'tuned', Tokens: tokens, 'each point is': 'one value' });
   await expect(page.getByText('different tokenizers')).toBeHidden();
 

@@ -11,6 +11,7 @@ import { userPath } from '../../system/paths.ts';
 import { runDetail, runLister, runRow, type RunDetail, type RunRow } from '../../train/catalog.ts';
 import type { RunPlan } from '../../train/plan.ts';
 import { withHeldCheckpoint } from '../../train/run/hold.ts';
+import { tokenCountOf, tokenizerHashOf } from '../../train/run/tokens.ts';
 import { runRequestSchema, type RunRequest } from '../../train/settings/schema.ts';
 import {
   previewRun,
@@ -72,6 +73,11 @@ export const runsContract = {
   'runs.prepare': { input: noInput, output: z.void() },
   'runs.get': { input: byId, output: typed<RunRow>() },
   'runs.detail': { input: byId, output: typed<RunDetail>() },
+  /** For runs of Anneal's own trainer: what decides whether their tokens can be compared. Each is null if it is not known. */
+  'runs.tokens': {
+    input: z.object({ ids: z.array(byId.shape.id) }),
+    output: typed<Map<string, { tokenizerHash: string | null; startTokens: number | null }>>(),
+  },
   'runs.series': sidecarContract.series,
   'runs.metricsCsv': sidecarContract.metricsCsv,
   'views.list': { input: noInput, output: typed<SavedViews>() },
@@ -140,6 +146,15 @@ export function runsHandlers({ sidecars }: Services): Handlers<typeof runsContra
     'runs.prepare': () => void (list().length > 0 && sidecars.reader('metrics')),
     'runs.get': ({ id }) => runRow(requireJob(id)),
     'runs.detail': ({ id }) => runDetail(requireJob(id)),
+    'runs.tokens': ({ ids }) =>
+      new Map(
+        ids
+          .map(requireJob)
+          .map(({ id, folder }) => [
+            id,
+            { tokenizerHash: tokenizerHashOf(folder), startTokens: tokenCountOf(folder).startTokens },
+          ]),
+      ),
     'runs.series': (input, { signal }) => sidecars.reader('metrics')('series', input, { signal }),
     'runs.metricsCsv': (input, { signal }) => sidecars.reader('metrics')('metricsCsv', input, { signal }),
 

@@ -1,103 +1,157 @@
-<!-- The ticked runs on one chart, and the settings in which they differ. -->
+<!-- The ticked runs: their charts, the settings in which they differ, and what can be done with them all. -->
 <script lang="ts">
-  import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
-  import { runTokens, totalTokens, type Curve, type RunSeries } from '../../../core/metrics/series.ts';
-  import { formatList, plural } from '../../../core/system/units.ts';
-  import type { RunRow } from '../../../core/train/catalog.ts';
+  import Download from '@lucide/svelte/icons/download';
+  import Tag from '@lucide/svelte/icons/tag';
+  import { innerHeight } from 'svelte/reactivity/window';
+  import { formatInteger, plural } from '../../../core/system/units.ts';
+  import { MAX_CHARTED_RUNS, MAX_CHARTS } from '../../../core/workspace/run-view.ts';
+  import TagDialog from '../../components/jobs/TagDialog.svelte';
   import Notice from '../../components/Notice.svelte';
-  import Chart from '../../components/chart/Chart.svelte';
-  import ExportMetrics from '../../components/training/ExportMetrics.svelte';
+  import SeriesPicker from '../../components/series/SeriesPicker.svelte';
+  import Smoothing from '../../components/series/Smoothing.svelte';
   import { call } from '../../lib/api.ts';
-  import { live } from '../../lib/live.svelte.ts';
+  import { saveCsv } from '../../lib/save-file.ts';
   import { Task } from '../../lib/task.svelte.ts';
-  import { METRICS } from '../../lib/words/metric-labels.ts';
-  import SettingsDiff from './SettingsDiff.svelte';
+  import { AXIS_LABELS } from '../../lib/words/metric-labels.ts';
+  import { Facts } from './facts.svelte.ts';
+  import { runLabels } from './listed-run.ts';
+  import { defaultSeries, LOSSES } from './overlay.ts';
+  import OverlayChart from './OverlayChart.svelte';
   import { runList } from './run-list.svelte.ts';
+  import SettingsDiff from './SettingsDiff.svelte';
+  import TokenNotices from './TokenNotices.svelte';
+  import { toggled, views } from './views.svelte.ts';
 
-  const AXES = {
-    Steps: (curve: Curve) => curve.step,
-    Tokens: (curve: Curve, series: RunSeries) =>
-      curve.step.map((step) => totalTokens(series, step) ?? runTokens(series, step)),
-    Seconds: (curve: Curve) => curve.seconds,
-  };
-  let metric = $state<keyof typeof METRICS>('valLoss');
-  let axis = $state<keyof typeof AXES>('Steps');
+  const { axis, smoothing, bands, logX, logY, charts: chosen } = $derived(views.present);
+  const { compared, comparedGroups, colours } = $derived(runList);
+  const runs = $derived(compared.slice(0, MAX_CHARTED_RUNS));
+  const labels = $derived(runLabels(compared));
 
-  const runs = $derived(runList.compared.slice(0, PALETTE_SIZE));
-  const labelOf = (run: RunRow) =>
-    runs.some((other) => other.id !== run.id && other.name === run.name)
-      ? `${run.name} ${run.id.slice(-4)}`
-      : run.name;
-  const fetched = live(
-    () => runs,
-    async (signal) =>
-      Object.fromEntries(
-        await Promise.all(
-          runs.map(
-            async ({ id }) => [id, await call('runs.series', { id, points: 500 }, { signal })] as const,
-          ),
-        ),
-      ),
-    400,
+  const facts = new Facts();
+  const wanted = $derived({ runs, finals: [...LOSSES, ...chosen] });
+  const reading = facts.follow(() => wanted);
+  const unread = $derived(new Set(facts.unread(runs, wanted.finals)));
+  const names = $derived(facts.namesIn(runs));
+  const usual = $derived(
+    defaultSeries(
+      runs.flatMap((run) => facts.of(run)?.finals ?? []),
+      names,
+    ),
   );
-  const lines = $derived(
-    runs.flatMap((run, colour) => {
-      const series = fetched.result?.[run.id];
-      return series
-        ? {
-            label: labelOf(run),
-            colour,
-            x: AXES[axis](series[metric], series),
-            y: series[metric].value,
-            eachPoint: series[metric].eachPoint,
-            sparse: metric === 'valLoss',
-          }
-        : [];
-    }),
-  );
-  const mixedTokenizers = $derived.by(() => {
-    const hashes = runs.map(({ id }) => fetched.result?.[id]?.tokenizerHash);
-    if (new Set(hashes.filter(Boolean)).size > 1) return true;
-    // Where a run has no hash yet, its settings may tell.
-    const kinds = runs.map(({ task }) => `${task?.settings.tokenizer} ${task?.settings.vocabSize}`);
-    return hashes.includes(null) && new Set(kinds).size > 1;
+  const charts = $derived(chosen.length > 0 ? [...new Set(chosen)] : usual === undefined ? [] : [usual]);
+  const show = (all: string[]) => views.change({ charts: [...new Set(all)] });
+
+  function lacking(name: string): Map<string, string> {
+    const known = wanted.finals.includes(name) ? runs.filter((run) => !unread.has(run)) : [];
+    const without = known.filter((run) => !facts.of(run)?.finals.has(name));
+    return new Map(without.map(({ id, name }) => [id, labels.get(id) ?? name]));
+  }
+
+  const asBands = $derived(bands && comparedGroups !== null);
+  const subjects = $derived.by(() => {
+    if (!asBands || !comparedGroups)
+      return runs.map((run) => ({
+        label: labels.get(run.id) ?? run.name,
+        colour: colours.get(run.id) ?? 0,
+        runs: [run],
+      }));
+    const charted = new Set(runs);
+    return comparedGroups
+      .map(({ label, runs }, colour) => ({ label, colour, runs: runs.filter((run) => charted.has(run)) }))
+      .filter(({ runs }) => runs.length > 0);
   });
-  const uncounted = $derived(runs.filter(({ id }) => fetched.result?.[id]?.startTokens === null));
+  const height = $derived(Math.round(Math.min(420, Math.max(220, 0.3 * (innerHeight.current ?? 0)))));
 
+  let isTagging = $state(false);
   const exporting = new Task<void>();
-  const problem = $derived(fetched.problem ?? exporting.problem);
+  const exportMetrics = () =>
+    exporting.run(async (context) => {
+      const ids = compared.map(({ id }) => id);
+      const areOwn = compared.every(({ task }) => task);
+      saveCsv('metrics', await call(areOwn ? 'runs.metricsCsv' : 'series.csv', { ids }, context));
+    });
+  const problem = $derived(reading.problem ?? exporting.problem);
 </script>
 
 <section class="panel stack" aria-label="Comparison">
   <div class="row">
-    <select aria-label="Metric" bind:value={metric}>
-      {#each Object.entries(METRICS) as [key, { title }] (key)}<option value={key}>{title}</option>{/each}
-    </select>
-    <span class="muted">against</span>
-    <select aria-label="Against" bind:value={axis}>
-      {#each Object.keys(AXES) as name (name)}<option>{name}</option>{/each}
-    </select>
-    <span class="grow"></span>
-    <ExportMetrics ids={runList.compared.map(({ id }) => id)} {exporting} />
-    <button onclick={() => runList.ticked.clear()}>Clear</button>
+    <h2 class="grow">
+      {plural(compared.length, 'run')}{comparedGroups ? ` in ${plural(comparedGroups.length, 'group')}` : ''}
+    </h2>
+    {#if comparedGroups}
+      <select aria-label="Draw groups as" bind:value={() => bands, (bands) => views.change({ bands })}>
+        <option value={true}>Mean and range</option>
+        <option value={false}>Each run</option>
+      </select>
+    {/if}
+    <button onclick={() => (isTagging = true)}><Tag size={14} />Tag</button>
+    <button title="Save every step, with nothing averaged" disabled={exporting.busy} onclick={exportMetrics}>
+      <Download size={14} />Export metrics
+    </button>
+    <button onclick={() => views.change({ ticked: [] })}>Clear</button>
   </div>
+  {#if charts.length > 0}
+    <div class="row choices">
+      <SeriesPicker
+        label="Metric"
+        {names}
+        value={charts[0]}
+        onpick={(name) => show([name, ...charts.slice(1)])}
+      />
+      <span class="muted">against</span>
+      <select aria-label="Against" bind:value={() => axis, (axis) => views.change({ axis })}>
+        {#each Object.entries(AXIS_LABELS) as [value, label] (value)}<option {value}>{label}</option>{/each}
+      </select>
+      <Smoothing bind:value={() => smoothing, (smoothing) => views.change({ smoothing })} />
+      {#if charts.length < MAX_CHARTS}
+        <SeriesPicker
+          label="Add a chart"
+          {names}
+          chosen={charts}
+          onpick={(name) => show([...charts, name])}
+        />
+      {/if}
+    </div>
+  {:else}
+    <p class="muted">{unread.size > 0 ? 'Reading the series…' : 'No series has been logged.'}</p>
+  {/if}
   {#if problem}<Notice {problem} />{/if}
-  {#if runList.compared.length > runs.length}<Notice>
-      The chart shows the first {plural(runs.length, 'run')} that you ticked. The export has them all.
-    </Notice>{/if}
-  {#if mixedTokenizers && (metric === 'loss' || metric === 'valLoss')}<Notice>
-      These runs have different tokenizers, so their losses per token are not comparable.
-    </Notice>{/if}
-  {#if axis === 'Tokens' && uncounted.length > 0}<Notice>
-      For {formatList(uncounted.map(labelOf), PALETTE_SIZE)}, tokens count from the run's own start: it is not
-      known how many its checkpoint had trained on.
-    </Notice>{/if}
-  <Chart {...METRICS[metric]} xLabel={axis} height={250} {lines} />
-  {#if runs.length > 1}<SettingsDiff {runs} {labelOf} />{/if}
+  {#if compared.length > runs.length}
+    <Notice>
+      The charts show the first {formatInteger(runs.length)} runs that you ticked. The export has them all.
+    </Notice>
+  {/if}
+  <TokenNotices
+    {runs}
+    {labels}
+    showsLoss={charts.some((name) => /^(val_)?loss($|\/)/.test(name))}
+    showsTokens={axis === 'tokens'}
+  />
+  <div class="charts">
+    {#each charts as name (name)}
+      <OverlayChart
+        {...{ name, subjects, asBands, axis, smoothing, height }}
+        lacking={lacking(name)}
+        logX={logX.includes(name)}
+        logY={logY.includes(name)}
+        onscales={(scales) =>
+          views.change({ logX: toggled(logX, name, scales.logX), logY: toggled(logY, name, scales.logY) })}
+        onremove={charts.length > 1 ? () => show(charts.filter((other) => other !== name)) : undefined}
+      />
+    {/each}
+  </div>
+  {#if runs.length > 1}<SettingsDiff {runs} {subjects} />{/if}
 </section>
+{#if isTagging}<TagDialog runs={compared} onclose={() => (isTagging = false)} />{/if}
 
 <style>
   select {
+    flex: none;
     width: auto;
+  }
+  .charts {
+    display: grid;
+    grid-template-columns: repeat(auto-fit, minmax(min(100%, 460px), 1fr));
+    gap: var(--space-4) var(--space-5);
   }
 </style>

@@ -1,53 +1,56 @@
-<!-- A table of the settings in which the compared runs differ. -->
+<!-- The settings in which the compared runs differ: for each run or group if they are few, and otherwise all their values. -->
 <script lang="ts">
-  import { MISSING } from '../../../core/system/units.ts';
-  import type { RunRow } from '../../../core/train/catalog.ts';
-  import { FIELDS, SETTING_NAMES } from '../../../core/train/settings/settings.ts';
+  import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
+  import { formatList, MISSING } from '../../../core/system/units.ts';
+  import { compareValues, formatSetting } from './columns.ts';
+  import { differingSettings, settingLabel, type ListedRun } from './listed-run.ts';
+  import type { Subject } from './overlay.ts';
+  import Swatch from './Swatch.svelte';
 
-  let { runs, labelOf }: { runs: RunRow[]; labelOf: (run: RunRow) => string } = $props();
+  let { runs, subjects }: { runs: ListedRun[]; subjects: Subject<ListedRun>[] } = $props();
 
-  type Fact = [label: string, of: (run: RunRow) => string | number | boolean | null | undefined];
-  const FACTS: Fact[] = [
-    ['Text', ({ task }) => task?.data.join(', ')],
-    ['Shares', ({ task }) => task?.mix?.join(', ')],
-    ['Validation text', ({ task }) => task?.valData?.join(', ')],
-    ['Field', ({ task }) => task?.field],
-    ['Starts from', ({ task }) => task?.initFrom],
-    // What a run got matters here, not what it asked for.
-    ['Engine', ({ engine }) => engine],
-    ['Device', ({ task }) => task?.engine.gpu?.name ?? 'CPU'],
-    ...SETTING_NAMES.filter((name) => name !== 'engine' && name !== 'device').map((name): Fact => [
-      FIELDS[name].label,
-      ({ task }) => task?.settings[name],
-    ]),
-  ];
-  const text = (value: ReturnType<Fact[1]>) =>
-    typeof value === 'boolean' ? (value ? 'on' : 'off') : String(value ?? MISSING);
-  const differences = $derived(
-    FACTS.map(([label, of]) => ({ label, values: runs.map((run) => text(of(run))) })).filter(({ values }) =>
-      values.some((value) => value !== values[0]),
-    ),
-  );
+  const areFew = $derived(subjects.length <= PALETTE_SIZE);
+  // Where a run was imported from always differs, and its name has told it.
+  const names = $derived(differingSettings(runs).filter((name) => !name.startsWith('import.')));
+  const kinds = $derived(new Set(runs.map(({ kind }) => kind)).size);
+
+  function valuesOf(name: string, some: ListedRun[]): string {
+    const values = [...new Set(some.map(({ settings }) => settings.get(name)))];
+    const sorted = values.sort((a, b) => compareValues(a, b, false));
+    return formatList(
+      sorted.map((value) => (value === undefined ? MISSING : formatSetting(value))),
+      areFew ? 5 : 12,
+    );
+  }
 </script>
 
-{#if differences.length === 0}
-  <p class="muted">These runs have the same settings.</p>
+{#if names.length === 0}
+  <p class="muted">
+    {kinds > 1 || runs.some(({ task }) => !task)
+      ? 'No setting is known to differ between these runs.'
+      : 'These runs have the same settings.'}
+  </p>
 {:else}
   <table aria-label="Settings that differ">
     <thead>
       <tr>
         <th class="name">What differs</th>
-        {#each runs as run, index (run.id)}
-          <th class="truncate">
-            <span class="swatch" style:background="var(--series-{index})"></span>{labelOf(run)}
-          </th>
-        {/each}
+        {#if areFew}
+          {#each subjects as { label, colour, runs } (runs[0].id)}
+            <th class="truncate" title={label}><Swatch {colour} /> {label}</th>
+          {/each}
+        {:else}
+          <th>Values</th>
+        {/if}
       </tr>
     </thead>
     <tbody>
-      {#each differences as { label, values } (label)}
+      {#each names as name (name)}
         <tr>
-          <th scope="row">{label}</th>{#each values as value, index (index)}<td>{value}</td>{/each}
+          <th scope="row">{settingLabel(name, runs)}</th>
+          {#each areFew ? subjects : [{ runs }] as subject, at (at)}<td>
+              {valuesOf(name, subject.runs)}
+            </td>{/each}
         </tr>
       {/each}
     </tbody>
@@ -60,14 +63,6 @@
     overflow-wrap: anywhere;
   }
   .name {
-    width: 150px;
-  }
-  .swatch {
-    display: inline-block;
-    width: 10px;
-    height: 3px;
-    margin-right: 6px;
-    border-radius: 2px;
-    vertical-align: middle;
+    width: 170px;
   }
 </style>
