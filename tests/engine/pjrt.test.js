@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { COMPILED } from '../../core/engines/interface/method.ts';
 import { openTrainable } from '../../core/engines/interface/model.ts';
 import { loadEngine } from '../../core/engines/registry.ts';
@@ -10,6 +10,7 @@ import { stepProgram } from '../../core/engines/xla/batch-programs.ts';
 import { headLoss } from '../../core/engines/xla/head-loss.ts';
 import { stableHloOps } from '../../core/engines/xla/ops.ts';
 import { PjrtError } from '../../core/engines/xla/pjrt/api.ts';
+import { Client } from '../../core/engines/xla/pjrt/client.ts';
 import { compilerFlags, Device } from '../../core/engines/xla/pjrt/device.ts';
 import { openClient, openPlugin } from '../../core/engines/xla/pjrt/plugin.ts';
 import { loadPrograms } from '../../core/engines/xla/pjrt/runner.ts';
@@ -139,14 +140,17 @@ describe.skipIf(!CPU_PLUGIN.isThere)('the binding', () => {
     await model.load(small.weights);
     const step = () => model.step(BATCH, NOISE, UPDATE);
     await model.snapshot();
-    const order = [];
-    const [, snapshot] = await Promise.all([
-      step(),
-      model.snapshot().finally(() => order.push('snapshot')),
-      step().finally(() => order.push('step')),
-    ]);
+    // The embeddings arrive only after the later step, which therefore must not wait for them.
+    const { download } = Client.prototype;
+    const held = vi.spyOn(Client.prototype, 'download').mockImplementation(async function (buffer, size) {
+      if (size === config.vocabSize * config.nEmbd) await later;
+      return download.call(this, buffer, size);
+    });
+    const [first, reading, later] = [step(), model.snapshot(), step()];
+    const [, snapshot] = await Promise.all([first, reading, later]);
+    expect(held).toHaveBeenCalledWith(expect.anything(), config.vocabSize * config.nEmbd);
+    held.mockRestore();
     await model.dispose();
-    expect(order).toEqual(['step', 'snapshot']);
     expect(snapshot).toEqual(
       await using(
         'XLA on PJRT',
