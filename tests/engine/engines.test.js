@@ -29,7 +29,7 @@ import {
   using,
 } from '../support/engines.js';
 import { ownCheckpoint } from '../support/own-checkpoint.js';
-import { repeats } from '../support/quick.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
 
 const OTHERS = ENGINE_LABELS.filter((label) => label !== 'native');
@@ -65,29 +65,32 @@ describe.each(CONFIGS)('%s', (_, config, dropout) => {
     },
   );
 
-  test.each(['native', 'portable'])('gradients match finite differences on the %s engine', (engine) =>
-    using(engine, { config, weights }, async (model) => {
-      const { gradients } = await gradientsOf(model);
-      for (const { name } of network.parameters) {
-        // Mostly along the gradient, for a slope well above rounding, and partly at random, to catch a missing part.
-        const gradient = gradients[name];
-        const size = Math.hypot(...gradient);
-        const direction = gradient.map(
-          (value) => value / size + (uniform() - 0.5) / Math.sqrt(gradient.length),
-        );
-        const lossAt = async (distance) => {
-          await model.write({ [name]: weights[name].map((value, i) => value + distance * direction[i]) });
-          return (await gradientsOf(model)).loss;
-        };
-        const predicted = gradient.reduce((sum, value, i) => sum + value * direction[i], 0);
-        // Two step lengths cancel the error that comes from curvature.
-        const slope = async (distance) =>
-          ((await lossAt(distance)) - (await lossAt(-distance))) / (2 * distance);
-        const measured = (4 * (await slope(0.001)) - (await slope(0.002))) / 3;
-        expect(Math.abs(measured / predicted - 1), name).toBeLessThan(0.005);
-        await model.write({ [name]: weights[name] });
-      }
-    }),
+  // The test above holds the portable engine to the native one.
+  test.each(repeats(['native'], ['native', 'portable']))(
+    'gradients match finite differences on the %s engine',
+    (engine) =>
+      using(engine, { config, weights }, async (model) => {
+        const { gradients } = await gradientsOf(model);
+        for (const { name } of network.parameters) {
+          // Mostly along the gradient, for a slope well above rounding, and partly at random, to catch a missing part.
+          const gradient = gradients[name];
+          const size = Math.hypot(...gradient);
+          const direction = gradient.map(
+            (value) => value / size + (uniform() - 0.5) / Math.sqrt(gradient.length),
+          );
+          const lossAt = async (distance) => {
+            await model.write({ [name]: weights[name].map((value, i) => value + distance * direction[i]) });
+            return (await gradientsOf(model)).loss;
+          };
+          const predicted = gradient.reduce((sum, value, i) => sum + value * direction[i], 0);
+          // Two step lengths cancel the error that comes from curvature.
+          const slope = async (distance) =>
+            ((await lossAt(distance)) - (await lossAt(-distance))) / (2 * distance);
+          const measured = (4 * (await slope(0.001)) - (await slope(0.002))) / 3;
+          expect(Math.abs(measured / predicted - 1), name).toBeLessThan(0.005);
+          await model.write({ [name]: weights[name] });
+        }
+      }),
   );
 });
 
@@ -133,13 +136,15 @@ describe.each(ENGINE_LABELS)('%s', (engine) => {
         expect(largestDifference(await logitsAfter(...counts), recorded.logits_after_5)).toBeLessThan(1e-5);
     }));
 
-  test('computes the same however the batch is divided', async () => {
+  const isNoRepeat = isSoak || ONE_OF_EACH_KIND.includes(engine);
+
+  test.runIf(isNoRepeat)('computes the same however the batch is divided', async () => {
     const divided = (layout) => using(engine, { config, weights, shape: { ...SHAPE, layout } }, gradientsOf);
     const whole = await divided({ microBatch: 5, lanes: 1, threads: 1 });
     expectClose((await divided({ microBatch: 1, lanes: 3, threads: 1 })).gradients, whole.gradients, 2e-6);
   });
 
-  test('draws dropout from the seed and the step, and none when evaluating', async () => {
+  test.runIf(isNoRepeat)('draws dropout from the seed and the step, and none when evaluating', async () => {
     const plain = await using('native', { config, weights, shape: { ...SHAPE, dropout: 0 } }, gradientsOf);
     await using(engine, { config, weights }, async (model) => {
       const noises = [NOISE, { ...NOISE, step: 4 }, { ...NOISE, seed: 1 }, NOISE];

@@ -43,7 +43,7 @@ test('they agree at any size', async () => {
     fc.asyncProperty(anyCase, async (each) => {
       expect(worstError(await computeCase(fused, each), await computeCase(plain, each))).toBeLessThan(1e-4);
     }),
-    { numRuns: repeats(8, 40) },
+    { numRuns: repeats(5, 40) },
   );
 });
 

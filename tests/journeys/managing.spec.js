@@ -1,11 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import * as devalue from 'devalue';
 import Papa from 'papaparse';
 import { localServer, standIns, TEXT } from '../support/anneal.js';
 import { chatModel } from '../support/chat-model.js';
 import { filesOf, localHub } from '../support/hub.js';
-import { QUICK_COMPILER, repeats } from '../support/quick.js';
+import { isSoak, QUICK_COMPILER } from '../support/quick.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
@@ -285,28 +284,13 @@ test('a model is fetched by its name and chats, and a data set is fetched to fin
   await expect(app.button('Remove lab--tales')).toBeVisible();
 });
 
-/** From now on the page's requests to time a machine name only these models. */
-async function timeOnly(page, sizes) {
-  await page.routeWebSocket(/socket$/, (socket) => {
-    const host = socket.connectToServer();
-    socket.onMessage((message) => {
-      const request = devalue.parse(message);
-      if (request.name === 'timings.measure') request.input.sizes = sizes;
-      host.send(devalue.stringify(request));
-    });
-  });
-  await page.reload();
-}
-
-test('this machine is timed, and the result leads to its table', async ({ open }, { project }) => {
+test('this machine is timed, and the result leads to its table', async ({ open }) => {
+  test.skip(!isSoak, '`npm test` times a server, in remote-run.test.js.');
   const app = await open();
-  // Electron's calls go through no socket.
-  const models = project.name === 'browser' ? repeats(1, 3) : 3;
-  if (models === 1) await timeOnly(app.page, ['nano']);
   await app.link('Engine').click();
   await app.button('Time this machine').click();
   await app.link('Compare machines').waitFor({ timeout: 200_000 });
-  await expect(app.page.getByRole('region', { name: 'Speed' }).getByRole('row')).toHaveCount(1 + models);
+  await expect(app.page.getByRole('region', { name: 'Speed' }).getByRole('row')).toHaveCount(4);
   await app.checkScreen();
   await app.link('Compare machines').click();
   await expect(app.page.getByRole('heading', { level: 1 })).toContainText('Machines');

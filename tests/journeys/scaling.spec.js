@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { isSoak } from '../support/quick.js';
 import { grid, LENGTHS, lossAt, TRUTH } from '../support/scaling.js';
 import { OTHER_TRAINER } from '../support/sweeps.js';
 import { expect, test } from './workbench.js';
@@ -38,6 +39,7 @@ test('a table is filtered, predicted from and compared by recipe', async ({ anne
 });
 
 test('the next run is proposed, started, and shown against its prediction', async ({ anneal, open }) => {
+  test.skip(!isSoak, '`npm test` does this with the command, in sweep-command.test.js.');
   const file = { budgets: [10, 20, 30, 40], unit: 'epochs', settings: '8-1-1', trainer: OTHER_TRAINER };
   fs.writeFileSync(anneal.at('sweep.json'), JSON.stringify(file));
   await anneal.json('sweep', 'run', '--file', 'sweep.json', '--name', 'mine');

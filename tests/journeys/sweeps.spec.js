@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { lacksServers, preparedServer, userEnvironment, writeServers } from '../support/lab.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { grid, LENGTHS, pointsCsv, SIZES } from '../support/scaling.js';
 import { OTHER_TRAINER } from '../support/sweeps.js';
 import { expect, test } from './workbench.js';
@@ -31,9 +32,11 @@ test('from the form to the fitted curve', async ({ anneal, open }) => {
   await expect(page.getByText(/Budget 100 repeats the data 7\.\d+ times/)).toBeVisible();
   await checkScreen();
 
+  const sizes = repeats(['16-1-2'], ['4-1-1', '8-1-2', '16-1-2']);
+  const count = sizes.length;
   await fill({
     Budgets: '30, 60, 120',
-    'Model sizes': '4-1-1, 8-1-2, 16-1-2',
+    'Model sizes': sizes.join(', '),
     'Learning rates': 0.01,
     'Batch size': 8,
     Context: 16,
@@ -46,24 +49,24 @@ test('from the form to the fitted curve', async ({ anneal, open }) => {
   await expect(page.getByTestId('loss').first()).toBeVisible(LONG);
   await button('Stop').click();
   await button('Resume').click();
-  await expect(page.getByTestId('progress')).toHaveText('9 of 9 done', LONG);
+  await expect(page.getByTestId('progress')).toHaveText(`${3 * count} of ${3 * count} done`, LONG);
 
   await button('Add budgets').click();
   await fill({ Budgets: 90 });
-  await expect(page.getByText('6 jobs to run')).toBeVisible();
+  await expect(page.getByText(`${2 * count} jobs to run`)).toBeVisible();
   await button('Add').click();
-  await expect(page.getByText('From 12 points')).toBeVisible(LONG);
+  await expect(page.getByText(`From ${4 * count} points`)).toBeVisible(LONG);
 
   // The terminal sees the same sweep, and the same law.
   const { branches, fit } = await anneal.json('sweep', 'show', '<b>mine</b>');
   await expect(page.getByTestId('loss')).toHaveText(branches.map(({ val_loss: loss }) => loss.toFixed(4)));
   await expect(page.getByTestId('law')).toContainText(`D${Number(fit.beta.toPrecision(3))}`);
   const lines = (name) => page.getByRole('figure', { name });
-  await expect(lines(/loss of trunks and branches/)).toHaveAttribute('data-lines', '15');
-  await expect(lines('Final loss against tokens')).toHaveAttribute('data-lines', '6');
+  await expect(lines(/loss of trunks and branches/)).toHaveAttribute('data-lines', String(5 * count));
+  await expect(lines('Final loss against tokens')).toHaveAttribute('data-lines', String(2 * count));
   await checkScreen();
 
-  expect((await saved(() => button('Export CSV').click())).trim().split('\r\n')).toHaveLength(13);
+  expect((await saved(() => button('Export CSV').click())).trim().split('\r\n')).toHaveLength(1 + 4 * count);
   const svg = await saved(() => button('Export SVG').click());
   const titles = await page.evaluate(
     (text) =>
@@ -191,6 +194,7 @@ test('a sweep file opens in the form, and drives an external trainer', async ({ 
 });
 
 test('a sweep on a server is edited and cloned after the server was renamed', async ({ anneal, open }) => {
+  test.skip(!isSoak, '`npm test` finds a renamed server in remote-sweep.test.js.');
   test.skip(lacksServers, 'OpenSSH and the other servers are not installed.');
   const { entry, home } = await preparedServer('atlas');
   Object.assign(anneal.env, userEnvironment());

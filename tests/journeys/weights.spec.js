@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { until } from '../support/anneal.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 import { gpt2Folder, gpt2Tensors, PROSE, safetensors, safetensorsBytes } from '../support/weights.js';
 import { expect, test } from './workbench.js';
@@ -41,11 +42,14 @@ test('from a dropped model through the study to a pack that writes text', async 
 
   const namesText = page.getByText(/loss is .* tokens of prose\.txt/);
   await page.reload();
-  await app.button('Study again').click();
-  await expect(app.button('Cancel')).toBeVisible();
-  await until(async () => (await anneal.json('jobs')).length === 2);
-  await page.reload();
-  await anneal.reaches((await anneal.json('jobs'))[1].id, 'done');
+  // `npm test` follows a study from a new host in weight-jobs.test.js.
+  if (isSoak) {
+    await app.button('Study again').click();
+    await expect(app.button('Cancel')).toBeVisible();
+    await until(async () => (await anneal.json('jobs')).length === 2);
+    await page.reload();
+    await anneal.reaches((await anneal.json('jobs'))[1].id, 'done');
+  }
   await expect(app.button('Study again')).toBeVisible({ timeout: 120_000 });
   await expect(namesText).toBeVisible();
   await expect(page.getByRole('table', { name: 'Earlier studies' })).toBeHidden();
@@ -81,8 +85,7 @@ test('from a dropped model through the study to a pack that writes text', async 
   await expect(page.getByRole('table', { name: 'Runs' }).getByRole('link')).toHaveText([
     'Pack small gpt-8bit.anneal.zip',
     'Pack small gpt-0.1bit.anneal.zip',
-    'Study of small gpt',
-    'Study of small gpt',
+    ...Array(repeats(1, 2)).fill('Study of small gpt'),
   ]);
   await app.link('Pack small gpt-8bit.anneal.zip').first().click();
   await expect(app.link('Open the pack')).toBeVisible();

@@ -133,6 +133,16 @@ export function readRows(file) {
 export const stepReached = (run, attempt) =>
   readRows(attemptFile(run, attempt, 'metrics.jsonl')).at(-1)?.step ?? 0;
 
+/** Suspends a run's worker once it is past `step`, so that a short run cannot end while the test acts on it. */
+export async function pausedAfter(run, attempt, step) {
+  await until(() => stepReached(run, attempt) > step);
+  const pid = workerPid(run, attempt);
+  process.kill(pid, 'SIGSTOP');
+  const resume = () => process.kill(pid, 'SIGCONT');
+  const resumeToStop = () => until(() => fs.existsSync(attemptFile(run, attempt, 'stop'))).then(resume);
+  return { pid, resume, resumeToStop };
+}
+
 /** A web server on loopback with the given content by path. */
 export async function localServer(files) {
   const requests = [];

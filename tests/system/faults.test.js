@@ -52,7 +52,7 @@ const rowsIn = async (anneal) =>
 describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
   test('a run ends as one that was left alone', async () => {
     const anneal = workspace();
-    const flags = ['--steps', 1500, '--eval-interval', 100];
+    const flags = ['--steps', repeats(600, 1500), '--eval-interval', 100];
     const calm = await anneal.train(flags);
     const curveOf = (run) => readRows(path.join(run, 'metrics.jsonl')).map(({ step, loss }) => [step, loss]);
     const runOf = (round) => anneal.at(`run-${round}`);
@@ -133,12 +133,13 @@ describe.runIf(process.platform === 'linux')('killed at seeded moments', () => {
     });
   });
 
-  test('a table has all of an ingest or none of it, and all of those before', async () => {
+  // `npm test` kills an ingest at two stages, in benchmarks.test.js.
+  test.runIf(isSoak)('a table has all of an ingest or none of it, and all of those before', async () => {
     const anneal = workspace();
     const { rows: first } = await anneal.json('ingest', fixture('ingest/raw'), '--table', 't');
     const folders = [];
     await underFire(anneal, {
-      kills: repeats(3, 10),
+      kills: 10,
       seed: 4,
       withinMs: 1000,
       victims: [['ingest'], [HOST], ['ingest', HOST]],

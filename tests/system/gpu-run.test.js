@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
-import { readRows, stepReached, TINY, until, weightsOf, workspace } from '../support/anneal.js';
+import { pausedAfter, readRows, stepReached, TINY, weightsOf, workspace } from '../support/anneal.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { cleanUp, readJson } from '../support/scratch.js';
 import { CPU_PLUGIN, standInCard } from '../support/stand-in-card.js';
 
@@ -15,7 +16,7 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
   test('takes bf16 and the memory that it needs, survives the failures of the card, and ends as an unbroken one', async () => {
     const card = standInCard();
     const anneal = workspace(card.environment);
-    const long = ['--steps', 1200, '--eval-interval', 500, '--save-interval', 50];
+    const long = ['--steps', repeats(450, 1200), '--eval-interval', 300, '--save-interval', 20];
     const whole = await anneal.train(long);
     expect(whole).toMatchObject({
       engine: 'xla',
@@ -50,8 +51,9 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
       ],
     ];
     for (const [index, [fault, code, message]] of faults.entries()) {
-      await until(() => stepReached(out, index + 1) > 110 * (index + 1));
+      const worker = await pausedAfter(out, index + 1, 45 * (index + 1));
       card.set('fault', fault);
+      worker.resume();
       expect((await anneal.reaches(id, 'failed')).error).toMatchObject({
         code,
         message: expect.stringMatching(message),
@@ -61,8 +63,8 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
       fs.rmSync(path.join(anneal.home, 'cache', 'programs'), { recursive: true, force: true });
       await anneal.json('train', '--resume', out, '--detach');
     }
-    await until(() => stepReached(out, 4) > 450);
-    await anneal.json('stop', id);
+    const worker = await pausedAfter(out, 4, 180);
+    await Promise.all([anneal.json('stop', id), worker.resumeToStop()]);
     expect(fs.readFileSync(path.join(out, 'checkpoints', 'latest'), 'utf8')).toBe(
       `step-${stepReached(out, 4)}\n`,
     );
@@ -85,15 +87,20 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
     );
   });
 
-  test("gives up cuDNN's attention where it fails the check, and a sweep's branch equals a run of its own", async () => {
+  test("gives up cuDNN's attention where it fails the check", async () => {
     const anneal = workspace(standInCard().environment);
-    const flags = ['--dropout', 0, '--decay-ratio', 0.2];
-    const alone = await anneal.train(flags, '--schedule', 'wsd', '--steps', 60);
-    expect(alone).toMatchObject({
+    expect(await anneal.train('--dropout', 0, '--steps', 2)).toMatchObject({
       precision: 'bf16',
       attention: 'plain',
       notes: [expect.stringMatching(/cuDNN's attention failed: .*cudnn.* goes on with XLA in bf16\.$/)],
     });
+  });
+
+  // `npm test` shows this on the CPU, in sweep.test.js.
+  test.runIf(isSoak)('equals its branch of a sweep', async () => {
+    const anneal = workspace(standInCard().environment);
+    const flags = ['--dropout', 0, '--decay-ratio', 0.2];
+    const alone = await anneal.train(flags, '--schedule', 'wsd', '--steps', 60);
     const size = ['--block-size', 16, '--batch-size', 4, '--warmup', 5, '--lr', 0.01, '--eval-iters', 2];
     const { branches } = await anneal.json(
       'sweep',
@@ -112,26 +119,30 @@ describe.skipIf(!CPU_PLUGIN.isThere)('a run on a card', () => {
     ).toBe(true);
   });
 
-  test('is divided to fit the free memory, keeps that division, and is refused where nothing fits', async () => {
-    const card = standInCard({ name: 'Tesla T4', capability: '7.5' });
-    const anneal = workspace(card.environment);
-    const large = ['--steps', 2, '--batch-size', 64, '--block-size', 256, '--dropout', 0];
-    card.set('free', 800);
-    const refused = await problemOf(anneal, 'train', '--data', 'text.txt', TINY, large, '--out', 'run');
-    expect(refused).toMatchObject({
-      code: 'model-too-large',
-      message: expect.stringMatching(/1 sequence it needs 9\d\d MB, and 839 MB are free/),
-    });
+  // `npm test` tries the search for a micro-batch in gpu-rules.test.js.
+  test.runIf(isSoak)(
+    'is divided to fit the free memory for good, and is refused where nothing fits',
+    async () => {
+      const card = standInCard({ name: 'Tesla T4', capability: '7.5' });
+      const anneal = workspace(card.environment);
+      const large = ['--steps', 2, '--batch-size', 64, '--block-size', 256, '--dropout', 0];
+      card.set('free', 800);
+      const refused = await problemOf(anneal, 'train', '--data', 'text.txt', TINY, large, '--out', 'run');
+      expect(refused).toMatchObject({
+        code: 'model-too-large',
+        message: expect.stringMatching(/1 sequence it needs 9\d\d MB, and 839 MB are free/),
+      });
 
-    card.set('free', 930);
-    const summary = await anneal.json('train', '--resume', 'run');
-    expect(summary.precision).toBe('fp32');
-    expect(summary.micro_batch).toBeGreaterThan(1);
-    expect(summary.micro_batch).toBeLessThan(64);
-    expect(summary.gpu_memory_bytes / MIB).toBeLessThanOrEqual(930 - 512);
-    expect(readJson(summary.out, 'method.json').microBatch).toBe(summary.micro_batch);
-    expect(summary.last_val).toBeCloseTo((await anneal.train(large, '--device', 'cpu')).last_val, 4);
-  });
+      card.set('free', 930);
+      const summary = await anneal.json('train', '--resume', 'run');
+      expect(summary.precision).toBe('fp32');
+      expect(summary.micro_batch).toBeGreaterThan(1);
+      expect(summary.micro_batch).toBeLessThan(64);
+      expect(summary.gpu_memory_bytes / MIB).toBeLessThanOrEqual(930 - 512);
+      expect(readJson(summary.out, 'method.json').microBatch).toBe(summary.micro_batch);
+      expect(summary.last_val).toBeCloseTo((await anneal.train(large, '--device', 'cpu')).last_val, 4);
+    },
+  );
 
   test('is refused in one message for a plugin that is missing or too old, and for a card that is closed', async () => {
     const card = standInCard();

@@ -6,6 +6,7 @@ import { encodeSafetensors, listTensors, readFloats } from '../../core/formats/t
 import { ROOT, until, workspace } from '../support/anneal.js';
 import { chatModel } from '../support/chat-model.js';
 import { filesOf, localHub } from '../support/hub.js';
+import { isSoak } from '../support/quick.js';
 import { cleanUp, fixture, readJson, scratch } from '../support/scratch.js';
 
 afterEach(cleanUp);
@@ -44,17 +45,12 @@ const errorOf = async (anneal, ...args) => {
   return { status, ...JSON.parse(stdout).error };
 };
 
-test('a sharded folder with merges.txt is evaluated, sampled, studied and fine-tuned like a plain one', async () => {
+test('a sharded folder with merges.txt is evaluated and fine-tuned like a plain one', async () => {
   const anneal = workspace();
   const older = scratch(olderFiles());
   const lossOf = async (model) => (await anneal.json('eval', model, '--data', 'text.txt')).loss;
   const before = await lossOf(older);
   expect(before).toBe(await lossOf(fixture('gpt2')));
-  const write = (model) => anneal.json('sample', model, '--prompt', 'The', '--seed', 1, '--max-tokens', 20);
-  expect((await write(older)).text).toBe((await write(fixture('gpt2'))).text);
-  const study = ['--out', 'study', '--data', 'text.txt', '--no-comparisons'];
-  const { conditions } = await anneal.json('weights', 'study', older, study);
-  expect(conditions[0].loss).toBeCloseTo(before, 1);
 
   const flags = ['--steps', 40, '--warmup', 5, '--lr', 0.01, '--batch-size', 8];
   const { checkpoint } = await anneal.json('train', '--data', 'text.txt', '--init-from', older, flags);
@@ -64,6 +60,16 @@ test('a sharded folder with merges.txt is evaluated, sampled, studied and fine-t
     activation_function: 'gelu_new',
     eos_token_id: ending,
   });
+});
+
+test.runIf(isSoak)('a sharded folder with merges.txt is sampled and studied like a plain one', async () => {
+  const anneal = workspace();
+  const older = scratch(olderFiles());
+  const write = (model) => anneal.json('sample', model, '--prompt', 'The', '--seed', 1, '--max-tokens', 20);
+  expect((await write(older)).text).toBe((await write(fixture('gpt2'))).text);
+  const study = ['--out', 'study', '--data', 'text.txt', '--no-comparisons'];
+  const { conditions } = await anneal.json('weights', 'study', older, study);
+  expect(conditions[0].loss).toBeCloseTo((await anneal.json('eval', older, '--data', 'text.txt')).loss, 1);
 });
 
 test('an old config with ReLU and a token that strips spaces is fine-tuned, and the checkpoint keeps both', async () => {

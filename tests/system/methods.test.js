@@ -6,13 +6,19 @@ import { cleanUp, readJson } from '../support/scratch.js';
 
 afterEach(cleanUp);
 
-test('a run under XLA agrees with the kernels, is checked only once, and resumes exactly', async () => {
+test('a run under XLA agrees with the kernels', async () => {
   const anneal = workspace(repeats({}, { XLA_FLAGS: '' }));
-  const long = ['--steps', 1000, '--eval-interval', 500, '--lr', 0.001];
-  const [fused, whole] = [await anneal.train(long), await anneal.train(long, '--xla', 'on')];
-  expect([fused.compiler, whole.compiler, whole.notes]).toEqual(['kernels', 'xla', []]);
-  expect(whole.last_val).toBeCloseTo(fused.last_val, 3);
+  const flags = ['--steps', repeats(20, 1000), '--eval-interval', 500, '--lr', 0.001];
+  const [fused, compiled] = [await anneal.train(flags), await anneal.train(flags, '--xla', 'on')];
+  expect([fused.compiler, compiled.compiler, compiled.notes]).toEqual(['kernels', 'xla', []]);
+  expect(compiled.last_val).toBeCloseTo(fused.last_val, 3);
+});
 
+// `npm test` shows this of XLA on a card, in gpu-run.test.js.
+test.runIf(isSoak)('a run under XLA is checked only once, and resumes exactly', async () => {
+  const anneal = workspace({ XLA_FLAGS: '' });
+  const long = ['--steps', 1000, '--eval-interval', 500, '--lr', 0.001];
+  const whole = await anneal.train(long, '--xla', 'on');
   const { id, out } = await anneal.train(long, '--engine', 'xla', '--device', 'cpu', '--detach');
   await until(() => stepReached(out, 1) > 1);
   await anneal.json('stop', id, '--force');

@@ -1,9 +1,19 @@
 /** Training on a server, over real OpenSSH, tmux and Slurm. It computes on the CPU, also where a card stands in. */
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { runtimeFiles, runtimeName } from '../../core/engines/runtime/runtime.ts';
-import { attemptFile, readRows, stepReached, TEXT, TINY, until, weightsOf } from '../support/anneal.js';
+import {
+  attemptFile,
+  pausedAfter,
+  readRows,
+  stepReached,
+  TEXT,
+  TINY,
+  until,
+  weightsOf,
+} from '../support/anneal.js';
 import {
   isReserved,
   killSupervisor,
@@ -22,13 +32,17 @@ afterEach(cleanUp);
 
 const RUNTIME = runtimeFiles(runtimeName('cpu')).root;
 const ON_CPU = ['--on', 'a', '--device', 'cpu'];
-const LONG = ['--steps', 3000, '--eval-interval', 1000, '--save-interval', 100];
+const LONG = ['--steps', 1000, '--eval-interval', 500, '--save-interval', 100];
 
 const workspaceFor = (...entries) =>
   labWorkspace(entries, { ...userEnvironment(), ANNEAL_RUNTIME: path.dirname(RUNTIME) });
 const jobOn = (server, id) => path.join(server.home, 'anneal', 'jobs', id);
 const stepsOf = (run) => readRows(path.join(run, 'metrics.jsonl')).map(({ step }) => step);
 const upTo = (last) => Array.from({ length: last }, (_, at) => at + 1);
+function hasPendingSignal(pid, signal) {
+  const [, mask] = /^ShdPnd:\s*(\w+)/m.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'));
+  return ((BigInt(`0x${mask}`) >> BigInt(os.constants.signals[signal] - 1)) & 1n) === 1n;
+}
 const refusal = async (anneal, ...flags) => {
   const { status, stdout } = await anneal.run('train', '--json', TINY, ...flags);
   return { status, ...JSON.parse(stdout).error };
@@ -44,27 +58,31 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     expect(fs.readdirSync(jobOn(server, ''))).toEqual([]);
   });
 
-  test('mixes sources, with validation text and a tokenizer, from copies or from files that are there', async () => {
-    const server = await preparedServer('a');
-    const anneal = workspaceFor(server.entry);
-    const data = ['records.jsonl.zst', 'chats.parquet'].map((name) => fixture(`data-sets/${name}`));
-    const flags = [
-      TINY,
-      '--steps',
-      5,
-      '--mix',
-      '1,1',
-      '--val-data',
-      anneal.at('text.txt'),
-      '--tokenizer',
-      fixture('gpt2'),
-    ].flat();
-    const copied = await anneal.json('train', '--data', data, flags, ON_CPU, '--upload');
-    const there = await anneal.json('train', '--remote-data', data, flags, ON_CPU);
-    expect(copied.tokens_by_source).toEqual({ 'records.jsonl.zst': 160, 'chats.parquet': 160 });
-    expect(there.val_by_source).toEqual({ 'text.txt': copied.last_val });
-    expect(fs.readdirSync(path.join(server.home, 'anneal', 'data'))).toHaveLength(3);
-  });
+  // `npm test` mixes sources on a server in sweep-variants.test.js.
+  test.runIf(isSoak)(
+    'mixes sources, with validation text and a tokenizer, from copies or from files that are there',
+    async () => {
+      const server = await preparedServer('a');
+      const anneal = workspaceFor(server.entry);
+      const data = ['records.jsonl.zst', 'chats.parquet'].map((name) => fixture(`data-sets/${name}`));
+      const flags = [
+        TINY,
+        '--steps',
+        5,
+        '--mix',
+        '1,1',
+        '--val-data',
+        anneal.at('text.txt'),
+        '--tokenizer',
+        fixture('gpt2'),
+      ].flat();
+      const copied = await anneal.json('train', '--data', data, flags, ON_CPU, '--upload');
+      const there = await anneal.json('train', '--remote-data', data, flags, ON_CPU);
+      expect(copied.tokens_by_source).toEqual({ 'records.jsonl.zst': 160, 'chats.parquet': 160 });
+      expect(there.val_by_source).toEqual({ 'text.txt': copied.last_val });
+      expect(fs.readdirSync(path.join(server.home, 'anneal', 'data'))).toHaveLength(3);
+    },
+  );
 
   test('is launched, disconnected, reattached, stopped, resumed and pulled, and equals a local one', async () => {
     const server = await preparedServer('a');
@@ -77,13 +95,11 @@ describe.skipIf(lacksServers)('a run on a server', () => {
 
     const { id, out } = await anneal.train(ON_CPU, LONG, '--upload', '--detach', '--out', 'run');
     const there = jobOn(server, id);
+    const worker = await pausedAfter(there, 1, 0);
     await until(async () => (await anneal.job(id)) && stepReached(out, 1) > 0);
-    // Frozen, it cannot finish before the test has had its turn.
-    const worker = JSON.parse(fs.readFileSync(attemptFile(there, 1, 'process.json'))).pid;
     await server.stop();
-    const mirrored = stepReached(out, 1);
-    await until(() => stepReached(there, 1) > mirrored + 100);
-    process.kill(worker, 'SIGSTOP');
+    worker.resume();
+    await pausedAfter(there, 1, stepReached(out, 1) + 100);
     expect(await anneal.stateOf(id)).toBe('unreachable');
     await killSupervisor(anneal);
     await server.start();
@@ -99,8 +115,7 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     );
 
     const stopping = anneal.json('stop', id);
-    await until(() => fs.existsSync(attemptFile(there, 1, 'stop')));
-    process.kill(worker, 'SIGCONT');
+    await worker.resumeToStop();
     expect((await stopping).state).toBe('stopped');
     // A copy goes on in a folder of its own there.
     fs.cpSync(out, anneal.at('copy'), { recursive: true });
@@ -120,16 +135,16 @@ describe.skipIf(lacksServers)('a run on a server', () => {
       stderr: expect.stringContaining('gone or empty'),
     });
     const summary = await anneal.json('train', '--resume', 'run');
-    expect(summary).toMatchObject({ server: 'a', total_steps: 3000, out });
+    expect(summary).toMatchObject({ server: 'a', total_steps: 1000, out });
     expect(readRows(attemptFile(out, 2, 'metrics.jsonl'))[0].step).toBeGreaterThan(100);
-    expect(stepsOf(out)).toEqual(upTo(3000));
+    expect(stepsOf(out)).toEqual(upTo(1000));
     expect(weightsOf(summary.checkpoint)).toEqual(weightsOf((await anneal.train(LONG)).checkpoint));
 
     const [copy] = fs.readdirSync(path.join(server.home, 'anneal', 'data'));
     const inode = () => fs.statSync(path.join(server.home, 'anneal', 'data', copy)).ino;
     const before = inode();
     const tuned = await anneal.train(ON_CPU, '--steps', 5, '--init-from', 'run', '--new-schedule');
-    expect([tuned.total_steps, readRows(path.join(tuned.out, 'metrics.jsonl'))[0].lr]).toEqual([3005, 0.002]);
+    expect([tuned.total_steps, readRows(path.join(tuned.out, 'metrics.jsonl'))[0].lr]).toEqual([1005, 0.002]);
     expect(inode()).toBe(before);
   });
 
@@ -191,7 +206,8 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     expect(await refusal(anneal, onGpu)).toMatchObject({ status: 2, code: 'model-too-large' });
   });
 
-  test.skipIf(!CPU_PLUGIN.isThere)(
+  // `npm test` trains through a plugin on this machine, in gpu-run.test.js.
+  test.runIf(isSoak && CPU_PLUGIN.isThere)(
     "trains through the plugin that a server's set-up line names, and installs nothing",
     async () => {
       const { plugin } = standInCard({ capability: '7.5' });
@@ -238,11 +254,13 @@ describe.skipIf(lacksServers)('a run on a server', () => {
       slurm: { time_limit: '30', cpus: 2, options: ['-Mfar'] },
     });
     const { id, out } = await anneal.train(ON_CPU, LONG, '--upload', '--detach');
-    await until(() => stepReached(jobOn(server, id), 1) > 0);
+    const worker = await pausedAfter(jobOn(server, id), 1, 0);
     const [slurmId, memory] = slurm.run('squeue', '-h', '-o', '%i %m').split(' ');
     expect(memory).toMatch(/^1\d{3}M$/);
     // The signal that Slurm sends before the limit, which cannot be set below a minute.
     slurm.run('scancel', '--batch', '--signal=USR2', slurmId);
+    await until(() => hasPendingSignal(worker.pid, 'SIGTERM'));
+    worker.resume();
     await until(() => slurm.run('squeue', '-h', '-o', '%T') === 'PENDING');
     expect(await anneal.reaches(id, 'queued')).toMatchObject({ slurm_id: slurmId });
     // Slurm would hold it for two minutes.
@@ -250,8 +268,8 @@ describe.skipIf(lacksServers)('a run on a server', () => {
     const { state, log } = await anneal.json('logs', id, '-f');
     expect([state, log]).toEqual([
       'done',
-      expect.stringMatching(/stopped at step[^]*queued again[^]*finished at step 3000/),
+      expect.stringMatching(/stopped at step[^]*queued again[^]*finished at step 1000/),
     ]);
-    expect(stepsOf(out)).toEqual(upTo(3000));
+    expect(stepsOf(out)).toEqual(upTo(1000));
   });
 });

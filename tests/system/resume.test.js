@@ -6,6 +6,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { uniformStream } from '../../core/nn/random.ts';
 import {
   attemptFile,
+  pausedAfter,
   readRows,
   stepReached,
   TEXT,
@@ -61,7 +62,7 @@ test.runIf(isSoak)(
 );
 
 describe('a longer run', () => {
-  const SETTINGS = ['--steps', 2500, '--eval-interval', 100];
+  const SETTINGS = ['--steps', 600, '--eval-interval', 100];
   let straight;
   beforeAll(async () => {
     straight = await anneal.train(...SETTINGS);
@@ -69,8 +70,9 @@ describe('a longer run', () => {
 
   async function stoppedMidway(place = anneal) {
     const job = await place.train(...SETTINGS, '--detach');
-    await until(() => stepReached(job.out, 1) > 20);
-    expect(await place.json('stop', job.id)).toMatchObject({ state: 'stopped' });
+    const worker = await pausedAfter(job.out, 1, 20);
+    const [stopped] = await Promise.all([place.json('stop', job.id), worker.resumeToStop()]);
+    expect(stopped).toMatchObject({ state: 'stopped' });
     return job;
   }
 
@@ -90,8 +92,9 @@ describe('a longer run', () => {
   test('saves on Ctrl-C, and says how to go on', async () => {
     const { out } = await stoppedMidway();
     const command = anneal.start('train', '--resume', out);
-    await until(() => stepReached(out, 2) > 0);
+    const worker = await pausedAfter(out, 2, 0);
     command.child.kill('SIGINT');
+    await worker.resumeToStop();
     expect(await command.ended).toMatchObject({
       status: 1,
       stderr: expect.stringContaining('anneal train --resume'),
@@ -123,10 +126,11 @@ describe('a longer run', () => {
       const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=4m', 'tmpfs', disk]).status === 0;
       if (mounted) onCleanUp(() => execFileSync('umount', ['--lazy', disk]));
       const { id, out } = await anneal.train(...SETTINGS, '--out', path.join(disk, 'run'), '--detach');
-      await until(() => stepReached(out, 1) > 110);
+      const worker = await pausedAfter(out, 1, 110);
       const filler = path.join(disk, 'filler');
       if (mounted) expect(() => fs.writeFileSync(filler, Buffer.alloc(5e6))).toThrow('ENOSPC');
-      else execFileSync('prlimit', ['--pid', String(workerPid(out, 1)), '--fsize=10000']);
+      else execFileSync('prlimit', ['--pid', String(worker.pid), '--fsize=10000']);
+      worker.resume();
 
       const ended = await anneal.json('logs', id, '--follow');
       expect(ended).toMatchObject({

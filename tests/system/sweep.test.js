@@ -3,16 +3,8 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { exportInputs } from '../../core/sweep/results/export-inputs.ts';
 import { sweepReport } from '../../core/sweep/results/report.ts';
-import {
-  attemptFile,
-  stepReached,
-  TEXT,
-  TINY,
-  until,
-  weightsOf,
-  workerPid,
-  workspace,
-} from '../support/anneal.js';
+import { attemptFile, pausedAfter, TEXT, TINY, until, weightsOf, workspace } from '../support/anneal.js';
+import { isSoak, repeats } from '../support/quick.js';
 import { grid, LENGTHS, lossAt, pointsCsv, SIZES, TRUTH } from '../support/scaling.js';
 import { supervisorPid } from '../support/sweeps.js';
 
@@ -50,15 +42,19 @@ test('plan prints the branch points, and checks a warmup only if given one', asy
 
 // Budgets in steps are compared where they are added to a sweep, below.
 describe('a branch has the weights of a single wsd run', () => {
-  test.each([
-    [
-      'epochs',
-      '2,3',
-      ['--decay-type', 'linear', '--batch-size', 64, '--tokenizer', 'bpe', '--vocab-size', 280],
-    ],
-    // Both branch within step 15.
-    ['tokens', '1200,1250', ['--decay-type', 'cosine', '--min-decay', 300, '--engine', 'portable']],
-  ])('in %s', async (unit, budgets, flags) => {
+  // Both branch within step 15.
+  const inTokens = [
+    'tokens',
+    '1200,1250',
+    ['--decay-type', 'cosine', '--min-decay', 300, '--engine', 'portable'],
+  ];
+  const inEpochs = [
+    'epochs',
+    '2,3',
+    ['--decay-type', 'linear', '--batch-size', 64, '--tokenizer', 'bpe', '--vocab-size', 280],
+  ];
+
+  test.each(repeats([inTokens], [inTokens, inEpochs]))('in %s', async (unit, budgets, flags) => {
     const anneal = workspace();
     const { branches } = await anneal.json(...SWEEP, '--unit', unit, '--budgets', budgets, flags);
     expect(branches.map(({ setting, budget }) => [setting, budget])).toEqual(
@@ -103,7 +99,7 @@ test('budgets are added by replaying and extending the trunk, and nothing is tra
   const trained = (end) =>
     JSON.parse(fs.readFileSync(path.join(trunkJob(anneal, end), 'summary.json'))).steps_trained;
   expect(['st9', 'st27', 'st54'].map(trained)).toEqual([9, 9, 18]);
-  for (const index of [0, 2, 3]) await expectEqualToSingleRun(anneal, branches[index]);
+  for (const index of repeats([2, 3], [0, 2, 3])) await expectEqualToSingleRun(anneal, branches[index]);
   expect(fit).toMatchObject({ points: 5, A: null, beta: expect.any(Number) });
 
   await anneal.json('sweep', 'show', 'sweep', '--csv', 'results.csv', '--svg', 'figure.svg');
@@ -145,19 +141,19 @@ test('--decay-only branches from a trunk that exists, and reports what it lacks 
 
 test('a sweep that is killed midway, with its client and its supervisor, is finished by running it again', async () => {
   const anneal = workspace();
-  const flags = ['--budgets', '20,3000', '--save-interval', 50];
+  const flags = ['--budgets', '20,700', '--save-interval', 100];
   const client = anneal.start(...SWEEP, flags);
-  const segment = trunkJob(anneal, 'st2700');
-  await until(() => stepReached(segment, 1) > 200);
+  const segment = trunkJob(anneal, 'st630');
+  const worker = await pausedAfter(segment, 1, 110);
   client.child.kill('SIGKILL');
-  for (const pid of [await supervisorPid(anneal), workerPid(segment, 1)]) process.kill(pid, 'SIGKILL');
+  for (const pid of [await supervisorPid(anneal), worker.pid]) process.kill(pid, 'SIGKILL');
   await until(async () => (await anneal.json('sweep', 'list'))[0].state === 'interrupted');
 
   const { branches } = await anneal.json(...SWEEP, flags);
   expect(await attempts(anneal)).toMatchObject({
     h16_d1_n2_to_st18: 1,
     h16_d1_n2_st18_d2: 1,
-    h16_d1_n2_to_st2700: 2,
+    h16_d1_n2_to_st630: 2,
   });
   expect(fs.readFileSync(attemptFile(segment, 2, 'log.txt'), 'utf8')).toMatch(/resuming from step \d{3,}/);
   await expectEqualToSingleRun(anneal, branches[1]);
@@ -165,13 +161,14 @@ test('a sweep that is killed midway, with its client and its supervisor, is fini
 
 test('Ctrl-C stops the whole sweep, and it resumes after its folder has moved', async () => {
   const anneal = workspace();
-  const client = anneal.start(...SWEEP, '--budgets', '2000,2100', '--json');
-  await until(() => stepReached(trunkJob(anneal, 'st1800'), 1) > 20);
+  const client = anneal.start(...SWEEP, '--budgets', '600,620', '--json');
+  const worker = await pausedAfter(trunkJob(anneal, 'st540'), 1, 20);
   expect(await anneal.run('sweep', 'delete', 'sweep', '--yes')).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('under way'),
   });
   client.child.kill('SIGINT');
+  await worker.resumeToStop();
   const { status, stdout } = await client.ended;
   expect([status, JSON.parse(stdout).state]).toEqual([1, 'stopped']);
   expect((await anneal.json('jobs')).map(({ state }) => state)).toEqual(Array(4).fill('stopped'));
@@ -190,38 +187,42 @@ test('Ctrl-C stops the whole sweep, and it resumes after its folder has moved', 
   ]).toEqual([['notes.txt'], [], []]);
 });
 
-test('a trunk that diverges stops only its own branches, and seeds give a mean and a spread', async () => {
-  const anneal = workspace();
-  const { status, stdout, stderr } = await anneal.run(
-    ...SWEEP,
-    '--budgets',
-    20,
-    '--lrs',
-    '1e30,0.01',
-    '--seeds',
-    '1,2',
-    '--json',
-  );
-  const { branches, over_seeds: overSeeds, fit } = JSON.parse(stdout);
-  expect([status, fit]).toEqual([1, null]);
-  expect(stderr).toMatch(/diverged[^]*too few points/);
-  expect(branches.map(({ state, error }) => error?.code ?? state)).toEqual([
-    'blocked',
-    'done',
-    'blocked',
-    'done',
-  ]);
-  const [a, b] = [branches[1].val_loss, branches[3].val_loss];
-  expect(overSeeds).toMatchObject([
-    { lr: 0.01, seeds: 2, mean: (a + b) / 2, std: expect.closeTo(Math.abs(a - b) / Math.SQRT2, 9) },
-  ]);
+// `npm test` has a rate that diverges in sweep-variants.test.js, and seeds in sweeps.spec.js.
+test.runIf(isSoak)(
+  'a trunk that diverges stops only its own branches, and seeds give a mean and a spread',
+  async () => {
+    const anneal = workspace();
+    const { status, stdout, stderr } = await anneal.run(
+      ...SWEEP,
+      '--budgets',
+      20,
+      '--lrs',
+      '1e30,0.01',
+      '--seeds',
+      '1,2',
+      '--json',
+    );
+    const { branches, over_seeds: overSeeds, fit } = JSON.parse(stdout);
+    expect([status, fit]).toEqual([1, null]);
+    expect(stderr).toMatch(/diverged[^]*too few points/);
+    expect(branches.map(({ state, error }) => error?.code ?? state)).toEqual([
+      'blocked',
+      'done',
+      'blocked',
+      'done',
+    ]);
+    const [a, b] = [branches[1].val_loss, branches[3].val_loss];
+    expect(overSeeds).toMatchObject([
+      { lr: 0.01, seeds: 2, mean: (a + b) / 2, std: expect.closeTo(Math.abs(a - b) / Math.SQRT2, 9) },
+    ]);
 
-  const before = await attempts(anneal);
-  expect(await anneal.json(...AGAIN, '--lrs', 0.01)).toMatchObject({ state: 'done' });
-  const resumed = await anneal.run('sweep', 'resume', 'sweep', '--json');
-  expect([resumed.status, JSON.parse(resumed.stdout).state]).toEqual([1, 'failed']);
-  expect(await attempts(anneal)).toEqual(before);
-});
+    const before = await attempts(anneal);
+    expect(await anneal.json(...AGAIN, '--lrs', 0.01)).toMatchObject({ state: 'done' });
+    const resumed = await anneal.run('sweep', 'resume', 'sweep', '--json');
+    expect([resumed.status, JSON.parse(resumed.stdout).state]).toEqual([1, 'failed']);
+    expect(await attempts(anneal)).toEqual(before);
+  },
+);
 
 test('a trunk checkpoint that is damaged or deleted is never branched from, and is trained again', async () => {
   const anneal = workspace();

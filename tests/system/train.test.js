@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { readRows, TEXT, TINY, weightsOf, workspace } from '../support/anneal.js';
+import { isSoak } from '../support/quick.js';
 import { damage } from '../support/released.js';
 import { fixture, readJson, scratch, scratchFile } from '../support/scratch.js';
 
@@ -147,7 +148,8 @@ describe('train', () => {
     expect(readJson(checkpoint, 'training.json').tokens).toBe(150 * 4 * 16 + 12 * 2 * 16);
   });
 
-  test("fine-tunes another trainer's GPT-2", async () => {
+  // `npm test` fine-tunes this model from shards, in hugging-face.test.js.
+  test.runIf(isSoak)("fine-tunes another trainer's GPT-2", async () => {
     const before = await anneal.json('eval', fixture('gpt2'), '--data', 'text.txt');
     const { checkpoint, config } = await anneal.json(
       'train',

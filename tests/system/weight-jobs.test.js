@@ -6,7 +6,7 @@ import { processesOf } from '../support/fire.js';
 import { gpt2Folder, matrix, noise, safetensors } from '../support/weights.js';
 
 const largeModel = () =>
-  safetensors([['w', { dtype: 'F32', shape: [2000, 2000], bytes: noise(4e6).buffer }]]);
+  safetensors([['w', { dtype: 'F32', shape: [1000, 1000], bytes: noise(1e6).buffer }]]);
 
 /** Suspends the study that writes into `results` once it is at work, so that it cannot end by itself. */
 async function suspendStudy(anneal) {

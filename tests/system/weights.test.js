@@ -8,6 +8,7 @@ import { listTensors, readBytes } from '../../core/formats/tensors/safetensors.t
 import { sha256 } from '../../core/system/files.ts';
 import { manifestOf } from '../../core/weights/pack/read.ts';
 import { ROOT, workspace } from '../support/anneal.js';
+import { isSoak } from '../support/quick.js';
 import { fixture, readJson, scratchFile } from '../support/scratch.js';
 import { gpt2Folder, matrix, PROSE, safetensors } from '../support/weights.js';
 
@@ -71,37 +72,43 @@ describe('the study', () => {
     });
   });
 
-  test('a model that yields NaN is reported as such, and values beyond fp16 are counted', async () => {
-    const anneal = workspace();
-    const model = gpt2Folder();
-    const file = path.join(model, 'model.safetensors');
-    const content = fs.readFileSync(file);
-    content.writeFloatLE(1e5, listTensors(file).find(({ name }) => name.endsWith('wpe.weight')).position);
-    fs.writeFileSync(file, content);
-    const data = ['--data', scratchFile('prose.txt', PROSE.slice(0, 2000))];
-    const { stdout } = await anneal.run(
-      'weights',
-      'study',
-      model,
-      '--out',
-      'study',
-      data,
-      '--no-comparisons',
-    );
-    expect(stdout).toMatch(/^png_baseline .* NaN +NaN +1 weight became infinite$/m);
-    expect(stdout).toContain(`tokens of ${data[1]}.`);
-    expect(fs.readFileSync(anneal.at('study/conditions.csv'), 'utf8')).toContain('1 weight became infinite');
-    const report = readJson(anneal.at('study/report.json'));
-    expect(report.source.beyond_fp16_count).toBe(1);
-    expect(report.original.yields_nan).toBe(false);
-    expect(rowOf(report, 'png_baseline')).toMatchObject({
-      yields_nan: true,
-      loss: null,
-      sample: null,
-      cause: '1 weight became infinite',
-    });
-    expect(rowOf(report, 'jpeg_q100_repair_zero_clip_layer_mean_std_5').yields_nan).toBe(false);
-  });
+  // `npm test` studies a model that yields NaN in weights.spec.js.
+  test.runIf(isSoak)(
+    'a model that yields NaN is reported as such, and values beyond fp16 are counted',
+    async () => {
+      const anneal = workspace();
+      const model = gpt2Folder();
+      const file = path.join(model, 'model.safetensors');
+      const content = fs.readFileSync(file);
+      content.writeFloatLE(1e5, listTensors(file).find(({ name }) => name.endsWith('wpe.weight')).position);
+      fs.writeFileSync(file, content);
+      const data = ['--data', scratchFile('prose.txt', PROSE.slice(0, 2000))];
+      const { stdout } = await anneal.run(
+        'weights',
+        'study',
+        model,
+        '--out',
+        'study',
+        data,
+        '--no-comparisons',
+      );
+      expect(stdout).toMatch(/^png_baseline .* NaN +NaN +1 weight became infinite$/m);
+      expect(stdout).toContain(`tokens of ${data[1]}.`);
+      expect(fs.readFileSync(anneal.at('study/conditions.csv'), 'utf8')).toContain(
+        '1 weight became infinite',
+      );
+      const report = readJson(anneal.at('study/report.json'));
+      expect(report.source.beyond_fp16_count).toBe(1);
+      expect(report.original.yields_nan).toBe(false);
+      expect(rowOf(report, 'png_baseline')).toMatchObject({
+        yields_nan: true,
+        loss: null,
+        sample: null,
+        cause: '1 weight became infinite',
+      });
+      expect(rowOf(report, 'jpeg_q100_repair_zero_clip_layer_mean_std_5').yields_nan).toBe(false);
+    },
+  );
 });
 
 describe('packs', () => {

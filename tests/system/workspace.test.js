@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { runtimeRoot } from '../../core/system/paths.ts';
-import { hostAt, standIns, stepReached, TEXT, until, workspace } from '../support/anneal.js';
+import { hostAt, pausedAfter, standIns, TEXT, until, workspace } from '../support/anneal.js';
 import { cleanUp, fixture, readJson, scratch } from '../support/scratch.js';
 
 afterEach(cleanUp);
@@ -70,9 +70,9 @@ test('a clean-up frees what it said it would, and nothing that a run or a table 
   drop('2222cccc', 'forgotten.txt', 'x'.repeat(1000), 2);
   drop('3333dddd', 'fresh.txt', 'x', 0);
   const done = await anneal.train('--steps', 30, '--save-interval', 10);
-  const open = await anneal.train('--data', text, '--steps', 3000, '--detach');
-  await until(() => stepReached(open.out, 1) > 0);
-  await anneal.json('stop', open.id);
+  const open = await anneal.train('--data', text, '--steps', 600, '--detach');
+  const worker = await pausedAfter(open.out, 1, 0);
+  await Promise.all([anneal.json('stop', open.id), worker.resumeToStop()]);
 
   const { spare, used } = await anneal.json('disk');
   expect(spare).toMatchObject({ uploads: 1000, models: 0 });
@@ -85,7 +85,7 @@ test('a clean-up frees what it said it would, and nothing that a run or a table 
   expect(fs.readdirSync(path.join(anneal.home, 'uploads'))).toEqual(['0000aaaa', '1111bbbb', '3333dddd']);
   expect(fs.readdirSync(path.join(done.out, 'checkpoints'))).toEqual(['best', 'latest', 'step-30']);
   fs.rmSync(text);
-  expect((await anneal.json('train', '--resume', open.out)).total_steps).toBe(3000);
+  expect((await anneal.json('train', '--resume', open.out)).total_steps).toBe(600);
 });
 
 // A release adds its own with tests/fixtures/record-workspace.js. None is ever changed or removed.

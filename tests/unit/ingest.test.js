@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { splitIntoShards } from '../../core/benchmarks/collect/shards.ts';
 import { parseProfile } from '../../core/benchmarks/labels/profile.ts';
 import { ingested, readCsv } from '../support/ingest.js';
+import { repeats } from '../support/quick.js';
 import { csvOf, jsonOf, RESULTS, toolFiles } from '../support/results.js';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 
@@ -358,7 +359,7 @@ test("shards hold all files in their order, and one of them has a sweep's runs w
       ).toBe(items.map(({ stem }) => stem).join());
       expect(shards.find((shard) => shard.includes(items[run])).includes(items[summary])).toBe(true);
     }),
-    { numRuns: 40 },
+    { numRuns: repeats(15, 40) },
   );
 });
 

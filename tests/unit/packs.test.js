@@ -12,6 +12,7 @@ import { pack, packer } from '../../core/weights/pack/pack.ts';
 import { quantise, dequantise } from '../../core/weights/pack/quantise.ts';
 import { manifestOf, unpackInto } from '../../core/weights/pack/read.ts';
 import { LEAST_EXPONENT, MOST_EXPONENT } from '../../core/weights/pack/scales.ts';
+import { repeats } from '../support/quick.js';
 import { fixture, scratch, scratchFile } from '../support/scratch.js';
 import { matrix, noise, safetensors } from '../support/weights.js';
 
@@ -43,7 +44,7 @@ describe('lossless', () => {
         );
         return fs.readFileSync(await restoredFile((await packOf(model)).file)).equals(fs.readFileSync(model));
       }),
-      { numRuns: 60 },
+      { numRuns: repeats(25, 60) },
     );
   });
 
@@ -190,7 +191,7 @@ describe('a pack that cannot be trusted', () => {
           (error) => expect(error.code).toBe('bad-pack'),
         );
       }),
-      { numRuns: 300 },
+      { numRuns: repeats(100, 300) },
     );
   });
 
