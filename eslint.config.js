@@ -51,19 +51,17 @@ function tierRule(folder) {
   };
 }
 
-// The rules that need types are in .oxlintrc.json.
+// Oxlint checks all other code, by .oxlintrc.json.
 export default defineConfig(
-  { ignores: ['dist', 'test-results'] },
-  js.configs.recommended,
-  typescript.configs.recommended,
-  svelte.configs.recommended,
-  { ignores: ['renderer/**'], languageOptions: { globals: globals.node } },
-  { files: ['renderer/**', 'tests/journeys/**'], languageOptions: { globals: globals.browser } },
+  { ignores: ['dist', 'test-results', 'tests', 'scripts', 'bench', 'bin'] },
+  typescript.configs.base,
+  { files: ['**/*.ts'], ignores: ['**/*.svelte.ts'], processor: 'anneal/imports-only' },
   {
     files: ['**/*.svelte', '**/*.svelte.ts'],
-    languageOptions: { parserOptions: { parser: typescript.parser } },
+    extends: [js.configs.recommended, typescript.configs.recommended, svelte.configs.recommended],
+    languageOptions: { globals: globals.browser, parserOptions: { parser: typescript.parser } },
+    rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] },
   },
-  { rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] } },
 
   ...TIERS.flat().map((folder) => restrict([`core/${folder}/**`], HOSTS, tierRule(folder))),
   ...APART.map(([folder, pattern]) => restrict([`core/${folder}/**`], HOSTS, tierRule(folder), pattern)),

@@ -1,4 +1,4 @@
-/** ESLint rules that need the whole graph of imports, which they read from the disk. */
+/** ESLint's plugin for imports. Its rules need the whole graph of imports, which they read from the disk. */
 import fs from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
@@ -84,7 +84,21 @@ const onImports = (chainOf, message) => ({
 /** @type {ReturnType<typeof folderGraph> | undefined} */
 let folders;
 
+/** As Oxfmt writes them: a statement that imports or exports from a module, or a call of `import`. */
+const IMPORT = /^(?:import [^;]*|export (?:type )?[{*][^;]*\sfrom '[^;]*);|\bimport\('[^']*'\)/;
+const IMPORT_OR_OTHER = new RegExp(`(${IMPORT.source})|.`, 'gm');
+
 export default {
+  processors: {
+    /** Leaves each import on its line, and nothing else, since parsing is most of ESLint's time. */
+    'imports-only': {
+      /** @param {string} text */
+      preprocess: (text) => [text.replace(IMPORT_OR_OTHER, (_, kept) => (kept ? `${kept};` : ''))],
+      /** @param {import('eslint').Linter.LintMessage[][]} messages */
+      postprocess: (messages) => messages.flat(),
+    },
+  },
+
   rules: {
     'no-folder-cycle': onImports((file, target) => {
       const joined = foldersJoined(file, target);

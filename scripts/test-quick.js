@@ -30,8 +30,8 @@ async function lintAndTypes() {
   if (touches(/^(core|cli|scripts|bench)\/.*\.[jt]s$/)) await checkTypes('tsconfig.json');
   if (touches(/^electron\//))
     for (const project of ['electron', 'electron/preload']) await checkTypes(project);
-  await onFiles('oxlint', ['--no-error-on-unmatched-pattern'], existing(/\.ts$/));
-  await onFiles('eslint', [], existing(/\.(js|ts|svelte)$/));
+  await onFiles('oxlint', ['--no-error-on-unmatched-pattern'], existing(/\.[jt]s$/));
+  await onFiles('eslint', ['--no-warn-ignored'], existing(/\.(ts|svelte)$/));
 }
 
 async function windowAndUnits() {
