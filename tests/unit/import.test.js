@@ -148,6 +148,8 @@ describe('what is a run', () => {
     });
     const [{ id }] = await imported(path.join(root, 'checkpoint-2'));
     expect(await imported(path.join(root, 'checkpoint-1'))).toMatchObject([{ id, points: 2 }]);
+    fs.rmSync(path.join(root, 'checkpoint-2'), { recursive: true });
+    expect(await imported(root)).toMatchObject([{ id, points: 2 }]);
   });
 
   test('a link names the run that it leads to, and a circle of links ends', async () => {
@@ -194,6 +196,9 @@ describe('what is a run', () => {
       [6, 5],
       [1, 2],
     ]);
+    write(root, { 'one/wandb_export_0.csv': chart('loss', { base: [9, 9] }) });
+    await imported(path.join(root, 'one/wandb_export_0.csv'));
+    expect(await valuesOf(runs[0])).toEqual([6, 5]);
   });
 });
 

@@ -8,6 +8,7 @@ import { workspacePath } from '../../system/paths.ts';
 import { formatInteger } from '../../system/units.ts';
 import { listImports, matchEarlier } from './earlier.ts';
 import { findRuns, LIMITS, nothingFound, type FoundRun } from './find-runs.ts';
+import { partsJoiner } from './further-sources.ts';
 import { createImport, updateImport } from './job.ts';
 import { placesOf } from './place.ts';
 import type { ImportedRun, ImportProgress, ImportResult } from './result.ts';
@@ -56,6 +57,7 @@ export async function importRuns(
   if (found.length === 0) throw nothingFound(paths, notes);
 
   const runs: ImportedRun[] = [];
+  const join = partsJoiner();
   const lock = workspacePath('jobs', '.import.lock');
   if (isLocked(lock)) emit({ text: 'Waiting for another import', fraction: null, secondsLeft: null });
   await withLock(lock, async () => {
@@ -74,7 +76,7 @@ export async function importRuns(
       await setImmediate();
       const job = earlier.get(run);
       try {
-        const updated = job && (await updateImport(job, run));
+        const updated = job && (await updateImport(job, run, join));
         runs.push(updated ?? (await createImport(run, job?.task.place ?? (placeOf.get(run) as string))));
       } catch (error) {
         const { code, message, hint } = toProblem(error);

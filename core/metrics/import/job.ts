@@ -30,11 +30,12 @@ import type { Source } from '../readers/reader.ts';
 import { STORE_FILES } from '../store/catalog.ts';
 import { openStore, updateStore } from '../store/store.ts';
 import { fingerprintOf, isGone, isUpload, type EarlierImport } from './earlier.ts';
-import { findRuns, sourcesOf, type FoundRun } from './find-runs.ts';
+import { sourcesOf, type FoundRun } from './find-runs.ts';
+import { withoutOlderStates, type PartsJoiner } from './further-sources.ts';
 import { withWholeLastLine } from './last-line.ts';
 import { placeSource } from './place.ts';
 import type { ImportedRun } from './result.ts';
-import { pathsToImportAgain, type ImportTask } from './task.ts';
+import type { ImportTask } from './task.ts';
 
 const MAX_NAME_LENGTH = 200;
 
@@ -95,6 +96,8 @@ export async function createImport(run: FoundRun, place: string): Promise<Import
   remove(staged);
   try {
     const sources = sourcesOf(run);
+    if (sources.length === 0)
+      throw refusal('no-curves', 'Its logs cannot be read.', 'Check their permissions.');
     const { store } = await readInto(staged, sources, place);
     const found = store.describe();
     // W&B's table of runs has hyperparameters alone.
@@ -132,22 +135,21 @@ function nextTask(task: ImportTask, run: FoundRun): ImportTask {
   return { ...task, path: run.path, files, keysFrom };
 }
 
-/** A part of a run is read with those that came before, so that an older checkpoint or event file is no restart. */
-function withEarlierParts(run: FoundRun, task: ImportTask): FoundRun {
-  if (!run.named || run.sources || task.path !== run.path) return run;
-  const parts = pathsToImportAgain(task).filter((part) => !isGone(part));
-  return findRuns(parts, () => {}).find((each) => each.path === run.path && !each.sources) ?? run;
-}
-
 /** Null if the job has been deleted meanwhile. */
-export async function updateImport(job: EarlierImport, run: FoundRun): Promise<ImportedRun | null> {
+export async function updateImport(
+  job: EarlierImport,
+  run: FoundRun,
+  join: PartsJoiner,
+): Promise<ImportedRun | null> {
   const { folder } = job;
   const updated = await withLock(jobFiles(folder).controlLock, async () => {
     if (!hasJob(folder)) return null;
     const task = nextTask(job.task, run);
-    const sources = sourcesOf(withEarlierParts(run, task), task.keysFrom);
     const before = openStore(jobFiles(folder).importedSeries).describe();
-    const found = (await readInto(folder, sources, task.place)).store.describe();
+    const importedAt = statIfPresent(attemptFiles(folder, 1).log)?.mtimeMs ?? 0;
+    const sources = withoutOlderStates(sourcesOf(join(run, task), task.keysFrom), before, importedAt);
+    const found =
+      sources.length > 0 ? (await readInto(folder, sources, task.place)).store.describe() : before;
     const hasChanged = !isDeepStrictEqual(before, found);
     if (hasChanged) task.fingerprint = fingerprintOf(sources) ?? task.fingerprint;
     if (JSON.stringify(task) !== JSON.stringify(job.task)) writeSpec(folder, { ...readSpec(folder), task });

@@ -1,0 +1,36 @@
+/** Chooses what to read into a run that is listed already, so that an older log is never taken for a restart. */
+import { statIfPresent } from '../../system/files.ts';
+import type { JobSeries } from '../queries.ts';
+import type { Source } from '../readers/reader.ts';
+import { surveyTrainerState } from '../readers/trainer-state.ts';
+import { isGone } from './earlier.ts';
+import { findRuns, type FoundRun } from './find-runs.ts';
+import { pathsToImportAgain, type ImportTask } from './task.ts';
+
+export type PartsJoiner = (run: FoundRun, task: ImportTask) => FoundRun;
+
+/** A part of a run is read with the parts that came before. It serves one import, whose runs may share their exports. */
+export function partsJoiner(): PartsJoiner {
+  const found = new Map<string, FoundRun[]>();
+  return (run, task) => {
+    const parts = pathsToImportAgain(task).filter((part) => !isGone(part));
+    if (!run.named || task.path !== run.path || parts.every((part) => run.named?.includes(part))) return run;
+    const key = JSON.stringify(parts);
+    if (!found.has(key))
+      found.set(
+        key,
+        findRuns(parts, () => {}),
+      );
+    return found.get(key)?.find((each) => each.path === run.path && each.wandbRun === run.wandbRun) ?? run;
+  };
+}
+
+/** Once the newest checkpoint has been deleted, an earlier one is the newest. Its history is a part of what was imported. */
+export function withoutOlderStates(sources: Source[], { series }: JobSeries, importedAt: number): Source[] {
+  const reached = Math.max(
+    ...series.flatMap(({ format, lastStep }) => (format === 'trainer-state' ? lastStep : [])),
+  );
+  const isOlder = ({ file }: Source) =>
+    (statIfPresent(file)?.mtimeMs ?? Infinity) <= importedAt && surveyTrainerState(file).step < reached;
+  return sources.filter((source) => source.reader.format !== 'trainer-state' || !isOlder(source));
+}
