@@ -53,13 +53,11 @@ watch_job() {
   device=$(device_of "$1")
   ANNEAL_ATTEMPT=$(mark_of "$1") setsid bash "$here/job.sh" "$1" >>"$output" 2>&1 </dev/null 7<&- &
   job=$! sessions=$!
-  if ((gpu_count > 0)) && [[ -e $here/record-gpus.sh ]]; then
-    apart bash "$here/record-gpus.sh" "$1" "$job" &>/dev/null </dev/null &
-  fi
+  if ((gpu_count > 0)); then apart bash "$here/record-gpus.sh" "$1" "$job" &>/dev/null </dev/null & fi
   # For whoever attaches to the tmux session.
   if [[ -t 1 ]]; then apart tail -f --pid="$job" "$1/log.txt" & fi
   # A stop ends the shell of a typed line, or a script that starts ranks, at once, while their programs may be saving.
-  if [[ $typed_line ]] || ((gpu_count > 1 || ANNEAL_NODE_COUNT > 1)); then patient=1; fi
+  if [[ $typed_line ]] || { [[ ! $worker ]] && ((gpu_count > 1 || ANNEAL_NODE_COUNT > 1)); }; then patient=1; fi
   while read_process "$job" || [[ $asked_at && $patient && $(members "$1" "$sessions") ]]; do
     if [[ ! $deleted ]] && is_deleted "$1"; then deleted=1 signalled=deleted grace=$DELETED_GRACE_SEC; fi
     if [[ ! $asked_at && ($signalled || -e $1/stop) ]]; then
