@@ -1,4 +1,7 @@
-/** From `anneal train --on` to the first step, on a prepared server: a real sshd and tmux here, with a stand-in GPU. */
+/**
+ * From `anneal train --on` to the first step, and from a script's write to its curve, on a prepared server: a real sshd
+ * and tmux here, with a stand-in GPU.
+ */
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -8,6 +11,7 @@ import { median } from '../core/system/statistics.ts';
 import { gpuTools } from '../tests/support/gpu-tools.js';
 import { findProgram } from '../tests/support/programs.js';
 import { startSshd } from '../tests/support/sshd.js';
+import { benchLiveCurves } from './live-curves.ts';
 import { run, scratch } from './harness.ts';
 
 const TARGET_SEC = 10;
@@ -62,6 +66,7 @@ export async function benchLaunch(): Promise<void> {
       console.log(
         `  ${label}: ${median(times[at]).toFixed(2)} s, ${(median(times[at]) / TARGET_SEC).toFixed(2)} of the target`,
       );
+    await benchLiveCurves(servers, sshd.home);
   } finally {
     await sshd.stop();
   }
