@@ -1,14 +1,14 @@
-/** A script's numbers on their way from a server, over real OpenSSH and tmux. Only the GPU tools are stand-ins. */
+/** A script's numbers and alerts, here and from a server over real OpenSSH and tmux. Only the GPU tools are stand-ins. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
-import { hostAt, until } from '../support/anneal.js';
+import { attemptFile, hostAt, until, workspace } from '../support/anneal.js';
+import { gpuTools } from '../support/gpu-tools.js';
 import { filesIn } from '../support/job-folders.js';
 import { killSupervisor, labServer, labWorkspace, lacksServers } from '../support/lab.js';
 import { isSoak } from '../support/quick.js';
 import { cleanUp, fixture, scratch } from '../support/scratch.js';
 import { startSlurm } from '../support/slurm.js';
-import { gpuTools } from '../support/gpu-tools.js';
 
 afterEach(cleanUp);
 
@@ -96,3 +96,38 @@ describe.skipIf(lacksServers)("a script's curves", () => {
     expect(series['gpu/1/memory_mib']).toBeUndefined();
   });
 });
+
+test.runIf(process.platform === 'linux')(
+  "a sweep's own trainer here has its own file, its card recorded, and its alert",
+  async () => {
+    const bin = scratch();
+    const tools = gpuTools(bin);
+    tools.show([]);
+    tools.answer('samples', '0, 1, 2, GPU-a\n1, 93, 4096, GPU-b\n');
+    const script = `echo $$ >pid
+until [ -s "$(dirname "$ANNEAL_METRICS")/gpus.jsonl" ]; do sleep 0.1; done
+echo '{"step": 3, "loss": NaN}' >>"$ANNEAL_METRICS"`;
+    const trainer = { decay: 'sh train.sh {checkpoint}', checkpoint: '{branch}.ckpt' };
+    const code = scratch({
+      'train.sh': script,
+      '18.ckpt': 'x',
+      'sweep.json': JSON.stringify({ budgets: 20, trainer }),
+    });
+    tools.behave(
+      'processes',
+      `until [ -s "${code}/pid" ]; do sleep 0.05; done; echo "GPU-b, $(cat "${code}/pid")"`,
+    );
+    const anneal = workspace({
+      PATH: `${bin}:${process.env.PATH}`,
+      ANNEAL_METRICS: path.join(code, 'inherited'),
+    });
+    await anneal.run('sweep', 'run', '--file', path.join(code, 'sweep.json'), '--out', 'sweep');
+
+    const [{ folder, alerts }] = await anneal.json('jobs');
+    expect(alerts).toMatchObject([{ message: '"loss" became NaN or infinite at step 3.' }]);
+    expect(fs.readFileSync(attemptFile(folder, 1, 'gpus.jsonl'), 'utf8')).toMatch(
+      /^{"step":\d+,"_timestamp":\d+,"gpu\/1\/utilization_percent":93,"gpu\/1\/memory_mib":4096}\n/,
+    );
+    expect(fs.existsSync(path.join(code, 'inherited'))).toBe(false);
+  },
+);

@@ -154,7 +154,8 @@ export class Poller {
           poll(shell, jobs, querySlurm, this.seriesStamps),
         );
         results.forEach((result, index) => this.apply(jobs[index], result, querySlurm, access));
-        jobs = jobs.filter((_, index) => results[index]?.more !== undefined);
+        // All of them again, so that the others stay live while one catches up.
+        jobs = results.some(({ more }) => more !== undefined) ? due() : [];
       }
       restMs = Math.min(POLL_REST * (Date.now() - began), UNWATCHED_MS);
       this.copyingLogs ??= this.copyLogs({ environment: access.environment }).finally(
