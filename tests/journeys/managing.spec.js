@@ -70,6 +70,9 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
   expect(await app.saved(() => app.button('PNG').click())).toContain('PNG');
 
   await page.getByLabel('Filter by state').selectOption('failed');
+  await page.getByLabel('Tick all that are shown').check();
+  await expect(page.getByText(`Without this series: ${damaged.id}.`)).toBeVisible();
+  await expect(page.getByRole('figure')).toHaveAttribute('data-lines', '2');
   await app.link(damaged.id).click();
   await expect(page.getByRole('alert')).toContainText('job.json is damaged');
 });

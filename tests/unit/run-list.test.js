@@ -17,7 +17,7 @@ import {
 import { runFilter } from '../../renderer/screens/runs/filter.ts';
 import { grouperFor, groupRuns, sortGroups } from '../../renderer/screens/runs/groups.ts';
 import { differingSettings, listedRun, runLabels } from '../../renderer/screens/runs/listed-run.ts';
-import { defaultSeries } from '../../renderer/screens/runs/overlay.ts';
+import { chartedOn, defaultSeries } from '../../renderer/screens/runs/overlay.ts';
 import { runsCsv } from '../../renderer/screens/runs/runs-csv.ts';
 
 const row = (name, fields) => ({
@@ -263,6 +263,17 @@ test('the first chart is of the loss that most runs have', () => {
     of(['gpu/0/x', 'acc']),
     of([]),
   ]).toEqual(['val_loss', 'loss', 'acc', undefined]);
+});
+
+test("a run is charted by its own trainer's name for a loss, and by no other series", () => {
+  const runs = [['val_loss', 'eval/loss'], ['eval/loss'], ['loss', 'acc'], undefined];
+  const subjects = runs.map((run) => ({ runs: [run] }));
+  const on = (name) => chartedOn(name, subjects, (run, series) => run?.includes(series));
+  expect(on('val_loss')).toMatchObject({
+    charted: [{ series: 'val_loss' }, { series: 'eval/loss' }],
+    lacking: [runs[2]],
+  });
+  expect(on('acc')).toMatchObject({ charted: [{ series: 'acc' }], lacking: runs.slice(0, 2) });
 });
 
 test('namesakes get different labels', () => {

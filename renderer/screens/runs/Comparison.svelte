@@ -30,7 +30,7 @@
   const facts = new Facts();
   const wanted = $derived({ runs, finals: [...LOSSES, ...chosen] });
   const reading = facts.follow(() => wanted);
-  const unread = $derived(new Set(facts.unread(runs, wanted.finals)));
+  const isReading = $derived(facts.unread(runs, wanted.finals).length > 0);
   const names = $derived(facts.namesIn(runs));
   const usual = $derived(
     defaultSeries(
@@ -40,12 +40,6 @@
   );
   const charts = $derived(chosen.length > 0 ? [...new Set(chosen)] : usual === undefined ? [] : [usual]);
   const show = (all: string[]) => views.change({ charts: [...new Set(all)] });
-
-  function lacking(name: string): Map<string, string> {
-    const known = wanted.finals.includes(name) ? runs.filter((run) => !unread.has(run)) : [];
-    const without = known.filter((run) => !facts.of(run)?.finals.has(name));
-    return new Map(without.map(({ id, name }) => [id, labels.get(id) ?? name]));
-  }
 
   const asBands = $derived(bands && comparedGroups !== null);
   const subjects = $derived.by(() => {
@@ -113,7 +107,7 @@
       {/if}
     </div>
   {:else}
-    <p class="muted">{unread.size > 0 ? 'Reading the series…' : 'No series has been logged.'}</p>
+    <p class="muted">{isReading ? 'Reading the series…' : 'No series has been logged.'}</p>
   {/if}
   {#if problem}<Notice {problem} />{/if}
   {#if compared.length > runs.length}
@@ -130,8 +124,7 @@
   <div class="charts">
     {#each charts as name (name)}
       <OverlayChart
-        {...{ name, subjects, asBands, axis, smoothing, height }}
-        lacking={lacking(name)}
+        {...{ name, subjects, facts, labels, asBands, axis, smoothing, height }}
         logX={logX.includes(name)}
         logY={logY.includes(name)}
         onscales={(scales) =>

@@ -1,6 +1,7 @@
 <!-- One series of the ticked runs: a line for each, or a mean and a band for each group. -->
 <script lang="ts">
   import X from '@lucide/svelte/icons/x';
+  import { groups } from 'd3-array';
   import type { Axis, Band, Drawing, DrawnCurve } from '../../../core/metrics/queries.ts';
   import { formatList, plural } from '../../../core/system/units.ts';
   import Chart from '../../components/chart/Chart.svelte';
@@ -9,9 +10,9 @@
   import { live } from '../../lib/live.svelte.ts';
   import { everySecond } from '../../lib/poll.ts';
   import { AXIS_LABELS, seriesLabels } from '../../lib/words/metric-labels.ts';
-  import { isGrowing, REFETCH_MS, stampOf } from './facts.svelte.ts';
+  import { isGrowing, REFETCH_MS, stampOf, type Facts } from './facts.svelte.ts';
   import type { ListedRun } from './listed-run.ts';
-  import { pointsFor, subjectLines, type Subject } from './overlay.ts';
+  import { chartedOn, pointsFor, subjectLines, type Charted, type Subject } from './overlay.ts';
 
   interface Props {
     name: string;
@@ -19,60 +20,66 @@
     asBands: boolean;
     axis: Axis;
     smoothing: number;
-    /** The labels of the runs that do not have the series, by their ids. */
-    lacking: Map<string, string>;
+    facts: Facts;
+    /** By the runs' ids. */
+    labels: Map<string, string>;
     height: number;
     logX: boolean;
     logY: boolean;
     onscales: (scales: { logX: boolean; logY: boolean }) => void;
     onremove?: () => void;
   }
-  let { name, subjects, asBands, axis, smoothing, lacking, height, onremove, ...scales }: Props = $props();
+  let { name, subjects, asBands, axis, smoothing, facts, labels, height, onremove, ...scales }: Props =
+    $props();
 
+  type Curves = Map<string, { stamp: string; curve: DrawnCurve | Band }>;
+
+  const { charted, lacking } = $derived(chartedOn(name, subjects, (run, series) => facts.has(run, series)));
   let range = $state.raw<Drawing['range']>();
   const drawing = $derived({ axis, smoothing, range, points: pointsFor(subjects.length) });
-  const idsOf = ({ runs }: Subject<ListedRun>) => runs.map(({ id }) => id);
-  const keyOf = ({ runs }: Subject<ListedRun>) => runs.map(stampOf).join();
-  const isLive = ({ runs }: Subject<ListedRun>) => runs.some(isGrowing);
-  const manner = $derived(JSON.stringify([asBands, drawing]));
-  const asked = $derived(manner + subjects.map(keyOf).join(';'));
-  const anyLive = $derived(subjects.some(isLive));
 
-  interface Fetched {
-    manner: string;
-    drawing: Drawing;
-    /** By the ids of each subject's runs. */
-    drawn: Map<string, { key: string; curve: DrawnCurve | Band }>;
+  const idsOf = ({ runs }: Charted<ListedRun>) => runs.map(({ id }) => id);
+  const keyOf = (subject: Charted<ListedRun>) => idsOf(subject).join();
+  const stampFor = ({ series, runs }: Charted<ListedRun>) =>
+    JSON.stringify([asBands, drawing, series, runs.map(stampOf)]);
+  const isLive = ({ runs }: Charted<ListedRun>) => runs.some(isGrowing);
+  const asked = $derived(charted.map(stampFor).join());
+  const anyLive = $derived(charted.some(isLive));
+
+  /** Only what is new, has changed or is still growing is fetched. */
+  async function fetchCurves(signal: AbortSignal): Promise<{ drawing: Drawing; curves: Curves }> {
+    const [how, areBands] = [drawing, asBands];
+    const curves: Curves = new Map();
+    const due = charted.flatMap((subject) => {
+      const [key, stamp] = [keyOf(subject), stampFor(subject)];
+      const earlier = fetched.result?.curves.get(key);
+      if (isLive(subject) || earlier?.stamp !== stamp)
+        return { key, stamp, ids: idsOf(subject), series: subject.series };
+      curves.set(key, earlier);
+      return [];
+    });
+    for (const [series, alike] of groups(due, ({ series }) => series)) {
+      const ids = alike.map(({ ids }) => ids);
+      const drawn = await (areBands
+        ? call('series.bands', { groups: ids, name: series, ...how }, { signal })
+        : call('series.curves', { ids: ids.flat(), names: [series], ...how }, { signal }));
+      alike.forEach(({ key, stamp }, at) => curves.set(key, { stamp, curve: drawn[at] }));
+    }
+    return { drawing: how, curves };
   }
-
-  const fetched = live(
-    () => [asked, anyLive && everySecond()],
-    async (signal): Promise<Fetched> => {
-      const [now, all] = [{ manner, drawing }, subjects];
-      const earlier = fetched.result?.manner === manner ? fetched.result.drawn : undefined;
-      const kept = (subject: Subject<ListedRun>) => earlier?.get(idsOf(subject).join());
-      const due = all.filter((subject) => isLive(subject) || kept(subject)?.key !== keyOf(subject));
-      const curves = await (asBands
-        ? call('series.bands', { groups: due.map(idsOf), name, ...drawing }, { signal })
-        : call('series.curves', { ids: due.flatMap(idsOf), names: [name], ...drawing }, { signal }));
-      const fresh = new Map(due.map((subject, at) => [subject, { key: keyOf(subject), curve: curves[at] }]));
-      const drawn = all.flatMap((subject) => {
-        const entry = fresh.get(subject) ?? kept(subject);
-        return entry ? [[idsOf(subject).join(), entry] as const] : [];
-      });
-      return { ...now, drawn: new Map(drawn) };
-    },
-    REFETCH_MS,
-  );
+  const fetched = live(() => [asked, anyLive && everySecond()], fetchCurves, REFETCH_MS);
 
   const curves = $derived(
-    subjects.flatMap((subject) => {
-      const curve = fetched.result?.drawn.get(idsOf(subject).join())?.curve;
+    charted.flatMap((subject) => {
+      const curve = fetched.result?.curves.get(keyOf(subject))?.curve;
       return curve ? { subject, curve } : [];
     }),
   );
   const lines = $derived(
-    curves.flatMap(({ subject, curve }) => subjectLines(subject, curve, subjects.length)),
+    curves.flatMap(({ subject, curve }) => {
+      const label = subject.series === name ? subject.label : `${subject.label} (${subject.series})`;
+      return subjectLines({ ...subject, label }, curve, subjects.length);
+    }),
   );
   const drawnAxis = $derived(fetched.result?.drawing.axis ?? axis);
 
@@ -81,8 +88,7 @@
     drawnAxis === 'step' || fetched.result?.drawing.range
       ? []
       : curves.flatMap(({ subject: { label, runs }, curve }) => {
-          const having = runs.filter(({ id }) => !lacking.has(id)).length;
-          const missing = having - ('runs' in curve ? curve.runs : Math.sign(curve.x.length));
+          const missing = runs.length - ('runs' in curve ? curve.runs : Math.sign(curve.x.length));
           return missing > 0 ? ('runs' in curve ? `${plural(missing, 'run')} of ${label}` : label) : [];
         }),
   );
@@ -116,8 +122,13 @@
     {/snippet}
   </Chart>
   {#if fetched.problem}<Notice problem={fetched.problem} />{/if}
-  {#if lacking.size > 0}
-    <p class="muted small">Without this series: {formatList([...lacking.values()], 6)}.</p>
+  {#if lacking.length > 0}
+    <p class="muted small">
+      Without this series: {formatList(
+        lacking.map(({ id, name }) => labels.get(id) ?? name),
+        6,
+      )}.
+    </p>
   {/if}
   {#if unplaced.length > 0}
     <p class="muted small">

@@ -31,6 +31,12 @@ export class Facts {
     return this.answers.get(id)?.facts;
   }
 
+  /** Undefined until it is known. */
+  has({ id }: RunRow, series: string): boolean | undefined {
+    const answer = this.answers.get(id);
+    return answer?.finals.has(series) ? answer.facts.finals.has(series) : undefined;
+  }
+
   /** The series that these runs have, and perhaps a few that only others have. */
   namesIn(runs: RunRow[]): string[] {
     return [...new Set([...new Set(runs.map(({ id }) => this.answers.get(id)?.names ?? []))].flat())];

@@ -14,6 +14,31 @@ export interface Subject<Run> {
   runs: Run[];
 }
 
+/** A subject with those of its runs that have the series. */
+export interface Charted<Run> extends Subject<Run> {
+  series: string;
+}
+
+/**
+ * Trainers have different names for their losses, so a run without `val_loss` is charted by its `eval/loss`. A run of
+ * which it is not yet known what it `has` is neither charted nor lacking.
+ */
+export function chartedOn<Run>(
+  name: string,
+  subjects: Subject<Run>[],
+  has: (run: Run, series: string) => boolean | undefined,
+): { charted: Charted<Run>[]; lacking: Run[] } {
+  const names = [name, ...([VALIDATION_LOSSES, TRAINING_LOSSES].find((alike) => alike.includes(name)) ?? [])];
+  const lacking: Run[] = [];
+  const charted = subjects.flatMap((subject) => {
+    const series = names.find((each) => subject.runs.some((run) => has(run, each))) ?? name;
+    lacking.push(...subject.runs.filter((run) => has(run, series) === false));
+    const runs = subject.runs.filter((run) => has(run, series));
+    return runs.length > 0 ? { ...subject, runs, series } : [];
+  });
+  return { charted, lacking };
+}
+
 /** The more lines share a chart, the less of each can be seen. Powers of two, so that one more tick seldom changes it. */
 export const pointsFor = (lines: number): number => (lines <= FEW_RUNS ? 1024 : lines <= 50 ? 512 : 256);
 
