@@ -15,7 +15,7 @@ import {
   withColumn,
 } from '../../renderer/screens/runs/columns.ts';
 import { runFilter } from '../../renderer/screens/runs/filter.ts';
-import { grouperFor, groupRuns, sortGroups } from '../../renderer/screens/runs/groups.ts';
+import { describeRuns, grouperFor, groupRuns, sortGroups } from '../../renderer/screens/runs/groups.ts';
 import { differingSettings, listedRun, runLabels } from '../../renderer/screens/runs/listed-run.ts';
 import { chartedOn, defaultSeries } from '../../renderer/screens/runs/overlay.ts';
 import { runsCsv } from '../../renderer/screens/runs/runs-csv.ts';
@@ -234,6 +234,11 @@ describe('groups', () => {
       ['x/layers4', 1],
       ['x/s1k', 1],
     ]);
+  });
+
+  test('say if some of their runs have not finished', () => {
+    const of = (...states) => describeRuns(states.map((state) => ({ state })));
+    expect([of('done'), of('running', 'failed', 'done')]).toEqual(['1 run', '3 runs, 1 failed']);
   });
 
   test('have no mean if a run diverged, and count the runs that have a value', () => {

@@ -5,13 +5,14 @@
   import ChevronDown from '@lucide/svelte/icons/chevron-down';
   import ChevronRight from '@lucide/svelte/icons/chevron-right';
   import X from '@lucide/svelte/icons/x';
+  import { tick } from 'svelte';
   import { plural } from '../../../core/system/units.ts';
   import Alerts from '../../components/jobs/Alerts.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { VirtualRows } from '../../lib/virtual-rows.svelte.ts';
   import { fitColumns, isFixed, type Column } from './columns.ts';
   import GroupCell from './GroupCell.svelte';
-  import type { Group } from './groups.ts';
+  import { describeRuns, type Group } from './groups.ts';
   import { runLabels, type ListedRun } from './listed-run.ts';
   import { runList } from './run-list.svelte.ts';
   import RunCell from './RunCell.svelte';
@@ -60,6 +61,8 @@
       currentTarget.checked,
     );
     lastClicked = at;
+    // The first tick shortens the list.
+    void tick().then(() => currentTarget.scrollIntoView({ block: 'nearest' }));
   }
 
   function tickState(runs: ListedRun[]) {
@@ -154,7 +157,7 @@
                 >
                   {#if isUnfolded}<ChevronDown size={14} />{:else}<ChevronRight size={14} />{/if}
                   <span class="truncate">{row.label}</span>
-                  <span class="muted small count">{plural(runs.length, 'run')}</span>
+                  <span class="muted small count">{describeRuns(runs)}</span>
                 </button>
               </td>
               {#each columns.slice(labelSpan) as column (column.key)}<GroupCell {runs} {column} />{/each}

@@ -1,5 +1,6 @@
 /** Puts runs into groups by their settings. */
 import { groups } from 'd3-array';
+import { plural } from '../../../core/system/units.ts';
 import type { RunView } from '../../../core/workspace/run-view.ts';
 import { cellText, columnOf, settingKey, sortedBy, summarize, type Column } from './columns.ts';
 import { differingSettings, type ListedRun } from './listed-run.ts';
@@ -74,6 +75,14 @@ export function groupRuns(runs: ListedRun[], grouper: Grouper): Group[] {
     seen.set(label, count);
     return { key, label: count > 1 ? `${label} (${count})` : label, runs: members };
   });
+}
+
+/** With the first of these states that any run is in, since a mean over unfinished runs may mislead. */
+export function describeRuns(runs: ListedRun[]): string {
+  const states = ['failed', 'interrupted', 'unreachable', 'running', 'queued', 'stopped'];
+  const state = states.find((each) => runs.some((run) => run.state === each));
+  const count = runs.filter((run) => run.state === state).length;
+  return plural(runs.length, 'run') + (state ? `, ${count} ${state}` : '');
 }
 
 /** By a metric's mean. Otherwise the order of their first runs, which are sorted already, is theirs. */
