@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Option } from 'commander';
 import { refusal } from '../core/system/errors.ts';
-import { replaceFile, statIfPresent } from '../core/system/files.ts';
+import { replaceFile, statIfPresent, withOpenFile } from '../core/system/files.ts';
 import { checkReplaceable, formatOfName } from '../core/system/output-rules.ts';
 import { userPath } from '../core/system/paths.ts';
 import { isStream, standardStreamAt } from '../core/system/streams.ts';
@@ -31,18 +31,24 @@ export function outputFile(
   format: keyof typeof FORMATS,
   inputs: string[],
   options: OverwriteOption,
-): (content: string | Uint8Array) => void {
+): (content: string | Uint8Array | Generator<string>) => void {
   const file = userPath(typed);
   const stats = statIfPresent(file);
   if (stats?.isDirectory()) throw refusal('out-taken', `${file} is a folder.`, 'Give the name of a file.');
   formatOfName(file, [format], FORMATS[format]);
   checkReplaceable(file, inputs.map(userPath), options);
   return (content) => {
+    const parts = typeof content === 'string' || content instanceof Uint8Array ? [content] : content;
     const standard = standardStreamAt(file);
-    if (standard) return void standard.write(content);
-    if (isStream(file)) return fs.writeFileSync(file, content);
-    fs.mkdirSync(path.dirname(file), { recursive: true });
-    replaceFile(stats ? fs.realpathSync(file) : file, [content]);
+    if (standard) for (const part of parts) standard.write(part);
+    else if (isStream(file))
+      withOpenFile(file, 'w', (descriptor) => {
+        for (const part of parts) fs.writeFileSync(descriptor, part);
+      });
+    else {
+      fs.mkdirSync(path.dirname(file), { recursive: true });
+      replaceFile(stats ? fs.realpathSync(file) : file, parts);
+    }
   };
 }
 

@@ -4,7 +4,7 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { formatReading } from '../../core/charts/ticks.ts';
 import { requireJob } from '../../core/jobs/store/registry.ts';
-import { seriesCsv } from '../../core/metrics/csv.ts';
+import { seriesCsvParts } from '../../core/metrics/csv.ts';
 import { seriesOf } from '../../core/metrics/job-series.ts';
 import type { PatternPreview } from '../../core/metrics/patterns/preview.ts';
 import type { SeriesInfo } from '../../core/metrics/queries.ts';
@@ -164,7 +164,7 @@ export function addMetricsCommand(program: Command, call: Call): void {
       const series = chosenSeries(all, options.series);
       if (writeCsv) {
         writeCsv(
-          seriesCsv(
+          seriesCsvParts(
             [{ id, name, store }],
             series.map((info) => info.name),
           ),

@@ -8,8 +8,9 @@ export interface NameGroup {
 
 const compare = new Intl.Collator('en', { numeric: true }).compare;
 const RANKS = new Map([
-  ['', -2],
-  ['train', -1],
+  ['', -3],
+  ['train', -2],
+  ...['val', 'valid', 'validation', 'eval'].map((prefix) => [prefix, -1] as const),
   ['gpu', 1],
 ]);
 
@@ -30,7 +31,7 @@ export function nameMatcher(query: string): (name: string) => boolean {
     alternatives.some((words) => words.every((word) => has(name.toLowerCase(), word)));
 }
 
-/** Names without a prefix come first and the GPUs' last. In a group, a loss comes first, and `layer2` before `layer10`. */
+/** Names without a prefix come first, then training's and validation's, and the GPUs' last. In a group, a loss comes first, and `layer2` before `layer10`. */
 export function groupByPrefix(names: string[]): NameGroup[] {
   const groups = new Map<string, string[]>();
   const isLoss = (name: string) => Number(/loss$/i.test(name));

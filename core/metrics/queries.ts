@@ -35,6 +35,9 @@ export interface Points {
 export const AXES = ['step', 'seconds', 'tokens'] as const;
 export type Axis = (typeof AXES)[number];
 
+/** Series in which other trainers count their tokens. */
+export const TOKEN_SERIES = /^(train\/)?(tokens|tokens_seen|total_tokens|num_tokens|num_input_tokens_seen)$/;
+
 export const drawingSchema = z.object({
   axis: z.enum(AXES).default('step'),
   /** The most that a curve may have. */

@@ -8,7 +8,7 @@ import { jobStatus } from '../jobs/store/state.ts';
 import { drawBand } from '../metrics/band.ts';
 import { seriesCsv } from '../metrics/csv.ts';
 import { seriesOf } from '../metrics/job-series.ts';
-import type { Axis, RunFacts } from '../metrics/queries.ts';
+import { TOKEN_SERIES, type Axis, type RunFacts } from '../metrics/queries.ts';
 import { runTokens, totalTokens } from '../metrics/series.ts';
 import type { SeriesStore } from '../metrics/store/store.ts';
 import { alongAxis, drawCurve, type Samples } from '../metrics/thin.ts';
@@ -16,9 +16,6 @@ import type { Handlers } from '../rpc/protocol.ts';
 import { AnnealError, cancellation } from '../system/errors.ts';
 import { TRAIN_KIND } from '../train/run/files.ts';
 import { tokenCountOf } from '../train/run/tokens.ts';
-
-/** Series in which other trainers count their tokens. */
-const TOKEN_SERIES = /^(train\/)?(tokens|tokens_seen|total_tokens|num_tokens|num_input_tokens_seen)$/;
 
 let scratch = new Float64Array(0);
 function inScratch(length: number): Float64Array {

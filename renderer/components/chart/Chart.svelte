@@ -21,9 +21,7 @@
     zoom?: Range;
     onzoom?: (range: Range | undefined) => void;
     onscales?: (scales: { logX: boolean; logY: boolean }) => void;
-    /** After the title. */
-    detail?: Snippet;
-    /** In the place of the buttons that export. */
+    /** Further buttons. In a compact chart they take the place of those that export. */
     actions?: Snippet;
   }
   let {
@@ -37,7 +35,6 @@
     hasLegend = true,
     onzoom,
     onscales,
-    detail,
     actions,
     ...initial
   }: Props = $props();
@@ -89,7 +86,6 @@
 >
   <figcaption class="row">
     <h2>{title}</h2>
-    {@render detail?.()}
     <div class="row controls">
       {#if zoom}<button type="button" class="quiet" onclick={() => zoomTo(undefined)}>
           Reset zoom
@@ -110,7 +106,7 @@
         >
           Log y
         </button>{/if}
-      {#if actions}{@render actions()}{:else}
+      {#if !compact || !actions}
         <button type="button" class="quiet" title="Save as a picture" onclick={savePicture}>PNG</button>
         <SavePdf name={title} figures={() => [figure]} />
         {#if !compact}
@@ -131,6 +127,7 @@
             CSV
           </button>
         {/if}{/if}
+      {@render actions?.()}
     </div>
   </figcaption>
   <Plot bind:this={plot} {figure} {height} {palette} {zoom} onzoom={zoomTo} {pointed} />

@@ -3,7 +3,7 @@ import type { Line } from '../../../core/charts/figure.ts';
 import type { DrawnCurve } from '../../../core/metrics/queries.ts';
 
 /** With no more points than this, each is marked. */
-const FEW_POINTS = 30;
+export const FEW_POINTS = 30;
 
 /** One line; or, with smoothing, the logged values faintly and their moving average over them. */
 export function curveLines(

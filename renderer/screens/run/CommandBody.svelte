@@ -1,4 +1,4 @@
-<!-- A command that was launched on a server: its output, and where its files are. -->
+<!-- A command that was launched on a server: its series, its output, and where its files are. -->
 <script lang="ts">
   import CopyPlus from '@lucide/svelte/icons/copy-plus';
   import type { RunRow } from '../../../core/train/catalog.ts';
@@ -9,6 +9,7 @@
   import { commandText } from '../launch/command-text.ts';
   import { launchDraft } from '../launch/launch-draft.svelte.ts';
   import RunLog from './RunLog.svelte';
+  import JobSeries from './series/JobSeries.svelte';
 
   let { run }: { run: RunRow } = $props();
   const detail = live(
@@ -26,6 +27,7 @@
   );
 </script>
 
+<JobSeries {run} isCommand />
 <RunLog id={run.id} attempt={run.attempt} tall />
 {#if task}
   <section class="panel stack">

@@ -18,6 +18,7 @@
   import RunFigures from './RunFigures.svelte';
   import RunLog from './RunLog.svelte';
   import Samples from './Samples.svelte';
+  import JobSeries from './series/JobSeries.svelte';
 
   let { run, task }: { run: RunRow; task: TrainTask } = $props();
   const { id } = $derived(run);
@@ -84,6 +85,10 @@
       />
     </div>
   {/each}
+</div>
+<!-- One sidecar reads both, and the charts above come first. -->
+{#if curves}<JobSeries {run} />{/if}
+<div class="grid">
   <div class="wide"><RunLog {id} attempt={run.attempt} ofTrainer /></div>
   <Checkpoints {run} {task} checkpoints={detail.result?.checkpoints ?? []} />
 </div>
