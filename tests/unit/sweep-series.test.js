@@ -342,6 +342,15 @@ describe('the curves', () => {
         [36, 38, 40],
       ],
     ],
+    [
+      '{step}: loss={loss}',
+      'Step',
+      [
+        [10, 36],
+        [19, 20],
+        [36, 38, 40],
+      ],
+    ],
   ])('come from the pattern %s', async (pattern, xLabel, expected) => {
     const log = (...steps) => ({
       [LOG]: `$ train 0: loss=0\n${steps.map((step) => `${step}: loss=${1 / step}\n`).join('')}`,

@@ -1,5 +1,6 @@
 /** Finds the faults of an external trainer's templates before anything runs. */
 import { AnnealError, refusal } from '../../system/errors.ts';
+import { isTemplate, lineMatcher } from './log-pattern.ts';
 import { fillTemplate, usesPlaceholder, withBranchPoints, type TemplateValues } from './template.ts';
 import type { CommandTrainer, MetricSource } from './trainer.ts';
 
@@ -22,6 +23,7 @@ function checkTemplates(
 function checkMetricSource(key: string, reading: MetricSource, values: TemplateValues): void {
   if ('series' in reading) return;
   if ('csv' in reading) return checkTemplates(key, [reading.csv], values);
+  if (isTemplate(reading.pattern)) return void lineMatcher(reading.pattern);
   const hint = 'Write a regular expression with the number in brackets, such as val_loss=(\\S+).';
   let groups: number;
   try {

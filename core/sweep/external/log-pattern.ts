@@ -1,6 +1,7 @@
 /** Finds the numbers that a sweep's pattern matches in a job's log. */
 import { parseLocalAmount } from '../../formats/numbers.ts';
 import { readLog, type LogCursor } from '../../jobs/store/log.ts';
+import { compilePatterns, matchLine, parseCapture, STEP } from '../../metrics/patterns/compile.ts';
 import { alongAxis, type Samples } from '../../metrics/thin.ts';
 
 /** The log opens with the command, in which a pattern such as `loss (\S+)` may well match. */
@@ -17,20 +18,44 @@ export interface LogMatch {
 // `\S+` also takes the comma or the bracket that follows a number in a progress bar.
 const numberIn = (text = '') => parseLocalAmount(text.replace(/[,.;)\]}]+$/, ''), '.') ?? NaN;
 
-export function lineMatcher(pattern: string): (line: string) => LogMatch[] {
+type Matcher = (line: string) => LogMatch[];
+
+/** Whether it is written as `step {step} loss {loss}`. One with a group for a number is a regular expression, whatever braces it has. */
+export function isTemplate(pattern: string): boolean {
+  const rest = pattern.replace(/\{[a-z_][^{}'",]*\}/gi, '');
+  return rest !== pattern && !/\(.*[\\[.].*\)/.test(rest);
+}
+
+function templateMatcher(template: string): Matcher {
+  const [compiled] = compilePatterns([template]);
+  return (line) => {
+    const captures = matchLine(compiled, line) ?? [];
+    const [step, number] = [true, false].map(
+      (isStep) => captures.find(({ name }) => isStep === (name === STEP))?.text,
+    );
+    return number ? [{ text: number, value: parseCapture(number) ?? NaN, step: numberIn(step) }] : [];
+  };
+}
+
+function expressionMatcher(pattern: string): Matcher {
   const expression = new RegExp(pattern, 'dg');
   return (line) =>
-    [...(line.startsWith(COMMAND_PROMPT) ? [] : line.matchAll(expression))].flatMap((match) => {
-      const ofStep = match.length > 2 ? match.indices?.groups?.step : undefined;
+    [...line.matchAll(expression)].flatMap((match) => {
+      const ofStep = match.length > 2 ? match.indices?.groups?.[STEP] : undefined;
       const text = match.find((group, at) => at > 0 && group && match.indices?.[at] !== ofStep);
-      return text ? { text, value: numberIn(text), step: ofStep ? numberIn(match.groups?.step) : NaN } : [];
+      return text ? { text, value: numberIn(text), step: ofStep ? numberIn(match.groups?.[STEP]) : NaN } : [];
     });
+}
+
+export function lineMatcher(pattern: string): Matcher {
+  const matchesIn = (isTemplate(pattern) ? templateMatcher : expressionMatcher)(pattern);
+  return (line) => (line.startsWith(COMMAND_PROMPT) ? [] : matchesIn(line));
 }
 
 /** Follows a pattern's matches in a job's log as it grows. */
 export class PatternFollower {
   private readonly folder: string;
-  private readonly matchesIn: (line: string) => LogMatch[];
+  private readonly matchesIn: Matcher;
   private cursor: LogCursor = { attempt: 0, offset: 0 };
   /** That of the last match. */
   private attempt = 0;

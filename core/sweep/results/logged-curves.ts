@@ -154,7 +154,7 @@ export function spreadOverBudgets(trunks: TrunkLogs[], unit: string): PlacedCurv
     const own = branches.map((branch) => ({ ...branch, log: spread(branch.log) }));
     return trunkCurves({ trunk, jobs: jobs.map(spread), branches: own }, usual ? 1 : null).curves;
   });
-  const remedy = 'A group (?<step>\\d+) in the pattern gives them their steps.';
+  const remedy = 'A group (?<step>\\d+) in the pattern, or {step} in a template, gives them their steps.';
   return usual
     ? {
         trunks: curves,
