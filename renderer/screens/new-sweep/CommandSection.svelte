@@ -168,10 +168,8 @@
 <style>
   .source {
     display: grid;
-    grid-auto-columns: minmax(0, 1fr);
-    grid-auto-flow: column;
-    grid-template-columns: 180px;
-    gap: var(--space-4);
+    grid-template-columns: 180px repeat(auto-fit, minmax(140px, 1fr));
+    gap: var(--space-2) var(--space-4);
   }
   .more {
     margin-top: var(--space-3);

@@ -19,7 +19,7 @@
 {#if source.how === 'series'}
   <Field
     label="{label}: series"
-    help="From $ANNEAL_METRICS, TensorBoard, Lightning or transformers."
+    help="Its name, as it is logged."
     placeholder={series}
     problem={ifEmpty(source.text)}
     bind:value={source.text}
