@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { stillActiveError, type DeletionOptions } from '../jobs/deletion.ts';
 import { killLeftoverProcesses } from '../jobs/program.ts';
-import { hasJob } from '../jobs/store/folder.ts';
+import { hasJob, seriesCache } from '../jobs/store/folder.ts';
 import { clearFolder, JOB_LOCKS, ownJobFiles, removeEmptied, surveyFolder } from '../jobs/store/own-files.ts';
 import { OWNER_FILE, unmarkOwner } from '../jobs/store/owner.ts';
 import { jobRegistry, type Entry } from '../jobs/store/registry.ts';
@@ -101,7 +101,11 @@ export async function deleteSweep(
     const contents = sweepContents(folder);
     for (const job of jobs) unmarkOwner(job.folder);
     clearFolder(folder, contents, LOCKS);
-    for (const job of jobs) if (job.entry && !hasJob(job.folder)) jobRegistry.unregister(job.entry.id);
+    for (const { entry, folder: job } of jobs) {
+      if (!entry || hasJob(job)) continue;
+      jobRegistry.unregister(entry.id);
+      remove(seriesCache(entry.id));
+    }
     return clearFolder(folder, [...contents, ...RECORDS], LOCKS);
   });
   removeEmptied(folder, LOCKS);

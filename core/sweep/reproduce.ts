@@ -61,10 +61,13 @@ export function sweepCommand(request: SweepRequest): string {
 }
 
 /** Runs what `sweepFileText` gives, once it is saved as sweep.json. */
-export const sweepFileCommand = ({ where, only }: SweepRequest): string =>
+export const sweepFileCommand = ({ where, only, gpus = 1, nodes = 1 }: SweepRequest): string =>
   shellLine([
     ...'anneal sweep run --file sweep.json'.split(' '),
     ...whereFlags(where),
+    ...Object.entries({ gpus, nodes }).flatMap(([flag, count]) =>
+      count > 1 ? [`--${flag}`, String(count)] : [],
+    ),
     ...(only ? [`--${only}-only`] : []),
   ]);
 

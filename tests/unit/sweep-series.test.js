@@ -14,7 +14,7 @@ import { collectResult } from '../../core/sweep/external/result.ts';
 import { resolveTask } from '../../core/sweep/external/task.ts';
 import { planSweep } from '../../core/sweep/plan.ts';
 import { sweepRegistry, writeSweep } from '../../core/sweep/record.ts';
-import { sweepFileText } from '../../core/sweep/reproduce.ts';
+import { sweepFileCommand, sweepFileText } from '../../core/sweep/reproduce.ts';
 import { curveFigures } from '../../core/sweep/results/figures.ts';
 import { loggedCurves } from '../../core/sweep/results/job-logs.ts';
 import { sweepReport } from '../../core/sweep/results/report.ts';
@@ -367,6 +367,7 @@ describe('a sweep file', () => {
     const asked = request({ trainer, gpus: 2, nodes: '3' });
     plant(project, { 'again.json': sweepFileText((await run({ trainer, gpus: 2, nodes: 3 })).request) });
     expect(readSweepFile(at('again.json'))).toMatchObject({ trainer: asked.trainer, gpus: 2, nodes: 3 });
+    expect(sweepFileCommand(asked)).toBe('anneal sweep run --file sweep.json --gpus 2 --nodes 3');
     expect(trainerFrom(commandTexts(asked.trainer))).toEqual(asked.trainer);
   });
 

@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { readRecord } from '../../formats/json-file.ts';
 import { jobFiles } from '../../jobs/store/folder.ts';
+import { jobSources } from '../../metrics/job-series.ts';
 import { listFolder } from '../../system/files.ts';
 import { runFiles, SOURCES_FORMAT } from '../../train/run/files.ts';
 import { isMetricSource } from '../external/check.ts';
@@ -25,7 +26,7 @@ function textFiles(list: string): string[] {
   return [...(sources?.train ?? []), ...(sources?.val ?? [])].map((source) => source.path);
 }
 
-/** The tables that a decay's or a stage's values are read from, by the keys that it ran with and by the present ones. */
+/** The logs and tables that a decay's or a stage's values are read from, by the keys that it ran with and by the present ones. */
 function trainerFiles(folder: string, present: CommandTrainer): string[] {
   const task = parseCommandTask(folder);
   const { values, cwd } = resolveTask(folder, { ...task, values: { ...present.variables, ...task.values } });
@@ -34,7 +35,8 @@ function trainerFiles(folder: string, present: CommandTrainer): string[] {
     .flatMap((source) =>
       isMetricSource(source) && 'csv' in source ? findFiles(source.csv, values, cwd) : [],
     );
-  return [...tables.map((found) => found.path), values.checkpoint as string];
+  const logs = jobSources(folder).map(({ file }) => file);
+  return [...logs, ...tables.map((found) => found.path), values.checkpoint as string];
 }
 
 export function exportInputs(report: SweepReport): string[] {

@@ -53,13 +53,16 @@ async function openLogs(report: SweepReport, trainer: CommandTrainer) {
   const known = followers;
   const current = (followers = new Map<string, PatternFollower>());
 
-  async function open({ folder, state }: JobView, span: () => [number, number]): Promise<OpenedLog[]> {
+  async function open(
+    { id: listed, folder, state }: JobView,
+    span: () => [number, number],
+  ): Promise<OpenedLog[]> {
     try {
       if (!hasJob(folder)) return [];
       const [{ id }, [from, to]] = [readSpec(folder), span()];
       const key = `${folder} ${id} ${pattern}`;
       if (pattern) current.set(key, (known.get(key) ?? new PatternFollower(folder, pattern)).catchUp());
-      const store = await seriesOf({ id, folder });
+      const store = await seriesOf({ id: listed ?? id, folder });
       return [
         { from, to, isDone: state === 'done', store, series: seriesIn(store), matches: current.get(key) },
       ];
