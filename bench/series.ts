@@ -16,12 +16,13 @@ import { scalarRecord, versionRecord } from '../tests/support/scalar-events.ts';
 import { rounded, run, scratch, startAnnealIn } from './harness.ts';
 import { childrenPeakBytes, measured } from './memory.ts';
 import { pythonWith } from './peers.ts';
+import { timed, withWindow } from './window.ts';
 
 const [FEW, MANY] = [10, 100];
 const POINTS = Number(process.env.ANNEAL_BENCH_POINTS ?? 100_000);
 const ROUNDS = 3;
-/** As many as the window asks for at its usual width. */
-const DRAWN_POINTS = 1000;
+/** As many as the window asks for when it overlays 100 runs. */
+const DRAWN_POINTS = 256;
 
 /** Returns the sum of the values, by which every reader shows that it has read them all. */
 function writeRun(folder: string, seed: number): number {
@@ -108,6 +109,28 @@ async function chartRounds(logs: Logs, workspace: string, ids: string[]) {
   return { coldMs: median(colds), warmMs: median(warms), peak: median(peaks) };
 }
 
+/** Each round has a new host and a new browser. */
+async function windowRounds(count: number): Promise<number[]> {
+  const tickAll = `document.querySelector('[aria-label="Tick all that are shown"]')`;
+  const chart = `document.querySelector('figure[data-points]')?.dataset`;
+  const isCharted = `${chart}?.lines >= ${count} && ${chart}.points > 1`;
+  const rounds = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    const milliseconds = await withWindow('#/runs', async (page) => {
+      await timed(page, '', `document.querySelector('table[aria-label=Runs]')?.ariaRowCount > ${count}`);
+      // A user takes a moment to find the box.
+      await page.waitForTimeout(1000);
+      const taken = await timed(page, `${tickAll}.click()`, isCharted);
+      // The view is saved, and the next round must start with none ticked.
+      await timed(page, `${tickAll}.click()`, `!${chart}`);
+      await page.waitForTimeout(1000);
+      return taken;
+    });
+    rounds.push(milliseconds);
+  }
+  return rounds;
+}
+
 interface PeerResult {
   seconds: number;
   total: number;
@@ -155,6 +178,8 @@ export async function benchSeries(): Promise<void> {
       "their sidecar's peak": formatBytes(charted.peak),
     })),
   );
+  const painted = await windowRounds(MANY);
+  console.log(`In Chromium, from ticking all ${MANY} to the painted chart: ${painted.join(', ')} ms\n`);
   const { logs, imported } = sizes[1];
   await comparePeers(logs, imported.seconds);
   for (const folder of [workspace, ...sizes.map((size) => size.logs.root)]) remove(folder);
