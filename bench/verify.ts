@@ -10,6 +10,7 @@ import { fetchedFolder, REAL_MODELS, verifyRealModels } from './verify/real-mode
 import { verifyTasks } from './verify/tasks.ts';
 import { verifyInstall, verifySoak } from './verify/tests.ts';
 import { verifyTokenizers } from './verify/tokenizers.ts';
+import { verifyTorchrun } from './verify/torchrun.ts';
 import { verifyTransformers } from './verify/transformers.ts';
 
 const words = process.argv.slice(2);
@@ -26,6 +27,7 @@ const CHECKS = new Map<string, () => Promise<boolean>>([
   ['soak', verifySoak],
   ['intervals', verifyIntervals],
   ['logs', verifyLogs],
+  ['torchrun', verifyTorchrun],
   ['transformers', async () => verifyTransformers(await models())],
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],

@@ -43,8 +43,9 @@ export const LOG_TARGETS = {
   ),
   'metrics-csv': growing('metrics.csv', () => [
     ...recorded('lightning', 'lightning-csv'),
-    'Run\n\nepoch;loss\n1;2,5\n2;nan\n',
+    'Run\n\nepoch;loss\n1;2,5\n2;nan\n3;1,5\n4;1,25\n5;1,0\n',
   ]),
+  hparams: growing('hparams.yaml', () => recorded('settings', 'lightning-csv')),
   'trainer-state': growing('trainer_state.json', () => recorded('trainer-state', 'transformers')),
   'event-file': growing('events.out.tfevents.1', () => recorded('tensorboard', 'torch', 'tf-v1')),
   event: {

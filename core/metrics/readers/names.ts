@@ -1,4 +1,5 @@
 /** Tells other tools' logs by their file names. */
+import { hparamsReader } from './hparams-yaml.ts';
 import type { LogReader } from './reader.ts';
 import { stepTableReader } from './step-table.ts';
 import { tensorboardReader } from './tensorboard.ts';
@@ -7,6 +8,7 @@ import { trainerStateReader } from './trainer-state.ts';
 const READERS = new Map<string, LogReader>([
   ['metrics.csv', stepTableReader],
   ['trainer_state.json', trainerStateReader],
+  ['hparams.yaml', hparamsReader],
 ]);
 
 /** For `find -name`. They match every name that has a reader. */

@@ -38,7 +38,8 @@ export const trainerStateReader: LogReader = {
   format: 'trainer-state',
   isRewritten: true,
   read({ file, isFinished }, sink) {
-    const { text, offset } = readWholeFile(file, MAX_TRAINER_STATE_BYTES);
+    const remedy = 'Log less often, or to TensorBoard, whose files may have any size.';
+    const { text, offset } = readWholeFile(file, MAX_TRAINER_STATE_BYTES, remedy);
     const state = parsePythonJson(text);
     if (state === undefined) {
       if (!isFinished) return null;

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { decodeFile, detectEncoding, HEAD_BYTES, isBinary } from '../../formats/encoding.ts';
 import { errorCode, refusal } from '../../system/errors.ts';
 import { CHUNK_BYTES } from '../../system/files.ts';
-import { formatBytes } from '../../system/units.ts';
+import { formatBytes, formatInteger } from '../../system/units.ts';
 import { openCsvLog, type CsvLog } from './csv-rows.ts';
 import { boundedLines } from './growing-lines.ts';
 import { readerOf } from './names.ts';
@@ -15,7 +15,6 @@ import { isRunsColumn, isRunsTable, readRunsTable } from './wandb-runs.ts';
 
 /** Of a file with several runs, whose points are in memory together. */
 export const MAX_EXPORT_BYTES = 500e6;
-const MAX_FAULTS = 1000;
 
 const historyReader: LogReader = { ...stepTableReader, format: 'wandb' };
 
@@ -46,7 +45,8 @@ class Export {
   private readonly file: string;
   private readonly parse: (log: CsvLog) => Map<string, Replay>;
   private replays = new Map<string, Replay>();
-  private faults: [what: string, where: string][] = [];
+  /** Those of whole rows, which each run is told of. */
+  private faults = new Map<string, { where: string; count: number }>();
   private size = 0;
 
   constructor(file: string, parse: Export['parse']) {
@@ -55,13 +55,15 @@ class Export {
 
   /** Returns the names of its runs. */
   load(): string[] {
-    [this.size, this.faults] = [fs.statSync(this.file).size, []];
+    [this.size, this.faults] = [fs.statSync(this.file).size, new Map()];
     if (this.size > MAX_EXPORT_BYTES) {
       const message = `${this.file} is larger than ${formatBytes(MAX_EXPORT_BYTES)}.`;
       throw refusal('past-limit', message, 'Export fewer runs at a time.');
     }
-    const report = (what: string, where: string) =>
-      this.faults.length < MAX_FAULTS && this.faults.push([what, where]);
+    const report = (what: string, where: string) => {
+      const known = this.faults.get(what) ?? { where, count: 0 };
+      this.faults.set(what, { ...known, count: known.count + 1 });
+    };
     this.replays = withCsv(this.file, report, this.parse);
     return [...this.replays.keys()];
   }
@@ -71,7 +73,8 @@ class Export {
       if (!this.replays.has(run)) this.load();
       this.replays.get(run)?.(sink);
       this.replays.delete(run);
-      for (const [what, where] of this.faults) sink.fault(what, where);
+      for (const [what, { where, count }] of this.faults)
+        sink.fault(what, count > 1 ? `${formatInteger(count)} times, first at ${where}` : where);
       return { offset: this.size };
     };
     return { format, isRewritten: true, read };

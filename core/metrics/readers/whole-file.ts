@@ -6,13 +6,13 @@ import { formatBytes } from '../../system/units.ts';
 
 export const MAX_SETTINGS_FILE_BYTES = 1e6;
 
-export function readWholeFile(file: string, mostBytes: number): { text: string; offset: number } {
+export function readWholeFile(
+  file: string,
+  mostBytes: number,
+  remedy = '',
+): { text: string; offset: number } {
   if (fs.statSync(file).size > mostBytes)
-    throw refusal(
-      'past-limit',
-      `${file} is larger than ${formatBytes(mostBytes)}.`,
-      'Log less often, or to TensorBoard or $ANNEAL_METRICS, whose files may have any size.',
-    );
+    throw refusal('past-limit', `${file} is larger than ${formatBytes(mostBytes)}.`, remedy);
   const bytes = fs.readFileSync(file);
   return { text: readText(file, 'windows-1252', bytes)?.text ?? bytes.toString(), offset: bytes.length };
 }
