@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../../core/system/lock.ts';
+import { isSoak } from '../support/quick.js';
 import { fixture, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
@@ -168,6 +169,7 @@ test('drops are ranked, told apart, updated and removed', async ({ anneal, open 
 });
 
 test('the runs lead to their table, and each of its rows back to its run', async ({ anneal, open }) => {
+  test.skip(!isSoak, '`npm test` does this with the command, in benchmarks.test.js.');
   await anneal.train('--steps', 3, '--name', 'brief');
   const app = await open();
   await expect(app.button('Open in Benchmarks')).toBeVisible();

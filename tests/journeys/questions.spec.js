@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { isSoak } from '../support/quick.js';
 import { expect, test } from './workbench.js';
 
 const LONG = { timeout: 150_000 };
@@ -114,6 +115,7 @@ test('the form takes a candidate and variants, and keeps them in a file and over
 });
 
 test('decays branch off a checkpoint of a finished run', async ({ anneal, open }) => {
+  test.skip(!isSoak, '`npm test` does this with the command, in sweep-variants.test.js.');
   await anneal.train(
     '--name',
     'base',
