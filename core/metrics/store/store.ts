@@ -5,7 +5,7 @@ import path from 'node:path';
 import { errorCode, failure } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
-import type { JobSeries, Points, SeriesInfo } from '../queries.ts';
+import type { JobSeries, Points, SeriesInfo } from './contents.ts';
 import { READERS_VERSION, type Source } from '../readers/reader.ts';
 import { catalogFile, columnsOf, LOCK_FILE, readCatalog, type Catalog, type Statistics } from './catalog.ts';
 import { POINT_WIDTH, readPages } from './column-file.ts';
