@@ -101,13 +101,13 @@ export function runLister(): () => RunRow[] {
   return () => {
     const current = listJobs().map((entry) => {
       const { label, annotations, attempts } = jobFiles(entry.folder);
-      const fingerprint = [
-        entry.folder,
-        changedAt(label, annotations, attempts),
-        seriesStampOf(entry.folder),
-      ].join();
+      const fingerprint = [entry.folder, changedAt(label, annotations, attempts)].join();
       const earlier = known.get(entry.id);
-      const isUnchanged = earlier?.row.endedAt && earlier.fingerprint === fingerprint;
+      // Anneal's trainer has no series but its own, which saves two looks at the disk for each of its runs.
+      const isUnchanged =
+        earlier?.row.endedAt &&
+        earlier.fingerprint === fingerprint &&
+        (earlier.row.task !== null || earlier.row.seriesStamp === seriesStampOf(entry.folder));
       return [entry.id, isUnchanged ? earlier : { fingerprint, row: runRow(entry) }] as const;
     });
     known = new Map(current);

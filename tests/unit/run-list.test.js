@@ -165,7 +165,9 @@ describe('the filter', () => {
     logged('small', { lr: Math.fround(0.001), seed: 1, opt: 'Muon' }, 3, {
       annotations: { tags: ['base line'], note: '' },
     }),
-    logged('seed=10', { lr: 0.003, seed: 10 }, 2, { annotations: { tags: [], note: 'Diverged (a.*b)' } }),
+    logged('seed=10', { lr: 0.0030000000000000005, seed: 10 }, 2, {
+      annotations: { tags: [], note: 'Diverged (a.*b)' },
+    }),
     logged('lr=0.003', {}, NaN, { state: 'failed' }),
   ];
   test.each([

@@ -1,4 +1,5 @@
 /** Stores a job's tags and note in its folder, so that they go wherever the job goes. */
+import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { readIfIntact, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
@@ -25,10 +26,13 @@ export interface AnnotatedJob extends JobStatus {
 
 /** Never throws: a job whose tags cannot be read is listed without them. */
 export function annotated(job: JobStatus): AnnotatedJob {
+  const file = jobFiles(job.folder).annotations;
+  // Most jobs have none, and a list of them should not pay for an exception each.
+  if (!fs.existsSync(file)) return { ...job, annotations: NONE };
   const damage = [...job.damage];
   const onDamage = (sentence: string) => damage.push(`${sentence} A new tag or note replaces it.`);
   try {
-    const annotations = readIfIntact(jobFiles(job.folder).annotations, FORMAT, onDamage) ?? NONE;
+    const annotations = readIfIntact(file, FORMAT, onDamage) ?? NONE;
     return { ...job, annotations, damage };
   } catch (error) {
     return { ...job, annotations: NONE, damage: [...damage, toProblem(error).message] };

@@ -190,7 +190,7 @@
   }
   .scroller {
     position: relative;
-    max-height: calc(100vh - 200px);
+    max-height: calc(100vh - 226px);
     overflow: auto;
     overflow-anchor: none;
     scroll-padding-top: 37px;

@@ -2,7 +2,7 @@
 <script lang="ts">
   import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
   import { formatList, MISSING } from '../../../core/system/units.ts';
-  import { compareValues, formatSetting } from './columns.ts';
+  import { compareValues } from './columns.ts';
   import { differingSettings, settingLabel, type ListedRun } from './listed-run.ts';
   import type { Subject } from './overlay.ts';
   import Swatch from './Swatch.svelte';
@@ -18,7 +18,7 @@
     const values = [...new Set(some.map(({ settings }) => settings.get(name)))];
     const sorted = values.sort((a, b) => compareValues(a, b, false));
     return formatList(
-      sorted.map((value) => (value === undefined ? MISSING : formatSetting(value))),
+      sorted.map((value) => (value === undefined ? MISSING : String(value))),
       areFew ? 5 : 12,
     );
   }

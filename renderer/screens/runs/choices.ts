@@ -1,7 +1,7 @@
 /** What the dialogs for columns and groups offer, in sections. */
 import { groupByPrefix, nameMatcher } from '../../../core/charts/series-names.ts';
 import { formatList } from '../../../core/system/units.ts';
-import { compareValues, formatSetting } from './columns.ts';
+import { compareValues } from './columns.ts';
 import { isExperimental } from './groups.ts';
 import { differingSettings, settingLabel, settingNames, type ListedRun } from './listed-run.ts';
 
@@ -30,7 +30,7 @@ export function settingSections(runs: ListedRun[]): { differing: Section; others
     const values = [...new Set(runs.map(({ settings }) => settings.get(name)))].filter(
       (value) => value !== undefined,
     );
-    const texts = values.sort((a, b) => compareValues(a, b, false)).map(formatSetting);
+    const texts = values.sort((a, b) => compareValues(a, b, false)).map(String);
     return { name, label: settingLabel(name, runs), detail: formatList(texts, 4) };
   }
   const differing = new Set(differingSettings(runs));
@@ -41,16 +41,15 @@ export function settingSections(runs: ListedRun[]): { differing: Section; others
     const prefix = /^[^./]*(?=[./])/.exec(name)?.[0] ?? '';
     if (!byPrefix.get(prefix)?.push(name)) byPrefix.set(prefix, [name]);
   }
+  const order = (a: Choice, b: Choice) =>
+    Number(isExperimental(b.name)) - Number(isExperimental(a.name)) || compareValues(a.label, b.label, false);
   const section = (title: string, names: string[]): Section => ({
     title,
     kind: 'setting',
-    choices: names.map(choice),
+    choices: names.map(choice).sort(order),
   });
   return {
-    differing: section(
-      'Settings that differ',
-      [...differing].sort((a, b) => Number(isExperimental(b)) - Number(isExperimental(a))),
-    ),
+    differing: section('Settings that differ', [...differing]),
     others: Array.from(byPrefix, ([prefix, names]) =>
       section(prefix ? `Settings: ${prefix}` : 'Other settings', names),
     ),

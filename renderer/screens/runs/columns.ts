@@ -2,13 +2,7 @@
 import { deviation } from 'd3-array';
 import type { Final } from '../../../core/metrics/queries.ts';
 import type { Setting } from '../../../core/metrics/readers/reader.ts';
-import {
-  formatCompact,
-  formatInteger,
-  formatLoss,
-  formatValue,
-  MISSING,
-} from '../../../core/system/units.ts';
+import { formatCompact, formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
 import type { FIXED_COLUMNS } from '../../../core/workspace/run-view.ts';
 import { baseName } from '../../lib/paths.ts';
 import { formatTime } from '../../lib/words/time.ts';
@@ -118,11 +112,12 @@ function parseKey(key: string): [kind: string, name: string] {
 export const seriesIn = (keys: string[]): string[] =>
   keys.map(parseKey).flatMap(([kind, name]) => (Object.hasOwn(STATISTICS, kind) ? name : []));
 
-/** A 32-bit float's 0.0010000000474974513 is the 0.001 that its user gave. */
-export function formatSetting(value: Setting): string {
-  if (typeof value !== 'number' || Number.isInteger(value)) return String(value);
-  const short = Number(value.toPrecision(7));
-  return String(Math.fround(short) === value ? short : value);
+/** With a fixed number of decimals, so that a column of them lines up. */
+function formatMetric(value: number): string {
+  const size = Math.abs(value);
+  if (!Number.isFinite(size)) return String(value);
+  if (size >= 1e9 || (size > 0 && size < 0.01)) return value.toExponential(2);
+  return size >= 1000 ? formatInteger(value) : value.toFixed(size < 100 ? 4 : 1);
 }
 
 const widthFor = (characters: number) => Math.min(200, Math.max(72, Math.ceil(7 * characters) + 20));
@@ -139,14 +134,14 @@ export function columnOf(key: string, runs: ListedRun[]): Column | null {
     const title = settingLabel(name, runs);
     const longest = Math.max(
       title.length + HEADING_EXTRA,
-      ...values.map((value) => formatSetting(value).length),
+      ...values.map((value) => 1.2 * String(value).length),
     );
     const isNumeric = values.every((value) => typeof value === 'number');
     return {
       key,
       title,
       of,
-      format: formatSetting,
+      format: String,
       width: widthFor(longest),
       grow: 0.3,
       isNumeric,
@@ -158,7 +153,7 @@ export function columnOf(key: string, runs: ListedRun[]): Column | null {
   return {
     ...{ key, title, series: name, isMetric: true, width: widthFor(title.length + HEADING_EXTRA), grow: 0.3 },
     of: ({ facts }) => facts?.finals.get(name)?.[kind as keyof Final],
-    ...numbers(formatValue),
+    ...numbers(formatMetric),
   };
 }
 

@@ -1,4 +1,5 @@
 /** What the series of many runs come to. A run is asked about once, and again only while it runs or after it has changed. */
+/* eslint-disable svelte/prefer-svelte-reactivity -- These maps and sets are replaced, never changed. */
 import type { RunFacts } from '../../../core/metrics/queries.ts';
 import type { RunRow } from '../../../core/train/catalog.ts';
 import { call } from '../../lib/api.ts';

@@ -1,14 +1,14 @@
 /** Decides which runs a view lists. */
 import type { RunView } from '../../../core/workspace/run-view.ts';
 import { typedValue } from './argument-settings.ts';
-import { formatSetting, textOf, whereOf, type Column, type Value } from './columns.ts';
+import { textOf, whereOf, type Column, type Value } from './columns.ts';
 import type { ListedRun } from './listed-run.ts';
 
 const CONDITION = /^([^<>=!]+)(<=|>=|!=|=|<|>)(.+)$/;
 
 function holds(value: Value, operator: string, typed: string): boolean {
   if (value === undefined) return false;
-  const [left, right] = [formatSetting(value), String(typedValue(typed))];
+  const [left, right] = [String(value), String(typedValue(typed))];
   if (operator === '=' || operator === '!=')
     return (left.toLowerCase() === right.toLowerCase()) === (operator === '=');
   if (typeof value !== 'number') return false;

@@ -36,6 +36,13 @@ const OWN_LABELS = new Map(OWN_SETTINGS.map(([key, label]) => [key, label]));
 /** They only repeat the name of a sweep's job. */
 const NAMING_PLACEHOLDERS = ['run', 'tag'];
 
+/** The number that its user gave, where a log has 0.0010000000474974513 in 32 bits, or 3 * 1e-4 has left 0.00030000000000000003. */
+function withoutRoundOff(value: Setting): Setting {
+  if (typeof value !== 'number' || Number.isInteger(value)) return value;
+  const short = Number(value.toPrecision(7));
+  return Math.fround(short) === value ? short : Number(value.toPrecision(14));
+}
+
 function settingsOf({ task, argv, variables }: RunRow, facts?: RunFacts): Map<string, Setting> {
   const settings = argumentSettings(argv ?? []);
   for (const [key, , of] of task ? OWN_SETTINGS : []) {
@@ -47,6 +54,7 @@ function settingsOf({ task, argv, variables }: RunRow, facts?: RunFacts): Map<st
       settings.set(key, Array.isArray(value) ? value.join(' ') : typedValue(String(value)));
   // What a script logs is what it used, whatever it was given.
   for (const [key, value] of facts?.settings ?? []) settings.set(key, value);
+  for (const [key, value] of settings) settings.set(key, withoutRoundOff(value));
   return settings;
 }
 
