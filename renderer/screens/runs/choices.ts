@@ -35,9 +35,7 @@ export function settingSections(runs: ListedRun[]): { differing: Section; others
   }
   const differing = new Set(differingSettings(runs));
   const byPrefix = new Map<string, string[]>([['', []]]);
-  for (const name of settingNames(runs)
-    .filter((each) => !differing.has(each))
-    .sort()) {
+  for (const name of settingNames(runs).filter((each) => !differing.has(each))) {
     const prefix = /^[^./]*(?=[./])/.exec(name)?.[0] ?? '';
     if (!byPrefix.get(prefix)?.push(name)) byPrefix.set(prefix, [name]);
   }
