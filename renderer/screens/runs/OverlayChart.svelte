@@ -49,6 +49,7 @@
   /** Only what is new, has changed or is still growing is fetched. */
   async function fetchCurves(signal: AbortSignal): Promise<{ drawing: Drawing; curves: Curves }> {
     const [how, areBands] = [drawing, asBands];
+    // eslint-disable-next-line svelte/prefer-svelte-reactivity -- Nothing reads it until it is complete.
     const curves: Curves = new Map();
     const due = charted.flatMap((subject) => {
       const [key, stamp] = [keyOf(subject), stampFor(subject)];
