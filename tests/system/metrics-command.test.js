@@ -21,7 +21,7 @@ test('metrics gives every point as JSON and as CSV, whatever the names and the v
   const series = odd + steps.map((step) => `{"step": ${step}, "loss": ${step / 7}}\n`).join('');
   await jobWith('odd', { series });
   const printed = await anneal.json('metrics', 'odd');
-  expect(printed.notes).toEqual([expect.stringContaining('a line is not JSON')]);
+  expect(printed.notes).toEqual([expect.stringContaining('line 3')]);
   expect(new Map(Object.entries(printed.series))).toEqual(
     new Map([
       ['__proto__', { steps: [1, 2], values: [null, null], not_finite: ['NaN', '-Infinity'] }],

@@ -217,7 +217,7 @@ describe('a log', () => {
   });
 
   test('cannot make a template backtrack', () => {
-    const log = `${'a 1 '.repeat(30_000)}\n${'1'.repeat(100_000)}\na${' '.repeat(100_000)}x\n`;
+    const log = `${'123,'.repeat(60_000)}\n${'a 1 '.repeat(30_000)}\n${'1'.repeat(100_000)}\na${' '.repeat(100_000)}x\n`;
     expect(read(['a {a} * a {b} * a {c} * a {d} * z', '{e} {f} z'], log)).toEqual({ series: {}, faults: [] });
   });
 

@@ -19,7 +19,7 @@ export interface Pattern {
 export interface Capture {
   name: string;
   text: string;
-  /** In the line. */
+  /** In the line, if the pattern has been through `withPlaces`. */
   start: number;
 }
 
@@ -27,7 +27,7 @@ const WORDS = 'nan|NaN|NAN|inf(?:inity)?|Inf(?:inity)?|INF';
 
 /** Where commas separate the values, 1,000 is two of them. */
 export function numberSource(allowsGroups = true): string {
-  const whole = allowsGroups ? String.raw`(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)` : String.raw`\d+`;
+  const whole = allowsGroups ? String.raw`(?:[1-9]\d{0,2}(?:,\d{3}){1,7}|\d+)` : String.raw`\d+`;
   const digits = String.raw`(?:${whole}(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+|[kKMGBT](?![a-zA-Z]))?`;
   // No part of a longer number may pass for a number, nor the 2 of a decimal comma's 2,5.
   const end = String.raw`(?!\d|\.\d|[eE][-+]?\d${allowsGroups ? String.raw`|(?<!\.\d{1,20}),\d` : ''})`;
@@ -58,7 +58,7 @@ function compileTemplate(template: string): Pattern {
       );
     const source = sources.filter(Boolean).join(String.raw`\s*`);
     const isAtWord = /^\s+\p{L}/u.test(part) || (template.startsWith(part) && /^\p{L}/u.test(part));
-    return source ? new RegExp((isAtWord ? WORD_START : '') + source, 'dgu') : [];
+    return source ? new RegExp((isAtWord ? WORD_START : '') + source, 'gu') : [];
   });
   return { isTemplate: true, parts, names };
 }
@@ -84,7 +84,7 @@ function compileExpression(written: string): Pattern {
     });
   // Unicode mode refuses escapes that Python and people write, such as `\:`.
   const mode = /\\p\{/.test(source) ? 'u' : '';
-  return { isTemplate: false, parts: [new RegExp(source, `dg${mode}${flags}`)], names };
+  return { isTemplate: false, parts: [new RegExp(source, `g${mode}${flags}`)], names };
 }
 
 const HOW =
@@ -140,6 +140,12 @@ export function compilePatterns(written: string[]): Pattern[] {
 
 export const hasStep = (patterns: Pattern[]): boolean => patterns.some(({ names }) => names.includes(STEP));
 
+/** It also tells where its values are, which makes it slower. */
+export const withPlaces = (pattern: Pattern): Pattern => ({
+  ...pattern,
+  parts: pattern.parts.map((part) => new RegExp(part, `d${part.flags}`)),
+});
+
 /** Of its first match in the line; null if it has none. */
 export function matchLine({ parts, names }: Pattern, line: string): Capture[] | null {
   let captures: Capture[] | null = null;
@@ -151,9 +157,9 @@ export function matchLine({ parts, names }: Pattern, line: string): Capture[] | 
     from = part.lastIndex;
     captures ??= [];
     for (const group in match.groups) {
-      const [start] = match.indices?.groups?.[group] ?? [];
+      const start = match.indices?.groups?.[group]?.[0] ?? 0;
       const text = match.groups[group];
-      if (start !== undefined && text) captures.push({ name: names[Number(group.slice(1))], text, start });
+      if (text) captures.push({ name: names[Number(group.slice(1))], text, start });
     }
   }
   return captures;

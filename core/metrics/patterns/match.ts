@@ -23,21 +23,21 @@ let context: { work?: () => unknown } | undefined;
 function withinLimit<T>(work: () => T): T | null {
   context ??= createContext();
   context.work = work;
-  for (;;) {
+  for (let timeout = MOST_MS; ; timeout *= 2) {
     const before = process.cpuUsage();
     try {
-      return runWork.runInContext(context, { timeout: MOST_MS }) as T;
+      return runWork.runInContext(context, { timeout }) as T;
     } catch (error) {
       if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-      // A machine that slept is not the pattern's fault.
-      if (process.cpuUsage(before).user / 1000 > MOST_MS / 20) return null;
+      // A machine that is busy, or that slept, is not the pattern's fault.
+      if (process.cpuUsage(before).user / 1000 > MOST_MS / 2) return null;
     }
   }
 }
 
 /** The lines that any of the patterns matches; null if they backtrack for too long. */
 export function matchPage(patterns: Pattern[], lines: LogLine[]): MatchedLine[] | null {
-  return withinLimit(() => {
+  const match = () => {
     const matched: MatchedLine[] = [];
     for (const line of lines) {
       const { text } = line;
@@ -48,7 +48,8 @@ export function matchPage(patterns: Pattern[], lines: LogLine[]): MatchedLine[] 
       if (matches.some(Boolean)) matched.push({ line, matches });
     }
     return matched;
-  });
+  };
+  return patterns.every(({ isTemplate }) => isTemplate) ? match() : withinLimit(match);
 }
 
 /** What the points of a line depend on, of the lines before it. It is stored as JSON. */

@@ -6,7 +6,7 @@ import { attemptState } from '../../jobs/store/state.ts';
 import { AnnealError, refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { formatInteger } from '../../system/units.ts';
-import { compilePatterns, hasStep, type Capture } from './compile.ts';
+import { compilePatterns, hasStep, withPlaces, type Capture } from './compile.ts';
 import { logPages, PAGE_BYTES, placeAt, type LogLine } from './log-lines.ts';
 import { addPoints, matchPage, noteLongLines, type Counting, type PointSink } from './match.ts';
 import { readPatterns } from './sources.ts';
@@ -123,7 +123,7 @@ export function previewPatterns(folder: string, written: string[], most = PREVIE
     ([a], [b]) => a - b,
   );
   const capturesIn = (line: LogLine) =>
-    matchPage(patterns, [line])?.[0]?.matches.flatMap((each) => each ?? []) ?? [];
+    matchPage(patterns.map(withPlaces), [line])?.[0]?.matches.flatMap((each) => each ?? []) ?? [];
   const { total } = logsOf(folder);
   return {
     matches,
