@@ -1,13 +1,14 @@
 import path from 'node:path';
 import { labServer, lacksServers, userEnvironment, writeServers } from '../support/lab.js';
 import { isSoak } from '../support/quick.js';
+import { startSlurm } from '../support/slurm.js';
 import { expect, test } from './workbench.js';
 
 test.skip(lacksServers || !isSoak, 'It needs OpenSSH and the other servers, and belongs to the soak.');
 
 test('a command is launched on two GPUs, shown on both, and cloned', async ({ anneal, open }) => {
   const atlas = await labServer('atlas', { cards: [{}, { memory: 9000 }, {}] });
-  const cluster = await labServer('cluster', { cards: null });
+  const cluster = await labServer('cluster', { cards: null, environment: (await startSlurm()).environment });
   writeServers(path.join(anneal.home, 'servers.json'), [atlas.entry, { ...cluster.entry, slurm: {} }]);
   Object.assign(anneal.env, userEnvironment());
   const app = await open();

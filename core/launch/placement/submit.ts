@@ -94,7 +94,8 @@ function needsOf({ cpu, gpus, indices = [] }: LaunchRequest): GpuNeeds | null {
   if (twice !== undefined)
     throw refusal('bad-gpu-choice', `{setting:gpu} names GPU ${twice} twice.`, 'Name each one once.');
   if (cpu) return null;
-  if (indices.length > 1) return { count: gpus ?? indices.length, indices };
+  if (indices.length > 1)
+    return { count: gpus ?? indices.length, indices: indices.toSorted((a, b) => a - b) };
   return gpus === undefined ? {} : { count: gpus };
 }
 

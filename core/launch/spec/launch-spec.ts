@@ -32,7 +32,7 @@ export const gpuNeedsSchema = z.object({
   driver: z.number().optional(),
   /** The cards on each machine. One if absent. */
   count: z.int().positive().optional(),
-  /** The cards that the user named, if several. The launch spec's `gpu` is the first. */
+  /** The cards that the user named, if several. The launch spec's `gpu` is one of them. */
   indices: z.array(z.int()).optional(),
 });
 export type GpuNeeds = z.infer<typeof gpuNeedsSchema>;

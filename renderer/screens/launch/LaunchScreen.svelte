@@ -52,24 +52,24 @@
           help="Where the command runs."
           bind:value={draft.dir}
         />
+        <Field
+          label="Log folder"
+          placeholder="Only $ANNEAL_OUT"
+          help="Where it writes TensorBoard, Lightning or transformers logs."
+          bind:value={draft.logs}
+        />
       </div>
       <div class="row code">
         <div class="grow">
           <Field
             label="Code to upload"
             placeholder="None"
-            help="A folder on this machine, copied into that one. What git ignores stays here."
+            help="A folder on this machine, copied to where the command runs. What git ignores stays here."
             bind:value={draft.sync}
           />
         </div>
         <PickButton kind="folder" label="Choose" onpick={([folder]) => (draft.sync = folder)} />
       </div>
-      <Field
-        label="Log folder"
-        placeholder="Only $ANNEAL_OUT"
-        help="A folder on the server whose TensorBoard, Lightning or transformers logs become this job's curves."
-        bind:value={draft.logs}
-      />
     </section>
     <WhereSection form={draft.where} kind="command" hasSeveralGpus={draft.gpuCount.value !== undefined}>
       {#snippet fields(mayUseSlurm)}
