@@ -2,10 +2,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { findLogs } from '../../core/metrics/readers/find.ts';
 import { linesReader } from '../../core/metrics/readers/lines.ts';
 import { MAX_LINE_BYTES } from '../../core/metrics/readers/reader.ts';
 import { stepTableReader } from '../../core/metrics/readers/step-table.ts';
 import { trainerStateReader } from '../../core/metrics/readers/trainer-state.ts';
+import { updateStore } from '../../core/metrics/store/store.ts';
 import { collect, Collected, collectGrowing } from '../support/log-readers.ts';
 import { repeats } from '../support/quick.js';
 import { fixture, scratch, scratchFile, thrownBy } from '../support/scratch.js';
@@ -157,6 +159,18 @@ describe('metrics.csv', () => {
     ],
   ])('%s', (_, content, expected) => expect(brief(read(content))).toEqual(expected));
 
+  test('is followed through the rewrite with which Lightning adds a column', async () => {
+    const [folder, cache] = [scratch(), scratch()];
+    const [before, after] = ['loss,step\r\n2,0\r\n', 'loss,step,val\r\n2,0,\r\n1,1,\r\n,1,3\r\n'];
+    let store;
+    for (const content of [before, `${before}1,1`, '', after.slice(0, 20), after]) {
+      fs.writeFileSync(path.join(folder, 'metrics.csv'), content);
+      ({ store } = await updateStore(cache, findLogs(folder), { isFinished: false, isArchive: false }));
+    }
+    expect(['loss', 'val'].map((name) => [...store.points(name).values])).toEqual([[2, 1], [3]]);
+    expect(store.describe().notes).toEqual([]);
+  });
+
   test('one without steps is refused with the remedy', () => {
     expect(thrownBy(() => read('model,accuracy\na,0.5\n'))).toMatchObject({ code: 'no-step-column' });
   });
@@ -206,6 +220,11 @@ describe('trainer_state.json', () => {
     const file = scratchFile('trainer_state.json', STATE.slice(0, 75));
     expect(trainerStateReader.read({ file, offset: 0, isFinished: false }, new Collected())).toBe(null);
     expect(brief(collect(file))).toEqual(['loss 1=2', expect.stringContaining('cut off')]);
+  });
+
+  test('is not waited for if it is closed, though damaged', () => {
+    const file = scratchFile('trainer_state.json', STATE.replace('9}', '9,}'));
+    expect(brief(new Collected().readOn(trainerStateReader, file, false))[0]).toBe('loss 1=2 2=NaN');
   });
 
   test('a damaged file beside it costs only its own settings, and a token is never one', () => {

@@ -54,6 +54,11 @@ test('it reads the same after a spreadsheet has saved it', () => {
   expect(pointsIn(Buffer.from(`\ufeffLoss\r\n\r\n${saved}`, 'utf16le'))).toEqual(POINTS);
 });
 
+test('the axis is found among columns that were moved or added', () => {
+  const moved = 'a - loss__MIN,a - loss,Step,Remarks\n2.5,2.5,10,checked\n';
+  expect(pointsIn(moved)).toEqual({ a: { loss: [[10, 2.5]] } });
+});
+
 test('runs that share a name, and groups, are runs of their own', () => {
   const runs = pointsIn(chart(['Step', 'a - loss', 'a - loss', 'Group: x - loss'], [1, 2, 3, 4]));
   expect(runs).toEqual({

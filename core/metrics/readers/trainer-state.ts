@@ -42,14 +42,16 @@ export const trainerStateReader: LogReader = {
     const { text, offset } = readWholeFile(file, MAX_TRAINER_STATE_BYTES, remedy);
     const state = parsePythonJson(text);
     if (state === undefined) {
-      if (!isFinished) return null;
+      const isClosed = text.includes('}') && text.split('{').length === text.split('}').length;
+      if (!isFinished && !isClosed) return null;
       sink.fault('the file is cut off or damaged, so only its whole entries were read', 'log_history');
       addHistory(salvageHistory(text), sink);
     } else if (isObject(state) && Array.isArray(state.log_history)) {
       addHistory(state.log_history, sink);
       for (const name of SETTINGS) addSetting(sink, name, state[name] ?? undefined);
       addSetting(sink, '', state.trial_params);
-    } else sink.fault('the file has no log_history', 'line 1');
+    } else if (Array.isArray(state)) addHistory(state, sink);
+    else sink.fault('the file has no log_history', 'line 1');
     addSavedArguments(path.dirname(file), sink);
     return { offset };
   },

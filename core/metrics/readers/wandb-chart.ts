@@ -37,10 +37,11 @@ interface Line {
 
 /** " - " may be part of either name. The last one divides them, unless the `_step` before has told the run's. */
 function linesOf({ written, fields, isNamed }: CsvLog, xAt: number, loneRun: string): Line[] {
-  const numbered = numberer();
+  const [numbered, all] = [numberer(), new Set(written)];
   let latest: { run: string; stepAt: number } | undefined;
   return written.flatMap((field, at) => {
-    if (at <= xAt || BOUND.test(field) || !isNamed(fields[at])) return [];
+    const isLine = field.includes(' - ') || all.has(`${field}__MIN`);
+    if (at === xAt || !isLine || BOUND.test(field) || !isNamed(fields[at])) return [];
     if (field.endsWith(' - _step')) {
       latest = { run: field.slice(0, -' - _step'.length), stepAt: at };
       return [];
@@ -85,17 +86,20 @@ function readLines(log: CsvLog, xAt: number, lines: Line[]): Map<string, Replay>
   );
 }
 
+const isKnownAxis = (field: string) =>
+  !field.includes(' - ') && (isStepColumn(field.replace(/^.*\//, '')) || TIME_AXIS.test(field));
+
 /** Null if the header is no chart's. `loneRun` names the run where the columns do not. */
 export function chartLayout(log: CsvLog, loneRun: string): WandbLayout | null {
-  const xAt = log.fields.findIndex(log.isNamed);
-  const others = log.written.slice(xAt + 1);
-  const axis = log.written[xAt] ?? '';
-  const isAxis = isStepColumn(axis.replace(/^.*\//, '')) || TIME_AXIS.test(axis);
-  if (
-    !others.some((field) => BOUND.test(field)) &&
-    !(isAxis && others.every((field) => field.includes(' - ')))
-  )
-    return null;
+  const { written, fields } = log;
+  // The axis comes first, unless someone has moved the columns.
+  const knownAt = written.findIndex(isKnownAxis);
+  const xAt =
+    knownAt >= 0 ? knownAt : fields.findIndex((field) => log.isNamed(field) && !field.includes(' - '));
+  const areLines = written.every(
+    (field, at) => at === xAt || field.includes(' - ') || !log.isNamed(fields[at]),
+  );
+  if (xAt < 0 || !(written.some((field) => BOUND.test(field)) || (knownAt >= 0 && areLines))) return null;
   const lines = linesOf(log, xAt, loneRun);
   const runs = [...new Set(lines.map(({ run }) => run))];
   return runs.length > 0 ? { runs, read: (opened) => readLines(opened, xAt, lines) } : null;

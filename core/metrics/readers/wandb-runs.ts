@@ -1,5 +1,7 @@
 /** W&B's table of runs, as its page exports it, or as its API's example does with the columns summary, config and name. */
 import { isObject, parsePythonLiteral } from '../../formats/python-json.ts';
+import { withoutTotals } from '../../formats/tables/totals.ts';
+import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { numberOfCell, type CsvLog } from './csv-rows.ts';
 import type { LogSink } from './reader.ts';
 import { addSetting } from './values.ts';
@@ -62,7 +64,7 @@ function addApiRow(sink: LogSink, row: Map<string, string>, line: number): void 
 export function readRunsTable({ fields, rows, isNamed }: CsvLog): Map<string, Replay> {
   const [runs, numbered, isApi] = [new Map<string, Replay>(), numberer(), isFromApi(fields)];
   const nameAt = fields.indexOf(isApi ? 'name' : 'Name');
-  for (const { cells, line } of rows) {
+  for (const { cells, line } of withoutTotals([...rows], new ReadWarnings())) {
     if (!cells[nameAt]) continue;
     runs.set(numbered(cells[nameAt]), (sink) => {
       const row = new Map(
