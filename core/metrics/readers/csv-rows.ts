@@ -27,7 +27,7 @@ export interface CsvLog {
   fields: string[];
   /** The names in the first header, which may repeat. */
   written: string[];
-  isNamed(field: string): boolean;
+  isNamed: (field: string) => boolean;
   /** How many cells the latest header has. */
   width(): number;
   /** The latest header, as the text that opens a file. */

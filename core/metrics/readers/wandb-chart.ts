@@ -14,7 +14,7 @@ export type Replay = (sink: LogSink) => void;
 export interface WandbLayout {
   runs: string[];
   /** Reads the rows, of this opening of the file or of a later one. */
-  read(log: CsvLog): Map<string, Replay>;
+  read: (log: CsvLog) => Map<string, Replay>;
 }
 
 /** W&B lets runs share a name. The second is "NAME (2)". */

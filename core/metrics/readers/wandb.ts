@@ -46,7 +46,7 @@ class Export {
   private readonly parse: (log: CsvLog) => Map<string, Replay>;
   private replays = new Map<string, Replay>();
   /** Those of whole rows, which each run is told of. */
-  private faults = new Map<string, { where: string; count: number }>();
+  private readonly faults = new Map<string, { where: string; count: number }>();
   private size = 0;
 
   constructor(file: string, parse: Export['parse']) {
@@ -55,7 +55,8 @@ class Export {
 
   /** Returns the names of its runs. */
   load(): string[] {
-    [this.size, this.faults] = [fs.statSync(this.file).size, new Map()];
+    this.size = fs.statSync(this.file).size;
+    this.faults.clear();
     if (this.size > MAX_EXPORT_BYTES) {
       const message = `${this.file} is larger than ${formatBytes(MAX_EXPORT_BYTES)}.`;
       throw refusal('past-limit', message, 'Export fewer runs at a time.');
