@@ -19,13 +19,23 @@ export const ATTEMPT_FILES: OwnFiles = [
   /^saved-\d+$/,
 ];
 
-const { spec, label, annotations, patterns, copiedLogs, attempts, workerLock, controlLock, making } =
-  jobFiles('');
+const {
+  spec,
+  label,
+  annotations,
+  patterns,
+  logFolder,
+  copiedLogs,
+  attempts,
+  workerLock,
+  controlLock,
+  making,
+} = jobFiles('');
 export const JOB_LOCKS: string[] = namesOf({ workerLock, controlLock, making });
 
 /** Without the locks. `outputs` are what its kind of job writes. */
 export const ownJobFiles = (outputs: OwnFiles, inAttempt = ATTEMPT_FILES): OwnFiles => [
-  ...namesOf({ spec, label, annotations, patterns }),
+  ...namesOf({ spec, label, annotations, patterns, logFolder }),
   OWNER_FILE,
   COPY_NOTES_FILE,
   { folder: path.basename(copiedLogs), holds: ALL_FILES },
