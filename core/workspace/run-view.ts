@@ -10,12 +10,12 @@ export const MAX_CHARTED_RUNS = 300;
 /** What every kind of job has beside its name. */
 export const FIXED_COLUMNS = [
   'State',
+  'Step',
+  'Best loss',
   'Tags',
   'Note',
   'Text',
   'Where',
-  'Step',
-  'Best loss',
   'Parameters',
   'Created',
 ] as const;

@@ -33,7 +33,7 @@ test('add columns to imported runs, group them over seeds, tag them and save the
   const { page } = app;
   const table = page.getByRole('table', { name: 'Runs' });
   const names = table.getByRole('link');
-  await expect(table.getByRole('row', { name: 'lr0.003-s1' })).toContainText(/imported\s*400\s*1\.2500/);
+  await expect(table.getByRole('row', { name: 'lr0.003-s1' })).toContainText(/400\s*1\.2500\s*imported/);
 
   await app.button('Columns').click();
   await page.getByRole('group', { name: 'Settings that differ' }).getByLabel('lr', { exact: true }).check();
@@ -71,6 +71,8 @@ test('add columns to imported runs, group them over seeds, tag them and save the
     high: '2.5',
   });
 
+  expect(parse(await app.saved(() => app.button('Export metrics').click()))).toHaveLength(6 * 40);
+
   await app.fill({ 'Add a chart': 'acc' });
   await page.keyboard.press('Enter');
   await expect(page.getByText('Without this series: lr0.003-s0, lr0.001-s0.')).toBeVisible();
@@ -92,7 +94,7 @@ test('add columns to imported runs, group them over seeds, tag them and save the
   fs.appendFileSync(anneal.at('logs/lr0.001-s0/events.out.tfevents.1.host'), later);
   await anneal.json('import', 'logs');
   await app.fill({ 'Filter runs': 'warmup' });
-  await expect(table.getByRole('row').last()).toContainText(/Forgot the warmup\s*imported\s*500\s*0\.5000/);
+  await expect(table.getByRole('row').last()).toContainText(/500\s*0\.5000\s*Forgot the warmup/);
   await app.fill({ 'Filter runs': '' });
   await app.field('Filter by tag').selectOption(MARKUP);
   await expect(names).toHaveCount(3);
@@ -104,5 +106,15 @@ test('add columns to imported runs, group them over seeds, tag them and save the
   app = await open();
   await expect(app.field('Filter by tag')).toHaveValue(MARKUP);
   await app.field('View').selectOption('Rates');
-  await expect(app.page.getByRole('figure')).toHaveCount(2);
+  await app.button('Remove the chart of val/loss').click();
+  await expect(app.page.getByRole('figure')).toHaveAccessibleName('val/accuracy');
+  await app.button('Update').click();
+  await app.button('Rename the view').click();
+  await app.fill({ Name: 'Accuracy' });
+  await app.button('Rename').click();
+  const options = app.field('View').getByRole('option');
+  await expect(options).toHaveText(['Default view', 'Accuracy']);
+  await app.button('Delete the view').click();
+  await app.button('Delete').click();
+  await expect(options).toHaveText(['Unsaved view', 'Default view']);
 });

@@ -7,4 +7,10 @@ const format = new Intl.DateTimeFormat(undefined, {
   hourCycle: 'h23',
 });
 
-export const formatTime = (time: string): string => format.format(Date.parse(time) || 0);
+const withYear = new Intl.DateTimeFormat(undefined, { year: 'numeric', month: 'short', day: 'numeric' });
+
+/** In another year, the year takes the place of the clock time. */
+export function formatTime(time: string): string {
+  const date = new Date(Date.parse(time) || 0);
+  return (date.getFullYear() === new Date().getFullYear() ? format : withYear).format(date);
+}

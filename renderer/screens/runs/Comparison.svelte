@@ -1,6 +1,5 @@
 <!-- The ticked runs: their charts, the settings in which they differ, and what can be done with them all. -->
 <script lang="ts">
-  import Download from '@lucide/svelte/icons/download';
   import Tag from '@lucide/svelte/icons/tag';
   import { innerHeight } from 'svelte/reactivity/window';
   import { formatInteger, plural } from '../../../core/system/units.ts';
@@ -9,8 +8,7 @@
   import Notice from '../../components/Notice.svelte';
   import SeriesPicker from '../../components/series/SeriesPicker.svelte';
   import Smoothing from '../../components/series/Smoothing.svelte';
-  import { call } from '../../lib/api.ts';
-  import { saveCsv } from '../../lib/save-file.ts';
+  import ExportMetrics from '../../components/training/ExportMetrics.svelte';
   import { Task } from '../../lib/task.svelte.ts';
   import { AXIS_LABELS } from '../../lib/words/metric-labels.ts';
   import { Facts } from './facts.svelte.ts';
@@ -58,12 +56,6 @@
 
   let isTagging = $state(false);
   const exporting = new Task<void>();
-  const exportMetrics = () =>
-    exporting.run(async (context) => {
-      const ids = compared.map(({ id }) => id);
-      const areOwn = compared.every(({ task }) => task);
-      saveCsv('metrics', await call(areOwn ? 'runs.metricsCsv' : 'series.csv', { ids }, context));
-    });
   const problem = $derived(reading.problem ?? exporting.problem);
 </script>
 
@@ -79,9 +71,11 @@
       </select>
     {/if}
     <button onclick={() => (isTagging = true)}><Tag size={14} />Tag</button>
-    <button title="Save every step, with nothing averaged" disabled={exporting.busy} onclick={exportMetrics}>
-      <Download size={14} />Export metrics
-    </button>
+    <ExportMetrics
+      ids={compared.map(({ id }) => id)}
+      areOwn={compared.every(({ task }) => task)}
+      {exporting}
+    />
     <button onclick={() => views.change({ ticked: [] })}>Clear</button>
   </div>
   {#if charts.length > 0}

@@ -109,10 +109,10 @@
     {lines}
     onzoom={(zoomed) => (range = zoomed)}
   >
-    {#snippet detail()}
+    {#snippet actions()}
       {#if onremove}
         <button
-          class="quiet remove"
+          class="quiet"
           aria-label="Remove the chart of {name}"
           title="Remove the chart"
           onclick={onremove}
@@ -144,9 +144,6 @@
 <style>
   .overlay {
     gap: var(--space-1);
-  }
-  .remove {
-    order: 1;
   }
   p {
     overflow-wrap: anywhere;

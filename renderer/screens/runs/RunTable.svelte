@@ -10,7 +10,7 @@
   import Alerts from '../../components/jobs/Alerts.svelte';
   import { routes } from '../../lib/router.svelte.ts';
   import { VirtualRows } from '../../lib/virtual-rows.svelte.ts';
-  import { fitColumns, isFixed, type Column } from './columns.ts';
+  import { fitColumns, isFixed, summarize, type Column } from './columns.ts';
   import GroupCell from './GroupCell.svelte';
   import { describeRuns, type Group } from './groups.ts';
   import { runLabels, type ListedRun } from './listed-run.ts';
@@ -160,7 +160,13 @@
                   <span class="muted small count">{describeRuns(runs)}</span>
                 </button>
               </td>
-              {#each columns.slice(labelSpan) as column (column.key)}<GroupCell {runs} {column} />{/each}
+              {#each columns.slice(labelSpan) as column (column.key)}
+                {#if column.key === 'Tags' && summarize(column, runs).value}
+                  <RunCell run={runs[0]} {column} />
+                {:else}
+                  <GroupCell {runs} {column} />
+                {/if}
+              {/each}
             {:else}
               <td class={['name', { member: groups }]}>
                 <div class="row">
