@@ -71,7 +71,7 @@ test('add columns to imported runs, group them over seeds, tag them and save the
     high: '2.5',
   });
 
-  expect(parse(await app.saved(() => app.button('Export metrics').click()))).toHaveLength(6 * 40);
+  expect(parse(await app.saved(() => app.button('Export metrics').click()))).toHaveLength(40 * (6 + 6 + 4));
 
   await app.fill({ 'Add a chart': 'acc' });
   await page.keyboard.press('Enter');

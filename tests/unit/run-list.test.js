@@ -267,9 +267,10 @@ test('the first chart is of the loss that most runs have', () => {
   expect([
     of(['loss', 'val_loss']),
     of(['loss', 'val_loss'], ['loss']),
+    of(['loss', 'eval/loss'], ['loss', 'val_loss']),
     of(['gpu/0/x', 'acc']),
     of([]),
-  ]).toEqual(['val_loss', 'loss', 'acc', undefined]);
+  ]).toEqual(['val_loss', 'loss', 'val_loss', 'acc', undefined]);
 });
 
 test("a run is charted by its own trainer's name for a loss, and by no other series", () => {

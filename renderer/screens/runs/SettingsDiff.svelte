@@ -1,18 +1,24 @@
 <!-- The settings in which the compared runs differ: for each run or group if they are few, and otherwise all their values. -->
 <script lang="ts">
   import { PALETTE_SIZE } from '../../../core/charts/figure.ts';
-  import { formatList, MISSING } from '../../../core/system/units.ts';
+  import { formatList, MISSING, plural } from '../../../core/system/units.ts';
   import { compareValues } from './columns.ts';
-  import { differingSettings, settingLabel, type ListedRun } from './listed-run.ts';
+  import { differingSettings, hasSeveralValues, settingLabel, type ListedRun } from './listed-run.ts';
   import type { Subject } from './overlay.ts';
   import Swatch from './Swatch.svelte';
 
   let { runs, subjects }: { runs: ListedRun[]; subjects: Subject<ListedRun>[] } = $props();
 
+  const FEW_PARTIAL = 6;
+
   const areFew = $derived(subjects.length <= PALETTE_SIZE);
   // Where a run was imported from always differs, and its name has told it.
-  const names = $derived(differingSettings(runs).filter((name) => !name.startsWith('import.')));
-  const kinds = $derived(new Set(runs.map(({ kind }) => kind)).size);
+  const all = $derived(differingSettings(runs).filter((name) => !name.startsWith('import.')));
+  // Between two tools' logs, nearly every setting is one that only some of the runs have.
+  const partial = $derived(all.filter((name) => !hasSeveralValues(name, runs)));
+  let showsAll = $state(false);
+  const folded = $derived(showsAll || partial.length <= FEW_PARTIAL ? [] : partial);
+  const names = $derived(all.filter((name) => !folded.includes(name)));
 
   function valuesOf(name: string, some: ListedRun[]): string {
     const values = [...new Set(some.map(({ settings }) => settings.get(name)))];
@@ -24,13 +30,13 @@
   }
 </script>
 
-{#if names.length === 0}
+{#if all.length === 0}
   <p class="muted">
-    {kinds > 1 || runs.some(({ task }) => !task)
+    {runs.some(({ task }) => !task)
       ? 'No setting is known to differ between these runs.'
       : 'These runs have the same settings.'}
   </p>
-{:else}
+{:else if names.length > 0}
   <table aria-label="Settings that differ">
     <thead>
       <tr>
@@ -56,11 +62,19 @@
     </tbody>
   </table>
 {/if}
+{#if folded.length > 0}
+  <button class="quiet" onclick={() => (showsAll = true)}>
+    Show {plural(folded.length, 'setting')} that only some of the runs have
+  </button>
+{/if}
 
 <style>
   table {
     table-layout: fixed;
     overflow-wrap: anywhere;
+  }
+  button {
+    align-self: start;
   }
   .name {
     width: 170px;

@@ -86,7 +86,7 @@ const FIXED: Record<
   Where: { of: whereOf, width: 88, grow: 0.3 },
   Step: {
     of: ({ progress, facts }) => progress?.step ?? facts?.lastStep ?? undefined,
-    width: 124,
+    width: 104,
     ...numbers(formatInteger),
   },
   'Best loss': { of: (run) => bestLoss(run) ?? undefined, width: 96, isMetric: true, ...numbers(formatLoss) },
@@ -124,9 +124,18 @@ const widthFor = (characters: number) => Math.min(200, Math.max(72, Math.ceil(7 
 /** What a heading's arrow and its button to remove the column take, in characters. */
 const HEADING_EXTRA = 4;
 
+/** For "20,000 / 20,000". */
+function stepWidth(runs: ListedRun[]): number {
+  const longest = runs.reduce((most, { progress }) => Math.max(most, progress?.totalSteps ?? 0), 0);
+  return widthFor(2.2 * formatInteger(longest).length + 2);
+}
+
 /** `runs` decide a setting's title, width and alignment. Null for a key that names no column. */
 export function columnOf(key: string, runs: ListedRun[]): Column | null {
-  if (isFixed(key)) return { key, title: key, format: String, ...FIXED[key as keyof typeof FIXED] };
+  if (isFixed(key)) {
+    const column = { key, title: key, format: String, ...FIXED[key as keyof typeof FIXED] };
+    return key === 'Step' ? { ...column, width: Math.max(column.width, stepWidth(runs)) } : column;
+  }
   const [kind, name] = parseKey(key);
   if (kind === 'setting') {
     const of = ({ settings }: ListedRun) => settings.get(name);

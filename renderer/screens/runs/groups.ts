@@ -1,9 +1,9 @@
 /** Puts runs into groups by their settings. */
 import { groups } from 'd3-array';
-import { plural } from '../../../core/system/units.ts';
+import { formatList, plural } from '../../../core/system/units.ts';
 import type { RunView } from '../../../core/workspace/run-view.ts';
 import { cellText, columnOf, settingKey, sortedBy, summarize, type Column } from './columns.ts';
-import { differingSettings, type ListedRun } from './listed-run.ts';
+import { differingSettings, hasSeveralValues, type ListedRun } from './listed-run.ts';
 
 export interface Group {
   key: string;
@@ -22,6 +22,8 @@ const INCIDENTAL = [
   /(^|[._/])((wandb[._])?run|wandb|exp|experiment|job|rdzv)[._]?(name|id)$/i,
   /(^|[._/])(master|main_process)_port$/i,
 ];
+/** Of the settings that only some runs have, which between two tools' logs are hundreds. */
+const PARTIAL_IN_LABEL = 2;
 /** As in `base-seed1`, `base_s1` and `base/1`. */
 const SEED_IN_NAME = /(^|[-_,./ ])(seed|s|rep)[-_= ]?\d+(?![a-z\d.])|\/\d+$/gi;
 
@@ -34,13 +36,13 @@ function withoutSeed({ name, settings }: ListedRun): string {
   return path.replace(SEED_IN_NAME, '').replace(/^[-_,./ ]+/, '');
 }
 
-function describe(columns: Column[], run: ListedRun): Omit<Group, 'runs'> {
-  const texts = columns.map((column) => cellText(column, column.of(run)));
-  return {
-    key: JSON.stringify(texts),
-    label: columns.map(({ title }, at) => `${title} ${texts[at]}`).join(', '),
-  };
-}
+const partsOf = (columns: Column[], run: ListedRun) =>
+  columns.map((column) => `${column.title} ${cellText(column, column.of(run))}`);
+
+const named = (parts: string[], most = Infinity) => ({
+  key: JSON.stringify(parts),
+  label: formatList(parts, most),
+});
 
 /** Null if the view has no groups. `runs` are those among which settings differ. */
 export function grouperFor(
@@ -50,19 +52,25 @@ export function grouperFor(
   const columnsOf = (keys: string[]) => keys.flatMap((key) => columnOf(key, runs) ?? []);
   if (!overSeeds) {
     const columns = columnsOf(groupBy);
-    return columns.length > 0 ? (run) => describe(columns, run) : null;
+    return columns.length > 0 ? (run) => named(partsOf(columns, run)) : null;
   }
-  const differing = columnsOf(differingSettings(runs).filter(isExperimental).map(settingKey));
+  const differing = differingSettings(runs).filter(isExperimental);
+  const [varied, partial] = [true, false].map((isVaried) =>
+    columnsOf(differing.filter((name) => hasSeveralValues(name, runs) === isVaried).map(settingKey)),
+  );
   return (run) => {
     // Of a run without known settings, only the name tells which it repeats.
     const isBare = ![...run.settings.keys()].some(isExperimental);
-    const label = isBare
-      ? withoutSeed(run)
-      : describe(
-          differing.filter(({ of }) => of(run) !== undefined),
-          run,
-        ).label;
-    return { key: `${run.kind} ${label}`, label: label || 'Other settings alike' };
+    const [first, rest] = [varied, partial].map((columns) =>
+      partsOf(
+        columns.filter(({ of }) => of(run) !== undefined),
+        run,
+      ),
+    );
+    const { key, label } = isBare
+      ? named([withoutSeed(run)])
+      : named([...first, ...rest], first.length + PARTIAL_IN_LABEL);
+    return { key: run.kind + key, label: label || 'Other settings alike' };
   };
 }
 

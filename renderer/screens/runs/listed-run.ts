@@ -78,6 +78,9 @@ export const settingNames = (runs: ListedRun[]): string[] => [
   ...new Set(runs.flatMap(({ settings }) => [...settings.keys()])),
 ];
 
+export const hasSeveralValues = (key: string, runs: ListedRun[]): boolean =>
+  new Set(runs.map(({ settings }) => settings.get(key)).filter((value) => value !== undefined)).size > 1;
+
 /** Those with several values, and those that only some of the runs of one kind have. */
 export function differingSettings(runs: ListedRun[]): string[] {
   const ofKind = [...new Set(runs.map(({ kind }) => kind))].map((kind) =>

@@ -1,4 +1,5 @@
 /** Turns the curves of many runs, or the bands of their groups, into a chart's lines. */
+import { greatest } from 'd3-array';
 import type { Line } from '../../../core/charts/figure.ts';
 import type { Band, DrawnCurve } from '../../../core/metrics/queries.ts';
 import { curveLines } from '../../components/series/curve-lines.ts';
@@ -66,9 +67,9 @@ export function defaultSeries(
   finals: { has: (name: string) => boolean }[],
   names: string[],
 ): string | undefined {
-  const counts = LOSSES.map((name) => finals.filter((each) => each.has(name)).length);
-  const most = Math.max(...counts);
-  if (most > 0) return LOSSES[counts.indexOf(most)];
+  const having = (alike: string[]) => finals.filter((each) => alike.some((name) => each.has(name))).length;
+  const kind = greatest([VALIDATION_LOSSES, TRAINING_LOSSES], having) ?? [];
+  if (having(kind) > 0) return greatest(kind, (name) => having([name]));
   return (
     names.find((name) => /loss/i.test(name)) ?? names.find((name) => !name.startsWith('gpu/')) ?? names.at(0)
   );
