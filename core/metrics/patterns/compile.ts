@@ -3,7 +3,7 @@ import { parseLocalAmount } from '../../formats/numbers.ts';
 import { refusal } from '../../system/errors.ts';
 import { formatInteger } from '../../system/units.ts';
 
-export const MAX_PATTERNS = 16;
+const MAX_PATTERNS = 16;
 export const MAX_PATTERN_LENGTH = 2000;
 /** The field that is a line's step, and no series. */
 export const STEP = 'step';
