@@ -6,7 +6,7 @@ import { readerOf } from './names.ts';
 
 export const MAX_DEPTH = 12;
 /** Files and folders of any kind. The limit for one folder keeps a heap of samples from hiding the logs beside it. */
-export const WALK_LIMITS = { entries: 100_000, entriesOfFolder: 20_000 };
+const WALK_LIMITS = { entries: 100_000, entriesOfFolder: 20_000 };
 
 export const SKIPPED_FOLDERS = [
   ...['.git', '.cache', '.ipynb_checkpoints', '__MACOSX'],

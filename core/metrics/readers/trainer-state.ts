@@ -8,7 +8,7 @@ import { addSavedArguments } from './training-args.ts';
 import { addSetting, addValue, NO_STEP } from './values.ts';
 import { readWholeFile } from './whole-file.ts';
 
-export const MAX_TRAINER_STATE_BYTES = 100e6;
+const MAX_TRAINER_STATE_BYTES = 100e6;
 const SETTINGS = [
   'max_steps',
   'num_train_epochs',

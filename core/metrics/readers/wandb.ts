@@ -14,7 +14,7 @@ import { chartLayout, type Replay } from './wandb-chart.ts';
 import { isRunsColumn, isRunsTable, readRunsTable } from './wandb-runs.ts';
 
 /** Of a file with several runs, whose points are in memory together. */
-export const MAX_EXPORT_BYTES = 500e6;
+const MAX_EXPORT_BYTES = 500e6;
 
 const historyReader: LogReader = { ...stepTableReader, format: 'wandb' };
 
