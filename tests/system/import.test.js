@@ -24,6 +24,9 @@ test('lists logs as finished runs, which outlive the logs and start no superviso
   expect([resumed.status, resumed.stderr]).toEqual([2, expect.stringContaining('an imported run')]);
   expect((await json('metrics', 'purged')).series.loss.steps).toHaveLength(5);
   expect(fs.readdirSync(home)).toEqual(['jobs']);
+
+  await json('ingest', '--runs', '--out', 'table');
+  expect(fs.readFileSync(at('table/full_raw.csv'), 'utf8')).toMatch(/final_loss[^]*purged/);
 });
 
 test.runIf(isSoak)('imports that are killed or run at once leave each run once, and whole', async () => {

@@ -81,7 +81,7 @@ describe('what is a run', () => {
       expect.arrayContaining(['train/epoch_loss', 'validation/epoch_loss']),
     );
     expect(await namesOf(at['torch-scalars'])).toEqual(['loss_train/loss', 'loss_val/loss']);
-    for (const folder of ['torch', 'transformers', 'lightning-tensorboard/lightning_logs/version_0'])
+    for (const folder of ['torch', 'transformers', whole[4]])
       expect(Object.keys(await settingsOf(at[folder])).length, folder).toBeGreaterThan(2);
 
     for (const inner of [
@@ -199,6 +199,21 @@ describe('what is a run', () => {
     write(root, { 'one/wandb_export_0.csv': chart('loss', { base: [9, 9] }) });
     await imported(path.join(root, 'one/wandb_export_0.csv'));
     expect(await valuesOf(runs[0])).toEqual([6, 5]);
+  });
+});
+
+test("W&B's table of runs gives a chart's run its hyperparameters and its date", async () => {
+  const created = '2024-01-05T10:00:00.000Z';
+  const [run] = await imported(
+    scratch({
+      'wandb_export_1.csv': chart('loss', { base: [6, 5] }),
+      'wandb_export_2.csv': `Name,State,Notes,User,Tags,Created,Runtime,Sweep,lr,loss\nbase,finished,-,me,,${created},60,,0.5,5`,
+    }),
+  );
+  expect([await valuesOf(run), await settingsOf(run)]).toMatchObject([[6, 5], { lr: 0.5 }]);
+  expect(jobStatus(requireJob(run.id))).toMatchObject({
+    createdAt: created,
+    endedAt: '2024-01-05T10:01:00.000Z',
   });
 });
 

@@ -1,9 +1,12 @@
-/** Reads the workspace's own finished runs, and the branches of its sweeps, as a source of rows. */
+/** Reads the workspace's own finished runs, its imported ones, and the branches of its sweeps, as a source of rows. */
 import fs from 'node:fs';
 import os from 'node:os';
 import type { Fields } from '../../formats/tables/json-layouts.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
+import { jobFiles } from '../../jobs/store/folder.ts';
 import { jobRegistry } from '../../jobs/store/registry.ts';
+import { IMPORT_KIND } from '../../metrics/job-series.ts';
+import { openStore } from '../../metrics/store/store.ts';
 import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
 import { branchRecord } from '../../sweep/results/branch-records.ts';
 import { toProblem } from '../../system/errors.ts';
@@ -26,29 +29,38 @@ function branches(): Map<string, Fields> {
   return found;
 }
 
+/** Its hyperparameters, and the last value of each series. */
+function importedRecord(folder: string): Fields {
+  const { series, settings } = openStore(jobFiles(folder).importedSeries).describe();
+  const finals = series.flatMap(({ name, last }) => (Number.isFinite(last) ? [[name, last] as const] : []));
+  return { settings: Object.fromEntries(settings), final: Object.fromEntries(finals) };
+}
+
 /** Whether the workspace still links to the run, but its folder cannot be reached, as on a drive that is not mounted. */
 export const isRunAbsent = (id: string): boolean =>
   !jobRegistry.byId(id) && fs.existsSync(`${jobRegistry.home(id)}.link.json`);
 
 export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
   const [reader, writer, inSweeps] = [new FileReader(job.profile, {}), new RowWriter(job), branches()];
-  const files = runLister()().flatMap(({ id, name, folder, state, endedAt, remote, sweep }) => {
+  const files = runLister()().flatMap(({ id, name, kind, folder, state, endedAt, remote, sweep }) => {
     const { summary } = runFiles(folder);
     const hasSummary = fs.existsSync(summary);
+    const isImported = kind === IMPORT_KIND;
     // A segment of a sweep's trunk is not a finished model.
-    if (state !== 'done' || !(sweep ? inSweeps.has(folder) : hasSummary)) return [];
+    if (state !== 'done' || !(sweep ? inSweeps.has(folder) : hasSummary || isImported)) return [];
     const location = { label: `${label}/${id}`, folders: [], stem: '', machineLevel: null };
     const warnings = new ReadWarnings();
     const run = {
       run_id: id,
       run_name: name,
-      machine: remote?.server ?? os.hostname(),
+      machine: remote?.server ?? (isImported ? 'imported' : os.hostname()),
       timestamp_utc: endedAt,
       workload: 'training',
     };
     let rows = 0;
     try {
-      const record = { ...inSweeps.get(folder), ...(hasSummary && readSummary(folder)), ...run };
+      const results = isImported ? importedRecord(folder) : hasSummary && readSummary(folder);
+      const record = { ...inSweeps.get(folder), ...results, ...run };
       const reading = reader.records('json', [record], warnings);
       rows = reading ? writer.write(location, reading) : 0;
     } catch (error) {

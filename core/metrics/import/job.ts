@@ -82,11 +82,15 @@ function report(
   };
 }
 
-/** Its first point's date, if its logs have dates; it ended when they were last written. */
-function datesOf(sources: Source[], startedAt: number | null): { createdAt: string; endedAt: string } {
-  const changes = sources.map(({ file }) => Math.min(Date.now(), statIfPresent(file)?.mtimeMs ?? Infinity));
-  const start = startedAt !== null && 1000 * startedAt < Date.now() ? 1000 * startedAt : Math.min(...changes);
-  const end = Math.max(start, ...changes);
+/** It began when its logs say so. It ended when they were last written, or for W&B after its runtime. */
+function datesOf(sources: Source[], startedAt: number | null, { settings }: JobSeries) {
+  const now = Date.now();
+  const changes = sources.map(({ file }) => Math.min(now, statIfPresent(file)?.mtimeMs ?? now));
+  const created = Date.parse(String(settings.get('wandb.created')));
+  const isPast = (date: number) => date > 0 && date <= now;
+  const start = [created, 1000 * (startedAt ?? NaN)].find(isPast) ?? Math.min(...changes);
+  const ended = created + 1000 * Number(settings.get('wandb.runtime'));
+  const end = Math.max(start, ...(isPast(ended) ? [ended] : changes));
   return { createdAt: new Date(start).toISOString(), endedAt: new Date(end).toISOString() };
 }
 
@@ -106,7 +110,7 @@ export async function createImport(run: FoundRun, place: string): Promise<Import
 
     const { path: from, named: files, wandbRun } = run;
     const task = { path: from, place, files, wandbRun, keysFrom: '.', fingerprint: fingerprintOf(sources) };
-    const { createdAt, endedAt } = datesOf(sources, store.startedAt);
+    const { createdAt, endedAt } = datesOf(sources, store.startedAt, found);
     const attempt = attemptFiles(staged, 1);
     fs.mkdirSync(attempt.root, { recursive: true });
     fs.writeFileSync(attempt.succeeded, '');
