@@ -172,7 +172,7 @@ test('a running run is fine-tuned as the form shows, and compared by its true to
   await page.getByLabel('Against').selectOption('Tokens');
   await expect(page.getByRole('figure')).toHaveAttribute('data-lines', '2');
   const points = await saved('CSV');
-  expect(points[0]['each point is']).toMatch(/^the lowest or highest of up to \d+ points$/);
+  expect(points[0]['each point is']).toMatch(/^the lowest or the highest of up to \d+ points$/);
   expect(points.at(-1)).toMatchObject({ line: 'tuned', Tokens: tokens, 'each point is': 'one value' });
   await expect(page.getByText('different tokenizers')).toBeHidden();
 

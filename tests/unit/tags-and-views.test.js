@@ -1,9 +1,10 @@
-/** Tags, notes and saved views, as the workspace stores them. */
+/** Tags, notes, alerts and saved views, as the workspace stores them and the terminal shows them. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { buildProgram } from '../../cli/main.ts';
 import { createApi } from '../../core/api/api.ts';
+import { raiseAlert } from '../../core/jobs/store/alerts.ts';
 import { annotateJobs } from '../../core/jobs/store/annotations.ts';
 import { jobFiles } from '../../core/jobs/store/folder.ts';
 import { MAX_NOTE_LENGTH, MAX_TAG_LENGTH, MAX_TAGS } from '../../core/jobs/store/tags.ts';
@@ -25,16 +26,33 @@ beforeEach(() => void vi.stubEnv('ANNEAL_HOME', scratch()));
 
 const job = (name) => makeJob(path.join(scratch(), name), { kind: 'command', name, task: { argv: ['t'] } });
 
+/** `anneal` returns what the command printed last. */
+function terminal() {
+  const { call, close } = createApi();
+  const [out, said] = [process.stdout, process.stderr].map((to) =>
+    vi.spyOn(to, 'write').mockReturnValue(true),
+  );
+  onTestFinished(() => (out.mockRestore(), said.mockRestore(), close()));
+  async function anneal(...words) {
+    await buildProgram(call).parseAsync(words, { from: 'user' });
+    return out.mock.lastCall[0];
+  }
+  return { anneal, said };
+}
+
+test("the terminal tells a job's alert in the list, and once with its log", async () => {
+  const alert = { kind: 'loss-not-finite', message: 'The loss is NaN.' };
+  raiseAlert((await job('a')).folder, 1, alert.kind, alert.message);
+  const { anneal, said } = terminal();
+  expect(await anneal('jobs')).toContain('done, NaN loss');
+  expect(JSON.parse(await anneal('logs', 'a', '--follow', '--json')).alerts).toEqual([alert]);
+  expect(said.mock.calls).toEqual([['warning: The loss is NaN.\n']]);
+});
+
 describe('tags and notes', () => {
   test('are set, listed and removed from the terminal, and stay as they were typed', async () => {
     const [{ id }] = [await job('a'), await job('b')];
-    const { call, close } = createApi();
-    const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
-    onTestFinished(() => (write.mockRestore(), close()));
-    async function anneal(...words) {
-      await buildProgram(call).parseAsync(words, { from: 'user' });
-      return write.mock.lastCall[0];
-    }
+    const { anneal } = terminal();
     const odd = '{setting:lr} {window:x}';
     expect(await anneal('tag', 'a', ' base,  big  model', 'base', odd)).toBe(`base, big model, ${odd}\n`);
     await anneal('note', 'a', `one\r\n${odd}`);
