@@ -7,7 +7,6 @@ import { appendPoints, columnFile, POINT_WIDTH } from './column-file.ts';
 const MAX_PENDING_POINTS = 1 << 17;
 const MAX_FAULTS = 20;
 const MAX_SETTINGS = 2000;
-const MAX_SETTING_LENGTH = 2000;
 
 const TOO_MANY = `a point is left out because a run can have ${formatInteger(MAX_SERIES)} series`;
 const TOO_LONG = `a point is left out because its name is over ${MAX_NAME_LENGTH} characters long`;
@@ -98,8 +97,7 @@ export class SourceWriter implements LogSink {
         `"${name.slice(0, 40)}"`,
       );
     }
-    const isLong = typeof value === 'string' && value.length > MAX_SETTING_LENGTH;
-    this.settings.set(name, isLong ? `${value.slice(0, MAX_SETTING_LENGTH)}…` : value);
+    this.settings.set(name, value);
   }
 
   fault(what: string, where: string): void {
