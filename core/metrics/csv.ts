@@ -45,6 +45,6 @@ export function seriesCsv(runs: Run[], names?: string[]): string {
   const count = runs.flatMap((run) => seriesIn(run, names)).reduce((sum, info) => sum + info.count, 0);
   if (count <= MAX_POINTS) return [...seriesCsvParts(runs, names)].join('');
   const message = `That is ${formatInteger(count)} points, and this export takes ${formatInteger(MAX_POINTS)}.`;
-  const hint = 'Export fewer runs or series, or use `anneal metrics ID --csv FILE`, which has no limit.';
+  const hint = 'Export fewer runs or series, or export each run in the terminal, which has no limit.';
   throw refusal('too-large', message, hint);
 }

@@ -15,10 +15,6 @@ const LABELS: Record<string, string | string[]> = {
   out: ['Output folder', 'Save as'],
   initFrom: 'Continue',
   resume: 'Resume',
-  pattern: 'Pattern',
-  tag: 'Tags',
-  note: 'Note',
-  series: 'Series',
   // Sampling
   prompt: 'Prompt',
   maxTokens: 'Max tokens',
