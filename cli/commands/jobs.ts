@@ -5,6 +5,7 @@ import { ALERT_LABELS } from '../../core/jobs/store/alert-words.ts';
 import type { AnnotatedJob } from '../../core/jobs/store/annotations.ts';
 import { describeDelay, describeLocation, gpusOf } from '../../core/jobs/store/job-state.ts';
 import { parseTags, type AnnotationChange } from '../../core/jobs/store/tags.ts';
+import { IMPORT_KIND } from '../../core/metrics/job-series.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { describeProgress } from '../../core/system/progress.ts';
 import { addDeletionFlags, deleteAfterAsking, type DeleteOptions } from '../deletion.ts';
@@ -101,11 +102,11 @@ export function addJobCommands(program: Command, call: Call): void {
       );
       const hasTags = jobs.some(({ annotations }) => annotations.tags.length > 0);
       sayNotes(jobs.flatMap(({ damage }) => damage));
-      const rows = jobs.map(({ id, name, state, folder, remote, activity, annotations, alerts }) => [
+      const rows = jobs.map(({ id, name, kind, state, folder, remote, activity, annotations, alerts }) => [
         id,
         name.replace(/\s+/g, ' '),
         [state, ...alerts.map(({ kind }) => ALERT_LABELS[kind])].join(', '),
-        remote ? describeLocation(remote) : 'here',
+        remote ? describeLocation(remote) : kind === IMPORT_KIND ? 'imported' : 'here',
         folder,
         ...(hasTags ? [annotations.tags.join(', ')] : []),
         activity ? describeProgress(activity) : '',

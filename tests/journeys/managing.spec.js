@@ -50,6 +50,7 @@ test('filter, sort, compare and export runs, beside a damaged one', async ({ ann
   await app.fill({ Metric: 'loss' });
   await page.keyboard.press('Enter');
   await page.getByLabel('Against').selectOption('Tokens');
+  await expect(page.locator('[aria-busy=true]')).toHaveCount(0);
   await expect(page.getByRole('figure')).toHaveAttribute('data-points', '40');
   const points = parse(await app.saved(() => app.button('CSV').click()));
   expect(points.filter(({ line }) => line === 'long').at(-1).Tokens).toBe(String(40 * 4 * 16));

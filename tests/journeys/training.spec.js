@@ -170,6 +170,7 @@ test('a running run is fine-tuned as the form shows, and compared by its true to
   await app.fill({ Metric: 'loss' });
   await page.keyboard.press('Enter');
   await page.getByLabel('Against').selectOption('Tokens');
+  await expect(page.locator('[aria-busy=true]')).toHaveCount(0);
   await expect(page.getByRole('figure')).toHaveAttribute('data-lines', '2');
   const points = await saved('CSV');
   expect(points[0]['each point is']).toMatch(/^the lowest or the highest of up to \d+ points$/);

@@ -47,8 +47,10 @@
   const anyLive = $derived(charted.some(isLive));
 
   /** Only what is new, has changed or is still growing is fetched. */
-  async function fetchCurves(signal: AbortSignal): Promise<{ drawing: Drawing; curves: Curves }> {
-    const [how, areBands] = [drawing, asBands];
+  async function fetchCurves(
+    signal: AbortSignal,
+  ): Promise<{ answers: string; drawing: Drawing; curves: Curves }> {
+    const [answers, how, areBands] = [asked, drawing, asBands];
     // eslint-disable-next-line svelte/prefer-svelte-reactivity -- Nothing reads it until it is complete.
     const curves: Curves = new Map();
     const due = charted.flatMap((subject) => {
@@ -66,7 +68,7 @@
         : call('series.curves', { ids: ids.flat(), names: [series], ...how }, { signal }));
       alike.forEach(({ key, stamp }, at) => curves.set(key, { stamp, curve: drawn[at] }));
     }
-    return { drawing: how, curves };
+    return { answers, drawing: how, curves };
   }
   const fetched = live(() => [asked, anyLive && everySecond()], fetchCurves, REFETCH_MS);
 
@@ -100,7 +102,7 @@
   );
 </script>
 
-<div class="stack overlay">
+<div class="stack overlay" aria-busy={!fetched.problem && fetched.result?.answers !== asked}>
   <Chart
     {...seriesLabels(name, isOwn)}
     {...scales}
