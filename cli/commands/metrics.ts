@@ -1,11 +1,14 @@
 /** `anneal metrics`: a job's series as a table, as JSON or as CSV, and the patterns that read them from its log. */
 import { once } from 'node:events';
+import path from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import { formatReading } from '../../core/charts/ticks.ts';
+import { readSpec } from '../../core/jobs/store/folder.ts';
 import { requireJob } from '../../core/jobs/store/registry.ts';
 import { seriesCsvParts } from '../../core/metrics/csv.ts';
-import { seriesOf } from '../../core/metrics/job-series.ts';
+import { importTaskSchema } from '../../core/metrics/import/task.ts';
+import { jobSources, seriesOf } from '../../core/metrics/job-series.ts';
 import type { PatternPreview } from '../../core/metrics/patterns/preview.ts';
 import type { SeriesInfo } from '../../core/metrics/queries.ts';
 import type { SeriesStore } from '../../core/metrics/store/store.ts';
@@ -13,13 +16,13 @@ import { refusal } from '../../core/system/errors.ts';
 import { formatBytes, formatInteger, formatList, MISSING, plural } from '../../core/system/units.ts';
 import { inTerminalWords } from '../../core/system/wording.ts';
 import { idOf } from '../job-names.ts';
-import { outputFile, printBeside } from '../output-file.ts';
+import { outputFile, overwriteOption, printBeside, type OverwriteOption } from '../output-file.ts';
 import { reconnect } from '../remote.ts';
 import { printResult, say, sayNotes, subcommand, table, type JsonOption } from '../terminal.ts';
 
 const NUMBERS_AT_ONCE = 50_000;
 
-interface Options extends JsonOption {
+interface Options extends JsonOption, OverwriteOption {
   series?: string[];
   csv?: string;
   pattern?: string[];
@@ -126,6 +129,16 @@ async function howToGetSeries(call: Call, id: string): Promise<string> {
   return ` A script can append JSON lines to $ANNEAL_METRICS, and a pattern can read what it prints:\n  ${example}`;
 }
 
+/** The files that the job's series were read from. */
+function logFiles(folder: string, store: SeriesStore): string[] {
+  const imported = importTaskSchema.safeParse(readSpec(folder).task).data;
+  if (!imported) return jobSources(folder).map(({ file }) => file);
+  return [
+    imported.path,
+    ...store.sourceKeys.map((key) => path.resolve(imported.path, imported.keysFrom, key)),
+  ];
+}
+
 export function addMetricsCommand(program: Command, call: Call): void {
   subcommand(
     program,
@@ -138,6 +151,7 @@ export function addMetricsCommand(program: Command, call: Call): void {
       repeated,
     )
     .option('--csv <file>', 'Write every point to a CSV file, a row for each.')
+    .addOption(overwriteOption())
     .option(
       '--pattern <pattern>',
       "Read series from the job's log, from its start: 'step {step} | loss {loss}', or a regular expression with named groups. It may be given several times. They are saved in the place of the job's patterns.",
@@ -149,7 +163,6 @@ export function addMetricsCommand(program: Command, call: Call): void {
       ),
     )
     .action(async (job: string, options: Options) => {
-      const writeCsv = options.csv === undefined ? undefined : outputFile(options.csv, 'csv', [], {});
       const id = await idOf(call, job);
       await reconnect(call, id);
       if (options.clearPatterns) await call('patterns.save', { id, patterns: [] });
@@ -162,7 +175,8 @@ export function addMetricsCommand(program: Command, call: Call): void {
       const { settings, notes, series: all } = store.describe();
       sayNotes(notes);
       const series = chosenSeries(all, options.series);
-      if (writeCsv) {
+      if (options.csv !== undefined) {
+        const writeCsv = outputFile(options.csv, 'csv', logFiles(requireJob(id).folder, store), options);
         writeCsv(
           seriesCsvParts(
             [{ id, name, store }],

@@ -38,7 +38,7 @@ export interface Figure {
   categories?: string[];
 }
 
-export const [FAINT_OPACITY, BAND_OPACITY] = [0.25, 0.16];
+export const [FAINT_OPACITY, BAND_OPACITY, BAND_EDGE_OPACITY] = [0.25, 0.16, 0.45];
 
 /** Whether a scale has a place for the value. */
 export const hasPlace = (value: number, isLog = false): boolean =>

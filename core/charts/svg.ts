@@ -1,6 +1,7 @@
 /** Draws figures as a standalone SVG file for a paper: vectors, real text, and dark on white whatever the theme. */
 import { extent, ticks } from 'd3-array';
 import {
+  BAND_EDGE_OPACITY,
   BAND_OPACITY,
   bandOutline,
   FAINT_OPACITY,
@@ -171,7 +172,12 @@ function panel({ title, xLabel, yLabel, lines, categories, ...scales }: Figure) 
           y.at(up),
         ]);
         const d = `${pathThrough(outline)}Z`;
-        return element('path', { d, fill: colourOf(line.colour), 'fill-opacity': BAND_OPACITY });
+        const edge = {
+          stroke: colourOf(line.colour),
+          'stroke-opacity': BAND_EDGE_OPACITY,
+          'stroke-width': 0.75,
+        };
+        return element('path', { d, fill: colourOf(line.colour), 'fill-opacity': BAND_OPACITY, ...edge });
       }),
     ),
     ...shown

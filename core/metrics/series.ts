@@ -54,7 +54,12 @@ function thinner(rows: number, most: number, step: Column, seconds: Column, rowN
     for (let row = 0; row < rows; row++) values[row] = column(row);
     const { indices, stride } = extremes(values, 0, rows, most);
     const pick = (from: Column) => Float64Array.from(indices, (row) => from(row));
-    return { step: pick(step), seconds: pick(seconds), value: pick(column), eachPoint: describeStride(stride, rowName) };
+    return {
+      step: pick(step),
+      seconds: pick(seconds),
+      value: pick(column),
+      eachPoint: describeStride(stride, rowName),
+    };
   };
 }
 
@@ -63,22 +68,10 @@ const sourcesIn = (rows: MetricsRow[]) => [
 ];
 
 export function toSeries(metrics: MetricColumns, tokensPerStep: number, most: number): RunCurves {
-  const overSteps = thinner(
-    metrics.length,
-    most,
-    metrics.column('step'),
-    metrics.column('elapsed'),
-    'step',
-  );
+  const overSteps = thinner(metrics.length, most, metrics.column('step'), metrics.column('elapsed'), 'step');
   const scored = metrics.evaluations.filter((row) => row.val_loss !== undefined);
   const ofScored = (name: keyof MetricsRow) => (row: number) => scored[row][name] as number;
-  const overEvaluations = thinner(
-    scored.length,
-    most,
-    ofScored('step'),
-    ofScored('elapsed'),
-    'evaluation',
-  );
+  const overEvaluations = thinner(scored.length, most, ofScored('step'), ofScored('elapsed'), 'evaluation');
   const stepMs = overSteps(metrics.column('step_ms'));
   return {
     loss: overSteps(metrics.column('loss')),

@@ -96,7 +96,9 @@ function caches(survey: Survey): Removable[] {
       return (name) => used.has(name);
     }),
     ...unlessBeingRead('Opened packs', hashedEntries(ALL_FILES, 'cache', 'unpacked'), survey),
-    ...entriesOf('cache', 'series').flatMap((folder) => (isLocked(path.join(folder, LOCK_FILE)) ? [] : { folder, own: STORE_FILES })),
+    ...entriesOf('cache', 'series').flatMap((folder) =>
+      isLocked(path.join(folder, LOCK_FILE)) ? [] : { folder, own: STORE_FILES },
+    ),
     // A run has its own links to the programs that it needs.
     { folder: programCache(), own: [HASH] },
   ];
@@ -135,11 +137,13 @@ function recordsAsText({ runs }: Survey): string {
   const { tables, problems } = listTables();
   if (problems.length > 0) throw new AnnealError(problems[0]);
   // An imported run has its own copy of all that it needs.
-  const jobs = runs.filter(({ kind }) => kind !== IMPORT_KIND).map(({ folder }) => [
-    folder,
-    readSpec(folder),
-    attemptsOf(folder).map((attempt) => readTextIfPresent(attemptFiles(folder, attempt).request)),
-  ]);
+  const jobs = runs
+    .filter(({ kind }) => kind !== IMPORT_KIND)
+    .map(({ folder }) => [
+      folder,
+      readSpec(folder),
+      attemptsOf(folder).map((attempt) => readTextIfPresent(attemptFiles(folder, attempt).request)),
+    ]);
   const sweeps = sweepRegistry.list().map(({ folder }) => [folder, readSweep(folder)]);
   const studies = entriesOf('studies').map((folder) => readTextIfPresent(path.join(folder, 'report.json')));
   return JSON.stringify([tables, jobs, sweeps, studies]);

@@ -4,7 +4,7 @@ import Papa from 'papaparse';
 import { expect, test } from 'vitest';
 import { attemptFiles } from '../../core/jobs/store/folder.ts';
 import { workspace } from '../support/anneal.js';
-import { makeJob } from '../support/job-folders.js';
+import { makeJob, plant } from '../support/job-folders.js';
 import { scratch } from '../support/scratch.js';
 
 const anneal = workspace({ ANNEAL_HOME: process.env.ANNEAL_HOME });
@@ -19,7 +19,8 @@ test('metrics gives every point as JSON and as CSV, whatever the names and the v
   const steps = Array.from({ length: 50_001 }, (_, step) => step);
   const odd = '{"step": 1, "__proto__": NaN, "=x/{setting:lr}": 1}\n{"step": 2, "__proto__": -Infinity}\n{\n';
   const series = odd + steps.map((step) => `{"step": ${step}, "loss": ${step / 7}}\n`).join('');
-  await jobWith('odd', { series });
+  const log = path.join((await jobWith('odd', { series })).folder, 'output', 'metrics.csv');
+  plant('/', { [log]: 'step\n' });
   const printed = await anneal.json('metrics', 'odd');
   expect(printed.notes).toEqual([expect.stringContaining('line 3')]);
   expect(new Map(Object.entries(printed.series))).toEqual(
@@ -32,6 +33,7 @@ test('metrics gives every point as JSON and as CSV, whatever the names and the v
   await anneal.json('metrics', 'odd', '--series', '*/*', '--csv', 'some.csv');
   const { data } = Papa.parse(fs.readFileSync(anneal.at('some.csv'), 'utf8').trim(), { header: true });
   expect(data).toMatchObject([{ series: "'=x/{setting:lr}", step: '1', value: '1' }]);
+  expect((await anneal.run('metrics', 'odd', '--csv', log)).stderr).toMatch(/is one of the inputs/);
   const refused = await anneal.run('metrics', 'odd', '--series', 'los');
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(/no series "los"[^]*"loss"/) });
 });

@@ -80,7 +80,7 @@ test('each alert is raised once, by the preference, and not again for what a res
     'gpus',
     samples(0, 200, () => [0]),
   );
-  log(1, 'series', '{"step": 1, "loss": 2, "grad_norm": NaN}\n');
+  log(1, 'series', '{"step": 1, "loss": 2, "grad_norm": NaN, "min_loss": Infinity}\n');
   expect(await alerts(1)).toEqual([]);
   changePreferences({ idleMinutes: 2 });
   log(1, 'series', '{"step": 1200, "val/loss": Infinity}\n{"step": 1201, "loss": NaN}\n');

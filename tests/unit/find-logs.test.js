@@ -7,7 +7,8 @@ import { scratch } from '../support/scratch.js';
 
 const folderWith = (...names) => scratch(Object.fromEntries(names.map((name) => [name, ''])));
 const keysIn = (folder) => findLogs(folder).map(({ key }) => key);
-const state = (step) => JSON.stringify({ global_step: step, log_history: [{ step }] }, null, 2);
+const state = (step, loss = 9) =>
+  JSON.stringify({ global_step: step, log_history: [{ step: 1, loss }, { step }] }, null, 2);
 
 test('restarts are in the order of their times and versions, and share a group', () => {
   const expected = [
@@ -34,6 +35,22 @@ test('of the states in a group, the furthest that is whole is read', () => {
     'b/trainer_state.json': state(5),
   });
   expect(keysIn(folder)).toEqual(['a/checkpoint-100/trainer_state.json', 'b/trainer_state.json']);
+});
+
+test("a second run into a folder is read, though the first one's checkpoints go further", () => {
+  const states = { 4: state(4, 7), 8: state(8, 7), 12: state(12) };
+  const fileOf = (step) => `checkpoint-${step}/trainer_state.json`;
+  const folder = scratch(
+    Object.fromEntries(Object.entries(states).map(([step, text]) => [fileOf(step), text])),
+  );
+  // As after a copy, the times within a run say nothing.
+  for (const [step, time] of [
+    [12, 100],
+    [8, 200],
+    [4, 300],
+  ])
+    fs.utimesSync(path.join(folder, fileOf(step)), time, time);
+  expect(keysIn(folder)).toEqual([fileOf(8)]);
 });
 
 test("environments, repositories, macOS's copies and archives are passed over", () => {

@@ -70,6 +70,12 @@ describe('a pattern', () => {
       { loss: [NaN, -Infinity, Infinity, 0.5] },
     ],
     ['loss {loss}', 'loss info\nloss 2,5\nloss 1.2.3\n$ train --loss 3', {}],
+    [
+      'loss {loss} n {n}',
+      "loss tensor(1.25, device='cuda:0', grad_fn=<Mean0>) n 1_000\nloss np.float64(2.0) n 3",
+      { loss: [1.25, 2], n: [1000, 3] },
+    ],
+    ['loss ({loss})', 'loss (2)', { loss: [2] }],
     ['{a}x', '1.25y 1e5z', {}],
     ['损失：{损失}', '损失：0.5', { 损失: [0.5] }],
     [String.raw`loss (?P<loss>\S+) (?P<val/acc>\S+)`, 'loss 1,000, 93%]', { loss: [1000], 'val/acc': [93] }],

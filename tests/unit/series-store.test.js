@@ -118,6 +118,27 @@ describe('a store', () => {
     expect(pairs(store, 'busy').map(([step]) => step)).toEqual([0, 5, 5, 10]);
   });
 
+  test('keeps runs in several folders apart if each begins at the first step, and joins one that goes on', async () => {
+    const files = { 'v0/a': losses([0, 1], [1, 2]), 'v1/a': losses([0, 5], [1, 6]), 'v2/a': losses([1, 7]) };
+    const reader = { ...linesReader, format: 'lightning' };
+    const { store } = await run(files).update(...Object.keys(files).map((key) => ({ key, reader })));
+    expect(['v0/loss', 'loss'].map((name) => [...store.points(name).values])).toEqual([
+      [1, 2],
+      [5, 7],
+    ]);
+    expect(store.describe().notes[0]).toMatch(/^The logs hold 2 runs .* "v0\/"/);
+  });
+
+  test('reads a file again in whose middle a value was corrected', async () => {
+    const textWith = (value) =>
+      losses(...Array.from({ length: 300 }, (_, step) => [step, step === 150 ? value : 1]));
+    const { at, update } = run({ a: textWith(9) });
+    await update();
+    fs.writeFileSync(at('a'), textWith(2));
+    fs.utimesSync(at('a'), 1, 1);
+    expect((await update()).store.info('loss').max).toBe(2);
+  });
+
   test('keeps NaN, the infinities and odd names, and counts seconds from the first point', async () => {
     const text =
       '{"step": 1, "__proto__": 2, "_timestamp": 1700000000}\n{"step": 2, "__proto__": NaN, "=b": -Infinity, "_timestamp": 1700000003}\n';

@@ -107,6 +107,11 @@ describe('the loss of a branch', () => {
     });
   });
 
+  test('is the one that was logged last, where steps count from 0 in each epoch', async () => {
+    const decay = { [LINES]: lines([0, 3], [4, 2.6], [0, 2], [2, 1.8]) };
+    expect((await branchOf({}, { decay })).valLoss).toBe(1.8);
+  });
+
   test('is in the event file of transformers what it is in its state', async () => {
     const recorded = fixture('logs/transformers');
     const { log_history: history } = readJson(recorded, 'checkpoint-6/trainer_state.json');

@@ -31,6 +31,7 @@ describe('JSON lines', () => {
   test.each([
     ['a mark, CRLF and blank lines', `\ufeff${ONE}\r\n\r\n  \r\n${TWO}\r\n`, [BOTH]],
     ['UTF-16', Buffer.from(`\ufeff${ONE}\r\n${TWO}`, 'utf16le'), [BOTH]],
+    ['iter as the step', '{"iter": 100, "a": 1}', ['a 100=1']],
     ['no line ends at all', ONE + TWO, [BOTH]],
     [
       'bare NaN and infinities',
@@ -241,4 +242,9 @@ describe('trainer_state.json', () => {
     expect([...settings.keys()]).toEqual(['model_config.n_layer', 'model_config.eos_token']);
     expect(faults).toEqual([expect.stringMatching(/^training_args.bin: /)]);
   });
+});
+
+test('a table with a row for each point has a series for each name', () => {
+  const file = scratchFile('metrics.csv', 'step,metric,value\n1,loss,2\n1,acc,0.5\n2,loss,1\n');
+  expect(brief(collect(file, stepTableReader))).toEqual(['loss 1=2 2=1', 'acc 1=0.5']);
 });

@@ -27,7 +27,7 @@ const WORDS = 'nan|NaN|NAN|inf(?:inity)?|Inf(?:inity)?|INF';
 
 /** Where commas separate the values, 1,000 is two of them. */
 export function numberSource(allowsGroups = true): string {
-  const whole = allowsGroups ? String.raw`(?:[1-9]\d{0,2}(?:,\d{3}){1,7}|\d+)` : String.raw`\d+`;
+  const whole = allowsGroups ? String.raw`(?:[1-9]\d{0,2}(?:[,_]\d{3}){1,7}|\d+)` : String.raw`\d+`;
   const digits = String.raw`(?:${whole}(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+|[kKMGBT](?![a-zA-Z]))?`;
   // No part of a longer number may pass for a number, nor the 2 of a decimal comma's 2,5.
   const end = String.raw`(?!\d|\.\d|[eE][-+]?\d${allowsGroups ? String.raw`|(?<!\.\d{1,20}),\d` : ''})`;
@@ -36,6 +36,9 @@ export function numberSource(allowsGroups = true): string {
 
 /** A format of Python's, as in `{loss:.4f}`, is passed over, so that the text of a print statement is a template. */
 const FIELD = /\{([\p{L}_][^{}'":,]*)(?::[^{}'"]{0,12})?\}/u;
+/** What print() puts around a number: `tensor(1.25, device='cuda:0')` and `np.float64(1.25)`. */
+const WRAPPER = String.raw`(?:(?:tensor|np\.[a-z]{3,5}\d\d)\()?`;
+const WRAPPER_END = String.raw`(?:(?:, \w{1,20}=[^,()]{1,60}){0,4}\))?`;
 /** So that `loss` is not found in `val_loss` or `train/loss`. */
 const WORD_START = String.raw`(?<![\p{L}\p{N}_]|\p{L}[-./])`;
 
@@ -54,7 +57,7 @@ function compileTemplate(template: string): Pattern {
       .map((piece, at) =>
         at % 2 === 0
           ? literalSource(piece)
-          : `(?<g${names.push(piece.trim()) - 1}>${numberSource(allowsGroups)})`,
+          : `${WRAPPER}(?<g${names.push(piece.trim()) - 1}>${numberSource(allowsGroups)})${WRAPPER_END}`,
       );
     const source = sources.filter(Boolean).join(String.raw`\s*`);
     const isAtWord = /^\s+\p{L}/u.test(part) || (template.startsWith(part) && /^\p{L}/u.test(part));
@@ -169,7 +172,7 @@ export function matchLine({ parts, names }: Pattern, line: string): Capture[] | 
 export function parseCapture(text: string): number | null {
   if (/^-?\d+(\.\d+)?(e[-+]?\d+)?$/.test(text)) return Number(text);
   // `\S+` also takes the comma, the bracket or the per cent sign that follows a number.
-  const bare = /^[\s'"]*(.*[^\s,.;:%'")\]}|])?/.exec(text)?.[1]?.replace('−', '-') ?? '';
+  const bare = /^[\s'"]*(.*[^\s,.;:%'")\]}|])?/.exec(text)?.[1]?.replace('−', '-').replaceAll('_', '') ?? '';
   if (/^[-+]?nan$/i.test(bare)) return NaN;
   if (/^[-+]?inf(inity)?$/i.test(bare)) return bare.startsWith('-') ? -Infinity : Infinity;
   // The m of "5m" is minutes as often as millions.

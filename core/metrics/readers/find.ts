@@ -1,5 +1,6 @@
 /** Finds other tools' logs under a folder, and puts those that go on from one another in order. */
 import path from 'node:path';
+import { greatest, groups } from 'd3-array';
 import { logFilesUnder, unlessUnreadable } from './log-files.ts';
 import { readerOf } from './names.ts';
 import type { Source } from './reader.ts';
@@ -30,16 +31,22 @@ const isSettings = ({ reader }: Source) => Number(reader.format === 'settings');
 const inOrder = (a: Source, b: Source) =>
   isSettings(a) - isSettings(b) || timeInName(a.key) - timeInName(b.key) || naturally(a.key, b.key);
 
-/** Each checkpoint's state holds all that the earlier ones do. */
+/**
+ * Each checkpoint's state holds all that the earlier ones of its run do. A run into a folder that had one before leaves
+ * the old run's further checkpoints in place, so the run that saved last is found first.
+ */
 function newestStates(sources: Source[]): Set<Source> {
-  const newest = new Map<string, { source: Source; step: number; isWhole: boolean }>();
-  for (const source of sources) {
+  const surveyed = sources.flatMap((source) => {
     const survey = unlessUnreadable(() => surveyTrainerState(source.file));
-    const best = newest.get(source.group);
-    if (survey && (!best || (survey.isWhole === best.isWhole ? survey.step >= best.step : survey.isWhole)))
-      newest.set(source.group, { source, ...survey });
-  }
-  return new Set(Array.from(newest.values(), ({ source }) => source));
+    return survey ? { source, ...survey } : [];
+  });
+  const newest = groups(surveyed, ({ source }) => source.group).map(([, all]) => {
+    const states = all.some(({ isWhole }) => isWhole) ? all.filter(({ isWhole }) => isWhole) : all;
+    const furthestFirst = states.reverse().sort((a, b) => b.step - a.step);
+    const { opening } = greatest(furthestFirst, ({ savedAt }) => savedAt) ?? {};
+    return (furthestFirst.find((state) => !opening || state.opening === opening) ?? states[0]).source;
+  });
+  return new Set(newest);
 }
 
 /** The sources among these files under `root`, in the order of restarts. */

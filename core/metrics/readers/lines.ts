@@ -5,7 +5,7 @@ import type { LogFormat, LogReader, LogSink } from './reader.ts';
 import { addValue, NO_STEP } from './values.ts';
 
 /** The first of these that a line has is its step. */
-const STEP_KEYS = ['step', '_step', 'global_step'];
+const STEP_KEYS = ['step', '_step', 'global_step', 'iteration', 'iter'];
 /** How often the parser may fail on one damaged line. */
 const MAX_TRIES = 16;
 

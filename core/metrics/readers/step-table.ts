@@ -9,6 +9,8 @@ import { NO_STEP, noNumber } from './values.ts';
 /** The first of these that a file has is its step. */
 const STEP_COLUMNS = ['_step', 'step', 'global_step', 'steps', 'iteration', 'iter', 'epoch'];
 const TIME_COLUMNS = ['_timestamp', '_runtime', 'wall_time'];
+/** With a column `value`, one of these makes a long table, which has a row for each point. */
+const NAME_COLUMNS = ['metric', 'tag', 'key', 'name'];
 
 const plain = (name: string) => name.trim().toLowerCase().replaceAll(' ', '_');
 export const isStepColumn = (name: string): boolean => STEP_COLUMNS.includes(plain(name));
@@ -23,10 +25,11 @@ interface State extends LinePlace {
 /** Blank cells are no points, since a row has only what was logged at its step. */
 function addRows(log: CsvLog, place: LinePlace, sink: LogSink): void {
   const { fields } = log;
-  let [stepAt, timeAt, names] = [-1, -1, [] as string[]];
+  let [stepAt, timeAt, nameAt, valueAt, names] = [-1, -1, -1, -1, [] as string[]];
   for (const { cells, line } of log.rows) {
     if (names.length < fields.length) {
       [stepAt, timeAt] = [firstColumn(fields, STEP_COLUMNS), firstColumn(fields, TIME_COLUMNS)];
+      [nameAt, valueAt] = [firstColumn(fields, NAME_COLUMNS), firstColumn(fields, ['value'])];
       names = fields.map((name, at) =>
         at === stepAt || !log.isNamed(name) || TIME_COLUMNS.includes(plain(name)) ? '' : name,
       );
@@ -39,6 +42,8 @@ function addRows(log: CsvLog, place: LinePlace, sink: LogSink): void {
       continue;
     }
     const time = numberOfCell(cells[timeAt]) ?? NaN;
+    if (nameAt >= 0 && valueAt >= 0)
+      [names[nameAt], names[valueAt]] = ['', cells[nameAt]?.trim() || fields[valueAt]];
     for (let at = 0; at < cells.length; at++) {
       const value = names[at] ? numberOfCell(cells[at]) : null;
       if (value === undefined) sink.fault(noNumber(names[at]), `line ${line}`);

@@ -57,12 +57,23 @@ export const trainerStateReader: LogReader = {
   },
 };
 
-/** How far the run had come, and whether the file is whole. For a file as transformers writes it, its two ends tell. */
-export function surveyTrainerState(file: string): { step: number; isWhole: boolean } {
-  const { size } = fs.statSync(file);
-  const step = /^ {2}"global_step": (\d+),/m.exec(readSlice(file, 0, 1 << 13).toString())?.[1];
+export interface StateSurvey {
+  /** How far the run had come. */
+  step: number;
+  isWhole: boolean;
+  /** The first entry of its history, which all states of one run share. */
+  opening?: string;
+  savedAt: number;
+}
+
+/** For a file as transformers writes it, its two ends tell. */
+export function surveyTrainerState(file: string): StateSurvey {
+  const { size, mtimeMs: savedAt } = fs.statSync(file);
+  const head = readSlice(file, 0, 1 << 13).toString();
+  const step = /^ {2}"global_step": (\d+),/m.exec(head)?.[1];
+  const run = { opening: /"log_history":\s*\[\s*(\{[^{}]*\})/.exec(head)?.[1].replace(/\s/g, ''), savedAt };
   const isEnded = /\n\}\s*$/.test(readSlice(file, Math.max(0, size - 16), 16).toString());
-  if (step || size > MAX_TRAINER_STATE_BYTES) return { step: Number(step ?? 0), isWhole: isEnded };
+  if (step || size > MAX_TRAINER_STATE_BYTES) return { ...run, step: Number(step ?? 0), isWhole: isEnded };
   const state = parsePythonJson(readWholeFile(file, MAX_TRAINER_STATE_BYTES).text);
-  return { step: (isObject(state) && Number(state.global_step)) || 0, isWhole: state !== undefined };
+  return { ...run, step: (isObject(state) && Number(state.global_step)) || 0, isWhole: state !== undefined };
 }

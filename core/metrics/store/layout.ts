@@ -1,6 +1,7 @@
 /** Decides which columns make up each series of a run, where restarts cut them, and what the series is called. */
 import { LOG_FORMATS, type LogFormat } from '../readers/reader.ts';
 import type { Column, StoredSource } from './catalog.ts';
+import { folderOf, separateRuns } from './fresh-starts.ts';
 
 export interface Piece {
   column: Column;
@@ -20,9 +21,11 @@ export interface Layout {
   pieces: Piece[];
   /** Sources in other formats that have the series too. */
   hidden: Piece[];
+  /** Its name's prefix, if it is of an earlier run in the same logs. */
+  earlierRun?: string;
 }
 
-/** The sources share a format and a group. */
+/** The sources go on from one another. */
 function piecesByName(sources: StoredSource[]): Map<string, Piece[]> {
   const series = new Map<string, Piece[]>();
   for (const source of sources) {
@@ -48,18 +51,35 @@ function piecesByName(sources: StoredSource[]): Map<string, Piece[]> {
   return series;
 }
 
+/** The sources share a format and a group. The last run among them has the plain names. */
+function layOutGroup(sources: StoredSource[]): Layout[] {
+  return separateRuns(sources).flatMap((run, index, runs) => {
+    const earlierRun = index < runs.length - 1 ? folderOf(run[0]).replace(/^\.$/, 'earlier') : undefined;
+    return [...piecesByName(run)].flatMap(([name, pieces]) =>
+      pieces.every(({ column, before }) => before <= column.all.firstStep)
+        ? []
+        : {
+            name: earlierRun ? `${earlierRun}/${name}` : name,
+            format: run[0].format,
+            pieces,
+            hidden: [],
+            earlierRun,
+          },
+    );
+  });
+}
+
 export function layOut(sources: StoredSource[]): Layout[] {
   /** By name, and then by group. */
   const found = new Map<string, Map<string, Layout>>();
   for (const format of LOG_FORMATS) {
     const ofFormat = sources.filter((source) => source.format === format);
     for (const group of new Set(ofFormat.map((source) => source.group)))
-      for (const [name, all] of piecesByName(ofFormat.filter((source) => source.group === group))) {
-        if (all.every(({ column, before }) => before <= column.all.firstStep)) continue;
-        const groups = found.get(name) ?? new Map<string, Layout>();
+      for (const layout of layOutGroup(ofFormat.filter((source) => source.group === group))) {
+        const groups = found.get(layout.name) ?? new Map<string, Layout>();
         const preferred = groups.get(group);
-        if (preferred) preferred.hidden.push(all[all.length - 1]);
-        else found.set(name, groups.set(group, { name, format, pieces: all, hidden: [] }));
+        if (preferred) preferred.hidden.push(layout.pieces[layout.pieces.length - 1]);
+        else found.set(layout.name, groups.set(group, layout));
       }
   }
 

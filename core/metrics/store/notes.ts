@@ -28,6 +28,14 @@ function restartNotes(layouts: Layout[]): string[] {
   );
 }
 
+function earlierRunNotes(layouts: Layout[]): string[] {
+  const folders = [...new Set(layouts.flatMap(({ earlierRun }) => earlierRun ?? []))];
+  if (folders.length === 0) return [];
+  return [
+    `The logs hold ${folders.length + 1} runs that each begin at the first step. The plain names are the last run's, and the others' start with ${formatList(folders.map((folder) => `"${folder}/"`))}.`,
+  ];
+}
+
 function hiddenNotes(layouts: Layout[]): string[] {
   const names = new Map<string, string[]>();
   for (const { name, pieces, hidden } of layouts) {
@@ -43,7 +51,12 @@ function hiddenNotes(layouts: Layout[]): string[] {
 }
 
 export function notesOn(sources: StoredSource[], layouts: Layout[]): string[] {
-  const notes = [...sources.flatMap(faultNotes), ...restartNotes(layouts), ...hiddenNotes(layouts)];
+  const notes = [
+    ...earlierRunNotes(layouts),
+    ...sources.flatMap(faultNotes),
+    ...restartNotes(layouts),
+    ...hiddenNotes(layouts),
+  ];
   if (notes.length <= MAX_NOTES) return notes;
   return [
     ...notes.slice(0, MAX_NOTES),

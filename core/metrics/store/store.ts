@@ -83,8 +83,23 @@ export class SeriesStore {
     return first === Infinity ? null : first;
   }
 
+  /** What its sources are called. */
+  get sourceKeys(): string[] {
+    return this.catalog.sources.map(({ key }) => key);
+  }
+
   /** None if there is no such series. They are views of the numbers that `allocate` gives. */
-  points(name: string, allocate = (length: number): Float64Array => new Float64Array(length)): Points {
+  points(name: string, allocate?: (length: number) => Float64Array): Points {
+    const points = this.pointsAsLogged(name, allocate);
+    if (this.layouts.get(name)?.pieces.some((piece) => !statisticsOf(piece).isSorted)) sortByStep(points);
+    return points;
+  }
+
+  /** In the order of logging, which differs only where steps go backwards. */
+  pointsAsLogged(
+    name: string,
+    allocate = (length: number): Float64Array => new Float64Array(length),
+  ): Points {
     const pieces = this.layouts.get(name)?.pieces.filter((piece) => statisticsOf(piece).count > 0) ?? [];
     const count = pieces.reduce((sum, piece) => sum + statisticsOf(piece).count, 0);
     const all = allocate(3 * count);
@@ -114,9 +129,7 @@ export class SeriesStore {
         'Try again, which makes it anew.',
       );
     }
-    const points = { steps, values, seconds };
-    if (pieces.some((piece) => !statisticsOf(piece).isSorted)) sortByStep(points);
-    return points;
+    return { steps, values, seconds };
   }
 }
 

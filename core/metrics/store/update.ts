@@ -22,7 +22,7 @@ const FINGERPRINT_BYTES = 1024;
 export interface UpdateOptions {
   /** Nothing more will be written to the sources. */
   isFinished: boolean;
-  /** The store is the only copy: it is flushed to the disk, and keeps what its sources no longer have. */
+  /** The store is the only copy: it is flushed to the disk, and keeps the points of sources that are gone or emptied. */
   isArchive: boolean;
 }
 
@@ -68,11 +68,13 @@ function fingerprintOf(file: string, offset: number): string {
   return sha256([readSlice(file, 0, length), readSlice(file, offset - length, length)]).slice(0, 16);
 }
 
-const hasOnlyGrown = (source: Stamped, stored: StoredSource) =>
-  !source.reader.isRewritten &&
-  stored.option === source.option &&
-  stored.offset <= source.size &&
-  stored.fingerprint === fingerprintOf(source.file, stored.offset);
+/** A file that was written to and has kept its size was edited, wherever that may be. */
+function hasOnlyGrown(source: Stamped, stored: StoredSource): boolean {
+  const [[size, modified], [oldSize, oldModified]] = [source, stored].map(({ stamp }) => stamp.split(','));
+  if (source.reader.isRewritten || stored.option !== source.option) return false;
+  if (stored.offset > source.size || (size === oldSize && modified !== oldModified)) return false;
+  return stored.fingerprint === fingerprintOf(source.file, stored.offset);
+}
 
 const unread = ({ key, reader, group, option }: Source): StoredSource => ({
   ...{ key, format: reader.format, group, option, isRewritten: reader.isRewritten ?? false },
@@ -80,15 +82,7 @@ const unread = ({ key, reader, group, option }: Source): StoredSource => ({
   segments: [{ from: null, columns: [] }],
 });
 
-/** The series and the settings that a replaced file no longer has. */
-function keepWhatIsGone(stored: StoredSource, next: StoredSource): void {
-  const names = new Set(columnsOf(next).map(({ name }) => name));
-  const gone = stored.segments
-    .map(({ from, columns }) => ({ from, columns: columns.filter(({ name }) => !names.has(name)) }))
-    .filter(({ columns }) => columns.length > 0);
-  next.segments.unshift(...gone);
-  next.settings = [...new Map([...stored.settings, ...next.settings])];
-}
+const isEmpty = (source: StoredSource) => columnsOf(source).length + source.settings.length === 0;
 
 function readSource(
   update: Update,
@@ -110,7 +104,7 @@ function readSource(
     if (cursor === null) return stored ?? unread(source);
     writer.flush();
     Object.assign(next, { state: undefined }, cursor, { fingerprint: fingerprintOf(file, cursor.offset) });
-    if (stored && !goesOn && options.isArchive) keepWhatIsGone(stored, next);
+    if (stored && options.isArchive && isEmpty(next)) next = { ...stored, group, option, fingerprint: '' };
   } catch (error) {
     if (writer?.isWriting) throw error;
     writer?.flush();

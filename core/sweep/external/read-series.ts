@@ -40,11 +40,11 @@ function readSeries(sources: Source[], name: string) {
   return readSeriesOnce(sources, (store) => {
     const { series, notes } = store.describe();
     const names = series.map((each) => each.name);
-    return { names, notes, values: names.includes(name) ? store.points(name).values : null };
+    return { names, notes, values: names.includes(name) ? store.pointsAsLogged(name).values : null };
   });
 }
 
-/** In the order of their steps. With `mayInherit`, what the job has only repeated of its trunk's logs counts too. */
+/** In the order of logging, since steps may count from 0 in each epoch. With `mayInherit`, what the job has only repeated of its trunk's logs counts too. */
 export function loggedValues(
   name: string,
   job: LoggingJob,

@@ -1,6 +1,7 @@
 /** Draws a chart's lines, bands and error bars on a canvas that lies like the plot's. */
 import type uPlot from 'uplot';
 import {
+  BAND_EDGE_OPACITY,
   BAND_OPACITY,
   bandOutline,
   FAINT_OPACITY,
@@ -61,6 +62,10 @@ export function drawLines(
       begin(line, BAND_OPACITY);
       for (const [x, y] of bandOutline(line, stretch, logY)) context.lineTo(place.x(x), place.y(y));
       context.fill();
+      // Without an edge, a spike of one step would be too thin to see.
+      context.globalAlpha = BAND_EDGE_OPACITY;
+      context.lineWidth = pixel;
+      context.stroke();
     }
   for (const { line, stretches, gaps } of split) {
     const { x, y, low, high, look, sparse, isFaint } = line;
