@@ -11,10 +11,20 @@ export async function cleanUp() {
   for (const work of cleanUps.splice(0).reverse()) await work();
 }
 
+/** Node's own retries do not list the folder again, so they never get a file that has appeared meanwhile. */
+export function removeInUse(folder, tries = 5) {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true });
+  } catch (error) {
+    if (error.code !== 'ENOTEMPTY' || tries === 1) throw error;
+    removeInUse(folder, tries - 1);
+  }
+}
+
 /** A temporary folder with the given files. Its name has a space, as users' folders do. */
 export function scratch(files = {}) {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'anneal test-')));
-  onCleanUp(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  onCleanUp(() => removeInUse(folder));
   for (const [name, content] of Object.entries(files)) {
     fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
     fs.writeFileSync(path.join(folder, name), content);

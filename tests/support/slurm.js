@@ -9,7 +9,10 @@ import { findProgram } from './programs.js';
 import { onCleanUp } from './scratch.js';
 import { freePort, USER } from './sshd.js';
 
-const UNSHARE = ['unshare', ...(process.getuid() === 0 ? [] : ['--user', '--map-current-user', '--keep-caps'])];
+const UNSHARE = [
+  'unshare',
+  ...(process.getuid() === 0 ? [] : ['--user', '--map-current-user', '--keep-caps']),
+];
 /** Slurm listens either everywhere or at its host's name, so its daemons are given the name localhost. */
 const AS_LOCALHOST = [...UNSHARE, '--uts', 'sh', '-c', 'hostname localhost && exec "$@"', '-'];
 /** As on real machines, a node can neither see nor signal another's processes. The shell reaps their orphans. */
@@ -50,7 +53,12 @@ export async function startSlurm(config = [], { nodes = 1 } = {}) {
   const machine = 'NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=8000 Gres=gpu:a100:2';
   const machines = names.map((name, at) => `NodeName=${name} Port=${ports[at + 1]} ${machine}`);
   const partitions = [`PartitionName=gpu Nodes=${names} Default=YES`, 'PartitionName=long Nodes=node1'];
-  const lines = [...Object.entries(settings).map((pair) => pair.join('=')), ...machines, ...partitions, ...config];
+  const lines = [
+    ...Object.entries(settings).map((pair) => pair.join('=')),
+    ...machines,
+    ...partitions,
+    ...config,
+  ];
   fs.writeFileSync(at('slurm.conf'), `${lines.join('\n')}\n`);
   fs.writeFileSync(at('gres.conf'), 'Name=gpu Type=a100 File=/dev/null\nName=gpu Type=a100 File=/dev/zero\n');
   fs.writeFileSync(at('munge.key'), randomBytes(128), { mode: 0o600 });
@@ -81,7 +89,14 @@ export async function startSlurm(config = [], { nodes = 1 } = {}) {
   await reach(() => fs.existsSync(at('munge.socket')));
   startDaemon(...AS_LOCALHOST, findProgram('slurmctld'), '-D');
   for (const name of names)
-    startDaemon(...(nodes > 1 ? OWN_PROCESSES : []), ...AS_LOCALHOST, findProgram('slurmd'), '-D', '-N', name);
+    startDaemon(
+      ...(nodes > 1 ? OWN_PROCESSES : []),
+      ...AS_LOCALHOST,
+      findProgram('slurmd'),
+      '-D',
+      '-N',
+      name,
+    );
   await reach(() => run('sinfo', '-h', '-p', 'gpu', '-o', '%T') === 'idle');
   onCleanUp(async () => {
     run('scancel', '--user', USER);

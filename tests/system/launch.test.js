@@ -14,7 +14,7 @@ import {
   userEnvironment,
   withLoginFiles,
 } from '../support/lab.js';
-import { cleanUp, onCleanUp, scratch } from '../support/scratch.js';
+import { cleanUp, onCleanUp, removeInUse, scratch } from '../support/scratch.js';
 import { asFarCluster, startSlurm } from '../support/slurm.js';
 
 afterEach(cleanUp);
@@ -190,7 +190,7 @@ describe.skipIf(lacksServers)('launch', () => {
     const pid = await pidOf(anneal, deleted);
     const [away, back] = [(job) => `${folderOn(server, job)}-away`, (job) => folderOn(server, job)];
     for (const job of [kept, waiting]) fs.renameSync(back(job), away(job));
-    fs.rmSync(back(deleted), { recursive: true });
+    removeInUse(back(deleted));
     // It even ends meanwhile.
     release(server);
     await until(() => !isAlive(pid) && !isReserved(server, 0) && !isReserved(server, 1));
@@ -237,7 +237,7 @@ describe.skipIf(lacksServers)('launch', () => {
 
     const orphan = await launch(anneal, 'orphan', [], SLEEP);
     const pid = await pidOf(anneal, orphan);
-    fs.rmSync(path.join(anneal.home, 'launches', 'jobs', orphan.id), { recursive: true });
+    removeInUse(path.join(anneal.home, 'launches', 'jobs', orphan.id));
     await anneal.reaches(orphan.id, 'interrupted');
     expect(isAlive(pid)).toBe(false);
   });
@@ -277,7 +277,7 @@ describe.skipIf(lacksServers)('launch', () => {
     expect(far.calls()).toContain('scancel far');
     expect(queue()).toHaveLength(3);
     const pid = await pidOf(anneal, jobs[1]);
-    fs.rmSync(folderOn(server, jobs[1]), { recursive: true });
+    removeInUse(folderOn(server, jobs[1]));
     await anneal.reaches(jobs[1].id, 'interrupted');
     expect(isAlive(pid)).toBe(false);
     await anneal.reaches(jobs[3].id, 'running');

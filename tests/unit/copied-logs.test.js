@@ -163,6 +163,10 @@ onLinux("other tools' logs", () => {
       expect(copies).not.toContain('5');
     }
     expect(copies).toEqual(['10', '200']);
+    const again = path.join(there, 'output/checkpoint-5/trainer_state.json');
+    fs.writeFileSync(again, 'a second run');
+    fs.utimesSync(again, new Date(), new Date(Date.now() + 60_000));
+    expect(Object.values(await copied(job))).toContain('a second run');
   });
 
   test('are limited in count and bytes, the newest first, with a note', async () => {

@@ -30,7 +30,17 @@ async function lab({ cards = null, slurm }) {
   async function launch(name, flags, starter, ...words) {
     const script = path.join(scratch(), 'all_reduce.py');
     fs.copyFileSync(path.join(import.meta.dirname, 'all_reduce.py'), script);
-    const { stdout, stderr, status } = await anneal.run('launch', '--json', '--name', name, flags, '--', starter, script, words);
+    const { stdout, stderr, status } = await anneal.run(
+      'launch',
+      '--json',
+      '--name',
+      name,
+      flags,
+      '--',
+      starter,
+      script,
+      words,
+    );
     expect(status, stderr).toBe(0);
     const job = JSON.parse(stdout);
     return {
@@ -41,7 +51,8 @@ async function lab({ cards = null, slurm }) {
         until(async () => {
           const { log, state } = await anneal.json('logs', job.id);
           const lines = log.match(new RegExp(`^rank \\d of \\d ${word}.*`, 'gm')) ?? [];
-          if (lines.length < count && !['queued', 'running'].includes(state)) throw new Error(`${state}: ${log}`);
+          if (lines.length < count && !['queued', 'running'].includes(state))
+            throw new Error(`${state}: ${log}`);
           return lines.length >= count && lines.sort();
         }),
     };
@@ -95,16 +106,19 @@ describe.runIf(PYTHON)('torchrun', () => {
   test.each([
     ['torchrun', TORCHRUN],
     ['srun python', ['srun', 'python']],
-  ])('through Slurm, on two nodes: `%s` has a rank for each GPU, and a stop reaches them all', async (_, starter) => {
-    const slurm = await startSlurm([], { nodes: 2 });
-    const { anneal, launch } = await lab({ slurm });
-    const held = await launch('held', ['--gpus', 2, '--nodes', 2], starter, 'hold', 'stubborn');
-    const lines = await held.said('sum', 4);
-    expect(lines.map((line) => line.replace(/^rank \d /, '')).sort()).toEqual(
-      [1, 1, 2, 2].map((node) => `of 4 sum 10 on node${node} sees 0,1`),
-    );
-    expect([(await anneal.json('stop', held.id)).state, held.processes()]).toEqual(['stopped', []]);
-    expect(await held.said('saved', 3)).toEqual([0, 1, 2].map((rank) => `rank ${rank} of 4 saved`));
-    await until(() => slurm.run('squeue', '-h') === '');
-  });
+  ])(
+    'through Slurm, on two nodes: `%s` has a rank for each GPU, and a stop reaches them all',
+    async (_, starter) => {
+      const slurm = await startSlurm([], { nodes: 2 });
+      const { anneal, launch } = await lab({ slurm });
+      const held = await launch('held', ['--gpus', 2, '--nodes', 2], starter, 'hold', 'stubborn');
+      const lines = await held.said('sum', 4);
+      expect(lines.map((line) => line.replace(/^rank \d /, '')).sort()).toEqual(
+        [1, 1, 2, 2].map((node) => `of 4 sum 10 on node${node} sees 0,1`),
+      );
+      expect([(await anneal.json('stop', held.id)).state, held.processes()]).toEqual(['stopped', []]);
+      expect(await held.said('saved', 3)).toEqual([0, 1, 2].map((rank) => `rank ${rank} of 4 saved`));
+      await until(() => slurm.run('squeue', '-h') === '');
+    },
+  );
 });

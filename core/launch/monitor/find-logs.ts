@@ -1,7 +1,7 @@
 /** Finds the logs that other tools write for attempts on a server, and chooses those that are copied. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { greatest, groups } from 'd3-array';
+import { greatest, groups, max } from 'd3-array';
 import { z } from 'zod';
 import { jobFiles, readSpec } from '../../jobs/store/folder.ts';
 import { MAX_DEPTH, SKIPPED_FOLDERS } from '../../metrics/readers/find.ts';
@@ -86,13 +86,19 @@ export async function searchLogs(shell: RemoteShell, jobs: SentAttempt[]): Promi
 
 /** transformers saves the whole history with every checkpoint. */
 const CHECKPOINT_STATE = /^(|.*\/)checkpoint-(\d+)\/trainer_state\.json$/s;
+/** Checkpoints that are this close in time may have been copied, in any order. */
+const COPYING_SEC = 5;
 
 function withoutOlderStates(logs: FoundLog[]): FoundLog[] {
   const runOf = ({ name }: FoundLog) => CHECKPOINT_STATE.exec(name)?.[1];
   const stepOf = ({ name }: FoundLog) => Number(CHECKPOINT_STATE.exec(name)?.[2]);
-  return groups(logs, runOf).flatMap(([run, each]) =>
-    run === undefined ? each : (greatest(each, stepOf) ?? []),
-  );
+  return groups(logs, runOf).flatMap(([run, each]) => {
+    if (run === undefined) return each;
+    // A second run into the folder leaves the first one's further checkpoints in place.
+    const lastSavedSec = max(each, ({ modifiedSec }) => modifiedSec) as number;
+    const recent = each.filter(({ modifiedSec }) => lastSavedSec - modifiedSec <= COPYING_SEC);
+    return greatest(recent, stepOf) ?? [];
+  });
 }
 
 /** Removes the copies of the states before this one, but for the last: this one may be half written. */

@@ -32,7 +32,14 @@
   ]);
   const choices = $derived<[string, string][]>([
     ...(kind === 'command' ? [] : [[HERE, 'This machine'] as [string, string]]),
-    [AUTO, kind === 'sweep' ? 'The free GPUs of any server' : hasSeveralGpus ? 'The best free GPUs of one server' : 'The best free GPU'],
+    [
+      AUTO,
+      kind === 'sweep'
+        ? 'The free GPUs of any server'
+        : hasSeveralGpus
+          ? 'The best free GPUs of one server'
+          : 'The best free GPU',
+    ],
     ...names.map((name): [string, string] => [named(name), name]),
     ...((sizes.length > 1 && names.length > 1) || form.place === BY_SIZE
       ? [[BY_SIZE, 'A server for each size'] as [string, string]]

@@ -85,7 +85,9 @@
   {#if job}
     <p class="row small" data-testid="job">
       <a class="grow truncate" href={routes.run(job.id)} title={job.name}>{job.name}</a>
-      {#if jobGpus.length > 1}<span class="muted">{jobGpus.indexOf(gpu.index) + 1} of {jobGpus.length}</span>{/if}
+      {#if jobGpus.length > 1}<span class="muted">
+          {jobGpus.indexOf(gpu.index) + 1} of {jobGpus.length}
+        </span>{/if}
     </p>
   {/if}
   <p class="muted small reason">{gpu.reason}</p>

@@ -28,7 +28,9 @@
   const isLogin = $derived(view?.error_code?.startsWith('login-'));
   const user = $derived(view?.user ?? server.user);
   const jobs = $derived(
-    [...workspace.runs.values()].filter(({ state, remote }) => state === 'running' && remote?.server === name),
+    [...workspace.runs.values()].filter(
+      ({ state, remote }) => state === 'running' && remote?.server === name,
+    ),
   );
   const traits = $derived([
     server.local ? 'this machine' : `${user ? `${user}@` : ''}${server.host ?? name}`,
