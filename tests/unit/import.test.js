@@ -247,6 +247,8 @@ describe('importing again', () => {
       { name: 'd', change: 'new' },
     ]);
     expect(read.mock.calls.map(([{ file, offset }]) => [path.relative(root, file), offset])).toEqual([
+      // With its first file gone, only its steps show that it is a resume.
+      [`b/${LATER_EVENTS}`, 0],
       [`a/${EVENTS}`, events([1, 2]).length],
       [`b/${LATER_EVENTS}`, 0],
       [`d/${EVENTS}`, 0],

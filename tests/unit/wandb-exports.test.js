@@ -68,6 +68,16 @@ test('runs that share a name, and groups, are runs of their own', () => {
   });
 });
 
+test('lines are not paired among namesakes of which one lacks a series', () => {
+  const runs = pointsIn(chart(['Step', 'a - loss', 'a - loss', 'a - acc', 'a (2) - loss'], [1, 2, 3, 4, 5]));
+  expect(Object.values(runs)).toEqual([
+    { loss: [[1, 2]] },
+    { loss: [[1, 3]] },
+    { acc: [[1, 4]] },
+    { loss: [[1, 5]] },
+  ]);
+});
+
 test('another axis gives the steps, unless it is a time', () => {
   const over = (axis) => runsIn(chart([axis, 'a - _step', 'a - GPU - power'], [500, 7, 2])).a.series;
   expect([...over('train/global_step')]).toEqual([['GPU - power', [[500, 2, NaN]]]]);

@@ -1,105 +1,114 @@
 /** Tells which of the runs that an import has found are in the workspace already. */
 import path from 'node:path';
-import { group } from 'd3-array';
-import { readSpec } from '../../jobs/store/folder.ts';
-import { listJobs, type JobEntry } from '../../jobs/store/registry.ts';
-import { readSlice, sha256, statIfPresent } from '../../system/files.ts';
-import { dropOf } from '../../system/paths.ts';
-import { IMPORT_KIND } from '../job-series.ts';
-import type { Source } from '../readers/reader.ts';
-import type { FoundRun } from './find-runs.ts';
-import { importTaskSchema, type ImportTask } from './task.ts';
+import { group, sort } from 'd3-array';
+import { statIfPresent } from '../../system/files.ts';
+import { matchWandbRuns } from './earlier-wandb.ts';
+import { sourcesOf, type FoundRun } from './find-runs.ts';
+import { startsAlike } from './fingerprint.ts';
+import { goesOn, resumes, type Logs } from './same-logs.ts';
+import { importedAt, unlessDamaged, type EarlierImport } from './stored-logs.ts';
+import type { ImportTask } from './task.ts';
+import { isGone, isUpload } from './whereabouts.ts';
 
-const SAMPLED_BYTES = 4096;
-
-export interface EarlierImport extends JobEntry {
-  task: ImportTask;
+export interface Matching {
+  /** What is to be imported. */
+  runs: FoundRun[];
+  earlier: Map<FoundRun, EarlierImport>;
+  /** For a new run that one might take for an earlier one, why it is not. */
+  notes: Map<FoundRun, string>;
 }
 
-/** Oldest id first, so that a copy of a job's folder never takes the original's place. */
-export function listImports(): EarlierImport[] {
-  const imports = listJobs().flatMap((entry) => {
-    try {
-      const { kind, task } = readSpec(entry.folder);
-      return kind === IMPORT_KIND ? { ...entry, task: importTaskSchema.parse(task) } : [];
-    } catch {
-      // The list of jobs tells of the damage, and the logs are imported anew.
-      return [];
-    }
-  });
-  return imports.sort((a, b) => (a.id < b.id ? -1 : 1));
+/** A run that is one file has that file's name as its key. */
+const rootOf = (run: FoundRun, folder: string, { keysFrom }: ImportTask) =>
+  run.sources ? path.dirname(folder) : path.join(folder, keysFrom);
+
+/** `folder` is where the earlier run's folder would be now. */
+function logsOf(run: FoundRun, folder: string, task: ImportTask): Logs {
+  const root = rootOf(run, folder, task);
+  return { root, sources: sourcesOf(run, path.relative(run.path, root) || '.'), files: run.files };
 }
 
-/** Runs with one seed begin alike, so the end counts too. */
-function hashOf(file: string, bytes: number): string | null {
-  const length = Math.min(bytes, SAMPLED_BYTES);
-  try {
-    return sha256([readSlice(file, 0, length), readSlice(file, bytes - length, length)]);
-  } catch {
-    return null;
-  }
+const endsInPlace = (run: FoundRun, { place }: ImportTask) =>
+  run.path.endsWith(path.sep + path.join(place.replace(/ \(\d+\)$/, '')));
+
+/** Whether its logs are no longer where it was imported from. */
+function hasLeft(job: EarlierImport): boolean {
+  const { task } = job;
+  if (isUpload(task.path) || isGone(task.path)) return true;
+  const root = statIfPresent(task.path)?.isFile()
+    ? path.dirname(task.path)
+    : path.join(task.path, task.keysFrom);
+  return !goesOn(job, { root, sources: [], files: [] });
 }
 
-/** Of a log that only grows if there is one, since that still starts alike later. */
-export function fingerprintOf(sources: Source[]): ImportTask['fingerprint'] {
-  const logs = sources.filter(
-    ({ reader, file }) => reader.format !== 'settings' && statIfPresent(file)?.size,
-  );
-  const log = logs.findLast(({ reader }) => !reader.isRewritten) ?? logs.at(-1);
-  const bytes = log && statIfPresent(log.file)?.size;
-  const hash = bytes && hashOf(log.file, bytes);
-  return hash ? { key: log.key, bytes, sha256: hash } : undefined;
+/** Thousands of runs may be called version_0, so only the likely ones have their points compared. */
+function isLikely(run: FoundRun, task: ImportTask): boolean {
+  const log = path.join(rootOf(run, run.path, task), task.fingerprint?.key ?? '');
+  return endsInPlace(run, task) || startsAlike(log, task);
 }
 
-export const isUpload = (file: string): boolean => dropOf(file) !== null;
-
-export function isGone(file: string): boolean {
-  try {
-    return statIfPresent(file) === null;
-  } catch {
-    return false;
-  }
-}
-
-/** A copy beside its original is a run of its own. A browser uploads to a new folder each time. */
-function isSameElsewhere(run: FoundRun, task: ImportTask): boolean {
-  if (run.wandbRun !== undefined && isUpload(run.path) && isUpload(task.path)) return true;
-  const { fingerprint, keysFrom } = task;
-  if (!fingerprint || !(isUpload(run.path) || isUpload(task.path) || isGone(task.path))) return false;
-  const files = run.sources ? run.files : [path.join(run.path, keysFrom, fingerprint.key)];
-  return files.some((file) => hashOf(file, fingerprint.bytes) === fingerprint.sha256);
-}
-
-/** By a run's folder, by a folder that it has taken in since, or else by what a log holds. */
-export function matchEarlier(runs: FoundRun[], imports: EarlierImport[]): Map<FoundRun, EarlierImport> {
-  const matches = new Map<FoundRun, EarlierImport>();
+function matchFolders(runs: FoundRun[], imports: EarlierImport[], { earlier, notes }: Matching): void {
   const free = new Set(imports);
-  const whereOf = ({ path: folder, wandbRun }: ImportTask | FoundRun) => JSON.stringify([folder, wandbRun]);
-  const nameOf = ({ path: folder, wandbRun }: ImportTask | FoundRun) =>
-    JSON.stringify(wandbRun === undefined ? path.basename(folder) : [wandbRun]);
-  const [byWhere, byName] = [whereOf, nameOf].map((keyOf) => group(imports, ({ task }) => keyOf(task)));
+  const left = new Map<EarlierImport, boolean>();
+  const byPath = group(imports, ({ task }) => task.path);
+  const byName = group(imports, ({ task }) => path.basename(task.path));
+  const bySize = group(imports, ({ task }) => task.fingerprint?.bytes);
 
-  function foldersOf(run: FoundRun): string[] {
-    return run.sources ? [] : [...new Set(run.files.map((file) => path.dirname(file)))].sort();
+  /** In its folder, or in one that it has taken in since. Of those that had one folder, the latest comes first. */
+  function inPlace(run: FoundRun): EarlierImport[] {
+    const inner = run.sources ? [] : run.files.map((file) => path.dirname(file)).sort();
+    return [...new Set([run.path, ...inner])].flatMap((folder) => {
+      const jobs = byPath.get(folder) ?? [];
+      return jobs.length > 1 ? sort(jobs, (job) => -importedAt(job)) : jobs;
+    });
   }
-  function* moved(run: FoundRun): Generator<EarlierImport> {
-    const named = (byName.get(nameOf(run)) ?? []).filter((each) => free.has(each));
-    const [same, others] = [true, false].map((is) =>
-      named.filter(({ task }) => is === run.path.endsWith(path.sep + path.join(task.place))),
+  /** Of its name, or renamed with a log that has kept its size. */
+  function elsewhere(run: FoundRun): EarlierImport[] {
+    const sizes = isUpload(run.path) ? [] : run.files.map((file) => statIfPresent(file)?.size ?? 0);
+    const renamed = sizes
+      .flatMap((size) => bySize.get(size) ?? [])
+      .filter(({ task }) => !isUpload(task.path));
+    const all = new Set([...(byName.get(path.basename(run.path)) ?? []), ...renamed]);
+    const others = [...all].filter(
+      (job) => free.has(job) && job.task.path !== run.path && (isUpload(run.path) || left.get(job) !== false),
     );
-    for (const each of [...same, ...others]) if (isSameElsewhere(run, each.task)) yield each;
+    return sort(others, ({ task }) => !endsInPlace(run, task));
   }
-  const ways: ((run: FoundRun) => Iterable<EarlierImport>)[] = [
-    (run) => byWhere.get(whereOf(run)) ?? [],
-    (run) => foldersOf(run).flatMap((folder) => byWhere.get(JSON.stringify([folder, undefined])) ?? []),
-    moved,
+  /** A copy beside its original is a run of its own. A browser uploads to a new folder each time. */
+  function hasMoved(run: FoundRun, job: EarlierImport): boolean {
+    if (!isUpload(run.path)) {
+      if (!left.has(job)) left.set(job, hasLeft(job));
+      if (!left.get(job)) return false;
+    }
+    return isLikely(run, job.task) && goesOn(job, logsOf(run, run.path, job.task));
+  }
+  const ways: [(run: FoundRun) => EarlierImport[], (run: FoundRun, job: EarlierImport) => boolean][] = [
+    [inPlace, (run, job) => goesOn(job, logsOf(run, job.task.path, job.task))],
+    [elsewhere, hasMoved],
+    [inPlace, (run, job) => resumes(job, logsOf(run, job.task.path, job.task))],
   ];
-  for (const candidatesFor of ways)
-    for (const run of runs.filter((each) => !matches.has(each)))
-      for (const earlier of candidatesFor(run))
-        if (free.delete(earlier)) {
-          matches.set(run, earlier);
-          break;
-        }
-  return matches;
+  for (const [candidatesFor, isSame] of ways)
+    for (const run of runs.filter((each) => !earlier.has(each))) {
+      const job = candidatesFor(run).find((each) => free.has(each) && unlessDamaged(() => isSame(run, each)));
+      if (job && free.delete(job)) earlier.set(run, job);
+    }
+  for (const run of runs.filter((each) => !earlier.has(each))) {
+    const job = inPlace(run).find((each) => free.has(each));
+    if (job)
+      notes.set(
+        run,
+        `${run.path} is a new run: its logs do not go on from those of ${job.id}, which was imported from there and stays as it is.`,
+      );
+  }
+}
+
+export function matchEarlier(runs: FoundRun[], imports: EarlierImport[]): Matching {
+  const matching: Matching = { runs, earlier: new Map(), notes: new Map() };
+  matchFolders(
+    runs.filter(({ wandbRun }) => wandbRun === undefined),
+    imports.filter(({ task }) => task.wandbRun === undefined),
+    matching,
+  );
+  matchWandbRuns(imports, matching);
+  return matching;
 }

@@ -8,10 +8,11 @@ import { formatInteger, formatList } from '../../system/units.ts';
 import { sourcesAmong } from '../readers/find.ts';
 import { readerOf } from '../readers/names.ts';
 import type { Source } from '../readers/reader.ts';
-import { wandbSources } from '../readers/wandb.ts';
+import { wandbSources, type WandbPart } from '../readers/wandb.ts';
 import { readerByEnding } from './renamed.ts';
 import { runFolderFinder } from './run-folder.ts';
 import { candidatesUnder, isAnnealJob, isCsv } from './walk.ts';
+import { joinParts, type WandbRun } from './wandb-namesakes.ts';
 
 /** Of one import. `entries` are the files and folders of any kind that are looked at. */
 export const LIMITS = { runs: 5000, filesOfRun: 2000, entries: 500_000 };
@@ -30,6 +31,7 @@ export interface FoundRun {
   /** The files and inner folders that were named, where the run's folder as a whole was not. */
   named?: string[];
   wandbRun?: string;
+  wandb?: Omit<WandbRun, 'sources'>;
   /** The sources of a run that is in no folder of its own, by their file. */
   sources?: Map<string, Source>;
 }
@@ -52,6 +54,11 @@ function requireImportable(given: string): string {
 
 class RunFinder {
   readonly runs = new Map<string, FoundRun>();
+  /** By folder and name. */
+  private readonly exported = new Map<
+    string,
+    { run: Omit<FoundRun, 'files'>; parts: Map<string, WandbPart> }
+  >();
   private readonly runFolderOf = runFolderFinder();
   private readonly visited = new Set<string>();
   private entries = 0;
@@ -62,8 +69,13 @@ class RunFinder {
     [this.limits, this.note] = [limits, note];
   }
 
-  private add(run: Omit<FoundRun, 'files'>, file: string, part: string | null, source?: Source): void {
-    const key = JSON.stringify([run.path, run.wandbRun]);
+  private add(
+    run: Omit<FoundRun, 'files'>,
+    file: string,
+    part: string | null,
+    source?: Source,
+    key = run.path,
+  ): void {
     const found = this.runs.get(key) ?? { ...run, files: [], named: [] };
     this.runs.set(key, found);
     if (!found.files.includes(file)) found.files.push(file);
@@ -87,9 +99,13 @@ class RunFinder {
       root === null ? 0 : end.split(path.sep).length - root.split(path.sep).length;
 
     const exported = isCsv(name) ? wandbSources(real) : null;
-    for (const { name: wandbRun, source } of exported ?? []) {
+    for (const part of exported ?? []) {
+      const { wandbRun, source } = part;
       const run = { name: wandbRun, wandbRun, path: folder, reached, depth: depthOf(reached) + 1 };
-      this.add(run, real, real, source);
+      const key = JSON.stringify([folder, wandbRun]);
+      const known = this.exported.get(key) ?? { run, parts: new Map() };
+      this.exported.set(key, known);
+      known.parts.set(JSON.stringify([real, source.option]), part);
     }
     if (exported) return true;
 
@@ -122,6 +138,15 @@ class RunFinder {
       source,
     );
     return true;
+  }
+
+  /** Once all exports have been seen, since any of them may have a namesake. */
+  joinExports(): void {
+    for (const [key, { run, parts }] of this.exported)
+      joinParts([...parts.values()]).forEach(({ sources, ...wandb }, index) => {
+        for (const source of sources)
+          this.add({ ...run, wandb }, source.file, source.file, source, key + index);
+      });
   }
 
   search(given: string): void {
@@ -160,6 +185,7 @@ export function nothingFound(paths: string[], notes: string[]): Error {
 export function findRuns(paths: string[], note: (text: string) => void, limits = LIMITS): FoundRun[] {
   const finder = new RunFinder(limits, note);
   for (const given of paths.map(requireImportable)) finder.search(given);
+  finder.joinExports();
   const runs = [...finder.runs.values()].filter(({ files }) => !files.every(isSettings));
   if (runs.length > limits.runs)
     throw tooMany(

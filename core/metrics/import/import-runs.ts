@@ -6,12 +6,13 @@ import { failure, toProblem } from '../../system/errors.ts';
 import { isLocked, withLock } from '../../system/lock.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { formatInteger } from '../../system/units.ts';
-import { listImports, matchEarlier } from './earlier.ts';
+import { matchEarlier } from './earlier.ts';
 import { findRuns, LIMITS, nothingFound, type FoundRun } from './find-runs.ts';
 import { partsJoiner } from './further-sources.ts';
 import { createImport, updateImport } from './job.ts';
 import { placesOf } from './place.ts';
 import type { ImportedRun, ImportProgress, ImportResult } from './result.ts';
+import { listImports } from './stored-logs.ts';
 
 const MAX_NOTES = 100;
 /** Making a run takes about as long as reading this much. */
@@ -53,8 +54,8 @@ export async function importRuns(
 ): Promise<ImportResult> {
   const notes: string[] = [];
   emit({ text: 'Looking for logs', fraction: null, secondsLeft: null });
-  const found = findRuns(paths, (text) => notes.push(text), limits);
-  if (found.length === 0) throw nothingFound(paths, notes);
+  const all = findRuns(paths, (text) => notes.push(text), limits);
+  if (all.length === 0) throw nothingFound(paths, notes);
 
   const runs: ImportedRun[] = [];
   const join = partsJoiner();
@@ -62,11 +63,11 @@ export async function importRuns(
   if (isLocked(lock)) emit({ text: 'Waiting for another import', fraction: null, secondsLeft: null });
   await withLock(lock, async () => {
     const imports = listImports();
-    const earlier = matchEarlier(found, imports);
+    const { runs: found, earlier, notes: whyNew } = matchEarlier(all, imports);
     const fresh = found.filter((run) => !earlier.has(run));
     const places = placesOf(
       fresh,
-      imports.map(({ task }) => task.place),
+      imports.map(({ task }) => task),
     );
     const placeOf = new Map(fresh.map((run, index) => [run, places[index]]));
     const report = progressOver(found, (run) => placeOf.has(run), emit);
@@ -78,6 +79,8 @@ export async function importRuns(
       try {
         const updated = job && (await updateImport(job, run, join));
         runs.push(updated ?? (await createImport(run, job?.task.place ?? (placeOf.get(run) as string))));
+        const why = whyNew.get(run);
+        if (why && !notes.includes(why)) notes.push(why);
       } catch (error) {
         const { code, message, hint } = toProblem(error);
         const remedy = 'Free some space and import again. The runs that are listed so far are whole.';

@@ -29,13 +29,15 @@ import type { JobSeries } from '../queries.ts';
 import type { Source } from '../readers/reader.ts';
 import { STORE_FILES } from '../store/catalog.ts';
 import { openStore, updateStore } from '../store/store.ts';
-import { fingerprintOf, isGone, isUpload, type EarlierImport } from './earlier.ts';
 import { sourcesOf, type FoundRun } from './find-runs.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import { withoutOlderStates, type PartsJoiner } from './further-sources.ts';
 import { withWholeLastLine } from './last-line.ts';
 import { placeSource } from './place.ts';
 import type { ImportedRun } from './result.ts';
+import { AS_ARCHIVE, importedAt, type EarlierImport } from './stored-logs.ts';
 import type { ImportTask } from './task.ts';
+import { isGone, isUpload } from './whereabouts.ts';
 
 const MAX_NAME_LENGTH = 200;
 
@@ -43,15 +45,11 @@ export const IMPORT_OUTPUTS: OwnFiles = [
   { folder: path.basename(jobFiles('').importedSeries), holds: STORE_FILES },
 ];
 
-/** A log that is being written may be imported too, so a last record that is not whole is waited for. */
 const readInto = (folder: string, sources: Source[], place: string) =>
   updateStore(
     jobFiles(folder).importedSeries,
     [...sources.map(withWholeLastLine), placeSource(place, sources[0].file)],
-    {
-      isFinished: false,
-      isArchive: true,
-    },
+    AS_ARCHIVE,
   );
 
 const pointsIn = ({ series }: JobSeries) => series.reduce((sum, { count }) => sum + count, 0);
@@ -109,7 +107,15 @@ export async function createImport(run: FoundRun, place: string): Promise<Import
       throw refusal('no-curves', ['It has no scalars.', ...found.notes.slice(0, 3)].join(' '), '');
 
     const { path: from, named: files, wandbRun } = run;
-    const task = { path: from, place, files, wandbRun, keysFrom: '.', fingerprint: fingerprintOf(sources) };
+    const task = {
+      path: from,
+      place,
+      files,
+      wandbRun,
+      wandbMarks: run.wandb?.marks,
+      keysFrom: '.',
+      fingerprint: fingerprintOf(sources),
+    };
     const { createdAt, endedAt } = datesOf(sources, store.startedAt, found);
     const attempt = attemptFiles(staged, 1);
     fs.mkdirSync(attempt.root, { recursive: true });
@@ -139,6 +145,9 @@ function nextTask(task: ImportTask, run: FoundRun): ImportTask {
   return { ...task, path: run.path, files, keysFrom };
 }
 
+/** As they are stored: without what is undefined, and in any order. */
+const isSameTask = (a: ImportTask, b: ImportTask) => isDeepStrictEqual(JSON.parse(JSON.stringify(a)), b);
+
 /** Null if the job has been deleted meanwhile. */
 export async function updateImport(
   job: EarlierImport,
@@ -149,14 +158,18 @@ export async function updateImport(
   const updated = await withLock(jobFiles(folder).controlLock, async () => {
     if (!hasJob(folder)) return null;
     const task = nextTask(job.task, run);
+    if (run.wandb?.marks) task.wandbMarks = { ...task.wandbMarks, ...run.wandb.marks };
     const before = openStore(jobFiles(folder).importedSeries).describe();
-    const importedAt = statIfPresent(attemptFiles(folder, 1).log)?.mtimeMs ?? 0;
-    const sources = withoutOlderStates(sourcesOf(join(run, task), task.keysFrom), before, importedAt);
+    const sources = withoutOlderStates(
+      sourcesOf(join(run, task, job), task.keysFrom),
+      before,
+      importedAt(job),
+    );
     const found =
       sources.length > 0 ? (await readInto(folder, sources, task.place)).store.describe() : before;
     const hasChanged = !isDeepStrictEqual(before, found);
     if (hasChanged) task.fingerprint = fingerprintOf(sources) ?? task.fingerprint;
-    if (JSON.stringify(task) !== JSON.stringify(job.task)) writeSpec(folder, { ...readSpec(folder), task });
+    if (!isSameTask(task, job.task)) writeSpec(folder, { ...readSpec(folder), task });
     if (hasChanged) writeLog(folder, run.path, found, before.notes);
     return report(job, task, found, hasChanged ? 'updated' : 'unchanged');
   });

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { dropOf } from '../../system/paths.ts';
 import type { LogReader, Source } from '../readers/reader.ts';
 import type { FoundRun } from './find-runs.ts';
+import type { ImportTask } from './task.ts';
 
 /** From the top. In an upload, the top is what was dropped. */
 function partsOf({ reached, wandbRun }: FoundRun): string[] {
@@ -12,18 +13,35 @@ function partsOf({ reached, wandbRun }: FoundRun): string[] {
 
 /**
  * The path from the folder that was named. It has the folder above the run at least, and more of them for as long as
- * another run has the same.
+ * a run from elsewhere has the same. Runs that no path tells apart are numbered.
  */
-export function placesOf(runs: FoundRun[], taken: string[]): string[] {
-  const wanted = runs.map((run) => ({ parts: partsOf(run), length: Math.max(2, run.depth) }));
+export function placesOf(runs: FoundRun[], earlier: ImportTask[]): string[] {
+  const originOf = (run: FoundRun | ImportTask) => JSON.stringify([run.path, run.wandbRun]);
+  const wanted = runs.map((run) => ({
+    origin: originOf(run),
+    parts: partsOf(run),
+    length: Math.max(2, run.depth),
+  }));
   const placeOf = ({ parts, length }: (typeof wanted)[number]) => parts.slice(-length).join('/');
   for (;;) {
-    const counts = new Map<string, number>();
-    for (const place of [...taken, ...wanted.map(placeOf)]) counts.set(place, (counts.get(place) ?? 0) + 1);
-    const alike = wanted.filter((each) => counts.get(placeOf(each)) !== 1 && each.length < each.parts.length);
-    if (alike.length === 0) return wanted.map(placeOf);
+    const origins = new Map<string, Set<string>>();
+    const add = (place: string, origin: string) =>
+      origins.set(place, (origins.get(place) ?? new Set()).add(origin));
+    for (const task of earlier) add(task.place, originOf(task));
+    for (const each of wanted) add(placeOf(each), each.origin);
+    const alike = wanted.filter(
+      (each) => origins.get(placeOf(each))?.size !== 1 && each.length < each.parts.length,
+    );
+    if (alike.length === 0) break;
     for (const each of alike) each.length++;
   }
+  const taken = new Set(earlier.map(({ place }) => place));
+  return wanted.map((each) => {
+    let place = placeOf(each);
+    for (let number = 2; taken.has(place); number++) place = `${placeOf(each)} (${number})`;
+    taken.add(place);
+    return place;
+  });
 }
 
 const placeReader: LogReader = {

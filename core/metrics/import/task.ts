@@ -10,6 +10,10 @@ export const importTaskSchema = z.object({
   files: z.array(z.string()).optional(),
   /** Its name in W&B. */
   wandbRun: z.string().optional(),
+  /** What a table of runs tells it by from others of that name. */
+  wandbMarks: z
+    .object({ id: z.string().optional(), created: z.string().optional(), settings: z.string() })
+    .optional(),
   /** The folder that its sources' keys start from, relative to `path`. It differs once the run has taken in the folder above. */
   keysFrom: z.string().default('.'),
   /** The start of one of its logs, by which it is known after a move or another upload. */

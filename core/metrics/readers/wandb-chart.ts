@@ -1,5 +1,5 @@
 /** The export of a W&B chart: the x axis, and then "RUN - SERIES" with its __MIN and __MAX for each line. */
-import { group } from 'd3-array';
+import { group, rollup } from 'd3-array';
 import { numberOfCell, type CsvLog } from './csv-rows.ts';
 import type { LogSink } from './reader.ts';
 import { isStepColumn } from './step-table.ts';
@@ -12,24 +12,30 @@ const TIME_AXIS = /^(?:(?:relative|wall) time\b|_(?:timestamp|runtime|absolute_r
 export type Replay = (sink: LogSink) => void;
 
 export interface WandbLayout {
-  runs: string[];
+  /** The name in W&B of each run, by its numbered name. */
+  runs: Map<string, string>;
   /** Reads the rows, of this opening of the file or of a later one. */
   read: (log: CsvLog) => Map<string, Replay>;
 }
 
-/** W&B lets runs share a name. The second is "NAME (2)". */
+/** W&B lets runs share a name. Within a file the second is "NAME (2)", unless a run is really called so. */
 export function numberer(): (name: string, key?: string) => string {
-  const counts = new Map<string, number>();
+  const [counts, owners] = [new Map<string, number>(), new Map<string, string>()];
   return (name, key = name) => {
-    const count = (counts.get(key) ?? 0) + 1;
+    let count = counts.get(key) ?? 0;
+    let numbered: string;
+    do numbered = ++count > 1 ? `${name} (${count})` : name;
+    while ((owners.get(numbered) ?? name) !== name);
     counts.set(key, count);
-    return count > 1 ? `${name} (${count})` : name;
+    owners.set(numbered, name);
+    return numbered;
   };
 }
 
 interface Line {
   at: number;
   run: string;
+  wandbRun: string;
   series: string;
   /** The column of its run's `_step`, which a chart has if its axis is another. */
   stepAt?: number;
@@ -39,7 +45,7 @@ interface Line {
 function linesOf({ written, fields, isNamed }: CsvLog, xAt: number, loneRun: string): Line[] {
   const [numbered, all] = [numberer(), new Set(written)];
   let latest: { run: string; stepAt: number } | undefined;
-  return written.flatMap((field, at) => {
+  const lines = written.flatMap((field, at) => {
     const isLine = field.includes(' - ') || all.has(`${field}__MIN`);
     if (at === xAt || !isLine || BOUND.test(field) || !isNamed(fields[at])) return [];
     if (field.endsWith(' - _step')) {
@@ -49,7 +55,24 @@ function linesOf({ written, fields, isNamed }: CsvLog, xAt: number, loneRun: str
     const known = latest && field.startsWith(`${latest.run} - `) ? latest : undefined;
     const cut = known?.run.length ?? field.lastIndexOf(' - ');
     const [run, series] = cut > 0 ? [field.slice(0, cut), field.slice(cut + 3)] : [loneRun, field];
-    return { at, run: numbered(run, field), series, stepAt: known?.stepAt };
+    return { at, wandbRun: run, series, stepAt: known?.stepAt };
+  });
+  // Each series lists the runs in one order. Where a namesake lacks one, nothing says which, so each line is a run.
+  const isEven = rollup(
+    lines,
+    (own) =>
+      new Set(
+        rollup(
+          own,
+          ({ length }) => length,
+          ({ series }) => series,
+        ).values(),
+      ).size === 1,
+    ({ wandbRun }) => wandbRun,
+  );
+  return lines.map((line) => {
+    const { wandbRun, series } = line;
+    return { ...line, run: numbered(wandbRun, JSON.stringify([wandbRun, isEven.get(wandbRun) && series])) };
   });
 }
 
@@ -101,6 +124,6 @@ export function chartLayout(log: CsvLog, loneRun: string): WandbLayout | null {
   );
   if (xAt < 0 || !(written.some((field) => BOUND.test(field)) || (knownAt >= 0 && areLines))) return null;
   const lines = linesOf(log, xAt, loneRun);
-  const runs = [...new Set(lines.map(({ run }) => run))];
-  return runs.length > 0 ? { runs, read: (opened) => readLines(opened, xAt, lines) } : null;
+  const runs = new Map(lines.map(({ run, wandbRun }) => [run, wandbRun]));
+  return runs.size > 0 ? { runs, read: (opened) => readLines(opened, xAt, lines) } : null;
 }

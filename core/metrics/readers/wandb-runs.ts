@@ -2,6 +2,7 @@
 import { isObject, parsePythonLiteral } from '../../formats/python-json.ts';
 import { withoutTotals } from '../../formats/tables/totals.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
+import { sha256 } from '../../system/files.ts';
 import { numberOfCell, type CsvLog } from './csv-rows.ts';
 import type { LogSink } from './reader.ts';
 import { addSetting } from './values.ts';
@@ -61,17 +62,44 @@ function addApiRow(sink: LogSink, row: Map<string, string>, line: number): void 
   addResults(sink, new Map(Object.entries(summary)), () => true);
 }
 
-export function readRunsTable({ fields, rows, isNamed }: CsvLog): Map<string, Replay> {
-  const [runs, numbered, isApi] = [new Map<string, Replay>(), numberer(), isFromApi(fields)];
+/** What tells a run from others of its name. Where its row stands does not: W&B puts the newest first. */
+export interface WandbMarks {
+  id?: string;
+  created?: string;
+  /** A hash of its hyperparameters. */
+  settings: string;
+}
+
+export interface TableRow {
+  wandbRun: string;
+  marks: WandbMarks;
+  replay: Replay;
+}
+
+function marksOf(row: Map<string, string>, isApi: boolean): WandbMarks {
+  const isSetting = (name: string) =>
+    isApi ? name === 'config' : !OWN_COLUMNS.includes(name) && !name.startsWith('_') && !RESULT.test(name);
+  const filled = new Map([...row].filter(([, cell]) => cell && cell !== '-'));
+  const settings = [...filled].flatMap(([name, cell]) =>
+    isSetting(name) ? JSON.stringify([name, valueOfCell(name, cell)]) : [],
+  );
+  const [id, created] = [filled.get('ID') ?? (isApi ? filled.get('id') : undefined), filled.get('Created')];
+  return { ...(id && { id }), ...(created && { created }), settings: sha256(settings.sort()).slice(0, 16) };
+}
+
+/** By the runs' numbered names. */
+export function readRunsTable({ fields, rows, isNamed }: CsvLog): Map<string, TableRow> {
+  const [runs, numbered, isApi] = [new Map<string, TableRow>(), numberer(), isFromApi(fields)];
   const nameAt = fields.indexOf(isApi ? 'name' : 'Name');
   for (const { cells, line } of withoutTotals([...rows], new ReadWarnings())) {
-    if (!cells[nameAt]) continue;
-    runs.set(numbered(cells[nameAt]), (sink) => {
-      const row = new Map(
+    const wandbRun = cells[nameAt];
+    if (!wandbRun) continue;
+    const row = () =>
+      new Map(
         cells.flatMap((cell, at) => (at < fields.length && isNamed(fields[at]) ? [[fields[at], cell]] : [])),
       );
-      (isApi ? addApiRow : addPageRow)(sink, row, line);
-    });
+    const replay: Replay = (sink) => (isApi ? addApiRow : addPageRow)(sink, row(), line);
+    runs.set(numbered(wandbRun), { wandbRun, marks: marksOf(row(), isApi), replay });
   }
   return runs;
 }

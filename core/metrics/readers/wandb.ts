@@ -11,10 +11,15 @@ import { readerOf } from './names.ts';
 import { MAX_LINE_BYTES, type LogReader, type LogSink, type Source } from './reader.ts';
 import { isStepColumn, stepTableReader } from './step-table.ts';
 import { chartLayout, type Replay } from './wandb-chart.ts';
-import { isRunsColumn, isRunsTable, readRunsTable } from './wandb-runs.ts';
+import { isRunsColumn, isRunsTable, readRunsTable, type TableRow, type WandbMarks } from './wandb-runs.ts';
 
 /** Of a file with several runs, whose points are in memory together. */
 const MAX_EXPORT_BYTES = 500e6;
+
+/** A sink that only looks at a run's points, which will be read once more. The file need not be parsed anew for that. */
+export interface LookingSink extends LogSink {
+  readsAgain: true;
+}
 
 const historyReader: LogReader = { ...stepTableReader, format: 'wandb' };
 
@@ -40,7 +45,7 @@ function withCsv<T>(
   }
 }
 
-/** The file is parsed when its first run is read, and each run's part is let go once it has been. */
+/** The file is parsed when its first run is read, and each run's part is let go once it has been imported. */
 class Export {
   private readonly file: string;
   private readonly parse: (log: CsvLog) => Map<string, Replay>;
@@ -53,8 +58,7 @@ class Export {
     [this.file, this.parse] = [file, parse];
   }
 
-  /** Returns the names of its runs. */
-  load(): string[] {
+  load(): void {
     this.size = fs.statSync(this.file).size;
     this.faults.clear();
     if (this.size > MAX_EXPORT_BYTES) {
@@ -66,14 +70,13 @@ class Export {
       this.faults.set(what, { ...known, count: known.count + 1 });
     };
     this.replays = withCsv(this.file, report, this.parse);
-    return [...this.replays.keys()];
   }
 
   readerFor(format: LogReader['format']): LogReader {
     const read: LogReader['read'] = ({ option: run = '' }, sink) => {
       if (!this.replays.has(run)) this.load();
       this.replays.get(run)?.(sink);
-      this.replays.delete(run);
+      if (!('readsAgain' in sink)) this.replays.delete(run);
       for (const [what, { where, count }] of this.faults)
         sink.fault(what, count > 1 ? `${formatInteger(count)} times, first at ${where}` : where);
       return { offset: this.size };
@@ -99,22 +102,46 @@ function headerOf(file: string): CsvLog | null {
   }
 }
 
+/** What one file has of one run. */
+export interface WandbPart {
+  /** No other run of the file has it. */
+  name: string;
+  /** Its name in W&B. */
+  wandbRun: string;
+  /** Only a table of runs has them. */
+  marks?: WandbMarks;
+  source: Source;
+}
+
 /** Null if the file is no export of W&B's, which its header tells. */
-export function wandbSources(file: string): { name: string; source: Source }[] | null {
+export function wandbSources(file: string): WandbPart[] | null {
   const [header, key] = [headerOf(file), path.basename(file)];
   if (!header) return null;
-  const sources = (runs: string[], reader: LogReader) =>
-    runs.map((name) => ({ name, source: { key, file, reader, option: name, group: '' } }));
+  const partOf = (reader: LogReader, name: string, wandbRun = name, marks?: WandbMarks): WandbPart => ({
+    name,
+    wandbRun,
+    marks,
+    source: { key, file, reader, option: name, group: '' },
+  });
   const stem = path.parse(file).name;
   const loneRun = /^(?:run_)?(?:history|metrics)$/.test(stem) ? path.basename(path.dirname(file)) : stem;
 
   const chart = chartLayout(header, loneRun);
-  if (chart) return sources(chart.runs, new Export(file, chart.read).readerFor('wandb'));
+  if (chart) {
+    const reader = new Export(file, chart.read).readerFor('wandb');
+    return Array.from(chart.runs, ([name, wandbRun]) => partOf(reader, name, wandbRun));
+  }
   if (isRunsTable(header.fields, key)) {
-    const table = new Export(file, readRunsTable);
+    let rows = new Map<string, TableRow>();
+    const table = new Export(file, (log) => {
+      rows = readRunsTable(log);
+      return new Map(Array.from(rows, ([name, { replay }]) => [name, replay]));
+    });
+    table.load();
     // As settings, its last values give way to the curves of a chart's export, and do not supersede them.
-    return sources(table.load(), table.readerFor('settings'));
+    const reader = table.readerFor('settings');
+    return Array.from(rows, ([name, { wandbRun, marks }]) => partOf(reader, name, wandbRun, marks));
   }
   // A history that is called metrics.csv is read with the other logs of its folder.
-  return header.fields.includes('_step') && !readerOf(key) ? sources([loneRun], historyReader) : null;
+  return header.fields.includes('_step') && !readerOf(key) ? [partOf(historyReader, loneRun)] : null;
 }
