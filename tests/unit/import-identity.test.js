@@ -108,6 +108,18 @@ describe('a folder that is imported again', () => {
     await expectSettled(folder, [{ id }]);
   });
 
+  test("is a new run when transformers trains anew beside the old run's further checkpoints", async () => {
+    const saved = (values) => ({
+      [Object.keys(checkpoint(values))[0]]: `${JSON.stringify(JSON.parse(state(values)), null, 2)}\n`,
+    });
+    const folder = scratch(saved(LOSS));
+    fs.utimesSync(path.join(folder, 'checkpoint-4/trainer_state.json'), BEGAN, BEGAN);
+    const [old] = await imported(folder);
+    const runs = await imported(write(folder, saved([9, 8])));
+    expect([runs[0].change, await valuesOf(runs[0]), await valuesOf(old)]).toEqual(['new', [9, 8], LOSS]);
+    await expectSettled(folder, runs);
+  });
+
   test('is the same run after a resume from an earlier checkpoint', async () => {
     const folder = scratch({ ...checkpoint(LOSS.slice(0, 2)), ...checkpoint(LOSS) });
     const [{ id }] = await imported(folder);
