@@ -35,7 +35,11 @@ export function jobSources(folder: string): Source[] {
     const at = (file: string) => ({ file, key: `attempts/${attempt}/${path.basename(file)}`, group: '' });
     const main = batch
       ? { ...at(metrics), reader: trainerReader, option: String(batch.batchSize * batch.blockSize) }
-      : { ...at(series), reader: linesReader };
+      : {
+          ...at(series),
+          reader: linesReader,
+          key: `$ANNEAL_METRICS${attempt > 1 ? ` of attempt ${attempt}` : ''}`,
+        };
     return [main, { ...at(gpus), reader: gpusReader }];
   });
   if (batch) return ofAttempts;

@@ -9,6 +9,7 @@ import { drawBand } from '../metrics/band.ts';
 import { seriesCsv } from '../metrics/csv.ts';
 import { seriesOf } from '../metrics/job-series.ts';
 import { TOKEN_SERIES, type Axis, type RunFacts } from '../metrics/queries.ts';
+import type { Setting } from '../metrics/readers/reader.ts';
 import { runTokens, totalTokens } from '../metrics/series.ts';
 import type { SeriesStore } from '../metrics/store/store.ts';
 import { alongAxis, drawCurve, type Samples } from '../metrics/thin.ts';
@@ -123,7 +124,7 @@ export const seriesHandlers: Handlers<typeof seriesContract> = {
   async 'series.overview'({ ids, finals }, { signal }) {
     const [names, wanted] = [new Set<string>(), new Set(finals)];
     const runs = await eachJob(ids, signal, async (id): Promise<RunFacts> => {
-      const { series = [], settings = new Map() } = (await describeIfReadable(id)) ?? {};
+      const { series = [], settings = new Map<string, Setting>() } = (await describeIfReadable(id)) ?? {};
       for (const { name } of series) names.add(name);
       const steps = series.flatMap(({ format, lastStep }) => (format === 'gpus' ? [] : lastStep));
       const asked = series.filter(({ name }) => wanted.has(name));
