@@ -47,10 +47,13 @@ export const NOISE = { seed: 4_000_000_000, step: 3 };
 export const UPDATE = { learningRate: 0.01, beta2: 0.95, momentum: 0.95, weightDecay: 0.5 };
 
 export const uniform = uniformStream([7, 0]);
-export const randomWeights = ({ parameters }) =>
-  byName(parameters, ({ name, size }) =>
-    Float32Array.from({ length: size }, () => uniform() - 0.5 + Number(/(ln_.|norm)\.weight/.test(name))),
+/** From a stream of their own, so that they do not depend on which tests have run before. */
+export function randomWeights({ parameters }) {
+  const draw = uniformStream([7, 1]);
+  return byName(parameters, ({ name, size }) =>
+    Float32Array.from({ length: size }, () => draw() - 0.5 + Number(/(ln_.|norm)\.weight/.test(name))),
   );
+}
 const randomTokens = () => Int32Array.from({ length: 35 }, () => Math.floor(uniform() * OURS.vocabSize));
 export const BATCH = { tokens: randomTokens(), targets: randomTokens() };
 
