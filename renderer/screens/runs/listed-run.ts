@@ -62,9 +62,18 @@ const known = new WeakMap<RunRow, ListedRun>();
 
 /** The same object for as long as neither has changed. */
 export function listedRun(row: RunRow, facts?: RunFacts): ListedRun {
-  let run = known.get(row);
-  if (!run || run.facts !== facts)
-    known.set(row, (run = { ...row, facts, settings: settingsOf(row, facts) }));
+  const earlier = known.get(row);
+  if (earlier && earlier.facts === facts) return earlier;
+  let settings: Map<string, Setting> | undefined;
+  const run = {
+    ...row,
+    facts,
+    // The usual columns need none, and a thousand runs' would hold up the list.
+    get settings() {
+      return (settings ??= settingsOf(row, facts));
+    },
+  };
+  known.set(row, run);
   return run;
 }
 
