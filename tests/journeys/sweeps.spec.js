@@ -147,6 +147,7 @@ test('a sweep file opens in the form, and drives an external trainer', async ({ 
     await typed.press('Enter');
     await expect(page.getByRole('dialog')).toContainText('fail-40');
     await button('Use this folder').click();
+    await expect(page.getByRole('dialog')).toHaveCount(0);
   }
   await expect(field('Folder')).toHaveValue(at());
   await expect(field('Output folder')).toHaveValue(at('sweep.out'));
