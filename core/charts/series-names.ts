@@ -1,4 +1,5 @@
 /** Searches the names of series, and groups them by their prefix. */
+import { compareNaturally } from '../system/natural-order.ts';
 
 export interface NameGroup {
   /** What comes before the first slash. It is empty for the names that have none. */
@@ -6,7 +7,6 @@ export interface NameGroup {
   names: string[];
 }
 
-const compare = new Intl.Collator('en', { numeric: true }).compare;
 const RANKS = new Map([
   ['', -3],
   ['train', -2],
@@ -35,12 +35,12 @@ export function nameMatcher(query: string): (name: string) => boolean {
 export function groupByPrefix(names: string[]): NameGroup[] {
   const groups = new Map<string, string[]>();
   const isLoss = (name: string) => Number(/loss$/i.test(name));
-  for (const name of names.toSorted((a, b) => isLoss(b) - isLoss(a) || compare(a, b))) {
+  for (const name of names.toSorted((a, b) => isLoss(b) - isLoss(a) || compareNaturally(a, b))) {
     const prefix = name.slice(0, Math.max(0, name.indexOf('/')));
     if (!groups.get(prefix)?.push(name)) groups.set(prefix, [name]);
   }
   const rank = (prefix: string) => RANKS.get(prefix) ?? 0;
   return Array.from(groups, ([prefix, names]) => ({ prefix, names })).sort(
-    (a, b) => rank(a.prefix) - rank(b.prefix) || compare(a.prefix, b.prefix),
+    (a, b) => rank(a.prefix) - rank(b.prefix) || compareNaturally(a.prefix, b.prefix),
   );
 }

@@ -2,6 +2,7 @@
 import { greatest, group, least, sum } from 'd3-array';
 import { z } from 'zod';
 import { refusal } from '../system/errors.ts';
+import { compareNaturally } from '../system/natural-order.ts';
 import { formatBytes, formatList } from '../system/units.ts';
 import type { ListedFile } from './repository.ts';
 
@@ -114,8 +115,7 @@ export function shardsOf(files: ListedFile[], { rules }: Subset): Shard[] {
   const byFormat = [...group(shards, formatOf).values()];
   const isStated = rules.some(({ split }) => split);
   const chosen = isStated ? shards : (greatest(byFormat, (each) => sum(each, ({ size }) => size)) ?? []);
-  const { compare } = new Intl.Collator('en', { numeric: true });
-  return chosen.sort((a, b) => compare(a.path, b.path));
+  return chosen.sort((a, b) => compareNaturally(a.path, b.path));
 }
 
 /** The first shard of each split, and then the next of the split that has the least share, for as long as one fits. */

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { typed, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
+import { compareNaturally } from '../../system/natural-order.ts';
 import { userPath } from '../../system/paths.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
 import type { Services } from './common.ts';
@@ -46,8 +47,7 @@ async function list(given: string): Promise<Listing> {
       return { name: entry.name, path: target, isFolder: stats.isDirectory() };
     }),
   );
-  const collator = new Intl.Collator('en', { numeric: true });
-  entries.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || collator.compare(a.name, b.name));
+  entries.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || compareNaturally(a.name, b.name));
   const more = entries.splice(MAX_ENTRIES).length;
   return {
     folder,

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { refusal, toProblem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
+import { compareNaturally } from '../../system/natural-order.ts';
 import { dropOf } from '../../system/paths.ts';
 import { formatInteger, formatList } from '../../system/units.ts';
 import { sourcesAmong } from '../readers/find.ts';
@@ -191,8 +192,7 @@ export function findRuns(paths: string[], note: (text: string) => void, limits =
     throw tooMany(
       `There are ${formatInteger(runs.length)} runs, and one import takes ${formatInteger(limits.runs)}.`,
     );
-  const collator = new Intl.Collator('en', { numeric: true });
-  return runs.sort((a, b) => collator.compare(a.path, b.path) || collator.compare(a.name, b.name));
+  return runs.sort((a, b) => compareNaturally(a.path, b.path) || compareNaturally(a.name, b.name));
 }
 
 /** In the order of restarts. Their keys start from `keysFrom`, which is relative to the run's folder. */

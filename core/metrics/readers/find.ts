@@ -1,6 +1,7 @@
 /** Finds other tools' logs under a folder, and puts those that go on from one another in order. */
 import path from 'node:path';
 import { greatest, groups } from 'd3-array';
+import { compareNaturally } from '../../system/natural-order.ts';
 import { logFilesUnder, unlessUnreadable } from './log-files.ts';
 import { readerOf } from './names.ts';
 import type { Source } from './reader.ts';
@@ -24,12 +25,11 @@ function groupOf(key: string): string {
 }
 
 const timeInName = (key: string) => Number(/tfevents\.(\d+)[^/]*$/.exec(key)?.[1] ?? 0);
-const naturally = new Intl.Collator('en', { numeric: true }).compare;
 
 /** A file of hyperparameters comes last, to prevail: in an event file, PyTorch has turned true into 1, and null into text. */
 const isSettings = ({ reader }: Source) => Number(reader.format === 'settings');
 const inOrder = (a: Source, b: Source) =>
-  isSettings(a) - isSettings(b) || timeInName(a.key) - timeInName(b.key) || naturally(a.key, b.key);
+  isSettings(a) - isSettings(b) || timeInName(a.key) - timeInName(b.key) || compareNaturally(a.key, b.key);
 
 /**
  * Each checkpoint's state holds all that the earlier ones of its run do. A run into a folder that had one before leaves

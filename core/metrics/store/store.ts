@@ -5,6 +5,7 @@ import path from 'node:path';
 import { errorCode, failure } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
+import { compareNaturally } from '../../system/natural-order.ts';
 import type { JobSeries, Points, SeriesInfo } from './contents.ts';
 import { READERS_VERSION, type Source } from '../readers/reader.ts';
 import { catalogFile, columnsOf, LOCK_FILE, readCatalog, type Catalog, type Statistics } from './catalog.ts';
@@ -15,8 +16,6 @@ import { isUpToDate, readSources, stamped, type UpdateOptions } from './update.t
 
 /** Three years. A time above this is a date, and one below it counts from the run's start already. */
 const EARLIEST_DATE = 1e8;
-
-const collator = new Intl.Collator('en', { numeric: true });
 
 const statisticsOf = ({ column, before }: Piece): Statistics =>
   before === Infinity ? column.all : (column.kept as Statistics);
@@ -70,7 +69,7 @@ export class SeriesStore {
   describe(): JobSeries {
     const [layouts, { sources }] = [[...this.layouts.values()], this.catalog];
     return {
-      series: layouts.map(infoOf).sort((a, b) => collator.compare(a.name, b.name)),
+      series: layouts.map(infoOf).sort((a, b) => compareNaturally(a.name, b.name)),
       settings: new Map(sources.flatMap(({ settings }) => settings)),
       notes: notesOn(sources, layouts),
     };

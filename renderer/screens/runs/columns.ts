@@ -2,6 +2,7 @@
 import { deviation } from 'd3-array';
 import type { Final } from '../../../core/metrics/queries.ts';
 import type { Setting } from '../../../core/metrics/readers/reader.ts';
+import { compareNaturally } from '../../../core/system/natural-order.ts';
 import { formatCompact, formatInteger, formatLoss, MISSING } from '../../../core/system/units.ts';
 import type { FIXED_COLUMNS } from '../../../core/workspace/run-view.ts';
 import { baseName } from '../../lib/paths.ts';
@@ -198,14 +199,12 @@ export function summarize({ of, isMetric }: Column, runs: ListedRun[]): Summary 
   return { value: mean, spread: Number.isFinite(mean) ? deviation(values.map(Number)) : undefined, count };
 }
 
-const collator = new Intl.Collator('en', { numeric: true });
-
 /** Numbers come before text. What is missing or NaN goes last in either direction. */
 export function compareValues(a: Value, b: Value, descending: boolean): number {
   const rank = (value: Value) =>
     value == null ? 3 : Number.isNaN(value) ? 2 : typeof value === 'number' ? 0 : 1;
   if (rank(a) !== rank(b) || rank(a) > 1 || a === b) return rank(a) - rank(b);
-  const order = typeof a === 'number' ? a - Number(b) : collator.compare(String(a), String(b));
+  const order = typeof a === 'number' ? a - Number(b) : compareNaturally(String(a), String(b));
   return descending ? -order : order;
 }
 

@@ -1,4 +1,5 @@
 /** Tensors as a tree, by the dots in their names. */
+import { compareNaturally } from '../../../../core/system/natural-order.ts';
 import type { TensorRow } from '../../../../core/weights/analysis/inspect.ts';
 
 export interface TreeRow {
@@ -19,7 +20,6 @@ interface Branch {
 }
 
 const MAX_DEPTH = 12;
-const byName = new Intl.Collator('en', { numeric: true }).compare;
 const newBranch = (): Branch => ({ count: 0, groups: new Map(), leaves: [] });
 
 /** Every row, for the tensors whose name or type holds each word of `search`. A group of one is joined to its member. */
@@ -41,7 +41,7 @@ export function treeOf(tensors: TensorRow[], search: string): TreeRow[] {
 
   const rows: TreeRow[] = [];
   function list({ groups, leaves }: Branch, prefix: string, joined: string, depth: number): void {
-    for (const [label, index] of leaves.sort(([a], [b]) => byName(a, b)))
+    for (const [label, index] of leaves.sort(([a], [b]) => compareNaturally(a, b)))
       rows.push({
         key: tensors[index].name,
         label: joined + label,
@@ -49,7 +49,7 @@ export function treeOf(tensors: TensorRow[], search: string): TreeRow[] {
         count: tensors[index].count,
         index,
       });
-    for (const [part, group] of [...groups].sort(([a], [b]) => byName(a, b))) {
+    for (const [part, group] of [...groups].sort(([a], [b]) => compareNaturally(a, b))) {
       const key = `${prefix}${part}.`;
       if (group.groups.size + group.leaves.length === 1) list(group, key, `${joined}${part}.`, depth);
       else {
