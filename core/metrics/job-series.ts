@@ -51,5 +51,5 @@ export async function seriesOf({ id, folder }: JobEntry): Promise<SeriesStore> {
   if (readSpec(folder).kind === IMPORT_KIND) return openStore(jobFiles(folder).importedSeries);
   // The state first: once it says that the job has ended, what is read next is complete.
   const isFinished = !isActive(attemptState(folder).state);
-  return (await updateStore(seriesCache(id), jobSources(folder), { isFinished, isArchive: false })).store;
+  return updateStore(seriesCache(id), jobSources(folder), { isFinished, isArchive: false });
 }

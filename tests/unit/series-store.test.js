@@ -23,11 +23,16 @@ function run(files, options = {}) {
   const folder = path.join(root, 'store');
   const at = (name) => path.join(root, name);
   const sourceOf = (source) => ({ reader: linesReader, group: '', file: at(source.key), ...source });
-  const update = (...sources) => {
+  let count = 0;
+  /** `added` is how many more points the store has than before. */
+  const update = async (...sources) => {
     const listed = (sources.length > 0 ? sources : Object.keys(files)).map((key) =>
       sourceOf(key.key ? key : { key }),
     );
-    return updateStore(folder, listed, { isFinished: false, isArchive: false, ...options });
+    const store = await updateStore(folder, listed, { isFinished: false, isArchive: false, ...options });
+    const had = count;
+    count = store.describe().series.reduce((sum, info) => sum + info.count, 0);
+    return { store, added: count - had };
   };
   return { folder, at, update };
 }

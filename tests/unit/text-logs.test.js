@@ -166,7 +166,7 @@ describe('metrics.csv', () => {
     let store;
     for (const content of [before, `${before}1,1`, '', after.slice(0, 20), after]) {
       fs.writeFileSync(path.join(folder, 'metrics.csv'), content);
-      ({ store } = await updateStore(cache, findLogs(folder), { isFinished: false, isArchive: false }));
+      store = await updateStore(cache, findLogs(folder), { isFinished: false, isArchive: false });
     }
     expect(['loss', 'val'].map((name) => [...store.points(name).values])).toEqual([[2, 1], [3]]);
     expect(store.describe().notes).toEqual([]);

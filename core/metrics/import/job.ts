@@ -100,7 +100,7 @@ export async function createImport(run: FoundRun, place: string): Promise<Import
     const sources = sourcesOf(run);
     if (sources.length === 0)
       throw refusal('no-curves', 'Its logs cannot be read.', 'Check their permissions.');
-    const { store } = await readInto(staged, sources, place);
+    const store = await readInto(staged, sources, place);
     const found = store.describe();
     // W&B's table of runs has hyperparameters alone.
     if (found.series.length === 0 && run.wandbRun === undefined)
@@ -165,8 +165,7 @@ export async function updateImport(
       before,
       importedAt(job),
     );
-    const found =
-      sources.length > 0 ? (await readInto(folder, sources, task.place)).store.describe() : before;
+    const found = sources.length > 0 ? (await readInto(folder, sources, task.place)).describe() : before;
     const hasChanged = !isDeepStrictEqual(before, found);
     if (hasChanged) task.fingerprint = fingerprintOf(sources) ?? task.fingerprint;
     if (!isSameTask(task, job.task)) writeSpec(folder, { ...readSpec(folder), task });

@@ -149,23 +149,17 @@ function catalogOf(folder: string, isArchive: boolean): Catalog {
 export const openStore = (folder: string): SeriesStore =>
   new SeriesStore(folder, catalogOf(folder, true), true);
 
-const countOf = ({ sources }: Catalog) =>
-  layOut(sources).reduce((sum, layout) => sum + infoOf(layout).count, 0);
-
-/** `added` is how many more points it has than before. */
 export async function updateStore(
   folder: string,
   sources: Source[],
   options: UpdateOptions,
-): Promise<{ store: SeriesStore; added: number }> {
+): Promise<SeriesStore> {
   const { isArchive } = options;
   const known = catalogOf(folder, isArchive);
-  if (isUpToDate(known, stamped(sources, options), options))
-    return { store: new SeriesStore(folder, known, isArchive), added: 0 };
+  if (isUpToDate(known, stamped(sources, options), options)) return new SeriesStore(folder, known, isArchive);
 
   return withLock(path.join(folder, LOCK_FILE), () => {
     const [earlier, present] = [catalogOf(folder, isArchive), stamped(sources, options)];
-    const had = countOf(earlier);
     let catalog: Catalog;
     try {
       catalog = readSources(folder, earlier, present, options);
@@ -173,7 +167,7 @@ export async function updateStore(
       if (isArchive || errorCode(error) !== 'damaged-file') throw error;
       catalog = readSources(folder, { ...earlier, sources: [] }, present, options);
     }
-    return { store: new SeriesStore(folder, catalog, isArchive), added: Math.max(0, countOf(catalog) - had) };
+    return new SeriesStore(folder, catalog, isArchive);
   });
 }
 

@@ -44,7 +44,7 @@ async function trainedTrunk(
   const values = { ...trunkValues(report.record, trainer, trunk), out };
   const folder = logFolder(trainer.trunkLogs, { cwd: expandHome(trainer.dir), values });
   const cache = seriesCache(`trunk-${sha256([folder]).slice(0, 16)}`);
-  const { store } = await updateStore(cache, findLogs(folder), { isFinished: false, isArchive: false });
+  const store = await updateStore(cache, findLogs(folder), { isFinished: false, isArchive: false });
   return { from: 0, to: Infinity, isDone: false, store, series: seriesIn(store) };
 }
 
