@@ -7,7 +7,11 @@ export type Range = [from: number, to: number];
 const REACH_PIXELS = 30;
 
 /** The indices from `first` to before `end` of the points in the range, and of `beyond` more on each side. */
-function within({ x }: Line, [from, to]: Range, beyond: number): [first: number, end: number] {
+export function within(
+  { x }: Pick<Line, 'x'>,
+  [from, to]: Range,
+  beyond: number,
+): [first: number, end: number] {
   return [Math.max(0, bisectLeft(x, from) - beyond), Math.min(x.length, bisectRight(x, to) + beyond)];
 }
 

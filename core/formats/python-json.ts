@@ -19,7 +19,7 @@ const ESCAPES: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function tryParse(text: string, reviver?: (key: string, value: unknown) => unknown): unknown {
+export function tryParse(text: string, reviver?: (key: string, value: unknown) => unknown): unknown {
   try {
     return JSON.parse(text, reviver);
   } catch {

@@ -1,5 +1,5 @@
 /** Thins a series to what a chart can show. Every point that it keeps was logged, and every spike is among them. */
-import { bisectLeft, bisectRight } from 'd3-array';
+import { within } from '../charts/view.ts';
 import { formatInteger } from '../system/units.ts';
 import type { Drawing, DrawnCurve } from './queries.ts';
 
@@ -38,8 +38,7 @@ export function smooth(
 
 /** The points within the range, and one more on each side, so that the line reaches the chart's edges. */
 export function windowOf(x: Float64Array, range?: [number, number]): [first: number, end: number] {
-  if (!range) return [0, x.length];
-  return [Math.max(0, bisectLeft(x, range[0]) - 1), Math.min(x.length, bisectRight(x, range[1]) + 1)];
+  return range ? within({ x }, range, 1) : [0, x.length];
 }
 
 /**

@@ -8,7 +8,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, writeRecord, type RecordFormat } from '../formats/json-file.ts';
-import { AnnealError } from '../system/errors.ts';
+import { unlessFailing } from '../system/errors.ts';
 import { sha256 } from '../system/files.ts';
 import { expandHome, workspacePath } from '../system/paths.ts';
 import { trunkJobFolders } from './command-graph.ts';
@@ -91,12 +91,7 @@ export function rememberTrunks({ name, remote }: SweepRecord, jobs: SweepJob[]):
 
 /** One sweep's damage keeps no other from being planned. */
 export function unlessDamaged<T>(read: () => T[]): T[] {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof AnnealError) return [];
-    throw error;
-  }
+  return unlessFailing(read) ?? [];
 }
 
 function listedTrunks() {

@@ -37,6 +37,16 @@ export function failure(code: string, message: string, hint: string): AnnealErro
   return new AnnealError({ code, message, hint, refused: false });
 }
 
+/** For what one can do without. Null where the work throws one of Anneal's own errors, as for a damaged record. */
+export function unlessFailing<T>(work: () => T): T | null {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof AnnealError) return null;
+    throw error;
+  }
+}
+
 export function cancellation(): AnnealError {
   return failure('cancelled', 'The request was cancelled.', '');
 }

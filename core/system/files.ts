@@ -165,3 +165,9 @@ export function sha256(parts: Iterable<Uint8Array | string>): string {
   for (const part of parts) hash.update(part);
   return hash.digest('hex');
 }
+
+/** Of the first and the last `most` bytes before `end`: enough to know a file again after it has grown. */
+export function hashOfEnds(file: string, end: number, most: number): string {
+  const length = Math.min(end, most);
+  return sha256([readSlice(file, 0, length), readSlice(file, end - length, length)]);
+}

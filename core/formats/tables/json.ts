@@ -1,5 +1,6 @@
 /** The reader of JSON records: one value or many, in a list or one after the other, after log lines, with bare NaN. */
 import { parse } from '@humanwhocodes/momoa';
+import { tryParse } from '../python-json.ts';
 import { isFields, listOf, recordsOf } from './json-layouts.ts';
 import { TextBuffer, type TextSource } from './text-buffer.ts';
 import type { ReadWarnings } from './warnings.ts';
@@ -52,14 +53,6 @@ const numbersAsText = (text: string) =>
   HAS_INEXACT.test(text)
     ? text.replace(INEXACT, (token) => (token[0] === '"' ? token : `"${SPELLINGS[token] ?? token}"`))
     : text;
-
-function tryParse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 const parseExactly = (text: string) => tryParse(numbersAsText(text));
 

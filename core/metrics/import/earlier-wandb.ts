@@ -1,20 +1,14 @@
 /** Tells which runs of W&B's exports are in the workspace already. A name is enough only where nothing speaks against it. */
 import path from 'node:path';
 import { group } from 'd3-array';
+import { unlessUnreadable } from '../readers/log-files.ts';
 import type { Source } from '../readers/reader.ts';
 import { agreementOf } from './agreement.ts';
 import type { Matching } from './earlier.ts';
 import type { FoundRun } from './find-runs.ts';
 import { startsAlike } from './fingerprint.ts';
 import { isSchedule } from './same-logs.ts';
-import {
-  holds,
-  isUntouched,
-  storedSourcesOf,
-  storeOf,
-  unlessDamaged,
-  type EarlierImport,
-} from './stored-logs.ts';
+import { holds, isUntouched, storedSourcesOf, storeOf, type EarlierImport } from './stored-logs.ts';
 import { haveSameMarks, likeliest } from './wandb-namesakes.ts';
 import { isGone, isUpload } from './whereabouts.ts';
 
@@ -97,7 +91,7 @@ function matchNamesakes(runs: FoundRun[], imports: EarlierImport[], matching: Ma
   }
   function byCurvesOrName(run: FoundRun, jobs: EarlierImport[]): EarlierImport | undefined {
     const possible = jobs.flatMap((job) => {
-      const found = unlessDamaged(() => compareCurves(run, job));
+      const found = unlessUnreadable(() => compareCurves(run, job));
       return found && !found.conflict ? { job, agree: found.agree } : [];
     });
     const agreeing = possible.filter(({ agree }) => agree);
@@ -106,7 +100,7 @@ function matchNamesakes(runs: FoundRun[], imports: EarlierImport[], matching: Ma
     return isOnlyOne && !taken.has(possible[0]?.job) ? possible[0]?.job : undefined;
   }
   const ways: ((run: FoundRun, jobs: EarlierImport[]) => EarlierImport | undefined)[] = [
-    (run, jobs) => jobs.find((job) => unlessDamaged(() => holdsAll(run, job))),
+    (run, jobs) => jobs.find((job) => unlessUnreadable(() => holdsAll(run, job))),
     ({ wandb }, jobs) => {
       if (!wandb?.marks) return undefined;
       // Equal hyperparameters alone do not make a chart's curves an earlier run's.

@@ -2,11 +2,12 @@
 import path from 'node:path';
 import { group, sort } from 'd3-array';
 import { statIfPresent } from '../../system/files.ts';
+import { unlessUnreadable } from '../readers/log-files.ts';
 import { matchWandbRuns } from './earlier-wandb.ts';
 import { sourcesOf, type FoundRun } from './find-runs.ts';
 import { startsAlike } from './fingerprint.ts';
 import { goesOn, resumes, type Logs } from './same-logs.ts';
-import { importedAt, unlessDamaged, type EarlierImport } from './stored-logs.ts';
+import { importedAt, type EarlierImport } from './stored-logs.ts';
 import type { ImportTask } from './task.ts';
 import { isGone, isUpload } from './whereabouts.ts';
 
@@ -89,7 +90,10 @@ function matchFolders(runs: FoundRun[], imports: EarlierImport[], { earlier, not
   ];
   for (const [candidatesFor, isSame] of ways)
     for (const run of runs.filter((each) => !earlier.has(each))) {
-      const job = candidatesFor(run).find((each) => free.has(each) && unlessDamaged(() => isSame(run, each)));
+      // Nothing is added to a run whose points cannot be read. Its page tells of the damage, and the logs are imported anew.
+      const job = candidatesFor(run).find(
+        (each) => free.has(each) && unlessUnreadable(() => isSame(run, each)),
+      );
       if (job && free.delete(job)) earlier.set(run, job);
     }
   for (const run of runs.filter((each) => !earlier.has(each))) {

@@ -1,5 +1,5 @@
 /** Knows a log by a sample of its bytes, without reading its points. */
-import { readSlice, sha256, statIfPresent } from '../../system/files.ts';
+import { hashOfEnds, statIfPresent } from '../../system/files.ts';
 import type { Source } from '../readers/reader.ts';
 import type { ImportTask } from './task.ts';
 
@@ -7,9 +7,8 @@ const SAMPLED_BYTES = 4096;
 
 /** Runs with one seed begin alike, so the end counts too. */
 function hashOf(file: string, bytes: number): string | null {
-  const length = Math.min(bytes, SAMPLED_BYTES);
   try {
-    return sha256([readSlice(file, 0, length), readSlice(file, bytes - length, length)]);
+    return hashOfEnds(file, bytes, SAMPLED_BYTES);
   } catch {
     return null;
   }

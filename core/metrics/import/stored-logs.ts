@@ -1,7 +1,6 @@
 /** The runs that have been imported, and what each has stored of its logs. */
 import { attemptFiles, jobFiles, readSpec } from '../../jobs/store/folder.ts';
 import { listJobs, type JobEntry } from '../../jobs/store/registry.ts';
-import { errorCode } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { IMPORT_KIND } from '../job-series.ts';
 import type { Source } from '../readers/reader.ts';
@@ -47,13 +46,3 @@ export const holds = (stored: StoredSource[], source: Source): boolean =>
   stored.some(
     (each) => each.key === source.key && each.option === source.option && isUntouched(source, each),
   );
-
-/** Nothing is added to a run whose points cannot be read. Its page tells of the damage, and the logs are imported anew. */
-export function unlessDamaged<T>(compare: () => T): T | undefined {
-  try {
-    return compare();
-  } catch (error) {
-    if (!errorCode(error)) throw error;
-    return undefined;
-  }
-}

@@ -3,7 +3,7 @@ import { attemptFiles, attemptsOf, jobFiles, readName } from '../../jobs/store/f
 import { isActive } from '../../jobs/store/job-state.ts';
 import { listJobs } from '../../jobs/store/registry.ts';
 import { attemptState } from '../../jobs/store/state.ts';
-import { AnnealError, refusal } from '../../system/errors.ts';
+import { refusal, unlessFailing } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { formatInteger } from '../../system/units.ts';
 import { compilePatterns, hasStep, withPlaces, type Capture } from './compile.ts';
@@ -137,28 +137,18 @@ export function previewPatterns(folder: string, written: string[], most = PREVIE
   };
 }
 
-/** A damaged record, or a pattern that is refused, offers nothing. */
-function unlessRefused<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof AnnealError) return undefined;
-    throw error;
-  }
-}
-
 /** Those of the last job of this name, or else of the last job whose patterns fit this log too. */
 function earlierPatterns(folder: string): { name: string; patterns: string[] } | undefined {
   const ownName = readName(folder);
   const others = listJobs()
     .flatMap((job) => {
       const savedAt = job.folder !== folder && statIfPresent(jobFiles(job.folder).patterns)?.mtimeMs;
-      return savedAt ? { ...job, savedAt, name: unlessRefused(() => readName(job.folder)) ?? job.id } : [];
+      return savedAt ? { ...job, savedAt, name: unlessFailing(() => readName(job.folder)) ?? job.id } : [];
     })
     .sort((a, b) => Number(b.name === ownName) - Number(a.name === ownName) || b.savedAt - a.savedAt);
   for (const { name, folder: other } of others.slice(0, EARLIER_JOBS)) {
-    const patterns = unlessRefused(() => readPatterns(other)) ?? [];
-    const fits = () => unlessRefused(() => previewPatterns(folder, patterns, PAGE_BYTES))?.series.length;
+    const patterns = unlessFailing(() => readPatterns(other)) ?? [];
+    const fits = () => unlessFailing(() => previewPatterns(folder, patterns, PAGE_BYTES))?.series.length;
     if (patterns.length > 0 && (name === ownName || fits())) return { name, patterns };
   }
 }
@@ -169,7 +159,7 @@ export function jobPatterns(folder: string): JobPatterns {
   const lines = [...sampledPages(folder, PAGE_BYTES)].flatMap((page) => page.lines.map(({ text }) => text));
   const suggested = suggestPatterns(lines).filter((pattern) => !earlier?.patterns.includes(pattern));
   return {
-    saved: asTexts(unlessRefused(() => readPatterns(folder)) ?? []),
+    saved: asTexts(unlessFailing(() => readPatterns(folder)) ?? []),
     offers: [
       ...(earlier ? [{ name: earlier.name, patterns: asTexts(earlier.patterns) }] : []),
       ...suggested.map((pattern) => ({ patterns: asTexts([pattern]) })),

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { toProblem } from '../../system/errors.ts';
-import { listFolder, readSlice, remove, sha256, withOpenFile } from '../../system/files.ts';
+import { listFolder, remove, withOpenFile, hashOfEnds } from '../../system/files.ts';
 import type { Source } from '../readers/reader.ts';
 import {
   COLUMN_FILE,
@@ -63,10 +63,8 @@ export function isUpToDate(catalog: Catalog, sources: Stamped[], { isArchive }: 
   return areUnchanged && (isArchive || sources.length === stored.size);
 }
 
-function fingerprintOf(file: string, offset: number): string {
-  const length = Math.min(offset, FINGERPRINT_BYTES);
-  return sha256([readSlice(file, 0, length), readSlice(file, offset - length, length)]).slice(0, 16);
-}
+const fingerprintOf = (file: string, offset: number) =>
+  hashOfEnds(file, offset, FINGERPRINT_BYTES).slice(0, 16);
 
 /** A file that was written to and has kept its size was edited, wherever that may be. */
 function hasOnlyGrown(source: Stamped, stored: StoredSource): boolean {

@@ -7,19 +7,9 @@ import { TOKENIZER_FILE } from '../../data/tokenizers/tokenizer-file.ts';
 import { hasJob, readSpec } from '../../jobs/store/folder.ts';
 import { readProgress } from '../../jobs/store/log.ts';
 import { totalTokens, type TokenCount } from '../../metrics/series.ts';
-import { AnnealError } from '../../system/errors.ts';
+import { unlessFailing } from '../../system/errors.ts';
 import { pointedCheckpoint, readState } from './checkpoints.ts';
 import { parseTask, progressSchema, RUN_NAMES, runFiles, type TrainTask } from './files.ts';
-
-/** A damaged record tells nothing, and is reported by whatever needs it whole. */
-function unlessDamaged<T>(read: () => T): T | null {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof AnnealError) return null;
-    throw error;
-  }
-}
 
 /**
  * The count at `step` of the run in whose folder the checkpoint lies, or lay until it was rotated out. A run that was
@@ -30,7 +20,7 @@ function tokensByRun(checkpoint: string, step: number, asOf: string): number | n
   const run = path.basename(checkpoint) === RUN_NAMES.init ? parent : path.dirname(parent);
   const isOfRun = checkpoint === runFiles(run).init || parent === runFiles(run).checkpoints;
   if (!isOfRun || !hasJob(run)) return null;
-  return unlessDamaged(() =>
+  return unlessFailing(() =>
     readSpec(run).createdAt < asOf ? (totalTokens(tokenCountOf(run), step) ?? null) : null,
   );
 }
@@ -44,7 +34,7 @@ export function checkpointTokens(checkpoint: string): number | null {
 function startTokensOf(folder: string, { initFrom, startStep, startTokens }: TrainTask): number | null {
   if (startTokens !== undefined) return startTokens;
   if (!initFrom || startStep === 0) return startStep === 0 ? 0 : null;
-  const recorded = unlessDamaged(() => readState(runFiles(folder).init))?.tokens;
+  const recorded = unlessFailing(() => readState(runFiles(folder).init))?.tokens;
   return recorded ?? tokensByRun(initFrom, startStep, readSpec(folder).createdAt);
 }
 
@@ -58,5 +48,5 @@ export function tokenizerHashOf(folder: string): string | null {
   const reported = readProgress(folder, progressSchema)?.tokenizerHash;
   if (reported) return reported;
   const latest = pointedCheckpoint(folder, 'latest');
-  return latest && (unlessDamaged(() => readState(latest))?.sha256[TOKENIZER_FILE] ?? null);
+  return latest && (unlessFailing(() => readState(latest))?.sha256[TOKENIZER_FILE] ?? null);
 }
