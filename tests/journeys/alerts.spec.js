@@ -17,17 +17,7 @@ test('a user who looks elsewhere is told once of an idle GPU, and of a loss that
   await app.link('Settings').click();
   await app.field("Alert when a job's GPU is idle").selectOption('For 2 min');
   await expect.poll(() => fs.existsSync(path.join(anneal.home, 'preferences.json'))).toBe(true);
-  // A browser without a desktop shows no notification, and never loses the focus.
-  await page.evaluate(() => {
-    window.shown = [];
-    document.hasFocus = () => false;
-    window.Notification = class {
-      static permission = 'granted';
-      constructor(title, { body }) {
-        window.shown.push(Object.assign(this, { title, body }));
-      }
-    };
-  });
+  await app.lookElsewhere();
   const shown = () => page.evaluate(() => window.shown.map(({ title, body }) => [title, body]));
 
   const { stdout } = await anneal.run('launch', '--name', 'mine', '--', 'sleep', 300);

@@ -55,17 +55,7 @@ test('a user who looks elsewhere is told how far a job is, and when it ends', as
   const app = await open();
   const { page } = app;
   await page.getByText('Drop some text').waitFor();
-  // A browser without a desktop shows no notification, and never loses the focus.
-  await page.evaluate(() => {
-    window.shown = [];
-    document.hasFocus = () => false;
-    window.Notification = class {
-      static permission = 'granted';
-      constructor(title, { body }) {
-        window.shown.push(Object.assign(this, { title, body }));
-      }
-    };
-  });
+  await app.lookElsewhere();
   const stopped = await anneal.train('--steps', 1e7, '--detach');
   await expect(page).toHaveTitle('0 % · Anneal');
   await anneal.json('stop', stopped.id);

@@ -165,6 +165,20 @@ function withHelpers(host) {
       await send('drop');
     },
 
+    /** A browser without a desktop shows no notification, and never loses the focus. They go to `window.shown`. */
+    async lookElsewhere() {
+      await page.evaluate(() => {
+        window.shown = [];
+        document.hasFocus = () => false;
+        window.Notification = class {
+          static permission = 'granted';
+          constructor(title, { body }) {
+            window.shown.push(Object.assign(this, { title, body }));
+          }
+        };
+      });
+    },
+
     /** No text names a flag or holds a placeholder, all fits the narrowest window, and axe finds nothing in either theme. */
     async checkScreen() {
       expect(await page.evaluate(unwordedTexts)).toEqual([]);

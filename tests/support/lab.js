@@ -115,3 +115,17 @@ export function withLoginFiles({ home }) {
   fs.writeFileSync(path.join(home, '.bashrc'), lines.join('\n'));
   return 'module load cuda && conda activate lab';
 }
+
+/** What `anneal launch --json` prints, with its exit status and its standard error. */
+export async function launch(anneal, name, flags, command) {
+  const { status, stdout, stderr } = await anneal.run(
+    'launch',
+    '--json',
+    '--name',
+    name,
+    flags,
+    '--',
+    command,
+  );
+  return { status, stderr, ...JSON.parse(stdout) };
+}

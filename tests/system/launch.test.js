@@ -13,6 +13,7 @@ import {
   sessionsOf,
   userEnvironment,
   withLoginFiles,
+  launch,
 } from '../support/lab.js';
 import { cleanUp, onCleanUp, removeInUse, scratch } from '../support/scratch.js';
 import { asFarCluster, startSlurm } from '../support/slurm.js';
@@ -23,18 +24,6 @@ const BUSY = { memory: 40000, utilization: 90, processes: [{ pid: process.pid }]
 /** Runs until the file `go` is in the server's home folder. */
 const HOLD = ['sh', '-c', 'echo "on $CUDA_VISIBLE_DEVICES"; until [ -e ~/go ]; do sleep 0.1; done'];
 
-async function launch(anneal, name, flags, command) {
-  const { status, stdout, stderr } = await anneal.run(
-    'launch',
-    '--json',
-    '--name',
-    name,
-    flags,
-    '--',
-    command,
-  );
-  return { status, stderr, ...JSON.parse(stdout) };
-}
 const logOf = async (anneal, id, ...flags) => (await anneal.json('logs', id, flags)).log;
 const folderOn = (server, { id }) => path.join(server.home, 'anneal', 'jobs', id);
 const pidOf = (anneal, { id }) => until(async () => /^\d+/.exec(await logOf(anneal, id))?.[0]);

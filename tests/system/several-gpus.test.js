@@ -8,7 +8,14 @@ import { commandFile } from '../../core/launch/transfer/command-file.ts';
 import { serverSchema, thresholdSchema } from '../../core/servers/config/server.ts';
 import { isAlive, ROOT, until } from '../support/anneal.js';
 import { gpuTools } from '../support/gpu-tools.js';
-import { isReserved, labServer, labWorkspace, lacksServers, reserve } from '../support/lab.js';
+import {
+  isReserved,
+  labServer,
+  labWorkspace,
+  lacksServers,
+  reserve,
+  launch as launchCommand,
+} from '../support/lab.js';
 import { isSoak, repeats } from '../support/quick.js';
 import { cleanUp, fixture, onCleanUp, scratch } from '../support/scratch.js';
 import { startSlurm } from '../support/slurm.js';
@@ -174,20 +181,7 @@ describe.runIf(process.platform === 'linux')("a server's queues", () => {
 });
 
 describe.skipIf(lacksServers)('anneal launch', () => {
-  const launcher = (anneal) => async (name, flags, line) => {
-    const { status, stdout } = await anneal.run(
-      'launch',
-      '--json',
-      '--name',
-      name,
-      flags,
-      '--',
-      'sh',
-      '-c',
-      line,
-    );
-    return { status, ...JSON.parse(stdout) };
-  };
+  const launcher = (anneal) => (name, flags, line) => launchCommand(anneal, name, flags, ['sh', '-c', line]);
 
   test('--gpus takes its cards all or none, and waits for them', async () => {
     const server = await labServer('a', { cards: [{}, BUSY, {}] });

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { until } from '../support/anneal.js';
-import { isReserved, labServer, labWorkspace } from '../support/lab.js';
+import { isReserved, labServer, labWorkspace, launch as launchCommand } from '../support/lab.js';
 import { cleanUp, scratch } from '../support/scratch.js';
 import { startSlurm } from '../support/slurm.js';
 
@@ -30,19 +30,13 @@ async function lab({ cards = null, slurm }) {
   async function launch(name, flags, starter, ...words) {
     const script = path.join(scratch(), 'all_reduce.py');
     fs.copyFileSync(path.join(import.meta.dirname, 'all_reduce.py'), script);
-    const { stdout, stderr, status } = await anneal.run(
-      'launch',
-      '--json',
-      '--name',
+    const { status, stderr, ...job } = await launchCommand(
+      anneal,
       name,
       flags,
-      '--',
-      starter,
-      script,
-      words,
+      [starter, script, words].flat(),
     );
     expect(status, stderr).toBe(0);
-    const job = JSON.parse(stdout);
     return {
       ...job,
       processes: () => fs.readdirSync('/proc').filter((pid) => commandLineOf(pid).includes(script)),
