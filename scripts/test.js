@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { CPU_PLUGIN_PACKAGE, cpuPluginIn } from '../tests/support/pjrt-plugin.js';
 import { findChromium, missingServerPackages } from '../tests/support/programs.js';
+import { hasVulkanLoader } from '../tests/support/software-adapter.js';
 import { binOf, ensureBuild, ensurePackages, ensureRuntime, npmScript, run, runBeside } from './steps.js';
 
 /** @param {string} title */
@@ -61,6 +62,8 @@ const hasBrowser = ensureInstalled(
 );
 if (!ensureInstalled(missingServerPackages()))
   console.log('Skipped: the tests against OpenSSH, tmux and Slurm.');
+if (!ensureInstalled(hasVulkanLoader() ? [] : ['libvulkan1']))
+  console.log('Skipped: the tests of the WebGPU engine.');
 const runtimeNode = ensureRuntime();
 if (!ensureCpuPlugin(path.resolve(runtimeNode, '../../../..')))
   console.log(

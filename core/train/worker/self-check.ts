@@ -17,8 +17,8 @@ import { AnnealError, failure } from '../../system/errors.ts';
 
 const STEPS = 4;
 const SIZE = { vocabSize: 40, blockSize: 64, nLayer: 1, nHead: 2, nKvHead: 1, nEmbd: 32 };
-/** Relative. Recent GPUs multiply fp32 in TF32, which has 10 bits of mantissa; bfloat16 has 7. */
-const TOLERANCE = { fp32: 0.005, bf16: 0.05 };
+/** Relative. Recent GPUs multiply fp32 in TF32, which like f16 has 10 bits of mantissa; bfloat16 has 7. */
+const TOLERANCE = { fp32: 0.005, f16: 0.01, bf16: 0.05 };
 /** No other method would fare better. */
 const FATAL_CODES = ['no-gpu', 'broken-runtime', 'bad-plugin'];
 
