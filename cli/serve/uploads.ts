@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { rename } from '../../core/system/busy-files.ts';
 import { refusal } from '../../core/system/errors.ts';
 import { remove, stagingPath } from '../../core/system/files.ts';
 import { workspacePath } from '../../core/system/paths.ts';
@@ -22,7 +23,7 @@ export async function receiveUpload(query: URLSearchParams, content: Readable): 
   fs.mkdirSync(path.dirname(target), { recursive: true });
   try {
     await pipeline(content, fs.createWriteStream(staged));
-    fs.renameSync(staged, target);
+    rename(staged, target);
   } finally {
     remove(staged);
   }

@@ -1,5 +1,6 @@
 /** Blocks: the files in which tokens wait until all of a corpus is tokenized. Each is whole or absent. */
 import fs from 'node:fs';
+import { rename } from '../system/busy-files.ts';
 import { bytesOf, stagingPath, writeFlushed } from '../system/files.ts';
 import { COUNTS, STARTS, type Encoded } from './encode.ts';
 
@@ -39,7 +40,7 @@ export function writeBlock(file: string, parts: (Encoded & { name: string })[], 
   }
   const staged = stagingPath(file);
   writeFlushed(staged, [JSON.stringify(counts) + '\n', bytesOf(tokens), flags]);
-  fs.renameSync(staged, file);
+  rename(staged, file);
 }
 
 export function readBlock(file: string, { vocabSize }: BlockLayout) {

@@ -1,9 +1,9 @@
 /** Writes a model as GGUF under the name that the user gave. */
-import fs from 'node:fs';
 import path from 'node:path';
 import { otherFormatOf } from '../formats/tensors/any-format.ts';
 import { modelFiles, openCheckpoint } from '../models/checkpoint.ts';
 import { requireUnchanged } from '../models/checksums.ts';
+import { rename } from '../system/busy-files.ts';
 import { statIfPresent, writeFlushed } from '../system/files.ts';
 import { refusal } from '../system/errors.ts';
 import { checkReplaceable, type ReplaceOptions } from '../system/output-rules.ts';
@@ -76,6 +76,6 @@ export async function exportGguf(
     return Promise.resolve();
   });
   check();
-  fs.renameSync(made, throughLink(out));
+  rename(made, throughLink(out));
   return { file: out, bytes, type, notes };
 }

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { rollups, sum } from 'd3-array';
 import { z } from 'zod';
 import { readIfIntact, writeRecord } from '../formats/json-file.ts';
+import { rename } from '../system/busy-files.ts';
 import { errorCode, refusal } from '../system/errors.ts';
 import { statIfPresent } from '../system/files.ts';
 import { workspacePath } from '../system/paths.ts';
@@ -135,7 +136,7 @@ export async function fetchDataset(
     writeRecord(path.join(folder, LISTING_FILE), LISTING_FORMAT, listing);
     for (const { file } of missing) {
       fs.mkdirSync(path.dirname(path.join(folder, file)), { recursive: true });
-      fs.renameSync(path.join(staging.folder, file), path.join(folder, file));
+      rename(path.join(staging.folder, file), path.join(folder, file));
     }
     return describeFetched(name, folder, listing.shards, listing.shards.filter(isHere), maxSize);
   });

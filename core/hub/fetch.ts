@@ -11,6 +11,7 @@ import {
 } from '../formats/tensors/shards.ts';
 import { openCheckpoint } from '../models/checkpoint.ts';
 import { CONFIG_FILE, readConfig } from '../models/config-file.ts';
+import { rename } from '../system/busy-files.ts';
 import type { Download } from '../system/download.ts';
 import { refusal } from '../system/errors.ts';
 import { listFolder, remove } from '../system/files.ts';
@@ -107,7 +108,7 @@ async function fetchOnce(
     await fetchFiles({ ...staging, name, find, saveIfThere });
     for (const file of listFolder(staging.folder))
       if (file.startsWith('.')) remove(path.join(staging.folder, file));
-    fs.renameSync(staging.folder, folder);
+    rename(staging.folder, folder);
   });
   return { name, folder };
 }

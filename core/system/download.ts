@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { rename } from './busy-files.ts';
 import { cancellation, errorCode, failure } from './errors.ts';
 import { listFolder, remove, sha256, statIfPresent } from './files.ts';
 import { withLock } from './lock.ts';
@@ -124,6 +125,6 @@ export function download(
         'A proxy or a login page may have answered in its place. Try again on another network.',
       );
     }
-    fs.renameSync(partial, target);
+    rename(partial, target);
   });
 }

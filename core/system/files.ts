@@ -2,6 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { rename } from './busy-files.ts';
 import { errorCode } from './errors.ts';
 
 /** A fresh name beside `target`, for content that will be renamed onto it. */
@@ -62,7 +63,7 @@ export function replaceFile(file: string, content: string | Iterable<string | Ui
   const staged = stagingPath(file);
   try {
     writeFlushed(staged, typeof content === 'string' ? [content] : content);
-    fs.renameSync(staged, file);
+    rename(staged, file);
     flushFolder(path.dirname(file));
   } finally {
     remove(staged);
@@ -79,7 +80,7 @@ export async function createFolderAtomically(
     fs.mkdirSync(staged, { recursive: true });
     await fill(staged);
     flushFolder(staged);
-    fs.renameSync(staged, target);
+    rename(staged, target);
     flushFolder(path.dirname(target));
   } finally {
     remove(staged);
@@ -89,7 +90,7 @@ export async function createFolderAtomically(
 /** Takes a folder away in one step, so that a kill never leaves half of it under its name. */
 export function removeFolderAtomically(folder: string): void {
   const staged = stagingPath(folder);
-  fs.renameSync(folder, staged);
+  rename(folder, staged);
   try {
     remove(staged);
   } catch {

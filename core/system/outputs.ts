@@ -1,6 +1,7 @@
 /** Writes a command's output in a hidden staging folder beside its place, and moves it there when it is whole. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { rename } from './busy-files.ts';
 import { refusal } from './errors.ts';
 import { isStaged, listFolder, orIfMissing, remove, statIfPresent } from './files.ts';
 import { acquireLock, isLocked } from './lock.ts';
@@ -89,10 +90,10 @@ function movesInto(from: Buffer, to: Buffer): [from: Buffer, to: Buffer][] {
  * `last` moves last, so it marks a whole output.
  */
 export function moveFolder(made: string, out: string, last?: string): void {
-  if (!fs.existsSync(out)) return fs.renameSync(made, out);
+  if (!fs.existsSync(out)) return rename(made, out);
   const moves = movesInto(Buffer.from(made), Buffer.from(out));
   const isLast = ([from]: Buffer[]) =>
     Number(last !== undefined && from.toString() === path.join(made, last));
   if (last) remove(path.join(out, last));
-  for (const [from, to] of moves.sort((a, b) => isLast(a) - isLast(b))) fs.renameSync(from, to);
+  for (const [from, to] of moves.sort((a, b) => isLast(a) - isLast(b))) rename(from, to);
 }

@@ -1,6 +1,6 @@
 /** Puts the export of a query where the user says, but never in the place of the table's own input. */
-import fs from 'node:fs';
 import path from 'node:path';
+import { rename } from '../../system/busy-files.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { checkReplaceable, formatOfName, type ReplaceOptions } from '../../system/output-rules.ts';
 import { outputTaken, throughLink, withStaging } from '../../system/outputs.ts';
@@ -38,7 +38,7 @@ export async function exportFile(
     const file = path.join(staging, 'export');
     const result = await write(file);
     if (streamed) await copyToStream(file, out);
-    else fs.renameSync(file, throughLink(out));
+    else rename(file, throughLink(out));
     return result;
   });
   const holder = record.sources.find(

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
+import { rename } from '../../system/busy-files.ts';
 import { readSlice, readTextIfPresent, statIfPresent } from '../../system/files.ts';
 import { attemptFiles, attemptsOf } from './folder.ts';
 
@@ -43,7 +44,7 @@ export function readLog(folder: string, cursor: LogCursor): { text: string; curs
 /** Replaces the file in one step. It is not flushed, since losing it costs nothing. */
 export function writeProgress(file: string, content: string | Buffer): void {
   fs.writeFileSync(`${file}.new`, content);
-  fs.renameSync(`${file}.new`, file);
+  rename(`${file}.new`, file);
 }
 
 /** The latest progress that any attempt reported; null if there is none that can be read. */

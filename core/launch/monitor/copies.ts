@@ -4,6 +4,7 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
+import { rename } from '../../system/busy-files.ts';
 import { bytesOfName } from '../../system/file-names.ts';
 import { readSlice, remove, sha256, statIfPresent } from '../../system/files.ts';
 import { formatBytes } from '../../system/units.ts';
@@ -80,7 +81,7 @@ export function applyAnswer(copy: Copy, answer: string | undefined, stamps: Stam
   const wasRewritten = isStaged && fs.existsSync(copy.target);
   if (isStaged) {
     fs.mkdirSync(path.dirname(copy.target), { recursive: true });
-    fs.renameSync(staged, copy.target);
+    rename(staged, copy.target);
   }
   stamps.set(copy.target, stamp);
   return { wasRewritten, isTooLarge: sizeIn(stamp) > copy.mostBytes };

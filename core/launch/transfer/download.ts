@@ -9,6 +9,7 @@ import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { hasJob } from '../../jobs/store/folder.ts';
+import { rename } from '../../system/busy-files.ts';
 import { onDisk, readableName } from '../../system/file-names.ts';
 import { removeStaging, remove, stagingPath } from '../../system/files.ts';
 import { OUTPUT_FOLDER, type Artifacts } from '../spec/artifacts.ts';
@@ -130,7 +131,7 @@ export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Pro
     const staged = path.join(staging, type === 'link' ? '.link' : name);
     if (type === 'link') fs.symlinkSync(onDisk(target), staged);
     if (what === 'results' && (await here.compare(name, content)) === 'edited')
-      fs.renameSync(path.join(local, name), path.join(local, `${name}.edited-${Date.now()}`));
+      rename(path.join(local, name), path.join(local, `${name}.edited-${Date.now()}`));
     here.place(name, content, staged);
     if (type === 'link' && leadsOutside(file)) tell(fetched.outside, name);
   }
@@ -153,7 +154,7 @@ export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Pro
         continue;
       }
       fs.mkdirSync(path.dirname(path.join(local, folder)), { recursive: true });
-      fs.renameSync(path.join(staging, folder), path.join(local, folder));
+      rename(path.join(staging, folder), path.join(local, folder));
       count(files, arrived);
     }
     for (const file of due) {

@@ -10,6 +10,7 @@ import {
   readWritten,
   type Stamp,
 } from '../../jobs/store/written.ts';
+import { rename } from '../../system/busy-files.ts';
 import { lstatIfPresent, onDisk } from '../../system/file-names.ts';
 
 /** Null where there is nothing, and empty for what is neither a file nor a link. */
@@ -69,7 +70,7 @@ export class LocalFiles {
     const [file, occupant] = [path.join(this.folder, name), this.occupant(name)];
     if (occupant !== name) fs.unlinkSync(onDisk(path.join(this.folder, occupant)));
     fs.mkdirSync(onDisk(path.dirname(file)), { recursive: true });
-    fs.renameSync(onDisk(staged), onDisk(file));
+    rename(onDisk(staged), onDisk(file));
     this.added.set(name, content);
   }
 

@@ -18,6 +18,7 @@ import {
 } from '../../jobs/store/folder.ts';
 import { removeEmptied } from '../../jobs/store/own-files.ts';
 import { jobRegistry, newId, type JobEntry } from '../../jobs/store/registry.ts';
+import { rename } from '../../system/busy-files.ts';
 import { refusal } from '../../system/errors.ts';
 import { remove, statIfPresent } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
@@ -128,7 +129,7 @@ export async function createImport(run: FoundRun, place: string): Promise<Import
     // It has no worker, and so no code of its own.
     writeSpec(staged, { id, kind: IMPORT_KIND, createdAt, bundle: '0', task });
     const folder = jobRegistry.home(id);
-    fs.renameSync(staged, folder);
+    rename(staged, folder);
     return report({ id, folder }, task, found, 'new');
   } finally {
     remove(staged);
