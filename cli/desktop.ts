@@ -30,7 +30,13 @@ function findBinary(): { binary: string } | { obstacle: string } {
   const pointer = path.join(folder, 'path.txt');
   if (!fs.existsSync(pointer)) {
     say('Downloading Electron, once.');
-    spawnSync(process.execPath, [path.join(folder, 'install.js')], { stdio: 'ignore', timeout: 600_000 });
+    // Without this, the download ignores HTTPS_PROXY.
+    const env = { ELECTRON_GET_USE_PROXY: '1', ...process.env };
+    spawnSync(process.execPath, [path.join(folder, 'install.js')], {
+      env,
+      stdio: 'ignore',
+      timeout: 600_000,
+    });
   }
   if (!fs.existsSync(pointer)) return { obstacle: "Electron's binary could not be downloaded" };
   return { binary: path.join(folder, 'dist', fs.readFileSync(pointer, 'utf8').trim()) };

@@ -1,6 +1,7 @@
 /** The worker's side of an attempt: it holds the job's lock, reports as it goes, and records how it ended. */
 import fs from 'node:fs';
 import { writeRecord } from '../formats/json-file.ts';
+import { sleepSync } from '../system/busy-files.ts';
 import { failure, toProblem } from '../system/errors.ts';
 import { statIfPresent, writeFlushed } from '../system/files.ts';
 import { acquireLock } from '../system/lock.ts';
@@ -49,7 +50,7 @@ function awaitFile(file: string, descriptor: number): void {
     }
   };
   for (const end = Date.now() + UNREADABLE_MS; !fs.existsSync(file) && !isDeleted() && Date.now() < end;)
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+    sleepSync(250);
 }
 
 /** Runs one attempt, and returns the exit status for the process. */

@@ -1,5 +1,6 @@
 /** Keeps the machine from going to sleep while a job runs on it. The supervisor does so, as jobs outlive the window. */
 import { spawn, type ChildProcess } from 'node:child_process';
+import { windowsProgram } from '../system/processes.ts';
 import { readPreferences } from './store.ts';
 
 // 0x80000001 is ES_CONTINUOUS with ES_SYSTEM_REQUIRED.
@@ -14,7 +15,7 @@ const INHIBITORS: Partial<Record<NodeJS.Platform, string[]>> = {
   linux: ['systemd-inhibit', '--what=idle:sleep', '--who=Anneal', '--why=A job is running', 'cat'],
   darwin: ['caffeinate', '-i', 'cat'],
   win32: [
-    'powershell',
+    windowsProgram('WindowsPowerShell/v1.0/powershell.exe'),
     '-NoProfile',
     '-EncodedCommand',
     Buffer.from(POWERSHELL, 'utf16le').toString('base64'),

@@ -29,8 +29,22 @@ export function bytesOfName(name: string): Buffer {
 export const readableName = (name: string): string =>
   name.replace(/\p{Cs}/gu, (byte) => String.fromCharCode(byte.charCodeAt(0) - ESCAPE));
 
+/** Where WSL and Cygwin keep the characters that Windows forbids, so that they show such a name as it was. */
+const PRIVATE_USE = 0xf000;
+/** Such as `C:` and `\\?\C:`. */
+const WINDOWS_ROOT = /^(\\\\[?.]\\)?([a-z]:(?=[\\/]))?/i;
+
+/** For a path that holds a name from a server. On Windows `a:b` would be a hidden stream of the file `a`. */
+export function withAllowedCharacters(file: string): string {
+  if (process.platform !== 'win32') return file;
+  const root = WINDOWS_ROOT.exec(file)?.[0] ?? '';
+  const moved = (character: string) => String.fromCharCode(PRIVATE_USE + character.charCodeAt(0));
+  return root + file.slice(root.length).replace(/[<>:"|?*]|[^ -\uffff]/g, moved);
+}
+
 /** For `fs`. Only Linux stores a name that is not Unicode. */
-export function onDisk(file: string): string | Buffer {
+export function onDisk(name: string): string | Buffer {
+  const file = withAllowedCharacters(name);
   if (file.isWellFormed()) return file;
   return process.platform === 'linux' ? bytesOfName(file) : readableName(file);
 }

@@ -2,8 +2,12 @@
 import { createHash, randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { rename } from './busy-files.ts';
+import { rename, retryWhileBusy } from './busy-files.ts';
 import { errorCode } from './errors.ts';
+
+/** On Windows a file cannot be opened in the instant in which it is replaced. */
+const READ_PATIENCE_MS = 100;
+const REMOVAL_PATIENCE_MS = 2000;
 
 /** A fresh name beside `target`, for content that will be renamed onto it. */
 export function stagingPath(target: string): string {
@@ -20,7 +24,7 @@ export function removeStaging(folder: string): void {
 }
 
 export function remove(target: string): void {
-  fs.rmSync(target, { recursive: true, force: true, maxRetries: 3 });
+  fs.rmSync(target, { recursive: true, force: true, maxRetries: process.platform === 'win32' ? 8 : 3 });
 }
 
 export function bytesOf(view: ArrayBufferView): Uint8Array {
@@ -90,7 +94,7 @@ export async function createFolderAtomically(
 /** Takes a folder away in one step, so that a kill never leaves half of it under its name. */
 export function removeFolderAtomically(folder: string): void {
   const staged = stagingPath(folder);
-  rename(folder, staged);
+  rename(folder, staged, REMOVAL_PATIENCE_MS);
   try {
     remove(staged);
   } catch {
@@ -117,11 +121,19 @@ export function orIfMissing<T>(read: () => T, absent: T): T {
 }
 
 export function readTextIfPresent(file: string): string | null {
-  return orIfMissing(() => fs.readFileSync(file, 'utf8'), null);
+  return orIfMissing(() => retryWhileBusy(() => fs.readFileSync(file, 'utf8'), READ_PATIENCE_MS), null);
 }
 
 export function statIfPresent(file: string): fs.Stats | null {
   return orIfMissing(() => fs.statSync(file, { throwIfNoEntry: false }) ?? null, null);
+}
+
+/** The same for every name of one file; null if it is absent. Windows numbers files beyond what a double can hold. */
+export function fileId(file: string | Buffer | number): string | null {
+  const options = { bigint: true, throwIfNoEntry: false } as const;
+  const stat = () => (typeof file === 'number' ? fs.fstatSync(file, options) : fs.statSync(file, options));
+  const stats = orIfMissing(stat, undefined);
+  return stats ? `${stats.dev} ${stats.ino}` : null;
 }
 
 /** The names in a folder; none if it is absent. */

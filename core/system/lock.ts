@@ -28,7 +28,9 @@ let locking: Locking | undefined;
 function tryLock(descriptor: number, shared: boolean): boolean {
   locking ??= loadLocking();
   try {
-    locking.tryLock(descriptor, 0, 0, !shared);
+    // A lock on Windows keeps others from reading the bytes that it covers, so it covers one that no file has.
+    const [offset, length] = process.platform === 'win32' ? [2 ** 52, 1] : [0, 0];
+    locking.tryLock(descriptor, offset, length, !shared);
     return true;
   } catch (error) {
     if (errorCode(error) === 'EAGAIN' || errorCode(error) === 'EBUSY') return false;

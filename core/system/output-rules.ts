@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { refusal } from './errors.ts';
-import { statIfPresent } from './files.ts';
+import { fileId, statIfPresent } from './files.ts';
 import { formatAlternatives } from './units.ts';
 
 /** Part of the input of each call that writes a named output. */
@@ -27,10 +27,8 @@ export function checkReplaceable(out: string, inputs: Iterable<string>, options:
   const there = statIfPresent(out);
   // A device, such as /dev/stdout, is written to and not replaced.
   if (options.overwrite || !there || !(there.isFile() || there.isDirectory())) return;
-  const isOut = (file: string) => {
-    const stats = statIfPresent(file);
-    return stats?.ino === there.ino && stats.dev === there.dev;
-  };
+  const id = fileId(out);
+  const isOut = (file: string) => fileId(file) === id;
   const input = [...inputs].find((file) => (there.isFile() ? isOut(file) : ancestry(file).some(isOut)));
   const code = options.askFirst ? 'out-exists' : 'out-taken';
   const hint = 'Give another name{terminal:, or add {setting:overwrite} to replace it}.';

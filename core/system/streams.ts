@@ -2,16 +2,13 @@
 import fs from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { errorCode } from './errors.ts';
-import { statIfPresent } from './files.ts';
+import { fileId, statIfPresent } from './files.ts';
 
 /** The standard stream that a path such as /dev/stdout leads to, be that a terminal, a pipe or a file. */
 export function standardStreamAt(out: string): NodeJS.WriteStream | undefined {
-  const there = statIfPresent(out);
-  if (!there?.ino) return undefined;
-  return [process.stdout, process.stderr].find(({ fd }) => {
-    const stats = fs.fstatSync(fd);
-    return stats.ino === there.ino && stats.dev === there.dev;
-  });
+  // The desktop app may have no such streams, and its user names none.
+  if (process.versions.electron || !statIfPresent(out)?.ino) return undefined;
+  return [process.stdout, process.stderr].find(({ fd }) => fileId(fd) === fileId(out));
 }
 
 export function isStream(out: string): boolean {

@@ -4,8 +4,9 @@ import path from 'node:path';
 import { groups, sum } from 'd3-array';
 import { OTHER_ENDINGS } from '../formats/tensors/any-format.ts';
 import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
+import { rename } from '../system/busy-files.ts';
 import { refusal } from '../system/errors.ts';
-import { listFolder, statIfPresent, writeFlushed } from '../system/files.ts';
+import { fileId, listFolder, statIfPresent, writeFlushed } from '../system/files.ts';
 import { checkReplaceable, formatOfName, type ReplaceOptions } from '../system/output-rules.ts';
 import { checkRoomForFolder, moveFolder, outputTaken, throughLink } from '../system/outputs.ts';
 import { keptNotes, surveyOwn, type OwnFiles } from '../system/own-files.ts';
@@ -59,8 +60,7 @@ function checkFile(file: string, inputs: string[], options: ReplaceOptions, unex
 }
 
 function isInput(file: string, inputs: string[]): boolean {
-  const [there, ...others] = [file, ...inputs].map(statIfPresent);
-  return others.some((other) => other?.ino === there?.ino && other?.dev === there?.dev);
+  return inputs.map(fileId).includes(fileId(file));
 }
 
 /** `what` completes "Anneal writes …". A folder that exists may have any name. */
@@ -152,7 +152,7 @@ export async function packTo(given: string, options: PackOptions & Output, work:
   const { file, report } = await checkedAround(check, source.files, () =>
     pack(source, options, { ...work, out }),
   );
-  fs.renameSync(file, throughLink(out));
+  rename(file, throughLink(out));
   return { ...report, out, stamp: modelStamp(out) };
 }
 
@@ -183,7 +183,7 @@ export async function unpackTo(given: string, output: Output, { folder, tell }: 
 
   // A folder that was there keeps its own permissions.
   const folders = fs.existsSync(out) ? manifest.folders : foldersOf(manifest);
-  if (kind === 'file') fs.renameSync(path.join(folder, name), goesInside ? out : throughLink(out));
+  if (kind === 'file') rename(path.join(folder, name), goesInside ? out : throughLink(out));
   else {
     moveFolder(folder, out);
     setFolderModes(out, folders);
@@ -206,7 +206,7 @@ export async function saveTo(given: string, options: Output & { condition: strin
   await checkedAround(check, source.files, () =>
     saveCondition(source, options.condition, work.folder, work.scratch),
   );
-  if (isFile) fs.renameSync(path.join(work.folder, WEIGHTS_FILE), throughLink(out));
+  if (isFile) rename(path.join(work.folder, WEIGHTS_FILE), throughLink(out));
   else moveFolder(work.folder, out);
   return { notes: [...damage, ...notes] };
 }
@@ -226,6 +226,6 @@ export async function exportTo(
     [picture.tensor.file],
     async () => writeFlushed(file, format === 'npy' ? npyParts(picture.tensor) : [await tensorPng(picture)]),
   );
-  fs.renameSync(file, throughLink(out));
+  rename(file, throughLink(out));
   return { notes: models.flatMap((model) => damageNotes(model)) };
 }

@@ -1,6 +1,5 @@
 /** `anneal bench`: times a machine with short, ordinary training runs, and adds the results to a benchmark table. */
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { saveGenerated } from '../../data/examples.ts';
@@ -14,6 +13,7 @@ import { typed, type CallContext, type Caller, type Contract, type Handlers } fr
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
 import { replaceFile } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
+import { machineName } from '../../system/processes.ts';
 import { plural } from '../../system/units.ts';
 import type { Settings } from '../../train/settings/settings.ts';
 import {
@@ -67,7 +67,7 @@ function timingOf(size: TimingModelName, summary: Summary, server: string | null
   const network = networkOf(freshConfig({ ...TIMING_MODELS[size], vocabSize: summary.vocab_size }));
   const seconds = (summary.step_ms as number) / 1000;
   return {
-    machine: server ?? os.hostname(),
+    machine: server ?? machineName(),
     size,
     // Charts keep rows apart by this and by their GPU.
     test_case: summary.gpu ? method : `${summary.cpu}, ${plural(summary.cores, 'core')}, ${method}`,

@@ -1,6 +1,5 @@
 /** Reads the workspace's own finished runs, its imported ones, and the branches of its sweeps, as a source of rows. */
 import fs from 'node:fs';
-import os from 'node:os';
 import type { Fields } from '../../formats/tables/json-layouts.ts';
 import { ReadWarnings } from '../../formats/tables/warnings.ts';
 import { jobFiles } from '../../jobs/store/folder.ts';
@@ -10,6 +9,7 @@ import { openStore } from '../../metrics/store/store.ts';
 import { listSweeps, sweepReport } from '../../sweep/results/report.ts';
 import { branchRecord } from '../../sweep/results/branch-records.ts';
 import { toProblem } from '../../system/errors.ts';
+import { machineName } from '../../system/processes.ts';
 import { runLister } from '../../train/catalog.ts';
 import { runFiles } from '../../train/run/files.ts';
 import { readSummary } from '../../train/worker/summary.ts';
@@ -53,7 +53,7 @@ export function readOwnRuns(label: string, job: SpoolJob): ShardResult {
     const run = {
       run_id: id,
       run_name: name,
-      machine: remote?.server ?? (isImported ? 'imported' : os.hostname()),
+      machine: remote?.server ?? (isImported ? 'imported' : machineName()),
       timestamp_utc: endedAt,
       workload: 'training',
     };

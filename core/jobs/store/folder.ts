@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { readIfIntact, requireRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
-import { listFolder, createFolderAtomically } from '../../system/files.ts';
+import { createFolderAtomically, listFolder, remove } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { identitySchema } from '../../system/processes.ts';
 
@@ -202,7 +202,7 @@ export async function addAttempt(folder: string, launch: WorkerCommand | RemoteL
 
 export function writeExit(folder: string, attempt: number, exit: ExitRecord): void {
   const files = attemptFiles(folder, attempt);
-  fs.rmSync(files.reserve, { force: true });
+  remove(files.reserve);
   if (exit.state === 'done') fs.writeFileSync(files.succeeded, '');
   writeRecord(files.exit, EXIT_FORMAT, { ...exit, endedAt: new Date().toISOString() });
 }

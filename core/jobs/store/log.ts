@@ -2,11 +2,13 @@
 import fs from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
-import { rename } from '../../system/busy-files.ts';
+import { rename, unlessInUse } from '../../system/busy-files.ts';
 import { readSlice, readTextIfPresent, statIfPresent } from '../../system/files.ts';
 import { attemptFiles, attemptsOf } from './folder.ts';
 
 const PAGE_BYTES = 1 << 18;
+/** Training waits meanwhile. */
+const PROGRESS_PATIENCE_MS = 30;
 
 /** How far a reader has come. */
 export interface LogCursor {
@@ -43,8 +45,10 @@ export function readLog(folder: string, cursor: LogCursor): { text: string; curs
 
 /** Replaces the file in one step. It is not flushed, since losing it costs nothing. */
 export function writeProgress(file: string, content: string | Buffer): void {
-  fs.writeFileSync(`${file}.new`, content);
-  rename(`${file}.new`, file);
+  unlessInUse(() => {
+    fs.writeFileSync(`${file}.new`, content);
+    rename(`${file}.new`, file, PROGRESS_PATIENCE_MS);
+  });
 }
 
 /** The latest progress that any attempt reported; null if there is none that can be read. */

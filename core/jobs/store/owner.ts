@@ -4,13 +4,13 @@
  */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { readRecord, writeRecord, type RecordFormat } from '../../formats/json-file.ts';
 import { failure, toProblem, type Problem } from '../../system/errors.ts';
 import { linkOrCopy, remove, statIfPresent } from '../../system/files.ts';
 import { workspacePath } from '../../system/paths.ts';
+import { isThisMachine, machineName } from '../../system/processes.ts';
 import { jobFiles, readSpec } from './folder.ts';
 import { jobRegistry } from './registry.ts';
 
@@ -60,7 +60,7 @@ const readOwner = (file: string) => orNull(() => readRecord(file, OWNER_FORMAT))
 function placeOf(folder: string) {
   const { dev, ino } = fs.statSync(folder, { bigint: true });
   return {
-    host: os.hostname(),
+    host: machineName(),
     folder: fs.realpathSync.native(folder),
     device: String(dev),
     inode: String(ino),
@@ -110,7 +110,7 @@ function hasOriginal(here: Place, owner: Owner): boolean {
   const there = found === undefined ? null : placeOf(found);
   const isElsewhere = there !== null && (there.device !== here.device || there.inode !== here.inode);
   if (here.inode === latest.inode) return isElsewhere && there.inode === latest.inode;
-  if (isElsewhere || latest.host !== here.host || (!there && !isDiskThere(latest))) return true;
+  if (isElsewhere || !isThisMachine(latest.host) || (!there && !isDiskThere(latest))) return true;
   const link = statIfPresent(linkOf(owner));
   if (link && link.nlink > 1 && link.ino !== fs.statSync(recordIn(here.folder)).ino) return true;
   // The copy of a sweep may hold a job that the original has deleted or replaced since.

@@ -1,13 +1,12 @@
 /** A job's state, derived from evidence: exit records and the worker's lock, never a flag that a crash leaves stale. */
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { readIfIntact } from '../../formats/json-file.ts';
 import { failure, toProblem, type Problem } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
-import { isSameProcess } from '../../system/processes.ts';
+import { isSameProcess, isThisMachine } from '../../system/processes.ts';
 import type { Progress } from '../../system/progress.ts';
 import { readAlerts, type Alert } from './alerts.ts';
 import {
@@ -113,12 +112,11 @@ export function attemptState(folder: string): AttemptState {
     return open(remote.lost ? 'unreachable' : remote.phase === 'running' ? 'running' : 'queued');
   }
   if (locked) return open('running');
-  if (worker)
-    return open(stopAsked ? 'stopped' : worker.host !== os.hostname() ? 'unreachable' : 'interrupted');
+  if (worker) return open(stopAsked ? 'stopped' : isThisMachine(worker.host) ? 'interrupted' : 'unreachable');
   const launched = statIfPresent(files.launched);
   if (!launched) return open(stopAsked ? 'stopped' : 'queued');
   const starter = readIfIntact(files.launched, PROCESS_FORMAT);
-  if (starter?.host === os.hostname() && !isSameProcess(starter)) {
+  if (starter && isThisMachine(starter.host) && !isSameProcess(starter)) {
     // It may have shown itself and ended since the records above were read.
     return readIfIntact(files.process, PROCESS_FORMAT) || fs.existsSync(files.exit)
       ? attemptState(folder)

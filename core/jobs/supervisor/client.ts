@@ -21,7 +21,7 @@ const TIMEOUT_MS = 20_000;
 const RESTART_MS = 2000;
 
 /** Raise it whenever an older supervisor could not serve this version's jobs and calls. */
-export const PROTOCOL = 8;
+export const PROTOCOL = 9;
 
 export function supervisorFiles() {
   const at = (name: string) => workspacePath('supervisor', name);

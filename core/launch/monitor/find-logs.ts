@@ -7,7 +7,7 @@ import { jobFiles, readSpec } from '../../jobs/store/folder.ts';
 import { MAX_DEPTH, SKIPPED_FOLDERS } from '../../metrics/readers/find.ts';
 import { LOG_FILE_GLOBS, readerOf } from '../../metrics/readers/names.ts';
 import { bashWords } from '../../servers/transport/shell.ts';
-import { folderEntries, readableName } from '../../system/file-names.ts';
+import { folderEntries, readableName, withAllowedCharacters } from '../../system/file-names.ts';
 import { formatBytes, formatInteger } from '../../system/units.ts';
 import { filesOf } from '../spec/status.ts';
 import { serverScript, type RemoteShell } from '../transfer/remote-shell.ts';
@@ -137,7 +137,7 @@ export function chooseLogs(job: SentAttempt, { logs, cut }: Search, limits = LOG
 
   const { copiedLogs } = jobFiles(job.folder);
   const ranked = withoutOlderStates(distinct)
-    .map((log) => ({ ...log, target: path.join(copiedLogs, log.name) }))
+    .map((log) => ({ ...log, target: withAllowedCharacters(path.join(copiedLogs, log.name)) }))
     .map((log) => ({ ...log, isHere: fs.existsSync(log.target) }))
     .sort((a, b) => Number(b.isHere) - Number(a.isHere) || b.modifiedSec - a.modifiedSec);
   const chosen: ChosenLog[] = [];

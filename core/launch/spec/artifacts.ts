@@ -2,7 +2,7 @@
 import type { OwnFiles } from '../../system/own-files.ts';
 
 /** A file to put on a server. `to` is its path from the folder that the upload goes to. */
-export type Upload = { to: string } & (
+export type Upload = { to: string; mode?: number } & (
   | { text: string }
   | { link: string }
   /** With `sha256`, the upload fails if the file no longer has that hash. */

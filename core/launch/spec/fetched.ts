@@ -12,18 +12,20 @@ export interface Fetched {
   kept: string[];
   /** Links that were made, and whose targets are not in the command's output. */
   outside: string[];
+  /** Links that this machine cannot make. */
+  unlinked: string[];
   /** Jobs' folders that are gone from their servers, or empty, as SERVER:PATH. */
   missing: string[];
 }
 
 export function nothingFetched(): Fetched {
-  return { files: 0, bytes: 0, found: 0, unverified: [], kept: [], outside: [], missing: [] };
+  return { files: 0, bytes: 0, found: 0, unverified: [], kept: [], outside: [], unlinked: [], missing: [] };
 }
 
 /** `prefix` goes before the names of `more`. */
 export function addFetched(total: Fetched, more: Fetched, prefix: string): void {
   for (const key of ['files', 'bytes', 'found'] as const) total[key] += more[key];
-  for (const key of ['unverified', 'kept', 'outside'] as const)
+  for (const key of ['unverified', 'kept', 'outside', 'unlinked'] as const)
     total[key] = total[key].concat(more[key].map((name) => prefix + name));
   total.missing.push(...more.missing);
 }
@@ -31,7 +33,7 @@ export function addFetched(total: Fetched, more: Fetched, prefix: string): void 
 export const describeMissing = (missing: string[]): string =>
   `${formatList(missing, 3)} ${missing.length > 1 ? 'are' : 'is'} gone or empty, so nothing can be pulled from there.`;
 
-export function pullWarnings({ unverified, kept, outside, missing }: Fetched): string[] {
+export function pullWarnings({ unverified, kept, outside, unlinked, missing }: Fetched): string[] {
   const warnings: [string[], string][] = [
     [missing, describeMissing(missing)],
     [
@@ -45,6 +47,10 @@ export function pullWarnings({ unverified, kept, outside, missing }: Fetched): s
     [
       outside,
       `Only the link was downloaded, since its target is outside the output folder: ${formatList(outside)}.`,
+    ],
+    [
+      unlinked,
+      `Symbolic links cannot be made here, so these were left out: ${formatList(unlinked)}. On Windows, turn on Developer Mode and pull again.`,
     ],
   ];
   return warnings.flatMap(([names, text]) => (names.length > 0 ? text : []));

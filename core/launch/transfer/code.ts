@@ -6,6 +6,7 @@ import { refusal } from '../../system/errors.ts';
 import { statIfPresent } from '../../system/files.ts';
 import { formatBytes, formatInteger } from '../../system/units.ts';
 import type { Upload } from '../spec/artifacts.ts';
+import { adaptedCode } from './windows-code.ts';
 
 const MAX_FILES = 20_000;
 const MAX_BYTES = 1e9;
@@ -14,7 +15,12 @@ const NEVER_SENT = ['.git', '.hg', '__pycache__', '.venv', 'node_modules', '.ipy
 /** What git tracks or would track. Null outside a repository, and in a folder that it ignores whole. */
 function knownToGit(folder: string): string[] | null {
   const args = ['-c', 'core.fsmonitor=false', 'ls-files', '-z', '--cached', '--others', '--exclude-standard'];
-  const { status, stdout } = spawnSync('git', args, { cwd: folder, encoding: 'utf8', maxBuffer: 1 << 26 });
+  const { status, stdout } = spawnSync('git', args, {
+    cwd: folder,
+    encoding: 'utf8',
+    maxBuffer: 1 << 26,
+    windowsHide: true,
+  });
   return status === 0 && stdout ? [...new Set(stdout.split('\0').filter(Boolean))] : null;
 }
 
@@ -38,6 +44,12 @@ function* filesExceptCaches(folder: string, prefix = ''): Generator<string> {
   }
 }
 
+function uploadOf(file: string, stats: fs.Stats, to: string): Upload {
+  if (!stats.isFile()) return { to, link: fs.readlinkSync(file).split(path.sep).join('/') };
+  const { mode, text } = adaptedCode(file);
+  return { to, ...(mode && { mode }), ...(text === undefined ? { file } : { text }) };
+}
+
 /** Links stay links, so that one to a dataset does not take the dataset along. */
 export function codeUploads(folder: string, to: string): Upload[] {
   const noCode = (message: string) =>
@@ -46,8 +58,7 @@ export function codeUploads(folder: string, to: string): Upload[] {
   const files: Upload[] = [];
   let bytes = 0;
   for (const { name, stats } of walk(folder, '')) {
-    const file = path.join(folder, name);
-    files.push({ to: `${to}/${name}`, ...(stats.isFile() ? { file } : { link: fs.readlinkSync(file) }) });
+    files.push(uploadOf(path.join(folder, name), stats, `${to}/${name}`));
     if ((bytes += stats.size) <= MAX_BYTES && files.length <= MAX_FILES) continue;
     throw refusal(
       'code-too-large',

@@ -10,6 +10,7 @@ import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { hasJob } from '../../jobs/store/folder.ts';
 import { rename } from '../../system/busy-files.ts';
+import { errorCode } from '../../system/errors.ts';
 import { onDisk, readableName } from '../../system/file-names.ts';
 import { removeStaging, remove, stagingPath } from '../../system/files.ts';
 import { OUTPUT_FOLDER, type Artifacts } from '../spec/artifacts.ts';
@@ -88,6 +89,17 @@ function sortOut(files: ServerFile[], { snapshots }: Partial<Artifacts>) {
 const leadsOutside = ({ name, target }: ServerFile) =>
   target.startsWith('/') || !path.posix.join(name, '..', target, '/').startsWith(`${OUTPUT_FOLDER}/`);
 
+/** False where this disk or this user cannot have one, as on Windows outside its Developer Mode. */
+function makeLink(target: string, link: string): boolean {
+  try {
+    fs.symlinkSync(onDisk(target), link);
+    return true;
+  } catch (error) {
+    if (['EPERM', 'ENOTSUP', 'EISDIR'].includes(errorCode(error) ?? '')) return false;
+    throw error;
+  }
+}
+
 /** Only one may be under way for a job. */
 export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Promise<Fetched> {
   const { local, remote, artifacts = { results: [] }, what } = request;
@@ -124,16 +136,17 @@ export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Pro
   }
 
   const staging = stagingPath(path.join(local, 'fetched'));
-  async function place(file: ServerFile): Promise<void> {
+  async function place(file: ServerFile, arrived: Map<string, number>): Promise<void> {
     const { name, type, target } = file;
     const content = contents.get(name) as string;
     // Beside the staged files and not among them, so that none is reached through it.
     const staged = path.join(staging, type === 'link' ? '.link' : name);
-    if (type === 'link') fs.symlinkSync(onDisk(target), staged);
+    if (type === 'link' && !makeLink(target, staged)) return tell(fetched.unlinked, name);
     if (what === 'results' && (await here.compare(name, content)) === 'edited')
       rename(path.join(local, name), path.join(local, `${name}.edited-${Date.now()}`));
     here.place(name, content, staged);
     if (type === 'link' && leadsOutside(file)) tell(fetched.outside, name);
+    count([file], arrived);
   }
   const count = (files: ServerFile[], arrived: Map<string, number>) => {
     fetched.files += files.length;
@@ -160,7 +173,7 @@ export async function fetchFiles(shell: RemoteShell, request: FetchRequest): Pro
     for (const file of due) {
       if (file.type === 'file' && !arrived.has(file.name)) tell(fetched.unverified, file.name);
       // Asked again, since the user may have saved it during the download.
-      else if (await isDue(file)) await place(file).then(() => count([file], arrived));
+      else if (await isDue(file)) await place(file, arrived);
     }
   } finally {
     remove(staging);

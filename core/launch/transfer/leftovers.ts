@@ -4,11 +4,13 @@ import { hasJob } from '../../jobs/store/folder.ts';
 import { ATTEMPT_FILES, JOB_LOCKS, ownJobFiles } from '../../jobs/store/own-files.ts';
 import { WRITTEN_FILE } from '../../jobs/store/written.ts';
 import { lstatIfPresent } from '../../system/file-names.ts';
+import { sha256 } from '../../system/files.ts';
 import { isOwnFile } from '../../system/own-files.ts';
 import { OUTPUT_FOLDER, type Artifacts } from '../spec/artifacts.ts';
 import { localContent, LocalFiles } from './local-files.ts';
 import type { RemoteShell } from './remote-shell.ts';
 import { contentsOnServer, listOnServer, type ServerFile, type ServerFolder } from './server-files.ts';
+import { adaptedCode } from './windows-code.ts';
 
 /** The files in which the scripts of resources/server keep an attempt's state. */
 export const SCRIPT_FILES =
@@ -29,6 +31,18 @@ export interface Counterparts {
  * code that was sent. The user has put the `others` there.
  */
 export type Leftovers = Record<'own' | 'pulled' | 'unpulled' | 'others', ServerFile[]>;
+
+const sentText = (code: string) => (lstatIfPresent(code)?.isFile() ? adaptedCode(code).text : undefined);
+
+function sentSize(code: string): number | undefined {
+  const text = sentText(code);
+  return text === undefined ? lstatIfPresent(code)?.size : Buffer.byteLength(text);
+}
+
+async function sentContent(code: string): Promise<string | null> {
+  const text = sentText(code);
+  return text === undefined ? localContent(code) : sha256([text]);
+}
 
 /** `kinds` are the kinds of job that the folder may hold. */
 export async function sortLeftovers(
@@ -58,7 +72,7 @@ export async function sortLeftovers(
       if (inJob && !jobs.has(job)) jobs.set(job, new LocalFiles(job));
       const [here, name] = [jobs.get(job), inner.join('/')];
       const sent = sync && path.join(sync, ...parts.slice(1));
-      const code = sent && lstatIfPresent(sent)?.size === file.size ? sent : null;
+      const code = sent && sentSize(sent) === file.size ? sent : null;
       // Only what may be here is worth hashing there.
       const mayBeHere = code || (here && (here.downloaded(name) || lstatIfPresent(path.join(job, name))));
       if (mayBeHere) known.push({ file, here, name, code });
@@ -77,7 +91,7 @@ export async function sortLeftovers(
       content !== undefined &&
       (here?.downloaded(name) === content ||
         (await here?.compare(name, content)) === 'same' ||
-        (code !== null && (await localContent(code)) === content));
+        (code !== null && (await sentContent(code)) === content));
     sorted[isHere ? 'pulled' : 'unpulled'].push(file);
   }
   // What an older Anneal pulled is known only from this comparison.

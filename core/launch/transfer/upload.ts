@@ -72,7 +72,9 @@ async function packFile(
     if (left > 0 || (item.sha256 && item.sha256 !== hash.digest('hex'))) throw changed();
   }
   // Its permissions go with it, so that text which only its owner may read stays so on a shared server.
-  const entry = pack.entry({ name: item.to, size, mode: (mode & 0o777) | 0o600 }).on('error', () => {});
+  const entry = pack
+    .entry({ name: item.to, size, mode: item.mode ?? (mode & 0o777) | 0o600 })
+    .on('error', () => {});
   const sink = new Writable({
     write: (chunk: Buffer, _, done) => (entry.write(chunk) ? done() : void entry.once('drain', done)),
     final: (done) => void entry.once('close', done).end(undefined),
@@ -95,7 +97,7 @@ export async function upload(
     for (const item of files) {
       if ('file' in item) await packFile(pack, item, (bytes) => onProgress((sent += bytes), total));
       else if ('link' in item) pack.entry({ name: item.to, type: 'symlink', linkname: item.link });
-      else pack.entry({ name: item.to }, item.text);
+      else pack.entry({ name: item.to, mode: item.mode }, item.text);
     }
     pack.entry({ name: '.whole' }, '');
     pack.finalize();

@@ -20,10 +20,9 @@ function requirePoints(file: string, count: number): void {
 /** Writes points after the first `count`. */
 export function appendPoints(file: string, count: number, points: Float64Array): void {
   requirePoints(file, count);
-  withOpenFile(file, 'a', (descriptor) => {
-    fs.ftruncateSync(descriptor, count * POINT_BYTES);
-    fs.writeFileSync(descriptor, bytesOf(points));
-  });
+  // Windows cannot truncate a file through a descriptor that appends.
+  if ((statIfPresent(file)?.size ?? 0) > count * POINT_BYTES) fs.truncateSync(file, count * POINT_BYTES);
+  withOpenFile(file, 'a', (descriptor) => fs.writeFileSync(descriptor, bytesOf(points)));
 }
 
 let page: Float64Array | undefined;

@@ -4,7 +4,7 @@ import net from 'node:net';
 import { Duplex } from 'node:stream';
 import ssh2, { type AuthHandlerMiddleware, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import { failure } from '../../system/errors.ts';
-import { outputTail } from '../../system/processes.ts';
+import { outputTail, windowsProgram } from '../../system/processes.ts';
 import { processPipe, type Environment } from '../transport/local.ts';
 import { REMOTE_COMMAND, type Link, type Pipe } from '../transport/shell.ts';
 import { loginRefused, loginSteps } from './authenticate.ts';
@@ -38,7 +38,7 @@ function hostKeyAlgorithms(target: Target): ServerHostKeyAlgorithm[] {
 
 async function throughCommand(target: Target, command: string, environment: Environment, steps: Handshake) {
   const pipe = await (process.platform === 'win32'
-    ? processPipe('cmd', ['/c', command], environment)
+    ? processPipe(windowsProgram('cmd.exe'), ['/d', '/s', '/c', `"${command}"`], environment)
     : processPipe('/bin/sh', ['-c', `exec ${command}`], environment));
   let said = '';
   pipe.stdin.on('error', () => {});

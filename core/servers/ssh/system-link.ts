@@ -8,6 +8,7 @@ import fs from 'node:fs';
 import { once } from 'node:events';
 import net from 'node:net';
 import { privateAddress } from '../../jobs/supervisor/client.ts';
+import { refusal } from '../../system/errors.ts';
 import { appPath, nodeExecutable } from '../../system/paths.ts';
 import { outputTail } from '../../system/processes.ts';
 import { processPipe, type Environment } from '../transport/local.ts';
@@ -23,12 +24,14 @@ import { addressFlags, type Address, type Target } from './target.ts';
 const BEYOND_SSH2 = ['certificatefile', 'pkcs11provider', 'knownhostscommand', 'revokedhostkeys'];
 
 function hasKerberosTicket(environment: Environment): Promise<boolean> {
-  const options = { env: environment, timeout: 2000 };
+  const options = { env: environment, timeout: 2000, windowsHide: true };
   return new Promise((resolve) => execFile('klist', ['-s'], options, (error) => resolve(!error)));
 }
 
 /** Certificates, FIDO keys, smart cards and Kerberos, on any hop. */
 export async function needsSystemSsh(target: Target, environment: Environment): Promise<boolean> {
+  // There it cannot be used, and another key or a password may still serve.
+  if (process.platform === 'win32') return false;
   const { settings, identityFiles, jump } = target;
   return (
     BEYOND_SSH2.some((key) => settings[key]?.some((value) => value !== 'none')) ||
@@ -82,6 +85,12 @@ export async function connectSystemSsh(
   ask: LoginPrompter,
   signal: AbortSignal,
 ): Promise<Link> {
+  if (process.platform === 'win32')
+    throw refusal(
+      'bad-ssh-config',
+      `${target.alias} is set to use the system's ssh, which cannot share a login on Windows.`,
+      'Turn off the server\'s "system_ssh", or run Anneal in WSL.',
+    );
   const { address: control, cleanUp } = privateAddress();
   const askpass = net.createServer({ allowHalfOpen: true }).listen(`${control}-ask`);
   const ssh = (flags: string[], command: string, extra: Environment = {}) => {

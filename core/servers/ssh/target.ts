@@ -38,6 +38,8 @@ export interface Target {
 export type Address = Pick<Server, 'port' | 'user' | 'identity_file' | 'known_hosts'> & { host: string };
 
 const DEFAULT_KEYS = ['id_rsa', 'id_ecdsa', 'id_ed25519'].map((name) => `~/.ssh/${name}`);
+/** OpenSSH's agent on Windows listens here, and sets no variable. */
+const WINDOWS_AGENT = String.raw`\\.\pipe\openssh-ssh-agent`;
 const CONNECT_TIMEOUT_SEC = 10;
 const MAX_HOPS = 8;
 
@@ -116,11 +118,15 @@ export async function resolveTarget(
   // ssh prints these on one line, spaces and all, with `~` as the account's home.
   const fileList = (key: string, fallback: string) =>
     (settings[key]?.join(' ') ?? fallback)
+      .replaceAll('__PROGRAMDATA__', environment.ProgramData ?? 'C:\\ProgramData')
       .split(/ (?=[/~]|[A-Z]:)/)
       .filter((file) => file !== 'none')
       .map((file) => toPath(file.replace(`${accountHome()}/.ssh/`, '~/.ssh/')));
 
   const agent = (settings.identityagent?.[0] ?? 'SSH_AUTH_SOCK').replace(/^(?=SSH_AUTH_SOCK$)/, '$');
+  const agentNamed = (variable: string) =>
+    environment[variable] ||
+    (variable === 'SSH_AUTH_SOCK' && process.platform === 'win32' ? WINDOWS_AGENT : undefined);
   const hops = through.length ? through : (one('proxyjump')?.split(',').map(expand) ?? []);
   const lastHop = hops.at(-1);
   const proxyCommand = one('proxycommand');
@@ -143,7 +149,7 @@ export async function resolveTarget(
       ? [address.identity_file]
       : (settings.identityfile ?? DEFAULT_KEYS).map(toPath).filter((file) => fs.existsSync(file)),
     identitiesOnly: isOn('identitiesonly'),
-    agent: agent === 'none' ? undefined : /^\$\w+$/.test(agent) ? environment[agent.slice(1)] : toPath(agent),
+    agent: agent === 'none' ? undefined : /^\$\w+$/.test(agent) ? agentNamed(agent.slice(1)) : toPath(agent),
     methods: (one('preferredauthentications')?.split(',') ?? Object.keys(allowed)).filter(
       (method) => allowed[method],
     ),

@@ -10,7 +10,14 @@ export type Environment = Record<string, string | undefined>;
 
 /** In a process group of its own, as under sshd, so that a script that signals its group hits nothing else. */
 export async function processPipe(command: string, args: string[], environment: Environment): Promise<Pipe> {
-  const child = spawn(command, args, { env: environment, detached: true, windowsHide: true });
+  // Windows has no such groups. There a detached process has no console, and whatever it starts opens one.
+  const child = spawn(command, args, {
+    env: environment,
+    detached: process.platform !== 'win32',
+    windowsHide: true,
+    // cmd.exe does not read the quoting of other programs.
+    windowsVerbatimArguments: command.endsWith('cmd.exe'),
+  });
   try {
     await once(child, 'spawn');
   } catch (error) {

@@ -20,6 +20,7 @@ import {
 import type { ModelConfig } from '../../models/registry.ts';
 import { byName, type TensorShape } from '../../nn/network.ts';
 import type { OptimizerState } from '../../optim/optimizer.ts';
+import { rename, unlessInUse } from '../../system/busy-files.ts';
 import { refusal } from '../../system/errors.ts';
 import {
   listFolder,
@@ -124,7 +125,8 @@ function updatePointersAndPrune(run: string, state: TrainingState, keep: number)
   if (state.best && steps.includes(state.best.step)) point('best', state.best.step);
   for (const step of steps.slice(keep)) {
     const folder = checkpointFolder(run, step);
-    if (step !== state.best?.step && !isHeld(folder)) removeOwn(folder, CHECKPOINT_FILES);
+    // One that is being read on Windows goes at a later save.
+    if (step !== state.best?.step && !isHeld(folder)) unlessInUse(() => removeOwn(folder, CHECKPOINT_FILES));
   }
 }
 
@@ -188,7 +190,7 @@ export function recoverCheckpoints(
       return state;
     }
     const aside = `${folder}.damaged-${Date.now()}`;
-    fs.renameSync(folder, aside);
+    rename(folder, aside);
     log(`note: The checkpoint of step ${step} does not match its checksums. It is now ${aside}.`);
   }
   for (const pointer of ['best', 'latest']) remove(path.join(checkpoints, pointer));

@@ -5,7 +5,7 @@ import { dtypeOf } from '../../formats/tensors/dtypes.ts';
 import { extentOf } from '../../formats/tensors/layout.ts';
 import { countOf, listTensors, type StoredTensor } from '../../formats/tensors/safetensors.ts';
 import { AnnealError, errorCode, refusal } from '../../system/errors.ts';
-import { statIfPresent } from '../../system/files.ts';
+import { fileId } from '../../system/files.ts';
 import { isStaging } from '../../system/outputs.ts';
 import { formatList, formatInteger } from '../../system/units.ts';
 import { chunkRanges, type WeightSource } from '../model/source.ts';
@@ -92,10 +92,10 @@ export function contentsOf(
     source.kind === 'folder'
       ? walk(source.folder, skipped)
       : own.map((file) => ({ name: path.basename(file), stats: fs.statSync(file) }));
-  const earlierPack = statIfPresent(out);
+  const earlierPack = fileId(out);
   for (const { name, stats } of listed) {
     const [file, mode] = [path.join(source.folder, name), permissionsOf(stats.mode)];
-    const isOut = stats.ino === earlierPack?.ino && stats.dev === earlierPack.dev;
+    const isOut = earlierPack !== null && fileId(pathIn(source.folder, name)) === earlierPack;
     if (stats.isDirectory()) folders.push({ name, mode });
     else if (!own.includes(file) && (isOut || (lossy && NOT_FOR_INFERENCE.test(name)))) skipped.push(name);
     else
