@@ -38,7 +38,11 @@ fail() {
 has() { command -v "$1" >/dev/null 2>&1; }
 
 fetch() {
-  if has curl; then curl --fail --silent --show-error --location --output "$2" "$1"; else wget -q -O "$2" "$1"; fi
+  if has curl; then
+    curl --fail --silent --show-error --location --connect-timeout 20 --output "$2" "$1"
+  else
+    wget -q -T 20 -O "$2" "$1"
+  fi
 }
 
 download_micromamba() {
@@ -175,6 +179,12 @@ if has flock; then flock 9; else perl -e 'open(my $lock, ">&=", 9) or die; flock
 if [ -e "$target/ready" ]; then
   [ ! -e "$target/tfjs_binding.node" ] || [ -e "$target/$KERNELS-base.node" ] || build_addons
   exit 0
+fi
+
+# For servers. On its own machine, Anneal does not get this far.
+if [[ $variant == cpu || $variant == tensorflow-cuda ]]; then
+  system=${ANNEAL_PACK_FOR:-$(uname -sm)}
+  [[ $system == linux-64 || $system == 'Linux x86_64' ]] || fail unsupported "conda-forge has no build of TensorFlow for $system."
 fi
 
 find_conda

@@ -2,9 +2,9 @@
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { Diagnosis, Availability } from '../../core/engines/doctor.ts';
-import { ENGINE_LABELS, ENGINE_NAMES } from '../../core/engines/interface/names.ts';
+import { ENGINE_LABELS, ENGINE_NAMES, type EngineRequest } from '../../core/engines/interface/names.ts';
 import type { InstallProgress } from '../../core/engines/runtime/install.ts';
-import { describeSize, type RuntimeVariant } from '../../core/engines/runtime/runtime.ts';
+import { describeSize, installObstacle, type RuntimeVariant } from '../../core/engines/runtime/runtime.ts';
 import { formatCpu } from '../../core/system/units.ts';
 import { confirm, printResult, say, showStatus, subcommand, table, type JsonOption } from '../terminal.ts';
 
@@ -17,8 +17,14 @@ export function installReporter(): (progress: InstallProgress) => void {
 }
 
 /** Asks, on a terminal, if the runtime has to be installed and there is no tool to do it with. */
-export async function offerMicromamba(call: Call): Promise<boolean> {
-  if (!process.stdin.isTTY || !(await call('engines.forecast', {})).needsMicromamba) return false;
+export async function offerMicromamba(
+  call: Call,
+  { engine, device }: Partial<EngineRequest> = {},
+): Promise<boolean> {
+  if (!process.stdin.isTTY) return false;
+  // A request that cannot be met is refused by the work that follows.
+  const forecast = await call('engines.forecast', { engine, device }).catch(() => null);
+  if (!forecast?.needsMicromamba) return false;
   return confirm(
     'The runtime is installed with micromamba, which is not on the PATH. Download it from its GitHub release?',
   );
@@ -73,9 +79,12 @@ export function addEngineCommands(program: Command, call: Call): void {
       async (
         options: JsonOption & Partial<Record<'cuda' | 'tensorflowCuda' | 'downloadMicromamba', boolean>>,
       ) => {
-        const downloadMicromamba = options.downloadMicromamba ?? (await offerMicromamba(call));
+        const downloadMicromamba =
+          options.downloadMicromamba ??
+          (await offerMicromamba(call, options.cuda ? {} : { engine: 'native', device: 'cpu' }));
         const runtimes: { runtime: string; folder: string }[] = [];
-        const variants: RuntimeVariant[] = ['cpu'];
+        // Linux on Arm can have XLA's plugin, but no TensorFlow.
+        const variants: RuntimeVariant[] = options.cuda && installObstacle('cpu') ? [] : ['cpu'];
         if (options.cuda) variants.push('cuda');
         if (options.tensorflowCuda) variants.push('tensorflow-cuda');
         for (const variant of variants) {

@@ -3,6 +3,7 @@ import { Option, type Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
 import type { GpuChoice } from '../../core/launch/spec/where.ts';
 import type { Selection } from '../../core/servers/pick.ts';
+import type { AdapterView } from '../../core/servers/probe/adapters.ts';
 import {
   formatAge,
   formatMib,
@@ -98,7 +99,12 @@ function describeServer(server: ServerView): string {
     sessions.others.length > 0 && `Other tmux sessions: ${formatList(sessions.others)}`,
     ...server.notes,
   ];
-  return `${name} (${traits.filter(Boolean).join(', ')})\n${lines.filter(Boolean).join('\n').replace(/^/gm, '  ')}`;
+  return `${name} (${traits.filter(Boolean).join(', ')})\n${lines.filter(Boolean).join('\n').replace(/^/gm, '  ')}`.trimEnd();
+}
+
+function describeAdapters(adapters: AdapterView[]): string {
+  const rows = adapters.map(({ name, detail, reason }) => [name, detail, reason]);
+  return `This machine, through WebGPU\n${table([['ADAPTER', 'DRIVER', 'USE'], ...rows]).replace(/^/gm, '  ')}`;
 }
 
 function describePick({ pick, reason }: Selection): string {
@@ -119,8 +125,16 @@ export function addGpusCommand(program: Command, call: Call): void {
     const { notes, ...result } = await call('servers.survey', { ...choice(), attended }, { emit });
     for (const note of notes) say(`note: ${note}`);
     if (result.pick?.forced) say(`warning: this GPU is ${result.pick.state}, and someone may be using it.`);
+    const { servers, adapters } = result;
+    // Where an adapter is all that there is, "no GPU can be picked" would read as if it could not be used.
+    const isAllThereIs =
+      adapters.length > 0 && servers.every(({ gpus, slurm, error }) => !gpus.length && !slurm && !error);
     printResult(options, result, () =>
-      [...result.servers.map(describeServer), describePick(result)].join('\n\n'),
+      [
+        ...servers.map(describeServer),
+        ...(adapters.length > 0 ? [describeAdapters(adapters)] : []),
+        ...(isAllThereIs ? [] : [describePick(result)]),
+      ].join('\n\n'),
     );
   });
 }

@@ -134,8 +134,7 @@ async function submit(call: Call, options: TrainOptions): Promise<JobEntry> {
       call,
       overPreset(givenSettings(options), options.preset, Boolean(initFrom)),
     );
-    const installs = options.engine !== 'portable' && !isRemote(whereFrom(options));
-    const downloadMicromamba = installs && (await offerMicromamba(call));
+    const downloadMicromamba = !isRemote(whereFrom(options)) && (await offerMicromamba(call, options));
     const request = {
       data,
       valData,

@@ -8,7 +8,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { AnnealError, errorCode, failure, type Problem } from '../system/errors.ts';
 import { readTextIfPresent, replaceFile, sha256, statIfPresent } from '../system/files.ts';
-import { appPath, childEnvironment, workspacePath } from '../system/paths.ts';
+import { appPath, appVersion, childEnvironment, workspacePath } from '../system/paths.ts';
 import { outputTail } from '../system/processes.ts';
 import type { EngineChoice } from './interface/choice.ts';
 import type { DeviceInfo } from './interface/entry.ts';
@@ -61,19 +61,43 @@ export function queryWorker<Answer>(
 
 /** Another machine, card, driver or plugin is tried anew. */
 function resultFile(
-  { name, runtime, plugin = process.env.ANNEAL_PJRT_PLUGIN, gpu }: EngineChoice,
+  { name, runtime, plugin = process.env.ANNEAL_PJRT_PLUGIN, gpu, adapter }: EngineChoice,
   topic: unknown,
 ): string {
   const driver = gpu && readTextIfPresent('/proc/driver/nvidia/version');
   const own = plugin ? [plugin, statIfPresent(plugin)?.mtimeMs] : null;
-  const identity = JSON.stringify([os.hostname(), name, runtime, own, gpu, driver, XLA_FLAGS, topic]);
+  const identity = JSON.stringify([
+    os.hostname(),
+    name,
+    runtime,
+    own,
+    adapter ?? gpu,
+    driver,
+    XLA_FLAGS,
+    topic,
+  ]);
   return workspacePath('cache', 'checks', sha256([identity]).slice(0, 32));
 }
 
 /** What `cachedCheck` has stored, if anything. */
 export function cachedResult<Result>(choice: EngineChoice, topic: unknown): Result | undefined {
-  const stored = readTextIfPresent(resultFile(choice, topic));
-  return stored ? (JSON.parse(stored) as Result) : undefined;
+  try {
+    return JSON.parse(fs.readFileSync(resultFile(choice, topic), 'utf8')) as Result;
+  } catch {
+    // What is absent or damaged is found out again.
+    return undefined;
+  }
+}
+
+export function storeResult(choice: EngineChoice, topic: unknown, result: unknown): void {
+  try {
+    const file = resultFile(choice, topic);
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    replaceFile(file, JSON.stringify(result));
+  } catch (error) {
+    // On a full disk, it is found out again the next time.
+    if (!errorCode(error)) throw error;
+  }
 }
 
 /** The result of `attempt`, which is not made again once it has succeeded here. */
@@ -85,14 +109,7 @@ export async function cachedCheck<Result>(
   const known = cachedResult<Result>(choice, topic);
   if (known !== undefined) return known;
   const result = await attempt();
-  try {
-    const file = resultFile(choice, topic);
-    fs.mkdirSync(path.dirname(file), { recursive: true });
-    replaceFile(file, JSON.stringify(result));
-  } catch (error) {
-    // On a full disk, it is tried again the next time.
-    if (!errorCode(error)) throw error;
-  }
+  storeResult(choice, topic, result);
   return result;
 }
 
@@ -105,3 +122,17 @@ export const cachedProbe = (choice: EngineChoice): Promise<DeviceInfo> =>
 
 /** The topic under which a device is remembered to have passed a self-check, by any method. */
 export const PASSED_SELF_CHECK = 'trained';
+
+/** A failure may have a passing cause, such as another program that held the memory. */
+const FAILURE_STANDS_MS = 86_400_000;
+const failureTopic = () => ['failed', appVersion()];
+
+/** Remembers that no method has passed on this device. With null, one has since. */
+export const recordFailedSelfCheck = (choice: EngineChoice, fault: string | null): void =>
+  storeResult(choice, failureTopic(), { at: Date.now(), fault });
+
+/** How the device has lately failed with every method, if it has. */
+export function failedSelfCheck(choice: EngineChoice): string | null {
+  const known = cachedResult<{ at: number; fault: string | null }>(choice, failureTopic());
+  return known && Date.now() - known.at < FAILURE_STANDS_MS ? known.fault : null;
+}

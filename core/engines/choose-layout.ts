@@ -39,14 +39,15 @@ export function estimateMemory(
 /** With `largest`, no micro-batch has more sequences than that. */
 export function chooseLayout(workload: Workload, hardware: Hardware, largest = Infinity): Layout {
   const { sequences, length } = workload;
-  const { share, threaded } = ENGINES[hardware.engine].memory(hardware.device);
+  const { share, threaded, activationLimit } = ENGINES[hardware.engine].memory(hardware.device);
   const allowed = share * hardware.memoryBytes;
-  if (hardware.device === 'gpu') {
+  if (hardware.device === 'gpu' || activationLimit) {
     const [fixed, withOne] = [0, 1].map((microBatch) =>
       estimateMemory(workload, { microBatch, lanes: 1 }, hardware),
     );
-    const fitting = (allowed - fixed) / (withOne - fixed);
-    return { microBatch: balancedMicroBatch(sequences, Math.min(largest, fitting)), lanes: 1, threads: 1 };
+    const fitting = Math.min(allowed - fixed, activationLimit ?? Infinity) / (withOne - fixed);
+    const threads = hardware.device === 'gpu' ? 1 : hardware.cores;
+    return { microBatch: balancedMicroBatch(sequences, Math.min(largest, fitting)), lanes: 1, threads };
   }
   // A core per lane beats sharing each small operation among cores, for as long as memory allows.
   for (let most = Math.min(hardware.cores, sequences); ; most = Math.ceil(most / 2)) {

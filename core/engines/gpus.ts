@@ -56,7 +56,7 @@ export function askNvidiaSmi(query: string): Promise<{ output: string; fault: st
         ? { ...process.env, PATH: `${process.env.PATH}:/usr/lib/wsl/lib` }
         : undefined;
     const args = [query, '--format=csv,noheader,nounits'];
-    const child = execFile('nvidia-smi', args, { env }, (error, output, stderr) => {
+    const child = execFile('nvidia-smi', args, { env, windowsHide: true }, (error, output, stderr) => {
       clearTimeout(deadline);
       const fault =
         errorCode(error) === 'ENOENT'

@@ -1,7 +1,8 @@
-/** The engines. Another is a name in `names.ts` and an entry here, with a place in `enginesFor` if `auto` may take it. */
+/** The engines. Another is a name in `names.ts` and an entry here, with a place in `candidates.ts` if `auto` may take it. */
 import { nodeExecutable, runtimeRoot, workspacePath } from '../system/paths.ts';
 import { native } from './entries/native.ts';
 import { portable } from './entries/portable.ts';
+import { webgpu } from './entries/webgpu.ts';
 import { xla } from './entries/xla.ts';
 import type { EngineChoice } from './interface/choice.ts';
 import type { Engine } from './interface/engine.ts';
@@ -11,9 +12,9 @@ import type { Method } from './interface/method.ts';
 import type { Device, EngineName, EngineRequest } from './interface/names.ts';
 import { runtimeFiles } from './runtime/runtime.ts';
 
-export const ENGINES: Record<EngineName, EngineEntry> = { native, xla, portable };
+export const ENGINES: Record<EngineName, EngineEntry> = { native, xla, webgpu, portable };
 
-/** The engines that a request may get on a device, the best first. */
+/** The engines that a request may get on a CPU or an NVIDIA card, the best first. */
 export function enginesFor({ engine, xla }: EngineRequest, device: Device): EngineName[] {
   if (engine !== 'auto') return [engine];
   if (device === 'cpu') return ['native', 'portable'];

@@ -3,18 +3,20 @@ import os from 'node:os';
 import { readPreferences } from '../preferences/store.ts';
 import { AnnealError, refusal } from '../system/errors.ts';
 import { usableMemory } from '../system/processes.ts';
-import { PASSED_SELF_CHECK, cachedProbe, cachedResult } from './checks.ts';
+import { adapterChoice, cardOf, LIST_AGE_MS } from './adapters.ts';
+import { candidatesFor, choiceFor, deviceFor, type Candidate, type PassedOver } from './candidates.ts';
+import { PASSED_SELF_CHECK, cachedProbe, cachedResult, storeResult } from './checks.ts';
 import { hardwareFor, type Hardware } from './choose-layout.ts';
-import { outdatedDriverReason, findGpus, type Gpu } from './gpus.ts';
-import { deviceOf, type EngineChoice } from './interface/choice.ts';
-import type { Device, EngineName, EngineRequest } from './interface/names.ts';
-import { ENGINES, enginesFor } from './registry.ts';
+import type { Gpu } from './gpus.ts';
+import type { Adapter } from './interface/adapter.ts';
+import { deviceOf, PORTABLE, type EngineChoice } from './interface/choice.ts';
+import type { EngineRequest } from './interface/names.ts';
 import { hasCondaTool, installRuntime, type InstallOptions } from './runtime/install.ts';
 import {
   describeSize,
   hasTensorFlow,
   installAdvice,
-  installedRuntime,
+  installObstacle,
   isInstalled,
   lacksOnlyKernels,
   RUNTIMES,
@@ -25,25 +27,24 @@ import {
 /** What a run would get, found without installing anything. */
 export interface EnginePreview {
   hardware: Hardware;
+  /** The NVIDIA card of XLA or TensorFlow. */
   gpu: Gpu | null;
+  /** That of the WebGPU engine. */
+  adapter?: Adapter;
   /** The runtime is installed when the run starts. */
   needsInstall: boolean;
   /** What that is, and how large. */
   install: { label: string; size: string } | null;
   /** That install can only go ahead if the user agrees to a download of micromamba. */
   needsMicromamba: boolean;
-  /** Why a card that is there is passed over. */
+  /** Why a faster choice is passed over. */
   notes: string[];
 }
 
-/** An engine on the CPU, or on that card. */
-interface Candidate {
-  name: EngineName;
-  gpu: Gpu | null;
-}
+/** The topic under which a workspace remembers that its user has heard that this machine can have no native runtime. */
+const TOLD_OF_PLATFORM = 'told of the platform';
 
-const deviceFor = ({ gpu }: Candidate): Device => (gpu ? 'gpu' : 'cpu');
-
+/** WebGPU does not tell a GPU's memory. The machine's stands for it, which is right where the two are one. */
 const hardwareOf = (candidate: Candidate): Hardware =>
   hardwareFor(
     candidate.name,
@@ -52,107 +53,105 @@ const hardwareOf = (candidate: Candidate): Hardware =>
     candidate.gpu?.totalBytes ?? usableMemory(),
   );
 
-function noGpu(
-  reason: string,
-  hint = 'Use {setting:device=cpu}, or a machine with an NVIDIA GPU.',
-): AnnealError {
-  return refusal('no-gpu', `You asked for a GPU, and none can be used: ${reason}.`, hint);
-}
-
 /** The workspace's setting decides what `auto` means, unless the request itself says otherwise. */
 function preferred(request: EngineRequest): EngineRequest {
   const { compute } = readPreferences();
   const { engine, device } = request;
   if (compute === 'portable' && engine === 'auto' && device !== 'gpu') return { ...request, engine: compute };
-  return compute === 'cpu' && device === 'auto' ? { ...request, device: compute } : request;
+  const takesCpu = compute === 'cpu' && device === 'auto' && engine !== 'webgpu';
+  return takesCpu ? { ...request, device: compute } : request;
 }
 
-/** The card with the most free memory, if the request may have one. */
-async function bestGpu(request: EngineRequest): Promise<{ gpu: Gpu | null; notes: string[] }> {
-  if (request.device === 'cpu') return { gpu: null, notes: [] };
-  const obstacle = ENGINES[enginesFor(request, 'gpu')[0]].obstacle('gpu', process.platform);
-  const { gpus, reason } = obstacle ? { gpus: [], reason: obstacle } : await findGpus();
-  if (reason && request.device === 'gpu') throw noGpu(reason);
-  const gpu = gpus.at(0) ?? null;
-  const outdated = gpu && outdatedDriverReason(gpu);
-  if (!outdated) return { gpu, notes: [] };
-  if (request.device === 'gpu')
-    throw noGpu(outdated, 'Have the driver updated, or use {setting:device=cpu}.');
-  return { gpu: null, notes: [`The GPU is not used: ${outdated}.`] };
+function search(wanted: EngineRequest, adapterAgeMs: number) {
+  const passedOver: PassedOver = { notes: [], noRuntime: null };
+  return { candidates: candidatesFor(preferred(wanted), wanted, adapterAgeMs, passedOver), passedOver };
 }
 
-/** In the order in which they are tried. */
-function candidatesFor(request: EngineRequest, gpu: Gpu | null): Candidate[] {
-  const onGpu = gpu ? enginesFor(request, 'gpu').map((name) => ({ name, gpu })) : [];
-  const onCpu =
-    request.device === 'gpu' ? [] : enginesFor(request, 'cpu').map((name) => ({ name, gpu: null }));
-  return [...onGpu, ...onCpu];
-}
-
-/** `missing` is the runtime that has to be installed first, and is then the choice's. */
-export function choiceFor(
-  candidate: Candidate,
-  wanted: EngineRequest,
-): { choice: EngineChoice; missing: RuntimeVariant | null } {
-  const { name, gpu } = candidate;
-  const plugin = ENGINES[name].plugin?.(deviceFor(candidate), wanted);
-  const variant = plugin ? null : ENGINES[name].runtime(deviceFor(candidate));
-  const installed = variant && installedRuntime(variant);
-  const runtime = variant && (installed ?? RUNTIMES[variant].name);
-  const choice = { name, runtime, ...(plugin && { plugin }), gpu: gpu && { uuid: gpu.uuid, name: gpu.name } };
-  return { choice, missing: installed ? null : variant };
+function notesOn({ adapter }: Candidate, { notes, noRuntime }: PassedOver): string[] {
+  const all = [...notes];
+  if (noRuntime && !cachedResult(PORTABLE, TOLD_OF_PLATFORM))
+    all.push(
+      `This machine can have no native runtime: ${noRuntime}. On its CPU, runs use the portable engine, which is slower.`,
+    );
+  if (adapter?.software)
+    all.push(
+      `${adapter.name} is a software adapter: it computes on the CPU, far more slowly than the other engines.`,
+    );
+  return all;
 }
 
 export async function previewEngine(wanted: EngineRequest): Promise<EnginePreview> {
-  const request = preferred(wanted);
-  const { gpu, notes } = await bestGpu(request);
-  const candidates = candidatesFor(request, gpu);
-  const expected =
-    candidates.find((each) => !ENGINES[each.name].obstacle(deviceFor(each), process.platform)) ??
-    candidates[0];
+  // A refusal must not rest on an old list.
+  const isDemanded = wanted.engine === 'webgpu' || wanted.device === 'gpu';
+  const first = async (adapterAgeMs: number) => {
+    const { candidates, passedOver } = search(wanted, adapterAgeMs);
+    return { expected: (await candidates.next()).value as Candidate, passedOver };
+  };
+  const { expected, passedOver } = await first(LIST_AGE_MS.forecast).catch((error: unknown) => {
+    if (!isDemanded) throw error;
+    return first(LIST_AGE_MS.fresh);
+  });
   const { missing } = choiceFor(expected, wanted);
   const isUpdate = missing !== null && lacksOnlyKernels(RUNTIMES[missing].name);
   return {
     hardware: hardwareOf(expected),
-    gpu,
+    gpu: expected.gpu,
+    ...(expected.adapter && { adapter: expected.adapter }),
     needsInstall: missing !== null,
     install: missing && {
       label: RUNTIMES[missing].label,
       size: isUpdate ? 'only new kernels, with nothing to download' : describeSize(missing),
     },
     needsMicromamba: missing !== null && !isUpdate && !hasCondaTool(),
-    notes,
+    notes: notesOn(expected, passedOver),
   };
 }
 
-/** Installs what is needed. `auto` falls back from the GPU to the CPU to the portable engine, with a note each. */
+function fallbackNote({ gpu, adapter }: Candidate, next: Candidate, { message, hint }: AnnealError): string {
+  const card = (gpu ?? adapter)?.name;
+  const outcome = !card
+    ? `This run uses the ${next.name} engine, which is far slower.`
+    : next.adapter
+      ? `The ${card} is not used with CUDA, so this run uses WebGPU, which is slower.`
+      : `The ${card} is not used.`;
+  return `${outcome} ${message} ${hint}`.trim();
+}
+
+/**
+ * Installs what is needed. `auto` falls back from CUDA to WebGPU to the CPU to the portable engine, with a note each.
+ * `checkAdapter` fails for one that `auto` should pass over.
+ */
 export async function selectEngine(
   wanted: EngineRequest,
-  forecast: EnginePreview,
   install: InstallOptions,
+  checkAdapter: (choice: EngineChoice) => Promise<void>,
 ): Promise<{ choice: EngineChoice; hardware: Hardware; notes: string[] }> {
-  const candidates = candidatesFor(preferred(wanted), forecast.gpu);
-  const notes = [...forecast.notes];
-  async function prepare(candidate: Candidate) {
+  const { candidates, passedOver } = search(wanted, LIST_AGE_MS.fresh);
+  async function prepare(candidate: Candidate): Promise<EngineChoice> {
+    const { adapter } = candidate;
     const { choice, missing } = choiceFor(candidate, wanted);
     if (missing) await installRuntime(missing, install);
     // The user is still there to be told, which they may not be when the run's turn comes.
-    if (choice.gpu ?? choice.plugin) await cachedProbe(choice).catch(asRefusal);
-    return { choice, hardware: hardwareOf(candidate), notes };
+    if (choice.gpu ?? choice.plugin ?? adapter) await cachedProbe(choice).catch(asRefusal);
+    if (!adapter) return choice;
+    if (wanted.engine === 'auto' && wanted.device === 'auto') await checkAdapter(choice);
+    return adapterChoice(adapter, await cardOf(adapter));
   }
 
-  for (const [index, candidate] of candidates.slice(0, -1).entries()) {
+  let failed: { candidate: Candidate; error: AnnealError } | undefined;
+  for await (const candidate of candidates) {
+    if (failed) passedOver.notes.push(fallbackNote(failed.candidate, candidate, failed.error));
     try {
-      return await prepare(candidate);
+      const choice = await prepare(candidate);
+      const notes = notesOn(candidate, passedOver);
+      if (passedOver.noRuntime) storeResult(PORTABLE, TOLD_OF_PLATFORM, true);
+      return { choice, hardware: hardwareOf(candidate), notes };
     } catch (error) {
       if (!(error instanceof AnnealError) || error.code === 'cancelled') throw error;
-      const outcome = candidate.gpu
-        ? `The ${candidate.gpu.name} is not used.`
-        : `This run uses the ${candidates[index + 1].name} engine, which is far slower.`;
-      notes.push(`${outcome} ${error.message} ${error.hint}`);
+      failed = { candidate, error };
     }
   }
-  return prepare(candidates[candidates.length - 1]);
+  throw failed?.error;
 }
 
 function asRefusal(error: unknown): never {
@@ -163,26 +162,36 @@ function asRefusal(error: unknown): never {
 export async function ensureRuntime(choice: EngineChoice, install: InstallOptions): Promise<void> {
   const { runtime } = choice;
   if (!runtime || isInstalled(runtime) || (deviceOf(choice) === 'cpu' && hasTensorFlow(runtime))) return;
+  const obstacle = installObstacle(variantOf(runtime));
+  if (obstacle)
+    throw refusal(
+      'unsupported-platform',
+      `This run began on the ${choice.name} engine, which this machine cannot have: ${obstacle}.`,
+      'Go on from its checkpoint with {setting:initFrom}.',
+    );
   await installRuntime(variantOf(runtime), install);
 }
 
 /**
- * For sampling and evaluation, which install nothing. They have no self-check, so a card that was not asked for is
+ * For sampling and evaluation, which install nothing. They have no self-check, so a GPU that was not asked for is
  * taken only once it has passed a run's.
  */
 export async function inferenceChoice(wanted: EngineRequest): Promise<EngineChoice> {
-  const request = preferred(wanted);
-  const { gpu } = await bestGpu(request);
-  const found = candidatesFor(request, gpu).map((candidate) => choiceFor(candidate, wanted));
-  const usable = found.find(
-    ({ choice, missing }) =>
-      !missing && (!choice.gpu || request.device === 'gpu' || cachedResult(choice, PASSED_SELF_CHECK)),
-  );
-  if (usable) return usable.choice;
-  const variant = found[found.length - 1].missing as RuntimeVariant;
-  throw refusal(
-    'no-runtime',
-    `The runtime with ${RUNTIMES[variant].label} is not installed.`,
-    `${installAdvice(variant)}, or use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'}.`,
-  );
+  const isDemanded = wanted.device === 'gpu' || wanted.engine === 'webgpu';
+  async function firstUsable(adapterAgeMs: number): Promise<EngineChoice> {
+    let lacking: RuntimeVariant = 'cpu';
+    for await (const candidate of search(wanted, adapterAgeMs).candidates) {
+      const { choice, missing } = choiceFor(candidate, wanted);
+      if (missing) lacking = missing;
+      else if (!choice.gpu || isDemanded || cachedResult(choice, PASSED_SELF_CHECK)) return choice;
+    }
+    throw refusal(
+      'no-runtime',
+      `The runtime with ${RUNTIMES[lacking].label} is not installed.`,
+      `${installAdvice(lacking)}, or use ${lacking === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'}.`,
+    );
+  }
+  // An old list is enough to pass an adapter over, but not to take one, which may have been unplugged.
+  const expected = isDemanded ? null : await firstUsable(LIST_AGE_MS.forecast);
+  return expected && !expected.adapter ? expected : firstUsable(LIST_AGE_MS.recent);
 }

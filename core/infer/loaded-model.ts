@@ -100,6 +100,12 @@ async function load(engine: LoadedEngine, given: string, needs: Needs): Promise<
 const isHarmless = (error: unknown) =>
   error instanceof AnnealError && (error.refused || error.code === 'cancelled');
 
+/** After a failure of the device, the model is of no more use. A WebGPU device that is lost stays so, and is replaced. */
+async function recover(engine: LoadedEngine): Promise<void> {
+  await unload().catch(() => {});
+  if (engine.choice.adapter) Object.assign(engine, await loadForInference(engine.choice));
+}
+
 /** Callers take turns, since loading one model frees another. */
 export function withModel<T>(
   engine: LoadedEngine,
@@ -108,7 +114,6 @@ export function withModel<T>(
   needs: Needs = ({ config }) => config.blockSize,
 ): Promise<T> {
   const result = turn.then(async () => use(await load(engine, checkpoint, needs)));
-  // After a failure of the device, the model is of no more use.
-  turn = result.catch((error: unknown) => (isHarmless(error) ? undefined : unload())).catch(() => {});
+  turn = result.catch((error: unknown) => (isHarmless(error) ? undefined : recover(engine))).catch(() => {});
   return result;
 }

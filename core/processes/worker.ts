@@ -22,6 +22,7 @@ const ANSWERS: Record<string, (question: never) => unknown> = {
   saved: findCheckpointStatus,
   results: rereadOnServer,
   probe: (choice: EngineChoice) => ENGINES[choice.name].probe(choice),
+  adapters: async () => (await import('../engines/webgpu/adapter.ts')).listAdapters(),
   check: compareWithCpu,
 };
 

@@ -1,12 +1,13 @@
 /** Chooses the engine of a sweep on this machine, or the servers of its new trunks. */
 import type { Hardware } from '../engines/choose-layout.ts';
-import { ensureRuntime, selectEngine } from '../engines/select.ts';
+import { ensureRuntime } from '../engines/select.ts';
 import { eligibleServers, type Candidates } from '../launch/placement/candidates.ts';
 import { choosePlacement, type PlacementChoice, type Resources } from '../launch/placement/choose.ts';
 import { requireConsent } from '../launch/placement/consent.ts';
 import { currentEntry } from '../launch/spec/launch-spec.ts';
 import { refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
+import { chooseEngine } from '../train/choose-engine.ts';
 import { gpuNeedsOf, serverHardware, serverEngine } from '../train/on-server.ts';
 import { textPaths } from '../train/settings/schema.ts';
 import type { StartOptions } from '../train/submit.ts';
@@ -27,11 +28,11 @@ export interface Placement {
   choice?: PlacementChoice;
 }
 
-export async function placeHere({ plan, forecast }: Prepared, options: StartOptions): Promise<Placement> {
+export async function placeHere({ plan }: Prepared, options: StartOptions): Promise<Placement> {
   const { existing, trainer, settings } = plan;
   if (existing && 'own' in existing.trainer) await ensureRuntime(existing.trainer.own.engine, options);
   if (existing || 'command' in trainer) return {};
-  const { choice: engine, notes, hardware } = await selectEngine(settings, forecast, options);
+  const { choice: engine, notes, hardware } = await chooseEngine(settings, options);
   return { machine: { engine, cpu: cpuModel(), notes }, hardware };
 }
 

@@ -19,7 +19,13 @@ import { textOf, type RunRequest } from './settings/schema.ts';
 
 /** On a server, `auto` means the GPU: a job that finds none fails, and does not crawl on the CPU. */
 function deviceOnServer(wanted: EngineRequest): Device {
-  const obstacle = ENGINES[enginesFor(wanted, 'gpu')[0]].obstacle('gpu', 'linux');
+  if (wanted.engine === 'webgpu')
+    throw refusal(
+      'bad-gpu-choice',
+      'The WebGPU engine trains only on this machine.',
+      "Leave out {setting:engine}, which takes XLA on a server's NVIDIA GPU, or train here.",
+    );
+  const obstacle = ENGINES[enginesFor(wanted, 'gpu')[0]].obstacle('gpu');
   const hint = 'Leave out {setting:engine}, or use {setting:device=cpu}.';
   if (obstacle && wanted.device === 'gpu') throw refusal('no-gpu', `No GPU can be used: ${obstacle}.`, hint);
   return obstacle || wanted.device === 'cpu' ? 'cpu' : 'gpu';

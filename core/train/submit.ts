@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Hardware } from '../engines/choose-layout.ts';
 import { engineProcess } from '../engines/registry.ts';
 import type { InstallOptions, InstallProgress } from '../engines/runtime/install.ts';
-import { ensureRuntime, previewEngine, selectEngine } from '../engines/select.ts';
+import { ensureRuntime, previewEngine } from '../engines/select.ts';
 import { uncompressedName } from '../formats/compressed.ts';
 import { writeRecord } from '../formats/json-file.ts';
 import { resumeJob, submitJob } from '../jobs/control.ts';
@@ -21,6 +21,7 @@ import { isRemote } from '../launch/spec/where-flags.ts';
 import { IMPORT_KIND } from '../metrics/job-series.ts';
 import { cancellation, refusal } from '../system/errors.ts';
 import { cpuModel } from '../system/processes.ts';
+import { chooseEngine } from './choose-engine.ts';
 import {
   gpuNeedsOf,
   serverHardware,
@@ -99,12 +100,12 @@ export async function startRun(
   planOn: Planner,
   options: StartOptions,
 ): Promise<StartedRun> {
-  const { planned, forecast, candidates, text } = await previewRun(request, planOn, options);
+  const { planned, candidates, text } = await previewRun(request, planOn, options);
   const { settings } = planned.plan;
   let { plan, sources } = planned;
   const started = (job: JobEntry) => ({ ...job, uses: plan.uses, isExact: plan.corpus.exact });
   if (!candidates) {
-    const { choice: engine, hardware, notes } = await selectEngine(settings, forecast, options);
+    const { choice: engine, hardware, notes } = await chooseEngine(settings, options);
     plan = planForHardware(plan, hardware);
     if (options.signal.aborted) throw cancellation();
     const job = runJob(request, { plan, sources }, { engine, cpu: cpuModel(), notes });

@@ -10,6 +10,11 @@ process.env.XLA_FLAGS ??= [
   '--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters',
 ].join(' ');
 
+// No test depends on this machine's own WebGPU adapters. One that needs an adapter names its driver.
+delete process.env.VK_DRIVER_FILES;
+if (process.platform === 'linux') process.env.VK_ICD_FILENAMES ??= '/no/vulkan/driver.json';
+else process.env.ANNEAL_ADAPTER ??= 'none';
+
 /** For a program that reaches the network. All others lack these certificates, which each Node would parse at its start. */
 export const CERTIFICATES = { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
 delete process.env.NODE_EXTRA_CA_CERTS;

@@ -1,5 +1,6 @@
 /** Calls on the lab's servers: their settings, and what their GPUs are doing. */
 import { z } from 'zod';
+import { adapterViews } from '../../engines/adapter-views.ts';
 import { gpuChoiceSchema } from '../../launch/spec/where.ts';
 import { noInput, typed, type CallContext, type Contract, type Handlers } from '../../rpc/protocol.ts';
 import { serverCalls, answerQuestion, probeServers } from '../../servers/client.ts';
@@ -15,6 +16,7 @@ import {
   type ServersFile,
 } from '../../servers/config/servers-file.ts';
 import { requestedServers, selectGpu, type Selection } from '../../servers/pick.ts';
+import { unlistedAdapters, withoutMissingTool, type AdapterView } from '../../servers/probe/adapters.ts';
 import { unreachableView } from '../../servers/probe/report.ts';
 import type { ServerView } from '../../servers/probe/status.ts';
 import { configuredHosts, type ConfiguredHost } from '../../servers/ssh/config-file.ts';
@@ -38,7 +40,7 @@ export const serversContract = {
   /** Probes and picks. `attended` says that the caller will answer the questions among the events. */
   'servers.survey': {
     input: gpuChoiceSchema.extend({ attended: z.boolean() }),
-    output: typed<Selection & { servers: ServerView[]; notes: string[] }>(),
+    output: typed<Selection & { servers: ServerView[]; adapters: AdapterView[]; notes: string[] }>(),
     event: typed<QuestionEvent>(),
   },
   /** Probes each of the workspace's servers over and over, each at its own pace. */
@@ -107,11 +109,18 @@ export const serversHandlers: Handlers<typeof serversContract> = {
         `Only this machine is shown. Add servers on the Servers screen, or in ${listing.file}.`,
       );
     }
-    const servers = await probeServers(requestedServers(listing.servers, request), listing.threshold, {
-      attended,
-      ...context,
-    });
-    return { servers, ...selectGpu(servers, request), notes: listing.notes };
+    const wanted = requestedServers(listing.servers, request);
+    const showsThisMachine = request.server === undefined || wanted[0].local;
+    const [probed, found] = await Promise.all([
+      probeServers(wanted, listing.threshold, { attended, ...context }),
+      showsThisMachine ? adapterViews() : [],
+    ]);
+    const servers = probed.map((view, at) => (wanted[at].local ? withoutMissingTool(view, found) : view));
+    const adapters = unlistedAdapters(
+      found,
+      servers.filter((_, at) => wanted[at].local),
+    );
+    return { servers, adapters, ...selectGpu(servers, request), notes: listing.notes };
   },
 
   'servers.watch': (_, context) => watch(context),

@@ -158,14 +158,16 @@ export function timingsHandlers(api: () => Call): Handlers<typeof timingsContrac
         return timing;
       }
 
-      const { hardware } = await call('engines.forecast', {});
-      const mayHaveGpu = request.device !== 'cpu' && request.engine !== 'portable';
-      const length = mayHaveGpu && (isRemote(where) || hardware.device === 'gpu') ? { steps: GPU_STEPS } : {};
+      const { engine: wanted, device } = request;
+      const onGpu = isRemote(where)
+        ? device !== 'cpu' && wanted !== 'portable'
+        : (await call('engines.forecast', { engine: wanted, device })).hardware.device === 'gpu';
+      const length = onGpu ? { steps: GPU_STEPS } : {};
       for (const size of new Set(request.sizes)) {
         const { gpu, precision, engine } = await measure(size, length);
         if (!gpu) continue;
-        // XLA's engine takes bf16 by itself where the card has it. TensorFlow's does so only when asked.
-        if (precision === 'bf16') await measure(size, { ...length, precision: 'fp32' });
+        // XLA and WebGPU take 16 bits by themselves where the GPU has them. TensorFlow does so only when asked.
+        if (precision !== 'fp32') await measure(size, { ...length, precision: 'fp32' });
         if (engine === 'native')
           for (const variant of TENSORFLOW_VARIANTS) await measure(size, { ...length, ...variant });
       }

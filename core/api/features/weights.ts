@@ -108,7 +108,10 @@ async function engineFor(
   if (!(bits > 0)) throw refusal('bad-setting', `{setting:bits} is ${bits}, and must be above 0.`, 'Try 4.');
   if (!(maxTokens >= 1))
     throw refusal('bad-setting', '{setting:maxTokens} must be at least 1.', 'Try 100000.');
-  return texts.length > 0 ? inferenceChoice({ engine, device: 'cpu' }) : PORTABLE;
+  // These have no choice of device, and whoever names WebGPU wants the GPU.
+  return texts.length > 0
+    ? inferenceChoice({ engine, device: engine === 'webgpu' ? 'auto' : 'cpu' })
+    : PORTABLE;
 }
 
 const runAndStepOf = (model: string) => /([^\\/]+)[\\/]checkpoints[\\/](step-\d+)$/.exec(model)?.slice(1);

@@ -92,7 +92,13 @@ export class Sidecars {
 
   inference(choice: EngineChoice): Call {
     const engine = engineProcess(choice, { lanes: os.availableParallelism(), threads: 1 });
-    const role = ['inference on the', choice.name, 'engine', choice.runtime, choice.gpu?.uuid];
+    const role = [
+      'inference on the',
+      choice.name,
+      'engine',
+      choice.runtime,
+      choice.adapter?.name ?? choice.gpu?.uuid,
+    ];
     const idleMs = choice.gpu ? IDLE_ON_GPU_MS : IDLE_MS;
     return this.start(role.filter(Boolean).join(' '), { script: 'sidecar', ...engine, idleMs }).call;
   }

@@ -2,8 +2,6 @@
 import type { EngineChoice } from '../interface/choice.ts';
 import { activationFloatsPerToken, type EngineEntry } from '../interface/entry.ts';
 import { COMPILED, FUSED, PLAIN, type Method } from '../interface/method.ts';
-import type { Device } from '../interface/names.ts';
-import { unsupportedReason } from '../runtime/runtime.ts';
 
 const loadBinding = async (choice: EngineChoice) =>
   (await import('../tensorflow/binding.ts')).loadBinding(choice);
@@ -17,11 +15,9 @@ const onGpu = (uuid: string) => ({
   TF_DISABLE_SEGMENT_REDUCTION_OP_DETERMINISM_EXCEPTIONS: '1',
 });
 
-const runtimeFor = (device: Device) => (device === 'gpu' ? 'tensorflow-cuda' : 'cpu');
-
 export const native: EngineEntry = {
-  obstacle: (device, platform) => unsupportedReason(runtimeFor(device), platform),
-  runtime: runtimeFor,
+  obstacle: () => null,
+  runtime: (device) => (device === 'gpu' ? 'tensorflow-cuda' : 'cpu'),
 
   environment: ({ gpu }, { lanes, threads }) => ({
     ...(gpu ? onGpu(gpu.uuid) : { CUDA_VISIBLE_DEVICES: '-1' }),

@@ -3,14 +3,11 @@ import { userPath } from '../../system/paths.ts';
 import type { EngineChoice } from '../interface/choice.ts';
 import type { EngineEntry } from '../interface/entry.ts';
 import { COMPILED, type Method } from '../interface/method.ts';
-import type { Device } from '../interface/names.ts';
-import { runtimeFiles, unsupportedReason } from '../runtime/runtime.ts';
+import { runtimeFiles } from '../runtime/runtime.ts';
 import { native } from './native.ts';
 
 /** Compute capabilities. */
 const [AMPERE, HOPPER] = [8, 9];
-
-const runtimeFor = (device: Device) => (device === 'gpu' ? 'cuda' : 'cpu');
 
 function ownPlugin(): string | undefined {
   const given = process.env.ANNEAL_PJRT_PLUGIN;
@@ -25,8 +22,8 @@ function pluginOf({ plugin, runtime, gpu }: EngineChoice): string | null {
 const pjrt = () => import('../xla/pjrt/engine.ts');
 
 export const xla: EngineEntry = {
-  obstacle: (device, platform) => (ownPlugin() ? null : unsupportedReason(runtimeFor(device), platform)),
-  runtime: runtimeFor,
+  obstacle: () => null,
+  runtime: (device) => (device === 'gpu' ? 'cuda' : 'cpu'),
   plugin: (device, request) => (device === 'gpu' || request.device === 'cpu' ? ownPlugin() : undefined),
 
   environment(choice, { lanes, threads }) {

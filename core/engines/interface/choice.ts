@@ -1,5 +1,6 @@
 /** An engine and a device once chosen, as a job stores them. */
 import { z } from 'zod';
+import { adapterSchema, type Adapter } from './adapter.ts';
 import { ENGINE_NAMES, type Device, type EngineName } from './names.ts';
 
 export interface EngineChoice {
@@ -10,6 +11,8 @@ export interface EngineChoice {
   plugin?: string;
   /** Null for the CPU. On a server the UUID is empty, since the card is chosen as each attempt starts. */
   gpu: { uuid: string; name: string } | null;
+  /** The WebGPU engine's. A software one counts as the CPU. */
+  adapter?: Adapter;
 }
 
 export const engineChoiceSchema = z
@@ -21,12 +24,14 @@ export const engineChoiceSchema = z
       .nullable(),
     plugin: z.string().optional(),
     gpu: z.object({ uuid: z.string(), name: z.string() }).nullable(),
+    adapter: adapterSchema.optional(),
   })
   // Records with no name are from when there were two engines, of which one had a runtime.
   .transform((stored): EngineChoice => ({
     ...stored,
     name: stored.name ?? (stored.runtime ? 'native' : 'portable'),
-  }));
+  }))
+  .refine(({ name, adapter }) => (name === 'webgpu') === (adapter !== undefined));
 
 /** It needs nothing installed. */
 export const PORTABLE: EngineChoice = { name: 'portable', runtime: null, gpu: null };

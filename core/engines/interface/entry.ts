@@ -13,6 +13,9 @@ export interface DeviceInfo {
   detail: string;
   /** An NVIDIA card's compute capability, such as 8.6, if the engine tells. */
   capability: number | null;
+  /** A WebGPU adapter's features. */
+  f16?: boolean;
+  subgroups?: boolean;
 }
 
 /** For estimates made before anything is compiled. */
@@ -23,6 +26,8 @@ export interface MemoryEstimate {
   share: number;
   /** Whether cores that have no lane of their own can help one. */
   threaded: boolean;
+  /** Where this is set, any device takes one micro-batch at a time, with at most so many bytes of activations. */
+  activationLimit?: number;
   /** Whatever the batch. */
   fixedBytes(weightBytes: number, lanes: number): number;
   /** What a token keeps for the backward pass. */
@@ -37,8 +42,8 @@ export interface LoadOptions {
 }
 
 export interface EngineEntry {
-  /** Why it cannot compute on such a device, on any machine or on this platform. Null if it may. */
-  obstacle(device: Device, platform: NodeJS.Platform): string | null;
+  /** Why it cannot compute on such a device, on any machine. Null if it may. */
+  obstacle(device: Device): string | null;
   /** The runtime that it needs there, if any. */
   runtime(device: Device): RuntimeVariant | null;
   /** The user's own plugin, which takes the runtime's place on this machine. */
@@ -46,8 +51,8 @@ export interface EngineEntry {
   /** For the process that computes. */
   environment(choice: EngineChoice, layout: Pick<Layout, 'lanes' | 'threads'>): Record<string, string>;
   memory(device: Device): MemoryEstimate;
-  /** The method that was asked for, and then those to fall back on, in order. `card` is null on a CPU. */
-  methods(wanted: MethodRequest, network: Network, card: Pick<DeviceInfo, 'capability'> | null): Method[];
+  /** The method that was asked for, and then those to fall back on, in order. `card` is null on a bare CPU. */
+  methods(wanted: MethodRequest, network: Network, card: Omit<DeviceInfo, 'detail'> | null): Method[];
   /** Advice on the settings that will do nothing there. */
   idleSettings(wanted: MethodRequest, device: Device): string[];
   /** Opens the device, or fails with the reason. Like `load`, it needs a process started as `engineProcess` says. */

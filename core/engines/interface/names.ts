@@ -1,6 +1,11 @@
 /** The engines as users name them. `registry.ts` has an entry for each. */
 
-export const ENGINE_LABELS = { native: 'Native engine', xla: 'XLA engine', portable: 'Portable engine' };
+export const ENGINE_LABELS = {
+  native: 'Native engine',
+  xla: 'XLA engine',
+  webgpu: 'WebGPU engine',
+  portable: 'Portable engine',
+};
 export type EngineName = keyof typeof ENGINE_LABELS;
 export const ENGINE_NAMES = Object.keys(ENGINE_LABELS) as EngineName[];
 

@@ -3,19 +3,20 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import { cancellation, failure, refusal, type AnnealError } from '../../system/errors.ts';
+import { cancellation, failure, type AnnealError } from '../../system/errors.ts';
 import { remove } from '../../system/files.ts';
 import { appPath, runtimeRoot } from '../../system/paths.ts';
 import { killTree, outputTail } from '../../system/processes.ts';
 import { formatBytes } from '../../system/units.ts';
 import {
   describeSize,
+  installObstacle,
   isInstalled,
   lacksOnlyKernels,
+  noNativeRuntime,
   RUNTIMES,
   runtimeFiles,
   runtimeName,
-  unsupportedReason,
   type ServerVariant,
   type RuntimeVariant,
 } from './runtime.ts';
@@ -42,6 +43,7 @@ const HINTS: Record<string, string> = {
     'Install one, or {terminal:run `anneal runtime install --download-micromamba`}{window:agree on the Engine screen} to fetch micromamba from its GitHub release.',
   download: 'Check the network, or install micromamba, mamba or conda yourself.',
   checksum: 'Try again on another network, or install micromamba yourself.',
+  unsupported: 'Choose another server.',
   packages: 'Check the network and the free disk space, and run the install again.',
 };
 
@@ -115,6 +117,7 @@ async function runInstaller(
     env: { ...process.env, ...variables },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
+    windowsHide: true,
   });
   const cancel = () => void (child.pid && killTree(child.pid));
   signal.addEventListener('abort', cancel);
@@ -136,12 +139,14 @@ async function runInstaller(
 export async function installRuntime(variant: RuntimeVariant, options: InstallOptions): Promise<string> {
   const name = runtimeName(variant);
   if (isInstalled(name)) return name;
-  const unsupported = unsupportedReason(variant, process.platform);
-  if (unsupported)
-    throw refusal(
-      'unsupported-platform',
-      `No native runtime: ${unsupported}.`,
-      'Use {setting:engine=portable}.',
+  const obstacle = installObstacle(variant);
+  if (obstacle) throw noNativeRuntime(obstacle);
+  // The installer would say the same, but an installed app's PATH may not even have bash.
+  if (!options.downloadMicromamba && !lacksOnlyKernels(name) && !hasCondaTool())
+    throw failure(
+      'install-no-conda',
+      'None of micromamba, mamba and conda is on the PATH.',
+      HINTS['no-conda'],
     );
   const files = runtimeFiles(name);
   // Marked ready with files missing: someone has deleted them.
@@ -150,7 +155,7 @@ export async function installRuntime(variant: RuntimeVariant, options: InstallOp
   if (isInstalled(name)) return name;
   throw report.failure(
     '',
-    `Use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:device=cpu}'} meanwhile.`,
+    `Use ${variant === 'cpu' ? '{setting:engine=portable}' : '{setting:engine=webgpu} or {setting:device=cpu}'} meanwhile.`,
     files.log,
   );
 }

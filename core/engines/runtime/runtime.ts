@@ -1,9 +1,10 @@
 /** The runtimes on disk: a folder for each, side by side, so that a run keeps the one it began with. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { refusal } from '../../system/errors.ts';
+import { refusal, type AnnealError } from '../../system/errors.ts';
 import { runtimeRoot } from '../../system/paths.ts';
 import { formatBytes } from '../../system/units.ts';
+import { ownLibcObstacle } from './libc.ts';
 
 /** TensorFlow for the CPU, XLA's plugin for NVIDIA cards, and TensorFlow for them. */
 export const VARIANTS = ['cpu', 'cuda', 'tensorflow-cuda'] as const;
@@ -99,11 +100,32 @@ export function installedRuntime(variant: RuntimeVariant): string | undefined {
   return [runtimeName(variant)].find(isInstalled);
 }
 
-/** Why that platform can have no such runtime, if so. */
-export function unsupportedReason(variant: RuntimeVariant, platform: NodeJS.Platform): string | null {
-  if (variant !== 'cpu' && platform !== 'linux')
+const SYSTEM_NAMES: Partial<Record<NodeJS.Platform, string>> = { darwin: 'macOS', win32: 'Windows' };
+
+/** Why that machine can have no such runtime, if so. conda-forge builds TensorFlow only for Linux on x64. */
+export function unsupportedReason(
+  variant: RuntimeVariant,
+  platform = process.platform,
+  arch = process.arch,
+  libcObstacle: () => string | null = ownLibcObstacle,
+): string | null {
+  if (platform !== 'linux' && variant !== 'cpu')
     return 'the runtimes for NVIDIA GPUs exist only for Linux, and WSL';
-  return platform === 'win32'
-    ? 'conda-forge has no Windows build of TensorFlow; it does run under WSL'
-    : null;
+  const system = platform === 'linux' ? `Linux on ${arch}` : (SYSTEM_NAMES[platform] ?? platform);
+  const isBuilt = platform === 'linux' && (arch === 'x64' || (arch === 'arm64' && variant === 'cuda'));
+  if (!isBuilt)
+    return `conda-forge has no build of ${variant === 'cuda' ? 'XLA' : 'TensorFlow'} for ${system}`;
+  const obstacle = libcObstacle();
+  return obstacle && `the system ${obstacle}`;
 }
+
+/** Why no install is tried here, if so. A runtime that is there already still gets new kernels. */
+export const installObstacle = (variant: RuntimeVariant): string | null =>
+  lacksOnlyKernels(runtimeName(variant)) ? null : unsupportedReason(variant);
+
+export const noNativeRuntime = (reason: string): AnnealError =>
+  refusal(
+    'unsupported-platform',
+    `This machine can have no native runtime: ${reason}.`,
+    'Nothing needs installing: {setting:engine=auto} trains on its GPU through WebGPU, or else on the portable engine.',
+  );

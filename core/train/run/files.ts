@@ -3,6 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { sourceSchema } from '../../data/source.ts';
 import { WRITTEN_TOKENIZER_FILES } from '../../data/tokenizers/tokenizer-file.ts';
+import { adapterSchema } from '../../engines/interface/adapter.ts';
 import { engineChoiceSchema } from '../../engines/interface/choice.ts';
 import { layoutSchema } from '../../engines/interface/layout.ts';
 import { methodSchema } from '../../engines/interface/method.ts';
@@ -146,6 +147,7 @@ const methodRecordSchema = z.object({
   /** On a GPU it may differ from the task's, which is only an estimate. */
   microBatch: z.int().positive().optional(),
   card: cardSchema.nullable().default(null),
+  adapter: adapterSchema.optional(),
 });
 export type MethodRecord = z.infer<typeof methodRecordSchema>;
 export const METHOD_FORMAT: RecordFormat<MethodRecord> = { version: 1, schema: methodRecordSchema };

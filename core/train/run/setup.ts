@@ -105,9 +105,9 @@ export function checkMemory(workload: Workload, layout: Layout, hardware: Hardwa
   if (needed <= hardware.memoryBytes) return needed;
   const { engine, device, memoryBytes } = hardware;
   const isEngineLimit = memoryBytes === ENGINES[engine].memory(device).limit;
-  const owner = isEngineLimit
-    ? `the ${engine} engine can use`
-    : `this ${device === 'gpu' ? 'GPU' : 'machine'} has`;
+  // WebGPU does not tell a GPU's memory, so the machine's is the bound.
+  const isGpus = device === 'gpu' && engine !== 'webgpu';
+  const owner = isEngineLimit ? `the ${engine} engine can use` : `this ${isGpus ? 'GPU' : 'machine'} has`;
   throw refusal(
     'model-too-large',
     `The model is too large for memory: training its ${formatCompact(totalSize(workload.network.parameters))} parameters takes about ${formatBytes(needed)}, and ${owner} ${formatBytes(memoryBytes)}.`,

@@ -64,10 +64,10 @@ const TABLE = {
   saveInterval: { label: 'Save every', sharesTrunk: true, rule: whole(1, MAX_STEPS), help: 'Steps between checkpoints that a run can resume from.', details: 'Default: the same as {setting:evalInterval}.' },
   keep: { label: 'Checkpoints kept', sharesTrunk: true, default: 3, rule: whole(1, 1e6), help: 'How many of the newest to keep, besides the best.', details: 'Older checkpoints are deleted.' },
   seed: { label: 'Seed', default: 1337, rule: whole(0, 2 ** 32 - 1), help: 'Decides the split, the weights, the batches and dropout.' },
-  engine: { label: 'Engine', default: 'auto', choices: ENGINE_OPTIONS, help: 'What computes the model.', details: 'With auto, XLA on a GPU, else native TensorFlow, else the portable WebAssembly engine.' },
+  engine: { label: 'Engine', default: 'auto', choices: ENGINE_OPTIONS, help: 'What computes the model.', details: 'With auto, XLA on an NVIDIA GPU under Linux, else WebGPU on any GPU, else native TensorFlow, else the portable WebAssembly engine.' },
   device: { label: 'Device', default: 'auto', choices: DEVICE_OPTIONS, help: 'With auto, a GPU if there is one, else the CPU.' },
-  xla: { label: 'XLA', default: 'auto', choices: ['auto', 'on', 'off'], help: 'Whether XLA compiles the step. With auto, on a GPU.', details: 'With on it compiles on a CPU too, which is slower. With off a GPU runs TensorFlow’s plain graph.' },
-  precision: { label: 'Precision', default: 'auto', choices: ['auto', 'fp32', 'bf16'], help: 'The number format of matrix products.', details: 'The weights stay in fp32. With auto, bf16 on a GPU that has it.' },
+  xla: { label: 'XLA', default: 'auto', choices: ['auto', 'on', 'off'], help: 'Whether XLA compiles the step. With auto, on an NVIDIA GPU under Linux.', details: 'With on it compiles on a CPU too, which is slower. With off such a GPU runs TensorFlow’s plain graph.' },
+  precision: { label: 'Precision', default: 'auto', choices: ['auto', 'fp32', 'bf16'], help: 'The number format of matrix products.', details: 'The weights stay in fp32. With auto, bf16 on a GPU that has it, and with WebGPU f16.' },
   deterministic: { label: 'Deterministic', default: 'on', choices: ['on', 'off'], help: 'Whether a run on a GPU repeats bit for bit.', details: 'With off the GPU picks its fastest kernels, and a resumed run differs in its last bits.' },
   microBatch: { label: 'Micro-batch', default: 0, rule: whole(0, 4096), help: 'The most sequences computed at once; 0 is automatic.', details: 'A larger batch accumulates its gradients, so a smaller value saves memory.' },
 } as const;

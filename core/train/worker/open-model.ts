@@ -1,7 +1,7 @@
 /** Opens a run's model on the first of its methods that works here, and says why it passed over the others. */
 import { isDeepStrictEqual } from 'node:util';
 import { cachedProbe } from '../../engines/checks.ts';
-import { outdatedDriverReason, findGpus, type Gpu } from '../../engines/gpus.ts';
+import type { Gpu } from '../../engines/gpus.ts';
 import type { EngineChoice } from '../../engines/interface/choice.ts';
 import type { MemoryBudget, Reservation } from '../../engines/interface/engine.ts';
 import { describeMethod, type Method } from '../../engines/interface/method.ts';
@@ -12,6 +12,7 @@ import type { Attempt } from '../../jobs/attempt.ts';
 import { AnnealError, cancellation, failure } from '../../system/errors.ts';
 import { formatBytes, plural } from '../../system/units.ts';
 import { METHOD_FORMAT, runFiles, type MethodRecord } from '../run/files.ts';
+import { findCard } from './device.ts';
 import { parentFolder } from './parent.ts';
 import { modelSpec, type PreparedRun } from './prepare.ts';
 import type { Reporter } from './reporter.ts';
@@ -24,31 +25,6 @@ export interface OpenedModel {
   methodRecord: MethodRecord;
 }
 
-/** The run's card as the driver sees it now. The driver does not list a MIG slice, and a server's card has no UUID yet. */
-async function findCard({ gpu }: EngineChoice): Promise<Gpu | undefined> {
-  if (!gpu) return undefined;
-  const { gpus } = await findGpus();
-  return gpus.find(({ uuid }) => uuid === gpu.uuid) ?? (gpus.length === 1 ? gpus[0] : undefined);
-}
-
-/** On a server, the card is not known until the attempt starts. */
-export async function withAssignedGpu(choice: EngineChoice): Promise<EngineChoice> {
-  if (choice.gpu?.uuid !== '') return choice;
-  const card = await findCard(choice);
-  const outdated = card && outdatedDriverReason(card);
-  if (outdated)
-    throw failure(
-      'no-gpu',
-      `The run has not trained: ${outdated}.`,
-      'Use another server, or have the driver updated.',
-    );
-  const { CUDA_VISIBLE_DEVICES = '', ANNEAL_GPU_NAME } = process.env;
-  return {
-    ...choice,
-    gpu: { uuid: card?.uuid ?? CUDA_VISIBLE_DEVICES, name: card?.name ?? (ANNEAL_GPU_NAME || 'GPU') },
-  };
-}
-
 /** The run's own folder, and for a part of a sweep that of the part before it, unless it has a shape of its own. */
 function ownAndParentFolders(folder: string, { task }: PreparedRun): string[] {
   const parent = parentFolder(folder, task);
@@ -58,20 +34,35 @@ function ownAndParentFolders(folder: string, { task }: PreparedRun): string[] {
 /** Sums round differently in other micro-batches, so only a first attempt on a GPU may choose their size. */
 function microBatchRange({ task }: PreparedRun, earlier: MethodRecord | null): MemoryBudget['microBatch'] {
   const { engine, layout, settings } = task;
-  const fixed = earlier?.microBatch ?? (engine.gpu ? null : layout.microBatch);
+  const fixed = earlier?.microBatch ?? ((engine.gpu ?? engine.adapter) ? null : layout.microBatch);
   if (fixed) return { least: fixed, most: fixed };
   return { least: 1, most: Math.min(settings.batchSize, settings.microBatch || Infinity) };
 }
 
-/** Methods and cards round differently, which a run that had to change either should say. */
-function changeNotes(earlier: MethodRecord | null, method: Method, card: Gpu | undefined): string[] {
+/** Methods, cards and WebGPU's drivers round differently, which a run that had to change one should say. */
+function changeNotes(
+  earlier: MethodRecord | null,
+  method: Method,
+  card: Gpu | undefined,
+  { adapter }: EngineChoice,
+): string[] {
   if (!earlier) return [];
   const sameCard = !earlier.card || !card || earlier.card.name === card.name;
-  if (sameCard && isDeepStrictEqual(earlier.method, method)) return [];
-  const where = earlier.card ? ` on the ${earlier.card.name}` : '';
+  const sameAdapter = earlier.adapter?.name === adapter?.name && earlier.adapter?.driver === adapter?.driver;
+  if (sameCard && sameAdapter && isDeepStrictEqual(earlier.method, method)) return [];
+  const device = earlier.adapter ? `${earlier.adapter.name} (${earlier.adapter.driver})` : earlier.card?.name;
+  const where = device ? ` on the ${device}` : '';
   return [
     `The run began with ${describeMethod(earlier.method)}${where}, so its last bits may differ from an unbroken run's.`,
   ];
+}
+
+function failedCheckHint({ gpu, adapter }: EngineChoice): string {
+  if (adapter)
+    return 'Update its driver, and resume. Or start anew with {setting:engine=auto} and {setting:device=cpu}.';
+  return gpu
+    ? 'Check the NVIDIA driver and the free memory of the GPU, and resume. Or start anew with {setting:device=cpu}.'
+    : 'Check XLA_FLAGS and ANNEAL_PJRT_PLUGIN, and resume. Or start anew without {setting:engine=xla}.';
 }
 
 export async function openModel(
@@ -81,7 +72,8 @@ export async function openModel(
 ): Promise<OpenedModel> {
   const { engine: choice, settings, layout } = run.task;
   const { config, workload } = run.setup;
-  const device = choice.gpu?.name ?? 'CPU';
+  const hardware = choice.gpu ?? choice.adapter ?? null;
+  const device = hardware?.name ?? 'CPU';
   const folders = ownAndParentFolders(attempt.folder, run);
   const earlier =
     folders.map((each) => readRecord(runFiles(each).method, METHOD_FORMAT)).find(Boolean) ?? null;
@@ -92,7 +84,7 @@ export async function openModel(
   async function tryOn(method: Method) {
     const announce = () =>
       reporter.waiting('checking', `checking ${describeMethod(method)} on the ${device}, once`);
-    const isChecked = choice.gpu !== null || method.compiler === 'xla';
+    const isChecked = hardware !== null || method.compiler === 'xla';
     const fault =
       isChecked &&
       (await selfCheck(
@@ -122,8 +114,8 @@ export async function openModel(
       };
     } catch (error) {
       await model?.dispose();
-      // XLA compiles for each shape, so it may fail on this model although it passed on the small one.
-      if (error instanceof AnnealError || method.compiler !== 'xla') throw error;
+      // Programs and shaders are compiled for each shape, so this model may fail although the small one passed.
+      if (error instanceof AnnealError || !['xla', 'wgsl'].includes(method.compiler)) throw error;
       return (error as Error).message.split('\n')[0];
     }
   }
@@ -131,7 +123,7 @@ export async function openModel(
   const all = ENGINES[choice.name].methods(
     settings,
     workload.network,
-    choice.gpu && (await cachedProbe(choice)),
+    hardware && (await cachedProbe(choice)),
   );
   const start = all.findIndex((method) => isDeepStrictEqual(method, earlier?.method));
   const faults: string[] = [];
@@ -146,13 +138,14 @@ export async function openModel(
       faults.length > 0 ? [`${faults.join(' ')} The run goes on with ${describeMethod(method)}.`] : [];
     const methodRecord: MethodRecord = {
       method,
-      notes: [...(earlier?.notes ?? []), ...fallback, ...changeNotes(earlier, method, card)],
+      notes: [...(earlier?.notes ?? []), ...fallback, ...changeNotes(earlier, method, card, choice)],
       microBatch,
       card: choice.gpu && { name: device, totalBytes: card?.totalBytes ?? null, memoryBytes },
+      adapter: choice.adapter,
     };
     writeRecord(runFiles(attempt.folder).method, METHOD_FORMAT, methodRecord);
     for (const note of methodRecord.notes) attempt.log(`note: ${note}`);
-    if (choice.gpu) {
+    if (hardware) {
       const memory = memoryBytes ? `, in ${formatBytes(memoryBytes)} of its memory` : '';
       attempt.log(`gpu: ${describeMethod(method)}, ${plural(microBatch, 'sequence')} at a time${memory}`);
     }
@@ -161,8 +154,6 @@ export async function openModel(
   throw failure(
     'gpu-check-failed',
     `The ${device} did not pass Anneal's check, so the run has not trained. ${faults.join(' ')}`,
-    choice.gpu
-      ? 'Check the NVIDIA driver and the free memory of the GPU, and resume. Or start anew with {setting:device=cpu}.'
-      : 'Check XLA_FLAGS and ANNEAL_PJRT_PLUGIN, and resume. Or start anew without {setting:engine=xla}.',
+    failedCheckHint(choice),
   );
 }

@@ -87,7 +87,7 @@ export class Reporter {
       ...notes.map((note) => `note: ${note}`),
       `text: ${formatInteger(train.tokens)} tokens to train on (${plural(sources.train.length, 'file')}), ${formatInteger(val.tokens)} to validate (${heldOut})`,
       ...describeUses(sourceUses(train.sources, task.mix, tokensSeen)).map((line) => `source: ${line}`),
-      `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${task.engine.gpu?.name ?? 'CPU'})`,
+      `model: ${formatCompact(parameters)} parameters, ${formatInteger(config.vocabSize)} ${corpus.tokenizer.kind} tokens, on the ${task.engine.name} engine (${(task.engine.gpu ?? task.engine.adapter)?.name ?? 'CPU'})`,
       ...(task.initFrom ? [`started from ${task.initFrom}, at step ${task.startStep}${schedule}`] : []),
       ...(task.part && span.last > span.first
         ? [`the ${task.part.phase} steps ${span.first + 1} to ${span.last} of a sweep`]

@@ -4,14 +4,20 @@
  */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { queryWorker, PASSED_SELF_CHECK, cachedCheck } from '../../engines/checks.ts';
+import {
+  queryWorker,
+  PASSED_SELF_CHECK,
+  cachedCheck,
+  failedSelfCheck,
+  recordFailedSelfCheck,
+} from '../../engines/checks.ts';
 import { PORTABLE, type EngineChoice } from '../../engines/interface/choice.ts';
 import { mean, type Engine } from '../../engines/interface/engine.ts';
 import type { Method } from '../../engines/interface/method.ts';
 import { openTrainable } from '../../engines/interface/model.ts';
 import { loadEngine } from '../../engines/registry.ts';
 import { freshConfig, initialWeights, networkOf, type ModelConfig } from '../../models/registry.ts';
-import { byName } from '../../nn/network.ts';
+import { byName, type Network } from '../../nn/network.ts';
 import { OPTIMIZERS, type OptimizerName } from '../../optim/registry.ts';
 import { AnnealError, failure } from '../../system/errors.ts';
 
@@ -28,6 +34,9 @@ export interface SelfCheck {
   architecture: ModelConfig['architecture'];
   optimizer: OptimizerName;
 }
+
+export const checkedNetwork = (architecture: SelfCheck['architecture']): Network =>
+  networkOf(freshConfig(SIZE, architecture));
 
 /** Each step's loss and gradient norm, then the loss without dropout, and the size of a sample's logits. */
 export async function selfCheckValues(
@@ -101,17 +110,30 @@ export async function compareWithCpu({ choice, ...trial }: SelfCheck): Promise<t
   return true;
 }
 
-/** For a worker. Why the method fails here; null if it works. */
-export async function selfCheck(trial: SelfCheck, onStart: () => void): Promise<string | null> {
+/**
+ * Why the method fails here; null if it works. `code` is the hash of the worker's code, since another version may write
+ * other programs. A worker runs from a folder of that name.
+ */
+export async function selfCheck(
+  trial: SelfCheck,
+  onStart: () => void,
+  {
+    code = path.basename(path.dirname(process.argv[1])),
+    signal,
+  }: { code?: string; signal?: AbortSignal } = {},
+): Promise<string | null> {
   const { choice, ...topic } = trial;
-  // Another version of the code may write other programs.
-  const code = path.basename(path.dirname(process.argv[1]));
   try {
-    await cachedCheck(choice, { ...topic, code }, () => (onStart(), queryWorker(choice, 'check', trial)));
+    await cachedCheck(
+      choice,
+      { ...topic, code },
+      () => (onStart(), queryWorker(choice, 'check', trial, signal)),
+    );
   } catch (error) {
     if (!(error instanceof AnnealError) || FATAL_CODES.includes(error.code)) throw error;
     return error.message.split('\n')[0];
   }
   await cachedCheck(choice, PASSED_SELF_CHECK, () => Promise.resolve(true));
+  if (choice.adapter && failedSelfCheck(choice)) recordFailedSelfCheck(choice, null);
   return null;
 }

@@ -24,7 +24,7 @@ function summarize(
   const notes = [...prepared, ...methodRecord.notes].map(inTerminalWords);
   const { settings, engine } = task;
   const { config, workload } = setup;
-  const { compiler, precision, attention } = methodRecord.method;
+  const { compiler, precision, attention, subgroups } = methodRecord.method;
   const stepMs = rows.length > 0 ? median(rows.map((row) => row.step_ms)) : null;
   const share = stepMs && modelFlopsUtilization(workload, methodRecord, stepMs);
   const { train, val } = corpus.facts;
@@ -44,6 +44,7 @@ function summarize(
     compiler,
     precision,
     attention,
+    ...(engine.adapter && { adapter: engine.adapter, subgroups }),
     micro_batch: methodRecord.microBatch,
     gpu_memory_bytes: methodRecord.card?.memoryBytes ?? null,
     tokenizer: corpus.tokenizer.kind,
@@ -77,7 +78,8 @@ function summarize(
     },
     args: {
       ...snakeCased({ ...settings, nKvHead }),
-      ...(settings.precision === 'auto' && { precision }),
+      // f16 is no value of the setting.
+      ...(settings.precision === 'auto' && precision !== 'f16' && { precision }),
       eos: eos ? 'on' : 'off',
       val_data: task.valData ?? null,
       mix: task.mix ?? null,

@@ -5,8 +5,9 @@ import { cancellation, errorCode } from '../../system/errors.ts';
 import { removeStaging } from '../../system/files.ts';
 import { checkpointFolder, recoverCheckpoints } from '../run/checkpoints.ts';
 import { parseTask, runFiles } from '../run/files.ts';
+import { withAssignedDevice } from './device.ts';
 import { runSteps } from './loop.ts';
-import { openModel, withAssignedGpu } from './open-model.ts';
+import { openModel } from './open-model.ts';
 import { branchCheckpoint, loadRunState, prepareRun } from './prepare.ts';
 import { Reporter } from './reporter.ts';
 import { scoreTasks } from './scoring.ts';
@@ -15,7 +16,7 @@ import { writeSummary } from './summary.ts';
 export async function train(attempt: Attempt): Promise<'done' | 'stopped'> {
   const { folder } = attempt;
   const task = parseTask(folder, attempt.spec.task);
-  task.engine = await withAssignedGpu(task.engine);
+  task.engine = await withAssignedDevice(task.engine, task.settings.device);
   const reporter = new Reporter(attempt, task.startStep);
   removeStaging(folder);
   const run = await prepareRun(folder, task, (fraction) => {

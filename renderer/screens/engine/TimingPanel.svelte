@@ -36,8 +36,8 @@
 <section class="panel stack" aria-label="Speed">
   <h2>Speed</h2>
   <p class="muted">
-    Times a few steps of three models, and adds the result to a table. A GPU that has bf16 is timed in fp32
-    too.
+    Times a few steps of three models, and adds the result to a table. A GPU that has bf16 or f16 is timed in
+    fp32 too.
   </p>
   {#if servers.result?.length}
     <Field

@@ -17,6 +17,8 @@
   const CURVE_POINTS = 400;
   const MANY_EPOCHS = 30;
 
+  // WebGPU does not tell a GPU's memory.
+  const isGpuUnknown = $derived(remote || plan.forecast.adapter?.software === false);
   const about = $derived(plan.corpus.exact ? '' : '≈ ');
   const curve = $derived.by(() => {
     const { startStep, totalSteps, warmupStart, warmup, decayStart } = plan.schedule;
@@ -56,7 +58,7 @@
     {
       label: 'Memory',
       value: `≈ ${formatBytes(plan.memoryBytes)}`,
-      detail: remote ? 'less on a small GPU' : `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
+      detail: isGpuUnknown ? 'less on a small GPU' : `of ${formatBytes(plan.forecast.hardware.memoryBytes)}`,
     },
     {
       label: 'Training tokens',

@@ -4,14 +4,20 @@
   import type { RunProgress } from '../../../core/train/run/files.ts';
   import Figures from '../../components/Figures.svelte';
 
-  let { gpu, batchSize }: { gpu: NonNullable<RunProgress['gpu']>; batchSize: number } = $props();
+  interface Props {
+    gpu: NonNullable<RunProgress['gpu']>;
+    batchSize: number;
+    /** WebGPU has no peak rate to compare with. */
+    hasPeak: boolean;
+  }
+  let { gpu, batchSize, hasPeak }: Props = $props();
 </script>
 
 <Figures
   columns={6}
   items={[
-    { label: 'GPU', value: gpu.name, detail: gpu.method, span: 3 },
-    { label: 'MFU', value: formatShare(gpu.peakShare), detail: 'of its peak FLOP/s' },
+    { label: 'GPU', value: gpu.name, detail: gpu.method, span: hasPeak ? 3 : 4 },
+    ...(hasPeak ? [{ label: 'MFU', value: formatShare(gpu.peakShare), detail: 'of its peak FLOP/s' }] : []),
     {
       label: 'GPU memory',
       value: gpu.memoryBytes ? formatBytes(gpu.memoryBytes) : MISSING,

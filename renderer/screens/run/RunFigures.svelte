@@ -64,7 +64,11 @@
       },
     ]}
   />
-  {#if progress?.gpu}<GpuFigures gpu={progress.gpu} batchSize={task.settings.batchSize} />{/if}
+  {#if progress?.gpu}<GpuFigures
+      gpu={progress.gpu}
+      batchSize={task.settings.batchSize}
+      hasPeak={!task.engine.adapter}
+    />{/if}
   {#if isActive(state)}
     <ProgressBar
       label="Progress"

@@ -5,11 +5,13 @@
   import { gpusOf } from '../../../core/jobs/store/job-state.ts';
   import type { Server } from '../../../core/servers/config/server.ts';
   import type { Picked } from '../../../core/servers/pick.ts';
+  import { withoutMissingTool, type AdapterView } from '../../../core/servers/probe/adapters.ts';
   import { formatList } from '../../../core/system/units.ts';
   import Notes from '../../components/Notes.svelte';
   import Notice from '../../components/Notice.svelte';
   import ProgressBar from '../../components/ProgressBar.svelte';
   import { workspace } from '../../lib/workspace.svelte.ts';
+  import AdapterCards from './AdapterCards.svelte';
   import GpuCard from './GpuCard.svelte';
   import Partitions from './Partitions.svelte';
   import type { Board } from './board.svelte.ts';
@@ -18,13 +20,16 @@
     server: Server;
     board: Board;
     pick: Picked | null;
+    /** For this machine, those that its view does not list. */
+    adapters: AdapterView[];
     onedit: () => void;
     onremove: () => void;
   }
-  let { server, board, pick, onedit, onremove }: Props = $props();
+  let { server, board, pick, adapters, onedit, onremove }: Props = $props();
   const id = $props.id();
   const { name } = $derived(server);
-  const view = $derived(board.retrying.has(name) ? undefined : board.views.get(name));
+  const probed = $derived(board.retrying.has(name) ? undefined : board.views.get(name));
+  const view = $derived(probed && withoutMissingTool(probed, adapters));
   const isLogin = $derived(view?.error_code?.startsWith('login-'));
   const user = $derived(view?.user ?? server.user);
   const jobs = $derived(
@@ -77,6 +82,7 @@
         {/each}
       </ul>
     {/if}
+    {#if adapters.length > 0}<AdapterCards {adapters} />{/if}
     {#if view.slurm?.partitions.length}
       <Partitions partitions={view.slurm.partitions} chosen={server.slurm?.partition?.split(',') ?? []} />
     {/if}

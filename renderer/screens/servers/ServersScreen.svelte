@@ -7,6 +7,7 @@
   import Sliders from '@lucide/svelte/icons/sliders-horizontal';
   import type { ServerEntry } from '../../../core/servers/config/servers-file.ts';
   import { selectGpu } from '../../../core/servers/pick.ts';
+  import { unlistedAdapters } from '../../../core/servers/probe/adapters.ts';
   import { plural } from '../../../core/system/units.ts';
   import Dialog from '../../components/Dialog.svelte';
   import EmptyState from '../../components/EmptyState.svelte';
@@ -14,11 +15,13 @@
   import Notice from '../../components/Notice.svelte';
   import { AUTO, type WhereForm } from '../../components/remote/where.svelte.ts';
   import { call } from '../../lib/api.ts';
+  import { live } from '../../lib/live.svelte.ts';
   import { router, routes } from '../../lib/router.svelte.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { launchDraft } from '../launch/launch-draft.svelte.ts';
   import { draft } from '../new-run/draft.svelte.ts';
   import { sweepDraft } from '../new-sweep/sweep-draft.svelte.ts';
+  import AdapterCards from './AdapterCards.svelte';
   import ServerDialog from './ServerDialog.svelte';
   import ServerSection from './ServerSection.svelte';
   import SshHostsDialog from './SshHostsDialog.svelte';
@@ -37,6 +40,17 @@
   const { pick, reason } = $derived(selectGpu(board.answered, { noData }));
   const gpus = $derived(board.answered.flatMap((view) => view.gpus));
   const awaited = $derived(servers.length - board.answered.length);
+  const found = live(
+    () => visibility,
+    (signal) => call('engines.adapters', {}, { signal }),
+  );
+  const local = $derived(servers.filter((server) => server.local));
+  const adapters = $derived(
+    unlistedAdapters(
+      found.result ?? [],
+      local.flatMap(({ name }) => board.views.get(name) ?? []),
+    ),
+  );
   const problem = $derived(board.problem ?? acting.problem);
   // A hidden window probes no server, unless a login is under way: the user may be fetching a code.
   const isWatched = $derived(visibility !== 'hidden' || awaited > 0);
@@ -62,6 +76,15 @@
   <button class="primary" onclick={() => (editing = { written: {} })}><Plus size={15} />Add a server</button>
 {/snippet}
 
+{#snippet thisMachine()}
+  {#if board.file && local.length === 0 && adapters.length > 0}
+    <section class="stack" aria-labelledby="this-machine">
+      <h2 id="this-machine">This machine</h2>
+      <AdapterCards {adapters} />
+    </section>
+  {/if}
+{/snippet}
+
 <div class="screen">
   <header class="row">
     <h1 class="grow">Servers</h1>
@@ -72,6 +95,7 @@
   </header>
   {#if problem}<Notice {problem} />{/if}
   <Notes notes={board.file?.notes ?? []} />
+  {#if servers.length === 0}{@render thisMachine()}{/if}
   {#if servers.length > 0}
     <div class="panel row summary">
       <div class="grow">
@@ -80,6 +104,8 @@
             Best pick: <strong>GPU {pick.gpu} of {pick.server}</strong>, which is {pick.state}.
           {:else if awaited > 0 && gpus.length === 0}
             Looking for a free GPU.
+          {:else if servers.length === local.length && gpus.length === 0 && adapters.some(({ software }) => !software)}
+            Only this machine is listed. WebGPU does not tell who uses its GPU.
           {:else}
             {reason}
           {/if}
@@ -109,10 +135,12 @@
         {server}
         {board}
         {pick}
+        adapters={server === local[0] ? adapters : []}
         onedit={() => (editing = { written: board.file?.written[at] ?? {}, replaces: server.name })}
         onremove={() => (removing = server.name)}
       />
     {/each}
+    {@render thisMachine()}
   {:else if board.file}
     <EmptyState
       title="See every GPU in your lab"
@@ -153,6 +181,12 @@
     gap: var(--space-4);
     padding-block: var(--space-3);
     overflow-wrap: anywhere;
+  }
+  section {
+    gap: var(--space-2);
+  }
+  h2 {
+    font-size: 15px;
   }
   strong {
     font-weight: 620;
