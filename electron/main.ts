@@ -1,28 +1,31 @@
 /** The desktop host. It carries messages and opens dialogs; whatever computes runs in children, under plain Node. */
 import fs from 'node:fs';
-import { app, BrowserWindow, dialog, protocol, session } from 'electron';
-import { createApi } from '../core/api/api.ts';
-import type { PickKind } from '../core/api/features/common.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { app, BrowserWindow, protocol, session } from 'electron';
+import { createApi, type Call } from '../core/api/api.ts';
+import { useSystemProxy } from '../core/system/network.ts';
 import { appPath, appVersion, workspacePath } from '../core/system/paths.ts';
 import { readAsset } from '../core/system/window/web-assets.ts';
 import { MENU_CHANNEL } from './channel.ts';
+import { askWhereToSave, pick } from './dialogs.ts';
+import { lacksLoginEnvironment, readLoginEnvironment } from './login-environment.ts';
 import { installMenu } from './menu.ts';
+import { declareIdentity, requestAttention, showProgress } from './taskbar.ts';
 import { isAppUrl, isPermitted, SCHEME } from './trust.ts';
 import { ICON, openWindow } from './window.ts';
 
-async function pick(kind: PickKind): Promise<string[]> {
-  // On Windows and Linux one dialog cannot offer both files and folders.
-  const { filePaths } = await dialog.showOpenDialog(BrowserWindow.getAllWindows()[0], {
-    properties: kind === 'files' ? ['openFile', 'multiSelections'] : ['openDirectory'],
-  });
-  return filePaths;
-}
+/** The calls that show the first screen, and need nothing of the login shell. */
+const NEVER_WAIT = /^(desktop\.|views\.|files\.pick$|runs\.watch$|workspace\.settings$)/;
+/** The variables of a slower shell serve the calls that come after them. */
+const LONGEST_WAIT_MS = 4000;
 
-function showProgress(fraction: number | null): void {
-  // A negative value removes the bar.
-  BrowserWindow.getAllWindows()
-    .at(0)
-    ?.setProgressBar(fraction ?? -1);
+/** The window opens meanwhile. A call waits, since what it starts keeps the variables that it began with. */
+function afterLoginEnvironment(call: Call): Call {
+  if (!app.isPackaged || !lacksLoginEnvironment()) return call;
+  const adopted = readLoginEnvironment().then((variables) => Object.assign(process.env, variables));
+  const waited = Promise.race([adopted, sleep(LONGEST_WAIT_MS, null, { ref: false })]);
+  return (name, ...rest) =>
+    NEVER_WAIT.test(name) ? call(name, ...rest) : waited.then(() => call(name, ...rest));
 }
 
 async function serveRenderer({ url }: Request): Promise<Response> {
@@ -34,11 +37,12 @@ async function serveRenderer({ url }: Request): Promise<Response> {
 }
 
 function start(): void {
-  const api = createApi({ pick, showProgress, raise: () => bringForward() });
+  const api = createApi({ pick, showProgress, requestAttention, raise: () => bringForward() });
+  const call = afterLoginEnvironment(api.call);
   // On macOS the app and its menu stay when the window is closed.
   function bringForward(route?: string): void {
     const window = BrowserWindow.getAllWindows().at(0);
-    if (!window) return void openWindow(api.call, route?.startsWith('#') ? route : '');
+    if (!window) return void openWindow(call, route?.startsWith('#') ? route : '');
     if (route) window.webContents.send(MENU_CHANNEL, route);
     if (window.isMinimized()) window.restore();
     window.focus();
@@ -49,14 +53,14 @@ function start(): void {
     decide(isPermitted(permission)),
   );
   session.defaultSession.setPermissionCheckHandler((_contents, permission) => isPermitted(permission));
+  session.defaultSession.on('will-download', (_event, item) => askWhereToSave(item));
+  useSystemProxy((url) => session.defaultSession.resolveProxy(url));
 
-  app.dock?.setIcon(ICON);
+  if (!app.isPackaged) app.dock?.setIcon(ICON);
   app.setAboutPanelOptions({ applicationName: 'Anneal', applicationVersion: appVersion(), iconPath: ICON });
-  // Without an id, Windows shows no notification.
-  if (process.platform === 'win32') app.setAppUserModelId(process.execPath);
   installMenu(bringForward);
-  openWindow(api.call);
-  api.call('runs.prepare', {}).catch(() => {});
+  openWindow(call);
+  call('runs.prepare', {}).catch(() => {});
   app.on('second-instance', () => bringForward());
   app.on('activate', () => bringForward());
   app.on('window-all-closed', () => void (process.platform === 'darwin' || app.quit()));
@@ -67,6 +71,7 @@ function start(): void {
 fs.mkdirSync(workspacePath('window'), { recursive: true });
 app.setPath('userData', workspacePath('window'));
 if (app.requestSingleInstanceLock()) {
+  declareIdentity();
   protocol.registerSchemesAsPrivileged([{ scheme: SCHEME, privileges: { standard: true, secure: true } }]);
   // Not awaited: `ready` never comes while this module is still being evaluated.
   void app.whenReady().then(start);

@@ -40,8 +40,8 @@ export function openWindow(call: Call, route = ''): BrowserWindow {
     minWidth: 900,
     minHeight: 700,
     title: 'Anneal',
-    show: false,
     icon: ICON,
+    // It shows at once, in the page's colour. On Wayland a hidden window may never get `ready-to-show`.
     backgroundColor: nativeTheme.shouldUseDarkColors ? '#141518' : '#f7f7f5',
     webPreferences: {
       preload: appPath('dist', 'preload', 'index.cjs'),
@@ -58,7 +58,7 @@ export function openWindow(call: Call, route = ''): BrowserWindow {
     return { action: 'deny' };
   });
   serve<Api>(pageChannel(contents), call);
-  window.once('ready-to-show', () => window.show());
+  window.on('focus', () => window.flashFrame(false));
   void window.loadURL(APP_URL + route);
   return window;
 }

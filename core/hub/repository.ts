@@ -1,7 +1,8 @@
 /** Asks Hugging Face, or the mirror that `HF_ENDPOINT` names, about the files of one commit of a model or a data set. */
 import { z } from 'zod';
 import type { Download } from '../system/download.ts';
-import { cancellation, refusal } from '../system/errors.ts';
+import { AnnealError, cancellation, refusal } from '../system/errors.ts';
+import { request } from '../system/network.ts';
 import {
   downloadFailed,
   isTransient,
@@ -47,14 +48,16 @@ export function openRepository(
   /** An answer's body is read here, so that one that breaks off is asked for again. */
   async function ask(url: string, method: 'HEAD' | 'GET'): Promise<Response & { content: string }> {
     for (let failures = 1; ; failures++) {
-      const answer = await fetch(url, {
+      const answer = await request(url, {
         method,
         redirect: method === 'HEAD' ? 'manual' : 'follow',
         headers: { ...authorization, 'accept-encoding': 'identity' },
         signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
       })
         .then(async (response) => Object.assign(response, { content: await response.text() }))
-        .catch(networkSetback);
+        .catch((error: Error) =>
+          error instanceof AnnealError ? Promise.reject(error) : networkSetback(error),
+        );
       if (signal.aborted) throw cancellation();
       if ('status' in answer && !isTransient(answer.status)) return answer;
       await waitToRetry(url, 'status' in answer ? statusSetback(answer) : answer, failures, {

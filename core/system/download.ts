@@ -6,6 +6,7 @@ import { rename } from './busy-files.ts';
 import { cancellation, errorCode, failure } from './errors.ts';
 import { listFolder, remove, sha256, statIfPresent } from './files.ts';
 import { withLock } from './lock.ts';
+import { request } from './network.ts';
 import {
   downloadFailed,
   isTransient,
@@ -51,7 +52,7 @@ async function receive(
   };
   let file: fs.promises.FileHandle | undefined;
   try {
-    const response = await fetch(source.url, {
+    const response = await request(source.url, {
       headers,
       signal: AbortSignal.any([hangUp.signal, signal ?? hangUp.signal]),
     });

@@ -18,7 +18,7 @@
   }
 
   async function pick(kind: PickKind) {
-    const paths = await call('files.pick', { kind });
+    const paths = await call('files.pick', { kind, orFolders: true, near: typed });
     if (paths === null) browsing = kind;
     else if (paths.length > 0) start(paths);
   }

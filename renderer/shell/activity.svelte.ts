@@ -63,8 +63,9 @@ function alertsOf(run: RunRow): (News & { key: string; raisedAt: string })[] {
 
 /** Notifications with one tag replace each other, as they must when several pages are open. */
 async function notify({ title, detail, route }: News, tag: string): Promise<void> {
-  if (document.hasFocus() || window.Notification?.permission !== 'granted') return;
-  if (!(await call('workspace.settings', {})).notify) return;
+  if (document.hasFocus() || !(await call('workspace.settings', {})).notify) return;
+  call('desktop.attention', {}).catch(() => {});
+  if (window.Notification?.permission !== 'granted') return;
   new Notification(title, { body: detail, tag }).onclick = () => {
     router.go(route);
     window.focus();

@@ -5,10 +5,19 @@
 import assert from 'node:assert/strict';
 import { EventEmitter } from 'node:events';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import vm from 'node:vm';
 
-export const seen = { windows: [], opened: [], schemes: {}, protocols: {}, dialogAnswer: [] };
+export const seen = {
+  windows: [],
+  opened: [],
+  schemes: {},
+  protocols: {},
+  dialogAnswer: [],
+  errors: [],
+  proxy: 'DIRECT',
+};
 let ready = false;
 let locked = false;
 let userData;
@@ -53,7 +62,9 @@ class BrowserWindow extends EventEmitter {
   /** What the preload exposes to the page. */
   page = {};
   isMinimized = () => false;
-  focus = () => (this.focused = true);
+  isFocused = () => this.focused === true;
+  focus = () => ((this.focused = true), this.emit('focus'));
+  flashFrame = (flag) => (this.flashing = flag);
   setProgressBar = (fraction) => (this.progress = fraction);
   show = () => (this.shown = true);
 
@@ -62,6 +73,8 @@ class BrowserWindow extends EventEmitter {
     needsReady('A window');
     assert.equal(fs.readFileSync(options.icon).toString('latin1', 1, 4), 'PNG', 'An icon must be a PNG');
     this.options = options;
+    // As on Wayland, `ready-to-show` never comes.
+    this.shown = options.show !== false;
     seen.windows.push(this);
   }
 
@@ -84,20 +97,49 @@ class BrowserWindow extends EventEmitter {
     const require = (name) =>
       name === 'electron' ? inSandbox : assert.fail(`A sandboxed preload cannot require ${name}`);
     vm.runInNewContext(fs.readFileSync(preload, 'utf8'), { require, exports: {} });
-    setImmediate(() => this.emit('ready-to-show'));
   }
 }
 
-const defaultSession = {
+/** Starts a download as the page would, and returns its item. */
+export function startDownload(name) {
+  let isStarting = true;
+  const item = Object.assign(new EventEmitter(), {
+    getFilename: () => name,
+    getSavePath: () => item.savePath ?? '',
+    setSaveDialogOptions(options) {
+      assert(isStarting, 'A save dialog takes options only during will-download');
+      item.options = options;
+    },
+  });
+  defaultSession.emit('will-download', {}, item);
+  isStarting = false;
+  return item;
+}
+
+const defaultSession = Object.assign(new EventEmitter(), {
+  resolveProxy: async () => seen.proxy,
   setPermissionRequestHandler: (handler) => (seen.requestPermission = handler),
   setPermissionCheckHandler: (handler) => (seen.checkPermission = handler),
-};
+});
 
 export const electron = {
   BrowserWindow,
   ipcMain,
   app: Object.assign(new EventEmitter(), {
+    isPackaged: false,
     whenReady: () => whenReady,
+    getPath: (name) =>
+      ({ userData, home: os.homedir(), downloads: path.join(os.homedir(), 'Downloads') })[name] ??
+      assert.fail(`Failed to get '${name}' path`),
+    setDesktopName(name) {
+      assert(process.platform === 'linux' && !ready, 'The desktop name is for Linux, and must precede ready');
+      seen.identity = name;
+    },
+    setAppUserModelId(id) {
+      assert(process.platform === 'win32', 'Only Windows has setAppUserModelId');
+      assert(seen.windows.length === 0, 'A window keeps the id that it was opened under');
+      seen.identity = id;
+    },
     setPath(name, folder) {
       assert(!locked && !ready, 'userData must be set before the lock is taken');
       assert(fs.existsSync(folder), 'setPath needs a folder that exists');
@@ -145,9 +187,13 @@ export const electron = {
     },
   },
   dialog: {
-    async showOpenDialog(_window, { properties }) {
+    showErrorBox: (title) => void seen.errors.push(title),
+    async showOpenDialog(_window, { properties, defaultPath }) {
+      assert(path.isAbsolute(defaultPath ?? ''), 'Without a defaultPath, a dialog opens in Downloads');
+      seen.dialog = { properties, defaultPath };
       assert(
-        !(properties.includes('openFile') && properties.includes('openDirectory')),
+        process.platform === 'darwin' ||
+          !(properties.includes('openFile') && properties.includes('openDirectory')),
         'One dialog cannot offer both',
       );
       return { filePaths: seen.dialogAnswer };

@@ -1,14 +1,18 @@
 /** The built main process and preload, against a strict stand-in. It does not prove that the app launches. */
+import fs from 'node:fs';
+import path from 'node:path';
 import { stringify } from 'devalue';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { connect } from '../../core/rpc/client.ts';
 import { TEXT, until } from '../support/anneal.js';
-import { scratchFile } from '../support/scratch.js';
-import { becomeReady, electron, seen } from '../support/strict-electron.js';
+import { onPlatform } from '../support/platform.js';
+import { startProxy } from '../support/proxy.js';
+import { scratch, scratchFile } from '../support/scratch.js';
+import { becomeReady, electron, seen, startDownload } from '../support/strict-electron.js';
 
 vi.mock('electron', async () => (await import('../support/strict-electron.js')).electron);
 
-let window, call;
+let window, call, gate;
 const pageClient = () => connect({ ...window.page.anneal, onClose() {} });
 
 beforeAll(async () => {
@@ -16,6 +20,13 @@ beforeAll(async () => {
   process.env.ANNEAL_NODE = process.execPath;
   process.versions.electron = 'stand-in';
   process.execPath = '/not/node';
+  // As if started from an icon, for a user whose profile does not end until the test lets it.
+  gate = path.join(scratch(), 'gate');
+  const profile = `until [ -e '${gate}' ]; do sleep 0.02; done\nexport HF_ENDPOINT=http://hub.invalid http_proxy=ftp://gate`;
+  process.env.SHELL = scratchFile('shell', `#!/bin/sh\n${profile}\nexec /bin/sh -c "$4"\n`);
+  fs.chmodSync(process.env.SHELL, 0o755);
+  delete process.env.TERM;
+  electron.app.isPackaged = true;
   // This would never return if the module awaited `ready`.
   await import('../../dist/main/index.js');
   await becomeReady();
@@ -24,13 +35,75 @@ beforeAll(async () => {
 });
 afterAll(() => electron.app.emit('window-all-closed'));
 
-test('opens one sandboxed window', async () => {
+test("shows the window before the login shell has answered, and then works with that shell's variables", async () => {
+  expect([window.shown, seen.identity]).toEqual([true, 'anneal.desktop']);
+  let hasListed = false;
+  const listed = call('jobs.list', {}).then(() => (hasListed = true));
+  expect(await call('workspace.settings', {})).toMatchObject({ notify: true });
+  expect(hasListed).toBe(false);
+  fs.writeFileSync(gate, '');
+  await listed;
+  await until(() => process.env.HF_ENDPOINT === 'http://hub.invalid');
+  await expect(call('models.fetch', { name: 'a/b' })).rejects.toMatchObject({ code: 'bad-proxy' });
+});
+
+test("downloads through the system's proxy, where no variable names one", async () => {
+  const proxy = await startProxy((response) => response.writeHead(401).end());
+  for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete process.env[name];
+  seen.proxy = `PROXY ${proxy.address}; DIRECT`;
+  await expect(call('models.fetch', { name: 'a/b' })).rejects.toMatchObject({ code: 'no-such-model' });
+  expect(proxy.asked[0].url).toMatch('http://hub.invalid/');
+});
+
+test('asks for attention only from the background, until the window is turned to', async () => {
+  await call('desktop.attention', {});
+  expect(window.flashing).toBe(true);
+  window.focus();
+  await call('desktop.attention', {});
+  expect(window.flashing).toBe(false);
+  window.focused = false;
+});
+
+test('dialogs start at the field, or where the last one ended', async () => {
+  const folder = scratch({ 'texts/a.txt': '', 'code/b.py': '' });
+  const startOf = async (request, answer = []) => {
+    seen.dialogAnswer = answer;
+    await call('files.pick', { kind: 'files', ...request });
+    return path.relative(folder, seen.dialog.defaultPath);
+  };
+  await startOf({}, [path.join(folder, 'texts/a.txt')]);
+  expect(await startOf({ near: path.join(folder, 'code/gone/c.py') })).toBe('code');
+  for (const near of [undefined, '', 'hf:gpt2', '/no such disk/a'])
+    expect(await startOf({ near })).toBe('texts');
+  fs.rmSync(path.join(folder, 'texts'), { recursive: true });
+  expect(await startOf({})).toBe('');
+  fs.writeFileSync(path.join(electron.app.getPath('userData'), 'last-folders.json'), '{');
+  expect(path.resolve(folder, await startOf({}))).toBe(electron.app.getPath('home'));
+
+  for (const platform of ['linux', 'darwin']) {
+    await onPlatform(platform, () => startOf({ orFolders: true }));
+    expect(seen.dialog.properties.includes('openDirectory')).toBe(platform === 'darwin');
+  }
+});
+
+test('an export is offered the folder of the last one, and its failure is told', () => {
+  const folder = scratch();
+  const end = (name, state) =>
+    Object.assign(startDownload(name), { savePath: path.join(folder, name) }).emit('done', {}, state);
+  end('a.csv', 'cancelled');
+  expect(startDownload('b.svg').options.defaultPath).toMatch(/Downloads.b\.svg$/);
+  end('a.csv', 'completed');
+  expect(startDownload('b.svg').options.defaultPath).toBe(path.join(folder, 'b.svg'));
+  end('c.png', 'interrupted');
+  expect(seen.errors).toEqual([expect.stringContaining('c.png could not be saved')]);
+});
+
+test('opens one sandboxed window', () => {
   expect(window.options.webPreferences).toMatchObject({
     sandbox: true,
     contextIsolation: true,
     nodeIntegration: false,
   });
-  await until(() => window.shown);
   electron.app.emit('second-instance');
   expect([seen.windows.length, window.focused]).toEqual([1, true]);
 });

@@ -22,16 +22,26 @@ export const nonInteractive = (signal: AbortSignal) => ({
   emit() {},
 });
 
-export type PickKind = 'files' | 'folder';
+export const pickSchema = z.object({
+  kind: z.enum(['files', 'folder']),
+  /** Folders will do as well as files, where one dialog can offer both. */
+  orFolders: z.boolean().optional(),
+  /** Where the dialog starts, such as a field's present value. */
+  near: z.string().optional(),
+});
+export type PickRequest = z.infer<typeof pickSchema>;
+export type PickKind = PickRequest['kind'];
 
 /** What only the desktop app can do. */
 export interface Host {
   /** The system's file dialog, where the host has one. */
-  pick?: (kind: PickKind) => Promise<string[]>;
+  pick?: (request: PickRequest) => Promise<string[]>;
   /** On the taskbar. Null removes it. */
   showProgress?: (fraction: number | null) => void;
   /** Brings the window to the front. */
   raise?: () => void;
+  /** Marks the window on the taskbar, or bounces its icon in the dock. */
+  requestAttention?: () => void;
 }
 
 export interface Services {

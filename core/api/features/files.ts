@@ -8,7 +8,7 @@ import { statIfPresent } from '../../system/files.ts';
 import { compareNaturally } from '../../system/natural-order.ts';
 import { userPath } from '../../system/paths.ts';
 import { sidecarContract } from '../sidecars/contract.ts';
-import type { Services } from './common.ts';
+import { pickSchema, type Services } from './common.ts';
 
 const MAX_ENTRIES = 2000;
 
@@ -25,7 +25,7 @@ export interface Listing {
 export const filesContract = {
   /** Opens the system's dialog. Null where the host has none, and the window offers its own browser. */
   'files.pick': {
-    input: z.object({ kind: z.enum(['files', 'folder']) }),
+    input: pickSchema,
     output: z.array(z.string()).nullable(),
   },
   'files.list': { input: z.object({ folder: z.string().optional() }), output: typed<Listing>() },
@@ -60,7 +60,7 @@ async function list(given: string): Promise<Listing> {
 
 export function filesHandlers({ host, sidecars }: Services): Handlers<typeof filesContract> {
   return {
-    'files.pick': ({ kind }) => host.pick?.(kind) ?? null,
+    'files.pick': (request) => host.pick?.(request) ?? null,
     'files.list': ({ folder }) => list(folder || '~'),
     'files.recognise': (input, { signal }) => sidecars.reader('text')('recognise', input, { signal }),
   };

@@ -30,6 +30,7 @@ export const workspaceContract = {
     output: z.void(),
   },
   'desktop.raise': { input: noInput, output: z.void() },
+  'desktop.attention': { input: noInput, output: z.void() },
 } satisfies Contract;
 
 export function workspaceHandlers({ host, sidecars }: Services): Handlers<typeof workspaceContract> {
@@ -44,5 +45,6 @@ export function workspaceHandlers({ host, sidecars }: Services): Handlers<typeof
     'workspace.forgetMissing': forgetMissing,
     'desktop.progress': ({ fraction }) => host.showProgress?.(fraction),
     'desktop.raise': () => host.raise?.(),
+    'desktop.attention': () => host.requestAttention?.(),
   };
 }

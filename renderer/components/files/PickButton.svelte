@@ -2,12 +2,15 @@
 <script lang="ts">
   import FileText from '@lucide/svelte/icons/file-text';
   import FolderOpen from '@lucide/svelte/icons/folder-open';
-  import type { PickKind } from '../../../core/api/features/common.ts';
+  import type { PickRequest } from '../../../core/api/features/common.ts';
   import { call } from '../../lib/api.ts';
   import FolderBrowser from './FolderBrowser.svelte';
 
-  let { kind, label, onpick }: { kind: PickKind; label: string; onpick: (paths: string[]) => void } =
-    $props();
+  interface Props extends PickRequest {
+    label: string;
+    onpick: (paths: string[]) => void;
+  }
+  let { kind, orFolders, near, label, onpick }: Props = $props();
   let browsing = $state(false);
 
   function finish(paths: string[] | null) {
@@ -16,7 +19,7 @@
   }
 </script>
 
-<button type="button" onclick={async () => finish(await call('files.pick', { kind }))}>
+<button type="button" onclick={async () => finish(await call('files.pick', { kind, orFolders, near }))}>
   {#if kind === 'files'}<FileText size={15} />{:else}<FolderOpen size={15} />{/if}{label}
 </button>
 {#if browsing}<FolderBrowser {kind} onpick={finish} onclose={() => finish([])} />{/if}

@@ -29,7 +29,7 @@
 
 <div class="stack">
   <div class="row buttons">
-    <PickButton kind="files" label="Choose files" {onpick} />
+    <PickButton kind="files" orFolders label="Choose files" {onpick} />
     <PickButton kind="folder" label="Choose a folder" {onpick} />
     <button type="button" onclick={() => (fetching = true)}><Download size={15} />Fetch a data set</button>
     {#if examples}

@@ -74,7 +74,12 @@
             : 'A data set’s own split, or else a tenth of the text.'}
         </p>
       </div>
-      <PickButton kind="files" label="Validate on files" onpick={(paths) => form.addValidation(paths)} />
+      <PickButton
+        kind="files"
+        orFolders
+        label="Validate on files"
+        onpick={(paths) => form.addValidation(paths)}
+      />
       <PickButton kind="folder" label="Validate on a folder" onpick={(paths) => form.addValidation(paths)} />
     </div>
     {#if form.valData.length > 0}

@@ -51,7 +51,7 @@
           <Download size={15} />{fetching.busy ? 'Fetching' : 'Fetch'}
         </button>
       {/if}
-      <PickButton kind="files" label="Choose" onpick={([file]) => type(file)} />
+      <PickButton kind="files" label="Choose" near={text} onpick={([file]) => type(file)} />
     </div>
   </div>
 {/if}

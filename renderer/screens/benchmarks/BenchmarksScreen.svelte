@@ -69,7 +69,7 @@
         </select>
       {/if}
       <PickButton kind="folder" label="Add a folder" {onpick} />
-      <PickButton kind="files" label="Add files" {onpick} />
+      <PickButton kind="files" orFolders label="Add files" {onpick} />
       {#if record.sources.every(({ path }) => path !== null)}<button
           disabled={ingesting.busy}
           onclick={() => tables.ingest({ table: record.name, runs: true })}
@@ -126,7 +126,7 @@
     >
       <div class="row">
         <PickButton kind="folder" label="Choose a folder" {onpick} />
-        <PickButton kind="files" label="Choose files" {onpick} />
+        <PickButton kind="files" orFolders label="Choose files" {onpick} />
         <button onclick={() => tables.openRuns()}>Use my runs</button>
       </div>
     </EmptyState>

@@ -15,7 +15,7 @@
 <div class="screen">
   <header class="row">
     <h1 class="grow truncate" title={file}>{file ? baseName(file) : 'Fit a scaling law'}</h1>
-    {#if file}<PickButton kind="files" label="Choose another table" {onpick} />{/if}
+    {#if file}<PickButton kind="files" label="Choose another table" near={file} {onpick} />{/if}
   </header>
   {#if file}
     {#key file}<TableFit {file} />{/key}

@@ -68,7 +68,12 @@
             bind:value={draft.sync}
           />
         </div>
-        <PickButton kind="folder" label="Choose" onpick={([folder]) => (draft.sync = folder)} />
+        <PickButton
+          kind="folder"
+          label="Choose"
+          near={draft.sync}
+          onpick={([folder]) => (draft.sync = folder)}
+        />
       </div>
     </section>
     <WhereSection form={draft.where} kind="command" hasSeveralGpus={draft.gpuCount.value !== undefined}>

@@ -58,7 +58,12 @@
         bind:value={draft.command.dir}
       />
     </div>
-    <PickButton kind="folder" label="Choose" onpick={([folder]) => (draft.command.dir = folder)} />
+    <PickButton
+      kind="folder"
+      label="Choose"
+      near={draft.command.dir}
+      onpick={([folder]) => (draft.command.dir = folder)}
+    />
   </div>
   <Field
     label="Decay command"

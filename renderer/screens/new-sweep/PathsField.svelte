@@ -27,7 +27,7 @@
   {:else}
     <div class="row" data-adds>
       <p class="grow"><strong>{label}</strong> <span class="muted small">{help}</span></p>
-      <PickButton kind="files" label="Files" onpick={add} />
+      <PickButton kind="files" orFolders label="Files" onpick={add} />
       <PickButton kind="folder" label="Folder" onpick={add} />
     </div>
   {/if}

@@ -91,7 +91,7 @@
         onremove={(index) => row.paths.splice(index, 1)}
       />
       <div class="row" data-adds>
-        {#if key === 'data'}<PickButton kind="files" label="Files" onpick={add} />{/if}
+        {#if key === 'data'}<PickButton kind="files" orFolders label="Files" onpick={add} />{/if}
         <PickButton kind="folder" label="Folder" onpick={add} />
       </div>
       <p class="muted small">Each is one value. {help}</p>

@@ -6,7 +6,7 @@
   import Field from '../../components/Field.svelte';
   import Notice from '../../components/Notice.svelte';
   import PickButton from '../../components/files/PickButton.svelte';
-  import { call } from '../../lib/api.ts';
+  import { call, desktop } from '../../lib/api.ts';
   import { Task } from '../../lib/task.svelte.ts';
   import { workspace } from '../../lib/workspace.svelte.ts';
   import DiskPanel from './DiskPanel.svelte';
@@ -48,6 +48,7 @@
           <PickButton
             kind="folder"
             label="Choose another"
+            near={settings.workspace}
             onpick={([folder]) => change({ workspace: folder })}
           />
         {/if}
@@ -83,7 +84,12 @@
         <input type="checkbox" bind:checked={() => settings?.notify, (notify) => change({ notify })} />
         Notify me when a job ends or gets an alert while the window is in the background
       </label>
-      {#if settings.notify && permission === 'default'}
+      {#if settings.notify && desktop && navigator.userAgent.includes('Macintosh')}
+        <p class="muted small">
+          The icon bounces in the Dock. macOS also shows a notification, but only if this copy of Anneal is
+          signed.
+        </p>
+      {:else if settings.notify && permission === 'default'}
         <div class="row">
           <button onclick={async () => (permission = await Notification.requestPermission())}>
             Allow notifications in this browser

@@ -28,7 +28,7 @@
   {:else}
     <span class="grow muted">Drop or choose text, {purpose}.</span>
   {/if}
-  <PickButton kind="files" label="Choose text" onpick={(paths) => lab.useText(paths)} />
+  <PickButton kind="files" orFolders label="Choose text" onpick={(paths) => lab.useText(paths)} />
 </div>
 {#if data.length > 0}
   <div class="fields">

@@ -44,7 +44,7 @@
       text="A safetensors, GGUF, PyTorch or NumPy file, a model’s folder or a pack. Inspect any tensor, compare two checkpoints, study what image codecs do, and write a smaller file."
     >
       <div class="row">
-        <PickButton kind="files" label="Choose a file" {onpick} />
+        <PickButton kind="files" orFolders label="Choose a file" {onpick} />
         <PickButton kind="folder" label="Choose a folder" {onpick} />
       </div>
       {#each offered() as model (model)}<a href={routes.weightsOn(model)} title={model}>

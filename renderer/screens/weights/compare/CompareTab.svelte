@@ -77,7 +77,7 @@
         </option>{/each}
     </select>
   {/if}
-  <PickButton kind="files" label="With a file" {onpick} />
+  <PickButton kind="files" orFolders label="With a file" {onpick} />
   <PickButton kind="folder" label="With a folder" {onpick} />
 </div>
 {#if comparing.busy}
