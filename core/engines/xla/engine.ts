@@ -6,12 +6,12 @@ import {
   type EngineModel,
   type ModelSpec,
   type DropoutSeed,
-  type Sequence,
 } from '../interface/engine.ts';
+import { cacheTensors, fixedCacheSequence } from '../interface/fixed-cache.ts';
 import type { Method } from '../interface/method.ts';
 import { evaluationProgram, gradientsProgram, stepProgram } from './batch-programs.ts';
-import { TRAINING_PROGRAMS, type LoadedPrograms, type ProgramSet, type Runner } from './program.ts';
-import { cacheTensors, prefillLength, samplingProgram } from './sampling-programs.ts';
+import { TRAINING_PROGRAMS, type ProgramSet, type Runner } from './program.ts';
+import { samplingProgram } from './sampling-programs.ts';
 
 export function programsOf(spec: ModelSpec, method: Method): ProgramSet {
   const { network, optimizer } = spec;
@@ -25,31 +25,6 @@ export function programsOf(spec: ModelSpec, method: Method): ProgramSet {
       prefill: () => samplingProgram('prefill', network),
       decode: () => samplingProgram('decode', network),
     },
-  };
-}
-
-function startSequence(loaded: LoadedPrograms, { network }: ModelSpec): Sequence {
-  const most = prefillLength(network);
-  let seen = 0;
-  return {
-    async extend(tokens) {
-      // The mask hides an earlier sequence's keys, but not a NaN among them.
-      const zeros = () => byName(cacheTensors(network), ({ size }) => new Float32Array(size));
-      const cleared = seen === 0 ? loaded.write(zeros()) : undefined;
-      const runs: Promise<Float32Array[]>[] = [];
-      for (let at = 0; at < tokens.length;) {
-        // With its padding, a prefill must fit into the cache.
-        const many = tokens.length - at > 1 && seen + most <= network.config.blockSize;
-        const part = tokens.slice(at, at + (many ? most : 1));
-        const padded = Int32Array.from({ length: many ? most : 1 }, (_, index) => part[index] ?? 0);
-        runs.push(loaded.run(many ? 'prefill' : 'decode', [padded, Int32Array.of(seen, part.length - 1)]));
-        at += part.length;
-        seen += part.length;
-      }
-      const [results] = await Promise.all([Promise.all(runs), cleared]);
-      return results[results.length - 1][0];
-    },
-    dispose() {},
   };
 }
 
@@ -73,7 +48,11 @@ function openModel(runner: Runner, method: Method, spec: ModelSpec): EngineModel
       return { loss, gradientNorm };
     },
 
-    startSequence: () => startSequence(loaded, spec),
+    startSequence: () =>
+      fixedCacheSequence(spec.network, {
+        clear: () => loaded.write(byName(cacheTensors(spec.network), ({ size }) => new Float32Array(size))),
+        run: async (name, feeds) => (await loaded.run(name, feeds))[0],
+      }),
     dispose: () => loaded.dispose(),
   };
 }

@@ -1,32 +1,14 @@
-/** Sampling with fixed shapes: the key-value cache has room for the whole context, and a mask hides what is unused. */
+/** The programs that read more tokens of a sequence that is being sampled. */
 import type { KeyValueCache } from '../../nn/layers.ts';
-import { sizeOf, type Network, type TensorShape } from '../../nn/network.ts';
+import type { Network } from '../../nn/network.ts';
 import { nextLogits } from '../../nn/passes.ts';
+import { cacheName, cacheTensors, prefillLength } from '../interface/fixed-cache.ts';
 import { causalMask } from './batch-programs.ts';
 import { stableHloOps } from './ops.ts';
 import { writeProgram, type Feed, type Program } from './program.ts';
-import { range, type Value } from './stablehlo.ts';
+import type { Value } from './stablehlo.ts';
 
-/** How many tokens `prefill` reads at once. */
-export const prefillLength = ({ config }: Network): number => Math.min(64, Math.ceil(config.blockSize / 4));
-
-const cacheName = (kind: 'keys' | 'values', layer: number) => `cache.${layer}.${kind}`;
-
-export function cacheTensors({ cache: { layers, heads, headWidth }, config }: Network): TensorShape[] {
-  const shape = [1, heads, config.blockSize, headWidth];
-  return range(layers).flatMap((layer) =>
-    (['keys', 'values'] as const).map((kind) => ({
-      name: cacheName(kind, layer),
-      shape,
-      size: sizeOf(shape),
-    })),
-  );
-}
-
-/**
- * Feeds: `count` tokens, and [the first one's position, the row whose logits are wanted]. Tokens after that row are
- * padding: what they leave in the cache is overwritten before anything looks at it.
- */
+/** As `SamplingPrograms` describes them. */
 export function samplingProgram(name: 'prefill' | 'decode', network: Network): Program {
   const count = name === 'decode' ? 1 : prefillLength(network);
   const feeds = [count, 2].map((length): Feed => ({ type: 'i32', shape: [length] }));

@@ -1,0 +1,141 @@
+/** A model on a WebGPU device: each of its calls feeds and submits some of its programs. */
+import { sum } from 'd3-array';
+import { byName } from '../../nn/network.ts';
+import type { Batch, DropoutSeed, EngineModel } from '../interface/engine.ts';
+import { cacheTensors, fixedCacheSequence } from '../interface/fixed-cache.ts';
+import type { MicroBatch } from '../interface/layout.ts';
+import { Allocation } from './allocation.ts';
+import type { Place } from './compiler/graph.ts';
+import type { Device } from './device.ts';
+import type { Program, Programs } from './programs.ts';
+
+/** Of what is read through one buffer, unless a single tensor is larger. */
+const READ_ELEMENTS = 2 ** 24;
+
+function inParts(places: Place[]): Place[][] {
+  const parts: Place[][] = [];
+  let size = Infinity;
+  for (const place of places) {
+    if (size + place.size > READ_ELEMENTS) {
+      parts.push([]);
+      size = 0;
+    }
+    parts[parts.length - 1].push(place);
+    size += place.size;
+  }
+  return parts;
+}
+
+function joined(parts: Float32Array[]): Float32Array {
+  if (parts.length === 1) return parts[0];
+  const whole = new Float32Array(sum(parts, ({ length }) => length));
+  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
+  return whole;
+}
+
+export function openModel(device: Device, programs: Programs): EngineModel {
+  const {
+    spec: { network, shape },
+    places,
+    microBatches,
+    lossSum,
+  } = programs;
+  const allocation = new Allocation(device);
+  const tokenCount = shape.sequences * shape.length;
+  const gradientPlaces = network.parameters.map(({ name }) => places.gradients[name]);
+
+  const feed = ({ feeds }: Program, values: (Int32Array | Float32Array)[]) =>
+    feeds.forEach((place, index) => allocation.write(place, values[index]));
+  const submit = (run: Program[], read: Place[], cleared: Place[] = []) =>
+    device.submit({
+      cleared: [...new Set(cleared.map(({ buffer }) => allocation.bufferOf(buffer)))],
+      dispatches: run.flatMap(({ dispatches }) => allocation.bind(dispatches)),
+      read: read.map((place) => allocation.rangeOf(place)),
+    });
+  const read = async (wanted: Place[]) =>
+    (await Promise.all(inParts(wanted).map((part) => submit([], part)))).flat();
+  const partOf = ({ tokens, targets }: Batch, { first, sequences }: MicroBatch) =>
+    [tokens, targets].map((ids) => ids.subarray(first * shape.length, (first + sequences) * shape.length));
+
+  /** Sums the batch's gradients, and runs `last` with the last micro-batch. It gives the mean loss, and their results. */
+  async function accumulate(batch: Batch, { seed, step }: DropoutSeed, last: Program[]): Promise<number[]> {
+    const submitted = microBatches.map((part, index) => {
+      const program = programs.accumulation(part.sequences);
+      feed(program, [...partOf(batch, part), Int32Array.of(seed, step, part.first)]);
+      const cleared = index === 0 ? [lossSum, ...gradientPlaces] : [];
+      if (index < microBatches.length - 1) return submit([program], [], cleared);
+      return submit([program, ...last], [lossSum, ...last.map(({ result }) => result)], cleared);
+    });
+    const [loss, ...others] = (await Promise.all(submitted)).flat().map(([value]) => value);
+    return [loss / tokenCount, ...others];
+  }
+
+  async function runOne(program: Program, values: Int32Array[]): Promise<Float32Array> {
+    feed(program, values);
+    return (await submit([program], [program.result]))[0];
+  }
+
+  const evaluate = (kind: 'losses' | 'logits') => (batch: Batch) =>
+    device.checked(async () =>
+      joined(
+        await Promise.all(
+          microBatches.map((part) => runOne(programs.evaluation(kind, part.sequences), partOf(batch, part))),
+        ),
+      ),
+    );
+
+  return {
+    write: (tensors) =>
+      device.checked(async () => {
+        for (const [name, values] of Object.entries(tensors)) allocation.write(places.tensors[name], values);
+        // Until something is submitted, the driver keeps a copy of all that was written.
+        await submit([], []);
+      }),
+
+    async read(tensors) {
+      const values = await device.checked(() => read(tensors.map(({ name }) => places.tensors[name])));
+      return byName(tensors, (_, index) => values[index]);
+    },
+
+    async prepare() {
+      const all = programs.ofRun();
+      await device.compile(all.flatMap(({ dispatches }) => dispatches));
+      await device.checked(() => all.forEach(({ dispatches }) => allocation.bind(dispatches)));
+    },
+
+    losses: evaluate('losses'),
+    logits: evaluate('logits'),
+
+    async gradients(batch, noise) {
+      const [[loss], values] = await device.checked(() =>
+        Promise.all([accumulate(batch, noise, []), read(gradientPlaces)]),
+      );
+      return { loss, gradients: byName(network.parameters, (_, index) => values[index]) };
+    },
+
+    async step(batch, noise, scalars) {
+      const [loss, gradientNorm] = await device.checked(() => {
+        // The update is planned last, so that it finds the activations' buffers to work in.
+        const update = programs.ofStep().flat().at(-1) as Program;
+        feed(update, [scalars]);
+        return accumulate(batch, noise, [update]);
+      });
+      return { loss, gradientNorm };
+    },
+
+    startSequence: () =>
+      fixedCacheSequence(network, {
+        clear: () =>
+          device.checked(() =>
+            submit(
+              [],
+              [],
+              cacheTensors(network).map(({ name }) => places.tensors[name]),
+            ),
+          ),
+        run: (name, feeds) => device.checked(() => runOne(programs.sampling(name), feeds)),
+      }),
+
+    dispose: () => Promise.resolve(allocation.free()),
+  };
+}
