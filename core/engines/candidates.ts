@@ -52,12 +52,11 @@ export function platformObstacle(name: EngineName, device: Device, wanted: Engin
 export interface PassedOver {
   /** On devices that are there. */
   notes: string[];
-  /** Why `auto` leaves out the native engine, which this platform cannot have. */
-  noRuntime: string | null;
+  /** On what the machine itself lacks, which the user need hear only once. */
+  notices: string[];
 }
 
-/** `note` is for a device that is there. */
-type Found = { candidate: Candidate } | { lack: AdapterLack; note?: string };
+type Found = { candidate: Candidate } | { lack: AdapterLack; note?: string; notice?: string };
 
 async function nvidiaCard(request: EngineRequest, wanted: EngineRequest): Promise<Found | null> {
   const [name] = enginesFor(request, 'gpu');
@@ -75,11 +74,11 @@ async function nvidiaCard(request: EngineRequest, wanted: EngineRequest): Promis
 async function webGpuAdapter(request: EngineRequest, maxAgeMs: number): Promise<Found> {
   const search = await findAdapters(maxAgeMs);
   const { usable, lack } = usableAdapters(search, request, adapterVariables());
-  if (lack) {
-    // Where the native engine takes over, a machine with no GPU at all would be told this at every run.
-    const isNews = search.fault && platformObstacle('native', 'cpu', request);
-    return { lack, ...(isNews && { note: `No GPU is used: ${lack.reason}. ${lack.remedy}`.trim() }) };
-  }
+  if (lack)
+    return {
+      lack,
+      ...(search.fault && { notice: `WebGPU is not used: ${lack.reason}. ${lack.remedy}`.trim() }),
+    };
   const [adapter] = usable;
   const isAuto = request.engine === 'auto' && request.device === 'auto';
   const fault = isAuto && failedSelfCheck(adapterChoice(adapter));
@@ -123,6 +122,7 @@ export async function* candidatesFor(
     if (found && 'lack' in found) {
       lacks.push(found.lack);
       if (found.note) passedOver.notes.push(found.note);
+      if (found.notice) passedOver.notices.push(found.notice);
     } else if (found) {
       hasYielded = true;
       yield found.candidate;
@@ -136,7 +136,10 @@ export async function* candidatesFor(
   for (const name of enginesFor(request, 'cpu')) {
     const obstacle = platformObstacle(name, 'cpu', wanted);
     if (!obstacle) yield { name, gpu: null };
-    else if (engine === 'auto') passedOver.noRuntime = obstacle;
+    else if (engine === 'auto')
+      passedOver.notices.push(
+        `This machine can have no native runtime: ${obstacle}. On its CPU, runs use the portable engine, which is slower.`,
+      );
     else if (!hasYielded) throw noNativeRuntime(obstacle);
   }
 }

@@ -41,8 +41,8 @@ export interface EnginePreview {
   notes: string[];
 }
 
-/** The topic under which a workspace remembers that its user has heard that this machine can have no native runtime. */
-const TOLD_OF_PLATFORM = 'told of the platform';
+/** The topic under which a workspace remembers that its user has had a notice on this machine. */
+const told = (notice: string) => ['told', notice];
 
 /** WebGPU does not tell a GPU's memory. The machine's stands for it, which is right where the two are one. */
 const hardwareOf = (candidate: Candidate): Hardware =>
@@ -63,16 +63,12 @@ function preferred(request: EngineRequest): EngineRequest {
 }
 
 function search(wanted: EngineRequest, adapterAgeMs: number) {
-  const passedOver: PassedOver = { notes: [], noRuntime: null };
+  const passedOver: PassedOver = { notes: [], notices: [] };
   return { candidates: candidatesFor(preferred(wanted), wanted, adapterAgeMs, passedOver), passedOver };
 }
 
-function notesOn({ adapter }: Candidate, { notes, noRuntime }: PassedOver): string[] {
-  const all = [...notes];
-  if (noRuntime && !cachedResult(PORTABLE, TOLD_OF_PLATFORM))
-    all.push(
-      `This machine can have no native runtime: ${noRuntime}. On its CPU, runs use the portable engine, which is slower.`,
-    );
+function notesOn({ adapter }: Candidate, { notes, notices }: PassedOver): string[] {
+  const all = [...notes, ...notices.filter((notice) => !cachedResult(PORTABLE, told(notice)))];
   if (adapter?.software)
     all.push(
       `${adapter.name} is a software adapter: it computes on the CPU, far more slowly than the other engines.`,
@@ -144,7 +140,7 @@ export async function selectEngine(
     try {
       const choice = await prepare(candidate);
       const notes = notesOn(candidate, passedOver);
-      if (passedOver.noRuntime) storeResult(PORTABLE, TOLD_OF_PLATFORM, true);
+      for (const notice of passedOver.notices) storeResult(PORTABLE, told(notice), true);
       return { choice, hardware: hardwareOf(candidate), notes };
     } catch (error) {
       if (!(error instanceof AnnealError) || error.code === 'cancelled') throw error;

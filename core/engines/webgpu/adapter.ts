@@ -60,7 +60,7 @@ const DAWN_NEEDS: Partial<Record<NodeJS.Platform, string>> = {
 export function dawnFault(error: unknown, platform = process.platform, arch = process.arch): AdapterLack {
   const { message, code } = error as NodeJS.ErrnoException;
   // The linker names each file by its whole path.
-  const words = message.split('\n')[0].replace(/(?:[A-Z]:|\\\\\?)?[\\/][^:()']*[\\/]/g, '');
+  const words = message.split(/\.?\r?\n/)[0].replace(/\/[^:()']*\//g, '');
   if (code === 'ERR_DLOPEN_FAILED')
     return { reason: `Dawn, WebGPU's library, does not load (${words})`, remedy: DAWN_NEEDS[platform] ?? '' };
   if (code !== 'MODULE_NOT_FOUND')
