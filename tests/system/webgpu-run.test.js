@@ -119,15 +119,16 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
   describe.runIf(isSoak)('in the soak', () => {
     test('by name it trains on the software adapter, and a sweep’s branch equals its run', async () => {
       const anneal = workspace(SOFTWARE_ADAPTER.environment);
-      const flags = ['--engine', 'webgpu', '--schedule', 'wsd', '--arch', 'qwen3', '--optimizer', 'muon'];
-      const run = await anneal.train(flags, '--steps', 20);
+      const flags = ['--engine', 'webgpu', '--decay-ratio', 0.2, '--arch', 'qwen3', '--optimizer', 'muon'];
+      const run = await anneal.train(flags, '--schedule', 'wsd', '--steps', 20);
       expect(run).toMatchObject({
         engine: 'webgpu',
         device: 'cpu',
         adapter: { software: true },
         notes: [expect.stringContaining('software adapter')],
       });
-      const sweep = ['sweep', 'run', '--data', 'text.txt', TINY, flags, '--out', 'sweep'];
+      const size = ['--settings', '16-1-2', ...TINY.slice(TINY.indexOf('--block-size'))];
+      const sweep = ['sweep', 'run', '--data', 'text.txt', size, flags, '--out', 'sweep'];
       await anneal.json(...sweep, '--budgets', 10);
       const { branches } = await anneal.json(...sweep, '--budgets', '10,20');
       expect(weightsOf(branches.at(-1).checkpoint).equals(weightsOf(run.checkpoint))).toBe(true);
@@ -136,8 +137,7 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
     test('auto passes over a GPU that is hidden, whose driver crashes, or that fails the check', async () => {
       const adapter = standInAdapter();
       const anneal = workspace({ ...adapter.environment, ...withNvidiaSmi() });
-      const hidden = workspace({ ...anneal.env, ANNEAL_HOME: '', CUDA_VISIBLE_DEVICES: '' });
-      hidden.env.ANNEAL_HOME = hidden.home;
+      const hidden = workspace({ ...adapter.environment, CUDA_VISIBLE_DEVICES: '' });
       expect(await hidden.json('train', SHORT)).toMatchObject({ engine: 'native', notes: [] });
 
       adapter.set({ fault: 'crash' });

@@ -57,6 +57,6 @@ export const webgpu: EngineEntry = {
 
   async load(choice, method = SHADERS) {
     const adapter = await (await dawn()).openAdapter(choice.adapter as Adapter);
-    throw new Error(`No engine for ${adapter.info.device} and ${method.compiler}.`);
+    return (await import('../webgpu/engine.ts')).webGpuEngine(adapter, method);
   },
 };
