@@ -180,9 +180,11 @@ describe.each(ENGINE_LABELS)('%s', (engine) => {
           seed: 1,
         });
       expect(await sample()).toHaveLength(20);
+      // An engine may allocate for each kind of call, once.
+      await Promise.all([model.losses(BATCH), steps(model, 11, 12)]);
       const opened = await live();
       await model.losses(BATCH);
-      await steps(model, 11, 30);
+      await steps(model, 12, 30);
       await sample();
       expect(await model.snapshot()).toEqual(straight);
       expect(await live()).toBe(opened);

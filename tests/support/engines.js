@@ -1,24 +1,34 @@
 /** Every engine, in the test's own process, and the small cases that they are all given. */
 import { expect } from 'vitest';
 import { PORTABLE } from '../../core/engines/interface/choice.ts';
-import { COMPILED, PLAIN } from '../../core/engines/interface/method.ts';
+import { COMPILED, PLAIN, SHADERS } from '../../core/engines/interface/method.ts';
 import { openTrainable } from '../../core/engines/interface/model.ts';
 import { engineProcess, loadEngine } from '../../core/engines/registry.ts';
 import { runtimeName } from '../../core/engines/runtime/runtime.ts';
+import { requestAdapter } from '../../core/engines/webgpu/adapter.ts';
+import { webGpuEngine } from '../../core/engines/webgpu/engine.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { byName } from '../../core/nn/network.ts';
 import { uniformStream } from '../../core/nn/random.ts';
 import { adamW } from '../../core/optim/adamw.ts';
+import { SOFTWARE_ADAPTER } from './software-adapter.js';
 import { CPU_PLUGIN } from './stand-in-card.js';
 
 export const NATIVE = { name: 'native', runtime: runtimeName('cpu'), gpu: null };
 export const ON_PLUGIN = { name: 'xla', runtime: null, plugin: CPU_PLUGIN.file, gpu: null };
-Object.assign(process.env, engineProcess(NATIVE, { lanes: 3, threads: 1 }).environment);
+Object.assign(
+  process.env,
+  engineProcess(NATIVE, { lanes: 3, threads: 1 }).environment,
+  SOFTWARE_ADAPTER.environment,
+);
 
 const LOADERS = {
   native: () => loadEngine(NATIVE),
   plain: () => loadEngine(NATIVE, PLAIN),
   portable: () => loadEngine(PORTABLE),
+  ...(SOFTWARE_ADAPTER.isThere && {
+    WebGPU: async () => webGpuEngine(await requestAdapter(), { ...SHADERS, subgroups: true }),
+  }),
   'XLA on TensorFlow': () => loadEngine({ ...NATIVE, name: 'xla' }, COMPILED),
   ...(CPU_PLUGIN.isThere && { 'XLA on PJRT': () => loadEngine(ON_PLUGIN, COMPILED) }),
 };

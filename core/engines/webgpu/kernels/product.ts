@@ -78,10 +78,9 @@ function staging(
         return ${vector}(vec4f(${range(4).map(element).join(', ')}));
       }`,
     registers: lines(count, (n) => `var ${name}${n}: ${vector};`),
-    fetch: (first: string) =>
-      lines(
+    fetch: lines(
         count,
-        (n) => `${name}${n} = ${name}Fetch(batch, ${name}Corner, ${first}, thread + ${n * threads});`,
+        (n) => `${name}${n} = ${name}Fetch(batch, ${name}Corner, first, thread + ${n * threads});`,
       ),
     store: lines(
       count,
@@ -125,21 +124,23 @@ function tiledProduct(
       let y = thread / ${side};
       ${lines(sums, (n) => `var total${n}: vec4f;`)}
       ${a.registers}\n${b.registers}
-      ${a.fetch('start')}\n${b.fetch('start')}
-      for (var first = start; first < end; first += ${SLICE}) {
-        ${a.store}\n${b.store}
+      // Each slice is on its way while the one before it is multiplied.
+      for (var first = start; ; first += ${SLICE}) {
+        if (first < end) {
+          ${a.fetch}\n${b.fetch}
+        }
+        if (first > start) {
+          ${isHalf ? lines(sums, (n) => `var part${n}: vec4h;`) : ''}
+          for (var term = 0u; term < ${SLICE}; term++) {
+            let right = ${b.at('x')};
+            ${lines(tall, (n) => `let left${n} = ${a.at(`y + ${n * side}`)};`)}
+            ${lines(sums, (n) => `${running}${n} = fma(${vector}(left${n % tall}[${Math.floor(n / tall)}]), right, ${running}${n});`)}
+          }
+          ${isHalf ? lines(sums, (n) => `total${n} += vec4f(part${n});`) : ''}
+        }
+        if (first >= end) { break; }
         workgroupBarrier();
-        // The next slice is on its way while this one is multiplied.
-        if (first + ${SLICE} < end) {
-          ${a.fetch(`first + ${SLICE}`)}\n${b.fetch(`first + ${SLICE}`)}
-        }
-        ${isHalf ? lines(sums, (n) => `var part${n}: vec4h;`) : ''}
-        for (var term = 0u; term < ${SLICE}; term++) {
-          let right = ${b.at('x')};
-          ${lines(tall, (n) => `let left${n} = ${a.at(`y + ${n * side}`)};`)}
-          ${lines(sums, (n) => `${running}${n} = fma(${vector}(left${n % tall}[${Math.floor(n / tall)}]), right, ${running}${n});`)}
-        }
-        ${isHalf ? lines(sums, (n) => `total${n} += vec4f(part${n});`) : ''}
+        ${a.store}\n${b.store}
         workgroupBarrier();
       }
       var totals = array(${range(sums)
