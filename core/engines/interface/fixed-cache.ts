@@ -35,6 +35,8 @@ export function fixedCacheSequence(network: Network, programs: SamplingPrograms)
   let seen = 0;
   return {
     async extend(tokens) {
+      if (seen + tokens.length > network.config.blockSize)
+        throw new RangeError('The sequence is longer than the context.');
       // The mask hides an earlier sequence's keys, but not a NaN among them.
       const cleared = seen === 0 ? programs.clear() : undefined;
       const runs: Promise<Float32Array>[] = [];

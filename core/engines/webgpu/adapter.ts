@@ -9,6 +9,13 @@ import { appPath } from '../../system/paths.ts';
 import type { Adapter, AdapterLack, AdapterSearch } from '../interface/adapter.ts';
 import { restoreDriverVariables } from '../interface/adapter-variables.ts';
 
+/**
+ * Dawn guards a browser against any page's shaders: it clamps each index, checks each divisor and clears a workgroup's
+ * memory, all in the innermost loops. Anneal's shaders need none of it, as the tests check.
+ */
+const UNGUARDED =
+  'enable-dawn-features=disable_robustness,disable_workgroup_init,disable_polyfills_on_integer_div_and_mod';
+
 /** By the adapter that each is bound to. An instance stops once nothing refers to it. */
 const instances = new Map<string | undefined, GPU>();
 
@@ -16,7 +23,8 @@ function instanceFor(name: string | undefined): GPU {
   restoreDriverVariables();
   // A worker runs from a copy in the workspace, which has no packages beside it.
   const dawn = createRequire(appPath('package.json'))('webgpu') as typeof Dawn;
-  const instance = instances.get(name) ?? dawn.create(name === undefined ? [] : [`adapter=${name}`]);
+  const instance =
+    instances.get(name) ?? dawn.create([UNGUARDED, ...(name === undefined ? [] : [`adapter=${name}`])]);
   instances.set(name, instance);
   return instance;
 }

@@ -1,7 +1,7 @@
 /** A model on a WebGPU device: each of its calls feeds and submits some of its programs. */
 import { sum } from 'd3-array';
 import { byName } from '../../nn/network.ts';
-import type { Batch, DropoutSeed, EngineModel } from '../interface/engine.ts';
+import { IGNORED, type Batch, type DropoutSeed, type EngineModel } from '../interface/engine.ts';
 import { cacheTensors, fixedCacheSequence } from '../interface/fixed-cache.ts';
 import type { MicroBatch } from '../interface/layout.ts';
 import { Allocation } from './allocation.ts';
@@ -54,8 +54,16 @@ export function openModel(device: Device, programs: Programs): EngineModel {
     });
   const read = async (wanted: Place[]) =>
     (await Promise.all(inParts(wanted).map((part) => submit([], part)))).flat();
-  const partOf = ({ tokens, targets }: Batch, { first, sequences }: MicroBatch) =>
-    [tokens, targets].map((ids) => ids.subarray(first * shape.length, (first + sequences) * shape.length));
+  /** Shaders do not check their indices. */
+  function known(ids: Int32Array, least = 0): Int32Array {
+    const stray = ids.find((id) => id < least || id >= network.config.vocabSize);
+    if (stray !== undefined) throw new RangeError(`The token ${stray} is outside the vocabulary.`);
+    return ids;
+  }
+  function partOf({ tokens, targets }: Batch, { first, sequences }: MicroBatch): Int32Array[] {
+    const range = [first, first + sequences].map((sequence) => sequence * shape.length);
+    return [known(tokens.subarray(...range)), known(targets.subarray(...range), IGNORED)];
+  }
 
   /** Sums the batch's gradients, and runs `last` with the last micro-batch. It gives the mean loss, and their results. */
   async function accumulate(batch: Batch, { seed, step }: DropoutSeed, last: Program[]): Promise<number[]> {
@@ -133,7 +141,8 @@ export function openModel(device: Device, programs: Programs): EngineModel {
               cacheTensors(network).map(({ name }) => places.tensors[name]),
             ),
           ),
-        run: (name, feeds) => device.checked(() => runOne(programs.sampling(name), feeds)),
+        run: (name, [tokens, position]) =>
+          device.checked(() => runOne(programs.sampling(name), [known(tokens), position])),
       }),
 
     dispose: () => Promise.resolve(allocation.free()),
