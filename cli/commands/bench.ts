@@ -55,7 +55,7 @@ export function addBenchCommand(program: Command, call: Call): void {
   command.action(async (options: BenchOptions) => {
     const { sizes, engine, device } = options;
     const where = whereFrom(options);
-    const downloadMicromamba = engine !== 'portable' && !isRemote(where) && (await offerMicromamba(call));
+    const downloadMicromamba = !isRemote(where) && (await offerMicromamba(call, { engine, device }));
     const { attended, emit } = terminalEvents(call);
     const cancel = new AbortController();
     onInterrupt(() => Promise.resolve(cancel.abort()));

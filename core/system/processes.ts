@@ -90,12 +90,17 @@ export function usableMemory(): number {
   return Math.min(os.totalmem(), process.constrainedMemory() || Infinity);
 }
 
-/** The last lines that a process wrote, without TensorFlow's routine notices. */
+const ROUTINE_LINES = [
+  /^(I\d{4} |WARNING: All log messages before|\s*$)/,
+  /^Warning: (max\w+ artificially reduced|vk\w+|loader_|terminator_|setup_loader|Couldn't load Vulkan|Vulkan )/,
+  /^\s+at \w+ \(.*[\\/]dawn[\\/]/,
+];
+
+/** The last lines that a process wrote, without TensorFlow's and Dawn's routine notices. */
 export function outputTail(output: string, lines = 4): string {
-  const routine = /^(I\d{4} |WARNING: All log messages before|\s*$)/;
   return output
     .split('\n')
-    .filter((line) => !routine.test(line))
+    .filter((line) => !ROUTINE_LINES.some((routine) => routine.test(line)))
     .slice(-lines)
     .map((line) => line.trim().slice(0, 300))
     .join(' | ');

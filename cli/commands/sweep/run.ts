@@ -110,11 +110,8 @@ async function run(call: Call, options: RunOptions): Promise<void> {
 
 export async function runSweep(call: Call, request: SweepRequest, options: RunOptions): Promise<void> {
   if (options.dryRun) return printDryRun(call, request, options);
-  const installs =
-    (request.data.length > 0 || request.branchFrom !== undefined) &&
-    request.settings.engine !== 'portable' &&
-    !isRemote(request.where);
-  const downloadMicromamba = installs && (await offerMicromamba(call));
+  const installs = (request.data.length > 0 || request.branchFrom !== undefined) && !isRemote(request.where);
+  const downloadMicromamba = installs && (await offerMicromamba(call, request.settings));
   const { attended, emit } = terminalEvents(call);
   const { id, folder, tags, queued, notes, tree, unit } = await askingToUpload(request.where, (where) =>
     call(

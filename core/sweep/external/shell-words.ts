@@ -5,6 +5,8 @@ import { shellQuote } from '../../train/settings/command-line.ts';
 const WORD = /(?:[^\s'"\\]|\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*")+|(\S)/g;
 const QUOTED = /\\([^])|'([^']*)'|"((?:[^"\\]|\\[^])*)"/g;
 const OPERATOR = /^(\|\|?|&&?|;|[\d&]?[<>].*)$/;
+/** Such as C:\code\train.py or --config=.\a.yaml, whose backslashes escape nothing. */
+const WINDOWS_PATH = /^([\w.-]+=)?([A-Za-z]:|\.\.?)\\[^\s'"]+$/;
 
 export function splitWords(line: string): string[] {
   return [...line.matchAll(WORD)].flatMap(([word, stray]) => {
@@ -19,6 +21,7 @@ export function splitWords(line: string): string[] {
         'Put the pipeline into a script and call that, or quote it if it is an argument. The output is logged anyway.',
       );
     }
+    if (WINDOWS_PATH.test(word)) return word;
     // A backslash at the end of a line joins it to the next.
     if (/^(\\\n)+$/.test(word)) return [];
     return word.replace(QUOTED, (_, escaped?: string, single?: string, double?: string) =>

@@ -26,8 +26,8 @@ function bytesOfName(name: string): Buffer {
 export const pathIn = (folder: string, name: string): Buffer => bytesOfName(path.join(folder, name));
 
 function checkName(name: string): void {
-  // Backslashes and colons are ordinary letters, except on Windows.
-  if (process.platform === 'win32' && /[\\:]/.test(name))
+  // These are ordinary letters, except on Windows.
+  if (process.platform === 'win32' && /[\\:<>"|?*]/.test(name))
     throw new RangeError(`it names the file ${JSON.stringify(name)}, which Windows cannot hold`);
   const parts = name.split('/');
   if (parts.some((part) => /^\.{0,2}$|\0/.test(part)))

@@ -12,8 +12,8 @@
   import DiskPanel from './DiskPanel.svelte';
 
   const COMPUTE: [Preferences['compute'], string][] = [
-    ['auto', 'The best there is: a GPU, else native TensorFlow on the CPU'],
-    ['cpu', 'Native TensorFlow on the CPU, never a GPU'],
+    ['auto', 'The best there is: a GPU, else the CPU'],
+    ['cpu', 'The CPU, never a GPU'],
     ['portable', 'The portable engine, which installs nothing'],
   ];
 
