@@ -8,39 +8,14 @@ import { KERNELS, runtimeFiles, runtimeName } from '../../core/engines/runtime/r
 import { sha256 } from '../../core/system/files.ts';
 import { ROOT } from '../support/anneal.js';
 import { engineOf } from '../support/engines.js';
-import { computeCase, LARGE_CASE, LARGE_QWEN3, worstError } from '../support/kernel-case.js';
+import { ANY_CASE, computeCase, LARGE_CASE, LARGE_QWEN3, worstError } from '../support/kernel-case.js';
 import { repeats } from '../support/quick.js';
 
 const [fused, plain] = [await engineOf('native'), await engineOf('plain')];
 
 test('they agree at any size', async () => {
-  const upTo = (max) => fc.integer({ min: 1, max });
-  const common = {
-    vocabSize: fc.integer({ min: 2, max: 150 }),
-    blockSize: upTo(150),
-    sequences: upTo(3),
-    dropout: fc.constantFrom(0, 0.3),
-    optimizer: fc.constantFrom('adamw', 'muon'),
-  };
-  const anyCase = fc.oneof(
-    fc.record({
-      ...common,
-      nHead: upTo(3),
-      headWidth: fc.integer({ min: 3, max: 70 }),
-      bias: fc.boolean(),
-      activation: fc.constantFrom('gelu', 'gelu_new'),
-    }),
-    fc.record({
-      ...common,
-      architecture: fc.constantFrom('llama', 'qwen2', 'qwen3'),
-      nHead: fc.constantFrom(2, 6),
-      nKvHead: fc.constantFrom(0, 1, 2),
-      headWidth: fc.integer({ min: 2, max: 20 }).map((pairs) => 2 * pairs),
-      nInner: upTo(100),
-    }),
-  );
   await fc.assert(
-    fc.asyncProperty(anyCase, async (each) => {
+    fc.asyncProperty(ANY_CASE, async (each) => {
       expect(worstError(await computeCase(fused, each), await computeCase(plain, each))).toBeLessThan(1e-4);
     }),
     { numRuns: repeats(5, 40) },

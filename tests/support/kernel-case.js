@@ -1,4 +1,5 @@
 /** One model's results on an engine. Run as a script, it prints how far the kernels are from the plain graph. */
+import fc from 'fast-check';
 import { IGNORED } from '../../core/engines/interface/engine.ts';
 import { PLAIN } from '../../core/engines/interface/method.ts';
 import { openTrainable } from '../../core/engines/interface/model.ts';
@@ -26,6 +27,32 @@ export const LARGE_QWEN3 = {
   nKvHead: 2,
   headWidth: 38,
 };
+
+const upTo = (max) => fc.integer({ min: 1, max });
+const common = {
+  vocabSize: fc.integer({ min: 2, max: 150 }),
+  blockSize: upTo(150),
+  sequences: upTo(3),
+  dropout: fc.constantFrom(0, 0.3),
+  optimizer: fc.constantFrom('adamw', 'muon'),
+};
+export const ANY_CASE = fc.oneof(
+  fc.record({
+    ...common,
+    nHead: upTo(3),
+    headWidth: fc.integer({ min: 3, max: 70 }),
+    bias: fc.boolean(),
+    activation: fc.constantFrom('gelu', 'gelu_new'),
+  }),
+  fc.record({
+    ...common,
+    architecture: fc.constantFrom('llama', 'qwen2', 'qwen3'),
+    nHead: fc.constantFrom(2, 6),
+    nKvHead: fc.constantFrom(0, 1, 2),
+    headWidth: fc.integer({ min: 2, max: 20 }).map((pairs) => 2 * pairs),
+    nInner: upTo(100),
+  }),
+);
 
 export async function computeCase(
   engine,
