@@ -16,11 +16,13 @@ import { benchScale } from './scale.ts';
 import { benchSeries } from './series.ts';
 import { benchShards } from './shards.ts';
 import { benchStep } from './step.ts';
+import { benchWebGpu } from './webgpu/launch.ts';
 import { benchPack, benchStudy } from './weights.ts';
 
 const BENCHMARKS = new Map<string, (files: string[]) => Promise<void>>([
   ['step', benchStep],
   ['modern-step', benchModernStep],
+  ['webgpu', benchWebGpu],
   ['recipes', benchRecipes],
   ['start', benchStart],
   ['memory', benchMemory],

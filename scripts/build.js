@@ -1,4 +1,4 @@
-/** Builds `dist/`: the Node programs, the worker that jobs pin, the GPU benchmark, the binding's sources, koffi, fonts, and the Electron app. */
+/** Builds `dist/`: the Node programs, the worker that jobs pin, the GPU benchmarks, the binding's sources, koffi, fonts, and the Electron app. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { build } from 'rolldown';
@@ -136,10 +136,10 @@ await bundle('worker', {
 // A GPU's machine may have no packages, and a Node that runs no TypeScript.
 await build({
   ...FOR_NODE,
-  input: 'bench/gpu/main.ts',
+  input: { gpu: 'bench/gpu/main.ts', webgpu: 'bench/webgpu/main.ts' },
   output: {
     dir: path.join(dist, 'bench'),
-    entryFileNames: 'gpu.mjs',
+    entryFileNames: '[name].mjs',
     chunkFileNames: '[name]-[hash].mjs',
     comments,
   },

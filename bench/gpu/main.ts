@@ -3,18 +3,14 @@
  * or ANNEAL_PJRT_PLUGIN) and a PyTorch for CUDA.
  */
 import path from 'node:path';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import type { Diagnosis } from '../../core/engines/doctor.ts';
 import { anneal } from '../harness.ts';
+import { count, partRunner } from '../parts.ts';
 import { benchShakespeare, benchStart } from './runs.ts';
 import { benchSteps, MODELS, type ModelName } from './steps.ts';
 
 const PARTS = [...Object.keys(MODELS), 'start', 'run'];
-
-function count(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number above 0.');
-}
 
 const { only, python, shakespeare, rounds, steps } = new Command('npm run bench -- gpu')
   .addOption(new Option('--only <parts...>', 'the parts to run').choices(PARTS).default(PARTS))
@@ -34,17 +30,7 @@ if (!gpu.available) {
 process.env.CUDA_VISIBLE_DEVICES = gpu.cards[0].uuid;
 console.log(`${gpu.cards[0].name}\n`);
 
-/** A part that fails costs only its own figures, since time on a card may be short. */
-async function part(name: string, work: () => Promise<void>): Promise<void> {
-  if (!only.includes(name)) return;
-  try {
-    await work();
-  } catch (error) {
-    console.error(`The part ${name} failed: ${(error as Error).message}\n`);
-    process.exitCode = 1;
-  }
-}
-
+const part = partRunner(only);
 for (const name of Object.keys(MODELS) as ModelName[])
   await part(name, () => benchSteps(name, { python, rounds, steps }));
 await part('start', () => benchStart(rounds));
