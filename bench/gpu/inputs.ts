@@ -10,7 +10,7 @@ const TEXT_LENGTH = 1_000_000;
 const [FIRST_BLOCK, FIRST_BLOCK_SIZE, SECOND_BLOCK] = [0x4e00, 20_992, 0x20000];
 
 export const flagsOnGpu = (data: string, settings: Partial<Settings>): string[] =>
-  trainFlags({ data: [data], settings: { ...settings, device: 'gpu' } });
+  trainFlags({ data: [data], settings: { ...settings, engine: 'xla', device: 'gpu' } });
 
 /** A step takes as long whatever the text says. */
 export function textWith(characters: number): string {

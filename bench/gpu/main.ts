@@ -21,14 +21,17 @@ const { only, python, shakespeare, rounds, steps } = new Command('npm run bench 
   .parse()
   .opts<{ only: string[]; python: string; shakespeare?: string; rounds: number; steps?: number }>();
 
-const { gpu } = (await anneal<Diagnosis>('doctor')).devices;
-if (!gpu.available) {
-  console.error(`There is no GPU to time. ${gpu.detail} ${gpu.remedy ?? ''}`);
+const { devices, engines } = await anneal<Diagnosis>('doctor');
+const card = devices.gpu.cards.at(0);
+if (!card || !devices.gpu.available || !engines.xla.available) {
+  const { detail, remedy } = devices.gpu;
+  console.error(`There is no NVIDIA GPU to time with XLA. ${detail.replace(/\.?$/, '.')} ${remedy ?? ''}`);
+  console.error('`npm run bench -- webgpu` times any GPU through WebGPU.');
   process.exit(2);
 }
 // Both trainers are shown this card alone.
-process.env.CUDA_VISIBLE_DEVICES = gpu.cards[0].uuid;
-console.log(`${gpu.cards[0].name}\n`);
+process.env.CUDA_VISIBLE_DEVICES = card.uuid;
+console.log(`${card.name}\n`);
 
 const part = partRunner(only);
 for (const name of Object.keys(MODELS) as ModelName[])
