@@ -45,7 +45,7 @@ export function contendersOn(adapter: Adapter): Contender[] {
     {
       name: BASELINE,
       precision: 'fp32',
-      open: async ({ spec }) => tfjsTrainer(await openAdapter(adapter), spec),
+      open: ({ spec }) => tfjsTrainer(spec, adapter.name),
     },
   ];
 }

@@ -17,16 +17,14 @@ export type Calls = Record<keyof typeof COUNTED | 'bufferBytes', number>;
 
 type Classes = Record<string, { prototype: Record<string, (...args: unknown[]) => unknown> }>;
 
-/** Dawn's classes and constants, which a browser has as globals. */
-export const dawnGlobals = (): object =>
-  (createRequire(appPath('package.json'))('webgpu') as typeof Dawn).globals;
+export const loadDawn = () => createRequire(appPath('package.json'))('webgpu') as typeof Dawn;
 
 /** The calls on every device of this process, until `work` has ended. */
 export async function countCalls(work: () => Promise<unknown>): Promise<Calls> {
   const calls = { dispatches: 0, submissions: 0, buffers: 0, bufferBytes: 0, bindGroups: 0, pipelines: 0 };
   const restorers = Object.entries(COUNTED).flatMap(([count, [className, ...methods]]) =>
     methods.map((method) => {
-      const { prototype } = (dawnGlobals() as Classes)[className];
+      const { prototype } = (loadDawn().globals as Classes)[className];
       const original = prototype[method];
       prototype[method] = function (...args) {
         calls[count as keyof Calls]++;

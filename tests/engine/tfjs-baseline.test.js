@@ -5,7 +5,6 @@ import { tfjsTrainer } from '../../bench/webgpu/tfjs-trainer.ts';
 import { startTraining, workloadOf } from '../../bench/webgpu/trainer.ts';
 import { openTrainable } from '../../core/engines/interface/model.ts';
 import { wasmEngine } from '../../core/engines/wasm/engine.ts';
-import { requestAdapter } from '../../core/engines/webgpu/adapter.ts';
 import { isSoak } from '../support/quick.js';
 import { SOFTWARE_ADAPTER } from '../support/software-adapter.js';
 
@@ -28,7 +27,7 @@ test.runIf(isSoak && SOFTWARE_ADAPTER.isThere).each([0, 0.1])(
   async (dropout) => {
     const workload = workloadOf({ nLayer: 2, nHead: 3, nEmbd: 36, blockSize: 19, batchSize: 3, dropout });
     const expected = await threeSteps(openTrainable(await wasmEngine(), workload.spec), workload);
-    const results = await threeSteps(await tfjsTrainer(await requestAdapter(), workload.spec), workload);
+    const results = await threeSteps(await tfjsTrainer(workload.spec), workload);
     expect(results).toEqual(
       expected.map(({ loss, gradientNorm }) => ({
         loss: expect.closeTo(loss, 5),
