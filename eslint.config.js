@@ -53,7 +53,7 @@ function tierRule(folder) {
 
 // Oxlint checks all other code, by .oxlintrc.json.
 export default defineConfig(
-  { ignores: ['dist', 'test-results', 'tests', 'scripts', 'bench', 'bin'] },
+  { ignores: ['dist', 'release', 'test-results', 'tests', 'scripts', 'bench', 'bin'] },
   typescript.configs.base,
   { files: ['**/*.ts'], ignores: ['**/*.svelte.ts'], processor: 'anneal/imports-only' },
   {

@@ -3,6 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
+import { findInstall } from '../core/system/installed.ts';
 import { appPath, appRoot, childEnvironment } from '../core/system/paths.ts';
 import { outputTail } from '../core/system/processes.ts';
 import { say } from './terminal.ts';
@@ -15,8 +16,10 @@ export function hasDisplay(): boolean {
 }
 
 /** Looks at the package's files: importing `electron` in plain Node would start its download. */
-function findBinary(): { binary: string } | { obstacle: string } {
+function findBinary(): { binary: string; args: string[] } | { obstacle: string } {
   if (!hasDisplay()) return { obstacle: 'there is no display' };
+  const install = findInstall();
+  if (install) return { binary: install.desktop, args: [] };
   const [major, minor] = process.versions.node.split('.').map(Number);
   if (major < 22 || (major === 22 && minor < 12)) {
     return { obstacle: `Electron needs Node 22.12 or later, and this is ${process.versions.node}` };
@@ -39,13 +42,16 @@ function findBinary(): { binary: string } | { obstacle: string } {
     });
   }
   if (!fs.existsSync(pointer)) return { obstacle: "Electron's binary could not be downloaded" };
-  return { binary: path.join(folder, 'dist', fs.readFileSync(pointer, 'utf8').trim()) };
+  return { binary: path.join(folder, 'dist', fs.readFileSync(pointer, 'utf8').trim()), args: [appRoot] };
 }
 
 function explainCrash(binary: string, stderr: string): string {
   if (!/sandbox/i.test(stderr))
     return `Electron ended at once (${outputTail(stderr, 2) || 'it said nothing'})`;
   if (process.getuid?.() === 0) return "Electron's sandbox does not run as root";
+  // No file in an AppImage can belong to root.
+  if (findInstall()?.isAppImage)
+    return `this system, like Ubuntu 24.04, lets no AppImage start Electron's sandbox (install the .deb, or see ${appPath('docs', 'installing.md')})`;
   const helper = path.join(path.dirname(binary), 'chrome-sandbox');
   return `Electron's sandbox needs its helper to belong to root (sudo chown root "${helper}" && sudo chmod 4755 "${helper}")`;
 }
@@ -60,7 +66,7 @@ export function runDesktop(): Promise<string | null> {
   // The app lets the user choose a workspace, unless they have named one here.
   if (!process.env.ANNEAL_HOME) delete env.ANNEAL_HOME;
   const began = Date.now();
-  const child = spawn(found.binary, [appRoot], { env, stdio: ['ignore', 'inherit', 'pipe'] });
+  const child = spawn(found.binary, found.args, { env, stdio: ['ignore', 'inherit', 'pipe'] });
   let stderr = '';
   child.stderr.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-8000)));
   return new Promise((resolve) => {

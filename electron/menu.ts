@@ -2,6 +2,7 @@
 import { Menu, shell, type MenuItemConstructorOptions as Item } from 'electron';
 import { appPath, workspacePath } from '../core/system/paths.ts';
 import { FORMS, SCREENS, SHORTCUTS_ROUTE, type Destination } from '../core/system/window/destinations.ts';
+import { COMMAND_ITEMS } from './command-menu.ts';
 
 export function installMenu(go: (route: string) => void): void {
   const isMac = process.platform === 'darwin';
@@ -23,6 +24,8 @@ export function installMenu(go: (route: string) => void): void {
         ...FORMS.map(item),
         line,
         opener('Show the workspace', workspacePath()),
+        line,
+        ...COMMAND_ITEMS,
         line,
         ...roles(isMac ? 'close' : 'quit'),
       ],

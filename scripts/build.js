@@ -133,6 +133,12 @@ await bundle('worker', {
   'tokenizer-thread': 'core/processes/tokenizer-thread.ts',
   'portable-lane': 'core/processes/portable-lane.ts',
 });
+// It also runs in Electron's process, and is too small to gain by the bytecode cache.
+await build({
+  ...FOR_NODE,
+  input: 'core/processes/installed.ts',
+  output: { file: path.join(dist, 'node', 'installed.mjs'), comments },
+});
 // A GPU's machine may have no packages, and a Node that runs no TypeScript.
 await build({
   ...FOR_NODE,

@@ -24,7 +24,9 @@ jobs:
       - run: npm ci --ignore-scripts
       - run: npm run build
       - run: node node_modules/electron/install.js
-      - if: runner.os != 'Windows'
+        env: { ELECTRON_GET_USE_PROXY: '1' }
+      # Only Linux has a native runtime.
+      - if: runner.os == 'Linux'
         run: node bin/anneal.js runtime install --download-micromamba
       - if: runner.os == 'Linux'
         run: |

@@ -1,6 +1,8 @@
 /** `anneal` and `anneal serve`. */
 import type { Command } from 'commander';
 import type { Call } from '../../core/api/api.ts';
+import { findInstall } from '../../core/system/installed.ts';
+import { showNotice } from '../desktop-notice.ts';
 import { hasDisplay, openInBrowser, runDesktop } from '../desktop.ts';
 import { parseWholeNumber, printResult, say, subcommand, type JsonOption } from '../terminal.ts';
 
@@ -25,8 +27,14 @@ async function serveForever(
 export async function openWorkbench(call: Call): Promise<void> {
   const obstacle = await runDesktop();
   if (obstacle === null) return;
-  say(`The desktop window cannot open: ${obstacle}. Serving the same workbench to your browser instead.`);
-  await serveForever(call, { port: 0 }, hasDisplay() ? openInBrowser : undefined);
+  const notice = `The desktop window cannot open: ${obstacle}. Serving the same workbench to your browser instead.`;
+  say(notice);
+  await serveForever(call, { port: 0 }, (url) => {
+    if (!hasDisplay()) return;
+    openInBrowser(url);
+    if (findInstall()?.isAppImage && !process.stderr.isTTY)
+      void showNotice(notice, url).then((isClosed) => isClosed && process.exit());
+  });
 }
 
 export function addServeCommand(program: Command, call: Call): void {

@@ -81,7 +81,9 @@ function compile(filename: string): Script {
   const bytes = fs.readFileSync(filename);
   const source = `(function (exports, require, module, __filename, __dirname) {${bytes.toString()}\n})`;
   if (!cache) return new Script(source, { filename });
-  const flags = crc32([process.execPath, process.env.NODE_OPTIONS, ...process.execArgv].join(' '));
+  // An AppImage is mounted somewhere else each time.
+  const node = process.execPath.replace(process.env.APPDIR ?? '', '');
+  const flags = crc32([node, process.env.NODE_OPTIONS, ...process.execArgv].join(' '));
   const name = [path.basename(filename, '.cjs'), crc32(bytes), process.version, flags].join('-');
   const file = path.join(cache, `${name}.v8`);
   const cachedData = readBytecode(file);

@@ -8,9 +8,11 @@ import { LAUNCH_KIND } from '../launch/placement/submit.ts';
 import { AlertWatcher } from '../metrics/alerts/watcher.ts';
 import { ServersService } from '../servers/service.ts';
 import { COMMAND_KIND, RESULT_FILE } from '../sweep/external/task.ts';
+import { holdAppCopy } from '../system/app-copy.ts';
 import { runArtifacts } from '../train/artifacts.ts';
 import { TRAIN_KIND } from '../train/run/files.ts';
 
+holdAppCopy();
 const servers = new ServersService();
 const sidecars = new Sidecars();
 const alerts = new AlertWatcher({

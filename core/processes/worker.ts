@@ -11,6 +11,7 @@ import { findCheckpointStatus } from '../sweep/external/checkpoints.ts';
 import { rereadOnServer } from '../sweep/external/result.ts';
 import { COMMAND_KIND } from '../sweep/external/task.ts';
 import { runExternalTrainer } from '../sweep/external/worker.ts';
+import { holdAppCopy } from '../system/app-copy.ts';
 import { toProblem } from '../system/errors.ts';
 import { describeRemoteText } from '../train/plan.ts';
 import { TRAIN_KIND } from '../train/run/files.ts';
@@ -44,6 +45,7 @@ function lastAlerts({ folder, number }: Attempt): void {
   }
 }
 
+holdAppCopy();
 const [first, second] = process.argv.slice(2);
 // Not a top-level await: the portable engine is loaded later, from a chunk that may import this one.
 if (first === '--ask')

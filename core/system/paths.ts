@@ -7,7 +7,7 @@ import envPaths from 'env-paths';
 import { refusal } from './errors.ts';
 
 function findAppRoot(): string {
-  // A worker runs from a copy in the workspace, and is told where the app is.
+  // A worker runs from a copy in the workspace, and is told where the app is. So is an installed app (app-copy.ts).
   if (process.env.ANNEAL_APP_ROOT) return process.env.ANNEAL_APP_ROOT;
   let folder = path.dirname(fileURLToPath(import.meta.url));
   while (!fs.existsSync(path.join(folder, 'bin', 'anneal.js'))) {
@@ -47,8 +47,15 @@ export function runtimeRoot(): string {
   return path.resolve(process.env.ANNEAL_RUNTIME || path.join(dataFolder(), 'runtime'));
 }
 
-/** Plain Node. Under Electron `process.execPath` is the app itself, so the launcher passes this on. */
+/** It holds the copies of an installed app that its processes run from. */
+export const appCopies = (): string => path.join(dataFolder(), 'app');
+
+/** Where an installed app has its Node. */
+export const CARRIED_NODE = path.join('node', process.platform === 'win32' ? 'node.exe' : 'node');
+
+/** Plain Node. Under Electron `process.execPath` is the app itself, so a checkout's launcher passes this on. */
 export function nodeExecutable(): string {
+  if (fs.existsSync(appPath(CARRIED_NODE))) return appPath(CARRIED_NODE);
   if (!process.versions.electron) return process.execPath;
   return process.env.ANNEAL_NODE ?? 'node';
 }

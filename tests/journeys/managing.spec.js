@@ -209,7 +209,7 @@ test('the Shakespeare button refuses a download with the wrong hash', async ({ a
 });
 
 test('the Engine screen says what is lacking, and installs it with progress', async ({ anneal, open }) => {
-  test.skip(process.platform === 'win32', 'Windows has no native runtime.');
+  test.skip(process.platform !== 'linux', 'Only Linux has a native runtime.');
   // The real environment, linked and not downloaded again. The binding is compiled for real.
   const [real] = (await anneal.json('runtime', 'install')).runtimes;
   const held = path.join(scratch({ held: '' }), 'held');

@@ -6,7 +6,7 @@ import { fixture, readJson, scratch } from '../support/scratch.js';
 import { expect, test } from './workbench.js';
 
 const SMALL = { Layers: 1, Width: 32, Context: 16, 'Batch size': 4 };
-const ENGINE = process.platform === 'win32' ? 'portable' : 'native';
+const ENGINE = process.platform === 'linux' ? 'native' : 'portable';
 
 test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal, open }) => {
   let app = await open();

@@ -4,11 +4,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { _electron, test as base, chromium, expect } from '@playwright/test';
 import { ROOT, workspace } from '../support/anneal.js';
+import { installedCommand } from '../support/installed-app.js';
 import { findChromium, findElectron } from '../support/programs.js';
 import '../support/quick.js';
 import { cleanUp, onCleanUp, scratchFile } from '../support/scratch.js';
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
+/** The executable of an installed app, which the journeys then drive in the checkout's place. */
+const INSTALLED = process.env.ANNEAL_INSTALLED_APP;
 const SMALLEST = { width: 900, height: 700 };
 /** From here up the sidebar shows its names, which leaves a screen as little room as at the smallest size. */
 const WITH_SIDEBAR = { width: 1000, height: 700 };
@@ -110,11 +113,16 @@ async function inBrowser(anneal, launched) {
 }
 
 async function inElectron(anneal) {
-  const app = await _electron.launch({
-    executablePath: findElectron(),
-    args: [ROOT],
-    env: { ...anneal.env, ANNEAL_NODE: process.execPath },
-  });
+  const app = await _electron.launch(
+    INSTALLED
+      ? // Playwright would turn the sandbox off, and it is the installer's work to make it start.
+        { executablePath: INSTALLED, env: anneal.env, chromiumSandbox: true }
+      : {
+          executablePath: findElectron(),
+          args: [ROOT],
+          env: { ...anneal.env, ANNEAL_NODE: process.execPath },
+        },
+  );
   return {
     page: await app.firstWindow(),
     close: () => app.close(),
@@ -213,8 +221,9 @@ export const test = base.extend({
 
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   anneal: async ({}, use, { project }) => {
-    base.skip(project.name === 'electron' && !findElectron(), "Electron's binary is not installed.");
-    await use(workspace());
+    const isElectron = project.name === 'electron';
+    base.skip(isElectron && !INSTALLED && !findElectron(), "Electron's binary is not installed.");
+    await use(workspace({}, INSTALLED ? installedCommand(INSTALLED) : undefined));
     await cleanUp();
   },
 

@@ -187,6 +187,11 @@ export const electron = {
     },
   },
   dialog: {
+    async showMessageBox(options) {
+      needsReady('A message box');
+      assert(options.message, 'A message box needs a message');
+      return { response: seen.onMessageBox?.(options) ?? 0 };
+    },
     showErrorBox: (title) => void seen.errors.push(title),
     async showOpenDialog(_window, { properties, defaultPath }) {
       assert(path.isAbsolute(defaultPath ?? ''), 'Without a defaultPath, a dialog opens in Downloads');
@@ -203,5 +208,6 @@ export const electron = {
     openExternal: async (url) => void seen.opened.push(url),
     openPath: async (folder) => (fs.existsSync(folder) ? (seen.opened.push(folder), '') : 'No such folder'),
   },
+  clipboard: { writeText: async (text) => void (seen.copied = text) },
   nativeTheme: { shouldUseDarkColors: false },
 };

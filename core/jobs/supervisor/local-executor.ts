@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { readIfIntact, requireRecord, writeRecord } from '../../formats/json-file.ts';
+import { nodeOrItsSuccessor } from '../../system/app-copy.ts';
 import { errorCode, failure, toProblem } from '../../system/errors.ts';
 import { readTextIfPresent } from '../../system/files.ts';
 import { isLocked } from '../../system/lock.ts';
@@ -78,7 +79,7 @@ export const localExecutor: Executor = {
       fs.closeSync(fs.openSync(files.launched, 'wx'));
       const launch = requireRecord(files.request, REQUEST_FORMAT).launch as WorkerCommand;
       const output = fs.openSync(files.stderr, 'a');
-      const worker = spawn(launch.node, [launch.script, folder, String(attempt)], {
+      const worker = spawn(nodeOrItsSuccessor(launch.node), [launch.script, folder, String(attempt)], {
         cwd: folder,
         env: childEnvironment(launch.environment),
         stdio: ['ignore', output, output],

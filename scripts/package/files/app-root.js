@@ -1,0 +1,10 @@
+/** Moves this process, and all that it starts, to the copy of the app (core/system/app-copy.ts). */
+import path from 'node:path';
+
+/** @param {(message: string) => void} warn */
+export async function enterAppCopy(warn) {
+  // Whatever another Anneal has passed on, this is the app. The import below reads the variable.
+  process.env.ANNEAL_APP_ROOT = process.env.ANNEAL_INSTALL = path.dirname(import.meta.dirname);
+  const { chooseAppRoot } = await import('../dist/node/installed.mjs');
+  return (process.env.ANNEAL_APP_ROOT = await chooseAppRoot(warn));
+}
