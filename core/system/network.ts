@@ -83,14 +83,14 @@ async function through(proxy: URL, url: string, options: Options): Promise<Respo
   const undici = await import('undici');
   const dispatcher = agents.get(proxy.href) ?? new undici.ProxyAgent({ uri: proxy.href, proxyTunnel: false });
   agents.set(proxy.href, dispatcher);
-  try {
-    return (await undici.fetch(url, { ...options, dispatcher })) as unknown as Response;
-  } catch (error) {
-    let root = error as Error;
+  const response: unknown = await undici.fetch(url, { ...options, dispatcher }).catch((error: Error) => {
+    let root = error;
     while (root.cause instanceof Error) root = root.cause;
     const cause = new Error(`${root.message} (through the proxy ${proxy.host})`);
     throw new TypeError('fetch failed', { cause: Object.assign(cause, { code: errorCode(root) }) });
-  }
+  });
+  // Its type differs from the DOM's, against which the window's check reads this file.
+  return response as Response;
 }
 
 /** A redirect that is followed takes the way of the first address. */

@@ -3,11 +3,11 @@
  * Paths stay POSIX. `LIKE_WINDOWS` names a folder, where each process leaves its id, and `faults` lists what would
  * have gone wrong without an error.
  */
-const children = require('node:child_process');
-const fs = require('node:fs');
-const Module = require('node:module');
-const net = require('node:net');
-const path = require('node:path');
+const children = process.getBuiltinModule('node:child_process');
+const fs = process.getBuiltinModule('node:fs');
+const Module = process.getBuiltinModule('node:module');
+const net = process.getBuiltinModule('node:net');
+const path = process.getBuiltinModule('node:path');
 
 const folder = process.env.LIKE_WINDOWS;
 const fault = (text) => fs.appendFileSync(path.join(folder, 'faults'), `${text}\n`);
