@@ -5,7 +5,10 @@ import type { ServerView } from './status.ts';
 export interface AdapterView {
   name: string;
   vendor: string;
+  driver: string;
   software: boolean;
+  f16: boolean;
+  subgroups: boolean;
   /** Its driver and its features. */
   detail: string;
   /** Whether runs take it. */
