@@ -89,19 +89,24 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
     expect(await anneal.json('train', SHORT)).toMatchObject({ engine: 'native', notes: [] });
   });
 
-  test('a machine that can have no runtime, and where Dawn does not load, is told once and trains', async () => {
-    const preload = scratch({ 'arm.cjs': "Object.defineProperty(process, 'arch', { value: 'arm64' });" });
+  test('a Mac on which Dawn does not load is told once that it has no runtime, tries no install, and trains', async () => {
+    // Only the addon for locks stays this platform's.
+    const preload = scratch({
+      'mac.cjs': `const { dlopen } = process;
+process.dlopen = (module, file) => dlopen(module, file.replace('prebuilds/darwin', 'prebuilds/linux'));
+Object.defineProperty(process, 'platform', { value: 'darwin' });`,
+    });
     const runtimes = scratch();
     const anneal = workspace({
       ...SOFTWARE_ADAPTER.environment,
       ...withNvidiaSmi(undefined, { micromamba: 'exit 1' }),
-      NODE_OPTIONS: `--require ${JSON.stringify(path.join(preload, 'arm.cjs'))}`,
+      NODE_OPTIONS: `--require ${JSON.stringify(path.join(preload, 'mac.cjs'))}`,
       ANNEAL_RUNTIME: runtimes,
     });
-    const noRuntime = /no native runtime: conda-forge has no build of TensorFlow for Linux on arm64/;
+    const noRuntime = /no native runtime: conda-forge has no build of TensorFlow for macOS/;
     expect(await anneal.json('train', SHORT)).toMatchObject({
       engine: 'portable',
-      notes: [expect.stringMatching(/Dawn.*does not load.*glibc 2.34/), expect.stringMatching(noRuntime)],
+      notes: [expect.stringMatching(/Dawn.*does not load.*macOS 26/), expect.stringMatching(noRuntime)],
     });
     expect((await anneal.json('train', SHORT)).notes).toEqual([]);
     for (const command of [

@@ -1,5 +1,6 @@
 /** Starts studies and packs as jobs, and follows them. */
 import path from 'node:path';
+import { passAdapterVariables } from '../../engines/interface/adapter-variables.ts';
 import type { EngineChoice } from '../../engines/interface/choice.ts';
 import { stopJobs, submitJob } from '../../jobs/control.ts';
 import { isActive } from '../../jobs/store/job-state.ts';
@@ -52,7 +53,7 @@ export function submitWeightJob(
     task,
     immediate: true,
     outputs: WEIGHT_JOB_FILES,
-    worker: { node: nodeExecutable(), environment: {} },
+    worker: { node: nodeExecutable(), environment: choice.adapter ? passAdapterVariables() : {} },
     writeInputs() {},
   });
 }
