@@ -5,12 +5,15 @@ import { SHADERS, type Precision } from '../../core/engines/interface/method.ts'
 import { openTrainable } from '../../core/engines/interface/model.ts';
 import { openAdapter } from '../../core/engines/webgpu/adapter.ts';
 import { webGpuEngine } from '../../core/engines/webgpu/engine.ts';
+import { adapterWith, NULL_BACKEND } from './dawn.ts';
 import { tfjsTrainer } from './tfjs-trainer.ts';
 import type { Trainer, Workload } from './trainer.ts';
 
 export interface Contender {
   name: string;
   precision: Precision;
+  /** On the null backend it makes its calls, but its results mean nothing. */
+  computes: boolean;
   open(workload: Workload): Promise<Trainer>;
 }
 
@@ -20,9 +23,9 @@ export const [OURS, BASELINE] = ['Anneal, fp32', 'TensorFlow.js'];
 const TOLERANCE = { fp32: 1e-3, reduced: 2e-2 };
 
 /** As a run opens it, with the largest micro-batch that fits. */
-async function openOurs(adapter: Adapter, precision: Precision, { spec }: Workload): Promise<Trainer> {
-  const method = { ...SHADERS, precision, subgroups: adapter.subgroups };
-  const engine = await webGpuEngine(await openAdapter(adapter), method);
+async function openOurs(adapter: GPUAdapter, precision: Precision, { spec }: Workload): Promise<Trainer> {
+  const subgroups = adapter.features.has('subgroups');
+  const engine = await webGpuEngine(adapter, { ...SHADERS, precision, subgroups });
   const { sequences, layout } = spec.shape;
   const reserved = await engine.reserve?.(spec, {
     freeBytes: null,
@@ -34,21 +37,25 @@ async function openOurs(adapter: Adapter, precision: Precision, { spec }: Worklo
   return model;
 }
 
-export function contendersOn(adapter: Adapter): Contender[] {
-  const precisions: Precision[] = adapter.f16 ? ['fp32', 'f16'] : ['fp32'];
-  return [
-    ...precisions.map((precision): Contender => ({
-      name: `Anneal, ${precision}`,
-      precision,
-      open: (workload) => openOurs(adapter, precision, workload),
-    })),
-    {
-      name: BASELINE,
-      precision: 'fp32',
-      open: ({ spec }) => tfjsTrainer(spec, adapter.name),
-    },
-  ];
+/** Without an adapter, on Dawn's null backend. */
+export function oursOn(adapter?: Adapter): Contender[] {
+  const precisions: Precision[] = adapter?.f16 ? ['fp32', 'f16'] : ['fp32'];
+  const opened = async () => (adapter ? openAdapter(adapter) : (await adapterWith(NULL_BACKEND)).adapter);
+  return precisions.map((precision) => ({
+    name: `Anneal, ${precision}`,
+    precision,
+    computes: adapter !== undefined,
+    open: async (workload) => openOurs(await opened(), precision, workload),
+  }));
 }
+
+/** Likewise. */
+export const baselineOn = (adapter?: Adapter): Contender => ({
+  name: BASELINE,
+  precision: 'fp32',
+  computes: adapter !== undefined,
+  open: ({ spec }) => tfjsTrainer(spec, adapter ? [`adapter=${adapter.name}`] : NULL_BACKEND),
+});
 
 /** The largest relative difference between two trainers' first steps. Fails if they cannot be of the same model. */
 export function checkAgreement(

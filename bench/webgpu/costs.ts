@@ -1,11 +1,10 @@
 /** What a step asks of WebGPU: as the engine plans it, which needs no adapter, and as it is seen on one. */
-import type { Adapter } from '../../core/engines/interface/adapter.ts';
 import type { StepResult } from '../../core/engines/interface/engine.ts';
 import { stepCosts } from '../../core/engines/webgpu/costs.ts';
 import { totalSize } from '../../core/nn/network.ts';
 import { formatBytes, formatCompact } from '../../core/system/units.ts';
 import { PRESETS } from '../../core/train/settings/presets.ts';
-import { checkAgreement, contendersOn, OURS, type Contender } from './contenders.ts';
+import { checkAgreement, OURS, type Contender } from './contenders.ts';
 import { countCalls, type Calls } from './count-calls.ts';
 import { startTraining, workloadOf, type Trainer, type Workload } from './trainer.ts';
 
@@ -60,14 +59,15 @@ async function observe(contender: Contender, workload: Workload) {
   }
 }
 
-export async function benchCalls(adapter: Adapter, name: string, workload: Workload): Promise<void> {
-  const wait = adapter.software && name === 'default' ? ' This takes some minutes.' : '';
-  console.log(`The ${name} model's calls on the adapter, counted at WebGPU's API.${wait}`);
+export async function benchCalls(contenders: Contender[], name: string, workload: Workload): Promise<void> {
+  console.log(`The ${name} model's calls, counted at WebGPU's API`);
   const seen = new Map<string, Awaited<ReturnType<typeof observe>>>();
   const differences: string[] = [];
-  for (const contender of contendersOn(adapter)) {
+  for (const contender of contenders) {
+    const where = contender.computes ? 'the adapter' : "Dawn's null backend, which computes nothing";
+    console.log(`${contender.name}: three steps on ${where}.`);
     const observed = await observe(contender, workload);
-    const ours = seen.get(OURS)?.results;
+    const ours = contender.computes ? seen.get(OURS)?.results : undefined;
     const difference = ours && checkAgreement(contender, observed.results, ours).toExponential(1);
     if (difference) differences.push(`${difference} for ${contender.name}`);
     seen.set(contender.name, observed);
@@ -90,9 +90,11 @@ export async function benchCalls(adapter: Adapter, name: string, workload: Workl
       row(trainer, 'steps 2 and 3', later),
     ]),
   );
-  console.log(
-    `Losses and gradient norms differ from ours in fp32 by a share of ${differences.join(', and ')}.`,
-  );
+  console.log('Anneal makes its buffers twice as it opens, since it first tries whether they fit.');
+  if (differences.length > 0)
+    console.log(
+      `Losses and gradient norms differ from Anneal's in fp32 by a share of ${differences.join(', and ')}.`,
+    );
   for (const [trainer, { later }] of seen) {
     if (!trainer.startsWith('Anneal')) continue;
     verdict(`${trainer} takes ${BUDGET}`, later.dispatches > 0 && keepsBudget(later, STEPS_TOGETHER));

@@ -1,7 +1,5 @@
 /** Counts what a piece of work asks of WebGPU, at Dawn's own classes, so that no engine has to report on itself. */
-import { createRequire } from 'node:module';
-import type * as Dawn from 'webgpu';
-import { appPath } from '../../core/system/paths.ts';
+import { loadDawn } from './dawn.ts';
 
 /** The methods that add to each count, by their class. */
 const COUNTED = {
@@ -16,8 +14,6 @@ const COUNTED = {
 export type Calls = Record<keyof typeof COUNTED | 'bufferBytes', number>;
 
 type Classes = Record<string, { prototype: Record<string, (...args: unknown[]) => unknown> }>;
-
-export const loadDawn = () => createRequire(appPath('package.json'))('webgpu') as typeof Dawn;
 
 /** The calls on every device of this process, until `work` has ended. */
 export async function countCalls(work: () => Promise<unknown>): Promise<Calls> {

@@ -9,6 +9,7 @@ import { listAdapters } from '../../core/engines/webgpu/adapter.ts';
 import { presetSettings } from '../../core/train/settings/presets.ts';
 import { SOFTWARE_ADAPTER } from '../../tests/support/software-adapter.js';
 import { count, partRunner } from '../parts.ts';
+import { baselineOn, oursOn } from './contenders.ts';
 import { benchCalls, benchPlans } from './costs.ts';
 import { benchTimes, type TimingOptions } from './times.ts';
 import { workloadOf } from './trainer.ts';
@@ -39,16 +40,21 @@ await part('plan', benchPlans);
 if (SOFTWARE_ADAPTER.isThere)
   process.env.VK_ADD_DRIVER_FILES ??= SOFTWARE_ADAPTER.environment.VK_ICD_FILENAMES;
 const request = { engine: 'webgpu', device: 'auto' } as const;
-const { usable, lack } = usableAdapters(await listAdapters(), request, adapterVariables());
+const search = await listAdapters();
+const { usable, lack } = usableAdapters(search, request, adapterVariables());
 const adapter = usable.at(0);
 const isGpu = adapter?.software === false;
-if (adapter) {
+if (adapter)
   console.log(`The ${isGpu ? '' : 'software '}adapter is ${adapter.name}, with ${adapter.driver}.\n`);
-  await part('calls', () => benchCalls(adapter, ...sized('default')));
-  if (isGpu || trial)
-    for (const name of ['default', 'shakespeare'] as const)
-      await part(name, () => benchTimes(adapter, ...sized(name), timing));
-} else console.log(`No calls were counted: ${lack?.reason}.`, lack?.remedy);
+else console.log(`There is no adapter: ${lack?.reason}. ${lack?.remedy}\n`);
+
+// A software adapter takes about a minute for a step of Anneal's, and several times as long for the baseline's.
+const timedOn = isGpu || trial ? adapter : undefined;
+if (!search.fault)
+  await part('calls', () => benchCalls([...oursOn(adapter), baselineOn(timedOn)], ...sized('default')));
+if (timedOn)
+  for (const name of ['default', 'shakespeare'] as const)
+    await part(name, () => benchTimes(timedOn, ...sized(name), timing));
 if (!isGpu)
   console.log("There is no GPU, so the ratios to TensorFlow.js's and PyTorch's times are unmeasured.\n");
 // Dawn would keep the process alive while it has a device.

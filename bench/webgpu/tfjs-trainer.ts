@@ -5,7 +5,7 @@ import { modelState, type ModelSpec } from '../../core/engines/interface/engine.
 import { accumulate, clipAndUpdate, stepScalarNames } from '../../core/engines/interface/step.ts';
 import { byName } from '../../core/nn/network.ts';
 import { causalMask, positionIds } from '../../core/nn/passes.ts';
-import { loadDawn } from './count-calls.ts';
+import { adapterWith, loadDawn } from './dawn.ts';
 import { tfjsOps } from './tfjs-ops.ts';
 import { record, Slot } from './tfjs-replay.ts';
 import type { Trainer } from './trainer.ts';
@@ -24,15 +24,12 @@ const LIMITS = [
  * On an instance of its own, with Dawn's defaults. Anneal's has no bounds checks, on which the backend's shaders rely:
  * its softmax, for one, is dispatched on more rows than there are once they pass 65,535.
  */
-async function startBackend(adapterName: string | undefined): Promise<GPUDevice> {
-  const { create, globals } = loadDawn();
-  const gpu = create(adapterName === undefined ? [] : [`adapter=${adapterName}`]);
-  const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' });
-  if (!adapter) throw new Error('TensorFlow.js finds no adapter.');
+async function startBackend(dawnOptions: string[]): Promise<GPUDevice> {
+  const { gpu, adapter } = await adapterWith(dawnOptions);
   const requiredLimits = Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]]));
   const device = await adapter.requestDevice({ requiredLimits });
   // The backend expects a browser's globals.
-  Object.assign(globalThis, globals);
+  Object.assign(globalThis, loadDawn().globals);
   Object.assign(((globalThis as { navigator?: object }).navigator ??= {}), { gpu });
   tf.enableProdMode();
   tf.registerBackend('webgpu', () => new WebGPUBackend(device, adapter.info));
@@ -43,8 +40,8 @@ async function startBackend(adapterName: string | undefined): Promise<GPUDevice>
 const ints = (values: ArrayLike<number>) => tf.tensor1d(Int32Array.from(values), 'int32');
 
 /** One at a time. It takes the whole batch at once, and every token counts. */
-export async function tfjsTrainer(spec: Required<ModelSpec>, adapterName?: string): Promise<Trainer> {
-  const device = await startBackend(adapterName);
+export async function tfjsTrainer(spec: Required<ModelSpec>, dawnOptions: string[] = []): Promise<Trainer> {
+  const device = await startBackend(dawnOptions);
   const { network, optimizer, shape } = spec;
   const { sequences, length } = shape;
   const state = byName(modelState(spec), () => new Slot());

@@ -7,7 +7,7 @@ import { appPath } from '../../core/system/paths.ts';
 import { median } from '../../core/system/statistics.ts';
 import { StepQueue } from '../../core/train/worker/step-queue.ts';
 import { rounded, run } from '../harness.ts';
-import { BASELINE, checkAgreement, contendersOn, OURS, type Contender } from './contenders.ts';
+import { BASELINE, baselineOn, checkAgreement, oursOn, OURS, type Contender } from './contenders.ts';
 import { startTraining, type Workload } from './trainer.ts';
 
 const TORCH = 'PyTorch, eager fp32';
@@ -125,7 +125,7 @@ export async function benchTimes(
   }
 
   for (let round = 1; round <= rounds; round++) {
-    for (const contender of contendersOn(adapter))
+    for (const contender of [...oursOn(adapter), baselineOn(adapter)])
       await timeRound(contender.name, round, async () => {
         const timed = await timeOnWebGpu(contender, workload, seconds);
         if (contender.name === OURS) ours = timed;
