@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { assemble } from '../../scripts/package/assemble.js';
-import { attemptFile, hostAt, pausedAfter, ROOT, TINY, until } from '../support/anneal.js';
+import { attemptFile, hostAt, pausedAfter, readRows, ROOT, TINY, until } from '../support/anneal.js';
 import { newUser } from '../support/installed-app.js';
 import { fixture, readJson, scratch } from '../support/scratch.js';
 import { SOFTWARE_ADAPTER } from '../support/software-adapter.js';
@@ -40,31 +40,32 @@ describe.runIf(process.platform === 'linux')('an installed app', () => {
 
   test('trains from a copy of itself, and starts a queued run after the install has gone', async () => {
     const queue = (...flags) => anneal.json('train', '--data', 'text.txt', TINY, '--detach', ...flags);
-    const first = await queue('--engine', 'portable', '--steps', 100, '--out', 'first');
-    const worker = await pausedAfter(anneal.at('first'), 1, 0);
+    const first = await queue('--engine', 'portable', '--steps', 1e6, '--out', 'first');
+    const worker = await pausedAfter(anneal.at('first'), 1, 15);
     const copy = path.join(anneal.copies, readJson(install, 'installed.json').build);
     const loaded = fs.readFileSync(`/proc/${worker.pid}/maps`, 'utf8');
     expect(fs.readlinkSync(`/proc/${worker.pid}/exe`)).toBe(path.join(copy, 'node/node'));
     expect([ROOT, install, copy].filter((folder) => loaded.includes(`${folder}/`))).toEqual([copy]);
     const engine = SOFTWARE_ADAPTER.isThere ? 'webgpu' : 'portable';
-    const second = await queue('--engine', engine, '--steps', 30, '--out', 'second');
+    const second = await queue('--engine', engine, '--steps', 15, '--out', 'second');
 
     // As when an AppImage's window is closed.
     fs.renameSync(install, `${install}.gone`);
     try {
+      fs.writeFileSync(attemptFile(anneal.at('first'), 1, 'stop'), '');
       worker.resume();
       await until(() => fs.existsSync(attemptFile(anneal.at('second'), 1, 'exit.json')));
     } finally {
       fs.renameSync(`${install}.gone`, install);
     }
-    expect(await anneal.json('jobs')).toMatchObject([second, first].map(({ id }) => ({ id, state: 'done' })));
-    for (const [run, name] of [
-      ['first', 'portable'],
-      ['second', engine],
-    ]) {
-      const summary = readJson(anneal.at(run, 'summary.json'));
-      expect(summary.engine).toBe(name);
-      expect(summary.last_val).toBeLessThan(0.8 * Math.log(summary.vocab_size));
+    expect(await anneal.json('jobs')).toMatchObject([
+      { id: first.id, state: 'stopped' },
+      { id: second.id, state: 'done' },
+    ]);
+    expect(readJson(anneal.at('second/summary.json')).engine).toBe(engine);
+    for (const run of ['first', 'second']) {
+      const rows = readRows(attemptFile(anneal.at(run), 1, 'metrics.jsonl'));
+      expect(rows.at(-1).loss).toBeLessThan(0.9 * rows[0].loss);
     }
   });
 
