@@ -6,7 +6,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { rename } from './busy-files.ts';
-import { errorCode } from './errors.ts';
+import { errorCode, failure } from './errors.ts';
 import {
   listFolder,
   readTextIfPresent,
@@ -20,6 +20,7 @@ import { readInstallRecord } from './installed.ts';
 import { isShared, shareLock, withLock } from './lock.ts';
 import { removeOwn, type OwnFiles } from './own-files.ts';
 import { appCopies, appPath, CARRIED_NODE, nodeExecutable } from './paths.ts';
+import { formatBytes } from './units.ts';
 
 /** The size of each file, by its path. They are read from the install, since signing changes them after the build. */
 type Sizes = Record<string, number>;
@@ -59,14 +60,36 @@ function copyFile(source: string, target: string): void {
   }
 }
 
+/** Asked first, or every start would copy in vain, and for a moment fill a disk on which a run saves. */
+function checkDisk(folder: string, bytes: number): void {
+  const { bavail, bsize, blocks } = fs.statfsSync(folder);
+  // Some network file systems tell no size.
+  if (blocks > 0 && bavail * bsize < bytes)
+    throw failure('disk-full', `Its disk has less than ${formatBytes(bytes)} free.`, 'Free some space.');
+  const probe = stagingPath(path.join(folder, 'probe'));
+  fs.writeFileSync(probe, '', { mode: 0o755 });
+  try {
+    fs.accessSync(probe, fs.constants.X_OK);
+  } catch {
+    throw failure('no-permission', 'Its disk lets no program run.', 'Mount it without noexec.');
+  } finally {
+    remove(probe);
+  }
+}
+
 /** Copies what is missing, so it also finishes a copy that was interrupted, and repairs one that is in use. */
 function complete(install: string, copy: string): void {
   const recorded = recordedSizes(copy);
   if (recorded && lacking(copy, recorded).length === 0) return;
   const sizes = sizesIn(install);
+  const missing = lacking(copy, sizes);
+  checkDisk(
+    path.dirname(copy),
+    missing.reduce((sum, name) => sum + sizes[name], 0),
+  );
   fs.mkdirSync(copy, { recursive: true });
   replaceFile(path.join(copy, SIZES), JSON.stringify(sizes));
-  for (const name of lacking(copy, sizes)) copyFile(path.join(install, name), path.join(copy, name));
+  for (const name of missing) copyFile(path.join(install, name), path.join(copy, name));
 }
 
 function removeIfUnused(copy: string): void {
@@ -91,10 +114,8 @@ export function useAppCopy(install: string, copies = appCopies()): Promise<strin
     for (const name of listFolder(copies)) if (name !== build) removeIfUnused(path.join(copies, name));
     try {
       complete(install, copy);
-      // This fails on a disk that is mounted `noexec`.
-      fs.accessSync(path.join(copy, CARRIED_NODE), fs.constants.X_OK);
     } catch (error) {
-      // Half a copy must not take the last of a full disk.
+      // Half a copy must not take the last of a quota.
       removeIfUnused(copy);
       throw error;
     }

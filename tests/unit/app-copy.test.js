@@ -1,18 +1,19 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { afterEach, expect, test } from 'vitest';
+import { afterEach, expect, test, vi } from 'vitest';
 import { nodeOrItsSuccessor, useAppCopy } from '../../core/system/app-copy.ts';
 import { cleanUp, scratch } from '../support/scratch.js';
 
 afterEach(cleanUp);
+afterEach(() => vi.restoreAllMocks());
 
-function installOf(build, nodeMode = 0o555) {
+function installOf(build) {
   const folder = scratch({
     'installed.json': JSON.stringify({ build }),
     'node/node': '',
     'dist/a.js': build,
   });
-  fs.chmodSync(path.join(folder, 'node/node'), nodeMode);
+  fs.chmodSync(path.join(folder, 'node/node'), 0o555);
   return folder;
 }
 
@@ -52,8 +53,15 @@ test("an older copy goes once nothing uses it, but for a user's files", async ()
     expect(nodeOrItsSuccessor(node)).toBe(node);
 });
 
-test('a copy whose Node cannot be run is not kept', async () => {
-  const copies = scratch();
-  await expect(useAppCopy(installOf('one', 0o644), copies)).rejects.toMatchObject({ code: 'EACCES' });
+test('a disk with no room is left as it was, and so is one whose quota ends halfway', async () => {
+  const [install, copies] = [installOf('one'), scratch()];
+  vi.spyOn(fs, 'statfsSync').mockReturnValueOnce({ blocks: 9, bavail: 1, bsize: 4 });
+  await expect(useAppCopy(install, copies)).rejects.toMatchObject({ code: 'disk-full' });
+  const write = fs.writeFileSync;
+  vi.spyOn(fs, 'writeFileSync').mockImplementation((file, ...rest) => {
+    if (String(file).includes('/one/node/')) throw Object.assign(new Error('quota'), { code: 'EDQUOT' });
+    write(file, ...rest);
+  });
+  await expect(useAppCopy(install, copies)).rejects.toMatchObject({ code: 'EDQUOT' });
   expect(buildsIn(copies)).toEqual([]);
 });
