@@ -12,6 +12,7 @@ import { verifyInstall, verifySoak } from './verify/tests.ts';
 import { verifyTokenizers } from './verify/tokenizers.ts';
 import { verifyTorchrun } from './verify/torchrun.ts';
 import { verifyTransformers } from './verify/transformers.ts';
+import { verifyWebGpu } from './verify/webgpu.ts';
 
 const words = process.argv.slice(2);
 
@@ -32,6 +33,7 @@ const CHECKS = new Map<string, () => Promise<boolean>>([
   ['tokenizers', async () => verifyTokenizers(await models())],
   ['gguf', async () => verifyGguf(await models())],
   ['tasks', async () => verifyTasks(await models(['distilbert/distilgpt2']))],
+  ['webgpu', async () => verifyWebGpu(await models(['HuggingFaceTB/SmolLM2-135M-Instruct']))],
   ['real-models', verifyRealModels],
 ]);
 

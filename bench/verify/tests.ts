@@ -3,10 +3,10 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { binOf } from '../../scripts/steps.js';
 
-const VITEST = [binOf('vitest'), 'run'];
+export const VITEST = [binOf('vitest'), 'run'];
 const PLAYWRIGHT = [binOf('@playwright/test', 'playwright'), 'test'];
 
-const passes = (args: string[], env = process.env): boolean =>
+export const passes = (args: string[], env = process.env): boolean =>
   spawnSync(process.execPath, args, { stdio: 'inherit', env }).status === 0;
 
 /** From the tarball, and from a git URL, for which npm fetches every build tool again and builds from the source. */

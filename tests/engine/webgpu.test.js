@@ -65,7 +65,11 @@ describe.runIf(SOFTWARE_ADAPTER.isThere)('on a software adapter', async () => {
     const wordy = { ...config, vocabSize: 150 };
     async function stepped(model) {
       await model.step(BATCH, NOISE, UPDATE);
-      return { losses: await model.losses(BATCH), ...(await model.snapshot()).optimizer.tensors };
+      return {
+        losses: await model.losses(BATCH),
+        logits: await model.logits(BATCH),
+        ...(await model.snapshot()).optimizer.tensors,
+      };
     }
     const on = (engine) =>
       using(engine, { config: wordy, shape, weights: randomWeights(networkOf(wordy)) }, stepped);

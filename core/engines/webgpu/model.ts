@@ -87,7 +87,9 @@ export function openModel(device: Device, programs: Programs): EngineModel {
     device.checked(async () =>
       joined(
         await Promise.all(
-          microBatches.map((part) => runOne(programs.evaluation(kind, part.sequences), partOf(batch, part))),
+          programs
+            .microBatchesFor(kind)
+            .map((part) => runOne(programs.evaluation(kind, part.sequences), partOf(batch, part))),
         ),
       ),
     );

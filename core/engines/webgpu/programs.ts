@@ -11,12 +11,13 @@ import {
 } from '../../nn/passes.ts';
 import { modelState, type ModelSpec } from '../interface/engine.ts';
 import { cacheName, cacheTensors, prefillLength } from '../interface/fixed-cache.ts';
-import { divideBatch, type MicroBatch } from '../interface/layout.ts';
+import { balancedMicroBatch, divideBatch, type MicroBatch } from '../interface/layout.ts';
 import { accumulate, clipAndUpdate, fusedClipAndUpdate, stepScalarNames } from '../interface/step.ts';
 import { Graph, ownPlace, type Place, type PlannedBuffer, type Tensor } from './compiler/graph.ts';
 import { planDispatches, type Dispatch } from './compiler/plan.ts';
 import type { Target } from './compiler/target.ts';
 import { float } from './compiler/wgsl.ts';
+import { mostLogits } from './kernels/head-loss.ts';
 import { opsWithKernels } from './ops.ts';
 import { placeState, type StatePlaces } from './state.ts';
 import { slice, writeSlice } from './views.ts';
@@ -99,6 +100,18 @@ export class Programs {
     return this.plan(`${kind} ${sequences}`, (tracer) => ({
       value: pass(tracer, this.batchInputs(tracer, sequences)),
     }));
+  }
+
+  /** Unlike a loss, the logits are a result, which must fit into one buffer. */
+  microBatchesFor(kind: 'losses' | 'logits'): MicroBatch[] {
+    if (kind === 'losses') return this.microBatches;
+    const {
+      shape: { sequences, length, layout },
+      network,
+    } = this.spec;
+    const fitting = mostLogits(this.target) / (length * network.config.vocabSize);
+    const microBatch = balancedMicroBatch(sequences, Math.min(layout.microBatch, fitting));
+    return divideBatch(sequences, { ...layout, microBatch, lanes: 1 })[0];
   }
 
   /** As `SamplingPrograms` describes it. Like a CPU, it computes in fp32. */

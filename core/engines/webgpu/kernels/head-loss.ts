@@ -11,7 +11,8 @@ import { float } from '../compiler/wgsl.ts';
 import { slice } from '../views.ts';
 import { forEachRow, logSumExpCode } from './reductions.ts';
 
-const MOST_LOGITS = 2 ** 26;
+/** That are made at once. */
+export const mostLogits = ({ bindingBytes }: Target): number => Math.min(2 ** 26, bindingBytes / 4);
 
 function crossEntropy(graph: Graph, target: Target, logits: Tensor, targets: Tensor, share: number) {
   const [rows, count] = logits.shape;
@@ -41,7 +42,7 @@ export const headLoss =
   (graph: Graph, target: Target, ops: Ops<Tensor>): Kernels<Tensor>['headLoss'] =>
   (x, head, targets, share) => {
     const [[rows], [count]] = [x.shape, head.shape];
-    const most = Math.max(1, Math.floor(Math.min(MOST_LOGITS, target.bindingBytes / 4) / count));
+    const most = Math.max(1, Math.floor(mostLogits(target) / count));
     const size = Math.ceil(rows / Math.ceil(rows / most));
     let dHead: Tensor | undefined;
     // Gradients that nothing asks for are left out of the program.
