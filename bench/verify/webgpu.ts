@@ -80,7 +80,7 @@ export async function verifyWebGpu(models: string[]): Promise<boolean> {
   });
   const small = ['--n-layer', 2, '--n-embd', 64, '--n-head', 2, '--block-size', 64, '--batch-size', 8];
   const fresh = ['--data', long, ...small, '--steps', 200, '--warmup', 20, '--lr', 3e-3, '--eval-iters', 4];
-  const finalLoss = ({ val_loss: loss }: Summary) => loss as number;
+  const finalLoss = ({ last_val: loss }: Summary) => loss as number;
   const rows: { passes: boolean }[] = [
     await trained('GPT-2, AdamW, 200 steps', fresh, finalLoss),
     await trained('Qwen3, Muon, 200 steps', [...fresh, '--arch', 'qwen3', '--optimizer', 'muon'], finalLoss),

@@ -71,24 +71,39 @@ function staging(
   const pitch = vectors + 1;
   return {
     declarations: `var<workgroup> ${name}Slice: array<${vector}, ${SLICE * pitch}>;
-      fn ${name}Fetch(batch: u32, corner: u32, first: u32, slot: u32) -> ${vector} {
+      fn ${name}Fetch(batch: u32, corner: u32, first: u32, slot: u32) -> vec4f {
         ${locate('slot')}
-        ${depth % SLICE ? `if (first + term >= ${depth}) { return ${vector}(); }` : ''}
+        ${depth % SLICE ? `if (first + term >= ${depth}) { return vec4f(); }` : ''}
         let base = batch * ${length * depth} + (first + term) * ${inner};
-        return ${vector}(vec4f(${range(4).map(element).join(', ')}));
+        return vec4f(${range(4).map(element).join(', ')});
       }`,
-    registers: lines(count, (n) => `var ${name}${n}: ${vector};`),
+    registers: lines(count, (n) => `var ${name}${n}: vec4f;`),
     fetch: lines(
-        count,
-        (n) => `${name}${n} = ${name}Fetch(batch, ${name}Corner, first, thread + ${n * threads});`,
-      ),
+      count,
+      (n) => `${name}${n} = ${name}Fetch(batch, ${name}Corner, first, thread + ${n * threads});`,
+    ),
     store: lines(
       count,
       (n) =>
-        `{ ${locate(`thread + ${n * threads}`)} ${name}Slice[term * ${pitch} + position] = ${name}${n}; }`,
+        `{ ${locate(`thread + ${n * threads}`)} ${name}Slice[term * ${pitch} + position] = ${vector}(${name}${n}); }`,
     ),
     at: (position: string) => `${name}Slice[term * ${pitch} + ${position}]`,
   };
+}
+
+type Staged = (position: string) => string;
+
+/** Adds a slice's terms to the thread's `total`s. In f16, only those terms are added in f16. */
+function addSlice(a: Staged, b: Staged, side: number, tall: number, isHalf: boolean): string {
+  const [sums, sum, vector] = [4 * tall, ...(isHalf ? ['part', 'vec4h'] : ['total', 'vec4f'])] as const;
+  const addTerm = `let right = ${b('x')};
+    ${lines(tall, (n) => `let left${n} = ${a(`y + ${n * side}`)};`)}
+    ${lines(sums, (n) => `${sum}${n} = fma(${vector}(left${n % tall}[${Math.floor(n / tall)}]), right, ${sum}${n});`)}`;
+  if (!isHalf) return `for (var term = 0u; term < ${SLICE}; term++) { ${addTerm} }`;
+  // As a loop, Mesa's compiler for AMD unpacks and packs every pair of halves in each turn, at thrice the instructions.
+  return `${lines(sums, (n) => `var part${n}: vec4h;`)}
+    ${lines(SLICE, (term) => `{ const term = ${term}; ${addTerm} }`)}
+    ${lines(sums, (n) => `total${n} += vec4f(part${n});`)}`;
 }
 
 function tiledProduct(
@@ -104,8 +119,8 @@ function tiledProduct(
   const [threads, vector, sums] = [side * side, isHalf ? 'vec4h' : 'vec4f', 4 * tall];
   const a = staging('a', rows, strides[0], sizes, side * tall, threads, vector);
   const b = staging('b', columns, strides[1], sizes, side, threads, vector);
-  // In f16, only a slice's terms are added in f16.
-  const running = isHalf ? 'part' : 'total';
+  // Without a branch for each element, the loads of the formulas that follow the product overlap.
+  const isWhole = rows % (4 * side * tall) === 0 && columns % (4 * side) === 0;
   const { result } = graph.kernel({
     name: 'product',
     reads,
@@ -123,20 +138,14 @@ function tiledProduct(
       let x = thread % ${side};
       let y = thread / ${side};
       ${lines(sums, (n) => `var total${n}: vec4f;`)}
-      ${a.registers}\n${b.registers}
       // Each slice is on its way while the one before it is multiplied.
       for (var first = start; ; first += ${SLICE}) {
+        ${a.registers}\n${b.registers}
         if (first < end) {
           ${a.fetch}\n${b.fetch}
         }
         if (first > start) {
-          ${isHalf ? lines(sums, (n) => `var part${n}: vec4h;`) : ''}
-          for (var term = 0u; term < ${SLICE}; term++) {
-            let right = ${b.at('x')};
-            ${lines(tall, (n) => `let left${n} = ${a.at(`y + ${n * side}`)};`)}
-            ${lines(sums, (n) => `${running}${n} = fma(${vector}(left${n % tall}[${Math.floor(n / tall)}]), right, ${running}${n});`)}
-          }
-          ${isHalf ? lines(sums, (n) => `total${n} += vec4f(part${n});`) : ''}
+          ${addSlice(a.at, b.at, side, tall, isHalf)}
         }
         if (first >= end) { break; }
         workgroupBarrier();
@@ -148,10 +157,9 @@ function tiledProduct(
         .join(', ')});
       for (var n = 0u; n < ${sums}; n++) {
         let row = aCorner + y + n * ${side};
-        if (row >= ${rows}) { break; }
         for (var quarter = 0u; quarter < 4; quarter++) {
           let column = bCorner + x + quarter * ${side};
-          if (column < ${columns}) { set_result((matrix * ${rows} + row) * ${columns} + column, totals[n][quarter]); }
+          if (${isWhole || `row < ${rows} && column < ${columns}`}) { set_result((matrix * ${rows} + row) * ${columns} + column, totals[n][quarter]); }
         }
       }`,
   });
