@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
 import { pausedAfter, readRows, standIns, TINY, weightsOf, workspace } from '../support/anneal.js';
+import { gpuTools } from '../support/gpu-tools.js';
 import { isSoak, repeats } from '../support/quick.js';
 import { cleanUp, scratch } from '../support/scratch.js';
 import { SOFTWARE_ADAPTER } from '../support/software-adapter.js';
@@ -81,6 +82,9 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
       remedy: expect.stringContaining('software adapter'),
     });
     expect(devices.gpu).toMatchObject({ available: false, adapters: [{ software: true }] });
+    expect((await anneal.json('gpus')).adapters).toMatchObject([
+      { reason: expect.stringContaining('software') },
+    ]);
     for (const engine of ['auto', 'webgpu'])
       expect(await problemOf(anneal, 'train', SHORT, '--engine', engine, '--device', 'gpu')).toMatchObject({
         code: 'no-gpu',
@@ -164,7 +168,7 @@ Object.defineProperty(process, 'platform', { value: 'darwin' });`,
       expect(await anneal.json('train', SHORT)).toMatchObject({ engine: 'webgpu', notes: [] });
     });
 
-    test('auto takes WebGPU on an NVIDIA card that CUDA cannot have, which the board shows once', async () => {
+    test('auto takes WebGPU on an NVIDIA card that CUDA cannot have', async () => {
       const name = 'NVIDIA GeForce GTX 1080';
       const adapter = standInAdapter({ name, vendor: 'nvidia', driver: 'NVIDIA: 470.82.01' });
       const smi = `[[ $1 != *driver_version ]] || exec echo 470.82.01; echo "0, GPU-aa, 8192, 8000, ${name}"`;
@@ -175,6 +179,16 @@ Object.defineProperty(process, 'platform', { value: 'darwin' });`,
         notes: [expect.stringContaining('CUDA 12 needs 525')],
       });
       expect((await anneal.json('doctor')).devices.gpu.detail).toBe(`${name}, through WebGPU`);
+    });
+
+    test('the board shows the adapter, unless nvidia-smi lists it', async () => {
+      const bin = scratch();
+      gpuTools(bin).show([{}]);
+      const adapter = standInAdapter();
+      const board = () => workspace({ ...adapter.environment, PATH: `${bin}:/usr/bin:/bin` }).json('gpus');
+      expect(await board()).toMatchObject({ adapters: [{ name: RADEON.name }], pick: { gpu: 0 } });
+      adapter.set({ name: 'NVIDIA H100 80GB HBM3', vendor: 'nvidia' });
+      expect(await board()).toMatchObject({ adapters: [], pick: { gpu: 0 } });
     });
 
     test('a run waits for its GPU, notes another one, and its checkpoints are then sampled there', async () => {

@@ -24,10 +24,12 @@ export const webgpu: EngineEntry = {
     threaded: true,
     activationLimit: 2 ** 31,
     // Weights, two moments, the gradient, and a second one while micro-batches are summed.
-    fixedBytes: (weightBytes) => LOGITS_BYTES + 5 * weightBytes,
-    // Of attention's scores only the dropout mask is kept, as bits.
-    tokenBytes: ({ config: { nHead, nLayer }, blockActivations }, length) =>
-      nLayer * (4 * blockActivations + (nHead * length) / 8),
+    fixedBytes: (weightBytes) => 5 * weightBytes,
+    // Of attention's scores only the dropout mask is kept, as bits. Logits are made in parts, and a model that fills
+    // those has few sequences in a micro-batch.
+    tokenBytes: ({ config: { nHead, nLayer, vocabSize }, blockActivations }, length) =>
+      nLayer * (4 * blockActivations + (nHead * length) / 8) +
+      Math.min(4 * vocabSize, LOGITS_BYTES / (2 * length)),
   }),
 
   methods({ precision }, _, card) {

@@ -21,7 +21,8 @@
   let agreed = $state(true);
   const doctor = live(
     () => [checks, installing.result],
-    (signal) => call('engines.doctor', {}, { signal }),
+    // It lists the adapters anew, which may change what a run would get.
+    (signal) => call('engines.doctor', {}, { signal }).finally(() => void workspace.refreshForecast()),
     0,
   );
   const report = $derived(doctor.result);
@@ -41,7 +42,6 @@
   async function install(variant: RuntimeVariant) {
     const downloadMicromamba = agreed && !report?.conda_found;
     await installing.run((context) => call('engines.install', { variant, downloadMicromamba }, context));
-    await workspace.refreshForecast();
   }
 </script>
 
