@@ -147,7 +147,7 @@ export async function selectEngine(
       failed = { candidate, error };
     }
   }
-  throw failed?.error;
+  throw failed?.error as AnnealError;
 }
 
 function asRefusal(error: unknown): never {

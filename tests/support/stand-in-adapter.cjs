@@ -2,8 +2,8 @@
  * A preload that wraps Dawn, so that the software adapter reports itself as a GPU, and fails when a test tells it to.
  * All else is the real Dawn's. `stand-in-adapter.js` writes its state.
  */
-const fs = require('node:fs');
-const Module = require('node:module');
+const fs = process.getBuiltinModule('node:fs');
+const Module = process.getBuiltinModule('node:module');
 
 const state = () => JSON.parse(fs.readFileSync(process.env.STAND_IN_ADAPTER, 'utf8'));
 
