@@ -37,9 +37,9 @@ async function openOurs(adapter: GPUAdapter, precision: Precision, { spec }: Wor
   return model;
 }
 
-/** Without an adapter, on Dawn's null backend. */
+/** Without an adapter, on Dawn's null backend, which has f16. */
 export function oursOn(adapter?: Adapter): Contender[] {
-  const precisions: Precision[] = adapter?.f16 ? ['fp32', 'f16'] : ['fp32'];
+  const precisions: Precision[] = !adapter || adapter.f16 ? ['fp32', 'f16'] : ['fp32'];
   const opened = async () => (adapter ? openAdapter(adapter) : (await adapterWith(NULL_BACKEND)).adapter);
   return precisions.map((precision) => ({
     name: `Anneal, ${precision}`,

@@ -18,7 +18,7 @@ const MODELS = { default: presetSettings('defaults'), shakespeare: presetSetting
 const TINY = { nLayer: 1, nHead: 2, nEmbd: 32, blockSize: 16, batchSize: 4 };
 const PARTS = ['plan', 'calls', ...Object.keys(MODELS)];
 
-const { only, trial, ...timing } = new Command('npm run bench -- webgpu')
+const { only, nullBackend, trial, ...timing } = new Command('npm run bench -- webgpu')
   .addOption(new Option('--only <parts...>', 'the parts to run').choices(PARTS).default(PARTS))
   .option(
     '--python <program>',
@@ -27,9 +27,10 @@ const { only, trial, ...timing } = new Command('npm run bench -- webgpu')
   )
   .option('--rounds <n>', 'how often each is timed', count, 3)
   .option('--seconds <n>', 'how long each is timed in a round', count, 5)
+  .option('--null-backend', "count the calls on Dawn's null backend, which takes seconds")
   .option('--trial', 'try every part with a tiny model, even on a software adapter')
   .parse()
-  .opts<TimingOptions & { only: string[]; trial?: boolean }>();
+  .opts<TimingOptions & { only: string[]; nullBackend?: boolean; trial?: boolean }>();
 const part = partRunner(only);
 const sized = (name: keyof typeof MODELS) =>
   [trial ? `tiny ${name}` : name, workloadOf({ ...MODELS[name], ...(trial && TINY) })] as const;
@@ -48,10 +49,10 @@ if (adapter)
   console.log(`The ${isGpu ? '' : 'software '}adapter is ${adapter.name}, with ${adapter.driver}.\n`);
 else console.log(`There is no adapter: ${lack?.reason}. ${lack?.remedy}\n`);
 
-// A software adapter takes about a minute for a step of Anneal's, and several times as long for the baseline's.
+// A software adapter takes minutes for Anneal's steps, and the baseline is slower still.
 const timedOn = isGpu || trial ? adapter : undefined;
-if (!search.fault)
-  await part('calls', () => benchCalls([...oursOn(adapter), baselineOn(timedOn)], ...sized('default')));
+const counted = nullBackend ? [...oursOn(), baselineOn()] : [...oursOn(adapter), baselineOn(timedOn)];
+if (!search.fault) await part('calls', () => benchCalls(counted, ...sized('default')));
 if (timedOn)
   for (const name of ['default', 'shakespeare'] as const)
     await part(name, () => benchTimes(timedOn, ...sized(name), timing));
