@@ -113,14 +113,16 @@ async function inBrowser(anneal, launched) {
 }
 
 async function inElectron(anneal) {
+  // With no TERM an installed app takes its login shell's variables, which would replace the journey's.
+  const env = { ...anneal.env, TERM: 'xterm' };
   const app = await _electron.launch(
     INSTALLED
       ? // Playwright would turn the sandbox off, and it is the installer's work to make it start.
-        { executablePath: INSTALLED, env: anneal.env, chromiumSandbox: true }
+        { executablePath: INSTALLED, env, chromiumSandbox: true }
       : {
           executablePath: findElectron(),
           args: [ROOT],
-          env: { ...anneal.env, ANNEAL_NODE: process.execPath },
+          env: { ...env, ANNEAL_NODE: process.execPath },
         },
   );
   return {
