@@ -21,12 +21,12 @@ const withNvidiaSmi = (script = 'echo "No devices were found"; exit 6', others =
 });
 
 describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
-  test('auto takes a GPU, whose run ends as an unbroken one after a kill, a lost device and a lack of memory', async () => {
+  test('auto takes a GPU, whose run ends as an unbroken one after a kill, and in the soak a lost device and a lack of memory', async () => {
     const adapter = standInAdapter();
     const anneal = workspace({ ...adapter.environment, ...withNvidiaSmi() });
     const long = [
       '--steps',
-      repeats(90, 400),
+      repeats(16, 150),
       '--eval-interval',
       1000,
       '--save-interval',
@@ -43,7 +43,7 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
       mfu: null,
       notes: [],
     });
-    expect(whole.last_val).toBeLessThan(2);
+    expect(whole.last_val).toBeLessThan(repeats(3, 2));
     expect(stderr).not.toContain('Warning');
     // The worker goes by the check that was made before the run was queued.
     expect(stderr.match(/checking/gi)).toHaveLength(1);
@@ -55,7 +55,7 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
       ['lost', 'device-failed', /GPU was lost/],
       ['memory', 'out-of-memory', /too little free memory/],
     ];
-    for (const [index, [fault, code, message]] of faults.entries()) {
+    for (const [index, [fault, code, message]] of repeats([], faults).entries()) {
       await anneal.json('train', '--resume', out, '--detach');
       const worker = await pausedAfter(out, index + 2, 22 + 15 * index);
       adapter.set({ fault });
@@ -74,24 +74,27 @@ describe.skipIf(!SOFTWARE_ADAPTER.isThere)('WebGPU', () => {
     expect(adapter.loads().filter((line) => !line.includes('worker.mjs'))).toEqual([]);
   });
 
-  test('a software adapter is passed over unless it is named, and doctor and the board say so', async () => {
-    const anneal = workspace({ ...SOFTWARE_ADAPTER.environment, ...withNvidiaSmi() });
-    const { engines, devices } = await anneal.json('doctor');
-    expect(engines.webgpu).toMatchObject({
-      available: true,
-      remedy: expect.stringContaining('software adapter'),
-    });
-    expect(devices.gpu).toMatchObject({ available: false, adapters: [{ software: true }] });
-    expect((await anneal.json('gpus')).adapters).toMatchObject([
-      { reason: expect.stringContaining('software') },
-    ]);
-    for (const engine of ['auto', 'webgpu'])
-      expect(await problemOf(anneal, 'train', SHORT, '--engine', engine, '--device', 'gpu')).toMatchObject({
-        code: 'no-gpu',
-        message: expect.stringContaining('only a software adapter'),
+  test.runIf(isSoak)(
+    'a software adapter is passed over unless it is named, and doctor and the board say so',
+    async () => {
+      const anneal = workspace({ ...SOFTWARE_ADAPTER.environment, ...withNvidiaSmi() });
+      const { engines, devices } = await anneal.json('doctor');
+      expect(engines.webgpu).toMatchObject({
+        available: true,
+        remedy: expect.stringContaining('software adapter'),
       });
-    expect(await anneal.json('train', SHORT)).toMatchObject({ engine: 'native', notes: [] });
-  });
+      expect(devices.gpu).toMatchObject({ available: false, adapters: [{ software: true }] });
+      expect((await anneal.json('gpus')).adapters).toMatchObject([
+        { reason: expect.stringContaining('software') },
+      ]);
+      for (const engine of ['auto', 'webgpu'])
+        expect(await problemOf(anneal, 'train', SHORT, '--engine', engine, '--device', 'gpu')).toMatchObject({
+          code: 'no-gpu',
+          message: expect.stringContaining('only a software adapter'),
+        });
+      expect(await anneal.json('train', SHORT)).toMatchObject({ engine: 'native', notes: [] });
+    },
+  );
 
   test('a Mac on which Dawn does not load is told once that it has no runtime, tries no install, and trains', async () => {
     // Only the addon for locks stays this platform's.
@@ -121,7 +124,8 @@ Object.defineProperty(process, 'platform', { value: 'darwin' });`,
         code: 'unsupported-platform',
         message: expect.stringMatching(noRuntime),
       });
-    expect((await anneal.json('doctor')).engines.native).toMatchObject({ available: false, install: null });
+    if (isSoak)
+      expect((await anneal.json('doctor')).engines.native).toMatchObject({ available: false, install: null });
     expect(fs.readdirSync(runtimes)).toEqual([]);
   });
 
@@ -212,7 +216,18 @@ Object.defineProperty(process, 'platform', { value: 'darwin' });`,
       const evaluate = (...flags) => anneal.json('eval', resumed.checkpoint, '--data', 'text.txt', flags);
       expect((await evaluate()).loss).toBeCloseTo((await evaluate('--engine', 'native')).loss, 4);
       expect(adapter.loads().at(-1)).toContain('sidecar');
-      const sample = (...flags) => anneal.json('sample', resumed.checkpoint, '--prompt', 'Smith', flags);
+      const sample = (...flags) =>
+        anneal.json(
+          'sample',
+          resumed.checkpoint,
+          '--prompt',
+          'Smith',
+          '--seed',
+          1,
+          '--max-tokens',
+          30,
+          flags,
+        );
       expect(await sample()).toEqual(await sample('--engine', 'native'));
     });
   });
