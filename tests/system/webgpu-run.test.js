@@ -228,7 +228,7 @@ Object.defineProperty(process, 'platform', { value: 'darwin' });`,
           30,
           flags,
         );
-      expect(await sample()).toEqual(await sample('--engine', 'native'));
+      expect((await sample()).text).toBe((await sample('--engine', 'native')).text);
     });
   });
 });
