@@ -1,5 +1,5 @@
 /**
- * The WebGPU engine on a second driver, Mesa's lavapipe, which unlike Chromium's has f16: its tests, a whole training
+ * The WebGPU engine on a second driver, Mesa's lavapipe, which unlike Chromium's has f16: the tests of f16, a whole training
  * run, and published models, each against the native engine.
  */
 import fs from 'node:fs';
@@ -67,7 +67,7 @@ async function inferred(model: string, data: string) {
 
 export async function verifyWebGpu(models: string[]): Promise<boolean> {
   const driver = process.env.ANNEAL_TEST_VULKAN_DRIVER ?? (await lavapipe());
-  const testsPass = passes([...VITEST, 'tests/engine/webgpu.test.js'], {
+  const testsPass = passes([...VITEST, 'tests/engine/webgpu', '--testNamePattern', 'f16'], {
     ...process.env,
     ANNEAL_TEST_VULKAN_DRIVER: driver,
   });

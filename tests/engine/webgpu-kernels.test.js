@@ -79,6 +79,18 @@ describe.runIf(SOFTWARE_ADAPTER.isThere)('on a software adapter', async () => {
     expect(largestDifference(expected, results[0])).toBeLessThan(2e-5);
   });
 
+  test('a product in f16 is exact for small whole numbers, over several slices', async () => {
+    const [a, b] = [random([9, 50]), random([50, 7])].map(({ shape, values }) => ({
+      shape,
+      values: values.map((x) => Math.round(8 * x)),
+    }));
+    const multiplied = (isHalf) =>
+      compute({ ...opened, target: { ...opened.target, isHalf } }, [a, b], (ops, [x, y]) => ops.matMul(x, y));
+    const [half, full] = [await multiplied(true), await multiplied(false)];
+    expect(half.dispatches[0].code).toContain('enable f16');
+    expect(largestDifference(half.results[0], full.results[0])).toBe(0);
+  });
+
   test('sums along either axis, of any size, with and without subgroups', async () => {
     const sizes = fc.oneof(
       fc.tuple(fc.integer({ min: 1, max: 90 }), fc.integer({ min: 1, max: 300 })),

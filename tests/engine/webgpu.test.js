@@ -41,14 +41,8 @@ const given = { config, shape, weights: randomWeights(networkOf(config)) };
 
 describe.runIf(SOFTWARE_ADAPTER.isThere)('on a software adapter', async () => {
   if (!SOFTWARE_ADAPTER.isThere) return;
-  const { features } = await requestAdapter();
-  const hasF16 = features.has('shader-f16');
-  const { device, target, hasStrayed } = await openCheckedDevice({
-    ...SHADERS,
-    subgroups: true,
-    precision: hasF16 ? 'f16' : 'fp32',
-  });
-  const engineWith = (changes) => engineOn(device, { ...target, isHalf: false, ...changes });
+  const { device, target, hasF16, hasStrayed } = await openCheckedDevice({ ...SHADERS, subgroups: true });
+  const engineWith = (changes) => engineOn(device, { ...target, ...changes });
   const native = await engineOf('native');
   const errorOf = async (each, changes) =>
     worstError(await computeCase(engineWith(changes), each), await computeCase(native, each));

@@ -41,9 +41,15 @@ function rewritten(original) {
       }`);
 }
 
-/** As `openDevice`. `hasStrayed` tells whether any index so far was past its array's end. */
-export async function openCheckedDevice(method) {
+/**
+ * As `openDevice`. `hasStrayed` tells whether any index so far was past its array's end. It also runs shaders that are
+ * written for f16: on an adapter without that, in fp32.
+ */
+export async function openCheckedDevice(wanted) {
   const adapter = await requestAdapter();
+  const hasF16 = adapter.features.has('shader-f16');
+  const method = { ...wanted, precision: hasF16 ? 'f16' : 'fp32' };
+  const runnable = (code) => (hasF16 ? code : code.replace('enable f16;', '').replaceAll('vec4h', 'vec4f'));
   const { limits, info } = adapter;
   const requestDevice = ({ requiredLimits, ...others }) =>
     adapter.requestDevice({
@@ -58,9 +64,9 @@ export async function openCheckedDevice(method) {
     Object.defineProperty(gpu, name, { value: (given) => original({ ...given, ...changes(given) }) });
   };
   const withEntry = (entry) => (given) => ({ entries: [...given.entries, { binding: BINDING, ...entry }] });
-  change('createShaderModule', ({ code }) => ({ code: rewritten(code) }));
+  change('createShaderModule', ({ code }) => ({ code: rewritten(runnable(code)) }));
   change('createBindGroupLayout', withEntry({ visibility: 4, buffer: { type: 'storage' } }));
   change('createBindGroup', withEntry({ resource: { buffer } }));
   const hasStrayed = async () => (await device.submit({ read: [{ buffer, offset: 0, size: 4 }] }))[0][0] > 0;
-  return { device, target, hasStrayed };
+  return { device, target: { ...target, isHalf: false }, hasF16, hasStrayed };
 }

@@ -51,7 +51,9 @@ wrap(fs, 'openSync', (open, file, flags, ...rest) => {
   appending[/a/.test(flags) ? 'add' : 'delete'](descriptor);
   return descriptor;
 });
-wrap(fs, 'mkdirSync', (make, file, options) => (/[<>:"|?*]/.test(file) ? refuse('ENOENT', file) : make(file, options)));
+wrap(fs, 'mkdirSync', (make, file, options) =>
+  /[<>:"|?*]/.test(file) ? refuse('ENOENT', file) : make(file, options),
+);
 wrap(fs, 'ftruncateSync', (truncate, descriptor, size) =>
   appending.has(descriptor) ? refuse('EPERM', 'ftruncate') : truncate(descriptor, size),
 );
@@ -62,7 +64,8 @@ wrap(fs, 'fsyncSync', (flush, descriptor) => {
 fs.symlinkSync = (_, link) => refuse('EPERM', link);
 
 const { kill } = process;
-process.kill = (pid, signal) => (pid < 0 ? refuse('ESRCH', 'a process group') : kill(pid, signal && 'SIGKILL'));
+process.kill = (pid, signal) =>
+  pid < 0 ? refuse('ESRCH', 'a process group') : kill(pid, signal && 'SIGKILL');
 wrap(children.ChildProcess.prototype, 'spawn', (spawn, options) => {
   if (!options.windowsHide) fault(`${options.file} opens a console`);
   return spawn(options);

@@ -42,7 +42,13 @@ function wrapCreate(create, flags) {
     });
     if (name) {
       const { subgroupMinSize, subgroupMaxSize } = adapter.info;
-      const value = { subgroupMinSize, subgroupMaxSize, vendor, description: driver, isFallbackAdapter: false };
+      const value = {
+        subgroupMinSize,
+        subgroupMaxSize,
+        vendor,
+        description: driver,
+        isFallbackAdapter: false,
+      };
       Object.defineProperty(adapter, 'info', { value });
     }
     wrap(adapter, 'requestDevice', (requestDevice, descriptor) => requestDevice(descriptor).then(wrapDevice));

@@ -2,6 +2,7 @@
  * The training loop. A step is a function of the seed, its number and the state before it, and evaluating,
  * sampling and saving touch none of those: a run that is killed and resumed ends as one that never stopped.
  */
+import type { Method } from '../../engines/interface/method.ts';
 import { setImmediate } from 'node:timers/promises';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { openMetrics, type MetricsRow } from '../../metrics/log.ts';
@@ -22,17 +23,26 @@ import { StepQueue } from './step-queue.ts';
 /** Looking for a stop request takes two file lookups, which on a network disk outlast a GPU's step. */
 const STOP_POLL_MS = 50;
 
-function diverged(folder: string, { task, setup }: PreparedRun, { step, best }: TrainingState): Error {
+function diverged(
+  folder: string,
+  { task, setup }: PreparedRun,
+  { step, best }: TrainingState,
+  { precision }: Method,
+): Error {
   const { lr } = task.settings;
   // A checkpoint that does worse than guessing is no place to go on from.
   const good = best && best.loss < Math.log(setup.config.vocabSize) && pointedCheckpoint(folder, 'best');
   const restart = good
     ? ` The last good checkpoint is kept: go on from it with {setting:initFrom} ${shellQuote(good)}.`
     : '';
+  const overflow =
+    precision === 'f16'
+      ? ' If the model has large activations, which overflow f16, use {setting:precision=fp32}.'
+      : '';
   return failure(
     'diverged',
     `Training diverged at step ${step}: the loss or its gradient became NaN or infinite.`,
-    `Use a lower {setting:lr} than ${lr}, or a longer {setting:warmup}.${restart}`,
+    `Use a lower {setting:lr} than ${lr}, or a longer {setting:warmup}.${overflow}${restart}`,
   );
 }
 
@@ -40,7 +50,7 @@ function diverged(folder: string, { task, setup }: PreparedRun, { step, best }: 
 export async function runSteps(
   attempt: Attempt,
   run: PreparedRun,
-  { model, runsAhead }: OpenedModel,
+  { model, runsAhead, methodRecord: { method } }: OpenedModel,
   state: TrainingState,
   reporter: Reporter,
 ): Promise<void> {
@@ -63,7 +73,7 @@ export async function runSteps(
     if (Number.isFinite(value)) return;
     // The message names the best checkpoint, which may still be on its way.
     await saving;
-    throw diverged(folder, run, state);
+    throw diverged(folder, run, state, method);
   }
 
   function startStep(step: number) {
@@ -117,7 +127,7 @@ export async function runSteps(
       keep,
       metrics: metrics.descriptor,
     });
-    if (!saved) throw diverged(folder, run, asOf);
+    if (!saved) throw diverged(folder, run, asOf, method);
   }
 
   let stopping = false;

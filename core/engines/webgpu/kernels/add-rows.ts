@@ -20,7 +20,7 @@ export function addRows(graph: Graph, target: Target, rows: Tensor, ids: Tensor,
       count,
       (work) =>
         `let own = ids(row);
-      var found: vec3f;
+      var found = vec3f(0);
       ${work.each('let id = ids(column); found += vec3f(vec3(id < own, id == own, (id == own) & (column < row)));')}
       let smaller = u32(sum(found.x, thread));
       let same = u32(sum(found.y, thread));

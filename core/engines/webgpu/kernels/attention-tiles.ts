@@ -72,7 +72,7 @@ export function tiling({ subgroupSize }: Target, sequences: number, length: numb
         (n) =>
           `let ${name}${n} = ${from.name}Vector(${start(from, 'own', 'head')}, 4 * (${vectorOf(n)})) * ${factor};`,
       ),
-    zeros: (name: string) => lines(held, (n) => `var ${name}${n}: vec4f;`),
+    zeros: (name: string) => lines(held, (n) => `var ${name}${n} = vec4f(0);`),
     scale: (name: string, factor: string) => lines(held, (n) => `${name}${n} *= ${factor};`),
     dot: (a: string, b: string) =>
       `overLanes(vec4f(${range(held)

@@ -77,7 +77,7 @@ function staging(
         let base = batch * ${length * depth} + (first + term) * ${inner};
         return vec4f(${range(4).map(element).join(', ')});
       }`,
-    registers: lines(count, (n) => `var ${name}${n}: vec4f;`),
+    registers: lines(count, (n) => `var ${name}${n} = vec4f(0);`),
     fetch: lines(
       count,
       (n) => `${name}${n} = ${name}Fetch(batch, ${name}Corner, first, thread + ${n * threads});`,
@@ -101,7 +101,8 @@ function addSlice(a: Staged, b: Staged, side: number, tall: number, isHalf: bool
     ${lines(sums, (n) => `${sum}${n} = fma(${vector}(left${n % tall}[${Math.floor(n / tall)}]), right, ${sum}${n});`)}`;
   if (!isHalf) return `for (var term = 0u; term < ${SLICE}; term++) { ${addTerm} }`;
   // As a loop, Mesa's compiler for AMD unpacks and packs every pair of halves in each turn, at thrice the instructions.
-  return `${lines(sums, (n) => `var part${n}: vec4h;`)}
+  // The zeros are spelled out: on Vulkan, Dawn's implicit ones are not set again in a loop's next turn.
+  return `${lines(sums, (n) => `var part${n} = vec4h(0);`)}
     ${lines(SLICE, (term) => `{ const term = ${term}; ${addTerm} }`)}
     ${lines(sums, (n) => `total${n} += vec4f(part${n});`)}`;
 }
@@ -137,7 +138,7 @@ function tiledProduct(
       let end = min(${depth}, start + ${span});
       let x = thread % ${side};
       let y = thread / ${side};
-      ${lines(sums, (n) => `var total${n}: vec4f;`)}
+      ${lines(sums, (n) => `var total${n} = vec4f(0);`)}
       // Each slice is on its way while the one before it is multiplied.
       for (var first = start; ; first += ${SLICE}) {
         ${a.registers}\n${b.registers}
