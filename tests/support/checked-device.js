@@ -14,7 +14,8 @@ function withChecks(code, name, length) {
   if (!start) return code;
   const from = start.index + start[0].length;
   let to = from;
-  for (let depth = 1; (depth += Number(code[to] === '[') - Number(code[to] === ']')) > 0;) to++;
+  for (let depth = 0; depth > 0 || code[to] !== ']'; to++)
+    depth += Number(code[to] === '[') - Number(code[to] === ']');
   const checked = `${code.slice(0, from)}checked(u32(${code.slice(from, to)}), ${length})${code.slice(to)}`;
   return withChecks(checked, name, length);
 }

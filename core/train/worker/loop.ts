@@ -2,8 +2,8 @@
  * The training loop. A step is a function of the seed, its number and the state before it, and evaluating,
  * sampling and saving touch none of those: a run that is killed and resumed ends as one that never stopped.
  */
-import type { Method } from '../../engines/interface/method.ts';
 import { setImmediate } from 'node:timers/promises';
+import type { Method } from '../../engines/interface/method.ts';
 import type { Attempt } from '../../jobs/attempt.ts';
 import { openMetrics, type MetricsRow } from '../../metrics/log.ts';
 import { totalTokens } from '../../metrics/series.ts';

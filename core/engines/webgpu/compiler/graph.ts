@@ -129,7 +129,11 @@ export class Graph {
     return this.tensor(shape, {});
   }
 
-  formula(shape: number[], element: Element, { type = 'f32' as ElementType, isView = false } = {}): Tensor {
+  formula(
+    shape: number[],
+    element: Element,
+    { type = 'f32', isView = false }: { type?: ElementType; isView?: boolean } = {},
+  ): Tensor {
     const operands: Formula['operands'] = [];
     element('i', ({ node }, index) => {
       operands.push({ node, isAligned: index === 'i' && node.size === sizeOf(shape) });

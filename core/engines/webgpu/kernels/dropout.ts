@@ -11,7 +11,7 @@ const THREADS = 64;
 /** Operations of one block of Philox, roughly. */
 const BLOCK_COST = 400;
 
-const PHILOX_CODE = `fn highWord(a: u32, b: u32) -> u32 {
+export const PHILOX_CODE = `fn highWord(a: u32, b: u32) -> u32 {
     let cross = (a >> 16) * (b & 0xffff) + (((a & 0xffff) * (b & 0xffff)) >> 16);
     let other = (a & 0xffff) * (b >> 16) + (cross & 0xffff);
     return (a >> 16) * (b >> 16) + (cross >> 16) + (other >> 16);
