@@ -11,10 +11,10 @@ const tryProgram = (program: string, args: string[]): Promise<unknown> =>
     () => null,
   );
 
-/** There is no Ctrl-C either, so the dialog's button ends the workbench. Resolves with whether it was pressed. */
+/** There is no Ctrl-C either, so closing the dialog ends the workbench. Resolves with whether that was done. */
 export async function showNotice(notice: string, url: string): Promise<boolean> {
-  const text = `${notice}\n\n${url}`;
-  const withButton = `${text}\n\nLeave this message open while you work. Runs go on without it.`;
+  // Without the address and its token, which other users could read in the dialog's arguments for as long as it is open.
+  const withButton = `${notice}\n\nLeave this message open while you work. Runs go on without it.`;
   const button = 'Close the workbench';
   const dialogs = {
     zenity: ['--info', '--no-markup', `--title=${TITLE}`, `--ok-label=${button}`, `--text=${withButton}`],
@@ -22,8 +22,9 @@ export async function showNotice(notice: string, url: string): Promise<boolean> 
   };
   for (const [program, args] of Object.entries(dialogs)) {
     const status = await tryProgram(program, args);
-    if (status !== null) return status === 0;
+    // Its button, or Escape.
+    if (status === 0 || status === 1) return true;
   }
-  await tryProgram('notify-send', [TITLE, text]);
+  await tryProgram('notify-send', [TITLE, `${notice}\n\n${url}`]);
   return false;
 }

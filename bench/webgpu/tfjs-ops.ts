@@ -59,7 +59,6 @@ const matMul = (a: Tensor, b: Tensor, transpose?: 'a' | 'b'): Tensor =>
 /** The portable engine's, but for those that work around its backend. */
 export const tfjsOps: Ops<Tensor> = {
   ...eagerOps,
-  scoped: undefined,
   cos: tf.cos,
   sin: tf.sin,
   matMul,

@@ -42,10 +42,10 @@ export function record(
       calls.push({ compute, args, results, lastUsed: [] });
       return name === 'split' ? results : results[0];
     };
-  const recorders = Object.entries(ops).map(([name, compute]) => [
-    name,
-    recorder(name, compute as Primitive),
-  ]);
+  // A replay frees tensors itself.
+  const recorders = Object.entries(ops)
+    .filter(([name]) => name !== 'scoped')
+    .map(([name, compute]) => [name, recorder(name, compute as Primitive)]);
   for (const slot of build(Object.fromEntries(recorders) as Ops<Slot>)) lastCall.delete(slot);
   for (const [slot, index] of lastCall) calls[index].lastUsed.push(slot);
 

@@ -4,12 +4,11 @@
  */
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { AnnealError, errorCode, failure, type Problem } from '../system/errors.ts';
 import { readTextIfPresent, replaceFile, sha256, statIfPresent } from '../system/files.ts';
 import { appPath, appVersion, childEnvironment, workspacePath } from '../system/paths.ts';
-import { outputTail } from '../system/processes.ts';
+import { machineName, outputTail } from '../system/processes.ts';
 import type { EngineChoice } from './interface/choice.ts';
 import type { DeviceInfo } from './interface/entry.ts';
 import { engineProcess } from './registry.ts';
@@ -67,7 +66,7 @@ function resultFile(
   const driver = gpu && readTextIfPresent('/proc/driver/nvidia/version');
   const own = plugin ? [plugin, statIfPresent(plugin)?.mtimeMs] : null;
   const identity = JSON.stringify([
-    os.hostname(),
+    machineName(),
     name,
     runtime,
     own,

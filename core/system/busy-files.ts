@@ -28,7 +28,7 @@ export function retryWhileBusy<T>(work: () => T, patienceMs: number): T {
   }
 }
 
-/** Every rename goes through this. */
+/** For any file that matters. Only a cache may do without it. */
 export function rename(from: string | Buffer, to: string | Buffer, patienceMs = PATIENCE_MS): void {
   try {
     retryWhileBusy(() => fs.renameSync(from, to), patienceMs);

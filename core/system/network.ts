@@ -1,4 +1,5 @@
 /** `fetch` on a company's or a university's network: through its proxy, and with the certificates that it has installed. */
+import net from 'node:net';
 import tls from 'node:tls';
 import type { Dispatcher } from 'undici';
 import { errorCode, refusal } from './errors.ts';
@@ -20,22 +21,38 @@ export function useSystemProxy(resolve: SystemProxy): void {
   systemProxy = resolve;
 }
 
-/** An entry of NO_PROXY is a host with its subdomains, perhaps with a port, or `*`. */
+/** Whether `entry` is that address, or a range of addresses that has it, such as 10.0.0.0/8. */
+function coversAddress(entry: string, address: string): boolean {
+  const [start, bits] = entry.replace(/[[\]]/g, '').split('/');
+  const version = net.isIP(address);
+  const [family, most] = version === 4 ? (['ipv4', 32] as const) : (['ipv6', 128] as const);
+  const prefix = bits ? Number(bits) : most;
+  if (!version || net.isIP(start) !== version || !Number.isInteger(prefix) || prefix < 0 || prefix > most)
+    return false;
+  const range = new net.BlockList();
+  range.addSubnet(start, prefix, family);
+  return range.check(address, family);
+}
+
+/** An entry of NO_PROXY is a host with its subdomains, perhaps with a port; or addresses; or `*`. */
 function isExempt({ hostname, port, protocol }: URL, list: string): boolean {
   const address = `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
   const entries = list.toLowerCase().match(/[^\s,]+/g) ?? [];
   return entries.some((entry) => {
     const suffix = `.${entry.replace(/^\*?\./, '')}`;
-    return entry === '*' || [hostname, address].some((name) => `.${name}`.endsWith(suffix));
+    const isNamed = [hostname, address].some((name) => `.${name}`.endsWith(suffix));
+    return entry === '*' || isNamed || coversAddress(entry, hostname.replace(/[[\]]/g, ''));
   });
 }
 
 function parseProxy(value: string, origin: string): URL {
-  // curl takes both of these forms. Names are always looked up by the proxy.
-  const text = (value.includes('://') ? value : `http://${value}`).replace(/^socks5h:/, 'socks5:');
-  if (URL.canParse(text) && /^(https?|socks5):\/\/./i.test(text)) return new URL(text);
+  // curl takes these forms, and GNOME writes socks://. Names are always looked up by the proxy.
+  const text = (value.includes('://') ? value : `http://${value}`).replace(/^socks(5h)?:/, 'socks5:');
+  if (URL.canParse(text) && /^(https?|socks5):\/\/./i.test(text) && !/%(?![\da-f]{2})/i.test(text))
+    return new URL(text);
   // The value may hold a password.
-  const hint = 'Give it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT.';
+  const hint =
+    'Give it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT. In a password, write % as %25.';
   throw refusal('bad-proxy', `${origin} is not the address of a proxy that Anneal can use.`, hint);
 }
 
@@ -49,7 +66,8 @@ export async function proxyFor(url: URL, environment: Environment = process.env)
   ]);
   for (const name of names) {
     const value = environment[name]?.trim();
-    if (value) return parseProxy(value, name);
+    // Other programs may be meant by an ALL_PROXY of a kind that Anneal lacks.
+    if (value && !(/^all/i.test(name) && /^socks4/i.test(value))) return parseProxy(value, name);
   }
   const [kind, address] = ((await systemProxy?.(url.href).catch(() => '')) ?? '').split(/[ ;]+/);
   const scheme = PAC_SCHEMES[kind];

@@ -71,17 +71,7 @@ function visualCppFiles(files) {
     );
 }
 
-/** @type {(source: string, target: string) => void} */
-function linkOrCopy(source, target) {
-  try {
-    fs.linkSync(source, target);
-  } catch {
-    fs.copyFileSync(source, target);
-  }
-}
-
 /**
- * Large files are hard links where they can be, so nothing may change a file of the result in place.
  * @param {string} folder which must not exist
  * @returns {{ files: number, bytes: number }}
  */
@@ -103,7 +93,7 @@ export function assemble(folder) {
   for (const [file, source] of sources) {
     const target = path.join(folder, file);
     fs.mkdirSync(path.dirname(target), { recursive: true });
-    (fs.statSync(source).size > 2 ** 22 ? linkOrCopy : fs.copyFileSync)(source, target);
+    fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
   }
 
   /** @type {(file: string, value: object) => void} */

@@ -7,7 +7,7 @@ import { LINUX_EXECUTABLE, packagingFile } from './assemble.js';
 import { manifestOf } from './packages.js';
 
 /** As in electron/identity.ts, which Node 20 cannot import. */
-export const IDS = { APP_ID: 'dev.anneal.Anneal', DESKTOP_FILE: 'anneal.desktop' };
+export const IDS = { APP_ID: 'dev.anneal.Anneal', DESKTOP_FILE: 'dev.anneal.Anneal.desktop' };
 const LINUX_RESOURCES = '/opt/Anneal/resources/anneal';
 
 /** electron-builder leaves out a node_modules at the top of what it copies, so the resources lie one folder down. */
@@ -78,6 +78,8 @@ export function builderConfig(project, output) {
       // Apple silicon runs nothing that is unsigned, so a build with no certificate is signed ad hoc.
       ...(!hasCertificate && { identity: '-' }),
       hardenedRuntime: true,
+      // Without it, macOS 15 and later do not ask, and refuse.
+      extendInfo: { NSLocalNetworkUsageDescription: 'Anneal reaches your GPU servers over ssh.' },
       entitlements: packagingFile('entitlements.plist'),
       entitlementsInherit: packagingFile('entitlements.plist'),
       // These are data to macOS, the addons for servers too.

@@ -9,8 +9,6 @@ import { builderConfig, writeProject } from './config.js';
  * @returns {Promise<string[]>} the installers
  */
 export async function buildInstallers(project, output, { electronDist, dir }) {
-  // Without it, the download ignores HTTPS_PROXY.
-  process.env.ELECTRON_GET_USE_PROXY ??= '1';
   // With links, signing would change the packages' own files, and no AppRun could be replaced.
   delete process.env.USE_HARD_LINKS;
   delete process.env.VITEST;

@@ -37,15 +37,19 @@ test('drop, train, stop, resume, close and reopen, and sample', async ({ anneal,
   // A paused worker is still stopping at the second Enter and at the second click, as one with a long save is.
   const [{ folder }] = await anneal.json('jobs');
   const { mouse, keyboard } = app.page;
-  process.kill(workerPid(folder, 1), 'SIGSTOP');
-  await app.button('Stop').hover();
-  await app.button('Stop').press('Enter');
-  await expect(app.button('Kill')).toBeVisible();
-  await keyboard.press('Enter');
-  await mouse.down();
-  await mouse.up();
-  await app.checkScreen();
-  process.kill(workerPid(folder, 1), 'SIGCONT');
+  // Windows cannot pause a process.
+  if (process.platform === 'win32') await app.button('Stop').click();
+  else {
+    process.kill(workerPid(folder, 1), 'SIGSTOP');
+    await app.button('Stop').hover();
+    await app.button('Stop').press('Enter');
+    await expect(app.button('Kill')).toBeVisible();
+    await keyboard.press('Enter');
+    await mouse.down();
+    await mouse.up();
+    await app.checkScreen();
+    process.kill(workerPid(folder, 1), 'SIGCONT');
+  }
   await expect(app.page.getByTestId('log')).toContainText('stopped at step');
   await expect(state()).toHaveText('stopped');
   const stoppedAt = await app.number('Step');

@@ -11,10 +11,13 @@ export async function cleanUp() {
   for (const work of cleanUps.splice(0).reverse()) await work();
 }
 
+/** There, a folder stays until the idle supervisor that works in it has ended. */
+const ON_WINDOWS = process.platform === 'win32' && { maxRetries: 10, retryDelay: 250 };
+
 /** Node's own retries do not list the folder again, so they never get a file that has appeared meanwhile. */
 export function removeInUse(folder, tries = 5) {
   try {
-    fs.rmSync(folder, { recursive: true, force: true });
+    fs.rmSync(folder, { recursive: true, force: true, ...ON_WINDOWS });
   } catch (error) {
     if (error.code !== 'ENOTEMPTY' || tries === 1) throw error;
     removeInUse(folder, tries - 1);

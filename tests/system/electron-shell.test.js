@@ -36,7 +36,7 @@ beforeAll(async () => {
 afterAll(() => electron.app.emit('window-all-closed'));
 
 test("shows the window before the login shell has answered, and then works with that shell's variables", async () => {
-  expect([window.shown, seen.identity]).toEqual([true, 'anneal.desktop']);
+  expect([window.shown, seen.identity]).toEqual([true, 'dev.anneal.Anneal.desktop']);
   let hasListed = false;
   const listed = call('jobs.list', {}).then(() => (hasListed = true));
   expect(await call('workspace.settings', {})).toMatchObject({ notify: true });

@@ -22,6 +22,11 @@ test.each([
   ['https://a.test', { https_proxy: 'p:1', NO_PROXY: 'a.test:443' }, undefined],
   ['https://a.test', { https_proxy: 'p:1', NO_PROXY: '*' }, undefined],
   ['https://data.test', { https_proxy: 'p:1', no_proxy: 'a.test,data.test:80' }, 'http://p:1'],
+  ['https://10.1.2.3', { https_proxy: 'p:1', no_proxy: '10.0.0.0/8' }, undefined],
+  ['https://11.1.2.3', { https_proxy: 'p:1', no_proxy: '10.0.0.0/8,11.0.0.0/99,11.0.0.0/x' }, 'http://p:1'],
+  ['https://[fd00::1]', { https_proxy: 'p:1', no_proxy: 'fd00::1' }, undefined],
+  ['https://a.test', { all_proxy: 'socks://p:1/' }, 'socks5://p:1'],
+  ['https://a.test', { all_proxy: 'socks4://p:1' }, undefined],
 ])('%s with %j goes through %s', async (url, environment, proxy) => {
   expect(await chosen(url, environment)).toBe(proxy);
 });
@@ -35,11 +40,14 @@ test("the system's setting counts where no variable does", async () => {
   expect(await chosen('https://a.test', {})).toBeUndefined();
 });
 
-test('a bad address is refused by its variable, without its password', async () => {
-  const error = await chosen('https://a.test', { HTTPS_PROXY: 'ftp://me:secret@p' }).catch((each) => each);
-  expect(error).toMatchObject({ code: 'bad-proxy', message: expect.stringMatching(/^HTTPS_PROXY/) });
-  expect(error.message + error.hint).not.toContain('secret');
-});
+test.each(['ftp://me:secret@p', 'http://me:secret%@p'])(
+  '%s is refused by its variable, without its password',
+  async (HTTPS_PROXY) => {
+    const error = await chosen('https://a.test', { HTTPS_PROXY }).catch((each) => each);
+    expect(error).toMatchObject({ code: 'bad-proxy', message: expect.stringMatching(/^HTTPS_PROXY/) });
+    expect(error.message + error.hint).not.toContain('secret');
+  },
+);
 
 test('a download logs in to the proxy, and a refused tunnel names the proxy', async () => {
   const { address, asked } = await startProxy((response) => response.end('text'));

@@ -8,6 +8,7 @@ import path from 'node:path';
 import { extractAll } from '@electron/asar';
 import { FuseV1Options, getCurrentFuseWire } from '@electron/fuses';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { APP_ID, DESKTOP_FILE } from '../../electron/identity.ts';
 import { assemble } from '../../scripts/package/assemble.js';
 import { resourcesIn } from '../../scripts/package/config.js';
 import { buildInstallers } from '../../scripts/package/installers.js';
@@ -61,8 +62,8 @@ describe.runIf(process.platform === 'linux')('the installers', () => {
   });
 
   test('keep the sandbox, and the deb prepares it', () => {
-    const entries = [read(mount, 'anneal.desktop'), read(kept, 'deb/usr/share/applications/anneal.desktop')];
-    for (const text of entries) expect(text).toContain('\nStartupWMClass=anneal\n');
+    const entries = [read(mount, DESKTOP_FILE), read(kept, 'deb/usr/share/applications', DESKTOP_FILE)];
+    for (const text of entries) expect(text).toContain(`\nStartupWMClass=${APP_ID}\n`);
     for (const text of [...entries, read(mount, 'AppRun')]) expect(text).not.toContain('--no-sandbox');
     expect(read(kept, 'postinst')).toMatch(
       /apparmor_parser --replace.*chmod 4755 '\/opt\/Anneal\/chrome-sandbox'\n$/s,
@@ -84,7 +85,7 @@ describe.runIf(process.platform === 'linux')('the installers', () => {
   });
 
   test('where the sandbox cannot start, the AppImage says so and serves a browser until the message is closed', async () => {
-    const zenity = 'echo "$*" > "$HOME/said"; until [[ -e $HOME/pressed ]]; do /bin/sleep 0.05; done';
+    const zenity = 'echo "$*" > "$HOME/said"; until [[ -e $HOME/pressed ]]; do /bin/sleep 0.05; done; exit 1';
     const PATH = standIns({ zenity, 'xdg-open': 'echo "$1" > "$HOME/browsed"' });
     // Root would be told something else.
     const NODE_OPTIONS = '--import=data:text/javascript,process.getuid=()=>1000';
@@ -93,6 +94,7 @@ describe.runIf(process.platform === 'linux')('the installers', () => {
     const written = (name) =>
       until(() => fs.existsSync(path.join(anneal.env.HOME, name)) && read(anneal.env.HOME, name));
     expect(await written('said')).toContain("lets no AppImage start Electron's sandbox (install the .deb");
+    expect(await written('said')).not.toContain(await written('browsed'));
     expect(await (await fetch(await written('browsed'))).text()).toContain('<title>Anneal</title>');
     fs.writeFileSync(path.join(anneal.env.HOME, 'pressed'), '');
     expect((await ended).status).toBe(0);
@@ -168,9 +170,7 @@ describe.runIf(process.platform === 'linux')('the installers', () => {
 
   test("says so where Electron's binary cannot be had", async () => {
     const mirror = await localServer({});
-    vi.stubEnv('ELECTRON_MIRROR', `${mirror.url}/`)
-      .stubEnv('XDG_CACHE_HOME', scratch())
-      .stubEnv('ELECTRON_GET_USE_PROXY', '');
+    vi.stubEnv('ELECTRON_MIRROR', `${mirror.url}/`).stubEnv('XDG_CACHE_HOME', scratch());
     await expect(buildInstallers(project, scratch(), {})).rejects.toThrow(
       /binary of Electron \S+ cannot be had here.*--electron/s,
     );

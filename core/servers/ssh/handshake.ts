@@ -27,7 +27,10 @@ export function unreachable({ hostname, port }: Target, cause: string): Error {
   return failure(
     'unreachable',
     `Anneal cannot connect to ${hostname}, port ${port}: ${cause.replace(/\.$/, '')}.`,
-    'Check the address, the network or VPN, and that the server is up.',
+    'Check the address, the network or VPN, and that the server is up.' +
+      (process.platform === 'darwin'
+        ? ' For a server nearby, allow Anneal in System Settings → Privacy & Security → Local Network.'
+        : ''),
   );
 }
 

@@ -1,8 +1,7 @@
-/** The window's process in an installed app. Electron is not `ready` before these awaits have ended. */
+/** The window's process in an installed app. Electron is not `ready` before this await has ended. */
 import { app, dialog } from 'electron';
-import { enterAppCopy } from './app-root.js';
+import { runInAppCopy } from './app-root.js';
 
-await enterAppCopy((message) => {
+await runInAppCopy('dist/main/index.js', (message) => {
   void app.whenReady().then(() => dialog.showMessageBox({ type: 'warning', message }));
 });
-await import('../dist/main/index.js');
