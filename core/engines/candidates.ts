@@ -56,7 +56,7 @@ export interface PassedOver {
   notices: string[];
 }
 
-type Found = { candidate: Candidate } | { lack: AdapterLack; note?: string; notice?: string };
+type Found = ({ candidate: Candidate } | { lack: AdapterLack }) & { note?: string; notice?: string };
 
 async function nvidiaCard(request: EngineRequest, wanted: EngineRequest): Promise<Found | null> {
   const [name] = enginesFor(request, 'gpu');
@@ -73,16 +73,17 @@ async function nvidiaCard(request: EngineRequest, wanted: EngineRequest): Promis
 
 async function webGpuAdapter(request: EngineRequest, maxAgeMs: number): Promise<Found> {
   const search = await findAdapters(maxAgeMs);
-  const { usable, lack } = usableAdapters(search, request, adapterVariables());
+  const { usable, lack, note: hidden } = usableAdapters(search, request, adapterVariables());
   if (lack)
     return {
       lack,
+      note: hidden,
       ...(search.fault && { notice: `WebGPU is not used: ${lack.reason}. ${lack.remedy}`.trim() }),
     };
   const [adapter] = usable;
   const isAuto = request.engine === 'auto' && request.device === 'auto';
   const fault = isAuto && failedSelfCheck(adapterChoice(adapter));
-  if (!fault) return { candidate: { name: 'webgpu', gpu: null, adapter } };
+  if (!fault) return { candidate: { name: 'webgpu', gpu: null, adapter }, note: hidden };
   const note = `The ${adapter.name} is not used, since it has failed Anneal's check. ${fault} {setting:engine=webgpu} checks it again.`;
   return { lack: { reason: fault, remedy: '' }, note };
 }
@@ -119,11 +120,10 @@ export async function* candidatesFor(
   let hasYielded = false;
   for (const search of searches) {
     const found = await search();
-    if (found && 'lack' in found) {
-      lacks.push(found.lack);
-      if (found.note) passedOver.notes.push(found.note);
-      if (found.notice) passedOver.notices.push(found.notice);
-    } else if (found) {
+    if (found?.note) passedOver.notes.push(found.note);
+    if (found?.notice) passedOver.notices.push(found.notice);
+    if (found && 'lack' in found) lacks.push(found.lack);
+    else if (found) {
       hasYielded = true;
       yield found.candidate;
     }

@@ -119,7 +119,7 @@ export const probeDevice = (choice: EngineChoice): Promise<DeviceInfo> =>
 export const cachedProbe = (choice: EngineChoice): Promise<DeviceInfo> =>
   cachedCheck(choice, 'probe', () => probeDevice(choice));
 
-/** The topic under which a device is remembered to have passed a self-check, by any method. */
+/** The topic under which a device is remembered to have passed a self-check, with the first method that did. */
 export const PASSED_SELF_CHECK = 'trained';
 
 /** A failure may have a passing cause, such as another program that held the memory. */

@@ -24,16 +24,17 @@ function countVisible(setting: string, cards: number): number {
   return new Set(end < 0 ? entries : entries.slice(0, end)).size;
 }
 
-/** Why the environment keeps jobs off this GPU, if it does. */
+/** Why the environment keeps jobs off this GPU, if it does. `isAsked` is for one that plainly asks for the CPU. */
 function whyHidden(
   { name, vendor }: Adapter,
   all: Adapter[],
   variables: AdapterVariables,
   isNamed: boolean,
-): AdapterLack | null {
+): (AdapterLack & { isAsked?: boolean }) | null {
   const { CUDA_VISIBLE_DEVICES: cuda, SLURM_JOB_ID, SLURM_JOB_GPUS, SLURM_STEP_GPUS } = variables;
   const hasGpus = SLURM_JOB_GPUS || SLURM_STEP_GPUS || Number(variables.SLURM_GPUS_ON_NODE) > 0;
-  if (SLURM_JOB_ID && !hasGpus) return { reason: 'this Slurm job has no GPU', remedy: 'Ask Slurm for one.' };
+  if (SLURM_JOB_ID && !hasGpus)
+    return { reason: 'this Slurm job has no GPU', remedy: 'Ask Slurm for one.', isAsked: true };
   const cards = all.filter((each) => each.vendor === vendor).length;
   // Hiding every card from CUDA is the usual way to ask for the CPU.
   const asksForCpu = !isNamed && cuda !== undefined && /^\s*(-1|NoDevFiles)?\s*$/.test(cuda);
@@ -44,20 +45,24 @@ function whyHidden(
       );
   if (!hiding) return null;
   const setting = variables[hiding] as string;
-  const what =
-    asksForCpu || countVisible(setting, cards) === 0
-      ? `hides the ${name}`
-      : 'hides some of the cards, and WebGPU cannot tell which';
-  return { reason: `${hiding}="${setting}" ${what}`, remedy: `Unset ${hiding}.` };
+  const stated = `${hiding}="${setting}"`;
+  if (asksForCpu || countVisible(setting, cards) === 0)
+    return { reason: `${stated} hides the ${name}`, remedy: `Unset ${hiding}.`, isAsked: asksForCpu };
+  const hasOwnName = all.filter((each) => each.name === name).length === 1;
+  if (hasOwnName && variables.ANNEAL_ADAPTER) return null;
+  return {
+    reason: `${stated} hides some of the cards, and WebGPU cannot tell which`,
+    remedy: `Unset ${hiding}${hasOwnName ? ', or name yours in ANNEAL_ADAPTER' : ''}.`,
+  };
 }
 
-/** The adapters that the request may have, the best first, or why there are none. */
+/** The adapters that the request may have, the best first, or why there are none. `note` is on a better one that is hidden. */
 export function usableAdapters(
   { adapters, fault }: AdapterSearch,
   { engine, device }: Pick<EngineRequest, 'engine' | 'device'>,
   variables: AdapterVariables,
   platform = process.platform,
-): { usable: Adapter[]; lack: AdapterLack | null } {
+): { usable: Adapter[]; lack: AdapterLack | null; note?: string } {
   const none = (reason: string, remedy: string) => ({ usable: [], lack: { reason, remedy } });
   const wanted = variables.ANNEAL_ADAPTER?.toLowerCase() ?? '';
   const installDriver = DRIVER_REMEDIES[platform] ?? '';
@@ -85,7 +90,10 @@ export function usableAdapters(
   const real = matching.filter((each) => !each.software);
   const lacks = real.map((each) => whyHidden(each, adapters, variables, isNamed));
   const usable = [...real.filter((_, at) => !lacks[at]), ...(isNamed && device !== 'gpu' ? software : [])];
-  if (usable.length > 0) return { usable, lack: null };
+  const best = lacks.at(0);
+  const note =
+    best && !best.isAsked ? `The ${real[0].name} is not used: ${best.reason}. ${best.remedy}` : undefined;
+  if (usable.length > 0) return { usable, lack: null, note };
   const reason = `WebGPU finds only a software adapter, ${matching[0].name}`;
-  return { usable, lack: lacks.at(0) ?? { reason, remedy: installDriver } };
+  return { usable, lack: best ?? { reason, remedy: installDriver }, note };
 }

@@ -5,7 +5,7 @@ import { AnnealError, refusal } from '../system/errors.ts';
 import { usableMemory } from '../system/processes.ts';
 import { adapterChoice, cardOf, LIST_AGE_MS } from './adapters.ts';
 import { candidatesFor, choiceFor, deviceFor, type Candidate, type PassedOver } from './candidates.ts';
-import { PASSED_SELF_CHECK, cachedProbe, cachedResult, storeResult } from './checks.ts';
+import { PASSED_SELF_CHECK, cachedProbe, cachedResult, probeDevice, storeResult } from './checks.ts';
 import { hardwareFor, type Hardware } from './choose-layout.ts';
 import type { Gpu } from './gpus.ts';
 import type { Adapter } from './interface/adapter.ts';
@@ -128,7 +128,9 @@ export async function selectEngine(
     const { choice, missing } = choiceFor(candidate, wanted);
     if (missing) await installRuntime(missing, install);
     // The user is still there to be told, which they may not be when the run's turn comes.
-    if (choice.gpu ?? choice.plugin ?? adapter) await cachedProbe(choice).catch(asRefusal);
+    // An adapter opens in a moment, so it is tried each time.
+    if (choice.gpu ?? choice.plugin ?? adapter)
+      await (adapter ? probeDevice : cachedProbe)(choice).catch(asRefusal);
     if (!adapter) return choice;
     if (wanted.engine === 'auto' && wanted.device === 'auto') await checkAdapter(choice);
     return adapterChoice(adapter, await cardOf(adapter));

@@ -1,9 +1,11 @@
 /** Opens models for inference. The last checkpoint that was used stays loaded, so that the playground answers at once. */
 import os from 'node:os';
 import path from 'node:path';
+import { cachedResult, PASSED_SELF_CHECK } from '../engines/checks.ts';
 import { chooseLayout, hardwareFor } from '../engines/choose-layout.ts';
 import { deviceOf, type EngineChoice } from '../engines/interface/choice.ts';
 import type { BatchShape, Engine } from '../engines/interface/engine.ts';
+import { SHADERS, type Method } from '../engines/interface/method.ts';
 import type { Model } from '../engines/interface/model.ts';
 import { loadEngine, programCache } from '../engines/registry.ts';
 import { WEIGHTS_FILE } from '../formats/tensors/shards.ts';
@@ -28,7 +30,10 @@ export interface LoadedEngine {
 }
 
 export async function loadForInference(choice: EngineChoice): Promise<LoadedEngine> {
-  return { choice, engine: await loadEngine(choice, undefined, { programFolders: [programCache()] }) };
+  // Without subgroups, a thread of WebGPU's attention must hold a whole head, which is slow.
+  const subgroups = (cachedResult<Method>(choice, PASSED_SELF_CHECK) ?? choice.adapter)?.subgroups;
+  const method = choice.adapter && { ...SHADERS, subgroups };
+  return { choice, engine: await loadEngine(choice, method, { programFolders: [programCache()] }) };
 }
 
 /**
@@ -100,12 +105,6 @@ async function load(engine: LoadedEngine, given: string, needs: Needs): Promise<
 const isHarmless = (error: unknown) =>
   error instanceof AnnealError && (error.refused || error.code === 'cancelled');
 
-/** After a failure of the device, the model is of no more use. A WebGPU device that is lost stays so, and is replaced. */
-async function recover(engine: LoadedEngine): Promise<void> {
-  await unload().catch(() => {});
-  if (engine.choice.adapter) Object.assign(engine, await loadForInference(engine.choice));
-}
-
 /** Callers take turns, since loading one model frees another. */
 export function withModel<T>(
   engine: LoadedEngine,
@@ -114,6 +113,7 @@ export function withModel<T>(
   needs: Needs = ({ config }) => config.blockSize,
 ): Promise<T> {
   const result = turn.then(async () => use(await load(engine, checkpoint, needs)));
-  turn = result.catch((error: unknown) => (isHarmless(error) ? undefined : recover(engine))).catch(() => {});
+  // After a failure of the device, the model is of no more use.
+  turn = result.catch((error: unknown) => (isHarmless(error) ? undefined : unload())).catch(() => {});
   return result;
 }

@@ -34,7 +34,7 @@ async function compute({ device, target }, inputs, trace) {
     const read = [...results, ...places].map((place) => allocation.rangeOf(place));
     return device.submit({ dispatches: allocation.bind(dispatches), read });
   });
-  allocation.free();
+  await allocation.free();
   return { results: values.slice(0, results.length), after: values.slice(results.length), dispatches };
 }
 

@@ -45,6 +45,9 @@ test.each([
   [[RTX], AUTO, { CUDA_VISIBLE_DEVICES: 'GPU-aa' }, 'RTX'],
   [[RTX, RTX], AUTO, { CUDA_VISIBLE_DEVICES: '1' }, /cannot tell which/],
   [[RTX, RTX], AUTO, { CUDA_VISIBLE_DEVICES: '1, 0' }, 'RTX'],
+  [[RADEON, { ...RADEON, name: '780M' }], AUTO, { HIP_VISIBLE_DEVICES: '0' }, /cannot tell which/],
+  [[RADEON, { ...RADEON, name: '780M' }], AUTO, { HIP_VISIBLE_DEVICES: '1', ANNEAL_ADAPTER: '780' }, '780M'],
+  [[RTX, RTX], AUTO, { CUDA_VISIBLE_DEVICES: '1', ANNEAL_ADAPTER: 'rtx' }, /cannot tell which/],
   [[RADEON], NAMED, { ROCR_VISIBLE_DEVICES: '' }, /ROCR_VISIBLE_DEVICES/],
   [[RTX], NAMED, { SLURM_JOB_ID: '7' }, /Slurm job has no GPU/],
   [[RTX], AUTO, { SLURM_JOB_ID: '7', SLURM_JOB_GPUS: '0', CUDA_VISIBLE_DEVICES: '0' }, 'RTX'],
@@ -147,4 +150,11 @@ test('the board shows a card once, and takes a missing tool for no fault where W
   expect(withoutMissingTool(windows, [RADEON])).toMatchObject({ reachable: true, error: null });
   expect(withoutMissingTool(windows, [PIPE])).toBe(windows);
   expect(withoutMissingTool({ error_code: 'tool-failed' }, [RTX]).error_code).toBe('tool-failed');
+});
+
+test('a better GPU that is hidden gets a note, unless the variable plainly asks for the CPU', () => {
+  const noteWith = (CUDA_VISIBLE_DEVICES) =>
+    usableAdapters({ adapters: [RTX, RTX, IRIS], fault: null }, AUTO, { CUDA_VISIBLE_DEVICES }).note;
+  expect(noteWith('0')).toMatch(/^The RTX is not used: CUDA_VISIBLE_DEVICES="0"/);
+  expect([noteWith(''), noteWith(undefined)]).toEqual([undefined, undefined]);
 });

@@ -1,7 +1,10 @@
 /** What the WebGPU engine plans for a GPU, which needs no adapter. */
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { SHADERS } from '../../core/engines/interface/method.ts';
 import { inSubmissions } from '../../core/engines/webgpu/compiler/plan.ts';
 import {
+  BUSY,
   MOST_BINDINGS,
   MOST_WORKGROUPS,
   USUAL_TARGET,
@@ -10,9 +13,11 @@ import {
 import { stepCosts } from '../../core/engines/webgpu/costs.ts';
 import { fitMicroBatch } from '../../core/engines/webgpu/memory.ts';
 import { Programs } from '../../core/engines/webgpu/programs.ts';
+import { inParts } from '../../core/engines/webgpu/transfers.ts';
 import { freshConfig, networkOf } from '../../core/models/registry.ts';
 import { OPTIMIZERS } from '../../core/optim/registry.ts';
 import { failure } from '../../core/system/errors.ts';
+import { selfCheckValues } from '../../core/train/worker/self-check.ts';
 
 const DEFAULT = { vocabSize: 65, blockSize: 128, nLayer: 4, nHead: 4, nEmbd: 128 };
 const LARGE = { vocabSize: 151_936, blockSize: 2048, nLayer: 1, nHead: 16, nKvHead: 8, nEmbd: 2048 };
@@ -81,6 +86,48 @@ test('only the forward pass multiplies in f16', () => {
   expect(
     [programs.accumulation(32), programs.evaluation('losses', 32), programs.sampling('prefill')].map(halves),
   ).toEqual([forward, forward, 0]);
+});
+
+test.each(['gpt2', 'qwen3'])("the self-check's %s takes the paths of a large model", async (architecture) => {
+  let spec;
+  const open = (given) => {
+    spec = given;
+    throw new Error('Planned only.');
+  };
+  await selfCheckValues({ open }, { method: SHADERS, architecture, optimizer: 'adamw' }).catch(() => {});
+  const { dispatches } = new Programs(spec, {
+    ...USUAL_TARGET,
+    isHalf: true,
+    busy: BUSY.selfCheck,
+  }).accumulation(2);
+  const has = (name, ...parts) =>
+    dispatches.some((each) => each.name === name && parts.every((part) => each.code.includes(part)));
+  for (const name of ['attention', 'attentionQueries', 'attentionKeys'])
+    expect(has(name, 'subgroupShuffle'), name).toBe(true);
+  // Tall tiles in both precisions, and a sum over 128 tokens in parts.
+  expect([
+    has('product', 'total7', 'vec4h'),
+    has('product', 'total7 = fma'),
+    has('product', 'min(128, start + 32)'),
+  ]).toEqual([true, true, true]);
+});
+
+test('transfers in parts move every element once, to its own place', () => {
+  const property = fc.property(
+    fc.array(fc.integer({ min: 1, max: 30 })),
+    fc.integer({ min: 1, max: 40 }),
+    (sizes, most) => {
+      const transfers = sizes.map((size, index) => [{ offset: 100 * index, size }, new Float32Array(size)]);
+      for (const part of inParts(transfers, most)) {
+        expect(part.reduce((sum, [{ size }]) => sum + size, 0)).toBeLessThanOrEqual(most);
+        for (const [{ offset, size }, values] of part)
+          for (let i = 0; i < size; i++) values[i] += offset + i + 1;
+      }
+      for (const [{ offset }, values] of transfers)
+        expect(values.every((value, i) => value === offset + i + 1)).toBe(true);
+    },
+  );
+  fc.assert(property);
 });
 
 describe('the micro-batch', () => {

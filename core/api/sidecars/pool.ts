@@ -5,7 +5,7 @@ import type { EngineChoice } from '../../engines/interface/choice.ts';
 import { engineProcess } from '../../engines/registry.ts';
 import { connect } from '../../rpc/client.ts';
 import type { Caller, Contract } from '../../rpc/protocol.ts';
-import { AnnealError, cancellation, failure, toProblem } from '../../system/errors.ts';
+import { AnnealError, cancellation, errorCode, failure, toProblem } from '../../system/errors.ts';
 import { appPath, childEnvironment, nodeExecutable } from '../../system/paths.ts';
 import { outputTail } from '../../system/processes.ts';
 import type { ingestContract, queryContract } from './benchmarks.ts';
@@ -58,11 +58,8 @@ export class Sidecars {
       if (process.env.ANNEAL_DEBUG) process.stderr.write(chunk);
     });
     const forget = () => void (this.running.get(role)?.child === child && this.running.delete(role));
-    const idle = setTimeout(() => {
-      if (pending > 0) return void idle.refresh();
-      forget();
-      child.kill();
-    }, idleMs).unref();
+    const retire = () => (forget(), child.kill());
+    const idle = setTimeout(() => (pending > 0 ? idle.refresh() : retire()), idleMs).unref();
     const send = connect<Contract>({
       send(message) {
         idle.refresh();
@@ -80,7 +77,15 @@ export class Sidecars {
         child.once('close', (code, signal) => end(signal ?? `exit status ${code}`));
       },
     });
-    const call: Caller<Contract> = (...request) => (pending++, send(...request).finally(() => pending--));
+    const call: Caller<Contract> = (...request) => {
+      pending++;
+      const answer = send(...request).finally(() => pending--);
+      // A process that has lost its GPU may not get it again.
+      answer.catch(
+        (error: unknown) => ['device-failed', 'out-of-memory'].includes(errorCode(error) ?? '') && retire(),
+      );
+      return answer;
+    };
     this.running.set(role, { child, call });
     return { child, call };
   }

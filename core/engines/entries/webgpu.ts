@@ -23,7 +23,7 @@ export const webgpu: EngineEntry = {
     share: 0.5,
     threaded: true,
     activationLimit: 2 ** 31,
-    // Weights, two moments, the gradient, and a second one while micro-batches are summed.
+    // Weights, two moments, the gradient, and room for the update to work in.
     fixedBytes: (weightBytes) => 5 * weightBytes,
     // Of attention's scores only the dropout mask is kept, as bits. Logits are made in parts, and a model that fills
     // those has few sequences in a micro-batch.
@@ -57,8 +57,8 @@ export const webgpu: EngineEntry = {
     return { detail: adapter.name, capability: null, f16: adapter.f16, subgroups: adapter.subgroups };
   },
 
-  async load(choice, method = SHADERS) {
+  async load(choice, method = SHADERS, options) {
     const adapter = await (await dawn()).openAdapter(choice.adapter as Adapter);
-    return (await import('../webgpu/engine.ts')).webGpuEngine(adapter, method);
+    return (await import('../webgpu/engine.ts')).webGpuEngine(adapter, method, options);
   },
 };

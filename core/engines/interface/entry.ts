@@ -39,6 +39,8 @@ export interface LoadOptions {
   programFolders?: string[];
   /** Called before the first program that is not there is compiled. */
   onCompile?: () => void;
+  /** Whether a small model should get the kernels of a large one. */
+  isSelfCheck?: boolean;
 }
 
 export interface EngineEntry {

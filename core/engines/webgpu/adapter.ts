@@ -100,12 +100,13 @@ export async function openAdapter({ name }: Adapter): Promise<GPUAdapter> {
   throw failure('no-gpu', `WebGPU no longer finds the ${name}.`, hint);
 }
 
-/** Fails unless its driver gives a device. */
-export async function tryAdapter(wanted: Adapter): Promise<void> {
-  const adapter = await openAdapter(wanted);
-  const device = await adapter.requestDevice().catch((error: Error) => {
-    const message = `WebGPU cannot open the ${wanted.name}: ${error.message.split('\n')[0].replace(/\.$/, '')}.`;
+export const requestDevice = (adapter: GPUAdapter, descriptor?: GPUDeviceDescriptor): Promise<GPUDevice> =>
+  adapter.requestDevice(descriptor).catch((error: Error) => {
+    const message = `WebGPU cannot open the GPU: ${error.message.split('\n')[0].replace(/\.$/, '')}.`;
     throw failure('no-gpu', message, 'Close other programs that use it, or update its driver.');
   });
-  device.destroy();
+
+/** Fails unless its driver gives a device. */
+export async function tryAdapter(wanted: Adapter): Promise<void> {
+  (await requestDevice(await openAdapter(wanted))).destroy();
 }

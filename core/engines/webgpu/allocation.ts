@@ -4,6 +4,9 @@ import type { Dispatch } from './compiler/plan.ts';
 import { ALIGNMENT_BYTES } from './compiler/target.ts';
 import { USAGE, type BoundDispatch, type BufferRange, type Device } from './device.ts';
 
+/** Dawn hands a destroyed buffer's memory back in stages, and each waits for another submission to end. */
+const FREEING_ROUNDS = 4;
+
 export class Allocation {
   private readonly device: Device;
   private readonly buffers = new Map<PlannedBuffer, GPUBuffer>();
@@ -63,10 +66,12 @@ export class Allocation {
   }
 
   /** Work that has been submitted still ends. */
-  free(): void {
+  async free(): Promise<void> {
     for (const buffer of this.buffers.values()) this.device.destroyBuffer(buffer);
     for (const { given } of this.bound.values()) this.device.destroyBuffer(given);
     this.buffers.clear();
     this.bound.clear();
+    // A lost device has nothing left to give back.
+    for (let round = 0; round < FREEING_ROUNDS; round++) await this.device.finish().catch(() => {});
   }
 }

@@ -118,6 +118,11 @@ export class Device {
     return readback ? this.download(readback, read, bytes) : [];
   }
 
+  /** Submits what has been written, and waits until the GPU has done all. */
+  async finish(): Promise<void> {
+    await Promise.all([this.submit({}), this.gpu.queue.onSubmittedWorkDone()]);
+  }
+
   /**
    * WebGPU throws nothing: it skips the work, and leaves old numbers to be read. So whatever calls it goes through here,
    * and must have made all its calls by the time that it first waits.

@@ -1,9 +1,11 @@
 /** The WebGPU engine: a model's primitives are traced, fused into WGSL, and run on any GPU through Dawn. */
 import type { Engine } from '../interface/engine.ts';
+import type { LoadOptions } from '../interface/entry.ts';
 import type { Method } from '../interface/method.ts';
+import { requestDevice } from './adapter.ts';
 import { Allocation } from './allocation.ts';
 import type { PlannedBuffer } from './compiler/graph.ts';
-import type { Target } from './compiler/target.ts';
+import { BUSY, type Target } from './compiler/target.ts';
 import { Device } from './device.ts';
 import { fitMicroBatch } from './memory.ts';
 import { openModel } from './model.ts';
@@ -18,7 +20,7 @@ export async function openDevice(
 ): Promise<{ device: Device; target: Target }> {
   const isHalf = method.precision === 'f16';
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
-  const gpu = await adapter.requestDevice({
+  const gpu = await requestDevice(adapter, {
     // TensorFlow.js declares an older list of features, which hides today's.
     requiredFeatures: [
       ...(isHalf ? ['shader-f16'] : []),
@@ -30,6 +32,7 @@ export async function openDevice(
     bindingBytes: Math.min(MOST_BINDING_BYTES, maxBufferSize, maxStorageBufferBindingSize),
     subgroupSize: method.subgroups ? (adapter.info.subgroupMinSize ?? 1) : 1,
     isHalf,
+    busy: BUSY.gpu,
   };
   return { device: new Device(gpu), target };
 }
@@ -49,7 +52,11 @@ export function engineOn(device: Device, target: Target): Engine {
   };
 }
 
-export async function webGpuEngine(adapter: GPUAdapter, method: Method): Promise<Engine> {
+export async function webGpuEngine(
+  adapter: GPUAdapter,
+  method: Method,
+  { isSelfCheck }: LoadOptions = {},
+): Promise<Engine> {
   const { device, target } = await openDevice(adapter, method);
-  return engineOn(device, target);
+  return engineOn(device, isSelfCheck ? { ...target, busy: BUSY.selfCheck } : target);
 }

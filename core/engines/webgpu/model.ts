@@ -8,23 +8,7 @@ import { Allocation } from './allocation.ts';
 import type { Place } from './compiler/graph.ts';
 import type { Device } from './device.ts';
 import type { Program, Programs } from './programs.ts';
-
-/** Of what is read through one buffer, unless a single tensor is larger. */
-const READ_ELEMENTS = 2 ** 24;
-
-function inParts(places: Place[]): Place[][] {
-  const parts: Place[][] = [];
-  let size = Infinity;
-  for (const place of places) {
-    if (size + place.size > READ_ELEMENTS) {
-      parts.push([]);
-      size = 0;
-    }
-    parts[parts.length - 1].push(place);
-    size += place.size;
-  }
-  return parts;
-}
+import { download, upload } from './transfers.ts';
 
 function joined(parts: Float32Array[]): Float32Array {
   if (parts.length === 1) return parts[0];
@@ -44,6 +28,16 @@ export function openModel(device: Device, programs: Programs): EngineModel {
   const tokenCount = shape.sequences * shape.length;
   const gradientPlaces = network.parameters.map(({ name }) => places.gradients[name]);
 
+  let turn: Promise<unknown> = Promise.resolve();
+  /** For work that makes all its calls at once, so that the next need not wait for it. */
+  const inTurn = <Result>(work: () => Promise<Result>) => turn.then(() => device.checked(work));
+  /** For work in several parts, between which no other may come. */
+  function alone<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = turn.then(work);
+    turn = result.catch(() => {});
+    return result;
+  }
+
   const feed = ({ feeds }: Program, values: (Int32Array | Float32Array)[]) =>
     feeds.forEach((place, index) => allocation.write(place, values[index]));
   const submit = (run: Program[], read: Place[], cleared: Place[] = []) =>
@@ -52,8 +46,6 @@ export function openModel(device: Device, programs: Programs): EngineModel {
       dispatches: run.flatMap(({ dispatches }) => allocation.bind(dispatches)),
       read: read.map((place) => allocation.rangeOf(place)),
     });
-  const read = async (wanted: Place[]) =>
-    (await Promise.all(inParts(wanted).map((part) => submit([], part)))).flat();
   /** Shaders do not check their indices. */
   function known(ids: Int32Array, least = 0): Int32Array {
     const stray = ids.find((id) => id < least || id >= network.config.vocabSize);
@@ -84,7 +76,7 @@ export function openModel(device: Device, programs: Programs): EngineModel {
   }
 
   const evaluate = (kind: 'losses' | 'logits') => (batch: Batch) =>
-    device.checked(async () =>
+    inTurn(async () =>
       joined(
         await Promise.all(
           programs
@@ -96,14 +88,22 @@ export function openModel(device: Device, programs: Programs): EngineModel {
 
   return {
     write: (tensors) =>
-      device.checked(async () => {
-        for (const [name, values] of Object.entries(tensors)) allocation.write(places.tensors[name], values);
-        // Until something is submitted, the driver keeps a copy of all that was written.
-        await submit([], []);
-      }),
+      alone(() =>
+        upload(
+          device,
+          allocation,
+          Object.entries(tensors).map(([name, values]) => [places.tensors[name], values]),
+        ),
+      ),
 
     async read(tensors) {
-      const values = await device.checked(() => read(tensors.map(({ name }) => places.tensors[name])));
+      const values = await alone(() =>
+        download(
+          device,
+          allocation,
+          tensors.map(({ name }) => places.tensors[name]),
+        ),
+      );
       return byName(tensors, (_, index) => values[index]);
     },
 
@@ -116,15 +116,15 @@ export function openModel(device: Device, programs: Programs): EngineModel {
     losses: evaluate('losses'),
     logits: evaluate('logits'),
 
-    async gradients(batch, noise) {
-      const [[loss], values] = await device.checked(() =>
-        Promise.all([accumulate(batch, noise, []), read(gradientPlaces)]),
-      );
-      return { loss, gradients: byName(network.parameters, (_, index) => values[index]) };
-    },
+    gradients: (batch, noise) =>
+      alone(async () => {
+        const [loss] = await device.checked(() => accumulate(batch, noise, []));
+        const values = await download(device, allocation, gradientPlaces);
+        return { loss, gradients: byName(network.parameters, (_, index) => values[index]) };
+      }),
 
     async step(batch, noise, scalars) {
-      const [loss, gradientNorm] = await device.checked(() => {
+      const [loss, gradientNorm] = await inTurn(() => {
         // The update is planned last, so that it finds the activations' buffers to work in.
         const update = programs.ofStep().flat().at(-1) as Program;
         feed(update, [scalars]);
@@ -136,7 +136,7 @@ export function openModel(device: Device, programs: Programs): EngineModel {
     startSequence: () =>
       fixedCacheSequence(network, {
         clear: () =>
-          device.checked(() =>
+          inTurn(() =>
             submit(
               [],
               [],
@@ -144,9 +144,9 @@ export function openModel(device: Device, programs: Programs): EngineModel {
             ),
           ),
         run: (name, [tokens, position]) =>
-          device.checked(() => runOne(programs.sampling(name), [known(tokens), position])),
+          inTurn(() => runOne(programs.sampling(name), [known(tokens), position])),
       }),
 
-    dispose: () => Promise.resolve(allocation.free()),
+    dispose: () => alone(() => allocation.free()),
   };
 }

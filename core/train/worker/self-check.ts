@@ -43,7 +43,8 @@ export async function selfCheckValues(
   engine: Engine,
   { method, architecture, optimizer }: Omit<SelfCheck, 'choice'>,
 ): Promise<number[]> {
-  const config = freshConfig(SIZE, architecture);
+  // WebGPU's attention divides a head among threads only from a width of 32 on.
+  const config = freshConfig({ ...SIZE, ...(method.compiler === 'wgsl' && { nEmbd: 64 }) }, architecture);
   const network = networkOf(config);
   const initial = initialWeights(config, 1);
   // At their usual size, attention and the MLP would hardly show in the loss.
@@ -100,7 +101,7 @@ export function describeDisagreement(
 
 /** The answer to `worker.mjs --ask check`: true, or a failure. */
 export async function compareWithCpu({ choice, ...trial }: SelfCheck): Promise<true> {
-  const found = await selfCheckValues(await loadEngine(choice, trial.method), trial);
+  const found = await selfCheckValues(await loadEngine(choice, trial.method, { isSelfCheck: true }), trial);
   const fault = describeDisagreement(
     found,
     await selfCheckValues(await loadEngine(PORTABLE), trial),
@@ -133,7 +134,7 @@ export async function selfCheck(
     if (!(error instanceof AnnealError) || FATAL_CODES.includes(error.code)) throw error;
     return error.message.split('\n')[0];
   }
-  await cachedCheck(choice, PASSED_SELF_CHECK, () => Promise.resolve(true));
+  await cachedCheck(choice, PASSED_SELF_CHECK, () => Promise.resolve(trial.method));
   if (choice.adapter && failedSelfCheck(choice)) recordFailedSelfCheck(choice, null);
   return null;
 }

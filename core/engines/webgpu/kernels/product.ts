@@ -12,9 +12,6 @@ import { sumLast, sumRows } from './reductions.ts';
 
 /** Terms of the sum in one slice. */
 const SLICE = 16;
-/** Workgroups that keep a large GPU busy. */
-const ENOUGH_GROUPS = 256;
-const SPLIT = { fromDepth: 1024, leastDepth: 128 };
 /** With no more rows than this, as in sampling, a tile would be mostly empty. */
 const FEW_ROWS = 4;
 
@@ -29,19 +26,19 @@ interface Sizes {
 type Strides = [outer: number, inner: number];
 
 /** `side` × `side` threads, each with `tall` × 4 rows and 4 columns. */
-function chooseTiles({ batches, rows, columns, depth }: Sizes) {
-  const mostSplits = depth < SPLIT.fromDepth ? 1 : Math.floor(depth / SPLIT.leastDepth);
+function chooseTiles({ batches, rows, columns, depth }: Sizes, { busy }: Target) {
+  const mostSplits = depth < busy.splitFrom ? 1 : Math.floor((8 * depth) / busy.splitFrom);
   const tiled = (side: number, tall: number) => {
     const [down, across] = [Math.ceil(rows / (4 * side * tall)), Math.ceil(columns / (4 * side))];
     const tiles = batches * down * across;
-    const wanted = tiles < ENOUGH_GROUPS ? Math.min(mostSplits, Math.ceil((2 * ENOUGH_GROUPS) / tiles)) : 1;
+    const wanted = tiles < busy.groups ? Math.min(mostSplits, Math.ceil((2 * busy.groups) / tiles)) : 1;
     const span = roundUp(depth / wanted, SLICE);
     const splits = Math.ceil(depth / span);
     return { side, tall, down, across, span, splits, groups: tiles * splits };
   };
   if (Math.min(rows, columns) <= 32) return tiled(8, 1);
   const large = tiled(16, 2);
-  return rows > 64 && large.groups >= ENOUGH_GROUPS ? large : tiled(16, 1);
+  return rows > 64 && large.groups >= busy.groups ? large : tiled(16, 1);
 }
 
 /**
@@ -116,7 +113,7 @@ function tiledProduct(
   isHalf: boolean,
 ): Tensor {
   const { batches, rows, columns, depth } = sizes;
-  const { side, tall, down, across, span, splits, groups } = chooseTiles(sizes);
+  const { side, tall, down, across, span, splits, groups } = chooseTiles(sizes, target);
   const [threads, vector, sums] = [side * side, isHalf ? 'vec4h' : 'vec4f', 4 * tall];
   const a = staging('a', rows, strides[0], sizes, side * tall, threads, vector);
   const b = staging('b', columns, strides[1], sizes, side, threads, vector);
