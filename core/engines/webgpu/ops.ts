@@ -8,6 +8,7 @@ import type { Network } from '../../nn/network.ts';
 import type { Ops } from '../../nn/ops.ts';
 import type { Graph, Tensor } from './compiler/graph.ts';
 import type { Target } from './compiler/target.ts';
+import { broadcastIndex, concat, reshape, slice, transpose } from './compiler/views.ts';
 import { float } from './compiler/wgsl.ts';
 import { addRows } from './kernels/add-rows.ts';
 import { WIDEST_HEAD } from './kernels/attention-tiles.ts';
@@ -18,7 +19,6 @@ import { norm } from './kernels/norms.ts';
 import { product } from './kernels/product.ts';
 import { logSumExp, sumLast, sumRows } from './kernels/reductions.ts';
 import { update } from './kernels/update.ts';
-import { broadcastIndex, concat, reshape, slice, transpose } from './views.ts';
 
 export function shaderOps(graph: Graph, target: Target): Ops<Tensor> {
   const unary = (code: (x: string) => string) => (x: Tensor) =>

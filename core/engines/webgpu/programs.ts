@@ -16,11 +16,11 @@ import { accumulate, clipAndUpdate, fusedClipAndUpdate, stepScalarNames } from '
 import { Graph, ownPlace, type Place, type PlannedBuffer, type Tensor } from './compiler/graph.ts';
 import { planDispatches, type Dispatch } from './compiler/plan.ts';
 import type { Target } from './compiler/target.ts';
+import { slice, writeSlice } from './compiler/views.ts';
 import { float } from './compiler/wgsl.ts';
 import { mostLogits } from './kernels/head-loss.ts';
 import { opsWithKernels } from './ops.ts';
 import { placeState, type StatePlaces } from './state.ts';
-import { slice, writeSlice } from './views.ts';
 
 export interface Program {
   dispatches: Dispatch[];

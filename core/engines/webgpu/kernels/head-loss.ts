@@ -7,8 +7,8 @@ import type { Kernels } from '../../../nn/kernels.ts';
 import type { Ops } from '../../../nn/ops.ts';
 import type { Graph, Tensor } from '../compiler/graph.ts';
 import type { Target } from '../compiler/target.ts';
+import { slice } from '../compiler/views.ts';
 import { float } from '../compiler/wgsl.ts';
-import { slice } from '../views.ts';
 import { forEachRow, logSumExpCode } from './reductions.ts';
 
 /** That are made at once. */

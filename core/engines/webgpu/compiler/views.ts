@@ -1,8 +1,8 @@
 /** Tensors that are other tensors' elements in another order. Only joining them takes a dispatch. */
 import { sum } from 'd3-array';
-import { sizeOf } from '../../nn/network.ts';
-import { forEachIndex, type Graph, type Tensor } from './compiler/graph.ts';
-import { strided, stridesOf } from './compiler/wgsl.ts';
+import { sizeOf } from '../../../nn/network.ts';
+import { forEachIndex, type Graph, type Tensor } from './graph.ts';
+import { strided, stridesOf } from './wgsl.ts';
 
 /** One side of `shape` may be -1. */
 export function reshape({ node }: Tensor, shape: number[]): Tensor {
