@@ -3,12 +3,13 @@ import { SOFTWARE_ADAPTER } from '../support/software-adapter.js';
 import { RADEON, standInAdapter } from '../support/stand-in-adapter.js';
 import { expect, test } from './workbench.js';
 
-test("a GPU that only WebGPU reaches is on the board, the Engine screen, the form and the run's page", async ({
+test("a GPU that only WebGPU reaches is on the board, the Engine screen, the form and the run's page, and samples after it was lost", async ({
   anneal,
   open,
 }) => {
   test.skip(!SOFTWARE_ADAPTER.isThere || !isSoak, "The soak runs it, on Chromium's software adapter.");
-  Object.assign(anneal.env, standInAdapter().environment);
+  const adapter = standInAdapter();
+  Object.assign(anneal.env, adapter.environment);
   const app = await open();
   const main = app.page.getByRole('main');
   const go = (name) => app.page.getByRole('navigation').getByRole('link', { name }).first().click();
@@ -38,4 +39,19 @@ test("a GPU that only WebGPU reaches is on the board, the Engine screen, the for
   await app.button('Stop').click();
   await expect(app.page.getByTestId('state')).toHaveText('stopped');
   await app.checkScreen();
+
+  await app.link('Sample').click();
+  async function generate(tokens) {
+    await app.fill({ 'Max tokens': tokens });
+    await app.button('Generate').click();
+  }
+  await generate(3);
+  await expect(app.page.getByText(/^\s*3 tokens/)).toBeVisible();
+  adapter.set({ fault: 'lost' });
+  await generate(4);
+  await expect(app.page.getByRole('alert')).toContainText('The GPU was lost');
+  await app.checkScreen();
+  adapter.set({ fault: null });
+  await generate(5);
+  await expect(app.page.getByText(/^\s*5 tokens/)).toBeVisible();
 });
