@@ -1,4 +1,5 @@
 /** What the rest of Anneal asks of an engine. It knows no architecture and no optimizer: it is handed one of each. */
+import { sum } from 'd3-array';
 import { totalSize, type Network, type TensorShape, type Weights } from '../../nn/network.ts';
 import { stateTensors, type Optimizer } from '../../optim/optimizer.ts';
 import type { Layout } from './layout.ts';
@@ -109,6 +110,13 @@ export function mean(values: Float32Array): number {
   let total = 0;
   for (const value of values) total += value;
   return total / values.length;
+}
+
+/** The results of a batch's parts, end to end. */
+export function joined(parts: Float32Array[]): Float32Array {
+  const whole = new Float32Array(sum(parts, ({ length }) => length));
+  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
+  return whole;
 }
 
 /** For an engine that computes at once: its result or its error, as a promise. */

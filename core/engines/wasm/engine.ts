@@ -4,6 +4,7 @@ import { byName, type Weights } from '../../nn/network.ts';
 import { causalMask, growingCache, nextLogits, positionIds } from '../../nn/passes.ts';
 import {
   asPromise,
+  joined,
   mean,
   modelState,
   type Batch,
@@ -17,12 +18,6 @@ import { clipAndUpdate } from '../interface/step.ts';
 import { eagerOps, floatsOf, ints } from './eager-ops.ts';
 import { addInto, Lane, startBackend, type Pass } from './lane.ts';
 import { LaneThread } from './lane-threads.ts';
-
-function joined(parts: Float32Array[]): Float32Array {
-  const whole = new Float32Array(parts.reduce((total, { length }) => total + length, 0));
-  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
-  return whole;
-}
 
 function openModel(spec: ModelSpec): EngineModel {
   const { network, optimizer, shape } = spec;

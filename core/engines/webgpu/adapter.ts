@@ -8,6 +8,7 @@ import { failure } from '../../system/errors.ts';
 import { appPath } from '../../system/paths.ts';
 import type { Adapter, AdapterLack, AdapterSearch } from '../interface/adapter.ts';
 import { restoreDriverVariables } from '../interface/adapter-variables.ts';
+import { firstLine } from './device.ts';
 
 /**
  * Dawn guards a browser against any page's shaders: it clamps each index, checks each divisor and clears a workgroup's
@@ -102,7 +103,7 @@ export async function openAdapter({ name }: Adapter): Promise<GPUAdapter> {
 
 export const requestDevice = (adapter: GPUAdapter, descriptor?: GPUDeviceDescriptor): Promise<GPUDevice> =>
   adapter.requestDevice(descriptor).catch((error: Error) => {
-    const message = `WebGPU cannot open the GPU: ${error.message.split('\n')[0].replace(/\.$/, '')}.`;
+    const message = `WebGPU cannot open the GPU: ${firstLine(error.message)}.`;
     throw failure('no-gpu', message, 'Close other programs that use it, or update its driver.');
   });
 

@@ -41,7 +41,7 @@ const outOfMemory = (): AnnealError =>
     'Close other programs that use the GPU, and try again: a run resumes from its last checkpoint. Or start anew with a lower {setting:microBatch}, {setting:nEmbd} or {setting:blockSize}.',
   );
 
-const firstLine = (text: string) => text.trim().split('\n')[0].replace(/\.$/, '');
+export const firstLine = (text: string) => text.trim().split('\n')[0].replace(/\.$/, '');
 
 export class Device {
   readonly gpu: GPUDevice;
@@ -96,11 +96,10 @@ export class Device {
   async submit({ cleared = [], dispatches = [], read = [] }: Submission): Promise<Float32Array[]> {
     const bytes = sum(read, ({ size }) => size);
     const readback = bytes > 0 ? this.takeReadback(bytes) : undefined;
-    for (const [index, part, isLast] of inSubmissions(dispatches).map(
-      (each, i, all) => [i, each, i === all.length - 1] as const,
-    )) {
+    const parts = inSubmissions(dispatches);
+    for (const part of parts) {
       const encoder = this.gpu.createCommandEncoder();
-      if (index === 0) for (const buffer of cleared) encoder.clearBuffer(buffer);
+      if (part === parts[0]) for (const buffer of cleared) encoder.clearBuffer(buffer);
       const pass = encoder.beginComputePass();
       for (const { pipeline, bindGroup, groups } of part) {
         pass.setPipeline(pipeline);
@@ -109,7 +108,7 @@ export class Device {
       }
       pass.end();
       let at = 0;
-      for (const { buffer, offset, size } of isLast ? read : []) {
+      for (const { buffer, offset, size } of part === parts.at(-1) ? read : []) {
         encoder.copyBufferToBuffer(buffer, offset, readback as GPUBuffer, at, size);
         at += size;
       }

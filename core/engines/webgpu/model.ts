@@ -1,7 +1,6 @@
 /** A model on a WebGPU device: each of its calls feeds and submits some of its programs. */
-import { sum } from 'd3-array';
 import { byName } from '../../nn/network.ts';
-import { IGNORED, type Batch, type DropoutSeed, type EngineModel } from '../interface/engine.ts';
+import { IGNORED, joined, type Batch, type DropoutSeed, type EngineModel } from '../interface/engine.ts';
 import { cacheTensors, fixedCacheSequence } from '../interface/fixed-cache.ts';
 import type { MicroBatch } from '../interface/layout.ts';
 import { Allocation } from './allocation.ts';
@@ -9,13 +8,6 @@ import type { Place } from './compiler/graph.ts';
 import type { Device } from './device.ts';
 import type { Program, Programs } from './programs.ts';
 import { download, upload } from './transfers.ts';
-
-function joined(parts: Float32Array[]): Float32Array {
-  if (parts.length === 1) return parts[0];
-  const whole = new Float32Array(sum(parts, ({ length }) => length));
-  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
-  return whole;
-}
 
 export function openModel(device: Device, programs: Programs): EngineModel {
   const {

@@ -1,5 +1,6 @@
 /** Pieces of WGSL that formulas and kernels share. */
 import { range } from 'd3-array';
+import { sizeOf } from '../../../nn/network.ts';
 
 export const float = (value: number): string => `f32(${Math.fround(value)})`;
 
@@ -12,8 +13,7 @@ export const roundUp = (value: number, multiple: number): number => multiple * M
 export const powerOfTwo = (value: number): number => 2 ** Math.max(0, Math.ceil(Math.log2(value)));
 
 /** Of a tensor whose elements lie in order. */
-export const stridesOf = (shape: number[]): number[] =>
-  shape.map((_, axis) => shape.slice(axis + 1).reduce((product, side) => product * side, 1));
+export const stridesOf = (shape: number[]): number[] => shape.map((_, axis) => sizeOf(shape.slice(axis + 1)));
 
 /** Takes an index into `shape` to the place that `strides` give it. An index that stays the same keeps its text. */
 export function strided(shape: number[], strides: number[], offset = 0): (index: string) => string {
